@@ -1,0 +1,21 @@
+import matplotlib
+import pytest
+from hypothesis import HealthCheck, settings
+
+import tidyboost as tb
+
+matplotlib.use("Agg")
+settings.register_profile(
+    "quick",
+    max_examples=40,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def fresh_stream():
+    tb.set_seed(0)

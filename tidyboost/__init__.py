@@ -1,0 +1,16 @@
+"""tidymodels for Python. Each layer lists its public names in its own `__all__`."""
+
+import types as _types
+import typing as _typing
+
+from tidyboost import datasets as datasets
+from tidyboost.data import *
+from tidyboost.errors import *
+
+if not _typing.TYPE_CHECKING:
+    # Layers stay out, so that `from tidyboost import *` cannot replace a script's `data`.
+    __all__ = ["datasets"] + [
+        name
+        for name, value in globals().items()
+        if not name.startswith("_") and not isinstance(value, _types.ModuleType)
+    ]

@@ -1,0 +1,73 @@
+"""Checks on the values of users' arguments. Each returns the value in its plain Python type."""
+
+import math
+from collections.abc import Collection
+from numbers import Real
+from typing import TypeVar
+
+import numpy as np
+
+from tidyboost.errors import SpecError, did_you_mean, listing
+
+T = TypeVar("T")
+
+
+def whole(name: str, value: object, least: float = 1, most: float = math.inf) -> int:
+    """A whole number from `least` to `most`. `3.0` counts as 3."""
+    given = _real(value)
+    if not (given.is_integer() and least <= given <= most):
+        raise SpecError(f"`{name}` must be a whole number{_span(least, most)}, not {value!r}.")
+    return int(value) if isinstance(value, int | np.integer) else int(given)
+
+
+def number(name: str, value: object, least: float = -math.inf, most: float = math.inf) -> float:
+    """A finite number from `least` to `most`."""
+    given = _real(value)
+    if not (math.isfinite(given) and least <= given <= most):
+        raise SpecError(f"`{name}` must be a number{_span(least, most)}, not {value!r}.")
+    return given
+
+
+def positive(name: str, value: object) -> float:
+    """A finite number above zero."""
+    given = _real(value)
+    if not 0 < given < math.inf:
+        raise SpecError(f"`{name}` must be a number above 0, not {value!r}.")
+    return given
+
+
+def proportion(name: str, value: object, *, zero: bool = False, one: bool = False) -> float:
+    """A number between 0 and 1. `zero` and `one` admit the ends."""
+    given = _real(value)
+    if not (0 < given < 1 or (zero and given == 0) or (one and given == 1)):
+        low, high = "at least 0" if zero else "above 0", "at most 1" if one else "below 1"
+        raise SpecError(f"`{name}` must be a proportion, {low} and {high}, not {value!r}.")
+    return given
+
+
+def flag(name: str, value: object) -> bool:
+    """True or False."""
+    if not isinstance(value, bool | np.bool_):
+        raise SpecError(f"`{name}` must be True or False, not {value!r}.")
+    return bool(value)
+
+
+def one_of(name: str, value: object, options: Collection[T]) -> T:
+    """One of a fixed set of options."""
+    for option in options:
+        if isinstance(value, type(option)) and value == option:
+            return option
+    raise SpecError(
+        f"`{name}` must be one of {listing(options, 20)}, not {value!r}."
+        f"{did_you_mean(value, options)}"
+    )
+
+
+def _real(value: object) -> float:
+    return float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+
+
+def _span(least: float, most: float) -> str:
+    if least == -math.inf:
+        return "" if most == math.inf else f" of at most {most:,}"
+    return f" of at least {least:,}" if most == math.inf else f" from {least:,} to {most:,}"

@@ -1,0 +1,107 @@
+"""The four kinds of column, and the one form that each takes inside tidyboost.
+
+| Kind | Form |
+|---|---|
+| numeric | a float64 array, with NaN for a gap |
+| nominal | a `pd.Categorical` |
+| logical | a pandas `boolean` array |
+| date | a pandas datetime (or timedelta) array |
+
+A table is a dict of these. Taking rows from it costs a small part of what it does from a frame.
+"""
+
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pandas.api import types
+
+from tidyboost.data.levels import as_levels
+from tidyboost.errors import DataError
+
+Kind: TypeAlias = Literal["numeric", "nominal", "logical", "date"]
+Values: TypeAlias = Any
+Columns: TypeAlias = dict[str, Values]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+
+_BY_DTYPE: dict[str, Kind] = {
+    **dict.fromkeys("iuf", "numeric"),
+    **dict.fromkeys("Mm", "date"),
+    "b": "logical",
+}
+_BY_CONTENT: dict[str, Kind] = {
+    **dict.fromkeys(("integer", "floating", "mixed-integer-float", "decimal", "empty"), "numeric"),
+    **dict.fromkeys(("date", "datetime", "datetime64", "period", "timedelta"), "date"),
+    "boolean": "logical",
+}
+
+
+def kind_of(values: Values) -> Kind:
+    """The kind of a column, whichever dtype holds it."""
+    dtype = values.dtype
+    if isinstance(dtype, pd.CategoricalDtype | pd.StringDtype):
+        return "nominal"
+    if dtype.kind in _BY_DTYPE:
+        return _BY_DTYPE[dtype.kind]
+    return _BY_CONTENT.get(_content(values), "nominal")
+
+
+def is_text(values: Values) -> bool:
+    """Whether a column holds labels whose levels nobody declared."""
+    return not isinstance(values.dtype, pd.CategoricalDtype) and kind_of(values) == "nominal"
+
+
+def standardize(name: str, values: Values) -> Values:
+    """A column in the form that its kind takes inside tidyboost."""
+    kind = kind_of(values)
+    try:
+        if kind == "numeric":
+            return as_floats(values)
+        if kind == "logical":
+            return pd.array(values, dtype="boolean")
+        return as_levels(values) if kind == "nominal" else as_dates(values)
+    except (TypeError, ValueError) as error:
+        raise DataError(
+            f"Column {name!r} holds values that are not numbers, labels or dates ({error}). "
+            "Convert it or leave it out."
+        ) from error
+
+
+def as_floats(values: Values) -> NDArray[np.float64]:
+    """A numeric or logical column as float64, without a copy if it already is."""
+    if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iufb":
+        return np.asarray(values, dtype=np.float64)
+    return pd.Series(values, copy=False).to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def as_dates(values: Values) -> Values:
+    """A column of dates, times or durations as a pandas array of them."""
+    series = pd.Series(values, copy=False)
+    if isinstance(series.dtype, pd.PeriodDtype):
+        return series.dt.to_timestamp().array
+    if isinstance(series.dtype, pd.ArrowDtype):
+        series = series.astype(object)
+    if series.dtype.kind == "m" or _content(series) == "timedelta":
+        return pd.to_timedelta(series).array
+    return pd.to_datetime(series).array
+
+
+def gaps(values: Values) -> NDArray[np.bool_]:
+    """Which values are missing."""
+    return np.asarray(pd.isna(values))
+
+
+def _content(values: Values) -> str:
+    if isinstance(values.dtype, pd.ArrowDtype):
+        if types.is_string_dtype(values.dtype):
+            return "string"
+        values = np.asarray(values, dtype=object)
+    content = types.infer_dtype(values, skipna=True)
+    # pandas calls numbers "mixed" when gaps of two sorts (None and pd.NA, say) lie among them.
+    return (
+        types.infer_dtype(values[~gaps(values)])
+        if "mixed" in content or "-na" in content
+        else content
+    )

@@ -1,0 +1,121 @@
+"""Levels: their labels, their order, and matching values to them."""
+
+import unicodedata
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Level: TypeAlias = Any
+
+GAP = -1
+UNSEEN = -2
+
+# The order of an English locale: spaces and punctuation, then digits, then letters.
+_PUNCTUATION = "\t\n _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
+_BEFORE_DIGITS = {ord(mark): rank for rank, mark in enumerate(_PUNCTUATION)}
+
+
+def plain(level: Level) -> Level:
+    """A level as a plain Python value, with whole floats as ints."""
+    if isinstance(level, np.number | np.bool_ | np.str_):
+        level = level.item()
+    return int(level) if isinstance(level, float) and level.is_integer() else level
+
+
+def label(level: Level) -> str:
+    """A level as it is written in names: 7.0 is `7`."""
+    return str(plain(level))
+
+
+def sort_key(text: str) -> tuple[str, str, str]:
+    """Sort text as R does in an English locale: by letter, then by accent, then small first."""
+    folded = unicodedata.normalize("NFD", text.casefold())
+    letters = folded if folded.isascii() else "".join(c for c in folded if not _is_accent(c))
+    return letters.translate(_BEFORE_DIGITS), folded, text.swapcase()
+
+
+def as_levels(values: Any) -> pd.Categorical:
+    """Any column as a categorical. One that already is keeps its levels and their order."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return pd.Categorical(values)
+    codes, found = pd.factorize(values)
+    levels = [plain(level) for level in found.tolist()]
+    if any(isinstance(level, str) for level in levels):
+        levels = [label(level) for level in levels]
+        ordered = sorted(set(levels), key=sort_key)
+    else:
+        ordered = sorted(levels)
+    position = {level: code for code, level in enumerate(ordered)}
+    return from_codes(recode(codes, [position[level] for level in levels]), ordered)
+
+
+def from_codes(
+    codes: NDArray[Any], levels: Sequence[Level], ordered: bool = False
+) -> pd.Categorical:
+    """A categorical from codes that are known to be valid, with `GAP` for a missing value."""
+    dtype = pd.CategoricalDtype(pd.Index(list(levels), tupleize_cols=False), ordered)
+    return pd.Categorical.from_codes(codes, dtype=dtype, validate=False)
+
+
+def levels_of(values: pd.Categorical) -> tuple[Level, ...]:
+    """A categorical's levels, as plain values."""
+    return tuple(map(plain, values.categories.tolist()))
+
+
+def recode(codes: NDArray[Any], new_codes: Sequence[int] | NDArray[Any]) -> NDArray[np.int32]:
+    """Replace code `i` with `new_codes[i]`, keeping gaps."""
+    return np.append(new_codes, GAP).astype(np.int32)[codes]
+
+
+def level_counts(values: pd.Categorical) -> NDArray[np.intp]:
+    """The number of rows at each level."""
+    return np.bincount(values.codes.astype(np.intp) + 1, minlength=len(values.categories) + 1)[1:]
+
+
+def locate(found: Sequence[Level], levels: Sequence[Level]) -> list[int]:
+    """The position among `levels` of each value, or `UNSEEN`.
+
+    pandas guesses a type for each batch it reads, so 7, 7.0 and "7" are one label. Where one
+    side is text and the other is not, equal numbers match too ("07" and 7).
+    """
+    by_label = {label(level): code for code, level in enumerate(levels)}
+    codes = [by_label.get(label(value), UNSEEN) for value in found]
+    if UNSEEN not in codes:
+        return codes
+    by_value: dict[tuple[bool, object], int] = {}
+    for code, level in enumerate(levels):
+        key = (isinstance(level, str), _value(level))
+        by_value[key] = UNSEEN if key in by_value else code
+    return [
+        by_value.get((not isinstance(value, str), _value(value)), UNSEEN) if code < 0 else code
+        for value, code in zip(found, codes, strict=True)
+    ]
+
+
+def match_levels(values: Any, levels: Sequence[Level]) -> tuple[NDArray[np.int32], list[Level]]:
+    """Each value's position among `levels` (or `GAP`, or `UNSEEN`), and the unseen values."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        values = values.array if isinstance(values, pd.Series) else values
+        codes, found = values.codes, values.categories.tolist()
+    else:
+        codes, uniques = pd.factorize(values)
+        found = uniques.tolist()
+    matched = recode(codes, locate(found, levels))
+    unseen = np.unique(codes[matched == UNSEEN])
+    return matched, [plain(found[code]) for code in unseen]
+
+
+def _is_accent(character: str) -> bool:
+    return unicodedata.combining(character) > 0
+
+
+def _value(level: Level) -> object:
+    if not isinstance(level, str):
+        return level
+    try:
+        return float(level)
+    except ValueError:
+        return {"true": True, "false": False}.get(level.casefold(), level)

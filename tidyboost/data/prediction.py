@@ -1,0 +1,76 @@
+"""What a model says about some rows, as arrays."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tidyboost.data.columns import Columns, Floats, Ints
+from tidyboost.data.levels import GAP
+from tidyboost.data.outcome import Outcome
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """One entry a row. A row that could not be scored holds NaN, or `GAP` as its class.
+
+    Attributes:
+        estimate: Numbers in regression; in classification, positions in the outcome's levels.
+        prob: A column for each level, if the model gives probabilities.
+        decision: A column of scores for each level, from a model with no probabilities.
+    """
+
+    estimate: NDArray[Any]
+    prob: Floats | None = None
+    decision: Floats | None = None
+
+    @classmethod
+    def of_probabilities(cls, prob: Floats) -> "Prediction":
+        """Probabilities with their likeliest class, which is the first on a tie."""
+        return cls(np.where(np.isnan(prob[:, 0]), GAP, prob.argmax(axis=1)), prob)
+
+    @classmethod
+    def of_event(cls, chance: Floats, event: int) -> "Prediction":
+        """Two classes, from the probability of the one at position `event`."""
+        prob = np.empty((len(chance), 2))
+        prob[:, event] = chance
+        prob[:, 1 - event] = 1 - prob[:, event]
+        classes = np.where(np.isnan(chance), GAP, prob[:, 1] > prob[:, 0])
+        return cls(classes, prob)
+
+    @property
+    def missing(self) -> NDArray[np.bool_]:
+        """Which rows have no prediction."""
+        return np.isnan(self.estimate) if self.estimate.dtype.kind == "f" else self.estimate < 0
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the arrays take."""
+        return sum(part.nbytes for part in self._parts().values())
+
+    def take(self, rows: Ints | NDArray[np.bool_]) -> "Prediction":
+        """The predictions of some rows."""
+        return Prediction(**{name: part[rows] for name, part in self._parts().items()})
+
+    def spread(self, scored: NDArray[np.bool_]) -> "Prediction":
+        """These predictions placed at the `scored` rows, with the other rows missing."""
+        parts = {}
+        for name, part in self._parts().items():
+            gap = np.nan if part.dtype.kind == "f" else GAP
+            parts[name] = np.full((len(scored), *part.shape[1:]), gap)
+            parts[name][scored] = part
+        return Prediction(**parts)
+
+    def columns(self, outcome: Outcome) -> Columns:
+        """`.pred`, or `.pred_class` and any `.pred_<level>` columns."""
+        if not outcome.levels:
+            return {".pred": self.estimate}
+        columns: Columns = {".pred_class": outcome.classes(self.estimate)}
+        if self.prob is not None:
+            columns.update(zip(outcome.probability_names, self.prob.T, strict=True))
+        return columns
+
+    def _parts(self) -> dict[str, NDArray[Any]]:
+        parts = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: part for name, part in parts.items() if part is not None}

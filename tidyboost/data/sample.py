@@ -1,0 +1,62 @@
+"""Rows on their way from the user's table to an engine."""
+
+from dataclasses import dataclass, replace
+
+from tidyboost.data.columns import Columns, Floats, Ints, Values
+from tidyboost.data.identity import Identity
+
+
+@dataclass(frozen=True)
+class Terms:
+    """A formula's terms. Each is the names of the columns that it multiplies."""
+
+    products: tuple[tuple[str, ...], ...]
+    intercept: bool = True
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Standardized columns, with all that each row carries along.
+
+    Attributes:
+        x: Every column but the outcome.
+        y: The outcome, or None for new data that lacks it.
+        outcome: The outcome's name.
+        identity: Each row's source, group and order.
+        weights: Case weights, if any.
+        frequency: Whether the weights count rows, and so weigh scores too.
+        text: The columns, the outcome included, whose levels were found in plain text.
+        terms: How a formula combines `x`. None means each column by itself.
+    """
+
+    x: Columns
+    y: Values | None
+    outcome: str
+    identity: Identity
+    weights: Floats | None = None
+    frequency: bool = False
+    text: frozenset[str] = frozenset()
+    terms: Terms | None = None
+
+    def __len__(self) -> int:
+        return len(self.identity)
+
+    @property
+    def score_weights(self) -> Floats | None:
+        """The weights that apply when these rows are scored."""
+        return self.weights if self.frequency else None
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the predictors take."""
+        return sum(values.nbytes for values in self.x.values())
+
+    def take(self, rows: Ints) -> "Sample":
+        """The rows at these positions, which may repeat."""
+        return replace(
+            self,
+            x={name: values[rows] for name, values in self.x.items()},
+            y=None if self.y is None else self.y[rows],
+            identity=self.identity.take(rows),
+            weights=None if self.weights is None else self.weights[rows],
+        )

@@ -1,0 +1,152 @@
+"""What training saw of each column, and the one check that holds new data to it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.data.columns import (
+    Columns,
+    Kind,
+    Values,
+    as_dates,
+    as_floats,
+    gaps,
+    is_text,
+    kind_of,
+    standardize,
+)
+from tidyboost.data.frames import require_columns
+from tidyboost.data.levels import (
+    UNSEEN,
+    Level,
+    as_levels,
+    from_codes,
+    levels_of,
+    locate,
+    match_levels,
+    recode,
+)
+from tidyboost.errors import DataError, listing
+
+
+@dataclass(frozen=True)
+class Field:
+    """One column's type. `text` marks levels that were found in the data, not declared."""
+
+    kind: Kind
+    levels: tuple[Level, ...] = ()
+    ordered: bool = False
+    text: bool = False
+    zone: str | None = None
+    duration: bool = False
+
+    @classmethod
+    def of(cls, values: Values, *, text: bool = False) -> "Field":
+        """The type of a standardized column."""
+        kind = kind_of(values)
+        if kind == "nominal":
+            return cls(kind, levels_of(values), bool(values.ordered), text)
+        if kind == "date":
+            zone = getattr(values, "tz", None)
+            return cls(kind, zone=zone and str(zone), duration=values.dtype.kind == "m")
+        return cls(kind)
+
+    def conform(self, name: str, values: Values) -> Values:
+        """A new batch of this column, in the training type.
+
+        Unseen levels follow the known ones, so that a recipe step can still handle them.
+        """
+        if self.kind == "nominal":
+            return self._levels(values)
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            values = np.asarray(values, dtype=object)
+        if self.kind == "numeric":
+            return _numbers(name, values)
+        return _logicals(name, values) if self.kind == "logical" else self._dates(name, values)
+
+    def _levels(self, values: Values) -> pd.Categorical:
+        batch = as_levels(values)
+        found = levels_of(batch)
+        codes, levels = locate(found, self.levels), list(self.levels)
+        for position, level in enumerate(found):
+            if codes[position] == UNSEEN:
+                codes[position] = len(levels)
+                levels.append(str(level) if level in (0, 1) and level in levels else level)
+        return from_codes(recode(batch.codes, codes), levels, self.ordered)
+
+    def _dates(self, name: str, values: Values) -> Values:
+        if gaps(values).all():
+            empty = np.full(len(values), "NaT", "m8[us]" if self.duration else "M8[us]")
+            values = pd.array(empty) if self.duration else pd.DatetimeIndex(empty, tz=self.zone)
+        if kind_of(values) != "date":
+            raise _changed(name, "dates", values, "Convert it with pd.to_datetime().")
+        dates = as_dates(values)
+        if (dates.dtype.kind == "m") != self.duration:
+            raise _changed(name, "durations" if self.duration else "dates", values, "")
+        if self.duration:
+            return dates
+        if (dates.tz is None) != (self.zone is None):
+            raise DataError(
+                f"Column {name!r} had {f'the time zone {self.zone}' if self.zone else 'no time zone'}"
+                f" in training, but now has {dates.tz or 'none'}. Set it with .dt.tz_localize()."
+            )
+        return dates.tz_convert(self.zone) if self.zone else dates
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The columns that training used."""
+
+    fields: Mapping[str, Field]
+
+    @classmethod
+    def learn(cls, frame: pd.DataFrame, names: Iterable[str]) -> tuple["Schema", Columns]:
+        """The schema of the named columns, and those columns standardized."""
+        fields, columns = {}, {}
+        for name in names:
+            values = frame[name]
+            columns[name] = standardize(name, values)
+            fields[name] = Field.of(columns[name], text=is_text(values))
+        return cls(fields), columns
+
+    def conform(
+        self, data: pd.DataFrame | Mapping[str, Any], names: Iterable[str] | None = None
+    ) -> Columns:
+        """The named columns of new data (all, by default), matched by name and by level label."""
+        names = list(self.fields if names is None else names)
+        require_columns(data.keys(), names, "the model")
+        return {name: self.fields[name].conform(name, data[name]) for name in names}
+
+
+def _numbers(name: str, values: Values) -> Values:
+    kind = kind_of(values)
+    if kind in ("numeric", "logical"):
+        return as_floats(values)
+    if gaps(values).all():
+        return np.full(len(values), np.nan)
+    if kind == "nominal":
+        values = pd.Series(values, dtype=object)
+        parsed = pd.to_numeric(values, errors="coerce")
+        values = values[parsed.isna() & values.notna()]
+        if values.empty:
+            return as_floats(parsed)
+    raise _changed(name, "numbers", values, "Clean it, or check `decimal=` and `na_values=`.")
+
+
+def _logicals(name: str, values: Values) -> Values:
+    codes, strangers = match_levels(values, (False, True))
+    if strangers:
+        codes, others = match_levels(values, (0, 1))
+        if others:
+            raise _changed(name, "True and False", pd.Series(strangers), "Convert it.")
+    return pd.arrays.BooleanArray(codes == 1, codes < 0)
+
+
+def _changed(name: str, was: str, values: Values, remedy: str) -> DataError:
+    found = pd.Series(values).dropna().astype(object).unique().tolist()
+    return DataError(
+        f"Column {name!r} held {was} in training, but now holds {listing(found, 3)}. {remedy}".strip()
+    )

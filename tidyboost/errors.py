@@ -1,0 +1,82 @@
+"""The exception tree, and the phrases that error messages share."""
+
+import difflib
+import sys
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+
+__all__ = [
+    "DataError",
+    "FitError",
+    "FormulaError",
+    "MissingExtraError",
+    "SpecError",
+    "TidyboostError",
+    "TidyboostWarning",
+]
+
+_PACKAGE = str(Path(__file__).parent)
+
+
+class TidyboostError(Exception):
+    """The base of every error that tidyboost raises."""
+
+
+class DataError(TidyboostError, ValueError):
+    """A table cannot be used as it is."""
+
+
+class SpecError(TidyboostError, ValueError):
+    """An argument, or the way that a model, workflow or search is put together, is wrong."""
+
+
+class FormulaError(SpecError):
+    """A formula or an expression cannot be read."""
+
+
+class FitError(TidyboostError, RuntimeError):
+    """An engine failed while fitting or predicting. Its own error is the `__cause__`."""
+
+
+class MissingExtraError(TidyboostError, ImportError):
+    """An optional library is not installed."""
+
+    @classmethod
+    def of(cls, extra: str, purpose: str) -> "MissingExtraError":
+        """The error for a purpose that needs the given extra."""
+        return cls(
+            f"{purpose} needs {extra}, which is not installed. Run: pip install {extra} "
+            f'(or, in a clone of tidyboost, pip install ".[{extra}]").'
+        )
+
+
+class TidyboostWarning(UserWarning):
+    """The category of every warning that tidyboost gives."""
+
+
+def warn(message: str) -> None:
+    """Give a warning that points at the user's own line."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, TidyboostWarning, stacklevel=level)
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """Quote the first few items, and count the rest."""
+    items = list(items)
+    shown = ", ".join(repr(item) for item in items[:most]) or "none"
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def did_you_mean(name: object, known: Iterable[object]) -> str:
+    """A sentence, with a leading space, that offers the nearest known name; or nothing."""
+    spellings = {str(option).casefold(): option for option in known}
+    close = difflib.get_close_matches(str(name).casefold(), spellings, n=1)
+    return f" Did you mean {spellings[close[0]]!r}?" if close else ""
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun: `1 row`, `1,200 rows`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
