@@ -6,6 +6,7 @@ import typing as _typing
 from tidyboost import datasets as datasets
 from tidyboost.data import *
 from tidyboost.errors import *
+from tidyboost.seeds import *
 
 if not _typing.TYPE_CHECKING:
     # Layers stay out, so that `from tidyboost import *` cannot replace a script's `data`.

@@ -1,0 +1,115 @@
+"""R's random stream, which only resampling draws from, and the seeds derived for all else."""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tidyboost.arguments import whole
+
+__all__ = ["set_seed"]
+
+# From a larger pool than this, R draws up to half of the items by redrawing repeats.
+_LARGE_POOL = 10**7
+
+
+class Stream:
+    """The draws that R's `sample` makes after `set.seed(seed)`, counted from 0."""
+
+    def __init__(self, seed: int) -> None:
+        words = [seed]
+        for _ in range(50 + 625):
+            words.append((69069 * words[-1] + 1) % 2**32)
+        key = np.array(words[-624:], dtype=np.uint32)
+        self._twister = np.random.MT19937(0)
+        self._twister.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": 624}}
+
+    def with_replacement(self, pool: int, count: int) -> NDArray[np.intp]:
+        """`count` integers below `pool`, which may repeat."""
+        drawn = [np.empty(0, dtype=np.intp)]
+        while count:
+            tries = self._tries(pool, count)
+            drawn.append(tries[tries < pool])
+            count -= len(drawn[-1])
+        return np.concatenate(drawn)
+
+    def without_replacement(self, pool: int, count: int) -> NDArray[np.intp]:
+        """`count` distinct integers below `pool`, in the order drawn."""
+        if pool > _LARGE_POOL and count <= pool / 2:
+            seen: dict[int, None] = {}
+            while len(seen) < count:
+                seen |= dict.fromkeys(self.with_replacement(pool, count - len(seen)).tolist())
+            return np.array(list(seen), dtype=np.intp)
+        items = np.arange(pool)
+        slots, left = items.data, pool
+        while left > pool - count:
+            # A batch ends before a try could need fewer bits, or be one more than R makes.
+            floor = max(pool - count, (1 << (left - 1).bit_length()) // 2)
+            for position in self._tries(left, left - floor).tolist():
+                if position < left:
+                    left -= 1
+                    slots[position], slots[left] = slots[left], slots[position]
+        return items[left:][::-1].copy()
+
+    def permutation(self, count: int) -> NDArray[np.intp]:
+        """The integers below `count`, shuffled."""
+        return self.without_replacement(count, count)
+
+    def _tries(self, bound: int, count: int) -> NDArray[np.intp]:
+        bits = (bound - 1).bit_length()
+        words = bits // 16 + 1
+        halves = self._twister.random_raw(count * words).view(np.intp) >> 16
+        joined = halves[::words]
+        for word in range(1, words):
+            joined = joined << 16 | halves[word::words]
+        return joined & ((1 << bits) - 1)
+
+
+@dataclass
+class _Current:
+    seed: int
+    stream: Stream
+
+
+_current = _Current(0, Stream(0))
+
+
+def set_seed(seed: int) -> None:
+    """Restart the random stream, as R's `set.seed` does.
+
+    Resampling functions draw from the stream, and give the rows that R gives. Fits, grids and
+    searches derive their own seeds from `seed`, and leave the stream alone. Until the first call,
+    the seed is 0.
+
+    Example:
+        >>> set_seed(123)
+        >>> split = initial_split(datasets.spam())
+    """
+    _current.seed = _checked(seed)
+    _current.stream = Stream(_current.seed)
+
+
+def current_seed() -> int:
+    """The value last given to `set_seed`."""
+    return _current.seed
+
+
+def resolve_seed(seed: int | None) -> int:
+    """A function's own `seed=`, or else the current seed."""
+    return _current.seed if seed is None else _checked(seed)
+
+
+def stream_for(seed: int | None) -> Stream:
+    """A new stream for a function's own `seed=`, or else the shared stream."""
+    return _current.stream if seed is None else Stream(_checked(seed))
+
+
+def derive_seed(seed: int, *parts: int | str) -> int:
+    """A seed below 2**31 that depends on `seed` and `parts` alone, in any process."""
+    text = "\0".join(map(str, (seed, *parts))).encode(errors="surrogatepass")
+    return int.from_bytes(hashlib.blake2s(text, digest_size=4).digest()) >> 1
+
+
+def _checked(seed: object) -> int:
+    return whole("seed", seed, 1 - 2**31, 2**32 - 1)
