@@ -1,0 +1,57 @@
+"""Read from a table's columns which rows are related: by group, or in time."""
+
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.data.columns import Ints, as_dates, gaps, kind_of
+from tidyboost.data.frames import column
+from tidyboost.data.identity import Identity
+from tidyboost.errors import DataError, counted
+
+
+def identity_of(frame: pd.DataFrame, group: Hashable = None, ordered: Hashable = None) -> Identity:
+    """The identity that `fit(group=, ordered=)` describes.
+
+    Args:
+        frame: The table.
+        group: A column whose equal values mark the rows of one group.
+        ordered: True if the rows are in time order, or a column of times or numbers.
+    """
+    rows, order = np.arange(len(frame)), None
+    if isinstance(ordered, bool | np.bool_):
+        order = rows if ordered else None
+    elif ordered is not None:
+        order = pd.factorize(time_column(frame, ordered, "ordered"), sort=True)[0]
+    groups = None if group is None else group_codes(column(frame, group, "group"))
+    return Identity(rows, groups, order)
+
+
+def group_codes(values: pd.Series) -> Ints:
+    """Each row's group, numbered by first appearance."""
+    _refuse_gaps(values, "group")
+    return pd.factorize(values)[0]
+
+
+def time_column(frame: pd.DataFrame, name: Hashable, argument: str) -> pd.Series:
+    """A column that puts rows in time order: times, numbers, or an ordered categorical."""
+    values = column(frame, name, argument)
+    _refuse_gaps(values, "place in time")
+    kind = kind_of(values)
+    if kind == "date":
+        return pd.Series(as_dates(values), name=name)
+    if kind != "numeric" and not getattr(values.dtype, "ordered", False):
+        raise DataError(
+            f"`{argument}` needs times or numbers, and column {name!r} holds labels, which have "
+            "no order. Convert it with pd.to_datetime() or pd.to_numeric()."
+        )
+    return values
+
+
+def _refuse_gaps(values: pd.Series, role: str) -> None:
+    if missing := int(gaps(values).sum()):
+        raise DataError(
+            f"Every row needs a {role}, but {values.name!r} is missing in "
+            f"{counted(missing, 'row')}. Fill it in, or drop those rows."
+        )

@@ -1,0 +1,117 @@
+"""Strata: the sets of rows that a random split divides one by one."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.arguments import proportion, whole
+from tidyboost.data.columns import Floats, Ints, Values, as_dates, gaps, kind_of, standardize
+from tidyboost.data.frames import column
+from tidyboost.data.levels import GAP, as_levels, label, recode, sort_key
+from tidyboost.errors import DataError, warn
+from tidyboost.seeds import Stream
+
+_RARE = 0.1
+_MOST_CLASSES = 5
+_LEAST_IN_BIN = 20
+
+
+@dataclass(frozen=True)
+class Strata:
+    """Each row's stratum, numbered in the order in which R visits them.
+
+    Attributes:
+        codes: The strata, with `GAP` for a row that is to join one at random.
+        count: The number of strata. A bin of a numeric column may be empty.
+        rare: Whether a class is so rare that R would have pooled it.
+        column: The name of the column, if there is one.
+    """
+
+    codes: Ints
+    count: int = 1
+    rare: bool = False
+    column: Hashable = None
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, name: Hashable, breaks: int, pool: float | None) -> "Strata":
+        """The strata that a resampling function's `strata`, `breaks` and `pool` ask for."""
+        breaks = whole("breaks", breaks, 2)
+        pool = 0.0 if pool is None else proportion("pool", pool, zero=True)
+        none = cls(np.zeros(len(frame), dtype=np.intp))
+        if name is None:
+            return none
+        values = comparable(frame, name, "strata")
+        if gaps(values).all():
+            raise DataError(f"Every value of {name!r} is missing. Name another for `strata`.")
+        if isinstance(values, np.ndarray) and is_continuous(values):
+            found = cls(*quantile_bins(values, breaks), column=name)
+        else:
+            found = _classes(as_levels(values), pool, name)
+        if found.count:
+            return found
+        warn(
+            f"The split is not stratified: {name!r} has too few rows in each stratum. A numeric "
+            f"column needs {2 * _LEAST_IN_BIN} rows, and a class a share of at least `pool`."
+        )
+        return none
+
+    def draw(self, stream: Stream) -> list[Ints]:
+        """The positions in each stratum, once rows that have none have drawn one."""
+        codes, absent = self.codes.copy(), self.codes == GAP
+        codes[absent] = stream.with_replacement(self.count, int(absent.sum()))
+        return [rows for rows in members(codes, self.count) if len(rows)]
+
+    def describe(self, plan: str) -> str:
+        """A plan's description, with a mention of these strata."""
+        return plan if self.column is None else f"{plan} using stratification"
+
+
+def comparable(frame: pd.DataFrame, name: Hashable, argument: str) -> Values:
+    """A column in its standard form, with times as numbers."""
+    values = column(frame, name, argument)
+    if kind_of(values) != "date":
+        return standardize(str(name), values)
+    times = as_dates(values)
+    return np.where(times.isna(), np.nan, times.asi8)
+
+
+def is_continuous(values: Floats) -> bool:
+    """Whether numbers are too many to be classes."""
+    return len(pd.unique(values[~np.isnan(values)])) > _MOST_CLASSES
+
+
+def quantile_bins(values: Floats, breaks: int = 4) -> tuple[Ints, int]:
+    """Each value's right-closed bin, and the number of bins: 0 if there are too few values."""
+    breaks = min(breaks, len(values) // _LEAST_IN_BIN)
+    if breaks < 2:
+        return np.zeros(len(values), dtype=np.intp), 0
+    absent = np.isnan(values)
+    known = np.sort(values[~absent])
+    # np.quantile rounds differently from R, which moves the rows that lie on an edge.
+    place = 1 + (len(known) - 1) * (np.arange(breaks + 1) / breaks)
+    edges = []
+    for at in place.tolist():
+        low, high, part = known[math.floor(at) - 1].item(), known[math.ceil(at) - 1].item(), at % 1
+        edges.append(low if low == high else (1 - part) * low + part * high)
+    inner = np.unique(edges)[1:-1]
+    return np.where(absent, GAP, np.searchsorted(inner, values)), len(inner) + 1
+
+
+def members(codes: Ints, count: int) -> list[Ints]:
+    """The positions that hold each code below `count`, in order."""
+    # numpy sorts narrow integers by radix, several times faster.
+    order = np.argsort(codes.astype(np.min_scalar_type(count)), kind="stable")
+    ends = np.bincount(codes, minlength=count).cumsum().tolist()
+    return [order[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+
+def _classes(values: pd.Categorical, pool: float, name: Hashable) -> Strata:
+    keys = [sort_key(label(level)) for level in values.categories.tolist()]
+    shares = np.bincount(values.codes[values.codes != GAP], minlength=len(keys)) / len(values)
+    kept = sorted(np.flatnonzero((shares > 0) & (shares >= pool)).tolist(), key=keys.__getitem__)
+    new_codes = np.full(len(keys), GAP)
+    new_codes[kept] = np.arange(len(kept))
+    return Strata(recode(values.codes, new_codes), len(kept), any(shares[kept] < _RARE), name)
