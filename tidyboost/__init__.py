@@ -6,6 +6,7 @@ import typing as _typing
 from tidyboost import datasets as datasets
 from tidyboost.data import *
 from tidyboost.errors import *
+from tidyboost.params import *
 from tidyboost.resampling import *
 from tidyboost.seeds import *
 

@@ -1,0 +1,221 @@
+"""Grids of candidates made from parameters' ranges: regular, random and space-filling."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.arguments import flag, one_of, whole
+from tidyboost.errors import SpecError, did_you_mean, listing
+from tidyboost.params.filling import CROWDING, spread
+from tidyboost.params.placeholders import Range, Source, gather, required_range
+from tidyboost.params.ranges import Parameter, fingerprint, is_listed
+from tidyboost.seeds import derive_seed, resolve_seed
+
+Filter: TypeAlias = Callable[[pd.DataFrame], Any]
+Columns: TypeAlias = dict[str, list[Any]]
+
+MOST_FITS = 100_000
+_MOST_ROWS = 10_000_000
+
+
+def grid_regular(
+    *parameters: Source,
+    levels: int | Sequence[int] | Mapping[str, int] = 3,
+    original: bool = True,
+    filter: Filter | None = None,
+    **named: Range,
+) -> pd.DataFrame:
+    """Every combination of evenly spaced values. The first parameter varies fastest.
+
+    Args:
+        *parameters: Parameters such as `tree_depth()`, a parameter set, a model or a workflow.
+        levels: How many values each parameter takes: one count, a count for each in order, or a
+            dict by id. A list of values gives its first ones.
+        original: Whether values are in natural units. If False, those on a log scale are logs.
+        filter: The rows to keep: a condition such as `"mtry < min_n"`, or a function of the grid.
+        **named: Parameters under ids of your own, as in `sample_size=sample_prop()`.
+
+    Examples:
+        >>> grid_regular(tree_depth((1, 9)), learn_rate((-2, -1)), levels=(3, 1))
+           tree_depth  learn_rate
+        0           1        0.01
+        1           5        0.01
+        2           9        0.01
+    """
+    ranges = _ranges(parameters, named)
+    axes = {id: ranges[id].sequence(count) for id, count in _levels(levels, ranges).items()}
+    lengths = [len(values) for values in axes.values()]
+    # Which parameter an engine reads off a path is not known here, so allow for the longest.
+    refuse_large(math.prod(lengths), math.prod(lengths) // max(lengths))
+    return _finish(_cross(axes), ranges, original, filter)
+
+
+def grid_random(
+    *parameters: Source,
+    size: int = 5,
+    original: bool = True,
+    filter: Filter | None = None,
+    seed: int | None = None,
+    **named: Range,
+) -> pd.DataFrame:
+    """Candidates drawn independently, each parameter uniformly on its own scale.
+
+    Args:
+        *parameters: Parameters such as `tree_depth()`, a parameter set, a model or a workflow.
+        size: How many to draw. Repeats and filtered rows are dropped, so there may be fewer.
+        original: Whether values are in natural units. If False, those on a log scale are logs.
+        filter: The rows to keep: a condition such as `"mtry < min_n"`, or a function of the grid.
+        seed: The seed. By default, the last `set_seed` value.
+        **named: Parameters under ids of your own, as in `sample_size=sample_prop()`.
+    """
+    ranges = _ranges(parameters, named)
+    size = whole("size", size)
+    refuse_large(size, size)
+    shares = _generator(seed).random((size, len(ranges))).T
+    return _finish(_at(ranges, shares), ranges, original, filter)
+
+
+def grid_space_filling(
+    *parameters: Source,
+    size: int = 5,
+    type: str = "any",
+    original: bool = True,
+    seed: int | None = None,
+    **named: Range,
+) -> pd.DataFrame:
+    """Candidates that cover each parameter's range evenly and lie far from one another.
+
+    Args:
+        *parameters: Parameters such as `tree_depth()`, a parameter set, a model or a workflow.
+        size: How many candidates. There are fewer if the parameters have too few values.
+        type: What "far" means. "any", "audze_eglais", "latin_hypercube" and "max_entropy" all
+            minimise the sum of inverse squared distances. "max_min_l1" and "max_min_l2" part the
+            closest points, and "uniform" minimises the discrepancy.
+        original: Whether values are in natural units. If False, those on a log scale are logs.
+        seed: The seed. By default, the last `set_seed` value.
+        **named: Parameters under ids of your own, as in `sample_size=sample_prop()`.
+    """
+    ranges = _ranges(parameters, named)
+    columns = space_filling(ranges, whole("size", size), seed, one_of("type", type, CROWDING))
+    return _finish(columns, ranges, original, None)
+
+
+def grid_latin_hypercube(
+    *parameters: Source,
+    size: int = 3,
+    original: bool = True,
+    seed: int | None = None,
+    **named: Range,
+) -> pd.DataFrame:
+    """`grid_space_filling` under an older name, with 3 candidates by default."""
+    return grid_space_filling(parameters, named, size=size, original=original, seed=seed)
+
+
+grid_max_entropy = grid_latin_hypercube
+
+
+def space_filling(
+    ranges: Mapping[str, Parameter], size: int, seed: int | None, type: str = "any"
+) -> Columns:
+    """A space-filling design, or every combination if there are no more than `size`."""
+    counts = [parameter.count for parameter in ranges.values()]
+    size = int(min(size, math.prod(counts)))
+    refuse_large(size, size)
+    rng = _generator(seed)
+    if size == math.prod(counts):
+        return _cross({id: parameter.every() for id, parameter in ranges.items()})
+    shares = spread(size, counts, CROWDING[type], rng)
+    return _at(ranges, shares[:, np.lexsort(shares[::-1])])
+
+
+def refuse_large(rows: int, fits: int) -> None:
+    """Raise if a grid has too many candidates, or too many that need a fit of their own."""
+    if fits > MOST_FITS or rows > _MOST_ROWS:
+        excess = (
+            f"needs at least {fits:,} fits for each resample, and the limit is {MOST_FITS:,}"
+            if fits > MOST_FITS
+            else f"the limit is {_MOST_ROWS:,}"
+        )
+        raise SpecError(
+            f"The grid has {rows:,} candidates and {excess}. Use fewer values, or a "
+            "space-filling design such as grid=50."
+        )
+
+
+def grid_frame(columns: Mapping[str, Sequence[Any]]) -> pd.DataFrame:
+    """Candidates as a frame from which each value comes back as it went in: None, 1 or 1.0."""
+    return pd.DataFrame(
+        {
+            id: pd.Series(values, dtype=None if _one_simple_type(values) else object)
+            for id, values in columns.items()
+        }
+    )
+
+
+def _one_simple_type(values: Iterable[Any]) -> bool:
+    types = set(map(type, values))
+    return len(types) == 1 and types <= {bool, int, float, str}
+
+
+def _ranges(parameters: Iterable[Source], named: Mapping[str, Range]) -> dict[str, Parameter]:
+    ranges = {tunable.id: required_range(tunable) for tunable in gather(*parameters, named)}
+    if not ranges:
+        raise SpecError(
+            "There are no parameters to make a grid of. Give some, such as tree_depth(), "
+            "or mark a model's arguments with tune()."
+        )
+    return ranges
+
+
+def _levels(levels: Any, ranges: Mapping[str, Parameter]) -> dict[str, int]:
+    if not isinstance(levels, Mapping):
+        counts = list(levels) if is_listed(levels) else [levels]
+        if len(counts) not in (1, len(ranges)):
+            raise SpecError(
+                f"`levels` has {len(counts)} counts. Give one, or one for each of "
+                f"{listing(ranges)}."
+            )
+        levels = dict(zip(ranges, counts * (len(ranges) // len(counts)), strict=True))
+    if levels.keys() != ranges.keys():
+        hints = "".join(did_you_mean(id, ranges) for id in levels if id not in ranges)
+        raise SpecError(
+            f"`levels` names {listing(levels)}, but the parameters are {listing(ranges)}.{hints}"
+        )
+    return {id: whole("levels", levels[id], most=_MOST_ROWS) for id in ranges}
+
+
+def _generator(seed: int | None) -> np.random.Generator:
+    return np.random.default_rng(derive_seed(resolve_seed(seed), "grid"))
+
+
+def _cross(axes: Mapping[str, Sequence[Any]]) -> Columns:
+    rows, run, columns = math.prod(map(len, axes.values())), 1, {}
+    for id, values in axes.items():
+        cycle = [value for value in values for _ in range(run)]
+        columns[id], run = cycle * (rows // len(cycle)), len(cycle)
+    return columns
+
+
+def _at(ranges: Mapping[str, Parameter], shares: Iterable[Any]) -> Columns:
+    values = [parameter.at(row) for parameter, row in zip(ranges.values(), shares, strict=True)]
+    rows = {tuple(map(fingerprint, row)): row for row in zip(*values, strict=True)}
+    return {id: [row[at] for row in rows.values()] for at, id in enumerate(ranges)}
+
+
+def _finish(
+    columns: Columns, ranges: Mapping[str, Parameter], original: bool, filter: Filter | None
+) -> pd.DataFrame:
+    grid = grid_frame(columns)
+    if not flag("original", original):
+        for id, parameter in ranges.items():
+            if parameter.log_base:
+                grid[id] = np.log10(grid[id].astype(float)) / math.log10(parameter.log_base)
+    if filter is None:
+        return grid
+    keep = np.asarray(filter(grid.copy()))
+    if keep.dtype != bool or keep.shape != (len(grid),):
+        raise SpecError('`filter` must give True or False for each row, as "mtry < min_n" does.')
+    return grid[keep].reset_index(drop=True)

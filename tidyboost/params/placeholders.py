@@ -1,0 +1,247 @@
+"""`tune()`: mark an argument for tuning, find the marks, and replace them with values."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeAlias, runtime_checkable
+
+import pandas as pd
+
+from tidyboost.arguments import flag, number
+from tidyboost.errors import SpecError, listing
+from tidyboost.params.ranges import (
+    Parameter,
+    Qualitative,
+    Quantitative,
+    distinct,
+    is_listed,
+    is_number,
+    pair,
+    plain,
+)
+
+
+@dataclass(frozen=True)
+class Tune:
+    """The mark that `tune()` leaves on an argument."""
+
+    id: str | None = None
+    range: tuple[float, float] | None = None
+    log: bool = False
+    values: tuple[Any, ...] | None = None
+
+    def parameter(self, name: str, known: Parameter | None) -> Parameter | None:
+        """The values to try for an argument: those given in place, or else the known ones."""
+        label = known.label if known else name
+        if self.values is not None:
+            values = distinct(name, map(known.conform, self.values)) if known else self.values
+            positive = all(is_number(value) and value > 0 for value in values)
+            log_base = known.log_base if known and positive else None
+            return Qualitative(name=name, label=label, log_base=log_base, values=values)
+        if self.range is None:
+            return known
+        if isinstance(known, Quantitative):
+            whole = known.whole
+        else:
+            whole = all(isinstance(end, int) for end in self.range) and self.range != (0, 1)
+        lower, upper = self.range
+        log_base = ((known and known.log_base) or 10) if self.log else None
+        return Quantitative(
+            name=name, label=label, log_base=log_base, lower=lower, upper=upper, whole=whole
+        )
+
+    def __repr__(self) -> str:
+        parts = [
+            self.id and repr(self.id),
+            self.range and f"range={self.range}",
+            self.log and "log=True",
+            self.values and f"values=[{listing(self.values)}]",
+        ]
+        return f"tune({', '.join(part for part in parts if isinstance(part, str))})"
+
+
+def tune(
+    id: str | None = None,
+    *,
+    range: Sequence[float] | None = None,
+    log: bool = False,
+    values: Iterable[Any] | None = None,
+) -> Tune:
+    """Mark an argument of a model, an engine or a recipe step for tuning.
+
+    With no `range` or `values`, the range is the engine's or the step's own.
+
+    Args:
+        id: The parameter's name in grids and results. By default, the argument's name.
+        range: The least and greatest value, in natural units. A known parameter decides whether
+            the values are whole. For any other they are whole if both ends are ints, except
+            that `(0, 1)` is a proportion.
+        log: Whether to spread the range on a log scale.
+        values: The values to try, of any type, in place of a range.
+
+    Examples:
+        >>> tune("rate", range=(0.01, 0.3), log=True)
+        tune('rate', range=(0.01, 0.3), log=True)
+    """
+    if id is not None and not isinstance(id, str):
+        raise SpecError(
+            f"The first argument of tune() is a name, not {id!r}. "
+            "Write tune(range=(least, greatest)) or tune(values=[...])."
+        )
+    if range is not None and values is not None:
+        raise SpecError("Give tune() either `range` or `values`, not both.")
+    if (log := flag("log", log)) and range is None:
+        raise SpecError("`log=True` needs a range, as in tune(range=(0.01, 0.3), log=True).")
+    ends = None if range is None else pair("tune()", range)
+    if ends:
+        lower, upper = (number("range", end) for end in ends)
+        if lower > upper:
+            raise SpecError(f"The range of tune() is {ends}. Put the least first.")
+        if log and lower <= 0:
+            raise SpecError(
+                f"With `log=True` the range must be above 0, not {ends}. "
+                "tune() takes natural units: write (0.001, 0.1), not (-3, -1)."
+            )
+    return Tune(id or None, ends, log, None if values is None else distinct("values", values))
+
+
+@dataclass(frozen=True)
+class Tunable:
+    """An argument that is marked for tuning.
+
+    Attributes:
+        id: Its name in grids and results.
+        name: The argument's own name.
+        source: "model_spec", "recipe" or "tailor"; "list" for a parameter given alone.
+        component: The model, step or adjustment that has the argument.
+        parameter: The values to try, if any are known.
+    """
+
+    id: str
+    name: str
+    source: str
+    component: str
+    parameter: Parameter | None
+
+
+@runtime_checkable
+class HasTunables(Protocol):
+    """A spec, recipe, workflow or parameter set."""
+
+    def tunables(self) -> Iterable[Tunable]:
+        """The arguments that are marked for tuning."""
+
+
+Range: TypeAlias = Parameter | Tune
+Source: TypeAlias = "Range | HasTunables | Mapping[str, Range] | Iterable[Source]"
+
+
+def find_tunables(
+    args: Mapping[str, Any], known: Mapping[str, Parameter], source: str, component: str
+) -> list[Tunable]:
+    """The arguments that are marked with `tune()`, in order, each with its range."""
+    return [
+        Tunable(mark.id or name, name, source, component, mark.parameter(name, known.get(name)))
+        for name, mark in args.items()
+        if isinstance(mark, Tune)
+    ]
+
+
+def fill(args: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments, with a value in place of each mark whose id is in `values`."""
+    return {
+        name: values.get(arg.id or name, arg) if isinstance(arg, Tune) else arg
+        for name, arg in args.items()
+    }
+
+
+def as_values(parameters: object) -> dict[str, Any]:
+    """One candidate, given as a one-row frame, a Series or a dict, as plain Python values."""
+    values: Mapping[Any, Any]
+    if hasattr(parameters, "to_pandas") and not isinstance(parameters, pd.DataFrame):
+        parameters = parameters.to_pandas()
+    if isinstance(parameters, pd.DataFrame):
+        if len(parameters) != 1:
+            raise SpecError(
+                f"`parameters` must have one row, not {len(parameters):,}. "
+                "Choose one with select_best()."
+            )
+        values = {name: column.iloc[0] for name, column in parameters.items()}
+    elif isinstance(parameters, pd.Series):
+        values = parameters.to_dict()
+        if parameters.dtype.kind == "f":
+            # Taking a row made its ints floats. 1.0 stays, as it may be a proportion.
+            values = {k: int(v) if v.is_integer() and v != 1 else v for k, v in values.items()}
+    elif isinstance(parameters, Mapping):
+        values = parameters
+    else:
+        raise SpecError(
+            "`parameters` must be a one-row frame, as select_best() returns, or a dict, "
+            f"not {type(parameters).__name__}."
+        )
+    return {str(name): plain(value) for name, value in values.items() if name != ".config"}
+
+
+def gather(*sources: Any) -> tuple[Tunable, ...]:
+    """The tunables of parameters, specs, workflows, sets, and lists or dicts of them."""
+    found: list[Tunable] = []
+    for source in sources:
+        if isinstance(source, Parameter):
+            found += gather({source.name: source})
+        elif isinstance(source, Tune) and source.id:
+            found += gather({source.id: source})
+        elif isinstance(source, Mapping):
+            for id, given in source.items():
+                parameter = as_parameter(id, given, None)
+                found.append(Tunable(id, parameter.name, "list", "unknown", parameter))
+        elif isinstance(source, HasTunables):
+            found += source.tunables()
+        elif is_listed(source) and not isinstance(source, pd.DataFrame):
+            found += gather(*source)
+        else:
+            hint = f" Call it: {source.__name__}()." if hasattr(source, "__name__") else ""
+            raise SpecError(
+                "Expected parameters such as tree_depth(), a parameter set, a model or a "
+                f"workflow, not {type(source).__name__}.{hint}"
+            )
+    _refuse_repeats(found)
+    return tuple(found)
+
+
+def as_parameter(id: str, given: object, known: Parameter | None) -> Parameter:
+    """What a user gave as the range of a parameter."""
+    if isinstance(given, Tune):
+        given = given.parameter(known.name if known else id, known) or given
+    if not isinstance(given, Parameter):
+        raise SpecError(
+            f"`{id}` must be a parameter, such as tree_depth((1, 8)), tune(range=(1, 8)) or "
+            f"tune(values=[1, 4, 8]), not {given!r}."
+        )
+    return given
+
+
+def required_range(tunable: Tunable) -> Parameter:
+    """The values to try for an argument, which a generated grid cannot do without."""
+    if tunable.parameter is None:
+        raise SpecError(
+            f"No range is known for {tunable.id!r}. Give one with tune(range=(least, greatest)) "
+            "or tune(values=[...]), or list its values in `grid`."
+        )
+    return tunable.parameter
+
+
+def _refuse_repeats(tunables: Iterable[Tunable]) -> None:
+    seen: dict[str, Tunable] = {}
+    for tunable in tunables:
+        if (first := seen.get(tunable.id)) is None:
+            seen[tunable.id] = tunable
+        elif "list" in (first.source, tunable.source):
+            raise SpecError(
+                f"Two parameters have the id {tunable.id!r}. Name one with a keyword, "
+                f"as in other={tunable.name}(), or change a set's range with update()."
+            )
+        else:
+            raise SpecError(
+                f"Two parameters have the id {tunable.id!r}: `{first.name}` of {first.component} "
+                f"and `{tunable.name}` of {tunable.component}. "
+                'Give one its own id, as in tune("other").'
+            )

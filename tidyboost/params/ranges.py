@@ -1,0 +1,262 @@
+"""The values that one tuning parameter may take: a range of numbers, or a list."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Mapping, Set
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tidyboost.errors import DataError, SpecError, listing
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parameter(ABC):
+    """A tuning parameter, as the dials functions return it.
+
+    Attributes:
+        name: Its column in a grid, unless it is given another id.
+        label: Its title on a plot.
+        log_base: The base of the scale on which it is spread and drawn, or None if linear.
+    """
+
+    name: str
+    label: str
+    log_base: int | None = None
+
+    @property
+    def needs_columns(self) -> bool:
+        """Whether the upper bound waits for the number of predictors."""
+        return False
+
+    def with_columns(self, count: int) -> Self:
+        """The parameter, with an unknown upper bound set to a number of predictors."""
+        return self
+
+    def finalize(self, x: object) -> Self:
+        """The parameter, with an unknown upper bound set to the number of columns of `x`."""
+        return self.with_columns(count_columns(x))
+
+    def conform(self, value: object) -> Any:
+        """A value of this parameter in its proper Python type."""
+        return plain(value)
+
+    @property
+    @abstractmethod
+    def count(self) -> float:
+        """How many values there are: infinity for a continuous range."""
+
+    @abstractmethod
+    def sequence(self, levels: int) -> list[Any]:
+        """Up to `levels` distinct, evenly spaced values, as R's `value_seq` gives them."""
+
+    def every(self) -> list[Any]:
+        """All the values, where `count` is finite."""
+        return self.sequence(int(self.count))
+
+    @abstractmethod
+    def at(self, shares: NDArray[np.float64]) -> list[Any]:
+        """The values at shares from 0 to 1. Each discrete value owns an equal stretch."""
+
+    @abstractmethod
+    def describe(self) -> str:
+        """The values, in a few words."""
+
+    def __repr__(self) -> str:
+        return f"{self.label} ({self.name}): {self.describe()}"
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Quantitative(Parameter):
+    """A range of numbers.
+
+    Attributes:
+        lower: The least value, in natural units on any scale.
+        upper: The greatest value, or None while it waits for the number of predictors.
+        whole: Whether the values are whole numbers.
+    """
+
+    lower: float
+    upper: float | None
+    whole: bool = False
+
+    def __post_init__(self) -> None:
+        if self.upper is not None and self.lower > self.upper:
+            raise SpecError(
+                f"The range of `{self.name}` is {self.describe()}. Put the least first."
+            )
+        if self.log_base and self.lower <= 0:
+            raise SpecError(f"The range of `{self.name}` must be above 0 to be on a log scale.")
+        for end in ("lower", "upper"):
+            value = self.conform(getattr(self, end))
+            if self.whole and isinstance(value, float):
+                raise SpecError(
+                    f"`{self.name}` takes whole numbers, so its range cannot end at {value:g}."
+                )
+            object.__setattr__(self, end, value)
+
+    @property
+    def needs_columns(self) -> bool:
+        """Whether the upper bound waits for the number of predictors."""
+        return self.upper is None
+
+    def with_columns(self, count: int) -> Self:
+        """The parameter, with an unknown upper bound set to a number of predictors."""
+        if self.upper is not None:
+            return self
+        if count < self.lower:
+            raise SpecError(
+                f"The range of `{self.name}` starts at {self.lower:g}, but the number of "
+                f"predictors is {count}. Start the range lower."
+            )
+        return replace(self, upper=count)
+
+    def conform(self, value: object) -> Any:
+        """A number as an int if the range and the number are both whole, else as a float."""
+        if not is_number(value := plain(value)):
+            return value
+        return int(value) if self.whole and float(value).is_integer() else float(value)
+
+    @property
+    def count(self) -> float:
+        """How many values there are: infinity for a continuous range."""
+        lower, upper = self._ends()
+        return upper - lower + 1 if self.whole or lower == upper else math.inf
+
+    def sequence(self, levels: int) -> list[Any]:
+        """Up to `levels` distinct, evenly spaced values, as R's `value_seq` gives them."""
+        values = self._between(*self._ends(), np.linspace(0, 1, levels))
+        if self.whole:
+            values = [round(value) if self.log_base else math.floor(value) for value in values]
+        return list(dict.fromkeys(values))
+
+    def every(self) -> list[Any]:
+        """All the values, where `count` is finite."""
+        return [self.lower + step for step in range(int(self.count))]
+
+    def at(self, shares: NDArray[np.float64]) -> list[Any]:
+        """The values at shares from 0 to 1. Each whole number owns an equal stretch."""
+        lower, upper = self._ends()
+        if not self.whole:
+            return self._between(lower, upper, shares)
+        values = self._between(lower - 0.5, upper + 0.5, shares)
+        return [min(math.floor(value + 0.5), upper) for value in values]
+
+    def describe(self) -> str:
+        """The range in natural units."""
+        upper = "the number of predictors" if self.upper is None else f"{self.upper:g}"
+        return f"{self.lower:g} to {upper}" + (", on a log scale" if self.log_base else "")
+
+    def _ends(self) -> tuple[float, float]:
+        if self.upper is None:
+            raise SpecError(
+                f"The upper bound of `{self.name}` depends on the data. Call "
+                f"finalize({self.name}(), predictors) or .finalize(predictors) on the set, or "
+                f"give a range, as in {self.name}((1, 10))."
+            )
+        return self.lower, self.upper
+
+    def _between(self, lower: float, upper: float, shares: NDArray[np.float64]) -> list[float]:
+        if self.log_base:
+            values = 10 ** np.interp(shares, (0, 1), np.log10((lower, upper)))
+        else:
+            values = np.interp(shares, (0, 1), (lower, upper))
+        # Without the last digits' noise, a grid's 0.01 equals the 0.01 that a user types.
+        ends = {0: float(lower), 1: float(upper)}
+        return [
+            ends.get(share, float(f"{value:.14g}"))
+            for share, value in zip(shares.tolist(), values.tolist(), strict=True)
+        ]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Qualitative(Parameter):
+    """A list of values, of any type.
+
+    Attributes:
+        values: The distinct values, in the order given.
+    """
+
+    values: tuple[Any, ...]
+
+    def conform(self, value: object) -> Any:
+        """A number in the type that it has in the list."""
+        if not is_number(value := plain(value)):
+            return value
+        equal = [own for own in self.values if is_number(own) and own == value]
+        return equal[0] if len(equal) == 1 else value
+
+    @property
+    def count(self) -> float:
+        """How many values there are."""
+        return len(self.values)
+
+    def sequence(self, levels: int) -> list[Any]:
+        """The first `levels` values."""
+        return list(self.values[:levels])
+
+    def at(self, shares: NDArray[np.float64]) -> list[Any]:
+        """The values at shares from 0 to 1. Each owns an equal stretch."""
+        count = len(self.values)
+        return [self.values[min(int(share * count), count - 1)] for share in shares.tolist()]
+
+    def describe(self) -> str:
+        """The first few values."""
+        return listing(self.values, 10)
+
+
+def plain(value: object) -> Any:
+    """A numpy scalar as its Python value; anything else as it is."""
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def is_number(value: object) -> bool:
+    """Whether a value is a number, and not True or False."""
+    return isinstance(value, int | float | Real) and not isinstance(value, bool)
+
+
+def is_listed(values: object) -> bool:
+    """Whether this is several values, rather than one."""
+    return isinstance(values, Iterable) and not isinstance(values, str | bytes | Mapping)
+
+
+def fingerprint(value: object) -> Hashable:
+    """A key under which only interchangeable values meet. To some engines 1 is not 1.0."""
+    try:
+        hash(value)
+    except TypeError:
+        return type(value), repr(value)
+    return type(value), value
+
+
+def distinct(name: str, values: Any) -> tuple[Any, ...]:
+    """A user's list of values as plain Python values, without repeats."""
+    if not is_listed(values):
+        raise SpecError(f"`{name}` must be a list of values, not {values!r}.")
+    if isinstance(values, Set):  # its order would differ from one process to the next
+        values = sorted(values, key=lambda v: (0, v) if is_number(v) else (1, repr(v)))
+    kept = {fingerprint(value): value for value in map(plain, values)}
+    if not kept:
+        raise SpecError(f"`{name}` has no values. List at least one.")
+    return tuple(kept.values())
+
+
+def pair(name: str, ends: Any) -> tuple[Any, Any]:
+    """The two ends of a user's range."""
+    if not is_listed(ends) or isinstance(ends, range | Set) or len(ends := tuple(ends)) != 2:
+        raise SpecError(
+            f"The range of {name} must be a pair (least, greatest), not {ends!r}. "
+            "To list the values, use tune(values=[...])."
+        )
+    return plain(ends[0]), plain(ends[1])
+
+
+def count_columns(x: object) -> int:
+    """The number of columns of a frame or an array."""
+    shape = getattr(x, "shape", ())
+    if len(shape) != 2:
+        raise DataError(f"`x` must be a data frame of the predictors, not {type(x).__name__}.")
+    return int(shape[1])
