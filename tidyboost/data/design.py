@@ -1,0 +1,82 @@
+"""The rows that an engine is given."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from tidyboost.data.columns import Floats, Ints
+from tidyboost.data.encoding import Encoder
+from tidyboost.data.outcome import Outcome
+from tidyboost.data.sample import Sample
+
+_CHUNK_CELLS = 2**19
+_CHUNK_ROWS = 1024
+
+
+@dataclass(frozen=True)
+class Design:
+    """Encoded rows. The matrix is built on request, in the form that an engine wants.
+
+    Attributes:
+        sample: The rows, with `x` as `Encoder.match` gives it and `y` encoded.
+        encoder: The columns' names, level counts and coding.
+        outcome: The outcome, with only the classes that the training rows have.
+    """
+
+    sample: Sample
+    encoder: Encoder
+    outcome: Outcome
+
+    def __len__(self) -> int:
+        return len(self.sample)
+
+    @property
+    def y(self) -> NDArray[Any]:
+        """Floats in regression; positions in `outcome.levels` in classification."""
+        return np.asarray(self.sample.y)
+
+    @property
+    def weights(self) -> Floats | None:
+        """The rows' case weights, if any."""
+        return self.sample.weights
+
+    @property
+    def width(self) -> int:
+        """The number of columns."""
+        return sum(self.encoder.widths)
+
+    @property
+    def classes(self) -> int:
+        """The number of classes, which is 0 in regression."""
+        return len(self.outcome.levels)
+
+    @property
+    def event(self) -> int:
+        """The class that a two-class engine codes as 1."""
+        return self.outcome.event or 0
+
+    def matrix(self, dtype: DTypeLike = np.float64, order: Literal["C", "F"] = "C") -> Floats:
+        """A new matrix of all the rows, with NaN for gaps."""
+        out = np.zeros((len(self), self.width), dtype, order)
+        for rows in self._chunks() if order == "C" else [slice(None)]:
+            self.encoder.fill(out[rows], self.sample.x, rows)
+        return out
+
+    def blocks(self, dtype: DTypeLike) -> Iterator[Floats]:
+        """The matrix in blocks of rows, so that all of it is never in memory."""
+        for rows in self._chunks():
+            out = np.zeros((rows.stop - rows.start, self.width), dtype)
+            self.encoder.fill(out, self.sample.x, rows)
+            yield out
+
+    def take(self, rows: Ints) -> "Design":
+        """The rows at these positions."""
+        return replace(self, sample=self.sample.take(rows))
+
+    def _chunks(self) -> Iterator[slice]:
+        """Runs of rows that fit the processor's cache while they are written column by column."""
+        step = max(_CHUNK_CELLS // max(self.width, 1), _CHUNK_ROWS)
+        return (slice(start, min(start + step, len(self))) for start in range(0, len(self), step))

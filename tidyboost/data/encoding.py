@@ -1,0 +1,178 @@
+"""Turn predictors into an engine's columns, in R's order and with R's names."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress, product
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.data.columns import Columns, Floats, Values, as_floats
+from tidyboost.data.frames import free_name
+from tidyboost.data.levels import GAP, Level, label, level_counts, levels_of, match_levels
+from tidyboost.data.sample import Sample, Terms
+from tidyboost.errors import DataError, listing, warn
+
+MOST_COLUMNS = 10_000
+
+Encoding: TypeAlias = Literal["one_hot", "dummy", "codes", "none"]
+"""How an engine takes levels.
+
+`one_hot` is a column for each level. `dummy` is R's contrasts: the first level is dropped, and
+ordered levels are polynomials. `codes` is one column of level positions. `none` leaves every
+column as it is, unseen levels included, for a model that holds other models.
+"""
+Coding: TypeAlias = Literal["number", "codes", "full", "treatment", "polynomial"]
+Term: TypeAlias = tuple[tuple[str, Coding], ...]
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """The levels that training rows had, and how each variable of each term is coded."""
+
+    encoding: Encoding
+    terms: tuple[Term, ...]
+    levels: Mapping[str, tuple[Level, ...]]
+    intercept: bool = True
+
+    @classmethod
+    def learn(cls, sample: Sample, encoding: Encoding) -> "Encoder":
+        """The encoder of a training sample."""
+        formula = sample.terms or Terms(tuple((name,) for name in sample.x))
+        nominal = {name: x for name, x in sample.x.items() if isinstance(x, pd.Categorical)}
+        levels = {name: _known_levels(x) for name, x in nominal.items()}
+        if encoding == "none":
+            return cls(encoding, tuple(((name, "number"),) for name in sample.x), levels)
+
+        present = {frozenset(term) for term in formula.products} if nominal else set()
+        if formula.intercept:
+            present.add(frozenset())
+
+        def coding(name: str, term: tuple[str, ...]) -> Coding:
+            if name not in nominal:
+                return "number"
+            if encoding == "codes" and len(term) == 1:
+                return "codes"
+            # R's rule: a level can be dropped only if the rest of the term is in the model.
+            rest = frozenset(term) - {name}
+            if encoding == "dummy" and rest in present:
+                return "polynomial" if nominal[name].ordered else "treatment"
+            if not rest:
+                present.add(rest)  # with no intercept, the first factor stands in for it
+            return "full"
+
+        terms = tuple(tuple((n, coding(n, term)) for n in term) for term in formula.products)
+        encoder = cls(encoding, terms, levels, formula.intercept)
+        if sum(width for width in encoder.widths if width > 1) > MOST_COLUMNS:
+            width, term = max(zip(encoder.widths, formula.products, strict=True))
+            raise DataError(
+                f"The predictors would expand to more than {MOST_COLUMNS:,} columns; "
+                f"{':'.join(term)!r} alone makes {width:,}. If it is an ID, leave it out. "
+                "Otherwise pool its rare levels, for example with a recipe's step_other()."
+            )
+        return encoder
+
+    @cached_property
+    def widths(self) -> list[int]:
+        """The number of columns that each term makes."""
+        return [math.prod(self._width(*part) for part in term) for term in self.terms]
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The columns' names. One that we make gives way to one of the user's."""
+        names: list[str] = []
+        taken = {name for term in self.terms for name, _ in term}
+        for term in self.terms:
+            if len(term) == 1 and term[0][1] in ("number", "codes"):
+                names.append(term[0][0])
+                continue
+            for parts in product(*(self._labels(*part) for part in reversed(term))):
+                names.append(free_name(":".join(reversed(parts)), taken))
+                taken.add(names[-1])
+        return names
+
+    @cached_property
+    def level_counts(self) -> list[int]:
+        """For each column, the number of levels if it holds codes, and otherwise 0."""
+        counts = [len(self.levels[t[0][0]]) if t[0][1] == "codes" else 0 for t in self.terms]
+        return [int(count) for count in np.repeat(counts, self.widths)]
+
+    def match(self, x: Columns) -> Columns:
+        """Predictors as floats, or as positions in the training levels. Unseen levels warn."""
+        if self.encoding == "none":
+            return x
+        matched, unseen = {}, []
+        for name, values in x.items():
+            if name not in self.levels:
+                matched[name] = as_floats(values)
+                continue
+            codes, strangers = match_levels(values, self.levels[name])
+            matched[name] = np.maximum(codes, GAP)
+            if strangers:
+                unseen.append(f"{listing(strangers, 5)} in column {name!r}")
+        if unseen:
+            warn(f"Levels not seen in training are treated as missing: {'; '.join(unseen)}.")
+        return matched
+
+    def fill(self, out: Floats, matched: Columns, rows: slice) -> None:
+        """Write some rows of matched predictors into a matrix of zeros."""
+        start = 0
+        for term, width in zip(self.terms, self.widths, strict=True):
+            (name, coding), *others = term
+            if coding == "number" and not others:
+                out[:, start] = matched[name][rows]
+            elif not others:
+                self._write(out[:, start : start + width], name, coding, matched[name][rows])
+            else:
+                block = np.ones((len(out), 1))
+                for name, coding in term:
+                    part = np.zeros((len(out), self._width(name, coding)))
+                    self._write(part, name, coding, matched[name][rows])
+                    block = (part[:, :, None] * block[:, None, :]).reshape(len(out), -1)
+                out[:, start : start + width] = block
+            start += width
+
+    def _write(self, out: Floats, name: str, coding: Coding, values: Values) -> None:
+        if coding in ("number", "codes"):
+            out[:, 0] = values
+        elif coding == "polynomial":
+            out[:] = polynomial_contrasts(len(self.levels[name]))[values]
+        else:
+            first = int(coding == "treatment")
+            rows = np.flatnonzero(values >= first)
+            out[rows, values[rows] - first] = 1
+        if coding != "number":
+            out[values == GAP] = np.nan
+
+    def _width(self, name: str, coding: Coding) -> int:
+        if coding in ("number", "codes"):
+            return 1
+        return max(len(self.levels[name]) - (coding != "full"), 0)
+
+    def _labels(self, name: str, coding: Coding) -> list[str]:
+        if coding == "number":
+            return [name]
+        if coding == "polynomial":
+            degrees = range(1, len(self.levels[name]))
+            return [name + (f".{'LQC'[d - 1]}" if d < 4 else f"^{d}") for d in degrees]
+        return [name + label(level) for level in self.levels[name][coding == "treatment" :]]
+
+
+def polynomial_contrasts(levels: int) -> Floats:
+    """Orthonormal polynomials on evenly spaced levels: a row a level, a column a degree."""
+    x = np.arange(levels) - (levels - 1) / 2
+    basis = np.full((levels, levels), 1 / math.sqrt(levels))
+    for degree in range(1, levels):
+        raised = x * basis[:, degree - 1]
+        raised -= basis[:, :degree] @ (raised @ basis[:, :degree])
+        basis[:, degree] = raised / np.linalg.norm(raised)
+    return basis[:, 1:]
+
+
+def _known_levels(values: pd.Categorical) -> tuple[Level, ...]:
+    """A level with no rows taught the model nothing, unless its place in an order does."""
+    levels = levels_of(values)
+    return levels if values.ordered else tuple(compress(levels, level_counts(values)))

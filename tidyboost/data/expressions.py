@@ -1,0 +1,196 @@
+"""The one expression language: R's arithmetic on columns, read but never run as code.
+
+Every name and constant is swapped for a numbered stand-in, Python's parser supplies the
+precedence, and only the nodes listed here are evaluated.
+"""
+
+import ast
+import operator
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.data.columns import Values, standardize
+from tidyboost.data.functions import FUNCTIONS, among, arithmetic, compare, logic, truths
+from tidyboost.errors import FormulaError, did_you_mean, listing
+
+_TOKEN = re.compile(
+    r"""\s*(?:
+      (?P<quoted>`(?:[^`\\]|\\.)+`)
+    | (?P<text>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
+    | (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.]))
+    | (?P<name>(?:[^\W\d]|\.(?=[\w.]))[\w.\u0300-\u036f]*)
+    | (?P<mark>%in%|%/%|%%|\*\*|//|[<>=!]=|&&|\|\||\S)
+    )""",
+    re.VERBOSE | re.DOTALL,
+)
+_MARKS = {
+    **{mark: mark for mark in ("+", "-", "*", "/", "**", "//", "%", "(", ")", "[", "]", ",")},
+    **{mark: mark for mark in ("<", "<=", ">", ">=", "==", "!=", "=", "and", "or", "not", "in")},
+    **{"^": "**", "%%": "%", "%/%": "//", "%in%": "in", "!": "not"},
+    **{"&": "and", "&&": "and", "|": "or", "||": "or"},
+}
+_CONSTANTS = {"TRUE": 1.0, "True": 1.0, "FALSE": 0.0, "False": 0.0, "NA": np.nan}
+_OPERATORS: dict[type, Callable[..., Values]] = {
+    ast.Add: partial(arithmetic, np.add),
+    ast.Sub: partial(arithmetic, np.subtract),
+    ast.Mult: partial(arithmetic, np.multiply),
+    ast.Div: partial(arithmetic, np.divide),
+    ast.FloorDiv: partial(arithmetic, np.floor_divide),
+    ast.Mod: partial(arithmetic, np.mod),
+    ast.Pow: partial(arithmetic, np.power),
+    ast.UAdd: partial(arithmetic, np.positive),
+    ast.USub: partial(arithmetic, np.negative),
+    ast.Eq: partial(compare, operator.eq),
+    ast.NotEq: partial(compare, operator.ne),
+    ast.Lt: partial(compare, operator.lt),
+    ast.LtE: partial(compare, operator.le),
+    ast.Gt: partial(compare, operator.gt),
+    ast.GtE: partial(compare, operator.ge),
+    ast.And: partial(logic, operator.and_),
+    ast.Or: partial(logic, operator.or_),
+    ast.Not: lambda x: ~truths(x),
+    ast.In: among,
+    ast.NotIn: lambda x, options: ~among(x, options),
+}
+_MOST_TOKENS = 500
+
+
+class Token(NamedTuple):
+    """A piece of a formula or an expression. `value` has no quotes or escapes."""
+
+    kind: str
+    value: str
+    start: int
+    end: int
+
+
+def tokens(text: str) -> Iterator[Token]:
+    """Split text into names, quoted names, constants and marks."""
+    for found in _TOKEN.finditer(text.rstrip()):
+        kind = str(found.lastgroup)
+        value = found[kind]
+        if kind in ("quoted", "text"):
+            value = re.sub(rf"\\([\\{value[0]}])", r"\1", value[1:-1])
+        yield Token(kind, value, *found.span(kind))
+
+
+@dataclass(frozen=True)
+class Expression:
+    """A calculation on columns, such as `log(price / area)`."""
+
+    text: str
+
+    def __post_init__(self) -> None:
+        _parse(self.text)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that it reads."""
+        return tuple(dict.fromkeys(_parse(self.text).columns.values()))
+
+    @property
+    def declares_levels(self) -> bool:
+        """Whether it is a call of `factor()`, which says that its levels are meant."""
+        tree = _parse(self.text).tree
+        return isinstance(tree, ast.Call) and ast.unparse(tree.func) in ("factor", "as_factor")
+
+    def evaluate(self, table: Mapping[str, Values], rows: int) -> Values:
+        """The standardized result for a table of standardized columns."""
+        tree, columns, constants = _parse(self.text)
+        scope = constants | {stand_in: table[name] for stand_in, name in columns.items()}
+        try:
+            with np.errstate(all="ignore"):
+                value = _evaluate(tree, scope)
+            if isinstance(value, list):
+                raise FormulaError("it gives a list, not a column")
+            if np.ndim(value) == 0:
+                value = pd.Series([value.item() if isinstance(value, np.ndarray) else value]).array
+            value = standardize(self.text, value)
+            return value if len(value) == rows else value[np.zeros(rows, int)]
+        except (TypeError, ValueError, ArithmeticError, AttributeError, RecursionError) as error:
+            raise FormulaError(f"Cannot compute {self.text!r}: {error}.") from error
+
+
+class _Parsed(NamedTuple):
+    tree: ast.expr
+    columns: dict[str, str]
+    constants: dict[str, Any]
+
+
+@lru_cache(maxsize=1024)
+def _parse(text: str) -> _Parsed:
+    pieces = list(tokens(text))
+    if len(pieces) > _MOST_TOKENS:
+        raise FormulaError(
+            f"An expression may have {_MOST_TOKENS} parts; {text[:40]!r}... has more."
+        )
+    columns: dict[str, str] = {}
+    constants: dict[str, Any] = {}
+    source = []
+    for position, (kind, value, _, _) in enumerate(pieces):
+        following = pieces[position + 1][:2] if position + 1 < len(pieces) else None
+        stand_in = f"_{position}"
+        if kind in ("mark", "name") and value in _MARKS:
+            stand_in = _MARKS[value]
+        elif kind == "mark":
+            raise FormulaError(
+                f"{value!r} has no meaning in {text!r}. Put a name with such marks in backticks."
+            )
+        elif kind == "name" and following == ("mark", "("):
+            stand_in = _function_name(value, text)
+        elif kind == "name" and following == ("mark", "="):
+            stand_in = value
+        elif kind in ("text", "number"):
+            constants[stand_in] = value if kind == "text" else float(value)
+        elif kind == "name" and value in _CONSTANTS:
+            constants[stand_in] = _CONSTANTS[value]
+        else:
+            columns[stand_in] = value
+        source.append(stand_in)
+    try:
+        return _Parsed(ast.parse(" ".join(source), mode="eval").body, columns, constants)
+    except (SyntaxError, RecursionError, MemoryError) as error:
+        raise FormulaError(
+            f"Cannot read {text!r}. Check its brackets and operators, and put a name with "
+            "spaces or marks in backticks."
+        ) from error
+
+
+def _function_name(written: str, text: str) -> str:
+    name = written.replace(".", "_")
+    if name in FUNCTIONS:
+        return name
+    raise FormulaError(
+        f"{text!r} calls {written}(), which is not available.{did_you_mean(name, FUNCTIONS)} "
+        f"The functions are {listing(sorted(FUNCTIONS), 30)}. For a transformation that learns "
+        "from the data, such as scaling or a spline, use a recipe."
+    )
+
+
+def _evaluate(node: ast.expr, scope: Mapping[str, Values]) -> Values:
+    def apply(op: ast.AST, *operands: ast.expr) -> Values:
+        return _OPERATORS[type(op)](*(_evaluate(operand, scope) for operand in operands))
+
+    match node:
+        case ast.Name(name) if name in scope:
+            return scope[name]
+        case ast.BinOp(left, op, right):
+            return apply(op, left, right)
+        case ast.UnaryOp(sign, operand):
+            return apply(sign, operand)
+        case ast.BoolOp(joint, operands):
+            return apply(joint, *operands)
+        case ast.Compare(left, [comparison], [right]):
+            return apply(comparison, left, right)
+        case ast.List(items) | ast.Tuple(items):
+            return [_evaluate(item, scope) for item in items]
+        case ast.Call(ast.Name(name), args, keywords) if name in FUNCTIONS:
+            named = {str(keyword.arg): _evaluate(keyword.value, scope) for keyword in keywords}
+            return FUNCTIONS[name](*(_evaluate(arg, scope) for arg in args), **named)
+    raise FormulaError("only arithmetic, single comparisons and the listed functions are allowed")

@@ -1,0 +1,185 @@
+"""Read R's model formulas. formulaic does the term algebra, on stand-ins for every variable."""
+
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeAlias
+
+from tidyboost.data.encoding import MOST_COLUMNS
+from tidyboost.data.expressions import Expression, Token, tokens
+from tidyboost.data.frames import free_name, require_columns
+from tidyboost.data.reading import Inputs
+from tidyboost.data.sample import Terms
+from tidyboost.errors import FormulaError
+
+Variable: TypeAlias = str | Expression
+
+_OPERATORS = {"+", "-", "*", ":", "^", "**", "/", "%in%", "(", ")", "."}
+
+
+class Sides(NamedTuple):
+    """A formula's outcome, and its right side as algebra on stand-ins for `variables`."""
+
+    outcome: Variable | None
+    algebra: str
+    variables: tuple[Variable, ...]
+
+
+@lru_cache(maxsize=256)
+def split_formula(formula: str) -> Sides:
+    """Check a formula's spelling, and take it apart."""
+    pieces = list(tokens(formula))
+    tildes = [at for at, piece in enumerate(pieces) if piece[:2] == ("mark", "~")]
+    if len(tildes) != 1 or tildes[0] == len(pieces) - 1:
+        raise FormulaError(f"{formula!r} is not a formula. Write it as 'outcome ~ predictors'.")
+    left, right = pieces[: tildes[0]], pieces[tildes[0] + 1 :]
+    if any(piece[:2] == ("mark", "+") for piece in _outside_brackets(left)):
+        raise FormulaError(
+            f"{formula!r} has several outcomes; a model has one. For a sum, use I()."
+        )
+
+    variables: dict[Variable, int] = {}
+    algebra: list[str] = []
+    at = 0
+    while at < len(right):
+        piece, end = right[at], at + 1
+        if piece.kind in ("name", "quoted"):
+            end = _end_of_call(right, end, formula)
+            variable = _variable(right[at:end], formula)
+            algebra.append(f"v{variables.setdefault(variable, len(variables))}")
+        elif piece.kind == "mark" and piece.value in _OPERATORS:
+            algebra.append(piece.value)
+        elif piece.kind == "number" and (piece.value in "01" or algebra[-1:] in (["^"], ["**"])):
+            algebra.append(piece.value)
+        else:
+            raise FormulaError(
+                f"{formula[piece.start : piece.end]!r} has no meaning in {formula!r}. Put an "
+                "unusual column name in backticks, and arithmetic or a comparison inside I()."
+            )
+        at = end
+    return Sides(_variable(left, formula) if left else None, " ".join(algebra), tuple(variables))
+
+
+def read_formula(formula: str, columns: Sequence[str], reserved: Collection[str] = ()) -> Inputs:
+    """What a formula asks of a table. `.` is every column but the outcome and the `reserved`."""
+    outcome, _, variables = split_formula(formula)
+    if outcome is None:
+        raise FormulaError(f"{formula!r} has no outcome. Name it left of the '~'.")
+    sources = _columns_of(outcome)
+    if not sources:
+        raise FormulaError(f"The outcome of {formula!r} uses no column.")
+    require_columns(dict.fromkeys(columns), sources, f"the formula {formula!r}")
+    # A transformed outcome keeps its column's name, so no table shows it on two scales.
+    name = sources[0] if len(sources) == 1 else _name_of(outcome, columns)
+    terms = read_terms(formula, columns, {*sources, *reserved})
+
+    used = list(dict.fromkeys(name for term in terms.products for name in term))
+    named = {_name_of(v, columns): v for v in variables if isinstance(v, Expression)}
+    derived = {name: named[name] for name in used if name in named}
+    if any(name in _columns_of(derived.get(each, each)) for each in used):
+        raise FormulaError(f"{formula!r} uses its outcome {name!r} as a predictor too. Remove it.")
+    if isinstance(outcome, Expression):
+        derived[name] = outcome
+    return Inputs(name, tuple(used), derived, terms)
+
+
+def read_terms(formula: str, columns: Sequence[str], outside_dot: Collection[str] = ()) -> Terms:
+    """The terms of a formula's right side, in R's order."""
+    _, algebra, variables = split_formula(formula)
+    wanted = [column for variable in variables for column in _columns_of(variable)]
+    require_columns(dict.fromkeys(columns), wanted, f"the formula {formula!r}")
+
+    names = [_name_of(variable, columns) for variable in variables]
+    position = {name: at for at, name in enumerate(names)}
+    dot = [name for name in columns if name not in outside_dot] if "." in algebra.split() else []
+    in_dot = tuple(f"v{position.setdefault(name, len(position))}" for name in dot)
+    names = list(position)
+    try:
+        products, intercept = _expand(algebra, in_dot)
+    except FormulaError as error:
+        raise FormulaError(f"Cannot use the formula {formula!r}: {error}") from error
+    return Terms(tuple(tuple(names[int(v[1:])] for v in term) for term in products), intercept)
+
+
+@lru_cache(maxsize=64)
+def _expand(algebra: str, dot: tuple[str, ...]) -> tuple[list[list[str]], bool]:
+    if algebra == ".":  # by far the commonest formula, and one with no algebra to load
+        return [[name] for name in dot], True
+
+    from formulaic.errors import FormulaicError
+    from formulaic.parser import DefaultFormulaParser
+
+    parser = DefaultFormulaParser()
+    context = {"__formulaic_variables_available__": dot}
+    try:
+        if _most_terms(parser.get_ast(algebra), len(dot)) > 4 * MOST_COLUMNS + len(dot):
+            raise FormulaError(
+                f"it expands to more than {MOST_COLUMNS:,} columns. List fewer terms."
+            )
+        structured: Any = parser.get_terms(algebra, context=context)
+        terms = [[factor.expr for factor in term.factors] for term in structured.root]
+    except (
+        FormulaicError,
+        SyntaxError,
+        ValueError,
+        TypeError,
+        AttributeError,
+        LookupError,
+    ) as error:
+        raise FormulaError(
+            "check its brackets and operators, and put a name with spaces or marks in backticks."
+        ) from error
+
+    written = [name for word in algebra.split() for name in (dot if word == "." else [word])]
+    rank = {name: at for at, name in enumerate(dict.fromkeys(written))}
+    products = [sorted((v for v in term if v[0] == "v"), key=rank.__getitem__) for term in terms]
+    return sorted(filter(None, products), key=len), ["1"] in terms
+
+
+def _most_terms(node: Any, dot: int) -> float:
+    """An upper bound on the work of expanding a formula, which grows too fast to just try."""
+    total = 0.0
+    while hasattr(node, "args") and node.operator.symbol in ("+", "-") and len(node.args) == 2:
+        node, last = node.args
+        total += _most_terms(last, dot)
+    if not hasattr(node, "args"):
+        return total + 1
+    if node.operator.symbol == ".":
+        return total + dot
+    sizes = [_most_terms(arg, dot) for arg in node.args]
+    if node.operator.symbol in ("^", "**"):
+        return total + float(max(sizes[0], 2) ** min(int(node.args[1].token), 20))
+    if len(sizes) == 1:
+        return total + sizes[0]
+    return total + sizes[0] * sizes[1] + (0 if node.operator.symbol == ":" else sum(sizes))
+
+
+def _outside_brackets(pieces: Sequence[Token]) -> list[Token]:
+    depth, outside = 0, []
+    for piece in pieces:
+        depth += (piece[:2] == ("mark", "(")) - (piece[:2] == ("mark", ")"))
+        if depth == 0:
+            outside.append(piece)
+    return outside
+
+
+def _end_of_call(pieces: Sequence[Token], start: int, formula: str) -> int:
+    if start == len(pieces) or pieces[start][:2] != ("mark", "("):
+        return start
+    closing = _outside_brackets(pieces[start:])
+    if not closing:
+        raise FormulaError(f"A bracket is never closed in {formula!r}.")
+    return pieces.index(closing[0], start) + 1
+
+
+def _variable(pieces: Sequence[Token], formula: str) -> Variable:
+    if len(pieces) == 1 and pieces[0].kind in ("name", "quoted"):
+        return pieces[0].value
+    return Expression(formula[pieces[0].start : pieces[-1].end])
+
+
+def _columns_of(variable: Variable) -> tuple[str, ...]:
+    return (variable,) if isinstance(variable, str) else variable.columns
+
+
+def _name_of(variable: Variable, columns: Collection[str]) -> str:
+    return variable if isinstance(variable, str) else free_name(variable.text, columns)

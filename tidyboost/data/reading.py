@@ -1,0 +1,125 @@
+"""Read the columns that a preprocessor asks for, from the training table and from new data."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.data.columns import Columns, kind_of
+from tidyboost.data.expressions import Expression
+from tidyboost.data.frames import as_frame, require_columns
+from tidyboost.data.identity import Identity
+from tidyboost.data.sample import Sample, Terms
+from tidyboost.data.schema import Schema
+from tidyboost.data.weights import CaseWeights
+from tidyboost.errors import DataError, SpecError, counted
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What a preprocessor asks of a table.
+
+    Attributes:
+        outcome: The outcome's name.
+        columns: The other columns, in order.
+        derived: How to compute those of the above that are not plain columns.
+        terms: How a formula combines the columns.
+        optional: Columns that new data may lack, such as IDs.
+        meant: Text columns that are not judged for having been misread.
+    """
+
+    outcome: str
+    columns: tuple[str, ...]
+    derived: Mapping[str, Expression] = field(default_factory=dict)
+    terms: Terms | None = None
+    optional: frozenset[str] = frozenset()
+    meant: frozenset[str] = frozenset()
+
+    def sources(self, names: Iterable[str]) -> list[str]:
+        """The table's own columns behind these names."""
+        each = (self.derived[name].columns if name in self.derived else [name] for name in names)
+        return list(dict.fromkeys(source for sources in each for source in sources))
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Inputs, with the schema that they had in training."""
+
+    inputs: Inputs
+    schema: Schema
+
+    @classmethod
+    def learn(
+        cls, inputs: Inputs, frame: pd.DataFrame, identity: Identity, weights: CaseWeights | None
+    ) -> tuple["Reader", Sample]:
+        """Read a training table, whose column names are text."""
+        wanted = set(inputs.sources([*inputs.columns, inputs.outcome]))
+        require_columns(frame.columns, wanted, "the model")
+        schema, columns = Schema.learn(frame, [name for name in frame.columns if name in wanted])
+        reader = cls(inputs, schema)
+        sample = reader._sample(columns, identity, inputs.columns, outcome=True)
+        if weights is None:
+            return reader, sample
+        require_columns(frame.columns, [weights.column], "add_case_weights()")
+        if weights.column in wanted:
+            raise SpecError(
+                f"Column {weights.column!r} holds the case weights, so it cannot also be a "
+                "predictor or the outcome. Leave it out, or copy it under another name."
+            )
+        values = weights.read(frame[weights.column])
+        return reader, replace(sample, weights=values, frequency=weights.frequency)
+
+    def frame(self, new_data: object) -> pd.DataFrame:
+        """New data as a frame. A dict is one row, or columns; an array's columns go by position."""
+        if isinstance(new_data, Mapping):
+            return _from_dict(new_data)
+        if not isinstance(new_data, np.ndarray):
+            return as_frame(new_data, "new_data")
+        needed = set(self.inputs.sources(self._required))
+        names = [name for name in self.schema.fields if name in needed]
+        if new_data.ndim != 2 or new_data.shape[1] != len(names):
+            raise DataError(
+                f"The model needs an array with {counted(len(names), 'column')}, not one of "
+                f"shape {new_data.shape}. A data frame is matched by name instead."
+            )
+        return pd.DataFrame(new_data, columns=names, copy=False)
+
+    def has_outcome(self, frame: pd.DataFrame) -> bool:
+        """Whether new data holds what the outcome is made from."""
+        return all(name in frame for name in self.inputs.sources([self.inputs.outcome]))
+
+    def read(self, frame: pd.DataFrame, *, outcome: bool = False) -> Sample:
+        """Read new data, whose column names are text."""
+        wanted = self.inputs.sources([*self._required, *[self.inputs.outcome] * outcome])
+        columns = self.schema.conform(frame, wanted)
+        return self._sample(columns, Identity.plain(len(frame)), self._required, outcome=outcome)
+
+    @property
+    def _required(self) -> list[str]:
+        return [name for name in self.inputs.columns if name not in self.inputs.optional]
+
+    def _sample(
+        self, columns: Columns, identity: Identity, names: Iterable[str], *, outcome: bool
+    ) -> Sample:
+        inputs, x, text = self.inputs, {}, set()
+        for name in [*names, *[inputs.outcome] * outcome]:
+            if expression := inputs.derived.get(name):
+                x[name] = expression.evaluate(columns, len(identity))
+                is_text = kind_of(x[name]) == "nominal" and not expression.declares_levels
+            else:
+                x[name], is_text = columns[name], self.schema.fields[name].text
+            if is_text:
+                text.add(name)
+        y = x.pop(inputs.outcome, None)
+        return Sample(x, y, inputs.outcome, identity, text=frozenset(text), terms=inputs.terms)
+
+
+def _from_dict(values: Mapping[Any, Any]) -> pd.DataFrame:
+    if not any(map(pd.api.types.is_list_like, values.values())):
+        return pd.DataFrame([values])
+    try:
+        return pd.DataFrame(values)
+    except ValueError as error:
+        raise DataError(f"A dict must be one row, or columns of one length ({error}).") from error

@@ -1,0 +1,1 @@
+"""What the evaluator needs of a preprocessor, a model and an engine."""

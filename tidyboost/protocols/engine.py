@@ -1,0 +1,175 @@
+"""The base classes of engines. An engine says what is particular to its library."""
+
+from abc import ABC, abstractmethod
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
+
+import numpy as np
+
+from tidyboost.data.columns import Floats
+from tidyboost.data.design import Design
+from tidyboost.data.encoding import Encoding
+from tidyboost.data.outcome import Mode, Outcome
+from tidyboost.data.prediction import Prediction
+from tidyboost.errors import SpecError
+from tidyboost.params.ranges import Parameter
+from tidyboost.running.run import Run
+
+Args: TypeAlias = Mapping[str, Any]
+"""A model's settings: under tidymodels' name where it has one, and otherwise the library's."""
+
+Native = TypeVar("Native")
+State = TypeVar("State")
+
+
+class Engine(ABC, Generic[Native, State]):
+    """Fits one kind of model with one library. Engines hold no state of their own.
+
+    Attributes:
+        name: What messages call it.
+        modes: The modes that it has.
+        encoding: How it takes levels.
+        takes_gaps: Whether predictors may be missing. If not, such rows never reach it.
+        takes_weights: Whether it can use case weights.
+        float32: Whether it rounds predictors to 32 bits.
+        native_names: The library's name for each main argument. Any other is refused.
+        converted: The main arguments whose units are not those of their native names.
+        aliases: Other spellings of the library's names.
+        defaults: R's defaults, by their keys in `Args`.
+        ranges: Tuning ranges that replace or add to the model's, by their keys in `Args`.
+        data_args: The arguments that `prepare` reads, which key the cache of its result.
+    """
+
+    name: ClassVar[str]
+    modes: ClassVar[Collection[Mode]] = ("classification", "regression")
+    encoding: Encoding = "dummy"
+    takes_gaps: bool = False
+    takes_weights: bool = True
+    float32: bool = False
+    native_names: ClassVar[Mapping[str, str]] = {}
+    converted: ClassVar[Collection[str]] = ()
+    aliases: ClassVar[Mapping[str, str]] = {}
+    defaults: ClassVar[Args] = {}
+    ranges: ClassVar[Mapping[str, Parameter]] = {}
+    data_args: ClassVar[Collection[str]] = ()
+
+    def native_args(self) -> Collection[str]:
+        """The further names that `set_engine` accepts."""
+        return ()
+
+    def check(self, args: Args, outcome: Outcome) -> None:
+        """Raise, before any fitting, if the arguments do not suit each other or the outcome."""
+        return
+
+    def event_args(self, args: Args) -> Collection[str]:
+        """The given arguments whose meaning depends on which of two classes is the event."""
+        return ()
+
+    def gives_probabilities(self, args: Args) -> bool:
+        """Whether a classifier with these arguments predicts probabilities."""
+        return True
+
+    def held_out(self, args: Args) -> float:
+        """The share of the training rows to set aside before the preprocessor learns."""
+        return 0
+
+    def data_key(self, args: Args, run: Run) -> str:
+        """All that the result of `prepare` depends on, beside the rows."""
+        return repr([args.get(name) for name in self.data_args])
+
+    @abstractmethod
+    def prepare(self, train: Design, args: Args, run: Run) -> Native:
+        """The training rows in the library's own form. It is reused, by one thread at a time."""
+
+    @abstractmethod
+    def fit(self, data: Native, train: Design, args: Args, run: Run) -> State:
+        """Fit a model."""
+
+    @abstractmethod
+    def predict(self, state: State, rows: Design, run: Run) -> Prediction:
+        """Predict one row or more."""
+
+    def path_params(self, args: Args) -> Collection[str]:
+        """The arguments whose values can all be scored from one fit, given the others."""
+        return ()
+
+    def covering(self, points: Sequence[Args]) -> Args:
+        """The values of the path parameters whose one fit serves all these points."""
+        return {name: max(point[name] for point in points) for name in points[0]}
+
+    def predict_path(
+        self, state: State, rows: Design, points: Sequence[Args], run: Run
+    ) -> Iterator[tuple[int, Prediction]]:
+        """Each point's position and predictions, in any order, equal to those of separate fits.
+
+        A point has a value for each of `path_params`.
+        """
+        raise NotImplementedError
+
+    def importance(self, state: State, design: Design) -> Floats:
+        """The importance of each column. `design` has the columns but no rows."""
+        raise SpecError(f"The {self.name} engine has no measure of importance of its own.")
+
+    def extract(self, state: State, design: Design) -> Any:
+        """The library's own object, which the user may change. `design` has no rows."""
+        return state
+
+
+class Booster(Engine[Native, State]):
+    """An engine that fits in rounds. Early stopping and cancellation are written above it."""
+
+    @abstractmethod
+    def rounds(
+        self, data: Native, train: Design, args: Args, run: Run
+    ) -> Iterator[tuple[State, int]]:
+        """Grow up to `args["trees"]` rounds, yielding one growing state and its count so far."""
+
+    @abstractmethod
+    def follow(self, state: State, rows: Design, run: Run) -> Callable[[int], Prediction]:
+        """A function from a count of rounds to predictions. The state may still be growing.
+
+        Counts never fall, so each call should do only the work of the new rounds.
+        """
+
+    @abstractmethod
+    def cut(self, state: State, rounds: int) -> State:
+        """The model of the first rounds only."""
+
+    def watch(
+        self, state: State, rows: Design, args: Args, run: Run
+    ) -> Callable[[range], Sequence[float]]:
+        """A function from the counts of the newest rounds to their losses; lower is better."""
+        predict = self.follow(state, rows, run)
+        return lambda counts: [_loss(rows, predict(count)) for count in counts]
+
+    def held_out(self, args: Args) -> float:
+        """`validation`, which is 0.1 if only `stop_iter` is given."""
+        return float(args.get("validation", 0.1 if "stop_iter" in args else 0))
+
+    def path_params(self, args: Args) -> Collection[str]:
+        """`trees`, unless a subclass knows that later rounds change earlier ones."""
+        return ("trees",)
+
+    def fit(self, data: Native, train: Design, args: Args, run: Run) -> State:
+        """Grow every round."""
+        last = deque[State](maxlen=1)
+        for state, _ in self.rounds(data, train, args, run):
+            run.check()
+            last.append(state)
+        return last[0]
+
+    def predict_path(
+        self, state: State, rows: Design, points: Sequence[Args], run: Run
+    ) -> Iterator[tuple[int, Prediction]]:
+        """Predict the counts of trees in rising order."""
+        predict = self.follow(state, rows, run)
+        for position, point in sorted(enumerate(points), key=lambda each: each[1]["trees"]):
+            yield position, predict(point["trees"])
+
+
+def _loss(rows: Design, prediction: Prediction) -> float:
+    if prediction.prob is None:
+        return float(np.sqrt(np.average((prediction.estimate - rows.y) ** 2, weights=rows.weights)))
+    chances = np.maximum(prediction.prob[np.arange(len(rows)), rows.y], np.finfo(float).eps)
+    return float(np.average(-np.log(chances), weights=rows.weights))

@@ -1,0 +1,74 @@
+"""The parts of a workflow, as the layers below workflows see them."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Protocol, Self, TypeAlias
+
+import pandas as pd
+
+from tidyboost.data.outcome import Mode
+from tidyboost.data.reading import Inputs
+from tidyboost.data.sample import Sample
+from tidyboost.data.weights import CaseWeights
+from tidyboost.params.placeholders import Tunable
+from tidyboost.protocols.engine import Args, Engine
+from tidyboost.running.run import Run
+
+Candidate: TypeAlias = Mapping[str, Any]
+"""A value for each tuning parameter, by id."""
+
+
+class Tuned(Protocol):
+    """Anything that can hold `tune()` placeholders."""
+
+    def tunables(self) -> Sequence[Tunable]:
+        """The placeholders that are left."""
+
+    def with_values(self, values: Candidate) -> Self:
+        """A copy with the placeholders of these ids filled in."""
+
+
+class Prepared(Protocol):
+    """A preprocessor that has learned."""
+
+    def apply(self, rows: Sample) -> Sample:
+        """The same rows, in order, with only predictors in `x`. `rows.y` may be None."""
+
+
+class Preprocessor(Tuned, Protocol):
+    """A formula, a choice of variables, or a recipe."""
+
+    def inputs(self, data: pd.DataFrame, reserved: Collection[str]) -> Inputs:
+        """What it reads from a table. `reserved` columns (weights, groups) are not predictors."""
+
+    def learn(self, train: Sample, run: Run) -> tuple[Prepared, Sample]:
+        """Learn from training rows, and give the rows that the model trains on."""
+
+
+class Model(Tuned, Protocol):
+    """A model spec."""
+
+    def require_mode(self) -> Mode:
+        """The mode, or an error if none is set."""
+
+    def load_engine(self) -> Engine[Any, Any]:
+        """The engine."""
+
+    def engine_args(self) -> Args:
+        """The arguments as the engine takes them, checked, with its defaults."""
+
+    def with_preprocessor(self, preprocessor: "str | Preprocessor") -> "Pipeline":
+        """A workflow of this model."""
+
+
+class Pipeline(Tuned, Protocol):
+    """A workflow."""
+
+    @property
+    def case_weights(self) -> CaseWeights | None:
+        """The column of case weights, if any."""
+
+    def extract_preprocessor(self) -> Preprocessor:
+        """The preprocessor, or an error if there is none."""
+
+    def extract_spec_parsnip(self) -> Model:
+        """The model, or an error if there is none."""

@@ -1,0 +1,48 @@
+"""The circumstances of one fit."""
+
+import threading
+from dataclasses import dataclass, field
+
+from tidyboost.errors import TidyboostError
+from tidyboost.running.cache import Shelf
+
+
+class CancelledError(TidyboostError):
+    """The search that asked for this fit has stopped."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """What a fit may use. Only `seed` may change its result.
+
+    Attributes:
+        seed: The seed of anything random.
+        threads: This fit's share of the thread budget.
+        keep: Whether a user can get hold of the fitted engine. If not, it need only predict.
+        interleaved: Whether other fits advance on this thread between this one's rounds.
+        shelf: A store shared by all fits on the same preprocessed rows.
+        cancel: Set when the work is no longer wanted.
+    """
+
+    seed: int = 0
+    threads: int = 1
+    keep: bool = True
+    interleaved: bool = False
+    shelf: Shelf = field(default_factory=Shelf)
+    cancel: threading.Event | None = None
+
+    def check(self) -> None:
+        """Raise if the work is no longer wanted. Call this between rounds."""
+        if self.cancel and self.cancel.is_set():
+            raise CancelledError
+
+    def threads_within(self, wanted: int | None) -> int:
+        """The threads to use, given an engine's own argument. None, 0 and -1 mean all."""
+        return min(wanted, self.threads) if wanted and wanted > 0 else self.threads
+
+
+def core_count() -> int:
+    """The cores that this process may use, within any container's quota."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
