@@ -1,0 +1,1 @@
+"""Named comparisons with other libraries. Run `python -m benchmarks --help`."""
