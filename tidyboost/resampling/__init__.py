@@ -8,6 +8,14 @@ from tidyboost.resampling.draws import (
     validation_split,
 )
 from tidyboost.resampling.folds import loo_cv, vfold_cv
+from tidyboost.resampling.groups import group_initial_split, group_vfold_cv
+from tidyboost.resampling.manual import from_splitter, make_splits, manual_rset
+from tidyboost.resampling.ordered import (
+    initial_time_split,
+    initial_validation_time_split,
+    rolling_origin,
+)
+from tidyboost.resampling.sliding import sliding_index, sliding_period, sliding_window
 from tidyboost.resampling.splits import Plan, Split, ThreeWaySplit
 from tidyboost.resampling.verbs import (
     analysis,
@@ -25,10 +33,21 @@ __all__ = [
     "analysis",
     "assessment",
     "bootstraps",
+    "from_splitter",
+    "group_initial_split",
+    "group_vfold_cv",
     "initial_split",
+    "initial_time_split",
     "initial_validation_split",
+    "initial_validation_time_split",
     "loo_cv",
+    "make_splits",
+    "manual_rset",
     "mc_cv",
+    "rolling_origin",
+    "sliding_index",
+    "sliding_period",
+    "sliding_window",
     "testing",
     "training",
     "validation",

@@ -58,17 +58,13 @@ def initial_validation_split(
     """
     source, (train, validate) = Source.of(data), two_proportions(prop)
     layers, stream = Strata.of(source.data, strata, breaks, pool), stream_for(seed)
-    (kept,) = _subsets(layers, train, 1, stream)
+    (kept,) = _draw(layers, train, 1, stream)
     rest = positions(None, kept, len(source))
-    later = (
-        layers
-        if strata is None
-        else Strata.of(source.data[[strata]].take(rest), strata, breaks, pool)
-    )
-    if strata is None:
-        later = Strata(layers.codes[rest])
-    (watched,) = _subsets(later, validate / (1 - train), 1, stream)
-    return ThreeWaySplit(source, kept, rest[watched])
+    require_rows(training=len(kept), testing=len(rest))
+    later = Strata.of(source.data.take(rest), strata, breaks, pool)
+    (watched,) = _draw(later, validate / (1 - train), 1, stream, least=0)
+    require_rows(validation=len(watched), testing=len(rest) - len(watched))
+    return ThreeWaySplit(source, kept.astype(np.intp), rest[watched])
 
 
 def validation_split(
@@ -99,9 +95,12 @@ def mc_cv(
     """Monte Carlo cross-validation: `times` random splits, each as in `initial_split`."""
     source, prop, times = Source.of(data), proportion("prop", prop), whole("times", times)
     layers = Strata.of(source.data, strata, breaks, pool)
-    sides = ((kept, None) for kept in _subsets(layers, prop, times, stream_for(seed)))
+    drawn = _draw(layers, prop, times, stream_for(seed))
+    require_rows(training=len(drawn[0]), testing=len(source) - len(drawn[0]))
     title = f"Monte Carlo cross-validation ({prop:.2g}/{1 - prop:.2g}) with {times} resamples"
-    return Plan.numbered(source, sides, "Resample", layers.describe(title))
+    return Plan.numbered(
+        source, ((kept, None) for kept in drawn), "Resample", layers.describe(title)
+    )
 
 
 def bootstraps(
@@ -142,22 +141,28 @@ def two_proportions(prop: object) -> tuple[float, float]:
     return train, validate
 
 
-def _subsets(layers: Strata, prop: float, times: int, stream: Stream) -> list[Ints]:
-    drawn, rows = _draw(layers, prop, times, stream), len(layers.codes)
-    if not 0 < len(drawn[0]) < rows:
-        raise DataError("empty")
-    return drawn
+def require_rows(**sizes: int) -> None:
+    """Raise if one of the named parts of a split is empty."""
+    for part, size in sizes.items():
+        if not size:
+            raise DataError(
+                f"The {part} set would have no rows. Use more rows, a more even `prop`, or strata "
+                "with more rows in each."
+            )
 
 
-def _draw(layers: Strata, prop: float | None, times: int, stream: Stream) -> list[Ints]:
+def _draw(
+    layers: Strata, prop: float | None, times: int, stream: Stream, least: int = 1
+) -> list[Ints]:
     """Each resample's rows: a share `prop` of every stratum, or for None a bootstrap of it."""
     drawn: list[list[Ints]] = [[] for _ in range(times)]
+    narrow = np.min_scalar_type(len(layers.codes))
     for rows in layers.draw(stream):
         size = len(rows)
         for parts in drawn:
             if prop is None:
                 chosen = stream.with_replacement(size, size)
             else:
-                chosen = stream.without_replacement(size, max(1, math.floor(size * prop)))
-            parts.append(rows[chosen if layers.column is None else np.sort(chosen)])
+                chosen = stream.without_replacement(size, max(least, math.floor(size * prop)))
+            parts.append(rows[np.sort(chosen) if layers.asked else chosen].astype(narrow))
     return [np.concatenate(parts) for parts in drawn]

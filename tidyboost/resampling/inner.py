@@ -37,13 +37,12 @@ def inner_split(
     """
     order = _order(identity)
     place = _line(identity, order, strata, seed)
+    needed = 0
+    if order is None and strata is not None and strata.dtype.kind != "f":
+        place, needed = _each_class_first(place, strata)
     (cut,) = _cuts(place, [1 - held_out])
-    held = place >= cut
-    if order is not None:
-        return _past_and_future(order, ~held, held)
-    if strata is not None and strata.dtype.kind != "f":
-        held = _leave_each_class(place, held, strata)
-    return np.flatnonzero(~held), np.flatnonzero(held)
+    held = place >= max(cut, min(needed, place.max()))
+    return _sides(order, ~held, held)
 
 
 def inner_folds(
@@ -59,8 +58,8 @@ def inner_folds(
     parts = min(v if order is None else v + 1, int(place.max()) + 1)
     part = np.searchsorted(_cuts(place, [k / parts for k in range(1, parts)]), place, "right")
     if order is None:
-        return [(np.flatnonzero(part != k), np.flatnonzero(part == k)) for k in range(parts)]
-    return [_past_and_future(order, part < k, part == k) for k in range(1, parts)]
+        return [_sides(None, part != k, part == k) for k in range(parts)]
+    return [_sides(order, part < k, part == k) for k in range(1, parts)]
 
 
 def _order(identity: Identity) -> Ints | None:
@@ -95,11 +94,9 @@ def _line(identity: Identity, order: Ints | None, strata: NDArray[Any] | None, s
 
 def _unit_strata(unit: Ints, sizes: Ints, strata: NDArray[Any]) -> Ints:
     """A stratum for each unit: the bin of its mean, or its rarest class."""
-    if strata.dtype.kind == "f":
-        if is_continuous(strata):
-            return quantile_bins(np.bincount(unit, strata) / sizes)[0] + 1
-        strata = pd.factorize(strata)[0]
-    classes = pd.factorize(strata)[0]
+    if strata.dtype.kind == "f" and is_continuous(strata):
+        return quantile_bins(np.bincount(unit, strata) / sizes)[0] + 1
+    classes = pd.factorize(strata, use_na_sentinel=False)[0]
     rarity = np.argsort(np.argsort(np.bincount(classes), kind="stable"))
     rarest = np.full(len(sizes), len(rarity))
     np.minimum.at(rarest, unit, rarity[classes])
@@ -127,26 +124,26 @@ def _cuts(place: Ints, shares: Sequence[float]) -> list[int]:
     return cuts[1:]
 
 
-def _leave_each_class(place: Ints, held: Mask, classes: Ints) -> Mask:
-    """Give training back a unit of each class that it lacks, while another unit can be held."""
-    trained = np.bincount(classes[~held] + 1, minlength=int(classes.max()) + 2)
-    lacking = [code for code in np.unique(classes[held]) if code >= 0 and not trained[code + 1]]
-    for code in lacking:
-        if held[classes == code].all():
-            held = held & (place != place[classes == code].min())
-    if held.any():
-        return held
-    # Every held unit went back, so hold the last one whose classes all occur elsewhere.
-    first, last = (pd.Series(place).groupby(classes).transform(end) for end in ("min", "max"))
-    spare = np.setdiff1d(place, place[first == last])
-    return np.equal(place, spare[-1] if len(spare) else place.max())  # type: ignore[no-any-return]
+def _each_class_first(place: Ints, classes: Ints) -> tuple[Ints, int]:
+    """Move the first unit with each class to the head of the line, and count those units."""
+    classes, found = pd.factorize(classes)
+    firsts = np.full(len(found), len(place))
+    np.minimum.at(firsts, classes, place)
+    later = np.ones(place.max() + 1, dtype=bool)
+    later[firsts] = False
+    needed = int((~later).sum())
+    return np.where(later, needed + later.cumsum(), (~later).cumsum())[place] - 1, needed
 
 
-def _past_and_future(order: Ints, train: Mask, held: Mask) -> Sides:
-    """Where groups overlap in time, leave out the rows on the wrong side of one moment."""
-    moments = int(order.max()) + 1
-    before = np.bincount(order[train], minlength=moments).cumsum()
-    since = np.bincount(order[held], minlength=moments)[::-1].cumsum()[::-1]
-    # The cube favours training rows: groups that all span one period are cut 3/4 of the way in.
-    last = np.argmax(before.astype(float) ** 3 * since)
-    return np.flatnonzero(train & (order <= last)), np.flatnonzero(held & (order >= last))
+def _sides(order: Ints | None, train: Mask, held: Mask) -> Sides:
+    """The positions on each side. Groups that overlap in time are trimmed at one moment."""
+    if order is not None:
+        moments = int(order.max()) + 1
+        until = np.bincount(order[train], minlength=moments).cumsum()[:-1]
+        after = np.bincount(order[held], minlength=moments)[::-1].cumsum()[::-1][1:]
+        # The cube favours training rows: groups that span one period are cut 3/4 of the way in.
+        spared = until.astype(float) ** 3 * after
+        if spared.any():
+            past = order <= spared.argmax()
+            train, held = train & past, held & ~past
+    return np.flatnonzero(train), np.flatnonzero(held)

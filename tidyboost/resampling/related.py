@@ -1,6 +1,7 @@
 """Read from a table's columns which rows are related: by group, or in time."""
 
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,19 +35,22 @@ def group_codes(values: pd.Series) -> Ints:
     return pd.factorize(values)[0]
 
 
-def time_column(frame: pd.DataFrame, name: Hashable, argument: str) -> pd.Series:
-    """A column that puts rows in time order: times, numbers, or an ordered categorical."""
+def time_column(frame: pd.DataFrame, name: Hashable, argument: str) -> "pd.Index[Any]":
+    """A column that puts rows in time order, as times or numbers."""
     values = column(frame, name, argument)
     _refuse_gaps(values, "place in time")
     kind = kind_of(values)
     if kind == "date":
-        return pd.Series(as_dates(values), name=name)
-    if kind != "numeric" and not getattr(values.dtype, "ordered", False):
-        raise DataError(
-            f"`{argument}` needs times or numbers, and column {name!r} holds labels, which have "
-            "no order. Convert it with pd.to_datetime() or pd.to_numeric()."
-        )
-    return values
+        return pd.Index(as_dates(values), name=name)
+    if kind == "numeric":
+        # Floats would merge large integers, such as times in nanoseconds.
+        return pd.Index(values.to_numpy(np.int64 if values.dtype.kind in "iu" else np.float64))
+    if getattr(values.dtype, "ordered", False):
+        return pd.Index(values.cat.codes.to_numpy(np.int64))
+    raise DataError(
+        f"`{argument}` needs times or numbers, and column {name!r} holds labels, which have no "
+        "order. Convert it with pd.to_datetime() or pd.to_numeric()."
+    )
 
 
 def _refuse_gaps(values: pd.Series, role: str) -> None:

@@ -12,7 +12,7 @@ from tidyboost.arguments import flag
 from tidyboost.data.columns import Ints
 from tidyboost.data.frames import as_frame
 from tidyboost.data.identity import Identity
-from tidyboost.errors import DataError, SpecError, counted
+from tidyboost.errors import DataError, SpecError, counted, listing, warn
 
 # A range, or None for "all that the other side leaves", keeps n splits of n rows in O(n) memory.
 Rows: TypeAlias = Ints | range | None
@@ -209,7 +209,7 @@ def positions(rows: Rows, other: Rows, total: int) -> Ints:
     if isinstance(rows, range):
         return np.arange(rows.start, rows.stop, rows.step)
     if rows is not None:
-        return rows.copy()
+        return rows.astype(np.intp)
     free = np.ones(total, dtype=bool)
     free[slice(other.start, other.stop, other.step) if isinstance(other, range) else other] = False
     return np.flatnonzero(free)
@@ -224,11 +224,9 @@ def numbered(prefix: str, count: int) -> list[str]:
 def as_plan(resamples: object) -> Plan:
     """The `resamples` argument as a plan. A single split is a plan of one."""
     if isinstance(resamples, Split):
-        return Plan(resamples.source, (resamples,), "A single split")
+        resamples = Plan(resamples.source, (resamples,), "A single split")
     if isinstance(resamples, Plan):
-        if not resamples:
-            raise SpecError("The plan has no splits. Pass the whole plan, or a longer slice of it.")
-        return resamples
+        return _scorable(resamples)
     if isinstance(resamples, ThreeWaySplit):
         remedy = "Pass validation_set(split)"
     elif isinstance(resamples, list | tuple):
@@ -259,6 +257,18 @@ def final_split(split: object, add_validation_set: bool = False) -> Split:
             "initial_validation_split(), or leave the argument out."
         )
     return Split(split.source, split.kept, split.held)
+
+
+def _scorable(plan: Plan) -> Plan:
+    """The plan less the splits with nothing to score: a window over a gap, a tiny bootstrap."""
+    splits = tuple(split for split in plan if len(split.assessment_rows))
+    if not splits:
+        raise SpecError("The plan has no split with rows to score. Use more rows or wider windows.")
+    if len(splits) == len(plan):
+        return plan
+    empty = [split.id for split in plan if not len(split.assessment_rows)]
+    warn(f"These splits have no rows to score, and are left out: {listing(empty)}.")
+    return Plan(plan.source, splits, plan.description)
 
 
 def _sizes(split: Split) -> str:

@@ -27,29 +27,29 @@ class Strata:
         codes: The strata, with `GAP` for a row that is to join one at random.
         count: The number of strata. A bin of a numeric column may be empty.
         rare: Whether a class is so rare that R would have pooled it.
-        column: The name of the column, if there is one.
+        asked: Whether the user named a column.
     """
 
     codes: Ints
     count: int = 1
     rare: bool = False
-    column: Hashable = None
+    asked: bool = False
 
     @classmethod
     def of(cls, frame: pd.DataFrame, name: Hashable, breaks: int, pool: float | None) -> "Strata":
         """The strata that a resampling function's `strata`, `breaks` and `pool` ask for."""
         breaks = whole("breaks", breaks, 2)
         pool = 0.0 if pool is None else proportion("pool", pool, zero=True)
-        none = cls(np.zeros(len(frame), dtype=np.intp))
+        none = cls(np.zeros(len(frame), dtype=np.intp), asked=name is not None)
         if name is None:
             return none
-        values = comparable(frame, name, "strata")
+        values = _comparable(frame, name, "strata")
         if gaps(values).all():
             raise DataError(f"Every value of {name!r} is missing. Name another for `strata`.")
         if isinstance(values, np.ndarray) and is_continuous(values):
-            found = cls(*quantile_bins(values, breaks), column=name)
+            found = cls(*quantile_bins(values, breaks), asked=True)
         else:
-            found = _classes(as_levels(values), pool, name)
+            found = _classes(as_levels(values), pool)
         if found.count:
             return found
         warn(
@@ -66,10 +66,10 @@ class Strata:
 
     def describe(self, plan: str) -> str:
         """A plan's description, with a mention of these strata."""
-        return plan if self.column is None else f"{plan} using stratification"
+        return f"{plan} using stratification" if self.count > 1 else plan
 
 
-def comparable(frame: pd.DataFrame, name: Hashable, argument: str) -> Values:
+def _comparable(frame: pd.DataFrame, name: Hashable, argument: str) -> Values:
     """A column in its standard form, with times as numbers."""
     values = column(frame, name, argument)
     if kind_of(values) != "date":
@@ -86,9 +86,9 @@ def is_continuous(values: Floats) -> bool:
 def quantile_bins(values: Floats, breaks: int = 4) -> tuple[Ints, int]:
     """Each value's right-closed bin, and the number of bins: 0 if there are too few values."""
     breaks = min(breaks, len(values) // _LEAST_IN_BIN)
-    if breaks < 2:
-        return np.zeros(len(values), dtype=np.intp), 0
     absent = np.isnan(values)
+    if breaks < 2 or absent.all():
+        return np.zeros(len(values), dtype=np.intp), 0
     known = np.sort(values[~absent])
     # np.quantile rounds differently from R, which moves the rows that lie on an edge.
     place = 1 + (len(known) - 1) * (np.arange(breaks + 1) / breaks)
@@ -108,10 +108,10 @@ def members(codes: Ints, count: int) -> list[Ints]:
     return [order[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
 
-def _classes(values: pd.Categorical, pool: float, name: Hashable) -> Strata:
+def _classes(values: pd.Categorical, pool: float) -> Strata:
     keys = [sort_key(label(level)) for level in values.categories.tolist()]
     shares = np.bincount(values.codes[values.codes != GAP], minlength=len(keys)) / len(values)
     kept = sorted(np.flatnonzero((shares > 0) & (shares >= pool)).tolist(), key=keys.__getitem__)
     new_codes = np.full(len(keys), GAP)
     new_codes[kept] = np.arange(len(kept))
-    return Strata(recode(values.codes, new_codes), len(kept), any(shares[kept] < _RARE), name)
+    return Strata(recode(values.codes, new_codes), len(kept), any(shares[kept] < _RARE), True)

@@ -1,0 +1,233 @@
+"""Splits and plans whose rows the user, or a scikit-learn splitter, chooses."""
+
+import copy
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from tidyboost.data.columns import Ints, kind_of
+from tidyboost.data.frames import Table, as_frame, column, require_columns
+from tidyboost.data.identity import Identity
+from tidyboost.errors import DataError, SpecError, counted, listing
+from tidyboost.resampling.related import group_codes, identity_of
+from tidyboost.resampling.splits import Plan, Rows, Source, Split, numbered, positions
+from tidyboost.seeds import stream_for
+
+_SIDES = ("analysis", "assessment")
+
+
+class Splitter(Protocol):
+    """A scikit-learn cross-validator."""
+
+    def split(self, data: Any, y: Any, groups: Any, /) -> Iterator[tuple[Any, Any]]:
+        """The training and testing positions of each split."""
+
+
+def make_splits(
+    x: Mapping[str, ArrayLike] | Table,
+    data: Table | None = None,
+    *,
+    assessment: Table | None = None,
+    group: Hashable = None,
+    ordered: Hashable = None,
+) -> Split:
+    """A split from the positions of its rows, or from two tables.
+
+    Args:
+        x: A dict with the keys `"analysis"` and `"assessment"`, each holding 0-based positions in
+            `data` or a boolean mask. Or else the analysis table.
+        data: The table that the positions refer to. Or else the assessment table.
+        assessment: The assessment table, under R's name for it.
+        group: A column that marks groups, to keep whole when training rows are held out.
+        ordered: True if the rows are in time order, or a column of times, so that the training
+            rows that are held out are the latest.
+
+    Example:
+        >>> make_splits({"analysis": range(80), "assessment": range(80, 100)}, table)
+        >>> make_splits(train, assessment=test)
+    """
+    if isinstance(x, Mapping):
+        if set(x) != set(_SIDES) or assessment is not None:
+            raise SpecError('Give make_splits({"analysis": rows, "assessment": rows}, data).')
+        frame, sides = as_frame(data), [x[side] for side in _SIDES]
+    else:
+        if (data is None) == (assessment is None):
+            raise SpecError("Give two tables: make_splits(train, assessment=test).")
+        first = as_frame(x, "x")
+        frame = _stack(first, as_frame(assessment if data is None else data, "assessment"))
+        sides = [range(len(first)), range(len(first), len(frame))]
+    source = Source(frame, identity_of(frame, group, ordered))
+    return Split(source, *_checked(source, *sides))
+
+
+def manual_rset(splits: Iterable[Split], ids: Iterable[str] | None = None) -> Plan:
+    """A plan from splits of one table. `ids` names them; by default `Resample1`, `Resample2`...
+
+    The splits keep their groups and order. If there are several, and each scores only rows that
+    come after its analysis rows, the rows count as being in time order.
+    """
+    given = list(splits) if isinstance(splits, Iterable) else []
+    if not given or not all(isinstance(split, Split) for split in given):
+        raise SpecError("`splits` must be a list of one or more splits, such as make_splits gives.")
+    names = numbered("Resample", len(given)) if ids is None else _names(ids, len(given))
+    source = _shared(list(dict.fromkeys(split.source for split in given)))
+    return _plan(source, [(s.kept, s.held) for s in given], names, "Manual resampling")
+
+
+def from_splitter(
+    cv: Splitter,
+    data: Table,
+    groups: Hashable | ArrayLike = None,
+    *,
+    y: Hashable | ArrayLike = None,
+    seed: int | None = None,
+) -> Plan:
+    """A plan from a scikit-learn splitter.
+
+    Groups stay whole, and the order of a splitter such as `TimeSeriesSplit` is kept, when rows
+    are held out inside a split.
+
+    Args:
+        cv: The splitter. One that shuffles and has no `random_state` gets one from the stream.
+        data: The table.
+        groups: A column's name, or a value for each row, for a splitter that takes groups.
+        y: A column's name, or a value for each row, for a stratified splitter.
+        seed: As in `vfold_cv`.
+
+    Example:
+        >>> from sklearn.model_selection import StratifiedGroupKFold
+        >>> from_splitter(StratifiedGroupKFold(5), visits, groups="patient", y="outcome")
+    """
+    if isinstance(cv, str | type) or not hasattr(cv, "split"):
+        raise SpecError(f"`cv` must be a scikit-learn splitter, such as KFold(5), not {cv!r}.")
+    source, name, stream = Source.of(data), type(cv).__name__, stream_for(seed)
+    marks, classes = _per_row(source, groups, "groups"), _per_row(source, y, "y")
+    if marks is not None:
+        source = replace(source, identity=replace(source.identity, group=group_codes(marks)))
+    splitter: Any = copy.deepcopy(cv)
+    if getattr(cv, "random_state", 0) is None and getattr(cv, "shuffle", True):
+        splitter.random_state = int(stream.with_replacement(2**31, 1)[0])
+    arrays = (None if values is None else values.to_numpy() for values in (classes, marks))
+    sides = [_checked(source, *rows) for rows in _run(splitter, source.data, *arrays)]
+    if not sides:
+        raise SpecError(f"{name} gave no splits. Check its arguments.")
+    return _plan(source, sides, numbered("Fold", len(sides)), f"Resampling by {name}")
+
+
+def _run(cv: Splitter, frame: pd.DataFrame, y: Any, groups: Any) -> Iterator[tuple[Any, Any]]:
+    try:
+        yield from cv.split(frame, y, groups)
+    except (TypeError, ValueError) as error:
+        raise SpecError(
+            f"{type(cv).__name__} cannot split the data: {error} (A stratified splitter needs "
+            "`y=`, and a group splitter `groups=`.)"
+        ) from error
+
+
+def _per_row(source: Source, given: Any, argument: str) -> "pd.Series[Any] | None":
+    if given is None:
+        return None
+    if not pd.api.types.is_list_like(given):
+        return column(source.data, given, argument)
+    if np.shape(given) != (len(source),):
+        raise DataError(
+            f"`{argument}` must name a column, or have one value for each of the "
+            f"{len(source):,} rows. Its shape is {np.shape(given)}."
+        )
+    return pd.Series(given, name=argument)
+
+
+def _checked(source: Source, *sides: Any) -> tuple[Rows, Rows]:
+    """The two sides of a split in their smallest form, once nothing is found on both."""
+    total, group = len(source), source.identity.group
+    kept, held = (_positions(*side, total) for side in zip(_SIDES, sides, strict=True))
+    for noun, units in (("row", source.identity.source), ("group", group)):
+        if units is not None and (both := np.isin(units[held], units[kept])).any():
+            raise DataError(
+                f"{counted(len(np.unique(units[held][both])), noun)} would be both fitted on and "
+                f"scored, which flatters the score. Put each {noun} on one side."
+            )
+    if np.array_equal(kept, positions(None, held, total)):
+        return None, _compact(held)
+    return _compact(kept), _compact(held)
+
+
+def _positions(side: str, given: Any, total: int) -> Ints:
+    rows = np.asarray(given)
+    if rows.dtype.kind == "b" and rows.shape == (total,):
+        rows = np.flatnonzero(rows)
+    if not rows.size:
+        raise DataError(f"The {side} set has no rows. Give it at least one.")
+    if rows.ndim != 1 or rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= total:
+        raise DataError(
+            f"The {side} rows must be positions from 0 to {total - 1:,}, or True or False for each "
+            "row. Turn index labels into positions with data.index.get_indexer(labels)."
+        )
+    return rows.astype(np.intp)
+
+
+def _compact(rows: Ints) -> Rows:
+    return range(rows[0], rows[-1] + 1) if (np.diff(rows) == 1).all() else rows
+
+
+def _stack(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    """One table above the other, with the first one's order of levels."""
+    require_columns(second.columns, first.columns, "the assessment table")
+    require_columns(first.columns, second.columns, "the analysis table")
+    frame = pd.concat([first, second])
+    for name, values in first.items():
+        kinds = {kind_of(part) for part in (values, second[name]) if part.notna().any()}
+        if isinstance(values.dtype, pd.CategoricalDtype):
+            levels = values.dtype.categories.union(frame[name].dropna().unique(), sort=False)
+            frame[name] = frame[name].astype(pd.CategoricalDtype(levels, values.dtype.ordered))
+        elif len(kinds) > 1:
+            raise DataError(
+                f"Column {name!r} is {values.dtype} in the analysis table, and "
+                f"{second[name].dtype} in the assessment table. Give it one type."
+            )
+    return frame
+
+
+def _names(ids: Iterable[str], count: int) -> list[str]:
+    several = isinstance(ids, Iterable) and not isinstance(ids, str)
+    names = [str(name) for name in ids] if several else [str(ids)]
+    if not len(names) == len(set(names)) == count:
+        raise SpecError(
+            f"`ids` must give {counted(count, 'different name')}, one a split, not {listing(names)}."
+        )
+    return names
+
+
+def _shared(sources: Sequence[Source]) -> Source:
+    """The one table under all the splits, with whatever any of them knows of its rows."""
+    first, *others = sources
+    if not all(other.data.equals(first.data) for other in others):
+        raise DataError(
+            "The splits of a plan must divide one table. Join the tables, and make each split with "
+            'make_splits({"analysis": rows, "assessment": rows}, data).'
+        )
+    known: dict[str, Ints] = {}
+    for part in ("group", "order"):
+        for source in sources:
+            codes = getattr(source.identity, part)
+            if codes is not None and not np.array_equal(known.setdefault(part, codes), codes):
+                raise SpecError(f"The splits disagree on each row's {part}. Make them alike.")
+    return replace(first, identity=Identity(first.identity.source, **known))
+
+
+def _plan(
+    source: Source, sides: Sequence[tuple[Rows, Rows]], names: Sequence[str], description: str
+) -> Plan:
+    # One split is no evidence of an order: two stacked tables always look ordered.
+    forward = len(sides) > 1 and all(
+        split.analysis_rows.max() < split.assessment_rows.min(initial=len(source))
+        for split in (Split(source, *rows) for rows in sides)
+    )
+    if forward and source.identity.order is None:
+        source = replace(source, identity=replace(source.identity, order=np.arange(len(source))))
+    splits = (Split(source, *rows, (name,)) for rows, name in zip(sides, names, strict=True))
+    return Plan(source, tuple(splits), description)

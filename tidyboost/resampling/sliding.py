@@ -1,0 +1,216 @@
+"""Windows that slide over the rows, over the values of an index, or over calendar periods."""
+
+import datetime as dt
+import math
+from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.arguments import flag, number, one_of, whole
+from tidyboost.data.columns import Ints
+from tidyboost.data.frames import Table
+from tidyboost.errors import DataError, SpecError
+from tidyboost.resampling.ordered import in_row_order
+from tidyboost.resampling.related import time_column
+from tidyboost.resampling.splits import Plan, Source
+
+Span: TypeAlias = float | dt.timedelta | np.timedelta64 | pd.offsets.BaseOffset
+Period: TypeAlias = Literal["year", "quarter", "month", "week", "day", "hour", "minute", "second"]
+
+_MONTHS = {"year": 12, "quarter": 3, "month": 1}
+_DAYS = {"week": 7, "day": 1}
+_SECONDS = {"hour": 3600, "minute": 60, "second": 1}
+_SPANS = ("lookback", "assess_start", "assess_stop")
+
+
+def sliding_window(
+    data: Table,
+    *,
+    lookback: float = 0,
+    assess_start: int = 1,
+    assess_stop: float = 1,
+    complete: bool = True,
+    step: int = 1,
+    skip: int = 0,
+) -> Plan:
+    """For each row, fit on a window that ends with it, and score a window of later rows.
+
+    Args:
+        data: The table, in time order.
+        lookback: How many earlier rows join the current one in the analysis set. `math.inf`
+            takes all of them.
+        assess_start: How many rows after the current one the assessment set starts.
+        assess_stop: How many rows after the current one it ends, or `math.inf`.
+        complete: Whether to leave out the first splits, whose analysis windows are short.
+        step: Keep every `step`-th split.
+        skip: How many splits to drop from the start, before stepping.
+
+    Example:
+        >>> plan = sliding_window(sales, lookback=89, assess_stop=7, step=7)
+    """
+    source, spans = in_row_order(data), _counts(lookback, assess_start, assess_stop)
+    rows = pd.Index(np.arange(len(source)))
+    return _slide(source, rows, rows, spans, complete, step, skip, "window")
+
+
+def sliding_index(
+    data: Table,
+    index: Hashable,
+    *,
+    lookback: Span = 0,
+    assess_start: Span = 1,
+    assess_stop: Span = 1,
+    complete: bool = True,
+    step: int = 1,
+    skip: int = 0,
+) -> Plan:
+    """Like `sliding_window`, with the windows measured on a sorted column of times or numbers.
+
+    On times, a span is a `timedelta` or a `pd.DateOffset`. On dates, a number counts days.
+
+    Example:
+        >>> plan = sliding_index(sales, "date", lookback=pd.DateOffset(months=3), assess_stop=7)
+    """
+    source, times = _indexed(data, index)
+    given = zip(_SPANS, (lookback, assess_start, assess_stop), strict=True)
+    spans = [_span(name, span, times) for name, span in given]
+    return _slide(source, times, times, spans, complete, step, skip, "index")
+
+
+def sliding_period(
+    data: Table,
+    index: Hashable,
+    period: Period,
+    *,
+    lookback: float = 0,
+    assess_start: int = 1,
+    assess_stop: float = 1,
+    complete: bool = True,
+    step: int = 1,
+    skip: int = 0,
+    every: int = 1,
+    origin: dt.date | np.datetime64 | str | None = None,
+) -> Plan:
+    """Like `sliding_window`, with one split for each calendar period, and windows of periods.
+
+    `index` is a sorted column of times. `every` joins that many periods into one. Periods are
+    counted from `origin`, by default 1 January 1970, so that weeks start on a Thursday.
+
+    Example:
+        >>> plan = sliding_period(sales, "date", "month", lookback=11)
+    """
+    (source, times), spans = _indexed(data, index), _counts(lookback, assess_start, assess_stop)
+    if not isinstance(times, pd.DatetimeIndex):
+        raise DataError(
+            f"Periods need dates or times, which column {index!r} does not hold. Convert it with "
+            "pd.to_datetime(), or use sliding_index()."
+        )
+    unit = one_of("period", period, [*_MONTHS, *_DAYS, *_SECONDS])
+    periods = pd.Index(_periods(times, unit, _origin(origin, times)) // whole("every", every))
+    return _slide(source, periods, periods.unique(), spans, complete, step, skip, "period")
+
+
+def _slide(
+    source: Source,
+    times: Any,
+    anchors: Any,
+    spans: list[Any],
+    complete: bool,
+    step: int,
+    skip: int,
+    name: str,
+) -> Plan:
+    """A split for each anchor. A span of None has no end."""
+    lookback, assess_start, assess_stop = spans
+    if assess_start is None:
+        raise SpecError("`assess_start` must be finite.")
+    starts = times[:1].repeat(len(anchors)) if lookback is None else anchors - lookback
+    firsts = anchors + assess_start
+    lasts = (
+        firsts.where(firsts > times[-1], times[-1])
+        if assess_stop is None
+        else anchors + assess_stop
+    )
+    if not ((starts <= anchors) & (anchors < firsts) & (firsts <= lasts)).all():
+        raise SpecError(
+            "The assessment window must follow the analysis window. Give `lookback` at least 0, "
+            "`assess_start` above 0, and `assess_stop` at least `assess_start`."
+        )
+    fits = (firsts if assess_stop is None else lasts) <= times[-1]
+    if flag("complete", complete):
+        fits &= starts >= times[0]
+    chosen = np.flatnonzero(fits)[whole("skip", skip, 0) :: whole("step", step)]
+    if not len(chosen):
+        raise DataError(
+            "The data is too short for any split. Lower `lookback`, `assess_stop` or `skip`."
+        )
+    kept, held = (
+        map(
+            range,
+            times.searchsorted(first[chosen], "left").tolist(),
+            times.searchsorted(last[chosen], "right").tolist(),
+        )
+        for first, last in ((starts, anchors), (firsts, lasts))
+    )
+    return Plan.numbered(
+        source, zip(kept, held, strict=True), "Slice", f"Sliding {name} resampling"
+    )
+
+
+def _indexed(data: Table, index: Hashable) -> tuple[Source, "pd.Index[Any]"]:
+    source = Source.of(data)
+    times = time_column(source.data, index, "index")
+    if not times.is_monotonic_increasing:
+        raise DataError(f"The rows must be in time order. Use data.sort_values({index!r}).")
+    order = pd.factorize(times)[0]
+    return replace(source, identity=replace(source.identity, order=order)), times
+
+
+def _counts(*spans: float) -> list[int | None]:
+    given = zip(_SPANS, spans, strict=True)
+    return [None if span == math.inf else whole(name, span, 0) for name, span in given]
+
+
+def _span(name: str, span: Span, times: "pd.Index[Any]") -> Any:
+    """A span as something that can be added to the index."""
+    if isinstance(span, float) and span == math.inf:
+        return None
+    if times.dtype.kind not in "mM":
+        amount = number(name, span)
+        return int(amount) if amount.is_integer() else amount
+    if isinstance(span, dt.timedelta | np.timedelta64):
+        return pd.Timedelta(span)
+    if isinstance(times, pd.DatetimeIndex):
+        if isinstance(span, pd.offsets.BaseOffset):
+            return span
+        if times.is_normalized and not isinstance(span, str):
+            return pd.DateOffset(days=whole(name, span, 0))
+    if span == 0:
+        return pd.Timedelta(0)
+    raise SpecError(
+        f"Column {times.name!r} holds times, so `{name}` must be a duration, such as "
+        f"timedelta(hours=1), not {span!r}."
+    )
+
+
+def _origin(origin: Any, times: pd.DatetimeIndex) -> pd.Timestamp:
+    """The origin in the index's time zone."""
+    try:
+        start = pd.Timestamp("1970-01-01" if origin is None else origin)
+        return start.tz_convert(times.tz) if start.tz and times.tz else start.tz_localize(times.tz)
+    except (TypeError, ValueError) as error:
+        raise SpecError(f"`origin` must be a date or a time, not {origin!r}.") from error
+
+
+def _periods(times: pd.DatetimeIndex, period: str, origin: pd.Timestamp) -> Ints:
+    """How many whole periods lie between the origin and each time."""
+    if period in _MONTHS:
+        months = np.asarray((times.year - origin.year) * 12 + times.month, dtype=np.int64)
+        return (months - (1 if period == "year" else origin.month)) // _MONTHS[period]
+    if period in _DAYS:
+        days = (times.tz_localize(None) - origin.tz_localize(None).normalize()).days
+        return np.asarray(days) // _DAYS[period]
+    return np.asarray((times - origin) // pd.Timedelta(seconds=_SECONDS[period]))
