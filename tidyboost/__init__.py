@@ -8,6 +8,7 @@ from tidyboost.data import *
 from tidyboost.errors import *
 from tidyboost.params import *
 from tidyboost.resampling import *
+from tidyboost.scoring import *
 from tidyboost.seeds import *
 
 if not _typing.TYPE_CHECKING:

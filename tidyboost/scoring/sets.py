@@ -1,0 +1,187 @@
+"""Sets of metrics, and metrics with fixed arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from tidyboost.arguments import one_of
+from tidyboost.data.columns import kind_of
+from tidyboost.data.outcome import EventLevel, Mode, Outcome
+from tidyboost.data.selectors import Selection
+from tidyboost.errors import SpecError, listing
+from tidyboost.scoring.classes import accuracy, kap
+from tidyboost.scoring.metric import Estimator, Metric, score_groups
+from tidyboost.scoring.metric import Scorer as Scorer
+from tidyboost.scoring.numeric import mae, rmse, rsq
+from tidyboost.scoring.probabilities import brier_class, mn_log_loss, roc_auc
+from tidyboost.scoring.rows import Needs
+from tidyboost.scoring.sources import Data, Groups, Weights
+
+
+@dataclass(frozen=True, repr=False)
+class MetricSet:
+    """Metrics that are computed together. `metric_set` makes one."""
+
+    metrics: tuple[Metric, ...]
+
+    def __repr__(self) -> str:
+        return f"metric_set({', '.join(metric.name for metric in self)})"
+
+    def __iter__(self) -> Iterator[Metric]:
+        return iter(self.metrics)
+
+    def __call__(
+        self,
+        data: Data,
+        *columns: Selection,
+        truth: Selection | None = None,
+        estimate: Selection | None = None,
+        estimator: Estimator | None = None,
+        na_rm: bool | None = None,
+        case_weights: Weights = None,
+        event_level: EventLevel = None,
+    ) -> pd.DataFrame:
+        """Score a frame, or each group of `frame.groupby(...)`, with every metric.
+
+        The arguments are those of one metric. If the set needs both classes and probabilities,
+        give `estimate` by name. `estimator` reaches the metrics that have it, and what
+        `metric_tweak` fixed for a metric stays fixed.
+        """
+        if estimator is not None:
+            known = dict.fromkeys(name for metric in self for name in metric.estimators)
+            if not known:
+                raise SpecError(f"No metric in {self!r} has an `estimator`. Leave it out.")
+            one_of("estimator", estimator, known)
+        tweaked = [
+            metric.tweaked(
+                estimator=(metric.estimator or estimator)
+                if estimator in metric.estimators
+                else None,
+                event_level=event_level if metric.event_level is None else None,
+                na_rm=na_rm if metric.na_rm else None,
+            )
+            for metric in self
+        ]
+        groups = Groups.of(data)
+        inputs = groups.inputs({m.needs for m in self}, columns, truth, estimate, case_weights)
+        return score_groups(tweaked, groups, inputs)
+
+    def bind(self, outcome: Outcome) -> Scorer:
+        """The set made ready to score predictions of this outcome."""
+        return Scorer.of(self.metrics, outcome)
+
+
+def metric_set(*metrics: Metric) -> MetricSet:
+    """Combine metrics, to score a frame or to give as `metrics=`. A search selects by the first.
+
+    Example:
+        ```python
+        scores = metric_set(accuracy, roc_auc)
+        scores(predictions, "y", ".pred_yes", estimate=".pred_class")
+        ```
+    """
+    if not metrics:
+        raise SpecError("metric_set() needs at least one metric, as in metric_set(rmse, rsq).")
+    names = [_checked(metric).name for metric in metrics]
+    if repeats := sorted({name for name in names if names.count(name) > 1}):
+        raise SpecError(
+            f"The metric {listing(repeats)} is in the set more than once. "
+            "Drop the repeat, or give it its own name with metric_tweak()."
+        )
+    numeric = [metric.name for metric in metrics if metric.mode == "regression"]
+    if 0 < len(numeric) < len(names):
+        raise SpecError(
+            f"A set cannot mix metrics for regression ({listing(numeric)}) and for classification "
+            f"({listing(name for name in names if name not in numeric)}). Make one set for each."
+        )
+    return MetricSet(metrics)
+
+
+def metric_tweak(name: str, metric: Metric, /, **arguments: Any) -> Metric:
+    """A metric under a new name, with some of its arguments fixed.
+
+    Example:
+        `f2 = metric_tweak("f2", f_meas, beta=2, event_level="yes")`
+    """
+    if not isinstance(name, str) or not name:
+        raise SpecError('metric_tweak() takes a name first: metric_tweak("f2", f_meas, beta=2).')
+    return replace(_checked(metric).tweaked(**arguments), name=name)
+
+
+def metrics(
+    data: Data,
+    *columns: Selection,
+    truth: Selection | None = None,
+    estimate: Selection | None = None,
+    na_rm: bool = True,
+    case_weights: Weights = None,
+    event_level: EventLevel = None,
+) -> pd.DataFrame:
+    """The usual scores, given the truth, the estimate and then any probabilities.
+
+    Numbers get `rmse`, `rsq` and `mae`. Classes get `accuracy` and `kap`, and with probabilities
+    also `mn_log_loss` and `roc_auc`.
+    """
+    rest = list(columns)
+    truth = rest.pop(0) if truth is None and rest else truth
+    estimate = rest.pop(0) if estimate is None and rest else estimate
+    groups = Groups.of(data)
+    needs: list[Needs] = ["class", "prob"] if rest else ["class"]
+    inputs = groups.inputs(needs, rest, truth, estimate, case_weights)
+    given = filter(None, (inputs.truth, inputs.estimate))
+    if rest:
+        chosen = [accuracy, kap, mn_log_loss, roc_auc]
+    elif all(kind_of(column.values) == "numeric" for column in given):
+        chosen = [rmse, rsq, mae]
+    else:
+        chosen = [accuracy, kap]
+    tweaked = [metric.tweaked(na_rm=na_rm, event_level=event_level) for metric in chosen]
+    return score_groups(tweaked, groups, inputs)
+
+
+def as_metric_set(metrics: object, *, mode: Mode, probabilities: bool) -> MetricSet:
+    """What was given as `metrics=`, checked against the model. None gives the default set."""
+    if metrics is None:
+        if mode == "regression":
+            return metric_set(rmse, rsq)
+        return metric_set(roc_auc, accuracy, brier_class) if probabilities else metric_set(accuracy)
+    members: Any = metrics if isinstance(metrics, MetricSet | list | tuple) else [metrics]
+    chosen = metric_set(*members)
+    if chosen.metrics[0].mode != mode:
+        raise SpecError(
+            f"{chosen!r} is for {chosen.metrics[0].mode}, but the model's mode is {mode}. Use "
+            f"metrics such as {'rmse and rsq' if mode == 'regression' else 'accuracy and roc_auc'}."
+        )
+    if not probabilities and (names := [m.name for m in chosen if m.needs == "prob"]):
+        raise SpecError(
+            f"{listing(names)} needs class probabilities, which this model does not give. "
+            "Use metrics of predicted classes, such as accuracy, or another engine."
+        )
+    return chosen
+
+
+def _checked(metric: object) -> Metric:
+    if isinstance(metric, Metric):
+        return metric
+    if hasattr(metric, "set_engine"):
+        raise SpecError(
+            "A model was given as a metric. If your model is called `spec`, it hides the metric "
+            "of that name: use `specificity`, which is the same metric."
+        )
+    if isinstance(metric, str):
+        remedy = "Give the metric itself, without quotes, as in metric_set(rmse)."
+    elif isinstance(metric, MetricSet | list | tuple):
+        remedy = "Unpack it with *, as in metric_set(*chosen)."
+    else:
+        remedy = (
+            "Use one such as rmse or accuracy, without _vec, or make your own with a decorator "
+            "such as @numeric_metric."
+        )
+    shown = getattr(
+        metric, "__name__", metric if isinstance(metric, str) else type(metric).__name__
+    )
+    raise SpecError(f"{shown!r} is not a metric. {remedy}")

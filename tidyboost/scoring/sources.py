@@ -1,0 +1,168 @@
+"""Where the columns to score come from: a frame, a grouped frame, or bare vectors."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from pandas.api.typing import DataFrameGroupBy
+
+from tidyboost.data.columns import Ints, kind_of
+from tidyboost.data.frames import Table, as_frame, with_text_names
+from tidyboost.data.selectors import Selection, as_selectors, select
+from tidyboost.data.weights import CaseWeights
+from tidyboost.errors import DataError, SpecError, counted, listing
+from tidyboost.scoring.reading import Column, Inputs
+from tidyboost.scoring.rows import Needs, Rows
+
+Data: TypeAlias = "Table | DataFrameGroupBy[Any, Any]"
+Vector: TypeAlias = "ArrayLike | Sequence[Any] | pd.Series[Any] | pd.Categorical | pd.DataFrame"
+Weights: TypeAlias = str | CaseWeights | None
+
+
+@dataclass(frozen=True)
+class Groups:
+    """A table, and the keys and row positions of its groups. A plain frame is one group."""
+
+    frame: pd.DataFrame
+    keys: pd.DataFrame | None = None
+    members: Sequence[Ints] = ()
+
+    @classmethod
+    def of(cls, data: Data) -> "Groups":
+        """The groups of a frame or of `frame.groupby(...)`."""
+        if not isinstance(data, DataFrameGroupBy):
+            if isinstance(data, pd.Series | np.ndarray | list):
+                raise DataError(
+                    f"`data` must be a data frame, not {type(data).__name__}. "
+                    "To score two vectors, use a metric's _vec form, such as rmse_vec."
+                )
+            return cls(with_text_names(as_frame(data)))
+        sizes: Any = data.size()
+        if isinstance(sizes, pd.Series):
+            keys, counts = sizes.index.to_frame(index=False), sizes.to_numpy()
+        else:
+            keys, counts = sizes.iloc[:, :-1], sizes.iloc[:, -1].to_numpy()
+        if not counts.any():
+            raise DataError("The grouped frame has no groups to score.")
+        order = np.argsort(data.ngroup().to_numpy(), kind="stable")
+        members = np.split(order, counts[counts > 0].cumsum())[:-1]
+        return cls(with_text_names(as_frame(data.obj)), keys[counts > 0], members)
+
+    def split(self, rows: Rows) -> list[Rows]:
+        """Each group's rows."""
+        return [rows] if self.keys is None else [rows.take(part) for part in self.members]
+
+    def keyed(self, result: pd.DataFrame, groups: Ints) -> pd.DataFrame:
+        """The result, led by the keys of the group that each of its rows is about."""
+        if self.keys is None:
+            return result
+        if clashes := [name for name in self.keys if name in result]:
+            raise DataError(
+                f"The result has its own column {listing(clashes)}. Rename that grouping column."
+            )
+        return pd.concat([self.keys.iloc[groups].reset_index(drop=True), result], axis="columns")
+
+    def inputs(
+        self,
+        needs: Collection[Needs],
+        columns: Sequence[Selection],
+        truth: Selection | None,
+        estimate: Selection | None,
+        case_weights: Weights,
+    ) -> Inputs:
+        """The columns that a call names. Positions fill `truth`, then the predictions."""
+        rest = list(columns)
+        observed = self._one("truth", rest.pop(0) if truth is None and rest else truth)
+        predicted = None
+        if set(needs) != {"prob"}:
+            if estimate is None and rest and "prob" not in needs:
+                estimate = rest.pop(0)
+            predicted = self._one("estimate", estimate)
+        elif estimate is not None and not rest:
+            rest = [estimate]
+        if "prob" not in needs and rest:
+            raise SpecError(
+                f"These metrics take only `truth` and `estimate`, so {listing(rest)} has no use. "
+                "Leave it out, or give other arguments by name."
+            )
+        if isinstance(case_weights, CaseWeights):
+            case_weights = case_weights.column
+        weights = None if case_weights is None else self._one("case_weights", case_weights)
+        prob = self._probabilities(rest) if "prob" in needs else []
+        return Inputs(observed, predicted, prob, weights)
+
+    def _one(self, argument: str, selection: Selection | None) -> Column:
+        if selection is None:
+            raise SpecError(f'`{argument}` is missing. Name its column: {argument}="...".')
+        names = select(self.frame, as_selectors(selection))
+        if len(names) != 1:
+            raise SpecError(f"`{argument}` must be one column, but it chooses {listing(names)}.")
+        return _vector(names[0], self.frame[names[0]])
+
+    def _probabilities(self, selections: Sequence[Selection]) -> list[Column]:
+        names = select(self.frame, as_selectors(*selections))
+        if len(names) > 1 and ".pred_class" in names:
+            # starts_with(".pred_") catches the predicted class too.
+            names = [n for n in names if n != ".pred_class" or kind_of(self.frame[n]) == "numeric"]
+        if not names:
+            raise SpecError(
+                "No column of probabilities was chosen. Name them after the truth, as in "
+                'roc_auc(data, "y", ".pred_yes") or roc_auc(data, "y", starts_with(".pred_")).'
+            )
+        return [_vector(name, self.frame[name]) for name in names]
+
+
+def vector_inputs(needs: Needs, truth: Vector, estimate: Vector, weights: Vector | None) -> Inputs:
+    """Vectors, matched by position. Probabilities may be a matrix or a frame."""
+    observed = _vector("truth", truth)
+    predicted = _matrix(estimate) if needs == "prob" else [_vector("estimate", estimate)]
+    weighing = None if weights is None else _vector("case_weights", weights)
+    for column in filter(None, (*predicted, weighing)):
+        if len(column.values) != len(observed.values):
+            raise DataError(
+                f"`truth` has {counted(len(observed.values), 'value')}, but {column.name!r} has "
+                f"{len(column.values):,}. Give one for each row."
+            )
+    if needs == "prob":
+        return Inputs(observed, None, predicted, weighing)
+    return Inputs(observed, predicted[0], (), weighing)
+
+
+def _matrix(given: Any) -> list[Column]:
+    given = given.to_pandas() if hasattr(given, "to_pandas") else given
+    if isinstance(given, pd.DataFrame):
+        parts = list(given.items())
+    elif np.ndim(given) == 2:
+        parts = [(None, part) for part in np.asarray(given).T]
+    else:
+        parts = [(getattr(given, "name", None), given)]
+    if not parts:
+        raise DataError("`estimate` has no columns. Give the probabilities.")
+    # Only text names a class: pandas numbers unnamed columns, and classes can be numbers too.
+    unnamed = "estimate" if len(parts) == 1 else "estimate[:, {}]"
+    return [
+        _vector(name if isinstance(name, str) else unnamed.format(position), part)
+        for position, (name, part) in enumerate(parts)
+    ]
+
+
+def _vector(name: str, given: Any) -> Column:
+    if hasattr(given, "to_pandas"):
+        given = given.to_pandas()
+    elif isinstance(given, list | tuple | range):
+        given = pd.Series(given)
+    if getattr(given, "shape", ())[1:] == (1,):
+        given = given.iloc[:, 0] if isinstance(given, pd.DataFrame) else given[:, 0]
+    if getattr(given, "ndim", 0) != 1:
+        raise DataError(
+            f"`{name}` must be a vector, with one value for each row, not "
+            f"{type(given).__name__}. To name columns, use the metric without _vec."
+        )
+    if isinstance(given, pd.Series | pd.Index):
+        given = given.to_numpy() if isinstance(given.dtype, np.dtype) else given.array
+    return Column(name, given)
