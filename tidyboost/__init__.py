@@ -7,6 +7,7 @@ from tidyboost import datasets as datasets
 from tidyboost.data import *
 from tidyboost.errors import *
 from tidyboost.params import *
+from tidyboost.plots import *
 from tidyboost.resampling import *
 from tidyboost.scoring import *
 from tidyboost.seeds import *

@@ -1,3 +1,5 @@
 """Plots, drawn from tidy frames. plotnine loads when the first one is made."""
 
-__all__: list[str] = []
+from tidyboost.plots.coordinates import coord_obs_pred
+
+__all__ = ["coord_obs_pred"]

@@ -32,6 +32,8 @@ from tidyboost.scoring.classes import (
     specificity,
     specificity_vec,
 )
+from tidyboost.scoring.confusion import ConfusionMatrix, conf_mat
+from tidyboost.scoring.curves import gain_curve, lift_curve, pr_curve, roc_curve
 from tidyboost.scoring.kinds import (
     class_metric,
     event_metric,
@@ -75,6 +77,7 @@ from tidyboost.scoring.probabilities import (
 from tidyboost.scoring.sets import MetricSet, metric_set, metric_tweak, metrics
 
 __all__ = [
+    "ConfusionMatrix",
     "Metric",
     "MetricSet",
     "accuracy",
@@ -88,6 +91,7 @@ __all__ = [
     "ccc",
     "ccc_vec",
     "class_metric",
+    "conf_mat",
     "detection_prevalence",
     "detection_prevalence_vec",
     "event_metric",
@@ -95,12 +99,14 @@ __all__ = [
     "f_meas_vec",
     "gain_capture",
     "gain_capture_vec",
+    "gain_curve",
     "huber_loss",
     "huber_loss_vec",
     "j_index",
     "j_index_vec",
     "kap",
     "kap_vec",
+    "lift_curve",
     "mae",
     "mae_vec",
     "mape",
@@ -119,6 +125,7 @@ __all__ = [
     "ppv_vec",
     "pr_auc",
     "pr_auc_vec",
+    "pr_curve",
     "precision",
     "precision_vec",
     "prob_metric",
@@ -129,6 +136,7 @@ __all__ = [
     "rmse_vec",
     "roc_auc",
     "roc_auc_vec",
+    "roc_curve",
     "rsq",
     "rsq_trad",
     "rsq_trad_vec",

@@ -159,7 +159,7 @@ class Scorer:
     classes: int
 
     @classmethod
-    def of(cls, metrics: Sequence[Metric], outcome: Outcome) -> "Scorer":
+    def of(cls, metrics: Sequence[Metric], outcome: Outcome) -> Scorer:
         """Settle each metric's estimator and event, or raise."""
         methods = [metric.method(with_event(outcome, metric.event_level)) for metric in metrics]
         estimators, events = zip(*methods, strict=True)

@@ -33,7 +33,7 @@ class Groups:
     members: Sequence[Ints] = ()
 
     @classmethod
-    def of(cls, data: Data) -> "Groups":
+    def of(cls, data: Data) -> Groups:
         """The groups of a frame or of `frame.groupby(...)`."""
         if not isinstance(data, DataFrameGroupBy):
             if isinstance(data, pd.Series | np.ndarray | list):

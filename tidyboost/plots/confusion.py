@@ -1,0 +1,103 @@
+"""Draw a confusion matrix: a frame of counts, with predictions in rows and truth in columns."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.errors import DataError
+from tidyboost.plots import style
+
+if TYPE_CHECKING:
+    from plotnine import ggplot
+
+_GAP = 0.008
+
+
+def heatmap(table: pd.DataFrame) -> ggplot:
+    """The counts in a grid, darker where they are larger."""
+    import plotnine as p9
+
+    cells, names = _cells(table), _names(table)
+    cells["ink"] = np.where(cells["count"] > 0.6 * cells["count"].max(), "white", "black")
+    steps = list(range(len(names)))
+    return (
+        p9.ggplot(cells, p9.aes("column", "row"))
+        + p9.geom_tile(p9.aes(fill="count"), color="white", show_legend=False)
+        + p9.geom_text(p9.aes(label="label", color="ink"), size=11 if len(names) < 8 else 8)
+        + p9.scale_color_identity()
+        + p9.scale_fill_gradient(low="#F2F6FA", high=style.ACCENT, limits=(0, None))
+        + p9.scale_x_continuous(breaks=steps, labels=names, expand=(0, 0))
+        + p9.scale_y_reverse(breaks=steps, labels=names, expand=(0, 0))
+        + _frame(table, crowded=sum(map(_width, names)) > 45)
+    )
+
+
+def mosaic(table: pd.DataFrame) -> ggplot:
+    """A column for each true class, as wide as it is common, divided among the predictions."""
+    import plotnine as p9
+
+    counts, names = table.to_numpy(dtype=float), _names(table)
+    totals = counts.sum(axis=0)
+    if not totals.any():
+        raise DataError("The confusion matrix is empty: no row has both a truth and a prediction.")
+    widths, heights = totals / totals.sum(), counts / np.where(totals > 0, totals, 1)
+    gaps = _GAP * np.arange(len(names))
+    right, bottom = widths.cumsum() + gaps, heights.cumsum(axis=0) + gaps[:, None]
+    cells = _cells(table)
+    row, column = cells["row"], cells["column"]
+    cells = cells.assign(
+        left=(right - widths)[column],
+        right=right[column],
+        top=-(bottom - heights).ravel(),
+        bottom=-bottom.ravel(),
+        predicted=pd.Categorical.from_codes(row, pd.Index(names)),
+    )
+    roomy = (widths[column] > 0.02 * cells["label"].str.len()) & (heights.ravel() > 0.05)
+    middles = p9.aes("(left + right) / 2", "(top + bottom) / 2", label="label")
+    boxes = p9.aes(xmin="left", xmax="right", ymin="bottom", ymax="top", fill="predicted")
+    return (
+        p9.ggplot(cells[cells["count"] > 0])
+        + p9.geom_rect(boxes, alpha=0.6)
+        + p9.geom_text(middles, cells[roomy], size=9)
+        + p9.scale_fill_manual(
+            style.colours(len(names)), limits=names, name=style.text(table.index.name)
+        )
+        + p9.scale_x_continuous(
+            breaks=list((right - widths / 2)[totals > 0]),
+            labels=[name for name, total in zip(names, totals, strict=True) if total],
+            expand=(0.01, 0),
+        )
+        + p9.scale_y_continuous(breaks=[], expand=(0.01, 0))
+        + _frame(table, crowded=bool((np.array(list(map(_width, names))) > 50 * widths).any()))
+        + p9.theme(panel_border=p9.element_blank())
+    )
+
+
+def _cells(table: pd.DataFrame) -> pd.DataFrame:
+    row, column = np.indices(table.shape).reshape(2, -1)
+    counts = table.to_numpy().ravel()
+    labels = [f"{count:,.0f}" if count >= 100 else f"{count:.3g}" for count in counts]
+    return pd.DataFrame({"row": row, "column": column, "count": counts, "label": labels})
+
+
+def _names(table: pd.DataFrame) -> list[str]:
+    return list(style.categories(table.index, width=18))
+
+
+def _width(name: str) -> int:
+    return max(map(len, name.split("\n")))
+
+
+def _frame(table: pd.DataFrame, crowded: bool) -> list[Any]:
+    import plotnine as p9
+
+    side = min(max(4.4, 1.5 + 0.42 * len(table)), 20)
+    slanted = p9.element_text(rotation=45, ha="right", rotation_mode="anchor")
+    return [
+        p9.labs(x=style.text(table.columns.name), y=style.text(table.index.name)),
+        style.theme(side + 1.2, side),
+        p9.theme(panel_grid_major=p9.element_blank(), axis_text_x=slanted if crowded else None),
+    ]

@@ -1,0 +1,108 @@
+"""Draw ROC, precision-recall, gain and lift curves."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.data.columns import Floats, kind_of
+from tidyboost.errors import DataError
+from tidyboost.plots import style
+
+if TYPE_CHECKING:
+    from plotnine import ggplot
+
+
+class Shape(NamedTuple):
+    """A kind of curve: its two columns, their titles, and the top of each axis if it has one."""
+
+    x: str
+    y: str
+    x_title: str
+    y_title: str
+    top: float | None
+
+
+ROC = Shape("specificity", "sensitivity", "1 - specificity", "sensitivity", 1)
+PR = Shape("recall", "precision", "recall", "precision", 1)
+GAIN = Shape(".percent_tested", ".percent_found", "% tested", "% found", 100)
+LIFT = Shape(".percent_tested", ".lift", "% tested", "lift", None)
+SHAPES = (ROC, PR, GAIN, LIFT)
+
+_OWN_COLUMNS = {".level", ".threshold", ".n", ".n_events", *(n for s in SHAPES for n in s[:2])}
+_MOST_IN_LEGEND = 20
+
+
+def curve_plot(curve: pd.DataFrame, shape: Shape) -> ggplot:
+    """A line for each group, and a panel for each `.level`."""
+    import plotnine as p9
+
+    x, y = (curve[name].to_numpy(dtype=float) for name in shape[:2])
+    points = pd.DataFrame({"x": 1 - x if shape is ROC else x, "y": y})
+    keys = _group_columns(curve, x)
+    if keys:
+        points["line"] = _line_names(curve[keys])
+    if ".level" in curve:
+        points["level"] = style.categories(curve[".level"])
+    points = points[np.isfinite(x) & np.isfinite(y)]
+    if points.empty:
+        raise DataError("The curve has no points to draw: it needs both events and non-events.")
+
+    plot = p9.ggplot(points, p9.aes("x", "y")) + p9.labs(x=shape.x_title, y=shape.y_title)
+    if shape is GAIN and not keys:
+        best = _perfect_gain(curve, points)
+        plot += p9.geom_polygon(data=best, fill=style.GUIDE, alpha=0.15)
+    if shape is LIFT:
+        plot += p9.geom_hline(yintercept=1, color=style.GUIDE, linetype="dashed")
+    elif shape is not PR:
+        plot += p9.geom_abline(color=style.GUIDE, linetype="dashed")
+    if keys:
+        count = len(points["line"].cat.categories)
+        plot += p9.geom_path(p9.aes(color="line"), size=0.7, show_legend=count <= _MOST_IN_LEGEND)
+        plot += p9.scale_color_manual(
+            style.colours(count), name=style.text(", ".join(map(str, keys)))
+        )
+    else:
+        plot += p9.geom_path(color=style.ACCENT, size=0.7)
+    if shape.top:
+        plot += p9.coord_equal(xlim=(0, shape.top), ylim=(0, shape.top))
+    side = 4.4
+    if "level" in points:
+        plot += p9.facet_wrap("level", scales="fixed" if shape.top else "free_y")
+        side = min(3.2 * len(points["level"].cat.categories) ** 0.5, 16)
+    return plot + style.theme(side + 0.3 + 1.7 * bool(keys), side)
+
+
+def _group_columns(curve: pd.DataFrame, x: Floats) -> list[Any]:
+    """The user's columns, but for numbers that vary along a curve, such as a computed cost."""
+    steps = np.diff(x)
+    # Every curve runs left to right in its own x column, so a step back starts another.
+    restarts = (steps < 0) | np.isnan(steps)
+    return [
+        name
+        for name, values in curve.items()
+        if name not in _OWN_COLUMNS
+        and (kind_of(values) != "numeric" or restarts[np.diff(pd.factorize(values)[0]) != 0].all())
+    ]
+
+
+def _line_names(keys: pd.DataFrame) -> pd.Categorical:
+    labels = [style.categories(values) for _, values in keys.items()]
+    codes = np.column_stack([part.codes for part in labels])
+    lines, line_of = np.unique(codes, axis=0, return_inverse=True)
+    names = [
+        ", ".join(part.categories[code] for part, code in zip(labels, line, strict=True))
+        for line in lines
+    ]
+    return pd.Categorical.from_codes(line_of.ravel(), pd.Index(names))
+
+
+def _perfect_gain(curve: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:
+    """The triangle between chance and a model that ranks every event first."""
+    ends = points[points["x"] == 100]
+    totals = curve.iloc[ends.index]
+    known = ".n" in curve and ".n_events" in curve
+    share = (100 * totals[".n_events"] / totals[".n"]).to_numpy() if known else 100.0
+    return pd.concat([ends.assign(x=0.0, y=0.0), ends.assign(x=share), ends], ignore_index=True)
