@@ -1,7 +1,7 @@
 """Grids of candidates made from parameters' ranges: regular, random and space-filling."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,11 +10,12 @@ import pandas as pd
 from tidyboost.arguments import flag, one_of, whole
 from tidyboost.errors import SpecError, did_you_mean, listing
 from tidyboost.params.filling import CROWDING, spread
+from tidyboost.params.filters import Filter, meets
 from tidyboost.params.placeholders import Range, Source, gather, required_range
 from tidyboost.params.ranges import Parameter, fingerprint, is_listed
 from tidyboost.seeds import derive_seed, resolve_seed
 
-Filter: TypeAlias = Callable[[pd.DataFrame], Any]
+Row: TypeAlias = tuple[Any, ...]
 Columns: TypeAlias = dict[str, list[Any]]
 
 MOST_FITS = 100_000
@@ -36,7 +37,7 @@ def grid_regular(
             dict by id. A list of values gives its first ones.
         original: Whether values are in natural units. If False, those on a log scale are logs.
         filter: The rows to keep: a condition such as `"mtry < min_n"`, or a function of the grid.
-        **named: Parameters under ids of your own, as in `sample_size=sample_prop()`.
+        **named: Parameters under ids of your own, as in `depth=tree_depth()`.
 
     Examples:
         >>> grid_regular(tree_depth((1, 9)), learn_rate((-2, -1)), levels=(3, 1))
@@ -69,13 +70,13 @@ def grid_random(
         original: Whether values are in natural units. If False, those on a log scale are logs.
         filter: The rows to keep: a condition such as `"mtry < min_n"`, or a function of the grid.
         seed: The seed. By default, the last `set_seed` value.
-        **named: Parameters under ids of your own, as in `sample_size=sample_prop()`.
+        **named: Parameters under ids of your own, as in `depth=tree_depth()`.
     """
     ranges = _ranges(parameters, named)
     size = whole("size", size)
     refuse_large(size, size)
     shares = _generator(seed).random((size, len(ranges))).T
-    return _finish(_at(ranges, shares), ranges, original, filter)
+    return _finish(_columns(ranges, _rows(ranges, shares).values()), ranges, original, filter)
 
 
 def grid_space_filling(
@@ -96,7 +97,7 @@ def grid_space_filling(
             closest points, and "uniform" minimises the discrepancy.
         original: Whether values are in natural units. If False, those on a log scale are logs.
         seed: The seed. By default, the last `set_seed` value.
-        **named: Parameters under ids of your own, as in `sample_size=sample_prop()`.
+        **named: Parameters under ids of your own, as in `depth=tree_depth()`.
     """
     ranges = _ranges(parameters, named)
     columns = space_filling(ranges, whole("size", size), seed, one_of("type", type, CROWDING))
@@ -115,6 +116,7 @@ def grid_latin_hypercube(
 
 
 grid_max_entropy = grid_latin_hypercube
+"""`grid_space_filling` under an older name, with 3 candidates by default."""
 
 
 def space_filling(
@@ -128,7 +130,10 @@ def space_filling(
     if size == math.prod(counts):
         return _cross({id: parameter.every() for id, parameter in ranges.items()})
     shares = spread(size, counts, CROWDING[type], rng)
-    return _at(ranges, shares[:, np.lexsort(shares[::-1])])
+    rows = _rows(ranges, shares[:, np.lexsort(shares[::-1])])
+    while len(rows) < size:  # some points were rounded to the same whole or listed values
+        rows |= _rows(ranges, rng.random(shares.shape))
+    return _columns(ranges, list(rows.values())[:size])
 
 
 def refuse_large(rows: int, fits: int) -> None:
@@ -199,10 +204,13 @@ def _cross(axes: Mapping[str, Sequence[Any]]) -> Columns:
     return columns
 
 
-def _at(ranges: Mapping[str, Parameter], shares: Iterable[Any]) -> Columns:
+def _rows(ranges: Mapping[str, Parameter], shares: Iterable[Any]) -> dict[object, Row]:
     values = [parameter.at(row) for parameter, row in zip(ranges.values(), shares, strict=True)]
-    rows = {tuple(map(fingerprint, row)): row for row in zip(*values, strict=True)}
-    return {id: [row[at] for row in rows.values()] for at, id in enumerate(ranges)}
+    return {tuple(map(fingerprint, row)): row for row in zip(*values, strict=True)}
+
+
+def _columns(ids: Iterable[str], rows: Iterable[Row]) -> Columns:
+    return dict(zip(ids, map(list, zip(*rows, strict=True)), strict=True))
 
 
 def _finish(
@@ -213,9 +221,4 @@ def _finish(
         for id, parameter in ranges.items():
             if parameter.log_base:
                 grid[id] = np.log10(grid[id].astype(float)) / math.log10(parameter.log_base)
-    if filter is None:
-        return grid
-    keep = np.asarray(filter(grid.copy()))
-    if keep.dtype != bool or keep.shape != (len(grid),):
-        raise SpecError('`filter` must give True or False for each row, as "mtry < min_n" does.')
-    return grid[keep].reset_index(drop=True)
+    return grid if filter is None else grid[meets(grid, filter)].reset_index(drop=True)

@@ -27,7 +27,9 @@ def min_n(range: Ends = (2, 40), trans: Trans = None) -> Quantitative:
 
 def mtry(range: Ends = (1, None), trans: Trans = None) -> Quantitative:
     """The number of predictors tried at a split. `None` stands for all of them."""
-    return ranged("mtry", "# Randomly Selected Predictors", range, trans, whole=True, least=1)
+    return ranged(
+        "mtry", "# Randomly Selected Predictors", range, trans, whole=True, of_columns=True, least=1
+    )
 
 
 def mtry_prop(range: Ends = (0.1, 1), trans: Trans = None) -> Quantitative:
@@ -46,8 +48,8 @@ def loss_reduction(range: Ends = (-10, 1.5), trans: Trans = "log10") -> Quantita
 
 
 def sample_prop(range: Ends = (0.1, 1), trans: Trans = None) -> Quantitative:
-    """The share of rows sampled, for a model's `sample_size`."""
-    return ranged("sample_prop", "Proportion Observations Sampled", range, trans, most=1)
+    """The share of rows sampled, called `sample_size` in a grid."""
+    return ranged("sample_size", "Proportion Observations Sampled", range, trans, most=1)
 
 
 def stop_iter(range: Ends = (3, 20), trans: Trans = None) -> Quantitative:
@@ -133,8 +135,8 @@ def rbf_sigma(range: Ends = (-10, 0), trans: Trans = "log10") -> Quantitative:
 
 
 def svm_margin(range: Ends = (0, 0.2), trans: Trans = None) -> Quantitative:
-    """The error that SVM regression ignores, for a model's `margin`."""
-    return ranged("svm_margin", "Insensitivity Margin", range, trans)
+    """The error that SVM regression ignores, called `margin` in a grid."""
+    return ranged("margin", "Insensitivity Margin", range, trans)
 
 
 def scale_factor(range: Ends = (-10, -1), trans: Trans = "log10") -> Quantitative:
@@ -189,12 +191,12 @@ def threshold(range: Ends = (0, 1), trans: Trans = None) -> Quantitative:
 
 def num_comp(range: Ends = (1, None), trans: Trans = None) -> Quantitative:
     """The number of components. `None` stands for the number of predictors."""
-    return ranged("num_comp", "# Components", range, trans, whole=True)
+    return ranged("num_comp", "# Components", range, trans, whole=True, of_columns=True)
 
 
 def num_terms(range: Ends = (1, None), trans: Trans = None) -> Quantitative:
     """The number of terms. `None` stands for the number of predictors."""
-    return ranged("num_terms", "# Model Terms", range, trans, whole=True, least=1)
+    return ranged("num_terms", "# Model Terms", range, trans, whole=True, of_columns=True, least=1)
 
 
 def num_hash(range: Ends = (8, 12), trans: Trans = "log2") -> Quantitative:

@@ -12,6 +12,7 @@ Crowding: TypeAlias = Callable[[Floats], Floats]
 _PARTNERS = 24
 _SWAPS_A_VALUE = 3
 _MOST_GAPS = 20_000_000  # over a whole search: about a tenth of a second
+_SMALL = 120  # values in a design
 _TINY = 1e-9
 
 
@@ -39,12 +40,27 @@ def spread(
     `counts` has the number of values in each dimension, so that points which would round to the
     same values count as touching.
     """
+    if len(counts) == 1 or size == 1:
+        return _hypercube(size, len(counts), rng)
+    # A small design is cheap, and the likeliest to stick in a poor local optimum.
+    starts = max(1, _SMALL // (size * len(counts)))
+    designs = [_search(size, counts, crowding, rng) for _ in range(starts)]
+    if starts > 1:
+        designs.sort(key=lambda shares: _total(_snapped(shares, counts), crowding))
+    return designs[0]
+
+
+def _hypercube(size: int, dimensions: int, rng: np.random.Generator) -> Floats:
     even = np.linspace(0, 1, size) if size > 1 else np.array([0.5])
-    shares = np.array([rng.permutation(even) for _ in counts])
-    points = np.array([_snapped(row, n) for row, n in zip(shares, counts, strict=True)])
+    return np.array([rng.permutation(even) for _ in range(dimensions)])
+
+
+def _search(
+    size: int, counts: Sequence[float], crowding: Crowding, rng: np.random.Generator
+) -> Floats:
+    shares = _hypercube(size, len(counts), rng)
+    points = _snapped(shares, counts)
     partners = min(_PARTNERS, size - 1)
-    if len(counts) == 1 or not partners:
-        return shares
     swaps = min(_SWAPS_A_VALUE * points.size, _MOST_GAPS // (4 * partners * points.size))
     for swap in range(swaps):
         point, axis = divmod(swap % points.size, len(counts))
@@ -57,10 +73,17 @@ def spread(
     return shares
 
 
-def _snapped(shares: Floats, count: float) -> Floats:
-    if count >= len(shares):
-        return shares
-    return np.asarray((np.minimum(np.floor(shares * count), count - 1) + 0.5) / count)
+def _snapped(shares: Floats, counts: Sequence[float]) -> Floats:
+    points = shares.copy()
+    for row, count in zip(points, counts, strict=True):
+        if count < len(row):
+            row[:] = (np.minimum(np.floor(row * count), count - 1) + 0.5) / count
+    return points
+
+
+def _total(points: Floats, crowding: Crowding) -> float:
+    first, second = np.triu_indices(points.shape[1], 1)
+    return float(crowding(np.abs(points[:, first] - points[:, second])).sum())
 
 
 def _gains(

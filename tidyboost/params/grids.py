@@ -9,7 +9,7 @@ import pandas as pd
 
 from tidyboost.arguments import whole
 from tidyboost.errors import SpecError, did_you_mean, listing
-from tidyboost.params.designs import refuse_large, space_filling
+from tidyboost.params.designs import Row, refuse_large, space_filling
 from tidyboost.params.placeholders import Tune, required_range
 from tidyboost.params.ranges import Parameter, distinct, fingerprint, is_listed, is_number, plain
 from tidyboost.params.sets import ParameterSet
@@ -29,7 +29,7 @@ def candidates(
         seed: The seed of a space-filling design.
         path_ids: The parameters whose values are read off one fit, so that they cost no fits.
     """
-    rows: Iterable[tuple[Any, ...]]
+    rows: Iterable[Row]
     if hasattr(grid, "to_pandas") and not isinstance(grid, pd.DataFrame):
         grid = grid.to_pandas()
     if is_number(grid):
@@ -46,7 +46,7 @@ def candidates(
 
 def _combinations(
     grid: Mapping[str, Any], parameters: ParameterSet, path_ids: Collection[str]
-) -> Iterable[tuple[Any, ...]]:
+) -> Iterable[Row]:
     _check_names(grid, parameters)
     axes = {}
     for id in parameters:
@@ -59,9 +59,7 @@ def _combinations(
     return itertools.product(*axes.values())
 
 
-def _listed_rows(
-    grid: Any, parameters: ParameterSet, path_ids: Collection[str]
-) -> Iterable[tuple[Any, ...]]:
+def _listed_rows(grid: Any, parameters: ParameterSet, path_ids: Collection[str]) -> Iterable[Row]:
     if isinstance(grid, pd.DataFrame):
         _check_names(grid.columns, parameters)
         columns = {id: grid[id].tolist() for id in parameters}

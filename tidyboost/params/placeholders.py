@@ -187,7 +187,9 @@ def gather(*sources: Any) -> tuple[Tunable, ...]:
     for source in sources:
         if isinstance(source, Parameter):
             found += gather({source.name: source})
-        elif isinstance(source, Tune) and source.id:
+        elif isinstance(source, Tune):
+            if source.id is None:
+                raise SpecError(f"On its own, a mark needs an id. Write name={source!r}.")
             found += gather({source.id: source})
         elif isinstance(source, Mapping):
             for id, given in source.items():
@@ -198,7 +200,9 @@ def gather(*sources: Any) -> tuple[Tunable, ...]:
         elif is_listed(source) and not isinstance(source, pd.DataFrame):
             found += gather(*source)
         else:
-            hint = f" Call it: {source.__name__}()." if hasattr(source, "__name__") else ""
+            hint = " Give a count as levels= or size=." if is_number(source) else ""
+            if hasattr(source, "__name__"):
+                hint = f" Call it: {source.__name__}()."
             raise SpecError(
                 "Expected parameters such as tree_depth(), a parameter set, a model or a "
                 f"workflow, not {type(source).__name__}.{hint}"

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Self
@@ -130,7 +130,7 @@ class Quantitative(Parameter):
         """Up to `levels` distinct, evenly spaced values, as R's `value_seq` gives them."""
         values = self._between(*self._ends(), np.linspace(0, 1, levels))
         if self.whole:
-            values = [round(value) if self.log_base else math.floor(value) for value in values]
+            values = list(map(math.floor, values))
         return list(dict.fromkeys(values))
 
     def every(self) -> list[Any]:
@@ -223,7 +223,7 @@ def is_listed(values: object) -> bool:
     return isinstance(values, Iterable) and not isinstance(values, str | bytes | Mapping)
 
 
-def fingerprint(value: object) -> Hashable:
+def fingerprint(value: object) -> tuple[type, object]:
     """A key under which only interchangeable values meet. To some engines 1 is not 1.0."""
     try:
         hash(value)
@@ -251,7 +251,8 @@ def pair(name: str, ends: Any) -> tuple[Any, Any]:
             f"The range of {name} must be a pair (least, greatest), not {ends!r}. "
             "To list the values, use tune(values=[...])."
         )
-    return plain(ends[0]), plain(ends[1])
+    lower, upper = map(plain, ends)
+    return lower, upper
 
 
 def count_columns(x: object) -> int:

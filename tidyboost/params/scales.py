@@ -22,13 +22,17 @@ def ranged(
     trans: Trans,
     *,
     whole: bool = False,
+    of_columns: bool = False,
     least: float = 0,
     most: float = math.inf,
 ) -> Quantitative:
-    """A range of numbers, which in natural units must lie from `least` to `most`."""
+    """A range of numbers, which in natural units must lie from `least` to `most`.
+
+    A parameter `of_columns` may have None as its upper end: the number of predictors.
+    """
     base = _BASES[one_of("trans", trans, _BASES)]
     first, last = given = pair(f"{name}()", ends)
-    values = [number("range", end) for end in ([first] if whole and last is None else given)]
+    values = [number("range", end) for end in ([first] if of_columns and last is None else given)]
     if base:
         if max(values) > min(_LARGEST_LOG, math.log(most, base)):
             raise SpecError(

@@ -124,10 +124,10 @@ def parameters(*sources: Source, **named: Range) -> ParameterSet:
         **named: Parameters under ids of your own.
 
     Examples:
-        >>> parameters(tree_depth(), sample_size=sample_prop((0.5, 1)))
+        >>> parameters(tree_depth(), share=sample_prop((0.5, 1)))
         2 parameters for tuning
-          tree_depth   1 to 15
-          sample_size  0.5 to 1
+          tree_depth  1 to 15
+          share       0.5 to 1
     """
     return ParameterSet(gather(*sources, named))
 
