@@ -1,0 +1,40 @@
+site_name: tidyboost
+site_description: tidymodels for Python
+theme:
+  name: readthedocs
+use_directory_urls: false
+exclude_docs: |
+  *.py
+  __pycache__/
+hooks:
+  - docs/reference.py
+
+nav:
+  - Parameters and grids: parameters.md
+  - API reference: reference.md
+
+validation:
+  omitted_files: warn
+  anchors: warn
+
+markdown_extensions:
+  - toc:
+      permalink: true
+  - pymdownx.superfences
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [.]
+          options:
+            docstring_style: google
+            filters: ["!^_"]
+            inherited_members: true
+            separate_signature: true
+            show_if_no_docstring: true
+            show_root_full_path: false
+            show_root_heading: true
+            show_signature_annotations: true
+            show_source: false

@@ -1,0 +1,45 @@
+"""Each example runs, prints its findings and saves its plots."""
+
+import re
+import runpy
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import matplotlib.pyplot as plt
+import pytest
+
+FOLDER = Path(__file__).parents[1] / "examples"
+
+
+class Example(NamedTuple):
+    prints: Sequence[str]  # regular expressions
+    plots: Sequence[str] = ()  # every file that it saves under plots/
+    size: int | None = None  # its one command-line argument, which makes a slow example quick
+
+
+EXAMPLES = {
+    # One line for each script in examples/.
+}
+
+
+def test_every_example_is_listed_here():
+    assert {script.stem for script in FOLDER.glob("*.py")} == set(EXAMPLES)
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_an_example_prints_its_findings_and_saves_its_plots(name, tmp_path, monkeypatch, capsys):
+    example, script = EXAMPLES[name], str(FOLDER / f"{name}.py")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", [script, str(example.size)] if example.size else [script])
+    runpy.run_path(script, run_name="__main__")
+    plt.close("all")
+
+    printed = capsys.readouterr().out
+    assert printed.strip()
+    assert [pattern for pattern in example.prints if not re.search(pattern, printed)] == [], printed
+    saved = sorted(tmp_path.glob("plots/*"))
+    assert [path.name for path in saved] == sorted(example.plots)
+    for path in saved:
+        assert plt.imread(path).std() > 0, f"{path.name} is blank"
