@@ -257,7 +257,7 @@ def pair(name: str, ends: Any) -> tuple[Any, Any]:
 
 def count_columns(x: object) -> int:
     """The number of columns of a frame or an array."""
-    shape = getattr(x, "shape", ())
+    shape: tuple[int, ...] = getattr(x, "shape", ())
     if len(shape) != 2:
         raise DataError(f"`x` must be a data frame of the predictors, not {type(x).__name__}.")
     return int(shape[1])
