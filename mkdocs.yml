@@ -10,6 +10,7 @@ hooks:
   - docs/reference.py
 
 nav:
+  - Resampling: resampling.md
   - Parameters and grids: parameters.md
   - API reference: reference.md
 

@@ -82,7 +82,7 @@ def _line(identity: Identity, order: Ints | None, strata: NDArray[Any] | None, s
             f"Train on more {what}, or do without what holds rows out, such as `stop_iter`."
         )
     sizes = np.bincount(unit)
-    shuffled = np.random.default_rng(seed % 2**32).permutation(len(sizes))
+    shuffled: Ints = np.random.default_rng(seed % 2**32).permutation(len(sizes))
     if order is not None:
         shuffled = shuffled[np.argsort((np.bincount(unit, order) / sizes)[shuffled], kind="stable")]
     elif strata is not None:

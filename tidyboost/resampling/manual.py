@@ -143,7 +143,7 @@ def _per_row(source: Source, given: Any, argument: str) -> "pd.Series[Any] | Non
 
 def _checked(source: Source, *sides: Any) -> tuple[Rows, Rows]:
     """The two sides of a split in their smallest form, once nothing is found on both."""
-    total, group = len(source), source.identity.group
+    total, group, order = len(source), source.identity.group, source.identity.order
     kept, held = (_positions(*side, total) for side in zip(_SIDES, sides, strict=True))
     for noun, units in (("row", source.identity.source), ("group", group)):
         if units is not None and (both := np.isin(units[held], units[kept])).any():
@@ -151,6 +151,11 @@ def _checked(source: Source, *sides: Any) -> tuple[Rows, Rows]:
                 f"{counted(len(np.unique(units[held][both])), noun)} would be both fitted on and "
                 f"scored, which flatters the score. Put each {noun} on one side."
             )
+    if order is not None and order[kept].max() > order[held].min():
+        raise DataError(
+            "An analysis row is later than an assessment row. Split at one moment, or leave out "
+            "`ordered`."
+        )
     if np.array_equal(kept, positions(None, held, total)):
         return None, _compact(held)
     return _compact(kept), _compact(held)
@@ -197,7 +202,7 @@ def _names(ids: Iterable[str], count: int) -> list[str]:
     names = [str(name) for name in ids] if several else [str(ids)]
     if not len(names) == len(set(names)) == count:
         raise SpecError(
-            f"`ids` must give {counted(count, 'different name')}, one a split, not {listing(names)}."
+            f"`ids` must give each of the {count:,} splits its own name, not {listing(names)}."
         )
     return names
 

@@ -139,7 +139,7 @@ def _slide(
             "The assessment window must follow the analysis window. Give `lookback` at least 0, "
             "`assess_start` above 0, and `assess_stop` at least `assess_start`."
         )
-    fits = (firsts if assess_stop is None else lasts) <= times[-1]
+    fits = (lasts <= times[-1]) | (assess_stop is None)
     if flag("complete", complete):
         fits &= starts >= times[0]
     chosen = np.flatnonzero(fits)[whole("skip", skip, 0) :: whole("step", step)]
@@ -150,8 +150,8 @@ def _slide(
     kept, held = (
         map(
             range,
-            times.searchsorted(first[chosen], "left").tolist(),
-            times.searchsorted(last[chosen], "right").tolist(),
+            times.astype(first.dtype).searchsorted(first[chosen], "left").tolist(),
+            times.astype(last.dtype).searchsorted(last[chosen], "right").tolist(),
         )
         for first, last in ((starts, anchors), (firsts, lasts))
     )
@@ -200,6 +200,8 @@ def _origin(origin: Any, times: pd.DatetimeIndex) -> pd.Timestamp:
     """The origin in the index's time zone."""
     try:
         start = pd.Timestamp("1970-01-01" if origin is None else origin)
+        if pd.isna(start):
+            raise ValueError("It is missing.")
         return start.tz_convert(times.tz) if start.tz and times.tz else start.tz_localize(times.tz)
     except (TypeError, ValueError) as error:
         raise SpecError(f"`origin` must be a date or a time, not {origin!r}.") from error
@@ -212,5 +214,5 @@ def _periods(times: pd.DatetimeIndex, period: str, origin: pd.Timestamp) -> Ints
         return (months - (1 if period == "year" else origin.month)) // _MONTHS[period]
     if period in _DAYS:
         days = (times.tz_localize(None) - origin.tz_localize(None).normalize()).days
-        return np.asarray(days) // _DAYS[period]
+        return np.asarray(days // _DAYS[period])
     return np.asarray((times - origin) // pd.Timedelta(seconds=_SECONDS[period]))

@@ -36,15 +36,20 @@ class Strata:
     asked: bool = False
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, name: Hashable, breaks: int, pool: float | None) -> "Strata":
-        """The strata that a resampling function's `strata`, `breaks` and `pool` ask for."""
+    def of(
+        cls, frame: pd.DataFrame, name: Hashable, breaks: int, pool: float | None, part: float = 1
+    ) -> "Strata":
+        """The strata that a resampling function's `strata`, `breaks` and `pool` ask for.
+
+        `pool` is a share of the whole table, of which `frame` may be only a `part`.
+        """
         breaks = whole("breaks", breaks, 2)
-        pool = 0.0 if pool is None else proportion("pool", pool, zero=True)
+        pool = 0.0 if pool is None else proportion("pool", pool, zero=True) / part
         none = cls(np.zeros(len(frame), dtype=np.intp), asked=name is not None)
         if name is None:
             return none
         values = _comparable(frame, name, "strata")
-        if gaps(values).all():
+        if part == 1 and gaps(values).all():
             raise DataError(f"Every value of {name!r} is missing. Name another for `strata`.")
         if isinstance(values, np.ndarray) and is_continuous(values):
             found = cls(*quantile_bins(values, breaks), asked=True)
@@ -53,8 +58,8 @@ class Strata:
         if found.count:
             return found
         warn(
-            f"The split is not stratified: {name!r} has too few rows in each stratum. A numeric "
-            f"column needs {2 * _LEAST_IN_BIN} rows, and a class a share of at least `pool`."
+            f"{len(frame):,} rows are split without strata: they are too few to stratify by "
+            f"{name!r}. Bins of numbers need {2 * _LEAST_IN_BIN} rows, and classes a lower `pool`."
         )
         return none
 
