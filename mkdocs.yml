@@ -12,6 +12,7 @@ hooks:
 nav:
   - Resampling: resampling.md
   - Parameters and grids: parameters.md
+  - Metrics: metrics.md
   - API reference: reference.md
 
 validation:

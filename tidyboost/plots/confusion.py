@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from tidyboost.plots import style
 
 if TYPE_CHECKING:
     from plotnine import ggplot
+    from plotnine.ggplot import PlotAddable
 
 _GAP = 0.008
 
@@ -21,14 +22,15 @@ def heatmap(table: pd.DataFrame) -> ggplot:
     import plotnine as p9
 
     cells, names = _cells(table), _names(table)
-    cells["ink"] = np.where(cells["count"] > 0.6 * cells["count"].max(), "white", "black")
+    most = float(cells["count"].max()) or 1
+    cells["ink"] = np.where(cells["count"] > 0.6 * most, "white", "black")
     steps = list(range(len(names)))
     return (
         p9.ggplot(cells, p9.aes("column", "row"))
         + p9.geom_tile(p9.aes(fill="count"), color="white", show_legend=False)
         + p9.geom_text(p9.aes(label="label", color="ink"), size=11 if len(names) < 8 else 8)
         + p9.scale_color_identity()
-        + p9.scale_fill_gradient(low="#F2F6FA", high=style.ACCENT, limits=(0, None))
+        + p9.scale_fill_gradient(low="#F2F6FA", high=style.ACCENT, limits=(0, most))
         + p9.scale_x_continuous(breaks=steps, labels=names, expand=(0, 0))
         + p9.scale_y_reverse(breaks=steps, labels=names, expand=(0, 0))
         + _frame(table, crowded=sum(map(_width, names)) > 45)
@@ -91,7 +93,7 @@ def _width(name: str) -> int:
     return max(map(len, name.split("\n")))
 
 
-def _frame(table: pd.DataFrame, crowded: bool) -> list[Any]:
+def _frame(table: pd.DataFrame, crowded: bool) -> list[PlotAddable]:
     import plotnine as p9
 
     side = min(max(4.4, 1.5 + 0.42 * len(table)), 20)

@@ -88,7 +88,7 @@ def _group_columns(curve: pd.DataFrame, x: Floats) -> list[Any]:
     ]
 
 
-def _line_names(keys: pd.DataFrame) -> pd.Categorical:
+def _line_names(keys: pd.DataFrame) -> pd.Categorical[str]:
     labels = [style.categories(values) for _, values in keys.items()]
     codes = np.column_stack([part.codes for part in labels])
     lines, line_of = np.unique(codes, axis=0, return_inverse=True)

@@ -4,6 +4,7 @@ from copy import copy
 from typing import Any
 
 from plotnine import coord_fixed
+from plotnine.scales.scale_continuous import scale_continuous
 
 from tidyboost.errors import SpecError
 
@@ -13,7 +14,7 @@ class SharedRange(coord_fixed):
 
     def setup_panel_params(self, scale_x: Any, scale_y: Any) -> Any:
         """Widen both scales to their joint range."""
-        if scale_x.domain_is_discrete or scale_y.domain_is_discrete:
+        if not (isinstance(scale_x, scale_continuous) and isinstance(scale_y, scale_continuous)):
             raise SpecError("coord_obs_pred() needs numbers on both axes.")
         ends = [*scale_x.final_limits, *scale_y.final_limits]
         widened = copy(self)

@@ -33,6 +33,8 @@ def theme(width: float = 6.4, height: float = 4.4) -> "Theme":
         panel_border=p9.element_rect(color="#BFBFBF"),
         strip_background=p9.element_rect(fill="#F0F0F0", color="#BFBFBF"),
         axis_ticks=p9.element_line(color="#BFBFBF"),
+        axis_ticks_minor=p9.element_blank(),
+        legend_text=p9.element_text(ma="left"),
         legend_key=p9.element_blank(),
     )
 
@@ -52,7 +54,7 @@ def text(value: object, width: int = 28) -> str:
     return "\n".join(lines).replace("$", r"\$")
 
 
-def categories(values: Iterable[Any], width: int = 28) -> pd.Categorical:
+def categories(values: Iterable[Any], width: int = 28) -> "pd.Categorical[str]":
     """A column as labels, in its levels' order. A gap is `NA`; levels never merge."""
     levels = as_levels(pd.Series(values)).remove_unused_categories()
     names: dict[str, None] = {}

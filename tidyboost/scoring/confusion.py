@@ -99,9 +99,8 @@ class ConfusionMatrix:
         return plots[one_of("type", type, plots)](self.table)
 
 
-# pandas' types give a grouped frame every attribute, `to_pandas` included.
 @overload
-def conf_mat(  # type: ignore[overload-overlap]
+def conf_mat(
     data: DataFrameGroupBy[Any, Any],
     truth: Selection,
     estimate: Selection,

@@ -82,7 +82,7 @@ class Curve:
         group_of, event_of = np.repeat(owners, [len(curve) for curve in curves], axis=0).T
         result = pd.concat(curves, ignore_index=True)
         if many:
-            result.insert(0, ".level", outcome.classes(event_of))
+            result.insert(0, ".level", pd.Series(outcome.classes(event_of)))
         return groups.keyed(result, group_of)
 
 

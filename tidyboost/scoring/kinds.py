@@ -5,7 +5,7 @@ import itertools
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Concatenate, TypeAlias, TypeVar, get_args
+from typing import Any, ClassVar, Concatenate, TypeAlias, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.outcome import Outcome
 from tidyboost.errors import SpecError, counted
 from tidyboost.scoring.metric import Checks, Direction, Metric
-from tidyboost.scoring.rows import Rows, mean
+from tidyboost.scoring.rows import Needs, Rows, mean
 
 Score: TypeAlias = float | np.floating[Any]
 Bools: TypeAlias = NDArray[np.bool_]
@@ -25,7 +25,7 @@ M = TypeVar("M", bound=Metric)
 class NumericMetric(Metric):
     """A metric of predicted numbers."""
 
-    needs = "numeric"
+    needs: ClassVar[Needs] = "numeric"
 
     def method(self, outcome: Outcome) -> tuple[str, int | None]:
         """There is one way to compute it."""

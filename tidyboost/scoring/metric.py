@@ -221,13 +221,13 @@ class Scorer:
 
     def warn_of_undefined(self, scores: Floats) -> None:
         """Give one warning for the NaNs among scores whose last axis is the metrics."""
-        undefined = np.isnan(scores).reshape(-1, len(self.metrics)).any(axis=0)
+        undefined = np.isnan(scores).reshape(-1, len(self.metrics)).sum(axis=0)
         if names := [
             m.name for m, nan in zip(self.metrics, undefined, strict=True) if nan and m.na_rm
         ]:
             cause = "a class is never observed or never predicted"
             warn(
-                f"{listing(names)} is undefined, so NaN, on these rows. Check whether "
+                f"The score is undefined, so NaN, for {listing(names)}. Check whether "
                 f"{cause if self.classes else 'a column is constant or zero'}, "
                 "or no row is complete."
             )

@@ -83,7 +83,7 @@ class _Labels:
         if isinstance(values, pd.Categorical):
             return cls(name, values.codes, list(map(plain, values.categories.tolist())), True)
         try:
-            codes, uniques = pd.factorize(values)
+            codes, uniques = _factorize(values)
         except TypeError as error:
             raise DataError(f"{name!r} must hold one class in each row ({error}).") from error
         found = list(map(plain, uniques[: _MOST_CLASSES + 1].tolist()))
@@ -106,6 +106,19 @@ class _Labels:
                 f"{listing(outcome.levels)}. Give both columns the same levels."
             )
         return codes
+
+
+def _factorize(values: Values) -> tuple[NDArray[Any], Any]:
+    """Comparing with each of a few classes is many times faster than hashing every value."""
+    if isinstance(values, np.ndarray) and values.dtype.kind in "biufU" and len(values) > 2000:
+        common = np.unique(values[:: len(values) // 1000])
+        if len(common) <= 8:
+            codes = np.full(len(values), -1, np.int8)
+            for count, level in enumerate(common, 1):
+                codes += (values == level) * np.int8(count)
+            if codes.min() >= 0:
+                return codes, common
+    return pd.factorize(values)
 
 
 def _outcome(truth: _Labels, estimate: _Labels | None, names: list[str]) -> Outcome:
@@ -131,12 +144,19 @@ def _outcome(truth: _Labels, estimate: _Labels | None, names: list[str]) -> Outc
         levels = _sorted(levels + revealed) if revealed else levels
     if not levels:
         raise DataError(f"{truth.name!r} has no values to score.")
-    if levels in ([0], [1]):
-        levels = [False, True] if isinstance(levels[0], bool) else [0, 1]
-    elif len(levels) == 1 and names:
-        levels.append(f"not {label(levels[0])}")
+    if len(levels) == 1:
+        levels = _with_opposite(levels[0], len(names))
     event = levels.index(1) if levels in ([0, 1], [1, 0]) else None
     return Outcome(truth.name, tuple(levels), event)
+
+
+def _with_opposite(level: Level, columns: int) -> list[Level]:
+    """A lone class with the other one, where that is known or its label does not matter."""
+    if isinstance(level, bool):
+        return [False, True]
+    if level in (0, 1) and columns < 2:
+        return [0, 1]
+    return [level, f"not {label(level)}"] if columns == 1 else [level]
 
 
 def _probabilities(
@@ -147,6 +167,11 @@ def _probabilities(
     owners = [_owner(name, outcome.levels) for name in names]
     if len(names) == 1 and count == 2:
         (owner,) = owners
+        if owner == UNSEEN and event_level is None and names[0].startswith(_PREFIX):
+            raise DataError(
+                f"{names[0]!r} is named for no class of {outcome.name!r} "
+                f"({listing(outcome.levels)}). Say whose probability it is with event_level=."
+            )
         if owner == UNSEEN:
             owner = outcome.with_event(event_level).require_event(f"The meaning of {names[0]!r}")
         else:

@@ -45,11 +45,12 @@ class Rows:
         return counts.reshape(self.classes, self.classes).astype(np.float64, copy=False)
 
 
-def mean(values: Floats, weights: Floats | None) -> np.floating[Any]:
+def mean(values: Floats, weights: Floats | None) -> np.float64:
     """The weighted mean, in a fraction of `np.average`'s time on a fold's few rows."""
     # No BLAS product: its last digits depend on the number of threads.
-    total: np.floating[Any] = (values if weights is None else values * weights).sum()
-    return total / (len(values) if weights is None else weights.sum())
+    count = len(values) if weights is None else weights.sum()
+    average: np.float64 = (values if weights is None else values * weights).sum() / count
+    return average
 
 
 def _has_gap(values: NDArray[Any]) -> bool:

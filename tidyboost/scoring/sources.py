@@ -134,7 +134,10 @@ def vector_inputs(needs: Needs, truth: Vector, estimate: Vector, weights: Vector
 
 
 def _matrix(given: Any) -> list[Column]:
-    given = given.to_pandas() if hasattr(given, "to_pandas") else given
+    if hasattr(given, "to_pandas"):
+        given = given.to_pandas()
+    elif isinstance(given, list | tuple):
+        given = np.array(given, dtype=object)
     if isinstance(given, pd.DataFrame):
         parts = list(given.items())
     elif np.ndim(given) == 2:
