@@ -1,0 +1,77 @@
+"""How kernels are compiled and cached. Whatever is particular to numba is here."""
+
+import logging
+import zlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from llvmlite import ir
+from numba.core import event
+from numba.extending import intrinsic, register_jitable
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# `_nrt` is private to numba. Turning it off forbids allocation, and spares an atomic reference
+# count on every array at every call.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+_SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls. It releases the GIL."""
+    # numba's cache watches a kernel's own file only, and not those of the functions that it calls.
+    function.__qualname__ += f"_{_SOURCES:x}"
+    try:
+        return cast(F, numba.njit(function, cache=True, nogil=True, **_OPTIONS))
+    except RuntimeError:  # Neither the install folder nor the user's cache can be written.
+        return cast(F, numba.njit(function, nogil=True, **_OPTIONS))
+
+
+def inline(function: F) -> F:
+    """Compile a function into the kernels that call it."""
+    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+def _count_trailing_zeros(_context: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], context.get_constant(numba.boolean, True))
+
+    return word(word), emit
+
+
+def _add_first_two(_context: Any, into: Any, addends: Any) -> Any:
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        pair = ir.VectorType(ir.DoubleType(), 2)
+        views = (context.make_array(into)(context, builder, arg) for arg in args)
+        target, source = (builder.bitcast(view.data, pair.as_pointer()) for view in views)
+        total = builder.fadd(*(builder.load(at, align=8, typ=pair) for at in (target, source)))
+        builder.store(total, target, align=8)
+        return context.get_dummy_value()
+
+    return numba.void(into, addends), emit
+
+
+lowest_bit: Callable[[Any], Any] = intrinsic(_count_trailing_zeros)
+"""The position of a word's lowest set bit, in one instruction."""
+add_pair: Callable[[Any, Any], None] = intrinsic(_add_first_two)
+"""`into[:2] += addends[:2]` for contiguous float64 arrays, in one instruction."""
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger("tidyboost").warning("Compiling tidyboost's tree grower, this once.")
+
+
+class _Notice(event.Listener):
+    def on_start(self, event: Any) -> None:
+        if event.data["dispatcher"].py_func.__module__.startswith(__package__):
+            _announce()
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())

@@ -1,0 +1,138 @@
+"""Send rows down trees: all together, node by node, with no branch on a row's value."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tidyboost.data.columns import Floats, Ints
+from tidyboost.grower.compiling import inline, kernel
+from tidyboost.grower.nodes import LEAF, Store
+
+VISIT = np.dtype([("node", "i8"), ("start", "i8"), ("stop", "i8"), ("point", "i8")], align=True)
+
+
+class Router(NamedTuple):
+    """Memory for routing rows.
+
+    Attributes:
+        rows: The rows on their way. Each node's are contiguous.
+        spare: Room for the rows that go right.
+        listed: Whether the current node lists each level. The last entry stands for all others.
+        visits: A stack of the nodes that have rows waiting.
+    """
+
+    rows: Ints
+    spare: Ints
+    listed: NDArray[np.bool_]
+    visits: NDArray[Any]
+
+    @classmethod
+    def of(cls, n_rows: int, top_level: int) -> "Router":
+        """Room for so many rows, and for level codes up to `top_level`."""
+        rows, spare = np.empty(n_rows, np.uint32), np.empty(n_rows, np.uint32)
+        return cls(rows, spare, np.zeros(top_level + 2, np.bool_), np.empty(n_rows + 1, VISIT))
+
+
+@kernel
+def add_predictions(
+    store: Store, roots: Ints, outputs: Ints, x: Floats,
+    bags: Floats, min_splits: Ints, router: Router, sums: Floats,
+) -> None:  # fmt: skip
+    """Add each tree's predictions to `sums`, from its place in `outputs` on.
+
+    `bags` is empty, or has a row for each tree, which then skips the rows that it was grown on.
+    """
+    for tree in range(len(roots)):
+        n = 0
+        for row in range(x.shape[1]):
+            router.rows[n] = row
+            n += len(bags) == 0 or bags[tree, row] == 0
+        route(store, roots[tree], x, n, min_splits, router, sums, outputs[tree])
+
+
+@inline
+def route(
+    store: Store, root: int, x: Floats, n: int,
+    min_splits: Ints, router: Router, sums: Floats, output: int,
+) -> None:  # fmt: skip
+    """Add one tree's predictions for `router.rows[:n]` to `sums[point, output:, row]`.
+
+    Each point reads the tree as if no node with fewer rows than `min_splits[point]` had been
+    split. Those fall, so a row meets the points in order on its way down.
+    """
+    visits, n_points = router.visits, len(min_splits)
+    waiting = _push(visits, 0, root, 0, n, 0)
+    while waiting:
+        waiting -= 1
+        visit = visits[waiting]
+        at, start, stop, point = visit.node, visit.start, visit.stop, visit.point
+        node, rows = store.nodes[at], router.rows[start:stop]
+        while point < n_points and (node.left == LEAF or node.count < min_splits[point]):
+            _add(store.values[at], rows, sums[point], output)
+            point += 1
+        if point == n_points:
+            continue
+        middle, end = divide(node, store.levels, x[node.column], rows, router)
+        waiting = _push(visits, waiting, node.left, start, start + middle, point)
+        waiting = _push(visits, waiting, node.left + 1, start + middle, start + end, point)
+        if node.gap != at:
+            waiting = _push(visits, waiting, node.gap, start + end, stop, point)
+        elif end < len(rows):
+            for later in range(point, n_points):
+                _add(store.values[at], rows[end:], sums[later], output)
+
+
+@inline
+def divide(node: Any, levels: Ints, values: Floats, rows: Ints, router: Router) -> Any:
+    """Put a split's rows in the order left, right, gaps. Return where the first two parts end.
+
+    The third part is empty if the gaps join a side. Each part keeps its rows' order.
+    """
+    listed, spare = router.listed, router.spare
+    own_levels = levels[node.first_level : node.first_level + node.n_levels]
+    threshold, gaps_go_left = node.threshold, node.gap == node.left
+    for at in range(len(own_levels)):
+        listed[own_levels[at]] = True
+    left = right = gaps = np.uint64(0)
+    for i in range(len(rows)):
+        row = rows[i]
+        value = values[row]
+        if len(own_levels):
+            goes_left = listed[np.int64(value) if 0 <= value < len(listed) else -1]
+        else:
+            goes_left = value < threshold
+        goes_left |= np.isnan(value) & gaps_go_left
+        rows[left] = spare[right] = row
+        left += np.uint64(goes_left)
+        right += np.uint64(not goes_left)
+        gaps += np.uint64(np.isnan(value))
+    for at in range(len(own_levels)):
+        listed[own_levels[at]] = False
+
+    if gaps == 0 or gaps_go_left or node.gap == node.left + 1:
+        for i in range(right):
+            rows[left + i] = spare[i]
+        return np.int64(left), len(rows)
+    known, missing = np.int64(left), len(rows) - np.int64(gaps)
+    for i in range(right):
+        is_gap = np.isnan(values[spare[i]])
+        rows[missing if is_gap else known] = spare[i]
+        known, missing = known + (not is_gap), missing + is_gap
+    return np.int64(left), known
+
+
+@inline
+def _push(visits: Any, waiting: int, node: int, start: int, stop: int, point: int) -> Any:
+    """Stack a visit, unless it has no rows."""
+    visit = visits[waiting]
+    visit.node, visit.start, visit.stop, visit.point = node, start, stop, point
+    return waiting + (start < stop)
+
+
+@inline
+def _add(values: Floats, rows: Ints, sums: Floats, output: int) -> None:
+    for target in range(len(values)):
+        value, into = values[target], sums[output + target]
+        for i in range(len(rows)):
+            into[rows[i]] += value
