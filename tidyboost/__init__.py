@@ -5,12 +5,19 @@ import typing as _typing
 
 from tidyboost import datasets as datasets
 from tidyboost.data import *
+from tidyboost.engines import *
 from tidyboost.errors import *
+from tidyboost.evaluation import *
+from tidyboost.fitted import *
+from tidyboost.generics import *
+from tidyboost.models import *
 from tidyboost.params import *
 from tidyboost.plots import *
 from tidyboost.resampling import *
+from tidyboost.results import *
 from tidyboost.scoring import *
 from tidyboost.seeds import *
+from tidyboost.workflows import *
 
 if not _typing.TYPE_CHECKING:
     # Layers stay out, so that `from tidyboost import *` cannot replace a script's `data`.

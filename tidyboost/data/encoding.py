@@ -39,11 +39,13 @@ class Encoder:
     intercept: bool = True
 
     @classmethod
-    def learn(cls, sample: Sample, encoding: Encoding) -> "Encoder":
-        """The encoder of a training sample."""
+    def learn(cls, sample: Sample, encoding: Encoding, watched: Sample | None = None) -> "Encoder":
+        """The encoder of a training sample. Levels in rows `watched` for stopping count as seen."""
         formula = sample.terms or Terms(tuple((name,) for name in sample.x))
         nominal = {name: x for name, x in sample.x.items() if isinstance(x, pd.Categorical)}
-        levels = {name: _known_levels(x) for name, x in nominal.items()}
+        levels = {
+            name: _known_levels(x, watched and watched.x[name]) for name, x in nominal.items()
+        }
         if encoding == "none":
             return cls(encoding, tuple(((name, "number"),) for name in sample.x), levels)
 
@@ -172,7 +174,10 @@ def polynomial_contrasts(levels: int) -> Floats:
     return basis[:, 1:]
 
 
-def _known_levels(values: pd.Categorical) -> tuple[Level, ...]:
+def _known_levels(values: pd.Categorical, watched: Values) -> tuple[Level, ...]:
     """A level with no rows taught the model nothing, unless its place in an order does."""
-    levels = levels_of(values)
-    return levels if values.ordered else tuple(compress(levels, level_counts(values)))
+    levels, seen = levels_of(values), level_counts(values) > 0
+    if isinstance(watched, pd.Categorical):
+        codes, _ = match_levels(watched, levels)
+        seen[codes[codes >= 0]] = True
+    return levels if values.ordered else tuple(compress(levels, seen))

@@ -32,9 +32,8 @@ _TOKEN = re.compile(
 _MARKS = {
     **{mark: mark for mark in ("+", "-", "*", "/", "**", "//", "%", "(", ")", "[", "]", ",")},
     **{mark: mark for mark in ("<", "<=", ">", ">=", "==", "!=", "=", "and", "or", "not", "in")},
-    **{"^": "**", "%%": "%", "%/%": "//", "%in%": "in", "!": "not"},
-    **{"&": "and", "&&": "and", "|": "or", "||": "or"},
-}
+} | {"^": "**", "%%": "%", "%/%": "//", "%in%": "in", "!": "not"}
+_MARKS |= {"&": "and", "&&": "and", "|": "or", "||": "or"}
 _CONSTANTS = {"TRUE": 1.0, "True": 1.0, "FALSE": 0.0, "False": 0.0, "NA": np.nan}
 _OPERATORS: dict[type, Callable[..., Values]] = {
     ast.Add: partial(arithmetic, np.add),

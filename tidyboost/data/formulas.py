@@ -13,7 +13,7 @@ from tidyboost.errors import FormulaError
 
 Variable: TypeAlias = str | Expression
 
-_OPERATORS = {"+", "-", "*", ":", "^", "**", "/", "%in%", "(", ")", "."}
+_ALGEBRA = {"+", "-", "*", ":", "^", "**", "/", "%in%", "(", ")", ".", "0", "1"}
 
 
 class Sides(NamedTuple):
@@ -46,9 +46,7 @@ def split_formula(formula: str) -> Sides:
             end = _end_of_call(right, end, formula)
             variable = _variable(right[at:end], formula)
             algebra.append(f"v{variables.setdefault(variable, len(variables))}")
-        elif piece.kind == "mark" and piece.value in _OPERATORS:
-            algebra.append(piece.value)
-        elif piece.kind == "number" and (piece.value in "01" or algebra[-1:] in (["^"], ["**"])):
+        elif piece.kind != "text" and (piece.value in _ALGEBRA or _is_power(piece, algebra)):
             algebra.append(piece.value)
         else:
             raise FormulaError(
@@ -151,6 +149,10 @@ def _most_terms(node: Any, dot: int) -> float:
     if len(sizes) == 1:
         return total + sizes[0]
     return total + sizes[0] * sizes[1] + (0 if node.operator.symbol == ":" else sum(sizes))
+
+
+def _is_power(piece: Token, algebra: Sequence[str]) -> bool:
+    return piece.value.isdecimal() and bool(algebra) and algebra[-1] in ("^", "**")
 
 
 def _outside_brackets(pieces: Sequence[Token]) -> list[Token]:

@@ -1,5 +1,6 @@
 """What a model says about some rows, as arrays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -38,6 +39,13 @@ class Prediction:
         prob[:, 1 - event] = 1 - prob[:, event]
         classes = np.where(np.isnan(chance), GAP, prob[:, 1] > prob[:, 0])
         return cls(classes, prob)
+
+    @classmethod
+    def concatenate(cls, predictions: Sequence["Prediction"]) -> "Prediction":
+        """Several predictions end to end, with the parts that all of them have."""
+        parts = [prediction._parts() for prediction in predictions]
+        shared = [name for name in parts[0] if all(name in each for each in parts)]
+        return cls(**{name: np.concatenate([each[name] for each in parts]) for name in shared})
 
     @property
     def missing(self) -> NDArray[np.bool_]:

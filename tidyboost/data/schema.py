@@ -85,13 +85,13 @@ class Field:
             raise _changed(name, "dates", values, "Convert it with pd.to_datetime().")
         dates = as_dates(values)
         if (dates.dtype.kind == "m") != self.duration:
-            raise _changed(name, "durations" if self.duration else "dates", values, "")
+            raise _changed(name, "durations" if self.duration else "dates", values, "Convert it.")
         if self.duration:
             return dates
         if (dates.tz is None) != (self.zone is None):
             raise DataError(
-                f"Column {name!r} had {f'the time zone {self.zone}' if self.zone else 'no time zone'}"
-                f" in training, but now has {dates.tz or 'none'}. Set it with .dt.tz_localize()."
+                f"Column {name!r} had the time zone {self.zone or 'none'} in training, but now "
+                f"has {dates.tz or 'none'}. Set it with .dt.tz_localize()."
             )
         return dates.tz_convert(self.zone) if self.zone else dates
 
@@ -147,6 +147,5 @@ def _logicals(name: str, values: Values) -> Values:
 
 def _changed(name: str, was: str, values: Values, remedy: str) -> DataError:
     found = pd.Series(values).dropna().astype(object).unique().tolist()
-    return DataError(
-        f"Column {name!r} held {was} in training, but now holds {listing(found, 3)}. {remedy}".strip()
-    )
+    change = f"Column {name!r} held {was} in training, but now holds {listing(found, 3)}."
+    return DataError(f"{change} {remedy}")

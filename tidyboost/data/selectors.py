@@ -13,7 +13,6 @@ from tidyboost.data.frames import require_columns
 from tidyboost.errors import SpecError
 
 Roles: TypeAlias = Mapping[str, Collection[str]]
-Selection: TypeAlias = "str | Selector | Iterable[str | Selector]"
 AnyTable: TypeAlias = pd.DataFrame | Mapping[str, Any]
 
 _TYPES = ("numeric", "nominal", "ordered", "logical", "date")
@@ -79,6 +78,9 @@ class Selector:
         *texts, ignore_case = terms
         patterns = [_pattern(self.rule, text, ignore_case) for text in texts]
         return list(dict.fromkeys(n for p in patterns for n in columns if p.search(str(n))))
+
+
+Selection: TypeAlias = str | Selector | Iterable[str | Selector]
 
 
 def as_selectors(*selections: Selection) -> tuple[Selector, ...]:

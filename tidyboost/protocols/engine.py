@@ -3,13 +3,14 @@
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from copy import deepcopy
 from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
 from tidyboost.data.columns import Floats
 from tidyboost.data.design import Design
-from tidyboost.data.encoding import Encoding
+from tidyboost.data.encoding import Encoder, Encoding
 from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import SpecError
@@ -32,6 +33,7 @@ class Engine(ABC, Generic[Native, State]):
         encoding: How it takes levels.
         takes_gaps: Whether predictors may be missing. If not, such rows never reach it.
         takes_weights: Whether it can use case weights.
+        takes_no_columns: Whether it can fit a model with no predictors.
         float32: Whether it rounds predictors to 32 bits.
         native_names: The library's name for each main argument. Any other is refused.
         converted: The main arguments whose units are not those of their native names.
@@ -46,6 +48,7 @@ class Engine(ABC, Generic[Native, State]):
     encoding: Encoding = "dummy"
     takes_gaps: bool = False
     takes_weights: bool = True
+    takes_no_columns: bool = False
     float32: bool = False
     native_names: ClassVar[Mapping[str, str]] = {}
     converted: ClassVar[Collection[str]] = ()
@@ -57,6 +60,10 @@ class Engine(ABC, Generic[Native, State]):
     def native_args(self) -> Collection[str]:
         """The further names that `set_engine` accepts."""
         return ()
+
+    def ranges_given(self, args: Args) -> Mapping[str, Parameter]:
+        """`ranges`, unless one argument changes the units of another."""
+        return self.ranges
 
     def check(self, args: Args, outcome: Outcome) -> None:
         """Raise, before any fitting, if the arguments do not suit each other or the outcome."""
@@ -107,13 +114,13 @@ class Engine(ABC, Generic[Native, State]):
         """
         raise NotImplementedError
 
-    def importance(self, state: State, design: Design) -> Floats:
-        """The importance of each column. `design` has the columns but no rows."""
+    def importance(self, state: State, columns: Encoder) -> Floats:
+        """The importance of each column."""
         raise SpecError(f"The {self.name} engine has no measure of importance of its own.")
 
-    def extract(self, state: State, design: Design) -> Any:
-        """The library's own object, which the user may change. `design` has no rows."""
-        return state
+    def extract(self, state: State, columns: Encoder) -> Any:
+        """The library's own object, as a copy that the user may change."""
+        return deepcopy(state)
 
 
 class Booster(Engine[Native, State]):

@@ -1,6 +1,7 @@
 """The parts of a workflow, as the layers below workflows see them."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Protocol, Self, TypeAlias
 
 import pandas as pd
@@ -34,11 +35,20 @@ class Prepared(Protocol):
         """The same rows, in order, with only predictors in `x`. `rows.y` may be None."""
 
 
+@dataclass(frozen=True)
+class Unchanged:
+    """What a preprocessor with nothing to learn gives."""
+
+    def apply(self, rows: Sample) -> Sample:
+        """The rows as they are."""
+        return rows
+
+
 class Preprocessor(Tuned, Protocol):
     """A formula, a choice of variables, or a recipe."""
 
     def inputs(self, data: pd.DataFrame, reserved: Collection[str]) -> Inputs:
-        """What it reads from a table. `reserved` columns (weights, groups) are not predictors."""
+        """What it reads from a table. `reserved` columns hold weights, and are not predictors."""
 
     def learn(self, train: Sample, run: Run) -> tuple[Prepared, Sample]:
         """Learn from training rows, and give the rows that the model trains on."""
@@ -54,10 +64,7 @@ class Model(Tuned, Protocol):
         """The engine."""
 
     def engine_args(self) -> Args:
-        """The arguments as the engine takes them, checked, with its defaults."""
-
-    def with_preprocessor(self, preprocessor: "str | Preprocessor") -> "Pipeline":
-        """A workflow of this model."""
+        """The arguments as the engine takes them, with its defaults and any `tune()` marks."""
 
 
 class Pipeline(Tuned, Protocol):

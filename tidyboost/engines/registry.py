@@ -1,0 +1,52 @@
+"""Which engines each model has. An engine's file is imported on first use."""
+
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from tidyboost.errors import MissingExtraError, SpecError, did_you_mean, listing
+from tidyboost.protocols.engine import Engine
+
+ENGINES: dict[str, dict[str, str]] = {
+    "boost_tree": {
+        "xgboost": "tidyboost.engines.xgboost:XGBoost",
+    },
+}
+_EXTRAS = ("lightgbm", "catboost")
+
+
+def register_engine(model: str, name: str, path: str) -> None:
+    """Give a model another engine.
+
+    Args:
+        model: The model's function, such as `"boost_tree"`.
+        name: The name to use in `set_engine`.
+        path: Where the engine's class is, as `"package.module:Class"`.
+    """
+    if model not in ENGINES:
+        raise SpecError(f"There is no model {model!r}.{did_you_mean(model, ENGINES)}")
+    ENGINES[model][name] = path
+
+
+def engine_path(model: str, name: str) -> str:
+    """Where a model's engine is."""
+    engines = ENGINES[model]
+    if not isinstance(name, str) or name not in engines:
+        raise SpecError(
+            f"{model}() has no engine {name!r}.{did_you_mean(name, engines)} "
+            f"Its engines are {listing(engines)}."
+        )
+    return engines[name]
+
+
+@cache
+def load_engine(path: str) -> Engine[Any, Any]:
+    """Import an engine, and with it its library."""
+    module, _, name = path.partition(":")
+    try:
+        engine: Engine[Any, Any] = getattr(import_module(module), name)()
+    except ModuleNotFoundError as error:
+        if error.name in _EXTRAS:
+            raise MissingExtraError.of(error.name, f"The {error.name} engine") from error
+        raise
+    return engine

@@ -1,0 +1,62 @@
+"""What became of one candidate on one fold."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from numpy.typing import NDArray
+
+from tidyboost.data.columns import Floats
+from tidyboost.data.prediction import Prediction
+from tidyboost.errors import TidyboostError
+from tidyboost.fitted.model import FittedModel
+
+
+@dataclass(frozen=True)
+class Note:
+    """An error or a warning, with the stage that gave it."""
+
+    location: str
+    type: Literal["error", "warning"]
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Held:
+    """The predictions for a fold's assessment rows, with the truth and weights that score them."""
+
+    prediction: Prediction
+    truth: NDArray[Any]
+    weights: Floats | None
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """The outcome of one (candidate, fold), both given by position.
+
+    Attributes:
+        scores: A value for each metric, or None after a failure, whose cause is `error`.
+        held: The predictions, if they are kept.
+        model: The fitted model, which only a last fit keeps.
+    """
+
+    candidate: int
+    fold: int
+    scores: Floats | None = None
+    best_iteration: int | None = None
+    held: Held | None = None
+    notes: tuple[Note, ...] = ()
+    error: TidyboostError | None = None
+    extract: Any = None
+    model: FittedModel | None = None
+
+    @classmethod
+    def failed(
+        cls, candidate: int, fold: int, location: str, error: TidyboostError, *notes: Note
+    ) -> "Record":
+        """The record of a failure."""
+        # A traceback would keep the failed fit's data alive for as long as the results.
+        for link in (error, error.__cause__):
+            if link is not None:
+                link.__traceback__ = None
+        note = Note(location, "error", str(error))
+        return cls(candidate, fold, notes=(*notes, note), error=error)

@@ -1,0 +1,185 @@
+"""Take rows through the preprocessor and the encoder to an engine, and bring answers back."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tidyboost.data.columns import Floats, Ints
+from tidyboost.data.design import Design
+from tidyboost.data.encoding import Encoder
+from tidyboost.data.levels import GAP, recode
+from tidyboost.data.outcome import Outcome
+from tidyboost.data.prediction import Prediction
+from tidyboost.data.sample import Sample
+from tidyboost.errors import DataError
+from tidyboost.fitted.failures import blaming
+from tidyboost.fitted.problem import learn
+from tidyboost.protocols.engine import Engine
+from tidyboost.protocols.pipeline import Pipeline, Prepared
+from tidyboost.resampling.inner import inner_split
+from tidyboost.running.catching import caught_warnings
+from tidyboost.running.run import Run
+from tidyboost.seeds import derive_seed
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Rows ready to predict.
+
+    Attributes:
+        design: The rows that the engine can score.
+        scorable: Which of all the rows those are, or None if they are all.
+        truth: The encoded outcome of all the rows, on the model's scale, if they have one.
+        weights: The weights of all the rows when scored, if any.
+    """
+
+    design: Design
+    scorable: NDArray[np.bool_] | None
+    truth: NDArray[Any] | None
+    weights: Floats | None
+
+
+@dataclass(frozen=True)
+class Feed:
+    """All that was learned about the rows before they reach the engine.
+
+    An engine sees only the classes that its training rows have: those at `present` in
+    `outcome.levels`. The others get a probability of zero.
+    """
+
+    prepared: Prepared
+    encoder: Encoder
+    outcome: Outcome
+    present: tuple[int, ...]
+
+    @property
+    def narrowed(self) -> Outcome:
+        """The outcome as the engine sees it."""
+        if len(self.present) == len(self.outcome.levels):
+            return self.outcome
+        levels = tuple(self.outcome.levels[position] for position in self.present)
+        event = self.present.index(self.outcome.event) if self.outcome.event in self.present else 0
+        return replace(self.outcome, levels=levels, event=event)
+
+    def process(self, rows: Sample) -> Sample:
+        """New rows, through the preprocessor."""
+        with blaming("The preprocessor"):
+            return self.prepared.apply(rows)
+
+    def batch(self, rows: Sample, engine: Engine[Any, Any]) -> Batch:
+        """New rows, through the preprocessor and the encoder."""
+        return self.encode(self.process(rows), engine)
+
+    def encode(self, processed: Sample, engine: Engine[Any, Any]) -> Batch:
+        """Rows that have been through the preprocessor."""
+        truth = None if processed.y is None else self.outcome.encode(processed.y)
+        design = self.design(processed, None)
+        scorable = _scorable(design, engine)
+        if scorable is not None:
+            design = design.take(np.flatnonzero(scorable))
+        return Batch(design, scorable, truth, processed.score_weights)
+
+    def design(self, processed: Sample, y: NDArray[Any] | None) -> Design:
+        """Preprocessed rows as an engine takes them. `y` is their encoded outcome."""
+        if y is not None and self.narrowed is not self.outcome:
+            codes = np.full(len(self.outcome.levels), GAP)
+            codes[list(self.present)] = range(len(self.present))
+            y = recode(y, codes)
+        sample = replace(processed, x=self.encoder.match(processed.x), y=y)
+        return Design(sample, self.encoder, self.narrowed)
+
+    def widen(self, prediction: Prediction, batch: Batch) -> Prediction:
+        """An engine's answer, for every class and every row of the batch."""
+        if len(self.present) < len(self.outcome.levels):
+            prediction = Prediction(
+                recode(prediction.estimate, self.present),
+                self._every_class(prediction.prob, 0),
+                self._every_class(prediction.decision, -np.inf),
+            )
+        return prediction if batch.scorable is None else prediction.spread(batch.scorable)
+
+    def _every_class(self, scores: Floats | None, absent: float) -> Floats | None:
+        if scores is None:
+            return None
+        wide = np.full((len(scores), len(self.outcome.levels)), absent, dtype=float)
+        wide[:, self.present] = scores
+        wide[np.isnan(scores[:, 0])] = np.nan
+        return wide
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Training rows, preprocessed, and the rows set aside to watch while a booster grows."""
+
+    feed: Feed
+    train: Design
+    watch: Design | None
+
+
+def preprocess(
+    pipeline: Pipeline, rows: Sample, outcome: Outcome, held_out: float, run: Run
+) -> Stage:
+    """Set rows aside, and only then let the preprocessor learn from the rest."""
+    if not held_out:
+        return stage(pipeline, *learn(pipeline, rows, run), outcome)
+    strata = rows.y.codes if hasattr(rows.y, "codes") else np.asarray(rows.y, dtype=float)
+    if outcome.levels and strata.dtype.kind == "f":
+        strata = np.unique(strata, return_inverse=True)[1]
+    seed = derive_seed(run.seed, "validation")
+    kept, held = inner_split(rows.identity, strata, held_out=held_out, seed=seed)
+    return stage(pipeline, *learn(pipeline, rows.take(kept), run), outcome, rows.take(held))
+
+
+def stage(
+    pipeline: Pipeline,
+    prepared: Prepared,
+    train: Sample,
+    outcome: Outcome,
+    held: Sample | None = None,
+) -> Stage:
+    """Encode the training rows that a preprocessor gave, and any that it did not see."""
+    if not len(train):
+        raise DataError("No rows are left to train on.")
+    engine, y = pipeline.extract_spec_parsnip().load_engine(), outcome.encode(train.y)
+    present = tuple(np.flatnonzero(np.bincount(y)).tolist()) if outcome.levels else ()
+    if len(present) == 1:
+        raise DataError(
+            f"The training rows have one class of {outcome.name!r} only, "
+            f"{outcome.levels[present[0]]!r}. Split with strata={outcome.name!r}."
+        )
+    if held is None:
+        feed = Feed(prepared, Encoder.learn(train, engine.encoding), outcome, present)
+        return Stage(feed, feed.design(train, y), None)
+    # Which rows are watched is not the user's choice, so their rare levels are no news.
+    with caught_warnings(), blaming("The preprocessor"):
+        held = prepared.apply(held)
+        feed = Feed(prepared, Encoder.learn(train, engine.encoding, held), outcome, present)
+        watch = feed.design(replace(held, weights=held.score_weights), outcome.encode(held.y))
+    return Stage(feed, feed.design(train, y), _usable(watch, engine))
+
+
+def _usable(watch: Design, engine: Engine[Any, Any]) -> Design:
+    usable = watch.y >= 0 if watch.classes else np.isfinite(watch.y)
+    if (scorable := _scorable(watch, engine)) is not None:
+        usable &= scorable
+    if not usable.any():
+        raise DataError("None of the rows set aside for `validation` can be scored. Raise it.")
+    return watch if usable.all() else watch.take(np.flatnonzero(usable))
+
+
+def _scorable(design: Design, engine: Engine[Any, Any]) -> NDArray[np.bool_] | None:
+    if engine.encoding == "none":
+        return None
+    largest = np.finfo(np.float32 if engine.float32 else np.float64).max
+    bad = np.zeros(len(design), bool)
+    for values in design.sample.x.values():
+        if values.dtype.kind != "f":
+            if not engine.takes_gaps:
+                bad |= values == GAP
+        elif engine.takes_gaps:
+            bad |= np.abs(values) > largest
+        else:
+            bad |= ~(np.abs(values) <= largest)
+    return ~bad if bad.any() else None

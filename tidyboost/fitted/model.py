@@ -1,0 +1,82 @@
+"""A fitted workflow."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.data.outcome import Outcome
+from tidyboost.data.reading import Inputs, Reader
+from tidyboost.data.schema import Field, Schema
+from tidyboost.errors import SpecError, counted, listing
+from tidyboost.fitted import importance, predicting
+from tidyboost.fitted.training import Trained
+from tidyboost.protocols.pipeline import Model, Pipeline, Preprocessor, Unchanged
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FittedModel:
+    """A trained model with its preprocessor: what `fit` returns, for a spec or a workflow."""
+
+    workflow: Pipeline
+    reader: Reader
+    outcome: Outcome
+    trained: Trained
+
+    predict = predicting.predict
+    augment = predicting.augment
+    vi = importance.vi
+    vip = importance.vip
+
+    @property
+    def best_iteration(self) -> int | None:
+        """The trees that early stopping kept, counted from 1; None without `stop_iter`."""
+        return self.trained.best_iteration
+
+    @property
+    def validation_log(self) -> pd.DataFrame:
+        """The engine's loss on the `validation` rows after each round that was grown.
+
+        Lower is better, so a metric such as AUC is negated.
+        """
+        losses = self.trained.losses
+        if losses is None:
+            raise SpecError("No rows were watched. Fit with `stop_iter` or `validation`.")
+        return pd.DataFrame({"trees": np.arange(1, len(losses) + 1), "loss": losses})
+
+    def extract_fit_engine(self) -> Any:
+        """The library's own model, which predicts what this one does from the encoded columns."""
+        return self.trained.engine.extract(self.trained.state, self.trained.feed.encoder)
+
+    def extract_fit_parsnip(self) -> "FittedModel":
+        """The model without its recipe, which predicts from baked data."""
+        feed = self.trained.feed
+        if isinstance(feed.prepared, Unchanged):
+            return self
+        names = [name for ((name, _),) in feed.encoder.terms]
+        levels = feed.encoder.levels | {self.outcome.name: self.outcome.levels}
+        fields = {
+            name: Field("nominal", levels[name]) if levels.get(name) else Field("numeric")
+            for name in [*names, self.outcome.name]
+        }
+        reader = Reader(Inputs(self.outcome.name, tuple(names)), Schema(fields))
+        trained = replace(self.trained, feed=replace(feed, prepared=Unchanged()))
+        return replace(self, reader=reader, trained=trained)
+
+    def extract_spec_parsnip(self) -> Model:
+        """The model's spec."""
+        return self.workflow.extract_spec_parsnip()
+
+    def extract_preprocessor(self) -> Preprocessor:
+        """The formula, variables or recipe, as it was before fitting."""
+        return self.workflow.extract_preprocessor()
+
+    def __repr__(self) -> str:
+        outcome, columns = self.outcome, counted(sum(self.trained.feed.encoder.widths), "column")
+        lines = [f"Fitted {self.workflow!r}", f"  predicts {outcome.name!r} from {columns}"]
+        if outcome.levels:
+            lines.append(f"  classes: {listing(outcome.levels)}")
+        if self.best_iteration:
+            lines.append(f"  stopped early: {counted(self.best_iteration, 'round')} kept")
+        return "\n".join(lines)

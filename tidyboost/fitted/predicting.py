@@ -1,0 +1,121 @@
+"""Predict new data."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal
+
+import pandas as pd
+from numpy.typing import NDArray
+
+from tidyboost.arguments import one_of
+from tidyboost.data.columns import Columns
+from tidyboost.data.frames import NewData, with_text_names
+from tidyboost.data.outcome import Outcome
+from tidyboost.data.prediction import Prediction
+from tidyboost.errors import DataError, SpecError, listing
+from tidyboost.fitted.feeding import Batch
+from tidyboost.running.run import Run, core_count
+
+if TYPE_CHECKING:
+    from tidyboost.fitted.model import FittedModel
+
+_ROWS_FOR_THREADS = 1000
+
+
+def predict(
+    model: "FittedModel",
+    /,
+    new_data: NewData,
+    type: Literal["numeric", "class", "prob"] | None = None,
+) -> pd.DataFrame:
+    """Predict each row of new data, in order and with its index.
+
+    Args:
+        model: A fitted model.
+        new_data: A table, an array, or one row as a dict. It needs no outcome.
+        type: `"numeric"` gives `.pred`, `"class"` gives `.pred_class`, and `"prob"` gives
+            `.pred_<level>` for each class. The default is numbers or classes, by the mode.
+
+    Example:
+        `model.predict(new, type="prob")`
+    """
+    outcome, trained = model.outcome, model.trained
+    types = ("class", "prob") if outcome.levels else ("numeric",)
+    if one_of("type", type or types[0], types) == "prob":
+        require_probabilities(model)
+    frame, batch = read_batch(model, new_data)
+    prediction = trained.predict(batch, run_for(batch))
+    columns = prediction.columns(outcome)
+    names = outcome.probability_names if type == "prob" else list(columns)[:1]
+    return pd.DataFrame({name: columns[name] for name in names}, index=frame.index)
+
+
+def augment(model: "FittedModel", /, new_data: NewData) -> pd.DataFrame:
+    """New data with the predictions in front: classes and probabilities, or `.pred` and `.resid`.
+
+    An outcome that the formula or recipe transforms is given on the model's scale.
+    """
+    frame, outcome, trained = model.reader.frame(new_data), model.outcome, model.trained
+    named = with_text_names(frame)
+    rows = model.reader.read(named, outcome=model.reader.has_outcome(named))
+    processed = trained.feed.process(rows)
+    batch = trained.feed.encode(replace(processed, y=None), trained.engine)
+    if processed.y is not None and (
+        outcome.name in model.reader.inputs.derived or not _same(rows.y, processed.y)
+    ):
+        frame = with_outcome(frame, outcome.name, outcome.decode(outcome.encode(processed.y)))
+    truth = None if processed.y is None or outcome.levels else outcome.encode(processed.y)
+    return beside(frame, augmented_columns(trained.predict(batch, run_for(batch)), outcome, truth))
+
+
+def augmented_columns(
+    prediction: Prediction, outcome: Outcome, truth: NDArray[Any] | None
+) -> Columns:
+    """The columns that `augment` adds."""
+    columns = prediction.columns(outcome)
+    if truth is not None and not outcome.levels:
+        columns[".resid"] = truth - prediction.estimate
+    return columns
+
+
+def with_outcome(frame: pd.DataFrame, name: str, values: Any) -> pd.DataFrame:
+    """A user's table with its outcome on the model's scale."""
+    frame = frame.copy(deep=False)
+    frame[next((own for own in frame.columns if str(own) == name), name)] = values
+    return frame
+
+
+def beside(frame: pd.DataFrame, columns: Columns) -> pd.DataFrame:
+    """Our columns, then the user's."""
+    if clashes := [name for name in columns if name in frame.columns]:
+        raise DataError(
+            f"The data already has a column {listing(clashes)}, which the predictions would "
+            "overwrite. Rename or drop it."
+        )
+    ours = pd.DataFrame(columns, index=pd.RangeIndex(len(frame)))
+    return pd.concat([ours, frame.reset_index(drop=True)], axis="columns").set_axis(frame.index)
+
+
+def read_batch(model: "FittedModel", new_data: NewData) -> tuple[pd.DataFrame, Batch]:
+    """New data as a frame, and as rows ready for the model's engine."""
+    frame = model.reader.frame(new_data)
+    rows = model.reader.read(with_text_names(frame))
+    return frame, model.trained.feed.batch(rows, model.trained.engine)
+
+
+def run_for(batch: Batch) -> Run:
+    """The circumstances of a user's own prediction."""
+    return Run(threads=core_count() if len(batch.design) > _ROWS_FOR_THREADS else 1)
+
+
+def require_probabilities(model: "FittedModel") -> None:
+    """Raise unless the model predicts probabilities."""
+    engine = model.trained.engine
+    if not engine.gives_probabilities(model.trained.args):
+        raise SpecError(
+            f"With these arguments the {engine.name} engine gives classes, but no probabilities. "
+            "Use type='class', or another objective or engine."
+        )
+
+
+def _same(before: Any, after: Any) -> bool:
+    return before is after or pd.Series(before).equals(pd.Series(after))

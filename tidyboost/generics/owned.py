@@ -1,0 +1,39 @@
+"""Function forms of the verbs that one class has."""
+
+from tidyboost.fitted.model import FittedModel
+from tidyboost.generics.forwarding import function_form
+from tidyboost.models.specs import ModelSpec
+from tidyboost.results.type import TuneResults
+from tidyboost.workflows.bundle import Workflow
+
+finalize_model = function_form(ModelSpec.finalize_model)
+fit_xy = function_form(ModelSpec.fit_xy)
+set_args = function_form(ModelSpec.set_args)
+set_engine = function_form(ModelSpec.set_engine)
+set_mode = function_form(ModelSpec.set_mode)
+translate = function_form(ModelSpec.translate)
+
+add_case_weights = function_form(Workflow.add_case_weights)
+add_formula = function_form(Workflow.add_formula)
+add_model = function_form(Workflow.add_model)
+add_variables = function_form(Workflow.add_variables)
+finalize_workflow = function_form(Workflow.finalize_workflow)
+remove_case_weights = function_form(Workflow.remove_case_weights)
+remove_formula = function_form(Workflow.remove_formula)
+remove_model = function_form(Workflow.remove_model)
+remove_variables = function_form(Workflow.remove_variables)
+update_case_weights = function_form(Workflow.update_case_weights)
+update_formula = function_form(Workflow.update_formula)
+update_model = function_form(Workflow.update_model)
+update_variables = function_form(Workflow.update_variables)
+
+vi = function_form(FittedModel.vi)
+vip = function_form(FittedModel.vip)
+
+collect_extracts = function_form(TuneResults.collect_extracts)
+conf_mat_resampled = function_form(TuneResults.conf_mat_resampled)
+filter_parameters = function_form(TuneResults.filter_parameters)
+select_best = function_form(TuneResults.select_best)
+select_by_one_std_err = function_form(TuneResults.select_by_one_std_err)
+select_by_pct_loss = function_form(TuneResults.select_by_pct_loss)
+show_best = function_form(TuneResults.show_best)

@@ -1,0 +1,65 @@
+"""The predictions of several records, end to end."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tidyboost.data.columns import Floats, Ints
+from tidyboost.data.prediction import Prediction
+from tidyboost.evaluation.records import Record
+from tidyboost.evaluation.search import Ledger
+
+
+@dataclass(frozen=True)
+class OutOfFold:
+    """An entry for each prediction: its candidate, its fold and its row's position in the table."""
+
+    candidates: Ints
+    folds: Ints
+    positions: Ints
+    prediction: Prediction
+    truth: NDArray[Any]
+
+    @classmethod
+    def of(cls, ledger: Ledger, records: Sequence[Record]) -> "OutOfFold":
+        """The predictions of records that kept them."""
+        held = [record.held for record in records if record.held]
+        rows = {
+            fold: ledger.search.plan[fold].assessment_rows for fold in {r.fold for r in records}
+        }
+        sizes = [len(each.truth) for each in held]
+        return cls(
+            np.repeat([record.candidate for record in records], sizes),
+            np.repeat([record.fold for record in records], sizes),
+            np.concatenate([rows[record.fold] for record in records]),
+            Prediction.concatenate([each.prediction for each in held]),
+            np.concatenate([each.truth for each in held]),
+        )
+
+    def averaged(self, classes: int) -> "OutOfFold":
+        """One entry for each candidate and row: mean numbers or probabilities, or the top vote."""
+        keys = self.candidates * (self.positions.max() + 1) + self.positions
+        _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+
+        def mean(values: Floats) -> Floats:
+            return pd.DataFrame(values).groupby(group).mean().to_numpy()
+
+        prediction, truth = self.prediction, self.truth[first]
+        if len(first) == len(keys):
+            prediction = prediction.take(first)
+        elif not classes:
+            prediction, truth = Prediction(mean(prediction.estimate)[:, 0]), mean(self.truth)[:, 0]
+        elif prediction.prob is not None:
+            prediction = Prediction.of_probabilities(mean(prediction.prob))
+        else:
+            votes = np.vstack([np.eye(classes), np.full(classes, np.nan)])[prediction.estimate]
+            decision = None if prediction.decision is None else mean(prediction.decision)
+            prediction = Prediction(
+                Prediction.of_probabilities(mean(votes)).estimate, None, decision
+            )
+        ids = self.candidates[first], self.folds[first], self.positions[first]
+        return OutOfFold(*ids, prediction, truth)

@@ -1,0 +1,115 @@
+"""Out-of-fold predictions, and what is made from them."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.arguments import flag
+from tidyboost.data.frames import free_name
+from tidyboost.errors import SpecError, counted
+from tidyboost.evaluation.evaluator import Evaluator
+from tidyboost.evaluation.records import Record
+from tidyboost.evaluation.search import Ledger
+from tidyboost.fitted.predicting import augmented_columns, beside, with_outcome
+from tidyboost.results.labels import fold_columns
+from tidyboost.results.out_of_fold import OutOfFold
+from tidyboost.results.selecting import Parameters, best_candidate, matching
+from tidyboost.scoring.confusion import resampled_confusion
+
+if TYPE_CHECKING:
+    from tidyboost.results.type import TuneResults
+
+
+def collect_predictions(
+    results: "TuneResults", /, *, summarize: bool = False, parameters: "Parameters | None" = None
+) -> pd.DataFrame:
+    """The predictions for each fold's assessment rows, under those rows' index.
+
+    Args:
+        results: The results of any search.
+        summarize: Whether to average the predictions of a row that was scored more than once.
+        parameters: The candidates wanted, as from `select_best`. By default, all. If their
+            predictions were not kept, they are made again.
+    """
+    ledger, outcome = results.ledger, results.ledger.outcome
+    numbers = matching(results, parameters)
+    rows = OutOfFold.of(ledger, predicted_records(ledger, numbers, remake=parameters is not None))
+    if flag("summarize", summarize):
+        rows = rows.averaged(len(outcome.levels))
+    before, taken = rows.prediction.columns(outcome), {outcome.name, *ledger.parameters.ids}
+    if not summarize:
+        before |= fold_columns(ledger, rows.folds, taken)
+    before[free_name(".row", taken)] = rows.positions
+    if outcome.name in (*before, ".config"):
+        raise SpecError(f"The outcome's name, {outcome.name!r}, is that of a result. Rename it.")
+    after = {outcome.name: outcome.decode(rows.truth)}
+    table = results.beside_candidates(rows.candidates, before=before, after=after)
+    return table.set_axis(ledger.search.plan.data.index[rows.positions])
+
+
+def augment(results: "TuneResults", /, *, parameters: "Parameters | None" = None) -> pd.DataFrame:
+    """The rows that were scored, with one candidate's out-of-fold predictions (the best's)."""
+    ledger, outcome = results.ledger, results.ledger.outcome
+    records = predicted_records(ledger, [one_candidate(results, parameters)])
+    rows = OutOfFold.of(ledger, records).averaged(len(outcome.levels))
+    frame = ledger.search.plan.data.take(rows.positions)
+    truth = outcome.decode(rows.truth)
+    own = next((frame[name] for name in frame.columns if str(name) == outcome.name), None)
+    if own is None or not np.array_equal(own.astype(object), np.asarray(truth, dtype=object)):
+        frame = with_outcome(frame, outcome.name, truth)
+    return beside(frame, augmented_columns(rows.prediction, outcome, rows.truth))
+
+
+def conf_mat_resampled(
+    results: "TuneResults", /, *, parameters: "Parameters | None" = None, tidy: bool = True
+) -> Any:
+    """One candidate's confusion matrix (the best's), averaged over the folds.
+
+    It is a frame of `Prediction`, `Truth` and `Freq`, or with `tidy=False` a `ConfusionMatrix`.
+    """
+    ledger = results.ledger
+    if not ledger.outcome.levels:
+        raise SpecError("A confusion matrix needs a classification model.")
+    records = predicted_records(ledger, [one_candidate(results, parameters)])
+    folds = [(r.held.truth, r.held.prediction.estimate, r.held.weights) for r in records if r.held]
+    return resampled_confusion(folds, ledger.outcome, flag("tidy", tidy))
+
+
+def one_candidate(
+    results: "TuneResults", parameters: "Parameters | None", metric: object = None
+) -> int:
+    """The number of the candidate that `parameters` names, or else of the best."""
+    if parameters is None:
+        return 0 if len(results.candidates) == 1 else best_candidate(results.ledger, metric)
+    numbers = matching(results, parameters)
+    if len(numbers) > 1:
+        raise SpecError(f"`parameters` matches {len(numbers)} candidates. Give one, in full.")
+    return int(numbers[0])
+
+
+def predicted_records(ledger: Ledger, numbers: Any, *, remake: bool = True) -> list[Record]:
+    """The records of these candidates' successful fits, each with its predictions."""
+    wanted = set(map(int, numbers))
+    records = [r for r in ledger.records if r.candidate in wanted and r.scores is not None]
+    if not records:
+        raise SpecError("Every fit of that candidate failed. collect_notes() says why.")
+    lacking = [record for record in records if record.held is None]
+    if not lacking:
+        return records
+    again = sorted({record.candidate for record in lacking})
+    if len(again) > 1 and not remake:
+        raise SpecError(
+            f"The predictions of {counted(len(again), 'candidate')} were not kept. Ask for one's "
+            "with parameters=results.select_best(), or search with control_grid(save_pred=True)."
+        )
+    control = replace(ledger.search.control, save_pred=True, extract=None)
+    candidates = [ledger.candidates[number] for number in again]
+    evaluator = Evaluator(replace(ledger.search, control=control), ledger.parameters, candidates)
+    evaluator.evaluate(evaluator.add(candidates), sorted({record.fold for record in lacking}))
+    made = {(again[r.candidate], r.fold): r for r in evaluator.ledger().records}
+    return [
+        replace(made[r.candidate, r.fold], candidate=r.candidate) if r.held is None else r
+        for r in records
+    ]

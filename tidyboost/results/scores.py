@@ -1,0 +1,90 @@
+"""Tables of scores."""
+
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.arguments import flag, one_of
+from tidyboost.data.columns import Columns, Floats, Ints
+from tidyboost.evaluation.search import Ledger
+from tidyboost.results.labels import fold_columns
+
+if TYPE_CHECKING:
+    from tidyboost.results.type import TuneResults
+
+
+def collect_metrics(
+    results: "TuneResults", /, *, summarize: bool = True, type: Literal["long", "wide"] = "long"
+) -> pd.DataFrame:
+    """The scores of every candidate.
+
+    Args:
+        results: The results of any search.
+        summarize: True gives each candidate's `mean`, `n` and `std_err` over the folds, and False
+            each fold's `.estimate`. A last fit has one fold, and gives `.estimate`.
+        type: `"wide"` gives a column for each metric.
+
+    With early stopping there is also `best_iteration`, averaged like the scores.
+    """
+    ledger = results.ledger
+    if flag("summarize", summarize) and not ledger.search.final:
+        metrics = np.argsort(ledger.scorer.names)
+        candidates = np.repeat(np.arange(len(ledger.candidates)), len(metrics))
+        table = summary_rows(results, candidates, np.tile(metrics, len(ledger.candidates)))
+    else:
+        table = _by_fold(results)
+    if one_of("type", type, ("long", "wide")) == "long":
+        return table
+    value, count = "mean" if "mean" in table else ".estimate", len(ledger.scorer.names)
+    names, scores = table[".metric"][:count], table[value].to_numpy().reshape(-1, count)
+    wide = table[::count].drop(
+        columns=[".metric", ".estimator", value, "n", "std_err"], errors="ignore"
+    )
+    return wide.assign(**dict(zip(names, scores.T, strict=True))).reset_index(drop=True)
+
+
+def summary_rows(results: "TuneResults", candidates: Ints, metrics: Ints) -> pd.DataFrame:
+    """The summary of each (candidate, metric) pair."""
+    ledger = results.ledger
+    mean, n, std_err = spread(ledger.scores[candidates, :, metrics])
+    columns = _metric_columns(ledger, metrics) | {"mean": mean, "n": n, "std_err": std_err}
+    if (rounds := _best_iterations(ledger)) is not None:
+        columns["best_iteration"] = spread(rounds)[0][candidates]
+    return results.beside_candidates(candidates, after=columns)
+
+
+def spread(scores: Floats) -> tuple[Floats, Ints, Floats]:
+    """The mean, count and standard error of each row's scores, leaving out NaN."""
+    n = (~np.isnan(scores)).sum(axis=1)
+    with np.errstate(all="ignore"):
+        mean = np.nansum(scores, axis=1) / n
+        variance = np.nansum((scores - mean[:, None]) ** 2, axis=1) / (n - 1)
+        return mean, n, np.where(n > 1, np.sqrt(variance / n), np.nan)
+
+
+def _by_fold(results: "TuneResults") -> pd.DataFrame:
+    ledger = results.ledger
+    order = np.array(ledger.scorer.report_order)
+    pairs = sorted((r.fold, r.candidate) for r in ledger.records if r.scores is not None)
+    folds, candidates = np.repeat(np.array(pairs, int).reshape(-1, 2), len(order), axis=0).T
+    metrics = np.tile(order, len(pairs))
+    columns = _metric_columns(ledger, metrics)
+    columns[".estimate"] = ledger.scores[candidates, folds, metrics]
+    if (rounds := _best_iterations(ledger)) is not None:
+        columns["best_iteration"] = pd.array(rounds[candidates, folds], dtype="Int64")
+    ids = {} if ledger.search.final else fold_columns(ledger, folds, ledger.parameters.ids)
+    return results.beside_candidates(candidates, before=ids, after=columns)
+
+
+def _metric_columns(ledger: Ledger, metrics: Ints) -> Columns:
+    names, estimators = np.array(ledger.scorer.names), np.array(ledger.scorer.estimators)
+    return {".metric": names[metrics], ".estimator": estimators[metrics]}
+
+
+def _best_iterations(ledger: Ledger) -> Floats | None:
+    rounds = np.full(ledger.scores.shape[:2], np.nan)
+    for record in ledger.records:
+        if record.best_iteration:
+            rounds[record.candidate, record.fold] = record.best_iteration
+    return None if np.isnan(rounds).all() else rounds

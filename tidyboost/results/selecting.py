@@ -1,0 +1,179 @@
+"""Rank candidates, and choose among them."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.arguments import number, one_of, whole
+from tidyboost.data.columns import Floats, Ints
+from tidyboost.data.frames import Table, as_frame
+from tidyboost.errors import SpecError, counted
+from tidyboost.evaluation.search import Ledger
+from tidyboost.params.filters import Filter, meets
+from tidyboost.results.scores import spread, summary_rows
+
+if TYPE_CHECKING:
+    from tidyboost.results.type import TuneResults
+
+Parameters: TypeAlias = "Table | pd.Series[Any] | dict[str, Any]"
+
+
+@dataclass(frozen=True)
+class Descending:
+    """A parameter whose larger values make the simpler model."""
+
+    id: str
+
+    def __repr__(self) -> str:
+        return f"desc({self.id!r})"
+
+
+def desc(parameter: str) -> Descending:
+    """Reverse an order in `select_by_*`: `desc("penalty")` says that more penalty is simpler."""
+    return Descending(parameter)
+
+
+def show_best(results: "TuneResults", /, metric: str | None = None, *, n: int = 5) -> pd.DataFrame:
+    """The `n` best candidates by a metric (by default, the first).
+
+    One that failed, left a race or has an undefined score comes last, whatever its mean.
+    """
+    position = metric_position(results.ledger, metric)
+    best = ranking(results.ledger, position)[: whole("n", n)]
+    return summary_rows(results, best, np.full(len(best), position))
+
+
+def select_best(results: "TuneResults", /, metric: str | None = None) -> pd.DataFrame:
+    """The best candidate by a metric (by default, the first), as a one-row frame."""
+    return results.beside_candidates([best_candidate(results.ledger, metric)])
+
+
+def select_by_one_std_err(
+    results: "TuneResults", /, *order: str | Descending, metric: str | None = None
+) -> pd.DataFrame:
+    """The simplest candidate within one standard error of the best.
+
+    Example:
+        `results.select_by_one_std_err("tree_depth", desc("min_n"), metric="rmse")`
+    """
+    ledger = results.ledger
+    best, position = best_candidate(ledger, metric), metric_position(ledger, metric)
+    _, _, (std_err,) = spread(ledger.scores[[best], :, position])
+    if np.isnan(std_err):
+        raise SpecError("A standard error needs two folds or more. Use select_by_pct_loss().")
+    losses = mean_losses(ledger, position)
+    return _simplest(results, losses <= losses[best] + std_err, order)
+
+
+def select_by_pct_loss(
+    results: "TuneResults", /, *order: str | Descending, metric: str | None = None, limit: float = 2
+) -> pd.DataFrame:
+    """The simplest candidate whose score is less than `limit` percent worse than the best."""
+    best = best_candidate(results.ledger, metric)
+    losses = mean_losses(results.ledger, metric_position(results.ledger, metric))
+    margin = abs(losses[best]) * number("limit", limit, 0) / 100
+    return _simplest(results, (losses < losses[best] + margin) | (losses == losses[best]), order)
+
+
+def filter_parameters(
+    results: "TuneResults",
+    /,
+    *conditions: Filter,
+    parameters: "Parameters | None" = None,
+) -> "TuneResults":
+    """The results of only those candidates that meet every condition, or are in `parameters`.
+
+    Example:
+        `results.filter_parameters("tree_depth <= 4 & learn_rate > 0.01")`
+    """
+    table, ledger = results.candidates, results.ledger
+    kept = np.zeros(len(table), bool)
+    kept[matching(results, parameters)] = True
+    for condition in conditions:
+        kept &= meets(table, condition)
+    if not kept.any():
+        raise SpecError("No candidate meets the conditions.")
+    numbers = np.cumsum(kept) - 1
+    records = (
+        replace(r, candidate=int(numbers[r.candidate])) for r in ledger.records if kept[r.candidate]
+    )
+    candidates = tuple(values for values, keep in zip(ledger.candidates, kept, strict=True) if keep)
+    ledger = replace(ledger, candidates=candidates, records=tuple(records))
+    return replace(results, ledger=ledger, candidates=table[kept].reset_index(drop=True))
+
+
+def metric_position(ledger: Ledger, metric: object) -> int:
+    """Where a metric is among a search's, given by name or as itself. None is the first."""
+    names = ledger.scorer.names
+    name = names[0] if metric is None else getattr(metric, "name", metric)
+    return names.index(one_of("metric", name, names))
+
+
+def mean_losses(ledger: Ledger, metric: int) -> Floats:
+    """Each candidate's mean, signed so that lower is better. NaN if it may not be selected."""
+    mean, direction = spread(ledger.scores[:, :, metric])[0], ledger.scorer.directions[metric]
+    losses = np.abs(mean) if direction == "zero" else -mean if direction == "maximize" else mean
+    return np.where(ledger.complete[:, metric], losses, np.nan)
+
+
+def ranking(ledger: Ledger, metric: int) -> Ints:
+    """The candidates from best to worst, then the incomplete ones, by their count of folds."""
+    folds = (~np.isnan(ledger.scores[:, :, metric])).sum(axis=1)
+    return np.lexsort((-folds, mean_losses(ledger, metric)))
+
+
+def best_candidate(ledger: Ledger, metric: object) -> int:
+    """The number of the best candidate."""
+    position = metric_position(ledger, metric)
+    best = int(ranking(ledger, position)[0])
+    if not ledger.complete[best, position]:
+        raise SpecError(
+            f"No candidate has a score for {ledger.scorer.names[position]} on every fold, so none "
+            "can be selected. collect_notes() says why."
+        )
+    return best
+
+
+def matching(results: "TuneResults", parameters: "Parameters | None") -> Ints:
+    """The numbers of the candidates that equal a row of `parameters`. None matches all."""
+    table = results.candidates
+    if parameters is None:
+        return np.arange(len(table))
+    rows = pd.DataFrame([parameters]) if isinstance(parameters, dict | pd.Series) else parameters
+    wanted = as_frame(rows, "parameters")
+    ids = [id for id in results.ledger.parameters if id in wanted]
+    if ".config" not in wanted:  # so it was typed by hand, and a stray name is a slip
+        ids = [results.ledger.parameters.tunable(id).id for id in wanted.columns]
+    ids = ids or [name for name in [".config"] if name in wanted]
+    found = np.zeros(len(table), bool)
+    for row in range(len(wanted)):
+        same = [_equal(table[id], wanted[id].iloc[row]) for id in ids]
+        found |= np.all(same, axis=0)
+    if not found.any():
+        raise SpecError(
+            f"None of the {counted(len(table), 'candidate')} has those `parameters`. "
+            "Take them from select_best() or collect_metrics()."
+        )
+    return np.flatnonzero(found)
+
+
+def _equal(values: "pd.Series[Any]", wanted: Any) -> Any:
+    if values.dtype.kind == "f" and isinstance(wanted, float):
+        return np.isclose(values, wanted, rtol=1e-12, atol=0)
+    return [value is wanted or np.array_equal(value, wanted) for value in values.tolist()]
+
+
+def _simplest(
+    results: "TuneResults", eligible: Any, order: tuple[str | Descending, ...]
+) -> pd.DataFrame:
+    if not order:
+        raise SpecError(
+            "Name the parameters that make a model complex, as in ('tree_depth', desc('penalty'))."
+        )
+    named = (term.id if isinstance(term, Descending) else term for term in order)
+    ids = [results.ledger.parameters.tunable(id).id for id in named]
+    ascending = [not isinstance(term, Descending) for term in order]
+    table = results.candidates[eligible].sort_values(ids, ascending=ascending, kind="stable")
+    return table[:1].reset_index(drop=True)

@@ -1,0 +1,101 @@
+"""The results of every search."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.data.columns import Columns, Ints
+from tidyboost.data.frames import free_name
+from tidyboost.errors import counted
+from tidyboost.evaluation.search import Ledger
+from tidyboost.fitted.model import FittedModel
+from tidyboost.params.sets import ParameterSet
+from tidyboost.protocols.pipeline import Model, Pipeline, Preprocessor
+from tidyboost.results import final, notes, plotting, predictions, scores, selecting
+from tidyboost.results.labels import candidate_table
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TuneResults:
+    """What a search found. `tune_grid`, `fit_resamples` and `last_fit` all return this type."""
+
+    ledger: Ledger
+    candidates: pd.DataFrame
+
+    collect_metrics = scores.collect_metrics
+    collect_predictions = predictions.collect_predictions
+    collect_notes = notes.collect_notes
+    collect_extracts = notes.collect_extracts
+    show_best = selecting.show_best
+    select_best = selecting.select_best
+    select_by_one_std_err = selecting.select_by_one_std_err
+    select_by_pct_loss = selecting.select_by_pct_loss
+    filter_parameters = selecting.filter_parameters
+    conf_mat_resampled = predictions.conf_mat_resampled
+    augment = predictions.augment
+    fit_best = final.fit_best
+    extract_workflow = final.extract_workflow
+    autoplot = plotting.autoplot
+
+    @classmethod
+    def of(cls, ledger: Ledger) -> "TuneResults":
+        """The results in a ledger."""
+        return cls(ledger, candidate_table(ledger))
+
+    @property
+    def workflow(self) -> Pipeline:
+        """The workflow that was searched, with its `tune()` marks."""
+        return self.ledger.search.pipeline
+
+    def extract_fit_parsnip(self) -> FittedModel:
+        """A last fit's model without its recipe."""
+        return self.extract_workflow().extract_fit_parsnip()
+
+    def extract_fit_engine(self) -> Any:
+        """The library's own model from a last fit."""
+        return self.extract_workflow().extract_fit_engine()
+
+    def extract_spec_parsnip(self) -> Model:
+        """The model's spec."""
+        return self.workflow.extract_spec_parsnip()
+
+    def extract_preprocessor(self) -> Preprocessor:
+        """The formula, variables or recipe."""
+        return self.workflow.extract_preprocessor()
+
+    def extract_parameter_set_dials(self) -> ParameterSet:
+        """The parameters' ranges, as the search used them."""
+        return self.ledger.parameters
+
+    def beside_candidates(
+        self,
+        numbers: Ints | Sequence[int],
+        before: Columns | None = None,
+        after: Columns | None = None,
+    ) -> pd.DataFrame:
+        """A table of these candidates' parameters between other columns, with `.config` last."""
+        rows, before, after = np.asarray(numbers, dtype=int), before or {}, after or {}
+        table = self.candidates.take(rows).reset_index(drop=True)
+        own = {free_name(id, {*before, *after}): table[id] for id in table.columns[:-1]}
+        return pd.DataFrame({**before, **own, **after, ".config": table[".config"]})
+
+    def __repr__(self) -> str:
+        ledger, plan = self.ledger, self.ledger.search.plan
+        if ledger.search.final:
+            lines = [f"Last fit, on {plan[0]!r}"]
+        elif ids := ledger.parameters.ids:
+            count = counted(len(ledger.candidates), "candidate")
+            lines = [f"Tuning results: {count} for {', '.join(ids)}", f"  plan: {plan.description}"]
+        else:
+            lines = ["Resampling results", f"  plan: {plan.description}"]
+        lines.append(f"  metrics: {', '.join(ledger.scorer.names)}")
+        if len(levels := ledger.outcome.levels) == 2:
+            events = {ledger.outcome.event, *ledger.scorer.events} - {None}
+            named = " or ".join(repr(levels[event or 0]) for event in events)
+            lines.append(f"  event: {named or 'not named, as no metric needs it'}")
+        if ledger.notes:
+            lines.append(f"  {counted(len(ledger.notes), 'note')}: see collect_notes()")
+        return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""Search strategies. Each is a short loop over the one evaluator."""
