@@ -78,7 +78,7 @@ def as_floats(values: Values) -> NDArray[np.float64]:
 
 def as_dates(values: Values) -> Values:
     """A column of dates, times or durations as a pandas array of them."""
-    series = pd.Series(values, copy=False)
+    series: Values = pd.Series(values, copy=False)
     if isinstance(series.dtype, pd.PeriodDtype):
         return series.dt.to_timestamp().array
     if isinstance(series.dtype, pd.ArrowDtype):

@@ -57,7 +57,8 @@ def column(frame: pd.DataFrame, name: Hashable, argument: str) -> "pd.Series[Any
     if not isinstance(name, Hashable):
         raise DataError(f"`{argument}` must be the name of a column, not {type(name).__name__}.")
     require_columns(frame.columns, [name], f"`{argument}`")
-    return frame.iloc[:, list(frame.columns).index(name)]
+    values: pd.Series[Any] = frame[name]
+    return values
 
 
 def free_name(name: str, taken: Collection[Any]) -> str:

@@ -67,7 +67,7 @@ def levels_of(values: pd.Categorical) -> tuple[Level, ...]:
 
 def recode(codes: NDArray[Any], new_codes: Sequence[int] | NDArray[Any]) -> NDArray[np.int32]:
     """Replace code `i` with `new_codes[i]`, keeping gaps."""
-    return np.append(new_codes, GAP).astype(np.int32)[codes]
+    return np.append(new_codes, GAP).astype(np.int32).take(codes)
 
 
 def level_counts(values: pd.Categorical) -> NDArray[np.intp]:

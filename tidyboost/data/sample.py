@@ -30,7 +30,7 @@ class Sample:
     """
 
     x: Columns
-    y: Values | None
+    y: Values
     outcome: str
     identity: Identity
     weights: Floats | None = None

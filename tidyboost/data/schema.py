@@ -129,7 +129,7 @@ def _numbers(name: str, values: Values) -> Values:
         return np.full(len(values), np.nan)
     if kind == "nominal":
         values = pd.Series(values, dtype=object)
-        parsed = pd.to_numeric(values, errors="coerce")
+        parsed: Values = pd.to_numeric(values, errors="coerce")
         values = values[parsed.isna() & values.notna()]
         if values.empty:
             return as_floats(parsed)

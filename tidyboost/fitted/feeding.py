@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tidyboost.data.columns import Floats, Ints
+from tidyboost.data.columns import Floats
 from tidyboost.data.design import Design
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.levels import GAP, recode

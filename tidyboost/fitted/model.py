@@ -10,7 +10,8 @@ from tidyboost.data.outcome import Outcome
 from tidyboost.data.reading import Inputs, Reader
 from tidyboost.data.schema import Field, Schema
 from tidyboost.errors import SpecError, counted, listing
-from tidyboost.fitted import importance, predicting
+from tidyboost.fitted.importance import vi, vip
+from tidyboost.fitted.predicting import augment, predict
 from tidyboost.fitted.training import Trained
 from tidyboost.protocols.pipeline import Model, Pipeline, Preprocessor, Unchanged
 
@@ -24,10 +25,10 @@ class FittedModel:
     outcome: Outcome
     trained: Trained
 
-    predict = predicting.predict
-    augment = predicting.augment
-    vi = importance.vi
-    vip = importance.vip
+    predict = predict
+    augment = augment
+    vi = vi
+    vip = vip
 
     @property
     def best_iteration(self) -> int | None:
@@ -55,7 +56,7 @@ class FittedModel:
         if isinstance(feed.prepared, Unchanged):
             return self
         names = [name for ((name, _),) in feed.encoder.terms]
-        levels = feed.encoder.levels | {self.outcome.name: self.outcome.levels}
+        levels = {**feed.encoder.levels, self.outcome.name: self.outcome.levels}
         fields = {
             name: Field("nominal", levels[name]) if levels.get(name) else Field("numeric")
             for name in [*names, self.outcome.name]

@@ -35,7 +35,7 @@ def with_preprocessor(
     """A workflow's verb as a spec's, which takes the preprocessor as its first argument."""
 
     def method(
-        spec: "ModelSpec", preprocessor: str | Preprocessor, *args: P.args, **kwargs: P.kwargs
+        spec: "ModelSpec", preprocessor: str | Preprocessor, /, *args: P.args, **kwargs: P.kwargs
     ) -> R:
         return verb(workflow(preprocessor, spec), *args, **kwargs)
 

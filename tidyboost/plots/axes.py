@@ -49,10 +49,10 @@ def _numeric(values: Floats, log_base: int | None) -> tuple[Floats, Floats, list
     if len(distinct) <= 5 and (np.diff(scale(distinct)) >= (high - low) / 10).all():
         ticks = distinct
     elif log and high - low >= 2:
-        ticks = float(log_base or 10) ** MaxNLocator(4, integer=True).tick_values(low, high)
+        ticks = np.power(log_base or 10, MaxNLocator(4, integer=True).tick_values(low, high))
     else:
         whole = not (distinct % 1).any()
-        ticks = MaxNLocator(4, integer=whole).tick_values(distinct[0], distinct[-1])
+        ticks = np.array(MaxNLocator(4, integer=whole).tick_values(distinct[0], distinct[-1]))
     ticks = ticks[(ticks > 0) | (not log)]
     ticks = ticks[np.abs(scale(ticks) - (low + high) / 2) <= 0.55 * (high - low) + 1e-12]
     return positions, scale(ticks), [number_label(tick) for tick in ticks]

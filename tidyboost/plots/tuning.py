@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -47,7 +47,7 @@ def _lines(
     x, *others = ids
     axes, along = PanelAxes(), parameters[x]
     data = scores.assign(
-        x_=axes.place(scores[x], along and along.log_base),
+        x_=axes.place(scores[x], along.log_base if along else None),
         metric_=style.categories(scores[".metric"]),
         line_=_labels(scores, others[:1], named=False),
         panel_=_labels(scores, others[1:], named=True),
@@ -77,17 +77,18 @@ def _marginals(
     axes, parts = PanelAxes(), []
     for id in ids:
         parameter = parameters[id]
-        x = axes.place(scores[id], parameter and parameter.log_base)
+        x = axes.place(scores[id], parameter.log_base if parameter else None)
         parts.append(scores.assign(x_=x, panel_=id))
     data = pd.concat(parts, ignore_index=True)
     data["metric_"] = style.categories(data[".metric"])
-    data["panel_"] = pd.Categorical(data["panel_"], ids)
-    titles: dict[Any, str] = {id: title_of(id, parameters[id]) for id in ids}
+    # Trailing spaces keep two parameters with one title apart.
+    titles = {id: title_of(id, parameters[id]) + " " * at for at, id in enumerate(ids)}
+    data["panel_"] = pd.Categorical(data["panel_"].map(titles), list(titles.values()))
     labelled = any(kind_of(scores[id]) != "numeric" for id in ids)
     return (
         p9.ggplot(data, p9.aes("x_", "mean"))
         + p9.geom_point(color=style.ACCENT, alpha=0.75, size=1.8)
-        + p9.facet_grid("metric_", "panel_", scales="free", labeller=p9.labeller(cols=titles.get))
+        + p9.facet_grid("metric_", "panel_", scales="free")
         + p9.scale_x_continuous(breaks=axes.breaks, labels=axes.labels, expand=(0.1, 0))
         + p9.labs(x="", y="")
         + style.theme(min(max(6.4, 1 + 2.1 * len(ids)), 24), _height(scores))
@@ -95,7 +96,7 @@ def _marginals(
     )
 
 
-def _labels(scores: pd.DataFrame, ids: list[str], *, named: bool) -> pd.Categorical:
+def _labels(scores: pd.DataFrame, ids: list[str], *, named: bool) -> "pd.Categorical[str]":
     """A label for each row's values of some parameters, in the order that they first appear."""
 
     def shown(id: str, value: object) -> str:

@@ -72,7 +72,7 @@ def _by_fold(results: "TuneResults") -> pd.DataFrame:
     columns = _metric_columns(ledger, metrics)
     columns[".estimate"] = ledger.scores[candidates, folds, metrics]
     if (rounds := _best_iterations(ledger)) is not None:
-        columns["best_iteration"] = pd.array(rounds[candidates, folds], dtype="Int64")
+        columns["best_iteration"] = pd.Series(rounds[candidates, folds]).astype("Int64").array
     ids = {} if ledger.search.final else fold_columns(ledger, folds, ledger.parameters.ids)
     return results.beside_candidates(candidates, before=ids, after=columns)
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from tidyboost.arguments import number, one_of, whole
 from tidyboost.data.columns import Floats, Ints
@@ -166,7 +167,7 @@ def _equal(values: "pd.Series[Any]", wanted: Any) -> Any:
 
 
 def _simplest(
-    results: "TuneResults", eligible: Any, order: tuple[str | Descending, ...]
+    results: "TuneResults", eligible: NDArray[np.bool_], order: tuple[str | Descending, ...]
 ) -> pd.DataFrame:
     if not order:
         raise SpecError(

@@ -206,7 +206,7 @@ def workflow(preprocessor: str | Preprocessor | None = None, spec: Model | None 
     if preprocessor is not None and not hasattr(preprocessor, "inputs"):
         raise SpecError(
             "The preprocessor must be a formula such as 'y ~ .', workflow_variables() or a "
-            f"recipe, not {type(preprocessor).__name__}. It comes first, before the model or the data."
+            f"recipe, not {type(preprocessor).__name__}. It comes before the model or the data."
         )
     bundle = Workflow(preprocessor)
     return bundle if spec is None else bundle.add_model(spec)
