@@ -84,8 +84,9 @@ def group_initial_split(
     lines = [groups[stream.permutation(len(groups))] for groups in layers.draw(stream)]
     held = np.zeros(len(sizes), dtype=bool)
     for line in lines:
-        shares = sizes[line].cumsum() / sizes[line].sum()
-        held[line[np.argmin(np.abs(shares - prop)) + 1 :]] = True
+        miss = np.abs(sizes[line].cumsum() / sizes[line].sum() - prop)
+        # Of two cuts that are equally near, R takes the later.
+        held[line[len(line) - miss[::-1].argmin() :]] = True
     if not held.any():
         held[max(lines, key=len)[-1]] = True
     stream.permutation(1)  # R makes one more draw, which moves the splits that follow.
