@@ -20,7 +20,11 @@ class Example(NamedTuple):
 
 
 EXAMPLES = {
-    # One line for each script in examples/.
+    "tune_spam": Example(
+        prints=["roc_auc", r"Best depth: \d+", r"Trees kept: \d+", r"roc_auc +binary +0\.9"],
+        plots=["spam_depth.png", "spam_importance.png"],
+        size=15,
+    ),
 }
 
 

@@ -83,9 +83,9 @@ def as_dates(values: Values) -> Values:
         return series.dt.to_timestamp().array
     if isinstance(series.dtype, pd.ArrowDtype):
         series = series.astype(object)
-    if series.dtype.kind == "m" or _content(series) == "timedelta":
-        return pd.to_timedelta(series).array
-    return pd.to_datetime(series).array
+    durations = series.dtype.kind == "m" or _content(series) == "timedelta"
+    converted: Values = pd.to_timedelta(series) if durations else pd.to_datetime(series)
+    return converted.array
 
 
 def gaps(values: Values) -> NDArray[np.bool_]:

@@ -31,12 +31,18 @@ Term: TypeAlias = tuple[tuple[str, Coding], ...]
 
 @dataclass(frozen=True)
 class Encoder:
-    """The levels that training rows had, and how each variable of each term is coded."""
+    """The levels that training rows had, and how each variable of each term is coded.
+
+    A missing level is NaN in all its columns, except in the one-hot variables that are `gapless`:
+    there it is all zeros. Trees that never met a gap would send it down the side of every level
+    at once.
+    """
 
     encoding: Encoding
     terms: tuple[Term, ...]
     levels: Mapping[str, tuple[Level, ...]]
     intercept: bool = True
+    gapless: frozenset[str] = frozenset()
 
     @classmethod
     def learn(cls, sample: Sample, encoding: Encoding, watched: Sample | None = None) -> "Encoder":
@@ -67,7 +73,8 @@ class Encoder:
             return "full"
 
         terms = tuple(tuple((n, coding(n, term)) for n in term) for term in formula.products)
-        encoder = cls(encoding, terms, levels, formula.intercept)
+        gapless = [n for n, x in nominal.items() if encoding == "one_hot" and not x.isna().any()]
+        encoder = cls(encoding, terms, levels, formula.intercept, frozenset(gapless))
         if sum(width for width in encoder.widths if width > 1) > MOST_COLUMNS:
             width, term = max(zip(encoder.widths, formula.products, strict=True))
             raise DataError(
@@ -146,7 +153,7 @@ class Encoder:
             first = int(coding == "treatment")
             rows = np.flatnonzero(values >= first)
             out[rows, values[rows] - first] = 1
-        if coding != "number":
+        if coding != "number" and name not in self.gapless:
             out[values == GAP] = np.nan
 
     def _width(self, name: str, coding: Coding) -> int:

@@ -78,21 +78,23 @@ def level_counts(values: pd.Categorical) -> NDArray[np.intp]:
 def locate(found: Sequence[Level], levels: Sequence[Level]) -> list[int]:
     """The position among `levels` of each value, or `UNSEEN`.
 
-    pandas guesses a type for each batch it reads, so 7, 7.0 and "7" are one label. Where one
-    side is text and the other is not, equal numbers match too ("07" and 7).
+    pandas guesses a type for each batch it reads, so 7, 7.0 and "7" are one label. Unless both
+    sides are text, equal values match too ("07" and 7, True and 1).
     """
     by_label = {label(level): code for code, level in enumerate(levels)}
     codes = [by_label.get(label(value), UNSEEN) for value in found]
     if UNSEEN not in codes:
         return codes
-    by_value: dict[tuple[bool, object], int] = {}
+    not_text = {level: code for code, level in enumerate(levels) if not isinstance(level, str)}
+    from_text: dict[object, int] = {}
     for code, level in enumerate(levels):
-        key = (isinstance(level, str), _value(level))
-        by_value[key] = UNSEEN if key in by_value else code
-    return [
-        by_value.get((not isinstance(value, str), _value(value)), UNSEEN) if code < 0 else code
-        for value, code in zip(found, codes, strict=True)
-    ]
+        if isinstance(level, str):
+            from_text[_value(level)] = UNSEEN if _value(level) in from_text else code
+    for at, value in enumerate(found):
+        if codes[at] == UNSEEN:
+            otherwise = UNSEEN if isinstance(value, str) else from_text.get(value, UNSEEN)
+            codes[at] = not_text.get(_value(value), otherwise)
+    return codes
 
 
 def match_levels(values: Any, levels: Sequence[Level]) -> tuple[NDArray[np.int32], list[Level]]:

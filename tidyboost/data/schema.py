@@ -74,7 +74,7 @@ class Field:
         for position, level in enumerate(found):
             if codes[position] == UNSEEN:
                 codes[position] = len(levels)
-                levels.append(str(level) if level in (0, 1) and level in levels else level)
+                levels.append(level)
         return from_codes(recode(batch.codes, codes), levels, self.ordered)
 
     def _dates(self, name: str, values: Values) -> Values:
@@ -139,9 +139,7 @@ def _numbers(name: str, values: Values) -> Values:
 def _logicals(name: str, values: Values) -> Values:
     codes, strangers = match_levels(values, (False, True))
     if strangers:
-        codes, others = match_levels(values, (0, 1))
-        if others:
-            raise _changed(name, "True and False", pd.Series(strangers), "Convert it.")
+        raise _changed(name, "True and False", pd.Series(strangers), "Convert it.")
     return pd.arrays.BooleanArray(codes == 1, codes < 0)
 
 
