@@ -10,6 +10,14 @@ from tidyboost.protocols.engine import Engine
 ENGINES: dict[str, dict[str, str]] = {
     "boost_tree": {
         "xgboost": "tidyboost.engines.xgboost:XGBoost",
+        "gbm": "tidyboost.engines.gbm:Gbm",
+    },
+    "rand_forest": {
+        "ranger": "tidyboost.engines.ranger:Ranger",
+        "randomForest": "tidyboost.engines.ranger:RandomForest",
+    },
+    "decision_tree": {
+        "rpart": "tidyboost.engines.rpart:Rpart",
     },
 }
 _EXTRAS = ("lightgbm", "catboost")

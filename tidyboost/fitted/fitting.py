@@ -50,7 +50,8 @@ def fit_pipeline(
         rows = stage(pipeline, prepared, processed, outcome)
         for message in messages:
             warn(message)
-    return FittedModel(pipeline, reader, problem.outcome, train(engine, rows, args, run))
+    fitted = FittedModel(pipeline, reader, problem.outcome, train(engine, rows, args, run))
+    return fitted.trained_on(data.index, identity)
 
 
 def require_finalized(pipeline: Pipeline, verb: str) -> None:

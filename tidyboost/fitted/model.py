@@ -6,12 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tidyboost.data.identity import Identity
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.reading import Inputs, Reader
 from tidyboost.data.schema import Field, Schema
 from tidyboost.errors import SpecError, counted, listing
+from tidyboost.fitted.drawing import plot_tree
 from tidyboost.fitted.importance import vi, vip
+from tidyboost.fitted.out_of_bag import oob_metrics, oob_predictions
 from tidyboost.fitted.predicting import augment, predict
+from tidyboost.fitted.regions import plot_decision_regions
 from tidyboost.fitted.training import Trained
 from tidyboost.protocols.pipeline import Model, Pipeline, Preprocessor, Unchanged
 
@@ -29,6 +33,10 @@ class FittedModel:
     augment = augment
     vi = vi
     vip = vip
+    oob_predictions = oob_predictions
+    oob_metrics = oob_metrics
+    plot_tree = plot_tree
+    plot_decision_regions = plot_decision_regions
 
     @property
     def best_iteration(self) -> int | None:
@@ -45,6 +53,13 @@ class FittedModel:
         if losses is None:
             raise SpecError("No rows were watched. Fit with `stop_iter` or `validation`.")
         return pd.DataFrame({"trees": np.arange(1, len(losses) + 1), "loss": losses})
+
+    def trained_on(self, index: "pd.Index[Any]", identity: Identity) -> "FittedModel":
+        """The model, with its training table's index if it has out-of-bag predictions to label."""
+        if self.trained.bagged is None:
+            return self
+        bagged = replace(self.trained.bagged, table=pd.Series(identity.source, index))
+        return replace(self, trained=replace(self.trained, bagged=bagged))
 
     def extract_fit_engine(self) -> Any:
         """The library's own model, which predicts what this one does from the encoded columns."""

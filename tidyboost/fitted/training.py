@@ -9,6 +9,7 @@ import numpy as np
 
 from tidyboost.data.columns import Floats
 from tidyboost.data.prediction import Prediction
+from tidyboost.fitted.bagged import Bagged
 from tidyboost.fitted.failures import blaming
 from tidyboost.fitted.feeding import Batch, Feed, Stage
 from tidyboost.fitted.stopping import Patience, grow_watched
@@ -30,6 +31,7 @@ class Trained:
     state: Any
     losses: Floats | None = None
     best_iteration: int | None = None
+    bagged: Bagged | None = None
 
     def predict(self, batch: Batch, run: Run) -> Prediction:
         """Predictions for every row of a batch."""
@@ -85,6 +87,8 @@ def train(engine: Engine[Any, Any], stage: Stage, args: Args, run: Run) -> Train
     with blaming(engine.name):
         data = native_data(engine, stage, args, run)
         if stage.watch is None or not isinstance(engine, Booster):
-            return Trained(stage.feed, engine, args, engine.fit(data, stage.train, args, run))
+            state = engine.fit(data, stage.train, args, run)
+            bagged = Bagged.of(engine.out_of_bag(state), stage)
+            return Trained(stage.feed, engine, args, state, bagged=bagged)
         state, losses, best = grow_watched(engine, data, stage.train, stage.watch, args, run)
         return Trained(stage.feed, engine, args, state, np.array(losses), best)

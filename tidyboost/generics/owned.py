@@ -27,6 +27,10 @@ update_formula = function_form(Workflow.update_formula)
 update_model = function_form(Workflow.update_model)
 update_variables = function_form(Workflow.update_variables)
 
+oob_metrics = function_form(FittedModel.oob_metrics)
+oob_predictions = function_form(FittedModel.oob_predictions)
+plot_decision_regions = function_form(FittedModel.plot_decision_regions)
+plot_tree = function_form(FittedModel.plot_tree)
 vi = function_form(FittedModel.vi)
 vip = function_form(FittedModel.vip)
 

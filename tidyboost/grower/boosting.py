@@ -1,7 +1,7 @@
 """Boosted trees: grow them in blocks of rounds, and follow their scores round by round."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +9,12 @@ import numpy as np
 from tidyboost.arguments import one_of
 from tidyboost.data.columns import Floats
 from tidyboost.errors import DataError, FitError, SpecError
+from tidyboost.grower.outlining import outline
 from tidyboost.grower.rounds import Descent, run_rounds
 from tidyboost.grower.table import Table, Targets, as_shares, by_column
-from tidyboost.grower.trees import Trees, across, check_blocks
+from tidyboost.grower.trees import Trees, across, check_blocks, importance
 from tidyboost.grower.workspace import Rules, Workspace, new_store
+from tidyboost.protocols.outline import Outline
 
 LOSSES = ("gaussian", "bernoulli", "adaboost", "multinomial")
 """In the order of their codes in `rounds`."""
@@ -22,7 +24,7 @@ MOST_ROUNDS_PER_BLOCK = 4096
 
 
 class Boosting(NamedTuple):
-    """The loss, the number of rounds, their learning rate, and the share of rows that each draws."""
+    """The loss, the number of rounds, the learning rate, and the share of rows in a round."""
 
     loss: str
     rounds: int
@@ -64,8 +66,17 @@ class Boosted:
 
     def importance(self) -> Floats:
         """Friedman's relative influence: each column's percentage of the splits' gain."""
-        gains: Floats = np.sum([block.importance() for block in self.blocks], axis=0)
+        gains = importance(self.blocks)
         return 100 * gains / (gains.sum() or 1)
+
+    def outline(self, tree: int) -> Outline:
+        """One tree, counted from 0."""
+        output = tree % len(self.start) if self.loss == "multinomial" else None
+        return replace(outline(self.blocks, tree, n_classes=0), boosted=True, output=output)
+
+    def predict(self, x: Floats) -> Floats:
+        """The predictions after every round."""
+        return self.respond(Follower(self, x).after(len(self)))
 
     def respond(self, scores: Floats) -> Floats:
         """Scores by output and row as predictions by row: a number, or each class's probability."""

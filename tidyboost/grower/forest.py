@@ -9,10 +9,19 @@ import numpy as np
 from tidyboost.data.columns import Floats
 from tidyboost.errors import SpecError
 from tidyboost.grower.nodes import LEAF
+from tidyboost.grower.outlining import outline
 from tidyboost.grower.planting import Halt, in_threads, plant
-from tidyboost.grower.table import Table, Targets, as_shares, by_column, count_targets
-from tidyboost.grower.trees import Trees, across, check_blocks
+from tidyboost.grower.table import (
+    Table,
+    Targets,
+    as_shares,
+    by_column,
+    count_targets,
+    impurity_scale,
+)
+from tidyboost.grower.trees import Trees, across, check_blocks, importance
 from tidyboost.grower.workspace import Rules
+from tidyboost.protocols.outline import Outline
 from tidyboost.running.run import Run
 
 ROWS_PER_BLOCK = 2**16
@@ -66,9 +75,9 @@ class Forest:
     def __repr__(self) -> str:
         return f"<Forest: {len(self):,} trees>"
 
-    def predict(self, x: Floats, run: Run) -> Floats:
+    def predict(self, x: Floats) -> Floats:
         """The mean of the trees' predictions."""
-        return self.predict_path(x, [(len(self), 0)], run)[0]
+        return self.predict_path(x, [(len(self), 0)], Run())[0]
 
     def predict_path(self, x: Floats, points: Sequence[tuple[int, int]], run: Run) -> list[Floats]:
         """The predictions of the smaller forest of each (trees, min_split), in one pass."""
@@ -90,10 +99,14 @@ class Forest:
         return list(as_shares(means, self.n_classes))
 
     def importance(self) -> Floats:
-        """The permutation importance, if measured; else the impurity that a tree's splits remove."""
+        """By permutation, if that was measured; else the impurity removed in a tree, on average."""
         if self.permutation is not None:
             return self.permutation
-        return np.sum([block.importance() for block in self.blocks], axis=0) / len(self)  # type: ignore[no-any-return]
+        return importance(self.blocks) * impurity_scale(self.n_classes) / len(self)
+
+    def outline(self, tree: int) -> Outline:
+        """One tree, counted from 0."""
+        return outline(self.blocks, tree, self.n_classes)
 
 
 def grow_forest(table: Table, targets: Targets, rules: Rules, bagging: Bagging, run: Run) -> Forest:

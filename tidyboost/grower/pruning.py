@@ -7,10 +7,19 @@ import numpy as np
 
 from tidyboost.data.columns import Floats
 from tidyboost.grower.nodes import LEAF
+from tidyboost.grower.outlining import outline
 from tidyboost.grower.planting import grow_tree
-from tidyboost.grower.table import Table, Targets, as_shares, by_column, count_targets
-from tidyboost.grower.trees import Trees, check_blocks
+from tidyboost.grower.table import (
+    Table,
+    Targets,
+    as_shares,
+    by_column,
+    count_targets,
+    impurity_scale,
+)
+from tidyboost.grower.trees import Trees, check_blocks, importance
 from tidyboost.grower.workspace import Rules
+from tidyboost.protocols.outline import Outline
 from tidyboost.running.run import Run
 
 
@@ -32,6 +41,14 @@ class DecisionTree:
         sums = np.zeros((1, self.tree.n_targets, len(x)))
         self.tree.add_predictions(by_column(x, self.tree.n_columns), sums, slice(1))
         return as_shares(sums[0].T, self.n_classes)
+
+    def importance(self) -> Floats:
+        """The impurity that each column's splits remove."""
+        return importance([self.tree]) * impurity_scale(self.n_classes)
+
+    def outline(self, tree: int) -> Outline:
+        """The tree, whose number is 0."""
+        return outline([self.tree], tree, self.n_classes)
 
     def pruned(self, cost_complexity: float, max_depth: int) -> "DecisionTree":
         """The tree whose every split saves `cost_complexity` of the root's risk, on average."""
@@ -55,11 +72,12 @@ def grow_decision_tree(
     y, weights = targets.y, targets.weights
     mean = np.average(y, axis=0, weights=weights)
     if targets.n_classes:
-        # A node's risk is at most its Gini impurity, which for two classes is twice the grower's.
-        floor = weights.sum() * (1 - as_shares(mean, targets.n_classes).max()) / 2
+        root_risk = weights.sum() * (1 - as_shares(mean, targets.n_classes).max())
     else:
-        floor = weights @ (y[:, 0] - mean) ** 2
-    rules = rules._replace(min_impurity=0.999 * cost_complexity * floor)
+        root_risk = weights @ (y[:, 0] - mean) ** 2
+    # A node's risk is at most its impurity, and one that risks less than the price is pruned.
+    price = cost_complexity * root_risk / impurity_scale(targets.n_classes)
+    rules = rules._replace(min_impurity=0.999 * price)
     return DecisionTree(grow_tree(table, targets, rules, run), targets.n_classes)
 
 

@@ -100,9 +100,9 @@ def _best_cut(
     tallies: Tallies, order: Ints, whole: Floats, left: Floats,
     first: int, last: int, min_leaf: int, best: float, tie: float,
 ) -> Any:  # fmt: skip
-    """The best cut from `first` to `last`, its gain, and the rows before it; 0 if none beats `best`.
+    """The best cut from `first` to `last`, its gain, and the number of rows before it.
 
-    Cut `c` sends `order[:c]` left. `whole` is the tally of all of `order`.
+    Cut `c` sends `order[:c]` left, and 0 means that none beats `best`. `whole` tallies `order`.
     """
     by_rank, count_lane = tallies.by_rank, np.uint64(tallies.count_lane)
     more_targets = range(TARGET + 1, TARGET + tallies.n_targets)

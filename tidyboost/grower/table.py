@@ -122,6 +122,11 @@ def count_targets(n_classes: int) -> int:
     return n_classes if n_classes > 2 else 1
 
 
+def impurity_scale(n_classes: int) -> int:
+    """What turns the targets' squared error into Gini impurity: two classes share one target."""
+    return 2 if n_classes == 2 else 1
+
+
 def as_shares(values: Floats, n_classes: int) -> Floats:
     """Means of the targets (on the last axis), with a column for every class."""
     return np.concatenate([1 - values, values], axis=-1) if n_classes == 2 else values

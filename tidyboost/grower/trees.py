@@ -105,11 +105,6 @@ class Trees:
         router = Router.of(n, int(self.levels.max(initial=0)))
         add_predictions(store, roots, outputs, x, bags, np.array(min_splits), router, sums)
 
-    def importance(self) -> Floats:
-        """The impurity that each column's splits remove."""
-        splits = self.nodes[self.nodes["left"] != LEAF]
-        return np.bincount(splits["column"], splits["gain"], self.n_columns).astype(np.float64)
-
     def children(self, at: int) -> range:
         """A node's two or three children, or none."""
         left, gap = int(self.nodes["left"][at]), int(self.nodes["gap"][at])
@@ -161,6 +156,15 @@ def check_blocks(blocks: Sequence[Trees], n_targets: int) -> None:
     _require(blocks and all(isinstance(block, Trees) for block in blocks), "blocks")
     shapes = {(block.n_columns, block.n_targets) for block in blocks}
     _require(shapes == {(blocks[0].n_columns, n_targets)}, "blocks")
+
+
+def importance(blocks: Sequence[Trees]) -> Floats:
+    """The squared error that each column's splits remove, in all."""
+    gains = np.zeros(blocks[0].n_columns)
+    for block in blocks:
+        splits = block.nodes[block.nodes["left"] != LEAF]
+        gains += np.bincount(splits["column"], splits["gain"], len(gains))
+    return gains
 
 
 def across(blocks: Sequence[Trees], start: int, stop: int) -> Iterator[tuple[Trees, slice]]:

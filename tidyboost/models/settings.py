@@ -27,6 +27,7 @@ SETTINGS = {
     "trees": Setting(whole, dials.trees),
     "min_n": Setting(_usually_whole(partial(number, least=0)), dials.min_n),
     "tree_depth": Setting(partial(whole, least=-1), dials.tree_depth),
+    "cost_complexity": Setting(partial(number, least=0), dials.cost_complexity),
     "learn_rate": Setting(positive, dials.learn_rate),
     "loss_reduction": Setting(partial(number, least=0), dials.loss_reduction),
     "sample_size": Setting(partial(proportion, one=True), dials.sample_prop),

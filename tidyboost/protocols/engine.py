@@ -114,6 +114,10 @@ class Engine(ABC, Generic[Native, State]):
         """
         raise NotImplementedError
 
+    def out_of_bag(self, state: State) -> Prediction | None:
+        """Each training row's prediction from the members that never saw it, if recorded."""
+        return None
+
     def importance(self, state: State, columns: Encoder) -> Floats:
         """The importance of each column."""
         raise SpecError(f"The {self.name} engine has no measure of importance of its own.")

@@ -64,4 +64,6 @@ def extract_workflow(results: "TuneResults", /) -> FittedModel:
             "Only last_fit() keeps a fitted model. Use fit_best() to train the best candidate; "
             "the workflow that was searched is results.workflow."
         )
-    return model
+    plan = results.ledger.search.plan
+    rows = plan[0].analysis_rows
+    return model.trained_on(plan.data.index[rows], plan.identity.take(rows))

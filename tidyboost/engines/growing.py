@@ -1,0 +1,51 @@
+"""What the engines on tidyboost's own tree grower share."""
+
+from dataclasses import replace
+from typing import TypeAlias
+
+from tidyboost.arguments import one_of, whole
+from tidyboost.data.columns import Floats
+from tidyboost.data.design import Design
+from tidyboost.data.prediction import Prediction
+from tidyboost.grower.table import Table, Targets
+from tidyboost.protocols.engine import Args, Engine, State
+from tidyboost.running.run import Run
+from tidyboost.seeds import derive_seed, resolve_seed
+
+Data: TypeAlias = tuple[Table, Targets]
+
+
+class Grown(Engine[Data, State]):
+    """Takes levels as they are, and missing values."""
+
+    encoding = "codes"
+    takes_gaps = True
+
+    def prepare(self, train: Design, args: Args, run: Run) -> Data:
+        """Code the columns by rank."""
+        table = Table.of(matrix(train), train.encoder.level_counts)
+        return table, Targets.of(table, train.y, train.classes, train.weights)
+
+
+def matrix(rows: Design) -> Floats:
+    """The rows, laid out as the grower reads them."""
+    return rows.matrix(order="F")
+
+
+def as_prediction(values: Floats, classes: int) -> Prediction:
+    """The grower's column of numbers, or its column for each class."""
+    return Prediction.of_probabilities(values) if classes else Prediction(values[:, 0])
+
+
+def check_shared(args: Args, *counts: str) -> None:
+    """Raise unless these arguments are counts, and any `seed` and `verbose` can be honoured."""
+    for name in counts:
+        whole(name, args.get(name, 1))
+    resolve_seed(args.get("seed"))
+    one_of("verbose", args.get("verbose", False), (False,))
+
+
+def own_run(args: Args, run: Run) -> Run:
+    """The run, under the engine's own `seed` and `num_threads`."""
+    seed = derive_seed(resolve_seed(args["seed"])) if "seed" in args else run.seed
+    return replace(run, seed=seed, threads=run.threads_within(args.get("num_threads")))

@@ -1,0 +1,44 @@
+"""What a fit keeps of its training rows, if its engine predicts them out of bag."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from tidyboost.data.columns import Floats, Ints
+from tidyboost.data.prediction import Prediction
+from tidyboost.fitted.feeding import Batch, Stage
+
+
+@dataclass(frozen=True)
+class Bagged:
+    """The prediction, outcome, scoring weight and source of each row that the engine was given.
+
+    `table` has the source of each row before any step dropped some, under the user's index.
+    """
+
+    prediction: Prediction
+    truth: NDArray[Any]
+    weights: Floats | None
+    source: Ints
+    table: "pd.Series[int] | None" = None
+
+    @classmethod
+    def of(cls, answer: Prediction | None, stage: Stage) -> "Bagged | None":
+        """The record of an engine's out-of-bag predictions, if it made any."""
+        if answer is None:
+            return None
+        feed, train = stage.feed, stage.train
+        return cls(
+            feed.widen(answer, Batch(train, None, None, None)),
+            np.take(feed.present, train.y) if train.classes else train.y,
+            train.sample.score_weights,
+            train.sample.identity.source,
+        )
+
+    @property
+    def has_copies(self) -> bool:
+        """Whether several rows come from one, which synthetic rows do too."""
+        return len(np.unique(self.source)) < len(self.source)

@@ -1,0 +1,118 @@
+"""Draw one of a model's trees, in the user's own names."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tidyboost.arguments import whole
+from tidyboost.data.encoding import Encoder
+from tidyboost.data.levels import Level, label
+from tidyboost.engines.outlines import outline_of
+from tidyboost.errors import SpecError
+from tidyboost.fitted.failures import blaming
+from tidyboost.plots.tree import Box, plot_boxes
+from tidyboost.protocols.outline import Node, Outline, Split
+
+if TYPE_CHECKING:
+    from plotnine import ggplot
+
+    from tidyboost.fitted.model import FittedModel
+
+READABLE_ENDS = 12
+MOST_ENDS = 256
+MOST_NAMES = 4
+
+
+def plot_tree(model: "FittedModel", /, tree: int = 1, *, max_depth: int | None = None) -> "ggplot":
+    """Draw a decision tree, or one tree of a forest or booster.
+
+    Args:
+        model: A fitted model.
+        tree: Which tree, counted from 1. With several classes, most boosters grow one for each
+            class in every round.
+        max_depth: How many levels of splits to draw. By default, as many as stay readable.
+
+    Example:
+        `decision_tree(mode="classification").fit("type ~ .", spam).plot_tree().save("tree.png")`
+    """
+    number, outcome = whole("tree", tree), model.trained.feed.narrowed
+    with blaming("Reading the tree"):
+        try:
+            outline = outline_of(model.extract_fit_engine(), number - 1)
+        except IndexError:
+            raise SpecError(f"The model has fewer than {number:,} trees. Lower `tree`.") from None
+        depth = _depth_to_draw(outline, max_depth)
+        root = _box(outline, outline.root, depth, model.trained.feed.encoder, outcome.levels)
+    subject = label(outcome.name)
+    if outline.boosted:
+        favoured = (outcome.event or 0) if outline.output is None else outline.output
+        if outcome.levels and (len(outcome.levels) == 2 or outline.output is not None):
+            subject += f" = {label(outcome.levels[favoured])}"
+        subject = f"Tree {number}: each leaf adds to the score of {subject}"
+    return plot_boxes(root, subject, () if outline.boosted else outcome.levels)
+
+
+def _depth_to_draw(outline: Outline, wanted: int | None) -> int:
+    deepest = math.inf if wanted is None else whole("max_depth", wanted, least=0)
+    depth, ends, front = 0, 1, [outline.root]
+    while depth < deepest and (splits := [s for at in front if (s := outline.read(at).split)]):
+        front = [child for split in splits for child in split.children]
+        ends += len(front) - len(splits)
+        if wanted is None and ends > READABLE_ENDS:
+            break
+        if ends > MOST_ENDS:
+            raise SpecError(f"So many nodes cannot be read. Use max_depth={depth} or less.")
+        depth += 1
+    return depth
+
+
+def _box(outline: Outline, at: Any, depth: int, columns: Encoder, classes: Sequence[Level]) -> Box:
+    node = outline.read(at)
+    lines = [*_values(node, classes, outline.boosted)]
+    lines.append(", ".join(f"{name} {_figure(fact)}" for name, fact in node.facts.items()))
+    group, strength = None, node.value[0] if len(node.value) == 1 else math.nan
+    if classes and not outline.boosted:
+        group, strength = int(np.argmax(node.value)), max(node.value)
+    if node.split is None or not depth:
+        return Box(lines, group, strength, cut_short=node.split is not None)
+    children = [_box(outline, child, depth - 1, columns, classes) for child in node.split.children]
+    return Box(lines, group, strength, _question(node.split, columns), children, node.split.gap)
+
+
+def _values(node: Node, classes: Sequence[Level], boosted: bool) -> list[str]:
+    """A number, or the likeliest classes with their shares or scores."""
+    if len(node.value) < 2:
+        return [f"{value:+.3g}" if boosted else _figure(value) for value in node.value]
+    ranked = sorted(zip(node.value, classes, strict=True), key=lambda pair: -pair[0])[:MOST_NAMES]
+    if boosted:
+        return [f"{label(level)} {score:+.3g}" for score, level in ranked]
+    return [f"{label(level)} {share:.0%}" for share, level in ranked if share > 0]
+
+
+def _question(split: Split, columns: Encoder) -> str:
+    sign = "≤" if split.inclusive else "<"
+    if isinstance(split.column, tuple):
+        names = " and ".join(columns.names[column] for column in split.column)
+        return f"code of {names} {sign} {split.threshold:.3g}"
+    name = columns.names[split.column]
+    if split.levels is None and abs(split.threshold) > 1e299:
+        return f"{name} is {'missing' if split.threshold < 0 else 'known'}"
+    if not columns.level_counts[split.column]:
+        return f"{name} {sign} {_figure(split.threshold, digits=6)}"
+    levels, codes = columns.levels[name], np.arange(columns.level_counts[split.column])
+    passes = codes <= split.threshold if split.inclusive else codes < split.threshold
+    if split.levels is not None:
+        passes = np.isin(codes, split.levels)
+    negated = passes.sum() > max(MOST_NAMES, (~passes).sum())
+    named = [label(levels[code]) for code in codes[passes != negated]]
+    more = f" or {len(named) - MOST_NAMES} more" * (len(named) > MOST_NAMES)
+    return f"{name} is {'not ' * bool(negated)}{', '.join(named[:MOST_NAMES])}{more}"
+
+
+def _figure(value: float, digits: int = 3) -> str:
+    """So many significant digits, but every digit of a whole part."""
+    if 10 ** (digits - 1) <= abs(value) < 1e15:
+        return f"{value:,.{1 if digits > 3 else 0}f}".removesuffix(".0")
+    return f"{value:,.{digits}g}"

@@ -1,0 +1,92 @@
+"""Draw where a classifier of two predictors predicts each class."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.arguments import whole
+from tidyboost.data.columns import Floats, Values, as_floats
+from tidyboost.data.frames import NewData, with_text_names
+from tidyboost.data.levels import GAP
+from tidyboost.data.schema import Field
+from tidyboost.errors import DataError, SpecError, listing
+from tidyboost.plots.regions import Axis, plot_regions
+
+if TYPE_CHECKING:
+    from plotnine import ggplot
+
+    from tidyboost.fitted.model import FittedModel
+
+MARGIN = 0.04
+
+
+def plot_decision_regions(
+    model: "FittedModel", /, data: NewData, *, resolution: int = 200
+) -> "ggplot":
+    """Colour the plane of a classifier's two predictors by predicted class, under the rows.
+
+    Args:
+        model: A fitted classifier that reads two columns, of numbers or levels.
+        data: The rows to draw, whose range is the plane's. They are coloured by their outcome.
+        resolution: The number of steps along a numeric axis.
+
+    Example:
+        `decision_tree(mode="classification").fit("y ~ a + b", d).plot_decision_regions(d)`
+    """
+    reader, outcome, steps = model.reader, model.outcome, whole("resolution", resolution, 2, 2000)
+    inputs, frame = reader.inputs, with_text_names(reader.frame(data))
+    names = inputs.sources(name for name in inputs.columns if name not in inputs.optional)
+    if not outcome.levels:
+        raise SpecError(f"Decision regions need a classifier, but {outcome.name!r} is a number.")
+    if len(names) != 2:
+        raise SpecError(
+            f"Decision regions need a model of two predictors, but this one reads {listing(names)}. "
+            "Fit one on two of them, as in 'y ~ a + b'."
+        )
+    columns = reader.schema.conform(frame, names)
+    axes = [_axis(name, reader.schema.fields[name]) for name in names]
+    rows = pd.DataFrame({"x": _places(columns[names[0]]), "y": _places(columns[names[1]])})
+    rows["group"] = GAP
+    if reader.has_outcome(frame):
+        processed = model.trained.feed.process(reader.read(frame, outcome=True))
+        rows["group"] = outcome.encode(processed.y)
+    rows = rows[np.isfinite(rows[["x", "y"]]).all(axis="columns")]
+    if rows.empty:
+        raise DataError(f"No row of `data` has a value for both of {listing(names)}.")
+
+    ticks = [_ticks(axis, rows[side], steps) for axis, side in zip(axes, "xy", strict=True)]
+    x, y = (side.ravel() for side in np.meshgrid(*ticks))
+    grid = {axis.name: _values(axis, at) for axis, at in zip(axes, (x, y), strict=True)}
+    predicted = model.predict(pd.DataFrame(grid))[".pred_class"].cat.codes
+    for axis, side, jitter in zip(
+        axes, "xy", np.random.default_rng(0).random((2, len(rows))), strict=True
+    ):
+        rows[side] += 0.7 * (jitter - 0.5) * bool(axis.levels)
+    cells = pd.DataFrame({"x": x, "y": y, "group": predicted})
+    return plot_regions(cells, rows, axes, Axis(outcome.name, outcome.levels))
+
+
+def _axis(name: str, field: Field) -> Axis:
+    if field.kind == "date":
+        raise SpecError(
+            f"{name!r} holds dates. Fit the model on a number, such as days, to draw it."
+        )
+    return Axis(name, (False, True) if field.kind == "logical" else field.levels)
+
+
+def _places(values: Values) -> Floats:
+    if isinstance(values, pd.Categorical):
+        return np.where(values.codes == GAP, np.nan, values.codes)
+    return as_floats(values)
+
+
+def _ticks(axis: Axis, places: "pd.Series[float]", steps: int) -> Floats:
+    if axis.levels:
+        return np.arange(len(axis.levels), dtype=float)
+    margin = MARGIN * (places.max() - places.min()) or 0.5
+    return np.linspace(places.min() - margin, places.max() + margin, steps)
+
+
+def _values(axis: Axis, places: Floats) -> Any:
+    return pd.Series(axis.levels).array.take(places.astype(int)) if axis.levels else places

@@ -1,0 +1,28 @@
+"""Describe a grown tree for drawing."""
+
+from collections.abc import Sequence
+
+from tidyboost.grower.table import as_shares, impurity_scale
+from tidyboost.grower.trees import Trees, across
+from tidyboost.protocols.outline import Node, Outline, Split
+
+
+def outline(blocks: Sequence[Trees], tree: int, n_classes: int) -> Outline:
+    """One tree of a run of blocks, counted from 0. Raises `IndexError` if there is none."""
+    block, which = [*across(blocks, tree, tree + 1)][0]
+
+    def read(at: int) -> Node:
+        node, children = block.nodes[at], block.children(at)
+        impurity = impurity_scale(n_classes) * node["impurity"] / node["weight"]
+        facts = {"n": node["count"], "Gini" if n_classes else "MSE": impurity}
+        value = as_shares(block.values[at], n_classes).tolist()
+        if not children:
+            return Node(value, facts)
+        levels = block.levels[node["first_level"] :][: node["n_levels"]].tolist()
+        gap = children.index(node["gap"]) if node["gap"] != at else None
+        split = Split(
+            children, int(node["column"]), node["threshold"], levels=levels or None, gap=gap
+        )
+        return Node(value, facts, split)
+
+    return Outline(int(block.roots[which.start]), read)

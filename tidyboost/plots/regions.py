@@ -1,0 +1,64 @@
+"""A classifier's regions on a plane, under the rows."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.plots import style
+
+if TYPE_CHECKING:
+    from plotnine import ggplot
+
+_SHAPES = "o^sDvP"
+
+
+class Axis(NamedTuple):
+    """A predictor's name, and its levels if it has any. They lie at 0, 1, 2..."""
+
+    name: str
+    levels: Sequence[object] = ()
+
+
+def plot_regions(
+    cells: pd.DataFrame, rows: pd.DataFrame, axes: Sequence[Axis], outcome: Axis
+) -> "ggplot":
+    """Both frames have `x`, `y` and `group`: a position in the outcome's levels, or -1."""
+    import plotnine as p9
+
+    names = _labels(outcome)
+    colours = dict(zip(names, style.colours(len(names)), strict=True))
+    shapes = {name: _SHAPES[at % len(_SHAPES)] for at, name in enumerate(names)}
+    cells, known = (
+        frame[frame["group"] >= 0].assign(
+            group=lambda kept: pd.Categorical.from_codes(kept["group"], pd.Index(names))
+        )
+        for frame in (cells, rows)
+    )
+    size = float(np.clip(30 / np.sqrt(len(rows)), 0.5, 2))
+    plot = p9.ggplot(cells, p9.aes("x", "y")) + p9.geom_raster(p9.aes(fill="group"), alpha=0.25)
+    if len(known):
+        plot += p9.geom_point(p9.aes(color="group", shape="group"), known, size=size, stroke=0)
+    if len(known) < len(rows):
+        plot += p9.geom_point(data=rows[rows["group"] < 0], color=style.GUIDE, size=size, stroke=0)
+    legend: dict[str, Any] = {"name": style.text(outcome.name), "limits": names}
+    return (
+        plot
+        + p9.scale_fill_manual(colours, **legend)
+        + p9.scale_color_manual(colours, **legend)
+        + p9.scale_shape_manual(shapes, **legend)
+        + p9.scale_x_continuous(**_scale(axes[0]))
+        + p9.scale_y_continuous(**_scale(axes[1]))
+        + style.theme()
+        + p9.theme(panel_grid=p9.element_blank())
+    )
+
+
+def _labels(axis: Axis) -> list[str]:
+    return list(style.categories(pd.Categorical(axis.levels, pd.Index(axis.levels))).categories)
+
+
+def _scale(axis: Axis) -> dict[str, Any]:
+    marks = {"breaks": range(len(axis.levels)), "labels": _labels(axis)} if axis.levels else {}
+    return {"name": style.text(axis.name, 50), "expand": (0, 0), **marks}

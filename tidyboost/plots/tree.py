@@ -1,0 +1,161 @@
+"""A tree of labelled boxes."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.plots import style
+
+if TYPE_CHECKING:
+    from plotnine import ggplot
+
+# The plot's units are inches, at this size of type.
+POINTS, LETTER, LINE, PADDING, STEM = 9, 0.074, 0.155, 0.09, 0.5
+LETTERS = 24
+LARGEST = 24
+ANSWERS = ("yes", "no", "missing")
+
+
+@dataclass(frozen=True)
+class Box:
+    """A node.
+
+    Attributes:
+        lines: What it says of its rows.
+        group: The position of its class, which gives its colour.
+        strength: How deep the colour is, in any units; NaN for none.
+        question: The test, whose answers lead to `children`.
+        gap: Which child takes missing values, if any does.
+        cut_short: Whether it has children that are not drawn.
+    """
+
+    lines: Sequence[str]
+    group: int | None
+    strength: float
+    question: str = ""
+    children: Sequence["Box"] = ()
+    gap: int | None = None
+    cut_short: bool = False
+
+
+def plot_boxes(root: Box, title: str, classes: Sequence[object]) -> "ggplot":
+    """The tree from the top down, in a figure that is as large as its text needs."""
+    import plotnine as p9
+
+    boxes = _measure(pd.DataFrame(list(_walk(root, itertools.count()))))
+    boxes["fill"] = _fills(boxes, len(classes))
+    edges = boxes[boxes["depth"] > 0].assign(start=lambda box: box["top"] + box["stem"])
+    edges = edges.assign(
+        parent=edges["parent"] * boxes["pitch"], bend=edges["top"] + 0.65 * STEM,
+        middle=edges["top"] + 0.3 * STEM,
+    )  # fmt: skip
+    width, height = max(boxes["right"].max() + 0.2, 5.5), 0.9 - boxes["bottom"].min()
+    shrink = min(LARGEST / max(width, height), 1)
+    middle = (boxes["left"].min() + boxes["right"].max()) / 2
+    notes = ["* takes missing values too"] * bool(edges["answer"].str.endswith("*").any())
+    notes += ["… has further splits"] * bool(boxes["cut_short"].any())
+
+    def line(x: str, y: str, xend: str, yend: str) -> Any:
+        return p9.geom_segment(p9.aes(x, y, xend=xend, yend=yend), edges, color=style.GUIDE)
+
+    words = {"size": POINTS * shrink, "lineheight": 1.2}
+    frame = p9.aes(xmin="left", xmax="right", ymin="bottom", ymax="top", fill="fill")
+    return (
+        p9.ggplot(boxes)
+        + line("parent", "start", "parent", "bend")
+        + line("parent", "bend", "x", "bend")
+        + line("x", "bend", "x", "top")
+        + p9.geom_text(
+            p9.aes("x", "middle", label="answer"), edges, ha="left", nudge_x=0.05, **words
+        )
+        + p9.geom_rect(frame, color=style.GUIDE, size=0.4)
+        + p9.geom_text(p9.aes("x", "text_y", label="text"), **words)
+        + p9.geom_text(p9.aes("x", "question_y", label="question"), fontweight="bold", **words)
+        + p9.scale_fill_identity()
+        + p9.scale_x_continuous(limits=(middle - width / 2, middle + width / 2), expand=(0, 0))
+        + p9.scale_y_continuous(expand=(0, 0.05))
+        + p9.labs(title=style.text(title, int(width / 0.1)), caption=";  ".join(notes))
+        + p9.theme_void(base_size=10)
+        + p9.theme(
+            figure_size=(width * shrink, height * shrink),
+            dpi=120,
+            plot_background=p9.element_rect(fill="white", color="white"),
+            plot_margin=0.005,
+        )
+    )
+
+
+def _walk(box: Box, ends: Iterator[int], depth: int = 0) -> Iterator[dict[str, Any]]:
+    """A row for each box, its own last. Ends take the next slot, and others sit over theirs."""
+    below = [list(_walk(child, ends, depth + 1)) for child in box.children]
+    slot = (below[0][-1]["slot"] + below[-1][-1]["slot"]) / 2 if below else next(ends) + 0.5
+    for position, rows in enumerate(below):
+        star = "*" * (position == box.gap != 2)
+        rows[-1] |= {"parent": slot, "answer": ANSWERS[position] + star}
+        yield from rows
+    yield {
+        "slot": slot,
+        "depth": depth,
+        "parent": slot,
+        "answer": "",
+        "text": "\n".join(style.text(line, LETTERS) for line in box.lines),
+        "question": _wrap(box.question) or "…" * box.cut_short,
+        "group": box.group,
+        "strength": box.strength,
+        "cut_short": box.cut_short,
+    }
+
+
+def _wrap(question: str) -> str:
+    """A long name is cut in its middle, since the end of a question is its threshold."""
+    room = 2 * LETTERS
+    short = (
+        question
+        if len(question) <= room + 8
+        else f"{question[: room // 2]}…{question[-room // 2 :]}"
+    )
+    return style.text(short, LETTERS)
+
+
+def _measure(boxes: pd.DataFrame) -> pd.DataFrame:
+    """Each box's edges, and the places of its text."""
+    text, question = (boxes[part].map(str.splitlines) for part in ("text", "question"))
+    widths = (
+        [max(map(len, a)) for a in text],
+        [1.12 * max(map(len, b), default=0) for b in question],
+    )
+    width = LETTER * np.maximum(*widths) + 2 * PADDING
+    upper, lower = LINE * text.map(len), LINE * question.map(len)
+    height = upper + lower + 2 * PADDING
+    tallest = height.groupby(boxes["depth"]).max()
+    tops = -(tallest + STEM).cumsum().shift(fill_value=0)
+    pitch = width.max() + 0.12
+    x, top = pitch * boxes["slot"], boxes["depth"].map(tops)
+    return boxes.assign(
+        pitch=pitch,
+        x=x,
+        left=x - width / 2,
+        right=x + width / 2,
+        top=top,
+        bottom=top - height,
+        # Lines start from the top of the parent, which is drawn over them.
+        stem=(boxes["depth"] - 1).map(tallest) + STEM,
+        text_y=top - PADDING - upper / 2,
+        question_y=top - PADDING - upper - lower / 2,
+    )
+
+
+def _fills(boxes: pd.DataFrame, n_classes: int) -> list[str]:
+    """Each class's colour, or one for numbers, pale enough to read black text on."""
+    from matplotlib.colors import to_hex, to_rgb
+
+    strength = boxes["strength"]
+    least, most = (1 / n_classes, 1) if n_classes else (strength.min(), strength.max())
+    tints = (0.06 + 0.44 * (strength - least) / ((most - least) or 1)).fillna(0)
+    palette = [colour.replace("#000000", "#555555") for colour in style.colours(n_classes or 1)]
+    hues = np.array([to_rgb(palette[int(group)]) for group in boxes["group"].fillna(0)])
+    return [to_hex(tuple(shade)) for shade in 1 - tints.to_numpy()[:, None] * (1 - hues)]
