@@ -109,7 +109,7 @@ class EarlyStopping(ClassifierMixin, BaseEstimator):
 
 @benchmark
 def main_job():
-    """spam, 5 folds: depth {1, 3, 8, 10}, up to 500 trees, stopping early on a fifth of the rows."""
+    """spam, 5 folds: depth {1, 3, 8, 10}, up to 500 trees, stopping early on 20% of the rows."""
     folds, x, y = spam_folds()
     spec = tb.boost_tree(
         "classification", tree_depth=tb.tune(), trees=500, learn_rate=0.05, stop_iter=10

@@ -46,9 +46,19 @@ _SAME_WHEN_SPARSE = {
 _CELLS_PER_THREAD = 50_000
 
 
+class _Nameless(xgb.Booster):
+    """A booster whose matrices have no column names, so that it need not check them each round."""
+
+    def _assign_dmatrix_features(self, data: xgb.DMatrix) -> None:
+        return
+
+
 @dataclass(frozen=True)
 class Trees:
-    """A booster, and how to hand rows to it and read its answers."""
+    """A booster, and how to hand rows to it and read its answers.
+
+    Until the fit is over, `training` pairs its rows with their matrix, whose margins are known.
+    """
 
     booster: xgb.Booster
     objective: str
@@ -57,6 +67,7 @@ class Trees:
     threads: int | None
     direct: bool
     indicators: Indicators | None = None
+    training: tuple[Design, xgb.DMatrix] | None = None
 
 
 Data = tuple[xgb.DMatrix, Indicators | None]
@@ -176,25 +187,26 @@ class XGBoost(Booster[Data, Trees]):
         matrix, indicators = data
         objective, params = _objective(args, train.classes), self._params(train, args, run)
         trees = Trees(
-            xgb.Booster(params, [matrix]),
+            _Nameless(params, [matrix]),
             objective="custom" if callable(args.get("objective")) else objective,
             event=train.event if objective in _TWO_CLASSES and train.classes else None,
             missing=args.get("missing", np.nan),
             threads=args.get("nthread"),
             direct=args.get("booster") != "gblinear" and args.get("device", "cpu") == "cpu",
             indicators=indicators,
+            training=(train, matrix),
         )
         custom = args["objective"] if trees.objective == "custom" else None
         for done in range(args["trees"]):
             trees.booster.update(matrix, done, custom)
             yield trees, done + 1
 
-    def fit(self, data: Data, train: Design, args: Args, run: Run) -> Trees:
-        """Grow every round, and let go of the training data."""
-        trees = super().fit(data, train, args, run)
+    def finish(self, state: Trees, run: Run) -> Trees:
+        """Let go of the training data."""
         if run.keep:
-            trees.booster.reset()
-        return trees
+            state.booster.set_param("nthread", run.threads_within(state.threads))
+            state.booster.reset()
+        return replace(state, training=None)
 
     def watch(
         self, state: Trees, rows: Design, args: Args, run: Run
@@ -204,15 +216,16 @@ class XGBoost(Booster[Data, Trees]):
         matrix = _matrix(state, rows, run, label=labels, weight=rows.weights)
         metric = _watched(args)
         sign = -1 if args.get("maximize", metric == "map" or metric.startswith(_MAXIMIZED)) else 1
-        return lambda _: [sign * float(state.booster.eval(matrix).rpartition(":")[2])]
+        return lambda _: [sign * float(state.booster.eval_set([(matrix, "")]).rpartition(":")[2])]
 
     def follow(self, state: Trees, rows: Design, run: Run) -> Callable[[int], Prediction]:
         """xgboost remembers each matrix's margins, and adds only the new trees to them."""
-        matrix = _matrix(state, rows, run)
+        own = state.training if state.training and state.training[0] is rows else None
+        matrix = own[1] if own else _matrix(state, rows, run)
+        options: Any = {"output_margin": state.objective == "custom", "validate_features": False}
 
         def predict(count: int) -> Prediction:
-            margin = state.objective == "custom"
-            scores = state.booster.predict(matrix, margin, iteration_range=(0, count))
+            scores = state.booster.predict(matrix, iteration_range=(0, count), **options)
             return _read(state, scores, rows)
 
         return predict
@@ -239,7 +252,8 @@ class XGBoost(Booster[Data, Trees]):
 
     def extract(self, state: Trees, columns: Encoder) -> xgb.Booster:
         """A copy of the booster, with the columns' names unless xgboost refuses one."""
-        booster = state.booster.copy()
+        booster = xgb.Booster(model_file=state.booster.save_raw())
+        booster.load_config(state.booster.save_config())
         if not set("[]<").intersection("".join(columns.names)):
             booster.feature_names = columns.names
         return booster
@@ -255,8 +269,6 @@ class XGBoost(Booster[Data, Trees]):
             # xgboost rounds the share down to whole columns, so 13/22 alone would give it 12.
             counted = min((args["mtry"] + 0.5) / train.width, 1)
             params["colsample_bynode"] = counted if args.get("counts", True) else args["mtry"]
-        # Boosters on one thread share a generator. A user's own seed gives xgb.train's draws.
-        params.setdefault("seed_per_iteration", run.interleaved or "seed" not in args)
         params.setdefault("seed", run.seed)
         if metric := _watched(args):
             params["eval_metric"] = metric

@@ -14,6 +14,7 @@ from tidyboost.errors import SpecError, counted, listing
 from tidyboost.fitted.drawing import plot_tree
 from tidyboost.fitted.importance import vi, vip
 from tidyboost.fitted.out_of_bag import oob_metrics, oob_predictions
+from tidyboost.fitted.paths import multi_predict
 from tidyboost.fitted.predicting import augment, predict
 from tidyboost.fitted.regions import plot_decision_regions
 from tidyboost.fitted.training import Trained
@@ -30,6 +31,7 @@ class FittedModel:
     trained: Trained
 
     predict = predict
+    multi_predict = multi_predict
     augment = augment
     vi = vi
     vip = vip

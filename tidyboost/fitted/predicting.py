@@ -38,15 +38,19 @@ def predict(
     Example:
         `model.predict(new, type="prob")`
     """
-    outcome, trained = model.outcome, model.trained
-    types = ("class", "prob") if outcome.levels else ("numeric",)
-    if one_of("type", type or types[0], types) == "prob":
-        require_probabilities(model)
+    names = prediction_names(model, type)
     frame, batch = read_batch(model, new_data)
-    prediction = trained.predict(batch, run_for(batch))
-    columns = prediction.columns(outcome)
-    names = outcome.probability_names if type == "prob" else list(columns)[:1]
+    columns = model.trained.predict(batch, run_for(batch)).columns(model.outcome)
     return pd.DataFrame({name: columns[name] for name in names}, index=frame.index)
+
+
+def prediction_names(model: "FittedModel", type: str | None) -> list[str]:
+    """The columns of a type of prediction, if the model gives that type."""
+    types = ("class", "prob") if model.outcome.levels else ("numeric",)
+    if one_of("type", type or types[0], types) != "prob":
+        return [".pred_class" if model.outcome.levels else ".pred"]
+    require_probabilities(model)
+    return model.outcome.probability_names
 
 
 def augment(model: "FittedModel", /, new_data: NewData) -> pd.DataFrame:

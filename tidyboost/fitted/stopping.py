@@ -49,6 +49,7 @@ def grow_watched(
         losses.extend(newest)
         if patience.see(newest).spent:
             break
+    state = engine.finish(state, run)
     if "stop_iter" not in args:
         return state, losses, None
     if "trees" in engine.path_params(args):

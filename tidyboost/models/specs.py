@@ -1,6 +1,6 @@
 """A model's spec: its arguments, its mode and its engine."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
@@ -16,7 +16,7 @@ from tidyboost.fitted.fitting import finalized
 from tidyboost.fitted.model import FittedModel
 from tidyboost.models.settings import SETTINGS
 from tidyboost.models.xy import join_xy
-from tidyboost.params.placeholders import Tunable, Tune, fill, find_tunables
+from tidyboost.params.placeholders import Tunable, Tune, as_values, fill, find_tunables
 from tidyboost.params.sets import ParameterSet, extract_parameter_dials
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.protocols.pipeline import Candidate, Preprocessor
@@ -143,7 +143,7 @@ class ModelSpec:
 
     def finalize_model(self, parameters: Parameters) -> Self:
         """The spec with values, as from `select_best`, in place of its `tune()` marks."""
-        return finalized(self, parameters)
+        return finalized(self.marking(as_values(parameters)), parameters)
 
     def check_engine_name(self) -> None:
         """Raise unless the model has an engine of this name."""
@@ -181,6 +181,14 @@ class ModelSpec:
             if (key := key_of(engine, name)) in ranges or key in SETTINGS:
                 known[name] = ranges.get(key) or SETTINGS[key].dial()
         return find_tunables(marked, known, "model_spec", self.model)
+
+    def marking(self, names: Collection[str]) -> Self:
+        """The spec with `tune()` in place of the values of any of these main arguments."""
+        marks = {n: Tune() for n in names if not isinstance(self.args.get(n, Tune()), Tune)}
+        native = {
+            k: v for k, v in self.native.items() if key_of(self.load_engine(), k) not in marks
+        }
+        return replace(self, args={**self.args, **marks}, native=native)
 
     def with_values(self, values: Candidate) -> Self:
         """The spec with the marks of these ids filled in."""

@@ -105,6 +105,16 @@ class Engine(ABC, Generic[Native, State]):
         """The values of the path parameters whose one fit serves all these points."""
         return {name: max(point[name] for point in points) for name in points[0]}
 
+    def check_point(self, args: Args, point: Args) -> None:
+        """Raise unless a fit with these arguments can be read at this point of its path."""
+        fitted = {name: args[name] for name in point}
+        for name, needed in self.covering([fitted, point]).items():
+            if needed != fitted[name]:
+                raise SpecError(
+                    f"The model was fitted with {name}={fitted[name]}, so it cannot predict for "
+                    f"{name}={point[name]}. Fit it again with that value."
+                )
+
     def predict_path(
         self, state: State, rows: Design, points: Sequence[Args], run: Run
     ) -> Iterator[tuple[int, Prediction]]:
@@ -147,6 +157,10 @@ class Booster(Engine[Native, State]):
     def cut(self, state: State, rounds: int) -> State:
         """The model of the first rounds only."""
 
+    def finish(self, state: State, run: Run) -> State:
+        """The state once it has stopped growing, without what only growing needed."""
+        return state
+
     def watch(
         self, state: State, rows: Design, args: Args, run: Run
     ) -> Callable[[range], Sequence[float]]:
@@ -168,7 +182,7 @@ class Booster(Engine[Native, State]):
         for state, _ in self.rounds(data, train, args, run):
             run.check()
             last.append(state)
-        return last[0]
+        return self.finish(last[0], run)
 
     def predict_path(
         self, state: State, rows: Design, points: Sequence[Args], run: Run

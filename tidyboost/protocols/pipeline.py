@@ -66,6 +66,9 @@ class Model(Tuned, Protocol):
     def engine_args(self) -> Args:
         """The arguments as the engine takes them, with its defaults and any `tune()` marks."""
 
+    def marking(self, names: Collection[str]) -> Self:
+        """The spec with `tune()` in place of the values of any of these main arguments."""
+
 
 class Pipeline(Tuned, Protocol):
     """A workflow."""
@@ -79,3 +82,6 @@ class Pipeline(Tuned, Protocol):
 
     def extract_spec_parsnip(self) -> Model:
         """The model, or an error if there is none."""
+
+    def marking(self, names: Collection[str]) -> Self:
+        """The workflow with `tune()` on any of these main arguments that are not ids yet."""

@@ -19,7 +19,6 @@ class Run:
         seed: The seed of anything random.
         threads: This fit's share of the thread budget.
         keep: Whether a user can get hold of the fitted engine. If not, it need only predict.
-        interleaved: Whether other fits advance on this thread between this one's rounds.
         shelf: A store shared by all fits on the same preprocessed rows.
         cancel: Set when the work is no longer wanted.
     """
@@ -27,7 +26,6 @@ class Run:
     seed: int = 0
     threads: int = 1
     keep: bool = True
-    interleaved: bool = False
     shelf: Shelf = field(default_factory=Shelf)
     cancel: threading.Event | None = None
 

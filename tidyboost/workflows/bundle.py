@@ -1,6 +1,6 @@
 """The workflow: a preprocessor, a model and case weights."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -10,7 +10,7 @@ from tidyboost.data.weights import CaseWeights
 from tidyboost.errors import SpecError
 from tidyboost.fitted.fitting import finalized, fit_pipeline
 from tidyboost.fitted.model import FittedModel
-from tidyboost.params.placeholders import Tunable
+from tidyboost.params.placeholders import Tunable, as_values
 from tidyboost.params.sets import ParameterSet, extract_parameter_dials
 from tidyboost.protocols.pipeline import Candidate, Model, Preprocessor
 from tidyboost.resampling.related import identity_of
@@ -156,13 +156,22 @@ class Workflow:
         return ParameterSet.of(self.tunables())
 
     def finalize_workflow(self, parameters: Parameters) -> Self:
-        """The workflow with values, as from `select_best`, in place of its `tune()` marks."""
-        return finalized(self, parameters)
+        """The workflow with values, as from `select_best`, in place of its `tune()` marks.
+
+        A value for a main argument that has no mark, such as the `trees` that `tune_iterations`
+        chose, is set too.
+        """
+        return finalized(self.marking(as_values(parameters)), parameters)
 
     def tunables(self) -> Sequence[Tunable]:
         """The model's `tune()` marks, then the preprocessor's."""
         parts = (self.model, self.preprocessor)
         return [tunable for part in parts if part is not None for tunable in part.tunables()]
+
+    def marking(self, names: Collection[str]) -> Self:
+        """The workflow with `tune()` on any of these main arguments that are not ids yet."""
+        free = set(names) - {tunable.id for tunable in self.tunables()}
+        return self if self.model is None else replace(self, model=self.model.marking(free))
 
     def with_values(self, values: Candidate) -> Self:
         """The workflow with the marks of these ids filled in."""
