@@ -13,6 +13,7 @@ from tidyboost.generics import *
 from tidyboost.models import *
 from tidyboost.params import *
 from tidyboost.plots import *
+from tidyboost.recipes import *
 from tidyboost.resampling import *
 from tidyboost.results import *
 from tidyboost.scoring import *

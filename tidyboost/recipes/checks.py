@@ -1,0 +1,60 @@
+"""Checks on the arguments of steps, beyond those of `tidyboost.arguments`."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.arguments import number
+from tidyboost.errors import SpecError, listing
+from tidyboost.seeds import resolve_seed
+
+
+def text(name: str, value: object) -> str:
+    """Check that an argument is text."""
+    if not isinstance(value, str):
+        raise SpecError(f"`{name}` must be text, not {value!r}.")
+    return value
+
+
+def listed(name: str, value: Any) -> tuple[Any, ...]:
+    """Check that an argument is one value, or several distinct ones."""
+    items = tuple(value) if pd.api.types.is_list_like(value) else (value,)
+    if not items or not all(map(pd.api.types.is_scalar, items)) or any(map(pd.isna, items)):
+        raise SpecError(f"`{name}` must be a list of values, with none missing, not {value!r}.")
+    if len(set(items)) < len(items):
+        raise SpecError(f"`{name}` has a value twice: {listing(items)}.")
+    return tuple(item.item() if isinstance(item, np.generic) else item for item in items)
+
+
+def optional(check: Callable[[str, Any], Any]) -> Callable[[str, Any], Any]:
+    """A check that lets None through."""
+    return lambda name, value: None if value is None else check(name, value)
+
+
+def settings(given: Mapping[str, Any] | None, **defaults: Any) -> dict[str, Any]:
+    """The entries of R's `options=list(...)`, over their defaults. Dots become underscores."""
+    if not isinstance(given, Mapping | None):
+        raise SpecError(f"`options` must be a dict, not {given!r}.")
+    named = {str(key).replace(".", "_").rstrip("_"): value for key, value in (given or {}).items()}
+    if unknown := [key for key in named if key not in defaults]:
+        raise SpecError(f"`options` takes {listing(defaults)}, not {listing(unknown)}.")
+    return defaults | named
+
+
+def increasing(name: str, value: Any) -> tuple[float, ...]:
+    """Check that an argument is distinct numbers, and sort them."""
+    return tuple(sorted(number(name, item) for item in listed(name, value)))
+
+
+def interval(name: str, value: Any) -> tuple[float, ...]:
+    """Check that an argument is two distinct numbers, and sort them."""
+    if len(ends := increasing(name, value)) != 2:
+        raise SpecError(f"`{name}` must be two numbers, not {value!r}.")
+    return ends
+
+
+def own_seed(name: str, value: Any) -> int | None:
+    """Check a step's own seed."""
+    return None if value is None else resolve_seed(value)

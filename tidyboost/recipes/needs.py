@@ -1,0 +1,55 @@
+"""What can be told about a recipe's columns before any step has learned."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from tidyboost.data.selectors import Roles, Selector, select
+from tidyboost.recipes.operation import Dropper, Maker, Operation
+from tidyboost.recipes.steps.filters import Remove, Select
+
+
+def set_aside(operations: Sequence[Operation], table: Mapping[str, Any], roles: Roles) -> list[str]:
+    """The columns, such as IDs, that are in no model and that no step selects."""
+    others = {
+        name: table[name]
+        for name, held in roles.items()
+        if "predictor" not in held and "outcome" not in held
+    }
+    for operation in operations:
+        if isinstance(operation, Select):
+            return []
+        for selectors in operation.mentions():
+            for name in _select(others, selectors, roles):
+                del others[name]
+    return list(others)
+
+
+def meant(operations: Sequence[Operation], table: Mapping[str, Any], roles: Roles) -> set[str]:
+    """The columns that are named in a step, or that no engine will see."""
+    found = {name for name, held in roles.items() if not {"predictor", "outcome"} & set(held)}
+    left = {name: table[name] for name in roles}
+    for operation in operations:
+        if not isinstance(operation, Dropper) or isinstance(operation, Select):
+            mentioned = (selector for each in operation.mentions() for selector in each)
+            found.update(name for selector in mentioned for name in selector.names)
+        if isinstance(operation, Remove | Select | Maker):
+            chosen = set(_select(left, operation.selectors, roles))
+            gone = left.keys() - chosen if isinstance(operation, Select) else chosen
+            if not isinstance(operation, Maker):
+                found |= gone
+            left = {name: values for name, values in left.items() if name not in gone}
+    return found & roles.keys()
+
+
+def _select(table: Mapping[str, Any], selectors: Iterable[Selector], roles: Roles) -> list[str]:
+    return select(table, map(_lenient, selectors), roles)
+
+
+def _lenient(selector: Selector) -> Selector:
+    """The selector, content without columns that an earlier step has yet to make."""
+    if selector.names:
+        return Selector("any_of", selector.names)
+    if selector.rule in ("not", "and", "or"):
+        return replace(selector, terms=tuple(map(_lenient, selector.terms)))
+    return selector

@@ -1,0 +1,185 @@
+"""A recipe that has learned: bake new data with it, and see what it learned."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, overload
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.arguments import one_of, whole
+from tidyboost.data.columns import Columns, Floats, Kind, kind_of
+from tidyboost.data.frames import Table, as_frame, require_columns, with_text_names
+from tidyboost.data.schema import Schema
+from tidyboost.data.selectors import Roles, Selection, as_selectors, select
+from tidyboost.errors import DataError, SpecError, counted, did_you_mean, listing
+from tidyboost.recipes.computing import as_text
+from tidyboost.recipes.learned import LearnedSteps, Unseen, blank_unseen, warn_unseen
+from tidyboost.recipes.operation import Operation
+from tidyboost.recipes.steps.components import Components
+
+
+@dataclass(frozen=True, repr=False)
+class PreparedRecipe:
+    """A recipe whose steps have learned. `prep` and `extract_recipe` return one.
+
+    Attributes:
+        learned: The steps, with their states.
+        schema: The columns that they read.
+        retained: The training rows after every step, if they were kept.
+    """
+
+    learned: LearnedSteps
+    schema: Schema
+    retained: pd.DataFrame | None = field(default=None, compare=False)
+
+    def __repr__(self) -> str:
+        steps = [
+            f"  {number}. {step.operation!r}: {listing(step.chosen, 4)}"
+            for number, step in enumerate(self.learned.steps, 1)
+        ]
+        predictors = counted(len(self.learned.predictors), "predictor")
+        return "\n".join([f"Prepared recipe, giving {predictors}", *steps])
+
+    @overload
+    def bake(
+        self,
+        new_data: Table | None = None,
+        *columns: Selection,
+        composition: Literal["tibble", "data.frame"] = "tibble",
+    ) -> pd.DataFrame: ...
+    @overload
+    def bake(
+        self, new_data: Table | None = None, *columns: Selection, composition: Literal["matrix"]
+    ) -> Floats: ...
+    def bake(
+        self, new_data: Table | None = None, *columns: Selection, composition: str = "tibble"
+    ) -> pd.DataFrame | Floats:
+        """Apply the steps to new data. Every row comes back, in order, with its index.
+
+        Args:
+            new_data: The rows, which need no outcome or IDs. None gives the training rows.
+            columns: Names or selectors of the columns to return. By default, all.
+            composition: `"matrix"` gives an array of floats in place of a data frame.
+
+        Example:
+            `rec.prep().bake(test, all_predictors())`
+        """
+        one_of("composition", composition, ("tibble", "data.frame", "matrix"))
+        if not isinstance(self, PreparedRecipe):
+            raise SpecError(
+                f"bake() needs a prepared recipe, not {type(self).__name__}. Use prep()."
+            )
+        baked = self._training() if new_data is None else self._baked(new_data)
+        if columns:
+            roles = {**self.learned.given, **self.learned.roles}
+            baked = baked[select(baked, as_selectors(*columns), roles)]
+        if composition != "matrix":
+            return baked
+        if other := [n for n in baked if kind_of(baked[n]) not in ("numeric", "logical")]:
+            raise DataError(f"A matrix holds numbers, but {listing(other)} does not. Leave it out.")
+        return baked.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
+
+    def juice(self, *columns: Selection) -> pd.DataFrame:
+        """The training rows after every step: the same as `bake(None)`."""
+        return PreparedRecipe.bake(self, None, *columns)
+
+    def tidy(
+        self, number: int | None = None, *, id: str | None = None, type: str | None = None
+    ) -> pd.DataFrame:
+        """The list of steps, or what one of them learned.
+
+        Args:
+            number: The step's place, counted from 1.
+            id: The step's `id`, in place of `number`.
+            type: For `step_pca`, `"coef"` (the default) or `"variance"`.
+        """
+        operations = [step.operation for step in self.learned.steps]
+        if number is None and id is None and type is None:
+            return step_table(operations, trained=True)
+        step = self.learned.steps[find_step(operations, number, id)]
+        operation = step.operation
+        if type is not None and not isinstance(operation, Components):
+            raise SpecError(f"`type` is for step_pca(), not {operation.call}.")
+        if one_of("type", type or "coef", ("coef", "variance")) == "variance":
+            return Components.variances(step.state).assign(id=operation.id)
+        return operation.tidy(step.chosen, step.state).assign(id=operation.id)
+
+    def summary(self) -> pd.DataFrame:
+        """The type, role and source of each column that `bake` gives."""
+        learned = self.learned
+        names = arrange(list(learned.roles), learned)
+        roles = {name: learned.roles.get(name) or learned.given.get(name, ()) for name in names}
+        return role_table(roles, learned.kinds, learned.given)
+
+    def _training(self) -> pd.DataFrame:
+        if self.retained is None:
+            raise SpecError(
+                "This recipe did not keep its training rows. Give them to bake(), or use "
+                "prep(retain=True)."
+            )
+        return self.retained.copy(deep=False)
+
+    def _baked(self, new_data: Table) -> pd.DataFrame:
+        frame, learned = with_text_names(as_frame(new_data, "new_data")), self.learned
+        needed = [name for name in self.schema.fields if "predictor" in learned.given[name]]
+        require_columns(frame.columns, needed, "the recipe")
+        given = self.schema.conform(frame, [n for n in self.schema.fields if n in frame.columns])
+        unseen: Unseen = {}
+        table = learned.run(given, len(frame), unseen)
+        if not any(step.operation.skip and step.gives for step in learned.steps):
+            learned.require_predictors(given, table)
+        blank_unseen(table, learned.levels, unseen)
+        warn_unseen(unseen)
+        return as_baked({n: table[n] for n in learned.roles if n in table} | table, frame, learned)
+
+
+def as_baked(table: Columns, frame: pd.DataFrame, learned: LearnedSteps) -> pd.DataFrame:
+    """The steps' columns as a frame, with the index and the untouched IDs of the same rows."""
+    columns = table | {name: frame[name].array for name in learned.aside if name in frame}
+    # As a categorical, a text outcome would have its first level taken for the event.
+    for name in learned.text & table.keys():
+        if "outcome" in learned.roles[name] and isinstance(table[name], pd.Categorical):
+            columns[name] = as_text(table[name])
+    ordered = {name: columns[name] for name in arrange(list(table), learned) if name in columns}
+    return pd.DataFrame(ordered, index=pd.RangeIndex(len(frame))).set_axis(frame.index)
+
+
+def arrange(names: list[str], learned: LearnedSteps) -> list[str]:
+    """The steps' columns, with those set aside back in their places."""
+    if not learned.aside:
+        return names
+    present = {*names, *learned.aside}
+    return list(dict.fromkeys([*(name for name in learned.given if name in present), *names]))
+
+
+def step_table(operations: Sequence[Operation], *, trained: bool) -> pd.DataFrame:
+    """A row for each step."""
+    rows = [(n, "step", op.name, trained, op.skip, op.id) for n, op in enumerate(operations, 1)]
+    return pd.DataFrame(rows, columns=["number", "operation", "type", "trained", "skip", "id"])
+
+
+def find_step(operations: Sequence[Operation], number: int | None, id: str | None) -> int:
+    """The position of the step that a user asks for."""
+    ids = [operation.id for operation in operations]
+    if (number is None) == (id is None):
+        raise SpecError("Choose a step with either `number` or `id`.")
+    if number is not None:
+        return whole("number", number, 1, len(ids)) - 1
+    if id not in ids:
+        raise SpecError(f"No step has the id {id!r}.{did_you_mean(id, ids)} Ids: {listing(ids)}.")
+    return ids.index(id)
+
+
+def role_table(roles: Roles, kinds: Mapping[str, Kind], original: Roles) -> pd.DataFrame:
+    """A row for each role of each column."""
+    rows: list[tuple[Any, ...]] = [
+        (name, kinds.get(name), role, "original" if name in original else "derived")
+        for name, held in roles.items()
+        for role in held or [None]
+    ]
+    return pd.DataFrame(rows, columns=["variable", "type", "role", "source"])
+
+
+bake = PreparedRecipe.bake
+juice = PreparedRecipe.juice

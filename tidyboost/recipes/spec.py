@@ -1,0 +1,311 @@
+"""A recipe: the roles of a table's columns, and the steps that prepare them for a model."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import pandas as pd
+
+from tidyboost.arguments import flag
+from tidyboost.data.columns import kind_of
+from tidyboost.data.formulas import read_formula, read_terms, split_formula
+from tidyboost.data.frames import Table, as_frame, require_columns, with_text_names
+from tidyboost.data.identity import Identity
+from tidyboost.data.reading import Inputs
+from tidyboost.data.sample import Sample
+from tidyboost.data.schema import Schema
+from tidyboost.data.selectors import Selection, as_selectors, select
+from tidyboost.errors import FormulaError, SpecError, listing
+from tidyboost.params import sets
+from tidyboost.params.placeholders import Tunable, as_values
+from tidyboost.recipes import needs, own
+from tidyboost.recipes.checks import text
+from tidyboost.recipes.learned import LearnedSteps, learn_steps
+from tidyboost.recipes.operation import Operation, RowStep
+from tidyboost.recipes.prepared import PreparedRecipe, as_baked, find_step, role_table, step_table
+from tidyboost.recipes.steps import (
+    bins,
+    components,
+    dates,
+    dummies,
+    factors,
+    fills,
+    filters,
+    holidays,
+    imputers,
+    interactions,
+    mutate,
+    sampling,
+    scaling,
+    splines,
+    target,
+    transforms,
+)
+from tidyboost.recipes.training import Training
+from tidyboost.running.run import Run
+from tidyboost.seeds import derive_seed, resolve_seed
+
+
+@dataclass(frozen=True, repr=False)
+class Recipe:
+    """Steps that prepare a table for a model. `recipe()` makes one.
+
+    Every `step_*` method takes columns by name or selector, `skip=` and `id=`. One that makes
+    columns also takes `role=` and `keep_original_cols=`.
+
+    Attributes:
+        roles: Each column's roles.
+        steps: The steps, in order.
+        data: The table that `prep` learns from by default. A workflow never learns from it.
+    """
+
+    roles: Mapping[str, tuple[str, ...]]
+    steps: tuple[Operation, ...] = ()
+    data: pd.DataFrame | None = field(default=None, compare=False)
+
+    def __repr__(self) -> str:
+        counts = Counter(role for held in self.roles.values() for role in held or ["no role"])
+        roles = ", ".join(f"{count:,} {role}" for role, count in counts.items())
+        steps = [f"  {number}. {step!r}" for number, step in enumerate(self.steps, 1)]
+        return "\n".join([f"Recipe ({roles})", *steps])
+
+    def update_role(
+        self, *columns: Selection, new_role: str = "predictor", old_role: str | None = None
+    ) -> Self:
+        """Give columns another role. Only `"predictor"` and `"outcome"` reach a model.
+
+        `old_role` says which to replace, where a column has several.
+
+        Example:
+            `recipe("price ~ .", houses).update_role("address", new_role="id")`
+        """
+        roles = dict(self.roles)
+        for name in self._chosen(columns, new_role):
+            if old_role is None and len(roles[name]) > 1:
+                raise SpecError(
+                    f"{name!r} has the roles {listing(roles[name])}. Choose one with `old_role`."
+                )
+            if old_role is not None and old_role not in roles[name]:
+                raise SpecError(f"{name!r} has the role {listing(roles[name])}, not {old_role!r}.")
+            kept = [role for role in roles[name] if old_role not in (None, role)]
+            roles[name] = tuple(dict.fromkeys([*kept, new_role]))
+        return replace(self, roles=roles)
+
+    def add_role(self, *columns: Selection, new_role: str = "predictor") -> Self:
+        """Give columns one more role, by which `has_role` can select them."""
+        chosen = self._chosen(columns, new_role)
+        added = {name: tuple(dict.fromkeys([*self.roles[name], new_role])) for name in chosen}
+        return replace(self, roles={**self.roles, **added})
+
+    def prep(
+        self, training: Table | None = None, *, retain: bool = True, seed: int | None = None
+    ) -> PreparedRecipe:
+        """Learn every step. A workflow does this itself, in each fold.
+
+        Args:
+            training: The rows to learn from. By default, those given to `recipe`.
+            retain: Whether to keep the prepared training rows, for `bake(None)`.
+            seed: The seed of steps that sample. By default, the last `set_seed` value.
+        """
+        if not isinstance(self, Recipe):
+            raise SpecError(
+                f"prep() needs a recipe that is not prepared, not {type(self).__name__}."
+            )
+        flag("retain", retain)
+        frame = self._table() if training is None else with_text_names(as_frame(training))
+        require_columns(frame.columns, self.roles, "the recipe")
+        aside = frozenset(needs.set_aside(self.steps, frame, self.roles))
+        schema, columns = Schema.learn(frame, [name for name in self.roles if name not in aside])
+        text = frozenset(name for name, known in schema.fields.items() if known.text)
+        train = Training(columns, dict(self.roles), text, Identity.plain(len(frame)), aside=aside)
+        run = Run(seed=derive_seed(resolve_seed(seed), "prep"))
+        learned, train = learn_steps(self.steps, train, run)
+        if not retain:
+            return PreparedRecipe(learned, schema)
+        rows = frame[list(aside)].take(train.identity.source)
+        return PreparedRecipe(learned, schema, as_baked(train.columns, rows, learned))
+
+    def tidy(self, number: int | None = None, *, id: str | None = None) -> pd.DataFrame:
+        """The list of steps, or the terms of the one with this `number` (from 1) or `id`."""
+        if number is None and id is None:
+            return step_table(self.steps, trained=False)
+        step = self.steps[find_step(self.steps, number, id)]
+        return pd.DataFrame({"terms": step.terms(), "id": step.id})
+
+    def summary(self) -> pd.DataFrame:
+        """The type and role of each column."""
+        data = self.data
+        kinds = {} if data is None else {name: kind_of(data[name]) for name in self.roles}
+        return role_table(self.roles, kinds, self.roles)
+
+    def finalize_recipe(self, parameters: pd.DataFrame | Mapping[str, Any]) -> Self:
+        """Put values, such as those of `select_best`, in place of the `tune()` marks."""
+        return self.with_values(as_values(parameters))
+
+    def extract_parameter_set_dials(self) -> sets.ParameterSet:
+        """The arguments that are marked with `tune()`, with their ranges."""
+        return sets.ParameterSet.of(self.tunables())
+
+    extract_parameter_dials = sets.extract_parameter_dials
+
+    def tunables(self) -> list[Tunable]:
+        """The placeholders that are left."""
+        return [tunable for step in self.steps for tunable in step.tunables()]
+
+    def with_values(self, values: Mapping[str, Any]) -> Self:
+        """A copy with the placeholders of these ids filled in."""
+        steps = (step.with_values(values) if step.tunables() else step for step in self.steps)
+        return replace(self, steps=tuple(steps))
+
+    def with_operation(self, operation: Operation) -> Self:
+        """A copy with one more step."""
+        ids = [step.id for step in self.steps]
+        if operation.id in ids:
+            raise SpecError(f"Two steps have the id {operation.id!r}. Give one another.")
+        named = replace(operation, id=operation.id or f"{operation.name}_{len(ids) + 1}")
+        return replace(self, steps=(*self.steps, named))
+
+    @property
+    def adds_rows(self) -> bool:
+        """Whether a step adds training rows: copies, which keep their identity, or synthetic ones."""
+        return any(isinstance(step, RowStep) and step.adds != "nothing" for step in self.steps)
+
+    @property
+    def synthesizes_rows(self) -> bool:
+        """Whether a step makes rows from several others, so that no later split can part them."""
+        return any(isinstance(step, RowStep) and step.adds == "synthetic" for step in self.steps)
+
+    def inputs(self, data: pd.DataFrame, reserved: Collection[str]) -> Inputs:
+        """What it reads from a table. `reserved` columns (weights, groups) are not predictors."""
+        outcomes = [name for name, held in self.roles.items() if "outcome" in held]
+        if len(outcomes) != 1:
+            raise SpecError(
+                f"A model needs one outcome, but the recipe has {listing(outcomes)}. Name it in "
+                'the formula, or with update_role("y", new_role="outcome").'
+            )
+        roles = {
+            name: () if name in reserved and name not in outcomes else held
+            for name, held in self.roles.items()
+        }
+        needed = [name for name, held in roles.items() if "predictor" in held]
+        others = [name for name in roles if name in data.columns and name not in {*reserved}]
+        require_columns(data.columns, [*needed, *outcomes], "the recipe")
+        roles = {name: roles[name] for name in dict.fromkeys([*others, *outcomes])}
+        unread = {*needs.set_aside(self.steps, data, roles), *outcomes}
+        columns = tuple(name for name in roles if name not in unread)
+        meant = needs.meant(self.steps, data, roles)
+        optional = frozenset(columns).difference(needed)
+        return Inputs(outcomes[0], columns, optional=optional, meant=frozenset(meant))
+
+    def learn(self, train: Sample, run: Run) -> tuple[LearnedSteps, Sample]:
+        """Learn from training rows, and give the rows that the model trains on."""
+        given = {**train.x, train.outcome: train.y}
+        columns = {name: given[name] for name in self.roles if name in given}
+        aside = frozenset(self.roles.keys() - given.keys())
+        start = Training(
+            columns, dict(self.roles), train.text, train.identity, train.weights, train.frequency
+        )
+        learned, end = learn_steps(self.steps, replace(start, aside=aside), run)
+        learned.check_for_model(train)
+        x = {name: end.columns[name] for name in learned.predictors}
+        y = end.columns[train.outcome]
+        rows = replace(train, x=x, y=y, identity=end.identity, weights=end.weights, text=end.text)
+        return learned, rows
+
+    def _table(self) -> pd.DataFrame:
+        if self.data is None:
+            raise SpecError("This recipe no longer holds its table. Use prep(training=...).")
+        return self.data
+
+    def _chosen(self, columns: tuple[Selection, ...], new_role: str) -> list[str]:
+        text("new_role", new_role)
+        if not columns:
+            raise SpecError("Name the columns whose role changes, or give a selector.")
+        return select(self._table()[list(self.roles)], as_selectors(*columns), self.roles)
+
+    add_step = own.add_step
+    step_BoxCox = transforms.step_BoxCox
+    step_YeoJohnson = transforms.step_YeoJohnson
+    step_bs = splines.step_bs
+    step_center = scaling.step_center
+    step_corr = filters.step_corr
+    step_cut = bins.step_cut
+    step_date = dates.step_date
+    step_discretize = bins.step_discretize
+    step_downsample = sampling.step_downsample
+    step_dummy = dummies.step_dummy
+    step_dummy_hash = dummies.step_dummy_hash
+    step_filter = sampling.step_filter
+    step_holiday = holidays.step_holiday
+    step_impute_bag = imputers.step_impute_bag
+    step_impute_knn = imputers.step_impute_knn
+    step_impute_linear = imputers.step_impute_linear
+    step_impute_mean = fills.step_impute_mean
+    step_impute_median = fills.step_impute_median
+    step_impute_mode = fills.step_impute_mode
+    step_indicate_na = fills.step_indicate_na
+    step_integer = dummies.step_integer
+    step_interact = interactions.step_interact
+    step_lencode_glm = target.step_lencode_glm
+    step_lincomb = filters.step_lincomb
+    step_log = transforms.step_log
+    step_mutate = mutate.step_mutate
+    step_naomit = sampling.step_naomit
+    step_normalize = scaling.step_normalize
+    step_novel = factors.step_novel
+    step_ns = splines.step_ns
+    step_num2factor = factors.step_num2factor
+    step_nzv = filters.step_nzv
+    step_other = factors.step_other
+    step_pca = components.step_pca
+    step_poly = splines.step_poly
+    step_range = scaling.step_range
+    step_regex = dummies.step_regex
+    step_relevel = factors.step_relevel
+    step_rm = filters.step_rm
+    step_scale = scaling.step_scale
+    step_select = filters.step_select
+    step_smote = sampling.step_smote
+    step_spline_natural = splines.step_spline_natural
+    step_sqrt = transforms.step_sqrt
+    step_string2factor = factors.step_string2factor
+    step_time = dates.step_time
+    step_unknown = factors.step_unknown
+    step_upsample = sampling.step_upsample
+    step_zv = filters.step_zv
+
+
+def recipe(formula: str | Table | None = None, data: Table | str | None = None) -> Recipe:
+    """Start a recipe. The formula gives the roles; steps do the transforming.
+
+    Args:
+        formula: Such as `"y ~ ."` or `"~ a + b"`. Without one, give roles with `update_role`.
+        data: The table, which may also come first, as in `frame.pipe(recipe, "y ~ .")`.
+
+    Example:
+        `recipe("y ~ .", train).step_impute_median(all_numeric_predictors())`
+    """
+    if formula is not None and not isinstance(formula, str):
+        formula, data = data, formula
+    frame = with_text_names(as_frame(data))
+    names = list(frame.columns)
+    if formula is None:
+        return Recipe(dict.fromkeys(names, ()), data=frame)
+    outcome, _, variables = split_formula(text("formula", formula))
+    if outcome is None:
+        terms = read_terms(str(formula), names)
+    else:
+        terms = read_formula(str(formula), names).terms or read_terms(str(formula), names)
+    plain = all(isinstance(variable, str | None) for variable in (outcome, *variables))
+    if not plain or any(len(term) > 1 for term in terms.products):
+        raise FormulaError(
+            f"A recipe's formula only lists columns, but {formula!r} computes with them. Use "
+            "steps for that, such as step_log(), step_mutate() or step_interact()."
+        )
+    roles: dict[str, tuple[str, ...]] = {name: ("predictor",) for (name,) in terms.products}
+    return Recipe(roles | ({} if outcome is None else {str(outcome): ("outcome",)}), data=frame)
+
+
+prep = Recipe.prep
+finalize_recipe = Recipe.finalize_recipe

@@ -1,0 +1,80 @@
+"""Statistics of columns. They pass over gaps, and take frequency weights as repeated rows."""
+
+import math
+from itertools import compress
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.data.columns import Columns, Floats, Values, as_floats
+from tidyboost.data.levels import as_levels, level_counts
+from tidyboost.errors import DataError, listing
+
+
+def observed(values: Floats, counts: Floats | None = None) -> tuple[Floats, Floats | None]:
+    """The values that are not gaps and that occur, with their counts."""
+    gone = np.isnan(values) if counts is None else np.isnan(values) | (counts == 0)
+    if not gone.any():
+        return values, counts
+    return values[~gone], None if counts is None else counts[~gone]
+
+
+def moments(values: Floats, counts: Floats | None = None) -> tuple[float, float]:
+    """The mean and the standard deviation, where a spread of mere rounding error counts as 1."""
+    values, counts = observed(values, counts)
+    rows = len(values) if counts is None else counts.sum()
+    if not rows:
+        return math.nan, 1.0
+    mean = float((values if counts is None else values * counts).sum() / rows)
+    centered = values - mean
+    squares = np.einsum("i,i", centered, centered if counts is None else centered * counts)
+    return mean, real_spread(math.sqrt(squares / max(rows - 1, 1)), mean)
+
+
+def real_spread(spread: float, size: float) -> float:
+    """The spread of numbers of a given size, or 1 if it is only rounding error."""
+    return spread if spread > 1e-14 * abs(size) else 1.0
+
+
+def trimmed_mean(values: Floats, trim: float, counts: Floats | None = None) -> float:
+    """The mean less a share of the rows at each end. At 0.5 it is the median."""
+    values, counts = observed(values, counts)
+    rows = len(values) if counts is None else int(counts.sum())
+    if not rows:
+        return math.nan
+    cut = min(int(rows * trim), (rows - 1) // 2)
+    if counts is None:
+        return float((np.sort(values)[cut:-cut] if cut else values).mean())
+    order = np.argsort(values)
+    kept = np.diff(np.clip(counts[order].cumsum(), cut, rows - cut), prepend=cut)
+    return float(np.average(values[order], weights=kept))
+
+
+def tally(values: Values, counts: Floats | None = None) -> Floats:
+    """How often each level of a categorical occurs, or each distinct value of another column."""
+    if counts is None and isinstance(values, pd.Categorical):
+        return level_counts(values).astype(float)
+    codes = values.codes if isinstance(values, pd.Categorical) else pd.factorize(values)[0]
+    size = len(values.categories) + 1 if isinstance(values, pd.Categorical) else 0
+    return np.bincount(codes.astype(np.intp) + 1, counts, size)[1:].astype(float)
+
+
+def classes_of(values: Values) -> pd.Categorical:
+    """A nominal, logical or whole-numbered column as a categorical."""
+    return values if isinstance(values, pd.Categorical) else as_levels(values)
+
+
+def stacked(x: Columns, rows: int) -> Floats:
+    """A new matrix with a row for each numeric or logical column."""
+    return np.array([as_floats(values) for values in x.values()]).reshape(len(x), rows)
+
+
+def complete(x: Columns, user: str) -> Floats:
+    """`stacked`, for a step that cannot learn from gaps."""
+    matrix = stacked(x, -1)
+    if holed := list(compress(x, ~np.isfinite(matrix.sum(axis=1)))):
+        raise DataError(
+            f"Column {listing(holed)} has missing or infinite values, which {user} cannot take. Put a step "
+            "such as step_impute_median() before it."
+        )
+    return matrix

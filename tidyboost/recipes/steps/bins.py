@@ -1,0 +1,129 @@
+"""Cut numeric columns into levels."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import Any, ClassVar, Unpack
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.arguments import flag, whole
+from tidyboost.data.columns import Floats, Values
+from tidyboost.data.levels import GAP, from_codes
+from tidyboost.data.selectors import Selection
+from tidyboost.errors import DataError, counted, warn
+from tidyboost.params import dials
+from tidyboost.params.placeholders import Tune
+from tidyboost.recipes.checks import increasing, settings, text
+from tidyboost.recipes.operation import Columnwise, Options, R, Report, State, numbered
+from tidyboost.recipes.statistics import observed
+from tidyboost.recipes.training import Training
+
+
+class Discretize(Columnwise):
+    """The state is the breaks, the labels and whether gaps have a level; None if not binned."""
+
+    name = "discretize"
+    kinds = ("numeric",)
+    finite = True
+    declares = True
+    checks: ClassVar = {"num_breaks": partial(whole, least=2), "min_unique": whole, "prefix": text}
+    ranges: ClassVar = {"num_breaks": dials.num_breaks(), "min_unique": dials.min_unique()}
+
+    def learn_column(self, name: str, values: Floats, train: Training) -> State:
+        seen, bins = np.sort(observed(values)[0]), self.args["num_breaks"]
+        distinct = np.count_nonzero(np.diff(seen)) + 1
+        if distinct / (bins + 1) < self.args["min_unique"]:
+            warn(
+                f"step_discretize() leaves {name!r} alone, as it has too few distinct values for "
+                f"{bins} bins. Lower `min_unique` or `num_breaks`."
+            )
+            return None
+        breaks = np.unique(np.quantile(seen, np.linspace(0, 1, bins + 1)))
+        breaks[[0, -1]] = -math.inf, math.inf
+        holed, prefix = len(seen) < len(values), self.args["prefix"]
+        return breaks, (*[f"{prefix}_missing"] * holed, *numbered(prefix, len(breaks) - 1)), holed
+
+    def apply_column(self, name: str, values: Floats, state: State) -> Values:
+        if state is None:
+            return values
+        breaks, labels, holed = state
+        codes = np.where(np.isnan(values), GAP, np.searchsorted(breaks[1:-1], values))
+        return from_codes(codes + holed, labels)
+
+    def report(self, state: State) -> Report:
+        return {"value": [math.nan] if state is None else state[0].tolist()}
+
+
+class Cut(Columnwise):
+    name = "cut"
+    kinds = ("numeric",)
+    finite = True
+    declares = True
+    checks: ClassVar = {"breaks": increasing, "include_outside_range": flag}
+
+    def learn_column(self, name: str, values: Floats, train: Training) -> State:
+        given = self.args["breaks"]
+        ends = np.fmin.reduce(values, initial=given[0]), np.fmax.reduce(values, initial=given[-1])
+        breaks = np.unique([*given, *ends])
+        if len(breaks) < 2:
+            raise DataError(
+                f"step_cut() has nothing to cut in {name!r}. Give two `breaks` or more."
+            )
+        spellings = ([f"{edge:.{digits}g}" for edge in breaks] for digits in range(3, 18))
+        edges = next(edges for edges in spellings if len(set(edges)) == len(edges))
+        if self.args["include_outside_range"]:
+            edges[0], edges[-1] = "min", "max"
+        labels = [f"({low},{high}]" for low, high in pairwise(edges)]
+        return breaks, (f"[{labels[0][1:]}", *labels[1:])
+
+    def apply_column(self, name: str, values: Floats, state: State) -> pd.Categorical:
+        breaks, labels = state
+        codes = np.where(np.isnan(values), GAP, np.searchsorted(breaks[1:-1], values))
+        outside = (values < breaks[0]) | (values > breaks[-1])
+        if outside.any() and not self.args["include_outside_range"]:
+            codes[outside] = GAP
+            warn(
+                f"step_cut() turns {counted(outside.sum(), 'value')} of {name!r} outside the "
+                "training range into missing ones. include_outside_range=True keeps them."
+            )
+        return from_codes(codes, labels)
+
+    def report(self, state: State) -> Report:
+        return {"value": state[0].tolist()}
+
+
+def step_discretize(
+    recipe: R,
+    /,
+    *columns: Selection,
+    num_breaks: int | Tune = 4,
+    min_unique: int | Tune = 10,
+    options: Mapping[str, Any] | None = None,
+    **common: Unpack[Options],
+) -> R:
+    """Cut columns into `num_breaks` bins of about equal counts: `bin1`, `bin2`, and so on.
+
+    A column with under `min_unique` distinct values a break is left alone. `options` takes
+    `prefix`.
+    """
+    args = settings(options, prefix="bin") | {"num_breaks": num_breaks, "min_unique": min_unique}
+    return recipe.with_operation(Discretize.of(columns, common, **args))
+
+
+def step_cut(
+    recipe: R,
+    /,
+    *columns: Selection,
+    breaks: float | Sequence[float],
+    include_outside_range: bool = False,
+    **options: Unpack[Options],
+) -> R:
+    """Cut columns at given `breaks`, with the ends of the training range added.
+
+    A new value beyond the ends becomes missing, unless `include_outside_range`.
+    """
+    step = Cut.of(columns, options, breaks=breaks, include_outside_range=include_outside_range)
+    return recipe.with_operation(step)

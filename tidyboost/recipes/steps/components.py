@@ -1,0 +1,141 @@
+"""Principal components."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any, ClassVar, Unpack
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.arguments import flag, proportion, whole
+from tidyboost.data.columns import Columns, Floats
+from tidyboost.data.selectors import Selection
+from tidyboost.params import dials
+from tidyboost.params.placeholders import Tune
+from tidyboost.recipes.checks import optional, settings, text
+from tidyboost.recipes.operation import Made, Maker, MakerOptions, R, State, numbered
+from tidyboost.recipes.statistics import complete, real_spread, stacked
+from tidyboost.recipes.training import Training
+
+_SMALL_CELLS = 100_000
+_MOST_REPORTED = 200
+
+
+class Components(Maker):
+    name = "pca"
+    kinds = ("numeric", "logical")
+    finite = True
+    checks: ClassVar = {
+        "num_comp": partial(whole, least=0),
+        "threshold": optional(partial(proportion, zero=True, one=True)),
+        "prefix": text,
+        "center": flag,
+        "scale": flag,
+    }
+    ranges: ClassVar = {"num_comp": dials.num_comp((1, 4)), "threshold": dials.threshold()}
+
+    def learn(self, x: Columns, train: Training) -> State:
+        count, threshold = self.args["num_comp"], self.args["threshold"]
+        if not x or (not count and threshold is None):
+            return None
+        matrix, counts = complete(x, self.call), train.counts
+        rows = max((len(train) if counts is None else counts.sum()) - 1, 1)
+        center, scale = np.zeros(len(x)), np.ones(len(x))
+        if self.args["center"]:
+            center = np.average(matrix, axis=1, weights=counts)
+            matrix -= center[:, None]
+        if counts is not None:
+            matrix *= np.sqrt(counts)
+        squares = np.einsum("ij,ij->i", matrix, matrix)
+        if self.args["scale"]:
+            spreads = np.sqrt(squares / rows).tolist()
+            scale = np.array(list(map(real_spread, spreads, center.tolist())))
+            matrix /= scale[:, None]
+        total = float((squares / scale**2).sum())
+        powers, rotation = _axes(
+            matrix, max(count, _MOST_REPORTED) if threshold is None else len(x)
+        )
+        if threshold is not None:
+            count = int(np.searchsorted(powers.cumsum(), threshold * total)) + 1
+        return {
+            "count": min(count, len(powers)),
+            "center": center,
+            "scale": scale,
+            "rotation": rotation[: max(count, _MOST_REPORTED)].copy(),
+            "variances": powers / rows,
+            "total": total / rows,
+        }
+
+    def apply(self, x: Columns, state: State, rows: int) -> Made:
+        if state is None:
+            return ()
+        matrix = stacked(x, rows)
+        if self.args["center"]:
+            matrix -= state["center"][:, None]
+        scores = (state["rotation"][: state["count"]] / state["scale"]) @ matrix
+        return zip(numbered(self.args["prefix"], state["count"]), scores, strict=True)
+
+    def removes(self, x: Columns, state: State, train: Training) -> Iterable[str]:
+        return () if state is None else super().removes(x, state, train)
+
+    def tidy(self, columns: Sequence[str], state: State) -> pd.DataFrame:
+        rotation = np.empty((0, len(columns))) if state is None else state["rotation"]
+        names = [f"{self.args['prefix']}{n + 1}" for n in range(len(rotation)) for _ in columns]
+        terms = list(columns) * len(rotation)
+        return pd.DataFrame({"terms": terms, "value": rotation.ravel(), "component": names})
+
+    @staticmethod
+    def variances(state: State) -> pd.DataFrame:
+        """The variance of each component, by itself and in percent, and their running sums."""
+        each, total = (state["variances"], state["total"]) if state else (np.empty(0), 1)
+        terms = ["variance", "cumulative variance", "percent variance"]
+        values = [each, each.cumsum(), 100 * each / total, 100 * each.cumsum() / total]
+        return pd.DataFrame(
+            {
+                "terms": np.repeat([*terms, "cumulative percent variance"], len(each)),
+                "value": np.concatenate(values),
+                "component": np.tile(np.arange(len(each)) + 1, 4),
+            }
+        )
+
+
+def _axes(matrix: Floats, most: int) -> tuple[Floats, Floats]:
+    """The sum of squares along each principal axis, largest first, and the axes as rows."""
+    from scipy.linalg import eigh
+
+    width, rows = matrix.shape
+    if rows <= width or matrix.size <= _SMALL_CELLS:  # R's way, which also gives its signs
+        _, singular, axes = np.linalg.svd(matrix.T, full_matrices=False)
+        return singular**2, axes
+    powers, axes = eigh(matrix @ matrix.T, subset_by_index=(max(width - most, 0), width - 1))
+    axes = axes.T[::-1]
+    largest = np.take_along_axis(axes, np.abs(axes).argmax(axis=1, keepdims=True), axis=1)
+    return powers[::-1].clip(0), axes * np.sign(largest)
+
+
+def step_pca(
+    recipe: R,
+    /,
+    *columns: Selection,
+    num_comp: int | Tune = 5,
+    threshold: float | Tune | None = None,
+    prefix: str = "PC",
+    options: Mapping[str, Any] | None = None,
+    **common: Unpack[MakerOptions],
+) -> R:
+    """Replace numeric columns with their first principal components.
+
+    As in R, columns are neither centered nor scaled: put `step_normalize` first.
+
+    Args:
+        columns: Names or selectors.
+        num_comp: How many components. With 0, the columns stay as they are.
+        threshold: In place of `num_comp`, the share of the variance to cover.
+        prefix: The start of the components' names.
+        options: `center` and `scale`, each True or False.
+    """
+    args = settings(options, center=False, scale=False)
+    step = Components.of(
+        columns, common, num_comp=num_comp, threshold=threshold, prefix=prefix, **args
+    )
+    return recipe.with_operation(step)

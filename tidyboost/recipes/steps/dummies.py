@@ -1,0 +1,229 @@
+"""Turn levels into numbers: indicators, positions, hashes and matches."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, ClassVar, Unpack
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.arguments import flag, one_of, whole
+from tidyboost.data.columns import Columns, Floats, Values, as_floats
+from tidyboost.data.encoding import MOST_COLUMNS, polynomial_contrasts
+from tidyboost.data.levels import Level, label, levels_of, locate
+from tidyboost.data.selectors import Selection
+from tidyboost.errors import DataError, SpecError
+from tidyboost.params import dials
+from tidyboost.params.placeholders import Tune
+from tidyboost.recipes.checks import settings, text
+from tidyboost.recipes.operation import (
+    KEEPING,
+    Columnwise,
+    Expander,
+    Made,
+    MakerOptions,
+    Options,
+    R,
+    Report,
+    State,
+    numbered,
+)
+from tidyboost.recipes.training import Training
+
+
+def spread(values: pd.Categorical, by_level: Floats, gap: float = np.nan) -> Floats:
+    """Give each row its level's entries. `by_level` has the column's categories as last axis."""
+    gaps = np.full((*by_level.shape[:-1], 1), gap)
+    return np.concatenate([by_level, gaps], axis=-1).take(values.codes, axis=-1, mode="wrap")
+
+
+def contrasts(values: pd.Categorical, levels: Sequence[Level], one_hot: bool = False) -> Floats:
+    """A row for each contrast, as in R. A gap, or a level not among `levels`, is missing."""
+    places = np.array(locate(values.categories.tolist(), levels), dtype=np.intp)
+    if values.ordered and not one_hot and levels:
+        by_level = polynomial_contrasts(len(levels)).T[:, places.clip(0)]
+    else:
+        by_level = np.equal.outer(np.arange(not one_hot, len(levels)), places).astype(float)
+    by_level[:, places < 0] = np.nan
+    return spread(values, by_level)
+
+
+def refuse_many(count: int, user: str, culprit: str) -> None:
+    """Raise before a step makes more columns than a table of this kind should have."""
+    if count > MOST_COLUMNS:
+        raise DataError(
+            f"{user} would make {count:,} columns, and the limit is {MOST_COLUMNS:,}; {culprit!r} "
+            "makes the most. If it is an ID, give it that role with update_role(). Otherwise use "
+            "step_other(), step_dummy_hash() or step_lencode_glm()."
+        )
+
+
+class Dummy(Expander):
+    name = "dummy"
+    kinds = ("nominal",)
+    reads_levels = True
+    checks: ClassVar = {"one_hot": flag, "sparse": partial(one_of, options=("auto", "no"))}
+
+    def learn(self, x: Columns, train: Training) -> State:
+        if sizes := {name: len(values.categories) for name, values in x.items()}:
+            refuse_many(sum(sizes.values()), self.call, max(sizes, key=sizes.__getitem__))
+        return super().learn(x, train)
+
+    def learn_column(self, name: str, values: pd.Categorical, train: Training) -> State:
+        levels = levels_of(values)
+        kept = levels if self.args["one_hot"] else levels[1:]
+        ends = range(1, len(kept) + 1) if values.ordered else kept
+        return levels, tuple(f"{name}_{label(end)}" for end in ends)
+
+    def expand(self, name: str, values: pd.Categorical, state: State) -> Made:
+        return zip(state[1], contrasts(values, state[0], self.args["one_hot"]), strict=True)
+
+    def report(self, state: State) -> Report:
+        return {"columns": list(state[0] if self.args["one_hot"] else state[0][1:])}
+
+
+class Integer(Columnwise):
+    name = "integer"
+    kinds = ("nominal", "numeric", "logical")
+    checks: ClassVar = {"zero_based": flag}
+
+    def learn_column(self, name: str, values: Values, train: Training) -> State:
+        if isinstance(values, pd.Categorical):
+            return levels_of(values)
+        distinct = np.unique(as_floats(values))
+        return distinct[~np.isnan(distinct)]
+
+    def apply_column(self, name: str, values: Values, state: State) -> Floats:
+        if isinstance(values, pd.Categorical):
+            return spread(values, self._numbers(locate(values.categories.tolist(), state), state))
+        values = as_floats(values)
+        numbers = self._numbers(pd.Index(state).get_indexer(pd.Index(values)), state)
+        return np.where(np.isnan(values), np.nan, numbers)
+
+    def _numbers(self, places: Any, known: State) -> Floats:
+        first, unseen = (0.0, len(known)) if self.args["zero_based"] else (1.0, 0)
+        return np.where(np.less(places, 0), unseen, np.add(places, first))
+
+    def takes_unseen(self, name: str, state: State) -> bool:
+        return True
+
+    def report(self, state: State) -> Report:
+        return {"value": list(state), "integer": self._numbers(range(len(state)), state).tolist()}
+
+
+class Hash(Expander):
+    name = "dummy_hash"
+    kinds = ("nominal",)
+    checks: ClassVar = {
+        "num_terms": partial(whole, most=MOST_COLUMNS),
+        "signed": flag,
+        "prefix": text,
+    }
+    ranges: ClassVar = {"num_terms": dials.num_hash(), "signed": dials.signed_hash()}
+
+    def expand(self, name: str, values: pd.Categorical, state: State) -> Made:
+        from sklearn.utils import murmurhash3_32
+
+        count, rows = self.args["num_terms"], np.flatnonzero(values.codes >= 0)
+        labels = (label(level).encode(errors="surrogatepass") for level in levels_of(values))
+        hashes = np.fromiter(map(murmurhash3_32, labels), np.int64)[values.codes[rows]]
+        block = np.zeros((count, len(values)))
+        block[np.abs(hashes) % count, rows] = (
+            np.where(hashes < 0, -1, 1) if self.args["signed"] else 1
+        )
+        block[:, values.codes < 0] = np.nan
+        return zip(numbered(f"{self.args['prefix']}_{name}_", count), block, strict=True)
+
+    def takes_unseen(self, name: str, state: State) -> bool:
+        return True
+
+    def report(self, state: State) -> Report:
+        return {"value": self.args["signed"], "num_terms": self.args["num_terms"]}
+
+
+class Regex(Expander):
+    name = "regex"
+    kinds = ("nominal",)
+    options = KEEPING
+    checks: ClassVar = {"result": text, "ignore_case": flag}
+
+    def learn(self, x: Columns, train: Training) -> State:
+        if len(x) > 1:
+            raise SpecError(f"step_regex() takes one column, not {len(x)}. Add a step for each.")
+        return super().learn(x, train)
+
+    def expand(self, name: str, values: pd.Categorical, state: State) -> Made:
+        pattern = re.compile(self.args["pattern"], re.IGNORECASE * self.args["ignore_case"])
+        found = [pattern.search(label(level)) is not None for level in levels_of(values)]
+        return [(self.args["result"], spread(values, np.array(found, dtype=float), gap=0))]
+
+    def takes_unseen(self, name: str, state: State) -> bool:
+        return True
+
+    def report(self, state: State) -> Report:
+        return {"result": self.args["result"]}
+
+
+def step_dummy(
+    recipe: R,
+    /,
+    *columns: Selection,
+    one_hot: bool = False,
+    sparse: str = "auto",
+    **options: Unpack[MakerOptions],
+) -> R:
+    """Replace each nominal column with a 0/1 column, `<column>_<level>`, for each level.
+
+    The first level gets none, unless `one_hot`. Ordered levels get polynomial contrasts.
+    `sparse` may be `"auto"` or `"no"`, which give the same numbers: an engine picks its storage.
+    """
+    return recipe.with_operation(Dummy.of(columns, options, one_hot=one_hot, sparse=sparse))
+
+
+def step_integer(
+    recipe: R, /, *columns: Selection, zero_based: bool = False, **options: Unpack[Options]
+) -> R:
+    """Number each column's training values in order, from 1, with 0 for an unseen one.
+
+    If `zero_based`, they count from 0 and an unseen value comes after the last.
+    """
+    return recipe.with_operation(Integer.of(columns, options, zero_based=zero_based))
+
+
+def step_dummy_hash(
+    recipe: R,
+    /,
+    *columns: Selection,
+    num_terms: int | Tune = 32,
+    signed: bool | Tune = True,
+    prefix: str = "dummyhash",
+    **options: Unpack[MakerOptions],
+) -> R:
+    """Hash each nominal column's levels, seen or not, into `num_terms` columns of 0 and ±1."""
+    step = Hash.of(columns, options, num_terms=num_terms, signed=signed, prefix=prefix)
+    return recipe.with_operation(step)
+
+
+def step_regex(
+    recipe: R,
+    /,
+    *columns: Selection,
+    pattern: str = ".",
+    result: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    **common: Unpack[MakerOptions],
+) -> R:
+    """Add a 0/1 column, called `result`, for whether a text column matches a `pattern`.
+
+    `options` takes `ignore_case` and `fixed` (the pattern is plain text).
+    """
+    given = settings(options, ignore_case=False, fixed=False)
+    if result is None:
+        result = re.sub(r"[^\w.]", ".", re.sub(r"^(?![^\W\d_]|\.)", "X", text("pattern", pattern)))
+    pattern = re.escape(pattern) if flag("fixed", given.pop("fixed")) else text("pattern", pattern)
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise SpecError(f"`pattern` {pattern!r} is not a regular expression: {error}.") from error
+    return recipe.with_operation(Regex.of(columns, common, pattern=pattern, result=result, **given))

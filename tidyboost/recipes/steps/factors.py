@@ -1,0 +1,258 @@
+"""Make levels, and pool, add or reorder them.
+
+New data may bring levels that training lacked, in any place among its categories. So these steps
+go by label, and pass on the levels for which they have no use.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import compress
+from typing import Any, ClassVar, Unpack
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.arguments import flag, number
+from tidyboost.data.columns import Floats, Values
+from tidyboost.data.levels import GAP, UNSEEN, Level, from_codes, levels_of, locate, recode
+from tidyboost.data.selectors import Selection
+from tidyboost.errors import DataError, FitError, SpecError, did_you_mean, listing, warn
+from tidyboost.params import dials
+from tidyboost.params.placeholders import Tune
+from tidyboost.recipes.checks import listed, optional, text
+from tidyboost.recipes.operation import Columnwise, Options, R, Report, State
+from tidyboost.recipes.statistics import tally
+from tidyboost.recipes.training import Training
+
+
+def relabeled(
+    values: pd.Categorical, levels: Sequence[Level], ordered: bool, rest: int | None = None
+) -> pd.Categorical:
+    """A column on these levels. Any other goes to the position `rest`, or else after them."""
+    found, levels = values.categories.tolist(), list(levels)
+    codes = locate(found, levels)
+    for position, code in enumerate(codes):
+        if code == UNSEEN and rest is None:
+            codes[position] = len(levels)
+            levels.append(found[position])
+        elif code == UNSEEN and rest is not None:
+            codes[position] = rest
+    return from_codes(recode(values.codes, codes), levels, ordered)
+
+
+class Novel(Columnwise):
+    """The state is the levels that come out, with the step's own last."""
+
+    name = "novel"
+    kinds = ("nominal",)
+    argument: ClassVar[str] = "new_level"
+    checks: ClassVar = {"new_level": text}
+
+    def with_own_level(self, name: str, levels: Sequence[Level]) -> tuple[Level, ...]:
+        if (own := self.args[self.argument]) in levels:
+            raise DataError(
+                f"Column {name!r} already has the level {own!r}, which {self.call} would add. "
+                f"Choose another with `{self.argument}`."
+            )
+        return (*levels, own)
+
+    def learn_column(self, name: str, values: pd.Categorical, train: Training) -> State:
+        return self.with_own_level(name, levels_of(values))
+
+    def apply_column(self, name: str, values: pd.Categorical, state: State) -> Values:
+        return relabeled(values, state, bool(values.ordered), len(state) - 1)
+
+    def takes_unseen(self, name: str, state: State) -> bool:
+        return True
+
+    def report(self, state: State) -> Report:
+        return {"value": state[-1]}
+
+
+class Unknown(Novel):
+    name = "unknown"
+    reads_levels = True
+
+    def apply_column(self, name: str, values: pd.Categorical, state: State) -> Values:
+        values = relabeled(values, state, bool(values.ordered))
+        codes = np.append(np.arange(len(values.categories)), len(state) - 1)[values.codes]
+        return pd.Categorical.from_codes(codes, dtype=values.dtype, validate=False)
+
+    def takes_unseen(self, name: str, state: State) -> bool:
+        return False
+
+
+class Other(Novel):
+    """The state is the levels that are kept, and whether any were pooled."""
+
+    name = "other"
+    argument = "other"
+    checks: ClassVar = {"threshold": partial(number, least=0), "other": text}
+    ranges: ClassVar = {"threshold": dials.threshold((0, 0.1))}
+
+    def learn_column(self, name: str, values: pd.Categorical, train: Training) -> State:
+        counts, threshold = tally(values, train.counts), self.args["threshold"]
+        if threshold > 1 and threshold % 1:
+            raise SpecError(
+                f"`threshold` must be a share below 1 or a whole count, not {threshold}."
+            )
+        rare = (counts / counts.sum() if threshold < 1 else counts) < threshold
+        if not rare.any():
+            return levels_of(values), False
+        rare[counts.argmax()] = False
+        return self.with_own_level(name, list(compress(levels_of(values), ~rare)))[:-1], True
+
+    def apply_column(self, name: str, values: pd.Categorical, state: State) -> Values:
+        kept, pooled = state
+        return (
+            relabeled(values, (*kept, self.args["other"]), False, len(kept)) if pooled else values
+        )
+
+    def takes_unseen(self, name: str, state: State) -> bool:
+        return bool(state[name][1])
+
+    def report(self, state: State) -> Report:
+        return {"retained": list(state[0])}
+
+
+class Relevel(Columnwise):
+    name = "relevel"
+    kinds = ("nominal",)
+    declares = True
+
+    def learn_column(self, name: str, values: pd.Categorical, train: Training) -> State:
+        levels, wanted = list(levels_of(values)), self.args["ref_level"]
+        if values.ordered:
+            raise DataError(
+                f"The levels of {name!r} are ordered, so step_relevel() cannot move one."
+            )
+        if (first := locate([wanted], levels)[0]) == UNSEEN:
+            raise DataError(
+                f"`ref_level` is {wanted!r}, but the training levels of {name!r} are "
+                f"{listing(levels)}.{did_you_mean(wanted, levels)}"
+            )
+        return (levels.pop(first), *levels)
+
+    def apply_column(self, name: str, values: pd.Categorical, state: State) -> Values:
+        return relabeled(values, state, False)
+
+    def report(self, state: State) -> Report:
+        return {"value": state[0]}
+
+
+class StringToFactor(Columnwise):
+    name = "string2factor"
+    kinds = ("nominal",)
+    declares = True
+    checks: ClassVar = {"levels": optional(listed), "ordered": flag}
+
+    def learn_column(self, name: str, values: pd.Categorical, train: Training) -> State:
+        levels = self.args["levels"] or levels_of(values)
+        found = list(compress(levels_of(values), tally(values)))
+        if absent := list(compress(found, np.equal(locate(found, levels), UNSEEN))):
+            raise DataError(f"Column {name!r} holds {listing(absent)}. Add that to `levels`.")
+        return levels, self.args["ordered"] or bool(values.ordered)
+
+    def apply_column(self, name: str, values: pd.Categorical, state: State) -> Values:
+        moved = relabeled(values, *state)
+        return moved if (moved.codes >= len(state[0])).any() else relabeled(moved, *state, GAP)
+
+    def report(self, state: State) -> Report:
+        return {"ordered": state[1]}
+
+
+class NumberToFactor(Columnwise):
+    name = "num2factor"
+    kinds = ("numeric",)
+    declares = True
+    checks: ClassVar = {"levels": listed, "ordered": flag}
+
+    def learn_column(self, name: str, values: Floats, train: Training) -> State:
+        if problem := self._places(name, values)[1]:
+            raise DataError(f"{problem} Give a `transform`, such as lambda x: x + 1.")
+
+    def apply_column(self, name: str, values: Floats, state: State) -> Values:
+        codes, problem = self._places(name, values)
+        if problem:
+            warn(f"{problem} Those rows are treated as missing.")
+        return from_codes(codes, self.args["levels"], self.args["ordered"])
+
+    def _places(self, name: str, values: Floats) -> tuple[Values, str | None]:
+        count, transform = len(self.args["levels"]), self.args["transform"]
+        try:
+            places = transform(values.copy()) if transform and len(values) else values
+            places = np.asarray(places, dtype=float).reshape(len(values))
+        except Exception as error:
+            raise FitError(f"The `transform` of step_num2factor() failed: {error!r}") from error
+        valid = np.isin(places, np.arange(1, count + 1))
+        strays = np.unique(places[~valid & ~np.isnan(places)]).tolist()
+        problem = f"step_num2factor() needs the numbers 1 to {count} in {name!r}, not "
+        codes = np.where(valid, places - 1, GAP).astype(np.int32)
+        return codes, f"{problem}{listing(strays, 3)}." if strays else None
+
+    def report(self, state: State) -> Report:
+        return {"ordered": self.args["ordered"]}
+
+
+def step_other(
+    recipe: R,
+    /,
+    *columns: Selection,
+    threshold: float | Tune = 0.05,
+    other: str = "other",
+    **options: Unpack[Options],
+) -> R:
+    """Pool rare levels into one called `other`. If any are pooled, unseen levels join them.
+
+    `threshold` is the share of the rows that a level needs, or from 1 upwards their number.
+    """
+    return recipe.with_operation(Other.of(columns, options, threshold=threshold, other=other))
+
+
+def step_novel(
+    recipe: R, /, *columns: Selection, new_level: str = "new", **options: Unpack[Options]
+) -> R:
+    """Add a level for all values that training never saw."""
+    return recipe.with_operation(Novel.of(columns, options, new_level=new_level))
+
+
+def step_unknown(
+    recipe: R, /, *columns: Selection, new_level: str = "unknown", **options: Unpack[Options]
+) -> R:
+    """Add a level for missing values."""
+    return recipe.with_operation(Unknown.of(columns, options, new_level=new_level))
+
+
+def step_relevel(
+    recipe: R, /, *columns: Selection, ref_level: Level, **options: Unpack[Options]
+) -> R:
+    """Move one level to the front, where it is the reference of `step_dummy`, or the event."""
+    return recipe.with_operation(Relevel.of(columns, options, ref_level=ref_level))
+
+
+def step_string2factor(
+    recipe: R,
+    /,
+    *columns: Selection,
+    levels: Sequence[Level] | None = None,
+    ordered: bool = False,
+    **options: Unpack[Options],
+) -> R:
+    """Declare the levels of text columns: these `levels`, or else those found, sorted."""
+    return recipe.with_operation(
+        StringToFactor.of(columns, options, levels=levels, ordered=ordered)
+    )
+
+
+def step_num2factor(
+    recipe: R,
+    /,
+    *columns: Selection,
+    levels: Sequence[Level],
+    transform: Callable[[Floats], Any] | None = None,
+    ordered: bool = False,
+    **options: Unpack[Options],
+) -> R:
+    """Turn the numbers 1, 2, ... into `levels`. `transform` maps a column to such numbers first."""
+    step = NumberToFactor.of(columns, options, levels=levels, transform=transform, ordered=ordered)
+    return recipe.with_operation(step)

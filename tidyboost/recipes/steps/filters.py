@@ -1,0 +1,185 @@
+"""Remove columns."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import compress
+from typing import ClassVar, Literal, Unpack
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.arguments import number, one_of, proportion
+from tidyboost.data.columns import Columns, Floats, Values
+from tidyboost.data.selectors import Selection
+from tidyboost.params import dials
+from tidyboost.params.placeholders import Tune
+from tidyboost.recipes.operation import Dropper, Operation, Options, R, State
+from tidyboost.recipes.statistics import complete, stacked, tally
+from tidyboost.recipes.training import Training
+
+
+class Remove(Dropper):
+    name = "rm"
+
+    def learn(self, x: Columns, train: Training) -> State:
+        return tuple(x)
+
+
+class Select(Dropper):
+    name = "select"
+
+    def learn(self, x: Columns, train: Training) -> State:
+        return tuple(name for name in train.columns if name not in x)
+
+    def tidy(self, columns: Sequence[str], state: State) -> pd.DataFrame:
+        return Operation.tidy(self, columns, state)
+
+
+class Constant(Dropper):
+    name = "zv"
+
+    def learn(self, x: Columns, train: Training) -> State:
+        return tuple(name for name, values in x.items() if not _varies(values))
+
+
+class NearlyConstant(Dropper):
+    name = "nzv"
+    checks: ClassVar = {
+        "freq_cut": partial(number, least=0),
+        "unique_cut": partial(number, least=0, most=100),
+    }
+    ranges: ClassVar = {"freq_cut": dials.freq_cut(), "unique_cut": dials.unique_cut()}
+
+    def learn(self, x: Columns, train: Training) -> State:
+        rows = len(train) if train.counts is None else train.counts.sum()
+
+        def lopsided(values: Values) -> bool:
+            counts = tally(values, train.counts)
+            if (distinct := np.count_nonzero(counts)) < 2:
+                return True
+            second, first = np.sort(counts)[-2:]
+            few = 100 * distinct / rows <= self.args["unique_cut"]
+            return bool(few and first / second > self.args["freq_cut"])
+
+        return tuple(name for name, values in x.items() if lopsided(values))
+
+
+class Correlated(Dropper):
+    name = "corr"
+    kinds = ("numeric", "logical")
+    finite = True
+    checks: ClassVar = {
+        "threshold": partial(proportion, zero=True, one=True),
+        "method": partial(one_of, options=("pearson", "spearman", "kendall")),
+    }
+    ranges: ClassVar = {"threshold": dials.threshold()}
+
+    def learn(self, x: Columns, train: Training) -> State:
+        if len(x) < 2:
+            return ()
+        matrix, method = stacked(x, len(train)), self.args["method"]
+        if method == "pearson":
+            found = _pearson(matrix, train.counts)
+        else:
+            found = pd.DataFrame(matrix.T).corr(method).to_numpy()
+        sizes = np.abs(np.nan_to_num(found, posinf=0, neginf=0)).clip(max=1)
+        np.fill_diagonal(sizes, 1)
+        # Of each pair, the column goes that is more like all the others; in a tie, the first.
+        typical = sizes.mean(axis=0).round(13)
+        first, second = np.nonzero(np.triu(sizes > self.args["threshold"], 1))
+        gone = np.where(typical[second] > typical[first], second, first)
+        return tuple(compress(x, np.isin(range(len(x)), gone)))
+
+
+class Dependent(Dropper):
+    name = "lincomb"
+    kinds = ("numeric", "logical")
+    finite = True
+
+    def learn(self, x: Columns, train: Training) -> State:
+        if not x:
+            return ()
+        # R has the columns' lengths and angles, in no more rows than there are columns.
+        columns = np.linalg.qr(complete(x, self.call).T, mode="r").T
+        basis, rank, gone = np.empty_like(columns), 0, []
+        for name, column in zip(x, columns, strict=True):
+            rest = column
+            for _ in range(2):  # the second pass removes the first one's rounding error
+                rest = rest - (basis[:rank] @ rest) @ basis[:rank]
+            if (length := np.linalg.norm(rest)) <= 1e-7 * np.linalg.norm(column):
+                gone.append(name)
+            else:
+                basis[rank], rank = rest / length, rank + 1
+        return tuple(gone)
+
+
+def _varies(values: Values) -> bool:
+    if isinstance(values, np.ndarray):
+        return bool(np.fmin.reduce(values) < np.fmax.reduce(values))
+    return bool(np.count_nonzero(tally(values)) > 1)
+
+
+def _pearson(matrix: Floats, counts: Floats | None) -> Floats:
+    """The correlations of a matrix's rows, each pair over the places that both have."""
+    holes = np.isnan(matrix)
+    # Measuring from one of its own values makes a constant exactly 0, with no correlation.
+    matrix -= matrix[np.arange(len(matrix)), holes.argmin(axis=1), None]
+    if counts is None and not holes.any():
+        return np.corrcoef(matrix)
+    matrix[holes] = 0
+    weights = ~holes * (1.0 if counts is None else counts)
+    rows, sums = weights @ ~holes.T, matrix @ weights.T
+    squares = matrix**2 @ weights.T - sums**2 / rows
+    products = (matrix * weights) @ matrix.T - sums * sums.T / rows
+    return np.asarray(products / np.sqrt(squares * squares.T))
+
+
+def step_rm(recipe: R, /, *columns: Selection, **options: Unpack[Options]) -> R:
+    """Remove columns."""
+    return recipe.with_operation(Remove.of(columns, options))
+
+
+def step_select(recipe: R, /, *columns: Selection, **options: Unpack[Options]) -> R:
+    """Keep only these columns, in this order. For a model, include `all_outcomes()`."""
+    return recipe.with_operation(Select.of(columns, options))
+
+
+def step_zv(recipe: R, /, *columns: Selection, **options: Unpack[Options]) -> R:
+    """Remove columns that have one value only in training."""
+    return recipe.with_operation(Constant.of(columns, options))
+
+
+def step_nzv(
+    recipe: R,
+    /,
+    *columns: Selection,
+    freq_cut: float | Tune = 95 / 5,
+    unique_cut: float | Tune = 10,
+    **options: Unpack[Options],
+) -> R:
+    """Remove columns that are constant or nearly so.
+
+    Nearly so means that the commonest value is over `freq_cut` times as common as the next, and
+    that the distinct values number at most `unique_cut` percent of the rows.
+    """
+    step = NearlyConstant.of(columns, options, freq_cut=freq_cut, unique_cut=unique_cut)
+    return recipe.with_operation(step)
+
+
+def step_corr(
+    recipe: R,
+    /,
+    *columns: Selection,
+    threshold: float | Tune = 0.9,
+    method: Literal["pearson", "spearman", "kendall"] = "pearson",
+    **options: Unpack[Options],
+) -> R:
+    """Remove one of each pair of columns whose absolute correlation is above `threshold`."""
+    return recipe.with_operation(
+        Correlated.of(columns, options, threshold=threshold, method=method)
+    )
+
+
+def step_lincomb(recipe: R, /, *columns: Selection, **options: Unpack[Options]) -> R:
+    """Remove each column that is a linear combination of those before it."""
+    return recipe.with_operation(Dependent.of(columns, options))

@@ -1,0 +1,159 @@
+"""Mark holidays, under the names that R's timeDate gives them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import date, timedelta
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.arguments import one_of
+from tidyboost.data.columns import Values
+from tidyboost.data.selectors import Selection
+from tidyboost.errors import SpecError
+from tidyboost.recipes.checks import listed, text
+from tidyboost.recipes.operation import Made, MakerOptions, R, Report, State
+from tidyboost.recipes.steps.dates import Calendar
+
+_MON, _TUE, _THU, _SUN = 0, 1, 3, 6
+
+# A number is days from Easter. A pair is a month and day; a third entry is the weekday, on or
+# after that date, on which the holiday falls.
+_NAMES_BY_RULE: dict[Any, str] = {
+    -63: "Septuagesima",
+    -49: "Quinquagesima",
+    -46: "AshWednesday",
+    -7: "PalmSunday",
+    -2: "GoodFriday USGoodFriday",
+    0: "Easter EasterSunday",
+    1: "EasterMonday",
+    35: "RogationSunday",
+    39: "Ascension CHAscension DEAscension FRAscension",
+    49: "Pentecost",
+    50: "PentecostMonday",
+    56: "TrinitySunday",
+    60: "CorpusChristi DECorpusChristi",
+    (1, 1): "NewYearsDay SolemnityOfMary USNewYearsDay",
+    (1, 2): "CHBerchtoldsDay",
+    (1, 6): "Epiphany ITEpiphany",
+    (1, 15, _MON): "USMLKingsBirthday",
+    (1, 20): "USInaugurationDay",
+    (2, 2): "PresentationOfLord",
+    (2, 12): "USLincolnsBirthday",
+    (2, 15, _MON): "CAFamilyDay USPresidentsDay",
+    (2, 22): "USWashingtonsBirthday",
+    (3, 1, _MON): "USCPulaskisBirthday",
+    (3, 8): "InternationalWomensDay",
+    (3, 25): "Annunciation",
+    (4, 25): "ITLiberationDay",
+    (5, 1): "LaborDay",
+    (5, 1, _MON): "GBEarlyMayBankHoliday",
+    (5, 8): "FRFetDeLaVictoire1945",
+    (5, 18, _MON): "CAVictoriaDay",
+    (5, 25, _MON): "GBSpringBankHoliday USMemorialDay",
+    (5, 30): "USDecorationMemorialDay",
+    (6, 19): "USJuneteenthNationalIndependenceDay",
+    (7, 1): "CACanadaDay",
+    (7, 4): "USIndependenceDay",
+    (7, 14): "FRBastilleDay",
+    (8, 1): "CHConfederationDay",
+    (8, 1, _MON): "CACivicProvincialHoliday",
+    (8, 6): "TransfigurationOfLord",
+    (8, 15): "AssumptionOfMary FRAssumptionVirginMary ITAssumptionOfVirginMary",
+    (8, 25, _MON): "GBSummerBankHoliday",
+    (9, 1, _MON): "CALabourDay USLaborDay",
+    (9, 8): "BirthOfVirginMary",
+    (9, 8, _MON): "CHKnabenschiessen",
+    (9, 14): "CelebrationOfHolyCross",
+    (9, 29): "MassOfArchangels",
+    (10, 3): "DEGermanUnity",
+    (10, 8, _MON): "CAThanksgivingDay USColumbusDay",
+    (11, 1): "AllSaints FRAllSaints ITAllSaints",
+    (11, 2): "AllSouls",
+    (11, 2, _TUE): "USElectionDay",
+    (11, 11): "CaRemembranceDay FRArmisticeDay USVeteransDay",
+    (11, 20, _SUN): "ChristTheKing",
+    (11, 22, _THU): "USThanksgivingDay",
+    (11, 27, _SUN): "Advent1st",
+    (12, 4, _SUN): "Advent2nd",
+    (12, 7): "ITStAmrose",
+    (12, 8): "ITImmaculateConception",
+    (12, 11, _SUN): "Advent3rd",
+    (12, 18, _SUN): "Advent4th",
+    (12, 24): "ChristmasEve DEChristmasEve",
+    (12, 25): "ChristmasDay USChristmasDay",
+    (12, 26): "BoxingDay",
+    (12, 31): "DENewYearsEve",
+}
+_RULES = {name: rule for rule, names in _NAMES_BY_RULE.items() for name in names.split()}
+_MOVED = {
+    "GBEarlyMayBankHoliday": {1995: (5, 8), 2020: (5, 8)},
+    "GBSpringBankHoliday": {2002: (6, 4), 2012: (6, 4), 2022: (6, 2)},
+}
+_SINCE = {"USJuneteenthNationalIndependenceDay": 2021}
+
+
+class Holiday(Calendar):
+    """`holidays` maps each name to the user's own days, or to None for a built-in rule."""
+
+    name = "holiday"
+
+    def expand(self, name: str, values: Values, state: State) -> Made:
+        codes, days = pd.factorize(_days(values))
+        years = [
+            year for year in np.unique(pd.DatetimeIndex(days).year).tolist() if 0 < year < 9999
+        ]
+        for holiday, own in self.args["holidays"].items():
+            dates = own or [_date(holiday, y) for y in years if y >= _SINCE.get(holiday, 0)]
+            found = np.isin(days, np.array(dates, "M8[D]"))
+            yield f"{name}_{holiday}", np.append(found, np.nan)[codes]
+
+    def report(self, state: State) -> Report:
+        return {"holiday": list(self.args["holidays"])}
+
+
+def _days(values: Values) -> Values:
+    return values.tz_localize(None).to_numpy().astype("M8[D]").astype("M8[s]")
+
+
+def _date(holiday: str, year: int) -> date:
+    from dateutil.easter import easter
+
+    rule = _MOVED.get(holiday, {}).get(year, _RULES[holiday])
+    if isinstance(rule, int):
+        return easter(year) + timedelta(rule)
+    day = date(year, *rule[:2])
+    return day + timedelta((rule[2] - day.weekday()) % 7) if rule[2:] else day
+
+
+def _own_days(name: str, given: Any) -> tuple[str, ...]:
+    try:
+        moments = pd.to_datetime(list(listed(name, given))).array
+    except (ValueError, TypeError) as error:
+        raise SpecError(f"The holiday {name!r} must be a list of dates: {error}") from error
+    return tuple(map(str, _days(moments).astype("M8[D]")))
+
+
+def list_holidays(prefix: str = "") -> list[str]:
+    """The names that `step_holiday` knows; with `"US"`, `"GB"` and so on, one country's."""
+    return sorted(name for name in _RULES if name.startswith(text("prefix", prefix)))
+
+
+def step_holiday(
+    recipe: R,
+    /,
+    *columns: Selection,
+    holidays: str | Sequence[str] | Mapping[str, Iterable[Any]] = (
+        "LaborDay",
+        "NewYearsDay",
+        "ChristmasDay",
+    ),
+    **options: Unpack[MakerOptions],
+) -> R:
+    """Add a 0/1 column for each holiday: names from `list_holidays()`, or `{name: dates}`."""
+    known: dict[str, tuple[str, ...] | None]
+    if isinstance(holidays, Mapping):
+        known = {str(name): _own_days(str(name), days) for name, days in holidays.items()}
+    else:
+        known = {one_of("holidays", name, _RULES): None for name in listed("holidays", holidays)}
+    return recipe.with_operation(Holiday.of(columns, options, holidays=known))

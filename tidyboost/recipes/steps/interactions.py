@@ -1,0 +1,142 @@
+"""Multiply columns together."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from itertools import product
+from typing import Any, ClassVar, Unpack
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.data import selectors
+from tidyboost.data.columns import Columns, as_floats
+from tidyboost.data.expressions import Token, tokens
+from tidyboost.data.formulas import read_terms, split_formula
+from tidyboost.data.frames import free_name
+from tidyboost.data.levels import label, levels_of
+from tidyboost.data.selectors import Selector, as_selectors
+from tidyboost.errors import FormulaError, did_you_mean
+from tidyboost.recipes.checks import text
+from tidyboost.recipes.operation import KEEPING, Made, Maker, MakerOptions, R, State
+from tidyboost.recipes.steps.dummies import contrasts, refuse_many
+from tidyboost.recipes.training import Training
+
+_SELECTORS: dict[str, Callable[..., Selector]] = {
+    name: function
+    for name, function in vars(selectors).items()
+    if getattr(function, "__annotations__", {}).get("return") is Selector
+}
+
+
+class Interact(Maker):
+    """`algebra` has a `{}` for each selector. The state is the terms, and the levels in them."""
+
+    name = "interact"
+    kinds = ("numeric", "nominal", "logical")
+    options = KEEPING
+    reads_levels = True
+    checks: ClassVar = {"sep": text}
+
+    def terms(self) -> list[str]:
+        return [repr(self.args["terms"])]
+
+    def learn(self, x: Columns, train: Training) -> State:
+        groups = [list(self.resolve(train, [selector])) for selector in self.selectors]
+        # A selector that finds nothing stands for a column whose terms are then left out.
+        nothing = free_name("none", x)
+        sums = ["+".join(map(_quoted, group or [nothing])) for group in groups]
+        formula = "~" + self.args["algebra"].format(*(f"({each})" for each in sums))
+        products = read_terms(formula, [*x, nothing]).products
+        terms = tuple(term for term in products if len(term) > 1 and nothing not in term)
+        used = dict.fromkeys(name for term in terms for name in term)
+        levels = {n: levels_of(x[n]) for n in used if isinstance(x[n], pd.Categorical)}
+        widths = [math.prod(len(levels[n]) - 1 for n in term if n in levels) for term in terms]
+        if terms:
+            refuse_many(sum(widths), self.call, ":".join(terms[np.argmax(widths)]))
+        return {"terms": terms, "columns": tuple(used), "levels": levels}
+
+    def reads(self, x: Columns, state: State) -> Iterable[str]:
+        return tuple(state["columns"])
+
+    def removes(self, x: Columns, state: State, train: Training) -> Iterable[str]:
+        return () if self.keep_original_cols else self.reads(x, state)
+
+    def apply(self, x: Columns, state: State, rows: int) -> Made:
+        parts: dict[str, list[tuple[str, Any]]] = {}
+        for name, values in x.items():
+            if (levels := state["levels"].get(name)) is None:
+                parts[name] = [(name, as_floats(values))]
+                continue
+            ends = range(1, len(levels)) if values.ordered else levels[1:]
+            names = [name + label(end) for end in ends]
+            parts[name] = list(zip(names, contrasts(values, levels), strict=True))
+        for term in state["terms"]:
+            for chosen in product(*(parts[name] for name in reversed(term))):
+                labels, (first, *others) = zip(*reversed(chosen), strict=True)
+                yield self.args["sep"].join(labels), math.prod(others, start=first)
+
+    def tidy(self, columns: Sequence[str], state: State) -> pd.DataFrame:
+        return super().tidy([":".join(term) for term in state["terms"]], state)
+
+
+def _quoted(name: str) -> str:
+    return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
+
+
+def _read(terms: str) -> tuple[str, list[Selector]]:
+    """A formula's algebra, and the selector that each of its variables stands for."""
+    outcome, algebra, variables = split_formula(_without_calls(terms, calls := {}))
+    if outcome is not None:
+        raise FormulaError(f"{terms!r} has an outcome. Write only the right side: '~ a:b'.")
+    found = [calls.get(str(name)) or as_selectors(str(name))[0] for name in variables]
+    slots = {f"v{at}": f"{{{at}}}" for at in range(len(found))}
+    if "." in algebra.split():
+        slots["."] = f"{{{len(found)}}}"
+        found.append(selectors.all_predictors())
+    return " ".join(slots.get(word, word) for word in algebra.split()), found
+
+
+def _without_calls(terms: str, calls: dict[str, Selector]) -> str:
+    """The formula with each call of a selector as a quoted name, which goes into `calls`."""
+    pieces, words = list(tokens(terms)), []
+    while pieces:
+        piece = pieces.pop(0)
+        if piece.kind != "name" or [p.value for p in pieces[:1]] != ["("]:
+            words.append(terms[piece.start : piece.end])
+            continue
+        arguments = _arguments(pieces)
+        try:
+            selector = _SELECTORS[piece.value](*arguments)  # type: ignore[misc]
+        except (KeyError, TypeError) as error:
+            raise FormulaError(
+                f"Cannot use {piece.value}() in {terms!r}.{did_you_mean(piece.value, _SELECTORS)} "
+                "A term is a column, or a selector of quoted text. Compute others with "
+                "step_mutate() first."
+            ) from error
+        calls[repr(selector)] = selector
+        words.append(_quoted(repr(selector)))
+    return " ".join(words if "~" in words else ["~", *words])
+
+
+def _arguments(pieces: list[Token]) -> list[str] | None:
+    """Take a call's brackets off the front, and give the texts in them, if that is all they hold."""
+    depth, inside = 0, []
+    while pieces:
+        inside.append(piece := pieces.pop(0))
+        depth += (piece[:2] == ("mark", "(")) - (piece[:2] == ("mark", ")"))
+        if not depth:
+            plain = all(p.kind == "text" or p.value in ("c", *"()[],") for p in inside)
+            return [p.value for p in inside if p.kind == "text"] if plain else None
+    return None
+
+
+def step_interact(
+    recipe: R, /, terms: str, *, sep: str = "_x_", **options: Unpack[MakerOptions]
+) -> R:
+    """Add the products in a formula's right side, which may use selectors.
+
+    Example:
+        `rec.step_interact("~ area:starts_with('type_') + age:area")`
+    """
+    algebra, found = _read(text("terms", terms))
+    return recipe.with_operation(Interact.of(found, options, terms=terms, algebra=algebra, sep=sep))

@@ -1,0 +1,97 @@
+"""Compute columns from others."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from tidyboost.data.columns import Columns
+from tidyboost.data.expressions import Expression
+from tidyboost.data.schema import Field
+from tidyboost.data.selectors import Selector, any_of
+from tidyboost.recipes.computing import as_formula, call, first_result, mentioned, written
+from tidyboost.recipes.operation import Made, Operation, R, State
+from tidyboost.recipes.own import blank
+from tidyboost.recipes.training import Training
+
+
+class Mutate(Operation):
+    """For each assignment, the state has its type, the columns it reads, and those that are text."""
+
+    name = "mutate"
+    options: ClassVar = {**Operation.options, "role": "predictor"}
+
+    def terms(self) -> list[str]:
+        return [f"{name}={written(formula)}" for name, formula in self.args["formulas"].items()]
+
+    def mentions(self) -> list[tuple[Selector, ...]]:
+        formulas = self.args["formulas"]
+        return [mentioned(formulas.values()), (any_of(list(formulas)),)]
+
+    def choose(self, train: Training) -> Columns:
+        return dict.fromkeys(self.args["formulas"])
+
+    def fit(self, x: Columns, train: Training) -> tuple[State, Made]:
+        state = {}
+        for name, formula in self.args["formulas"].items():
+            offered = [n for n in train.columns if n in x or "predictor" in train.roles[n]]
+            offered = [n for n in offered if n == name or "outcome" not in train.roles[n]]
+            values, text, read = first_result(formula, train, offered, f"step_mutate({name}=)")
+            state[name] = Field.of(values, text=text), read, train.text.intersection(read)
+            train = replace(
+                train,
+                columns=train.columns | {name: values},
+                roles={name: (self.role,)} | train.roles,
+                text=train.text | {name} if text else train.text - {name},
+            )
+        return state, [(name, train.columns[name]) for name in state]
+
+    def reads(self, x: Columns, state: State) -> Iterable[str]:
+        return dict.fromkeys(name for _, read, _ in state.values() for name in read)
+
+    def apply(self, x: Columns, state: State, rows: int) -> Made:
+        x = dict(x)
+        for name, formula in self.args["formulas"].items():
+            field, read, text = state[name]
+            if any(source not in x for source in read):
+                x.pop(name, None)
+                continue
+            if not rows:
+                values = blank(name, field, 0)
+            elif isinstance(formula, Expression):
+                values = formula.evaluate(x, rows)
+            else:
+                values = call(formula, {n: x[n] for n in read}, text, rows, f"step_mutate({name}=)")
+            x[name] = field.conform(name, values)
+            yield name, x[name]
+
+    def text_in(self, made: Columns, state: State, train: Training) -> Iterable[str]:
+        return [name for name, (field, _, _) in state.items() if field.text]
+
+    def tidy(self, columns: Sequence[str], state: State) -> pd.DataFrame:
+        formulas = self.args["formulas"].values()
+        texts = [f.text if isinstance(f, Expression) else written(f) for f in formulas]
+        return pd.DataFrame({"terms": columns, "value": texts})
+
+
+def step_mutate(
+    recipe: R,
+    /,
+    *,
+    role: str = "predictor",
+    skip: bool = False,
+    id: str | None = None,
+    **columns: str | Callable[[pd.DataFrame], Any],
+) -> R:
+    """Add or replace columns, in order. Each is an expression, or a function of the frame.
+
+    Nothing is learned, so compute each row from that row alone: a mean in a function would be
+    that of whichever batch is baked.
+
+    Example:
+        `rec.step_mutate(ratio="cement / water", initial=lambda d: d["name"].str[0])`
+    """
+    formulas = {name: as_formula(given) for name, given in columns.items()}
+    options = {"role": role, "skip": skip, "id": id}
+    return recipe.with_operation(Mutate.of((), options, formulas=formulas))

@@ -1,0 +1,216 @@
+"""Drop or add training rows."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, ClassVar, Unpack
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.arguments import positive, whole
+from tidyboost.data.columns import Columns, Ints, gaps, kind_of
+from tidyboost.data.selectors import Selection, Selector, everything
+from tidyboost.errors import DataError, SpecError, counted, listing
+from tidyboost.params import dials
+from tidyboost.params.placeholders import Tune
+from tidyboost.recipes.checks import own_seed
+from tidyboost.recipes.computing import Formula, as_formula, first_result, mentioned, written
+from tidyboost.recipes.operation import Options, R, RowStep
+from tidyboost.recipes.statistics import classes_of, complete
+from tidyboost.recipes.training import Training
+from tidyboost.seeds import derive_seed
+
+
+class Omit(RowStep):
+    name = "naomit"
+
+    def rows(self, x: Columns, train: Training) -> Ints:
+        holed = np.zeros(len(train), bool)
+        for values in x.values():
+            holed |= gaps(values)
+        return np.flatnonzero(~holed)
+
+
+class Filter(RowStep):
+    name = "filter"
+
+    def terms(self) -> list[str]:
+        return [written(condition) for condition in self.args["conditions"]]
+
+    def mentions(self) -> list[tuple[Selector, ...]]:
+        return [mentioned(self.args["conditions"])]
+
+    def rows(self, x: Columns, train: Training) -> Ints:
+        kept = np.ones(len(train), bool)
+        for condition in self.args["conditions"]:
+            values, *_ = first_result(condition, train, list(train.columns), self.call)
+            if kind_of(values) != "logical":
+                raise SpecError(f"{written(condition)} in step_filter() must be True or False.")
+            kept &= values.to_numpy(dtype=bool, na_value=False)
+        return np.flatnonzero(kept)
+
+    def tidy(self, columns: Any, state: Any) -> pd.DataFrame:
+        return super().tidy(self.terms(), state)
+
+
+class Balance(RowStep):
+    """A step that evens out the classes of one column. Rows with no class are kept as they are."""
+
+    kinds = ("nominal", "logical", "numeric")
+
+    def classes(self, x: Columns) -> dict[Any, Ints]:
+        """The rows of each class that has any."""
+        if len(x) != 1:
+            raise SpecError(f"{self.call} takes one column, the classes, not {listing(x)}.")
+        ((name, values),) = x.items()
+        if kind_of(values) == "numeric" and not _looks_like_classes(values):
+            raise DataError(f"{self.call} needs classes, but {name!r} is a measured quantity.")
+        values = classes_of(values)
+        rows = pd.Series(values).groupby(values, observed=True).indices
+        if not rows:
+            raise DataError(f"{self.call} needs classes, but all of {name!r} is missing.")
+        return {level: np.asarray(found) for level, found in rows.items()}
+
+    def random(self, train: Training) -> np.random.Generator:
+        seed = self.args["seed"]
+        return np.random.default_rng(train.seed if seed is None else derive_seed(seed))
+
+    def shortfalls(self, classes: dict[Any, Ints]) -> dict[Any, int]:
+        """The rows that each class lacks."""
+        goal = int(max(map(len, classes.values())) * self.args["over_ratio"])
+        return {level: goal - len(rows) for level, rows in classes.items() if len(rows) < goal}
+
+
+class Downsample(Balance):
+    name = "downsample"
+    checks: ClassVar = {"under_ratio": positive, "seed": own_seed}
+    ranges: ClassVar = {"under_ratio": dials.under_ratio()}
+
+    def rows(self, x: Columns, train: Training) -> Ints:
+        classes, random = self.classes(x).values(), self.random(train)
+        goal = max(int(min(map(len, classes)) * self.args["under_ratio"]), 1)
+        kept = np.ones(len(train), bool)
+        for rows in classes:
+            kept[random.permutation(rows)[goal:]] = False
+        return np.flatnonzero(kept)
+
+
+class Upsample(Balance):
+    name = "upsample"
+    adds = "copies"
+    checks: ClassVar = {"over_ratio": positive, "seed": own_seed}
+    ranges: ClassVar = {"over_ratio": dials.over_ratio()}
+
+    def rows(self, x: Columns, train: Training) -> Ints:
+        classes, random = self.classes(x), self.random(train)
+        copies = [random.choice(classes[c], count) for c, count in self.shortfalls(classes).items()]
+        return np.concatenate([np.arange(len(train)), *copies])
+
+
+class Smote(Balance):
+    """A synthetic row has the identity, weight and other columns of the row that it starts from."""
+
+    name = "smote"
+    adds = "synthetic"
+    checks: ClassVar = {"over_ratio": positive, "neighbors": whole, "seed": own_seed}
+    ranges: ClassVar = {"over_ratio": dials.over_ratio(), "neighbors": dials.neighbors()}
+
+    def resample(self, x: Columns, train: Training) -> Training:
+        from sklearn.neighbors import NearestNeighbors
+
+        classes, random = self.classes(x), self.random(train)
+        predictors = {n: train.columns[n] for n in train.with_role("predictor") if n not in x}
+        others = [name for name, values in predictors.items() if kind_of(values) != "numeric"]
+        if others or not predictors:
+            raise DataError(
+                f"step_smote() needs numeric predictors, not {listing(others)}. Put step_dummy() "
+                "before it, and turn True and False into numbers with step_integer()."
+            )
+        matrix = complete(predictors, self.call)
+        starts, blocks = [np.arange(len(train))], [matrix]
+        for level, count in self.shortfalls(classes).items():
+            rows = classes[level]
+            if len(rows) <= self.args["neighbors"]:
+                raise DataError(
+                    f"step_smote() needs more rows of class {level!r} than its "
+                    f"{counted(self.args['neighbors'], 'neighbor')}, and has {len(rows)}. Lower "
+                    "`neighbors`, or use step_upsample()."
+                )
+            own = matrix[:, rows]
+            search = NearestNeighbors(n_neighbors=self.args["neighbors"]).fit(own.T)
+            near = search.kneighbors(return_distance=False)
+            start = np.resize(random.permutation(len(rows)), count)
+            end = near[start, random.integers(near.shape[1], size=count)]
+            origins = own[:, start]
+            blocks.append(origins + random.random(count) * (own[:, end] - origins))
+            starts.append(rows[start])
+        rest = {name: values for name, values in train.columns.items() if name not in predictors}
+        grown = replace(train, columns=rest).take(np.concatenate(starts))
+        made = grown.columns | dict(zip(predictors, np.hstack(blocks), strict=True))
+        return replace(grown, columns={name: made[name] for name in train.columns})
+
+
+def _looks_like_classes(values: Any) -> bool:
+    """Whether a numeric column is a few whole numbers."""
+    distinct = pd.unique(values[~np.isnan(values)])
+    return len(distinct) <= 50 and not (distinct % 1).any()
+
+
+def step_naomit(recipe: R, /, *columns: Selection, **options: Unpack[Options]) -> R:
+    """Drop the training rows that have a gap in any of these columns; by default, in any."""
+    return recipe.with_operation(Omit.of(columns or [everything()], options))
+
+
+def step_filter(
+    recipe: R, /, *conditions: str | Callable[[pd.DataFrame], Any], **options: Unpack[Options]
+) -> R:
+    """Keep the training rows that meet every condition: an expression or a function of the frame.
+
+    Example:
+        `rec.step_filter("area < 4000")`
+    """
+    formulas: tuple[Formula, ...] = tuple(map(as_formula, conditions))
+    return recipe.with_operation(Filter.of((), options, conditions=formulas))
+
+
+def step_downsample(
+    recipe: R,
+    /,
+    *columns: Selection,
+    under_ratio: float | Tune = 1,
+    seed: int | None = None,
+    **options: Unpack[Options],
+) -> R:
+    """Drop training rows until no class has over `under_ratio` times those of the rarest."""
+    return recipe.with_operation(
+        Downsample.of(columns, options, under_ratio=under_ratio, seed=seed)
+    )
+
+
+def step_upsample(
+    recipe: R,
+    /,
+    *columns: Selection,
+    over_ratio: float | Tune = 1,
+    seed: int | None = None,
+    **options: Unpack[Options],
+) -> R:
+    """Repeat training rows until each class has `over_ratio` times those of the commonest."""
+    return recipe.with_operation(Upsample.of(columns, options, over_ratio=over_ratio, seed=seed))
+
+
+def step_smote(
+    recipe: R,
+    /,
+    *columns: Selection,
+    over_ratio: float | Tune = 1,
+    neighbors: int | Tune = 5,
+    seed: int | None = None,
+    **options: Unpack[Options],
+) -> R:
+    """As `step_upsample`, with new rows drawn between a row and one of its class's `neighbors`.
+
+    Every predictor must be numeric, with no gaps.
+    """
+    step = Smote.of(columns, options, over_ratio=over_ratio, neighbors=neighbors, seed=seed)
+    return recipe.with_operation(step)

@@ -1,0 +1,240 @@
+"""Expand numeric columns into splines and polynomials."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, ClassVar, Unpack
+
+import numpy as np
+
+from tidyboost.arguments import flag, whole
+from tidyboost.data.columns import Floats
+from tidyboost.data.selectors import Selection
+from tidyboost.errors import DataError, SpecError
+from tidyboost.params import dials
+from tidyboost.params.placeholders import Tune
+from tidyboost.recipes.checks import increasing, interval, optional, settings
+from tidyboost.recipes.operation import Expander, Made, MakerOptions, R, Report, State, numbered
+from tidyboost.recipes.statistics import observed
+from tidyboost.recipes.training import Training
+
+_size = partial(whole, most=1000)
+_KNOTS = {"knots": optional(increasing), "Boundary_knots": optional(interval)}
+
+
+class Spline(Expander):
+    """The state is the knots, and the mix of B-splines that makes each column."""
+
+    name = "bs"
+    kinds = ("numeric",)
+    finite = True
+    linear_tails: ClassVar[bool] = False
+    checks: ClassVar = {"deg_free": optional(_size), "degree": _size, **_KNOTS}
+    ranges: ClassVar = {
+        "deg_free": dials.spline_degree((1, 15)),
+        "degree": dials.degree_int((1, 2)),
+    }
+
+    @property
+    def degree(self) -> int:
+        return int(self.args.get("degree", 3))
+
+    def inner_knots(self, values: Floats, low: float, high: float) -> Floats:
+        return _quantiles(values, (self.args["deg_free"] or 0) - self.degree)
+
+    def mix(self, knots: Floats) -> Floats:
+        return np.eye(len(knots) - self.degree - 1)[:, 1:]
+
+    def names(self, name: str, count: int) -> list[str]:
+        return numbered(f"{name}_{self.name}_", count)
+
+    def learn_column(self, name: str, values: Floats, train: Training) -> State:
+        values, _ = observed(values)
+        if not len(values) or values.min() == values.max():
+            raise DataError(
+                f"{self.call} needs two distinct values in {name!r}. Put step_zv() before it."
+            )
+        low, high = self.args["Boundary_knots"] or (values.min(), values.max())
+        inside = values[(values >= low) & (values <= high)]
+        if self.args["knots"] is None and len(inside):
+            inner = self.inner_knots(inside, low, high)
+            # Knots on the upper end would leave the greatest value with no polynomial piece.
+            inner[inner == high] -= (high - inside.max(initial=low, where=inside < high)) / 8
+        else:
+            inner = np.array(self.args["knots"] or ())
+        if not len(inside) or ((inner < low) | (inner >= high)).any():
+            raise DataError(
+                f"The knots of {self.call} must lie inside {low:g} to {high:g}, as must some "
+                f"values of {name!r}."
+            )
+        knots = np.r_[[low] * (self.degree + 1), inner, [high] * (self.degree + 1)]
+        return knots, self.mix(knots)
+
+    def expand(self, name: str, values: Floats, state: State) -> Made:
+        from scipy.interpolate import BSpline
+
+        knots, mix = state
+        # The pieces between knots that coincide are empty, and must not be extended outwards.
+        first = int(np.searchsorted(knots, knots[0], "right")) - self.degree - 1
+        spline = BSpline.construct_fast(
+            knots[first:], np.ascontiguousarray(mix[first:]), self.degree
+        )
+        inside = values.clip(knots[0], knots[-1]) if self.linear_tails else values
+        basis = spline(inside)
+        if len(beyond := np.flatnonzero(values != inside)):
+            basis[beyond] += (values - inside)[beyond, None] * spline(inside[beyond], 1)
+        return zip(self.names(name, mix.shape[1]), basis.T.copy(), strict=True)
+
+
+class Natural(Spline):
+    name = "ns"
+    linear_tails = True
+    checks: ClassVar = {"deg_free": _size, **_KNOTS}
+
+    def inner_knots(self, values: Floats, low: float, high: float) -> Floats:
+        return _quantiles(values, self.args["deg_free"] - 1)
+
+    def mix(self, knots: Floats) -> Floats:
+        """An orthonormal basis of the splines that do not curve at either end."""
+        from scipy.interpolate import BSpline
+
+        splines = super().mix(knots)
+        curvature = BSpline(knots, splines, 3)(knots[[0, -1]], 2)
+        return splines @ np.linalg.qr(curvature.T, mode="complete").Q[:, 2:]
+
+
+class NonNegativeNatural(Natural):
+    name = "spline_natural"
+    checks: ClassVar = {"deg_free": partial(_size, least=2), "complete_set": flag, **_KNOTS}
+    ranges: ClassVar = {"deg_free": dials.spline_degree((2, 15))}
+
+    def inner_knots(self, values: Floats, low: float, high: float) -> Floats:
+        count = self.args["deg_free"] - 1 - self.args["complete_set"]
+        inner = _quantiles(values, count)
+        tied = (np.diff([low, *inner, high]) == 0).any()
+        return np.linspace(low, high, count + 2)[1:-1] if tied else inner
+
+    def mix(self, knots: Floats) -> Floats:
+        """Sums of neighbouring B-splines whose curvature cancels at the ends."""
+        inner = (knots[4:-4] - knots[0]) / (knots[-1] - knots[0])
+        if len(inner) == 0:
+            mix = np.array([[3.0, 2, 1, 0], [0, 1, 2, 3]])
+        elif len(inner) == 1:
+            left, right = inner[0], 1 - inner[0]
+            middle = [0, left / (1 + left), 1, right / (1 + right), 0]
+            mix = np.array([[1 + left, 1, 0, 0, 0], middle, [0, 0, 0, 1, 1 + right]])
+        else:
+            mix = np.eye(len(inner) + 4)[1:-1]
+            mix[0, :3] = mix[-1, -3:] = 1
+            mix[1, 1:3] = 1, 1 + inner[1] / inner[0]
+            mix[-2, -3:-1] = 1 + (1 - inner[-2]) / (1 - inner[-1]), 1
+        return np.asarray(mix.T / mix.sum(axis=1))[:, 1 - self.args["complete_set"] :]
+
+    def names(self, name: str, count: int) -> list[str]:
+        return numbered(f"{name}_", count)
+
+
+class Poly(Expander):
+    """The state is each orthonormal polynomial's shift and scale in their recurrence."""
+
+    name = "poly"
+    kinds = ("numeric",)
+    finite = True
+    checks: ClassVar = {"degree": _size, "raw": flag}
+    ranges: ClassVar = {"degree": dials.degree_int()}
+
+    def learn_column(self, name: str, values: Floats, train: Training) -> State:
+        if self.args["raw"]:
+            return None
+        (values, _), degree = observed(values), self.args["degree"]
+        if len(np.unique(values[: 20 * degree])) <= degree >= len(np.unique(values)):
+            raise DataError(
+                f"step_poly() needs more than {degree} distinct values in {name!r}. Lower `degree`."
+            )
+        constant = scale = len(values) ** -0.5
+        before, last, terms = 0.0, np.full(len(values), constant), []
+        for _ in range(degree):
+            raised = values * last
+            shift = float(raised @ last)
+            raised -= shift * last + scale * before
+            scale = float(np.linalg.norm(raised))
+            before, last = last, raised / scale  # type: ignore[assignment]
+            terms.append((shift, scale))
+        return constant, tuple(terms)
+
+    def expand(self, name: str, values: Floats, state: State) -> Made:
+        last, terms = state or (1.0, [(0.0, 1.0)] * self.args["degree"])
+        back = 0.0
+        for degree, (shift, scale) in enumerate(terms, 1):
+            raised = ((values - shift) * last - back) / scale
+            back, last = scale * last if state else 0.0, raised
+            yield f"{name}_poly_{degree}", raised
+
+    def report(self, state: State) -> Report:
+        return {"degree": self.args["degree"]}
+
+
+def _quantiles(values: Floats, count: int) -> Floats:
+    return np.quantile(np.sort(values), np.linspace(0, 1, max(count, 0) + 2)[1:-1])
+
+
+def _knots(options: Mapping[str, Any] | None, deg_free: object) -> dict[str, Any]:
+    given = settings(options, knots=None, Boundary_knots=None)
+    if given["knots"] is not None and isinstance(deg_free, Tune):
+        raise SpecError("With `knots` given, `deg_free` has no effect, so it cannot be tuned.")
+    return given | {"deg_free": deg_free}
+
+
+def step_ns(
+    recipe: R,
+    /,
+    *columns: Selection,
+    deg_free: int | Tune = 2,
+    options: Mapping[str, Any] | None = None,
+    **common: Unpack[MakerOptions],
+) -> R:
+    """Replace each column with `deg_free` natural cubic splines, which are linear in the tails.
+
+    `options` takes `knots`, in place of quantiles, and `Boundary_knots`.
+    """
+    return recipe.with_operation(Natural.of(columns, common, **_knots(options, deg_free)))
+
+
+def step_spline_natural(
+    recipe: R,
+    /,
+    *columns: Selection,
+    deg_free: int | Tune = 10,
+    complete_set: bool = False,
+    options: Mapping[str, Any] | None = None,
+    **common: Unpack[MakerOptions],
+) -> R:
+    """As `step_ns`, in a basis that is never negative. A `complete_set` spans the intercept."""
+    args = _knots(options, deg_free) | {"complete_set": complete_set}
+    return recipe.with_operation(NonNegativeNatural.of(columns, common, **args))
+
+
+def step_bs(
+    recipe: R,
+    /,
+    *columns: Selection,
+    deg_free: int | Tune | None = None,
+    degree: int | Tune = 3,
+    options: Mapping[str, Any] | None = None,
+    **common: Unpack[MakerOptions],
+) -> R:
+    """Replace each column with `deg_free` B-splines (`degree` at least). See `step_ns`."""
+    args = _knots(options, deg_free) | {"degree": degree}
+    return recipe.with_operation(Spline.of(columns, common, **args))
+
+
+def step_poly(
+    recipe: R,
+    /,
+    *columns: Selection,
+    degree: int | Tune = 2,
+    options: Mapping[str, Any] | None = None,
+    **common: Unpack[MakerOptions],
+) -> R:
+    """Replace each column with orthogonal polynomials; with `options={"raw": True}`, its powers."""
+    args = settings(options, raw=False) | {"degree": degree}
+    return recipe.with_operation(Poly.of(columns, common, **args))

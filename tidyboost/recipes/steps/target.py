@@ -1,0 +1,109 @@
+"""Encode levels by the outcome, without letting a training row see its own."""
+
+from typing import Unpack
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.data.columns import Columns, Floats, Ints, as_floats, kind_of
+from tidyboost.data.levels import levels_of, locate
+from tidyboost.data.selectors import Selection, Selector, all_outcomes, as_selectors
+from tidyboost.errors import DataError, SpecError, listing
+from tidyboost.recipes.operation import Columnwise, Made, Options, R, Report, State
+from tidyboost.recipes.statistics import tally, trimmed_mean
+from tidyboost.recipes.steps.dummies import spread
+from tidyboost.recipes.training import Training
+from tidyboost.resampling.inner import inner_folds
+
+_FOLDS = 5
+
+
+class Effects(Columnwise):
+    """The state is the levels, and the effect of each with that of any other last."""
+
+    name = "lencode_glm"
+    kinds = ("nominal",)
+
+    def mentions(self) -> list[tuple[Selector, ...]]:
+        return [self.selectors, self.args["outcome"]]
+
+    def fit(self, x: Columns, train: Training) -> tuple[State, Made]:
+        y, binary = self._target(x, train)
+        weights = np.ones(len(y)) if train.weights is None else train.weights
+        weights = np.where(np.isnan(y), 0, weights)
+        strata = np.nan_to_num(y, nan=-1).astype(int) if binary else None
+        folds = inner_folds(train.identity, strata, v=_FOLDS, seed=train.seed)
+        totals = np.nan_to_num(y) * weights
+        parts = [(rows, totals[rows], weights[rows], held) for rows, held in folds]
+        state, made = {}, []
+        for name, values in x.items():
+            size, codes = len(values.categories), values.codes
+            effects = _effects(codes, totals, weights, size, binary)
+            # Rows too early in time to be held out are as good as unseen.
+            encoded = np.full(len(y), effects[-1])
+            for rows, *sums, held in parts:
+                encoded[held] = _effects(codes[rows], *sums, size, binary)[codes[held]]
+            state[name] = levels_of(values), effects
+            made.append((name, encoded))
+        return state, made
+
+    def _target(self, x: Columns, train: Training) -> tuple[Floats, bool]:
+        """The outcome as numbers, and whether they mark one of two classes."""
+        found = self.resolve(train, self.args["outcome"], ("numeric", "nominal", "logical"))
+        if len(found) != 1 or found.keys() & x.keys():
+            raise SpecError(
+                f"{self.call} needs one `outcome`, which it does not also encode, not "
+                f"{listing(found)}. Select with all_nominal_predictors()."
+            )
+        ((name, y),) = found.items()
+        if kind_of(y) != "nominal":
+            return as_floats(y), kind_of(y) == "logical"
+        if len(present := np.flatnonzero(tally(y))) > 2:
+            raise DataError(
+                f"{self.call} takes a numeric outcome or two classes, but {name!r} has "
+                f"{len(present)}. Use step_dummy_hash(), or step_other() and step_dummy()."
+            )
+        return spread(y, np.isin(range(len(y.categories)), present[:1]).astype(float)), True
+
+    def apply_column(self, name: str, values: pd.Categorical, state: State) -> Floats:
+        levels, effects = state
+        places = np.array(locate(values.categories.tolist(), levels), dtype=np.intp)
+        return spread(values, effects[places.clip(-1)], gap=effects[-1])
+
+    def takes_unseen(self, name: str, state: State) -> bool:
+        return True
+
+    def report(self, state: State) -> Report:
+        return {"level": [*state[0], "..new"], "value": state[1].tolist()}
+
+
+def _effects(codes: Ints, totals: Floats, weights: Floats, size: int, binary: bool) -> Floats:
+    """A GLM's coefficient for each level, and last their trimmed mean, for levels with no rows."""
+    places = codes.astype(np.intp) + 1
+    sums, counts = (np.bincount(places, each, size + 1)[1:] for each in (totals, weights))
+    effects = sums / counts
+    if binary:
+        # A level of one class has infinite log odds, so it gets one row of the overall mix.
+        row = weights.mean()
+        overall = (sums.sum() + row / 2) / (counts.sum() + row)
+        pure = (effects == 0) | (effects == 1)
+        effects[pure] = (sums[pure] + row * overall) / (counts[pure] + row)
+        effects = np.log(effects / (1 - effects))
+    typical = np.nan_to_num(trimmed_mean(effects, 0.1))
+    return np.append(np.where(np.isnan(effects), typical, effects), typical)
+
+
+def step_lencode_glm(
+    recipe: R,
+    /,
+    *columns: Selection,
+    outcome: "Selection | None" = None,
+    **options: Unpack[Options],
+) -> R:
+    """Replace each level with its mean outcome, or its log odds of the first class.
+
+    Training rows get values from five inner folds, so none sees its own outcome. Unseen and
+    missing levels get a typical value. `outcome` is the recipe's, unless given.
+    """
+    target = as_selectors(all_outcomes() if outcome is None else outcome)
+    return recipe.with_operation(Effects.of(columns, options, outcome=target))

@@ -1,0 +1,52 @@
+"""The training rows on their way through a recipe's steps."""
+
+from dataclasses import dataclass, replace
+
+from tidyboost.data.columns import Columns, Floats, Ints
+from tidyboost.data.identity import Identity
+
+
+@dataclass(frozen=True)
+class Training:
+    """All that a step may learn from.
+
+    Attributes:
+        columns: Every column, the outcome included.
+        roles: Each column's roles.
+        text: The columns whose levels nobody declared.
+        identity: Each row's source, group and order.
+        weights: Case weights, if any.
+        frequency: Whether the weights count rows.
+        aside: The names of columns that no step reads, such as IDs, which are not here.
+        seed: The seed of the step that is learning.
+    """
+
+    columns: Columns
+    roles: dict[str, tuple[str, ...]]
+    text: frozenset[str]
+    identity: Identity
+    weights: Floats | None = None
+    frequency: bool = False
+    aside: frozenset[str] = frozenset()
+    seed: int = 0
+
+    def __len__(self) -> int:
+        return len(self.identity)
+
+    @property
+    def counts(self) -> Floats | None:
+        """How often each row occurred. Importance weights do not reach a step's statistics."""
+        return self.weights if self.frequency else None
+
+    def with_role(self, role: str) -> list[str]:
+        """The columns that have a role."""
+        return [name for name in self.columns if role in self.roles[name]]
+
+    def take(self, rows: Ints) -> "Training":
+        """The rows at these positions, which may repeat."""
+        return replace(
+            self,
+            columns={name: values[rows] for name, values in self.columns.items()},
+            identity=self.identity.take(rows),
+            weights=None if self.weights is None else self.weights[rows],
+        )
