@@ -26,7 +26,7 @@ class Inputs:
         columns: The other columns, in order.
         derived: How to compute those of the above that are not plain columns.
         terms: How a formula combines the columns.
-        optional: Columns that new data may lack, such as IDs.
+        optional: Columns that are read from new data only if it has them, such as IDs.
         meant: Text columns that are not judged for having been misread.
     """
 
@@ -92,9 +92,10 @@ class Reader:
 
     def read(self, frame: pd.DataFrame, *, outcome: bool = False) -> Sample:
         """Read new data, whose column names are text."""
-        wanted = self.inputs.sources([*self._required, *[self.inputs.outcome] * outcome])
+        names = [n for n in self.inputs.columns if n not in self.inputs.optional or n in frame]
+        wanted = self.inputs.sources([*names, *[self.inputs.outcome] * outcome])
         columns = self.schema.conform(frame, wanted)
-        return self._sample(columns, Identity.plain(len(frame)), self._required, outcome=outcome)
+        return self._sample(columns, Identity.plain(len(frame)), names, outcome=outcome)
 
     @property
     def _required(self) -> list[str]:

@@ -12,6 +12,7 @@ from tidyboost.data.reading import Inputs, Reader
 from tidyboost.data.schema import Field, Schema
 from tidyboost.errors import SpecError, counted, listing
 from tidyboost.fitted.drawing import plot_tree
+from tidyboost.fitted.extracting import extract_recipe
 from tidyboost.fitted.importance import vi, vip
 from tidyboost.fitted.out_of_bag import oob_metrics, oob_predictions
 from tidyboost.fitted.paths import multi_predict
@@ -33,6 +34,7 @@ class FittedModel:
     predict = predict
     multi_predict = multi_predict
     augment = augment
+    extract_recipe = extract_recipe
     vi = vi
     vip = vip
     oob_predictions = oob_predictions

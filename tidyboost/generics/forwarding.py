@@ -11,6 +11,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _REMEDIES = {
     "ModelSpec": " If it needs a fitted model, call fit() first.",
+    "Recipe": " If it needs a prepared recipe, call prep() first.",
     "Workflow": " If it needs a fitted model, call fit() or last_fit() first.",
     "TuneResults": " If it needs a fitted model, use fit_best() or extract_workflow() first.",
 }

@@ -3,6 +3,8 @@
 from tidyboost.fitted.model import FittedModel
 from tidyboost.generics.forwarding import function_form
 from tidyboost.models.specs import ModelSpec
+from tidyboost.recipes.prepared import PreparedRecipe
+from tidyboost.recipes.spec import Recipe
 from tidyboost.results.type import TuneResults
 from tidyboost.workflows.bundle import Workflow
 
@@ -13,18 +15,26 @@ set_engine = function_form(ModelSpec.set_engine)
 set_mode = function_form(ModelSpec.set_mode)
 translate = function_form(ModelSpec.translate)
 
+finalize_recipe = function_form(Recipe.finalize_recipe)
+prep = function_form(Recipe.prep)
+bake = function_form(PreparedRecipe.bake)
+juice = function_form(PreparedRecipe.juice)
+
 add_case_weights = function_form(Workflow.add_case_weights)
 add_formula = function_form(Workflow.add_formula)
 add_model = function_form(Workflow.add_model)
+add_recipe = function_form(Workflow.add_recipe)
 add_variables = function_form(Workflow.add_variables)
 finalize_workflow = function_form(Workflow.finalize_workflow)
 remove_case_weights = function_form(Workflow.remove_case_weights)
 remove_formula = function_form(Workflow.remove_formula)
 remove_model = function_form(Workflow.remove_model)
+remove_recipe = function_form(Workflow.remove_recipe)
 remove_variables = function_form(Workflow.remove_variables)
 update_case_weights = function_form(Workflow.update_case_weights)
 update_formula = function_form(Workflow.update_formula)
 update_model = function_form(Workflow.update_model)
+update_recipe = function_form(Workflow.update_recipe)
 update_variables = function_form(Workflow.update_variables)
 
 oob_metrics = function_form(FittedModel.oob_metrics)

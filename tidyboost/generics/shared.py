@@ -106,6 +106,15 @@ def extract_preprocessor(x: _ExtractPreprocessor[P, R], /, *args: P.args, **kwar
     return applicable(x, "extract_preprocessor").extract_preprocessor(*args, **kwargs)
 
 
+class _ExtractRecipe(Protocol[P, R]):
+    def extract_recipe(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
+
+
+def extract_recipe(x: _ExtractRecipe[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+    """The prepared recipe of a fitted model or a last fit."""
+    return applicable(x, "extract_recipe").extract_recipe(*args, **kwargs)
+
+
 class _ExtractSpecParsnip(Protocol[P, R]):
     def extract_spec_parsnip(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
 

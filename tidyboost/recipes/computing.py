@@ -21,7 +21,7 @@ def as_formula(given: object) -> Formula:
         return Expression(given)
     if not callable(given):
         raise SpecError(
-            f'Give an expression as text, such as "a / b", or a function of the frame, not {given!r}.'
+            f'Give an expression, such as "a / b", or a function of the frame, not {given!r}.'
         )
     return given
 

@@ -66,10 +66,6 @@ class PreparedRecipe:
             `rec.prep().bake(test, all_predictors())`
         """
         one_of("composition", composition, ("tibble", "data.frame", "matrix"))
-        if not isinstance(self, PreparedRecipe):
-            raise SpecError(
-                f"bake() needs a prepared recipe, not {type(self).__name__}. Use prep()."
-            )
         baked = self._training() if new_data is None else self._baked(new_data)
         if columns:
             roles = {**self.learned.given, **self.learned.roles}
@@ -82,7 +78,7 @@ class PreparedRecipe:
 
     def juice(self, *columns: Selection) -> pd.DataFrame:
         """The training rows after every step: the same as `bake(None)`."""
-        return PreparedRecipe.bake(self, None, *columns)
+        return self.bake(None, *columns)
 
     def tidy(
         self, number: int | None = None, *, id: str | None = None, type: str | None = None
@@ -179,7 +175,3 @@ def role_table(roles: Roles, kinds: Mapping[str, Kind], original: Roles) -> pd.D
         for role in held or [None]
     ]
     return pd.DataFrame(rows, columns=["variable", "type", "role", "source"])
-
-
-bake = PreparedRecipe.bake
-juice = PreparedRecipe.juice

@@ -57,7 +57,7 @@ class Recipe:
     Attributes:
         roles: Each column's roles.
         steps: The steps, in order.
-        data: The table that `prep` learns from by default. A workflow never learns from it.
+        data: The table that `prep` learns from by default. A workflow lets go of it.
     """
 
     roles: Mapping[str, tuple[str, ...]]
@@ -108,10 +108,6 @@ class Recipe:
             retain: Whether to keep the prepared training rows, for `bake(None)`.
             seed: The seed of steps that sample. By default, the last `set_seed` value.
         """
-        if not isinstance(self, Recipe):
-            raise SpecError(
-                f"prep() needs a recipe that is not prepared, not {type(self).__name__}."
-            )
         flag("retain", retain)
         frame = self._table() if training is None else with_text_names(as_frame(training))
         require_columns(frame.columns, self.roles, "the recipe")
@@ -168,7 +164,7 @@ class Recipe:
 
     @property
     def adds_rows(self) -> bool:
-        """Whether a step adds training rows: copies, which keep their identity, or synthetic ones."""
+        """Whether a step adds training rows, be they copies or synthetic."""
         return any(isinstance(step, RowStep) and step.adds != "nothing" for step in self.steps)
 
     @property
@@ -177,7 +173,7 @@ class Recipe:
         return any(isinstance(step, RowStep) and step.adds == "synthetic" for step in self.steps)
 
     def inputs(self, data: pd.DataFrame, reserved: Collection[str]) -> Inputs:
-        """What it reads from a table. `reserved` columns (weights, groups) are not predictors."""
+        """What it reads from a table. `reserved` columns hold weights, and are not predictors."""
         outcomes = [name for name, held in self.roles.items() if "outcome" in held]
         if len(outcomes) != 1:
             raise SpecError(
@@ -215,7 +211,10 @@ class Recipe:
 
     def _table(self) -> pd.DataFrame:
         if self.data is None:
-            raise SpecError("This recipe no longer holds its table. Use prep(training=...).")
+            raise SpecError(
+                "A recipe from a workflow no longer holds its table. Use prep(training=...), and "
+                "set roles before adding it."
+            )
         return self.data
 
     def _chosen(self, columns: tuple[Selection, ...], new_role: str) -> list[str]:
@@ -305,7 +304,3 @@ def recipe(formula: str | Table | None = None, data: Table | str | None = None) 
         )
     roles: dict[str, tuple[str, ...]] = {name: ("predictor",) for (name,) in terms.products}
     return Recipe(roles | ({} if outcome is None else {str(outcome): ("outcome",)}), data=frame)
-
-
-prep = Recipe.prep
-finalize_recipe = Recipe.finalize_recipe

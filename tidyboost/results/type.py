@@ -11,9 +11,12 @@ from tidyboost.data.columns import Columns, Ints
 from tidyboost.data.frames import free_name
 from tidyboost.errors import counted
 from tidyboost.evaluation.search import Ledger
+from tidyboost.fitted.extracting import recipe_of
 from tidyboost.fitted.model import FittedModel
 from tidyboost.params.sets import ParameterSet
 from tidyboost.protocols.pipeline import Model, Pipeline, Preprocessor
+from tidyboost.recipes.prepared import PreparedRecipe
+from tidyboost.recipes.spec import Recipe
 from tidyboost.results import final, notes, plotting, predictions, scores, selecting
 from tidyboost.results.labels import candidate_table
 
@@ -53,6 +56,10 @@ class TuneResults:
     def extract_fit_parsnip(self) -> FittedModel:
         """A last fit's model without its recipe."""
         return self.extract_workflow().extract_fit_parsnip()
+
+    def extract_recipe(self, *, estimated: bool = True) -> PreparedRecipe | Recipe:
+        """The recipe that `last_fit` prepared; with `estimated=False`, any search's, as written."""
+        return self.extract_workflow().extract_recipe() if estimated else recipe_of(self.workflow)
 
     def extract_fit_engine(self) -> Any:
         """The library's own model from a last fit."""

@@ -8,11 +8,14 @@ from tidyboost.data.frames import Table, as_frame
 from tidyboost.data.selectors import Selection
 from tidyboost.data.weights import CaseWeights
 from tidyboost.errors import SpecError
+from tidyboost.fitted.extracting import recipe_of
 from tidyboost.fitted.fitting import finalized, fit_pipeline
 from tidyboost.fitted.model import FittedModel
 from tidyboost.params.placeholders import Tunable, as_values
 from tidyboost.params.sets import ParameterSet, extract_parameter_dials
 from tidyboost.protocols.pipeline import Candidate, Model, Preprocessor
+from tidyboost.recipes.prepared import PreparedRecipe
+from tidyboost.recipes.spec import Recipe
 from tidyboost.resampling.related import identity_of
 from tidyboost.results.selecting import Parameters
 from tidyboost.tuning import grid
@@ -31,6 +34,11 @@ class Workflow:
     fit_resamples = grid.fit_resamples
     last_fit = grid.last_fit
     extract_parameter_dials = extract_parameter_dials
+
+    def __post_init__(self) -> None:
+        # A recipe's table would otherwise travel to every worker, and into every saved model.
+        if isinstance(self.preprocessor, Recipe) and self.preprocessor.data is not None:
+            object.__setattr__(self, "preprocessor", replace(self.preprocessor, data=None))
 
     def fit(
         self,
@@ -113,6 +121,18 @@ class Workflow:
         """The workflow without its variables."""
         return self._remove(Variables)
 
+    def add_recipe(self, recipe: Recipe) -> Self:
+        """The workflow with a recipe as its preprocessor, to be prepared afresh for each fit."""
+        return self._add(_recipe(recipe))
+
+    def update_recipe(self, recipe: Recipe) -> Self:
+        """The workflow with another recipe."""
+        return self._update(_recipe(recipe))
+
+    def remove_recipe(self) -> Self:
+        """The workflow without its recipe."""
+        return self._remove(Recipe)
+
     def add_case_weights(self, weights: CaseWeights) -> Self:
         """The workflow with `frequency_weights("w")` or `importance_weights("w")`.
 
@@ -144,6 +164,12 @@ class Workflow:
                 "or add_recipe()."
             )
         return self.preprocessor
+
+    def extract_recipe(self, *, estimated: bool = True) -> Recipe:
+        """The recipe, with `estimated=False`. Only a fitted model has one that has learned."""
+        if estimated:
+            raise SpecError("The recipe has not learned yet. Call fit(), or pass estimated=False.")
+        return recipe_of(self)
 
     def extract_spec_parsnip(self) -> Model:
         """The model's spec."""
@@ -212,6 +238,8 @@ def workflow(preprocessor: str | Preprocessor | None = None, spec: Model | None 
     """
     if isinstance(preprocessor, str):
         preprocessor = Formula(preprocessor)
+    if isinstance(preprocessor, PreparedRecipe):
+        _recipe(preprocessor)
     if preprocessor is not None and not hasattr(preprocessor, "inputs"):
         raise SpecError(
             "The preprocessor must be a formula such as 'y ~ .', workflow_variables() or a "
@@ -229,6 +257,15 @@ def _variables(
     if variables is not None or outcomes is None or predictors is None:
         raise SpecError("Give both `outcomes` and `predictors`, or variables=workflow_variables().")
     return workflow_variables(outcomes, predictors)
+
+
+def _recipe(recipe: object) -> Recipe:
+    if not isinstance(recipe, Recipe):
+        hint = " Leave out prep(): a workflow prepares it." * isinstance(recipe, PreparedRecipe)
+        raise SpecError(
+            f"`recipe` must come from recipe(), not be a {type(recipe).__name__}.{hint}"
+        )
+    return recipe
 
 
 def _kind(preprocessor: type) -> str:

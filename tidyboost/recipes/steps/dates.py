@@ -19,7 +19,8 @@ Features = Mapping[str, Callable[[Any], Any]]
 
 _LABELS = {
     "dow": "Sunday Monday Tuesday Wednesday Thursday Friday Saturday",
-    "month": "January February March April May June July August September October November December",
+    "month": "January February March April May June July August September October November "
+    "December",
 }
 
 

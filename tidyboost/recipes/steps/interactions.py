@@ -119,7 +119,7 @@ def _without_calls(terms: str, calls: dict[str, Selector]) -> str:
 
 
 def _arguments(pieces: list[Token]) -> list[str] | None:
-    """Take a call's brackets off the front, and give the texts in them, if that is all they hold."""
+    """Take a call's brackets off the front. Give their texts, if they hold nothing else."""
     depth, inside = 0, []
     while pieces:
         inside.append(piece := pieces.pop(0))

@@ -17,7 +17,7 @@ from tidyboost.recipes.training import Training
 
 
 class Mutate(Operation):
-    """For each assignment, the state has its type, the columns it reads, and those that are text."""
+    """The state has each result's type, the columns that it reads, and those that are text."""
 
     name = "mutate"
     options: ClassVar = {**Operation.options, "role": "predictor"}

@@ -1,0 +1,36 @@
+"""Take the recipe out of a workflow or a fitted model."""
+
+from typing import TYPE_CHECKING, Literal, overload
+
+from tidyboost.arguments import flag
+from tidyboost.errors import SpecError
+from tidyboost.protocols.pipeline import Pipeline
+from tidyboost.recipes.learned import LearnedSteps
+from tidyboost.recipes.prepared import PreparedRecipe
+from tidyboost.recipes.spec import Recipe
+
+if TYPE_CHECKING:
+    from tidyboost.fitted.model import FittedModel
+
+
+def recipe_of(pipeline: Pipeline) -> Recipe:
+    """A workflow's recipe, or an error if its preprocessor is something else."""
+    if not isinstance(found := pipeline.extract_preprocessor(), Recipe):
+        raise SpecError(f"The preprocessor is {found!r}, not a recipe. Use extract_preprocessor().")
+    return found
+
+
+@overload
+def extract_recipe(
+    model: "FittedModel", /, *, estimated: Literal[True] = True
+) -> PreparedRecipe: ...
+@overload
+def extract_recipe(model: "FittedModel", /, *, estimated: bool) -> PreparedRecipe | Recipe: ...
+def extract_recipe(model: "FittedModel", /, *, estimated: bool = True) -> PreparedRecipe | Recipe:
+    """The recipe as it learned in this fit; with `estimated=False`, as it was written."""
+    recipe, learned = recipe_of(model.workflow), model.trained.feed.prepared
+    if not flag("estimated", estimated):
+        return recipe
+    if not isinstance(learned, LearnedSteps):
+        raise SpecError("extract_fit_parsnip() left the recipe behind. Ask the fitted workflow.")
+    return PreparedRecipe(learned, model.reader.schema)
