@@ -51,7 +51,8 @@ class Gbm(Grown[Boosted], Booster[Data, Boosted]):
         if (loss := one_of("distribution", _loss(args, classes), LOSSES)) not in _suited(classes):
             raise SpecError(
                 f"The distribution {loss!r} does not suit {outcome.name!r}, which has "
-                f"{f'{classes} classes' if classes else 'numbers'}. Use {listing(_suited(classes))}."
+                f"{f'{classes} classes' if classes else 'numbers'}. "
+                f"Use {listing(_suited(classes))}."
             )
 
     def rounds(

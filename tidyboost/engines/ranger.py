@@ -11,7 +11,7 @@ from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.engines.growing import Data, Grown, as_prediction, check_shared, matrix, own_run
-from tidyboost.errors import SpecError, counted, warn
+from tidyboost.errors import SpecError, warn
 from tidyboost.grower.forest import Bagging, Forest, grow_forest
 from tidyboost.grower.workspace import UNLIMITED, Rules
 from tidyboost.params import dials
@@ -58,9 +58,7 @@ class Ranger(Grown[Planted]):
     def fit(self, data: Data, train: Design, args: Args, run: Run) -> Planted:
         """Out-of-bag work is skipped for a forest that no user will see."""
         if args.get("mtry", 1) > train.width:
-            warn(
-                f"`mtry` is {args['mtry']}, so all of the {counted(train.width, 'column')} are used."
-            )
+            warn(f"`mtry` is {args['mtry']}, so every column ({train.width}) is tried.")
         bagging = self._bagging(args)
         bagging = bagging._replace(out_of_bag=run.keep, permute=bagging.permute and run.keep)
         rules = self._rules(args, train.classes, train.width)

@@ -50,7 +50,7 @@ def plot_tree(model: "FittedModel", /, tree: int = 1, *, max_depth: int | None =
         favoured = (outcome.event or 0) if outline.output is None else outline.output
         if outcome.levels and (len(outcome.levels) == 2 or outline.output is not None):
             subject += f" = {label(outcome.levels[favoured])}"
-        subject = f"Tree {number}: each leaf adds to the score of {subject}"
+        subject = f"Tree {number}: a score for {subject}"
     return plot_boxes(root, subject, () if outline.boosted else outcome.levels)
 
 
@@ -70,8 +70,8 @@ def _depth_to_draw(outline: Outline, wanted: int | None) -> int:
 
 def _box(outline: Outline, at: Any, depth: int, columns: Encoder, classes: Sequence[Level]) -> Box:
     node = outline.read(at)
-    lines = [*_values(node, classes, outline.boosted)]
-    lines.append(", ".join(f"{name} {_figure(fact)}" for name, fact in node.facts.items()))
+    lines = _values(node, classes, outline.boosted)
+    lines += [f"{name} = {_figure(fact)}" for name, fact in node.facts.items()]
     group, strength = None, node.value[0] if len(node.value) == 1 else math.nan
     if classes and not outline.boosted:
         group, strength = int(np.argmax(node.value)), max(node.value)
@@ -100,7 +100,7 @@ def _question(split: Split, columns: Encoder) -> str:
     if split.levels is None and abs(split.threshold) > 1e299:
         return f"{name} is {'missing' if split.threshold < 0 else 'known'}"
     if not columns.level_counts[split.column]:
-        return f"{name} {sign} {_figure(split.threshold, digits=6)}"
+        return f"{name} {sign} {_threshold(split.threshold)}"
     levels, codes = columns.levels[name], np.arange(columns.level_counts[split.column])
     passes = codes <= split.threshold if split.inclusive else codes < split.threshold
     if split.levels is not None:
@@ -111,8 +111,10 @@ def _question(split: Split, columns: Encoder) -> str:
     return f"{name} is {'not ' * bool(negated)}{', '.join(named[:MOST_NAMES])}{more}"
 
 
-def _figure(value: float, digits: int = 3) -> str:
-    """So many significant digits, but every digit of a whole part."""
-    if 10 ** (digits - 1) <= abs(value) < 1e15:
-        return f"{value:,.{1 if digits > 3 else 0}f}".removesuffix(".0")
-    return f"{value:,.{digits}g}"
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e8 else f"{value:.3g}"
+
+
+def _threshold(value: float) -> str:
+    """Six digits, or as many as tell a date such as 20240311.5 from its neighbours."""
+    return f"{value:.1f}".removesuffix(".0") if 1e5 <= abs(value) < 1e15 else f"{value:.6g}"

@@ -41,7 +41,7 @@ def plot_decision_regions(
         raise SpecError(f"Decision regions need a classifier, but {outcome.name!r} is a number.")
     if len(names) != 2:
         raise SpecError(
-            f"Decision regions need a model of two predictors, but this one reads {listing(names)}. "
+            f"Decision regions need a model of two predictors, not {listing(names)}. "
             "Fit one on two of them, as in 'y ~ a + b'."
         )
     columns = reader.schema.conform(frame, names)

@@ -9,7 +9,9 @@ from tidyboost.protocols.outline import Node, Outline, Split
 
 def outline(blocks: Sequence[Trees], tree: int, n_classes: int) -> Outline:
     """One tree of a run of blocks, counted from 0. Raises `IndexError` if there is none."""
-    block, which = [*across(blocks, tree, tree + 1)][0]
+    if not 0 <= tree < sum(map(len, blocks)):
+        raise IndexError(tree)
+    block, which = next(across(blocks, tree, tree + 1))
 
     def read(at: int) -> Node:
         node, children = block.nodes[at], block.children(at)

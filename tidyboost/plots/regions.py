@@ -36,8 +36,17 @@ def plot_regions(
         )
         for frame in (cells, rows)
     )
-    size = float(np.clip(30 / np.sqrt(len(rows)), 0.5, 2))
-    plot = p9.ggplot(cells, p9.aes("x", "y")) + p9.geom_raster(p9.aes(fill="group"), alpha=0.25)
+    size = float(np.clip(45 / np.sqrt(len(rows)), 0.6, 3))
+    plot = (
+        p9.ggplot(cells, p9.aes("x", "y"))
+        # plotnine cannot draw a raster's legend, so tiles of no size stand in for it.
+        + p9.geom_raster(
+            p9.aes(fill="group"), alpha=0.25, interpolation="nearest", show_legend=False
+        )
+        + p9.geom_tile(
+            p9.aes(fill="group"), cells.drop_duplicates("group"), width=0, height=0, alpha=0.25
+        )
+    )
     if len(known):
         plot += p9.geom_point(p9.aes(color="group", shape="group"), known, size=size, stroke=0)
     if len(known) < len(rows):
