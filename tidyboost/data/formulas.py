@@ -103,30 +103,21 @@ def _expand(algebra: str, dot: tuple[str, ...]) -> tuple[list[list[str]], bool]:
     if algebra == ".":  # by far the commonest formula, and one with no algebra to load
         return [[name] for name in dot], True
 
-    from formulaic.errors import FormulaicError
     from formulaic.parser import DefaultFormulaParser
 
     parser = DefaultFormulaParser()
     context = {"__formulaic_variables_available__": dot}
     try:
-        if _most_terms(parser.get_ast(algebra), len(dot)) > 4 * MOST_COLUMNS + len(dot):
-            raise FormulaError(
-                f"it expands to more than {MOST_COLUMNS:,} columns. List fewer terms."
-            )
-        structured: Any = parser.get_terms(algebra, context=context)
-        terms = [[factor.expr for factor in term.factors] for term in structured.root]
-    except (
-        FormulaicError,
-        SyntaxError,
-        ValueError,
-        TypeError,
-        AttributeError,
-        LookupError,
-    ) as error:
+        small = _most_terms(parser.get_ast(algebra), len(dot)) <= 4 * MOST_COLUMNS + len(dot)
+        parsed = parser.get_terms(algebra, context=context).root if small else []
+    except Exception as error:  # formulaic lets out many kinds besides its own
         raise FormulaError(
             "check its brackets and operators, and put a name with spaces or marks in backticks."
         ) from error
+    if not small:
+        raise FormulaError(f"it expands to more than {MOST_COLUMNS:,} columns. List fewer terms.")
 
+    terms = [[factor.expr for factor in term.factors] for term in parsed]
     written = [name for word in algebra.split() for name in (dot if word == "." else [word])]
     rank = {name: at for at, name in enumerate(dict.fromkeys(written))}
     products = [sorted((v for v in term if v[0] == "v"), key=rank.__getitem__) for term in terms]
