@@ -19,6 +19,26 @@ ENGINES: dict[str, dict[str, str]] = {
     "decision_tree": {
         "rpart": "tidyboost.engines.rpart:Rpart",
     },
+    "linear_reg": {
+        "lm": "tidyboost.engines.linear.lm:Lm",
+        "glm": "tidyboost.engines.linear.glm:Glm",
+        "glmnet": "tidyboost.engines.linear.glmnet:Glmnet",
+    },
+    "logistic_reg": {
+        "glm": "tidyboost.engines.linear.glm:Glm",
+        "glmnet": "tidyboost.engines.linear.glmnet:TwoClassGlmnet",
+    },
+    "multinom_reg": {
+        "nnet": "tidyboost.engines.linear.nnet:Nnet",
+        "glmnet": "tidyboost.engines.linear.glmnet:Glmnet",
+    },
+    "nearest_neighbor": {"kknn": "tidyboost.engines.kknn:Kknn"},
+    "svm_rbf": {"kernlab": "tidyboost.engines.kernlab:Radial"},
+    "svm_poly": {"kernlab": "tidyboost.engines.kernlab:Polynomial"},
+    "svm_linear": {
+        "LiblineaR": "tidyboost.engines.liblinear:Liblinear",
+        "kernlab": "tidyboost.engines.kernlab:Linear",
+    },
 }
 _EXTRAS = ("lightgbm", "catboost")
 

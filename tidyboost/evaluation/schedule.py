@@ -1,6 +1,6 @@
 """Work out the fewest fits that score some candidates. Nothing here does any work."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,6 +36,15 @@ class Fit:
     args: Args
     points: Mapping[int, Args]
 
+    def only(self, numbers: Sequence[int], engine: Engine[Any, Any]) -> "Fit":
+        """The fit that serves just some of these candidates."""
+        points = {number: self.points[number] for number in numbers}
+        if len(points) == len(self.points):
+            return self
+        if len(points) == 1:
+            return Fit(self.config, {**self.args, **points[numbers[0]]}, {numbers[0]: {}})
+        return Fit(self.config, {**self.args, **engine.covering(list(points.values()))}, points)
+
 
 def schedule(
     configs: Iterable[Config], engine: Engine[Any, Any], keys: Mapping[str, str], *, paths: bool
@@ -52,7 +61,8 @@ def schedule(
     for config in configs:
         path = path_keys(engine, config.args) if paths else ()
         fixed = [token(config.values[id]) for id, key in keys.items() if key not in path]
-        groups.setdefault((config.setting, *path, *fixed), []).append(config)
+        branch = engine.path_branch(config.args)
+        groups.setdefault((config.setting, branch, *path, *fixed), []).append(config)
 
     fits = []
     for first, *others in groups.values():

@@ -18,6 +18,7 @@ from tidyboost.fitted.out_of_bag import oob_metrics, oob_predictions
 from tidyboost.fitted.paths import multi_predict
 from tidyboost.fitted.predicting import augment, predict
 from tidyboost.fitted.regions import plot_decision_regions
+from tidyboost.fitted.summaries import glance, tidy
 from tidyboost.fitted.training import Trained
 from tidyboost.protocols.pipeline import Model, Pipeline, Preprocessor, Unchanged
 
@@ -35,6 +36,8 @@ class FittedModel:
     multi_predict = multi_predict
     augment = augment
     extract_recipe = extract_recipe
+    tidy = tidy
+    glance = glance
     vi = vi
     vip = vip
     oob_predictions = oob_predictions

@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Any, Literal
 import pandas as pd
 from numpy.typing import NDArray
 
-from tidyboost.arguments import one_of
+from tidyboost.arguments import flag, one_of, proportion
 from tidyboost.data.columns import Columns
 from tidyboost.data.frames import NewData, with_text_names
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import DataError, SpecError, listing
 from tidyboost.fitted.feeding import Batch
+from tidyboost.fitted.intervals import KINDS, interval_columns
+from tidyboost.fitted.summaries import at_penalty
 from tidyboost.running.run import Run, core_count
 
 if TYPE_CHECKING:
@@ -25,7 +27,11 @@ def predict(
     model: "FittedModel",
     /,
     new_data: NewData,
-    type: Literal["numeric", "class", "prob"] | None = None,
+    type: Literal["numeric", "class", "prob", "conf_int", "pred_int"] | None = None,
+    *,
+    level: float = 0.95,
+    std_error: bool = False,
+    penalty: float | None = None,
 ) -> pd.DataFrame:
     """Predict each row of new data, in order and with its index.
 
@@ -34,13 +40,26 @@ def predict(
         new_data: A table, an array, or one row as a dict. It needs no outcome.
         type: `"numeric"` gives `.pred`, `"class"` gives `.pred_class`, and `"prob"` gives
             `.pred_<level>` for each class. The default is numbers or classes, by the mode.
+            With `lm` and `glm`, `"conf_int"` gives `.pred_lower` and `.pred_upper` for the mean,
+            and with `lm`, `"pred_int"` gives them for a new outcome.
+        level: The coverage of intervals.
+        std_error: Whether intervals come with `.std_error`.
+        penalty: For glmnet, another penalty than the model's own.
 
     Example:
         `model.predict(new, type="prob")`
     """
+    trained, level = at_penalty(model.trained, penalty), proportion("level", level)
+    if type in KINDS:
+        frame, batch = read_batch(model, new_data)
+        ends = interval_columns(trained, batch, type, level, std_error=flag("std_error", std_error))
+        return pd.DataFrame(ends, index=frame.index)
+    if std_error or level != 0.95:
+        raise SpecError("`level` and `std_error` are about intervals. Add type='conf_int'.")
     names = prediction_names(model, type)
     frame, batch = read_batch(model, new_data)
-    columns = model.trained.predict(batch, run_for(batch)).columns(model.outcome)
+    run = replace(run_for(batch), wanted=type or "class")
+    columns = trained.predict(batch, run).columns(model.outcome)
     return pd.DataFrame({name: columns[name] for name in names}, index=frame.index)
 
 

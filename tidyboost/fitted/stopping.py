@@ -41,11 +41,9 @@ def grow_watched(
     engine: Booster[Any, State], data: Any, train: Design, watch: Design, args: Args, run: Run
 ) -> tuple[State, list[float], int | None]:
     """Grow a booster: its state, each round's loss on `watch`, and with `stop_iter` the best."""
-    patience, losses, loss_of = Patience(args.get("stop_iter", math.inf)), list[float](), None
-    for state, grown in engine.rounds(data, train, args, run):
+    patience, losses = Patience(args.get("stop_iter", math.inf)), list[float]()
+    for state, newest in engine.watched_rounds(data, train, watch, args, run):  # noqa: B007
         run.check()
-        loss_of = loss_of or engine.watch(state, watch, args, run)
-        newest = loss_of(range(len(losses) + 1, grown + 1))
         losses.extend(newest)
         if patience.see(newest).spent:
             break

@@ -42,6 +42,7 @@ oob_predictions = function_form(FittedModel.oob_predictions)
 plot_decision_regions = function_form(FittedModel.plot_decision_regions)
 plot_tree = function_form(FittedModel.plot_tree)
 multi_predict = function_form(FittedModel.multi_predict)
+glance = function_form(FittedModel.glance)
 vi = function_form(FittedModel.vi)
 vip = function_form(FittedModel.vip)
 

@@ -2,13 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from copy import deepcopy
-from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from tidyboost.data.columns import Floats
+from tidyboost.data.columns import Columns, Floats
 from tidyboost.data.design import Design
 from tidyboost.data.encoding import Encoder, Encoding
 from tidyboost.data.outcome import Mode, Outcome
@@ -22,6 +22,14 @@ Args: TypeAlias = Mapping[str, Any]
 
 Native = TypeVar("Native")
 State = TypeVar("State")
+
+
+class Interval(NamedTuple):
+    """Each row's ends, with a column for each class if there are any, and its standard error."""
+
+    lower: Floats
+    upper: Floats
+    error: Floats
 
 
 class Engine(ABC, Generic[Native, State]):
@@ -101,6 +109,10 @@ class Engine(ABC, Generic[Native, State]):
         """The arguments whose values can all be scored from one fit, given the others."""
         return ()
 
+    def path_branch(self, args: Args) -> Hashable:
+        """What else fits must share for one to be read off another."""
+        return None
+
     def covering(self, points: Sequence[Args]) -> Args:
         """The values of the path parameters whose one fit serves all these points."""
         return {name: max(point[name] for point in points) for name in points[0]}
@@ -128,8 +140,30 @@ class Engine(ABC, Generic[Native, State]):
         """Each training row's prediction from the members that never saw it, if recorded."""
         return None
 
+    def at_penalty(self, state: State, penalty: float) -> State:
+        """The model at another penalty."""
+        raise SpecError(f"Only glmnet can be read at another penalty, and this is {self.name}.")
+
+    def interval(self, state: State, rows: Design, kind: str, level: float) -> Interval:
+        """Intervals of the kind `"conf_int"` or `"pred_int"`."""
+        raise SpecError(f"The {self.name} engine gives no intervals. 'lm' and 'glm' do.")
+
+    def coefficients(self, state: State, columns: Encoder, level: float | None) -> Columns:
+        """The table that `tidy` gives, with intervals if they have a level."""
+        raise SpecError(f"The {self.name} engine has no coefficients to tidy. Try vi().")
+
+    def summary(self, state: State) -> Mapping[str, Any]:
+        """The measures of fit that `glance` gives."""
+        raise SpecError(f"The {self.name} engine has nothing to glance at. Try fit_resamples().")
+
+    def effects(self, state: State, columns: Encoder) -> Floats | None:
+        """Each column's importance with a sign, if the model has one direction for it."""
+        return None
+
     def importance(self, state: State, columns: Encoder) -> Floats:
         """The importance of each column."""
+        if (effects := self.effects(state, columns)) is not None:
+            return np.abs(effects)
         raise SpecError(f"The {self.name} engine has no measure of importance of its own.")
 
     def extract(self, state: State, columns: Encoder) -> Any:
@@ -167,6 +201,16 @@ class Booster(Engine[Native, State]):
         """A function from the counts of the newest rounds to their losses; lower is better."""
         predict = self.follow(state, rows, run)
         return lambda counts: [_loss(rows, predict(count)) for count in counts]
+
+    def watched_rounds(
+        self, data: Native, train: Design, watch: Design, args: Args, run: Run
+    ) -> Iterator[tuple[State, Sequence[float]]]:
+        """`rounds`, with the losses of the newest rounds on the watched rows."""
+        loss_of, done = None, 0
+        for state, grown in self.rounds(data, train, args, run):
+            loss_of = loss_of or self.watch(state, watch, args, run)
+            yield state, loss_of(range(done + 1, grown + 1))
+            done = grown
 
     def held_out(self, args: Args) -> float:
         """`validation`, which is 0.1 if only `stop_iter` is given."""

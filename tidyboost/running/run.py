@@ -19,6 +19,7 @@ class Run:
         seed: The seed of anything random.
         threads: This fit's share of the thread budget.
         keep: Whether a user can get hold of the fitted engine. If not, it need only predict.
+        wanted: The one type of prediction that will be read, if that is known.
         shelf: A store shared by all fits on the same preprocessed rows.
         cancel: Set when the work is no longer wanted.
     """
@@ -26,6 +27,7 @@ class Run:
     seed: int = 0
     threads: int = 1
     keep: bool = True
+    wanted: str | None = None
     shelf: Shelf = field(default_factory=Shelf)
     cancel: threading.Event | None = None
 

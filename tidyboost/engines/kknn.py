@@ -1,0 +1,182 @@
+"""`nearest_neighbor` as R's kknn defines it, on scikit-learn's neighbour search."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri
+from sklearn.neighbors import NearestNeighbors
+
+from tidyboost.arguments import flag, one_of
+from tidyboost.data.columns import Floats, Ints
+from tidyboost.data.design import Design
+from tidyboost.data.outcome import Outcome
+from tidyboost.data.prediction import Prediction
+from tidyboost.engines.scaling import standardize
+from tidyboost.errors import counted, warn
+from tidyboost.params import dials
+from tidyboost.protocols.engine import Args, Engine
+from tidyboost.running.catching import caught_warnings
+from tidyboost.running.run import Run
+
+_SPARE_ROWS = 5
+_NEAREST, _TIED = 1e-6, 1e-9
+_CHUNK_CELLS = 2**22
+
+
+def _optimal(_: Floats, k: int, width: int) -> Floats:
+    steps = np.diff(np.arange(k + 1) ** (1 + 2 / width))
+    return np.asarray(1 + width / 2 - width / (2 * k ** (2 / width)) * steps)
+
+
+def _rank(reach: Floats, k: int, _: int) -> Floats:
+    from scipy.stats import rankdata
+
+    return np.asarray(k + 1 - rankdata(reach, axis=1))
+
+
+# From each neighbour's distance as a share of the next one out's, their count, and the columns'.
+_WEIGHTS: dict[str, Callable[[Floats, int, int], Floats]] = {
+    "optimal": _optimal,
+    "rank": _rank,
+    "rectangular": lambda u, *_: np.ones_like(u),
+    "triangular": lambda u, *_: 1 - u,
+    "epanechnikov": lambda u, *_: 1 - u**2,
+    "biweight": lambda u, *_: (1 - u**2) ** 2,
+    "triweight": lambda u, *_: (1 - u**2) ** 3,
+    "cos": lambda u, *_: np.cos(u * np.pi / 2),
+    "inv": lambda u, *_: 1 / u,
+    "gaussian": lambda u, k, _: np.exp(-((u * ndtri(1 / (2 * (k + 1)))) ** 2) / 2),
+}
+
+
+@dataclass(frozen=True)
+class Memory:
+    """The training rows, less `centres` and over `scales`, and how their neighbours vote."""
+
+    x: Floats
+    y: NDArray[Any]
+    centres: Floats
+    scales: Floats
+    classes: int
+    neighbors: int
+    weight_func: str
+    dist_power: float
+
+    def predict(self, x: Floats) -> Floats:
+        """Numbers, or a probability for each class, for each row of encoded columns."""
+        return next(self.predict_each(x, [self.neighbors], Run()))
+
+    def predict_each(self, x: Floats, counts: Sequence[int], run: Run) -> Iterator[Floats]:
+        """`predict` for several counts of neighbours, from one search."""
+        counts = [_capped(count, len(self.x)) for count in counts]
+        rows, distances = self._nearest((np.asarray(x) - self.centres) / self.scales, counts, run)
+        for k in counts:
+            edge = np.maximum(distances[:, min(k, len(self.x) - 1), None], _NEAREST)
+            reach = np.clip(distances[:, :k] / edge, _NEAREST, 1 - _NEAREST)
+            weights = _WEIGHTS[self.weight_func](reach, k, self.x.shape[1]) * np.ones_like(reach)
+            votes, totals = self.y[rows[:, :k]], weights.sum(axis=1)
+            if not self.classes:
+                yield (weights * votes).sum(axis=1) / totals
+                continue
+            cells = votes + self.classes * np.arange(len(x))[:, None]
+            sums = np.bincount(cells.ravel(), weights.ravel(), len(x) * self.classes)
+            yield sums.reshape(len(x), -1) / totals[:, None]
+
+    def _nearest(self, x: Floats, counts: Sequence[int], run: Run) -> tuple[Ints, Floats]:
+        """The most neighbours wanted and one more. Of rows equally far, the earlier is nearer.
+
+        The library breaks ties by accident, so a row whose last voter is tied with the farthest
+        row found is asked about again, for more.
+        """
+        voters, size = max(counts), len(self.x)
+        asked = kept = min(voters + 1, size)
+        with caught_warnings():  # that a power below 1 is no true metric
+            index = NearestNeighbors(p=self.dist_power, n_jobs=run.threads).fit(self.x)
+        rows, distances = np.empty((len(x), kept), np.intp), np.empty((len(x), kept))
+        waiting = np.arange(len(x))
+        while len(waiting):
+            unsettled, height = [], max(_CHUNK_CELLS // (asked * x.shape[1]), 1)
+            for part in np.split(waiting, range(height, len(waiting), height)):
+                run.check()
+                found = np.sort(index.kneighbors(x[part], asked, return_distance=False), axis=1)
+                far = self._distances(x[part], found)
+                order = far.argsort(axis=1, kind="stable")
+                found, far = (np.take_along_axis(each, order, axis=1) for each in (found, far))
+                rows[part], distances[part] = found[:, :kept], far[:, :kept]
+                tied = far[:, -1] ** 2 <= far[:, voters - 1] ** 2 * (1 + _TIED) + _TIED
+                unsettled.append(part[tied & (asked < size)])
+            waiting, asked = np.concatenate(unsettled), min(2 * asked + 8, size)
+        return rows, distances
+
+    def _distances(self, x: Floats, rows: Ints) -> Floats:
+        """The library's own are rounded differently from one batch to the next."""
+        gaps = self.x[rows]
+        gaps -= x[:, None]
+        if self.dist_power == 2:
+            return np.asarray(np.sqrt(np.einsum("ijk,ijk->ij", gaps, gaps)))
+        return np.asarray(np.linalg.norm(gaps, self.dist_power, axis=2))
+
+
+Data = tuple[Floats, Floats, Floats]
+
+
+class Kknn(Engine[Data, Memory]):
+    """Scales each column by its SD, and weighs neighbours by a kernel."""
+
+    name = "kknn"
+    takes_weights = False
+    native_names = {"neighbors": "ks", "weight_func": "kernel", "dist_power": "distance"}
+    defaults = {"neighbors": 5, "weight_func": "optimal", "dist_power": 2.0}
+    ranges = {
+        "neighbors": dials.neighbors((1, 15)),
+        "weight_func": dials.weight_func(),
+        "dist_power": dials.dist_power((0.1, 2)),
+    }
+    data_args = ("scale",)
+
+    def native_args(self) -> Collection[str]:
+        """`scale=False` leaves the columns in their own units."""
+        return ("scale",)
+
+    def check(self, args: Args, outcome: Outcome) -> None:
+        """The kernel must be known."""
+        one_of("weight_func", args["weight_func"], _WEIGHTS)
+        flag("scale", args.get("scale", True))
+
+    def prepare(self, train: Design, args: Args, run: Run) -> Data:
+        """The standardized rows, with their centres and scales."""
+        x = train.matrix()
+        return (x, *standardize(x, np.full(train.width, args.get("scale", True))))
+
+    def fit(self, data: Data, train: Design, args: Args, run: Run) -> Memory:
+        """Remember the rows."""
+        x, centres, scales = data
+        if (most := _capped(args["neighbors"], len(x))) < args["neighbors"]:
+            warn(f"With {counted(len(x), 'training row')}, `neighbors` is at most {most:,}.")
+        voting = args["neighbors"], args["weight_func"], args["dist_power"]
+        return Memory(x, train.y, centres, scales, train.classes, *voting)
+
+    def predict(self, state: Memory, rows: Design, run: Run) -> Prediction:
+        """The neighbours' weighted mean or vote."""
+        return next(self.predict_path(state, rows, [{"neighbors": state.neighbors}], run))[1]
+
+    def path_params(self, args: Args) -> Collection[str]:
+        """`neighbors`."""
+        return ("neighbors",)
+
+    def check_point(self, args: Args, point: Args) -> None:
+        """Any count can be read, since the rows are all kept."""
+
+    def predict_path(
+        self, state: Memory, rows: Design, points: Sequence[Args], run: Run
+    ) -> Iterator[tuple[int, Prediction]]:
+        """Search once, for the most neighbours."""
+        answers = state.predict_each(rows.matrix(), [point["neighbors"] for point in points], run)
+        return enumerate(map(Prediction.of_probabilities if rows.classes else Prediction, answers))
+
+
+def _capped(neighbors: int, rows: int) -> int:
+    return max(min(neighbors, rows - _SPARE_ROWS), 1)

@@ -1,0 +1,153 @@
+"""Fit the elastic net at one penalty after another, each from the last.
+
+A step takes the exact gradient and minimises a quadratic model of the loss, in the coefficients
+that are not 0 or may soon leave it. The model's curvature only sets the pace, so it is kept for
+as long as it works.
+"""
+
+from contextlib import suppress
+
+import numpy as np
+from scipy.linalg import LinAlgError, cho_factor, cho_solve
+from scipy.special import log_softmax
+
+from tidyboost.data.columns import Floats
+from tidyboost.errors import warn
+from tidyboost.grower.compiling import kernel
+
+JITTER = 1e-11
+"""Added to a curvature's diagonal, as a share of it, so that collinear columns can be solved."""
+_TOLERANCE = 1e-8
+_SLOW = 0.02
+_MOST_STEPS, _MOST_SOLVES, _HALVINGS = 100, 50, 30
+_CHUNK_CELLS = 2**20
+
+
+class Descent:
+    """A model on its way down the path.
+
+    Args:
+        x: Standardized columns, after one for the intercept, in Fortran order.
+        y: One row of numbers or of the second class's indicator, or a row for each class.
+        weights: The rows' shares of the loss.
+        classes: 0 in regression.
+    """
+
+    def __init__(self, x: Floats, y: Floats, weights: Floats, classes: int) -> None:
+        self.x, self.y, self.weights, self.classes = x, y, weights, classes
+        self.beta = np.zeros((len(y), x.shape[1]))
+        self.penalized = np.tile(np.arange(x.shape[1]) > 0, len(y))
+        if classes:
+            shares = np.maximum(y @ weights, JITTER)
+            self.beta[:, 0] = np.log(shares / (1 - shares) if classes == 2 else shares)
+        self.loss, self.means = self._evaluate(self.beta)
+        self.null_loss, self.gradient = self.loss, self._gradient()
+        self.working, self.curvature = np.zeros(self.beta.size, bool), np.empty((0, 0))
+
+    def solve(self, l1: float, l2: float) -> Floats:
+        """The coefficients at these penalties: a row for each row of `y`."""
+        tolerance, before, stale = _TOLERANCE * self.null_loss, np.inf, False
+        for _ in range(_MOST_STEPS):
+            if stale or (np.abs(self.gradient[~self.working]) > l1).any() or not self.working[0]:
+                self._curve(l1)
+            cells = self.working
+            start, penalized = self.beta.ravel()[cells], self.penalized[cells]
+            end = _minimize(
+                self.curvature, self.gradient[cells], start, l1 * penalized, l2 * penalized,
+                tolerance * 1e-4,
+            )  # fmt: skip
+            step = np.zeros(self.beta.shape)
+            step.ravel()[cells] = change = end - start
+            size = change @ self.curvature @ change
+            if size <= tolerance:
+                return self.beta + step
+            shortened = self._advance(step, l1, l2)
+            stale, before = bool(self.classes) and (shortened or size > _SLOW * before), size
+        warn("glmnet did not converge at some penalties. Remove columns that are nearly equal.")
+        return self.beta
+
+    def _advance(self, step: Floats, l1: float, l2: float) -> bool:
+        """Take as much of a step as lowers the objective, and say whether that was not all."""
+
+        def penalty(beta: Floats) -> float:
+            return float(l1 * np.abs(beta[:, 1:]).sum() + l2 / 2 * np.square(beta[:, 1:]).sum())
+
+        origin, bar = self.beta, self.loss + penalty(self.beta)
+        for halvings in range(_HALVINGS):
+            self.beta = origin + step / 2**halvings
+            self.loss, self.means = self._evaluate(self.beta)
+            if self.loss + penalty(self.beta) <= bar:
+                break
+        self.gradient = self._gradient()
+        return halvings > 0
+
+    def _evaluate(self, beta: Floats) -> tuple[float, Floats]:
+        scores = beta @ self.x.T
+        if not self.classes:
+            return float(np.square(scores[0] - self.y[0]) @ self.weights) / 2, scores
+        if self.classes > 2:
+            logs = log_softmax(scores, axis=0)
+            return -float((logs * self.y).sum(axis=0) @ self.weights), np.exp(logs)
+        totals = np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores)))
+        return float((totals - scores * self.y)[0] @ self.weights), np.exp(scores - totals)
+
+    def _gradient(self) -> Floats:
+        return np.ravel(((self.means - self.y) * self.weights) @ self.x)
+
+    def _curve(self, l1: float) -> None:
+        self.working = ~self.penalized | (self.beta.ravel() != 0) | (np.abs(self.gradient) > l1 / 2)
+        outputs, columns = np.divmod(np.flatnonzero(self.working), self.x.shape[1])
+        ends = np.searchsorted(outputs, range(len(self.y) + 1))
+        self.curvature = curvature = np.zeros((len(columns), len(columns)))
+        height = max(_CHUNK_CELLS // len(columns), 1024)
+        for start in range(0, len(self.x), height):
+            rows = slice(start, start + height)
+            means, weights, x = self.means[:, rows], self.weights[rows], self.x.T[columns, rows]
+            if self.classes > 2:
+                shared = x * (means * np.sqrt(weights))[outputs]
+                curvature -= shared @ shared.T
+            for own, mean in zip(map(slice, ends, ends[1:]), means, strict=True):
+                spread = {0: 1, 2: mean * (1 - mean)}.get(self.classes, mean)
+                x[own] *= np.sqrt(weights * spread)
+                curvature[own, own] += x[own] @ x[own].T
+        np.fill_diagonal(curvature, curvature.diagonal() * (1 + JITTER) + JITTER**1.25)
+
+
+def _minimize(
+    curvature: Floats, gradient: Floats, start: Floats, l1: Floats, l2: Floats, tolerance: float
+) -> Floats:
+    """Coordinate descent finds the signs. Where it crawls, one solve at those signs jumps ahead."""
+    beta = start.copy()
+    for _ in range(_MOST_SOLVES):
+        slope = gradient + curvature @ (beta - start)
+        if _sweep(curvature, slope, beta, l1, l2, tolerance, 30 + len(beta) // 10):
+            break
+        free = np.flatnonzero((beta != 0) | (l1 == 0))
+        with suppress(LinAlgError):
+            factor = cho_factor(curvature[np.ix_(free, free)] + np.diag(l2[free]))
+            jump = -cho_solve(factor, (slope + l2 * beta + l1 * np.sign(beta))[free])
+            crossing = (l1[free] > 0) & (jump * beta[free] < 0)
+            beta[free] += jump * np.min(-beta[free][crossing] / jump[crossing], initial=1)
+    return beta
+
+
+@kernel
+def _sweep(
+    curvature: Floats, slope: Floats, beta: Floats,
+    l1: Floats, l2: Floats, tolerance: float, sweeps: int,
+) -> bool:  # fmt: skip
+    """Minimise each coordinate in turn, in place. Say whether they have settled."""
+    for _ in range(sweeps):
+        largest = 0.0
+        for j in range(len(beta)):
+            row = curvature[j]
+            pull = row[j] * beta[j] - slope[j]
+            change = np.sign(pull) * max(abs(pull) - l1[j], 0.0) / (row[j] + l2[j]) - beta[j]
+            if change != 0:
+                beta[j] += change
+                for k in range(len(slope)):
+                    slope[k] += change * row[k]
+                largest = max(largest, row[j] * change * change)
+        if largest <= tolerance:
+            return True
+    return False

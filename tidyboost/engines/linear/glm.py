@@ -1,0 +1,96 @@
+"""`logistic_reg` and `linear_reg` as generalized linear models."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from tidyboost.arguments import one_of, positive, whole
+from tidyboost.data.columns import Floats
+from tidyboost.data.design import Design
+from tidyboost.data.outcome import Outcome
+from tidyboost.engines.linear.families import EPSILON, FAMILIES, LINKS, Reweighted, reweight
+from tidyboost.engines.linear.inference import Inferential, Regression, criteria, weighed_rows
+from tidyboost.engines.linear.least_squares import model_matrix
+from tidyboost.errors import DataError, listing, warn
+from tidyboost.protocols.engine import Args
+from tidyboost.running.run import Run
+
+Data = tuple[Floats, Floats, Floats]
+
+
+class Glm(Inferential[Data]):
+    """R's `glm`. Its coefficients are about the second class."""
+
+    name = "glm"
+
+    def native_args(self) -> Collection[str]:
+        """R's `binomial(link = "probit")` is `family="binomial", link="probit"`."""
+        return ("family", "link", "maxit", "epsilon")
+
+    def check(self, args: Args, outcome: Outcome) -> None:
+        """The family must suit the outcome, and the link the family."""
+        _model(args, len(outcome.levels))
+        whole("maxit", args.get("maxit", 1))
+        positive("epsilon", args.get("epsilon", 1))
+
+    def prepare(self, train: Design, args: Args, run: Run) -> Data:
+        """The model matrix, outcome and weights."""
+        require_two_classes(train)
+        rows, weights = weighed_rows(train)
+        return model_matrix(rows), rows.y.astype(float), weights
+
+    def fit(self, data: Data, train: Design, args: Args, run: Run) -> Regression:
+        """Reweighted least squares."""
+        (family, link), intercept = _model(args, train.classes), train.encoder.intercept
+        least = data[1].min()
+        if (family == "poisson" and least < 0) or (family == "Gamma" and least <= 0):
+            raise DataError(
+                f"The outcome {train.outcome.name!r} goes down to {least:g}, which the {family} "
+                "family cannot. Choose another `family`."
+            )
+        control = {name: args[name] for name in ("maxit", "epsilon") if name in args}
+        fit = reweight(*data, FAMILIES[family], LINKS[link], run, intercept=intercept, **control)
+        if train.classes and np.abs(fit.means - 0.5).max() > 0.5 - 10 * EPSILON:
+            warn(
+                "glm gave some training rows a probability of 0 or 1, so its coefficients may be "
+                "unstable. The glmnet engine's penalty steadies them."
+            )
+        root, summary = np.empty((0, 0)), {}
+        if run.keep:
+            summary = _summary(fit, *data[1:], family, link, intercept)
+            dispersion = fit.pearson / (summary["df.residual"] or np.nan)
+            root = fit.solution.root() * (np.sqrt(dispersion) if FAMILIES[family].dispersed else 1)
+        return Regression(*fit.solution[:2], intercept, family, link, root, summary)
+
+
+def require_two_classes(train: Design) -> None:
+    """Raise if the training rows have more classes than logistic regression can take."""
+    if train.classes > 2:
+        raise DataError(
+            f"logistic_reg() takes two classes, but {train.outcome.name!r} has "
+            f"{listing(train.outcome.levels)}. Use multinom_reg()."
+        )
+
+
+def _model(args: Args, classes: int) -> tuple[str, str]:
+    suitable = [name for name in FAMILIES if (name == "binomial") == bool(classes)]
+    family = one_of("family", args.get("family", suitable[0]), suitable)
+    links = FAMILIES[family].links
+    return family, one_of("link", args.get("link", links[0]), links)
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _summary(
+    fit: Reweighted, y: Floats, weights: Floats, name: str, link: str, intercept: bool
+) -> dict[str, float]:
+    family, rank = FAMILIES[name], len(fit.solution.triangle)
+    null = np.full(1, np.average(y, weights=weights)) if intercept else LINKS[link].mean(y[:1] * 0)
+    log_likelihood = family.log_likelihood(y, fit.means, weights, fit.deviance)
+    return {
+        "null.deviance": float(weights @ family.deviance(y, null)),
+        "df.null": len(y) - intercept,
+        **criteria(log_likelihood, rank + family.dispersed, len(y)),
+        "deviance": fit.deviance,
+        "df.residual": len(y) - rank,
+        "nobs": len(y),
+    }

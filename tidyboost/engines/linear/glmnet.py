@@ -1,0 +1,223 @@
+"""Linear, logistic and multinomial regression with the elastic net's penalty."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from tidyboost.arguments import flag, proportion, whole
+from tidyboost.data.columns import Columns, Floats
+from tidyboost.data.design import Design
+from tidyboost.data.encoding import Encoder
+from tidyboost.data.levels import label
+from tidyboost.data.outcome import Outcome
+from tidyboost.data.prediction import Prediction
+from tidyboost.engines.linear.descent import JITTER, Descent
+from tidyboost.engines.linear.glm import require_two_classes
+from tidyboost.engines.linear.inference import weighed_rows
+from tidyboost.engines.linear.least_squares import INTERCEPT
+from tidyboost.errors import SpecError
+from tidyboost.params import dials
+from tidyboost.protocols.engine import Args, Engine
+from tidyboost.running.run import Run
+
+_LEAST_MIXTURE = 1e-3
+_SATURATED, _FLAT = 1e-3, 1e-9
+
+
+@dataclass(frozen=True)
+class Path:
+    """Coefficients at falling penalties, read at `penalty` by interpolation, as in R.
+
+    `coefficients` is indexed by penalty, output and term, with the intercept first. Two classes
+    have one output: the log odds of the second.
+    """
+
+    penalties: Floats
+    coefficients: Floats
+    penalty: float
+    classes: tuple[str, ...]
+    summary: Mapping[str, float]
+
+    def current(self) -> Floats:
+        """The coefficients at `penalty`: a row for each output."""
+        place = np.interp(-self.penalty, -self.penalties, range(len(self.penalties)))
+        above, below = self.coefficients[[int(place), int(np.ceil(place))]]
+        return np.asarray(above + place % 1 * (below - above))
+
+    def predict(self, x: Floats) -> Floats:
+        """Numbers, or a probability for each class, for each row of encoded columns."""
+        beta = self.current()
+        scores = np.asarray(x) @ beta[:, 1:].T + beta[:, 0]
+        if len(self.classes) > 2:
+            return np.asarray(softmax(scores, axis=1))
+        return np.asarray(expit(scores * [-1, 1]) if self.classes else scores[:, 0])
+
+
+@dataclass(frozen=True)
+class Standardized:
+    """What `Descent` takes, and the centres and scales that were removed."""
+
+    x: Floats
+    y: Floats
+    weights: Floats
+    centres: Floats
+    scales: Floats
+    y_centre: float
+    y_scale: float
+
+
+class Glmnet(Engine[Standardized, Path]):
+    """R's objective on R's sequence of penalties, which goes on for as long as the fit changes."""
+
+    name = "glmnet"
+    native_names = {"penalty": "lambda", "mixture": "alpha"}
+    aliases = {"lambda_": "lambda"}
+    defaults = {"mixture": 1.0}
+    ranges = {"mixture": dials.mixture((0.05, 1))}
+    data_args = ("standardize",)
+
+    def native_args(self) -> Collection[str]:
+        """Those that shape the sequence of penalties, and `standardize`."""
+        return ("standardize", "nlambda", "lambda_min_ratio")
+
+    def check(self, args: Args, outcome: Outcome) -> None:
+        """There is no default penalty."""
+        if "penalty" not in args:
+            raise SpecError("The glmnet engine needs a `penalty`: a number, or tune().")
+        flag("standardize", args.get("standardize", True))
+        whole("nlambda", args.get("nlambda", 100), least=2)
+        proportion("lambda_min_ratio", args.get("lambda_min_ratio", 0.5))
+
+    def prepare(self, train: Design, args: Args, run: Run) -> Standardized:
+        """Centre and scale. A tall regression shrinks to a square one with the same loss."""
+        rows, weights = weighed_rows(train)
+        weights, xy = weights / weights.sum(), np.zeros((len(rows), rows.width + 2), order="F")
+        rows.encoder.fill(xy[:, 1:], rows.sample.x, slice(None))
+        xy[:, -1] = rows.y
+        origin = xy[0].copy()
+        xy -= origin  # so that a constant column is exactly 0
+        xy -= (centres := weights @ xy)
+        scales = np.sqrt(np.einsum("i,ij,ij->j", weights, xy, xy))
+        if not args.get("standardize", True):
+            scales[:-1] = 1
+        scales[scales == 0] = 1
+        xy /= scales
+        xy[:, 0], centres = 1, centres + origin
+        if train.classes:
+            y = rows.y == np.arange(train.classes == 2, train.classes)[:, None]
+            return Standardized(xy[:, :-1], 1.0 * y, weights, centres[1:-1], scales[1:-1], 0, 1)
+        if len(xy) > 2 * xy.shape[1]:
+            xy *= np.sqrt(weights)[:, None]
+            gram = xy.T @ xy
+            gram += np.diag(JITTER * np.where(gram.diagonal() > 0, gram.diagonal(), 1))
+            xy, weights = np.linalg.cholesky(gram).T, np.ones(len(gram))
+        return Standardized(
+            xy[:, :-1], xy[:, -1:].T, weights, centres[1:-1], scales[1:-1], centres[-1], scales[-1]
+        )
+
+    def fit(self, data: Standardized, train: Design, args: Args, run: Run) -> Path:
+        """The whole path; or in a search, as much of it as `penalty` needs."""
+        x, rotation, wide = data.x, None, len(train) < train.width
+        steepest = Descent(x, data.y, data.weights, train.classes).gradient.reshape(len(data.y), -1)
+        if wide and not args["mixture"]:  # ridge coefficients lie in the span of the rows
+            rotation, triangle = np.linalg.qr(x[:, 1:].T)
+            x = np.vstack([x[:, 0], triangle]).T
+        descent = Descent(x, data.y, data.weights, train.classes)
+        top = np.abs(steepest[:, 1:]).max() / max(args["mixture"], _LEAST_MIXTURE)
+        least = 0 if run.keep else args["penalty"] / data.y_scale
+        penalties, betas = zip(*_knots(descent, top, least, wide, args, run), strict=True)
+
+        beta = np.array(betas) * data.y_scale
+        slopes = (beta[..., 1:] if rotation is None else beta[..., 1:] @ rotation.T) / data.scales
+        intercepts = beta[..., :1] + data.y_centre - slopes @ data.centres[:, None]
+        if train.classes > 2:
+            intercepts -= intercepts.mean(axis=1, keepdims=True)
+        total = len(train) if train.weights is None else train.weights.sum()
+        return Path(
+            np.array(penalties) * data.y_scale,
+            np.concatenate([intercepts, slopes], axis=2),
+            args["penalty"],
+            tuple(map(label, train.outcome.levels)),
+            {"nulldev": float(2 * descent.null_loss * total * data.y_scale**2), "nobs": len(train)},
+        )
+
+    def predict(self, state: Path, rows: Design, run: Run) -> Prediction:
+        """Numbers or probabilities."""
+        return next(self.predict_path(state, rows, [{"penalty": state.penalty}], run))[1]
+
+    def path_params(self, args: Args) -> Collection[str]:
+        """`penalty`."""
+        return ("penalty",)
+
+    def covering(self, points: Sequence[Args]) -> Args:
+        """The path runs from large penalties to small ones."""
+        return {"penalty": min(point["penalty"] for point in points)}
+
+    def check_point(self, args: Args, point: Args) -> None:
+        """A fit that a user holds has the whole path."""
+
+    def predict_path(
+        self, state: Path, rows: Design, points: Sequence[Args], run: Run
+    ) -> Iterator[tuple[int, Prediction]]:
+        """Read the path at each penalty."""
+        x = rows.matrix(order="F")
+        for position, point in enumerate(points):
+            values = self.at_penalty(state, point["penalty"]).predict(x)
+            yield position, (Prediction.of_probabilities if rows.classes else Prediction)(values)
+
+    def at_penalty(self, state: Path, penalty: float) -> Path:
+        """The same path, read elsewhere."""
+        return replace(state, penalty=penalty)
+
+    def coefficients(self, state: Path, columns: Encoder, level: float | None) -> Columns:
+        """Each term's estimate, for each class if there are more than two."""
+        if level is not None:
+            raise SpecError("Penalized coefficients have no intervals. Use 'lm' or 'glm'.")
+        beta, terms = state.current(), [INTERCEPT, *columns.names]
+        table = {"term": terms * len(beta), "estimate": beta.ravel(), "penalty": state.penalty}
+        return {"class": np.repeat(state.classes, len(terms)), **table} if len(beta) > 1 else table
+
+    def summary(self, state: Path) -> Mapping[str, Any]:
+        """The null deviance and the number of rows."""
+        return state.summary
+
+    def effects(self, state: Path, columns: Encoder) -> Floats | None:
+        """The coefficients, in the columns' own units, as in R."""
+        return None if len(state.classes) > 2 else state.current()[0, 1:]
+
+    def importance(self, state: Path, columns: Encoder) -> Floats:
+        """The sizes of each column's coefficients, summed over the classes."""
+        return np.asarray(np.abs(state.current()[:, 1:]).sum(axis=0))
+
+
+class TwoClassGlmnet(Glmnet):
+    """glmnet for `logistic_reg`."""
+
+    def prepare(self, train: Design, args: Args, run: Run) -> Standardized:
+        """Refuse a third class."""
+        require_two_classes(train)
+        return super().prepare(train, args, run)
+
+
+def _knots(
+    descent: Descent, top: float, least: float, wide: bool, args: Args, run: Run
+) -> Iterator[tuple[float, Floats]]:
+    """Penalties from `top` down, with their coefficients, until `least` or until nothing moves."""
+    count, mixture, null = args.get("nlambda", 100), args["mixture"], descent.null_loss
+    ratio = args.get("lambda_min_ratio", 1e-2 if wide else 1e-4) ** (1 / (count - 1))
+    yield top, descent.beta
+    penalty, before = top, null
+    for knot in range(1, 1000 * count):
+        separated = (wide or descent.classes) and descent.loss < _SATURATED * null
+        if penalty <= least or separated:
+            return
+        run.check()
+        penalty *= ratio
+        yield penalty, descent.solve(penalty * mixture, penalty * (1 - mixture))
+        if knot % count == 0 or (knot > count and knot % 10 == 0):
+            if before - descent.loss <= 10 * _FLAT * null:
+                return
+            before = descent.loss

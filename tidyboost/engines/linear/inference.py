@@ -1,0 +1,118 @@
+"""What lm and glm share: coefficients with their uncertainty, and so tests and intervals."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtr, stdtrit
+
+from tidyboost.data.columns import Columns, Floats
+from tidyboost.data.design import Design
+from tidyboost.data.encoding import Encoder
+from tidyboost.data.prediction import Prediction
+from tidyboost.engines.linear.families import FAMILIES, LINKS
+from tidyboost.engines.linear.least_squares import INTERCEPT, model_matrix
+from tidyboost.errors import SpecError
+from tidyboost.protocols.engine import Engine, Interval, Native
+from tidyboost.running.run import Run
+
+
+@dataclass(frozen=True)
+class Regression:
+    """A fitted linear or generalized linear model.
+
+    Attributes:
+        coefficients: Any intercept's, then each column's. One that is not `kept` is 0.
+        root: Its product with its transpose is the coefficients' covariance.
+        summary: What `glance` reports. This and `root` are empty in a fit that is only scored.
+    """
+
+    coefficients: Floats
+    kept: NDArray[np.bool_]
+    intercept: bool
+    family: str
+    link: str
+    root: Floats
+    summary: Mapping[str, float]
+
+    def predict(self, x: Floats) -> Floats:
+        """The mean for each row of encoded columns: of two classes, the second's probability."""
+        scores = np.asarray(x) @ self.coefficients[self.intercept :]
+        return LINKS[self.link].mean(scores + self.coefficients[0] if self.intercept else scores)
+
+
+class Inferential(Engine[Native, Regression]):
+    """An engine whose state is a `Regression`."""
+
+    takes_no_columns = True
+
+    def predict(self, state: Regression, rows: Design, run: Run) -> Prediction:
+        """Means, or probabilities."""
+        means = state.predict(rows.matrix(order="F"))
+        return Prediction.of_event(means, 1) if rows.classes else Prediction(means)
+
+    def interval(self, state: Regression, rows: Design, kind: str, level: float) -> Interval:
+        """Intervals on the link's scale, mapped back. Only `lm` has them for new outcomes."""
+        x = model_matrix(rows)
+        scores, error = x @ state.coefficients, np.linalg.norm(x @ state.root, axis=1)
+        if kind == "pred_int":
+            if "sigma" not in state.summary:
+                raise SpecError("glm has no prediction intervals. Use type='conf_int', or 'lm'.")
+            error = np.hypot(error, state.summary["sigma"])
+        reach = stdtrit(state.summary["df.residual"], (1 + level) / 2) * error
+        lower, upper = np.sort(LINKS[state.link].mean(scores + np.outer([-1, 1], reach)), axis=0)
+        if rows.classes:
+            lower, upper = np.column_stack([1 - upper, lower]), np.column_stack([1 - lower, upper])
+        return Interval(lower, upper, error)
+
+    def coefficients(self, state: Regression, columns: Encoder, level: float | None) -> Columns:
+        """Each term's estimate and test. One that earlier terms explain has neither."""
+        estimates = np.where(state.kept, state.coefficients, np.nan)
+        errors = np.where(state.kept, np.linalg.norm(state.root, axis=1), np.nan)
+        df = state.summary["df.residual"] if FAMILIES[state.family].dispersed else np.inf
+        terms = [INTERCEPT] * state.intercept + columns.names
+        return {"term": terms, **wald(estimates, errors, df, level)}
+
+    def summary(self, state: Regression) -> Mapping[str, Any]:
+        """The measures of fit."""
+        return state.summary
+
+    def effects(self, state: Regression, columns: Encoder) -> Floats:
+        """Each column's test statistic, as in R."""
+        statistics = self.coefficients(state, columns, None)["statistic"][state.intercept :]
+        return np.asarray(np.nan_to_num(statistics))
+
+
+def wald(estimates: Floats, errors: Floats, df: float, level: float | None) -> Columns:
+    """Tests that coefficients are 0, and intervals if they have a level."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        statistics = estimates / errors
+    table = {
+        "estimate": estimates,
+        "std.error": errors,
+        "statistic": statistics,
+        "p.value": 2 * stdtr(df, -np.abs(statistics)),
+    }
+    if level is not None:
+        reach = stdtrit(df, (1 + level) / 2) * errors
+        table |= {"conf.low": estimates - reach, "conf.high": estimates + reach}
+    return table
+
+
+def criteria(log_likelihood: float, parameters: int, rows: int) -> dict[str, float]:
+    """The log-likelihood, with its two usual penalties."""
+    return {
+        "logLik": log_likelihood,
+        "AIC": 2 * parameters - 2 * log_likelihood,
+        "BIC": float(np.log(rows)) * parameters - 2 * log_likelihood,
+    }
+
+
+def weighed_rows(train: Design) -> tuple[Design, Floats]:
+    """The rows that have any weight, and their weights."""
+    if train.weights is None:
+        return train, np.ones(len(train))
+    rows = np.flatnonzero(train.weights)
+    return train.take(rows), train.weights[rows]

@@ -1,0 +1,68 @@
+"""Least squares by QR. As in R, a column that earlier ones explain is left out."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import lapack, qr_delete
+
+from tidyboost.data.columns import Floats
+from tidyboost.data.design import Design
+
+INTERCEPT = "(Intercept)"
+
+# The first is a share of a column's spread; the second, of its size, is rounding error.
+_EXPLAINED, _ROUNDING = 1e-7, 1e-12
+_PANEL = 32
+
+
+class Solution(NamedTuple):
+    """The answer to a least squares problem.
+
+    Attributes:
+        coefficients: One for each column, which is 0 if the column is not `kept`.
+        triangle: R of the kept columns' QR decomposition.
+        residual: The root of the sum of squared errors.
+    """
+
+    coefficients: Floats
+    kept: NDArray[np.bool_]
+    triangle: Floats
+    residual: float
+
+    def root(self) -> Floats:
+        """A matrix whose product with its transpose is the coefficients' unscaled covariance."""
+        root = np.zeros((len(self.kept), len(self.triangle)))
+        if len(self.triangle):
+            root[self.kept] = lapack.dtrtri(self.triangle)[0]
+        return root
+
+
+def model_matrix(rows: Design, spare: int = 0) -> Floats:
+    """The columns, in Fortran order, after any intercept's and before some `spare` ones."""
+    first = int(rows.encoder.intercept)
+    x = np.zeros((len(rows), first + rows.width + spare), order="F")
+    x[:, :first] = 1
+    rows.encoder.fill(x[:, first:], rows.sample.x, slice(None))
+    return x
+
+
+def solve(xy: Floats, *, intercept: bool) -> Solution:
+    """Regress the last column on the others. The matrix is overwritten."""
+    factored, _, _ = lapack.dgeqrt(min(_PANEL, *xy.shape), xy, overwrite_a=True)
+    r = np.triu(factored[: xy.shape[1]])
+    spreads, sizes = np.hypot.reduce(r[intercept:, :-1], initial=0), np.hypot.reduce(r[:, :-1])
+    limits = _EXPLAINED * spreads + _ROUNDING * sizes
+    columns = np.arange(len(limits))
+    while True:
+        rank = min(len(r), len(columns))
+        weak = np.flatnonzero(np.abs(r.diagonal()[:rank]) <= limits[columns[:rank]])
+        if not len(weak):
+            break
+        _, r = qr_delete(np.eye(len(r)), r, weak[0], which="col", check_finite=False)
+        columns = np.delete(columns, weak[0])
+    coefficients, kept = np.zeros(len(limits)), np.zeros(len(limits), bool)
+    if rank:
+        coefficients[columns[:rank]] = lapack.dtrtrs(r[:rank, :rank], r[:rank, -1])[0]
+        kept[columns[:rank]] = True
+    return Solution(coefficients, kept, r[:rank, :rank], float(np.linalg.norm(r[rank:, -1])))

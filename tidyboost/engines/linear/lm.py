@@ -1,0 +1,60 @@
+"""`linear_reg` by least squares."""
+
+import numpy as np
+from scipy.special import fdtrc
+
+from tidyboost.data.columns import Floats
+from tidyboost.data.design import Design
+from tidyboost.engines.linear.families import FAMILIES
+from tidyboost.engines.linear.inference import Inferential, Regression, criteria, weighed_rows
+from tidyboost.engines.linear.least_squares import model_matrix, solve
+from tidyboost.protocols.engine import Args
+from tidyboost.running.run import Run
+
+
+class Lm(Inferential[None]):
+    """R's `lm`. Weights of either kind are precisions, and add no degrees of freedom."""
+
+    name = "lm"
+    modes = ("regression",)
+
+    def prepare(self, train: Design, args: Args, run: Run) -> None:
+        """Nothing, since the fit overwrites its matrix."""
+
+    def fit(self, data: None, train: Design, args: Args, run: Run) -> Regression:
+        """One QR decomposition."""
+        (rows, weights), intercept = weighed_rows(train), train.encoder.intercept
+        xy = model_matrix(rows, spare=1)
+        xy[:, -1] = rows.y
+        if train.weights is not None:
+            xy *= np.sqrt(weights)[:, None]
+        solution = solve(xy, intercept=intercept)
+        root, summary = np.empty((0, 0)), {}
+        if run.keep:
+            rank = len(solution.triangle)
+            summary = _summary(rows.y, weights, solution.residual**2, rank, intercept)
+            root = solution.root() * summary["sigma"]
+        return Regression(*solution[:2], intercept, "gaussian", "identity", root, summary)
+
+
+@np.errstate(divide="ignore", invalid="ignore")  # a perfect fit has no error to divide by
+def _summary(
+    y: Floats, weights: Floats, deviance: float, rank: int, intercept: bool
+) -> dict[str, float]:
+    total = weights @ (y - intercept * np.average(y, weights=weights)) ** 2
+    df, residual_df = rank - intercept, len(y) - rank
+    variance = np.float64(deviance) / residual_df
+    statistic = (total - deviance) / df / variance if df else np.nan
+    log_likelihood = FAMILIES["gaussian"].log_likelihood(y, y, weights, deviance)
+    return {
+        "r.squared": float(1 - deviance / total),
+        "adj.r.squared": float(1 - variance / total * (len(y) - intercept)),
+        "sigma": float(np.sqrt(variance)),
+        "statistic": float(statistic),
+        "p.value": float(fdtrc(df, residual_df, statistic)),
+        "df": df,
+        **criteria(log_likelihood, rank + 1, len(y)),
+        "deviance": deviance,
+        "df.residual": residual_df,
+        "nobs": len(y),
+    }

@@ -1,0 +1,154 @@
+"""`multinom_reg` with weight decay."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from itertools import combinations_with_replacement
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+
+from tidyboost.arguments import whole
+from tidyboost.data.columns import Columns, Floats
+from tidyboost.data.design import Design
+from tidyboost.data.encoding import Encoder
+from tidyboost.data.levels import label
+from tidyboost.data.outcome import Outcome
+from tidyboost.data.prediction import Prediction
+from tidyboost.engines.linear.inference import wald, weighed_rows
+from tidyboost.engines.linear.least_squares import INTERCEPT, model_matrix
+from tidyboost.errors import warn
+from tidyboost.protocols.engine import Args, Engine
+from tidyboost.running.run import Run
+
+# Beyond this many coefficients, their covariance would cost far more than the fit.
+_MOST_WITH_ERRORS = 1000
+_SINGULAR = 1e-13
+
+
+@dataclass(frozen=True)
+class Multinomial:
+    """Log odds against the first class: a row for each term, a column for each later class."""
+
+    coefficients: Floats
+    errors: Floats
+    intercept: bool
+    classes: tuple[str, ...]
+    summary: Mapping[str, float]
+
+    def predict(self, x: Floats) -> Floats:
+        """Each class's probability, for each row of encoded columns."""
+        scores = np.asarray(x) @ self.coefficients[self.intercept :]
+        scores += self.coefficients[0] * self.intercept
+        return np.asarray(softmax(np.insert(scores, 0, 0, axis=1), axis=1))
+
+
+@dataclass(frozen=True)
+class Data:
+    """The model matrix with its weighted cross-product, the classes and the weights."""
+
+    x: Floats
+    gram: Floats
+    y: Floats
+    weights: Floats
+
+
+class Nnet(Engine[Data, Multinomial]):
+    """The model of R's `nnet::multinom`, fitted to convergence."""
+
+    name = "nnet"
+    modes = ("classification",)
+    takes_no_columns = True
+    native_names = {"penalty": "decay"}
+    defaults = {"penalty": 0.0}
+
+    def native_args(self) -> Collection[str]:
+        """`MaxNWts` and `trace` lift a limit and silence a log that do not exist here."""
+        return ("maxit", "MaxNWts", "trace")
+
+    def check(self, args: Args, outcome: Outcome) -> None:
+        """`maxit` is a count."""
+        whole("maxit", args.get("maxit", 1))
+
+    def prepare(self, train: Design, args: Args, run: Run) -> Data:
+        """The model matrix."""
+        rows, weights = weighed_rows(train)
+        x = model_matrix(rows)
+        scaled = x if train.weights is None else x * np.sqrt(weights)[:, None]
+        return Data(x, scaled.T @ scaled, rows.y == np.arange(train.classes)[:, None], weights)
+
+    def fit(self, data: Data, train: Design, args: Args, run: Run) -> Multinomial:
+        """L-BFGS, in coordinates that make the columns' units and correlations irrelevant."""
+        decay, total, later = args["penalty"], data.weights.sum(), train.classes - 1
+        curvature = data.gram / train.classes + 2 * decay * np.eye(len(data.gram))
+        basis = _inverse_root(curvature / total)
+        # At equal chances the log odds are correlated, as they share the first class.
+        mixing = _inverse_root(np.eye(later) - 1 / train.classes)
+        weighted_y, scores = data.y * data.weights, np.zeros(data.y.shape)
+
+        def unpack(free: Floats) -> Floats:
+            return basis @ free.reshape(-1, later) @ mixing.T
+
+        def loss(free: Floats) -> tuple[float, Floats]:
+            run.check()
+            beta = unpack(free)
+            np.matmul(beta.T, data.x.T, out=scores[1:])
+            logs = log_softmax(scores, axis=0)
+            slope = (np.exp(logs[1:]) * data.weights - weighted_y[1:]) @ data.x + 2 * decay * beta.T
+            value = decay * np.vdot(beta, beta) - np.vdot(weighted_y, logs)
+            return float(value / total), (basis.T @ slope.T @ mixing).ravel() / total
+
+        options: Any = {"maxiter": args.get("maxit", 1000), "gtol": 1e-7, "ftol": 1e-13}
+        start = np.zeros(basis.shape[1] * later)
+        found = minimize(loss, start, jac=True, method="L-BFGS-B", options=options)
+        if found.status == 1:
+            warn("nnet did not converge. Raise `maxit` or `penalty`.")
+        beta, deviance = unpack(found.x), 2 * float(found.fun) * float(total)
+        errors = np.full(beta.shape, np.nan)
+        if run.keep and beta.size <= _MOST_WITH_ERRORS:
+            errors = _errors(data, softmax(scores, axis=0)[1:])
+        edf = _inverse_root(data.gram).shape[1] * later if run.keep else 0
+        summary = {"edf": edf, "deviance": deviance, "AIC": deviance + 2 * edf, "nobs": len(data.x)}
+        classes = tuple(map(label, train.outcome.levels))
+        return Multinomial(beta, errors, train.encoder.intercept, classes, summary)
+
+    def predict(self, state: Multinomial, rows: Design, run: Run) -> Prediction:
+        """Probabilities."""
+        return Prediction.of_probabilities(state.predict(rows.matrix(order="F")))
+
+    def coefficients(self, state: Multinomial, columns: Encoder, level: float | None) -> Columns:
+        """Each term's estimate and test, for each class but the first."""
+        terms = [INTERCEPT] * state.intercept + columns.names
+        return {
+            "y.level": np.repeat(state.classes[1:], len(terms)),
+            "term": terms * (len(state.classes) - 1),
+            **wald(state.coefficients.T.ravel(), state.errors.T.ravel(), np.inf, level),
+        }
+
+    def summary(self, state: Multinomial) -> Mapping[str, Any]:
+        """The deviance includes the penalty, as in R."""
+        return state.summary
+
+    def importance(self, state: Multinomial, columns: Encoder) -> Floats:
+        """The sizes of each column's coefficients, summed over the classes."""
+        return np.asarray(np.abs(state.coefficients[state.intercept :]).sum(axis=1))
+
+
+def _inverse_root(matrix: Floats) -> Floats:
+    """B such that B'MB is the identity, with a column for each direction that M does not lose."""
+    sizes = np.sqrt(matrix.diagonal())
+    sizes = np.where(sizes > 0, sizes, 1)
+    values, vectors = np.linalg.eigh(matrix / np.outer(sizes, sizes))
+    live = values > _SINGULAR * values[-1]
+    return np.asarray(vectors[:, live] / np.sqrt(values[live]) / sizes[:, None])
+
+
+def _errors(data: Data, chances: Floats) -> Floats:
+    later, width = len(chances), data.x.shape[1]
+    information = np.zeros((later, width, later, width))
+    for a, b in combinations_with_replacement(range(later), 2):
+        scaled = data.x * np.sqrt(data.weights * chances[a] * abs((a == b) - chances[b]))[:, None]
+        information[a, :, b] = information[b, :, a] = (1 if a == b else -1) * (scaled.T @ scaled)
+    root = _inverse_root(information.reshape(later * width, -1))
+    return np.asarray(np.linalg.norm(root, axis=1).reshape(later, width).T)
