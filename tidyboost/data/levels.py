@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,6 +13,8 @@ Level: TypeAlias = Any
 
 GAP = -1
 UNSEEN = -2
+
+_MOST_CACHED_LEVELS = 1000
 
 # The order of an English locale: spaces and punctuation, then digits, then letters.
 _PUNCTUATION = "\t\n _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
@@ -27,7 +30,7 @@ def plain(level: Level) -> Level:
 
 def label(level: Level) -> str:
     """A level as it is written in names: 7.0 is `7`."""
-    return str(plain(level))
+    return level if type(level) is str else str(plain(level))
 
 
 def sort_key(text: str) -> tuple[str, str, str]:
@@ -56,8 +59,8 @@ def from_codes(
     codes: NDArray[Any], levels: Sequence[Level], ordered: bool = False
 ) -> pd.Categorical:
     """A categorical from codes that are known to be valid, with `GAP` for a missing value."""
-    dtype = pd.CategoricalDtype(pd.Index(list(levels), tupleize_cols=False), ordered)
-    return pd.Categorical.from_codes(codes, dtype=dtype, validate=False)
+    make = _dtype if len(levels) <= _MOST_CACHED_LEVELS else _dtype.__wrapped__
+    return pd.Categorical.from_codes(codes, dtype=make(ordered, *levels), validate=False)
 
 
 def levels_of(values: pd.Categorical) -> tuple[Level, ...]:
@@ -99,15 +102,22 @@ def locate(found: Sequence[Level], levels: Sequence[Level]) -> list[int]:
 
 def match_levels(values: Any, levels: Sequence[Level]) -> tuple[NDArray[np.int32], list[Level]]:
     """Each value's position among `levels` (or `GAP`, or `UNSEEN`), and the unseen values."""
+    values = values.array if isinstance(values, pd.Series) else values
     if isinstance(values.dtype, pd.CategoricalDtype):
-        values = values.array if isinstance(values, pd.Series) else values
         codes, found = values.codes, values.categories.tolist()
     else:
         codes, uniques = pd.factorize(values)
         found = uniques.tolist()
-    matched = recode(codes, locate(found, levels))
-    unseen = np.unique(codes[matched == UNSEEN])
+    places = locate(found, levels)
+    matched = recode(codes, places)
+    unseen = np.unique(codes[matched == UNSEEN]) if UNSEEN in places else ()
     return matched, [plain(found[code]) for code in unseen]
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _dtype(ordered: bool, *levels: Level) -> pd.CategoricalDtype:
+    """Making one costs more than all else that is done to a column of a small batch."""
+    return pd.CategoricalDtype(pd.Index(list(levels), tupleize_cols=False), ordered)
 
 
 def _is_accent(character: str) -> bool:

@@ -31,6 +31,9 @@ from tidyboost.data.levels import (
 )
 from tidyboost.errors import DataError, listing
 
+_MANY_COLUMNS = 20
+_FEW_ROWS = 20_000
+
 
 @dataclass(frozen=True)
 class Field:
@@ -68,6 +71,9 @@ class Field:
         return _logicals(name, values) if self.kind == "logical" else self._dates(name, values)
 
     def _levels(self, values: Values) -> pd.Categorical:
+        matched, unseen = match_levels(values, self.levels)
+        if not unseen:
+            return from_codes(matched, self.levels, self.ordered)
         batch = as_levels(values)
         found = levels_of(batch)
         codes, levels = locate(found, self.levels), list(self.levels)
@@ -105,8 +111,13 @@ class Schema:
     @classmethod
     def learn(cls, frame: pd.DataFrame, names: Iterable[str]) -> tuple["Schema", Columns]:
         """The schema of the named columns, and those columns standardized."""
+        names = list(names)
+        plain, numeric = _plain_numbers(frame, names), Field("numeric")
         fields, columns = {}, {}
         for name in names:
+            if name in plain:
+                columns[name], fields[name] = plain[name], numeric
+                continue
             values = frame[name]
             columns[name] = standardize(name, values)
             fields[name] = Field.of(columns[name], text=is_text(values))
@@ -118,7 +129,22 @@ class Schema:
         """The named columns of new data (all, by default), matched by name and by level label."""
         names = list(self.fields if names is None else names)
         require_columns(data.keys(), names, "the model")
-        return {name: self.fields[name].conform(name, data[name]) for name in names}
+        plain = _plain_numbers(data, [n for n in names if self.fields[n].kind == "numeric"])
+        return {n: plain[n] if n in plain else self.fields[n].conform(n, data[n]) for n in names}
+
+
+def _plain_numbers(data: pd.DataFrame | Mapping[str, Any], names: list[str]) -> Columns:
+    """Many short columns of numpy numbers, taken in one go: a Series each costs more than a copy."""
+    if not isinstance(data, pd.DataFrame) or len(names) < _MANY_COLUMNS or len(data) > _FEW_ROWS:
+        return {}
+    wanted = set(names)
+    found = {
+        name: at
+        for at, (name, dtype) in enumerate(zip(data.columns.tolist(), data.dtypes, strict=True))
+        if isinstance(dtype, np.dtype) and dtype.kind in "iuf" and name in wanted
+    }
+    block = data.iloc[:, list(found.values())].to_numpy(np.float64).T
+    return dict(zip(found, np.ascontiguousarray(block), strict=True))
 
 
 def _numbers(name: str, values: Values) -> Values:
