@@ -10,6 +10,10 @@ hooks:
   - docs/reference.py
 
 nav:
+  - Getting started: index.md
+  - Data and formulas: data.md
+  - Models and workflows: models.md
+  - Tuning and results: tuning.md
   - Resampling: resampling.md
   - Parameters and grids: parameters.md
   - Metrics: metrics.md

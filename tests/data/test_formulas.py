@@ -118,10 +118,9 @@ def test_a_transformed_outcome_is_on_one_scale_everywhere():
         pd.testing.assert_frame_equal(verb(results), verb(expected))
 
 
-PIECES = st.sampled_from(
-    "a b soil y . ( ) ( ) + - * : ^ / %in% %% , 0 1 2 1e999 `a` ` 'sand' I( log( factor( ifelse( c( "
-    "is_na( round( pmax( == > & ! = [ ] ~ NA TRUE levels= not in".split()
-)
+WORDS = """a b soil y . ( ) ( ) + - * : ^ / %in% %% , 0 1 2 1e999 `a` ` 'sand' I( log( factor(
+    ifelse( c( is_na( round( pmax( == > & ! = [ ] ~ NA TRUE levels= not in"""
+PIECES = st.sampled_from(WORDS.split())
 
 
 @settings(max_examples=400)

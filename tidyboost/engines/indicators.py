@@ -45,17 +45,18 @@ class Indicators:
 
     def matrix(self, rows: Design) -> csr_matrix[np.float32]:
         """The rows, with a 1 for each rare value and every cell of the other columns."""
-        values, columns, counts = [], [], [np.zeros(1, np.intp)]
+        # Byte arrays grow in place, where joining the blocks at the end would double the memory.
+        values, columns, counts = bytearray(), bytearray(), [np.zeros(1, np.intp)]
         for block in rows.blocks(np.float32):
             # A dense fit splits just below the higher value, and sends a new gap with it.
             rare = (block < self.high) != self.high_is_rare
             cells = np.flatnonzero(np.where(self.two_valued, rare, ~np.isnan(block)))
             row, column = np.divmod(cells, rows.width)
-            values.append(np.where(self.two_valued[column], np.float32(1), block.ravel()[cells]))
-            columns.append(column.astype(np.int32))
+            values += np.where(self.two_valued[column], np.float32(1), block.ravel()[cells]).data
+            columns += column.astype(np.int32).data
             counts.append(np.bincount(row, minlength=len(block)))
-        parts = np.concatenate(values), np.concatenate(columns), np.concatenate(counts).cumsum()
-        return csr_matrix(parts, shape=(len(rows), rows.width))
+        stored = np.frombuffer(values, np.float32), np.frombuffer(columns, np.int32)
+        return csr_matrix((*stored, np.concatenate(counts).cumsum()), (len(rows), rows.width))
 
 
 def _ends(block: Floats, low: Floats, high: Floats) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
