@@ -1,7 +1,9 @@
 """Checks on the values of users' arguments. Each returns the value in its plain Python type."""
 
 import math
+import os
 from collections.abc import Collection
+from datetime import timedelta
 from numbers import Real
 from typing import TypeVar
 
@@ -43,6 +45,22 @@ def proportion(name: str, value: object, *, zero: bool = False, one: bool = Fals
         low, high = "at least 0" if zero else "above 0", "at most 1" if one else "below 1"
         raise SpecError(f"`{name}` must be a proportion, {low} and {high}, not {value!r}.")
     return given
+
+
+def seconds_of(name: str, value: object, unit: float = 1) -> float:
+    """A duration in seconds, from a `timedelta` or a number of units of `unit` seconds."""
+    given = value.total_seconds() if isinstance(value, timedelta) else _real(value) * unit
+    if not given > 0:
+        raise SpecError(f"`{name}` must be a number or a timedelta above 0, not {value!r}.")
+    return given
+
+
+def file_path(name: str, value: object) -> str:
+    """A path, as text."""
+    path = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(path, str) or not path or "\0" in path:
+        raise SpecError(f"`{name}` must be a file's path, not {value!r}.")
+    return os.path.expanduser(path)
 
 
 def flag(name: str, value: object) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 __all__ = [
+    "CheckpointError",
     "DataError",
     "FitError",
     "FormulaError",
@@ -37,6 +38,10 @@ class FormulaError(SpecError):
 
 class FitError(TidyboostError, RuntimeError):
     """An engine failed while fitting or predicting. Its own error is the `__cause__`."""
+
+
+class CheckpointError(TidyboostError):
+    """A checkpoint file cannot be read or written."""
 
 
 class MissingExtraError(TidyboostError, ImportError):

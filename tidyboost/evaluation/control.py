@@ -1,10 +1,12 @@
 """The options of a search."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from datetime import timedelta
 from typing import Any, TypedDict, Unpack
 
-from tidyboost.arguments import flag, whole
+from tidyboost.arguments import file_path, flag, seconds_of, whole
 from tidyboost.data.outcome import EventLevel
 from tidyboost.errors import SpecError, did_you_mean, listing
 from tidyboost.fitted.model import FittedModel
@@ -20,6 +22,9 @@ class Options(TypedDict, total=False):
     verbose: bool | None
     seed: int | None
     n_jobs: int | None
+    checkpoint: str | os.PathLike[str] | None
+    checkpoint_tag: str | None
+    time_limit: float | timedelta | None
     allow_par: bool
     save_workflow: bool
     parallel_over: str | None
@@ -35,6 +40,20 @@ class Control:
     verbose: bool | None = None
     seed: int | None = None
     n_jobs: int | None = None
+    checkpoint: str | os.PathLike[str] | None = None
+    checkpoint_tag: str | None = None
+    time_limit: float | timedelta | None = None
+    label: str = ""
+
+    # These belong to one strategy, whose control function describes and checks them.
+    burn_in: int = 3
+    alpha: float = 0.05
+    num_ties: int = 10
+    randomize: bool = True
+    verbose_elim: bool = False
+    no_improve: float | None = None
+    batch_size: int = 4
+    verbose_iter: bool = False
 
     def __post_init__(self) -> None:
         for name in ("save_pred", "verbose"):
@@ -45,6 +64,26 @@ class Control:
         if self.n_jobs is not None and self.n_jobs != -1:
             whole("n_jobs", self.n_jobs)
         resolve_seed(self.seed)
+        if self.time_limit is not None:
+            seconds_of("time_limit", self.time_limit)
+        self._check_checkpoint()
+
+    @property
+    def seconds(self) -> float | None:
+        """The time limit in seconds, if there is one."""
+        return None if self.time_limit is None else seconds_of("time_limit", self.time_limit, 60)
+
+    def _check_checkpoint(self) -> None:
+        if not isinstance(self.checkpoint_tag, str | None):
+            raise SpecError(f"`checkpoint_tag` must be text, not {self.checkpoint_tag!r}.")
+        if self.checkpoint is None:
+            return
+        file_path("checkpoint", self.checkpoint)
+        if self.extract is not None:
+            raise SpecError(
+                "`extract` needs every fitted model, and a `checkpoint` stores none. Search with "
+                "the checkpoint, then extract from fit_resamples() of the candidates you want."
+            )
 
     def __repr__(self) -> str:
         values = ((field, getattr(self, field.name)) for field in fields(self))
@@ -92,6 +131,11 @@ def control_grid(**options: Unpack[Options]) -> Control:
             a notebook. Elsewhere, True logs lines to the `tidyboost` logger.
         seed (int): The seed of fits and grids. By default, the last `set_seed` value.
         n_jobs (int): The thread budget. By default, every core.
+        checkpoint (str): An SQLite file that stores each fit's scores as they arrive. Running
+            the same script again resumes from it.
+        checkpoint_tag (str): Stands for a function among the model's arguments. Change it
+            whenever the function, or anything that it reads, changes.
+        time_limit (float): Minutes, or a `timedelta`, after which the search returns what it has.
         allow_par (bool): False is R's way to say `n_jobs=1`.
         save_workflow (bool): Does nothing, as results always hold their workflow.
         parallel_over (str): Does nothing, as folds and candidates both run in parallel.

@@ -1,8 +1,11 @@
-"""Spread tasks over workers, within one thread budget. Only this module runs joblib."""
+"""Spread tasks over threads, within one thread budget."""
 
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cache
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from tidyboost.protocols.engine import Engine
@@ -12,7 +15,21 @@ from tidyboost.running.run import core_count
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_local = threading.local()
+SECONDS_BETWEEN_LOOKS = 0.1
+_SECONDS_TO_STOP = 2
+
+
+def jobs_wanted(n_jobs: int | None) -> int:
+    """The control's `n_jobs`, else that of an active `joblib.parallel_config`, else -1 for all."""
+    from joblib.parallel import get_active_backend
+
+    return int(n_jobs or get_active_backend()[1] or -1)
+
+
+def thread_budget(n_jobs: int | None) -> int:
+    """The threads that a search may use in this process."""
+    wanted = jobs_wanted(n_jobs)
+    return wanted if wanted > 0 else max(core_count() + 1 + wanted, 1)
 
 
 def dispatch(
@@ -20,59 +37,78 @@ def dispatch(
     tasks: Iterable[Task],
     count: int,
     engine: Engine[Any, Any],
-    n_jobs: int | None,
-) -> Iterator[Result]:
-    """Call `work(task, threads)` for each of `count` tasks, and yield results as they finish.
+    budget: int,
+    stop: threading.Event,
+) -> Iterator[list[Result]]:
+    """Call `work(task, threads)` for each of `count` tasks, and yield what has newly finished.
 
-    Workers are threads unless a `joblib.parallel_config` is active. Cores that there are too few
-    tasks to fill go to the engine.
+    Cores that there are too few tasks to fill go to the engine. Once `stop` is set no task
+    starts, and an exception here or in the caller sets it.
     """
-    from joblib import Parallel, delayed
-    from joblib.parallel import get_active_backend
-
-    backend, configured = get_active_backend(prefer="threads")
-    wanted = n_jobs or configured or -1
-    local = getattr(backend, "supports_sharedmem", False)
-    budget = backend.effective_n_jobs(wanted) if configured or not local else _threads(wanted)
     workers = max(min(budget, count), 1)
-    threads = budget // workers if local else 1
-
-    with routed_warnings(), _pools(type(engine)).limit(limits=threads):
-        if local and workers == 1:
-            yield from (work(task, threads) for task in tasks)
+    threads = budget // workers
+    with routed_warnings(), thread_pools(type(engine)).limit(limits=threads):
+        if workers > 1:
+            yield from _on_threads(work, iter(tasks), engine, workers, threads, stop)
             return
-        streaming = getattr(backend, "supports_return_generator", False)
-        parallel = Parallel(
-            workers if local else wanted,
-            prefer="threads",
-            return_as="generator_unordered" if streaming else "list",
-        )
-        caller = threading.get_ident() if local else None
-        yield from parallel(delayed(_call)(work, task, engine, threads, caller) for task in tasks)
-
-
-def _threads(wanted: int) -> int:
-    return core_count() if wanted == -1 else wanted
-
-
-def _call(
-    work: Callable[[Task, int], Result],
-    task: Task,
-    engine: Engine[Any, Any],
-    threads: int,
-    caller: int | None,
-) -> Result:
-    # OpenMP's limit belongs to a thread, so each worker sets its own, once its engine has loaded.
-    limit = (type(engine), threads)
-    if threading.get_ident() != caller and getattr(_local, "limit", None) != limit:
-        _pools(type(engine)).limit(limits=threads)
-        _local.limit = limit
-    return work(task, threads)
+        for task in tasks:
+            if stop.is_set():
+                return
+            yield [work(task, threads)]
 
 
 @cache
-def _pools(engine: type) -> Any:
+def thread_pools(engine: type) -> Any:
     """The native thread pools that are loaded once this engine is. Finding them takes a while."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
+
+
+def _on_threads(
+    work: Callable[[Task, int], Result],
+    tasks: Iterator[Task],
+    engine: Engine[Any, Any],
+    workers: int,
+    threads: int,
+    stop: threading.Event,
+) -> Iterator[list[Result]]:
+    """joblib's pool would add 10 ms to each round of a race, and Python's would hold up an exit."""
+    lock, news = threading.Lock(), SimpleQueue[list[Result] | BaseException | None]()
+
+    def serve() -> None:
+        try:
+            thread_pools(type(engine)).limit(limits=threads)  # OpenMP's limit belongs to a thread
+            while not stop.is_set():
+                with lock:
+                    task = next(tasks, None)
+                if task is None:
+                    break
+                news.put([work(task, threads)])
+        except BaseException as error:
+            news.put(error)
+        news.put(None)
+
+    crew = [threading.Thread(target=serve, name="tidyboost", daemon=True) for _ in range(workers)]
+    try:
+        for thread in crew:
+            thread.start()
+        while workers and not stop.is_set():
+            items = []
+            with suppress(Empty):
+                items.append(news.get(timeout=SECONDS_BETWEEN_LOOKS))
+            items += [news.get() for _ in range(news.qsize())]
+            workers -= items.count(None)
+            if finished := [item[0] for item in items if isinstance(item, list)]:
+                yield finished
+            for item in items:
+                if isinstance(item, BaseException):
+                    raise item
+    except BaseException:
+        stop.set()
+        raise
+    finally:
+        # A fit that has no rounds cannot be stopped, and is left to finish unseen.
+        deadline = time.monotonic() + _SECONDS_TO_STOP
+        for thread in filter(threading.Thread.is_alive, crew):
+            thread.join(max(deadline - time.monotonic(), 0))

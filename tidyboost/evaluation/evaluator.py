@@ -1,18 +1,25 @@
 """Give a search the scores of its candidates, doing as little work as that takes."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import replace
-from functools import partial
 
+import numpy as np
+
+from tidyboost.data.columns import Floats
 from tidyboost.data.outcome import Outcome
 from tidyboost.engines.naming import key_of
 from tidyboost.errors import TidyboostError, counted, warn
-from tidyboost.evaluation.dispatch import dispatch
-from tidyboost.evaluation.progress import progress
+from tidyboost.evaluation.dispatch import thread_budget
+from tidyboost.evaluation.latest import remember
+from tidyboost.evaluation.progress import Progress
 from tidyboost.evaluation.records import Record
 from tidyboost.evaluation.schedule import Config, Fit, schedule, token
 from tidyboost.evaluation.search import Ledger, Search
-from tidyboost.evaluation.worker import Fold, Job, Task, run_task
+from tidyboost.evaluation.session import Session, open_session
+from tidyboost.evaluation.stop import Stop
+from tidyboost.evaluation.worker import Fold, Job, Task, Workspace
+from tidyboost.evaluation.workers import on_threads
 from tidyboost.fitted.fitting import FINAL
 from tidyboost.fitted.problem import Problem, engine_outcome, judge, learn, read_table
 from tidyboost.params.sets import ParameterSet
@@ -28,16 +35,22 @@ PREDICTION_BYTES = 200 * 10**6
 class Evaluator:
     """Scores (candidate, fold) pairs, each once, and remembers them.
 
-    Making one judges the whole table and the metrics, so bad input fails before any fitting.
+    Making one judges the whole table and the metrics, so bad input fails before any fitting. Outside
+    `running` it is silent, and has no checkpoint and no time limit.
 
     Args:
         search: What is asked.
         parameters: What is marked for tuning. Unknown bounds are set from the preprocessed table.
         probes: Some candidates, to fill the workflow with while the table is judged.
+        within: The fit that this evaluation is part of, whose threads and cancellation it shares.
     """
 
     def __init__(
-        self, search: Search, parameters: ParameterSet, probes: Sequence[Candidate]
+        self,
+        search: Search,
+        parameters: ParameterSet,
+        probes: Sequence[Candidate],
+        within: Run | None = None,
     ) -> None:
         self.search, self.model = search, search.pipeline.extract_spec_parsnip()
         self.engine = self.model.load_engine()
@@ -47,6 +60,7 @@ class Evaluator:
         self._candidates: list[Candidate] = []
         self._configs: list[Config | TidyboostError] = []
         self._records: dict[tuple[int, int], Record] = {}
+        self._pending: set[tuple[int, int]] = set()
         self._save_pred, self._prediction_bytes = search.control.save_pred is not False, 0
 
         self._problem = self._judge(probes, widest=parameters.needs_columns)
@@ -56,7 +70,42 @@ class Evaluator:
         probabilities = self.engine.gives_probabilities(config.args)
         metrics = as_metric_set(search.metrics, mode=self.outcome.mode, probabilities=probabilities)
         self.scorer = metrics.bind(self.outcome)
-        self.job = Job(self._problem, self.scorer, search.control, search.final)
+
+        self._within, self._stop = within, Stop(within.cancel if within else None)
+        workspace = Workspace(cancel=self._stop)
+        self.job = Job(self._problem, self.scorer, search.control, search.final, workspace)
+        budget = within.threads if within else thread_budget(search.control.n_jobs)
+        self._session = Session(on_threads(self.job, search.pipeline, budget), Progress(False))
+
+    @contextmanager
+    def running(
+        self,
+        fits: int | None = None,
+        seconds: float | None = None,
+        wrap: Callable[[Ledger], object] = lambda ledger: ledger,
+    ) -> Iterator[Progress]:
+        """Make this a user's search, with its workers, progress, checkpoint and time limit.
+
+        Args:
+            fits: How many (candidate, fold) pairs there will be, if that is known.
+            seconds: The strategy's own time limit.
+            wrap: Makes what `last_results` gives, if that is more than the ledger's results.
+        """
+        quiet = self._session
+        if seconds is not None:
+            self._stop.after(seconds)
+        with open_session(self.job, self.ledger(), fits) as self._session:
+            remember(lambda: wrap(self.ledger()))
+            try:
+                yield self._session.progress
+            finally:
+                self._session = quiet
+                self.job.workspace.cache.clear()  # last_results keeps this evaluator alive
+
+    @property
+    def out_of_time(self) -> bool:
+        """Whether the search must stop."""
+        return self._stop.is_set()
 
     def add(self, candidates: Iterable[Candidate]) -> range:
         """Enter candidates, and give their numbers. One that cannot work fails on every fold."""
@@ -66,33 +115,54 @@ class Evaluator:
             self._configs.append(self._configure(number, values))
         return range(start, len(self._candidates))
 
-    def evaluate(self, numbers: Iterable[int], folds: Iterable[int] | None = None) -> None:
-        """Score candidates on some folds (all, by default), unless they have been."""
-        numbers = list(numbers)
-        folds = range(len(self.search.plan)) if folds is None else folds
-        plans: dict[tuple[int, ...], list[Fit]] = {}
-        work: dict[int, list[Fit]] = {}
-        for fold in folds:
-            wanted = tuple(self._still_to_fit(numbers, fold))
-            if wanted not in plans:
-                configs = [c for n in wanted if isinstance(c := self._configs[n], Config)]
-                paths = self.search.control.extract is None
-                plans[wanted] = schedule(configs, self.engine, self._keys, paths=paths)
-            if plans[wanted]:
-                work[fold] = plans[wanted]
-        self._budget_predictions(work)
+    def evaluate(self, numbers: Iterable[int], folds: Iterable[int] | None = None) -> bool:
+        """Score candidates on some folds (all, by default), unless they have been.
 
-        count, control = sum(map(len, work.values())), self.search.control
-        tasks = self._tasks(work)
-        finished = dispatch(partial(run_task, self.job), tasks, count, self.engine, control.n_jobs)
-        try:
-            with progress(count, control.verbose) as advance:
+        Returns:
+            False if time has run out, when some of them may be left unscored.
+        """
+        numbers = list(numbers)
+        folds = list(range(len(self.search.plan)) if folds is None else folds)
+        if not self.out_of_time:
+            self._expect([(n, f) for f in folds for n in numbers if (n, f) not in self._records])
+            work = self._schedule(numbers, folds)
+            self._budget_predictions(work)
+            count = sum(map(len, work.values()))
+            with closing(self._session.workers(self._tasks(work), count)) as finished:
                 for records in finished:
-                    self._records.update(((r.candidate, r.fold), r) for r in records)
-                    advance(1)
-        except BaseException:
-            self.job.workspace.cancel.set()  # joblib's threads would otherwise run on
-            raise
+                    self._enter(records)
+        if self._within:
+            self._within.check()
+        return (
+            all((n, f) in self._records for f in folds for n in numbers)
+            if self.out_of_time
+            else True
+        )
+
+    def scores(self, numbers: Sequence[int]) -> Floats:
+        """Scores so far by candidate, fold and metric, with NaN where there is none."""
+        scores = np.full((len(numbers), len(self.search.plan), len(self.scorer.names)), np.nan)
+        for row, number in enumerate(numbers):
+            for fold in range(len(self.search.plan)):
+                if (record := self._records.get((number, fold))) and record.scores is not None:
+                    scores[row, fold] = record.scores
+        return scores
+
+    def adopt(self, records: Iterable[Record]) -> None:
+        """Take records from an earlier search, which bear the numbers that `add` gave."""
+        records = [replace(record, data=None, reused=False) for record in records]
+        self._expect([(record.candidate, record.fold) for record in records])
+        self._enter(records)
+
+    def forget(self, numbers: Iterable[int]) -> None:
+        """Drop the records of candidates that the results will not have."""
+        numbers = list(numbers)
+        for pair in ((number, fold) for number in numbers for fold in range(len(self.search.plan))):
+            self._pending.discard(pair)
+            if (record := self._records.pop(pair, None)) and record.held:
+                self._prediction_bytes -= self._row_bytes * len(record.held.truth)
+        if self._session.journal:
+            self._session.journal.forget(numbers)
 
     def fold(self, number: int) -> Fold:
         """A split's rows and seed."""
@@ -103,9 +173,11 @@ class Evaluator:
 
     def ledger(self) -> Ledger:
         """All that has been found so far."""
-        records = tuple(self._records[key] for key in sorted(self._records))
-        candidates = tuple(self._candidates)
-        return Ledger(self.search, self.parameters, self.outcome, self.scorer, candidates, records)
+        # Copied in this order, since another thread may ask while the search runs.
+        pending, found = self._pending.copy(), self._records.copy()
+        records, unscored = tuple(found[key] for key in sorted(found)), pending.difference(found)
+        entries = tuple(self._candidates), records, frozenset(unscored)
+        return Ledger(self.search, self.parameters, self.outcome, self.scorer, *entries)
 
     def finish(self) -> Ledger:
         """The ledger of a search that is over. Raises if all failed; warns once of any notes."""
@@ -113,6 +185,8 @@ class Evaluator:
         errors = [record.error for record in ledger.records if record.error]
         if errors and len(errors) == len(ledger.records):
             raise errors[0]
+        if self.out_of_time and not ledger.records:
+            warn("Time ran out before any fit finished. Allow the search more.")
         if ledger.notes:
             notes = sorted((note for _, _, note in ledger.notes), key=lambda note: note.type)
             texts = list(dict.fromkeys(note.text for note in notes))
@@ -174,27 +248,69 @@ class Evaluator:
         key = tuple(token(values[id]) for id in self._preprocessor_ids)
         return self._settings.setdefault(key, len(self._settings))
 
+    def _schedule(self, numbers: list[int], folds: list[int]) -> dict[int, list[Fit]]:
+        plans: dict[tuple[int, ...], list[Fit]] = {}
+        work: dict[int, list[Fit]] = {}
+        for fold in folds:
+            wanted = tuple(self._still_to_fit(numbers, fold))
+            if wanted not in plans:
+                configs = [c for n in wanted if isinstance(c := self._configs[n], Config)]
+                paths = self.search.control.extract is None
+                plans[wanted] = schedule(configs, self.engine, self._keys, paths=paths)
+            if plans[wanted]:
+                work[fold] = plans[wanted]
+        return work
+
+    def _expect(self, pairs: list[tuple[int, int]]) -> None:
+        self._pending.update(pairs)
+        self._session.progress.expect(len(pairs))
+        if journal := self._session.journal:
+            for number in dict.fromkeys(number for number, _ in pairs):
+                config = self._configs[number]
+                usable = config if isinstance(config, Config) else None
+                journal.enter(number, self._candidates[number], usable)
+            journal.expect(pairs)
+
+    def _enter(self, records: list[Record]) -> None:
+        """Memory comes before the checkpoint, so that a full disk loses nothing."""
+        for record in records:
+            kept = replace(record, held=None) if record.held and not self._save_pred else record
+            self._records[record.candidate, record.fold] = kept
+            self._pending.discard((record.candidate, record.fold))
+        if self._session.journal and records:
+            self._session.journal.save(records)
+        self._session.progress.advance(len(records), sum(record.reused for record in records))
+
     def _still_to_fit(self, numbers: Iterable[int], fold: int) -> Iterator[int]:
         for number in numbers:
+            if (number, fold) in self._records:
+                continue
             if isinstance(error := self._configs[number], TidyboostError):
-                self._records[number, fold] = Record.failed(number, fold, "arguments", error)
-            elif (number, fold) not in self._records:
+                self._enter([Record.failed(number, fold, "arguments", error)])
+            else:
                 yield number
+
+    @property
+    def _row_bytes(self) -> int:
+        return 8 * (1 + len(self.outcome.levels))
 
     def _budget_predictions(self, work: dict[int, list[Fit]]) -> None:
         """Stop keeping predictions, if nobody asked for them, before they pass the cap."""
         if not self._save_pred or self.search.control.save_pred or self.search.final:
             return
-        row_bytes = 8 * (1 + len(self.outcome.levels))
         for fold, fits in work.items():
             rows = len(self.search.plan[fold].assessment_rows)
-            self._prediction_bytes += row_bytes * rows * sum(len(fit.points) for fit in fits)
+            self._prediction_bytes += self._row_bytes * rows * sum(len(fit.points) for fit in fits)
         if self._prediction_bytes > PREDICTION_BYTES:
             self._save_pred = False
             for key, record in self._records.items():
                 self._records[key] = replace(record, held=None)
 
     def _tasks(self, work: dict[int, list[Fit]]) -> Iterator[Task]:
+        journal = self._session.journal
+        save_pred = self._save_pred or bool(journal and journal.needs_predictions)
         for number, fits in work.items():
             fold = self.fold(number)
-            yield from (Task(fold, fit, self._save_pred) for fit in fits)
+            for fit in fits:
+                stored = journal.stored(fit.points, number) if journal else None
+                yield Task(fold, fit, save_pred, stored)

@@ -1,44 +1,69 @@
-"""Show how far a search has come."""
+"""Show how far a search has come: a bar where someone is watching, and otherwise log lines."""
 
 import logging
+import math
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from typing import Any
 
 _SECONDS_BETWEEN_LINES = 5
 
 logger = logging.getLogger("tidyboost")
 
 
-@contextmanager
-def progress(total: int, verbose: bool | None) -> Iterator[Callable[[int], object]]:
-    """A function to call with each count of finished fits."""
-    if verbose is not False and _is_watched():
+class Progress:
+    """Counts (candidate, fold) pairs. With no `total`, it is that of the pairs asked for so far."""
+
+    def __init__(self, verbose: bool | None, total: int | None = None) -> None:
+        self._total, self._asked, self._done, self._reused = total or 0, 0, 0, 0
+        self._start, self._last_line = time.monotonic(), -math.inf
+        self._logs = bool(verbose) and not _is_watched()
+        self._bar: Any = None
+        if verbose is not False and _is_watched():
+            from tqdm.auto import tqdm
+
+            self._bar = tqdm(total=total, unit="fit", leave=False, delay=0.3)
+
+    def expect(self, count: int) -> None:
+        """Count pairs that have been asked for."""
+        self._asked += count
+        self._total = max(self._total, self._asked)
+        if self._bar is not None:
+            self._bar.total = self._total
+
+    def advance(self, count: int, reused: int = 0) -> None:
+        """Count pairs that have finished, of which some came from a checkpoint."""
+        self._done, self._reused = self._done + count, self._reused + reused
+        if self._bar is not None:
+            self._bar.update(count)
+        elif self._logs and time.monotonic() - self._last_line >= _SECONDS_BETWEEN_LINES:
+            self._log("Running")
+
+    def close(self, ending: str) -> None:
+        """Take the bar away, or log how the search ended."""
+        if self._bar is not None:
+            self._bar.close()
+        elif self._logs:
+            self._log(ending)
+
+    def _log(self, state: str) -> None:
+        self._last_line = time.monotonic()
+        reused = f" ({self._reused:,} from the checkpoint)" if self._reused else ""
+        seconds = self._last_line - self._start
+        say(f"{state}: {self._done:,} of {self._total:,} fits{reused} in {seconds:,.0f} s")
+
+
+def say(text: str) -> None:
+    """Give a line that the user asked for: above any bar, or through the `tidyboost` logger."""
+    if _is_watched():
         from tqdm.auto import tqdm
 
-        with tqdm(total=total, unit="fit", leave=False, delay=0.3) as bar:
-            yield bar.update
-    else:
-        yield _lines(total) if verbose else lambda _: None
+        tqdm.write(text, file=sys.stderr)
+    elif logger.level <= logging.INFO:
+        # The line was asked for, so it must not depend on the root's level, or on any set-up.
+        record = logger.makeRecord(logger.name, logging.INFO, __file__, 0, text, (), None)
+        (logger if logger.hasHandlers() else logging.StreamHandler()).handle(record)
 
 
 def _is_watched() -> bool:
     return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
-
-
-def _lines(total: int) -> Callable[[int], None]:
-    if not logger.hasHandlers():
-        logger.addHandler(logging.StreamHandler())
-    if logger.level == logging.NOTSET:
-        logger.setLevel(logging.INFO)
-    start, last, done = time.monotonic(), -float("inf"), 0
-
-    def advance(count: int) -> None:
-        nonlocal last, done
-        done, now = done + count, time.monotonic()
-        if done == total or now - last >= _SECONDS_BETWEEN_LINES:
-            logger.info("%d of %d fits done in %.0f s", done, total, now - start)
-            last = now
-
-    return advance

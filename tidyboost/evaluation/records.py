@@ -30,6 +30,17 @@ class Held:
 
 
 @dataclass(frozen=True, slots=True)
+class Stored:
+    """A fit from a checkpoint, made on rows whose digest is `data`. It has scores or predictions."""
+
+    data: str
+    scores: Floats | None
+    prediction: Prediction | None
+    best_iteration: int | None
+    notes: tuple[Note, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Record:
     """The outcome of one (candidate, fold), both given by position.
 
@@ -37,6 +48,8 @@ class Record:
         scores: A value for each metric, or None after a failure, whose cause is `error`.
         held: The predictions, if they are kept.
         model: The fitted model, which only a last fit keeps.
+        data: The digest of the fold's rows, if this is a new fit for a checkpoint to store.
+        reused: Whether it came from a checkpoint.
     """
 
     candidate: int
@@ -48,6 +61,8 @@ class Record:
     error: TidyboostError | None = None
     extract: Any = None
     model: FittedModel | None = None
+    data: str | None = None
+    reused: bool = False
 
     @classmethod
     def failed(

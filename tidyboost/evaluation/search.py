@@ -1,6 +1,7 @@
 """What a search was asked, and the ledger of what it found."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,7 +21,8 @@ from tidyboost.scoring.metric import Scorer
 class Search:
     """All that decides a candidate's scores. `control.seed` is set.
 
-    `final` marks a last fit, which keeps its model and has the seed of a plain `fit`.
+    `final` marks a last fit, which keeps its model and has the seed of a plain `fit`. `label` tells
+    apart the searches of one job in a checkpoint.
     """
 
     pipeline: Pipeline
@@ -28,11 +30,15 @@ class Search:
     metrics: object
     control: Control
     final: bool = False
+    label: str = ""
 
 
 @dataclass(frozen=True)
 class Ledger:
-    """A search's candidates and records. Records are in order of candidate, then fold."""
+    """A search's candidates and records. Records are in order of candidate, then fold.
+
+    `pending` has the (candidate, fold) pairs that a search which was cut short had yet to score.
+    """
 
     search: Search
     parameters: ParameterSet
@@ -40,6 +46,20 @@ class Ledger:
     scorer: Scorer
     candidates: tuple[Candidate, ...]
     records: tuple[Record, ...]
+    pending: frozenset[tuple[int, int]] = frozenset()
+
+    def only(self, numbers: Iterable[int]) -> "Ledger":
+        """The ledger of some candidates, numbered from 0 in the order given."""
+        new = {int(old): new for new, old in enumerate(numbers)}
+        records = [
+            replace(r, candidate=new[r.candidate]) for r in self.records if r.candidate in new
+        ]
+        return replace(
+            self,
+            candidates=tuple(self.candidates[old] for old in new),
+            records=tuple(sorted(records, key=lambda record: record.candidate)),
+            pending=frozenset((new[old], fold) for old, fold in self.pending if old in new),
+        )
 
     @cached_property
     def scores(self) -> Floats:
@@ -52,11 +72,35 @@ class Ledger:
         return scores
 
     @cached_property
+    def compared(self) -> Floats:
+        """The scores that candidates are ranked by.
+
+        In a search that was cut short, means over different folds would not be fair. Those still
+        in contention keep the folds that give the largest full block of candidates by folds.
+        """
+        if not self.pending or not self._contending.any():
+            return self.scores
+        done = ~np.isnan(self.scores[self._contending]).all(axis=2)
+        sets, counts = np.unique(done, axis=0, return_counts=True)
+        shared = max(sets, key=lambda f: (f.sum() * counts[sets[:, f].all(axis=1)].sum(), f.sum()))
+        return np.where((self._contending[:, None] & ~shared)[:, :, None], np.nan, self.scores)
+
+    @cached_property
     def complete(self) -> NDArray[np.bool_]:
-        """By candidate and metric: whether it has a score on every fold where any has one."""
-        scored = ~np.isnan(self.scores)
+        """By candidate and metric: whether it has a score on every fold where a rival has one."""
+        scored = ~np.isnan(self.compared)
+        if self.pending:
+            scored &= self._contending[:, None, None]
         counts = scored.sum(axis=1)
         return np.asarray((counts == scored.any(axis=0).sum(axis=0)) & (counts > 0))
+
+    @cached_property
+    def _contending(self) -> NDArray[np.bool_]:
+        """By candidate: whether it has, or was to get, a score on every fold that has any."""
+        hoped = ~np.isnan(self.scores).all(axis=2)
+        begun = hoped.any(axis=0)
+        hoped[tuple(np.array(list(self.pending)).T)] = True
+        return np.asarray(hoped[:, begun].all(axis=1))
 
     @cached_property
     def notes(self) -> list[tuple[int | None, int, Note]]:

@@ -1,23 +1,23 @@
 """Run one task: preprocess a fold, fit once, and score each candidate on the fit's path."""
 
-import threading
-import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import Any
 
 from tidyboost.data.columns import Ints
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import TidyboostError, counted
+from tidyboost.evaluation.checkpoint.fingerprint import fingerprint
 from tidyboost.evaluation.control import Control
-from tidyboost.evaluation.records import Held, Note, Record
+from tidyboost.evaluation.records import Held, Note, Record, Stored
 from tidyboost.evaluation.schedule import Config, Fit
+from tidyboost.evaluation.stop import Stop
 from tidyboost.fitted.failures import blaming
 from tidyboost.fitted.feeding import Batch, Stage, preprocess
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitted.problem import Problem
 from tidyboost.fitted.training import Trained, train
+from tidyboost.protocols.engine import Engine
 from tidyboost.running.cache import Cache
 from tidyboost.running.catching import caught_warnings
 from tidyboost.running.run import CancelledError, Run
@@ -28,17 +28,11 @@ from tidyboost.scoring.metric import Scorer
 class Workspace:
     """A search's cache and stop signal. Each process that it is sent to has one of its own."""
 
-    name: str = field(default_factory=lambda: uuid.uuid4().hex)
     cache: Cache = field(default_factory=Cache)
-    cancel: threading.Event = field(default_factory=threading.Event)
+    cancel: Stop = field(default_factory=Stop)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _workspace_in_this_process, (self.name,)
-
-
-@lru_cache(maxsize=2)
-def _workspace_in_this_process(name: str) -> Workspace:
-    return Workspace(name)
+        return Workspace, ()
 
 
 @dataclass(frozen=True)
@@ -64,11 +58,12 @@ class Fold:
 
 @dataclass(frozen=True)
 class Task:
-    """One fit on one fold."""
+    """One fit on one fold. With a checkpoint, `stored` has each candidate's earlier fits."""
 
     fold: Fold
     fit: Fit
     save_pred: bool
+    stored: Mapping[int, Sequence[Stored]] | None = None
 
 
 @dataclass(frozen=True)
@@ -116,29 +111,63 @@ def open_fold(job: Job, fold: Fold, config: Config, threads: int) -> tuple[Sides
 
 
 def run_task(job: Job, task: Task, threads: int) -> list[Record]:
-    """A record for each of the task's candidates. A failure is a record too."""
+    """A record for each of the task's candidates, or none if cancelled. A failure is one too."""
     fit, location, notes = task.fit, "preprocessor", tuple[Note, ...]()
+    engine = fit.config.pipeline.extract_spec_parsnip().load_engine()
     with caught_warnings() as messages:
         try:
             with blaming("Preparing the fold"):
                 sides, run = open_fold(job, task.fold, fit.config, threads)
+                data = None if task.stored is None else _digest(sides, engine, run)
             location, notes = "model", sides.notes
-            engine = fit.config.pipeline.extract_spec_parsnip().load_engine()
-            trained = train(engine, sides.stage, fit.args, run)
+            reused = _reused(job, task, sides, data) if task.stored else {}
+            if len(reused) == len(fit.points):
+                return list(reused.values())
+            fit = fit.only([number for number in fit.points if number not in reused], engine)
+            trained, rest = train(engine, sides.stage, fit.args, run), replace(task, fit=fit)
             notes += _notes(location, messages)
-            return [
-                _record(job, task, number, trained, sides.assessment, prediction, notes)
+            return list(reused.values()) + [
+                _record(job, rest, number, trained, sides.assessment, prediction, notes, data)
                 for number, prediction in _predictions(trained, sides.assessment, fit, run)
             ]
         except CancelledError:
             return []
         except TidyboostError as error:
             failure = error
-    if location == "model" and len(fit.points) > 1:
+    if location == "model" and len(task.fit.points) > 1:
         # The far end of a path can fail where its start does not.
-        alone = (Fit(fit.config, {**fit.args, **p}, {n: {}}) for n, p in fit.points.items())
+        alone = (task.fit.only([number], engine) for number in task.fit.points)
         return [r for one in alone for r in run_task(job, replace(task, fit=one), threads)]
-    return [Record.failed(n, task.fold.number, location, failure, *notes) for n in fit.points]
+    return [Record.failed(n, task.fold.number, location, failure, *notes) for n in task.fit.points]
+
+
+def _digest(sides: Sides, engine: Engine[Any, Any], run: Run) -> str:
+    """All that a fit sees but its arguments. A worker's library may differ from its client's."""
+    stage, outcome = sides.stage, sides.stage.feed.outcome
+    seen = stage.train, stage.watch, sides.assessment, outcome, run.seed, type(engine)
+    return run.shelf.get("digest", lambda: fingerprint(seen), len)
+
+
+def _reused(job: Job, task: Task, sides: Sides, data: str | None) -> dict[int, Record]:
+    """The records of those candidates that have been fitted on these very rows."""
+    assert task.stored is not None and sides.assessment.truth is not None
+    truth, weights, records = sides.assessment.truth, sides.assessment.weights, {}
+    for number in task.fit.points:
+        if fit := next((fit for fit in task.stored[number] if fit.data == data), None):
+            scores, held = fit.scores, fit.prediction and Held(fit.prediction, truth, weights)
+            if scores is None and held:
+                with blaming("A metric"):
+                    scores = job.scorer(truth, held.prediction, weights)
+            records[number] = Record(
+                number,
+                task.fold.number,
+                scores,
+                fit.best_iteration,
+                held if task.save_pred else None,
+                sides.notes + fit.notes,
+                reused=True,
+            )
+    return records
 
 
 def _predictions(
@@ -160,6 +189,7 @@ def _record(
     batch: Batch,
     prediction: Prediction,
     notes: tuple[Note, ...],
+    data: str | None,
 ) -> Record:
     assert batch.truth is not None
     with blaming("A metric"):
@@ -184,6 +214,7 @@ def _record(
         notes,
         extract=extract,
         model=model if job.final else None,
+        data=data,
     )
 
 

@@ -91,6 +91,7 @@ def one_candidate(
 
 def predicted_records(ledger: Ledger, numbers: Any, *, remake: bool = True) -> list[Record]:
     """The records of these candidates' successful fits, each with its predictions."""
+    ledger.search.pipeline.extract_preprocessor()  # results from a checkpoint have none
     wanted = set(map(int, numbers))
     records = [r for r in ledger.records if r.candidate in wanted and r.scores is not None]
     if not records:

@@ -30,11 +30,12 @@ def collect_metrics(
     ledger = results.ledger
     if flag("summarize", summarize) and not ledger.search.final:
         metrics = np.argsort(ledger.scorer.names)
-        candidates = np.repeat(np.arange(len(ledger.candidates)), len(metrics))
-        table = summary_rows(results, candidates, np.tile(metrics, len(ledger.candidates)))
+        begun = np.unique([record.candidate for record in ledger.records]).astype(int)
+        pairs = np.repeat(begun, len(metrics)), np.tile(metrics, len(begun))
+        table = summary_rows(results, *pairs)
     else:
         table = _by_fold(results)
-    if one_of("type", type, ("long", "wide")) == "long":
+    if one_of("type", type, ("long", "wide")) == "long" or table.empty:
         return table
     value, count = "mean" if "mean" in table else ".estimate", len(ledger.scorer.names)
     names, scores = table[".metric"][:count], table[value].to_numpy().reshape(-1, count)
@@ -44,10 +45,13 @@ def collect_metrics(
     return wide.assign(**dict(zip(names, scores.T, strict=True))).reset_index(drop=True)
 
 
-def summary_rows(results: "TuneResults", candidates: Ints, metrics: Ints) -> pd.DataFrame:
-    """The summary of each (candidate, metric) pair."""
+def summary_rows(
+    results: "TuneResults", candidates: Ints, metrics: Ints, *, compared: bool = False
+) -> pd.DataFrame:
+    """The summary of each (candidate, metric) pair, on all its folds or those `compared`."""
     ledger = results.ledger
-    mean, n, std_err = spread(ledger.scores[candidates, :, metrics])
+    scores = ledger.compared if compared else ledger.scores
+    mean, n, std_err = spread(scores[candidates, :, metrics])
     columns = _metric_columns(ledger, metrics) | {"mean": mean, "n": n, "std_err": std_err}
     if (rounds := _best_iterations(ledger)) is not None:
         columns["best_iteration"] = spread(rounds)[0][candidates]

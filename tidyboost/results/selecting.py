@@ -39,11 +39,12 @@ def desc(parameter: str) -> Descending:
 def show_best(results: "TuneResults", /, metric: str | None = None, *, n: int = 5) -> pd.DataFrame:
     """The `n` best candidates by a metric (by default, the first).
 
-    One that failed, left a race or has an undefined score comes last, whatever its mean.
+    One that failed, left a race or has an undefined score comes last, whatever its mean. After a
+    search was cut short, the means are over the folds that its candidates share.
     """
     position = metric_position(results.ledger, metric)
     best = ranking(results.ledger, position)[: whole("n", n)]
-    return summary_rows(results, best, np.full(len(best), position))
+    return summary_rows(results, best, np.full(len(best), position), compared=True)
 
 
 def select_best(results: "TuneResults", /, metric: str | None = None) -> pd.DataFrame:
@@ -61,7 +62,7 @@ def select_by_one_std_err(
     """
     ledger = results.ledger
     best, position = best_candidate(ledger, metric), metric_position(ledger, metric)
-    _, _, (std_err,) = spread(ledger.scores[[best], :, position])
+    _, _, (std_err,) = spread(ledger.compared[[best], :, position])
     if np.isnan(std_err):
         raise SpecError("A standard error needs two folds or more. Use select_by_pct_loss().")
     losses = mean_losses(ledger, position)
@@ -96,12 +97,7 @@ def filter_parameters(
         kept &= meets(table, condition)
     if not kept.any():
         raise SpecError("No candidate meets the conditions.")
-    numbers = np.cumsum(kept) - 1
-    records = (
-        replace(r, candidate=int(numbers[r.candidate])) for r in ledger.records if kept[r.candidate]
-    )
-    candidates = tuple(values for values, keep in zip(ledger.candidates, kept, strict=True) if keep)
-    ledger = replace(ledger, candidates=candidates, records=tuple(records))
+    ledger = ledger.only(np.flatnonzero(kept))
     return replace(results, ledger=ledger, candidates=table[kept].reset_index(drop=True))
 
 
@@ -114,7 +110,7 @@ def metric_position(ledger: Ledger, metric: object) -> int:
 
 def mean_losses(ledger: Ledger, metric: int) -> Floats:
     """Each candidate's mean, signed so that lower is better. NaN if it may not be selected."""
-    mean, direction = spread(ledger.scores[:, :, metric])[0], ledger.scorer.directions[metric]
+    mean, direction = spread(ledger.compared[:, :, metric])[0], ledger.scorer.directions[metric]
     losses = np.abs(mean) if direction == "zero" else -mean if direction == "maximize" else mean
     return np.where(ledger.complete[:, metric], losses, np.nan)
 

@@ -1,15 +1,15 @@
 """The results of every search."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from tidyboost.data.columns import Columns, Ints
 from tidyboost.data.frames import free_name
-from tidyboost.errors import counted
+from tidyboost.errors import SpecError, counted
 from tidyboost.evaluation.search import Ledger
 from tidyboost.fitted.extracting import recipe_of
 from tidyboost.fitted.model import FittedModel
@@ -17,16 +17,21 @@ from tidyboost.params.sets import ParameterSet
 from tidyboost.protocols.pipeline import Model, Pipeline, Preprocessor
 from tidyboost.recipes.prepared import PreparedRecipe
 from tidyboost.recipes.spec import Recipe
-from tidyboost.results import final, notes, plotting, predictions, scores, selecting
+from tidyboost.results import choices, final, notes, plotting, predictions, scores, selecting
+from tidyboost.results.course import Course
 from tidyboost.results.labels import candidate_table
+
+if TYPE_CHECKING:
+    from optuna import Study
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TuneResults:
-    """What a search found. `tune_grid`, `fit_resamples` and `last_fit` all return this type."""
+    """What a search found. Every strategy, `fit_resamples` and `last_fit` return this type."""
 
     ledger: Ledger
     candidates: pd.DataFrame
+    course: Course = field(default_factory=Course)
 
     collect_metrics = scores.collect_metrics
     collect_predictions = predictions.collect_predictions
@@ -42,11 +47,21 @@ class TuneResults:
     fit_best = final.fit_best
     extract_workflow = final.extract_workflow
     autoplot = plotting.autoplot
+    plot_race = plotting.plot_race
+    collect_choices = choices.collect_choices
+    extract_inner_results = choices.extract_inner_results
 
     @classmethod
-    def of(cls, ledger: Ledger) -> "TuneResults":
+    def of(cls, ledger: Ledger, course: Course | None = None) -> "TuneResults":
         """The results in a ledger."""
-        return cls(ledger, candidate_table(ledger))
+        return cls(ledger, candidate_table(ledger), course or Course())
+
+    @property
+    def study(self) -> "Study":
+        """The Optuna study of `tune_optuna` or `tune_bayes`, for its plots and importances."""
+        if self.course.study is None:
+            raise SpecError("Only the results of tune_optuna() and tune_bayes() have a study.")
+        return self.course.study
 
     @property
     def workflow(self) -> Pipeline:
@@ -83,26 +98,38 @@ class TuneResults:
         before: Columns | None = None,
         after: Columns | None = None,
     ) -> pd.DataFrame:
-        """A table of these candidates' parameters between other columns, with `.config` last."""
+        """A table of these candidates' parameters between other columns, then `.config`.
+
+        With columns `after`, the table of a sequential search ends with `.iter`, as in R.
+        """
         rows, before, after = np.asarray(numbers, dtype=int), before or {}, after or {}
         table = self.candidates.take(rows).reset_index(drop=True)
         own = {free_name(id, {*before, *after}): table[id] for id in table.columns[:-1]}
-        return pd.DataFrame({**before, **own, **after, ".config": table[".config"]})
+        last: Columns = {".config": table[".config"].array}
+        if after and self.course.iterations is not None:
+            last[free_name(".iter", after)] = self.course.iterations[rows]
+        return pd.DataFrame({**before, **own, **after, **last})
 
     def __repr__(self) -> str:
         ledger, plan = self.ledger, self.ledger.search.plan
         if ledger.search.final:
             lines = [f"Last fit, on {plan[0]!r}"]
+        elif self.course.inner is not None:
+            lines = ["Nested tuning results: see collect_choices()", f"  plan: {plan.description}"]
         elif ids := ledger.parameters.ids:
             count = counted(len(ledger.candidates), "candidate")
             lines = [f"Tuning results: {count} for {', '.join(ids)}", f"  plan: {plan.description}"]
         else:
             lines = ["Resampling results", f"  plan: {plan.description}"]
+        if self.course.left is not None or self.course.study is not None:
+            lines.append(f"  ran every fold: {ledger.complete[:, 0].sum():,}")
         lines.append(f"  metrics: {', '.join(ledger.scorer.names)}")
         if len(levels := ledger.outcome.levels) == 2:
             events = {ledger.outcome.event, *ledger.scorer.events} - {None}
             named = " or ".join(repr(levels[event or 0]) for event in events)
             lines.append(f"  event: {named or 'not named, as no metric needs it'}")
+        if ledger.pending:
+            lines.append(f"  unfinished: {counted(len(ledger.pending), 'fit')} had yet to run")
         if ledger.notes:
             lines.append(f"  {counted(len(ledger.notes), 'note')}: see collect_notes()")
         return "\n".join(lines)

@@ -40,6 +40,12 @@ class Cache:
         self._lock = threading.Lock()
         self._stored = [0]  # a cell that shelves add to without holding the cache itself
 
+    def clear(self) -> None:
+        """Drop every shelf."""
+        with self._lock:
+            self._shelves.clear()
+            self._stored = [0]
+
     def shelf(self, key: Hashable) -> Shelf:
         """The shelf for a key. A dropped one lives on for as long as a fit is using it."""
         stored = self._stored

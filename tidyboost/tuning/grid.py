@@ -86,5 +86,6 @@ def in_order(candidates: list[Candidate]) -> list[Candidate]:
 
 def _score_all(search: Search, grid: Grid = 1, param_info: ParamInfo = None) -> TuneResults:
     evaluator, candidates = start(search, grid, param_info)
-    evaluator.evaluate(evaluator.add(in_order(candidates)))
+    with evaluator.running():
+        evaluator.evaluate(evaluator.add(in_order(candidates)))
     return TuneResults.of(evaluator.finish())

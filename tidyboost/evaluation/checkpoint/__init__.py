@@ -1,0 +1,1 @@
+"""Store finished fits in an SQLite file, so that a job can resume. It holds no pickle."""

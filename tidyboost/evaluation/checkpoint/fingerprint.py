@@ -1,0 +1,136 @@
+"""A digest of any value, which is the same in every process and differs if the values do."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.errors import SpecError
+from tidyboost.evaluation.checkpoint.origins import (
+    captured,
+    class_parts,
+    function_parts,
+    release,
+    version,
+)
+
+_PLAIN = {type(None), type(...), bool, int, float, complex, str, bytes}
+
+
+def fingerprint(value: object, *, vouched: bool = False) -> str:
+    """The digest of a value.
+
+    Args:
+        value: Plain values, arrays, frames, dataclasses, specs or anything that can be pickled.
+        vouched: Whether a tag stands for what cannot be seen here, such as the variables that a
+            user's function reads. If not, such a value is refused.
+    """
+    digest = _Digest(vouched, {})
+    digest.add(value)
+    return digest.text()
+
+
+class _Digest:
+    def __init__(self, vouched: bool, within: dict[int, int]) -> None:
+        self._total, self._vouched, self._within = hashlib.sha256(), vouched, within
+
+    def text(self) -> str:
+        return self._total.hexdigest()[:32]
+
+    def add(self, value: Any) -> None:
+        if type(value) in _PLAIN:
+            self._total.update(f"{value!a};".encode())
+        elif id(value) in self._within:
+            self._total.update(f"^{self._within[id(value)]};".encode())
+        elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            self._total.update(f"{value.dtype!r}{value.shape};".encode())
+            self._total.update(np.ascontiguousarray(value).ravel().view(np.uint8).data)
+        else:
+            self._within[id(value)] = len(self._within)
+            self._total.update(f"{type(value).__name__}(".encode())
+            for part in self._parts(value):
+                self.add(part)
+            self._total.update(b")")
+            del self._within[id(value)]
+
+    def _apart(self, value: object, *, vouched: bool) -> str:
+        digest = _Digest(vouched, self._within)
+        digest.add(value)
+        return digest.text()
+
+    def _parts(self, value: Any) -> Any:
+        if type(value) in (list, tuple):
+            return value
+        if type(value) is dict:
+            return [part for item in value.items() for part in item]
+        if isinstance(value, set | frozenset):
+            return sorted(self._apart(member, vouched=self._vouched) for member in value)
+        if isinstance(value, type | FunctionType | ModuleType):
+            return self._code(value)
+        if is_dataclass(value):
+            parts = [getattr(value, field.name) for field in fields(value)]
+            if hasattr(value, "load_engine"):
+                parts += [value.load_engine(), value.engine_args()]  # type: ignore[union-attr]
+            elif release(type(value).__module__) is None:
+                parts += [getattr(value, "__dict__", None)]
+            return [type(value), *parts]
+        return _table_parts(value) or self._state(value)
+
+    def _code(self, value: type | FunctionType | ModuleType) -> list[object]:
+        if isinstance(value, ModuleType):
+            return [value.__name__, version(value.__name__)]
+        own = isinstance(value, type)
+        module = value.__module__ if own else value.__globals__.get("__name__", "__main__")  # type: ignore[union-attr]
+        if (origin := release(module)) is not None:
+            name = [module, value.__qualname__, *origin]
+            if isinstance(value, type):
+                # A subclass may import no library but through its base.
+                return [*name, *(release(base.__module__) for base in value.__mro__[1:-1])]
+            return [*name, value.__code__.co_code, value.__defaults__, captured(value)]
+        if isinstance(value, type):
+            return [value.__qualname__, self._apart(class_parts(value), vouched=True)]
+        self._require_tag(f"the function {value.__qualname__}")
+        return function_parts(value)
+
+    def _state(self, value: Any) -> list[object]:
+        """What pickle would keep, which covers an estimator's parameters and any fitted state."""
+        try:
+            state = value.__reduce_ex__(4)
+        except Exception:
+            if isinstance(value, Mapping):
+                return [dict(value)]
+            self._require_tag(f"a {type(value).__name__}")
+            return [type(value)]
+        if isinstance(state, str):
+            module = getattr(value, "__module__", None) or type(value).__module__
+            if release(module) is None:
+                self._require_tag(f"the function {state}")
+            return [module, state, version(module)]
+        return [*state[:3], *(list(items or ()) for items in state[3:5])]
+
+    def _require_tag(self, what: str) -> None:
+        if not self._vouched:
+            raise SpecError(
+                f"A checkpoint cannot tell when {what}, among the model's arguments, changes. "
+                'Give the control checkpoint_tag="v1", and change the tag whenever it does.'
+            )
+
+
+def _table_parts(value: object) -> list[object] | None:
+    """Equal frames can differ in layout, and so in their pickles."""
+    if isinstance(value, pd.DataFrame):
+        return [value.columns, value.index, *(column.array for _, column in value.items())]
+    if isinstance(value, pd.Series):
+        return [value.name, value.index, value.array]
+    if isinstance(value, pd.Categorical):
+        return [value.categories.tolist(), value.ordered, value.codes]
+    if isinstance(value, pd.Index | pd.api.extensions.ExtensionArray | np.ndarray):
+        if value.dtype.kind == "O":  # hashing would make 1 and "1" alike
+            return [str(value.dtype), value.shape, np.asarray(value).ravel().tolist()]
+        hashes = pd.util.hash_pandas_object(pd.Series(value), index=False)
+        return [str(value.dtype), hashes.to_numpy()]
+    return None

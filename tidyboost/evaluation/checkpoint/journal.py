@@ -1,0 +1,136 @@
+"""One search's use of a checkpoint: find the fits that it can reuse, and store the others.
+
+A fit has two keys. `model` is known before any work. `data` is the digest of a fold's rows after
+preprocessing, which only a worker has; so a task takes along every fit of its model.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields, is_dataclass
+from types import FunctionType
+
+from tidyboost.errors import SpecError, warn
+from tidyboost.evaluation.checkpoint import bodies
+from tidyboost.evaluation.checkpoint.file import CheckpointFile, Row
+from tidyboost.evaluation.checkpoint.fingerprint import fingerprint
+from tidyboost.evaluation.records import Record, Stored
+from tidyboost.evaluation.schedule import Config
+from tidyboost.evaluation.search import Ledger
+from tidyboost.protocols.pipeline import Candidate
+from tidyboost.scoring.metric import Metric
+
+
+class Journal:
+    """Enters a search, whose `ledger` may still be empty, in a file."""
+
+    def __init__(self, file: CheckpointFile, ledger: Ledger) -> None:
+        self._file, self._search, scorer = file, ledger.search, ledger.scorer
+        self._engine = self._search.pipeline.extract_spec_parsnip().load_engine().name
+        methods = zip(scorer.metrics, scorer.estimators, scorer.events, strict=True)
+        self._metrics = [_metric_key(*method) for method in methods]
+        self._folds = [split.id for split in self._search.plan]
+        self._candidates: dict[int, str] = {}
+        self._models: dict[int, str] = {}
+        self._unwritten: dict[str, list[Row]] = {"candidates": [], "scores": []}
+        with file.writing():
+            ((self._id,),) = file.query("SELECT coalesce(max(id), 0) + 1 FROM searches")
+            ((self._earlier,),) = file.query("SELECT coalesce(max(rowid), 0) FROM fits")
+            file.insert({"searches": [(self._id, bodies.search_body(ledger))]})
+
+    @property
+    def needs_predictions(self) -> bool:
+        """Whether a metric is the user's own, and so is never taken from the file."""
+        return None in self._metrics
+
+    def enter(self, number: int, values: Candidate, config: Config | None) -> None:
+        """Give a candidate its key, unless it has one. `config` is None if it cannot work."""
+        if number in self._candidates:
+            return
+        if config and not self._search.final:
+            self._models[number] = self._model_key(config)
+        self._candidates[number] = bodies.candidate_body(values)
+        self._unwritten["candidates"].append((self._id, number, self._candidates[number]))
+
+    def expect(self, pairs: Iterable[tuple[int, int]]) -> None:
+        """Note the (candidate, fold) pairs that are about to be scored."""
+        self._unwritten["scores"] += [(self._id, *pair, "null") for pair in pairs]
+
+    def stored(self, numbers: Iterable[int], fold: int) -> Mapping[int, Sequence[Stored]] | None:
+        """Each candidate's fits that would serve on the same data. A last fit needs its model."""
+        if self._search.final:
+            return None
+        found, insist = {}, self._search.control.save_pred
+        with self._file.reading():
+            for number in numbers:
+                rows = self._file.query(
+                    "SELECT data, body, arrays FROM fits WHERE model = ? ORDER BY rowid DESC",
+                    self._keys(number, fold)[1],
+                )
+                fits = [bodies.read_fit(data, body, raw, self._metrics) for data, body, raw in rows]
+                found[number] = [
+                    fit for fit in fits if fit.prediction or not (insist or fit.scores is None)
+                ]
+        return found
+
+    def save(self, records: Sequence[Record]) -> None:
+        """Store records, all or none. A failure is never reused, since it may not happen again."""
+        scores = [(self._id, r.candidate, r.fold, bodies.score_body(r)) for r in records]
+        fits = [
+            (*self._keys(r.candidate, r.fold), r.data, *bodies.fit_body(r, self._metrics))
+            for r in records
+            if r.data
+        ]
+        with self._file.writing():
+            self._file.insert(self._unwritten)
+            self._file.insert({"scores": scores, "fits": fits})
+            superseded = self._earlier and any(self._was_stored(name) for name, *_ in fits)
+        self._unwritten = {"candidates": [], "scores": []}
+        if superseded:
+            self._earlier = 0
+            warn(
+                f"The checkpoint {self._file.path} has fits of these candidates that cannot be "
+                "used: the data, the model, the seed or a library has changed, or they lack a "
+                "metric or predictions. They are kept, and the candidates are fitted again."
+            )
+
+    def forget(self, numbers: Iterable[int]) -> None:
+        """Take candidates out of this search's scores. Their fits stay."""
+        with self._file.writing():
+            for number in numbers:
+                sql = "DELETE FROM scores WHERE search = ? AND candidate = ?"
+                self._file.query(sql, self._id, number)
+
+    def _keys(self, number: int, fold: int) -> tuple[str, str]:
+        """What a user would call a fit, and the key of its model on this fold."""
+        name = f"{self._search.label}\n{self._engine}\n{self._candidates[number]}"
+        return (
+            f"{fingerprint(name)}/{self._folds[fold]}",
+            f"{self._models[number]}/{self._folds[fold]}",
+        )
+
+    def _model_key(self, config: Config) -> str:
+        """Every part of the workflow but the preprocessor, which counts through what it gives."""
+        pipeline, tag = config.pipeline, self._search.control.checkpoint_tag
+        assert is_dataclass(pipeline)
+        preprocessor = pipeline.extract_preprocessor()
+        parts = [getattr(pipeline, field.name) for field in fields(pipeline)]
+        parts = [part for part in parts if part is not preprocessor]
+        # These change nothing that `data` misses, but spare a task the fits of other settings.
+        ids = [tunable.id for tunable in self._search.pipeline.extract_preprocessor().tunables()]
+        setting = bodies.candidate_body({id: config.values[id] for id in ids})
+        return fingerprint((parts, setting, tag), vouched=tag is not None)
+
+    def _was_stored(self, name: str) -> bool:
+        sql = "SELECT 1 FROM fits WHERE name = ? AND rowid <= ? LIMIT 1"
+        return bool(self._file.query(sql, name, self._earlier))
+
+
+def _metric_key(metric: Metric, estimator: str, event: int | None) -> str | None:
+    """None for a user's metric, which may read anything."""
+    kernel = metric.kernel
+    if not (isinstance(kernel, FunctionType) and kernel.__module__.startswith("tidyboost.")):
+        return None
+    try:
+        parts = type(metric), kernel, metric.options, metric.na_rm, estimator, event
+        return f"{metric.name}/{fingerprint(parts)}"
+    except SpecError:
+        return None

@@ -1,0 +1,107 @@
+"""Say which code a class or a function is: a library's by its version, a user's by its text."""
+
+import dis
+import hashlib
+import inspect
+import sys
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+_PACKAGE = Path(__file__).parents[2]
+_INSTALLED = {"site-packages", "dist-packages"}
+_CONSTANTS = (type(None), bool, int, float, complex, str, bytes, tuple, frozenset)
+
+
+@cache
+def release(module: str) -> tuple[str, ...] | None:
+    """What tells one release of a library's module from another. None for a user's own module."""
+    top = module.partition(".")[0]
+    if top == "tidyboost":
+        return _own_source(), *_libraries(module)
+    if top in sys.stdlib_module_names:
+        return ()
+    file = Path(getattr(sys.modules.get(module), "__file__", None) or "")
+    if top == "__main__" or _INSTALLED.isdisjoint(file.parts):
+        return None
+    # A user's own package may be installed again under the same version.
+    return version(top), hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+def version(module: str) -> str:
+    """The version of the package that a module is in."""
+    return str(getattr(sys.modules.get(module.partition(".")[0]), "__version__", ""))
+
+
+def class_parts(kind: type) -> list[object]:
+    """A user's class: its bases, its methods, and its source or else its constants."""
+    members = sorted(vars(kind).items())
+    methods = [(name, _functions(member)) for name, member in members]
+    try:
+        text: object = inspect.getsource(kind)
+    except (OSError, TypeError):  # as in a notebook
+        plain = (*_CONSTANTS, list, dict)
+        text = [(n, v) for n, v in members if isinstance(v, plain) and not n.startswith("__")]
+    return [kind.__bases__, text, [method for method in methods if method[1]]]
+
+
+def function_parts(function: FunctionType) -> list[object]:
+    """A user's function: its code, and the constants, functions and modules that it names.
+
+    A list or any other variable that can change is left out, as it may be a log or a counter.
+    """
+    steps = [step for code in _codes(function.__code__) for step in dis.get_instructions(code)]
+    read, assigned = (
+        {step.argval for step in steps if step.opname.startswith(verb)}
+        for verb in ("LOAD_GLOBAL", ("STORE_GLOBAL", "STORE_DEREF"))
+    )
+    names = {name: function.__globals__.get(name) for name in read} | captured(function)
+    steady = (*_CONSTANTS, FunctionType, type, ModuleType)
+    named = [
+        (n, v) for n, v in sorted(names.items()) if n not in assigned and isinstance(v, steady)
+    ]
+    codes = [
+        (code.co_code, code.co_names, [c for c in code.co_consts if not isinstance(c, CodeType)])
+        for code in _codes(function.__code__)
+    ]
+    return [codes, function.__defaults__, function.__kwdefaults__, named]
+
+
+def captured(function: FunctionType) -> dict[str, Any]:
+    """The variables that a function closes over."""
+    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    return {name: cell.cell_contents for name, cell in cells}
+
+
+@cache
+def _own_source() -> str:
+    """Unlike a version number, this also tells one commit's engines from another's."""
+    total = hashlib.sha256()
+    for file in sorted(_PACKAGE.rglob("*.py")):
+        total.update(file.read_bytes())
+    return total.hexdigest()
+
+
+def _libraries(module: str) -> list[str]:
+    """The versions of all that a module imports. An engine's file imports its library."""
+    names = {
+        value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
+        for value in vars(sys.modules[module]).values()
+    }
+    tops = {name.partition(".")[0] for name in names if isinstance(name, str)}
+    return [f"{top} {version(top)}" for top in sorted(tops - sys.stdlib_module_names)]
+
+
+def _functions(member: object) -> list[object]:
+    """The functions behind a method or a property."""
+    inner = (getattr(member, name, None) for name in ("__func__", "fget", "func", "fn"))
+    return [each for each in (member, *inner) if isinstance(each, FunctionType)]
+
+
+def _codes(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _codes(constant)

@@ -1,0 +1,108 @@
+"""Read a search's scores from a checkpoint, without its script."""
+
+import json
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NoReturn, cast
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.data.identity import Identity
+from tidyboost.data.outcome import Outcome
+from tidyboost.errors import CheckpointError, SpecError, listing
+from tidyboost.evaluation.checkpoint import bodies
+from tidyboost.evaluation.checkpoint.file import CheckpointFile
+from tidyboost.evaluation.control import Control
+from tidyboost.evaluation.search import Ledger, Search
+from tidyboost.params.placeholders import Tunable
+from tidyboost.params.sets import ParameterSet
+from tidyboost.protocols.pipeline import Pipeline
+from tidyboost.resampling.splits import Plan, Source, Split
+from tidyboost.scoring.kinds import NumericMetric, ProbMetric
+from tidyboost.scoring.metric import Scorer
+
+
+@dataclass(frozen=True)
+class AbsentWorkflow:
+    """Stands in for the workflow, and the metrics' kernels, that a checkpoint does not hold."""
+
+    def refuse(self, *_: object) -> NoReturn:
+        """Say what to do instead."""
+        raise SpecError(
+            "load_results() gives scores only, with no data, workflow or predictions. Run the "
+            "job's script again for the rest: it repeats no stored fit."
+        )
+
+    tunables = with_values = extract_preprocessor = extract_spec_parsnip = refuse
+
+
+def read_ledger(path: Path, search: int | str | None) -> Ledger:
+    """A search by number or label, or else the latest with scores, a last fit aside."""
+    with closing(CheckpointFile(path, create=False)) as file, file.reading():
+        sql = "SELECT * FROM searches WHERE id IN (SELECT search FROM scores) ORDER BY id"
+        searches = {id: json.loads(body) for id, body, _ in file.query(sql)}
+        if not searches:
+            raise CheckpointError(f"The checkpoint {path} has no scores yet. Try again later.")
+        id = _chosen(searches, search)
+        return _ledger(file, id, searches[id])
+
+
+def _chosen(searches: dict[int, Any], search: int | str | None) -> int:
+    if search is None:
+        return max(searches, key=lambda id: (not searches[id]["final"], id))
+    if matches := [id for id, body in searches.items() if search in (id, body["label"])]:
+        return matches[-1]
+    labels = dict.fromkeys(body["label"] for body in searches.values() if body["label"])
+    raise SpecError(
+        f"The checkpoint has no search {search!r}. Its searches have the numbers "
+        f"{listing(searches)} and the labels {listing(labels)}."
+    )
+
+
+def _ledger(file: CheckpointFile, id: int, body: Any) -> Ledger:
+    parameters = ParameterSet.of(
+        Tunable(str(p["id"]), str(p["name"]), p["source"], str(p["component"]), None)
+        for p in body["parameters"]
+    )
+    search, scorer = _search(body), _scorer(body)
+    rows = file.query("SELECT candidate, fold, body FROM scores WHERE search = ? ORDER BY 1, 2", id)
+    numbers = {old: new for new, old in enumerate(dict.fromkeys(row[0] for row in rows))}
+    texts = dict(file.query("SELECT candidate, body FROM candidates WHERE search = ?", id))
+    candidates = tuple(bodies.read_candidate(texts[old], parameters.ids) for old in numbers)
+
+    records, pending = [], set()
+    for old, fold, text in rows:
+        pair = numbers[old], range(len(search.plan)).index(fold)
+        if record := bodies.read_score(text, *pair, len(scorer.names)):
+            records.append(record)
+        else:
+            pending.add(pair)
+    given = body["outcome"]
+    outcome = Outcome(str(given["name"]), tuple(given["levels"]), _event(given["event"], body))
+    found = candidates, tuple(records), frozenset(pending)
+    return Ledger(search, parameters, outcome, scorer, *found)
+
+
+def _search(body: Any) -> Search:
+    source, rows = Source(pd.DataFrame(), Identity.plain(0)), np.empty(0, int)
+    splits = tuple(Split(source, rows, rows, tuple(map(str, ids))) for ids in body["folds"])
+    plan, workflow = Plan(source, splits, str(body["plan"])), cast(Pipeline, AbsentWorkflow())
+    return Search(workflow, plan, None, Control(), bool(body["final"]), str(body["label"]))
+
+
+def _scorer(body: Any) -> Scorer:
+    metrics, estimators, events = [], [], []
+    for given in body["metrics"]:
+        kind = ProbMetric if given["needs"] == "prob" else NumericMetric
+        metrics.append(kind(str(given["name"]), AbsentWorkflow().refuse, given["direction"]))
+        estimators.append(str(given["estimator"]))
+        events.append(_event(given["event"], body))
+    if not metrics:
+        raise ValueError("a search has no metric")
+    return Scorer(tuple(metrics), tuple(estimators), tuple(events), len(body["outcome"]["levels"]))
+
+
+def _event(event: int | None, body: Any) -> int | None:
+    return None if event is None else range(len(body["outcome"]["levels"]))[event]

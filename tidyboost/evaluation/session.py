@@ -1,0 +1,45 @@
+"""What a search holds open while it runs: its workers, its progress and its checkpoint."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from tidyboost.arguments import file_path
+from tidyboost.evaluation.checkpoint.file import CheckpointFile
+from tidyboost.evaluation.checkpoint.journal import Journal
+from tidyboost.evaluation.progress import Progress
+from tidyboost.evaluation.search import Ledger
+from tidyboost.evaluation.worker import Job
+from tidyboost.evaluation.workers import Workers, open_workers
+
+
+@dataclass(frozen=True)
+class Session:
+    """A running search's means."""
+
+    workers: Workers
+    progress: Progress
+    journal: Journal | None = None
+
+
+@contextmanager
+def open_session(job: Job, ledger: Ledger, fits: int | None) -> Iterator[Session]:
+    """Start a search's clock, and open all that its control asks for."""
+    control, stop, journal = job.control, job.workspace.cancel, None
+    if control.seconds is not None:
+        stop.after(control.seconds)
+    with ExitStack() as stack:
+        if control.checkpoint is not None:
+            file = CheckpointFile(Path(file_path("checkpoint", control.checkpoint)), create=True)
+            journal = Journal(stack.enter_context(closing(file)), ledger)
+        workers = stack.enter_context(open_workers(job, ledger.search.pipeline))
+        progress, ending = Progress(control.verbose, fits), "Stopped"
+        try:
+            yield Session(workers, progress, journal)
+            ending = "Out of time" if stop.is_set() else "Finished"
+        except BaseException:
+            stop.set()
+            raise
+        finally:
+            progress.close(ending)

@@ -1,0 +1,61 @@
+"""Choose where a search's tasks run: on threads, unless a `joblib.parallel_config` is active."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
+from typing import Any, TypeAlias
+
+from tidyboost.evaluation.dispatch import dispatch, jobs_wanted
+from tidyboost.evaluation.records import Record
+from tidyboost.evaluation.retries import Attempt, with_retries
+from tidyboost.evaluation.worker import Job, Task, run_task
+from tidyboost.fitted.failures import blaming
+from tidyboost.protocols.pipeline import Pipeline
+
+Workers: TypeAlias = Callable[[Iterable[Task], int], Generator[list[Record], None, None]]
+"""Runs some tasks, given with their count, and yields records as they finish."""
+
+
+def on_threads(job: Job, pipeline: Pipeline, budget: int) -> Workers:
+    """Threads of this process."""
+    engine = pipeline.extract_spec_parsnip().load_engine()
+
+    def run(tasks: Iterable[Task], count: int) -> Generator[list[Record], None, None]:
+        work = partial(run_task, job)
+        for finished in dispatch(work, tasks, count, engine, budget, job.workspace.cancel):
+            yield [record for records in finished for record in records]
+
+    return run
+
+
+@contextmanager
+def open_workers(job: Job, pipeline: Pipeline) -> Iterator[Workers]:
+    """The workers of a whole search. With `n_jobs=1`, the work stays in this thread."""
+    from joblib.parallel import get_active_backend
+
+    backend, wanted = get_active_backend(prefer="threads")[0], jobs_wanted(job.control.n_jobs)
+    if wanted == 1 or getattr(backend, "supports_sharedmem", False):
+        yield on_threads(job, pipeline, 1 if wanted == 1 else backend.effective_n_jobs(wanted))
+        return
+
+    def run(tasks: Iterable[Task], count: int) -> Generator[list[Record], None, None]:
+        with blaming("Running the search on other processes"):
+            yield from with_retries(attempt, tasks, job.workspace.cancel)
+
+    with ExitStack() as stack:
+        with blaming("Sending the search to other processes"):
+            attempt = stack.enter_context(_elsewhere(backend, wanted, job, pipeline))
+        yield run
+
+
+def _elsewhere(
+    backend: Any, wanted: int, job: Job, pipeline: Pipeline
+) -> AbstractContextManager[Attempt]:
+    """These modules load cloudpickle, joblib and Dask."""
+    from tidyboost.evaluation.parcel import Packer
+
+    if type(backend).__name__ == "DaskDistributedBackend":
+        from tidyboost.evaluation.cluster import on_cluster as connect
+    else:
+        from tidyboost.evaluation.processes import on_processes as connect
+    return connect(backend, wanted, Packer(job, pipeline), job.workspace.cancel)
