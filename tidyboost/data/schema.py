@@ -134,7 +134,7 @@ class Schema:
 
 
 def _plain_numbers(data: pd.DataFrame | Mapping[str, Any], names: list[str]) -> Columns:
-    """Many short columns of numpy numbers, taken in one go: a Series each costs more than a copy."""
+    """Many short columns of numpy numbers, in one go: a Series for each costs more than a copy."""
     if not isinstance(data, pd.DataFrame) or len(names) < _MANY_COLUMNS or len(data) > _FEW_ROWS:
         return {}
     wanted = set(names)

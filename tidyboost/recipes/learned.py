@@ -227,7 +227,7 @@ def _learn(operation: Operation, train: Training) -> tuple[Learned, Training]:
         return Learned(operation, None, tuple(x)), train
 
     state, pairs = operation.fit(x, train)
-    reads = tuple(operation.reads(x, state))
+    reads = tuple(name for name in operation.reads(x, state) if name in train.columns)
     removes = dict.fromkeys(operation.removes(x, state, train))
     order = x if isinstance(operation, Select) else train.columns
     columns = {name: train.columns[name] for name in order if name not in removes}

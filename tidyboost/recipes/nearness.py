@@ -37,7 +37,9 @@ def gower(known: Floats, nominal: Any) -> Callable[[Floats], Floats]:
             total += cdist(own_codes, codes, "hamming") * codes.shape[1]
         total /= (1 - own_absent) @ present
         # Rounding lets ties be ties. Rows with no column in common are the farthest.
-        return np.asarray(np.nan_to_num(total.round(10), False, 1e300, 1e300, 1e300))
+        total.round(10, out=total)
+        total[~np.isfinite(total)] = 1e300
+        return np.asarray(total)
 
     return distances
 

@@ -143,7 +143,11 @@ class Operation:
                     f"{self.call} takes {' or '.join(kinds)} columns, but {name!r} is {kind}. "
                     f"{_REMEDIES[kinds[0]]}"
                 )
-            if self.finite and isinstance(values, np.ndarray) and np.isinf(values).any():
+            if (
+                self.finite
+                and isinstance(values, np.ndarray)
+                and np.count_nonzero(np.isinf(values))
+            ):
                 raise DataError(
                     f"Column {name!r} has infinite values, which {self.call} cannot learn from. "
                     "Replace them, or give an earlier step_log() an `offset`."

@@ -16,6 +16,7 @@ from tidyboost.errors import DataError, SpecError, counted, did_you_mean, listin
 from tidyboost.recipes.computing import as_text
 from tidyboost.recipes.learned import LearnedSteps, Unseen, blank_unseen, warn_unseen
 from tidyboost.recipes.operation import Operation
+from tidyboost.recipes.statistics import stacked
 from tidyboost.recipes.steps.components import Components
 
 
@@ -137,8 +138,13 @@ def as_baked(table: Columns, frame: pd.DataFrame, learned: LearnedSteps) -> pd.D
     for name in learned.text & table.keys():
         if "outcome" in learned.roles[name] and isinstance(table[name], pd.Categorical):
             columns[name] = as_text(table[name])
-    ordered = {name: columns[name] for name in arrange(list(table), learned) if name in columns}
-    return pd.DataFrame(ordered, index=pd.RangeIndex(len(frame))).set_axis(frame.index)
+    names = [name for name in arrange(list(table), learned) if name in columns]
+    # One block for all the numbers spares pandas a look at each of thousands of columns.
+    numbers = {name: columns[name] for name in names if isinstance(columns[name], np.ndarray)}
+    block = pd.DataFrame(stacked(numbers, len(frame)).T, columns=list(numbers), copy=False)
+    if others := {name: columns[name] for name in names if name not in numbers}:
+        block = pd.concat([block, pd.DataFrame(others)], axis="columns")[names]
+    return block.set_axis(frame.index)
 
 
 def arrange(names: list[str], learned: LearnedSteps) -> list[str]:

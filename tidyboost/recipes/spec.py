@@ -110,7 +110,7 @@ class Recipe:
         """
         flag("retain", retain)
         frame = self._table() if training is None else with_text_names(as_frame(training))
-        require_columns(frame.columns, self.roles, "the recipe")
+        require_columns(dict.fromkeys(frame.columns.tolist()), self.roles, "the recipe")
         aside = frozenset(needs.set_aside(self.steps, frame, self.roles))
         schema, columns = Schema.learn(frame, [name for name in self.roles if name not in aside])
         text = frozenset(name for name, known in schema.fields.items() if known.text)
@@ -288,7 +288,7 @@ def recipe(formula: str | Table | None = None, data: Table | str | None = None) 
     if formula is not None and not isinstance(formula, str):
         formula, data = data, formula
     frame = with_text_names(as_frame(data))
-    names = list(frame.columns)
+    names = frame.columns.tolist()
     if formula is None:
         return Recipe(dict.fromkeys(names, ()), data=frame)
     outcome, _, variables = split_formula(text("formula", formula))

@@ -19,15 +19,20 @@ def observed(values: Floats, counts: Floats | None = None) -> tuple[Floats, Floa
     return values[~gone], None if counts is None else counts[~gone]
 
 
+def mean_of(values: Floats, counts: Floats | None = None) -> tuple[float, Floats, Floats | None]:
+    """The mean, and the values and counts that it is of."""
+    if counts is not None or math.isnan(total := np.add.reduce(values)):
+        values, counts = observed(values, counts)
+        total = np.add.reduce(values if counts is None else values * counts)
+    rows = len(values) if counts is None else counts.sum()
+    return float(total / rows) if rows else math.nan, values, counts
+
+
 def moments(values: Floats, counts: Floats | None = None) -> tuple[float, float]:
     """The mean and the standard deviation, where a spread of mere rounding error counts as 1."""
-    values, counts = observed(values, counts)
-    rows = len(values) if counts is None else counts.sum()
-    if not rows:
-        return math.nan, 1.0
-    mean = float((values if counts is None else values * counts).sum() / rows)
-    centered = values - mean
-    squares = np.einsum("i,i", centered, centered if counts is None else centered * counts)
+    mean, values, counts = mean_of(values, counts)
+    rows, centered = len(values) if counts is None else counts.sum(), values - mean
+    squares = centered.dot(centered if counts is None else centered * counts)
     return mean, real_spread(math.sqrt(squares / max(rows - 1, 1)), mean)
 
 
@@ -66,7 +71,8 @@ def classes_of(values: Values) -> pd.Categorical:
 
 def stacked(x: Columns, rows: int) -> Floats:
     """A new matrix with a row for each numeric or logical column."""
-    return np.array([as_floats(values) for values in x.values()]).reshape(len(x), rows)
+    each = [v if isinstance(v, np.ndarray) else as_floats(v) for v in x.values()]
+    return np.array(each).reshape(len(x), rows)
 
 
 def complete(x: Columns, user: str) -> Floats:

@@ -18,7 +18,7 @@ from tidyboost.recipes.statistics import complete, real_spread, stacked
 from tidyboost.recipes.training import Training
 
 _SMALL_CELLS = 100_000
-_MOST_REPORTED = 200
+_MOST_REPORTED = 500
 
 
 class Components(Maker):
@@ -34,30 +34,28 @@ class Components(Maker):
     }
     ranges: ClassVar = {"num_comp": dials.num_comp((1, 4)), "threshold": dials.threshold()}
 
-    def learn(self, x: Columns, train: Training) -> State:
+    def fit(self, x: Columns, train: Training) -> tuple[State, Made]:
         count, threshold = self.args["num_comp"], self.args["threshold"]
         if not x or (not count and threshold is None):
-            return None
+            return None, ()
         matrix, counts = complete(x, self.call), train.counts
         rows = max((len(train) if counts is None else counts.sum()) - 1, 1)
         center, scale = np.zeros(len(x)), np.ones(len(x))
         if self.args["center"]:
-            center = np.average(matrix, axis=1, weights=counts)
+            center = matrix.mean(axis=1) if counts is None else matrix @ counts / counts.sum()
             matrix -= center[:, None]
-        if counts is not None:
-            matrix *= np.sqrt(counts)
-        squares = np.einsum("ij,ij->i", matrix, matrix)
+        weighted = matrix if counts is None else matrix * np.sqrt(counts)
+        squares = np.vecdot(weighted, weighted)
         if self.args["scale"]:
             spreads = np.sqrt(squares / rows).tolist()
             scale = np.array(list(map(real_spread, spreads, center.tolist())))
-            matrix /= scale[:, None]
+            weighted = weighted / scale[:, None]
         total = float((squares / scale**2).sum())
-        powers, rotation = _axes(
-            matrix, max(count, _MOST_REPORTED) if threshold is None else len(x)
-        )
+        every = threshold is not None or len(x) <= max(_MOST_REPORTED, 20 * count)
+        powers, rotation = _axes(weighted, None if every else count)
         if threshold is not None:
             count = int(np.searchsorted(powers.cumsum(), threshold * total)) + 1
-        return {
+        state = {
             "count": min(count, len(powers)),
             "center": center,
             "scale": scale,
@@ -65,6 +63,7 @@ class Components(Maker):
             "variances": powers / rows,
             "total": total / rows,
         }
+        return state, self._scores(matrix, state)
 
     def apply(self, x: Columns, state: State, rows: int) -> Made:
         if state is None:
@@ -72,7 +71,10 @@ class Components(Maker):
         matrix = stacked(x, rows)
         if self.args["center"]:
             matrix -= state["center"][:, None]
-        scores = (state["rotation"][: state["count"]] / state["scale"]) @ matrix
+        return self._scores(matrix, state)
+
+    def _scores(self, centered: Floats, state: State) -> Made:
+        scores = (state["rotation"][: state["count"]] / state["scale"]) @ centered
         return zip(numbered(self.args["prefix"], state["count"]), scores, strict=True)
 
     def removes(self, x: Columns, state: State, train: Training) -> Iterable[str]:
@@ -99,15 +101,26 @@ class Components(Maker):
         )
 
 
-def _axes(matrix: Floats, most: int) -> tuple[Floats, Floats]:
-    """The sum of squares along each principal axis, largest first, and the axes as rows."""
-    from scipy.linalg import eigh
+def _axes(matrix: Floats, only: int | None) -> tuple[Floats, Floats]:
+    """The sum of squares along each principal axis, largest first, and the axes as rows.
 
+    With `only`, those after the first so many may be left out.
+    """
     width, rows = matrix.shape
-    if rows <= width or matrix.size <= _SMALL_CELLS:  # R's way, which also gives its signs
+    if rows <= min(width, 20 * (only or width)) or matrix.size <= _SMALL_CELLS:
+        # This is R's way, so it gives R's signs.
         _, singular, axes = np.linalg.svd(matrix.T, full_matrices=False)
         return singular**2, axes
-    powers, axes = eigh(matrix @ matrix.T, subset_by_index=(max(width - most, 0), width - 1))
+    if only and matrix.any():
+        from scipy.sparse.linalg import aslinearoperator, eigsh
+
+        # The products of the columns are the quicker to iterate on, until they outgrow the table.
+        table = aslinearoperator(matrix)
+        products = matrix @ matrix.T if width <= 2 * rows else table @ table.T
+        start = np.random.default_rng(0).normal(size=width)
+        powers, axes = eigsh(products, only, which="LA", v0=start, tol=1e-12)
+    else:
+        powers, axes = np.linalg.eigh(matrix @ matrix.T)
     axes = axes.T[::-1]
     largest = np.take_along_axis(axes, np.abs(axes).argmax(axis=1, keepdims=True), axis=1)
     return powers[::-1].clip(0), axes * np.sign(largest)

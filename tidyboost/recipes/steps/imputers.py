@@ -116,7 +116,7 @@ class Neighbors(Imputer):
         targets = np.array([names.index(name) for name in holes])
         barred = np.where(np.isnan(known[:, targets].T), np.inf, 0)
         counts = np.minimum(self.args["neighbors"], (barred == 0).sum(axis=1))
-        step = max(_CHUNK_CELLS // len(known), 64)
+        step = max(_CHUNK_CELLS // len(known), 4)
         for rows in np.split(asking, range(step, len(asking), step)):
             block = distances(x[rows])
             for position in np.flatnonzero(wanted[rows].any(axis=0)):
@@ -145,13 +145,13 @@ class Regressions(Imputer):
         for name in state["targets"]:
             y = matrix[:, list(sizes).index(name)]
             known = ~np.isnan(y) & (weights > 0)
-            x, y = _design(matrix[known], state, name), _indicators(y[known], sizes[name])
+            x, y = _design(matrix, known, state, name), _indicators(y[known], sizes[name])
             models[name] = self.learn_model(x, y, weights[known], derive_seed(train.seed, name))
         return {"models": models}
 
     def predict(self, x: Floats, state: State, holes: Mapping[str, Ints]) -> Iterable[Floats]:
         for name, rows in holes.items():
-            found = self.predict_model(state["models"][name], _design(x[rows], state, name))
+            found = self.predict_model(state["models"][name], _design(x, rows, state, name))
             yield found[:, 0] if state["levels"][name] is None else found.argmax(axis=1)
 
 
@@ -162,11 +162,12 @@ class Linear(Regressions):
     def learn_model(self, x: Floats, y: Floats, weights: Floats, seed: int) -> Any:
         if not (whole_rows := ~np.isnan(x).any(axis=1)).any():
             raise DataError(f"{self.call} needs rows with no gaps. Narrow `impute_with`.")
-        x, y, weights = x[whole_rows], y[whole_rows], weights[whole_rows]
-        center, mean = (np.average(each, axis=0, weights=weights) for each in (x, y))
+        if not whole_rows.all():
+            x, y, weights = x[whole_rows], y[whole_rows], weights[whole_rows]
+        center, mean = (weights @ each / weights.sum() for each in (x, y))
         roots = np.sqrt(weights)[:, None]
         x = (x - center) * roots
-        lengths = np.linalg.norm(x, axis=0)
+        lengths = np.sqrt(np.einsum("ij,ij->j", x, x))
         lengths[lengths <= 1e-12 * np.abs(center) * np.sqrt(weights.sum())] = np.inf
         slopes = np.linalg.lstsq(x / lengths, (y - mean) * roots, rcond=1e-9)[0]
         return center, slopes / lengths[:, None], mean
@@ -192,8 +193,8 @@ class Bag(Regressions):
             min_impurity_decrease=0.002,
             random_state=seed if self.args["seed"] is None else derive_seed(self.args["seed"]),
         )
-        target = (y - mean) / spread
-        forest.fit(_single(x), target[:, 0] if y.shape[1] == 1 else target, weights)
+        target, counts = (y - mean) / spread, None if (weights == 1).all() else weights
+        forest.fit(_single(x), target[:, 0] if y.shape[1] == 1 else target, counts)
         return tuple(
             (
                 np.column_stack([tree.children_right, tree.children_left]),
@@ -234,10 +235,12 @@ def _matrix(x: Columns, levels: Mapping[str, Any]) -> Floats:
     return np.array([numbers(name, values) for name, values in x.items()], ndmin=2).T
 
 
-def _design(matrix: Floats, state: State, target: str) -> Floats:
+def _design(matrix: Floats, rows: Any, state: State, target: str) -> Floats:
     sources = enumerate(list(state["levels"].items())[: state["sources"]])
-    parts = [_indicators(matrix[:, at], len(v or ())) for at, (n, v) in sources if n != target]
-    return np.hstack(parts)
+    parts = [
+        _indicators(matrix[:, at][rows], len(v or ())) for at, (n, v) in sources if n != target
+    ]
+    return np.vstack([part.T for part in parts]).T
 
 
 def _indicators(values: Floats, levels: int) -> Floats:

@@ -35,8 +35,7 @@ class Mutate(Operation):
     def fit(self, x: Columns, train: Training) -> tuple[State, Made]:
         state = {}
         for name, formula in self.args["formulas"].items():
-            offered = [n for n in train.columns if n in x or "predictor" in train.roles[n]]
-            offered = [n for n in offered if n == name or "outcome" not in train.roles[n]]
+            offered = [n for n in train.columns if n == name or "predictor" in train.roles[n]]
             values, text, read = first_result(formula, train, offered, f"step_mutate({name}=)")
             state[name] = Field.of(values, text=text), read, train.text.intersection(read)
             train = replace(

@@ -10,7 +10,7 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import SpecError
 from tidyboost.recipes.operation import Columnwise, Options, R, Report, State
-from tidyboost.recipes.statistics import moments, real_spread
+from tidyboost.recipes.statistics import mean_of, moments, real_spread
 from tidyboost.recipes.training import Training
 
 
@@ -35,10 +35,14 @@ class Center(Normalize):
     name = "center"
 
     def learn_column(self, name: str, values: Floats, train: Training) -> State:
-        return moments(values, train.counts)[0], 1.0
+        return mean_of(values, train.counts)[0]
+
+    def apply_column(self, name: str, values: Floats, state: State) -> Floats:
+        shifted: Floats = values - state
+        return shifted
 
     def report(self, state: State) -> Report:
-        return {"value": state[0]}
+        return {"value": state}
 
 
 class Scale(Normalize):

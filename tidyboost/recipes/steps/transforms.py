@@ -30,7 +30,8 @@ class Log(Columnwise):
         else:
             shifted = values + self.args["offset"] if self.args["offset"] else values
             logs = np.log(_not_negative(self, name, shifted))
-        logs /= math.log(self.args["base"])
+        if self.args["base"] != math.e:
+            logs /= math.log(self.args["base"])
         return np.asarray(logs)
 
     def report(self, state: State) -> Report:
