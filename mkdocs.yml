@@ -17,6 +17,7 @@ nav:
   - Resampling: resampling.md
   - Parameters and grids: parameters.md
   - Metrics: metrics.md
+  - Boosting rounds: rounds.md
   - API reference: reference.md
 
 validation:

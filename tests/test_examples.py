@@ -20,6 +20,11 @@ class Example(NamedTuple):
 
 
 EXAMPLES = {
+    "boosting_rounds": Example(
+        prints=[r"1 +rmse +standard +0\.633250", "Best round on the sine", "Best round on spam"],
+        plots=["sine_fits.png", "sine_rounds.png", "spam_rounds.png", "spam_roc.png"],
+        size=8,
+    ),
     "tune_spam": Example(
         prints=["roc_auc", r"Best depth: \d+", r"Trees kept: \d+", r"roc_auc +binary +0\.9"],
         plots=["spam_depth.png", "spam_importance.png"],

@@ -65,7 +65,7 @@ class Evaluator:
 
         self._problem = self._judge(probes, widest=parameters.needs_columns)
         self.parameters = parameters.with_columns(max(self._problem.width, 1))
-        config = self._first_config(probes)
+        config = self.first_config(probes)
         self.outcome = self._scored_outcome(config)
         probabilities = self.engine.gives_probabilities(config.args)
         metrics = as_metric_set(search.metrics, mode=self.outcome.mode, probabilities=probabilities)
@@ -126,7 +126,9 @@ class Evaluator:
         if not self.out_of_time:
             self._expect([(n, f) for f in folds for n in numbers if (n, f) not in self._records])
             work = self._schedule(numbers, folds)
-            self._budget_predictions(work)
+            for fold, fits in work.items():
+                rows = len(self.search.plan[fold].assessment_rows)
+                self.keeps_predictions(rows * sum(len(fit.points) for fit in fits))
             count = sum(map(len, work.values()))
             with closing(self._session.workers(self._tasks(work), count)) as finished:
                 for records in finished:
@@ -215,7 +217,8 @@ class Evaluator:
             raise errors[0]
         return max(problems, key=lambda problem: problem.width)
 
-    def _first_config(self, probes: Sequence[Candidate]) -> Config:
+    def first_config(self, probes: Sequence[Candidate]) -> Config:
+        """The first of these candidates whose arguments are sound, filled into the workflow."""
         errors = []
         for values in probes:
             if isinstance(config := self._configure(-1, values), Config):
@@ -294,17 +297,15 @@ class Evaluator:
     def _row_bytes(self) -> int:
         return 8 * (1 + len(self.outcome.levels))
 
-    def _budget_predictions(self, work: dict[int, list[Fit]]) -> None:
-        """Stop keeping predictions, if nobody asked for them, before they pass the cap."""
-        if not self._save_pred or self.search.control.save_pred or self.search.final:
-            return
-        for fold, fits in work.items():
-            rows = len(self.search.plan[fold].assessment_rows)
-            self._prediction_bytes += self._row_bytes * rows * sum(len(fit.points) for fit in fits)
-        if self._prediction_bytes > PREDICTION_BYTES:
-            self._save_pred = False
-            for key, record in self._records.items():
-                self._records[key] = replace(record, held=None)
+    def keeps_predictions(self, rows: int) -> bool:
+        """Count more predictions. Unless they were asked for, none are kept past the cap."""
+        if self._save_pred and not (self.search.control.save_pred or self.search.final):
+            self._prediction_bytes += self._row_bytes * rows
+            if self._prediction_bytes > PREDICTION_BYTES:
+                self._save_pred = False
+                for key, record in self._records.items():
+                    self._records[key] = replace(record, held=None)
+        return self._save_pred
 
     def _tasks(self, work: dict[int, list[Fit]]) -> Iterator[Task]:
         journal = self._session.journal

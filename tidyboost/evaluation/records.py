@@ -50,6 +50,7 @@ class Record:
         model: The fitted model, which only a last fit keeps.
         data: The digest of the fold's rows, if this is a new fit for a checkpoint to store.
         reused: Whether it came from a checkpoint.
+        analysis: The scores on the rows that it trained on, which only `tune_iterations` takes.
     """
 
     candidate: int
@@ -63,6 +64,7 @@ class Record:
     model: FittedModel | None = None
     data: str | None = None
     reused: bool = False
+    analysis: Floats | None = None
 
     @classmethod
     def failed(

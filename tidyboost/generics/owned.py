@@ -6,6 +6,7 @@ from tidyboost.models.specs import ModelSpec
 from tidyboost.recipes.prepared import PreparedRecipe
 from tidyboost.recipes.spec import Recipe
 from tidyboost.results.type import TuneResults
+from tidyboost.workflow_sets.type import WorkflowSet
 from tidyboost.workflows.bundle import Workflow
 
 finalize_model = function_form(ModelSpec.finalize_model)
@@ -46,10 +47,18 @@ glance = function_form(FittedModel.glance)
 vi = function_form(FittedModel.vi)
 vip = function_form(FittedModel.vip)
 
-collect_extracts = function_form(TuneResults.collect_extracts)
+collect_choices = function_form(TuneResults.collect_choices)
+extract_inner_results = function_form(TuneResults.extract_inner_results)
+plot_race = function_form(TuneResults.plot_race)
 conf_mat_resampled = function_form(TuneResults.conf_mat_resampled)
 filter_parameters = function_form(TuneResults.filter_parameters)
 select_best = function_form(TuneResults.select_best)
 select_by_one_std_err = function_form(TuneResults.select_by_one_std_err)
 select_by_pct_loss = function_form(TuneResults.select_by_pct_loss)
 show_best = function_form(TuneResults.show_best)
+
+extract_workflow_set_result = function_form(WorkflowSet.extract_workflow_set_result)
+option_add = function_form(WorkflowSet.option_add)
+option_remove = function_form(WorkflowSet.option_remove)
+rank_results = function_form(WorkflowSet.rank_results)
+workflow_map = function_form(WorkflowSet.workflow_map)

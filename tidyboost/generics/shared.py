@@ -129,7 +129,7 @@ class _ExtractWorkflow(Protocol[P, R]):
 
 
 def extract_workflow(x: _ExtractWorkflow[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-    """The model that `last_fit` trained."""
+    """The model that `last_fit` trained, or the workflow that has an id in a set."""
     return applicable(x, "extract_workflow").extract_workflow(*args, **kwargs)
 
 
@@ -203,3 +203,57 @@ class _TuneGrid(Protocol[P, R]):
 def tune_grid(x: _TuneGrid[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
     """Search a grid: `tune_grid(workflow, folds)` or `tune_grid(spec, formula, folds)`."""
     return applicable(x, "tune_grid").tune_grid(*args, **kwargs)
+
+
+class _TuneIterations(Protocol[P, R]):
+    def tune_iterations(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
+
+
+def tune_iterations(x: _TuneIterations[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+    """Score every round of a booster, given as a workflow or as a spec and a formula."""
+    return applicable(x, "tune_iterations").tune_iterations(*args, **kwargs)
+
+
+class _TuneRaceAnova(Protocol[P, R]):
+    def tune_race_anova(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
+
+
+def tune_race_anova(x: _TuneRaceAnova[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+    """Race a grid, for a workflow, or for a spec with a formula or a recipe."""
+    return applicable(x, "tune_race_anova").tune_race_anova(*args, **kwargs)
+
+
+class _TuneOptuna(Protocol[P, R]):
+    def tune_optuna(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
+
+
+def tune_optuna(x: _TuneOptuna[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+    """Search with Optuna, for a workflow, or for a spec with a formula or a recipe."""
+    return applicable(x, "tune_optuna").tune_optuna(*args, **kwargs)
+
+
+class _TuneBayes(Protocol[P, R]):
+    def tune_bayes(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
+
+
+def tune_bayes(x: _TuneBayes[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+    """`tune_optuna` under R's names and defaults."""
+    return applicable(x, "tune_bayes").tune_bayes(*args, **kwargs)
+
+
+class _TuneNested(Protocol[P, R]):
+    def tune_nested(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
+
+
+def tune_nested(x: _TuneNested[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+    """Score a whole tuning procedure on the outer folds of `nested_cv`."""
+    return applicable(x, "tune_nested").tune_nested(*args, **kwargs)
+
+
+class _CollectExtracts(Protocol[P, R]):
+    def collect_extracts(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
+
+
+def collect_extracts(x: _CollectExtracts[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+    """What the control's `extract` function returned, from results or a workflow set."""
+    return applicable(x, "collect_extracts").collect_extracts(*args, **kwargs)

@@ -64,6 +64,11 @@ class ModelSpec:
     native: Mapping[str, Any] = field(default_factory=dict)
 
     tune_grid = with_preprocessor(Workflow.tune_grid)
+    tune_race_anova = with_preprocessor(Workflow.tune_race_anova)
+    tune_optuna = with_preprocessor(Workflow.tune_optuna)
+    tune_bayes = with_preprocessor(Workflow.tune_bayes)
+    tune_nested = with_preprocessor(Workflow.tune_nested)
+    tune_iterations = with_preprocessor(Workflow.tune_iterations)
     fit_resamples = with_preprocessor(Workflow.fit_resamples)
     last_fit = with_preprocessor(Workflow.last_fit)
     extract_parameter_dials = extract_parameter_dials

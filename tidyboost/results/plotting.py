@@ -1,11 +1,18 @@
 """Draw results."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import pandas as pd
 
 from tidyboost.arguments import one_of
 from tidyboost.errors import SpecError
+from tidyboost.plots.rounds import plot_rounds
+from tidyboost.plots.searching import plot_performance, plot_stages, plot_suggestions
 from tidyboost.plots.tuning import plot_candidates
-from tidyboost.results.selecting import metric_position
+from tidyboost.results.scores import spread, summary_rows
+from tidyboost.results.selecting import mean_losses, metric_position
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -17,24 +24,72 @@ def autoplot(
     results: "TuneResults",
     /,
     *,
-    type: Literal["marginals"] = "marginals",
-    metric: str | list[str] | None = None,
+    type: Literal["marginals", "performance", "parameters"] = "marginals",
+    metric: str | Sequence[str] | None = None,
 ) -> "ggplot":
-    """Each metric against the parameters: lines for a regular grid, otherwise points.
+    """Each metric against the parameters, or the course of a sequential search.
+
+    After `tune_iterations` it draws the analysis and assessment curves, and marks the best round.
 
     Args:
         results: The results of a search with tuned parameters.
-        type: The kind of plot.
+        type: `"marginals"` draws lines for a regular grid, and otherwise points. `"performance"`
+            draws the scores, and `"parameters"` the values that were tried, against the iteration.
         metric: The metrics to draw. By default, all.
     """
-    one_of("type", type, ("marginals",))
+    one_of("type", type, ("marginals", "performance", "parameters"))
     ledger = results.ledger
     if not len(ledger.parameters):
         raise SpecError("Nothing was tuned, so there is nothing to draw. Use collect_metrics().")
+    if type != "marginals" and results.course.iterations is None:
+        raise SpecError(f"type={type!r} needs the results of tune_optuna() or tune_bayes().")
     wanted = (
         metric if isinstance(metric, list | tuple) else [metric] if metric else ledger.scorer.names
     )
-    names = [ledger.scorer.names[metric_position(ledger, each)] for each in wanted]
-    scores = results.collect_metrics()
-    scores = scores[scores[".metric"].isin(names) & scores["mean"].notna()]
-    return plot_candidates(scores, {id: ledger.parameters[id] for id in ledger.parameters})
+    positions = sorted({metric_position(ledger, each) for each in wanted})
+    parameters = {id: ledger.parameters[id] for id in ledger.parameters}
+    if type == "parameters":
+        return plot_suggestions(_with_best(results, positions[0]), parameters)
+    if type == "performance":
+        scores = pd.concat([_with_best(results, position) for position in positions])
+        return plot_performance(scores[scores["mean"].notna()])
+    names = [ledger.scorer.names[position] for position in positions]
+    if any(record.analysis is not None for record in ledger.records):
+        return _rounds(results, names)
+    scores = results.collect_metrics(all_configs=True)
+    drawn = scores[".metric"].isin(names)
+    return plot_candidates(scores[drawn & scores["mean"].notna()], parameters)
+
+
+def plot_race(results: "TuneResults", /) -> "ggplot":
+    """Each candidate's mean after each fold of `tune_race_anova`, until it was dropped."""
+    ledger, stages, left = results.ledger, results.course.stages, results.course.left
+    if stages is None or left is None:
+        raise SpecError("plot_race() needs the results of tune_race_anova(). Use autoplot().")
+    scores = ledger.scores[:, stages, 0]
+    means = np.column_stack([spread(scores[:, : at + 1])[0] for at in range(len(stages))])
+    numbers, folds = np.nonzero(~np.isnan(scores))
+    table = {
+        ".config": results.candidates[".config"].array[numbers],
+        "stage": folds + 1,
+        "mean": means[numbers, folds],
+        "left": left[numbers],
+    }
+    return plot_stages(pd.DataFrame(table), ledger.scorer.names[0])
+
+
+def _rounds(results: "TuneResults", metrics: list[str]) -> "ggplot":
+    (id,) = results.ledger.parameters
+    sides = [results.collect_metrics(on=on).assign(rows=on) for on in ("analysis", "assessment")]
+    curves = pd.concat(sides, ignore_index=True).rename(columns={id: "trees"})
+    drawn = curves[".metric"].isin(metrics) & curves["mean"].notna()
+    return plot_rounds(curves[drawn], results.select_best(metrics[0])[id].item())
+
+
+def _with_best(results: "TuneResults", metric: int) -> pd.DataFrame:
+    """Each candidate's summary by one metric, and the best mean among it and those before."""
+    numbers = np.arange(len(results.candidates))
+    table = summary_rows(results, numbers, np.full(len(numbers), metric))
+    losses = mean_losses(results.ledger, metric)
+    leading = losses == np.fmin.accumulate(losses)
+    return table.assign(**{".best": table["mean"].where(leading).ffill()})

@@ -1,5 +1,6 @@
 """Tables of scores."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -15,7 +16,12 @@ if TYPE_CHECKING:
 
 
 def collect_metrics(
-    results: "TuneResults", /, *, summarize: bool = True, type: Literal["long", "wide"] = "long"
+    results: "TuneResults",
+    /,
+    *,
+    summarize: bool = True,
+    type: Literal["long", "wide"] = "long",
+    on: Literal["assessment", "analysis"] = "assessment",
 ) -> pd.DataFrame:
     """The scores of every candidate.
 
@@ -24,9 +30,12 @@ def collect_metrics(
         summarize: True gives each candidate's `mean`, `n` and `std_err` over the folds, and False
             each fold's `.estimate`. A last fit has one fold, and gives `.estimate`.
         type: `"wide"` gives a column for each metric.
+        on: `"analysis"` gives the scores on the rows trained on, after `tune_iterations`.
 
     With early stopping there is also `best_iteration`, averaged like the scores.
     """
+    if one_of("on", on, ("assessment", "analysis")) == "analysis":
+        results = _on_analysis(results)
     ledger = results.ledger
     if flag("summarize", summarize) and not ledger.search.final:
         metrics = np.argsort(ledger.scorer.names)
@@ -65,6 +74,13 @@ def spread(scores: Floats) -> tuple[Floats, Ints, Floats]:
         mean = np.nansum(scores, axis=1) / n
         variance = np.nansum((scores - mean[:, None]) ** 2, axis=1) / (n - 1)
         return mean, n, np.where(n > 1, np.sqrt(variance / n), np.nan)
+
+
+def _on_analysis(results: "TuneResults") -> "TuneResults":
+    records = tuple(replace(r, scores=r.analysis) for r in results.ledger.records)
+    if all(record.scores is None for record in records):
+        raise SpecError("Only tune_iterations() scores the analysis rows. Leave `on` out.")
+    return replace(results, ledger=replace(results.ledger, records=records))
 
 
 def _by_fold(results: "TuneResults") -> pd.DataFrame:

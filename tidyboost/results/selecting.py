@@ -97,8 +97,9 @@ def filter_parameters(
         kept &= meets(table, condition)
     if not kept.any():
         raise SpecError("No candidate meets the conditions.")
-    ledger = ledger.only(np.flatnonzero(kept))
-    return replace(results, ledger=ledger, candidates=table[kept].reset_index(drop=True))
+    numbers, table = np.flatnonzero(kept), table[kept].reset_index(drop=True)
+    course = results.course.take(numbers)
+    return replace(results, ledger=ledger.only(numbers), candidates=table, course=course)
 
 
 def metric_position(ledger: Ledger, metric: object) -> int:
@@ -111,8 +112,12 @@ def metric_position(ledger: Ledger, metric: object) -> int:
 def mean_losses(ledger: Ledger, metric: int) -> Floats:
     """Each candidate's mean, signed so that lower is better. NaN if it may not be selected."""
     mean, direction = spread(ledger.compared[:, :, metric])[0], ledger.scorer.directions[metric]
-    losses = np.abs(mean) if direction == "zero" else -mean if direction == "maximize" else mean
-    return np.where(ledger.complete[:, metric], losses, np.nan)
+    return np.where(ledger.complete[:, metric], as_losses(mean, direction), np.nan)
+
+
+def as_losses(means: Floats, direction: str) -> Floats:
+    """A metric's means, signed so that lower is better."""
+    return np.abs(means) if direction == "zero" else -means if direction == "maximize" else means
 
 
 def ranking(ledger: Ledger, metric: int) -> Ints:

@@ -18,7 +18,8 @@ from tidyboost.recipes.prepared import PreparedRecipe
 from tidyboost.recipes.spec import Recipe
 from tidyboost.resampling.related import identity_of
 from tidyboost.results.selecting import Parameters
-from tidyboost.tuning import grid
+from tidyboost.tuning import grid, nested, race, sequential
+from tidyboost.tuning.iterations import tune_iterations
 from tidyboost.workflows.preprocessors import Formula, Variables, workflow_variables
 
 
@@ -31,6 +32,11 @@ class Workflow:
     case_weights: CaseWeights | None = None
 
     tune_grid = grid.tune_grid
+    tune_race_anova = race.tune_race_anova
+    tune_optuna = sequential.tune_optuna
+    tune_bayes = sequential.tune_bayes
+    tune_nested = nested.tune_nested
+    tune_iterations = tune_iterations
     fit_resamples = grid.fit_resamples
     last_fit = grid.last_fit
     extract_parameter_dials = extract_parameter_dials

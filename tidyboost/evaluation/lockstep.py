@@ -1,0 +1,100 @@
+"""Grow one booster on every fold together, scoring each round."""
+
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import count, islice
+from typing import Any
+
+from tidyboost.data.levels import recode
+from tidyboost.errors import TidyboostError
+from tidyboost.evaluation.dispatch import thread_pools
+from tidyboost.evaluation.records import Held, Note, Record
+from tidyboost.evaluation.schedule import Config
+from tidyboost.evaluation.worker import Fold, Job, open_fold
+from tidyboost.fitted.failures import blaming
+from tidyboost.fitted.feeding import Batch, Stage
+from tidyboost.fitted.training import native_data
+from tidyboost.protocols.engine import Booster
+from tidyboost.running.catching import caught_warnings
+from tidyboost.running.run import CancelledError
+
+
+class Lockstep(ExitStack):
+    """The growing fits of all folds. Candidate `k` is the model after `k + 1` rounds.
+
+    Each fold has a thread of its own, since xgboost ties its random draws and its remembered
+    margins to a thread. No more than `budget` of them run at once.
+    """
+
+    def __init__(
+        self, job: Job, config: Config, folds: list[Fold], budget: int, *, save_pred: bool
+    ) -> None:
+        super().__init__()
+        engine = config.pipeline.extract_spec_parsnip().load_engine()
+        assert isinstance(engine, Booster)
+        threads, pools = max(budget // len(folds), 1), thread_pools(type(engine))
+        self.enter_context(pools.limit(limits=threads))
+        self._turns = threading.Semaphore(budget)
+        self._fits = [_rounds(job, config, engine, f, threads, save_pred) for f in folds]
+        self._threads = [ThreadPoolExecutor(1, "tidyboost") for _ in folds]
+        for thread in self._threads:
+            thread.submit(pools.limit, limits=threads)  # OpenMP's limit belongs to a thread
+            self.callback(thread.shutdown, wait=False, cancel_futures=True)
+
+    def advance(self, rounds: int) -> list[list[Record]]:
+        """Each fold's records of its next rounds. They run short if it fails or is cancelled."""
+        pairs = zip(self._threads, self._fits, strict=True)
+        futures = [thread.submit(self._advance, fit, rounds) for thread, fit in pairs]
+        return [future.result() for future in futures]
+
+    def _advance(self, fit: Iterator[Record], rounds: int) -> list[Record]:
+        with self._turns, caught_warnings() as messages:
+            records = list(islice(fit, rounds))
+        if messages and records:
+            notes = (Note("model", "warning", text) for text in messages)
+            records[0] = replace(records[0], notes=(*records[0].notes, *notes))
+        return records
+
+
+def _rounds(
+    job: Job, config: Config, engine: Booster[Any, Any], fold: Fold, threads: int, save_pred: bool
+) -> Iterator[Record]:
+    done, location = 0, "preprocessor"
+    try:
+        with blaming(engine.name):
+            sides, run = open_fold(job, fold, config, threads)
+            stage, location = sides.stage, "model"
+            held, own = sides.assessment, _training_batch(stage)
+            data = native_data(engine, stage, config.args, run)
+            growing = engine.rounds(data, stage.train, config.args, run)
+            state, grown = next(growing)
+            on_held, on_own = (engine.follow(state, b.design, run) for b in (held, own))
+            assert held.truth is not None and own.truth is not None
+            for done in count():
+                run.check()
+                if grown <= done:  # a booster that has fitted its rows exactly stops growing
+                    _, grown = next(growing, (state, grown))
+                rounds = min(done + 1, grown)
+                prediction = stage.feed.widen(on_held(rounds), held)
+                fitted = stage.feed.widen(on_own(rounds), own)
+                yield Record(
+                    done,
+                    fold.number,
+                    job.scorer(held.truth, prediction, held.weights),
+                    held=Held(prediction, held.truth, held.weights) if save_pred else None,
+                    notes=() if done else sides.notes,
+                    analysis=job.scorer(own.truth, fitted, own.weights),
+                )
+    except CancelledError:
+        return
+    except TidyboostError as error:
+        yield Record.failed(done, fold.number, location, error)
+
+
+def _training_batch(stage: Stage) -> Batch:
+    train = stage.train
+    truth = recode(train.y, stage.feed.present) if train.classes else train.y
+    return Batch(train, None, truth, train.sample.score_weights)

@@ -1,0 +1,111 @@
+"""Choose a booster's number of rounds by cross-validation."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from tidyboost.arguments import whole
+from tidyboost.errors import SpecError, listing
+from tidyboost.evaluation.control import Control
+from tidyboost.evaluation.dispatch import thread_budget
+from tidyboost.evaluation.lockstep import Lockstep
+from tidyboost.evaluation.records import Record
+from tidyboost.evaluation.search import Search
+from tidyboost.fitted.stopping import Patience
+from tidyboost.params.placeholders import required_range
+from tidyboost.protocols.engine import Booster
+from tidyboost.protocols.pipeline import Pipeline
+from tidyboost.results.selecting import as_losses
+from tidyboost.results.type import TuneResults
+from tidyboost.tuning.setup import Metrics, Resamples, new_search, start
+
+_MOST_ROUNDS_UNSEEN = 50
+
+
+def tune_iterations(
+    workflow: Pipeline,
+    /,
+    resamples: Resamples,
+    *,
+    stop_iter: int | None = None,
+    metrics: Metrics = None,
+    control: Control | None = None,
+) -> TuneResults:
+    """Score every round of a booster, as `xgb.cv` and `gbm.perf` do.
+
+    The folds advance together, up to the model's `trees` (or the top of its range, if it is
+    marked with `tune()`). The results have a `trees` candidate for each round that was run.
+
+    Args:
+        workflow: A workflow with a boosting model, and nothing else to tune.
+        resamples: A resampling plan, or a single split for hold-out selection.
+        stop_iter: Stop once the first metric's mean has not improved for this many rounds.
+        metrics: A `metric_set`, as in `tune_grid`.
+        control: Options from `control_grid`, except `extract` and `checkpoint`.
+
+    Example:
+        `wf.tune_iterations(folds, stop_iter=10, metrics=roc_auc).select_best()`
+    """
+    patience = Patience(math.inf if stop_iter is None else whole("stop_iter", stop_iter))
+    search = new_search(workflow.marking(["trees"]), resamples, metrics, control)
+    id, most = _most_rounds(workflow, search)
+    evaluator, (longest,) = start(search, [{id: most}])
+    folds = [evaluator.fold(number) for number in range(len(search.plan))]
+    save_pred = evaluator.keeps_predictions(most * sum(len(fold.assessment) for fold in folds))
+    config, budget = evaluator.first_config([longest]), thread_budget(search.control.n_jobs)
+
+    with (
+        evaluator.running(None if stop_iter else most * len(folds)),
+        Lockstep(evaluator.job, config, folds, budget, save_pred=save_pred) as fits,
+    ):
+        while patience.seen < most and not patience.spent:
+            # No fold grows a round that the earliest possible stop would make needless.
+            end = min(patience.best + patience.limit, patience.seen + _MOST_ROUNDS_UNSEEN, most)
+            by_fold = fits.advance(int(end) - patience.seen)
+            # When time runs out, only the rounds that every live fold finished count.
+            lengths = [len(each) for each in by_fold if not (each and each[-1].error)]
+            rounds = min(lengths, default=0) if evaluator.out_of_time else max(map(len, by_fold))
+            if not rounds:
+                break
+            evaluator.add({id: patience.seen + 1 + more} for more in range(rounds))
+            evaluator.adopt(record for each in by_fold for record in each[:rounds])
+            means = [_mean([f[at] for f in by_fold if at < len(f)]) for at in range(rounds)]
+            patience.see(as_losses(np.array(means), evaluator.scorer.directions[0]).tolist())
+    return TuneResults.of(evaluator.finish())
+
+
+def _most_rounds(workflow: Pipeline, search: Search) -> tuple[str, int]:
+    """The id and the limit of `trees`, if the rest of the search suits this strategy."""
+    model = workflow.extract_spec_parsnip()
+    engine, args = model.load_engine(), model.engine_args()
+    if not isinstance(engine, Booster) or "trees" not in engine.path_params(args):
+        raise SpecError(
+            "tune_iterations() needs a booster whose rounds leave the earlier ones alone, which "
+            f"{engine.name} with these arguments is not. Search `trees` with tune_grid()."
+        )
+    if "stop_iter" in args or args.get("validation"):
+        raise SpecError(
+            "tune_iterations() watches the folds' own assessment rows. Take `stop_iter` and "
+            "`validation` off the model, and give `stop_iter` to tune_iterations()."
+        )
+    tunables = search.pipeline.tunables()
+    if others := [tunable.id for tunable in tunables if tunable.name != "trees"]:
+        raise SpecError(
+            f"tune_iterations() chooses only `trees`, but {listing(others)} is marked with tune(). "
+            "Give it a value, or search both with tune_grid()."
+        )
+    if search.control.extract or search.control.checkpoint is not None:
+        raise SpecError(
+            "tune_iterations() has no finished fit until its end, so none to `extract` from or to "
+            "`checkpoint`. Leave those out, or search `trees` with tune_grid()."
+        )
+    trees = tunables[0]
+    marked = bool(workflow.tunables())
+    return trees.id, max(required_range(trees).every()) if marked else args["trees"]
+
+
+def _mean(records: Sequence[Record]) -> float:
+    scores = [float(record.scores[0]) for record in records if record.scores is not None]
+    defined = [score for score in scores if not math.isnan(score)]
+    return sum(defined) / len(defined) if defined else math.nan
