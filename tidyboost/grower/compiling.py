@@ -1,4 +1,4 @@
-"""How kernels are compiled and cached. Whatever is particular to numba is here."""
+"""How kernels are compiled and cached."""
 
 import logging
 import zlib
@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from llvmlite import ir
 from numba.core import event
-from numba.extending import intrinsic, register_jitable
+from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -33,31 +32,6 @@ def kernel(function: F) -> F:
 def inline(function: F) -> F:
     """Compile a function into the kernels that call it."""
     return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
-
-
-def _count_trailing_zeros(_context: Any, word: Any) -> Any:
-    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], context.get_constant(numba.boolean, True))
-
-    return word(word), emit
-
-
-def _add_first_two(_context: Any, into: Any, addends: Any) -> Any:
-    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        pair = ir.VectorType(ir.DoubleType(), 2)
-        views = (context.make_array(into)(context, builder, arg) for arg in args)
-        target, source = (builder.bitcast(view.data, pair.as_pointer()) for view in views)
-        total = builder.fadd(*(builder.load(at, align=8, typ=pair) for at in (target, source)))
-        builder.store(total, target, align=8)
-        return context.get_dummy_value()
-
-    return numba.void(into, addends), emit
-
-
-lowest_bit: Callable[[Any], Any] = intrinsic(_count_trailing_zeros)
-"""The position of a word's lowest set bit, in one instruction."""
-add_pair: Callable[[Any, Any], None] = intrinsic(_add_first_two)
-"""`into[:2] += addends[:2]` for contiguous float64 arrays, in one instruction."""
 
 
 @cache

@@ -125,9 +125,9 @@ def grow_forest(table: Table, targets: Targets, rules: Rules, bagging: Bagging, 
     def grow_block(first: int, halt: Halt) -> tuple[Trees, Floats, Floats]:
         rng = np.random.default_rng([run.seed, first])
         seeds = rng.integers(2**63, size=per_block, dtype=np.uint64)
-        bags = np.empty((min(per_block, bagging.trees - first), n))
-        for bag in bags:
-            bag[:] = np.bincount(rng.choice(n, size, bagging.replace, chances), minlength=n)
+        bags = _draw_bags(
+            rng, min(per_block, bagging.trees - first), n, size, bagging.replace, chances
+        )
         block = plant(table, targets.y, bags, seeds, rules, halt, weighted=False)
         if bagging.vote and targets.n_classes:
             block = replace(block, values=_votes(block.values, targets.n_classes))
@@ -153,6 +153,18 @@ def grow_forest(table: Table, targets: Targets, rules: Rules, bagging: Bagging, 
         out_of_bag=as_shares(means, targets.n_classes) if bagging.out_of_bag else None,
         permutation=harm / bagging.trees if bagging.permute else None,
     )
+
+
+def _draw_bags(
+    rng: np.random.Generator, count: int, n: int, size: int, again: bool, chances: Floats | None
+) -> Floats:
+    """How many copies of each of `n` rows are in each bag."""
+    if again:
+        draws = rng.choice(n, (count, size), p=chances)
+    else:
+        draws = np.array([rng.choice(n, size, False, chances) for _ in range(count)])
+    cells = draws + n * np.arange(count)[:, None]
+    return np.bincount(cells.ravel(), minlength=count * n).reshape(count, n).astype(np.float64)
 
 
 def _votes(values: Floats, n_classes: int) -> Floats:

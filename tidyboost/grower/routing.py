@@ -89,37 +89,48 @@ def divide(node: Any, levels: Ints, values: Floats, rows: Ints, router: Router) 
 
     The third part is empty if the gaps join a side. Each part keeps its rows' order.
     """
-    listed, spare = router.listed, router.spare
-    own_levels = levels[node.first_level : node.first_level + node.n_levels]
-    threshold, gaps_go_left = node.threshold, node.gap == node.left
-    for at in range(len(own_levels)):
-        listed[own_levels[at]] = True
-    left = right = gaps = np.uint64(0)
-    for i in range(len(rows)):
+    gaps_go_left = node.gap == node.left
+    if node.n_levels:
+        own = levels[node.first_level : node.first_level + node.n_levels]
+        for at in range(len(own)):
+            router.listed[own[at]] = True
+        middle = _sift(values, rows, router, 0.0, gaps_go_left, by_level=True)
+        for at in range(len(own)):
+            router.listed[own[at]] = False
+    else:
+        middle = _sift(values, rows, router, node.threshold, gaps_go_left, by_level=False)
+    if gaps_go_left or node.gap == node.left + 1 or not _any_gap(values, rows[middle:]):
+        return middle, len(rows)
+    return middle, middle + _sift(values, rows[middle:], router, np.inf, False, by_level=False)
+
+
+@inline
+def _sift(
+    values: Floats, rows: Ints, router: Router, threshold: float, gaps: bool, by_level: bool
+) -> Any:
+    """Move to the front the rows that are listed, or below the threshold, and count them."""
+    listed, spare, passed = router.listed, router.spare, np.uint64(0)
+    for i in range(np.uint64(len(rows))):
         row = rows[i]
         value = values[row]
-        if len(own_levels):
-            goes_left = listed[np.int64(value) if 0 <= value < len(listed) else -1]
+        if by_level:
+            passes = listed[np.int64(value) if 0 <= value < len(listed) else -1]
+            passes |= gaps & np.isnan(value)
         else:
-            goes_left = value < threshold
-        goes_left |= np.isnan(value) & gaps_go_left
-        rows[left] = spare[right] = row
-        left += np.uint64(goes_left)
-        right += np.uint64(not goes_left)
-        gaps += np.uint64(np.isnan(value))
-    for at in range(len(own_levels)):
-        listed[own_levels[at]] = False
+            passes = not value >= threshold if gaps else value < threshold
+        rows[passed] = spare[i - passed] = row
+        passed += np.uint64(passes)
+    for i in range(passed, np.uint64(len(rows))):
+        rows[i] = spare[i - passed]
+    return np.int64(passed)
 
-    if gaps == 0 or gaps_go_left or node.gap == node.left + 1:
-        for i in range(right):
-            rows[left + i] = spare[i]
-        return np.int64(left), len(rows)
-    known, missing = np.int64(left), len(rows) - np.int64(gaps)
-    for i in range(right):
-        is_gap = np.isnan(values[spare[i]])
-        rows[missing if is_gap else known] = spare[i]
-        known, missing = known + (not is_gap), missing + is_gap
-    return np.int64(left), known
+
+@inline
+def _any_gap(values: Floats, rows: Ints) -> Any:
+    found = False
+    for i in range(len(rows)):
+        found |= np.isnan(values[rows[i]])
+    return found
 
 
 @inline

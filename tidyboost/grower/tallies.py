@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from tidyboost.data.columns import Floats, Ints
-from tidyboost.grower.compiling import add_pair, inline, lowest_bit
+from tidyboost.grower.compiling import inline
+from tidyboost.grower.instructions import add_pair, lowest_bit
 from tidyboost.grower.table import GAP, NO_RANK, Table
 from tidyboost.grower.workspace import TARGET, WEIGHT, Tallies
 
@@ -44,13 +45,13 @@ def tally_column(tallies: Tallies, table: Table, column: int, rows: Ints) -> Any
     ranks, common = table.ranks[column], table.common[column]
     n_ranks = table.starts[column + 1] - table.starts[column]
     crowded = n_ranks <= 2 * len(rows) + 16
-    if common != NO_RANK:
-        _tally_around(tallies, ranks, rows, np.uint32(common), crowded)
-    else:
+    if common == NO_RANK:
         for i in range(len(rows)):
             _deposit(tallies, ranks[rows[i]], i, crowded)
+    elif not _tally_around(tallies, ranks, rows, np.uint32(common), crowded):
+        return 0
     found = _list_by_looking(tallies, n_ranks) if crowded else _list_by_bits(tallies, n_ranks)
-    tallies.present[0] = tallies.present[found + 1] = GAP
+    tallies.present[found + 1] = GAP
     return found
 
 
@@ -85,15 +86,18 @@ def _mark(tallies: Tallies, rank: Any) -> None:
 
 
 @inline
-def _tally_around(tallies: Tallies, ranks: Ints, rows: Ints, common: Any, crowded: bool) -> None:
-    """Skip the rows that have the column's common value, and find their sums by subtraction."""
+def _tally_around(tallies: Tallies, ranks: Ints, rows: Ints, common: Any, crowded: bool) -> Any:
+    """Skip the rows that have the column's common value, and find their sums by subtraction.
+
+    Return whether there are others. If not, nothing is tallied, as there is nothing to split.
+    """
     picked, others = tallies.picked, np.uint64(0)
     for i in range(len(rows)):
         picked[others] = i
         others += np.uint64(ranks[rows[i]] != common)
     for at in range(others):
         _deposit(tallies, ranks[rows[picked[at]]], picked[at], crowded)
-    if others < len(rows):
+    if 0 < others < len(rows):
         for lane in range(len(tallies.total)):
             rest = tallies.total[lane]
             for at in range(others):
@@ -101,6 +105,7 @@ def _tally_around(tallies: Tallies, ranks: Ints, rows: Ints, common: Any, crowde
             tallies.by_rank[common, lane] = rest
         if not crowded:
             _mark(tallies, common)
+    return others > 0
 
 
 @inline

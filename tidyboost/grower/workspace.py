@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.grower.nodes import NODE, Store
 from tidyboost.grower.routing import Router
-from tidyboost.grower.table import Table
+from tidyboost.grower.table import GAP, Table
 
 UNLIMITED = 2**31 - 1
 
@@ -115,7 +115,7 @@ class Workspace(NamedTuple):
             picked=np.empty(n, np.uint32),
             rank_bits=np.zeros(ranks // 64 + 1, np.uint64),
             word_bits=np.zeros(ranks // 4096 + 1, np.uint64),
-            present=np.empty(ranks + 1, np.uint32),
+            present=np.full(ranks + 1, GAP, np.uint32),
         )
         search = Search(
             columns=np.arange(table.n_columns),
