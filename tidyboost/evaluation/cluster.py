@@ -14,7 +14,7 @@ from typing import Any
 from distributed import KilledWorker, WorkerPlugin, get_worker
 
 from tidyboost.evaluation.dispatch import SECONDS_BETWEEN_LOOKS
-from tidyboost.evaluation.parcel import Packer, Parcel
+from tidyboost.evaluation.parcel import Parcel, pack
 from tidyboost.evaluation.records import Record
 from tidyboost.evaluation.retries import Attempt
 from tidyboost.evaluation.stop import Stop
@@ -36,19 +36,19 @@ class Delivery(WorkerPlugin):
 
 
 @contextmanager
-def on_cluster(backend: Any, n_jobs: int, packer: Packer, stop: Stop) -> Iterator[Attempt]:
+def on_cluster(backend: Any, n_jobs: int, parcel: Parcel, stop: Stop) -> Iterator[Attempt]:
     """Keep a search's data on every worker for as long as the search lasts."""
-    backend.client.register_plugin(Delivery(packer.parcel), name=packer.parcel.name)
+    backend.client.register_plugin(Delivery(parcel), name=parcel.name)
     try:
-        yield partial(_attempt, backend, n_jobs, packer, stop)
+        yield partial(_attempt, backend, n_jobs, parcel, stop)
     finally:
         # A worker that is dying, or a cluster that has gone, must not cost the search its results.
         with suppress(Exception):
-            backend.client.unregister_worker_plugin(packer.parcel.name)
+            backend.client.unregister_worker_plugin(parcel.name)
 
 
 def _attempt(
-    backend: Any, n_jobs: int, packer: Packer, stop: Stop, tasks: Iterator[Task]
+    backend: Any, n_jobs: int, parcel: Parcel, stop: Stop, tasks: Iterator[Task]
 ) -> Generator[list[Record], None, list[Task]]:
     client, finished = backend.client, SimpleQueue[Any]()
     sent: dict[Any, Task] = {}
@@ -59,8 +59,8 @@ def _attempt(
                 with caught_warnings():  # Dask finds the positions of a million rows too large
                     future = client.submit(
                         _run,
-                        packer.parcel.name,
-                        packer.pack(task),
+                        parcel.name,
+                        pack(task),
                         **{"pure": False, **backend.submit_kwargs},
                     )
                 sent[future] = task

@@ -35,8 +35,8 @@ PREDICTION_BYTES = 200 * 10**6
 class Evaluator:
     """Scores (candidate, fold) pairs, each once, and remembers them.
 
-    Making one judges the whole table and the metrics, so bad input fails before any fitting. Outside
-    `running` it is silent, and has no checkpoint and no time limit.
+    Making one judges the whole table and the metrics, so bad input fails before any fitting.
+    Outside `running` it is silent, and has no checkpoint and no time limit.
 
     Args:
         search: What is asked.

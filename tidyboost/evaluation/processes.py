@@ -11,7 +11,7 @@ from typing import Any
 
 from joblib import Parallel, delayed
 
-from tidyboost.evaluation.parcel import Packer, Parcel
+from tidyboost.evaluation.parcel import Parcel, pack
 from tidyboost.evaluation.records import Record
 from tidyboost.evaluation.retries import Attempt
 from tidyboost.evaluation.stop import Stop
@@ -23,24 +23,24 @@ _opened: dict[str, Parcel] = {}
 
 
 @contextmanager
-def on_processes(backend: Any, n_jobs: int, packer: Packer, stop: Stop) -> Iterator[Attempt]:
+def on_processes(backend: Any, n_jobs: int, parcel: Parcel, stop: Stop) -> Iterator[Attempt]:
     """One pool for a whole search, so that its data is written out once."""
     streams = backend.supports_return_generator
     # A backend that cannot stream gets a few tasks at a time, so that their scores can be stored.
     most = None if streams else _TASKS_A_WORKER * backend.effective_n_jobs(n_jobs)
     with Parallel(n_jobs, return_as="generator_unordered" if streams else "list") as parallel:
-        yield partial(_attempt, parallel, most, packer, stop)
+        yield partial(_attempt, parallel, most, parcel, stop)
 
 
 def _attempt(
-    parallel: Parallel, most: int | None, packer: Packer, stop: Stop, tasks: Iterator[Task]
+    parallel: Parallel, most: int | None, parcel: Parcel, stop: Stop, tasks: Iterator[Task]
 ) -> Generator[list[Record], None, list[Task]]:
     sent: dict[int, Task] = {}
 
     def calls() -> Iterator[Any]:
         for number, task in enumerate(islice(tasks, most)):
             sent[number] = task
-            yield delayed(_run)(number, packer.parcel, packer.pack(task))
+            yield delayed(_run)(number, parcel, pack(task))
 
     def keep_to_the_deadline() -> None:
         parallel.timeout = None if stop.seconds_left == math.inf else stop.seconds_left

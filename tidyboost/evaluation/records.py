@@ -31,7 +31,7 @@ class Held:
 
 @dataclass(frozen=True, slots=True)
 class Stored:
-    """A fit from a checkpoint, made on rows whose digest is `data`. It has scores or predictions."""
+    """A fit from a checkpoint, made on the rows whose digest is `data`."""
 
     data: str
     scores: Floats | None

@@ -97,7 +97,7 @@ class Ledger:
     @cached_property
     def _contending(self) -> NDArray[np.bool_]:
         """By candidate: whether it has, or was to get, a score on every fold that has any."""
-        hoped = ~np.isnan(self.scores).all(axis=2)
+        hoped = np.asarray(~np.isnan(self.scores).all(axis=2))
         begun = hoped.any(axis=0)
         hoped[tuple(np.array(list(self.pending)).T)] = True
         return np.asarray(hoped[:, begun].all(axis=1))

@@ -154,7 +154,10 @@ def _reused(job: Job, task: Task, sides: Sides, data: str | None) -> dict[int, R
     truth, weights, records = sides.assessment.truth, sides.assessment.weights, {}
     for number in task.fit.points:
         if fit := next((fit for fit in task.stored[number] if fit.data == data), None):
-            scores, held = fit.scores, fit.prediction and Held(fit.prediction, truth, weights)
+            scores, held = (
+                fit.scores,
+                Held(fit.prediction, truth, weights) if fit.prediction else None,
+            )
             if scores is None and held:
                 with blaming("A metric"):
                     scores = job.scorer(truth, held.prediction, weights)

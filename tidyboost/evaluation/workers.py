@@ -44,18 +44,16 @@ def open_workers(job: Job, pipeline: Pipeline) -> Iterator[Workers]:
 
     with ExitStack() as stack:
         with blaming("Sending the search to other processes"):
-            attempt = stack.enter_context(_elsewhere(backend, wanted, job, pipeline))
+            attempt = stack.enter_context(_elsewhere(backend, wanted, job))
         yield run
 
 
-def _elsewhere(
-    backend: Any, wanted: int, job: Job, pipeline: Pipeline
-) -> AbstractContextManager[Attempt]:
+def _elsewhere(backend: Any, wanted: int, job: Job) -> AbstractContextManager[Attempt]:
     """These modules load cloudpickle, joblib and Dask."""
-    from tidyboost.evaluation.parcel import Packer
+    from tidyboost.evaluation.parcel import Parcel
 
     if type(backend).__name__ == "DaskDistributedBackend":
         from tidyboost.evaluation.cluster import on_cluster as connect
     else:
         from tidyboost.evaluation.processes import on_processes as connect
-    return connect(backend, wanted, Packer(job, pipeline), job.workspace.cancel)
+    return connect(backend, wanted, Parcel.of(job), job.workspace.cancel)

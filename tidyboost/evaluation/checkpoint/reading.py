@@ -69,7 +69,9 @@ def _ledger(file: CheckpointFile, id: int, body: Any) -> Ledger:
     search, scorer = _search(body), _scorer(body)
     rows = file.query("SELECT candidate, fold, body FROM scores WHERE search = ? ORDER BY 1, 2", id)
     numbers = {old: new for new, old in enumerate(dict.fromkeys(row[0] for row in rows))}
-    texts = dict(file.query("SELECT candidate, body FROM candidates WHERE search = ?", id))
+    texts: dict[int, str] = dict(
+        file.query("SELECT candidate, body FROM candidates WHERE search = ?", id)
+    )
     candidates = tuple(bodies.read_candidate(texts[old], parameters.ids) for old in numbers)
 
     records, pending = [], set()
