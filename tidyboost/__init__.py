@@ -18,6 +18,8 @@ from tidyboost.resampling import *
 from tidyboost.results import *
 from tidyboost.scoring import *
 from tidyboost.seeds import *
+from tidyboost.tuning import *
+from tidyboost.workflow_sets import *
 from tidyboost.workflows import *
 
 if not _typing.TYPE_CHECKING:

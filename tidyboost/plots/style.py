@@ -39,6 +39,11 @@ def theme(width: float = 6.4, height: float = 4.4) -> "Theme":
     )
 
 
+def height_of(rows: int) -> float:
+    """The inches that this many rows of panels need."""
+    return min(max(3.6, 1 + 1.7 * rows), 24)
+
+
 def colours(count: int) -> list[str]:
     """A colour for each of `count` groups, for `scale_color_manual` or `scale_fill_manual`."""
     if count <= len(COLOURS):

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 _MOST_PANELS = 6
 _MOST_POINTS = 40
 
+FOLDS_RUN = {"every fold": style.ACCENT, "fewer folds": "#B3B3B3"}
+
 
 def plot_candidates(scores: pd.DataFrame, parameters: Mapping[str, Parameter | None]) -> "ggplot":
     """Each `.metric`'s `mean`: as lines if the candidates are a small full grid, else as points."""
@@ -27,11 +29,19 @@ def plot_candidates(scores: pd.DataFrame, parameters: Mapping[str, Parameter | N
     full = scores[".config"].nunique() >= 0.8 * math.prod(sizes)
     if (
         full
+        and folds_run(scores).nunique() == 1
         and math.prod(sizes[1:2]) <= len(style.COLOURS)
         and math.prod(sizes[2:]) <= _MOST_PANELS
     ):
         return _lines(scores, by_count, parameters)
     return _marginals(scores, ids, parameters)
+
+
+def folds_run(scores: pd.DataFrame) -> "pd.Series[str]":
+    """For each row, whether its mean is over every fold, as a key of `FOLDS_RUN`."""
+    every, fewer = FOLDS_RUN
+    most = scores.groupby(".metric")["n"].transform("max")
+    return pd.Series(every, scores.index).where(scores["n"] == most, fewer)
 
 
 def title_of(id: str, parameter: Parameter | None) -> str:
@@ -65,7 +75,7 @@ def _lines(
         + p9.scale_x_continuous(breaks=axes.breaks, labels=axes.labels)
         + p9.scale_color_manual(values=style.colours(lines), guide="legend" if others else None)
         + p9.labs(x=title_of(x, along).replace("\n", " "), y="", color=legend)
-        + style.theme(max(6.4, 2.2 + 2.2 * panels), _height(scores))
+        + style.theme(max(6.4, 2.2 + 2.2 * panels), style.height_of(scores[".metric"].nunique()))
     )
 
 
@@ -80,18 +90,23 @@ def _marginals(
         x = axes.place(scores[id], parameter.log_base if parameter else None)
         parts.append(scores.assign(x_=x, panel_=id))
     data = pd.concat(parts, ignore_index=True)
+    data["folds_"] = folds_run(data)
+    data = data.sort_values("folds_", ascending=False)  # so that the full means are on top
     data["metric_"] = style.categories(data[".metric"])
     # Trailing spaces keep two parameters with one title apart.
     titles = {id: title_of(id, parameters[id]) + " " * at for at, id in enumerate(ids)}
     data["panel_"] = pd.Categorical(data["panel_"].map(titles), list(titles.values()))
     labelled = any(kind_of(scores[id]) != "numeric" for id in ids)
     return (
-        p9.ggplot(data, p9.aes("x_", "mean"))
-        + p9.geom_point(color=style.ACCENT, alpha=0.75, size=1.8)
+        p9.ggplot(data, p9.aes("x_", "mean", color="folds_"))
+        + p9.geom_point(alpha=0.75, size=1.8, show_legend=data["folds_"].nunique() > 1)
+        + p9.scale_color_manual(values=FOLDS_RUN)
         + p9.facet_grid("metric_", "panel_", scales="free")
         + p9.scale_x_continuous(breaks=axes.breaks, labels=axes.labels, expand=(0.1, 0))
-        + p9.labs(x="", y="")
-        + style.theme(min(max(6.4, 1 + 2.1 * len(ids)), 24), _height(scores))
+        + p9.labs(x="", y="", color="")
+        + style.theme(
+            min(max(6.4, 1 + 2.1 * len(ids)), 24), style.height_of(scores[".metric"].nunique())
+        )
         + p9.theme(axis_text_x=p9.element_text(rotation=45, ha="right") if labelled else None)
     )
 
@@ -114,7 +129,3 @@ def _labels(scores: pd.DataFrame, ids: list[str], *, named: bool) -> "pd.Categor
     return pd.Categorical(
         [labels[key] for key in keys] or [""] * len(scores), [*labels.values()] or [""]
     )
-
-
-def _height(scores: pd.DataFrame) -> float:
-    return min(max(3.6, 1 + 1.7 * scores[".metric"].nunique()), 24)

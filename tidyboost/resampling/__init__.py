@@ -10,6 +10,7 @@ from tidyboost.resampling.draws import (
 from tidyboost.resampling.folds import loo_cv, vfold_cv
 from tidyboost.resampling.groups import group_initial_split, group_vfold_cv
 from tidyboost.resampling.manual import from_splitter, make_splits, manual_rset
+from tidyboost.resampling.nested import NestedPlan, nested_cv
 from tidyboost.resampling.ordered import (
     initial_time_split,
     initial_validation_time_split,
@@ -27,6 +28,7 @@ from tidyboost.resampling.verbs import (
 )
 
 __all__ = [
+    "NestedPlan",
     "Plan",
     "Split",
     "ThreeWaySplit",
@@ -44,6 +46,7 @@ __all__ = [
     "make_splits",
     "manual_rset",
     "mc_cv",
+    "nested_cv",
     "rolling_origin",
     "sliding_index",
     "sliding_period",

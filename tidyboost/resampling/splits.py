@@ -177,6 +177,22 @@ class Plan(_View, Sequence[Split]):
         named = zip(sides, numbered(prefix, len(sides)), strict=True)
         return cls(source, tuple(Split(source, *rows, (id,)) for rows, id in named), description)
 
+    def without_apparent(self) -> "Plan":
+        """The plan less a bootstrap's apparent split, which scores its own training rows."""
+        splits = tuple(split for split in self if split.id != "Apparent")
+        return Plan(self.source, splits, self.description)
+
+    def same_rows(self, other: "Plan") -> bool:
+        """Whether the two plans' splits have the same positions on each side."""
+        return len(self) == len(other) and all(
+            one is two
+            or (
+                np.array_equal(one.assessment_rows, two.assessment_rows)
+                and np.array_equal(one.analysis_rows, two.analysis_rows)
+            )
+            for one, two in zip(self, other, strict=True)
+        )
+
     def __len__(self) -> int:
         return len(self.splits)
 
@@ -229,6 +245,8 @@ def as_plan(resamples: object) -> Plan:
         return _scorable(resamples)
     if isinstance(resamples, ThreeWaySplit):
         remedy = "Pass validation_set(split)"
+    elif hasattr(resamples, "inner_resamples"):
+        remedy = "Search a nested plan with tune_nested(), or pass its .outer"
     elif isinstance(resamples, list | tuple):
         remedy = "Make one from splits with manual_rset(splits, ids)"
     elif hasattr(resamples, "get_n_splits"):

@@ -33,6 +33,11 @@ def fit_best(
     search, plan = results.ledger.search, results.ledger.search.plan
     if search.final:
         raise SpecError("A last fit has its model already. Get it with extract_workflow().")
+    if results.course.inner is not None:
+        raise SpecError(
+            "A nested search scores the tuning procedure, and chooses no one model. Run the same "
+            "search on a plan of the whole table, and call fit_best() on that."
+        )
     values: object
     if parameters is None:
         values = results.ledger.candidates[one_candidate(results, None, metric)]

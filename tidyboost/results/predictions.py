@@ -23,7 +23,12 @@ if TYPE_CHECKING:
 
 
 def collect_predictions(
-    results: "TuneResults", /, *, summarize: bool = False, parameters: "Parameters | None" = None
+    results: "TuneResults",
+    /,
+    *,
+    summarize: bool = False,
+    parameters: "Parameters | None" = None,
+    all_configs: bool = False,
 ) -> pd.DataFrame:
     """The predictions for each fold's assessment rows, under those rows' index.
 
@@ -32,9 +37,10 @@ def collect_predictions(
         summarize: Whether to average the predictions of a row that was scored more than once.
         parameters: The candidates wanted, as from `select_best`. By default, all. If their
             predictions were not kept, they are made again.
+        all_configs: Whether to include the candidates that were dropped from a race.
     """
     ledger, outcome = results.ledger, results.ledger.outcome
-    numbers = matching(results, parameters)
+    numbers = results.course.shown(matching(results, parameters), all_configs)
     rows = OutOfFold.of(ledger, predicted_records(ledger, numbers, remake=parameters is not None))
     if flag("summarize", summarize):
         rows = rows.averaged(len(outcome.levels))

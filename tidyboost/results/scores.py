@@ -8,6 +8,7 @@ import pandas as pd
 
 from tidyboost.arguments import flag, one_of
 from tidyboost.data.columns import Columns, Floats, Ints
+from tidyboost.errors import SpecError
 from tidyboost.evaluation.search import Ledger
 from tidyboost.results.labels import fold_columns
 
@@ -22,6 +23,7 @@ def collect_metrics(
     summarize: bool = True,
     type: Literal["long", "wide"] = "long",
     on: Literal["assessment", "analysis"] = "assessment",
+    all_configs: bool = False,
 ) -> pd.DataFrame:
     """The scores of every candidate.
 
@@ -31,19 +33,21 @@ def collect_metrics(
             each fold's `.estimate`. A last fit has one fold, and gives `.estimate`.
         type: `"wide"` gives a column for each metric.
         on: `"analysis"` gives the scores on the rows trained on, after `tune_iterations`.
+        all_configs: Whether to include the candidates that were dropped from a race.
 
     With early stopping there is also `best_iteration`, averaged like the scores.
     """
     if one_of("on", on, ("assessment", "analysis")) == "analysis":
         results = _on_analysis(results)
     ledger = results.ledger
+    begun = np.unique([record.candidate for record in ledger.records]).astype(int)
+    begun = results.course.shown(begun, all_configs)
     if flag("summarize", summarize) and not ledger.search.final:
         metrics = np.argsort(ledger.scorer.names)
-        begun = np.unique([record.candidate for record in ledger.records]).astype(int)
         pairs = np.repeat(begun, len(metrics)), np.tile(metrics, len(begun))
         table = summary_rows(results, *pairs)
     else:
-        table = _by_fold(results)
+        table = _by_fold(results, set(begun.tolist()))
     if one_of("type", type, ("long", "wide")) == "long" or table.empty:
         return table
     value, count = "mean" if "mean" in table else ".estimate", len(ledger.scorer.names)
@@ -83,10 +87,11 @@ def _on_analysis(results: "TuneResults") -> "TuneResults":
     return replace(results, ledger=replace(results.ledger, records=records))
 
 
-def _by_fold(results: "TuneResults") -> pd.DataFrame:
+def _by_fold(results: "TuneResults", numbers: set[int]) -> pd.DataFrame:
     ledger = results.ledger
     order = np.array(ledger.scorer.report_order)
-    pairs = sorted((r.fold, r.candidate) for r in ledger.records if r.scores is not None)
+    scored = (r for r in ledger.records if r.scores is not None and r.candidate in numbers)
+    pairs = sorted((r.fold, r.candidate) for r in scored)
     folds, candidates = np.repeat(np.array(pairs, int).reshape(-1, 2), len(order), axis=0).T
     metrics = np.tile(order, len(pairs))
     columns = _metric_columns(ledger, metrics)

@@ -33,12 +33,19 @@ def new_search(
     """A search's arguments, checked, with its seed fixed."""
     workflow.extract_preprocessor()
     workflow.extract_spec_parsnip().require_mode()
-    plan, control = as_plan(resamples), as_control(control)
-    # A bootstrap's apparent split scores its own training rows, so it counts for nothing here.
-    plan = replace(plan, splits=tuple(split for split in plan if split.id != "Apparent"))
-    return Search(
-        workflow, as_plan(plan), metrics, replace(control, seed=resolve_seed(control.seed))
-    )
+    plan, control = as_plan(as_plan(resamples).without_apparent()), as_control(control)
+    control = replace(control, seed=resolve_seed(control.seed))
+    return Search(workflow, plan, metrics, control, label=control.label)
+
+
+def require_marks(workflow: Pipeline, verb: str) -> None:
+    """Raise unless there is something to search for."""
+    workflow.extract_spec_parsnip()
+    if not workflow.tunables():
+        raise SpecError(
+            f"{verb}() has nothing to search for. Mark a parameter with tune(), or score the "
+            "workflow as it is with fit_resamples()."
+        )
 
 
 def start(

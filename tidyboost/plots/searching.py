@@ -1,0 +1,125 @@
+"""The course of a search: a race's eliminations, and a sequential search's trials."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.params.ranges import Parameter
+from tidyboost.plots import style
+from tidyboost.plots.axes import PanelAxes
+from tidyboost.plots.tuning import FOLDS_RUN, folds_run, title_of
+
+if TYPE_CHECKING:
+    from plotnine import ggplot
+
+
+def plot_stages(means: pd.DataFrame, metric: str) -> "ggplot":
+    """A line for each `.config`: its `mean` after each `stage`, coloured by whether it `left`."""
+    import plotnine as p9
+
+    names = ["finished", "dropped"]
+    data = means.assign(
+        line_=means[".config"], end_=pd.Categorical.from_codes(means["left"].astype(int), names)
+    )
+    plot = p9.ggplot(data, p9.aes("stage", "mean", color="end_", group="line_"))
+    for left in (True, False):  # so that the finishers are on top
+        plot += p9.geom_line(data=data[data["left"] == left], size=0.4 if left else 0.8)
+    return (
+        plot
+        + p9.geom_point(data=data.groupby("line_").tail(1), size=1.4)
+        + p9.scale_x_continuous(breaks=_whole_breaks)
+        + p9.scale_color_manual(values=dict(zip(names, FOLDS_RUN.values(), strict=True)))
+        + p9.labs(x="Folds run", y=f"Mean {style.text(metric)}", color="")
+        + style.theme()
+    )
+
+
+def plot_performance(scores: pd.DataFrame) -> "ggplot":
+    """Each `.metric`'s `mean` and `std_err` against `.iter`, with a line for the `.best` so far."""
+    import plotnine as p9
+
+    data = scores.assign(
+        x_=scores[".iter"],
+        metric_=style.categories(scores[".metric"]),
+        folds_=folds_run(scores),
+        low_=scores["mean"] - scores["std_err"].fillna(0),
+        high_=scores["mean"] + scores["std_err"].fillna(0),
+    )
+    best = data.dropna(subset=".best").groupby(["x_", "metric_"]).tail(1)
+    plot = p9.ggplot(data, p9.aes("x_", "mean", color="folds_"))
+    if best["x_"].nunique() > 1:
+        plot += p9.geom_step(
+            p9.aes(y="best_"), best.assign(best_=best[".best"]), color=style.COLOURS[1]
+        )
+    return (
+        plot
+        + p9.geom_linerange(p9.aes(ymin="low_", ymax="high_"), alpha=0.5)
+        + p9.geom_point(size=1.8)
+        + p9.facet_grid("metric_", scales="free_y")
+        + p9.scale_x_continuous(breaks=_whole_breaks)
+        + p9.scale_color_manual(values=FOLDS_RUN)
+        + p9.labs(x="Iteration", y="", color="")
+        + style.theme(height=style.height_of(data["metric_"].nunique()))
+    )
+
+
+def plot_suggestions(
+    candidates: pd.DataFrame, parameters: Mapping[str, Parameter | None]
+) -> "ggplot":
+    """Each parameter against `.iter`, given a row for each candidate with its count of folds."""
+    import plotnine as p9
+
+    axes, parts = PanelAxes(), []
+    for at, (id, parameter) in enumerate(parameters.items()):
+        part = {
+            "x_": candidates[".iter"].array,
+            "y_": axes.place(candidates[id], parameter.log_base if parameter else None),
+            "folds_": folds_run(candidates).array,
+            "panel_": title_of(id, parameter) + " " * at,  # keeps equal titles apart
+        }
+        parts.append(pd.DataFrame(part))
+    data = pd.concat(parts, ignore_index=True)
+    data["panel_"] = pd.Categorical(data["panel_"], data["panel_"].unique())
+    columns = min(len(parts), 2 if len(parts) == 4 else 3)
+    return (
+        p9.ggplot(data, p9.aes("x_", "y_", color="folds_"))
+        + p9.geom_point(size=1.8)
+        + p9.facet_wrap("panel_", ncol=columns, scales="free_y")
+        + p9.scale_x_continuous(breaks=_whole_breaks)
+        + p9.scale_y_continuous(breaks=axes.breaks, labels=axes.labels)
+        + p9.scale_color_manual(values=FOLDS_RUN)
+        + p9.labs(x="Iteration", y="", color="")
+        + style.theme(max(6.4, 1.5 + 2.5 * columns), style.height_of(-(-len(parts) // columns)))
+    )
+
+
+def plot_ranks(ranks: pd.DataFrame, std_errs: float, *, by_workflow: bool) -> "ggplot":
+    """Each `.metric`'s `mean` against `rank`, by `wflow_id`, or by `model` and `preprocessor`."""
+    import plotnine as p9
+
+    margin = std_errs * ranks["std_err"].fillna(0)
+    data = ranks.assign(
+        metric_=style.categories(ranks[".metric"]),
+        colour_=style.categories(ranks["wflow_id" if by_workflow else "model"]),
+        low_=ranks["mean"] - margin,
+        high_=ranks["mean"] + margin,
+    )
+    return (
+        p9.ggplot(data, p9.aes("rank", "mean", color="colour_"))
+        + p9.geom_linerange(p9.aes(ymin="low_", ymax="high_"), alpha=0.6)
+        + p9.geom_point(None if by_workflow else p9.aes(shape="preprocessor"), size=2.2)
+        + p9.facet_grid("metric_", scales="free_y")
+        + p9.scale_x_continuous(breaks=_whole_breaks)
+        + p9.scale_color_manual(values=style.colours(data["colour_"].nunique()))
+        + p9.labs(x="Rank", y="", color="workflow" if by_workflow else "model")
+        + style.theme(7.2, style.height_of(data["metric_"].nunique()))
+    )
+
+
+def _whole_breaks(limits: tuple[float, float]) -> list[float]:
+    from matplotlib.ticker import MaxNLocator
+
+    ticks = MaxNLocator(8, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1).tick_values(*limits)
+    return list(np.unique(np.round(ticks)))

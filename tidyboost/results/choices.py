@@ -1,0 +1,45 @@
+"""What each outer fold of a nested search chose."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.arguments import one_of
+from tidyboost.errors import SpecError
+from tidyboost.results.labels import fold_columns
+from tidyboost.results.scores import spread
+
+if TYPE_CHECKING:
+    from tidyboost.results.type import TuneResults
+
+
+def collect_choices(results: "TuneResults", /) -> pd.DataFrame:
+    """The parameters that each outer fold of `tune_nested` chose, with a row for each metric.
+
+    `.inner` is the mean score that made the choice, and `.estimate` the outer fold's own score.
+    """
+    ledger, inner = results.ledger, _inner(results)
+    names, parts = ledger.scorer.names, []
+    for fold, (search, number) in inner.items():
+        scores = {
+            ".metric": np.array(names),
+            ".inner": spread(search.ledger.scores[number].T)[0],
+            ".estimate": ledger.scores[0, fold],
+        }
+        ids = fold_columns(ledger, [fold] * len(names), search.ledger.parameters.ids)
+        parts.append(search.beside_candidates([number] * len(names), before=ids, after=scores))
+    return pd.concat(parts, ignore_index=True).drop(columns=".iter", errors="ignore")
+
+
+def extract_inner_results(results: "TuneResults", /, id: str) -> "TuneResults":
+    """The search that `tune_nested` ran inside one outer fold, such as `"Fold1"`."""
+    plan = results.ledger.search.plan
+    searches = {plan[fold].id: search for fold, (search, _) in _inner(results).items()}
+    return searches[one_of("id", id, searches)]
+
+
+def _inner(results: "TuneResults") -> "dict[int, tuple[TuneResults, int]]":
+    if results.course.inner is None:
+        raise SpecError("These results are not nested. Use select_best(), or tune_nested().")
+    return results.course.inner

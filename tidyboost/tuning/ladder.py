@@ -1,0 +1,82 @@
+"""Find a trial's best count of trees along its fits' paths, growing few more than that."""
+
+import math
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from tidyboost.data.columns import Floats
+from tidyboost.params.ranges import Parameter, Quantitative
+
+_STEPS_A_DOUBLING = 3
+_FIRST_SHARE = 1 / 16
+_MARGIN = 2
+_LEAP = 4
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """The counts of trees that may be chosen, and the stretch of them that is being scored."""
+
+    counts: tuple[int, ...]
+    low: int
+    high: int
+
+    @classmethod
+    def of(cls, parameter: Parameter) -> Self:
+        """A parameter's listed values, or its range in steps of about a quarter."""
+        if isinstance(parameter, Quantitative):
+            assert parameter.upper is not None
+            lower = max(parameter.lower, 1)
+            steps = math.ceil(_STEPS_A_DOUBLING * math.log2(max(parameter.upper / lower, 1)))
+            values = np.geomspace(parameter.upper, lower, steps + 1).round().astype(int).tolist()
+        else:
+            values = parameter.every()
+        counts = tuple(sorted(set(values)))
+        return cls(counts, 0, len(counts))
+
+    @property
+    def scored(self) -> tuple[int, ...]:
+        """The counts in the stretch."""
+        return self.counts[self.low : self.high]
+
+    def first(self, best_so_far: int) -> Self:
+        """The short stretch that a trial starts with."""
+        most = max(self.counts[-1] * _FIRST_SHARE, self.counts[0] * _LEAP, best_so_far)
+        return self._between(most / _LEAP**2, most)
+
+    def around(self, best: int) -> Self:
+        """The part of the stretch that further folds need."""
+        near = self._between(best / _MARGIN**2, best * _MARGIN)
+        return replace(self, low=max(self.low, near.low), high=min(self.high, near.high))
+
+    def beyond(self, best: int, hope: float) -> Self | None:
+        """A longer stretch, if the best count may lie past an end of this one."""
+        if hope > 0:
+            high = max(self._between(best, best * _LEAP).high, self.high + 1)
+            return replace(self, high=high)
+        if best == self.scored[0] and self.low:
+            return replace(self, low=0)
+        return None
+
+    def hope(self, means: Floats) -> float:
+        """The most that more trees may gain, if no doubling gains more than the last one did.
+
+        It is zero once the mean loss at each count of the stretch has turned.
+        """
+        scored = self.scored
+        if self.high == len(self.counts) or means[-1] > means.min() or means[-1] == math.inf:
+            return 0
+        half = max(bisect_right(scored, scored[-1] / 2) - 1, 0)
+        if not means[-1] < means[half] < math.inf:  # a class metric is flat until the trees add up
+            return math.inf
+        rate = (means[half] - means[-1]) / math.log(scored[-1] / scored[half])
+        return float(rate * math.log(self.counts[-1] / scored[-1]))
+
+    def _between(self, least: float, most: float) -> Self:
+        """The stretch that covers these counts."""
+        low = max(bisect_right(self.counts, least) - 1, 0)
+        high = min(bisect_left(self.counts, most * 0.99) + 1, len(self.counts))
+        return replace(self, low=low, high=high)

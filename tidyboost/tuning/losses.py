@@ -1,0 +1,40 @@
+"""What the strategies that drop candidates early compare: losses, fold by fold."""
+
+import numpy as np
+
+from tidyboost.data.columns import Floats
+from tidyboost.evaluation.evaluator import Evaluator
+from tidyboost.evaluation.search import Search
+from tidyboost.seeds import derive_seed, resolve_seed
+
+
+def fold_losses(evaluator: Evaluator, numbers: list[int], folds: list[int]) -> Floats:
+    """The first metric by candidate and fold, signed so that the lowest mean is the best."""
+    scores, direction = evaluator.scores(numbers)[:, folds, 0], evaluator.scorer.directions[0]
+    if direction == "zero":
+        return np.asarray(scores * np.where(np.nansum(scores, axis=1, keepdims=True) < 0, -1, 1))
+    return -scores if direction == "maximize" else scores
+
+
+def comparable(losses: Floats) -> tuple[Floats, Floats]:
+    """The losses on the folds where any candidate has one, and each candidate's mean on them.
+
+    The mean is infinite for a candidate that lacks one of those folds.
+    """
+    losses = losses[:, np.isfinite(losses).any(axis=0)]
+    if not losses.size:
+        return losses, np.full(len(losses), np.inf)
+    return losses, np.where(np.isfinite(losses), losses, np.inf).mean(axis=1)
+
+
+def fold_order(search: Search) -> list[int]:
+    """The folds in the order that they are run: shuffled within each repeat, unless told not to.
+
+    The first folds of a plan in time order are not a fair sample of it.
+    """
+    folds = np.arange(len(search.plan))
+    if search.control.randomize:
+        seed = derive_seed(resolve_seed(search.control.seed), "fold order")
+        folds = np.random.default_rng(seed).permutation(folds)
+    repeats = list(dict.fromkeys(split.ids[:-1] for split in search.plan))
+    return sorted(folds.tolist(), key=lambda fold: repeats.index(search.plan[fold].ids[:-1]))

@@ -1,0 +1,112 @@
+"""Score a whole tuning procedure, on rows that it never saw."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from tidyboost.errors import SpecError, TidyboostError, warn
+from tidyboost.evaluation.control import Control
+from tidyboost.evaluation.latest import remember
+from tidyboost.evaluation.records import Record
+from tidyboost.evaluation.search import Ledger, Search
+from tidyboost.params.sets import ParameterSet
+from tidyboost.protocols.pipeline import Pipeline
+from tidyboost.resampling.nested import NestedPlan
+from tidyboost.results.course import Course
+from tidyboost.results.predictions import one_candidate
+from tidyboost.results.selecting import Parameters
+from tidyboost.results.type import TuneResults
+from tidyboost.tuning.grid import fit_resamples
+from tidyboost.tuning.setup import Metrics, new_search
+from tidyboost.tuning.strategies import labelled, planned
+
+
+def tune_nested(
+    workflow: Pipeline,
+    /,
+    resamples: NestedPlan,
+    fn: str | Callable[..., Any] = "tune_grid",
+    *,
+    select: Callable[[TuneResults], Parameters] | None = None,
+    metrics: Metrics = None,
+    control: Control | None = None,
+    **options: Any,
+) -> TuneResults:
+    """Search inside each outer fold, and score that search's choice on the fold's own rows.
+
+    `collect_metrics` gives the score of the whole procedure, and `collect_choices` each choice.
+
+    Args:
+        workflow: A workflow with parameters marked by `tune()`.
+        resamples: A plan from `nested_cv`.
+        fn: The inner strategy, or its name: `"tune_grid"`, `"tune_optuna"`...
+        select: Chooses a candidate from an inner search's results. By default, `select_best`.
+        metrics: As in `tune_grid`. The first one chooses.
+        control: The inner strategy's control. The outer folds share its `time_limit` evenly.
+        **options: The inner strategy's other arguments, such as `grid`.
+
+    Example:
+        `wf.tune_nested(nested_cv(data, vfold_cv(data, 5), inside=5), grid=20).collect_choices()`
+    """
+    if not isinstance(resamples, NestedPlan):
+        raise SpecError(
+            f"`resamples` must be a nested plan, not {type(resamples).__name__}. Make one with "
+            "nested_cv(data, outside=vfold_cv(data), inside=5)."
+        )
+    if select is not None and not callable(select):
+        raise SpecError("`select` must be a function, such as lambda r: r.select_best('rmse').")
+    if isinstance(options.get("initial"), TuneResults):
+        raise SpecError("Earlier results have seen the outer folds' rows. Make `initial` a grid.")
+    search = new_search(workflow, resamples.outer, metrics, control)
+    run_inner = planned(workflow, fn, {**options, "resamples": None, "metrics": metrics})
+    records: list[Record] = []
+    inner: dict[int, tuple[TuneResults, int]] = {}
+    outer: list[Ledger] = []
+    start = time.monotonic()
+    try:
+        for fold, plan in enumerate(resamples.inner_resamples):
+            control = labelled(search.control, search.plan[fold].id)
+            if (seconds := control.seconds) is not None:
+                share = (seconds - (time.monotonic() - start)) / (len(resamples) - fold)
+                control = replace(control, time_limit=timedelta(seconds=max(share, 1e-6)))
+            try:
+                found = run_inner(resamples=plan, control=replace(control, extract=None))
+                number = one_candidate(found, select(found) if select else None)
+                outer.append(_scored_outside(search, fold, found, number, control))
+            except TidyboostError as error:
+                records.append(Record.failed(0, fold, "inner search", error))
+            else:
+                records.append(replace(outer[-1].records[0], fold=fold))
+                inner[fold] = found, number
+    finally:
+        remember(lambda: _results(search, outer, records, inner))
+
+    results = _results(search, outer, records, inner)
+    if errors := [record.error for record in records if record.error]:
+        warn(f"{len(errors)} of {len(records)} outer folds failed, and have no score. {errors[0]}")
+    return results
+
+
+def _scored_outside(
+    search: Search, fold: int, found: TuneResults, number: int, control: Control
+) -> Ledger:
+    chosen = search.pipeline.with_values(found.ledger.candidates[number])
+    # No one workflow could make these predictions again, so they are always kept.
+    control = replace(labelled(control, "outer"), save_pred=True, time_limit=None)
+    plan = search.plan[fold : fold + 1]
+    return fit_resamples(chosen, plan, metrics=found.ledger.search.metrics, control=control).ledger
+
+
+def _results(
+    search: Search,
+    outer: list[Ledger],
+    records: list[Record],
+    inner: dict[int, tuple[TuneResults, int]],
+) -> TuneResults:
+    if not outer:
+        cause = records[0].error if records else None
+        raise cause or SpecError("The nested search stopped before any outer fold had finished.")
+    ledger = replace(outer[0], search=search, parameters=ParameterSet(), records=tuple(records))
+    return TuneResults.of(ledger, Course(inner=inner))

@@ -1,0 +1,120 @@
+"""The loop of a sequential search: ask for a batch, run it, and tell the study in trial order."""
+
+import math
+from collections.abc import Hashable
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tidyboost.evaluation.progress import say
+from tidyboost.evaluation.search import Ledger
+from tidyboost.protocols.pipeline import Candidate
+from tidyboost.results.course import Course
+from tidyboost.results.type import TuneResults
+from tidyboost.tuning.losses import comparable, fold_losses
+from tidyboost.tuning.trials import Runner, Trial, identity
+
+if TYPE_CHECKING:
+    from tidyboost.tuning.study import Adviser
+
+
+class Sequence:
+    """The trials so far. They depend on nothing but the seed and the scores.
+
+    Attributes:
+        told: How many trials are over, not counting the initial candidates.
+        stale: How many of the latest have not improved on the best.
+    """
+
+    def __init__(self, runner: Runner, adviser: "Adviser") -> None:
+        self.told = self.stale = 0
+        self._runner, self._adviser, self._evaluator = runner, adviser, runner.evaluator
+        self._trials: dict[Hashable, Trial] = {}
+        self._iterations: dict[int, int] = {}
+
+    @property
+    def tried(self) -> int:
+        """How many distinct settings have been suggested."""
+        return len(self._trials)
+
+    def begin(self, numbers: list[int]) -> None:
+        """Score the initial candidates in full, and let the sampler know of them."""
+        runner = self._runner
+        self._iterations = dict.fromkeys(numbers, 0)
+        if not self._evaluator.evaluate(numbers):
+            return
+        runner.admit(numbers)
+        means = comparable(fold_losses(self._evaluator, numbers, runner.order))[1]
+        settings: dict[Hashable, int] = {}
+        for at in np.argsort(means, kind="stable")[: np.isfinite(means).sum()].tolist():
+            settings.setdefault(identity(self._searched(runner.candidate(numbers[at]))), at)
+        for at in sorted(settings.values()):
+            self._adviser.remember(
+                runner.candidate(numbers[at]), means[at], self._facts(numbers[at], 0)
+            )
+
+    def advance(self, size: int) -> None:
+        """Run one more batch. If time runs out, only its leading trials that are over count."""
+        asked = []
+        for _ in range(size):
+            ticket, values = self._adviser.ask()
+            if (key := identity(values)) not in self._trials:
+                judge = partial(self._adviser.should_prune, ticket)
+                self._trials[key] = self._runner.trial(values, judge)
+            asked.append((ticket, self._trials[key]))
+        batch = list(dict.fromkeys(trial for _, trial in asked if trial.state is None))
+        best = self._runner.best
+        self._runner.run(batch)
+        record = math.inf if best is None else self._loss(best)
+        for ticket, trial in asked:
+            if trial.state is None:
+                break
+            self.told, self.stale = self.told + 1, self.stale + 1
+            self._adviser.tell(
+                ticket, trial.state, trial.loss, self._facts(trial.number, self.told)
+            )
+            self._iterations.setdefault(trial.number, self.told)
+            if trial.state == "COMPLETE":
+                self._runner.admit([trial.number])
+                if trial.loss < record:
+                    record, self.stale = trial.loss, 0
+            if self._evaluator.search.control.verbose_iter:
+                self._report(trial)
+        kept = self._kept()
+        self._evaluator.forget(n for trial in batch for n in trial.entered if n not in kept)
+
+    def results(self, ledger: Ledger) -> TuneResults:
+        """The initial candidates, and one for each distinct trial that is over."""
+        kept = self._kept()
+        course = Course(iterations=np.array([*kept.values()], int), study=self._adviser.finished())
+        return TuneResults.of(ledger.only(kept), course)
+
+    def _kept(self) -> dict[int, int]:
+        """Until a trial is over, the folds that the unfinished ones have are all that there is."""
+        begun = enumerate(self._trials.values(), start=1)
+        return self._iterations or {trial.number: at for at, trial in begun if trial.number >= 0}
+
+    def _searched(self, values: Candidate) -> Candidate:
+        return {id: value for id, value in values.items() if id != self._runner.trees}
+
+    def _facts(self, number: int, iteration: int) -> dict[str, Any]:
+        trees = self._runner.trees
+        return {".iter": iteration} | (
+            {trees: self._runner.candidate(number)[trees]} if trees else {}
+        )
+
+    def _loss(self, number: int) -> float:
+        return float(comparable(fold_losses(self._evaluator, [number], self._runner.order))[1][0])
+
+    def _report(self, trial: Trial) -> None:
+        scorer, values = self._evaluator.scorer, self._runner.candidate(trial.number)
+        shown = (
+            f"{k}={v:.3g}" if isinstance(v, float) else f"{k}={v!r}" for k, v in values.items()
+        )
+        score = -trial.loss if scorer.directions[0] == "maximize" else trial.loss
+        ending = {
+            "COMPLETE": f"{scorer.names[0]} {score:.4g}{'' if self.stale else ', the best so far'}",
+            "PRUNED": f"pruned after {len(trial.losses)} of {len(self._runner.order)} folds",
+        }.get(trial.state or "", "failed")
+        say(f"Trial {self.told} ({', '.join(shown)}): {ending}")

@@ -1,0 +1,173 @@
+"""Talk to Optuna: ask its sampler for trials, and tell it what became of them."""
+
+import copy
+import importlib.util
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import optuna
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
+from optuna.pruners import BasePruner, NopPruner, WilcoxonPruner
+from optuna.samplers import BaseSampler, CmaEsSampler, GPSampler, TPESampler
+from optuna.trial import Trial, TrialState, create_trial
+
+from tidyboost.data.columns import Floats
+from tidyboost.errors import MissingExtraError, SpecError
+from tidyboost.fitted.failures import blaming
+from tidyboost.params.ranges import Parameter, Quantitative, fingerprint
+from tidyboost.protocols.pipeline import Candidate
+
+_RANDOM_TRIALS = 8
+# Optuna asks for these only once its random trials are over.
+_NEEDS = {GPSampler: "torch", CmaEsSampler: "cmaes"}
+
+
+class Adviser:
+    """A study that runs on copies of the user's sampler and pruner.
+
+    Attributes:
+        prunes: Whether trials may be pruned at all.
+        own_pruner: Whether the user's pruner decides that, in place of the paired test.
+        spent: Whether the sampler has said that it has nothing left to try.
+    """
+
+    def __init__(
+        self,
+        ranges: Mapping[str, Parameter],
+        direction: str,
+        seed: int,
+        sampler: object,
+        pruner: object,
+    ) -> None:
+        _check(sampler, pruner)
+        self.prunes = pruner is not False and not isinstance(pruner, NopPruner)
+        self.own_pruner, self.spent = self.prunes and pruner is not None, False
+        self._sign = -1 if direction == "maximize" else 1
+        self._space = {id: _distribution(parameter) for id, parameter in ranges.items()}
+        self._listed = {
+            id: p.every() for id, p in ranges.items() if not isinstance(p, Quantitative)
+        }
+        self._sampler: Any = copy.deepcopy(sampler) or TPESampler(
+            seed=seed, n_startup_trials=_RANDOM_TRIALS
+        )
+        self._pruner: Any = copy.deepcopy(pruner) or NopPruner()
+        self._study = self._new_study()
+        # A sampler that runs out calls this, which works only under Study.optimize.
+        self._study.stop = lambda: setattr(self, "spent", True)  # type: ignore[method-assign]
+
+    def ask(self) -> tuple[Trial, Candidate]:
+        """The next trial, and its values."""
+        with _quietly(), blaming("The sampler"):
+            trial = self._study.ask(self._space)
+        values = trial.params
+        for id, listed in self._listed.items():
+            values[id] = listed[int(self._space[id].to_internal_repr(values[id]))]
+        return trial, values
+
+    def should_prune(self, trial: Trial, losses: Floats, since: int) -> bool:
+        """Report the folds from `since` on, and ask the user's pruner."""
+        each_fold = isinstance(self._pruner, WilcoxonPruner)
+        with _quietly(), blaming("The pruner"):
+            for fold in range(since, len(losses)):
+                so_far = losses[fold if each_fold else 0 : fold + 1]
+                if np.isfinite(so_far).any():
+                    trial.report(self._sign * float(np.nanmean(so_far)), fold + 1)
+            return self.own_pruner and trial.should_prune()
+
+    def tell(self, trial: Trial, state: str, loss: float, facts: Mapping[str, Any]) -> None:
+        """End a trial as `COMPLETE`, `PRUNED` or `FAIL`."""
+        with _quietly(), blaming("The sampler"):
+            for name, value in facts.items():
+                trial.set_user_attr(name, value)
+            value = self._sign * loss if state == "COMPLETE" else None
+            self._study.tell(trial, value, TrialState[state])
+
+    def remember(self, values: Candidate, loss: float, facts: Mapping[str, Any]) -> None:
+        """Add a candidate that was scored beforehand, if it lies within the ranges."""
+        params = {}
+        for id, distribution in self._space.items():
+            if isinstance(distribution, CategoricalDistribution):
+                keys = map(fingerprint, self._listed[id])
+                labels = dict(zip(keys, distribution.choices, strict=True))
+                if fingerprint(values[id]) in labels:
+                    params[id] = labels[fingerprint(values[id])]
+            elif _within(values[id], distribution):
+                params[id] = values[id]
+        if len(params) == len(self._space):
+            self._study.add_trial(
+                create_trial(
+                    value=self._sign * loss,
+                    params=params,
+                    distributions=self._space,
+                    user_attrs=dict(facts),
+                )
+            )
+
+    def finished(self) -> optuna.Study:
+        """A study of the trials that are over."""
+        study = self._new_study()
+        study.add_trials(trial for trial in self._study.trials if trial.state.is_finished())
+        return study
+
+    def _new_study(self) -> optuna.Study:
+        with _quietly():
+            return optuna.create_study(
+                study_name="tidyboost",  # Hyperband hashes the name, which is otherwise random
+                direction="maximize" if self._sign < 0 else "minimize",
+                sampler=self._sampler,
+                pruner=self._pruner,
+            )
+
+
+def _check(sampler: object, pruner: object) -> None:
+    if not isinstance(sampler, BaseSampler | None):
+        raise SpecError(
+            "`sampler` must be an Optuna sampler, such as optuna.samplers.TPESampler(seed=1), "
+            f"not {sampler!r}."
+        )
+    if pruner is not False and not isinstance(pruner, BasePruner | None):
+        raise SpecError(
+            "`pruner` must be an Optuna pruner, such as optuna.pruners.MedianPruner(), or False "
+            f"for none, not {pruner!r}."
+        )
+    for kind, library in _NEEDS.items():
+        if isinstance(sampler, kind) and importlib.util.find_spec(library) is None:
+            raise MissingExtraError(f"{kind.__name__} needs {library}. Run: pip install {library}")
+
+
+def _distribution(parameter: Parameter) -> BaseDistribution:
+    if isinstance(parameter, Quantitative):
+        assert parameter.upper is not None
+        log = bool(parameter.log_base)
+        if parameter.whole:
+            return IntDistribution(int(parameter.lower), int(parameter.upper), log=log)
+        return FloatDistribution(parameter.lower, parameter.upper, log=log)
+    values = parameter.every()
+    plain = all(isinstance(value, bool | int | float | str | None) for value in values)
+    if plain and len(set(values)) == len(values):
+        return CategoricalDistribution(values)
+    return CategoricalDistribution([f"{at}: {value!r}" for at, value in enumerate(values)])
+
+
+def _within(value: object, distribution: Any) -> bool:
+    kinds = int if isinstance(distribution, IntDistribution) else int | float
+    return isinstance(value, kinds) and bool(distribution.low <= value <= distribution.high)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    level = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        optuna.logging.set_verbosity(level)

@@ -1,0 +1,175 @@
+"""Run a batch of trials: a few folds at a time, until each is pruned or has them all."""
+
+import math
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from tidyboost.data.columns import Floats
+from tidyboost.evaluation.evaluator import Evaluator
+from tidyboost.params.ranges import fingerprint
+from tidyboost.protocols.pipeline import Candidate
+from tidyboost.tuning.ladder import Ladder
+from tidyboost.tuning.losses import comparable, fold_losses, fold_order
+from tidyboost.tuning.pruning import Champion
+
+State = Literal["COMPLETE", "PRUNED", "FAIL"]
+
+
+@dataclass(eq=False)
+class Trial:
+    """One setting of the searched parameters.
+
+    Attributes:
+        ladder: The counts of trees that its fits are scored at, if `trees` is read off them.
+        judge: Is told its losses, and how many it had before, and says whether to prune it.
+        number: The candidate that it stands for: the one with its best count of trees.
+        losses: That candidate's losses on the folds that have been run.
+        hope: How far more trees might lower them.
+        entered: Every candidate that was added for it.
+    """
+
+    values: Candidate
+    ladder: Ladder | None
+    judge: Callable[[Floats, int], bool]
+    state: State | None = None
+    number: int = -1
+    losses: Floats = field(default_factory=lambda: np.empty(0))
+    hope: float = 0
+    entered: list[int] = field(default_factory=list)
+
+    @property
+    def loss(self) -> float:
+        """The mean so far."""
+        return float(comparable(self.losses[None])[1][0])
+
+
+class Runner:
+    """Scores trials, and follows which candidate is the best.
+
+    Args:
+        evaluator: The search's evaluator.
+        trees: The id of the parameter that is read off each fit's path, if there is one.
+        staged: Whether a trial may be cut short, in its folds and along its path.
+        tested: Whether the paired test prunes.
+    """
+
+    def __init__(self, evaluator: Evaluator, trees: str | None, *, staged: bool, tested: bool):
+        self.evaluator, self.trees, self.order = evaluator, trees, fold_order(evaluator.search)
+        self._staged, self._tested = staged, tested
+        self._numbers: dict[Hashable, int] = {}
+        self._candidates: dict[int, Candidate] = {}
+        self._finishers: list[int] = []
+        self._champion: Champion | None = None
+
+    @property
+    def best(self) -> int | None:
+        """The best candidate that has every fold."""
+        return None if self._champion is None else self._finishers[self._champion.position]
+
+    def candidate(self, number: int) -> Candidate:
+        """A candidate's values."""
+        return self._candidates[number]
+
+    def enter(self, values: Candidate) -> tuple[int, bool]:
+        """A candidate's number, and whether it is new."""
+        values = {id: values[id] for id in self.evaluator.parameters}
+        if new := (key := identity(values)) not in self._numbers:
+            self._numbers[key] = self.evaluator.add([values])[0]
+            self._candidates[self._numbers[key]] = values
+        return self._numbers[key], new
+
+    def admit(self, numbers: list[int]) -> None:
+        """Let candidates that have every fold compete to be the best."""
+        self._finishers += [number for number in numbers if number not in self._finishers]
+        self._champion = Champion.among(fold_losses(self.evaluator, self._finishers, self.order))
+
+    def trial(self, values: Candidate, judge: Callable[[Floats, int], bool]) -> Trial:
+        """A trial that has yet to run."""
+        if self.trees is None:
+            return Trial(values, None, judge)
+        parameter = self.evaluator.parameters[self.trees]
+        assert parameter is not None
+        ladder = Ladder.of(parameter)
+        if self._staged:
+            ladder = ladder.first(0 if self.best is None else self._count(self.best))
+        return Trial(values, ladder, judge)
+
+    def run(self, batch: list[Trial]) -> None:
+        """Give each trial its end state, unless time runs out."""
+        if self._tested and self._champion is None and len(batch) > 1:
+            # With nothing yet to prune against, the best on one fold goes first.
+            if not self._score(batch, 1):
+                return
+            leader = min(batch, key=lambda trial: trial.loss)
+            self._run_together([leader])
+            self.admit([leader.number] if leader.state == "COMPLETE" else [])
+            batch = [trial for trial in batch if trial is not leader]
+        self._run_together(batch)
+
+    def _run_together(self, live: list[Trial]) -> None:
+        run, total = 0, len(self.order)
+        while live:
+            before, run = run, min(max(run + 1, run * 3 // 2), total) if self._staged else total
+            growing = live
+            while growing:
+                if not self._score(growing, run):
+                    return
+                growing = [trial for trial in growing if self._lengthen(trial)]
+            for trial in live:
+                trial.state = self._verdict(trial, before)
+                if trial.ladder:
+                    trial.ladder = trial.ladder.around(self._count(trial.number))
+            live = [trial for trial in live if trial.state is None]
+
+    def _score(self, trials: list[Trial], run: int) -> bool:
+        """Score the trials' candidates on the first folds, and find each one's best."""
+        points, folds = [self._points(trial) for trial in trials], self.order[:run]
+        if not self.evaluator.evaluate([number for each in points for number in each], folds):
+            return False
+        for trial, numbers in zip(trials, points, strict=True):
+            losses = fold_losses(self.evaluator, numbers, folds)
+            means = comparable(losses)[1]
+            best = int(means.argmin())
+            trial.number, trial.losses = numbers[best], losses[best]
+            trial.hope = trial.ladder.hope(means) if trial.ladder else 0
+        return True
+
+    def _points(self, trial: Trial) -> list[int]:
+        counts = [{self.trees: n} for n in trial.ladder.scored] if trial.ladder else [{}]
+        entries = [self.enter({**trial.values, **count}) for count in counts]
+        trial.entered += [number for number, new in entries if new]
+        return [number for number, _ in entries]
+
+    def _lengthen(self, trial: Trial) -> bool:
+        """Score more of a trial's path, if its best may lie there and may be good enough."""
+        longer = trial.ladder and trial.ladder.beyond(self._count(trial.number), trial.hope)
+        if not longer or not math.isfinite(trial.loss) or self._beaten(trial):
+            return False
+        trial.ladder = longer
+        return True
+
+    def _beaten(self, trial: Trial) -> bool:
+        champion = self._champion if self._tested and math.isfinite(trial.hope) else None
+        return champion is not None and champion.beats(trial.losses - trial.hope)
+
+    def _verdict(self, trial: Trial, before: int) -> State | None:
+        run = len(trial.losses)
+        due = np.isfinite(self._champion.losses[:run]) if self._champion else np.zeros(run, bool)
+        if not np.isfinite(trial.losses[due]).all():
+            return "FAIL"
+        pruned = trial.judge(trial.losses, before)
+        if run == len(self.order):
+            return "COMPLETE" if math.isfinite(trial.loss) else "FAIL"
+        return "PRUNED" if pruned or self._beaten(trial) else None
+
+    def _count(self, number: int) -> int:
+        assert self.trees is not None
+        return int(self._candidates[number][self.trees])
+
+
+def identity(values: Candidate) -> Hashable:
+    """What is equal for two suggestions that would make the same fits."""
+    return frozenset((id, fingerprint(value)) for id, value in values.items())
