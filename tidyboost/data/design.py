@@ -49,6 +49,11 @@ class Design:
         return sum(self.encoder.widths)
 
     @property
+    def cells(self) -> int:
+        """The size of the matrix."""
+        return len(self) * self.width
+
+    @property
     def classes(self) -> int:
         """The number of classes, which is 0 in regression."""
         return len(self.outcome.levels)

@@ -11,13 +11,19 @@ ENGINES: dict[str, dict[str, str]] = {
     "boost_tree": {
         "xgboost": "tidyboost.engines.xgboost:XGBoost",
         "gbm": "tidyboost.engines.gbm:Gbm",
+        "lightgbm": "tidyboost.engines.lightgbm:LightGBM",
+        "catboost": "tidyboost.engines.catboost:CatBoost",
+        "adaboost": "tidyboost.engines.scikit.adaboost:AdaBoost",
+        "sklearn": "tidyboost.engines.scikit.boosting:GradientBoosting",
     },
     "rand_forest": {
         "ranger": "tidyboost.engines.ranger:Ranger",
         "randomForest": "tidyboost.engines.ranger:RandomForest",
+        "sklearn": "tidyboost.engines.scikit.forest:Forest",
     },
     "decision_tree": {
         "rpart": "tidyboost.engines.rpart:Rpart",
+        "sklearn": "tidyboost.engines.scikit.tree:Tree",
     },
     "linear_reg": {
         "lm": "tidyboost.engines.linear.lm:Lm",

@@ -3,19 +3,21 @@
 import inspect
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import xgboost as xgb
 from scipy.special import expit
 
-from tidyboost.arguments import flag, proportion, whole
 from tidyboost.data.columns import Floats
 from tidyboost.data.design import Design
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.engines.indicators import Indicators
+from tidyboost.engines.sampling import BOOSTING_RANGES, check_mtry, mtry_range
+from tidyboost.engines.xgboost_calls import Nameless, predict_rounds
 from tidyboost.errors import SpecError, listing
 from tidyboost.params import dials
 from tidyboost.params.ranges import Parameter
@@ -43,14 +45,6 @@ _SAME_WHEN_SPARSE = {
     *("alpha", "objective", "eval_metric", "scale_pos_weight", "base_score", "max_delta_step"),
     *("colsample_bytree", "max_bin", "tree_method", "num_class"),
 }
-_CELLS_PER_THREAD = 50_000
-
-
-class _Nameless(xgb.Booster):
-    """A booster whose matrices have no column names, so that it need not check them each round."""
-
-    def _assign_dmatrix_features(self, data: xgb.DMatrix) -> None:
-        return
 
 
 @dataclass(frozen=True)
@@ -103,8 +97,7 @@ class XGBoost(Booster[Data, Trees]):
     }
     defaults = {"trees": 15}
     ranges = {
-        "learn_rate": dials.learn_rate((-3, -0.5)),
-        "sample_size": dials.sample_prop((0.5, 1)),
+        **BOOSTING_RANGES,
         "alpha": dials.penalty_L1(),
         "lambda": dials.penalty_L2(),
         "scale_pos_weight": dials.scale_pos_weight(),
@@ -118,7 +111,7 @@ class XGBoost(Booster[Data, Trees]):
 
     def ranges_given(self, args: Args) -> Mapping[str, Parameter]:
         """With `counts=False`, `mtry` is a proportion."""
-        return self.ranges | ({"mtry": dials.mtry_prop()} if args.get("counts") is False else {})
+        return self.ranges | mtry_range(args)
 
     def check(self, args: Args, outcome: Outcome) -> None:
         """The objective must suit the outcome, and `mtry` its units."""
@@ -134,15 +127,7 @@ class XGBoost(Booster[Data, Trees]):
             raise SpecError(f"`num_class` is found from {outcome.name!r}. Leave it out.")
         if "scale_pos_weight" in args and (classes != 2 or objective in _ANY_CLASSES):
             raise SpecError("`scale_pos_weight` needs two classes. Use case weights instead.")
-        if "mtry" in args and flag("counts", args.get("counts", True)):
-            if args["mtry"] < 1:
-                raise SpecError(
-                    f"`mtry` is a count of columns, not {args['mtry']}. For a proportion, use "
-                    "set_engine('xgboost', counts=False)."
-                )
-            whole("mtry", args["mtry"])
-        elif "mtry" in args:
-            proportion("mtry", args["mtry"], one=True)
+        check_mtry(self.name, args)
 
     def event_args(self, args: Args) -> Collection[str]:
         """Class weights, constraints' directions, a starting score and one-sided losses."""
@@ -174,7 +159,7 @@ class XGBoost(Booster[Data, Trees]):
             "label": _labels(train, _objective(args, train.classes)),
             "weight": train.weights,
             "missing": args.get("missing", np.nan),
-            "nthread": _threads(args.get("nthread"), train, run),
+            "nthread": run.threads_for(train.cells, args.get("nthread")),
         }
         if _binned(args):
             return xgb.QuantileDMatrix(x, max_bin=args.get("max_bin"), **options), indicators
@@ -187,7 +172,7 @@ class XGBoost(Booster[Data, Trees]):
         matrix, indicators = data
         objective, params = _objective(args, train.classes), self._params(train, args, run)
         trees = Trees(
-            _Nameless(params, [matrix]),
+            Nameless(params, [matrix]),
             objective="custom" if callable(args.get("objective")) else objective,
             event=train.event if objective in _TWO_CLASSES and train.classes else None,
             missing=args.get("missing", np.nan),
@@ -222,13 +207,8 @@ class XGBoost(Booster[Data, Trees]):
         """xgboost remembers each matrix's margins, and adds only the new trees to them."""
         own = state.training if state.training and state.training[0] is rows else None
         matrix = own[1] if own else _matrix(state, rows, run)
-        options: Any = {"output_margin": state.objective == "custom", "validate_features": False}
-
-        def predict(count: int) -> Prediction:
-            scores = state.booster.predict(matrix, iteration_range=(0, count), **options)
-            return _read(state, scores, rows)
-
-        return predict
+        predict = partial(predict_rounds, state.booster, matrix, margin=state.objective == "custom")
+        return lambda count: _read(state, predict(count), rows)
 
     def cut(self, state: Trees, rounds: int) -> Trees:
         """A slice of the booster."""
@@ -261,7 +241,7 @@ class XGBoost(Booster[Data, Trees]):
     def _params(self, train: Design, args: Args, run: Run) -> dict[str, Any]:
         params = {self.native_names.get(k, k): v for k, v in args.items() if k not in _NOT_PARAMS}
         params["objective"] = _objective(args, train.classes)
-        params["nthread"] = _threads(args.get("nthread"), train, run)
+        params["nthread"] = run.threads_for(train.cells, args.get("nthread"))
         params.pop("num_class", None)
         if params["objective"] in _ANY_CLASSES:
             params["num_class"] = train.classes
@@ -326,10 +306,6 @@ def _may_be_sparse(args: Args, run: Run) -> bool:
     return not run.keep and _binned(args) and _SAME_WHEN_SPARSE.issuperset(args)
 
 
-def _threads(wanted: int | None, rows: Design, run: Run) -> int:
-    return min(run.threads_within(wanted), 1 + len(rows) * rows.width // _CELLS_PER_THREAD)
-
-
 def _labels(rows: Design, objective: str) -> Floats:
     return rows.y == rows.event if rows.classes and objective in _TWO_CLASSES else rows.y
 
@@ -339,7 +315,7 @@ def _cells(state: Trees, rows: Design) -> Any:
 
 
 def _matrix(state: Trees, rows: Design, run: Run, **info: Any) -> xgb.DMatrix:
-    threads = _threads(state.threads, rows, run)
+    threads = run.threads_for(rows.cells, state.threads)
     return xgb.DMatrix(_cells(state, rows), missing=state.missing, nthread=threads, **info)
 
 

@@ -1,6 +1,7 @@
 """Model specs."""
 
 from tidyboost.models.boosting import boost_tree
+from tidyboost.models.estimators import from_sklearn
 from tidyboost.models.linear import linear_reg, logistic_reg, multinom_reg
 from tidyboost.models.nearest import nearest_neighbor
 from tidyboost.models.specs import ModelSpec
@@ -11,6 +12,7 @@ __all__ = [
     "ModelSpec",
     "boost_tree",
     "decision_tree",
+    "from_sklearn",
     "linear_reg",
     "logistic_reg",
     "multinom_reg",

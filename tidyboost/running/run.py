@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from tidyboost.errors import TidyboostError
 from tidyboost.running.cache import Shelf
 
+_CELLS_PER_THREAD = 50_000
+
 
 class CancelledError(TidyboostError):
     """The search that asked for this fit has stopped."""
@@ -39,6 +41,10 @@ class Run:
     def threads_within(self, wanted: int | None) -> int:
         """The threads to use, given an engine's own argument. None, 0 and -1 mean all."""
         return min(wanted, self.threads) if wanted and wanted > 0 else self.threads
+
+    def threads_for(self, cells: int, wanted: int | None) -> int:
+        """`threads_within`, but no more than a matrix of this size keeps busy."""
+        return min(self.threads_within(wanted), 1 + cells // _CELLS_PER_THREAD)
 
 
 def core_count() -> int:

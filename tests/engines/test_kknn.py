@@ -1,0 +1,77 @@
+"""Nearest neighbours equal kknn's formulas, worked out the slow way. No value here is from R."""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.neighbors import KNeighborsClassifier
+
+import tidyboost as tb
+from tests.tables import read
+
+PENGUINS = read("penguins").dropna(ignore_index=True)
+COLUMNS = ["bill_length_mm", "bill_depth_mm", "flipper_length_mm"]
+KERNELS = {
+    "rectangular": lambda u, i, k, d: 1,
+    "triangular": lambda u, i, k, d: 1 - u,
+    "epanechnikov": lambda u, i, k, d: 1 - u**2,
+    "biweight": lambda u, i, k, d: (1 - u**2) ** 2,
+    "triweight": lambda u, i, k, d: (1 - u**2) ** 3,
+    "cos": lambda u, i, k, d: math.cos(u * math.pi / 2),
+    "inv": lambda u, i, k, d: 1 / u,
+    "gaussian": lambda u, i, k, d: NormalDist().pdf(u * NormalDist().inv_cdf(1 / (2 * (k + 1)))),
+    "rank": lambda u, i, k, d: k + 1 - i,
+    "optimal": lambda u, i, k, d: (
+        1 + d / 2 - d / (2 * k ** (2 / d)) * (i ** (1 + 2 / d) - (i - 1) ** (1 + 2 / d))
+    ),
+}
+
+
+def slow_mean(x, y, row, k, kernel, power):
+    distances = (np.abs((x - row) / x.std(axis=0, ddof=1)) ** power).sum(axis=1) ** (1 / power)
+    nearest = np.argsort(distances, kind="stable")
+    reach = np.clip(distances[nearest[:k]] / distances[nearest[k]], 1e-6, 1 - 1e-6)
+    weights = [KERNELS[kernel](u, i, k, x.shape[1]) for i, u in enumerate(reach, 1)]
+    return np.average(y[nearest[:k]], weights=weights)
+
+
+@pytest.mark.parametrize("power", [0.5, 1, 2])
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_each_kernel_follows_its_formula(kernel, power):
+    generator = np.random.default_rng(0)
+    x, y = generator.normal(size=(70, 3)) * [1, 10, 100], generator.normal(size=60)
+    spec = tb.nearest_neighbor("regression", neighbors=6, weight_func=kernel, dist_power=power)
+    expected = [slow_mean(x[:60], y, row, 6, kernel, power) for row in x[58:]]
+    np.testing.assert_allclose(spec.fit_xy(x[:60], y).predict(x[58:])[".pred"], expected)
+
+
+def test_equal_votes_are_scikit_learns_on_scaled_columns():
+    x = PENGUINS[COLUMNS] + np.random.default_rng(0).normal(0, 0.01, (len(PENGUINS), 3))
+    spec = tb.nearest_neighbor("classification", neighbors=7, weight_func="rectangular")
+    got = spec.fit_xy(x[::2], PENGUINS["island"][::2]).predict(x[1::2], "prob")
+    scaled = x / x[::2].std()
+    direct = KNeighborsClassifier(7).fit(scaled[::2], PENGUINS["island"][::2])
+    np.testing.assert_allclose(got, direct.predict_proba(scaled[1::2]))
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 1000), st.sampled_from([1, 3, 20]))
+def test_with_tied_distances_any_count_equals_a_separate_fit(seed, width):
+    generator = np.random.default_rng(seed)
+    x = generator.integers(0, 2, (6, width))[generator.integers(6, size=60)]
+    y, spec = generator.normal(size=60), tb.nearest_neighbor("regression", neighbors=2)
+    path = spec.fit_xy(x, y).multi_predict(x[:9], neighbors=[1, 4, 30])
+    for count, rows in path.groupby("neighbors"):
+        alone = spec.set_args(neighbors=count).fit_xy(x, y).predict(x[:9])
+        np.testing.assert_array_equal(rows[".pred"], alone[".pred"])
+
+
+def test_too_many_neighbours_are_capped_with_a_warning():
+    data = pd.DataFrame({"x": [0.0, 1, 3, 6, 10, 15, 21], "same": 0.1, "y": range(7)})
+    spec = tb.nearest_neighbor("regression", neighbors=50, weight_func="rectangular")
+    with pytest.warns(tb.TidyboostWarning, match="at most 2"):
+        assert spec.fit("y ~ .", data).predict(data[:1])[".pred"][0] == 0.5

@@ -1,0 +1,285 @@
+"""`boost_tree` on CatBoost."""
+
+import inspect
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import catboost as cb
+import numpy as np
+import pandas as pd
+from catboost.core import is_maximizable_metric
+from scipy.special import expit, softmax
+
+from tidyboost.data.columns import Floats
+from tidyboost.data.design import Design
+from tidyboost.data.encoding import Encoder
+from tidyboost.data.outcome import Outcome
+from tidyboost.data.prediction import Prediction
+from tidyboost.engines.sampling import BOOSTING_RANGES, check_mtry, mtry_range, mtry_share
+from tidyboost.errors import SpecError
+from tidyboost.params import dials
+from tidyboost.params.ranges import Parameter
+from tidyboost.params.scales import ranged
+from tidyboost.protocols.engine import Args, Booster
+from tidyboost.running.run import Run
+
+# These name columns or classes, write files, or stop and cut the model, all of which we do.
+_OURS = {
+    *("self", "cat_features", "text_features", "embedding_features", "ignored_features"),
+    *("class_names", "classes_count", "target_border", "train_dir", "allow_writing_files"),
+    *("save_snapshot", "snapshot_file", "snapshot_interval", "output_borders", "callback"),
+    *("use_best_model", "best_model_min_trees", "od_pval", "od_type", "eval_fraction"),
+    *("metric_period", "logging_level", "silent", "custom_loss", "custom_metric"),
+}
+_NOT_PARAMS = {"stop_iter", "validation", "event_level", "counts", "mtry"}
+_TWO_CLASSES = ("Logloss", "CrossEntropy", "Focal")
+_ANY_CLASSES = ("MultiClass", "MultiClassOneVsAll")
+_LINKS: dict[str, Callable[[Floats], Floats]] = {
+    **dict.fromkeys(("Poisson", "Tweedie"), np.exp),
+    **dict.fromkeys((*_TWO_CLASSES, "MultiClassOneVsAll"), expit),
+    "MultiClass": lambda scores: softmax(scores, axis=1),
+}
+_SHRINKING = ("model_shrink_rate", "langevin", "posterior_sampling", "monotone_constraints")
+_SIDED = ("F1", "F:", "Precision", "Recall", "PRAUC", "Focal")
+
+_SHORT = 200
+"""With fewer iterations than this, CatBoost chooses cheaper defaults."""
+_LEAST_BLOCK, _GROWTH = 25, 4
+_DEEPEST = 16
+
+
+@dataclass
+class Trees:
+    """A model, which a longer one replaces while it grows, and how to read it."""
+
+    model: Any
+    loss: str
+    event: int | None
+    threads: int | None
+
+
+@dataclass(frozen=True)
+class _Halt:
+    """A callback that ends a fit after some iterations, or once it is no longer wanted."""
+
+    iterations: int
+    run: Run
+
+    def after_iteration(self, info: Any) -> bool:
+        cancelled = self.run.cancel is not None and self.run.cancel.is_set()
+        return info.iteration < self.iterations and not cancelled
+
+
+class CatBoost(Booster[Any, Trees]):
+    """One call of the library's `fit`, which cannot be paused, with R's bonsai's defaults."""
+
+    name = "catboost"
+    encoding = "codes"
+    takes_gaps = float32 = True
+    native_names = {
+        "mtry": "rsm",
+        "trees": "iterations",
+        "min_n": "min_data_in_leaf",
+        "tree_depth": "depth",
+        "learn_rate": "learning_rate",
+        "sample_size": "subsample",
+        "stop_iter": "early_stopping_rounds",
+    }
+    converted = ("mtry",)
+    aliases = {
+        **dict.fromkeys(("n_estimators", "num_boost_round", "num_trees"), "iterations"),
+        **dict.fromkeys(("random_state", "seed"), "random_seed"),
+        "max_depth": "depth",
+        "eta": "learning_rate",
+        "colsample_bylevel": "rsm",
+        "min_child_samples": "min_data_in_leaf",
+        "od_wait": "early_stopping_rounds",
+        "reg_lambda": "l2_leaf_reg",
+        "objective": "loss_function",
+        "max_bin": "border_count",
+        "num_leaves": "max_leaves",
+        "device": "task_type",
+    }
+    defaults = {"trees": 1000, "learn_rate": 0.03}
+    ranges = {
+        **BOOSTING_RANGES,
+        "max_leaves": dials.num_leaves(),
+        "l2_leaf_reg": ranged("l2_leaf_reg", "L2 Regularization", (-4, 1), "log10"),
+        "scale_pos_weight": dials.scale_pos_weight(),
+    }
+
+    def native_args(self) -> Collection[str]:
+        """Those of the library's classifier."""
+        return {"counts", *inspect.signature(cb.CatBoostClassifier.__init__).parameters} - _OURS
+
+    def ranges_given(self, args: Args) -> Mapping[str, Parameter]:
+        """With `counts=False`, `mtry` is a proportion."""
+        return self.ranges | mtry_range(args)
+
+    def check(self, args: Args, outcome: Outcome) -> None:
+        """The loss must suit the outcome, and the trees' shape the other arguments."""
+        classes = len(outcome.levels)
+        loss = _loss(args, classes)
+        suitable = _ANY_CLASSES + _TWO_CLASSES * (classes == 2 or not classes)
+        if (loss in suitable) != bool(classes):
+            raise SpecError(f"The loss {loss!r} does not suit {outcome.name!r}.")
+        if not 0 < args.get("tree_depth", 1) <= _DEEPEST and _policy(args) != "Lossguide":
+            raise SpecError(f"catboost's `tree_depth` must be from 1 to {_DEEPEST}.")
+        if "min_n" in args and _policy(args) == "SymmetricTree":
+            raise SpecError("Symmetric trees take no `min_n`. Leave it or `grow_policy` out.")
+        if "class_weights" in args:
+            raise SpecError("Use case weights or `scale_pos_weight` in place of `class_weights`.")
+        check_mtry(self.name, args)
+
+    def event_args(self, args: Args) -> Collection[str]:
+        """Class weights, constraints' directions and one-sided losses."""
+        names = [name for name in ("scale_pos_weight", "monotone_constraints") if name in args]
+        scores = ("loss_function", "eval_metric")
+        return names + [name for name in scores if str(args.get(name)).startswith(_SIDED)]
+
+    def path_params(self, args: Args) -> Collection[str]:
+        """Some options shrink the earlier trees at each round."""
+        return () if any(args.get(name) for name in _SHRINKING) else ("trees",)
+
+    def path_branch(self, args: Args) -> bool:
+        """A short fit is not the start of a long one."""
+        return bool(args["trees"] < _SHORT)
+
+    def data_key(self, args: Args, run: Run) -> str:
+        """Only the labels' coding varies."""
+        return str(_loss(args, 2) in _ANY_CLASSES)
+
+    def prepare(self, train: Design, args: Args, run: Run) -> Any:
+        """A pool."""
+        return _pool(train, run.threads_within(args.get("thread_count")), args)
+
+    def fit(self, data: Any, train: Design, args: Args, run: Run) -> Trees:
+        """Grow every round."""
+        return self._grow(data, train, args, run, args["trees"])
+
+    def rounds(self, data: Any, train: Design, args: Args, run: Run) -> Iterator[tuple[Trees, int]]:
+        """Fit again and again, four times as far. All the shorter fits cost a third of the last.
+
+        Continuing from `init_model` would draw other random numbers than one fit does.
+        """
+        lengths = [args["trees"]]
+        while lengths[-1] // _GROWTH >= _LEAST_BLOCK:
+            lengths.append(lengths[-1] // _GROWTH)
+        trees = None
+        for length in reversed(lengths):
+            longer = self._grow(data, train, args, run, length)
+            trees = trees or longer
+            trees.model = longer.model
+            yield trees, length
+
+    def watched_rounds(
+        self, data: Any, train: Design, watch: Design, args: Args, run: Run
+    ) -> Iterator[tuple[Trees, Sequence[float]]]:
+        """One fit, which the library stops by its own `eval_metric`."""
+        watched = _pool(watch, run.threads_within(args.get("thread_count")), args)
+        options = {"eval_set": watched, "early_stopping_rounds": args.get("stop_iter")}
+        trees = self._grow(data, train, args, run, args["trees"], use_best_model=False, **options)
+        metric, scores = next(iter(trees.model.get_evals_result()["validation"].items()))
+        sign = -1 if is_maximizable_metric(metric) else 1
+        yield trees, [sign * score for score in scores]
+
+    def follow(self, state: Trees, rows: Design, run: Run) -> Callable[[int], Prediction]:
+        """Add the new trees' scores."""
+        threads = run.threads_within(state.threads)
+        pool, scores, done = _pool(rows, threads), np.zeros(1), 0
+
+        def predict(count: int) -> Prediction:
+            nonlocal scores, done
+            count = min(count, state.model.tree_count_)
+            if count > done:
+                new = state.model.predict(pool, "RawFormulaVal", done, count, threads)
+                scores, done = scores + new, count
+            return _read(state, scores, rows)
+
+        return predict
+
+    def cut(self, state: Trees, rounds: int) -> Trees:
+        """A shrunken copy."""
+        model = state.model.copy()
+        model.shrink(rounds)
+        return replace(state, model=model)
+
+    def predict(self, state: Trees, rows: Design, run: Run) -> Prediction:
+        """Numbers or probabilities."""
+        return self.follow(state, rows, run)(state.model.tree_count_)
+
+    def importance(self, state: Trees, columns: Encoder) -> Floats:
+        """How much each column moves the predictions, as a share of 100."""
+        return np.asarray(state.model.get_feature_importance(type="PredictionValuesChange"))
+
+    def extract(self, state: Trees, columns: Encoder) -> Any:
+        """A copy of the model, with the columns' names."""
+        model = state.model.copy()
+        model.set_feature_names(columns.names)
+        return model
+
+    def _grow(
+        self, data: Any, train: Design, args: Args, run: Run, length: int, **options: Any
+    ) -> Trees:
+        loss = _loss(args, train.classes)
+        params = {"loss_function": loss, "random_seed": run.seed, "grow_policy": _policy(args)}
+        params |= {"verbose": False, "allow_writing_files": False}
+        if "sample_size" in args and loss in _ANY_CLASSES:
+            params["bootstrap_type"] = "Bernoulli"  # the default there takes no share
+        params |= {self.native_names.get(k, k): v for k, v in args.items() if k not in _NOT_PARAMS}
+        params["thread_count"] = run.threads_within(args.get("thread_count"))
+        device = str(args.get("task_type", "cpu")).upper()
+        params["task_type"] = "GPU" if device == "CUDA" else device
+        if "mtry" in args:
+            params["rsm"] = mtry_share(args, train.width)
+        if params["task_type"] != "CPU":  # which takes no callback
+            params["iterations"] = length
+        elif run.cancel or length < args["trees"]:  # Ctrl-C reaches the main thread by itself
+            options["callbacks"] = [_Halt(length, run)]
+        model = (cb.CatBoostClassifier if train.classes else cb.CatBoostRegressor)(**params)
+        model.fit(data, **options)
+        run.check()
+        event = train.event if loss in _TWO_CLASSES else None
+        return Trees(model, loss, event, args.get("thread_count"))
+
+
+def _loss(args: Args, classes: int) -> str:
+    loss = args.get("loss_function", {0: "RMSE", 2: "Logloss"}.get(classes, "MultiClass"))
+    if not isinstance(loss, str):
+        raise SpecError(f"`loss_function` must name one of CatBoost's, not {loss!r}.")
+    return loss.partition(":")[0]
+
+
+def _policy(args: Args) -> str:
+    """Symmetric trees, unless an argument needs another shape to have any effect."""
+    needed = "Lossguide" if "max_leaves" in args else "Depthwise" if "min_n" in args else None
+    return str(args.get("grow_policy", needed or "SymmetricTree"))
+
+
+def _pool(rows: Design, threads: int, labelled_for: Args | None = None) -> Any:
+    """Levels are given as their positions, and a missing one as a level of its own, -1."""
+    x: Any = rows.matrix(np.float32, "F")
+    counts = rows.encoder.level_counts
+    if nominal := np.flatnonzero(counts).tolist():
+        columns = dict(enumerate(x.T))
+        for j in nominal:
+            codes = np.nan_to_num(columns[j], nan=-1).astype(int) + 1
+            columns[j] = pd.Categorical.from_codes(codes, pd.RangeIndex(-1, counts[j]))
+        x = pd.DataFrame(columns, copy=False)
+    if labelled_for is None:
+        return cb.Pool(x, cat_features=nominal, thread_count=threads)
+    two = _loss(labelled_for, rows.classes) in _TWO_CLASSES
+    labels = (rows.y == rows.event).astype(int) if two else rows.y
+    return cb.Pool(x, labels, cat_features=nominal, weight=rows.weights, thread_count=threads)
+
+
+def _read(state: Trees, scores: Floats, rows: Design) -> Prediction:
+    values = _LINKS.get(state.loss, np.asarray)(scores)
+    if state.event is not None:
+        return Prediction.of_event(values, state.event)
+    if rows.classes:
+        return Prediction.of_probabilities(values / values.sum(axis=1, keepdims=True))
+    if values.ndim > 1:
+        raise SpecError("The loss gives several numbers for a row. Fit a model for each.")
+    return Prediction(values)

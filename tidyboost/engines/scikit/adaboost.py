@@ -1,0 +1,116 @@
+"""`boost_tree` by reweighting rows: SAMME for classes, and AdaBoost.R2 for numbers.
+
+The library cannot pause between rounds, so the reweighting is done here, on its trees and with
+its random draws. The result is that of `AdaBoostClassifier` and `AdaBoostRegressor`.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import AdaBoostClassifier, AdaBoostRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from tidyboost.arguments import one_of
+from tidyboost.data.columns import Floats
+from tidyboost.data.design import Design
+from tidyboost.data.outcome import Outcome
+from tidyboost.engines.scikit.stand import Copying, Stand, copied
+from tidyboost.errors import FitError, SpecError
+from tidyboost.params import dials
+from tidyboost.protocols.engine import Args, Booster
+from tidyboost.running.run import Run
+
+_LOSSES: dict[str, Callable[[Floats], Floats]] = {
+    "linear": np.asarray,
+    "square": np.square,
+    "exponential": lambda errors: 1 - np.exp(-errors),
+}
+
+
+class AdaBoost(Copying, Booster[Floats, Stand]):
+    """Stumps for classes and trees of depth 3 for numbers, by default."""
+
+    name = "adaboost"
+    native_names = {
+        "trees": "n_estimators",
+        "min_n": "min_samples_leaf",
+        "tree_depth": "max_depth",
+        "learn_rate": "learning_rate",
+        "stop_iter": "stop_iter",
+    }
+    defaults = {"trees": 50, "learn_rate": 1.0}
+    ranges = {"learn_rate": dials.learn_rate((-2, 0))}
+    further = ("loss",)
+
+    def check(self, args: Args, outcome: Outcome) -> None:
+        """Only regression has a choice of loss."""
+        if outcome.levels and "loss" in args:
+            raise SpecError("adaboost has no `loss` in classification. Leave it out.")
+        one_of("loss", args.get("loss", "linear"), _LOSSES)
+
+    def rounds(
+        self, data: Floats, train: Design, args: Args, run: Run
+    ) -> Iterator[tuple[Stand, int]]:
+        """Yield after each round. After a perfect or a useless tree, rounds add nothing."""
+        library, classes = self._library(train, args, run), train.classes
+        generator = np.random.RandomState(library.random_state)
+        stand = Stand("vote" if classes else "median", classes, np.zeros(classes or 1))
+        stand = replace(stand, library=library)
+        weights = np.ones(len(train)) if train.weights is None else train.weights
+        least, shape = np.finfo(float).eps * (weights > 0), library.estimator.get_params()
+        for done in range(1, args["trees"] + 1):
+            weights = np.maximum(weights / weights.sum(), least)
+            shape["random_state"] = generator.randint(np.iinfo(np.int32).max)
+            tree = type(library.estimator)(**shape)
+            losses = _losses(tree, data, train, weights, generator, args)
+            error, chance = np.average(losses, weights=weights), 1 - 1 / max(classes, 2)
+            if error >= chance and done > 1:
+                break
+            if error >= chance and classes:
+                raise FitError(
+                    "AdaBoost's first tree is no better than chance. Raise `tree_depth`."
+                )
+            last, say = not 0 < error < chance, 1.0
+            if not last:
+                say = args["learn_rate"] * (
+                    np.log((1 - error) / error) + np.log(max(classes - 1, 1))
+                )
+                weights = weights * np.exp(say * (losses - 1))
+            values = tree.tree_.value[:, 0]
+            votes = say * np.eye(classes)[values.argmax(axis=1)] if classes else values
+            stand.blocks.append(copied([tree], [votes], say))
+            stand.says.append(float(say))
+            library.estimators_.append(tree)
+            library.estimator_weights_[done - 1], library.estimator_errors_[done - 1] = say, error
+            yield stand, done
+            if last:
+                break
+        if len(stand.says) < args["trees"]:
+            yield stand, args["trees"]
+
+    def _library(self, train: Design, args: Args, run: Run) -> Any:
+        """The library's ensemble, as it is when its first round begins."""
+        shape = {"max_depth": 1 if train.classes else 3} | self.params(args, run)
+        whole = ("n_estimators", "learning_rate", "random_state", "loss")
+        options = {name: shape.pop(name) for name in whole if name in shape}
+        if train.classes:
+            library = AdaBoostClassifier(DecisionTreeClassifier(**shape), **options)
+            library.classes_, library.n_classes_ = np.arange(train.classes), train.classes
+        else:
+            library = AdaBoostRegressor(DecisionTreeRegressor(**shape), **options)
+        library.estimators_, library.n_features_in_ = [], train.width
+        library.estimator_weights_, library.estimator_errors_ = np.zeros((2, args["trees"]))
+        return library
+
+
+def _losses(
+    tree: Any, x: Floats, train: Design, weights: Floats, generator: Any, args: Args
+) -> Floats:
+    """Fit a tree to the weighted rows, and give each row's loss, from 0 to 1."""
+    if train.classes:
+        return np.asarray(tree.fit(x, train.y, weights).predict(x) != train.y, float)
+    drawn = generator.choice(len(x), len(x), p=weights)
+    errors = np.abs(tree.fit(x[drawn], train.y[drawn]).predict(x) - train.y) * (weights > 0)
+    return _LOSSES[args.get("loss", "linear")](errors / (errors.max() or 1))

@@ -1,0 +1,67 @@
+"""`boost_tree` on scikit-learn's gradient boosting."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
+
+from tidyboost.arguments import whole
+from tidyboost.data.columns import Floats
+from tidyboost.data.design import Design
+from tidyboost.data.outcome import Outcome
+from tidyboost.engines.sampling import BOOSTING_RANGES
+from tidyboost.engines.scikit.stand import Copying, Stand, block_ends, copied
+from tidyboost.protocols.engine import Args, Booster
+from tidyboost.running.run import Run
+
+
+class GradientBoosting(Copying, Booster[Floats, Stand]):
+    """Grows blocks of rounds by warm starts, which give the trees of one long fit."""
+
+    native_names = {
+        "mtry": "max_features",
+        "trees": "n_estimators",
+        "min_n": "min_samples_leaf",
+        "tree_depth": "max_depth",
+        "learn_rate": "learning_rate",
+        "loss_reduction": "min_impurity_decrease",
+        "sample_size": "subsample",
+        "stop_iter": "stop_iter",
+    }
+    converted = ("mtry",)
+    defaults = {"trees": 100}
+    ranges = BOOSTING_RANGES
+    further = ("loss", "alpha", "min_samples_split", "ccp_alpha")
+
+    def check(self, args: Args, outcome: Outcome) -> None:
+        """`mtry` is a count."""
+        whole("mtry", args.get("mtry", 1))
+
+    def rounds(
+        self, data: Floats, train: Design, args: Args, run: Run
+    ) -> Iterator[tuple[Stand, int]]:
+        """Yield after each block."""
+        kind = GradientBoostingClassifier if train.classes else GradientBoostingRegressor
+        library = kind(warm_start=True, **self.params(args, run))
+        if "mtry" in args:
+            library.max_features = min(args["mtry"], train.width)
+        y = (train.y == train.event).astype(int) if train.classes == 2 else train.y
+        # The exponential loss's scores are half the log odds.
+        stretch, done = 2 if args.get("loss") == "exponential" else 1, 0
+        for library.n_estimators in block_ends(args["trees"]):
+            library.fit(data, y, train.weights, monitor=lambda *_: run.check())
+            if not done:
+                start = stretch * _start(library, data[:1])
+                stand = Stand("sum", train.classes, start, train.event, library=library)
+            members, done = library.estimators_[done:].ravel(), library.n_estimators
+            values = [stretch * library.learning_rate * m.tree_.value[:, 0] for m in members]
+            stand.blocks.append(copied(members, values, None))
+            yield stand, done
+
+
+def _start(library: Any, row: Floats) -> Floats:
+    """The scores before any tree, which the library gives only with the first round's added."""
+    stages = getattr(library, "staged_decision_function", library.staged_predict)
+    first = [library.learning_rate * member.predict(row)[0] for member in library.estimators_[0]]
+    return np.asarray(np.ravel(next(stages(row))) - first)

@@ -1,0 +1,48 @@
+"""`decision_tree` on scikit-learn's trees."""
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from tidyboost.arguments import whole
+from tidyboost.data.columns import Floats
+from tidyboost.data.design import Design
+from tidyboost.data.outcome import Outcome
+from tidyboost.engines.scikit.stand import Copying, Stand, copied
+from tidyboost.protocols.engine import Args
+from tidyboost.running.run import Run
+
+
+class Tree(Copying):
+    """With rpart's defaults. It prunes by impurity, where rpart counts misclassified rows."""
+
+    takes_gaps = True
+    native_names = {
+        "cost_complexity": "ccp_alpha",
+        "tree_depth": "max_depth",
+        "min_n": "min_samples_split",
+    }
+    converted = ("cost_complexity", "min_n")
+    defaults = {"cost_complexity": 0.01, "tree_depth": 30, "min_n": 20}
+    further = ("splitter", "max_features", "min_samples_leaf", "min_impurity_decrease")
+
+    def check(self, args: Args, outcome: Outcome) -> None:
+        """`min_n` is a count."""
+        whole("min_n", args.get("min_n", 1))
+
+    def fit(self, data: Floats, train: Design, args: Args, run: Run) -> Stand:
+        """`cost_complexity` is a share of the root's impurity."""
+        kind = DecisionTreeClassifier if train.classes else DecisionTreeRegressor
+        params = self.params(args, run)
+        if "min_n" in args:
+            params["min_samples_split"] = max(args["min_n"], 2)
+            params.setdefault("min_samples_leaf", max(round(args["min_n"] / 3), 1))
+        if args.get("cost_complexity"):
+            root = kind(criterion=kind(**params).criterion)
+            root.fit(np.zeros((len(train), 1)), train.y, train.weights)
+            params["ccp_alpha"] = args["cost_complexity"] * max(root.tree_.impurity[0], 0)
+        library = kind(**params).fit(data, train.y, train.weights)
+        blocks, start = (
+            [copied([library], [library.tree_.value[:, 0]], 1)],
+            np.zeros(train.classes or 1),
+        )
+        return Stand("mean", train.classes, start, blocks=blocks, library=library)

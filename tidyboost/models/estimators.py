@@ -1,0 +1,95 @@
+"""Any scikit-learn estimator as a model spec."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+from tidyboost.arguments import one_of
+from tidyboost.errors import SpecError, did_you_mean
+from tidyboost.models.specs import BOTH, ModelSpec
+from tidyboost.params.placeholders import Tunable, find_tunables
+from tidyboost.protocols.engine import Args, Engine
+
+_MODES = {"classifier": BOTH[:1], "regressor": BOTH[1:], None: BOTH}
+
+
+@dataclass(frozen=True, repr=False)
+class EstimatorSpec(ModelSpec):
+    """What `from_sklearn` makes. `args` holds the parameters that replace the estimator's own."""
+
+    estimator: Any = None
+
+    def __post_init__(self) -> None:
+        one_of("engine", self.engine, ("sklearn",))
+        known = self.estimator.get_params()
+        for name in self.args:
+            # A step that is itself replaced brings parameters that cannot be known yet.
+            replaced = any(name.startswith(f"{other}__") for other in self.args)
+            if name not in known and not replaced:
+                raise SpecError(
+                    f"{type(self.estimator).__name__} has no parameter {name!r}."
+                    f"{did_you_mean(name, known)}"
+                )
+
+    @cached_property
+    def _engine(self) -> Engine[Any, Any]:
+        from tidyboost.engines.scikit.estimator import Estimator
+
+        return Estimator(self.estimator)
+
+    def load_engine(self) -> Engine[Any, Any]:
+        """An engine that suits the estimator."""
+        return self._engine
+
+    def _with_native(self, native: Mapping[str, Any]) -> Self:
+        args = dict(native)
+        own = {name: args.pop(name) for name in native if name == "event_level"}
+        return replace(self, args={**self.args, **args}, native={**self.native, **own})
+
+    def engine_args(self) -> Args:
+        """The estimator and its parameters, among which None is a value like any other."""
+        from tidyboost.engines.scikit.estimator import ESTIMATOR
+
+        return {ESTIMATOR: self.estimator, **self.args, **self.native}
+
+    def translate(self, engine: str | None = None) -> dict[str, Any]:
+        """All of the estimator's parameters."""
+        return {**self.estimator.get_params(), **self.args}
+
+    def tunables(self) -> Sequence[Tunable]:
+        """The parameters that are marked with `tune()`, which must bring their own ranges."""
+        return find_tunables(self.args, {}, "model_spec", self.model)
+
+    def __repr__(self) -> str:
+        given = [f"{name}={value!r}" for name, value in {**self.args, **self.native}.items()]
+        return f"from_sklearn({', '.join([' '.join(repr(self.estimator).split()), *given])})"
+
+
+def from_sklearn(estimator: Any, /, **params: Any) -> ModelSpec:
+    """A scikit-learn classifier, regressor or pipeline as a model. The mode is its own.
+
+    It is given a data frame in which levels are one-hot columns; or categoricals, if it has an
+    encoder, a `ColumnTransformer` or `categorical_features` of its own.
+
+    Args:
+        estimator: It is cloned, and never changed.
+        **params: Values for its parameters, as `set_params` takes them, or `tune()` marks.
+
+    Example:
+        `from_sklearn(SVC(), C=tune(range=(0.1, 10), log=True))`
+    """
+    from sklearn.base import clone
+    from sklearn.utils import get_tags
+
+    needs = ("get_params", "fit", "predict", "__sklearn_tags__")
+    able = not isinstance(estimator, type) and all(hasattr(estimator, name) for name in needs)
+    if not able or (kind := get_tags(estimator).estimator_type) not in _MODES:
+        raise SpecError(
+            "from_sklearn() takes a scikit-learn classifier, regressor or pipeline, such as "
+            f"SVC(), not {estimator!r}."
+        )
+    modes = _MODES[kind]
+    mode = modes[0] if len(modes) == 1 else None
+    spec = EstimatorSpec("from_sklearn", {}, "sklearn", mode, modes, estimator=clone(estimator))
+    return spec.set_args(**params)
