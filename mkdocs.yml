@@ -13,6 +13,7 @@ nav:
   - Getting started: index.md
   - Data and formulas: data.md
   - Models and workflows: models.md
+  - Recipes: recipes.md
   - Tuning and results: tuning.md
   - Resampling: resampling.md
   - Parameters and grids: parameters.md

@@ -96,7 +96,7 @@ def tuning(case, data, outcome):
 
 @benchmark
 def recipe_tuning():
-    """Impute, pool, one-hot, normalize; xgboost at 5 depths; 5 folds. RMSE over the outcome's SD."""
+    """Impute, pool, one-hot, normalize; xgboost at 5 depths; 5 folds. The score is RMSE / SD."""
     for table in tables():
         yield tuning(*table)
 

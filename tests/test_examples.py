@@ -25,6 +25,9 @@ EXAMPLES = {
         plots=["sine_fits.png", "sine_rounds.png", "spam_rounds.png", "spam_roc.png"],
         size=8,
     ),
+    "messy_table": Example(
+        prints=["step_smote", r"roc_auc +binary +0\.[6-9]"], plots=["messy_table.png"], size=600
+    ),
     "tune_spam": Example(
         prints=["roc_auc", r"Best depth: \d+", r"Trees kept: \d+", r"roc_auc +binary +0\.9"],
         plots=["spam_depth.png", "spam_importance.png"],

@@ -163,6 +163,7 @@ ERRORS = {
     ),
     "step_mutate.x=. failed: KeyError": lambda: base.step_mutate(x=lambda d: d["zz"]).prep(),
     "gave 3 values for 80 rows": lambda: base.step_mutate(x=lambda d: d["a"].head(3)).prep(),
+    "some other table": lambda: base.step_mutate(x=lambda _: MESSY["a"].tail(80)).prep(),
     "of the 80 rows": lambda: base.add_step(Does(lambda x: x.dropna()), "holed").prep(),
     "'b', which exists": lambda: base.add_step(Does(lambda x: x.assign(b=1)), "a").prep(),
     "an instance": lambda: base.add_step(Winsorize, "a"),

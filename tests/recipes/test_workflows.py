@@ -124,6 +124,7 @@ def test_frequencies_count_as_repeated_rows_and_importances_do_not(frequency):
     repeated = table.loc[table.index.repeat(table["w"])] if frequency else table
     expected = rec.update_role("w", new_role="id").prep(repeated).bake(NEW)
     found = model.extract_recipe().bake(NEW)
+    assert "w" not in model.extract_recipe().bake(table, tb.all_predictors())
     for each in (expected, found):
         each[["PC1", "PC2", "PC3"]] = each[["PC1", "PC2", "PC3"]].abs()
     pd.testing.assert_frame_equal(found, expected)

@@ -39,6 +39,14 @@ class Selector:
     def __repr__(self) -> str:
         if self.rule == "not":
             return f"-{self.terms[0]!r}"
+        if self.rule == "has_type" or self in (all_predictors(), all_outcomes()):
+            return f"all_{self.terms[0]}{'s' * (self.rule == 'has_role')}()"
+        if (
+            self.rule == "and"
+            and self.terms[0].rule == "has_type"
+            and self.terms[1:] == (all_predictors(),)
+        ):
+            return f"all_{self.terms[0].terms[0]}_predictors()"
         if self.rule in ("and", "or"):
             return f"({(' & ' if self.rule == 'and' else ' | ').join(map(repr, self.terms))})"
         if self.rule == "name":

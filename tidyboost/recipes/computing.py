@@ -73,6 +73,10 @@ def call(
         result = function(frame)
         if isinstance(result, pd.Series) and len(result) != rows:
             raise ValueError(f"it gave {counted(len(result), 'value')} for {counted(rows, 'row')}")
+        if isinstance(result, pd.Series) and not result.index.sort_values().equals(index):
+            raise ValueError(
+                "its result has the index of some other table than the one it was given"
+            )
         return pd.Series(result, index=index)
     except Exception as error:
         raise FitError(f"The function in {user} failed: {error!r}") from error

@@ -29,7 +29,7 @@ Levels = Mapping[str, tuple[Level, ...]]
 Unseen = dict[str, list[Level]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Learned:
     """A step with its state.
 
@@ -68,7 +68,7 @@ class Learned:
         table.update(made)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LearnedSteps:
     """A recipe's steps, learned.
 

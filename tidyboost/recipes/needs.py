@@ -1,15 +1,14 @@
 """What can be told about a recipe's columns before any step has learned."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
 
-from tidyboost.data.selectors import Roles, Selector, select
-from tidyboost.recipes.operation import Dropper, Maker, Operation
+from tidyboost.data.selectors import AnyTable, Roles, Selector, select
+from tidyboost.recipes.operation import Maker, Operation
 from tidyboost.recipes.steps.filters import Remove, Select
 
 
-def set_aside(operations: Sequence[Operation], table: Mapping[str, Any], roles: Roles) -> list[str]:
+def set_aside(operations: Sequence[Operation], table: AnyTable, roles: Roles) -> list[str]:
     """The columns, such as IDs, that are in no model and that no step selects."""
     others = {
         name: table[name]
@@ -25,14 +24,13 @@ def set_aside(operations: Sequence[Operation], table: Mapping[str, Any], roles: 
     return list(others)
 
 
-def meant(operations: Sequence[Operation], table: Mapping[str, Any], roles: Roles) -> set[str]:
+def meant(operations: Sequence[Operation], table: AnyTable, roles: Roles) -> set[str]:
     """The columns that are named in a step, or that no engine will see."""
     found = {name for name, held in roles.items() if not {"predictor", "outcome"} & set(held)}
     left = {name: table[name] for name in roles}
     for operation in operations:
-        if not isinstance(operation, Dropper) or isinstance(operation, Select):
-            mentioned = (selector for each in operation.mentions() for selector in each)
-            found.update(name for selector in mentioned for name in selector.names)
+        mentioned = (selector for each in operation.mentions() for selector in each)
+        found.update(name for selector in mentioned for name in selector.names)
         if isinstance(operation, Remove | Select | Maker):
             chosen = set(_select(left, operation.selectors, roles))
             gone = left.keys() - chosen if isinstance(operation, Select) else chosen
@@ -42,7 +40,7 @@ def meant(operations: Sequence[Operation], table: Mapping[str, Any], roles: Role
     return found & roles.keys()
 
 
-def _select(table: Mapping[str, Any], selectors: Iterable[Selector], roles: Roles) -> list[str]:
+def _select(table: AnyTable, selectors: Iterable[Selector], roles: Roles) -> list[str]:
     return select(table, map(_lenient, selectors), roles)
 
 

@@ -223,7 +223,11 @@ class Columnwise(Operation):
 class Maker(Operation):
     """A step that makes new columns. They go last, and never take a name that is in use."""
 
-    options: ClassVar = {**Operation.options, "role": "predictor", "keep_original_cols": False}
+    options: ClassVar[Mapping[str, Any]] = {
+        **Operation.options,
+        "role": "predictor",
+        "keep_original_cols": False,
+    }
 
     def removes(self, x: Columns, state: State, train: Training) -> Iterable[str]:
         """Its sources, unless they are kept."""

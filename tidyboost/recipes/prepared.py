@@ -1,7 +1,7 @@
 """A recipe that has learned: bake new data with it, and see what it learned."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -20,7 +20,7 @@ from tidyboost.recipes.statistics import stacked
 from tidyboost.recipes.steps.components import Components
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class PreparedRecipe:
     """A recipe whose steps have learned. `prep` and `extract_recipe` return one.
 
@@ -32,7 +32,7 @@ class PreparedRecipe:
 
     learned: LearnedSteps
     schema: Schema
-    retained: pd.DataFrame | None = field(default=None, compare=False)
+    retained: pd.DataFrame | None = None
 
     def __repr__(self) -> str:
         steps = [
@@ -175,9 +175,10 @@ def find_step(operations: Sequence[Operation], number: int | None, id: str | Non
 
 def role_table(roles: Roles, kinds: Mapping[str, Kind], original: Roles) -> pd.DataFrame:
     """A row for each role of each column."""
+    no_role: list[Any] = [None]
     rows: list[tuple[Any, ...]] = [
         (name, kinds.get(name), role, "original" if name in original else "derived")
         for name, held in roles.items()
-        for role in held or [None]
+        for role in [*held] or no_role
     ]
     return pd.DataFrame(rows, columns=["variable", "type", "role", "source"])

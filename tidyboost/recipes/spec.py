@@ -117,6 +117,7 @@ class Recipe:
         train = Training(columns, dict(self.roles), text, Identity.plain(len(frame)), aside=aside)
         run = Run(seed=derive_seed(resolve_seed(seed), "prep"))
         learned, train = learn_steps(self.steps, train, run)
+        learned = replace(learned, kinds={n: kind_of(frame[n]) for n in aside} | {**learned.kinds})
         if not retain:
             return PreparedRecipe(learned, schema)
         rows = frame[list(aside)].take(train.identity.source)
@@ -199,10 +200,11 @@ class Recipe:
         given = {**train.x, train.outcome: train.y}
         columns = {name: given[name] for name in self.roles if name in given}
         aside = frozenset(self.roles.keys() - given.keys())
-        start = Training(
-            columns, dict(self.roles), train.text, train.identity, train.weights, train.frequency
-        )
-        learned, end = learn_steps(self.steps, replace(start, aside=aside), run)
+        # The one predictor that a workflow withholds is its column of weights.
+        weights = {name: ("case_weights",) for name in aside if "predictor" in self.roles[name]}
+        roles, carried = {**self.roles, **weights}, (train.identity, train.weights, train.frequency)
+        start = Training(columns, roles, train.text, *carried, aside=aside)
+        learned, end = learn_steps(self.steps, start, run)
         learned.check_for_model(train)
         x = {name: end.columns[name] for name in learned.predictors}
         y = end.columns[train.outcome]

@@ -45,12 +45,11 @@ class Components(Maker):
             center = matrix.mean(axis=1) if counts is None else matrix @ counts / counts.sum()
             matrix -= center[:, None]
         weighted = matrix if counts is None else matrix * np.sqrt(counts)
-        squares = np.vecdot(weighted, weighted)
         if self.args["scale"]:
-            spreads = np.sqrt(squares / rows).tolist()
+            spreads = np.sqrt(np.vecdot(weighted, weighted) / rows).tolist()
             scale = np.array(list(map(real_spread, spreads, center.tolist())))
             weighted = weighted / scale[:, None]
-        total = float((squares / scale**2).sum())
+        total = float(np.vdot(weighted, weighted))
         every = threshold is not None or len(x) <= max(_MOST_REPORTED, 20 * count)
         powers, rotation = _axes(weighted, None if every else count)
         if threshold is not None:
@@ -114,11 +113,9 @@ def _axes(matrix: Floats, only: int | None) -> tuple[Floats, Floats]:
     if only and matrix.any():
         from scipy.sparse.linalg import aslinearoperator, eigsh
 
-        # The products of the columns are the quicker to iterate on, until they outgrow the table.
-        table = aslinearoperator(matrix)
-        products = matrix @ matrix.T if width <= 2 * rows else table @ table.T
-        start = np.random.default_rng(0).normal(size=width)
-        powers, axes = eigsh(products, only, which="LA", v0=start, tol=1e-12)
+        table: Any = aslinearoperator(matrix)
+        start: Any = np.random.default_rng(0).normal(size=width)
+        powers, axes = eigsh(table @ table.T, only, which="LA", v0=start, tol=1e-12)
     else:
         powers, axes = np.linalg.eigh(matrix @ matrix.T)
     axes = axes.T[::-1]

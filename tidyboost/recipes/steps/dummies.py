@@ -11,7 +11,7 @@ import pandas as pd
 from tidyboost.arguments import flag, one_of, whole
 from tidyboost.data.columns import Columns, Floats, Values, as_floats
 from tidyboost.data.encoding import MOST_COLUMNS, polynomial_contrasts
-from tidyboost.data.levels import Level, label, levels_of, locate
+from tidyboost.data.levels import Level, label, levels_of, locate, match_levels
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, SpecError
 from tidyboost.params import dials
@@ -33,20 +33,21 @@ from tidyboost.recipes.training import Training
 
 
 def spread(values: pd.Categorical, by_level: Floats, gap: float = np.nan) -> Floats:
-    """Give each row its level's entries. `by_level` has the column's categories as last axis."""
-    gaps = np.full((*by_level.shape[:-1], 1), gap)
-    return np.concatenate([by_level, gaps], axis=-1).take(values.codes, axis=-1, mode="wrap")
+    """Give each row the number of its category."""
+    return np.append(by_level, gap).take(values.codes)
 
 
 def contrasts(values: pd.Categorical, levels: Sequence[Level], one_hot: bool = False) -> Floats:
     """A row for each contrast, as in R. A gap, or a level not among `levels`, is missing."""
-    places = np.array(locate(values.categories.tolist(), levels), dtype=np.intp)
+    codes = match_levels(values, levels)[0]
     if values.ordered and not one_hot and levels:
-        by_level = polynomial_contrasts(len(levels)).T[:, places.clip(0)]
+        block = polynomial_contrasts(len(levels)).T.take(codes, axis=1, mode="clip")
     else:
-        by_level = np.equal.outer(np.arange(not one_hot, len(levels)), places).astype(float)
-    by_level[:, places < 0] = np.nan
-    return spread(values, by_level)
+        first = int(not one_hot)
+        block, rows = np.zeros((len(levels[first:]), len(codes))), np.flatnonzero(codes >= first)
+        block[codes[rows] - first, rows] = 1
+    block[:, codes < 0] = np.nan
+    return block
 
 
 def refuse_many(count: int, user: str, culprit: str) -> None:

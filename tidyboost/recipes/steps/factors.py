@@ -4,7 +4,7 @@ New data may bring levels that training lacked, in any place among its categorie
 go by label, and pass on the levels for which they have no use.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import compress
 from typing import Any, ClassVar, Unpack
@@ -32,11 +32,10 @@ def relabeled(
     found, levels = values.categories.tolist(), list(levels)
     codes = locate(found, levels)
     for position, code in enumerate(codes):
-        if code == UNSEEN and rest is None:
-            codes[position] = len(levels)
-            levels.append(found[position])
-        elif code == UNSEEN and rest is not None:
-            codes[position] = rest
+        if code == UNSEEN:
+            codes[position] = len(levels) if rest is None else rest
+            if rest is None:
+                levels.append(found[position])
     return from_codes(recode(values.codes, codes), levels, ordered)
 
 
@@ -46,7 +45,7 @@ class Novel(Columnwise):
     name = "novel"
     kinds = ("nominal",)
     argument: ClassVar[str] = "new_level"
-    checks: ClassVar = {"new_level": text}
+    checks: ClassVar[Mapping[str, Any]] = {"new_level": text}
 
     def with_own_level(self, name: str, levels: Sequence[Level]) -> tuple[Level, ...]:
         if (own := self.args[self.argument]) in levels:
@@ -154,8 +153,10 @@ class StringToFactor(Columnwise):
         return levels, self.args["ordered"] or bool(values.ordered)
 
     def apply_column(self, name: str, values: pd.Categorical, state: State) -> Values:
-        moved = relabeled(values, *state)
-        return moved if (moved.codes >= len(state[0])).any() else relabeled(moved, *state, GAP)
+        levels, ordered = state
+        moved = relabeled(values, levels, ordered)
+        has_others = (moved.codes >= len(levels)).any()
+        return moved if has_others else relabeled(moved, levels, ordered, GAP)
 
     def report(self, state: State) -> Report:
         return {"ordered": state[1]}

@@ -100,7 +100,7 @@ class Dependent(Dropper):
         if not x:
             return ()
         # R has the columns' lengths and angles, in no more rows than there are columns.
-        columns = np.linalg.qr(complete(x, self.call).T, mode="r").T
+        columns = np.transpose(np.linalg.qr(complete(x, self.call).T, mode="r"))
         basis, rank, gone = np.empty_like(columns), 0, []
         for name, column in zip(x, columns, strict=True):
             rest = column
@@ -125,7 +125,7 @@ def _pearson(matrix: Floats, counts: Floats | None) -> Floats:
     # Measuring from one of its own values makes a constant exactly 0, with no correlation.
     matrix -= matrix[np.arange(len(matrix)), holes.argmin(axis=1), None]
     if counts is None and not holes.any():
-        return np.corrcoef(matrix)
+        return np.asarray(np.corrcoef(matrix))
     matrix[holes] = 0
     weights = ~holes * (1.0 if counts is None else counts)
     rows, sums = weights @ ~holes.T, matrix @ weights.T

@@ -117,11 +117,9 @@ def _days(values: Values) -> Values:
 
 
 def _date(holiday: str, year: int) -> date:
-    from dateutil.easter import easter
-
-    rule = _MOVED.get(holiday, {}).get(year, _RULES[holiday])
+    rule: Any = _MOVED.get(holiday, {}).get(year, _RULES[holiday])
     if isinstance(rule, int):
-        return easter(year) + timedelta(rule)
+        return (pd.Timestamp(year, 1, 1) + pd.offsets.Easter()).date() + timedelta(rule)
     day = date(year, *rule[:2])
     return day + timedelta((rule[2] - day.weekday()) % 7) if rule[2:] else day
 

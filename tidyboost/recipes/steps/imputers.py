@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.arguments import whole
-from tidyboost.data.columns import Columns, Floats, Ints, Values, as_floats, gaps, kind_of
+from tidyboost.data.columns import Columns, Floats, Ints, Kind, Values, as_floats, gaps, kind_of
 from tidyboost.data.levels import Level, levels_of, locate
 from tidyboost.data.selectors import Selection, Selector, all_predictors, as_selectors
 from tidyboost.errors import DataError, SpecError, counted, listing, warn
@@ -31,7 +31,7 @@ class Imputer(Operation):
     `targets`, and whatever `learn_models` adds.
     """
 
-    kinds = ("numeric", "nominal", "logical")
+    kinds: ClassVar[tuple[Kind, ...]] = ("numeric", "nominal", "logical")
     finite = True
     reads_levels = True
 
@@ -119,7 +119,7 @@ class Neighbors(Imputer):
         step = max(_CHUNK_CELLS // len(known), 4)
         for rows in np.split(asking, range(step, len(asking), step)):
             block = distances(x[rows])
-            for position in np.flatnonzero(wanted[rows].any(axis=0)):
+            for position in np.flatnonzero(wanted[rows].any(axis=0)).tolist():
                 some, at = wanted[rows, position], targets[position]
                 near = known[nearest_of(block[some] + barred[position], counts[position]), at]
                 found[names[at]][rows[some]] = commonest(near) if nominal[at] else near.mean(axis=1)
@@ -216,7 +216,7 @@ class Bag(Regressions):
                 left = np.where(np.isnan(seen), gaps_left[at], seen <= threshold[at])
                 node[rows] = children[at, left.astype(np.intp)]
             total = total + value[node]
-        return np.divide(total, len(model))
+        return np.asarray(total / len(model))
 
 
 def _levels(values: Values) -> tuple[Level, ...] | None:

@@ -85,7 +85,8 @@ def _quoted(name: str) -> str:
 
 def _read(terms: str) -> tuple[str, list[Selector]]:
     """A formula's algebra, and the selector that each of its variables stands for."""
-    outcome, algebra, variables = split_formula(_without_calls(terms, calls := {}))
+    formula, calls = _without_calls(terms)
+    outcome, algebra, variables = split_formula(formula)
     if outcome is not None:
         raise FormulaError(f"{terms!r} has an outcome. Write only the right side: '~ a:b'.")
     found = [calls.get(str(name)) or as_selectors(str(name))[0] for name in variables]
@@ -96,9 +97,9 @@ def _read(terms: str) -> tuple[str, list[Selector]]:
     return " ".join(slots.get(word, word) for word in algebra.split()), found
 
 
-def _without_calls(terms: str, calls: dict[str, Selector]) -> str:
-    """The formula with each call of a selector as a quoted name, which goes into `calls`."""
-    pieces, words = list(tokens(terms)), []
+def _without_calls(terms: str) -> tuple[str, dict[str, Selector]]:
+    """The formula with each call of a selector as a quoted name, and the selectors by name."""
+    pieces, words, calls = list(tokens(terms)), [], {}
     while pieces:
         piece = pieces.pop(0)
         if piece.kind != "name" or [p.value for p in pieces[:1]] != ["("]:
@@ -115,7 +116,7 @@ def _without_calls(terms: str, calls: dict[str, Selector]) -> str:
             ) from error
         calls[repr(selector)] = selector
         words.append(_quoted(repr(selector)))
-    return " ".join(words if "~" in words else ["~", *words])
+    return " ".join(words if "~" in words else ["~", *words]), calls
 
 
 def _arguments(pieces: list[Token]) -> list[str] | None:

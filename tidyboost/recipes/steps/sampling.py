@@ -66,7 +66,8 @@ class Balance(RowStep):
         if kind_of(values) == "numeric" and not _looks_like_classes(values):
             raise DataError(f"{self.call} needs classes, but {name!r} is a measured quantity.")
         values = classes_of(values)
-        rows = pd.Series(values).groupby(values, observed=True).indices
+        series = pd.Series(values)
+        rows = series.groupby(series, observed=True).indices
         if not rows:
             raise DataError(f"{self.call} needs classes, but all of {name!r} is missing.")
         return {level: np.asarray(found) for level, found in rows.items()}
@@ -127,7 +128,8 @@ class Smote(Balance):
                 "before it, and turn True and False into numbers with step_integer()."
             )
         matrix = complete(predictors, self.call)
-        starts, blocks = [np.arange(len(train))], [matrix]
+        starts: list[Ints] = [np.arange(len(train))]
+        blocks = [matrix]
         for level, count in self.shortfalls(classes).items():
             rows = classes[level]
             if len(rows) <= self.args["neighbors"]:

@@ -99,7 +99,7 @@ class Natural(Spline):
 
         splines = super().mix(knots)
         curvature = BSpline(knots, splines, 3)(knots[[0, -1]], 2)
-        return splines @ np.linalg.qr(curvature.T, mode="complete").Q[:, 2:]
+        return np.asarray(splines @ np.linalg.qr(curvature.T, mode="complete").Q[:, 2:])
 
 
 class NonNegativeNatural(Natural):
@@ -151,13 +151,13 @@ class Poly(Expander):
                 f"step_poly() needs more than {degree} distinct values in {name!r}. Lower `degree`."
             )
         constant = scale = len(values) ** -0.5
-        before, last, terms = 0.0, np.full(len(values), constant), []
+        before, last, terms = np.zeros(len(values)), np.full(len(values), constant), []
         for _ in range(degree):
             raised = values * last
             shift = float(raised @ last)
             raised -= shift * last + scale * before
             scale = float(np.linalg.norm(raised))
-            before, last = last, raised / scale  # type: ignore[assignment]
+            before, last = last, raised / scale
             terms.append((shift, scale))
         return constant, tuple(terms)
 

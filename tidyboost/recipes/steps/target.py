@@ -41,8 +41,8 @@ class Effects(Columnwise):
             effects = _effects(codes, totals, weights, size, binary)
             # Rows too early in time to be held out are as good as unseen.
             encoded = np.full(len(y), effects[-1])
-            for rows, *sums, held in parts:
-                encoded[held] = _effects(codes[rows], *sums, size, binary)[codes[held]]
+            for rows, sums, counts, held in parts:
+                encoded[held] = _effects(codes[rows], sums, counts, size, binary)[codes[held]]
             state[name] = levels_of(values), effects
             made.append((name, encoded))
         return state, made
