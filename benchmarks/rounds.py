@@ -22,7 +22,6 @@ def rounds_on(name, outcome, mode, metric, params):
     table = read(name)
     folds = tb.vfold_cv(table, v=5, seed=1)
     spec = tb.boost_tree(mode, trees=500, tree_depth=4, learn_rate=0.05)
-    spec = spec.set_engine("xgboost", tree_method="exact")
 
     def ours():
         results = spec.tune_iterations(f"{outcome} ~ .", folds, stop_iter=20, metrics=metric)
@@ -31,13 +30,15 @@ def rounds_on(name, outcome, mode, metric, params):
     def theirs():
         y = table[outcome] == "nonspam" if mode == "classification" else table[outcome]
         log = xgb.cv(
-            {"max_depth": 4, "eta": 0.05, "tree_method": "exact", **params},
+            {"max_depth": 4, "eta": 0.05, **params},
             xgb.DMatrix(table.drop(columns=outcome), y),
             500,
             folds=[(split.analysis_rows, split.assessment_rows) for split in folds],
             early_stopping_rounds=20,
         )
-        return [len(log), log[f"test-{params['eval_metric']}-mean"].iloc[-1]]
+        curve = log[f"test-{params['eval_metric']}-mean"]
+        best = curve.idxmax() if mode == "classification" else curve.idxmin()
+        return [best + 1, curve[best]]
 
     return Comparison({"tidyboost": ours, "xgb.cv": theirs}, [faster("xgb.cv", 1)], case=name)
 

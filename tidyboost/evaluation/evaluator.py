@@ -58,7 +58,7 @@ class Evaluator:
         self._preprocessor_ids = [t.id for t in search.pipeline.extract_preprocessor().tunables()]
         self._settings: dict[Hashable, int] = {}
         self._candidates: list[Candidate] = []
-        self._configs: list[Config | TidyboostError] = []
+        self._configs: dict[int, Config | TidyboostError] = {}
         self._records: dict[tuple[int, int], Record] = {}
         self._pending: set[tuple[int, int]] = set()
         self._save_pred, self._prediction_bytes = search.control.save_pred is not False, 0
@@ -110,9 +110,7 @@ class Evaluator:
     def add(self, candidates: Iterable[Candidate]) -> range:
         """Enter candidates, and give their numbers. One that cannot work fails on every fold."""
         start = len(self._candidates)
-        for number, values in enumerate(candidates, start):
-            self._candidates.append(values)
-            self._configs.append(self._configure(number, values))
+        self._candidates.extend(candidates)
         return range(start, len(self._candidates))
 
     def evaluate(self, numbers: Iterable[int], folds: Iterable[int] | None = None) -> bool:
@@ -152,7 +150,9 @@ class Evaluator:
 
     def adopt(self, records: Iterable[Record]) -> None:
         """Take records from an earlier search, which bear the numbers that `add` gave."""
-        records = [replace(record, data=None, reused=False) for record in records]
+        records = [
+            replace(r, data=None, reused=False) if r.data or r.reused else r for r in records
+        ]
         self._expect([(record.candidate, record.fold) for record in records])
         self._enter(records)
 
@@ -237,6 +237,11 @@ class Evaluator:
             )
         return own.with_event(config.args.get("event_level") if named is None else named)
 
+    def _config(self, number: int) -> Config | TidyboostError:
+        if number not in self._configs:
+            self._configs[number] = self._configure(number, self._candidates[number])
+        return self._configs[number]
+
     def _configure(self, number: int, values: Candidate) -> Config | TidyboostError:
         try:
             pipeline = self.search.pipeline.with_values(values)
@@ -257,7 +262,7 @@ class Evaluator:
         for fold in folds:
             wanted = tuple(self._still_to_fit(numbers, fold))
             if wanted not in plans:
-                configs = [c for n in wanted if isinstance(c := self._configs[n], Config)]
+                configs = [c for n in wanted if isinstance(c := self._config(n), Config)]
                 paths = self.search.control.extract is None
                 plans[wanted] = schedule(configs, self.engine, self._keys, paths=paths)
             if plans[wanted]:
@@ -269,7 +274,7 @@ class Evaluator:
         self._session.progress.expect(len(pairs))
         if journal := self._session.journal:
             for number in dict.fromkeys(number for number, _ in pairs):
-                config = self._configs[number]
+                config = self._config(number)
                 usable = config if isinstance(config, Config) else None
                 journal.enter(number, self._candidates[number], usable)
             journal.expect(pairs)
@@ -288,7 +293,7 @@ class Evaluator:
         for number in numbers:
             if (number, fold) in self._records:
                 continue
-            if isinstance(error := self._configs[number], TidyboostError):
+            if isinstance(error := self._config(number), TidyboostError):
                 self._enter([Record.failed(number, fold, "arguments", error)])
             else:
                 yield number
