@@ -157,7 +157,7 @@ def forest_cores():
 
 
 def searches(spec, grid, data, v, estimator, their_grid, scoring):
-    """A grid search in tidyboost and in scikit-learn on the same folds. Each gives its best score."""
+    """One grid search in tidyboost and in scikit-learn, on the same folds, for the best score."""
     folds, (x, y) = tb.vfold_cv(data, v=v, seed=1), as_numbers(data)
     metric = tb.roc_auc if scoring == "roc_auc" else tb.rsq_trad
     rows = [(split.analysis_rows, split.assessment_rows) for split in folds]

@@ -10,10 +10,8 @@ import tidyboost as tb
 from tests.tables import from_r, read
 
 R = from_r("trees")
-OUTCOMES = {
-    **{"concrete": "compressive_strength", "ames": "Sale_Price", "credit_data": "Status"},
-    **{"spam": "type", "penguins": "species", "cells": "class", "hpc_cv": "obs"},
-}
+OUTCOMES = {"concrete": "compressive_strength", "ames": "Sale_Price", "credit_data": "Status"}
+OUTCOMES |= {"spam": "type", "penguins": "species", "cells": "class", "hpc_cv": "obs"}
 table = cache(read)
 
 

@@ -166,5 +166,5 @@ def test_a_kernel_compiles_with_one_notice_where_no_cache_can_be_written(tmp_pat
         capture_output=True,
         text=True,
     )
-    assert done.stderr.splitlines() == ["Compiling tidyboost's tree grower, this once."]
+    assert done.stderr.splitlines() == ["Compiling the tree grower for this kind of model, once."]
     assert done.stdout.startswith("<Trees: 1")

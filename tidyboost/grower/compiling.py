@@ -36,7 +36,9 @@ def inline(function: F) -> F:
 
 @cache
 def _announce() -> None:
-    logging.getLogger("tidyboost").warning("Compiling tidyboost's tree grower, this once.")
+    logging.getLogger("tidyboost").warning(
+        "Compiling the tree grower for this kind of model, once."
+    )
 
 
 class _Notice(event.Listener):

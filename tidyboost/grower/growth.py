@@ -12,7 +12,7 @@ from tidyboost.grower.nodes import LEAF, Store
 from tidyboost.grower.routing import divide
 from tidyboost.grower.splits import STAY, THIRD, find_split
 from tidyboost.grower.table import Table
-from tidyboost.grower.tallies import tally_node
+from tidyboost.grower.tallies import count_lane, tally_node
 from tidyboost.grower.workspace import UNLIMITED, WEIGHT, Rules, Workspace
 
 NODES, LEVELS = 0, 1
@@ -81,7 +81,7 @@ def _make_leaf(
 ) -> None:
     tallies = work.tallies
     node.impurity = tally_node(tallies, rows, y, weights, means)
-    node.weight, node.count = tallies.total[WEIGHT], tallies.total[tallies.count_lane]
+    node.weight, node.count = tallies.total[WEIGHT], tallies.total[count_lane(tallies)]
     node.left = LEAF
     node.gap = node.column = node.first_level = node.n_levels = 0
     node.gain = node.threshold = 0.0

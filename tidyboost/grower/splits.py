@@ -13,7 +13,7 @@ from tidyboost.data.columns import Floats, Ints
 from tidyboost.grower.chance import below, spawn, uniform
 from tidyboost.grower.compiling import inline
 from tidyboost.grower.table import GAP, Table
-from tidyboost.grower.tallies import clear, tally_column
+from tidyboost.grower.tallies import clear, count_lane, n_lanes, n_targets, tally_column
 from tidyboost.grower.workspace import TARGET, WEIGHT, Rules, Search, Tallies
 
 TIE = 1e-12
@@ -51,7 +51,7 @@ def _try_column(
     column: int, found: int, seed: Any, node: Any, levels: Ints,
 ) -> None:  # fmt: skip
     """Scan each ordering of a tallied column, and keep any split that beats the node's."""
-    gaps = tallies.by_rank[GAP, tallies.count_lane]
+    gaps = tallies.by_rank[GAP, count_lane(tallies)]
     ranked_gaps = gaps > 0 and not rules.gap_branch
     size = found + ranked_gaps
     if size < 2:
@@ -104,9 +104,9 @@ def _best_cut(
 
     Cut `c` sends `order[:c]` left, and 0 means that none beats `best`. `whole` tallies `order`.
     """
-    by_rank, count_lane = tallies.by_rank, np.uint64(tallies.count_lane)
-    more_targets = range(TARGET + 1, TARGET + tallies.n_targets)
-    all_weight, all_moment, most = whole[WEIGHT], whole[TARGET], whole[count_lane] - min_leaf
+    by_rank, rows_lane = tallies.by_rank, count_lane(tallies)
+    more_targets = range(TARGET + 1, TARGET + n_targets(tallies))
+    all_weight, all_moment, most = whole[WEIGHT], whole[TARGET], whole[rows_lane] - min_leaf
     for lane in more_targets:
         left[lane] = 0.0
     weight = moment = count = best_count = 0.0
@@ -115,7 +115,7 @@ def _best_cut(
         rank = order[at]
         weight += by_rank[rank, WEIGHT]
         moment += by_rank[rank, TARGET]
-        count += by_rank[rank, count_lane]
+        count += by_rank[rank, rows_lane]
         contrast = (moment * all_weight - weight * all_moment) ** 2
         for lane in more_targets:
             left[lane] += by_rank[rank, lane]
@@ -132,10 +132,10 @@ def _best_cut(
 def _set_gaps_aside(tallies: Tallies, known: Floats) -> Any:
     """Tally the rows that have a value into `known`. Return the gain of parting the rest."""
     gaps, total = tallies.by_rank[GAP], tallies.total
-    for lane in range(len(total)):
+    for lane in range(n_lanes(tallies)):
         known[lane] = total[lane] - gaps[lane]
     contrast = 0.0
-    for lane in range(TARGET, TARGET + tallies.n_targets):
+    for lane in range(TARGET, TARGET + n_targets(tallies)):
         contrast += (gaps[lane] * total[WEIGHT] - gaps[WEIGHT] * total[lane]) ** 2
     balance = gaps[WEIGHT] * known[WEIGHT] * total[WEIGHT]
     return contrast / balance if balance > 0 else 0.0
@@ -147,9 +147,9 @@ def _count_trials(rules: Rules, tallies: Tallies, as_sets: bool, gaps: bool, siz
         return max(rules.random_cuts, 1) * (2 if gaps else 1)
     if rules.random_cuts:
         return rules.random_cuts
-    if tallies.n_targets > 1 and size <= MOST_LEVELS_TO_ENUMERATE:
+    if n_targets(tallies) > 1 and size <= MOST_LEVELS_TO_ENUMERATE:
         return (1 << (size - 1)) - 1
-    return tallies.n_targets
+    return n_targets(tallies)
 
 
 @inline
@@ -162,7 +162,7 @@ def _order_levels(
         rank = order[at] = ranks[at]
         if rules.random_cuts:
             keys[rank] = uniform(spawn(seed, trial), at)
-        elif tallies.n_targets > 1 and len(ranks) <= MOST_LEVELS_TO_ENUMERATE:
+        elif n_targets(tallies) > 1 and len(ranks) <= MOST_LEVELS_TO_ENUMERATE:
             keys[rank] = -((trial + 1) >> at & 1)
         else:
             keys[rank] = tallies.by_rank[rank, TARGET + trial] / tallies.by_rank[rank, WEIGHT]

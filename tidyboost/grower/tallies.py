@@ -14,11 +14,29 @@ _ONE = np.uint64(1)
 
 
 @inline
+def n_lanes(tallies: Tallies) -> int:
+    """The length of a tally."""
+    return len(tallies.total) if len(tallies.wide) else 2
+
+
+@inline
+def n_targets(tallies: Tallies) -> int:
+    """How many lanes, from `TARGET` on, hold targets."""
+    return len(tallies.total) - 1 - tallies.weighted if len(tallies.wide) else 1
+
+
+@inline
+def count_lane(tallies: Tallies) -> Any:
+    """The lane that holds the number of rows."""
+    return np.uint64(len(tallies.total) - 1 if len(tallies.wide) and tallies.weighted else WEIGHT)
+
+
+@inline
 def tally_node(tallies: Tallies, rows: Ints, y: Floats, weights: Floats, means: Floats) -> Any:
     """Fill `by_row`, `total` and the targets' `means`, and return the node's impurity."""
     by_row, total = tallies.by_row, tallies.total
     impurity = 0.0
-    for target in range(tallies.n_targets):
+    for target in range(n_targets(tallies)):
         # Measured from one of the node's own values, sums keep their precision, sums of indicators
         # stay whole, and a pure node's impurity is exactly 0.
         origin = y[rows[0], target]
@@ -29,7 +47,7 @@ def tally_node(tallies: Tallies, rows: Ints, y: Floats, weights: Floats, means: 
             weight += row_weight
             moment += row_weight * offset
             squares += row_weight * offset * offset
-        total[tallies.count_lane] = len(rows)
+        total[count_lane(tallies)] = len(rows)
         total[WEIGHT], total[TARGET + target] = weight, moment
         means[target] = (origin * weight + moment) / weight
         impurity += squares - moment * moment / weight
@@ -61,17 +79,15 @@ def clear(tallies: Tallies, found: int) -> None:
     by_rank = tallies.by_rank
     for at in range(found + 1):
         rank = tallies.present[at]
-        by_rank[rank, WEIGHT] = by_rank[rank, TARGET] = 0.0
-        for lane in range(TARGET + 1, by_rank.shape[1]):
+        for lane in range(n_lanes(tallies)):
             by_rank[rank, lane] = 0.0
 
 
 @inline
 def _deposit(tallies: Tallies, rank: Any, i: Any, crowded: bool) -> None:
     by_rank, by_row = tallies.by_rank, tallies.by_row
-    # Most tallies have only these two lanes, and a loop over them would cost more than the sums.
     add_pair(by_rank[rank], by_row[i])
-    for lane in range(TARGET + 1, by_rank.shape[1]):
+    for lane in range(2, n_lanes(tallies)):
         by_rank[rank, lane] += by_row[i, lane]
     if not crowded:
         _mark(tallies, rank)
@@ -98,7 +114,7 @@ def _tally_around(tallies: Tallies, ranks: Ints, rows: Ints, common: Any, crowde
     for at in range(others):
         _deposit(tallies, ranks[rows[picked[at]]], picked[at], crowded)
     if 0 < others < len(rows):
-        for lane in range(len(tallies.total)):
+        for lane in range(n_lanes(tallies)):
             rest = tallies.total[lane]
             for at in range(others):
                 rest -= tallies.by_row[picked[at], lane]
@@ -113,7 +129,7 @@ def _list_by_looking(tallies: Tallies, n_ranks: int) -> Any:
     end = _ONE
     for rank in range(GAP + 1, n_ranks):
         tallies.present[end] = rank
-        end += np.uint64(tallies.by_rank[rank, np.uint64(tallies.count_lane)] > 0)
+        end += np.uint64(tallies.by_rank[rank, count_lane(tallies)] > 0)
     return np.int64(end) - 1
 
 

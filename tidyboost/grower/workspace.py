@@ -62,10 +62,14 @@ class Rules(NamedTuple):
 
 
 class Tallies(NamedTuple):
-    """Memory for summing one node's rows by rank. `by_rank` and the bit sets rest at zero."""
+    """Memory for summing one node's rows by rank. `by_rank` and the bit sets rest at zero.
 
-    n_targets: int
-    count_lane: int
+    `wide` is empty for the usual tally of two lanes. A tuple's length is part of its type, so that
+    case is compiled by itself, with no loops over lanes.
+    """
+
+    wide: tuple[bool, ...]
+    weighted: bool
     by_row: Floats
     by_rank: Floats
     total: Floats
@@ -107,8 +111,8 @@ class Workspace(NamedTuple):
         """Room for any tree on a table. `weighted` says that weights are not counts of rows."""
         n, ranks, lanes = table.n_rows, int(np.diff(table.starts).max()), 1 + n_targets + weighted
         tallies = Tallies(
-            n_targets,
-            count_lane=lanes - 1 if weighted else WEIGHT,
+            wide=(True,) if lanes > 2 else (),
+            weighted=weighted,
             by_row=np.ones((n, lanes)),
             by_rank=np.zeros((ranks, lanes)),
             total=np.empty(lanes),
