@@ -15,6 +15,7 @@ nav:
   - Models and workflows: models.md
   - Recipes: recipes.md
   - Tuning and results: tuning.md
+  - Checkpoints and clusters: jobs.md
   - Resampling: resampling.md
   - Parameters and grids: parameters.md
   - Metrics: metrics.md

@@ -20,6 +20,11 @@ class Example(NamedTuple):
 
 
 EXAMPLES = {
+    "tuning_job": Example(
+        prints=[r"Trials: 4", "mn_log_loss", r"roc_auc +binary +0\.[78]"],
+        plots=["job_trials.png"],
+        size=4,
+    ),
     "boosting_rounds": Example(
         prints=[r"1 +rmse +standard +0\.633250", "Best round on the sine", "Best round on spam"],
         plots=["sine_fits.png", "sine_rounds.png", "spam_rounds.png", "spam_roc.png"],

@@ -36,7 +36,7 @@ class Progress:
         self._done, self._reused = self._done + count, self._reused + reused
         if self._bar is not None:
             self._bar.update(count)
-        elif self._logs and time.monotonic() - self._last_line >= _SECONDS_BETWEEN_LINES:
+        elif self._logs and count and time.monotonic() - self._last_line >= _SECONDS_BETWEEN_LINES:
             self._log("Running")
 
     def close(self, ending: str) -> None:

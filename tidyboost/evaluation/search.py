@@ -21,8 +21,7 @@ from tidyboost.scoring.metric import Scorer
 class Search:
     """All that decides a candidate's scores. `control.seed` is set.
 
-    `final` marks a last fit, which keeps its model and has the seed of a plain `fit`. `label` tells
-    apart the searches of one job in a checkpoint.
+    `final` marks a last fit, which keeps its model and has the seed of a plain `fit`.
     """
 
     pipeline: Pipeline
@@ -30,7 +29,6 @@ class Search:
     metrics: object
     control: Control
     final: bool = False
-    label: str = ""
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ def new_search(
     workflow.extract_spec_parsnip().require_mode()
     plan, control = as_plan(as_plan(resamples).without_apparent()), as_control(control)
     control = replace(control, seed=resolve_seed(control.seed))
-    return Search(workflow, plan, metrics, control, label=control.label)
+    return Search(workflow, plan, metrics, control)
 
 
 def require_marks(workflow: Pipeline, verb: str) -> None:

@@ -21,7 +21,7 @@ def search_body(ledger: Ledger) -> str:
     metrics = zip(scorer.metrics, scorer.estimators, scorer.events, strict=True)
     body = {
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
-        "label": search.label,
+        "label": search.control.label,
         "engine": search.pipeline.extract_spec_parsnip().load_engine().name,
         "final": search.final,
         "plan": search.plan.description,

@@ -1,6 +1,9 @@
 """A digest of any value, which is the same in every process and differs if the values do."""
 
+import copyreg
 import hashlib
+import pickle
+import sys
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from types import FunctionType, ModuleType
@@ -46,7 +49,7 @@ class _Digest:
             self._total.update(f"{value!a};".encode())
         elif id(value) in self._within:
             self._total.update(f"^{self._within[id(value)]};".encode())
-        elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        elif type(value) is np.ndarray and not value.dtype.hasobject:
             self._total.update(f"{value.dtype!r}{value.shape};".encode())
             self._total.update(np.ascontiguousarray(value).ravel().view(np.uint8).data)
         else:
@@ -69,8 +72,12 @@ class _Digest:
             return [part for item in value.items() for part in item]
         if isinstance(value, set | frozenset):
             return sorted(self._apart(member, vouched=self._vouched) for member in value)
-        if isinstance(value, type | FunctionType | ModuleType):
-            return self._code(value)
+        if isinstance(value, ModuleType):
+            return [value.__name__, version(value.__name__)]
+        if isinstance(value, type):
+            return self._class(value)
+        if isinstance(value, FunctionType):
+            return self._function(value)
         if is_dataclass(value):
             parts = [getattr(value, field.name) for field in fields(value)]
             if hasattr(value, "load_engine"):
@@ -80,26 +87,29 @@ class _Digest:
             return [type(value), *parts]
         return _table_parts(value) or self._state(value)
 
-    def _code(self, value: type | FunctionType | ModuleType) -> list[object]:
-        if isinstance(value, ModuleType):
-            return [value.__name__, version(value.__name__)]
-        own = isinstance(value, type)
-        module = value.__module__ if own else value.__globals__.get("__name__", "__main__")  # type: ignore[union-attr]
-        if (origin := release(module)) is not None:
-            name = [module, value.__qualname__, *origin]
-            if isinstance(value, type):
-                # A subclass may import no library but through its base.
-                return [*name, *(release(base.__module__) for base in value.__mro__[1:-1])]
-            return [*name, value.__code__.co_code, value.__defaults__, captured(value)]
-        if isinstance(value, type):
-            return [value.__qualname__, self._apart(class_parts(value), vouched=True)]
-        self._require_tag(f"the function {value.__qualname__}")
-        return function_parts(value)
+    def _class(self, kind: type) -> list[object]:
+        module, name = kind.__module__, kind.__qualname__
+        # A class made by calling `type` claims to be of its metaclass's module.
+        if release(module) is None or not hasattr(sys.modules[module], name.partition(".")[0]):
+            return [name, self._apart(class_parts(kind), vouched=True)]
+        # A subclass may import no library but through its base.
+        return [module, name, *(release(base.__module__) for base in kind.__mro__)]
+
+    def _function(self, function: FunctionType) -> list[object]:
+        module, name = function.__globals__.get("__name__", "__main__"), function.__qualname__
+        if (origin := release(module)) is None:
+            self._require_tag(f"the function {name}")
+            return function_parts(function)
+        place = function.__code__.co_firstlineno
+        return [module, name, place, origin, function.__defaults__, captured(function)]
 
     def _state(self, value: Any) -> list[object]:
         """What pickle would keep, which covers an estimator's parameters and any fitted state."""
         try:
-            state = value.__reduce_ex__(4)
+            reducer = copyreg.dispatch_table.get(type(value))
+            state = reducer(value) if reducer else value.__reduce_ex__(4)
+            if isinstance(state, str):
+                pickle.dumps(value)  # which fails unless that name leads to the value
         except Exception:
             if isinstance(value, Mapping):
                 return [dict(value)]
@@ -128,7 +138,7 @@ def _table_parts(value: object) -> list[object] | None:
         return [value.name, value.index, value.array]
     if isinstance(value, pd.Categorical):
         return [value.categories.tolist(), value.ordered, value.codes]
-    if isinstance(value, pd.Index | pd.api.extensions.ExtensionArray | np.ndarray):
+    if isinstance(value, pd.Index | pd.api.extensions.ExtensionArray) or type(value) is np.ndarray:
         if value.dtype.kind == "O":  # hashing would make 1 and "1" alike
             return [str(value.dtype), value.shape, np.asarray(value).ravel().tolist()]
         hashes = pd.util.hash_pandas_object(pd.Series(value), index=False)

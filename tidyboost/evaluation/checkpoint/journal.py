@@ -101,7 +101,7 @@ class Journal:
 
     def _keys(self, number: int, fold: int) -> tuple[str, str]:
         """What a user would call a fit, and the key of its model on this fold."""
-        name = f"{self._search.label}\n{self._engine}\n{self._candidates[number]}"
+        name = f"{self._search.control.label}\n{self._engine}\n{self._candidates[number]}"
         return (
             f"{fingerprint(name)}/{self._folds[fold]}",
             f"{self._models[number]}/{self._folds[fold]}",

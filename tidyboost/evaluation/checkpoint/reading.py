@@ -91,7 +91,7 @@ def _search(body: Any) -> Search:
     source, rows = Source(pd.DataFrame(), Identity.plain(0)), np.empty(0, int)
     splits = tuple(Split(source, rows, rows, tuple(map(str, ids))) for ids in body["folds"])
     plan, workflow = Plan(source, splits, str(body["plan"])), cast(Pipeline, AbsentWorkflow())
-    return Search(workflow, plan, None, Control(), bool(body["final"]), str(body["label"]))
+    return Search(workflow, plan, None, Control(), bool(body["final"]))
 
 
 def _scorer(body: Any) -> Scorer:
