@@ -150,6 +150,12 @@ def test_a_spread_of_rounding_error_counts_as_one(name):
     np.testing.assert_allclose(ready.bake(table + 0.5) - ready.bake(table), 0.5)
 
 
+@pytest.mark.parametrize("size", [1e200, 1e-200])
+def test_normalizing_works_at_any_magnitude(size):
+    rec = tb.recipe("~ a", TRAIN).step_normalize("a")
+    np.testing.assert_allclose(rec.prep(TRAIN[["a"]] * size).juice(), rec.prep().juice())
+
+
 def test_a_power_at_its_limit_leaves_the_column_alone():
     table = pd.DataFrame({"x": 1000 - np.random.default_rng(0).exponential(size=99)})
     rec = tb.recipe("~ x", table)

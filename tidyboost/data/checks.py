@@ -46,7 +46,7 @@ def check_predictors(sample: Sample, engine: str, *, takes_gaps: bool, float32: 
         if kind == "date":
             raise DataError(
                 f"Column {name!r} holds dates or times, which {engine} cannot take. Leave it out, "
-                "or turn it into numbers, for example with a recipe's step_date()."
+                "or turn it into numbers with a recipe's step_date(keep_original_cols=False)."
             )
         if kind == "numeric":
             largest = _check_size(name, values, float32=float32)

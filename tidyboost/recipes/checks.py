@@ -14,7 +14,8 @@ from tidyboost.seeds import resolve_seed
 def text(name: str, value: object) -> str:
     """Check that an argument is text."""
     if not isinstance(value, str):
-        raise SpecError(f"`{name}` must be text, not {value!r}.")
+        shown = "a data frame" if isinstance(value, pd.DataFrame) else repr(value)
+        raise SpecError(f"`{name}` must be text, not {shown}.")
     return value
 
 

@@ -32,8 +32,12 @@ def moments(values: Floats, counts: Floats | None = None) -> tuple[float, float]
     """The mean and the standard deviation, where a spread of mere rounding error counts as 1."""
     mean, values, counts = mean_of(values, counts)
     rows, centered = len(values) if counts is None else counts.sum(), values - mean
-    squares = centered.dot(centered if counts is None else centered * counts)
-    return mean, real_spread(math.sqrt(squares / max(rows - 1, 1)), mean)
+    if counts is not None:
+        centered *= np.sqrt(counts)
+    length = math.sqrt(centered.dot(centered))
+    if not 1e-140 < length < math.inf and centered.any():  # the squares left the range of floats
+        length = float(np.hypot.reduce(centered))
+    return mean, real_spread(length / math.sqrt(max(rows - 1, 1)), mean)
 
 
 def real_spread(spread: float, size: float) -> float:

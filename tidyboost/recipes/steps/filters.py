@@ -75,7 +75,7 @@ class Correlated(Dropper):
     ranges: ClassVar = {"threshold": dials.threshold()}
 
     def learn(self, x: Columns, train: Training) -> State:
-        if len(x) < 2:
+        if len(x) < 2 or len(train) < 2:
             return ()
         matrix, method = stacked(x, len(train)), self.args["method"]
         if method == "pearson":

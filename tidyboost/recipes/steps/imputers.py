@@ -4,96 +4,22 @@ from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, Unpack
 
 import numpy as np
-import pandas as pd
 
 from tidyboost.arguments import whole
-from tidyboost.data.columns import Columns, Floats, Ints, Kind, Values, as_floats, gaps, kind_of
-from tidyboost.data.levels import Level, levels_of, locate
+from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.selectors import Selection, Selector, all_predictors, as_selectors
-from tidyboost.errors import DataError, SpecError, counted, listing, warn
+from tidyboost.errors import DataError
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
 from tidyboost.recipes.checks import own_seed
+from tidyboost.recipes.imputing import Imputer
 from tidyboost.recipes.nearness import commonest, gower, nearest_of
-from tidyboost.recipes.operation import Made, Operation, Options, R, State
-from tidyboost.recipes.steps.dummies import refuse_many, spread
-from tidyboost.recipes.steps.factors import relabeled
+from tidyboost.recipes.operation import Options, R, State
+from tidyboost.recipes.steps.dummies import refuse_many
 from tidyboost.recipes.training import Training
 from tidyboost.seeds import derive_seed
 
 _CHUNK_CELLS = 2**18
-
-
-class Imputer(Operation):
-    """Works on a matrix of the sources and then the other targets, with levels as positions.
-
-    The state has each such column's `levels` (None for numbers), the count of `sources`, the
-    `targets`, and whatever `learn_models` adds.
-    """
-
-    kinds: ClassVar[tuple[Kind, ...]] = ("numeric", "nominal", "logical")
-    finite = True
-    reads_levels = True
-
-    def learn_models(self, matrix: Floats, state: State, train: Training) -> Mapping[str, Any]:
-        """The rest of the state."""
-        raise NotImplementedError
-
-    def predict(self, x: Floats, state: State, holes: Mapping[str, Ints]) -> Iterable[Floats]:
-        """For each target, its values in some rows of the sources."""
-        raise NotImplementedError
-
-    def mentions(self) -> list[tuple[Selector, ...]]:
-        return [self.selectors, self.args["impute_with"]]
-
-    def learn(self, x: Columns, train: Training) -> State:
-        # A date has no distance or slope here, and all_predictors() should not trip over one.
-        chosen = self.resolve(train, self.args["impute_with"])
-        sources = {name: values for name, values in chosen.items() if kind_of(values) != "date"}
-        if outcomes := sources.keys() & train.with_role("outcome"):
-            raise SpecError(
-                f"`impute_with` includes the outcome {listing(outcomes)}, which would leak and "
-                "which new data lacks. Choose among the predictors."
-            )
-        for name, values in x.items():
-            if len(sources) == (name in sources):
-                raise SpecError(f"{self.call} has no other column to fill {name!r} from.")
-            if gaps(values).all():
-                raise DataError(f"{name!r} has no training values for {self.call}. Remove it.")
-        levels = {name: _levels(values) for name, values in (sources | x).items()}
-        state = {"levels": levels, "sources": len(sources), "targets": tuple(x)}
-        return {**state, **self.learn_models(_matrix(sources | x, levels), state, train)}
-
-    def reads(self, x: Columns, state: State) -> Iterable[str]:
-        return list(state["levels"]) if x else ()
-
-    def apply(self, x: Columns, state: State, rows: int) -> Made:
-        levels = state["levels"]
-        sources = list(levels)[: state["sources"]]
-        if any(name not in x for name in sources):
-            return ()
-        filled = {name: x[name] for name in state["targets"] if name in x}
-        holes = {n: at for n, v in filled.items() if len(at := np.flatnonzero(gaps(v)))}
-        if holes:
-            found = self.predict(_matrix({n: x[n] for n in sources}, levels), state, holes)
-            for name, values in zip(holes, found, strict=True):
-                filled[name] = self._filled(name, x[name], holes[name], values, levels[name])
-        return filled.items()
-
-    def _filled(self, name: str, values: Values, holes: Ints, found: Floats, levels: Any) -> Values:
-        if left := int(np.isnan(found).sum()):
-            warn(
-                f"{self.call} leaves {counted(left, 'gap')} in {name!r}, where the columns that "
-                "it fills from have gaps too. Fill those first, or use step_impute_knn()."
-            )
-        if not isinstance(values, pd.Categorical):
-            values = values.copy()
-            values[holes] = found if levels is None else found.astype(bool)
-            return values
-        values = relabeled(values, levels, bool(values.ordered))
-        codes = values.codes.copy()
-        codes[holes] = found
-        return pd.Categorical.from_codes(codes, dtype=values.dtype, validate=False)
 
 
 class Neighbors(Imputer):
@@ -217,22 +143,6 @@ class Bag(Regressions):
                 node[rows] = children[at, left.astype(np.intp)]
             total = total + value[node]
         return np.asarray(total / len(model))
-
-
-def _levels(values: Values) -> tuple[Level, ...] | None:
-    if isinstance(values, pd.Categorical):
-        return levels_of(values)
-    return (False, True) if kind_of(values) == "logical" else None
-
-
-def _matrix(x: Columns, levels: Mapping[str, Any]) -> Floats:
-    def numbers(name: str, values: Values) -> Floats:
-        if not isinstance(values, pd.Categorical):
-            return as_floats(values)
-        places = np.array(locate(values.categories.tolist(), levels[name]), dtype=float)
-        return spread(values, np.where(places < 0, np.nan, places))
-
-    return np.array([numbers(name, values) for name, values in x.items()], ndmin=2).T
 
 
 def _design(matrix: Floats, rows: Any, state: State, target: str) -> Floats:

@@ -15,7 +15,7 @@ from tidyboost.data.formulas import read_terms, split_formula
 from tidyboost.data.frames import free_name
 from tidyboost.data.levels import label, levels_of
 from tidyboost.data.selectors import Selector, as_selectors
-from tidyboost.errors import FormulaError, did_you_mean
+from tidyboost.errors import FormulaError
 from tidyboost.recipes.checks import text
 from tidyboost.recipes.operation import KEEPING, Made, Maker, MakerOptions, R, State
 from tidyboost.recipes.steps.dummies import contrasts, refuse_many
@@ -89,6 +89,8 @@ def _read(terms: str) -> tuple[str, list[Selector]]:
     outcome, algebra, variables = split_formula(formula)
     if outcome is not None:
         raise FormulaError(f"{terms!r} has an outcome. Write only the right side: '~ a:b'.")
+    if not {":", "*", "^", "**", "/", "%in%"}.intersection(algebra.split()):
+        raise FormulaError(f"{terms!r} has no product. Join columns with a colon: '~ a:b'.")
     found = [calls.get(str(name)) or as_selectors(str(name))[0] for name in variables]
     slots = {f"v{at}": f"{{{at}}}" for at in range(len(found))}
     if "." in algebra.split():
@@ -110,7 +112,7 @@ def _without_calls(terms: str) -> tuple[str, dict[str, Selector]]:
             selector = _SELECTORS[piece.value](*arguments)  # type: ignore[misc]
         except (KeyError, TypeError) as error:
             raise FormulaError(
-                f"Cannot use {piece.value}() in {terms!r}.{did_you_mean(piece.value, _SELECTORS)} "
+                f"Cannot use {piece.value}() in {terms!r}. "
                 "A term is a column, or a selector of quoted text. Compute others with "
                 "step_mutate() first."
             ) from error

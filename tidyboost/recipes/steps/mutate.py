@@ -10,6 +10,7 @@ from tidyboost.data.columns import Columns
 from tidyboost.data.expressions import Expression
 from tidyboost.data.schema import Field
 from tidyboost.data.selectors import Selector, any_of
+from tidyboost.errors import SpecError
 from tidyboost.recipes.computing import as_formula, call, first_result, mentioned, written
 from tidyboost.recipes.operation import Made, Operation, R, State
 from tidyboost.recipes.own import blank
@@ -91,6 +92,8 @@ def step_mutate(
     Example:
         `rec.step_mutate(ratio="cement / water", initial=lambda d: d["name"].str[0])`
     """
+    if not columns:
+        raise SpecError('step_mutate() needs a column to make, as in step_mutate(ratio="a / b").')
     formulas = {name: as_formula(given) for name, given in columns.items()}
     options = {"role": role, "skip": skip, "id": id}
     return recipe.with_operation(Mutate.of((), options, formulas=formulas))

@@ -139,7 +139,9 @@ class Smote(Balance):
                     "`neighbors`, or use step_upsample()."
                 )
             own = matrix[:, rows]
-            search = NearestNeighbors(n_neighbors=self.args["neighbors"]).fit(own.T)
+            search = NearestNeighbors(n_neighbors=self.args["neighbors"]).fit(
+                own.T / (np.abs(own).max() or 1)
+            )
             near = search.kneighbors(return_distance=False)
             start = np.resize(random.permutation(len(rows)), count)
             end = near[start, random.integers(near.shape[1], size=count)]
