@@ -20,6 +20,7 @@ nav:
   - Parameters and grids: parameters.md
   - Metrics: metrics.md
   - Boosting rounds: rounds.md
+  - Trees, forests and gbm: trees.md
   - API reference: reference.md
 
 validation:

@@ -20,6 +20,26 @@ class Example(NamedTuple):
 
 
 EXAMPLES = {
+    "boost_sine": Example(
+        prints=[r"1,000 stumps: 0\.1", r"Chosen by hold-out: \d+ stumps"],
+        plots=["sine_hold_out.png", "sine_stumps.png"],
+        size=2000,
+    ),
+    "adaboost_logitboost": Example(
+        prints=[r"LogitBoost +0\.50", "charExclamation", r"message is spam: P\(spam\) = 0\.[5-9]"],
+        plots=["spam_influence.png", "spam_losses.png"],
+        size=30,
+    ),
+    "compare_tree_models": Example(
+        prints=["on 3,000 messages, tested on 1,601", r"Forest +0\.9[78]", "cross-validation"],
+        plots=["spam_roc_curves.png"],
+        size=30,
+    ),
+    "draw_trees": Example(
+        prints=[r"0\.907 +0\.093", r"accuracy +binary +0\.9[0-3]", "across"],
+        plots=["iris_regions.png", "iris_tree.png", "moons_regions.png", "sine_tree.png"],
+        size=50,
+    ),
     "tuning_job": Example(
         prints=[r"Trials: 4", "mn_log_loss", r"roc_auc +binary +0\.[78]"],
         plots=["job_trials.png"],

@@ -37,21 +37,22 @@ def plot_tree(model: "FittedModel", /, tree: int = 1, *, max_depth: int | None =
     Example:
         `decision_tree(mode="classification").fit("type ~ .", spam).plot_tree().save("tree.png")`
     """
-    number, outcome = whole("tree", tree), model.trained.feed.narrowed
+    number, trained = whole("tree", tree), model.trained
+    outcome, own = trained.feed.narrowed, trained.engine.own_classes(trained.state)
+    classes, coded_one = (outcome.levels, outcome.event or 0) if own is None else (own, 1)
     with blaming("Reading the tree"):
         try:
             outline = outline_of(model.extract_fit_engine(), number - 1)
         except IndexError:
             raise SpecError(f"The model has fewer than {number:,} trees. Lower `tree`.") from None
         depth = _depth_to_draw(outline, max_depth)
-        root = _box(outline, outline.root, depth, model.trained.feed.encoder, outcome.levels)
-    subject = label(outcome.name)
-    if outline.boosted:
-        favoured = (outcome.event or 0) if outline.output is None else outline.output
-        if outcome.levels and (len(outcome.levels) == 2 or outline.output is not None):
-            subject += f" = {label(outcome.levels[favoured])}"
-        subject = f"Tree {number}: a score for {subject}"
-    return plot_boxes(root, subject, () if outline.boosted else outcome.levels)
+        root = _box(outline, outline.root, depth, trained.feed.encoder, classes)
+    if not outline.boosted:
+        return plot_boxes(root, outcome.name, len(classes))
+    title = f"Tree {number}: a score for {outcome.name}"
+    if outline.output is not None or len(classes) == 2:
+        title += f" = {label(classes[coded_one if outline.output is None else outline.output])}"
+    return plot_boxes(root, title, n_classes=0)
 
 
 def _depth_to_draw(outline: Outline, wanted: int | None) -> int:

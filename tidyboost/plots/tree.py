@@ -42,25 +42,20 @@ class Box:
     cut_short: bool = False
 
 
-def plot_boxes(root: Box, title: str, classes: Sequence[object]) -> "ggplot":
+def plot_boxes(root: Box, title: str, n_classes: int) -> "ggplot":
     """The tree from the top down, in a figure that is as large as its text needs."""
     import plotnine as p9
 
     boxes = _measure(pd.DataFrame(list(_walk(root, itertools.count()))))
-    boxes["fill"] = _fills(boxes, len(classes))
-    edges = boxes[boxes["depth"] > 0].assign(start=lambda box: box["top"] + box["stem"])
-    edges = edges.assign(
-        parent=edges["parent"] * boxes["pitch"], bend=edges["top"] + 0.65 * STEM,
-        middle=edges["top"] + 0.3 * STEM,
-    )  # fmt: skip
+    boxes["fill"] = _fills(boxes, n_classes)
     width, height = max(boxes["right"].max() + 0.2, 5.5), 0.9 - boxes["bottom"].min()
     shrink = min(LARGEST / max(width, height), 1)
     middle = (boxes["left"].min() + boxes["right"].max()) / 2
-    notes = ["* takes missing values too"] * bool(edges["answer"].str.endswith("*").any())
+    notes = ["* takes missing values too"] * bool(boxes["answer"].str.endswith("*").any())
     notes += ["… has further splits"] * bool(boxes["cut_short"].any())
 
     def line(x: str, y: str, xend: str, yend: str) -> Any:
-        return p9.geom_segment(p9.aes(x, y, xend=xend, yend=yend), edges, color=style.GUIDE)
+        return p9.geom_segment(p9.aes(x, y, xend=xend, yend=yend), color=style.GUIDE)
 
     words = {"size": POINTS * shrink, "lineheight": 1.2}
     frame = p9.aes(xmin="left", xmax="right", ymin="bottom", ymax="top", fill="fill")
@@ -69,9 +64,7 @@ def plot_boxes(root: Box, title: str, classes: Sequence[object]) -> "ggplot":
         + line("parent", "start", "parent", "bend")
         + line("parent", "bend", "x", "bend")
         + line("x", "bend", "x", "top")
-        + p9.geom_text(
-            p9.aes("x", "middle", label="answer"), edges, ha="left", nudge_x=0.05, **words
-        )
+        + p9.geom_text(p9.aes("x", "middle", label="answer"), ha="left", nudge_x=0.05, **words)
         + p9.geom_rect(frame, color=style.GUIDE, size=0.4)
         + p9.geom_text(p9.aes("x", "text_y", label="text"), **words)
         + p9.geom_text(p9.aes("x", "question_y", label="question"), fontweight="bold", **words)
@@ -136,14 +129,16 @@ def _measure(boxes: pd.DataFrame) -> pd.DataFrame:
     pitch = width.max() + 0.12
     x, top = pitch * boxes["slot"], boxes["depth"].map(tops)
     return boxes.assign(
-        pitch=pitch,
+        parent=pitch * boxes["parent"],
         x=x,
         left=x - width / 2,
         right=x + width / 2,
         top=top,
         bottom=top - height,
-        # Lines start from the top of the parent, which is drawn over them.
-        stem=(boxes["depth"] - 1).map(tallest) + STEM,
+        # Lines start from the top of the parent, which is drawn over them. The root's vanish.
+        start=(boxes["depth"] - 1).clip(lower=0).map(tops),
+        bend=(top + 0.65 * STEM).clip(upper=0),
+        middle=(top + 0.3 * STEM).clip(upper=0),
         text_y=top - PADDING - upper / 2,
         question_y=top - PADDING - upper - lower / 2,
     )

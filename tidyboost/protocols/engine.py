@@ -136,6 +136,10 @@ class Engine(ABC, Generic[Native, State]):
         """
         raise NotImplementedError
 
+    def own_classes(self, state: State) -> Sequence[Any] | None:
+        """The classes in the order that the library gave them, if it was left to choose one."""
+        return None
+
     def out_of_bag(self, state: State) -> Prediction | None:
         """Each training row's prediction from the members that never saw it, if recorded."""
         return None

@@ -85,6 +85,10 @@ class Estimator(Engine[pd.DataFrame, Any]):
         classes = pd.Index(_labels(rows.outcome)).get_indexer(np.ravel(state.predict(_frame(rows))))
         return Prediction(classes, prob, decision)
 
+    def own_classes(self, state: Any) -> list[Any] | None:
+        """Sorted, as scikit-learn has them."""
+        return list(state.classes_.tolist()) if hasattr(state, "classes_") else None
+
     def importance(self, state: Any, columns: Encoder) -> Floats:
         """`feature_importances_` or the sizes of `coef_`, if a pipeline keeps the columns."""
         _, last = _last_step(state)
