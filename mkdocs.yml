@@ -16,6 +16,8 @@ nav:
   - Recipes: recipes.md
   - Tuning and results: tuning.md
   - Checkpoints and clusters: jobs.md
+  - Searching: searching.md
+  - Workflow sets: workflow-sets.md
   - Resampling: resampling.md
   - Parameters and grids: parameters.md
   - Metrics: metrics.md

@@ -12,7 +12,7 @@ from tidyboost.params.ranges import Parameter, Quantitative
 
 _STEPS_A_DOUBLING = 3
 _FIRST_SHARE = 1 / 16
-_MARGIN = 2
+_MARGIN = 1.5
 _LEAP = 4
 
 
@@ -42,21 +42,20 @@ class Ladder:
         """The counts in the stretch."""
         return self.counts[self.low : self.high]
 
-    def first(self, best_so_far: int) -> Self:
-        """The short stretch that a trial starts with."""
-        most = max(self.counts[-1] * _FIRST_SHARE, self.counts[0] * _LEAP, best_so_far)
-        return self._between(most / _LEAP**2, most)
+    def first(self, guess: float) -> Self:
+        """The stretch that a trial starts with, given a guess at its best count or else 0."""
+        most = max(guess * _MARGIN, self.counts[-1] * _FIRST_SHARE)
+        return self._between(min(most, self.counts[-1]) / _LEAP**2, most)
 
     def around(self, best: int) -> Self:
         """The part of the stretch that further folds need."""
-        near = self._between(best / _MARGIN**2, best * _MARGIN)
+        near = self._between(best / _LEAP, best * _MARGIN)
         return replace(self, low=max(self.low, near.low), high=min(self.high, near.high))
 
     def beyond(self, best: int, hope: float) -> Self | None:
         """A longer stretch, if the best count may lie past an end of this one."""
         if hope > 0:
-            high = max(self._between(best, best * _LEAP).high, self.high + 1)
-            return replace(self, high=high)
+            return replace(self, high=self._between(best, self.scored[-1] * _LEAP).high)
         if best == self.scored[0] and self.low:
             return replace(self, low=0)
         return None
@@ -78,5 +77,6 @@ class Ladder:
     def _between(self, least: float, most: float) -> Self:
         """The stretch that covers these counts."""
         low = max(bisect_right(self.counts, least) - 1, 0)
-        high = min(bisect_left(self.counts, most * 0.99) + 1, len(self.counts))
-        return replace(self, low=low, high=high)
+        # Stopping just short of the top would save little, and often cost a second fit.
+        high = bisect_left(self.counts, most) + 1 if most * _MARGIN < self.counts[-1] else None
+        return replace(self, low=low, high=high or len(self.counts))

@@ -8,7 +8,7 @@ import numpy as np
 from tidyboost.data.columns import Floats
 from tidyboost.tuning.losses import comparable
 
-_LEVEL = 0.1
+_LEVEL = 0.2
 _RIVALS = 5
 _MOST_PRIOR_FOLDS = 4
 
@@ -35,8 +35,8 @@ class Champion:
         if not len(ranked):
             return None
         best, rivals = ranked[0], ranked[1 : 1 + _RIVALS]
-        # Until there is a rival, its own spread stands in, which is seldom the smaller.
-        differences = usable[rivals] - usable[best] if len(rivals) else usable[[best]]
+        # Until there is a rival, a part of its own spread stands in: folds move rivals together.
+        differences = usable[rivals] - usable[best] if len(rivals) else usable[[best]] / 3
         variance = differences.var(axis=1, ddof=1).mean() if usable.shape[1] > 1 else 0
         return cls(int(best), losses[best], float(variance))
 

@@ -91,9 +91,13 @@ class Sequence:
         return TuneResults.of(ledger.only(kept), course)
 
     def _kept(self) -> dict[int, int]:
-        """Until a trial is over, the folds that the unfinished ones have are all that there is."""
-        begun = enumerate(self._trials.values(), start=1)
-        return self._iterations or {trial.number: at for at, trial in begun if trial.number >= 0}
+        """Each candidate's iteration. Unfinished trials count only until there is a best one."""
+        kept = dict(self._iterations)
+        if self._runner.best not in kept:
+            unfinished = (trial for trial in self._trials.values() if trial.number not in kept)
+            for at, trial in enumerate(list(unfinished), start=self.told + 1):
+                kept |= dict.fromkeys(trial.entered if trial.number < 0 else [trial.number], at)
+        return kept
 
     def _searched(self, values: Candidate) -> Candidate:
         return {id: value for id, value in values.items() if id != self._runner.trees}

@@ -6,10 +6,8 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Literal, Unpack
 
 from tidyboost.arguments import flag, seconds_of, whole
-from tidyboost.engines.naming import key_of
 from tidyboost.errors import SpecError
 from tidyboost.evaluation.control import Control, Options, as_control, build_control
-from tidyboost.evaluation.search import Search
 from tidyboost.params.placeholders import required_range
 from tidyboost.protocols.pipeline import Pipeline
 from tidyboost.results.type import TuneResults
@@ -23,11 +21,10 @@ from tidyboost.tuning.setup import (
     ParamInfo,
     Resamples,
     new_search,
-    path_ids,
     require_marks,
     start,
 )
-from tidyboost.tuning.trials import Runner
+from tidyboost.tuning.trials import Runner, trees_id
 
 if TYPE_CHECKING:
     from optuna.pruners import BasePruner
@@ -113,16 +110,16 @@ def tune_optuna(
         earlier, initial = finishers(initial.ledger)
     evaluator, candidates = start(search, _PROBES if initial is None else initial, param_info)
     candidates = [] if initial is None else candidates if earlier else in_order(candidates)
-    trees, control = _trees_id(search), search.control
+    control = search.control
     ranges = {each.id: required_range(each) for each in evaluator.parameters.members}
-    ranges.pop(trees or "", None)
+    ranges.pop(trees_id(evaluator) or "", None)
     settings = math.prod(parameter.count for parameter in ranges.values())
 
     from tidyboost.tuning.study import Adviser  # Optuna is slow to import
 
     seed = derive_seed(seed, "sampler", len(candidates))
     adviser = Adviser(ranges, evaluator.scorer.directions[0], seed, sampler, pruner)
-    runner = Runner(evaluator, trees, staged=adviser.prunes, tested=pruner is None)
+    runner = Runner(evaluator, staged=adviser.prunes, tested=pruner is None)
     sequence = Sequence(runner, adviser)
     with evaluator.running(seconds=seconds, wrap=sequence.results):
         numbers = [runner.enter(values)[0] for values in candidates]
@@ -164,10 +161,3 @@ def tune_bayes(
         initial=initial,
         control=replace(control, no_improve=control.no_improve or 10),
     )
-
-
-def _trees_id(search: Search) -> str | None:
-    """The id of `trees`, if one fit scores all its values. With `extract`, each needs its own."""
-    model, paths = search.pipeline.extract_spec_parsnip(), path_ids(search.pipeline)
-    ids = (t.id for t in model.tunables() if key_of(model.load_engine(), t.name) == "trees")
-    return next((id for id in ids if id in paths and search.control.extract is None), None)

@@ -8,12 +8,14 @@ from typing import Literal
 import numpy as np
 
 from tidyboost.data.columns import Floats
+from tidyboost.engines.naming import key_of
 from tidyboost.evaluation.evaluator import Evaluator
 from tidyboost.params.ranges import fingerprint
 from tidyboost.protocols.pipeline import Candidate
 from tidyboost.tuning.ladder import Ladder
 from tidyboost.tuning.losses import comparable, fold_losses, fold_order
 from tidyboost.tuning.pruning import Champion
+from tidyboost.tuning.setup import path_ids
 
 State = Literal["COMPLETE", "PRUNED", "FAIL"]
 
@@ -51,13 +53,13 @@ class Runner:
 
     Args:
         evaluator: The search's evaluator.
-        trees: The id of the parameter that is read off each fit's path, if there is one.
         staged: Whether a trial may be cut short, in its folds and along its path.
         tested: Whether the paired test prunes.
     """
 
-    def __init__(self, evaluator: Evaluator, trees: str | None, *, staged: bool, tested: bool):
-        self.evaluator, self.trees, self.order = evaluator, trees, fold_order(evaluator.search)
+    def __init__(self, evaluator: Evaluator, *, staged: bool, tested: bool) -> None:
+        self.evaluator, self.order = evaluator, fold_order(evaluator.search)
+        self.trees, self._rate = trees_id(evaluator), _id_of(evaluator, "learn_rate")
         self._staged, self._tested = staged, tested
         self._numbers: dict[Hashable, int] = {}
         self._candidates: dict[int, Candidate] = {}
@@ -94,11 +96,15 @@ class Runner:
         assert parameter is not None
         ladder = Ladder.of(parameter)
         if self._staged:
-            ladder = ladder.first(0 if self.best is None else self._count(self.best))
+            ladder = ladder.first(self._guess(values))
         return Trial(values, ladder, judge)
 
     def run(self, batch: list[Trial]) -> None:
         """Give each trial its end state, unless time runs out."""
+        if self._tested:
+            # The best was lucky on the fold that let it through, so no fold is always the first.
+            self.order = [*self.order[1:], self.order[0]]
+            self.admit([])
         if self._tested and self._champion is None and len(batch) > 1:
             # With nothing yet to prune against, the best on one fold goes first.
             if not self._score(batch, 1):
@@ -138,8 +144,10 @@ class Runner:
         return True
 
     def _points(self, trial: Trial) -> list[int]:
-        counts = [{self.trees: n} for n in trial.ladder.scored] if trial.ladder else [{}]
-        entries = [self.enter({**trial.values, **count}) for count in counts]
+        points = [trial.values]
+        if self.trees and trial.ladder:
+            points = [{**trial.values, self.trees: count} for count in trial.ladder.scored]
+        entries = [self.enter(values) for values in points]
         trial.entered += [number for number, new in entries if new]
         return [number for number, _ in entries]
 
@@ -165,9 +173,28 @@ class Runner:
             return "COMPLETE" if math.isfinite(trial.loss) else "FAIL"
         return "PRUNED" if pruned or self._beaten(trial) else None
 
+    def _guess(self, values: Candidate) -> float:
+        """The best candidate's count of trees, or twice that at half its learning rate."""
+        if self.best is None:
+            return 0
+        rate = values[self._rate] if self._rate else 0
+        slower = self._candidates[self.best][self._rate or ""] / rate if rate else 1
+        return float(self._count(self.best) * slower)
+
     def _count(self, number: int) -> int:
         assert self.trees is not None
         return int(self._candidates[number][self.trees])
+
+
+def trees_id(evaluator: Evaluator) -> str | None:
+    """The id of `trees`, if one fit scores all its values. With `extract`, each needs its own."""
+    id, search = _id_of(evaluator, "trees"), evaluator.search
+    return id if id in path_ids(search.pipeline) and search.control.extract is None else None
+
+
+def _id_of(evaluator: Evaluator, key: str) -> str | None:
+    tunables = evaluator.model.tunables()
+    return next((each.id for each in tunables if key_of(evaluator.engine, each.name) == key), None)
 
 
 def identity(values: Candidate) -> Hashable:

@@ -1,0 +1,184 @@
+"""Racing against the full grid, and Optuna against its peers at equal CPU time."""
+
+import signal
+from contextlib import contextmanager, suppress
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+import tidyboost as tb
+from benchmarks.frame import Comparison, benchmark, under, within
+from tests.tables import read
+
+SEEDS = range(1, 6)
+SECONDS = 15
+
+# The outcome, the mode, and the metric under its two names.
+TASKS = {
+    "concrete": ("compressive_strength", "regression", tb.rmse, "neg_root_mean_squared_error"),
+    "credit_data": ("Status", "classification", tb.mn_log_loss, "neg_log_loss"),
+}
+SPACE = {
+    "n_estimators": (10, 1000),
+    "max_depth": (2, 10),
+    "min_child_weight": (1, 40),
+    "learning_rate": (0.01, 0.3),
+    "subsample": (0.5, 1.0),
+    "colsample_bynode": (0.2, 1.0),
+}
+
+
+def booster(name, **ranges):
+    outcome, mode, _, _ = TASKS[name]
+    mains = ("trees", "tree_depth", "min_n", "learn_rate", "sample_size", "mtry")
+    marks = {
+        main: tb.tune(range=ranges.get(main, ends), log=main == "learn_rate")
+        for main, ends in zip(mains, SPACE.values(), strict=True)
+    }
+    spec = tb.boost_tree(mode=mode, **marks).set_engine("xgboost", counts=False)
+    return tb.workflow(f"{outcome} ~ .", spec)
+
+
+@benchmark
+def racing():
+    """40 boosters on 10 folds, for five seeds. The score is the chosen one's mean.
+
+    A "gap" is the most, in standard errors of the grid's best, by which a race's choice is worse.
+    """
+    for name, (_, _, metric, _) in TASKS.items():
+        data, wf, best = read(name), booster(name, trees=(20, 150)), {}
+
+        def search(strategy, data=data, metric=metric, best=best):
+            rows = []
+            for seed in SEEDS:
+                folds, control = tb.vfold_cv(data, 10, seed=seed), tb.control_race(seed=seed)
+                results = strategy(folds, grid=40, metrics=metric, control=control)
+                rows.append(results.show_best(n=1))
+            table = pd.concat(rows, ignore_index=True)
+            top = best.setdefault("grid", table)
+            gap = ((table["mean"] - top["mean"]) / top["std_err"]).max()
+            return {"score": table["mean"].to_numpy(), "gap": gap}
+
+        yield Comparison(
+            {"grid": partial(search, wf.tune_grid), "race": partial(search, wf.tune_race_anova)},
+            [within("grid", 0.45, subject="race"), under(1, of="gap", subject="race")],
+            tolerance=None,
+            repeats=1,
+            warm=False,
+            case=name,
+        )
+
+
+@benchmark
+def optuna_search():
+    """The best 5-fold loss that 15 CPU seconds find among six parameters: the mean of five seeds."""
+    for name in TASKS:
+        searches = {
+            "tidyboost": partial(ours, name, SECONDS),
+            "tidyboost in half the time": partial(ours, name, SECONDS / 2),
+            "Optuna": partial(plain_optuna, name, SECONDS),
+            "FLAML's CFO": partial(cfo, name, SECONDS),
+        }
+        yield Comparison(
+            {label: partial(over_seeds, search) for label, search in searches.items()},
+            [
+                within("Optuna", 1, of="score", subject="tidyboost in half the time"),
+                within("FLAML's CFO", 1, of="score"),
+            ],
+            tolerance=None,
+            repeats=1,
+            warm=False,
+            case=name,
+        )
+
+
+def over_seeds(search):
+    return [search(seed) for seed in SEEDS]
+
+
+@contextmanager
+def cpu_limit(seconds):
+    """Press Ctrl-C once the process has used this much CPU, whatever else the machine is doing."""
+    previous = signal.signal(signal.SIGPROF, lambda *_: signal.raise_signal(signal.SIGINT))
+    interrupt = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with suppress(KeyboardInterrupt):
+            # It repeats, because an interrupt that lands in one of xgboost's callbacks is lost.
+            signal.setitimer(signal.ITIMER_PROF, seconds, 0.2)
+            yield
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, previous)
+        signal.signal(signal.SIGINT, interrupt)
+
+
+def ours(name, seconds, seed):
+    import optuna  # noqa: F401  No contender is charged for its imports.
+
+    wf, folds = booster(name), tb.vfold_cv(read(name), 5, seed=seed)
+    control = tb.control_bayes(seed=seed)
+    with cpu_limit(seconds):
+        wf.tune_optuna(folds, n_trials=10**6, metrics=TASKS[name][2], control=control)
+    return tb.last_results().study.best_value
+
+
+def objective(name, seed):
+    """The usual function around `cross_val_score`, on the same folds, and the losses it has seen."""
+    from sklearn.model_selection import cross_val_score
+    from xgboost import XGBClassifier, XGBRegressor
+
+    outcome, mode, _, scoring = TASKS[name]
+    data, losses = read(name), []
+    cv = [(fold.analysis_rows, fold.assessment_rows) for fold in tb.vfold_cv(data, 5, seed=seed)]
+    x = pd.get_dummies(data.drop(columns=outcome)).to_numpy(np.float32)
+    y = data[outcome].to_numpy() if mode == "regression" else pd.factorize(data[outcome])[0]
+    estimator = XGBRegressor if mode == "regression" else XGBClassifier
+
+    def loss(params):
+        model = estimator(**params, n_jobs=1, random_state=seed)
+        losses.append(-cross_val_score(model, x, y, cv=cv, scoring=scoring).mean())
+        return losses[-1]
+
+    return loss, losses
+
+
+def plain_optuna(name, seconds, seed):
+    import optuna
+
+    def suggest(trial, key, low, high):
+        if isinstance(low, int):
+            return trial.suggest_int(key, low, high)
+        return trial.suggest_float(key, low, high, log=key == "learning_rate")
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    loss, losses = objective(name, seed)
+    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
+    with cpu_limit(seconds):
+        study.optimize(lambda t: loss({key: suggest(t, key, *ends) for key, ends in SPACE.items()}))
+    return np.nanmin(losses)
+
+
+def cfo(name, seconds, seed):
+    from flaml import CFO, tune
+
+    # As FLAML advises: the costly parameter is on a log scale, and starts low.
+    space = {
+        key: tune.randint(low, high + 1) if isinstance(low, int) else tune.uniform(low, high)
+        for key, (low, high) in SPACE.items()
+    }
+    space["n_estimators"] = tune.lograndint(*SPACE["n_estimators"])
+    space["learning_rate"] = tune.loguniform(*SPACE["learning_rate"])
+    loss, losses = objective(name, seed)
+    cheap = {"n_estimators": SPACE["n_estimators"][0]}
+    searcher = CFO(metric="loss", mode="min", space=space, low_cost_partial_config=cheap, seed=seed)
+    with cpu_limit(seconds):
+        tune.run(
+            lambda params: {"loss": loss(params)},
+            search_alg=searcher,
+            num_samples=-1,
+            time_budget_s=10**6,
+            verbose=0,
+            use_ray=False,
+        )
+    return np.nanmin(losses)
