@@ -133,7 +133,7 @@ def _unfold(tree: dict[str, Any]) -> dict[str, Any]:
 def _sklearn(model: Any, tree: int) -> Outline:
     if hasattr(model, "_predictors"):
         return _sklearn_histogram(model, tree)
-    members = getattr(model, "estimators_", [model])
+    members: Any = getattr(model, "estimators_", [model])
     # Gradient boosting alone keeps an array of them, by round and class.
     boosted = isinstance(members, np.ndarray)
     member = members.flat[tree] if boosted else members[tree]

@@ -51,7 +51,7 @@ def plot_decision_regions(
     if reader.has_outcome(frame):
         processed = model.trained.feed.process(reader.read(frame, outcome=True))
         rows["group"] = outcome.encode(processed.y)
-    rows = rows[np.isfinite(rows[["x", "y"]]).all(axis="columns")]
+    rows = rows[np.isfinite(rows["x"]) & np.isfinite(rows["y"])]
     if rows.empty:
         raise DataError(f"No row of `data` has a value for both of {listing(names)}.")
 

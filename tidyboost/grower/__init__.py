@@ -5,13 +5,15 @@ In reading order:
 | File | Job |
 |---|---|
 | `table` | Code each column by rank, once |
-| `workspace` | The rules of growth, and the memory that it uses |
+| `nodes`, `workspace` | The layout of a tree, the rules of growth, and the memory that it uses |
 | `tallies` | Sum a node's rows by rank |
 | `splits` | Find a node's best split from those sums |
 | `growth` | Grow one tree |
 | `routing` | Send rows down trees |
-| `trees` | Grown trees, as checked arrays |
-| `forest`, `boosting`, `pruning` | The three ways to make a model of them |
+| `trees`, `outlining` | Grown trees, as checked arrays and as drawings |
+| `planting`, `forest`, `pruning` | Trees on threads: averaged, or one alone and pruned |
+| `rounds`, `boosting` | Trees in turn, each on the slope of a loss |
+| `compiling`, `instructions`, `chance` | What kernels are made with |
 
 Every split minimises weighted squared error. On class indicators, that is Gini impurity.
 Kernels check no index, so only `Table`, `Targets` and `Trees` hand them arrays.

@@ -84,7 +84,7 @@ class Boosted:
             return scores.T.copy()
         if self.loss == "multinomial":
             odds = np.exp(scores - scores.max(axis=0))
-            return (odds / odds.sum(axis=0)).T  # type: ignore[no-any-return]
+            return np.transpose(odds / odds.sum(axis=0))
         log_odds = scores.T * (2 if self.loss == "adaboost" else 1)
         return as_shares(1 / (1 + np.exp(-np.maximum(log_odds, -700))), 2)
 
@@ -92,7 +92,7 @@ class Boosted:
         """The loss by round and row, given scores by round, output and row, and the outcome."""
         if self.loss == "multinomial":
             own = scores[:, y.astype(np.intp), np.arange(len(y))]
-            return np.logaddexp.reduce(scores, axis=1) - own  # type: ignore[no-any-return]
+            return np.asarray(np.logaddexp.reduce(scores, axis=1) - own)
         if self.loss == "gaussian":
             return (y - scores[:, 0]) ** 2
         margins = (2 * y - 1) * scores[:, 0]
@@ -115,7 +115,7 @@ class Follower:
         for block, which in self._advance(rounds):
             outputs = np.arange(which.start, which.stop) % self._outputs
             block.add_predictions(self._x, self._scores, which, outputs=outputs)
-        return self._scores[0]
+        return self._scores[0, :]
 
     def through(self, rounds: int) -> Iterator[Floats]:
         """The scores by round, output and row, for each round still to come, a block at a time."""

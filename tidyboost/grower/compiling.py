@@ -31,7 +31,7 @@ def kernel(function: F) -> F:
 
 def inline(function: F) -> F:
     """Compile a function into the kernels that call it."""
-    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 @cache
@@ -50,4 +50,4 @@ class _Notice(event.Listener):
         pass
 
 
-event.register("numba:compile", _Notice())
+event.register("numba:compile", _Notice())  # type: ignore[no-untyped-call]

@@ -138,7 +138,7 @@ def grow_forest(table: Table, targets: Targets, rules: Rules, bagging: Bagging, 
             left_out[0, -1] = (bags == 0).sum(axis=0)
         harm = np.zeros(table.n_columns)
         for tree in range(len(bags) if bagging.permute else 0):
-            harm += _harm_of_shuffling(block, tree, table, targets, bags[tree] == 0, rng)
+            harm += _harm_of_shuffling(block, tree, table, targets, bags[tree], rng)
         return block, left_out[0], harm
 
     blocks, left_out, harm = [], np.zeros((n_targets + 1, n)), np.zeros(table.n_columns)
@@ -171,7 +171,8 @@ def _votes(values: Floats, n_classes: int) -> Floats:
     """One vote for each node's likeliest class, shared on a tie."""
     shares = as_shares(values, n_classes)
     likeliest = shares == shares.max(axis=1, keepdims=True)
-    return (likeliest / likeliest.sum(axis=1, keepdims=True))[:, -values.shape[1] :]  # type: ignore[no-any-return]
+    votes: Floats = likeliest / likeliest.sum(axis=1, keepdims=True)
+    return votes[:, -values.shape[1] :]
 
 
 def _harm_of_shuffling(
@@ -179,11 +180,11 @@ def _harm_of_shuffling(
     tree: int,
     table: Table,
     targets: Targets,
-    unseen: Floats,
+    bag: Floats,
     rng: np.random.Generator,
 ) -> Floats:
     """The rise in one tree's error on its unseen rows when each column is shuffled among them."""
-    x, y = table.x.compress(unseen, axis=1), targets.y[unseen].T
+    x, y = table.x.compress(bag == 0, axis=1), targets.y[bag == 0].T
 
     def error() -> float:
         sums = np.zeros((1, *y.shape))

@@ -27,7 +27,7 @@ def _add_pair(_typing: Any, into: Any, addends: Any) -> Any:
     return numba.void(into, addends), emit
 
 
-lowest_bit: Callable[[Any], Any] = intrinsic(_lowest_bit)
+lowest_bit: Callable[..., Any] = intrinsic(_lowest_bit)
 """`lowest_bit(word)` is the position of the lowest bit that is set."""
-add_pair: Callable[[Any, Any], None] = intrinsic(_add_pair)
+add_pair: Callable[..., Any] = intrinsic(_add_pair)
 """`add_pair(into, addends)` is `into[:2] += addends[:2]`, for contiguous float64 arrays."""

@@ -11,8 +11,6 @@ from tidyboost.errors import DataError
 GAP = 0
 """The rank of a missing value."""
 NO_RANK = -1
-MOST_ROWS = 2**26
-"""Beyond this, a tree's lists of levels could outgrow their 32-bit positions."""
 
 
 class Table(NamedTuple):
@@ -40,7 +38,7 @@ class Table(NamedTuple):
         n_levels = np.ravel(n_levels)
         columns = by_column(x, len(n_levels))
         _require(columns.size > 0, "at least one row and one predictor")
-        _require(columns.shape[1] <= MOST_ROWS, f"at most {MOST_ROWS:,} rows")
+        _require(columns.shape[1] < 2**30, "at most a billion rows")
         _require(not np.isinf(columns).any(), "predictors with no infinite value")
         ranks = np.full(columns.shape, GAP, np.uint32)
         distinct, common = [], []

@@ -40,7 +40,7 @@ class Trees:
             array = getattr(self, name)
             _require(isinstance(array, np.ndarray) and (array.dtype, array.ndim) == form, name)
             # An array over bytes can never be made writeable, so the checks stay true.
-            sealed = np.frombuffer(array.tobytes(), form[0]).reshape(array.shape)
+            sealed = np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape)
             object.__setattr__(self, name, sealed)
         _require(isinstance(self.n_columns, int) and 0 < self.n_columns < 2**31, "columns")
         _require(len(self.values) == len(self.nodes) and self.values.size > 0, "values")

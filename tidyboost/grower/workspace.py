@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tidyboost.data.columns import Floats, Ints
+from tidyboost.errors import DataError
 from tidyboost.grower.nodes import NODE, Store
 from tidyboost.grower.routing import Router
 from tidyboost.grower.table import GAP, Table
@@ -143,6 +144,8 @@ def new_store(table: Table, rules: Rules, n_trees: int, n_targets: int, drawn: i
     if not rules.gap_branch and rules.max_splits == UNLIMITED:
         # Each split lists its smaller side, which a row can be on only log2(drawn) times.
         levels = min(levels, drawn * math.ceil(math.log2(drawn) + 2))
+    if n_trees * max(nodes, levels) > UNLIMITED:  # Nodes hold 32-bit positions.
+        raise DataError("A column has too many levels for trees this large. Pool its rare levels.")
     return Store(
         np.empty(n_trees * nodes, NODE),
         np.empty((n_trees * nodes, n_targets)),

@@ -18,7 +18,7 @@ class Axis(NamedTuple):
     """A predictor's name, and its levels if it has any. They lie at 0, 1, 2..."""
 
     name: str
-    levels: Sequence[object] = ()
+    levels: Sequence[Any] = ()
 
 
 def plot_regions(

@@ -54,10 +54,10 @@ def plot_boxes(root: Box, title: str, n_classes: int) -> "ggplot":
     notes = ["* takes missing values too"] * bool(boxes["answer"].str.endswith("*").any())
     notes += ["… has further splits"] * bool(boxes["cut_short"].any())
 
-    def line(x: str, y: str, xend: str, yend: str) -> Any:
+    def line(x: str, y: str, xend: str, yend: str) -> p9.geom_segment:
         return p9.geom_segment(p9.aes(x, y, xend=xend, yend=yend), color=style.GUIDE)
 
-    words = {"size": POINTS * shrink, "lineheight": 1.2}
+    words: dict[str, Any] = {"size": POINTS * shrink, "lineheight": 1.2}
     frame = p9.aes(xmin="left", xmax="right", ymin="bottom", ymax="top", fill="fill")
     return (
         p9.ggplot(boxes)
