@@ -36,9 +36,11 @@ class Imputer(Operation):
         raise NotImplementedError
 
     def mentions(self) -> list[tuple[Selector, ...]]:
+        """The targets, and the sources."""
         return [self.selectors, self.args["impute_with"]]
 
     def learn(self, x: Columns, train: Training) -> State:
+        """The columns involved, and a way to fill each target."""
         # A date has no distance or slope here, and all_predictors() should not trip over one.
         chosen = self.resolve(train, self.args["impute_with"])
         sources = {name: values for name, values in chosen.items() if kind_of(values) != "date"}
@@ -57,9 +59,11 @@ class Imputer(Operation):
         return {**state, **self.learn_models(_matrix(sources | x, levels), state, train)}
 
     def reads(self, x: Columns, state: State) -> Iterable[str]:
+        """The sources and the targets."""
         return list(state["levels"]) if x else ()
 
     def apply(self, x: Columns, state: State, rows: int) -> Made:
+        """The targets, each filled from the sources as they were before this step."""
         levels = state["levels"]
         sources = list(levels)[: state["sources"]]
         if any(name not in x for name in sources):

@@ -1,41 +1,51 @@
 """Find the nearest training rows, in tables with gaps and levels."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tidyboost.data.columns import Floats, Ints
 
+Distances: TypeAlias = Callable[[Floats], Floats]
 
-def gower(known: Floats, nominal: Any) -> Callable[[Floats], Floats]:
-    """A function of rows: their mean distance to each known row, over the columns both have."""
+
+def gower(known: Floats, nominal: NDArray[np.bool_], holed: NDArray[np.bool_]) -> Distances:
+    """A function of rows: their mean distance to each known row, over the columns both have.
+
+    `nominal` marks the columns of levels, and `holed` those in which the rows to come have gaps.
+    """
     from scipy.spatial.distance import cdist
 
-    low = np.fmin.reduce(known[:, ~nominal])
-    span = np.fmax.reduce(known[:, ~nominal]) - low
-    span[~(span > 0)] = np.nan
+    low = np.fmin.reduce(known)
+    span = np.where(nominal, 1, np.fmax.reduce(known) - low)
+    # Levels count from 1, so that 0 can stand for a gap in every column.
+    low[nominal], span[~(span > 0)] = -1, np.nan
+    holed = holed | np.isnan(span + known.sum(axis=0))
+    whole, levels = len(holed) - holed.sum(), nominal.sum()
 
-    def parts(x: Floats) -> tuple[Floats, Floats, Floats]:
-        numbers = (x[:, ~nominal] - low) / span
-        both = np.hstack([numbers, x[:, nominal]])
-        return np.nan_to_num(numbers), np.nan_to_num(x[:, nominal], nan=-1), np.isnan(both) * 1.0
+    def parts(x: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        x = np.subtract(x, low, order="C")
+        x /= span
+        absent = np.isnan(x[:, holed])
+        x[:, holed] = filled = np.where(absent, 0, x[:, holed])
+        from_gap = np.where(nominal[holed], filled > 0, np.abs(filled))
+        numbers = x.compress(~nominal, axis=1) if levels else x
+        return numbers, x.compress(nominal, axis=1), absent * 1.0, from_gap
 
-    def alone(numbers: Floats, codes: Floats) -> Floats:
-        return np.hstack([np.abs(numbers), codes >= 0])
-
-    numbers, codes, absent = (np.ascontiguousarray(part) for part in parts(known))
-    surplus, present = np.hstack([absent, alone(numbers, codes)]).T.copy(), 1 - absent.T
+    numbers, codes, absent, from_gap = parts(known)
+    surplus, present = np.hstack([absent, from_gap]).T.copy(), 1 - absent.T
 
     def distances(x: Floats) -> Floats:
-        own_numbers, own_codes, own_absent = (np.ascontiguousarray(part) for part in parts(x))
-        # cdist takes no gaps, so it measures to a filler, and that part is taken off again.
-        total = -np.hstack([alone(own_numbers, own_codes), own_absent]) @ surplus
+        own_numbers, own_codes, own_absent, own_from_gap = parts(x)
+        # cdist takes no gaps, so it measures to their 0, and that part is taken off again.
+        total = -np.hstack([own_from_gap, own_absent]) @ surplus
         if numbers.size:
             total += cdist(own_numbers, numbers, "cityblock")
-        if codes.size:
-            total += cdist(own_codes, codes, "hamming") * codes.shape[1]
-        total /= (1 - own_absent) @ present
+        if levels:
+            total += cdist(own_codes, codes, "hamming") * levels
+        total /= whole + (1 - own_absent) @ present
         # Rounding lets ties be ties. Rows with no column in common are the farthest.
         total.round(10, out=total)
         total[~np.isfinite(total)] = 1e300

@@ -33,7 +33,7 @@ class Neighbors(Imputer):
     def predict(self, x: Floats, state: State, holes: Mapping[str, Ints]) -> Iterable[Floats]:
         known, names = state["rows"], list(state["levels"])
         nominal = np.array([levels is not None for levels in state["levels"].values()])
-        distances = gower(known[:, : x.shape[1]], nominal[: x.shape[1]])
+        distances = gower(known[:, : x.shape[1]], nominal[: x.shape[1]], np.isnan(x.sum(axis=0)))
         found = {name: np.empty(len(x)) for name in holes}
         wanted = np.zeros((len(x), len(holes)), bool)
         for position, rows in enumerate(holes.values()):
