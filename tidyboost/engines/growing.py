@@ -3,10 +3,11 @@
 from dataclasses import replace
 from typing import TypeAlias
 
-from tidyboost.arguments import one_of, whole
+from tidyboost.arguments import whole
 from tidyboost.data.columns import Floats
 from tidyboost.data.design import Design
 from tidyboost.data.prediction import Prediction
+from tidyboost.errors import SpecError
 from tidyboost.grower.table import Table, Targets
 from tidyboost.protocols.engine import Args, Engine, State
 from tidyboost.running.run import Run
@@ -42,7 +43,8 @@ def check_shared(args: Args, *counts: str) -> None:
     for name in counts:
         whole(name, args.get(name, 1))
     resolve_seed(args.get("seed"))
-    one_of("verbose", args.get("verbose", False), (False,))
+    if args.get("verbose"):
+        raise SpecError("This engine prints no log of its progress. Leave `verbose` out.")
 
 
 def own_run(args: Args, run: Run) -> Run:
