@@ -30,17 +30,28 @@ def find_split(
     rows: Ints, seed: Any, node: Any, levels: Ints,
 ) -> None:  # fmt: skip
     """Write the best split of the tallied rows into `node` and `levels`, if any has a gain."""
-    columns, n_columns = search.columns, len(search.columns)
-    if rules.mtry < n_columns:
-        for at in range(rules.mtry):
-            other = at + below(n_columns - at, seed, at)
-            columns[at], columns[other] = columns[other], columns[at]
+    columns = search.columns
+    _draw_columns(columns, rules.mtry, seed)
     for at in range(rules.mtry):
         found = tally_column(tallies, table, columns[at], rows)
         _try_column(table, rules, tallies, search, columns[at], found, seed, node, levels)
         clear(tallies, found)
-    for at in range(rules.mtry):
-        if columns[at] >= rules.mtry:
+    _restore_columns(columns, rules.mtry)
+
+
+@inline
+def _draw_columns(columns: Ints, mtry: int, seed: Any) -> None:
+    """Shuffle `mtry` columns to the front. If that is all of them, they keep their order."""
+    for at in range(mtry if mtry < len(columns) else 0):
+        other = at + below(len(columns) - at, seed, at)
+        columns[at], columns[other] = columns[other], columns[at]
+
+
+@inline
+def _restore_columns(columns: Ints, mtry: int) -> None:
+    """Put the columns back in order, so that no node's draw depends on an earlier one's."""
+    for at in range(mtry):
+        if columns[at] >= mtry:
             columns[columns[at]] = columns[at]
         columns[at] = at
 
@@ -58,19 +69,21 @@ def _try_column(
         return
     distinct = table.distinct[table.starts[column] :]
     as_sets = rules.level_sets and table.nominal[column]
+    column_seed = spawn(seed, ~column)  # Negative draws cannot meet those that chose the columns.
     whole, head_start = tallies.total, 0.0
     if gaps > 0 and rules.gap_branch:
         whole, head_start = search.whole, _set_gaps_aside(tallies, search.whole)
 
     for trial in range(_count_trials(rules, tallies, as_sets, ranked_gaps, size)):
-        start = 0 if ranked_gaps and (as_sets or trial % 2 == 0) else 1
+        gaps_first = ranked_gaps and (as_sets or trial % 2 == 0)
+        start = 0 if gaps_first else 1  # `present` has the gaps at both ends.
         order = tallies.present[start : start + size]
         if as_sets:
-            _order_levels(rules, tallies, search, order, trial, spawn(seed, ~column))
+            _order_levels(rules, tallies, search, order, trial, column_seed)
             order = search.order[:size]
         first, last, threshold = 1, size - 1, np.nan
         if rules.random_cuts:
-            luck = uniform(spawn(seed, ~column), ~(trial // 2 if ranked_gaps else trial))
+            luck = uniform(column_seed, ~(trial // 2 if ranked_gaps else trial))
             first, threshold = _random_cut(tallies, order, distinct, as_sets, found, luck)
             last = min(first, last)
 
@@ -90,7 +103,7 @@ def _try_column(
         else:
             halfway = _between(distinct[order[cut - 1]], distinct[order[cut]])
             node.threshold = threshold if rules.random_cuts else halfway
-            node.gap = LEFT if (start == 0 if ranked_gaps else left_is_larger) else RIGHT
+            node.gap = LEFT if (gaps_first if ranked_gaps else left_is_larger) else RIGHT
         if rules.gap_branch:
             node.gap = THIRD if gaps >= rules.min_leaf else STAY
 
@@ -143,6 +156,7 @@ def _set_gaps_aside(tallies: Tallies, known: Floats) -> Any:
 
 @inline
 def _count_trials(rules: Rules, tallies: Tallies, as_sets: bool, gaps: bool, size: int) -> Any:
+    """How many orderings, or random cuts of one, a column has to try."""
     if not as_sets:
         return max(rules.random_cuts, 1) * (2 if gaps else 1)
     if rules.random_cuts:
