@@ -13,6 +13,7 @@ nav:
   - Getting started: index.md
   - Data and formulas: data.md
   - Models and workflows: models.md
+  - Engines: engines.md
   - Recipes: recipes.md
   - Tuning and results: tuning.md
   - Checkpoints and clusters: jobs.md
@@ -23,6 +24,7 @@ nav:
   - Metrics: metrics.md
   - Boosting rounds: rounds.md
   - Trees, forests and gbm: trees.md
+  - With scikit-learn: scikit-learn.md
   - API reference: reference.md
 
 validation:

@@ -229,3 +229,4 @@ def recipe_steps():
     for step in equals():
         yield one_step(step, 1_000_000, 5)
         yield one_step(step, 1000, 2000)
+        yield one_step(step, 5000, 2000)

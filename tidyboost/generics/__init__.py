@@ -51,6 +51,7 @@ from tidyboost.generics.owned import (
     workflow_map,
 )
 from tidyboost.generics.shared import (
+    as_sklearn,
     augment,
     autoplot,
     collect_extracts,
@@ -85,6 +86,7 @@ __all__ = [
     "add_model",
     "add_recipe",
     "add_variables",
+    "as_sklearn",
     "augment",
     "autoplot",
     "bake",

@@ -257,3 +257,12 @@ class _CollectExtracts(Protocol[P, R]):
 def collect_extracts(x: _CollectExtracts[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
     """What the control's `extract` function returned, from results or a workflow set."""
     return applicable(x, "collect_extracts").collect_extracts(*args, **kwargs)
+
+
+class _AsSklearn(Protocol[R]):
+    def as_sklearn(self) -> R: ...
+
+
+def as_sklearn(x: _AsSklearn[R], /) -> R:
+    """A workflow as an estimator, a recipe as a transformer, or a plan as a splitter."""
+    return applicable(x, "as_sklearn").as_sklearn()

@@ -236,9 +236,15 @@ class Booster(Engine[Native, State]):
         self, state: State, rows: Design, points: Sequence[Args], run: Run
     ) -> Iterator[tuple[int, Prediction]]:
         """Predict the counts of trees in rising order."""
-        predict = self.follow(state, rows, run)
-        for position, point in sorted(enumerate(points), key=lambda each: each[1]["trees"]):
-            yield position, predict(point["trees"])
+        return by_rising_trees(self.follow(state, rows, run), points)
+
+
+def by_rising_trees(
+    predict: Callable[[int], Prediction], points: Sequence[Args]
+) -> Iterator[tuple[int, Prediction]]:
+    """Each point's position and predictions, from a function whose counts must never fall."""
+    for position, point in sorted(enumerate(points), key=lambda each: each[1]["trees"]):
+        yield position, predict(point["trees"])
 
 
 def _loss(rows: Design, prediction: Prediction) -> float:

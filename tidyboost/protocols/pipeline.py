@@ -47,6 +47,9 @@ class Unchanged:
 class Preprocessor(Tuned, Protocol):
     """A formula, a choice of variables, or a recipe."""
 
+    def outcome_name(self) -> str:
+        """The outcome's column, where it can be told without a table."""
+
     def inputs(self, data: pd.DataFrame, reserved: Collection[str]) -> Inputs:
         """What it reads from a table. `reserved` columns hold weights, and are not predictors."""
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
@@ -45,6 +45,9 @@ from tidyboost.recipes.steps import (
 from tidyboost.recipes.training import Training
 from tidyboost.running.run import Run
 from tidyboost.seeds import derive_seed, resolve_seed
+
+if TYPE_CHECKING:
+    from tidyboost.recipes.transformer import RecipeTransformer
 
 
 @dataclass(frozen=True, repr=False)
@@ -173,27 +176,45 @@ class Recipe:
         """Whether a step makes rows from several others, so that no later split can part them."""
         return any(isinstance(step, RowStep) and step.adds == "synthetic" for step in self.steps)
 
-    def inputs(self, data: pd.DataFrame, reserved: Collection[str]) -> Inputs:
-        """What it reads from a table. `reserved` columns hold weights, and are not predictors."""
+    def as_sklearn(self) -> "RecipeTransformer":
+        """The recipe as a scikit-learn transformer, which gives the predictors as a frame.
+
+        Its `set_params` takes the ids that are marked with `tune()`.
+        """
+        from tidyboost.recipes.transformer import RecipeTransformer
+
+        return RecipeTransformer(replace(self, data=None), random_state=resolve_seed(None))
+
+    def predictor_names(self) -> list[str]:
+        """The columns that go in as predictors."""
+        return [name for name, held in self.roles.items() if "predictor" in held]
+
+    def outcome_name(self) -> str:
+        """The one column that is the outcome."""
         outcomes = [name for name, held in self.roles.items() if "outcome" in held]
         if len(outcomes) != 1:
             raise SpecError(
                 f"A model needs one outcome, but the recipe has {listing(outcomes)}. Name it in "
                 'the formula, or with update_role("y", new_role="outcome").'
             )
+        return outcomes[0]
+
+    def inputs(self, data: pd.DataFrame, reserved: Collection[str]) -> Inputs:
+        """What it reads from a table. `reserved` columns hold weights, and are not predictors."""
+        outcome = self.outcome_name()
         roles = {
-            name: () if name in reserved and name not in outcomes else held
+            name: () if name in reserved and name != outcome else held
             for name, held in self.roles.items()
         }
         needed = [name for name, held in roles.items() if "predictor" in held]
         others = [name for name in roles if name in data.columns and name not in {*reserved}]
-        require_columns(data.columns, [*needed, *outcomes], "the recipe")
-        roles = {name: roles[name] for name in dict.fromkeys([*others, *outcomes])}
-        unread = {*needs.set_aside(self.steps, data, roles), *outcomes}
+        require_columns(data.columns, [*needed, outcome], "the recipe")
+        roles = {name: roles[name] for name in dict.fromkeys([*others, outcome])}
+        unread = {*needs.set_aside(self.steps, data, roles), outcome}
         columns = tuple(name for name in roles if name not in unread)
         meant = needs.meant(self.steps, data, roles)
         optional = frozenset(columns).difference(needed)
-        return Inputs(outcomes[0], columns, optional=optional, meant=frozenset(meant))
+        return Inputs(outcome, columns, optional=optional, meant=frozenset(meant))
 
     def learn(self, train: Sample, run: Run) -> tuple[LearnedSteps, Sample]:
         """Learn from training rows, and give the rows that the model trains on."""

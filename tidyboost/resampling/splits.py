@@ -13,6 +13,7 @@ from tidyboost.data.columns import Ints
 from tidyboost.data.frames import as_frame
 from tidyboost.data.identity import Identity
 from tidyboost.errors import DataError, SpecError, counted, listing, warn
+from tidyboost.resampling.splitter import PlanSplitter
 
 # A range, or None for "all that the other side leaves", keeps n splits of n rows in O(n) memory.
 Rows: TypeAlias = Ints | range | None
@@ -192,6 +193,10 @@ class Plan(_View, Sequence[Split]):
             )
             for one, two in zip(self, other, strict=True)
         )
+
+    def as_sklearn(self) -> PlanSplitter:
+        """The plan as a scikit-learn splitter, for `cv=` with an `X` made from `plan.data`."""
+        return PlanSplitter(as_plan(self.without_apparent()))
 
     def __len__(self) -> int:
         return len(self.splits)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from tidyboost.data.frames import Table, as_frame
 from tidyboost.data.selectors import Selection
@@ -18,9 +18,13 @@ from tidyboost.recipes.prepared import PreparedRecipe
 from tidyboost.recipes.spec import Recipe
 from tidyboost.resampling.related import identity_of
 from tidyboost.results.selecting import Parameters
+from tidyboost.seeds import resolve_seed
 from tidyboost.tuning import grid, nested, race, sequential
 from tidyboost.tuning.iterations import tune_iterations
 from tidyboost.workflows.preprocessors import Formula, Variables, workflow_variables
+
+if TYPE_CHECKING:
+    from tidyboost.workflows.estimator import WorkflowClassifier, WorkflowRegressor
 
 
 @dataclass(frozen=True, repr=False)
@@ -194,6 +198,18 @@ class Workflow:
         chose, is set too.
         """
         return finalized(self.marking(as_values(parameters)), parameters)
+
+    def as_sklearn(self) -> "WorkflowClassifier | WorkflowRegressor":
+        """The workflow as a scikit-learn estimator, in which `y` stands for the outcome's column.
+
+        Its `set_params` takes the model's main arguments, and any id that is marked with `tune()`.
+        """
+        from tidyboost.workflows.estimator import WorkflowClassifier, WorkflowRegressor
+
+        self.extract_preprocessor().outcome_name()
+        regression = self.extract_spec_parsnip().require_mode() == "regression"
+        estimator = WorkflowRegressor if regression else WorkflowClassifier
+        return estimator(self, random_state=resolve_seed(None))
 
     def tunables(self) -> Sequence[Tunable]:
         """The model's `tune()` marks, then the preprocessor's."""

@@ -39,6 +39,11 @@ class Formula(_Fixed, str):
         split_formula(text)
         return super().__new__(cls, text)
 
+    def outcome_name(self) -> str:
+        """The one column that the left side reads."""
+        outcome = split_formula(str(self)).outcome
+        return _only([outcome] if isinstance(outcome, str) else outcome.columns if outcome else ())
+
     def inputs(self, data: pd.DataFrame, reserved: Collection[str]) -> Inputs:
         """The columns and terms that the formula names."""
         return read_formula(str(self), data.columns.tolist(), reserved)
@@ -53,13 +58,13 @@ class Variables(_Fixed):
 
     def inputs(self, data: pd.DataFrame, reserved: Collection[str]) -> Inputs:
         """The chosen columns. The outcome and the weights are never predictors."""
-        outcomes = select(data, self.outcomes)
-        if len(outcomes) != 1:
-            raise SpecError(f"A model has one outcome, but `outcomes` chose {listing(outcomes)}.")
-        excluded = {*outcomes, *reserved}
-        return Inputs(
-            outcomes[0], tuple(n for n in select(data, self.predictors) if n not in excluded)
-        )
+        outcome = _only(select(data, self.outcomes))
+        excluded = {outcome, *reserved}
+        return Inputs(outcome, tuple(n for n in select(data, self.predictors) if n not in excluded))
+
+    def outcome_name(self) -> str:
+        """The outcome, if it was given by name."""
+        return _only([name for selector in self.outcomes for name in selector.names])
 
     def __repr__(self) -> str:
         return f"variables: {listing(self.outcomes)} from {listing(self.predictors, 5)}"
@@ -72,3 +77,9 @@ def workflow_variables(outcomes: Selection, predictors: Selection) -> Variables:
         `workflow_variables("price", [starts_with("area"), "rooms"])`
     """
     return Variables(as_selectors(outcomes), as_selectors(predictors))
+
+
+def _only(outcomes: Sequence[str]) -> str:
+    if len(outcomes) != 1:
+        raise SpecError(f"One column must be named as the outcome, not {listing(outcomes)}.")
+    return outcomes[0]

@@ -1,0 +1,83 @@
+"""What a workflow and a recipe share when they are dressed as scikit-learn estimators.
+
+Importing this loads scikit-learn, so only `as_sklearn` does.
+"""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, Self
+
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from tidyboost.data.frames import as_frame, with_text_names
+from tidyboost.errors import DataError, SpecError, did_you_mean, listing
+
+
+class Adapter(BaseEstimator):  # type: ignore[misc]
+    """An estimator whose `parameters`, a dict by id, can each be set as if it were its own."""
+
+    parameters: Mapping[str, Any] | None
+
+    def settable(self) -> Collection[str]:
+        """The ids that `set_params` takes."""
+        raise NotImplementedError
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The estimator's arguments, and with `deep` the values that have been set by id."""
+        own: dict[str, Any] = super().get_params(deep=False)
+        values = self.parameters if deep and isinstance(self.parameters, Mapping) else {}
+        return {**values, **own}
+
+    def set_params(self, **params: Any) -> Self:
+        """Set the estimator's arguments, or tuning parameters by id."""
+        own = self.get_params(deep=False)
+        super().set_params(**{name: value for name, value in params.items() if name in own})
+        if values := {name: value for name, value in params.items() if name not in own}:
+            known = self.settable()
+            if unknown := [name for name in values if name not in known]:
+                raise SpecError(
+                    f"There is no parameter {listing(unknown)}.{did_you_mean(unknown[0], known)} "
+                    f"These can be set: {listing(known, 20)}. For another, mark it with tune()."
+                )
+            self.parameters = {**(self.parameters or {}), **values}
+        return self
+
+    def training_frame(self, x: Any, names: Sequence[str] = ()) -> pd.DataFrame:
+        """Training predictors as a frame. An array's columns take `names`, if as many."""
+        if _is_table(x):
+            frame = with_text_names(as_frame(x, "X"))
+            validate_data(self, frame, skip_check_array=True)
+        else:
+            frame = self._from_array(x, reset=True)
+            frame.columns = names if len(names) == frame.shape[1] else frame.columns
+        self.columns_ = frame.columns.tolist()
+        return frame
+
+    def new_frame(self, x: Any) -> pd.DataFrame:
+        """New predictors as a frame. A table is matched by name, and an array by position."""
+        check_is_fitted(self)
+        if _is_table(x) and hasattr(self, "feature_names_in_"):
+            return as_frame(x, "X")
+        return self._from_array(x, reset=False).set_axis(self.columns_, axis="columns")
+
+    def _from_array(self, x: Any, *, reset: bool) -> pd.DataFrame:
+        finite = "allow-nan" if self.__sklearn_tags__().input_tags.allow_nan else True
+        array = validate_data(self, x, reset=reset, ensure_all_finite=finite)
+        return pd.DataFrame(array, copy=False).add_prefix("x")
+
+
+def with_outcome(frame: pd.DataFrame, name: str, y: Any) -> pd.DataFrame:
+    """Predictors with `y` beside them, by position, as the outcome's column."""
+    if len(y) != len(frame):
+        raise DataError(f"`X` has {len(frame):,} rows, but `y` has {len(y):,}.")
+    values = pd.Series(y).set_axis(frame.index)
+    if name in frame and frame[name].tolist() != values.tolist():
+        raise DataError(f"`X` has a column {name!r}, which is the outcome's name. Rename one.")
+    frame = frame.copy(deep=False)
+    frame[name] = values
+    return frame
+
+
+def _is_table(x: object) -> bool:
+    return isinstance(x, pd.DataFrame) or hasattr(x, "to_pandas")

@@ -1,0 +1,75 @@
+"""A recipe as a scikit-learn transformer. Importing this loads scikit-learn."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from tidyboost.errors import SpecError
+from tidyboost.protocols.adapter import Adapter, with_outcome
+from tidyboost.recipes.operation import RowStep
+
+if TYPE_CHECKING:
+    from tidyboost.recipes.spec import Recipe
+
+
+class RecipeTransformer(TransformerMixin, Adapter):  # type: ignore[misc]
+    """Gives a recipe's predictors as a frame. `prepared_` is the recipe once it has learned."""
+
+    def __init__(
+        self,
+        recipe: "Recipe",
+        parameters: Mapping[str, Any] | None = None,
+        random_state: int | None = None,
+    ) -> None:
+        self.recipe, self.parameters, self.random_state = recipe, parameters, random_state
+
+    def settable(self) -> Collection[str]:
+        """The ids that are marked with `tune()`."""
+        return [tunable.id for tunable in self.recipe.tunables()]
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn every step. `y` is needed only by steps that read the outcome."""
+        self.fit_transform(X, y)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> pd.DataFrame:
+        """Learn, and give the training rows, which have out-of-fold values of a target encoding."""
+        recipe = self.recipe.with_values(self.parameters or {})
+        for step in recipe.steps:
+            if isinstance(step, RowStep):
+                raise SpecError(
+                    f"{step.call} adds or drops rows, which a transformer cannot. Put the recipe "
+                    "in a workflow, and use that workflow's as_sklearn()."
+                )
+        frame = self.training_frame(X, recipe.predictor_names())
+        if y is not None and any("outcome" in held for held in recipe.roles.values()):
+            frame = with_outcome(frame, recipe.outcome_name(), y)
+        roles = {n: held for n, held in recipe.roles.items() if n in frame or "predictor" in held}
+        prepared = replace(recipe, roles=roles).prep(frame, seed=self.random_state)
+        self.prepared_ = replace(prepared, retained=None)
+        return prepared.bake(None)[list(prepared.learned.predictors)]
+
+    def transform(self, X: Any) -> pd.DataFrame:
+        """New rows after every step."""
+        frame = self.new_frame(X)
+        return self.prepared_.bake(frame)[list(self.prepared_.learned.predictors)]
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
+        """The names of the columns that `transform` gives."""
+        check_is_fitted(self)
+        return np.array(self.prepared_.learned.predictors, dtype=object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "prepared_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan, tags.transformer_tags.preserves_dtype = True, []
+        return tags
