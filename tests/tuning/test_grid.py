@@ -193,3 +193,10 @@ def test_a_search_that_is_put_together_wrongly_is_refused_at_once(call, message,
     with pytest.raises(tb.SpecError, match=message):
         call(tb.workflow("y ~ .", regressor(learn_rate=tb.tune())))
     assert calls() == (0, 0)
+
+
+def test_on_a_large_table_one_matrix_is_built_for_each_fold(calls, monkeypatch):
+    monkeypatch.setattr("tidyboost.evaluation.workers.CACHE_BYTES", 100)
+    spec, control = regressor(min_n=tb.tune()), tb.control_grid(n_jobs=4)
+    spec.tune_grid("y ~ .", FOLDS, grid=6, control=control)
+    assert calls() == (3, 18)

@@ -76,7 +76,7 @@ class CatBoost(Booster[Any, Trees]):
 
     name = "catboost"
     encoding = "codes"
-    takes_gaps = float32 = True
+    takes_gaps = float32 = threaded = True
     native_names = {
         "mtry": "rsm",
         "trees": "iterations",

@@ -72,7 +72,7 @@ class LightGBM(Booster[lgb.Dataset, Trees]):
 
     name = "lightgbm"
     encoding = "codes"
-    takes_gaps = float32 = True
+    takes_gaps = float32 = threaded = True
     native_names = {
         "mtry": "feature_fraction_bynode",
         "trees": "num_iterations",
@@ -178,7 +178,7 @@ class LightGBM(Booster[lgb.Dataset, Trees]):
         def loss(_: range) -> list[float]:
             if not (scores := booster.eval_valid()):
                 raise SpecError(f"LightGBM has no `metric` {args.get('metric')!r} to watch.")
-            _, _, score, higher_is_better, *_ = scores[0]
+            score, higher_is_better = scores[0][2:4]
             return [-score if higher_is_better else score]
 
         return loss
@@ -228,7 +228,7 @@ class LightGBM(Booster[lgb.Dataset, Trees]):
         return lgb.Booster(model_str=text)
 
     def _params(self, train: Design, args: Args, run: Run) -> dict[str, Any]:
-        # Left alone, LightGBM picks a layout by timing both, and by rows its sums vary with threads.
+        # Left alone, LightGBM picks a layout by timing, and by rows its sums vary with threads.
         params = {"verbosity": -1, "deterministic": True, "seed": run.seed}
         params["force_col_wise"] = not args.get("force_row_wise")
         if any(name == "sample_size" or "bagging_fraction" in name for name in args):

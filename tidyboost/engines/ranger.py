@@ -31,6 +31,7 @@ class Ranger(Grown[Planted]):
     """A regression or probability forest."""
 
     name = "ranger"
+    threaded = True
     native_names = {"mtry": "mtry", "trees": "num_trees", "min_n": "min_node_size"}
     defaults = {"trees": 500}
     ranges = {

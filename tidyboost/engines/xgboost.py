@@ -72,7 +72,7 @@ class XGBoost(Booster[Data, Trees]):
 
     name = "xgboost"
     encoding = "one_hot"
-    takes_gaps = float32 = True
+    takes_gaps = float32 = threaded = True
     native_names = {
         "mtry": "colsample_bynode",
         "trees": "n_estimators",
@@ -189,7 +189,7 @@ class XGBoost(Booster[Data, Trees]):
     def finish(self, state: Trees, run: Run) -> Trees:
         """Let go of the training data."""
         if run.keep:
-            state.booster.set_param("nthread", run.threads_within(state.threads))
+            state.booster.set_param({"nthread": run.threads_within(state.threads)})
             state.booster.reset()
         return replace(state, training=None)
 

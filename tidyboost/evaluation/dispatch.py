@@ -40,7 +40,7 @@ def dispatch(
     budget: int,
     stop: threading.Event,
 ) -> Iterator[list[Result]]:
-    """Call `work(task, threads)` for each of `count` tasks, and yield what has newly finished.
+    """Call `work(task, threads)` for each task, `count` at most at once, and yield results.
 
     Cores that there are too few tasks to fill go to the engine. Once `stop` is set no task
     starts, and an exception here or in the caller sets it.

@@ -11,6 +11,7 @@ from tidyboost.evaluation.retries import Attempt, with_retries
 from tidyboost.evaluation.worker import Job, Task, run_task
 from tidyboost.fitted.failures import blaming
 from tidyboost.protocols.pipeline import Pipeline
+from tidyboost.running.cache import CACHE_BYTES
 
 Workers: TypeAlias = Callable[[Iterable[Task], int], Generator[list[Record], None, None]]
 """Runs some tasks, given with their count, and yields records as they finish."""
@@ -19,9 +20,11 @@ Workers: TypeAlias = Callable[[Iterable[Task], int], Generator[list[Record], Non
 def on_threads(job: Job, pipeline: Pipeline, budget: int) -> Workers:
     """Threads of this process."""
     engine = pipeline.extract_spec_parsnip().load_engine()
+    # Each worker builds its own matrix, so on a large table the cores go to the engine instead.
+    room = CACHE_BYTES // (job.problem.sample.nbytes + 1) if engine.threaded else budget
 
     def run(tasks: Iterable[Task], count: int) -> Generator[list[Record], None, None]:
-        work = partial(run_task, job)
+        work, count = partial(run_task, job), min(count, room)
         for finished in dispatch(work, tasks, count, engine, budget, job.workspace.cancel):
             yield [record for records in finished for record in records]
 

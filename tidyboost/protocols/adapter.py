@@ -50,7 +50,7 @@ class Adapter(BaseEstimator):  # type: ignore[misc]
             validate_data(self, frame, skip_check_array=True)
         else:
             frame = self._from_array(x, reset=True)
-            frame.columns = names if len(names) == frame.shape[1] else frame.columns
+            frame = frame.set_axis(list(names), axis=1) if len(names) == frame.shape[1] else frame
         self.columns_ = frame.columns.tolist()
         return frame
 

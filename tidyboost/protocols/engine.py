@@ -43,6 +43,7 @@ class Engine(ABC, Generic[Native, State]):
         takes_weights: Whether it can use case weights.
         takes_no_columns: Whether it can fit a model with no predictors.
         float32: Whether it rounds predictors to 32 bits.
+        threaded: Whether one large fit can keep many cores busy.
         native_names: The library's name for each main argument. Any other is refused.
         converted: The main arguments whose units are not those of their native names.
         aliases: Other spellings of the library's names.
@@ -58,6 +59,7 @@ class Engine(ABC, Generic[Native, State]):
     takes_weights: bool = True
     takes_no_columns: bool = False
     float32: bool = False
+    threaded: bool = False
     native_names: ClassVar[Mapping[str, str]] = {}
     converted: ClassVar[Collection[str]] = ()
     aliases: ClassVar[Mapping[str, str]] = {}

@@ -122,7 +122,7 @@ class WorkflowClassifier(ClassifierMixin, WorkflowEstimator):  # type: ignore[mi
         classes: NDArray[Any] = self.classes_[
             locate(self.model_.outcome.levels, self.classes_.tolist())
         ]
-        return classes[estimate]
+        return classes.take(estimate)
 
     def _gives_probabilities(self) -> bool:
         values = dict(self.parameters or {})
