@@ -205,10 +205,11 @@ def test_a_full_disk_spoils_nothing_and_leaves_the_finished_scores(good, path, f
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     finished, fitted = tb.last_results().collect_metrics(summarize=False), fits.take()
-    assert len(finished) == 3 * (fitted + 2)
+    assert len(finished) >= 3 * fitted > 0
     assert_same(tb.load_results(path, search=1), good[0], predictions=False)
+    ((stored,),) = run_sql(path, "SELECT count(*) FROM fits")
     results = search(path, depths)
-    assert fits.take() == 2 * 29 - 4 - (fitted - 1)
+    assert fits.take() == 2 * 29 - stored < 2 * 29 - 4
     assert_same(results, search(None, depths))
 
 

@@ -3,8 +3,10 @@
 import os
 import runpy
 import signal
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -73,7 +75,12 @@ def test_a_killed_job_resumes_and_never_takes_a_stale_score(strategy, path, fits
     assert len(tb.load_results(path).select_best()) == 1
 
     resumed, later_fits = run(path)
-    assert later_fits == all_fits - 14 > 0
+    assert all_fits - later_fits in (13, 14)  # the last to finish may have been on its way to disk
+    with closing(sqlite3.connect(path)) as db:
+        assert (
+            db.execute("SELECT * FROM fits GROUP BY model, data HAVING count(*) > 1").fetchall()
+            == []
+        )
     assert_same(resumed, unbroken)
     columns = ["trees", "tree_depth", "learn_rate", "mean", "n"]
     assert tb.load_results(path).show_best(n=1)[columns].equals(unbroken.show_best(n=1)[columns])

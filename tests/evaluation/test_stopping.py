@@ -110,7 +110,7 @@ def test_a_running_search_can_be_read_and_can_run_in_a_thread(fits, path):
     thread.start()
     thread.join()
     assert len(seen[0].collect_metrics(summarize=False)) == 2 * 6
-    assert_same(seen[1], seen[0], predictions=False)
+    assert len(seen[1].collect_metrics(summarize=False)) in (2 * 5, 2 * 6)
     assert_same(tb.last_results(), seen[2])
     assert_same(seen[2], search())
 

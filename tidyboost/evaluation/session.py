@@ -32,7 +32,8 @@ def open_session(job: Job, ledger: Ledger, fits: int | None) -> Iterator[Session
     with ExitStack() as stack:
         if control.checkpoint is not None:
             file = CheckpointFile(Path(file_path("checkpoint", control.checkpoint)), create=True)
-            journal = Journal(stack.enter_context(closing(file)), ledger)
+            stack.callback(file.close)
+            journal = stack.enter_context(closing(Journal(file, ledger)))
         workers = stack.enter_context(open_workers(job, ledger.search.pipeline))
         progress, ending = Progress(control.verbose, fits), "Stopped"
         try:

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -71,12 +71,11 @@ class CheckpointFile:
         with self.guarded():
             return self._db.execute(sql, values).fetchall()
 
-    def insert(self, rows: Mapping[str, Iterable[Row]]) -> None:
-        """Write rows, by table, over any that have the same key. Call this while `writing`."""
-        for table, each in rows.items():
-            if checked := [(*row, _checksum(row)) for row in each]:
-                marks = ", ".join("?" * len(checked[0]))
-                self._db.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({marks})", checked)
+    def insert(self, table: str, rows: Sequence[Row]) -> None:
+        """Write rows over any that have the same key. Call this while `writing`."""
+        if rows:
+            sql = f"INSERT OR REPLACE INTO {table} VALUES ({'?, ' * len(rows[0])}?)"
+            self._db.executemany(sql, ((*row, _checksum(row)) for row in rows))
 
     @contextmanager
     def reading(self) -> Iterator[None]:

@@ -6,12 +6,14 @@ preprocessing, which only a worker has; so a task takes along every fit of its m
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
+from functools import partial
 from types import FunctionType
 
 from tidyboost.errors import SpecError, warn
 from tidyboost.evaluation.checkpoint import bodies
 from tidyboost.evaluation.checkpoint.file import CheckpointFile, Row
 from tidyboost.evaluation.checkpoint.fingerprint import fingerprint
+from tidyboost.evaluation.checkpoint.writer import Writer
 from tidyboost.evaluation.records import Record, Stored
 from tidyboost.evaluation.schedule import Config
 from tidyboost.evaluation.search import Ledger
@@ -30,11 +32,17 @@ class Journal:
         self._folds = [split.id for split in self._search.plan]
         self._candidates: dict[int, str] = {}
         self._models: dict[int, str] = {}
-        self._unwritten: dict[str, list[Row]] = {"candidates": [], "scores": []}
         with file.writing():
             ((self._id,),) = file.query("SELECT coalesce(max(id), 0) + 1 FROM searches")
-            ((self._earlier,),) = file.query("SELECT coalesce(max(rowid), 0) FROM fits")
-            file.insert({"searches": [(self._id, bodies.search_body(ledger))]})
+            file.insert("searches", [(self._id, bodies.search_body(ledger))])
+            # Kept in memory, so that a new fit never waits on the file while it is being written.
+            self._earlier_names = {name for (name,) in file.query("SELECT name FROM fits")}
+            self._earlier_models = {model for (model,) in file.query("SELECT model FROM fits")}
+        self._writer = Writer(file)
+
+    def close(self) -> None:
+        """Finish writing."""
+        self._writer.close()
 
     @property
     def needs_predictions(self) -> bool:
@@ -48,44 +56,38 @@ class Journal:
         if config and not self._search.final:
             self._models[number] = self._model_key(config)
         self._candidates[number] = bodies.candidate_body(values)
-        self._unwritten["candidates"].append((self._id, number, self._candidates[number]))
+        self._insert("candidates", [(self._id, number, self._candidates[number])])
 
     def expect(self, pairs: Iterable[tuple[int, int]]) -> None:
         """Note the (candidate, fold) pairs that are about to be scored."""
-        self._unwritten["scores"] += [(self._id, *pair, "null") for pair in pairs]
+        self._insert("scores", [(self._id, *pair, "null") for pair in pairs])
 
     def stored(self, numbers: Iterable[int], fold: int) -> Mapping[int, Sequence[Stored]] | None:
         """Each candidate's fits that would serve on the same data. A last fit needs its model."""
         if self._search.final:
             return None
-        found, insist = {}, self._search.control.save_pred
-        with self._file.reading():
-            for number in numbers:
-                rows = self._file.query(
-                    "SELECT data, body, arrays FROM fits WHERE model = ? ORDER BY rowid DESC",
-                    self._keys(number, fold)[1],
-                )
-                fits = [bodies.read_fit(data, body, raw, self._metrics) for data, body, raw in rows]
-                found[number] = [
-                    fit for fit in fits if fit.prediction or not (insist or fit.scores is None)
-                ]
-        return found
+        return {number: self._usable(self._model(number, fold)) for number in numbers}
 
     def save(self, records: Sequence[Record]) -> None:
-        """Store records, all or none. A failure is never reused, since it may not happen again."""
-        scores = [(self._id, r.candidate, r.fold, bodies.score_body(r)) for r in records]
+        """Store records. A failure is never reused, since it may not happen again."""
         fits = [
-            (*self._keys(r.candidate, r.fold), r.data, *bodies.fit_body(r, self._metrics))
+            (
+                self._name(r),
+                self._model(r.candidate, r.fold),
+                r.data,
+                *bodies.fit_body(r, self._metrics),
+            )
             for r in records
             if r.data
         ]
-        with self._file.writing():
-            self._file.insert(self._unwritten)
-            self._file.insert({"scores": scores, "fits": fits})
-            superseded = self._earlier and any(self._was_stored(name) for name, *_ in fits)
-        self._unwritten = {"candidates": [], "scores": []}
-        if superseded:
-            self._earlier = 0
+        self._insert("fits", fits)
+        self._insert(
+            "scores", [(self._id, r.candidate, r.fold, bodies.score_body(r)) for r in records]
+        )
+        if not all(record.reused for record in records):
+            self._writer.commit()
+        if any(name in self._earlier_names for name, *_ in fits):
+            self._earlier_names.clear()
             warn(
                 f"The checkpoint {self._file.path} has fits of these candidates that cannot be "
                 "used: the data, the model, the seed or a library has changed, or they lack a "
@@ -94,18 +96,30 @@ class Journal:
 
     def forget(self, numbers: Iterable[int]) -> None:
         """Take candidates out of this search's scores. Their fits stay."""
-        with self._file.writing():
-            for number in numbers:
-                sql = "DELETE FROM scores WHERE search = ? AND candidate = ?"
-                self._file.query(sql, self._id, number)
+        sql = "DELETE FROM scores WHERE search = ? AND candidate = ?"
+        for number in numbers:
+            self._writer.add(partial(self._file.query, sql, self._id, number))
 
-    def _keys(self, number: int, fold: int) -> tuple[str, str]:
-        """What a user would call a fit, and the key of its model on this fold."""
-        name = f"{self._search.control.label}\n{self._engine}\n{self._candidates[number]}"
-        return (
-            f"{fingerprint(name)}/{self._folds[fold]}",
-            f"{self._models[number]}/{self._folds[fold]}",
-        )
+    def _insert(self, table: str, rows: list[Row]) -> None:
+        self._writer.add(partial(self._file.insert, table, rows))
+
+    def _usable(self, model: str) -> list[Stored]:
+        if model not in self._earlier_models:
+            return []
+        sql = "SELECT data, body, arrays FROM fits WHERE model = ? ORDER BY rowid DESC"
+        with self._file.guarded():
+            rows = self._file.query(sql, model)
+            fits = [bodies.read_fit(data, body, raw, self._metrics) for data, body, raw in rows]
+        insist = self._search.control.save_pred
+        return [fit for fit in fits if fit.prediction or not (insist or fit.scores is None)]
+
+    def _name(self, record: Record) -> str:
+        """Which fit a user would say this is, whatever has changed since."""
+        name = self._search.control.label, self._engine, self._candidates[record.candidate]
+        return f"{fingerprint(name)}/{self._folds[record.fold]}"
+
+    def _model(self, number: int, fold: int) -> str:
+        return f"{self._models[number]}/{self._folds[fold]}"
 
     def _model_key(self, config: Config) -> str:
         """Every part of the workflow but the preprocessor, which counts through what it gives."""
@@ -118,10 +132,6 @@ class Journal:
         ids = [tunable.id for tunable in self._search.pipeline.extract_preprocessor().tunables()]
         setting = bodies.candidate_body({id: config.values[id] for id in ids})
         return fingerprint((parts, setting, tag), vouched=tag is not None)
-
-    def _was_stored(self, name: str) -> bool:
-        sql = "SELECT 1 FROM fits WHERE name = ? AND rowid <= ? LIMIT 1"
-        return bool(self._file.query(sql, name, self._earlier))
 
 
 def _metric_key(metric: Metric, estimator: str, event: int | None) -> str | None:
