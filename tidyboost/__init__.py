@@ -16,6 +16,7 @@ from tidyboost.plots import *
 from tidyboost.recipes import *
 from tidyboost.resampling import *
 from tidyboost.results import *
+from tidyboost.saving import *
 from tidyboost.scoring import *
 from tidyboost.seeds import *
 from tidyboost.tuning import *

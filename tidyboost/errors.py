@@ -12,6 +12,7 @@ __all__ = [
     "FitError",
     "FormulaError",
     "MissingExtraError",
+    "SavedFileError",
     "SpecError",
     "TidyboostError",
     "TidyboostWarning",
@@ -42,6 +43,10 @@ class FitError(TidyboostError, RuntimeError):
 
 class CheckpointError(TidyboostError):
     """A checkpoint file cannot be read or written."""
+
+
+class SavedFileError(TidyboostError):
+    """`save` cannot write a file, or `load` cannot open one."""
 
 
 class MissingExtraError(TidyboostError, ImportError):

@@ -100,6 +100,11 @@ def locate(found: Sequence[Level], levels: Sequence[Level]) -> list[int]:
     return codes
 
 
+def has_twins(level: Level) -> bool:
+    """Whether a value that is written otherwise can match it, as 7 matches "07"."""
+    return not isinstance(_value(level), str)
+
+
 def match_levels(values: Any, levels: Sequence[Level]) -> tuple[NDArray[np.int32], list[Level]]:
     """Each value's position among `levels` (or `GAP`, or `UNSEEN`), and the unseen values."""
     values = values.array if isinstance(values, pd.Series) else values

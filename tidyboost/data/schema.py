@@ -1,7 +1,7 @@
 """What training saw of each column, and the one check that holds new data to it."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from tidyboost.data.levels import (
     Level,
     as_levels,
     from_codes,
+    has_twins,
     levels_of,
     locate,
     match_levels,
@@ -131,6 +132,26 @@ class Schema:
         require_columns(data.keys(), names, "the model")
         plain = _plain_numbers(data, [n for n in names if self.fields[n].kind == "numeric"])
         return {n: plain[n] if n in plain else self.fields[n].conform(n, data[n]) for n in names}
+
+    def narrowed(
+        self, uses: Sequence[Mapping[str, Sequence[Level]]], sparing: Collection[str]
+    ) -> "Schema":
+        """The schema with only those levels of its text columns that can sway a result.
+
+        `uses` has the columns that are read, with any levels that each reader knows. To it, a
+        level that is left out is the same text as before.
+        """
+        fields = dict(self.fields)
+        for name, field in self.fields.items():
+            if field.text and name not in sparing:
+                known = [set(use[name]) for use in uses if name in use]
+                kept = (
+                    level
+                    for level in field.levels
+                    if known and (has_twins(level) or any(level in each for each in known))
+                )
+                fields[name] = replace(field, levels=tuple(kept))
+        return Schema(fields)
 
 
 def _plain_numbers(data: pd.DataFrame | Mapping[str, Any], names: list[str]) -> Columns:

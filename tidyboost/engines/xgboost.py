@@ -22,7 +22,7 @@ from tidyboost.errors import SpecError, listing
 from tidyboost.params import dials
 from tidyboost.params.ranges import Parameter
 from tidyboost.protocols.engine import Args, Booster
-from tidyboost.running.run import Run
+from tidyboost.running.run import Run, core_count
 
 _SKLEARN_ONLY = {"self", "kwargs", "callbacks", "importance_type", "enable_categorical"}
 _SKLEARN_ONLY |= {"feature_types", "feature_weights", "max_cat_to_onehot", "max_cat_threshold"}
@@ -62,6 +62,11 @@ class Trees:
     direct: bool
     indicators: Indicators | None = None
     training: tuple[Design, xgb.DMatrix] | None = None
+
+    def after_loading(self) -> "Trees":
+        """The trees, on this machine's threads: the library's file has no settings."""
+        self.booster.set_param("nthread", Run(threads=core_count()).threads_within(self.threads))
+        return self
 
 
 Data = tuple[xgb.DMatrix, Indicators | None]

@@ -21,6 +21,8 @@ from tidyboost.fitted.regions import plot_decision_regions
 from tidyboost.fitted.summaries import glance, tidy
 from tidyboost.fitted.training import Trained
 from tidyboost.protocols.pipeline import Model, Pipeline, Preprocessor, Unchanged
+from tidyboost.recipes.learned import LearnedSteps
+from tidyboost.saving.verbs import save
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,6 +44,7 @@ class FittedModel:
     vip = vip
     oob_predictions = oob_predictions
     oob_metrics = oob_metrics
+    save = save
     plot_tree = plot_tree
     plot_decision_regions = plot_decision_regions
 
@@ -87,6 +90,10 @@ class FittedModel:
         trained = replace(self.trained, feed=replace(feed, prepared=Unchanged()))
         return replace(self, reader=reader, trained=trained)
 
+    def extract_members(self) -> "dict[str, FittedModel]":
+        """An ensemble's fitted members, by name. They predict from the columns that it saw."""
+        return dict(self.trained.engine.members(self.trained.state))
+
     def extract_spec_parsnip(self) -> Model:
         """The model's spec."""
         return self.workflow.extract_spec_parsnip()
@@ -94,6 +101,20 @@ class FittedModel:
     def extract_preprocessor(self) -> Preprocessor:
         """The formula, variables or recipe, as it was before fitting."""
         return self.workflow.extract_preprocessor()
+
+    def for_saving(self) -> "FittedModel":
+        """The model without the text of columns, such as IDs, whose levels it has no use for."""
+        inputs, feed = self.reader.inputs, self.trained.feed
+        uses = [feed.encoder.levels, dict.fromkeys(inputs.sources(inputs.derived), ())]
+        if isinstance(feed.prepared, LearnedSteps):
+            uses += feed.prepared.level_uses()
+        schema = self.reader.schema.narrowed(uses, sparing=inputs.sources([inputs.outcome]))
+        return replace(self, reader=replace(self.reader, schema=schema))
+
+    def after_loading(self) -> "FittedModel":
+        """The model with its engine, which a file gives only by the spec."""
+        engine = self.extract_spec_parsnip().load_engine()
+        return replace(self, trained=replace(self.trained, engine=engine))
 
     def __repr__(self) -> str:
         outcome, columns = self.outcome, counted(sum(self.trained.feed.encoder.widths), "column")

@@ -55,7 +55,8 @@ def oob_metrics(
 def _record(model: "FittedModel") -> Bagged:
     if (record := model.trained.bagged) is None:
         raise SpecError(
-            f"The {model.trained.engine.name} engine records no out-of-bag predictions. "
+            f"The {model.trained.engine.name} engine records no out-of-bag predictions, or the "
+            "model was loaded from a file, which holds no training rows. "
             "Use rand_forest() with the ranger engine, or estimate the error with fit_resamples()."
         )
     if record.has_copies:

@@ -51,6 +51,11 @@ class Learned:
     removes: tuple[str, ...] = ()
     levels: Levels | None = None
 
+    def after_loading(self) -> "Learned":
+        """The step, if its state is safe to apply."""
+        self.operation.check_state(self.state)
+        return self
+
     def apply(self, table: Columns, rows: int, unseen: Unseen) -> None:
         """Change a table in place. What needs a column that the table lacks is left out."""
         blank_unseen(table, self.levels or {}, unseen)
@@ -114,6 +119,11 @@ class LearnedSteps:
         self.require_predictors(given, table)
         x = {name: table[name] for name in self.predictors}
         return replace(rows, x=x, y=table.get(rows.outcome), text=self.text)
+
+    def level_uses(self) -> list[Levels]:
+        """For each step and for the result, the columns that it reads, with any levels it knows."""
+        each = (dict.fromkeys(step.reads, ()) | dict(step.levels or {}) for step in self.steps)
+        return [*each, dict.fromkeys(self.roles, ()) | dict(self.levels)]
 
     def require_predictors(self, given: Columns, table: Columns) -> None:
         """Raise if new data lacked a column from which a predictor is made."""

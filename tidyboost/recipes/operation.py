@@ -158,6 +158,9 @@ class Operation:
         """What it needs from the training rows, as plain values and arrays."""
         return None
 
+    def check_state(self, state: State) -> None:
+        """Raise if a state from a file could make `apply` run for ever."""
+
     def reads(self, x: Columns, state: State) -> Iterable[str]:
         """The columns that `apply` is given."""
         return x

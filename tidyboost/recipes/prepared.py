@@ -1,7 +1,7 @@
 """A recipe that has learned: bake new data with it, and see what it learned."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -18,6 +18,7 @@ from tidyboost.recipes.learned import LearnedSteps, Unseen, blank_unseen, warn_u
 from tidyboost.recipes.operation import Operation
 from tidyboost.recipes.statistics import stacked
 from tidyboost.recipes.steps.components import Components
+from tidyboost.saving.verbs import save
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +34,13 @@ class PreparedRecipe:
     learned: LearnedSteps
     schema: Schema
     retained: pd.DataFrame | None = None
+
+    save = save
+
+    def for_saving(self) -> "PreparedRecipe":
+        """The recipe without the text of columns, such as IDs, whose levels it has no use for."""
+        outcomes = [name for name, roles in self.learned.given.items() if "outcome" in roles]
+        return replace(self, schema=self.schema.narrowed(self.learned.level_uses(), outcomes))
 
     def __repr__(self) -> str:
         steps = [
@@ -112,8 +120,8 @@ class PreparedRecipe:
     def _training(self) -> pd.DataFrame:
         if self.retained is None:
             raise SpecError(
-                "This recipe did not keep its training rows. Give them to bake(), or use "
-                "prep(retain=True)."
+                "This recipe did not keep its training rows, as a saved one never does. Give them "
+                "to bake(), or use prep(retain=True)."
             )
         return self.retained.copy(deep=False)
 

@@ -39,6 +39,15 @@ class Formula(_Fixed, str):
         split_formula(text)
         return super().__new__(cls, text)
 
+    def pack(self) -> str:
+        """The plain text, for a saved file."""
+        return str(self)
+
+    @classmethod
+    def unpack(cls, text: str) -> Self:
+        """The formula of a saved file."""
+        return cls(text)
+
     def outcome_name(self) -> str:
         """The one column that the left side reads."""
         outcome = split_formula(str(self)).outcome

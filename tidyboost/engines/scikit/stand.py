@@ -10,7 +10,7 @@ from scipy.special import expit, softmax
 
 from tidyboost.data.columns import Floats
 from tidyboost.data.design import Design
-from tidyboost.data.encoding import Encoder
+from tidyboost.data.encoding import Encoder, Encoding
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import SpecError
 from tidyboost.grower.nodes import NODE
@@ -141,7 +141,7 @@ class Copying(Engine[Floats, Stand]):
     """An engine whose trees scikit-learn grows."""
 
     name = "sklearn"
-    encoding = "one_hot"
+    encoding: Encoding = "one_hot"
     float32 = True
     aliases = {"seed": "random_state"}
     further: ClassVar[Collection[str]] = ()
@@ -184,7 +184,7 @@ class Copying(Engine[Floats, Stand]):
     def extract(self, state: Stand, columns: Encoder) -> Any:
         """A copy of the library's object, cut at the last round kept, with the columns' names."""
         if state.library is None:
-            raise SpecError("scikit-learn's own object was not kept. Fit the model again.")
+            raise SpecError("A saved model has no scikit-learn object in it. Fit the model again.")
         library = deepcopy(state.library)
         library.feature_names_in_ = np.array(columns.names, object)
         if hasattr(library, "estimators_"):

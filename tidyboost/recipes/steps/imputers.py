@@ -132,6 +132,13 @@ class Bag(Regressions):
             for tree in (each.tree_ for each in forest.estimators_)
         )
 
+    def check_state(self, state: State) -> None:
+        for model in state["models"].values():
+            for children, feature, *_ in model:
+                splits = np.flatnonzero(feature >= 0)
+                if children.shape != (len(feature), 2) or (children[splits].T <= splits).any():
+                    raise DataError(f"The trees of {self.call} have a loop.")
+
     def predict_model(self, model: Any, x: Floats) -> Floats:
         x, total = _single(x), 0.0
         for children, feature, threshold, gaps_left, value in model:

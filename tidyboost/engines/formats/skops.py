@@ -1,0 +1,37 @@
+"""A `from_sklearn` estimator, in skops's format."""
+
+import io
+import zipfile
+from typing import Any
+
+import skops.io
+
+from tidyboost.errors import SpecError
+
+
+def write(estimator: Any) -> bytes:
+    """The estimator, if it can be read back: skops writes a lambda as a name that nothing has."""
+    try:
+        data: bytes = skops.io.dumps(estimator)
+        read(data)
+    except Exception as error:
+        raise SpecError(
+            f"skops cannot save this {type(estimator).__name__} ({error}). A Python function or "
+            "class in it must be at the top level of a module. Move it there, or pickle the "
+            "model instead (cloudpickle also takes lambdas), for these same versions only."
+        ) from error
+    return data
+
+
+def untrusted(data: bytes) -> list[str]:
+    """The types in it that skops does not trust by itself."""
+    # This is a zip within a zip, so only the outer one may compress: its size has been checked.
+    members = zipfile.ZipFile(io.BytesIO(data)).infolist()
+    if any(m.compress_type for m in members) or sum(m.file_size for m in members) > len(data):
+        raise ValueError("an estimator unpacks to more than its size")
+    return list(skops.io.get_untrusted_types(data=data))
+
+
+def read(data: bytes) -> Any:
+    """The estimator. The user has vouched for all that `untrusted` lists."""
+    return skops.io.loads(data, trusted=untrusted(data))

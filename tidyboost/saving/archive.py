@@ -1,0 +1,115 @@
+"""The zip file: written whole or not at all, and read within a limit."""
+
+import io
+import json
+import os
+import secrets
+import shutil
+import zipfile
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from tidyboost.errors import SavedFileError
+from tidyboost.saving.migrations import migrated, version
+
+DESCRIPTION = "tidyboost.json"
+MOST_BYTES = 2**30
+
+_JSON_GROWTH = 32
+"""Parsed, JSON can take this many times its length, so each of its bytes counts as so many."""
+_LONGEST_LISTING = 2**22
+
+
+def write(path: str, content: Any, members: Mapping[str, Iterable[bytes | memoryview]]) -> None:
+    """Write beside the path, then take its place."""
+    target = os.path.realpath(path)
+    if os.path.exists(target) and not (os.path.isfile(target) and os.access(target, os.W_OK)):
+        raise SavedFileError(f"{path!r} is not a file that can be written. Choose another path.")
+    header = {"format": "tidyboost", "version": version(), "content": content}
+    description = json.dumps(header, separators=(",", ":"), allow_nan=False).encode()
+    draft = os.path.join(os.path.dirname(target), f".tidyboost-{secrets.token_hex(8)}.tmp")
+    try:
+        with open(draft, "xb") as file:
+            with suppress(FileNotFoundError):
+                shutil.copymode(target, draft)
+            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+                for name, parts in {DESCRIPTION: [description], **members}.items():
+                    with archive.open(name, "w", force_zip64=True) as member:
+                        member.writelines(parts)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    except OSError as error:
+        raise SavedFileError(
+            f"Cannot save to {path!r}: {error.strerror}. Any earlier file there is unchanged. "
+            "Choose a folder that exists, can be written and has room."
+        ) from error
+    finally:
+        with suppress(OSError):
+            os.unlink(draft)
+
+
+def read(path: str, most_bytes: int) -> tuple[Any, dict[str, bytes]]:
+    """A file's content in the current format, and its other members, with checksums checked."""
+    if not os.path.isfile(path):
+        raise SavedFileError(f"There is no file {path!r}. Check the path.")
+    try:
+        file = _Rationed(io.FileIO(path))
+    except OSError as error:
+        raise SavedFileError(f"Cannot read {path!r}: {error.strerror}.") from error
+    with file:
+        if file.read(2) != b"PK":
+            raise _foreign(path)
+        archive = zipfile.ZipFile(file)
+        file.ration = None
+        listed = {member.filename: member for member in archive.infolist()}
+        if DESCRIPTION not in listed:
+            raise _foreign(path)
+        size = sum(member.file_size for member in listed.values())
+        if (size := size + (_JSON_GROWTH - 1) * listed[DESCRIPTION].file_size) > most_bytes:
+            raise SavedFileError(
+                f"{path!r} would unpack to {size:,} bytes, and the limit is {most_bytes:,}. "
+                f"If you expect a model of that size, load it with max_bytes={size}."
+            )
+        content = _content(path, json.loads(_unpacked(archive, listed.pop(DESCRIPTION))))
+        return content, {name: _unpacked(archive, member) for name, member in listed.items()}
+
+
+class _Rationed(io.BufferedReader):
+    """zipfile parses the whole list of members before it can be asked how long that is."""
+
+    ration: int | None = _LONGEST_LISTING
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if self.ration and (size or 0) > self.ration:
+            raise ValueError("it lists too many members")
+        return super().read(size)
+
+
+def _unpacked(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    # Only these two methods, and only when given a size, stop at the size that a member declares.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise ValueError("it is compressed by an unknown method")
+    with archive.open(member) as stream:
+        return stream.read(member.file_size + 1)
+
+
+def _content(path: str, header: Any) -> Any:
+    if not isinstance(header, dict) or header.get("format") != "tidyboost":
+        raise _foreign(path)
+    if type(written_as := header["version"]) is not int or written_as < 1:
+        raise ValueError("it has no version")
+    if written_as > version():
+        raise SavedFileError(
+            f"{path!r} was saved by a later tidyboost, in format {written_as}. This one reads "
+            f"formats up to {version()}. Upgrade tidyboost."
+        )
+    return migrated(header["content"], written_as)
+
+
+def _foreign(path: str) -> SavedFileError:
+    return SavedFileError(
+        f"{path!r} is not a file that tidyboost's save() wrote. A pickle, or another library's "
+        "model, is opened by the library that wrote it."
+    )

@@ -1,0 +1,69 @@
+"""Turn an object into JSON, arrays and libraries' own files."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tidyboost.errors import SpecError
+from tidyboost.saving import arrays, registry
+from tidyboost.saving.declared import conforms
+from tidyboost.saving.scalars import SCALARS
+
+_SCALAR_NAMES = {scalar.type: name for name, scalar in SCALARS.items()}
+
+
+class Encoder:
+    """Encodes one object. `members` then has what the JSON refers to."""
+
+    def __init__(self) -> None:
+        self._arrays = arrays.ArrayWriter()
+        self.members: dict[str, list[Any]] = {arrays.MEMBER: self._arrays.parts}
+
+    def encode(self, value: Any, owner: Any = None) -> Any:
+        """A value as JSON. `owner` is the nearest object around it, for errors."""
+        kind = type(value)
+        if value is None or kind in (str, int, bool) or (kind is float and math.isfinite(value)):
+            return value
+        if kind is tuple:
+            return [self.encode(item, owner) for item in value]
+        if kind is np.str_:
+            return str(value)
+        if name := _SCALAR_NAMES.get(kind):
+            return {"type": name, "value": self.encode(SCALARS[name].pack(value), owner)}
+        if (kind is np.ndarray or isinstance(value, np.generic)) and arrays.is_plain(value.dtype):
+            name = "array" if kind is np.ndarray else "number"
+            return {"type": name, "value": self._arrays.add(np.asarray(value))}
+        if name := registry.class_name(kind):
+            return {"type": name, "fields": self._fields(name, value)}
+        if name := registry.format_name(kind):
+            form = registry.format_of(name)
+            if hasattr(form, "pack"):
+                return {"type": name, "value": self.encode(form.pack(value), owner)}
+            member = f"{len(self.members)}.{name}"
+            self.members[member] = [form.write(value)]
+            return {"type": "member", "value": member}
+        raise _refusal(value, owner)
+
+    def _fields(self, name: str, instance: Any) -> dict[str, Any]:
+        instance = instance.for_saving() if hasattr(instance, "for_saving") else instance
+        fields = {}
+        for field, hint in registry.fields_of(name).items():
+            value = getattr(instance, field)
+            fields[field] = self.encode(value, instance)
+            if not conforms(value, hint):  # load() would refuse the file
+                raise _refusal(value, instance)
+        return fields
+
+
+def _refusal(value: Any, owner: Any) -> SpecError:
+    otherwise = "pickle it instead (cloudpickle also takes lambdas), for these same versions only"
+    if callable(value):
+        return SpecError(
+            f"Cannot save the Python function in {owner!r:.200}: a saved file holds no code. Write "
+            f'it as text, as in step_mutate(ratio="a / b"), or name a built-in one, or {otherwise}.'
+        )
+    return SpecError(
+        f"Cannot save {value!r:.100} in {owner!r:.200}: a saved file holds only plain values and "
+        f"tidyboost's own steps and engines. Use those, or {otherwise}."
+    )

@@ -1,0 +1,178 @@
+"""The stable name of each class that a file can hold. `load` builds no others.
+
+Classes are given by import path, so nothing loads until a file needs it, and a class can move
+or be renamed by a change to its line here. Any other change needs a migration.
+
+A class may have `for_saving()`, which returns it without what predicting does not need, and
+`after_loading()`, which returns it complete, or raises if its fields do not fit together.
+"""
+
+from collections.abc import Mapping
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from tidyboost.errors import MissingExtraError
+from tidyboost.saving.declared import annotations
+
+CLASSES = {
+    "fitted_model": "fitted.model:FittedModel",
+    "trained": "fitted.training:Trained",
+    "feed": "fitted.feeding:Feed",
+    "workflow": "workflows.bundle:Workflow",
+    "variables": "workflows.preprocessors:Variables",
+    "unchanged": "protocols.pipeline:Unchanged",
+    "model_spec": "models.specs:ModelSpec",
+    "estimator_spec": "models.estimators:EstimatorSpec",
+    "case_weights": "data.weights:CaseWeights",
+    "encoder": "data.encoding:Encoder",
+    "expression": "data.expressions:Expression",
+    "field": "data.schema:Field",
+    "inputs": "data.reading:Inputs",
+    "outcome": "data.outcome:Outcome",
+    "reader": "data.reading:Reader",
+    "schema": "data.schema:Schema",
+    "selector": "data.selectors:Selector",
+    "terms": "data.sample:Terms",
+    "trees": "grower.trees:Trees",
+    "boosted": "grower.boosting:Boosted",
+    "forest": "grower.forest:Forest",
+    "decision_tree": "grower.pruning:DecisionTree",
+    "planted": "engines.ranger:Planted",
+    "pruned": "engines.rpart:Pruned",
+    "xgboost_trees": "engines.xgboost:Trees",
+    "indicators": "engines.indicators:Indicators",
+    "lightgbm_trees": "engines.lightgbm:Trees",
+    "catboost_trees": "engines.catboost:Trees",
+    "sklearn_trees": "engines.scikit.stand:Stand",
+    "regression": "engines.linear.inference:Regression",
+    "multinomial": "engines.linear.nnet:Multinomial",
+    "penalty_path": "engines.linear.glmnet:Path",
+    "neighbors": "engines.kknn:Memory",
+    "support_vectors": "engines.kernlab:Machine",
+    "kernel": "engines.kernlab:Kernel",
+    "planes": "engines.liblinear:Planes",
+    "recipe": "recipes.spec:Recipe",
+    "prepared_recipe": "recipes.prepared:PreparedRecipe",
+    "learned_steps": "recipes.learned:LearnedSteps",
+    "learned_step": "recipes.learned:Learned",
+    "step_BoxCox": "recipes.steps.transforms:BoxCox",
+    "step_YeoJohnson": "recipes.steps.transforms:YeoJohnson",
+    "step_bs": "recipes.steps.splines:Spline",
+    "step_center": "recipes.steps.scaling:Center",
+    "step_corr": "recipes.steps.filters:Correlated",
+    "step_cut": "recipes.steps.bins:Cut",
+    "step_date": "recipes.steps.dates:Date",
+    "step_discretize": "recipes.steps.bins:Discretize",
+    "step_downsample": "recipes.steps.sampling:Downsample",
+    "step_dummy": "recipes.steps.dummies:Dummy",
+    "step_dummy_hash": "recipes.steps.dummies:Hash",
+    "step_filter": "recipes.steps.sampling:Filter",
+    "step_holiday": "recipes.steps.holidays:Holiday",
+    "step_impute_bag": "recipes.steps.imputers:Bag",
+    "step_impute_knn": "recipes.steps.imputers:Neighbors",
+    "step_impute_linear": "recipes.steps.imputers:Linear",
+    "step_impute_mean": "recipes.steps.fills:Mean",
+    "step_impute_median": "recipes.steps.fills:Median",
+    "step_impute_mode": "recipes.steps.fills:Mode",
+    "step_indicate_na": "recipes.steps.fills:Indicate",
+    "step_integer": "recipes.steps.dummies:Integer",
+    "step_interact": "recipes.steps.interactions:Interact",
+    "step_lencode_glm": "recipes.steps.target:Effects",
+    "step_lincomb": "recipes.steps.filters:Dependent",
+    "step_log": "recipes.steps.transforms:Log",
+    "step_mutate": "recipes.steps.mutate:Mutate",
+    "step_naomit": "recipes.steps.sampling:Omit",
+    "step_normalize": "recipes.steps.scaling:Normalize",
+    "step_novel": "recipes.steps.factors:Novel",
+    "step_ns": "recipes.steps.splines:Natural",
+    "step_num2factor": "recipes.steps.factors:NumberToFactor",
+    "step_nzv": "recipes.steps.filters:NearlyConstant",
+    "step_other": "recipes.steps.factors:Other",
+    "step_pca": "recipes.steps.components:Components",
+    "step_poly": "recipes.steps.splines:Poly",
+    "step_range": "recipes.steps.scaling:Range",
+    "step_regex": "recipes.steps.dummies:Regex",
+    "step_relevel": "recipes.steps.factors:Relevel",
+    "step_rm": "recipes.steps.filters:Remove",
+    "step_scale": "recipes.steps.scaling:Scale",
+    "step_select": "recipes.steps.filters:Select",
+    "step_smote": "recipes.steps.sampling:Smote",
+    "step_spline_natural": "recipes.steps.splines:NonNegativeNatural",
+    "step_sqrt": "recipes.steps.transforms:Sqrt",
+    "step_string2factor": "recipes.steps.factors:StringToFactor",
+    "step_time": "recipes.steps.dates:Time",
+    "step_unknown": "recipes.steps.factors:Unknown",
+    "step_upsample": "recipes.steps.sampling:Upsample",
+    "step_zv": "recipes.steps.filters:Constant",
+}
+"""Dataclasses, which are saved field by field."""
+
+UNSAVED = {
+    "trained": ("engine", "bagged"),
+    "forest": ("out_of_bag",),
+    "prepared_recipe": ("retained",),
+    "recipe": ("data",),
+    "sklearn_trees": ("library",),
+    "xgboost_trees": ("training",),
+}
+"""Fields that load as None: they hold training rows, a library's objects, or can be rebuilt."""
+
+FORMATS = {
+    "formula": ("tidyboost.workflows.preprocessors:Formula", "workflows.preprocessors:Formula"),
+    "xgboost.ubj": ("xgboost.core:Booster", "engines.formats.xgboost"),
+    "lightgbm.txt": ("lightgbm.basic:Booster", "engines.formats.lightgbm"),
+    "catboost.cbm": ("catboost.core:CatBoost", "engines.formats.catboost"),
+    "skops": ("sklearn.base:BaseEstimator", "engines.formats.skops"),
+}
+"""Other classes, with their subclasses, and what converts them.
+
+That has `pack` and `unpack`, to and from values that can be saved; or `write` and `read`, to and
+from a member of the zip, and `untrusted` if that can name types for the user to vouch for.
+"""
+
+_EXTRAS = ("lightgbm", "catboost", "skops")
+_CLASS_NAMES = {f"tidyboost.{path}": name for name, path in CLASSES.items()}
+_FORMAT_NAMES = {path: name for name, (path, _) in FORMATS.items()}
+
+
+def class_name(cls: type) -> str | None:
+    """The name of a registered dataclass. A subclass of one is not registered by that."""
+    return _CLASS_NAMES.get(_path(cls))
+
+
+def format_name(cls: type) -> str | None:
+    """The name of the format that takes a class."""
+    return next(filter(None, (_FORMAT_NAMES.get(_path(base)) for base in cls.__mro__)), None)
+
+
+def class_of(name: str) -> Any:
+    """The dataclass of a name."""
+    return _imported(CLASSES[name])
+
+
+def format_of(name: str) -> Any:
+    """What converts the classes of a format."""
+    return _imported(FORMATS[name][1])
+
+
+@cache
+def fields_of(name: str) -> Mapping[str, Any]:
+    """The annotation of each saved field of a dataclass."""
+    return annotations(class_of(name), without=UNSAVED.get(name, ()))
+
+
+def _path(cls: type) -> str:
+    return f"{cls.__module__}:{cls.__qualname__}"
+
+
+@cache
+def _imported(path: str) -> Any:
+    module, _, name = path.partition(":")
+    try:
+        found = import_module(f"tidyboost.{module}")
+    except ModuleNotFoundError as error:
+        if (library := str(error.name).partition(".")[0]) in _EXTRAS:
+            raise MissingExtraError.of(library, "Saving or loading this model") from error
+        raise
+    return getattr(found, name) if name else found

@@ -1,0 +1,98 @@
+"""`save` and `load`."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from tidyboost.arguments import file_path, whole
+from tidyboost.errors import MissingExtraError, SavedFileError, SpecError, warn
+from tidyboost.running.catching import caught_warnings
+from tidyboost.saving import archive
+from tidyboost.saving.decoding import Decoder
+from tidyboost.saving.encoding import Encoder
+
+
+def save(x: object, /, path: str | os.PathLike[str]) -> None:
+    """Write a fitted model, a prepared recipe or a fitted tailor to a file that `load` opens.
+
+    The file is a zip of JSON, arrays and boosters' own formats, with no pickle and no training
+    table. It replaces an earlier file only once it is complete.
+
+    Example:
+        `model.save("model.zip")`
+    """
+    if not _is_whole(x):
+        raise SpecError(
+            f"save() takes a fitted model, a prepared recipe or a fitted tailor, not a "
+            f"{type(x).__name__}. Call fit() or prep() first, or on results, fit_best() or "
+            "extract_workflow()."
+        )
+    path, encoder = file_path("path", path), Encoder()
+    archive.write(path, encoder.encode(x), encoder.members)
+
+
+def load(
+    path: str | os.PathLike[str],
+    *,
+    trusted: Iterable[str] = (),
+    max_bytes: int = archive.MOST_BYTES,
+) -> Any:
+    """Open a file that `save` wrote, in this release or any earlier one. It runs no code from it.
+
+    Args:
+        path: The file.
+        trusted: For a `from_sklearn` model, the full names of the types that skops does not
+            trust by itself, and that you do. The error lists those that a file needs.
+        max_bytes: The most that the file may unpack to. By default, 1 GiB.
+
+    Example:
+        `load("model.zip").predict(new)`
+    """
+    path, names = file_path("path", path), _names(trusted)
+    most_bytes = whole("max_bytes", max_bytes)
+    with _as_damage(path), caught_warnings() as caught:
+        content, members = archive.read(path, most_bytes)
+        decoder = Decoder(members)
+        if not (needed := decoder.untrusted()).issubset(names):
+            raise SavedFileError(
+                f"{path!r} holds types that could run code or crash Python if someone has "
+                f"tampered with it. If you trust its source, load it with trusted={sorted(needed)}."
+            )
+        if not _is_whole(loaded := decoder.decode(content)):
+            raise ValueError("it holds only a part of a model")
+    if caught:
+        warn(f"While loading {path!r}: {caught[0]}")
+    return loaded
+
+
+def _is_whole(x: object) -> bool:
+    return getattr(type(x), "save", None) is save
+
+
+def _names(trusted: object) -> list[str]:
+    listed = isinstance(trusted, Iterable) and not isinstance(trusted, str)
+    names = list(trusted) if listed else [None]
+    if not all(isinstance(name, str) for name in names):
+        raise SpecError(
+            f"`trusted` must be a list of types' full names, not {trusted!r}. Load the file "
+            "without it, and the error lists those that it needs."
+        )
+    return names
+
+
+@contextmanager
+def _as_damage(path: str) -> Iterator[None]:
+    try:
+        yield
+    except (SavedFileError, MissingExtraError):
+        raise
+    except MemoryError as error:
+        raise SavedFileError(f"There is not enough memory to load {path!r}.") from error
+    except Exception as error:
+        cause = str(error).partition("Stack trace:")[0].strip().rstrip(".")
+        cause = f"{cause} is missing" if isinstance(error, KeyError) else cause
+        raise SavedFileError(
+            f"{path!r} is damaged or incomplete ({cause[:200] or type(error).__name__}). "
+            "Copy it again, or save the model again."
+        ) from error
