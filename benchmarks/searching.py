@@ -1,8 +1,9 @@
 """Racing against the full grid, and Optuna against its peers at equal CPU time."""
 
-import signal
-from contextlib import contextmanager, suppress
-from functools import partial
+import time
+from contextlib import suppress
+from functools import cache, partial
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pandas as pd
 import tidyboost as tb
 from benchmarks.frame import Comparison, benchmark, under, within
 from tests.tables import read
+from tidyboost.tuning.trials import Runner
 
 SEEDS = range(1, 6)
 SECONDS = 15
@@ -72,16 +74,18 @@ def racing():
 
 @benchmark
 def optuna_search():
-    """The best 5-fold loss that 15 CPU seconds find among six parameters: the mean of five seeds."""
+    """The best 5-fold loss among six parameters after 15 CPU seconds: the mean of five seeds.
+
+    The searches in half the time are the first halves of the full ones.
+    """
     for name in TASKS:
-        searches = {
-            "tidyboost": partial(ours, name, SECONDS),
-            "tidyboost in half the time": partial(ours, name, SECONDS / 2),
-            "Optuna": partial(plain_optuna, name, SECONDS),
-            "FLAML's CFO": partial(cfo, name, SECONDS),
-        }
         yield Comparison(
-            {label: partial(over_seeds, search) for label, search in searches.items()},
+            {
+                "tidyboost": partial(best_losses, ours, name, SECONDS),
+                "tidyboost in half the time": partial(best_losses, ours, name, SECONDS / 2),
+                "Optuna": partial(best_losses, plain_optuna, name, SECONDS),
+                "FLAML's CFO": partial(best_losses, cfo, name, SECONDS),
+            },
             [
                 within("Optuna", 1, of="score", subject="tidyboost in half the time"),
                 within("FLAML's CFO", 1, of="score"),
@@ -93,57 +97,67 @@ def optuna_search():
         )
 
 
-def over_seeds(search):
-    return [search(seed) for seed in SEEDS]
+class Spent(BaseException):
+    """A search's time is over. No library's handler of errors catches this."""
 
 
-@contextmanager
-def cpu_limit(seconds):
-    """Press Ctrl-C once the process has used this much CPU, whatever else the machine is doing."""
-    previous = signal.signal(signal.SIGPROF, lambda *_: signal.raise_signal(signal.SIGINT))
-    interrupt = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with suppress(KeyboardInterrupt):
-            # It repeats, because an interrupt that lands in one of xgboost's callbacks is lost.
-            signal.setitimer(signal.ITIMER_PROF, seconds, 0.2)
-            yield
-    finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
-        signal.signal(signal.SIGPROF, previous)
-        signal.signal(signal.SIGINT, interrupt)
+class Trace(list):
+    """The CPU time at which each trial ended, with its loss. Other load cannot change these."""
+
+    def __init__(self):
+        self.start = time.process_time()
+
+    def note(self, loss):
+        self.append((time.process_time() - self.start, loss))
+        if self[-1][0] > SECONDS:
+            raise Spent
 
 
-def ours(name, seconds, seed):
+def best_losses(search, name, seconds):
+    traces = (search(name, seed) for seed in SEEDS)
+    best = [min((loss for at, loss in trace if at <= seconds), default=np.inf) for trace in traces]
+    return {"score": best, "seconds": seconds}
+
+
+@cache
+def ours(name, seed):
     import optuna  # noqa: F401  No contender is charged for its imports.
+    import xgboost  # noqa: F401
 
     wf, folds = booster(name), tb.vfold_cv(read(name), 5, seed=seed)
-    control = tb.control_bayes(seed=seed)
-    with cpu_limit(seconds):
+    control, admit, trace = tb.control_bayes(seed=seed), Runner.admit, Trace()
+
+    def noted(runner, numbers):  # a trial that has been admitted is in what a timeout returns
+        admit(runner, numbers)
+        trace.note(runner.evaluator.scores(numbers).mean() if numbers else np.inf)
+
+    with patch.object(Runner, "admit", noted), suppress(Spent):
         wf.tune_optuna(folds, n_trials=10**6, metrics=TASKS[name][2], control=control)
-    return tb.last_results().study.best_value
+    return trace
 
 
 def objective(name, seed):
-    """The usual function around `cross_val_score`, on the same folds, and the losses it has seen."""
+    """The usual function around `cross_val_score`, on the same folds, and its trace."""
     from sklearn.model_selection import cross_val_score
     from xgboost import XGBClassifier, XGBRegressor
 
     outcome, mode, _, scoring = TASKS[name]
-    data, losses = read(name), []
+    data = read(name)
     cv = [(fold.analysis_rows, fold.assessment_rows) for fold in tb.vfold_cv(data, 5, seed=seed)]
     x = pd.get_dummies(data.drop(columns=outcome)).to_numpy(np.float32)
     y = data[outcome].to_numpy() if mode == "regression" else pd.factorize(data[outcome])[0]
     estimator = XGBRegressor if mode == "regression" else XGBClassifier
+    trace = Trace()
 
     def loss(params):
         model = estimator(**params, n_jobs=1, random_state=seed)
-        losses.append(-cross_val_score(model, x, y, cv=cv, scoring=scoring).mean())
-        return losses[-1]
+        trace.note(-cross_val_score(model, x, y, cv=cv, scoring=scoring).mean())
+        return trace[-1][1]
 
-    return loss, losses
+    return loss, trace
 
 
-def plain_optuna(name, seconds, seed):
+def plain_optuna(name, seed):
     import optuna
 
     def suggest(trial, key, low, high):
@@ -152,14 +166,14 @@ def plain_optuna(name, seconds, seed):
         return trial.suggest_float(key, low, high, log=key == "learning_rate")
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    loss, losses = objective(name, seed)
+    loss, trace = objective(name, seed)
     study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
-    with cpu_limit(seconds):
+    with suppress(Spent):
         study.optimize(lambda t: loss({key: suggest(t, key, *ends) for key, ends in SPACE.items()}))
-    return np.nanmin(losses)
+    return trace
 
 
-def cfo(name, seconds, seed):
+def cfo(name, seed):
     from flaml import CFO, tune
 
     # As FLAML advises: the costly parameter is on a log scale, and starts low.
@@ -169,10 +183,10 @@ def cfo(name, seconds, seed):
     }
     space["n_estimators"] = tune.lograndint(*SPACE["n_estimators"])
     space["learning_rate"] = tune.loguniform(*SPACE["learning_rate"])
-    loss, losses = objective(name, seed)
+    loss, trace = objective(name, seed)
     cheap = {"n_estimators": SPACE["n_estimators"][0]}
     searcher = CFO(metric="loss", mode="min", space=space, low_cost_partial_config=cheap, seed=seed)
-    with cpu_limit(seconds):
+    with suppress(Spent):
         tune.run(
             lambda params: {"loss": loss(params)},
             search_alg=searcher,
@@ -181,4 +195,4 @@ def cfo(name, seconds, seed):
             verbose=0,
             use_ray=False,
         )
-    return np.nanmin(losses)
+    return trace

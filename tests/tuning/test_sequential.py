@@ -9,6 +9,7 @@ from optuna.trial import TrialState
 
 import tidyboost as tb
 from tidyboost.evaluation import worker
+from tidyboost.tuning.ladder import Ladder
 from tidyboost.tuning.pruning import Champion
 
 RATE = tb.tune(range=(0.02, 0.8), log=True)
@@ -108,6 +109,22 @@ def test_a_time_limit_returns_a_prefix(found, folds, monkeypatch, fits):
     assert trials(results) == trials(found)[:count] == trials(tb.last_results())
     columns = ["trees", "mean", "n", ".iter"]
     assert results.collect_metrics()[columns].equals(found.collect_metrics()[columns][: 2 * count])
+
+
+def test_no_time_at_all_gives_empty_results_that_say_so(folds):
+    with pytest.warns(tb.TidyboostWarning, match="Time ran out"):
+        results = WF.tune_optuna(folds, timeout=1e-9)
+    assert results.show_best().empty
+    for verb in (tb.select_best, tb.autoplot, tb.collect_predictions):
+        with pytest.raises(tb.SpecError, match="Allow it more time"):
+            verb(results)
+
+
+def test_a_dip_in_a_ragged_curve_is_not_taken_for_its_turn():
+    ladder = Ladder(tuple(2**power for power in range(10)), 0, 6)
+    assert ladder.widened(np.array([9, 7, 5, 4, 4.2, 4.5])) is None
+    assert ladder.widened(np.array([9, 7, 7.5, 4, 4.2, 4.5])).high > 6
+    assert ladder.widened(np.full(6, 9.0)).high > 6
 
 
 def test_more_trials_reuse_a_checkpoint(found, folds, fitted, tmp_path):

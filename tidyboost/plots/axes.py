@@ -40,7 +40,7 @@ class PanelAxes:
 
 
 def _numeric(values: Floats, log_base: int | None) -> tuple[Floats, Floats, list[str]]:
-    from matplotlib.ticker import MaxNLocator
+    from matplotlib.ticker import LogLocator, MaxNLocator
 
     distinct, log = np.unique(values), bool(log_base) and values.min() > 0
     scale = (lambda x: np.log(x) / np.log(log_base or 10)) if log else np.asarray
@@ -50,6 +50,8 @@ def _numeric(values: Floats, log_base: int | None) -> tuple[Floats, Floats, list
         ticks = distinct
     elif log and high - low >= 2:
         ticks = np.power(log_base or 10, MaxNLocator(4, integer=True).tick_values(low, high))
+    elif log and distinct[-1] >= 8 * distinct[0]:
+        ticks = np.array(LogLocator(subs=(1, 3)).tick_values(distinct[0], distinct[-1]))
     else:
         whole = not (distinct % 1).any()
         ticks = np.array(MaxNLocator(4, integer=whole).tick_values(distinct[0], distinct[-1]))

@@ -21,7 +21,8 @@ def plot_stages(means: pd.DataFrame, metric: str) -> "ggplot":
 
     names = ["finished", "dropped"]
     data = means.assign(
-        line_=means[".config"], end_=pd.Categorical.from_codes(means["left"].astype(int), names)
+        line_=means[".config"],
+        end_=pd.Categorical.from_codes(means["left"].to_numpy(int), pd.Index(names)),
     )
     plot = p9.ggplot(data, p9.aes("stage", "mean", color="end_", group="line_"))
     for left in (True, False):  # so that the finishers are on top

@@ -12,7 +12,7 @@ from tidyboost.plots.rounds import plot_rounds
 from tidyboost.plots.searching import plot_performance, plot_stages, plot_suggestions
 from tidyboost.plots.tuning import plot_candidates
 from tidyboost.results.scores import spread, summary_rows
-from tidyboost.results.selecting import mean_losses, metric_position
+from tidyboost.results.selecting import mean_losses, metric_position, require_scores
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -43,6 +43,7 @@ def autoplot(
         raise SpecError("Nothing was tuned, so there is nothing to draw. Use collect_metrics().")
     if type != "marginals" and results.course.iterations is None:
         raise SpecError(f"type={type!r} needs the results of tune_optuna() or tune_bayes().")
+    require_scores(ledger)
     wanted = (
         metric if isinstance(metric, list | tuple) else [metric] if metric else ledger.scorer.names
     )

@@ -15,7 +15,7 @@ from tidyboost.evaluation.search import Ledger
 from tidyboost.fitted.predicting import augmented_columns, beside, with_outcome
 from tidyboost.results.labels import fold_columns
 from tidyboost.results.out_of_fold import OutOfFold
-from tidyboost.results.selecting import Parameters, best_candidate, matching
+from tidyboost.results.selecting import Parameters, best_candidate, matching, require_scores
 from tidyboost.scoring.confusion import resampled_confusion
 
 if TYPE_CHECKING:
@@ -98,6 +98,7 @@ def one_candidate(
 def predicted_records(ledger: Ledger, numbers: Any, *, remake: bool = True) -> list[Record]:
     """The records of these candidates' successful fits, each with its predictions."""
     ledger.search.pipeline.extract_preprocessor()  # results from a checkpoint have none
+    require_scores(ledger)
     wanted = set(map(int, numbers))
     records = [r for r in ledger.records if r.candidate in wanted and r.scores is not None]
     if not records:

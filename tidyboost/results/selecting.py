@@ -126,9 +126,16 @@ def ranking(ledger: Ledger, metric: int) -> Ints:
     return np.lexsort((-folds, mean_losses(ledger, metric)))
 
 
+def require_scores(ledger: Ledger) -> None:
+    """Raise if the search stopped before it had scored anything."""
+    if not ledger.records:
+        raise SpecError("The search stopped before any fit had finished. Allow it more time.")
+
+
 def best_candidate(ledger: Ledger, metric: object) -> int:
     """The number of the best candidate."""
     position = metric_position(ledger, metric)
+    require_scores(ledger)
     best = int(ranking(ledger, position)[0])
     if not ledger.complete[best, position]:
         raise SpecError(

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from tidyboost.errors import SpecError, listing
 from tidyboost.evaluation.records import Record
 from tidyboost.evaluation.search import Ledger, Search
@@ -23,8 +25,8 @@ def continuing(search: Search, earlier: Ledger, *, own_seed: bool) -> Search:
 
 def finishers(earlier: Ledger) -> tuple[Ledger, list[Candidate]]:
     """The earlier candidates that had every fold, unless none did."""
-    complete = earlier.complete.any(axis=1)
-    kept = earlier.only(complete.nonzero()[0]) if complete.any() else earlier
+    complete = np.flatnonzero(earlier.complete.any(axis=1))
+    kept = earlier.only(complete) if len(complete) else earlier
     return kept, list(kept.candidates)
 
 

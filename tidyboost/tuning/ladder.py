@@ -18,7 +18,10 @@ _LEAP = 4
 
 @dataclass(frozen=True)
 class Ladder:
-    """The counts of trees that may be chosen, and the stretch of them that is being scored."""
+    """The counts of trees that may be chosen, and the stretch of them that is being scored.
+
+    The `means` that its methods take are the mean losses at the counts of that stretch.
+    """
 
     counts: tuple[int, ...]
     low: int
@@ -47,26 +50,22 @@ class Ladder:
         most = max(guess * _MARGIN, self.counts[-1] * _FIRST_SHARE)
         return self._between(min(most, self.counts[-1]) / _LEAP**2, most)
 
-    def around(self, best: int) -> Self:
+    def narrowed(self, means: Floats) -> Self:
         """The part of the stretch that further folds need."""
-        near = self._between(best / _LEAP, best * _MARGIN)
+        least, most = (self.scored[at] for at in _contenders(means))
+        near = self._between(least / _LEAP, most * _MARGIN)
         return replace(self, low=max(self.low, near.low), high=min(self.high, near.high))
 
-    def beyond(self, best: int, hope: float) -> Self | None:
+    def widened(self, means: Floats) -> Self | None:
         """A longer stretch, if the best count may lie past an end of this one."""
-        if hope > 0:
-            return replace(self, high=self._between(best, self.scored[-1] * _LEAP).high)
-        if best == self.scored[0] and self.low:
-            return replace(self, low=0)
-        return None
+        if self.hope(means) > 0:
+            return replace(self, high=self._between(1, self.scored[-1] * _LEAP).high)
+        return replace(self, low=0) if self.low and not means.argmin() else None
 
     def hope(self, means: Floats) -> float:
-        """The most that more trees may gain, if no doubling gains more than the last one did.
-
-        It is zero once the mean loss at each count of the stretch has turned.
-        """
+        """The most that more trees may gain, if no doubling gains more than the last one did."""
         scored = self.scored
-        if self.high == len(self.counts) or means[-1] > means.min() or means[-1] == math.inf:
+        if self.high == len(self.counts) or _contenders(means)[1] < len(scored) - 1:
             return 0
         half = max(bisect_right(scored, scored[-1] / 2) - 1, 0)
         if not means[-1] < means[half] < math.inf:  # a class metric is flat until the trees add up
@@ -80,3 +79,17 @@ class Ladder:
         # Stopping just short of the top would save little, and often cost a second fit.
         high = bisect_left(self.counts, most) + 1 if most * _MARGIN < self.counts[-1] else None
         return replace(self, low=low, high=high or len(self.counts))
+
+
+def _contenders(means: Floats) -> tuple[int, int]:
+    """The first and last places that may hold the best, given how ragged the curve is.
+
+    A smooth loss falls and then rises. Accuracy also wavers, and a dip in it is not yet the turn.
+    """
+    best = int(means.argmin())
+    if not np.isfinite(means).all():
+        return best, best
+    falling, rising = means[: best + 1], means[best:][::-1]
+    waver = max((side - np.minimum.accumulate(side)).max() for side in (falling, rising))
+    near = np.flatnonzero(means <= means[best] + 2 * waver)
+    return int(near[0]), int(near[-1])

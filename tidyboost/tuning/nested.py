@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
-from typing import Any
+from typing import Any, cast
 
 from tidyboost.errors import SpecError, TidyboostError, warn
 from tidyboost.evaluation.control import Control
@@ -76,6 +76,8 @@ def tune_nested(
                 number = one_candidate(found, select(found) if select else None)
                 outer.append(_scored_outside(search, fold, found, number, control))
             except TidyboostError as error:
+                if isinstance(error, SpecError) and not outer:
+                    raise  # the other folds would only say the same
                 records.append(Record.failed(0, fold, "inner search", error))
             else:
                 records.append(replace(outer[-1].records[0], fold=fold))
@@ -95,8 +97,8 @@ def _scored_outside(
     chosen = search.pipeline.with_values(found.ledger.candidates[number])
     # No one workflow could make these predictions again, so they are always kept.
     control = replace(labelled(control, "outer"), save_pred=True, time_limit=None)
-    plan = search.plan[fold : fold + 1]
-    return fit_resamples(chosen, plan, metrics=found.ledger.search.metrics, control=control).ledger
+    plan, metrics = search.plan[fold : fold + 1], cast(Metrics, search.metrics)
+    return fit_resamples(chosen, plan, metrics=metrics, control=control).ledger
 
 
 def _results(

@@ -25,7 +25,7 @@ from tidyboost.fitted.failures import blaming
 from tidyboost.params.ranges import Parameter, Quantitative, fingerprint
 from tidyboost.protocols.pipeline import Candidate
 
-_RANDOM_TRIALS = 8
+_RANDOM_TRIALS = 4
 # Optuna asks for these only once its random trials are over.
 _NEEDS = {GPSampler: "torch", CmaEsSampler: "cmaes"}
 

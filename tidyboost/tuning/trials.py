@@ -29,7 +29,7 @@ class Trial:
         judge: Is told its losses, and how many it had before, and says whether to prune it.
         number: The candidate that it stands for: the one with its best count of trees.
         losses: That candidate's losses on the folds that have been run.
-        hope: How far more trees might lower them.
+        means: The mean loss at each count that the ladder scores.
         entered: Every candidate that was added for it.
     """
 
@@ -39,7 +39,7 @@ class Trial:
     state: State | None = None
     number: int = -1
     losses: Floats = field(default_factory=lambda: np.empty(0))
-    hope: float = 0
+    means: Floats = field(default_factory=lambda: np.empty(0))
     entered: list[int] = field(default_factory=list)
 
     @property
@@ -61,6 +61,8 @@ class Runner:
         self.evaluator, self.order = evaluator, fold_order(evaluator.search)
         self.trees, self._rate = trees_id(evaluator), _id_of(evaluator, "learn_rate")
         self._staged, self._tested = staged, tested
+        # Early stopping ends each fit by itself, so a short one would only be made twice.
+        self._shortened = staged and "stop_iter" not in evaluator.model.engine_args()
         self._numbers: dict[Hashable, int] = {}
         self._candidates: dict[int, Candidate] = {}
         self._finishers: list[int] = []
@@ -95,7 +97,7 @@ class Runner:
         parameter = self.evaluator.parameters[self.trees]
         assert parameter is not None
         ladder = Ladder.of(parameter)
-        if self._staged:
+        if self._shortened:
             ladder = ladder.first(self._guess(values))
         return Trial(values, ladder, judge)
 
@@ -126,8 +128,8 @@ class Runner:
                 growing = [trial for trial in growing if self._lengthen(trial)]
             for trial in live:
                 trial.state = self._verdict(trial, before)
-                if trial.ladder:
-                    trial.ladder = trial.ladder.around(self._count(trial.number))
+                if trial.ladder and self._shortened:
+                    trial.ladder = trial.ladder.narrowed(trial.means)
             live = [trial for trial in live if trial.state is None]
 
     def _score(self, trials: list[Trial], run: int) -> bool:
@@ -137,10 +139,9 @@ class Runner:
             return False
         for trial, numbers in zip(trials, points, strict=True):
             losses = fold_losses(self.evaluator, numbers, folds)
-            means = comparable(losses)[1]
-            best = int(means.argmin())
+            trial.means = comparable(losses)[1]
+            best = int(trial.means.argmin())
             trial.number, trial.losses = numbers[best], losses[best]
-            trial.hope = trial.ladder.hope(means) if trial.ladder else 0
         return True
 
     def _points(self, trial: Trial) -> list[int]:
@@ -153,15 +154,16 @@ class Runner:
 
     def _lengthen(self, trial: Trial) -> bool:
         """Score more of a trial's path, if its best may lie there and may be good enough."""
-        longer = trial.ladder and trial.ladder.beyond(self._count(trial.number), trial.hope)
+        longer = trial.ladder and trial.ladder.widened(trial.means)
         if not longer or not math.isfinite(trial.loss) or self._beaten(trial):
             return False
         trial.ladder = longer
         return True
 
     def _beaten(self, trial: Trial) -> bool:
-        champion = self._champion if self._tested and math.isfinite(trial.hope) else None
-        return champion is not None and champion.beats(trial.losses - trial.hope)
+        hope = trial.ladder.hope(trial.means) if trial.ladder else 0
+        champion = self._champion if self._tested and math.isfinite(hope) else None
+        return champion is not None and champion.beats(trial.losses - hope)
 
     def _verdict(self, trial: Trial, before: int) -> State | None:
         run = len(trial.losses)
@@ -175,15 +177,11 @@ class Runner:
 
     def _guess(self, values: Candidate) -> float:
         """The best candidate's count of trees, or twice that at half its learning rate."""
-        if self.best is None:
+        if self.best is None or self.trees is None:
             return 0
-        rate = values[self._rate] if self._rate else 0
-        slower = self._candidates[self.best][self._rate or ""] / rate if rate else 1
-        return float(self._count(self.best) * slower)
-
-    def _count(self, number: int) -> int:
-        assert self.trees is not None
-        return int(self._candidates[number][self.trees])
+        best, rate = self._candidates[self.best], self._rate
+        slower = best[rate] / values[rate] if rate and best[rate] and values[rate] else 1
+        return float(best[self.trees] * slower)
 
 
 def trees_id(evaluator: Evaluator) -> str | None:
