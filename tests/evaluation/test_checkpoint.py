@@ -333,3 +333,21 @@ def test_two_jobs_share_one_file(path, fits):
     for number in range(2):
         assert_same(search(path, specs[number], grid=grids[number]), found[number])
     assert fits.take() == 0
+
+
+def test_a_workflow_set_and_a_nested_search_resume_from_one_file(path, fits):
+    table, spec = garden(), regressor(min_n=tb.tune())
+    folds, options = (
+        tb.vfold_cv(table, v=2),
+        {"grid": 2, "control": tb.control_grid(checkpoint=path)},
+    )
+    workflows = tb.workflow_set({"all": "y ~ .", "one": "y ~ a"}, {"xgb": spec})
+    plan, runs = tb.nested_cv(table, folds, inside=2), []
+    for count in (8 + 10, 0):
+        searched = workflows.workflow_map("tune_grid", resamples=folds, **options)
+        runs.append(tb.workflow("y ~ .", spec).tune_nested(plan, **options).collect_metrics())
+        assert fits.take() == count
+    pd.testing.assert_frame_equal(*runs)
+    loaded = tb.load_results(path, search="one_xgb")
+    assert_same(loaded, searched.extract_workflow_set_result("one_xgb"), predictions=False)
+    assert "'one_xgb'" in repr(loaded)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any, cast
 
-from tidyboost.errors import SpecError, TidyboostError, warn
+from tidyboost.errors import CheckpointError, SpecError, TidyboostError, warn
 from tidyboost.evaluation.control import Control
 from tidyboost.evaluation.latest import remember
 from tidyboost.evaluation.records import Record
@@ -75,6 +75,8 @@ def tune_nested(
                 found = run_inner(resamples=plan, control=replace(control, extract=None))
                 number = one_candidate(found, select(found) if select else None)
                 outer.append(_scored_outside(search, fold, found, number, control))
+            except CheckpointError:
+                raise  # the job must not go on unprotected
             except TidyboostError as error:
                 if isinstance(error, SpecError) and not outer:
                     raise  # the other folds would only say the same

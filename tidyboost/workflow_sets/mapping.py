@@ -5,7 +5,15 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from tidyboost.arguments import flag
-from tidyboost.errors import SpecError, TidyboostError, counted, did_you_mean, listing, warn
+from tidyboost.errors import (
+    CheckpointError,
+    SpecError,
+    TidyboostError,
+    counted,
+    did_you_mean,
+    listing,
+    warn,
+)
 from tidyboost.evaluation.control import as_control
 from tidyboost.evaluation.latest import remember
 from tidyboost.evaluation.progress import say
@@ -94,6 +102,8 @@ def workflow_map(
                 say(f"Workflow {number} of {len(calls)}: {id}")
             try:
                 members[id] = replace(members[id], result=call())
+            except CheckpointError:
+                raise  # the job must not go on unprotected
             except TidyboostError as error:
                 members[id] = replace(members[id], result=error)
     finally:

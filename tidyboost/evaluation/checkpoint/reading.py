@@ -35,6 +35,7 @@ class AbsentWorkflow:
             "job's script again for the rest: it repeats no stored fit."
         )
 
+    tailor = None
     tunables = with_values = extract_preprocessor = extract_spec_parsnip = refuse
 
 
@@ -90,7 +91,11 @@ def _ledger(file: CheckpointFile, id: int, body: Any) -> Ledger:
 def _search(body: Any) -> Search:
     source, rows = Source(pd.DataFrame(), Identity.plain(0)), np.empty(0, int)
     splits = tuple(Split(source, rows, rows, tuple(map(str, ids))) for ids in body["folds"])
-    plan, workflow = Plan(source, splits, str(body["plan"])), cast(Pipeline, AbsentWorkflow())
+    # Otherwise one part of a larger job could be taken for the whole.
+    description = str(body["plan"]) + (
+        f", in the search {body['label']!r}" if body["label"] else ""
+    )
+    plan, workflow = Plan(source, splits, description), cast(Pipeline, AbsentWorkflow())
     return Search(workflow, plan, None, Control(), bool(body["final"]))
 
 
