@@ -19,6 +19,7 @@ from tidyboost.results import *
 from tidyboost.saving import *
 from tidyboost.scoring import *
 from tidyboost.seeds import *
+from tidyboost.tailors import *
 from tidyboost.tuning import *
 from tidyboost.workflow_sets import *
 from tidyboost.workflows import *

@@ -76,10 +76,11 @@ class Outcome:
     def require_event(self, user: str) -> int:
         """The event's position. `user` is the metric or argument that depends on it."""
         if self.event is None:
+            metric = "" if user.startswith("`") else "the metric, "  # an argument is in backticks
             raise SpecError(
                 f"{user} depends on which class is the event, and the classes of {self.name!r} "
                 f"({listing(self.levels)}) have no order. Name it with "
-                f"event_level={self.levels[-1]!r} (on the metric, the control or set_engine), "
+                f"event_level={self.levels[-1]!r} (on {metric}the control or set_engine), "
                 "or make the column a categorical with the event as its first level."
             )
         return self.event

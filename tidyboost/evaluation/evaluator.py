@@ -28,6 +28,7 @@ from tidyboost.running.catching import caught_warnings
 from tidyboost.running.run import Run
 from tidyboost.scoring.sets import as_metric_set
 from tidyboost.seeds import derive_seed
+from tidyboost.tailors.spec import tailor_of, threshold_id
 
 PREDICTION_BYTES = 200 * 10**6
 
@@ -43,6 +44,7 @@ class Evaluator:
         parameters: What is marked for tuning. Unknown bounds are set from the preprocessed table.
         probes: Some candidates, to fill the workflow with while the table is judged.
         within: The fit that this evaluation is part of, whose threads and cancellation it shares.
+        problem: The plan's rows, if they are part of a table that has been judged.
     """
 
     def __init__(
@@ -51,6 +53,7 @@ class Evaluator:
         parameters: ParameterSet,
         probes: Sequence[Candidate],
         within: Run | None = None,
+        problem: Problem | None = None,
     ) -> None:
         self.search, self.model = search, search.pipeline.extract_spec_parsnip()
         self.engine = self.model.load_engine()
@@ -63,17 +66,26 @@ class Evaluator:
         self._pending: set[tuple[int, int]] = set()
         self._save_pred, self._prediction_bytes = search.control.save_pred is not False, 0
 
-        self._problem = self._judge(probes, widest=parameters.needs_columns)
-        self.parameters = parameters.with_columns(max(self._problem.width, 1))
+        self._problem = problem or self._judge(probes, widest=parameters.needs_columns)
+        self.parameters = parameters.with_columns(max(self._problem.width, 1), self._problem.widths)
         config = self.first_config(probes)
         self.outcome = self._scored_outcome(config)
         probabilities = self.engine.gives_probabilities(config.args)
         metrics = as_metric_set(search.metrics, mode=self.outcome.mode, probabilities=probabilities)
+        if threshold_id(search.pipeline):
+            metrics = metrics.led_by_classes()
         self.scorer = metrics.bind(self.outcome)
 
         self._within, self._stop = within, Stop(within.cancel if within else None)
         workspace = Workspace(cancel=self._stop)
-        self.job = Job(self._problem, self.scorer, search.control, search.final, workspace)
+        self.job = Job(
+            self._problem,
+            self.scorer,
+            search.control,
+            search.final,
+            workspace,
+            within.wanted if within else None,
+        )
         budget = within.threads if within else thread_budget(search.control.n_jobs)
         self._session = Session(on_threads(self.job, search.pipeline, budget), Progress(False))
 
@@ -203,9 +215,10 @@ class Evaluator:
         reader, sample = read_table(pipeline, plan.data, plan.identity)
         problems: list[Problem] = []
         errors: list[TidyboostError] = []
-        for values in {self._setting(values): values for values in probes}.values():
+        ids = [t.id for t in pipeline.tunables() if t.source == "recipe"]  # members' too
+        for values in {tuple(token(each[id]) for id in ids): each for each in probes}.values():
             try:
-                filled = pipeline.with_values({id: values[id] for id in self._preprocessor_ids})
+                filled = pipeline.with_values({id: values[id] for id in ids})
                 with caught_warnings():  # the folds will give theirs
                     _, processed = learn(filled, sample, Run())
                 problems.append(judge(filled, reader, sample, processed))
@@ -247,7 +260,8 @@ class Evaluator:
             pipeline = self.search.pipeline.with_values(values)
             args = pipeline.extract_spec_parsnip().engine_args()
             event_level = self.search.control.event_level
-            outcome = engine_outcome(self.engine, args, self._problem.outcome, event_level)
+            own, tailor = self._problem.outcome, tailor_of(pipeline)
+            outcome = engine_outcome(self.engine, args, own, event_level, tailor)
         except TidyboostError as error:
             return error
         return Config(number, values, pipeline, self._setting(values), args, outcome)

@@ -20,6 +20,8 @@ from tidyboost.fitted.training import native_data
 from tidyboost.protocols.engine import Booster
 from tidyboost.running.catching import caught_warnings
 from tidyboost.running.run import CancelledError
+from tidyboost.tailors.fitted import learn_tailor
+from tidyboost.tailors.spec import tailor_of
 
 
 class Lockstep(ExitStack):
@@ -35,7 +37,7 @@ class Lockstep(ExitStack):
         super().__init__()
         engine = config.pipeline.extract_spec_parsnip().load_engine()
         assert isinstance(engine, Booster)
-        threads, pools = max(budget // len(folds), 1), thread_pools(type(engine))
+        threads, pools = max(budget // len(folds), 1), thread_pools(engine.kinds)
         self.enter_context(pools.limit(limits=threads))
         self._turns = threading.Semaphore(budget)
         self._fits = [_rounds(job, config, engine, f, threads, save_pred) for f in folds]
@@ -72,14 +74,18 @@ def _rounds(
             growing = engine.rounds(data, stage.train, config.args, run)
             state, grown = next(growing)
             on_held, on_own = (engine.follow(state, b.design, run) for b in (held, own))
+            spec, apart = tailor_of(config.pipeline), stage.calibration
+            on_apart = apart and engine.follow(state, apart.design, run)
             assert held.truth is not None and own.truth is not None
             for done in count():
                 run.check()
                 if grown <= done:  # a booster that has fitted its rows exactly stops growing
                     _, grown = next(growing, (state, grown))
                 rounds = min(done + 1, grown)
-                prediction = stage.feed.widen(on_held(rounds), held)
-                fitted = stage.feed.widen(on_own(rounds), own)
+                raw = stage.feed.widen(on_apart(rounds), apart) if apart and on_apart else None
+                tailor = learn_tailor(spec, stage.feed.outcome.event, raw, apart)
+                prediction = tailor.apply(stage.feed.widen(on_held(rounds), held))
+                fitted = tailor.apply(stage.feed.widen(on_own(rounds), own))
                 yield Record(
                     done,
                     fold.number,

@@ -1,13 +1,14 @@
 """Work out the fewest fits that score some candidates. Nothing here does any work."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tidyboost.data.outcome import Outcome
 from tidyboost.fitted.training import path_keys
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.protocols.pipeline import Candidate, Pipeline
+from tidyboost.tailors.spec import Tailor, tailor_of
 
 
 @dataclass(frozen=True)
@@ -30,20 +31,27 @@ class Config:
 
 @dataclass(frozen=True)
 class Fit:
-    """One fit, and the candidates that are read off it, each at a point of its path."""
+    """One fit, and the candidates that are read off it, each at a point of its path.
+
+    `tailors` has each candidate's, unless the workflow has none.
+    """
 
     config: Config
     args: Args
     points: Mapping[int, Args]
+    tailors: Mapping[int, Tailor]
+
+    def covering(self, points: Mapping[int, Args], engine: Engine[Any, Any]) -> "Fit":
+        """The least fit that serves these points."""
+        first, *others = points.values()
+        if all(point == first for point in others):
+            return replace(self, args={**self.args, **first}, points={n: {} for n in points})
+        return replace(self, args={**self.args, **engine.covering([first, *others])}, points=points)
 
     def only(self, numbers: Sequence[int], engine: Engine[Any, Any]) -> "Fit":
         """The fit that serves just some of these candidates."""
         points = {number: self.points[number] for number in numbers}
-        if len(points) == len(self.points):
-            return self
-        if len(points) == 1:
-            return Fit(self.config, {**self.args, **points[numbers[0]]}, {numbers[0]: {}})
-        return Fit(self.config, {**self.args, **engine.covering(list(points.values()))}, points)
+        return self if len(points) == len(self.points) else self.covering(points, engine)
 
 
 def schedule(
@@ -61,17 +69,16 @@ def schedule(
     for config in configs:
         path = path_keys(engine, config.args) if paths else ()
         fixed = [token(config.values[id]) for id, key in keys.items() if key not in path]
-        branch = engine.path_branch(config.args)
+        share = tailor_of(config.pipeline).held_out
+        branch = engine.path_branch(config.args), share, None if paths else config.number
         groups.setdefault((config.setting, branch, *path, *fixed), []).append(config)
 
     fits = []
-    for first, *others in groups.values():
-        if not others:
-            fits.append(Fit(first, first.args, {first.number: {}}))
-            continue
-        path = path_keys(engine, first.args)
-        points = {c.number: {key: c.args[key] for key in path} for c in (first, *others)}
-        fits.append(Fit(first, {**first.args, **engine.covering(list(points.values()))}, points))
+    for group in groups.values():
+        path = path_keys(engine, group[0].args) if len(group) > 1 else ()
+        points = {c.number: {key: c.args[key] for key in path} for c in group}
+        tailors = {c.number: tailor_of(c.pipeline) for c in group if c.pipeline.tailor}
+        fits.append(Fit(group[0], group[0].args, {}, tailors).covering(points, engine))
     return sorted(fits, key=lambda fit: fit.config.setting)
 
 

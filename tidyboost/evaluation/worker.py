@@ -22,6 +22,7 @@ from tidyboost.running.cache import Cache
 from tidyboost.running.catching import caught_warnings
 from tidyboost.running.run import CancelledError, Run
 from tidyboost.scoring.metric import Scorer
+from tidyboost.tailors.spec import tailor_of
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Job:
     control: Control
     final: bool
     workspace: Workspace = field(default_factory=Workspace)
+    wanted: str | None = None
 
 
 @dataclass(frozen=True)
@@ -77,19 +79,22 @@ class Sides:
     @property
     def nbytes(self) -> int:
         """The memory that the rows take."""
-        return self.stage.train.sample.nbytes + self.assessment.design.sample.nbytes
+        batches = filter(None, (self.assessment, self.stage.calibration))
+        return self.stage.train.sample.nbytes + sum(b.design.sample.nbytes for b in batches)
 
 
 def open_fold(job: Job, fold: Fold, config: Config, threads: int) -> tuple[Sides, Run]:
     """A fold's rows for one preprocessor setting, from the cache if they are there."""
     engine = config.pipeline.extract_spec_parsnip().load_engine()
     held_out, sample = engine.held_out(config.args), job.problem.sample
+    shares = held_out, tailor_of(config.pipeline).held_out
     run = Run(
         seed=fold.seed,
         threads=threads,
         keep=job.final or job.control.extract is not None,
+        wanted=job.wanted,
         shelf=job.workspace.cache.shelf(
-            (fold.number, config.setting, held_out, config.outcome.event)
+            (fold.number, config.setting, shares, config.outcome.event)
         ),
         cancel=job.workspace.cancel,
     )
@@ -104,7 +109,8 @@ def open_fold(job: Job, fold: Fold, config: Config, threads: int) -> tuple[Sides
                 f"{engine.name} cannot score {counted(int((~batch.scorable).sum()), 'row')} with "
                 "missing, unseen or infinite values. They are left out of the metrics."
             )
-        return Sides(stage, batch, _notes("preprocessor", messages))
+        # Candidates that share these rows may each have a tailor of their own.
+        return Sides(replace(stage, tailor=None), batch, _notes("preprocessor", messages))
 
     run.check()
     return run.shelf.get("sides", build, lambda sides: sides.nbytes), run
@@ -125,6 +131,8 @@ def run_task(job: Job, task: Task, threads: int) -> list[Record]:
                 return list(reused.values())
             fit = fit.only([number for number in fit.points if number not in reused], engine)
             trained, rest = train(engine, sides.stage, fit.args, run), replace(task, fit=fit)
+            if len(fit.points) == 1:
+                trained = trained.tailored(fit.tailors.get(next(iter(fit.points))), run)
             notes += _notes(location, messages)
             return list(reused.values()) + [
                 _record(job, rest, number, trained, sides.assessment, prediction, notes, data)
@@ -144,7 +152,15 @@ def run_task(job: Job, task: Task, threads: int) -> list[Record]:
 def _digest(sides: Sides, engine: Engine[Any, Any], run: Run) -> str:
     """All that a fit sees but its arguments. A worker's library may differ from its client's."""
     stage, outcome = sides.stage, sides.stage.feed.outcome
-    seen = stage.train, stage.watch, sides.assessment, outcome, run.seed, type(engine)
+    seen = (
+        stage.train,
+        stage.watch,
+        stage.calibration,
+        sides.assessment,
+        outcome,
+        run.seed,
+        *engine.kinds,
+    )
     return run.shelf.get("digest", lambda: fingerprint(seen), len)
 
 
@@ -180,7 +196,8 @@ def _predictions(
     if len(numbers) == 1:
         yield numbers[0], trained.predict(batch, run)
         return
-    for position, prediction in trained.predict_path(batch, list(fit.points.values()), run):
+    points, tailors = list(fit.points.values()), [fit.tailors[n] for n in numbers if fit.tailors]
+    for position, prediction in trained.predict_path(batch, points, run, tailors):
         yield numbers[position], prediction
 
 

@@ -1,4 +1,4 @@
-"""Take the recipe out of a workflow or a fitted model."""
+"""Take the recipe or the tailor out of a workflow or a fitted model."""
 
 from typing import TYPE_CHECKING, Literal, overload
 
@@ -8,6 +8,7 @@ from tidyboost.protocols.pipeline import Pipeline
 from tidyboost.recipes.learned import LearnedSteps
 from tidyboost.recipes.prepared import PreparedRecipe
 from tidyboost.recipes.spec import Recipe
+from tidyboost.tailors.spec import Tailor
 
 if TYPE_CHECKING:
     from tidyboost.fitted.model import FittedModel
@@ -18,6 +19,13 @@ def recipe_of(pipeline: Pipeline) -> Recipe:
     if not isinstance(found := pipeline.extract_preprocessor(), Recipe):
         raise SpecError(f"The preprocessor is {found!r}, not a recipe. Use extract_preprocessor().")
     return found
+
+
+def require_tailor(pipeline: Pipeline) -> Tailor:
+    """A workflow's tailor, or an error if it has none."""
+    if not isinstance(pipeline.tailor, Tailor):
+        raise SpecError("The workflow has no tailor. Add one with add_tailor().")
+    return pipeline.tailor
 
 
 @overload

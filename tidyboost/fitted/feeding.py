@@ -22,6 +22,7 @@ from tidyboost.resampling.inner import inner_split
 from tidyboost.running.catching import caught_warnings
 from tidyboost.running.run import Run
 from tidyboost.seeds import derive_seed
+from tidyboost.tailors.spec import Tailor, tailor_of
 
 
 @dataclass(frozen=True)
@@ -111,25 +112,46 @@ class Feed:
 
 @dataclass(frozen=True)
 class Stage:
-    """Training rows, preprocessed, and the rows set aside to watch while a booster grows."""
+    """Training rows, preprocessed, and the rows that were set aside.
+
+    Attributes:
+        watch: The rows to watch while a booster grows.
+        tailor: The adjustments that the fit is to get.
+        calibration: The rows that their calibrator learns from.
+    """
 
     feed: Feed
     train: Design
     watch: Design | None
+    tailor: Tailor | None = None
+    calibration: Batch | None = None
 
 
 def preprocess(
     pipeline: Pipeline, rows: Sample, outcome: Outcome, held_out: float, run: Run
 ) -> Stage:
     """Set rows aside, and only then let the preprocessor learn from the rest."""
+    rows, apart = _set_aside(rows, outcome, tailor_of(pipeline).held_out, run, "calibration")
+    rows, watched = _set_aside(rows, outcome, held_out, run, "validation")
+    staged = stage(pipeline, *learn(pipeline, rows, run), outcome, watched)
+    if apart is None:
+        return staged
+    with caught_warnings():  # as for the watched rows
+        calibration = staged.feed.batch(apart, pipeline.extract_spec_parsnip().load_engine())
+    return replace(staged, calibration=calibration)
+
+
+def _set_aside(
+    rows: Sample, outcome: Outcome, held_out: float, run: Run, purpose: str
+) -> tuple[Sample, Sample | None]:
     if not held_out:
-        return stage(pipeline, *learn(pipeline, rows, run), outcome)
+        return rows, None
     strata = rows.y.codes if hasattr(rows.y, "codes") else np.asarray(rows.y, dtype=float)
     if outcome.levels and strata.dtype.kind == "f":
         strata = np.unique(strata, return_inverse=True)[1]
-    seed = derive_seed(run.seed, "validation")
+    seed = derive_seed(run.seed, purpose)
     kept, held = inner_split(rows.identity, strata, held_out=held_out, seed=seed)
-    return stage(pipeline, *learn(pipeline, rows.take(kept), run), outcome, rows.take(held))
+    return rows.take(kept), rows.take(held)
 
 
 def stage(
@@ -149,15 +171,16 @@ def stage(
             f"The training rows have one class of {outcome.name!r} only, "
             f"{outcome.levels[present[0]]!r}. Split with strata={outcome.name!r}."
         )
+    tailor = tailor_of(pipeline) if pipeline.tailor else None
     if held is None:
         feed = Feed(prepared, Encoder.learn(train, engine.encoding), outcome, present)
-        return Stage(feed, feed.design(train, y), None)
+        return Stage(feed, feed.design(train, y), None, tailor)
     # Which rows are watched is not the user's choice, so their rare levels are no news.
     with caught_warnings(), blaming("The preprocessor"):
         held = prepared.apply(held)
         feed = Feed(prepared, Encoder.learn(train, engine.encoding, held), outcome, present)
         watch = feed.design(replace(held, weights=held.score_weights), outcome.encode(held.y))
-    return Stage(feed, feed.design(train, y), _usable(watch, engine))
+    return Stage(feed, feed.design(train, y), _usable(watch, engine), tailor)
 
 
 def _usable(watch: Design, engine: Engine[Any, Any]) -> Design:

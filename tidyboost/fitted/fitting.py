@@ -18,6 +18,7 @@ from tidyboost.protocols.pipeline import Pipeline, Tuned
 from tidyboost.running.catching import caught_warnings
 from tidyboost.running.run import Run, core_count
 from tidyboost.seeds import derive_seed, resolve_seed
+from tidyboost.tailors.spec import tailor_of
 
 T = TypeVar("T", bound=Tuned)
 
@@ -43,8 +44,9 @@ def fit_pipeline(
     with caught_warnings() as messages:
         prepared, processed = learn(pipeline, sample, run)
     problem = judge(pipeline, reader, sample, processed)
-    outcome = engine_outcome(engine, args, problem.outcome, event_level)
-    if held_out := engine.held_out(args):
+    tailor, held_out = tailor_of(pipeline), engine.held_out(args)
+    outcome = engine_outcome(engine, args, problem.outcome, event_level, tailor)
+    if held_out or tailor.held_out:
         rows = preprocess(pipeline, sample, outcome, held_out, run)
     else:
         rows = stage(pipeline, prepared, processed, outcome)

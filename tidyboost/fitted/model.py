@@ -12,7 +12,7 @@ from tidyboost.data.reading import Inputs, Reader
 from tidyboost.data.schema import Field, Schema
 from tidyboost.errors import SpecError, counted, listing
 from tidyboost.fitted.drawing import plot_tree
-from tidyboost.fitted.extracting import extract_recipe
+from tidyboost.fitted.extracting import extract_recipe, require_tailor
 from tidyboost.fitted.importance import vi, vip
 from tidyboost.fitted.out_of_bag import oob_metrics, oob_predictions
 from tidyboost.fitted.paths import multi_predict
@@ -23,6 +23,7 @@ from tidyboost.fitted.training import Trained
 from tidyboost.protocols.pipeline import Model, Pipeline, Preprocessor, Unchanged
 from tidyboost.recipes.learned import LearnedSteps
 from tidyboost.saving.verbs import save
+from tidyboost.tailors.spec import Tailor
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,7 +77,7 @@ class FittedModel:
         return self.trained.engine.extract(self.trained.state, self.trained.feed.encoder)
 
     def extract_fit_parsnip(self) -> "FittedModel":
-        """The model without its recipe, which predicts from baked data."""
+        """The model without its recipe, which predicts from baked data. A tailor stays."""
         feed = self.trained.feed
         if isinstance(feed.prepared, Unchanged):
             return self
@@ -97,6 +98,10 @@ class FittedModel:
     def extract_spec_parsnip(self) -> Model:
         """The model's spec."""
         return self.workflow.extract_spec_parsnip()
+
+    def extract_tailor(self) -> Tailor:
+        """The adjustments that its predictions get."""
+        return require_tailor(self.workflow)
 
     def extract_preprocessor(self) -> Preprocessor:
         """The formula, variables or recipe, as it was before fitting."""

@@ -1,5 +1,6 @@
 """Predict and score the training rows from the members of an ensemble that never saw them."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -65,4 +66,5 @@ def _record(model: "FittedModel") -> Bagged:
             "step_upsample() or by a bootstrap. A row out of the bag may have its copy inside, "
             "so its prediction would be too good. Use fit_resamples() instead."
         )
-    return record
+    tailor = model.trained.tailor
+    return replace(record, prediction=tailor.apply(record.prediction)) if tailor else record

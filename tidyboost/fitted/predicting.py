@@ -51,6 +51,11 @@ def predict(
     """
     trained, level = at_penalty(model.trained, penalty), proportion("level", level)
     if type in KINDS:
+        if trained.tailor and not trained.tailor.spec.only_decides:
+            raise SpecError(
+                "Intervals are those of the model before its tailor, so they would not match the "
+                "predictions. Ask the model of a workflow without it: see remove_tailor()."
+            )
         frame, batch = read_batch(model, new_data)
         ends = interval_columns(trained, batch, type, level, std_error=flag("std_error", std_error))
         return pd.DataFrame(ends, index=frame.index)

@@ -1,6 +1,7 @@
 """Read a whole table for a workflow, and judge it once, before any fitting."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -17,20 +18,24 @@ from tidyboost.errors import DataError, SpecError
 from tidyboost.fitted.failures import blaming
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.protocols.pipeline import Pipeline, Prepared
+from tidyboost.recipes.spec import Recipe
 from tidyboost.running.run import Run
+from tidyboost.tailors.spec import Tailor
 
 
 @dataclass(frozen=True)
 class Problem:
     """A whole table, standardized. Folds take their rows from `sample`.
 
-    `width` is the number of columns that the engine sees.
+    `width` is the number of columns that the engine sees. `widths` has that of an ensemble's
+    members, by their parameters' ids.
     """
 
     reader: Reader
     sample: Sample
     outcome: Outcome
     width: int
+    widths: Mapping[str, int] = field(default_factory=dict)
 
 
 def read_table(pipeline: Pipeline, data: pd.DataFrame, identity: Identity) -> tuple[Reader, Sample]:
@@ -45,11 +50,16 @@ def read_table(pipeline: Pipeline, data: pd.DataFrame, identity: Identity) -> tu
         raise DataError("There are no rows to train on.")
     reader, sample = Reader.learn(inputs, frame, identity, weights)
 
-    suspects = {sample.outcome: sample.y} | ({} if engine.encoding == "none" else sample.x)
-    for name, values in suspects.items():
-        if name in sample.text and name not in inputs.meant:
-            check_text(name, values, outcome=name == sample.outcome)
+    judge_text(reader, sample, [sample.outcome, *(() if engine.encoding == "none" else sample.x)])
     return reader, sample
+
+
+def judge_text(reader: Reader, sample: Sample, names: Iterable[str]) -> None:
+    """Raise if one of these columns is text that was plainly misread."""
+    for name in names:
+        if name in sample.text and name not in reader.inputs.meant:
+            outcome = name == sample.outcome
+            check_text(name, sample.y if outcome else sample.x[name], outcome=outcome)
 
 
 def learn(pipeline: Pipeline, rows: Sample, run: Run) -> tuple[Prepared, Sample]:
@@ -63,23 +73,48 @@ def judge(pipeline: Pipeline, reader: Reader, sample: Sample, processed: Sample)
     model = pipeline.extract_spec_parsnip()
     engine = model.load_engine()
     outcome = check_outcome(processed, model.require_mode(), float32=engine.float32)
-    if engine.encoding != "none":
+    widths: Mapping[str, int] = {}
+    if engine.encoding == "none":
+        widths = _judge_members(pipeline, reader, sample, processed)
+    else:
         check_predictors(
             processed, engine.name, takes_gaps=engine.takes_gaps, float32=engine.float32
         )
     width = sum(Encoder.learn(processed, engine.encoding).widths)
     if not width and not engine.takes_no_columns:
         raise DataError(f"No predictor is left for the model of {outcome.name!r}. Give it one.")
-    return Problem(reader, sample, outcome, width)
+    return Problem(reader, sample, outcome, width, widths)
+
+
+def _judge_members(
+    pipeline: Pipeline, reader: Reader, sample: Sample, processed: Sample
+) -> Mapping[str, int]:
+    """Text that reaches an ensemble's members as it was read is theirs to judge."""
+    passed = {
+        name
+        for name in sample.text & processed.text & processed.x.keys()
+        if processed.x[name].dtype == sample.x[name].dtype and name not in reader.inputs.meant
+    }
+    judge_text(reader, sample, [name for name in sample.x if name not in passed])
+    model, preprocessor = pipeline.extract_spec_parsnip(), pipeline.extract_preprocessor()
+    return model.load_engine().judge_members(
+        model.engine_args(),
+        replace(processed, text=frozenset(passed)),
+        synthetic=isinstance(preprocessor, Recipe) and preprocessor.synthesizes_rows,
+    )
 
 
 def engine_outcome(
-    engine: Engine[Any, Any], args: Args, outcome: Outcome, event_level: EventLevel = None
+    engine: Engine[Any, Any],
+    args: Args,
+    outcome: Outcome,
+    event_level: EventLevel = None,
+    tailor: Tailor | None = None,
 ) -> Outcome:
     """The outcome as an engine codes it, once the arguments are known to suit it.
 
-    A control's `event_level` reaches the engine only if an argument depends on it, so that it
-    otherwise changes no fit.
+    A control's `event_level` reaches the engine only if an argument or the tailor depends on it,
+    so that it otherwise changes no fit.
     """
     engine.check(args, outcome)
     if "stop_iter" in args and not engine.held_out(args):
@@ -87,7 +122,10 @@ def engine_outcome(
             "`stop_iter` needs rows to watch, but `validation` is 0. Leave `validation` out, "
             "which holds out a tenth of the rows."
         )
-    needy = engine.event_args(args) if len(outcome.levels) == 2 else ()
+    needy = list(engine.event_args(args)) if len(outcome.levels) == 2 else []
+    if tailor:
+        tailor.check(outcome, probabilities=engine.gives_probabilities(args))
+        needy += ["threshold"] * (tailor.threshold is not None)
     outcome = outcome.with_event(args.get("event_level", event_level if needy else None))
     for name in needy:
         outcome.require_event(f"`{name}`")

@@ -8,6 +8,7 @@ import pandas as pd
 
 from tidyboost.arguments import flag, number, proportion
 from tidyboost.fitted.training import Trained
+from tidyboost.running.run import Run
 
 if TYPE_CHECKING:
     from tidyboost.fitted.model import FittedModel
@@ -54,4 +55,4 @@ def at_penalty(trained: Trained, penalty: float | None) -> Trained:
     if penalty is None:
         return trained
     state = trained.engine.at_penalty(trained.state, number("penalty", penalty, least=0))
-    return replace(trained, state=state)
+    return replace(trained, state=state).tailored(trained.tailor and trained.tailor.spec, Run())

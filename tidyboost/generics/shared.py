@@ -124,6 +124,15 @@ def extract_spec_parsnip(x: _ExtractSpecParsnip[P, R], /, *args: P.args, **kwarg
     return applicable(x, "extract_spec_parsnip").extract_spec_parsnip(*args, **kwargs)
 
 
+class _ExtractTailor(Protocol[R]):
+    def extract_tailor(self) -> R: ...
+
+
+def extract_tailor(x: _ExtractTailor[R], /) -> R:
+    """The tailor of a workflow or a fitted model."""
+    return applicable(x, "extract_tailor").extract_tailor()
+
+
 class _ExtractWorkflow(Protocol[P, R]):
     def extract_workflow(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
 

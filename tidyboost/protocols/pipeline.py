@@ -80,6 +80,10 @@ class Pipeline(Tuned, Protocol):
     def case_weights(self) -> CaseWeights | None:
         """The column of case weights, if any."""
 
+    @property
+    def tailor(self) -> Tuned | None:
+        """The adjustments to its predictions, if any."""
+
     def extract_preprocessor(self) -> Preprocessor:
         """The preprocessor, or an error if there is none."""
 

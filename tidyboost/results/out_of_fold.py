@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.prediction import Prediction
+from tidyboost.errors import SpecError
 from tidyboost.evaluation.records import Record
 from tidyboost.evaluation.search import Ledger
+from tidyboost.tailors.spec import tailor_of, threshold_id
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,9 @@ class OutOfFold:
             np.concatenate([each.truth for each in held]),
         )
 
-    def averaged(self, classes: int) -> "OutOfFold":
+    def averaged(self, ledger: Ledger) -> "OutOfFold":
         """One entry for each candidate and row: mean numbers or probabilities, or the top vote."""
+        classes = len(ledger.outcome.levels)
         keys = self.candidates * (self.positions.max() + 1) + self.positions
         _, first, group = np.unique(keys, return_index=True, return_inverse=True)
 
@@ -54,7 +57,7 @@ class OutOfFold:
         elif not classes:
             prediction, truth = Prediction(mean(prediction.estimate)[:, 0]), mean(self.truth)[:, 0]
         elif prediction.prob is not None:
-            prediction = Prediction.of_probabilities(mean(prediction.prob))
+            prediction = _decided(ledger, self.candidates[first], mean(prediction.prob))
         else:
             votes = np.vstack([np.eye(classes), np.full(classes, np.nan)])[prediction.estimate]
             decision = None if prediction.decision is None else mean(prediction.decision)
@@ -63,3 +66,19 @@ class OutOfFold:
             )
         ids = self.candidates[first], self.folds[first], self.positions[first]
         return OutOfFold(*ids, prediction, truth)
+
+
+def _decided(ledger: Ledger, candidates: Ints, prob: Floats) -> Prediction:
+    """Probabilities with their classes, by each candidate's threshold if it has one."""
+    prediction, workflow = Prediction.of_probabilities(prob), ledger.search.pipeline
+    for number in np.unique(candidates) if tailor_of(workflow).threshold is not None else ():
+        filled, rows = workflow.with_values(ledger.candidates[number]), candidates == number
+        if threshold_id(filled):
+            raise SpecError(
+                "Each outer fold chose its own threshold, so a row's predictions have no one "
+                "class. Use collect_predictions(summarize=False)."
+            )
+        named = filled.extract_spec_parsnip().engine_args().get("event_level")
+        event = ledger.outcome.with_event(named).require_event("`threshold`")
+        prediction.estimate[rows] = tailor_of(filled).finish(prediction.take(rows), event).estimate
+    return prediction

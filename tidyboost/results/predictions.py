@@ -43,7 +43,7 @@ def collect_predictions(
     numbers = results.course.shown(matching(results, parameters), all_configs)
     rows = OutOfFold.of(ledger, predicted_records(ledger, numbers, remake=parameters is not None))
     if flag("summarize", summarize):
-        rows = rows.averaged(len(outcome.levels))
+        rows = rows.averaged(ledger)
     before, taken = rows.prediction.columns(outcome), {outcome.name, *ledger.parameters.ids}
     if not summarize:
         before |= fold_columns(ledger, rows.folds, taken)
@@ -59,7 +59,7 @@ def augment(results: "TuneResults", /, *, parameters: "Parameters | None" = None
     """The rows that were scored, with one candidate's out-of-fold predictions (the best's)."""
     ledger, outcome = results.ledger, results.ledger.outcome
     records = predicted_records(ledger, [one_candidate(results, parameters)])
-    rows = OutOfFold.of(ledger, records).averaged(len(outcome.levels))
+    rows = OutOfFold.of(ledger, records).averaged(ledger)
     frame = ledger.search.plan.data.take(rows.positions)
     truth = outcome.decode(rows.truth)
     own = next((frame[name] for name in frame.columns if str(name) == outcome.name), None)

@@ -14,6 +14,7 @@ from tidyboost.errors import SpecError, counted
 from tidyboost.evaluation.search import Ledger
 from tidyboost.params.filters import Filter, meets
 from tidyboost.results.scores import spread, summary_rows
+from tidyboost.tailors.spec import threshold_id
 
 if TYPE_CHECKING:
     from tidyboost.results.type import TuneResults
@@ -123,7 +124,9 @@ def as_losses(means: Floats, direction: str) -> Floats:
 def ranking(ledger: Ledger, metric: int) -> Ints:
     """The candidates from best to worst, then the incomplete ones, by their count of folds."""
     folds = (~np.isnan(ledger.scores[:, :, metric])).sum(axis=1)
-    return np.lexsort((-folds, mean_losses(ledger, metric)))
+    # Thresholds tie on a metric of probabilities. The first metric is then one of classes.
+    ties = [mean_losses(ledger, 0)] if threshold_id(ledger.search.pipeline) else []
+    return np.lexsort((*ties, -folds, mean_losses(ledger, metric)))
 
 
 def require_scores(ledger: Ledger) -> None:

@@ -70,6 +70,16 @@ class MetricSet:
         inputs = groups.inputs({m.needs for m in self}, columns, truth, estimate, case_weights)
         return score_groups(tweaked, groups, inputs)
 
+    def led_by_classes(self) -> MetricSet:
+        """The set with its first metric of classes in front, since only those judge a threshold."""
+        leader = next((metric for metric in self if metric.needs == "class"), None)
+        if leader is None:
+            raise SpecError(
+                f"No metric in {self!r} depends on the threshold, which is marked with tune(). "
+                "Add a metric of predicted classes, such as j_index, f_meas or mcc."
+            )
+        return MetricSet((leader, *(metric for metric in self if metric is not leader)))
+
     def bind(self, outcome: Outcome) -> Scorer:
         """The set made ready to score predictions of this outcome."""
         return Scorer.of(self.metrics, outcome)

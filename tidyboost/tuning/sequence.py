@@ -100,13 +100,11 @@ class Sequence:
         return kept
 
     def _searched(self, values: Candidate) -> Candidate:
-        return {id: value for id, value in values.items() if id != self._runner.trees}
+        return {id: value for id, value in values.items() if id not in self._runner.read_off}
 
     def _facts(self, number: int, iteration: int) -> dict[str, Any]:
-        trees = self._runner.trees
-        return {".iter": iteration} | (
-            {trees: self._runner.candidate(number)[trees]} if trees else {}
-        )
+        runner = self._runner
+        return {".iter": iteration} | {id: runner.candidate(number)[id] for id in runner.read_off}
 
     def _loss(self, number: int) -> float:
         return float(comparable(fold_losses(self._evaluator, [number], self._runner.order))[1][0])

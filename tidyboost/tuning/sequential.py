@@ -24,7 +24,7 @@ from tidyboost.tuning.setup import (
     require_marks,
     start,
 )
-from tidyboost.tuning.trials import Runner, trees_id
+from tidyboost.tuning.trials import Runner, read_off
 
 if TYPE_CHECKING:
     from optuna.pruners import BasePruner
@@ -77,7 +77,8 @@ def tune_optuna(
 ) -> TuneResults:
     """Search with Optuna for the candidate that is best by the first metric.
 
-    A tuned `trees` is read off each trial's fits, not searched for. `results.study` is the study.
+    A tuned `trees`, and a tailor's `threshold`, are read off each trial's fits, not searched for.
+    `results.study` is the study.
 
     Args:
         workflow: A workflow with parameters marked by `tune()`.
@@ -112,7 +113,8 @@ def tune_optuna(
     candidates = [] if initial is None else candidates if earlier else in_order(candidates)
     control = search.control
     ranges = {each.id: required_range(each) for each in evaluator.parameters.members}
-    ranges.pop(trees_id(evaluator) or "", None)
+    for id in read_off(evaluator):
+        del ranges[id]
     settings = math.prod(parameter.count for parameter in ranges.values())
 
     from tidyboost.tuning.study import Adviser  # Optuna is slow to import

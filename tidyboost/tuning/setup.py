@@ -20,6 +20,7 @@ from tidyboost.results.labels import RESERVED
 from tidyboost.scoring.metric import Metric
 from tidyboost.scoring.sets import MetricSet
 from tidyboost.seeds import derive_seed, resolve_seed
+from tidyboost.tailors.spec import tailor_of
 
 Grid: TypeAlias = int | Mapping[str, Any] | Table | Sequence[Mapping[str, Any]]
 Metrics: TypeAlias = MetricSet | Metric | Sequence[Metric] | None
@@ -79,7 +80,8 @@ def path_ids(workflow: Pipeline) -> list[str]:
     model = workflow.extract_spec_parsnip()
     engine = model.load_engine()
     keys = path_keys(engine, model.engine_args())
-    return [tunable.id for tunable in model.tunables() if key_of(engine, tunable.name) in keys]
+    ids = [tunable.id for tunable in model.tunables() if key_of(engine, tunable.name) in keys]
+    return ids + [each.id for each in tailor_of(workflow).tunables() if each.name != "held_out"]
 
 
 def _unbounded(parameters: ParameterSet, id: str) -> bool:

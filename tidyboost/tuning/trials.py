@@ -10,14 +10,18 @@ import numpy as np
 from tidyboost.data.columns import Floats
 from tidyboost.engines.naming import key_of
 from tidyboost.evaluation.evaluator import Evaluator
+from tidyboost.params.placeholders import required_range
 from tidyboost.params.ranges import fingerprint
 from tidyboost.protocols.pipeline import Candidate
+from tidyboost.tailors.spec import threshold_id
 from tidyboost.tuning.ladder import Ladder
 from tidyboost.tuning.losses import comparable, fold_losses, fold_order
 from tidyboost.tuning.pruning import Champion
 from tidyboost.tuning.setup import path_ids
 
 State = Literal["COMPLETE", "PRUNED", "FAIL"]
+
+_THRESHOLDS = 51
 
 
 @dataclass(eq=False)
@@ -27,9 +31,9 @@ class Trial:
     Attributes:
         ladder: The counts of trees that its fits are scored at, if `trees` is read off them.
         judge: Is told its losses, and how many it had before, and says whether to prune it.
-        number: The candidate that it stands for: the one with its best count of trees.
+        number: The candidate that it stands for: the one with its best trees and threshold.
         losses: That candidate's losses on the folds that have been run.
-        means: The mean loss at each count that the ladder scores.
+        means: The mean loss at each count that the ladder scores, at its best threshold.
         entered: Every candidate that was added for it.
     """
 
@@ -60,6 +64,8 @@ class Runner:
     def __init__(self, evaluator: Evaluator, *, staged: bool, tested: bool) -> None:
         self.evaluator, self.order = evaluator, fold_order(evaluator.search)
         self.trees, self._rate = trees_id(evaluator), _id_of(evaluator, "learn_rate")
+        self._thresholds = _thresholds(evaluator)
+        self.read_off = read_off(evaluator)
         self._staged, self._tested = staged, tested
         # Early stopping ends each fit by itself, so a short one would only be made twice.
         self._shortened = staged and "stop_iter" not in evaluator.model.engine_args()
@@ -139,8 +145,9 @@ class Runner:
             return False
         for trial, numbers in zip(trials, points, strict=True):
             losses = fold_losses(self.evaluator, numbers, folds)
-            trial.means = comparable(losses)[1]
-            best = int(trial.means.argmin())
+            means = comparable(losses)[1]
+            trial.means = means.reshape(-1, len(self._thresholds)).min(axis=1)
+            best = int(means.argmin())
             trial.number, trial.losses = numbers[best], losses[best]
         return True
 
@@ -148,7 +155,7 @@ class Runner:
         points = [trial.values]
         if self.trees and trial.ladder:
             points = [{**trial.values, self.trees: count} for count in trial.ladder.scored]
-        entries = [self.enter(values) for values in points]
+        entries = [self.enter({**values, **cut}) for values in points for cut in self._thresholds]
         trial.entered += [number for number, new in entries if new]
         return [number for number, _ in entries]
 
@@ -188,6 +195,21 @@ def trees_id(evaluator: Evaluator) -> str | None:
     """The id of `trees`, if one fit scores all its values. With `extract`, each needs its own."""
     id, search = _id_of(evaluator, "trees"), evaluator.search
     return id if id in path_ids(search.pipeline) and search.control.extract is None else None
+
+
+def read_off(evaluator: Evaluator) -> list[str]:
+    """The parameters that are not searched for, as each trial's fits score all their values."""
+    return [*filter(None, [trees_id(evaluator)]), *_thresholds(evaluator)[0]]
+
+
+def _thresholds(evaluator: Evaluator) -> list[Candidate]:
+    """The values of a tuned threshold to score, or else one empty setting."""
+    id = threshold_id(evaluator.search.pipeline)
+    if id is None or evaluator.search.control.extract is not None:
+        return [{}]
+    parameter = required_range(evaluator.parameters.tunable(id))
+    listed = math.isfinite(parameter.count)
+    return [{id: v} for v in (parameter.every() if listed else parameter.sequence(_THRESHOLDS))]
 
 
 def _id_of(evaluator: Evaluator, key: str) -> str | None:

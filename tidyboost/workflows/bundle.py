@@ -1,4 +1,4 @@
-"""The workflow: a preprocessor, a model and case weights."""
+"""The workflow: a preprocessor, a model, case weights and a tailor."""
 
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from tidyboost.data.frames import Table, as_frame
 from tidyboost.data.selectors import Selection
 from tidyboost.data.weights import CaseWeights
 from tidyboost.errors import SpecError
-from tidyboost.fitted.extracting import recipe_of
+from tidyboost.fitted.extracting import recipe_of, require_tailor
 from tidyboost.fitted.fitting import finalized, fit_pipeline
 from tidyboost.fitted.model import FittedModel
 from tidyboost.params.placeholders import Tunable, as_values
@@ -19,6 +19,7 @@ from tidyboost.recipes.spec import Recipe
 from tidyboost.resampling.related import identity_of
 from tidyboost.results.selecting import Parameters
 from tidyboost.seeds import resolve_seed
+from tidyboost.tailors.spec import Tailor
 from tidyboost.tuning import grid, nested, race, sequential
 from tidyboost.tuning.iterations import tune_iterations
 from tidyboost.workflows.preprocessors import Formula, Variables, workflow_variables
@@ -34,6 +35,7 @@ class Workflow:
     preprocessor: Preprocessor | None = None
     model: Model | None = None
     case_weights: CaseWeights | None = None
+    tailor: Tailor | None = None
 
     tune_grid = grid.tune_grid
     tune_race_anova = race.tune_race_anova
@@ -166,6 +168,31 @@ class Workflow:
         """The workflow without case weights."""
         return replace(self, case_weights=None)
 
+    def add_tailor(self, tailor: Tailor) -> Self:
+        """The workflow with adjustments to its predictions, such as calibration or a threshold.
+
+        Example:
+            `wf.add_tailor(tailor().adjust_probability_threshold(tune()))`
+        """
+        if self.tailor is not None:
+            raise SpecError("The workflow has a tailor already. Replace it with update_tailor().")
+        return self.update_tailor(tailor)
+
+    def update_tailor(self, tailor: Tailor) -> Self:
+        """The workflow with another tailor."""
+        if not isinstance(tailor, Tailor):
+            raise SpecError(f"`tailor` must come from tailor(), not be a {type(tailor).__name__}.")
+        return replace(self, tailor=tailor)
+
+    def remove_tailor(self) -> Self:
+        """The workflow without its tailor."""
+        self.extract_tailor()
+        return replace(self, tailor=None)
+
+    def extract_tailor(self) -> Tailor:
+        """The tailor."""
+        return require_tailor(self)
+
     def extract_preprocessor(self) -> Preprocessor:
         """The formula, variables or recipe."""
         if self.preprocessor is None:
@@ -212,8 +239,8 @@ class Workflow:
         return estimator(self, random_state=resolve_seed(None))
 
     def tunables(self) -> Sequence[Tunable]:
-        """The model's `tune()` marks, then the preprocessor's."""
-        parts = (self.model, self.preprocessor)
+        """The model's `tune()` marks, then the preprocessor's and the tailor's."""
+        parts = (self.model, self.preprocessor, self.tailor)
         return [tunable for part in parts if part is not None for tunable in part.tunables()]
 
     def marking(self, names: Collection[str]) -> Self:
@@ -225,12 +252,14 @@ class Workflow:
         """The workflow with the marks of these ids filled in."""
         preprocessor = None if self.preprocessor is None else self.preprocessor.with_values(values)
         model = None if self.model is None else self.model.with_values(values)
-        return replace(self, preprocessor=preprocessor, model=model)
+        tailor = None if self.tailor is None else self.tailor.with_values(values)
+        return replace(self, preprocessor=preprocessor, model=model, tailor=tailor)
 
     def __repr__(self) -> str:
         parts = {"preprocessor": self.preprocessor, "model": self.model}
         lines = [f"{name}: {part!r}" for name, part in parts.items()]
         lines += [f"weights: {self.case_weights!r}"] if self.case_weights else []
+        lines += [f"tailor: {self.tailor!r}"] if self.tailor else []
         return "\n".join(["Workflow", *lines]).replace("\n", "\n  ")
 
     def _add(self, preprocessor: Preprocessor) -> Self:

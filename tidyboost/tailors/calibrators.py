@@ -1,0 +1,147 @@
+"""Maps from predictions to better ones. scikit-learn fits them, and plain arrays hold them."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tidyboost.data.columns import Floats, Ints
+from tidyboost.data.prediction import Prediction
+from tidyboost.errors import DataError, counted
+
+
+@dataclass(frozen=True)
+class Line:
+    """A straight line."""
+
+    intercept: float
+    slope: float
+
+    @classmethod
+    def learn(cls, x: Floats, y: Floats, weights: Floats) -> "Line":
+        """Fit by least squares."""
+        from sklearn.linear_model import LinearRegression
+
+        fit = LinearRegression().fit(x[:, None], y, weights)
+        return cls(float(fit.intercept_), float(fit.coef_[0]))
+
+    def __call__(self, x: Floats) -> Floats:
+        """The line's height."""
+        return self.intercept + self.slope * x
+
+
+@dataclass(frozen=True)
+class Steps:
+    """A rising curve through some points, which is flat beyond them."""
+
+    x: Floats
+    y: Floats
+
+    @classmethod
+    def learn(cls, x: Floats, y: Floats, weights: Floats) -> "Steps":
+        """Fit by isotonic regression."""
+        from sklearn.isotonic import IsotonicRegression
+
+        fit = IsotonicRegression().fit(x, y, weights)
+        return cls(fit.X_thresholds_, fit.y_thresholds_)
+
+    def __call__(self, x: Floats) -> Floats:
+        """The curve's height."""
+        return np.where(np.isnan(x), np.nan, np.interp(x, self.x, self.y))
+
+
+@dataclass(frozen=True)
+class Isotonic:
+    """A rising curve for each class's probability, against the rest."""
+
+    curves: tuple[Steps, ...]
+
+    @classmethod
+    def learn(cls, prob: Floats, truth: Ints, weights: Floats) -> "Isotonic":
+        """Fit each class in turn."""
+        targets = (
+            soft_targets((truth == code).astype(int), weights, 2) for code in range(prob.shape[1])
+        )
+        pairs = zip(prob.T, targets, strict=True)
+        return cls(tuple(Steps.learn(chance, target[:, 1], weights) for chance, target in pairs))
+
+    def __call__(self, prob: Floats) -> Floats:
+        """Calibrated probabilities."""
+        return _shares(np.column_stack([c(p) for c, p in zip(self.curves, prob.T, strict=True)]))
+
+
+@dataclass(frozen=True)
+class Logistic:
+    """A logistic or multinomial regression on the log odds of each class against the first.
+
+    `floor` is added to each probability, so that a zero is a little below the least that was met.
+    """
+
+    floor: float
+    intercepts: Floats
+    slopes: Floats
+
+    @classmethod
+    def learn(cls, prob: Floats, truth: Ints, weights: Floats) -> "Logistic":
+        """Platt's scaling. More classes have many more slopes, which are penalized."""
+        from sklearn.linear_model import LogisticRegression
+
+        classes, floor = prob.shape[1], float(np.clip(prob[prob > 0].min(), 1e-15, 1e-3)) / 2
+        x = log_odds(prob, floor)
+        mean = np.average(x, axis=0, weights=weights)
+        spread = np.sqrt(np.average((x - mean) ** 2, axis=0, weights=weights))
+        spread[spread < 1e-12] = np.inf
+        fit = LogisticRegression(C=np.inf if classes == 2 else 1, tol=1e-7, max_iter=2000).fit(
+            np.repeat((x - mean) / spread, classes, axis=0),
+            np.tile(np.arange(classes), len(x)),
+            (soft_targets(truth, weights, classes) * weights[:, None]).ravel(),
+        )
+        lacking = classes - len(fit.intercept_)  # of two classes, the first scores zero
+        slopes = np.pad(fit.coef_ / spread, ((lacking, 0), (0, 0)))
+        return cls(floor, np.pad(fit.intercept_, (lacking, 0)) - slopes @ mean, slopes)
+
+    def __call__(self, prob: Floats) -> Floats:
+        """Calibrated probabilities."""
+        scores = np.einsum("ij,kj->ik", log_odds(prob, self.floor), self.slopes) + self.intercepts
+        return _shares(np.exp(scores - scores.max(axis=1, keepdims=True)))
+
+
+Calibrator: TypeAlias = Line | Steps | Isotonic | Logistic
+
+
+def learn_calibrator(
+    method: str, prediction: Prediction, truth: NDArray[Any], weights: Floats | None
+) -> Calibrator:
+    """Fit a calibrator to the predictions of rows that the model did not train on."""
+    weights = np.ones(len(truth)) if weights is None else weights
+    known = np.isfinite(truth) if prediction.prob is None else truth >= 0
+    usable = known & ~prediction.missing & (weights > 0)
+    prediction, truth, weights = prediction.take(usable), truth[usable], weights[usable]
+    if len(truth) < 2 or (prediction.prob is not None and truth.min() == truth.max()):
+        raise DataError(
+            f"The {counted(len(truth), 'row')} held out for calibration cannot teach it: that "
+            "takes two rows, and for probabilities two classes. Raise the adjustment's "
+            "`held_out`, or train on more rows."
+        )
+    if prediction.prob is None:
+        x = prediction.estimate.astype(float)
+        return (Steps if method == "isotonic" else Line).learn(x, truth, weights)
+    prob = prediction.prob.astype(float)
+    return (Isotonic if method == "isotonic" else Logistic).learn(prob, truth, weights)
+
+
+def soft_targets(truth: Ints, weights: Floats, classes: int) -> Floats:
+    """Platt's stand-ins for 0 and 1, by which a few rows never make a class certain."""
+    counts = np.bincount(truth, weights, classes)[truth, None]
+    return np.asarray((1 + counts * (truth[:, None] == np.arange(classes))) / (counts + classes))
+
+
+def log_odds(prob: Floats, floor: float) -> Floats:
+    """Of each later class against the first."""
+    logs = np.log(prob + floor)
+    return logs[:, 1:] - logs[:, :1]
+
+
+def _shares(sizes: Floats) -> Floats:
+    return np.asarray(sizes / sizes.sum(axis=1, keepdims=True))
