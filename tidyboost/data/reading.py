@@ -69,7 +69,9 @@ class Reader:
                 "predictor or the outcome. Leave it out, or copy it under another name."
             )
         values = weights.read(frame[weights.column])
-        return reader, replace(sample, weights=values, frequency=weights.frequency)
+        return reader, replace(
+            sample, weights=values, frequency=weights.frequency, weighed_by=weights.column
+        )
 
     def frame(self, new_data: object) -> pd.DataFrame:
         """New data as a frame. A dict is one row, or columns; an array's columns go by position."""
@@ -96,6 +98,13 @@ class Reader:
         wanted = self.inputs.sources([*names, *[self.inputs.outcome] * outcome])
         columns = self.schema.conform(frame, wanted)
         return self._sample(columns, Identity.plain(len(frame)), names, outcome=outcome)
+
+    def reread(self, rows: Sample) -> Sample:
+        """Read rows that another reader has standardized, as an ensemble's member does."""
+        columns = rows.x if rows.y is None else {**rows.x, rows.outcome: rows.y}
+        names = [n for n in self.inputs.columns if n not in self.inputs.optional or n in columns]
+        own = self._sample(columns, rows.identity, names, outcome=rows.y is not None)
+        return replace(rows, x=own.x, y=own.y, text=own.text, terms=own.terms)
 
     @property
     def _required(self) -> list[str]:

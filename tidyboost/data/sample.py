@@ -27,6 +27,7 @@ class Sample:
         frequency: Whether the weights count rows, and so weigh scores too.
         text: The columns, the outcome included, whose levels were found in plain text.
         terms: How a formula combines `x`. None means each column by itself.
+        weighed_by: The name of the column that the weights came from.
     """
 
     x: Columns
@@ -37,6 +38,7 @@ class Sample:
     frequency: bool = False
     text: frozenset[str] = frozenset()
     terms: Terms | None = None
+    weighed_by: str | None = None
 
     def __len__(self) -> int:
         return len(self.identity)

@@ -47,7 +47,7 @@ def dispatch(
     """
     workers = max(min(budget, count), 1)
     threads = budget // workers
-    with routed_warnings(), thread_pools(type(engine)).limit(limits=threads):
+    with routed_warnings(), thread_pools(engine.kinds).limit(limits=threads):
         if workers > 1:
             yield from _on_threads(work, iter(tasks), engine, workers, threads, stop)
             return
@@ -58,8 +58,8 @@ def dispatch(
 
 
 @cache
-def thread_pools(engine: type) -> Any:
-    """The native thread pools that are loaded once this engine is. Finding them takes a while."""
+def thread_pools(engines: tuple[type, ...]) -> Any:
+    """The native thread pools that are loaded once these engines are. Finding them takes a while."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
@@ -78,7 +78,7 @@ def _on_threads(
 
     def serve() -> None:
         try:
-            thread_pools(type(engine)).limit(limits=threads)  # OpenMP's limit belongs to a thread
+            thread_pools(engine.kinds).limit(limits=threads)  # OpenMP's limit belongs to a thread
             while not stop.is_set():
                 with lock:
                     task = next(tasks, None)

@@ -35,7 +35,7 @@ class Parcel:
             job = self._job = self._job or pickle.loads(self.packed.data)
         task: Task = pickle.loads(packed_task)
         engine = task.fit.config.pipeline.extract_spec_parsnip().load_engine()
-        thread_pools(type(engine)).limit(limits=1)
+        thread_pools(engine.kinds).limit(limits=1)
         return run_task(job, task, 1)
 
     def cancel(self) -> None:

@@ -105,10 +105,7 @@ def open_fold(job: Job, fold: Fold, config: Config, threads: int) -> tuple[Sides
             stage = preprocess(config.pipeline, rows, config.outcome, held_out, run)
             batch = stage.feed.batch(sample.take(fold.assessment), engine)
         if batch.scorable is not None:
-            messages.append(
-                f"{engine.name} cannot score {counted(int((~batch.scorable).sum()), 'row')} with "
-                "missing, unseen or infinite values. They are left out of the metrics."
-            )
+            messages.append(_cannot_score(engine, int((~batch.scorable).sum())))
         # Candidates that share these rows may each have a tailor of their own.
         return Sides(replace(stage, tailor=None), batch, _notes("preprocessor", messages))
 
@@ -133,11 +130,12 @@ def run_task(job: Job, task: Task, threads: int) -> list[Record]:
             trained, rest = train(engine, sides.stage, fit.args, run), replace(task, fit=fit)
             if len(fit.points) == 1:
                 trained = trained.tailored(fit.tailors.get(next(iter(fit.points))), run)
+            records, batch, fitting = list(reused.values()), sides.assessment, len(messages)
             notes += _notes(location, messages)
-            return list(reused.values()) + [
-                _record(job, rest, number, trained, sides.assessment, prediction, notes, data)
-                for number, prediction in _predictions(trained, sides.assessment, fit, run)
-            ]
+            for number, prediction in _predictions(trained, batch, fit, run):
+                said = notes + _notes(location, messages[fitting:])
+                records.append(_record(job, rest, number, trained, batch, prediction, said, data))
+            return records
         except CancelledError:
             return []
         except TidyboostError as error:
@@ -214,6 +212,8 @@ def _record(
     assert batch.truth is not None
     with blaming("A metric"):
         scores = job.scorer(batch.truth, prediction, batch.weights)
+    if trained.engine.encoding == "none" and (unscored := int(prediction.missing.sum())):
+        notes += _notes("model", [_cannot_score(trained.engine, unscored)])
     model = extract = None
     if job.final or job.control.extract:
         model = FittedModel(
@@ -235,6 +235,13 @@ def _record(
         extract=extract,
         model=model if job.final else None,
         data=data,
+    )
+
+
+def _cannot_score(engine: Engine[Any, Any], rows: int) -> str:
+    return (
+        f"{engine.name} cannot score {counted(rows, 'row')} with missing, unseen or infinite "
+        "values. They are left out of the metrics."
     )
 
 

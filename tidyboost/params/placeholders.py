@@ -1,7 +1,7 @@
 """`tune()`: mark an argument for tuning, find the marks, and replace them with values."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import pandas as pd
@@ -114,6 +114,7 @@ class Tunable:
         source: "model_spec", "recipe" or "tailor"; "list" for a parameter given alone.
         component: The model, step or adjustment that has the argument.
         parameter: The values to try, if any are known.
+        named: Whether the id is the user's own.
     """
 
     id: str
@@ -121,6 +122,7 @@ class Tunable:
     source: str
     component: str
     parameter: Parameter | None
+    named: bool = field(default=False, compare=False)
 
 
 @runtime_checkable
@@ -140,7 +142,14 @@ def find_tunables(
 ) -> list[Tunable]:
     """The arguments that are marked with `tune()`, in order, each with its range."""
     return [
-        Tunable(mark.id or name, name, source, component, mark.parameter(name, known.get(name)))
+        Tunable(
+            mark.id or name,
+            name,
+            source,
+            component,
+            mark.parameter(name, known.get(name)),
+            bool(mark.id),
+        )
         for name, mark in args.items()
         if isinstance(mark, Tune)
     ]

@@ -87,10 +87,11 @@ class ParameterSet:
         """Whether an upper bound, such as that of `mtry`, waits for the number of predictors."""
         return any(member.parameter and member.parameter.needs_columns for member in self.members)
 
-    def with_columns(self, count: int) -> Self:
-        """The set, with unknown upper bounds set to a number of predictors."""
+    def with_columns(self, count: int, own: Mapping[str, int] | None = None) -> Self:
+        """The set, with unknown upper bounds set to a number of predictors, or an id's `own`."""
+        ranges = {m.id: m.parameter for m in self.members if m.parameter}
         return self.update(
-            {m.id: m.parameter.with_columns(count) for m in self.members if m.parameter}
+            {id: each.with_columns((own or {}).get(id, count)) for id, each in ranges.items()}
         )
 
     def finalize(self, x: object) -> Self:

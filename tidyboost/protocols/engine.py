@@ -13,6 +13,7 @@ from tidyboost.data.design import Design
 from tidyboost.data.encoding import Encoder, Encoding
 from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.prediction import Prediction
+from tidyboost.data.sample import Sample
 from tidyboost.errors import SpecError
 from tidyboost.params.ranges import Parameter
 from tidyboost.running.run import Run
@@ -67,6 +68,11 @@ class Engine(ABC, Generic[Native, State]):
     ranges: ClassVar[Mapping[str, Parameter]] = {}
     data_args: ClassVar[Collection[str]] = ()
 
+    @property
+    def kinds(self) -> tuple[type, ...]:
+        """The classes of the engines that do its work, and so the libraries that it loads."""
+        return (type(self),)
+
     def native_args(self) -> Collection[str]:
         """The further names that `set_engine` accepts."""
         return ()
@@ -78,6 +84,25 @@ class Engine(ABC, Generic[Native, State]):
     def check(self, args: Args, outcome: Outcome) -> None:
         """Raise, before any fitting, if the arguments do not suit each other or the outcome."""
         return
+
+    def judge_members(self, args: Args, rows: Sample, *, synthetic: bool) -> Mapping[str, int]:
+        """Raise unless an ensemble's members can learn from the whole table.
+
+        Args:
+            args: The arguments, which may still hold `tune()` marks.
+            rows: The preprocessed table. Its `text` is what has yet to be judged for misreading.
+            synthetic: Whether a step made some of the rows from others.
+
+        Returns:
+            By the id of each of the members' parameters, the columns that its model sees.
+        """
+        return {}
+
+    def members(self, state: State) -> Mapping[str, Any]:
+        """An ensemble's fitted members, by name."""
+        raise SpecError(
+            f"A {self.name} model has no members. bagging(), voting() and stacking() do."
+        )
 
     def event_args(self, args: Args) -> Collection[str]:
         """The given arguments whose meaning depends on which of two classes is the event."""
