@@ -89,6 +89,12 @@ def fitted(case):
     return model, new, answers(model, new)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def free_the_models():
+    yield
+    fitted.cache_clear()
+
+
 @every_case
 def test_it_learns_and_leaves_no_output_or_file(case, capfd, tmp_path, monkeypatch):
     (spec, outcome), (model, new, predicted) = CASES[case], fitted(case)
@@ -140,6 +146,16 @@ def test_weights_reach_the_fit_or_are_refused(case):
         return (frame[".pred_class"] == data["y"].min() if column is None else column).mean()
 
     assert leaning(weighted) > leaning(predicted)
+
+
+@cases(lambda spec, outcome: outcome == "three" and spec.load_engine().takes_weights)
+def test_a_class_with_no_weight_is_never_predicted(case):
+    spec, data = CASES[case][0], table("three")
+    model = spec.fit_xy(data.drop(columns="y"), data["y"], case_weights=1.0 * (data["y"] != "b"))
+    predicted = model.predict(data)[".pred_class"]
+
+    assert "b" not in set(predicted)
+    assert (predicted == data["y"])[data["y"] != "b"].mean() > 0.8
 
 
 @every_engine

@@ -121,6 +121,33 @@ def test_catboost_arguments_that_the_library_would_ignore_take_effect(argument):
     assert not np.allclose(*(ours(each.fit("Job ~ .", data), data) for each in (one, other)))
 
 
+@pytest.mark.parametrize("weights", [None, 1.0 + np.arange(600) % 3])
+@pytest.mark.parametrize(
+    ("engine", "native"),
+    [
+        ("lightgbm", {"metric": "auc"}),
+        ("catboost", {"eval_metric": "AUC"}),
+        ("catboost", {"eval_metric": "Accuracy"}),
+    ],
+)
+def test_early_stopping_watches_the_metric_that_is_named(engine, native, weights):
+    data, x, _ = problem("Status", NUMBERS)
+    spec = tb.boost_tree("classification", trees=100, stop_iter=3).set_engine(engine, **native)
+    weighted = data.assign(w=1.0 if weights is None else weights)
+    kind = None if weights is None else tb.frequency_weights("w")
+    model = spec.fit(f"Status ~ {' + '.join(x)}", weighted, case_weights=kind)
+    losses = model.validation_log["loss"]
+    assert losses.between(-1, -0.3).all()
+    assert len(losses) == model.best_iteration + 3
+
+
+def test_catboost_constraints_name_columns():
+    data, *_ = problem("Price", ["Amount", "Age"])
+    spec = tb.boost_tree("regression", engine="catboost", trees=10)
+    model = spec.set_args(monotone_constraints={"Amount": -1}).fit("Price ~ .", data)
+    assert (np.diff(ours(model, data.assign(Age=30).sort_values("Amount"))) <= 1e-9).all()
+
+
 @pytest.mark.parametrize("library", ["lightgbm", "catboost"])
 def test_a_missing_library_is_an_error_with_the_install_command(library):
     script = (

@@ -29,10 +29,8 @@ def test_a_search_scores_as_grid_search_cv_does():
     rows = [(split.analysis_rows, split.assessment_rows) for split in folds]
     direct = GridSearchCV(pipeline, {"svc__C": list(scores["svc__C"])}, cv=rows).fit(X, SEX)
     np.testing.assert_allclose(scores["mean"], direct.cv_results_["mean_test_score"])
-    assert (
-        results.fit_best(metric="accuracy").extract_fit_engine()[-1].C
-        == direct.best_params_["svc__C"]
-    )
+    best = results.fit_best(metric="accuracy").extract_fit_engine()
+    assert best.get_params()["svc__C"] == direct.best_params_["svc__C"]
     assert not hasattr(pipeline[-1], "support_")
 
 

@@ -180,7 +180,10 @@ class CatBoost(Booster[Any, Trees]):
         watched = _pool(watch, run.threads_within(args.get("thread_count")), args)
         options = {"eval_set": watched, "early_stopping_rounds": args.get("stop_iter")}
         trees = self._grow(data, train, args, run, args["trees"], use_best_model=False, **options)
-        metric, scores = next(iter(trees.model.get_evals_result()["validation"].items()))
+        logs = trees.model.get_evals_result()["validation"]
+        metric = trees.model.get_all_params()["eval_metric"]
+        # With case weights, a metric is logged with them and then without, under longer names.
+        scores = logs.get(metric) or next(logs[name] for name in logs if name.startswith(metric))
         sign = -1 if is_maximizable_metric(metric) else 1
         yield trees, [sign * score for score in scores]
 
@@ -214,10 +217,8 @@ class CatBoost(Booster[Any, Trees]):
         return np.asarray(state.model.get_feature_importance(type="PredictionValuesChange"))
 
     def extract(self, state: Trees, columns: Encoder) -> Any:
-        """A copy of the model, with the columns' names."""
-        model = state.model.copy()
-        model.set_feature_names(columns.names)
-        return model
+        """A copy of the model."""
+        return state.model.copy()
 
     def _grow(
         self, data: Any, train: Design, args: Args, run: Run, length: int, **options: Any
@@ -267,11 +268,12 @@ def _pool(rows: Design, threads: int, labelled_for: Args | None = None) -> Any:
             codes = np.nan_to_num(columns[j], nan=-1).astype(int) + 1
             columns[j] = pd.Categorical.from_codes(codes, pd.RangeIndex(-1, counts[j]))
         x = pd.DataFrame(columns, copy=False)
+    layout = {"cat_features": nominal, "feature_names": rows.encoder.names, "thread_count": threads}
     if labelled_for is None:
-        return cb.Pool(x, cat_features=nominal, thread_count=threads)
+        return cb.Pool(x, **layout)
     two = _loss(labelled_for, rows.classes) in _TWO_CLASSES
     labels = (rows.y == rows.event).astype(int) if two else rows.y
-    return cb.Pool(x, labels, cat_features=nominal, weight=rows.weights, thread_count=threads)
+    return cb.Pool(x, labels, weight=rows.weights, **layout)
 
 
 def _read(state: Trees, scores: Floats, rows: Design) -> Prediction:

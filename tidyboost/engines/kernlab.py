@@ -221,7 +221,7 @@ def _as_in_r(encoder: Encoder) -> Encoder:
     for at, ((name, coding), *others) in enumerate(encoder.terms):
         if coding != "number" and not others:
             terms = (*encoder.terms[:at], ((name, "full"),), *encoder.terms[at + 1 :])
-            return replace(encoder, terms=terms)  # type: ignore[arg-type]
+            return replace(encoder, terms=terms)
     return encoder
 
 

@@ -17,6 +17,8 @@ from tidyboost.errors import SpecError
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.running.run import Run
 
+_LIGHTEST = 1e-100
+
 
 @dataclass(frozen=True)
 class Planes:
@@ -66,7 +68,9 @@ class Liblinear(Engine[Floats, Planes]):
         bias = args.get("bias", 1)
         solver.set_params(C=args["cost"], dual=False, tol=args.get("epsilon", 1e-4), random_state=0)
         solver.set_params(fit_intercept=bias > 0, intercept_scaling=bias if bias > 0 else 1)
-        slopes = np.atleast_2d(solver.fit(data, train.y, train.weights).coef_)
+        # The library loses a class whose rows all weigh 0, and then misnumbers the others.
+        weights = None if train.weights is None else np.maximum(train.weights, _LIGHTEST)
+        slopes = np.atleast_2d(solver.fit(data, train.y, weights).coef_)
         classes = tuple(map(label, train.outcome.levels))
         return Planes(slopes, solver.intercept_ + np.zeros(len(slopes)), classes)
 

@@ -85,12 +85,15 @@ class Engine(ABC, Generic[Native, State]):
         """Raise, before any fitting, if the arguments do not suit each other or the outcome."""
         return
 
-    def judge_members(self, args: Args, rows: Sample, *, synthetic: bool) -> Mapping[str, int]:
+    def judge_members(
+        self, args: Args, rows: Sample, outcome: Outcome, *, synthetic: bool
+    ) -> Mapping[str, int]:
         """Raise unless an ensemble's members can learn from the whole table.
 
         Args:
             args: The arguments, which may still hold `tune()` marks.
             rows: The preprocessed table. Its `text` is what has yet to be judged for misreading.
+            outcome: Its outcome.
             synthetic: Whether a step made some of the rows from others.
 
         Returns:

@@ -7,4 +7,5 @@
 | `families` | Links and distributions, and fitting by reweighted least squares |
 | `inference` | Coefficients with their uncertainty: tests and intervals |
 | `descent` | The elastic net's path |
+| `threads` | Keep iterative solvers on one thread |
 """

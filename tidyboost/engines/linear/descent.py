@@ -19,7 +19,7 @@ JITTER = 1e-11
 """Added to a curvature's diagonal, as a share of it, so that collinear columns can be solved."""
 _TOLERANCE = 1e-8
 _SLOW = 0.02
-_MOST_STEPS, _MOST_SOLVES, _HALVINGS = 100, 50, 30
+_MOST_STEPS, _MOST_SOLVES, _HALVINGS = 100, 10, 30
 _CHUNK_CELLS = 2**20
 
 
@@ -31,12 +31,16 @@ class Descent:
         y: One row of numbers or of the second class's indicator, or a row for each class.
         weights: The rows' shares of the loss.
         classes: 0 in regression.
+        floor: The least that a slope may be: 0, or minus infinity.
     """
 
-    def __init__(self, x: Floats, y: Floats, weights: Floats, classes: int) -> None:
+    def __init__(
+        self, x: Floats, y: Floats, weights: Floats, classes: int, floor: float = -np.inf
+    ) -> None:
         self.x, self.y, self.weights, self.classes = x, y, weights, classes
         self.beta = np.zeros((len(y), x.shape[1]))
         self.penalized = np.tile(np.arange(x.shape[1]) > 0, len(y))
+        self.floors = np.where(self.penalized, floor, -np.inf)
         if classes:
             shares = np.maximum(y @ weights, JITTER)
             self.beta[:, 0] = np.log(shares / (1 - shares) if classes == 2 else shares)
@@ -54,11 +58,11 @@ class Descent:
             start, penalized = self.beta.ravel()[cells], self.penalized[cells]
             end = _minimize(
                 self.curvature, self.gradient[cells], start, l1 * penalized, l2 * penalized,
-                tolerance * 1e-4,
+                self.floors[cells], tolerance * 1e-4,
             )  # fmt: skip
             step = np.zeros(self.beta.shape)
             step.ravel()[cells] = change = end - start
-            size = change @ self.curvature @ change
+            size = float(change @ self.curvature @ change)
             if size <= tolerance:
                 return self.beta + step
             shortened = self._advance(step, l1, l2)
@@ -114,27 +118,28 @@ class Descent:
 
 
 def _minimize(
-    curvature: Floats, gradient: Floats, start: Floats, l1: Floats, l2: Floats, tolerance: float
-) -> Floats:
+    curvature: Floats, gradient: Floats, start: Floats,
+    l1: Floats, l2: Floats, floors: Floats, tolerance: float,
+) -> Floats:  # fmt: skip
     """Coordinate descent finds the signs. Where it crawls, one solve at those signs jumps ahead."""
-    beta = start.copy()
+    beta, kinked = start.copy(), (l1 > 0) | (floors == 0)
     for _ in range(_MOST_SOLVES):
         slope = gradient + curvature @ (beta - start)
-        if _sweep(curvature, slope, beta, l1, l2, tolerance, 30 + len(beta) // 10):
+        if _sweep(curvature, slope, beta, l1, l2, floors, tolerance, 30 + len(beta) // 10):
             break
-        free = np.flatnonzero((beta != 0) | (l1 == 0))
+        free = np.flatnonzero((beta != 0) | ~kinked)
         with suppress(LinAlgError):
             factor = cho_factor(curvature[np.ix_(free, free)] + np.diag(l2[free]))
             jump = -cho_solve(factor, (slope + l2 * beta + l1 * np.sign(beta))[free])
-            crossing = (l1[free] > 0) & (jump * beta[free] < 0)
+            crossing = kinked[free] & (jump * beta[free] < 0)
             beta[free] += jump * np.min(-beta[free][crossing] / jump[crossing], initial=1)
-    return beta
+    return np.maximum(beta, floors)
 
 
 @kernel
 def _sweep(
     curvature: Floats, slope: Floats, beta: Floats,
-    l1: Floats, l2: Floats, tolerance: float, sweeps: int,
+    l1: Floats, l2: Floats, floors: Floats, tolerance: float, sweeps: int,
 ) -> bool:  # fmt: skip
     """Minimise each coordinate in turn, in place. Say whether they have settled."""
     for _ in range(sweeps):
@@ -142,7 +147,8 @@ def _sweep(
         for j in range(len(beta)):
             row = curvature[j]
             pull = row[j] * beta[j] - slope[j]
-            change = np.sign(pull) * max(abs(pull) - l1[j], 0.0) / (row[j] + l2[j]) - beta[j]
+            best = np.sign(pull) * max(abs(pull) - l1[j], 0.0) / (row[j] + l2[j])
+            change = max(best, floors[j]) - beta[j]
             if change != 0:
                 beta[j] += change
                 for k in range(len(slope)):

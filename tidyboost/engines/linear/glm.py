@@ -9,7 +9,13 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.design import Design
 from tidyboost.data.outcome import Outcome
 from tidyboost.engines.linear.families import EPSILON, FAMILIES, LINKS, Reweighted, reweight
-from tidyboost.engines.linear.inference import Inferential, Regression, criteria, weighed_rows
+from tidyboost.engines.linear.inference import (
+    NO_ROOT,
+    Inferential,
+    Regression,
+    criteria,
+    weighed_rows,
+)
 from tidyboost.engines.linear.least_squares import model_matrix
 from tidyboost.errors import DataError, listing, warn
 from tidyboost.protocols.engine import Args
@@ -55,7 +61,7 @@ class Glm(Inferential[Data]):
                 "glm gave some training rows a probability of 0 or 1, so its coefficients may be "
                 "unstable. The glmnet engine's penalty steadies them."
             )
-        root, summary = np.empty((0, 0)), {}
+        root, summary = NO_ROOT, {}
         if run.keep:
             summary = _summary(fit, *data[1:], family, link, intercept)
             dispersion = fit.pearson / (summary["df.residual"] or np.nan)

@@ -18,13 +18,15 @@ from tidyboost.engines.linear.descent import JITTER, Descent
 from tidyboost.engines.linear.glm import require_two_classes
 from tidyboost.engines.linear.inference import weighed_rows
 from tidyboost.engines.linear.least_squares import INTERCEPT
+from tidyboost.engines.linear.threads import one_thread
 from tidyboost.errors import SpecError
 from tidyboost.params import dials
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.running.run import Run
 
 _LEAST_MIXTURE = 1e-3
-_SATURATED, _FLAT = 1e-3, 1e-9
+# Shares of the null loss. Where some classes separate, the lasso's loss creeps down for long.
+_SATURATED, _FLAT, _FLAT_FOR_CLASSES = 1e-3, 1e-8, 1e-5
 
 
 @dataclass(frozen=True)
@@ -80,21 +82,24 @@ class Glmnet(Engine[Standardized, Path]):
     data_args = ("standardize",)
 
     def native_args(self) -> Collection[str]:
-        """Those that shape the sequence of penalties, and `standardize`."""
-        return ("standardize", "nlambda", "lambda_min_ratio")
+        """Those that shape the sequence of penalties, `standardize` and `lower_limits`."""
+        return ("standardize", "nlambda", "lambda_min_ratio", "lower_limits")
 
     def check(self, args: Args, outcome: Outcome) -> None:
         """There is no default penalty."""
         if "penalty" not in args:
             raise SpecError("The glmnet engine needs a `penalty`: a number, or tune().")
         flag("standardize", args.get("standardize", True))
+        if str(args.get("lower_limits", 0)) not in ("0", "0.0", "-inf"):
+            raise SpecError("`lower_limits` can only be 0, which keeps every slope from below it.")
         whole("nlambda", args.get("nlambda", 100), least=2)
         proportion("lambda_min_ratio", args.get("lambda_min_ratio", 0.5))
 
     def prepare(self, train: Design, args: Args, run: Run) -> Standardized:
         """Centre and scale. A tall regression shrinks to a square one with the same loss."""
         rows, weights = weighed_rows(train)
-        weights, xy = weights / weights.sum(), np.zeros((len(rows), rows.width + 2), order="F")
+        weights = weights / weights.sum()
+        xy: Floats = np.zeros((len(rows), rows.width + 2), order="F")
         rows.encoder.fill(xy[:, 1:], rows.sample.x, slice(None))
         xy[:, -1] = rows.y
         origin = xy[0].copy()
@@ -121,14 +126,16 @@ class Glmnet(Engine[Standardized, Path]):
     def fit(self, data: Standardized, train: Design, args: Args, run: Run) -> Path:
         """The whole path; or in a search, as much of it as `penalty` needs."""
         x, rotation, wide = data.x, None, len(train) < train.width
-        steepest = Descent(x, data.y, data.weights, train.classes).gradient.reshape(len(data.y), -1)
-        if wide and not args["mixture"]:  # ridge coefficients lie in the span of the rows
+        floor = float(args.get("lower_limits", -np.inf))
+        descent = Descent(x, data.y, data.weights, train.classes, floor)
+        steepest = np.abs(descent.gradient[descent.penalized]).max()
+        if wide and floor and not args["mixture"]:  # ridge slopes lie in the span of the rows
             rotation, triangle = np.linalg.qr(x[:, 1:].T)
-            x = np.vstack([x[:, 0], triangle]).T
-        descent = Descent(x, data.y, data.weights, train.classes)
-        top = np.abs(steepest[:, 1:]).max() / max(args["mixture"], _LEAST_MIXTURE)
+            descent = Descent(np.vstack([x[:, 0], triangle]).T, data.y, data.weights, train.classes)
+        top = steepest / max(args["mixture"], _LEAST_MIXTURE)
         least = 0 if run.keep else args["penalty"] / data.y_scale
-        penalties, betas = zip(*_knots(descent, top, least, wide, args, run), strict=True)
+        with one_thread(run):
+            penalties, betas = zip(*_knots(descent, top, least, wide, args, run), strict=True)
 
         beta = np.array(betas) * data.y_scale
         slopes = (beta[..., 1:] if rotation is None else beta[..., 1:] @ rotation.T) / data.scales
@@ -218,6 +225,9 @@ def _knots(
         penalty *= ratio
         yield penalty, descent.solve(penalty * mixture, penalty * (1 - mixture))
         if knot % count == 0 or (knot > count and knot % 10 == 0):
-            if before - descent.loss <= 10 * _FLAT * null:
+            if (
+                before - descent.loss
+                <= (_FLAT_FOR_CLASSES if descent.classes and mixture else _FLAT) * null
+            ):
                 return
             before = descent.loss

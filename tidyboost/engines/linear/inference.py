@@ -18,6 +18,8 @@ from tidyboost.errors import SpecError
 from tidyboost.protocols.engine import Engine, Interval, Native
 from tidyboost.running.run import Run
 
+NO_ROOT: Floats = np.empty((0, 0))
+
 
 @dataclass(frozen=True)
 class Regression:

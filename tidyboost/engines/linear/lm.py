@@ -1,12 +1,22 @@
 """`linear_reg` by least squares."""
 
+from collections.abc import Collection
+from typing import ClassVar
+
 import numpy as np
 from scipy.special import fdtrc
 
 from tidyboost.data.columns import Floats
 from tidyboost.data.design import Design
+from tidyboost.data.outcome import Mode
 from tidyboost.engines.linear.families import FAMILIES
-from tidyboost.engines.linear.inference import Inferential, Regression, criteria, weighed_rows
+from tidyboost.engines.linear.inference import (
+    NO_ROOT,
+    Inferential,
+    Regression,
+    criteria,
+    weighed_rows,
+)
 from tidyboost.engines.linear.least_squares import model_matrix, solve
 from tidyboost.protocols.engine import Args
 from tidyboost.running.run import Run
@@ -16,7 +26,7 @@ class Lm(Inferential[None]):
     """R's `lm`. Weights of either kind are precisions, and add no degrees of freedom."""
 
     name = "lm"
-    modes = ("regression",)
+    modes: ClassVar[Collection[Mode]] = ("regression",)
 
     def prepare(self, train: Design, args: Args, run: Run) -> None:
         """Nothing, since the fit overwrites its matrix."""
@@ -29,7 +39,7 @@ class Lm(Inferential[None]):
         if train.weights is not None:
             xy *= np.sqrt(weights)[:, None]
         solution = solve(xy, intercept=intercept)
-        root, summary = np.empty((0, 0)), {}
+        root, summary = NO_ROOT, {}
         if run.keep:
             rank = len(solution.triangle)
             summary = _summary(rows.y, weights, solution.residual**2, rank, intercept)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.optimize import minimize
@@ -14,10 +14,11 @@ from tidyboost.data.columns import Columns, Floats
 from tidyboost.data.design import Design
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.levels import label
-from tidyboost.data.outcome import Outcome
+from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.engines.linear.inference import wald, weighed_rows
 from tidyboost.engines.linear.least_squares import INTERCEPT, model_matrix
+from tidyboost.engines.linear.threads import one_thread
 from tidyboost.errors import warn
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.running.run import Run
@@ -58,7 +59,7 @@ class Nnet(Engine[Data, Multinomial]):
     """The model of R's `nnet::multinom`, fitted to convergence."""
 
     name = "nnet"
-    modes = ("classification",)
+    modes: ClassVar[Collection[Mode]] = ("classification",)
     takes_no_columns = True
     native_names = {"penalty": "decay"}
     defaults = {"penalty": 0.0}
@@ -101,7 +102,8 @@ class Nnet(Engine[Data, Multinomial]):
 
         options: Any = {"maxiter": args.get("maxit", 1000), "gtol": 1e-7, "ftol": 1e-13}
         start = np.zeros(basis.shape[1] * later)
-        found = minimize(loss, start, jac=True, method="L-BFGS-B", options=options)
+        with one_thread(run):
+            found = minimize(loss, start, jac=True, method="L-BFGS-B", options=options)
         if found.status == 1:
             warn("nnet did not converge. Raise `maxit` or `penalty`.")
         beta, deviance = unpack(found.x), 2 * float(found.fun) * float(total)

@@ -1,7 +1,7 @@
 """`rand_forest` on scikit-learn's forests."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 from sklearn import ensemble
@@ -10,8 +10,9 @@ from tidyboost.arguments import one_of, whole
 from tidyboost.data.columns import Floats
 from tidyboost.data.design import Design
 from tidyboost.data.outcome import Outcome
+from tidyboost.data.prediction import Prediction
 from tidyboost.engines.scikit.stand import Copying, Stand, block_ends, copied
-from tidyboost.protocols.engine import Args, Booster
+from tidyboost.protocols.engine import Args, by_rising_trees
 from tidyboost.running.run import Run
 
 _KINDS = {
@@ -33,7 +34,6 @@ class Forest(Copying):
         *("splitrule", "max_depth", "min_samples_leaf", "min_impurity_decrease", "ccp_alpha"),
         *("bootstrap", "max_samples", "n_jobs"),
     )
-    predict_path = Booster.predict_path
 
     def check(self, args: Args, outcome: Outcome) -> None:
         """`mtry` and `min_n` are counts."""
@@ -44,6 +44,12 @@ class Forest(Copying):
     def path_params(self, args: Args) -> Collection[str]:
         """A small forest is the start of a large one."""
         return ("trees",)
+
+    def predict_path(
+        self, state: Stand, rows: Design, points: Sequence[Args], run: Run
+    ) -> Iterator[tuple[int, Prediction]]:
+        """Add trees to the mean in rising order."""
+        return by_rising_trees(self.follow(state, rows, run), points)
 
     def fit(self, data: Floats, train: Design, args: Args, run: Run) -> Stand:
         """Grow blocks of trees by warm starts, so that the work can be cancelled."""
