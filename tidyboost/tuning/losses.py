@@ -28,7 +28,7 @@ def comparable(losses: Floats) -> tuple[Floats, Floats]:
 
 
 def fold_order(search: Search) -> list[int]:
-    """The folds in the order that they are run: shuffled within each repeat, unless told not to.
+    """The folds in the order that they are run: by default, shuffled within each repeat.
 
     The first folds of a plan in time order are not a fair sample of it.
     """

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from tidyboost.tuning.study import Adviser
 
 
-class Sequence:
+class TrialSequence:
     """The trials so far. They depend on nothing but the seed and the scores.
 
     Attributes:

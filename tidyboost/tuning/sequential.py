@@ -14,7 +14,7 @@ from tidyboost.results.type import TuneResults
 from tidyboost.seeds import derive_seed, resolve_seed
 from tidyboost.tuning.grid import in_order
 from tidyboost.tuning.initial import continuing, finishers, reusable
-from tidyboost.tuning.sequence import Sequence
+from tidyboost.tuning.sequence import TrialSequence
 from tidyboost.tuning.setup import (
     Grid,
     Metrics,
@@ -122,7 +122,7 @@ def tune_optuna(
     seed = derive_seed(seed, "sampler", len(candidates))
     adviser = Adviser(ranges, evaluator.scorer.directions[0], seed, sampler, pruner)
     runner = Runner(evaluator, staged=adviser.prunes, tested=pruner is None)
-    sequence = Sequence(runner, adviser)
+    sequence = TrialSequence(runner, adviser)
     with evaluator.running(seconds=seconds, wrap=sequence.results):
         numbers = [runner.enter(values)[0] for values in candidates]
         evaluator.adopt(reusable(earlier, evaluator.ledger(), numbers) if earlier else [])
