@@ -301,7 +301,7 @@ def test_warnings_come_back_with_the_stored_fits(path):
     table.loc[3, "soil"] = "peat"
     with pytest.warns(tb.TidyboostWarning, match="peat"):
         first, second = search(path, data=table), search(path, data=table)
-    assert len(first.collect_notes())
+    assert len(first.collect_notes()) == 1
     assert_same(second, first)
 
 
@@ -339,11 +339,11 @@ def test_a_workflow_set_and_a_nested_search_resume_from_one_file(path, fits):
     table, spec = garden(), regressor(min_n=tb.tune())
     folds, options = (
         tb.vfold_cv(table, v=2),
-        {"grid": 2, "control": tb.control_grid(checkpoint=path)},
+        {"grid": 2, "metrics": tb.rmse, "control": tb.control_grid(checkpoint=path)},
     )
     workflows = tb.workflow_set({"all": "y ~ .", "one": "y ~ a"}, {"xgb": spec})
     plan, runs = tb.nested_cv(table, folds, inside=2), []
-    for count in (8 + 10, 0):
+    for count in (8 + 8, 0):  # the outer fits are among the set's
         searched = workflows.workflow_map("tune_grid", resamples=folds, **options)
         runs.append(tb.workflow("y ~ .", spec).tune_nested(plan, **options).collect_metrics())
         assert fits.take() == count

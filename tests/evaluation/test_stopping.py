@@ -8,6 +8,7 @@ from datetime import timedelta
 
 import pandas as pd
 import pytest
+import xgboost
 
 import tidyboost as tb
 from tests.evaluation.troubles import assert_same
@@ -50,6 +51,18 @@ def test_ctrl_c_stops_fits_that_would_never_end(n_jobs, fits):
     assert tb.last_results().collect_metrics().empty
 
 
+def test_ctrl_c_inside_xgboosts_callback_is_not_lost(monkeypatch):
+    set_info = xgboost.DMatrix.set_info
+
+    def interrupted(matrix, **info):
+        press_ctrl_c()
+        set_info(matrix, **info)
+
+    monkeypatch.setattr(xgboost.DMatrix, "set_info", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        search()
+
+
 @pytest.mark.parametrize("n_jobs", [1, 2])
 @pytest.mark.parametrize("limit", [0.002, timedelta(milliseconds=120)])
 def test_a_time_limit_stops_fits_that_would_never_end(n_jobs, limit):
@@ -58,7 +71,7 @@ def test_a_time_limit_stops_fits_that_would_never_end(n_jobs, limit):
     with pytest.warns(tb.TidyboostWarning, match="before any fit finished"):
         results = ENDLESS.fit_resamples("y ~ .", FOLDS, control=control)
     assert working() == []
-    with pytest.raises(tb.SpecError, match="none can be selected"):
+    with pytest.raises(tb.SpecError, match="before any fit"):
         results.select_best()
 
 

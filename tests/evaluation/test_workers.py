@@ -145,7 +145,7 @@ def test_every_task_ends_once_and_only_killers_are_blamed(count, killers, in_fli
             yield [Record(0, task.fold.number) for task in flying]
         return []
 
-    tasks = [Task(Fold(n, None, None, 0), Fit(None, {}, {0: {}}), False) for n in range(count)]
+    tasks = [Task(Fold(n, None, None, 0), Fit(None, {}, {0: {}}, {}), False) for n in range(count)]
     records = [r for each in with_retries(attempt, tasks, threading.Event()) for r in each]
     assert sorted(record.fold for record in records) == list(range(count))
     assert {record.fold for record in records if record.error} == killers & set(range(count))

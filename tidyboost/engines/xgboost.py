@@ -22,6 +22,7 @@ from tidyboost.errors import SpecError, listing
 from tidyboost.params import dials
 from tidyboost.params.ranges import Parameter
 from tidyboost.protocols.engine import Args, Booster
+from tidyboost.running.interrupts import interrupts_deferred
 from tidyboost.running.run import Run, core_count
 
 _SKLEARN_ONLY = {"self", "kwargs", "callbacks", "importance_type", "enable_categorical"}
@@ -167,7 +168,8 @@ class XGBoost(Booster[Data, Trees]):
             "nthread": run.threads_for(train.cells, args.get("nthread")),
         }
         if _binned(args):
-            return xgb.QuantileDMatrix(x, max_bin=args.get("max_bin"), **options), indicators
+            with interrupts_deferred():  # xgboost reads the rows through a callback
+                return xgb.QuantileDMatrix(x, max_bin=args.get("max_bin"), **options), indicators
         return xgb.DMatrix(x, **options), indicators
 
     def rounds(
@@ -234,6 +236,10 @@ class XGBoost(Booster[Data, Trees]):
         scores = state.booster.get_score(importance_type="weight" if linear else "total_gain")
         gains = np.array([np.abs(scores.get(f"f{j}", 0)).sum() for j in range(len(columns.names))])
         return np.asarray(gains / (gains.sum() or 1))
+
+    def contributions(self, state: Trees, rows: Design, run: Run) -> Floats:
+        """The library's own."""
+        return state.booster.predict(_matrix(state, rows, run), pred_contribs=True)
 
     def extract(self, state: Trees, columns: Encoder) -> xgb.Booster:
         """A copy of the booster, with the columns' names unless xgboost refuses one."""

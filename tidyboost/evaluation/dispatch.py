@@ -59,7 +59,7 @@ def dispatch(
 
 @cache
 def thread_pools(engines: tuple[type, ...]) -> Any:
-    """The native thread pools that are loaded once these engines are. Finding them takes a while."""
+    """The native thread pools that these engines have loaded. Finding them takes a while."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

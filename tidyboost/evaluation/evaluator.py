@@ -133,8 +133,8 @@ class Evaluator:
         """
         numbers = list(numbers)
         folds = list(range(len(self.search.plan)) if folds is None else folds)
+        self._expect([(n, f) for f in folds for n in numbers if (n, f) not in self._records])
         if not self.out_of_time:
-            self._expect([(n, f) for f in folds for n in numbers if (n, f) not in self._records])
             work = self._schedule(numbers, folds)
             for fold, fits in work.items():
                 rows = len(self.search.plan[fold].assessment_rows)

@@ -1,5 +1,6 @@
 """What a search was asked, and the ledger of what it found."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -103,11 +104,23 @@ class Ledger:
     @cached_property
     def notes(self) -> list[tuple[int | None, int, Note]]:
         """Each note with its candidate (None for all of them) and fold."""
-        notes: list[tuple[int | None, int, Note]] = [
-            (record.candidate, record.fold, note)
-            for record in self.records
-            for note in record.notes
-        ]
+        given = [(r.candidate, r.fold, note) for r in self.records for note in r.notes]
+        # Candidates share a fold's preprocessing, and so any warning about it.
+        sharing = Counter(
+            (fold, note) for _, fold, note in given if note.location == "preprocessor"
+        )
+        on_fold = Counter(record.fold for record in self.records)
+        entries = (
+            (
+                None
+                if note.type == "warning" and sharing[fold, note] == on_fold[fold] > 1
+                else number,
+                fold,
+                note,
+            )
+            for number, fold, note in given
+        )
+        notes = list(dict.fromkeys(entries))
         ran = np.zeros(self.scores.shape[:2], bool)
         for record in self.records:
             ran[record.candidate, record.fold] = record.scores is not None

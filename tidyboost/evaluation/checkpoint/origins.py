@@ -36,15 +36,19 @@ def version(module: str) -> str:
 
 
 def class_parts(kind: type) -> list[object]:
-    """A user's class: its bases, its methods, and its source or else its constants."""
+    """A user's class: its bases, its source, its methods and its constants."""
     members = sorted(vars(kind).items())
-    methods = [(name, _functions(member)) for name, member in members]
-    try:
-        text: object = inspect.getsource(kind)
-    except (OSError, TypeError):  # as in a notebook
-        plain = (*_CONSTANTS, list, dict)
-        text = [(n, v) for n, v in members if isinstance(v, plain) and not n.startswith("__")]
-    return [kind.__bases__, text, [method for method in methods if method[1]]]
+    methods = {name: found for name, member in members if (found := _functions(member))}
+    source = _source(kind)
+    steps = (step for found in methods.values() for each in found for step in _steps(each))
+    assigned = {step.argval for step in steps if step.opname == "STORE_ATTR"}
+    steady = _CONSTANTS if source else (*_CONSTANTS, list, dict)
+    constants = {
+        name: value
+        for name, value in members
+        if isinstance(value, steady) and name not in assigned and not name.startswith("__")
+    }
+    return [kind.__bases__, source, methods, constants]
 
 
 def function_parts(function: FunctionType) -> list[object]:
@@ -52,7 +56,7 @@ def function_parts(function: FunctionType) -> list[object]:
 
     A list or any other variable that can change is left out, as it may be a log or a counter.
     """
-    steps = [step for code in _codes(function.__code__) for step in dis.get_instructions(code)]
+    steps = _steps(function)
     read, assigned = (
         {step.argval for step in steps if step.opname.startswith(verb)}
         for verb in ("LOAD_GLOBAL", ("STORE_GLOBAL", "STORE_DEREF"))
@@ -94,7 +98,20 @@ def _libraries(module: str) -> list[str]:
     return [f"{top} {version(top)}" for top in sorted(tops - sys.stdlib_module_names)]
 
 
-def _functions(member: object) -> list[object]:
+def _source(kind: type) -> str:
+    """Nothing for a class from a notebook, for which `inspect` may give another file's lines."""
+    try:
+        source = inspect.getsource(kind)
+    except (OSError, TypeError):
+        return ""
+    return source if f"class {kind.__name__}" in source else ""
+
+
+def _steps(function: FunctionType) -> list[dis.Instruction]:
+    return [step for code in _codes(function.__code__) for step in dis.get_instructions(code)]
+
+
+def _functions(member: object) -> list[FunctionType]:
     """The functions behind a method or a property."""
     inner = (getattr(member, name, None) for name in ("__func__", "fget", "func", "fn"))
     return [each for each in (member, *inner) if isinstance(each, FunctionType)]
