@@ -6,6 +6,7 @@ import typing as _typing
 from tidyboost import datasets as datasets
 from tidyboost.data import *
 from tidyboost.engines import *
+from tidyboost.ensembles import *
 from tidyboost.errors import *
 from tidyboost.evaluation import *
 from tidyboost.fitted import *

@@ -24,6 +24,7 @@ from tidyboost.running.run import CancelledError, Run
 QUICK = {"trees": 12, "learn_rate": 0.3, "penalty": 0.01}
 PATH_VALUES = {
     "trees": [1, 4, 12],
+    "times": [1, 3, 5],
     "neighbors": [1, 4, 9],
     "penalty": [0.0, 0.003, 0.1, 50.0],
     "min_n": [3, 20],
@@ -43,6 +44,15 @@ def registered():
 
 SPECS = {
     **dict(registered()),
+    "bag_tree-rpart": tb.bag_tree(min_n=20),  # weights cannot move a leaf of one row
+    "bagging-forest": tb.bagging(
+        tb.rand_forest(trees=3).set_engine("ranger", importance="impurity"),
+        times=4,
+        sample_size=0.9,
+        mtry=3,
+    ),
+    "voting-soft": tb.voting({"tree": tb.decision_tree(), "near": tb.nearest_neighbor()}),
+    "stacking-default": tb.stacking({"tree": tb.decision_tree(), "plane": tb.svm_linear()}, v=3),
     "from_sklearn-tree": tb.from_sklearn(ExtraTreeRegressor(min_samples_leaf=3)),
     "from_sklearn-pipeline": tb.from_sklearn(make_pipeline(SimpleImputer(), LogisticRegression())),
 }

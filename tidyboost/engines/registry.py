@@ -25,6 +25,7 @@ ENGINES: dict[str, dict[str, str]] = {
         "rpart": "tidyboost.engines.rpart:Rpart",
         "sklearn": "tidyboost.engines.scikit.tree:Tree",
     },
+    "bag_tree": {"rpart": "tidyboost.ensembles.bags:BaggedTrees"},
     "linear_reg": {
         "lm": "tidyboost.engines.linear.lm:Lm",
         "glm": "tidyboost.engines.linear.glm:Glm",

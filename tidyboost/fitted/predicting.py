@@ -11,6 +11,7 @@ from tidyboost.data.columns import Columns
 from tidyboost.data.frames import NewData, with_text_names
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
+from tidyboost.data.sample import Sample
 from tidyboost.errors import DataError, SpecError, listing
 from tidyboost.fitted.feeding import Batch
 from tidyboost.fitted.intervals import KINDS, interval_columns
@@ -82,17 +83,25 @@ def augment(model: "FittedModel", /, new_data: NewData) -> pd.DataFrame:
 
     An outcome that the formula or recipe transforms is given on the model's scale.
     """
-    frame, outcome, trained = model.reader.frame(new_data), model.outcome, model.trained
-    named = with_text_names(frame)
+    frame, processed, truth = with_truth(model, model.reader.frame(new_data))
+    batch = model.trained.feed.encode(replace(processed, y=None), model.trained.engine)
+    prediction = model.trained.predict(batch, run_for(batch))
+    return beside(frame, augmented_columns(prediction, model.outcome, truth))
+
+
+def with_truth(
+    model: "FittedModel", frame: pd.DataFrame
+) -> tuple[pd.DataFrame, Sample, NDArray[Any] | None]:
+    """New data with its outcome on the model's scale, its processed rows, and any true numbers."""
+    named, outcome = with_text_names(frame), model.outcome
     rows = model.reader.read(named, outcome=model.reader.has_outcome(named))
-    processed = trained.feed.process(rows)
-    batch = trained.feed.encode(replace(processed, y=None), trained.engine)
+    processed = model.trained.feed.process(rows)
     if processed.y is not None and (
         outcome.name in model.reader.inputs.derived or not _same(rows.y, processed.y)
     ):
         frame = with_outcome(frame, outcome.name, outcome.decode(outcome.encode(processed.y)))
     truth = None if processed.y is None or outcome.levels else outcome.encode(processed.y)
-    return beside(frame, augmented_columns(trained.predict(batch, run_for(batch)), outcome, truth))
+    return frame, processed, truth
 
 
 def augmented_columns(

@@ -43,7 +43,7 @@ def read_table(pipeline: Pipeline, data: pd.DataFrame, identity: Identity) -> tu
     model, weights = pipeline.extract_spec_parsnip(), pipeline.case_weights
     model.require_mode()
     engine, frame = model.load_engine(), with_text_names(data)
-    if weights and not engine.takes_weights:
+    if weights and not engine.takes_weights and engine.encoding != "none":  # members say so by name
         raise SpecError(f"The {engine.name} engine cannot use case weights. Choose another engine.")
     inputs = pipeline.extract_preprocessor().inputs(frame, [weights.column] if weights else [])
     if not len(frame):
@@ -75,7 +75,7 @@ def judge(pipeline: Pipeline, reader: Reader, sample: Sample, processed: Sample)
     outcome = check_outcome(processed, model.require_mode(), float32=engine.float32)
     widths: Mapping[str, int] = {}
     if engine.encoding == "none":
-        widths = _judge_members(pipeline, reader, sample, processed)
+        widths = _judge_members(pipeline, reader, sample, processed, outcome)
     else:
         check_predictors(
             processed, engine.name, takes_gaps=engine.takes_gaps, float32=engine.float32
@@ -87,7 +87,7 @@ def judge(pipeline: Pipeline, reader: Reader, sample: Sample, processed: Sample)
 
 
 def _judge_members(
-    pipeline: Pipeline, reader: Reader, sample: Sample, processed: Sample
+    pipeline: Pipeline, reader: Reader, sample: Sample, processed: Sample, outcome: Outcome
 ) -> Mapping[str, int]:
     """Text that reaches an ensemble's members as it was read is theirs to judge."""
     passed = {
@@ -100,6 +100,7 @@ def _judge_members(
     return model.load_engine().judge_members(
         model.engine_args(),
         replace(processed, text=frozenset(passed)),
+        outcome,
         synthetic=isinstance(preprocessor, Recipe) and preprocessor.synthesizes_rows,
     )
 

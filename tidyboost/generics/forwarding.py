@@ -10,6 +10,8 @@ T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 _REMEDIES = {
+    "DataStack": " If it needs a blend, call blend_predictions() first.",
+    "ModelStack": " If it needs fitted members, call fit_members() first.",
     "ModelSpec": " If it needs a fitted model, call fit() first.",
     "Recipe": " If it needs a prepared recipe, call prep() first.",
     "Workflow": " If it needs a fitted model, call fit() or last_fit() first.",

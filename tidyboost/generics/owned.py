@@ -1,5 +1,6 @@
 """Function forms of the verbs that one class has."""
 
+from tidyboost.ensembles.blending import DataStack, ModelStack
 from tidyboost.fitted.model import FittedModel
 from tidyboost.generics.forwarding import function_form
 from tidyboost.models.specs import ModelSpec
@@ -46,7 +47,10 @@ oob_predictions = function_form(FittedModel.oob_predictions)
 plot_decision_regions = function_form(FittedModel.plot_decision_regions)
 plot_tree = function_form(FittedModel.plot_tree)
 multi_predict = function_form(FittedModel.multi_predict)
+extract_members = function_form(FittedModel.extract_members)
 glance = function_form(FittedModel.glance)
+partial_dependence = function_form(FittedModel.partial_dependence)
+shap_values = function_form(FittedModel.shap_values)
 vi = function_form(FittedModel.vi)
 vip = function_form(FittedModel.vip)
 
@@ -59,6 +63,11 @@ select_best = function_form(TuneResults.select_best)
 select_by_one_std_err = function_form(TuneResults.select_by_one_std_err)
 select_by_pct_loss = function_form(TuneResults.select_by_pct_loss)
 show_best = function_form(TuneResults.show_best)
+
+add_candidates = function_form(DataStack.add_candidates)
+blend_predictions = function_form(DataStack.blend_predictions)
+collect_parameters = function_form(ModelStack.collect_parameters)
+fit_members = function_form(ModelStack.fit_members)
 
 extract_workflow_set_result = function_form(WorkflowSet.extract_workflow_set_result)
 option_add = function_form(WorkflowSet.option_add)

@@ -198,7 +198,17 @@ class Engine(ABC, Generic[Native, State]):
         """The importance of each column."""
         if (effects := self.effects(state, columns)) is not None:
             return np.abs(effects)
-        raise SpecError(f"The {self.name} engine has no measure of importance of its own.")
+        raise SpecError(
+            f"The {self.name} engine has no measure of importance of its own. "
+            "Use method='permute', with train=data."
+        )
+
+    def contributions(self, state: State, rows: Design, run: Run) -> Floats:
+        """SHAP values by row, then by margin if there are several, then by column and the bias."""
+        raise SpecError(
+            f"The {self.name} engine has no SHAP values; xgboost, lightgbm and catboost do. "
+            "vi(method='permute') works for any model."
+        )
 
     def extract(self, state: State, columns: Encoder) -> Any:
         """The library's own object, as a copy that the user may change."""

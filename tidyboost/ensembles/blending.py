@@ -1,0 +1,209 @@
+"""The stacks package's route: from tuning results, through a blend, to fitted members."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.arguments import flag, number, proportion, whole
+from tidyboost.data.columns import Ints
+from tidyboost.data.frames import free_name, with_text_names
+from tidyboost.display import as_html
+from tidyboost.ensembles.blends import Blend
+from tidyboost.ensembles.candidates import Entry, scored_by_all
+from tidyboost.ensembles.crew import spread
+from tidyboost.ensembles.fitted_stack import FittedStack
+from tidyboost.ensembles.folds import inner_plan
+from tidyboost.ensembles.layers import penalized
+from tidyboost.ensembles.members import blaming_member
+from tidyboost.ensembles.voters import Voting
+from tidyboost.errors import DataError, SpecError, counted, warn
+from tidyboost.evaluation.control import Control
+from tidyboost.evaluation.dispatch import thread_budget
+from tidyboost.fitted.fitting import fit_pipeline
+from tidyboost.fitted.model import FittedModel
+from tidyboost.params.placeholders import tune
+from tidyboost.params.ranges import is_listed
+from tidyboost.results.selecting import best_candidate
+from tidyboost.results.type import TuneResults
+from tidyboost.running.run import Run
+from tidyboost.scoring import mn_log_loss, rmse
+from tidyboost.seeds import derive_seed, resolve_seed
+from tidyboost.tuning.setup import Metrics, new_search, start
+from tidyboost.workflow_sets.members import model_kind
+from tidyboost.workflow_sets.type import WorkflowSet
+from tidyboost.workflows.bundle import Workflow
+from tidyboost.workflows.preprocessors import workflow_variables
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DataStack:
+    """The out-of-fold predictions of searches on one plan, by name. `stacks()` makes one."""
+
+    entries: Mapping[str, Entry] = field(default_factory=dict)
+
+    _repr_html_ = as_html
+
+    def add_candidates(
+        self, candidates: TuneResults | WorkflowSet, name: str | None = None
+    ) -> "DataStack":
+        """The stack with each candidate that ran every fold of a search, or of a set's searches.
+
+        Args:
+            candidates: The results of any strategy, or a workflow set that has been searched.
+            name: What to call the search. By default, its model. For a set, a prefix to its ids.
+        """
+        if name is not None and not (isinstance(name, str) and name):
+            raise SpecError(f"`name` must be text, not {name!r}.")
+        if isinstance(candidates, WorkflowSet):
+            found = {f"{name}_{id}" if name else id: r for id, r in candidates.results().items()}
+        elif isinstance(candidates, TuneResults):
+            kind = model_kind(candidates.extract_spec_parsnip())
+            found = {name or free_name(kind, self.entries): candidates}
+        else:
+            raise SpecError(
+                "`candidates` must be tuning results or a workflow set, not "
+                f"{type(candidates).__name__}. To stack models themselves, use stacking()."
+            )
+        entries = dict(self.entries)
+        for id, results in found.items():
+            entry = Entry.of(id, results)
+            for other_id, other in entries.items():
+                if id == other_id or entry.values.keys() & other.values.keys():
+                    raise SpecError(f"The stack has candidates called {id!r}. Give another `name`.")
+                entry.require_like(id, other, other_id)
+            entries[id] = entry
+        return DataStack(entries)
+
+    def blend_predictions(
+        self,
+        *,
+        penalty: float | Sequence[float] | None = None,
+        mixture: float | Sequence[float] = 1,
+        non_negative: bool = True,
+        metric: Metrics = None,
+        times: int = 10,
+        seed: int | None = None,
+    ) -> "ModelStack":
+        """Weigh the candidates by a penalized linear model, on the rows that all of them scored.
+
+        Args:
+            penalty: The penalties to choose from. By default the powers of ten from 1e-6 to 0.1,
+                in regression times the outcome's standard deviation.
+            mixture: The lasso's shares of the penalty to choose from. The lasso drops candidates.
+            non_negative: Whether to keep the weights from going below 0.
+            metric: What chooses. By default `rmse` or `mn_log_loss`.
+            times: The number of folds that choose, which keep to the plan's groups and order.
+            seed: Decides those folds. By default, the last `set_seed` value.
+        """
+        if not self.entries:
+            raise SpecError("The stack has no candidates. Add results with add_candidates().")
+        first, rows = next(iter(self.entries.values())), np.flatnonzero(scored_by_all(self.entries))
+        if not len(rows):
+            raise DataError("No row was scored by every candidate. collect_notes() says why.")
+        outcome, identity = first.outcome, first.search.plan.identity.take(rows)
+        y = first.truth[rows].astype(int if outcome.levels else float)
+        if penalty is None:
+            penalty = (np.logspace(-6, -1, 6) * (1 if outcome.levels else y.std())).tolist()
+        grid = {
+            # Of settings that tie, the first wins, and that should keep the fewest members.
+            "penalty": sorted(_values("penalty", penalty, partial(number, least=0)), reverse=True),
+            "mixture": _values("mixture", mixture, partial(proportion, zero=True, one=True)),
+        }
+        spec = penalized(outcome, penalty=tune(), mixture=tune())
+        spec = spec.set_args(lower_limits=0) if flag("non_negative", non_negative) else spec
+        table, columns = self._table(rows, outcome.decode(y))
+        variables = workflow_variables(outcome.name, columns)
+        blend = Workflow(variables, spec, first.search.pipeline.case_weights)
+
+        seed = derive_seed(resolve_seed(seed), "blend")
+        plan = inner_plan(identity, y, whole("times", times, 2), seed, table)
+        event = None if outcome.event is None else outcome.levels[outcome.event]
+        control = Control(
+            save_pred=False, event_level=event, seed=seed, n_jobs=first.search.control.n_jobs
+        )
+        metric = metric or (mn_log_loss if outcome.levels else rmse)
+        evaluator, settings = start(new_search(blend, plan, metric, control), grid)
+        evaluator.evaluate(evaluator.add(settings))
+        ledger = evaluator.finish()
+        meta = fit_pipeline(
+            blend.with_values(settings[best_candidate(ledger, None)]), table, identity
+        )
+
+        means = pd.DataFrame(ledger.scores[:, :, 0]).mean(axis=1)
+        trials = np.column_stack([pd.DataFrame(settings)[list(grid)], means])
+        values = {name: entry.values for name, entry in self.entries.items()}
+        stack = ModelStack(outcome, values, meta, ledger.scorer.names[0], trials, self.entries)
+        if stack.tidy().empty:
+            warn("No candidate earned a weight, so the blend is a constant. Try less `penalty`.")
+        return stack
+
+    def _table(self, rows: Ints, y: Any) -> tuple[pd.DataFrame, list[str]]:
+        """The evidence, under names that clash with nothing; the outcome; and any weights."""
+        first = next(iter(self.entries.values()))
+        own = {first.outcome.name: y}
+        if weights := first.search.pipeline.case_weights:
+            own[weights.column] = with_text_names(first.search.plan.data)[weights.column].array[
+                rows
+            ]
+        x = np.hstack([each[rows] for e in self.entries.values() for each in e.evidence.values()])
+        names = [free_name(f"x{position}", own) for position in range(x.shape[1])]
+        return pd.concat([pd.DataFrame(x, columns=names), pd.DataFrame(own)], axis=1), names
+
+    def __repr__(self) -> str:
+        lines = [
+            f"{name}: {counted(len(e.values), 'candidate')}" for name, e in self.entries.items()
+        ]
+        return "\n  ".join(["A data stack" if lines else "An empty data stack", *lines])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ModelStack(Blend):
+    """What `blend_predictions` returns: weights for members that have yet to be fitted."""
+
+    entries: Mapping[str, Entry]
+
+    def fit_members(self) -> FittedStack:
+        """Fit each candidate that has a weight on its plan's whole table, as `fit_best` would."""
+        kept = dict(zip(*self.tidy()[["member", "candidates"]].to_numpy().T, strict=True))
+        searches = {member: self.entries[name].search for member, name in kept.items()}
+        workflows: dict[str, Any] = {
+            member: searches[member].pipeline.with_values(self.candidates[name][member])
+            for member, name in kept.items()
+        }
+
+        def fit(member: str, run: Run) -> FittedModel:
+            plan, control = searches[member].plan, searches[member].control
+            with blaming_member(member):
+                return fit_pipeline(
+                    workflows[member],
+                    plan.data,
+                    plan.identity,
+                    control.seed,
+                    control.event_level,
+                    run.threads,
+                )
+
+        budget = thread_budget(next(iter(self.entries.values())).search.control.n_jobs)
+        fits = spread(fit, list(kept), Voting(workflows), Run(threads=budget))
+        blend = {each.name: getattr(self, each.name) for each in fields(Blend)}
+        return FittedStack(**blend, members=dict(zip(kept, fits, strict=True)))
+
+    def __repr__(self) -> str:
+        return self.describe("A blend, for fit_members()")
+
+
+def stacks() -> DataStack:
+    """An empty stack, to blend the candidates of tuning results.
+
+    Example:
+        `stacks().add_candidates(results).blend_predictions().fit_members().predict(new)`
+    """
+    return DataStack()
+
+
+def _values(name: str, given: Any, check: Callable[[str, Any], float]) -> list[float]:
+    return [check(name, value) for value in (given if is_listed(given) and len(given) else [given])]

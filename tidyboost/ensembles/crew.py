@@ -1,0 +1,92 @@
+"""Do members' work in parallel within one fit's threads, and once for all of a fold's fits."""
+
+import pickle
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from tidyboost.data.design import Design
+from tidyboost.errors import warn
+from tidyboost.evaluation.dispatch import dispatch
+from tidyboost.evaluation.stop import Stop
+from tidyboost.protocols.engine import Engine
+from tidyboost.running.catching import caught_warnings
+from tidyboost.running.run import Run
+
+Task = TypeVar("Task", bound=Hashable)
+Result = TypeVar("Result")
+
+_UNSEEN = "Levels not seen in training"
+
+
+def spread(
+    work: Callable[[Task, Run], Result],
+    tasks: Sequence[Task],
+    engine: Engine[Any, Any],
+    run: Run,
+    *,
+    keys: Mapping[Task, Hashable] | None = None,
+    at_once: int | None = None,
+) -> list[Result]:
+    """Each task's result, in order. Warnings are given in this thread, each once.
+
+    Args:
+        work: Does a task, with its share of the threads.
+        tasks: What is to be done.
+        engine: The engine whose libraries do it.
+        run: The ensemble's own.
+        keys: If given, what tells each task's result from others on the run's shelf.
+        at_once: The most tasks to run together, if each can use several threads.
+    """
+    stop = Stop(run.cancel)
+
+    def serve(task: Task, threads: int) -> tuple[Task, tuple[Result, list[str]]]:
+        def build() -> tuple[Result, list[str]]:
+            with caught_warnings() as messages:
+                return work(task, replace(run, threads=threads, cancel=stop)), messages
+
+        return task, run.shelf.get(keys[task], build, _size) if keys else build()
+
+    queue = _unclaimed_first(keys, run) if keys else tasks
+    count = min(at_once or len(tasks), len(tasks))
+    done = dict(
+        pair for pairs in dispatch(serve, queue, count, engine, run.threads, stop) for pair in pairs
+    )
+    run.check()
+    for message in dict.fromkeys(message for task in tasks for message in done[task][1]):
+        warn(message)
+    return [done[task][0] for task in tasks]
+
+
+def relay(messages: Iterable[str], rows: Design | None = None) -> None:
+    """Give members' warnings. A level is unseen only in new `rows`, and if the ensemble lacked it.
+
+    A member that trained on part of the rows may lack a rare level, which is no news.
+    """
+    messages = list(messages)
+    for message in (message for message in messages if not message.startswith(_UNSEEN)):
+        warn(message)
+    if rows is not None and any(message.startswith(_UNSEEN) for message in messages):
+        nominal = {name: rows.sample.x[name] for name in rows.encoder.levels}
+        replace(rows.encoder, encoding="codes").match(nominal)
+
+
+def _unclaimed_first(keys: Mapping[Task, Hashable], run: Run) -> Iterator[Task]:
+    """Fits that share a fold then split its members between them, instead of queueing for each."""
+    claims, me = run.shelf.get("claims", dict[Hashable, object], len), object()
+    others = []
+    for task, key in keys.items():
+        if claims.setdefault(key, me) is me:
+            yield task
+        else:
+            others.append(task)
+    yield from others
+
+
+def _size(value: object) -> int:
+    """About the memory that it takes. Arrays are counted without being copied."""
+    buffers: list[pickle.PickleBuffer] = []
+    with suppress(Exception):  # a user's estimator need not pickle, and counts by its arrays
+        buffers.append(pickle.PickleBuffer(pickle.dumps(value, 5, buffer_callback=buffers.append)))
+    return sum(memoryview(buffer).nbytes for buffer in buffers)

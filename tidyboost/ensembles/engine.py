@@ -1,0 +1,150 @@
+"""What the engines of all ensembles share."""
+
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import replace
+from typing import Any
+from weakref import ref
+
+from tidyboost.data.columns import standardize
+from tidyboost.data.design import Design
+from tidyboost.data.encoding import Encoder
+from tidyboost.data.outcome import Mode, Outcome
+from tidyboost.data.prediction import Prediction
+from tidyboost.data.sample import Sample
+from tidyboost.ensembles.crew import relay, spread
+from tidyboost.ensembles.members import (
+    Members,
+    Seat,
+    answer,
+    blaming_member,
+    engine_of,
+    judge_member,
+    outcome_of,
+)
+from tidyboost.errors import SpecError
+from tidyboost.fitted.model import FittedModel
+from tidyboost.params.ranges import fingerprint
+from tidyboost.protocols.engine import Args, Engine, State
+from tidyboost.running.catching import caught_warnings
+from tidyboost.running.run import Run
+from tidyboost.seeds import derive_seed
+from tidyboost.tailors.spec import tailor_of
+
+MEMBERS, FILLED = "members", "filled"
+"""The keys in `Args` of the members, and in a search of the values that each has been given."""
+
+
+class Ensemble(Engine[Sample, State]):
+    """Hands its rows to its members as they are. What it can take is what they all can."""
+
+    encoding = "none"
+
+    def __init__(self, members: Members) -> None:
+        self.engines = [member.extract_spec_parsnip().load_engine() for member in members.values()]
+        self.takes_gaps = all(engine.takes_gaps for engine in self.engines)
+        self.takes_weights = all(engine.takes_weights for engine in self.engines)
+
+    @property
+    def kinds(self) -> tuple[type, ...]:
+        """Its own class, and its members' engines'."""
+        return (type(self), *(kind for engine in self.engines for kind in engine.kinds))
+
+    @property
+    def stacks(self) -> bool:
+        """Whether it, or a member at any depth, learns from inner folds."""
+        return any(isinstance(engine, Ensemble) and engine.stacks for engine in self.engines)
+
+    def roster(self, args: Args, mode: Mode | None = None) -> Members:
+        """The members. One that is made here from the arguments is put in this mode."""
+        members: Members = args[MEMBERS]
+        return members
+
+    def check(self, args: Args, outcome: Outcome) -> None:
+        """Each member's own checks. `event_args` sees to it that an event is named."""
+        outcome = replace(outcome, event=0) if outcome.levels else outcome
+        for name, member in self.roster(args).items():
+            with blaming_member(name):
+                outcome_of(member, outcome)
+
+    def event_args(self, args: Args) -> Collection[str]:
+        """Those of the members that name no event of their own."""
+        needy = []
+        for name, member in self.roster(args).items():
+            engine, own = engine_of(member)
+            threshold = ["threshold"] * (tailor_of(member).threshold is not None)
+            if "event_level" not in own:
+                needy += [f"{name}.{each}" for each in (*engine.event_args(own), *threshold)]
+        return needy
+
+    def judge_members(
+        self, args: Args, rows: Sample, outcome: Outcome, *, synthetic: bool
+    ) -> Mapping[str, int]:
+        """Each member judges the table as it would alone."""
+        if synthetic and self.stacks:
+            raise SpecError(
+                "step_smote() above a stack would leak: a synthetic row in one inner fold is made "
+                "from rows in the others. Put the step in the members' own recipes."
+            )
+        widths: dict[str, int] = {}
+        for name, member in self.roster(args, outcome.mode).items():
+            widths |= judge_member(name, member, rows)
+        return widths
+
+    def prepare(self, train: Design, args: Args, run: Run) -> Sample:
+        """The rows, with the outcome as the user had it."""
+        outcome = train.outcome
+        return replace(train.sample, y=standardize(outcome.name, outcome.decode(train.y)))
+
+    def extract(self, state: State, columns: Encoder) -> Any:
+        """The state itself, which nothing can change."""
+        return state
+
+    def fit_members(
+        self, members: Members, rows: Sample, outcome: Outcome, args: Args, run: Run
+    ) -> dict[str, FittedModel]:
+        """Train members on all the rows, unless another candidate has on this fold."""
+
+        def fit(name: str, run: Run) -> FittedModel:
+            with blaming_member(name):
+                return Seat.of(members[name], rows).fit(outcome, seeded(run, name))
+
+        fits = spread(fit, list(members), self, run, keys=shelf_keys(members, args, "fit"))
+        return dict(zip(members, fits, strict=True))
+
+    def ask_members(
+        self, members: Mapping[str, FittedModel], rows: Design, run: Run, wanted: str
+    ) -> list[Prediction]:
+        """Each fitted member's predictions, unless another candidate has asked for them."""
+
+        def ask(name: str, run: Run) -> Prediction:
+            member = members[name]
+            with blaming_member(name):
+                return answer(member, rows.sample, replace(run, wanted=wanted_of(member, wanted)))
+
+        keys = None
+        if run.shelf.nbytes:  # so a search has stored this fold, and maybe its members
+            token = id(rows.sample)
+            run.shelf.get(token, lambda: rows.sample, len)  # which keeps that id from being reused
+            keys = {name: (token, ref(member), wanted) for name, member in members.items()}
+        with caught_warnings() as messages:
+            answers = spread(ask, list(members), self, run, keys=keys)
+        relay(messages, rows)
+        return answers
+
+
+def seeded(run: Run, member: str | int) -> Run:
+    """A member's run, whose seed does not depend on the other members or their order."""
+    return replace(run, seed=derive_seed(run.seed, "member", member))
+
+
+def shelf_keys(members: Members, args: Args, *work: Hashable) -> dict[str, Hashable] | None:
+    """The keys of some work on each member, if there are other candidates to share it with."""
+    if FILLED not in args:
+        return None
+    return {name: (*work, name, *map(fingerprint, args[FILLED][name].values())) for name in members}
+
+
+def wanted_of(member: FittedModel, wanted: str) -> str | None:
+    """From a member that has no probabilities to give, all that it has."""
+    engine, args = member.trained.engine, member.trained.args
+    return None if wanted == "prob" and not engine.gives_probabilities(args) else wanted

@@ -1,0 +1,175 @@
+"""`stacking`: a meta-model learns from the members' out-of-fold predictions."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tidyboost.data.columns import Columns, Floats
+from tidyboost.data.design import Design
+from tidyboost.data.encoding import Encoder
+from tidyboost.data.frames import free_name
+from tidyboost.data.outcome import Outcome
+from tidyboost.data.prediction import Prediction
+from tidyboost.data.sample import Sample
+from tidyboost.ensembles.ballots import evidence, evidence_names
+from tidyboost.ensembles.crew import relay, spread
+from tidyboost.ensembles.engine import MEMBERS, Ensemble, seeded, shelf_keys
+from tidyboost.ensembles.folds import inner_plan, out_of_fold
+from tidyboost.ensembles.members import (
+    Members,
+    Seat,
+    answer,
+    blaming_member,
+    gives_probabilities,
+    judge_member,
+)
+from tidyboost.errors import DataError
+from tidyboost.fitted.model import FittedModel
+from tidyboost.models.linear import linear_reg, logistic_reg, multinom_reg
+from tidyboost.models.specs import ModelSpec
+from tidyboost.params.scales import listed, ranged
+from tidyboost.protocols.engine import Args
+from tidyboost.running.catching import caught_warnings
+from tidyboost.running.run import Run
+from tidyboost.seeds import derive_seed
+from tidyboost.workflows.bundle import Workflow
+
+META = "meta"
+
+
+@dataclass(frozen=True)
+class Stack:
+    """The members, fitted on all the rows, and the model that combines them."""
+
+    members: Mapping[str, FittedModel]
+    meta: FittedModel
+    passthrough: bool
+
+
+class Stacking(Ensemble[Stack]):
+    """A meta-model that the user gives is among the members in `Args`, as `"meta"`."""
+
+    name = "stacking"
+    native_names = {"v": "v", "passthrough": "passthrough"}
+    defaults = {"v": 5, "passthrough": False}
+    ranges = {
+        "v": ranged("v", "# Inner Folds", (2, 10), None, whole=True),
+        "passthrough": listed("passthrough", "Pass Predictors Through", (False, True)),
+    }
+
+    def __init__(self, members: Members) -> None:
+        super().__init__(members)
+        base = _base(members).values()
+        self.takes_gaps = all(m.extract_spec_parsnip().load_engine().takes_gaps for m in base)
+
+    @property
+    def stacks(self) -> bool:
+        """It does."""
+        return True
+
+    def gives_probabilities(self, args: Args) -> bool:
+        """If the meta-model does."""
+        members = self.roster(args)
+        return META not in members or gives_probabilities(members[META])
+
+    def judge_members(
+        self, args: Args, rows: Sample, outcome: Outcome, *, synthetic: bool
+    ) -> Mapping[str, int]:
+        """The meta-model judges made-up evidence, and any predictors that pass through."""
+        base = _base(self.roster(args))
+        widths = super().judge_members({**args, MEMBERS: base}, rows, outcome, synthetic=synthetic)
+        shape = len(base), len(rows), len(evidence_names(META, outcome))
+        made_up = np.random.default_rng(0).random(shape)
+        table = _meta_rows(base, made_up, rows, outcome, passthrough=bool(args["passthrough"]))
+        meta = self.roster(args).get(META) or Workflow(model=penalized(outcome, penalty=1))
+        return {**widths, **judge_member(META, meta, table)}
+
+    def fit(self, data: Sample, train: Design, args: Args, run: Run) -> Stack:
+        """Rows that some member has no out-of-fold prediction for do not teach the meta-model."""
+        base, outcome = _base(self.roster(args)), train.outcome
+        plan = inner_plan(data.identity, train.y, args["v"], derive_seed(run.seed, "folds"))
+
+        def predict_folds(name: str, run: Run) -> Floats:
+            with blaming_member(name):
+                return out_of_fold(Seat.of(base[name], data), outcome, plan, seeded(run, name))
+
+        keys, at_once = shelf_keys(base, args, "folds", args["v"]), run.threads // len(plan) or 1
+        found = spread(predict_folds, list(base), self, run, keys=keys, at_once=at_once)
+        members = self.fit_members(base, data, outcome, args, run)
+
+        if not len(scored := np.flatnonzero(_scored(found))):
+            raise DataError(
+                "No row has an out-of-fold prediction from every member. Look for a column whose "
+                "levels are all different, such as an ID, and leave it out."
+            )
+        rows = _meta_rows(base, found, data, outcome, passthrough=args["passthrough"]).take(scored)
+        with blaming_member(META):
+            meta = Seat.of(self.roster(args).get(META) or _default_meta(train), rows)
+            return Stack(members, meta.fit(outcome, seeded(run, META)), args["passthrough"])
+
+    def predict(self, state: Stack, rows: Design, run: Run) -> Prediction:
+        """A row that a member cannot score has no prediction."""
+        with caught_warnings() as messages:
+            answers = self.ask_members(state.members, rows, run, "prob")
+            found = [evidence(each, rows.classes) for each in answers]
+            table = _meta_rows(
+                state.members, found, rows.sample, rows.outcome, passthrough=state.passthrough
+            )
+            scored = _scored(found)
+            with blaming_member(META):
+                prediction = answer(state.meta, table.take(np.flatnonzero(scored)), run)
+        relay(messages, rows)
+        return prediction.spread(scored)
+
+    def members(self, state: Stack) -> Mapping[str, FittedModel]:
+        """Those of the first layer. `extract_fit_engine().meta` is the meta-model."""
+        return state.members
+
+    def coefficients(self, state: Stack, columns: Encoder, level: float | None) -> Columns:
+        """Those of the meta-model."""
+        meta = state.meta.trained
+        return meta.engine.coefficients(meta.state, meta.feed.encoder, level)
+
+
+def penalized(outcome: Outcome, **args: object) -> ModelSpec:
+    """The glmnet model that suits an outcome."""
+    model = {0: linear_reg, 2: logistic_reg}.get(len(outcome.levels), multinom_reg)
+    return model(engine="glmnet").set_args(**args)
+
+
+def _default_meta(train: Design) -> Workflow:
+    """Ridge regression, whose prior weighs as much as one row, whatever the outcome's units."""
+    scale = 1 if train.classes else float(np.std(train.y))
+    return Workflow(
+        model=penalized(train.outcome, penalty=scale / len(train), mixture=0, nlambda=10)
+    )
+
+
+def _base(members: Members) -> Members:
+    return {name: member for name, member in members.items() if name != META}
+
+
+def _scored(found: Sequence[Floats]) -> NDArray[np.bool_]:
+    return np.asarray(np.isfinite(np.hstack(found)).all(axis=1))
+
+
+def _meta_rows(
+    names: Iterable[str],
+    found: Iterable[Floats],
+    rows: Sample,
+    outcome: Outcome,
+    *,
+    passthrough: bool,
+) -> Sample:
+    """The members' evidence, then any predictors. Our names give way to the user's."""
+    x: Columns = {}
+    passed = rows.x if passthrough else {}
+    for member, scores in zip(names, found, strict=True):
+        for name, column in zip(evidence_names(member, outcome), scores.T, strict=True):
+            x[free_name(name, {rows.outcome, *passed, *x})] = np.ascontiguousarray(column)
+    terms = rows.terms if passthrough else None
+    if terms:
+        terms = replace(terms, products=(*((name,) for name in x), *terms.products))
+    return replace(rows, x=x | passed, terms=terms)

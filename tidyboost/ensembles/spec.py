@@ -1,0 +1,170 @@
+"""The spec of a model that holds other models."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, Self
+
+from tidyboost.arguments import flag, number, one_of, whole
+from tidyboost.data.outcome import Mode
+from tidyboost.ensembles.bags import Bagging
+from tidyboost.ensembles.engine import FILLED, MEMBERS, Ensemble
+from tidyboost.ensembles.layers import Stacking
+from tidyboost.ensembles.members import Members, outer_id
+from tidyboost.ensembles.voters import TYPES, Voting
+from tidyboost.errors import SpecError, listing
+from tidyboost.models.specs import BOTH, ModelSpec
+from tidyboost.params.placeholders import Tunable, Tune
+from tidyboost.params.ranges import is_listed
+from tidyboost.protocols.engine import Args
+from tidyboost.protocols.pipeline import Candidate
+from tidyboost.workflows.bundle import Workflow
+
+ENGINE = "tidyboost"
+_ENGINES: dict[str, type[Ensemble[Any]]] = {
+    "bagging": Bagging,
+    "voting": Voting,
+    "stacking": Stacking,
+}
+
+
+@dataclass(frozen=True, repr=False)
+class EnsembleSpec(ModelSpec):
+    """What `bagging`, `voting` and `stacking` make.
+
+    Attributes:
+        members: Each member as a workflow, which has no preprocessor if a spec was given.
+        filled: By member, the values that have replaced its marks. Among the candidates of one search,
+            they tell which members are the same.
+    """
+
+    members: Members = field(default_factory=dict)
+    filled: Mapping[str, Candidate] = field(default_factory=dict, compare=False)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks: dict[str, Callable[[str, Any], object]] = {
+            "times": whole,
+            "mtry": whole,
+            "replace": flag,
+            "passthrough": flag,
+            "v": partial(whole, least=2),
+            "type": partial(one_of, options=TYPES),
+            "weights": self._weights,
+        }
+        given = {k: v for k, v in self.args.items() if v is not None and not isinstance(v, Tune)}
+        checked = {name: checks[name](name, given[name]) for name in given if name in checks}
+        object.__setattr__(self, "args", {**self.args, **checked})
+
+    def _weights(self, name: str, given: Any) -> tuple[float, ...]:
+        if isinstance(given, Mapping) or hasattr(given, "keys"):
+            given = (
+                [given[k] for k in self.members] if set(given.keys()) == set(self.members) else ()
+            )
+        weights = tuple(number(name, each, 0) for each in given) if is_listed(given) else ()
+        if len(weights) != len(self.members) or not any(weights):
+            raise SpecError(
+                f"`weights` must have a number for each of {listing(self.members)}, as a list or "
+                "a dict, and not be all 0."
+            )
+        return weights
+
+    def check_engine_name(self) -> None:
+        """There is one engine."""
+        one_of("engine", self.engine, (ENGINE,))
+
+    @cached_property
+    def _in_mode(self) -> Members:
+        if self.mode is None:
+            return self.members
+        specs = {name: _spec(member) for name, member in self.members.items()}
+        return {
+            name: member
+            if specs[name].mode
+            else member.update_model(specs[name].set_mode(self.mode))
+            for name, member in self.members.items()
+        }
+
+    def load_engine(self) -> Ensemble[Any]:
+        """An engine that suits the members, whose libraries are imported now."""
+        return _ENGINES[self.model](self._in_mode)
+
+    def engine_args(self) -> Args:
+        """Its own arguments, and its members in its mode."""
+        args = {**super().engine_args(), MEMBERS: self._in_mode}
+        return {**args, FILLED: self.filled} if self.filled else args
+
+    def tunables(self) -> Sequence[Tunable]:
+        """Its own marks, then each member's, under names such as `forest.mtry`."""
+        inner = (
+            replace(tunable, id=outer_id(name, tunable), name=f"{name}.{tunable.name}")
+            for name, member in self.members.items()
+            for tunable in member.tunables()
+        )
+        return [*super().tunables(), *inner]
+
+    def with_values(self, values: Candidate) -> Self:
+        """The spec with the marks of these ids filled in, its members' too."""
+        members, filled = dict(self.members), {}
+        for name, member in self.members.items():
+            ids = {tunable.id: outer_id(name, tunable) for tunable in member.tunables()}
+            own = {inner: values[outer] for inner, outer in ids.items() if outer in values}
+            members[name] = member.with_values(own) if own else member
+            filled[name] = {**self.filled.get(name, {}), **own}
+        tuned = any(filled.values()) or any(t.id in values for t in super().tunables())
+        spec = super().with_values(values)
+        return replace(spec, members=members, filled=filled) if tuned else spec
+
+    def __repr__(self) -> str:
+        given = {"mode": self.mode, **self.args, **self.native}
+        own = [f"{name}={value!r}" for name, value in given.items() if value is not None]
+        lines = [f"{self.model}({', '.join(own)})"]
+        for name, member in self.members.items():
+            lines.append(f"{name}: {member.model if member.preprocessor is None else member!r}")
+        return "\n".join(lines).replace("\n", "\n  ")
+
+
+def ensemble(
+    model: str, members: Mapping[str, object], mode: Mode | None, **args: Any
+) -> ModelSpec:
+    """An ensemble's spec. Its mode is that of its members, if they leave no choice."""
+    workflows = {name: _as_workflow(name, member) for name, member in members.items()}
+    own = {name: _modes(_spec(member)) for name, member in workflows.items()}
+    modes = tuple(each for each in BOTH if all(each in possible for possible in own.values()))
+    if not modes:
+        fixed = ", ".join(
+            f"{name!r} does {able[0]}" for name, able in own.items() if len(able) == 1
+        )
+        raise SpecError(f"An ensemble's members must have one mode, but {fixed}.")
+    mode = modes[0] if mode is None and len(modes) == 1 else mode
+    return EnsembleSpec(model, args, ENGINE, mode, modes, members=workflows)
+
+
+def _spec(member: Workflow) -> ModelSpec:
+    spec = member.extract_spec_parsnip()
+    assert isinstance(spec, ModelSpec)
+    return spec
+
+
+def _modes(spec: ModelSpec) -> tuple[Mode, ...]:
+    if spec.mode:
+        return (spec.require_mode(),)
+    return tuple(mode for mode in spec.modes if mode in spec.load_engine().modes)
+
+
+def _as_workflow(name: str, member: object) -> Workflow:
+    if isinstance(member, ModelSpec):
+        return Workflow(model=member)
+    if not isinstance(member, Workflow):
+        hint = " Call it, with ()." if callable(member) else ""
+        if hasattr(member, "get_params"):
+            hint = " Wrap it in from_sklearn()."
+        elif hasattr(member, "select_best"):
+            hint = " To blend tuning results, use stacks().add_candidates()."
+        raise SpecError(
+            f"{name!r} must be a model spec or a workflow that has not been fitted, not "
+            f"{type(member).__name__}.{hint}"
+        )
+    if member.case_weights is not None:
+        raise SpecError(f"{name!r} has case weights of its own. Give them to the ensemble instead.")
+    return member

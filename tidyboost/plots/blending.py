@@ -1,0 +1,55 @@
+"""A blend's weights, and the scores of the penalties that it chose from."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from tidyboost.plots import style
+
+if TYPE_CHECKING:
+    from plotnine import ggplot
+
+
+def plot_weights(table: pd.DataFrame) -> "ggplot":
+    """A bar for each `member`'s `coef`, coloured by its `candidates`, in a panel for each `class`."""
+    import plotnine as p9
+
+    names = table["member"].tolist()
+    ranked = pd.Categorical(names, list(dict.fromkeys(names))[::-1])
+    data = pd.DataFrame(
+        {
+            "member": style.categories(ranked, 40),
+            "search": style.categories(table["candidates"]),
+            "coef": table["coef"],
+        }
+    )
+    panels, width = None, 6.4
+    if "class" in table:
+        data["panel"] = style.categories(table["class"])
+        panels, width = p9.facet_wrap("panel", nrow=1), min(4 + 1.6 * table["class"].nunique(), 24)
+    return (
+        p9.ggplot(data, p9.aes("member", "coef", fill="search"))
+        + p9.geom_col(width=0.75)
+        + p9.scale_fill_manual(values=style.colours(data["search"].nunique()))
+        + p9.coord_flip()
+        + panels
+        + p9.labs(x="", y="Weight in the blend", fill="Search")
+        + style.theme(width, min(max(1 + 0.3 * len(ranked.categories), 2.5), 24))
+    )
+
+
+def plot_penalties(table: pd.DataFrame, chosen: float, metric: str) -> "ggplot":
+    """The `mean` score by `penalty`, in a line for each `mixture`."""
+    import plotnine as p9
+
+    data = table.assign(mixture=style.categories(table["mixture"]))
+    return (
+        p9.ggplot(data, p9.aes("penalty", "mean", color="mixture"))
+        + p9.geom_vline(xintercept=chosen, color=style.GUIDE, linetype="dashed")
+        + (p9.geom_line() if data["penalty"].nunique() > 1 else None)
+        + p9.geom_point()
+        + (p9.scale_x_log10() if data["penalty"].all() else None)
+        + p9.scale_color_manual(values=style.colours(data["mixture"].nunique()))
+        + p9.labs(x="Penalty", y=style.text(metric), color="Mixture")
+        + style.theme()
+    )
