@@ -34,6 +34,7 @@ from tidyboost.errors import DataError, listing
 
 _MANY_COLUMNS = 20
 _FEW_ROWS = 20_000
+_FEW_LEVELS = 20
 
 
 @dataclass(frozen=True)
@@ -139,18 +140,17 @@ class Schema:
         """The schema with only those levels of its text columns that can sway a result.
 
         `uses` has the columns that are read, with any levels that each reader knows. To it, a
-        level that is left out is the same text as before.
+        level that is left out is the same text as before. A few levels are kinds of row, not
+        records of rows, and plots show them all, so they stay.
         """
         fields = dict(self.fields)
         for name, field in self.fields.items():
-            if field.text and name not in sparing:
-                known = [set(use[name]) for use in uses if name in use]
-                kept = (
-                    level
-                    for level in field.levels
-                    if known and (has_twins(level) or any(level in each for each in known))
-                )
-                fields[name] = replace(field, levels=tuple(kept))
+            known = [use[name] for use in uses if name in use]
+            if not field.text or name in sparing or (known and len(field.levels) <= _FEW_LEVELS):
+                continue
+            wanted = set().union(*known)
+            kept = (level for level in field.levels if level in wanted or has_twins(level))
+            fields[name] = replace(field, levels=tuple(kept) if known else ())
         return Schema(fields)
 
 

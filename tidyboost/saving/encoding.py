@@ -11,6 +11,7 @@ from tidyboost.saving.declared import conforms
 from tidyboost.saving.scalars import SCALARS
 
 _SCALAR_NAMES = {scalar.type: name for name, scalar in SCALARS.items()}
+_OTHERWISE = "pickle it instead (cloudpickle also takes lambdas), for these same versions only"
 
 
 class Encoder:
@@ -41,7 +42,7 @@ class Encoder:
             if hasattr(form, "pack"):
                 return {"type": name, "value": self.encode(form.pack(value), owner)}
             member = f"{len(self.members)}.{name}"
-            self.members[member] = [form.write(value)]
+            self.members[member] = [_written(form, value)]
             return {"type": "member", "value": member}
         raise _refusal(value, owner)
 
@@ -56,14 +57,26 @@ class Encoder:
         return fields
 
 
+def _written(form: Any, value: Any) -> bytes:
+    """A library's file, read back at once: later, the model may be gone."""
+    try:
+        data: bytes = form.write(value)
+        form.read(data)
+    except Exception as error:
+        raise SpecError(
+            f"Cannot save this {type(value).__name__} so that it loads again ({error!s:.200}). "
+            f"Put any function or class of your own at the top level of a module, or {_OTHERWISE}."
+        ) from error
+    return data
+
+
 def _refusal(value: Any, owner: Any) -> SpecError:
-    otherwise = "pickle it instead (cloudpickle also takes lambdas), for these same versions only"
     if callable(value):
         return SpecError(
             f"Cannot save the Python function in {owner!r:.200}: a saved file holds no code. Write "
-            f'it as text, as in step_mutate(ratio="a / b"), or name a built-in one, or {otherwise}.'
+            f'it as text, as in step_mutate(ratio="a / b"), or name a built-in one, or {_OTHERWISE}.'
         )
     return SpecError(
         f"Cannot save {value!r:.100} in {owner!r:.200}: a saved file holds only plain values and "
-        f"tidyboost's own steps and engines. Use those, or {otherwise}."
+        f"tidyboost's own steps and engines. Use those, or {_OTHERWISE}."
     )

@@ -52,6 +52,12 @@ CLASSES = {
     "support_vectors": "engines.kernlab:Machine",
     "kernel": "engines.kernlab:Kernel",
     "planes": "engines.liblinear:Planes",
+    "tailor": "tailors.spec:Tailor",
+    "fitted_tailor": "tailors.fitted:FittedTailor",
+    "calibration_line": "tailors.calibrators:Line",
+    "calibration_steps": "tailors.calibrators:Steps",
+    "calibration_isotonic": "tailors.calibrators:Isotonic",
+    "calibration_logistic": "tailors.calibrators:Logistic",
     "recipe": "recipes.spec:Recipe",
     "prepared_recipe": "recipes.prepared:PreparedRecipe",
     "learned_steps": "recipes.learned:LearnedSteps",
@@ -109,7 +115,7 @@ CLASSES = {
 """Dataclasses, which are saved field by field."""
 
 UNSAVED = {
-    "trained": ("engine", "bagged"),
+    "trained": ("engine", "bagged", "calibration"),
     "forest": ("out_of_bag",),
     "prepared_recipe": ("retained",),
     "recipe": ("data",),

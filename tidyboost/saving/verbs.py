@@ -14,7 +14,7 @@ from tidyboost.saving.encoding import Encoder
 
 
 def save(x: object, /, path: str | os.PathLike[str]) -> None:
-    """Write a fitted model, a prepared recipe or a fitted tailor to a file that `load` opens.
+    """Write a fitted model, a prepared recipe or a tailor to a file that `load` opens.
 
     The file is a zip of JSON, arrays and boosters' own formats, with no pickle and no training
     table. It replaces an earlier file only once it is complete.
@@ -24,7 +24,7 @@ def save(x: object, /, path: str | os.PathLike[str]) -> None:
     """
     if not _is_whole(x):
         raise SpecError(
-            f"save() takes a fitted model, a prepared recipe or a fitted tailor, not a "
+            f"save() takes a fitted model, a prepared recipe or a tailor, not a "
             f"{type(x).__name__}. Call fit() or prep() first, or on results, fit_best() or "
             "extract_workflow()."
         )

@@ -18,6 +18,7 @@ from tidyboost.params.placeholders import Tunable, Tune, fill, find_tunables
 from tidyboost.params.ranges import Parameter
 from tidyboost.params.scales import listed
 from tidyboost.protocols.pipeline import Candidate, Pipeline
+from tidyboost.saving.verbs import save
 
 THRESHOLD = "probability_threshold"
 _RANGE = "numeric_range"
@@ -58,6 +59,7 @@ class Tailor:
     adjustments: Mapping[str, Mapping[str, Any]]
 
     _repr_html_ = as_html
+    save = save
 
     def adjust_probability_calibration(
         self,

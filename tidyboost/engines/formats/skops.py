@@ -6,21 +6,10 @@ from typing import Any
 
 import skops.io
 
-from tidyboost.errors import SpecError
-
 
 def write(estimator: Any) -> bytes:
-    """The estimator, if it can be read back: skops writes a lambda as a name that nothing has."""
-    try:
-        data: bytes = skops.io.dumps(estimator)
-        read(data)
-    except Exception as error:
-        raise SpecError(
-            f"skops cannot save this {type(estimator).__name__} ({error}). A Python function or "
-            "class in it must be at the top level of a module. Move it there, or pickle the "
-            "model instead (cloudpickle also takes lambdas), for these same versions only."
-        ) from error
-    return data
+    """The estimator, with any function in it as a name."""
+    return bytes(skops.io.dumps(estimator))
 
 
 def untrusted(data: bytes) -> list[str]:

@@ -8,6 +8,7 @@ import xgboost as xgb
 
 from tidyboost.data.encoding import MOST_COLUMNS
 from tidyboost.engines.formats import ubjson
+from tidyboost.engines.formats.checks import require, within
 from tidyboost.engines.xgboost_calls import Nameless
 
 _BY_NODE = (
@@ -35,56 +36,51 @@ def _check(learner: dict[str, Any]) -> None:
         _count(sizes[name]) for name in ("num_feature", "num_class", "num_target")
     )
     outputs = max(classes, targets)
-    _require(columns and targets and min(classes, targets) <= 1 and outputs <= MOST_COLUMNS)
-    _require(len(json.loads(sizes["base_score"])) == outputs)
-    _require(not len(learner["feature_names"]) and not len(learner["feature_types"]))
+    require(columns and targets and min(classes, targets) <= 1 and outputs <= MOST_COLUMNS)
+    require(len(json.loads(sizes["base_score"])) == outputs)
+    require(not len(learner["feature_names"]) and not len(learner["feature_types"]))
     # An objective steps through the scores by its own count of outputs.
     objective = learner["objective"]
     if objective["name"].startswith("multi:"):
-        _require(_count(objective["softmax_multiclass_param"]["num_class"]) == classes > 0)
+        require(_count(objective["softmax_multiclass_param"]["num_class"]) == classes > 0)
     if booster["name"] == "gblinear":
-        _require(len(booster["model"]["weights"]) == (columns + 1) * outputs)
+        require(len(booster["model"]["weights"]) == (columns + 1) * outputs)
         return
     model = booster["gbtree"]["model"] if booster["name"] == "dart" else booster["model"]
     trees, groups, ends = model["trees"], np.array(model["tree_info"]), model["iteration_indptr"]
-    _require(_count(model["gbtree_model_param"]["num_trees"]) == len(trees) == len(groups))
-    _require(((groups >= 0) & (groups < outputs)).all())
-    _require(ends[0] == 0 and ends[-1] == len(trees) and (np.diff(ends) > 0).all())
-    _require(not any(map(len, model.get("cats", {}).values())))
-    _require(all(len(part.get("weight_drop", trees)) == len(trees) for part in (booster, model)))
+    require(_count(model["gbtree_model_param"]["num_trees"]) == len(trees) == len(groups))
+    require(within(groups, outputs))
+    require(ends[0] == 0 and ends[-1] == len(trees) and (np.diff(ends) > 0).all())
+    require(not any(map(len, model.get("cats", {}).values())))
+    require(all(len(part.get("weight_drop", trees)) == len(trees) for part in (booster, model)))
     for number, tree in enumerate(trees):
         width = _count(tree["tree_param"]["size_leaf_vector"])
-        _require(tree["id"] == number and (width == 1 or (width, groups[number]) == (outputs, 0)))
+        require(tree["id"] == number and (width == 1 or (width, groups[number]) == (outputs, 0)))
         _check_tree(tree, columns, width)
 
 
 def _check_tree(tree: dict[str, Any], columns: int, width: int) -> None:
     size = _count(tree["tree_param"]["num_nodes"])
-    _require(size and _count(tree["tree_param"]["num_feature"]) == columns)
-    _require(all(tree[name].shape == (size,) for name in _BY_NODE))
-    _require(tree["base_weights"].shape == (size * width,))
-    _require(not tree["split_type"].any() and not any(len(tree[name]) for name in _CATEGORIES))
+    require(size and _count(tree["tree_param"]["num_feature"]) == columns)
+    require(all(tree[name].shape == (size,) for name in _BY_NODE))
+    require(tree["base_weights"].shape == (size * width,))
+    require(not tree["split_type"].any() and not any(len(tree[name]) for name in _CATEGORIES))
     left, right, parents, tested = (tree[name].astype(np.int64) for name in _BY_NODE[:4])
     splits = np.flatnonzero(left != -1)
     children, above = np.concatenate([left[splits], right[splits]]), np.tile(splits, 2)
     # The root has no parent and each child has one, so no walk down from the root can loop.
-    _require(parents[0] in (-1, _DELETED) and ((parents[1:] >= 0) & (parents[1:] < size)).all())
-    _require(((children > above) & (children < size)).all() and (parents[children] == above).all())
-    _require((right[splits] == left[splits] + 1).all())
-    _require(((tested[splits] >= 0) & (tested[splits] < columns)).all())
+    require(parents[0] in (-1, _DELETED) and within(parents[1:], size))
+    require(((children > above) & (children < size)).all() and (parents[children] == above).all())
+    require((right[splits] == left[splits] + 1).all())
+    require(within(tested[splits], columns))
     slots = right[left == -1]
     if width == 1:
-        _require((slots == -1).all())
+        require((slots == -1).all())
     else:
-        _require(((slots >= 0) & (slots < len(slots))).all())
-        _require(tree["leaf_weights"].shape == (len(slots) * width,))
+        require(within(slots, len(slots)))
+        require(tree["leaf_weights"].shape == (len(slots) * width,))
 
 
 def _count(text: str) -> int:
-    _require(text.isascii() and text.isdigit() and int(text) < 2**31)
+    require(text.isascii() and text.isdigit() and int(text) < 2**31)
     return int(text)
-
-
-def _require(condition: Any) -> None:
-    if not condition:
-        raise ValueError("xgboost's trees do not fit together")

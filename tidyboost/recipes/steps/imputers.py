@@ -136,7 +136,7 @@ class Bag(Regressions):
         for model in state["models"].values():
             for children, feature, *_ in model:
                 splits = np.flatnonzero(feature >= 0)
-                if children.shape != (len(feature), 2) or (children[splits].T <= splits).any():
+                if children.shape != (len(feature), 2) or np.any(splits >= children[splits].T):
                     raise DataError(f"The trees of {self.call} have a loop.")
 
     def predict_model(self, model: Any, x: Floats) -> Floats:
