@@ -216,6 +216,14 @@ class CatBoost(Booster[Any, Trees]):
         """How much each column moves the predictions, as a share of 100."""
         return np.asarray(state.model.get_feature_importance(type="PredictionValuesChange"))
 
+    def contributions(self, state: Trees, rows: Design, run: Run) -> Floats:
+        """The library's own."""
+        threads = run.threads_within(state.threads)
+        pool = _pool(rows, threads)
+        return np.asarray(
+            state.model.get_feature_importance(pool, "ShapValues", thread_count=threads)
+        )
+
     def extract(self, state: Trees, columns: Encoder) -> Any:
         """A copy of the model."""
         return state.model.copy()

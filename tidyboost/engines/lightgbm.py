@@ -219,6 +219,12 @@ class LightGBM(Booster[lgb.Dataset, Trees]):
         gains = state.booster.feature_importance("gain")
         return np.asarray(gains / (gains.sum() or 1))
 
+    def contributions(self, state: Trees, rows: Design, run: Run) -> Floats:
+        """The library's own."""
+        threads = run.threads_within(state.threads)
+        found = state.booster.predict(rows.matrix(), pred_contrib=True, num_threads=threads)
+        return np.asarray(found)
+
     def extract(self, state: Trees, columns: Encoder) -> lgb.Booster:
         """A copy of the booster, with the columns' names unless LightGBM refuses one."""
         text, names = state.booster.model_to_string(), columns.names

@@ -1,14 +1,24 @@
 """Which columns a model relies on."""
 
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
 
 from tidyboost.arguments import flag, one_of, whole
+from tidyboost.data.frames import NewData, require_columns, with_text_names
+from tidyboost.data.outcome import EventLevel
+from tidyboost.errors import SpecError, did_you_mean, listing
+from tidyboost.fitted.contributions import contributions
 from tidyboost.fitted.failures import blaming
+from tidyboost.fitted.permuting import one_scorer, permuted_losses
+from tidyboost.fitted.probing import Probe
 from tidyboost.fitted.summaries import at_penalty
-from tidyboost.plots.importance import plot_importance
+from tidyboost.plots.importance import GEOMS, plot_importance
+from tidyboost.scoring.metric import Metric
+from tidyboost.seeds import derive_seed, resolve_seed
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -16,32 +26,77 @@ if TYPE_CHECKING:
     from tidyboost.fitted.model import FittedModel
 
 
+class Measure(TypedDict, total=False):
+    """How importance is measured. `vi` says what each option means."""
+
+    method: Literal["model", "permute", "shap"]
+    train: NewData
+    metric: Metric | str
+    nsim: int
+    target: str
+    event_level: EventLevel
+    reference_class: EventLevel
+    sample_size: int
+    seed: int
+    feature_names: Sequence[str]
+    scale: bool
+    lambda_: float
+
+
+_SAMPLING = ("train", "sample_size", "seed")
+_OPTIONS = {
+    "model": (),
+    "permute": (*_SAMPLING, "metric", "nsim", "target", "event_level", "reference_class"),
+    "shap": _SAMPLING,
+}
+
+
 def vi(
     model: "FittedModel",
     /,
     *,
-    method: Literal["model"] = "model",
-    scale: bool = False,
-    lambda_: float | None = None,
+    num_features: int | None = None,
+    sort: bool = True,
+    rank: bool = False,
+    **measure: Unpack[Measure],
 ) -> pd.DataFrame:
-    """The `Importance` of each `Variable`, from most to least. Linear models add its `Sign`.
+    """The `Importance` of each `Variable`, from most to least.
+
+    Linear models' own measure adds its `Sign`, and several shuffles add their `StDev`.
 
     Args:
         model: A fitted model.
-        method: `"model"` is the engine's own measure, for each column that the engine sees.
-        scale: Whether to scale the largest to 100.
-        lambda_: For glmnet, another penalty than the model's own.
+        num_features: How many of the most important to keep. By default, all.
+        sort: False keeps the columns' own order.
+        rank: Whether to give ranks, with 1 for the most important.
+        **measure: How it is measured.
+
+    Keyword Args:
+        method (str): `"model"`, the default, is the engine's own measure, and `"shap"` a boosting
+            library's mean absolute SHAP value. Both are for the columns that the engine sees.
+            `"permute"` is how much worse any model scores with one of the table's own shuffled.
+        train (DataFrame): The rows to permute or explain. Held-out rows give the fairest answer.
+        metric (Metric | str): The score to permute by. By default `rmse` or `roc_auc`.
+        nsim (int): How many times to shuffle each column.
+        target (str): The outcome's column in `train`, if that has another name than in training.
+        event_level (str): The class that the metric is about. `reference_class` is the same.
+        sample_size (int): Use only this many rows of `train`, drawn at random.
+        seed (int): The seed of the draws. By default, the last `set_seed` value.
+        feature_names (list): The only variables to measure.
+        scale (bool): Whether to scale the largest to 100.
+        lambda_ (float): For glmnet, another penalty than the model's own.
+
+    Example:
+        `model.vi(method="permute", train=test, metric=roc_auc, nsim=5)`
     """
-    one_of("method", method, ("model",))
-    trained = at_penalty(model.trained, lambda_)
-    with blaming(trained.engine.name):
-        importance = trained.engine.importance(trained.state, trained.feed.encoder)
-    if flag("scale", scale):
-        importance = 100 * importance / (abs(importance).max() or 1)
-    table = pd.DataFrame({"Variable": trained.feed.encoder.names, "Importance": importance})
-    if (effects := trained.engine.effects(trained.state, trained.feed.encoder)) is not None:
-        table["Sign"] = np.where(effects > 0, "POS", "NEG")
-    return table.sort_values("Importance", ascending=False, kind="stable", ignore_index=True)
+    most = None if num_features is None else whole("num_features", num_features)
+    sort, rank = flag("sort", sort), flag("rank", rank)
+    table = _measured(model, measure)[0]
+    if rank:
+        ranks = table["Importance"].rank(ascending=False)
+        table = table.drop(columns="StDev", errors="ignore").assign(Importance=ranks)
+    table = table.iloc[:most]
+    return (table if sort else table.sort_index()).reset_index(drop=True)
 
 
 def vip(
@@ -49,12 +104,109 @@ def vip(
     /,
     *,
     num_features: int = 10,
-    geom: Literal["col", "point"] = "col",
+    geom: Literal["col", "point", "boxplot", "violin"] = "col",
     horizontal: bool = True,
-    method: Literal["model"] = "model",
-    scale: bool = False,
+    all_permutations: bool = False,
+    aesthetics: Mapping[str, Any] | None = None,
+    **measure: Unpack[Measure],
 ) -> "ggplot":
-    """Plot the `num_features` most important variables, as bars or points. See `vi`."""
-    table = vi(model, method=method, scale=scale).head(whole("num_features", num_features))
-    geom = one_of("geom", geom, ("col", "point"))
-    return plot_importance(table, geom, horizontal=flag("horizontal", horizontal))
+    """Plot the most important variables.
+
+    Args:
+        model: A fitted model.
+        num_features: How many to draw.
+        geom: Bars or points; or, of several shuffles, boxes or violins.
+        horizontal: Whether the names run down the side.
+        all_permutations: Whether to add a point for each shuffle.
+        aesthetics: How the marks look, as in `{"fill": "grey", "alpha": 0.8}`.
+        **measure: How importance is measured, as in `vi`.
+    """
+    most, geom = whole("num_features", num_features), one_of("geom", geom, GEOMS)
+    horizontal, dots = flag("horizontal", horizontal), flag("all_permutations", all_permutations)
+    if (dots or geom in ("boxplot", "violin")) and measure.get("nsim", 1) == 1:
+        raise SpecError(
+            f"{'`all_permutations`' if dots else f'A {geom}'} shows several shuffles. Add "
+            "method='permute', train= and nsim=10, or leave it out."
+        )
+    table, draws = _measured(model, measure)
+    return plot_importance(
+        table.head(most), draws.head(most), geom, aesthetics, horizontal=horizontal, dots=dots
+    )
+
+
+def _measured(model: "FittedModel", measure: Measure) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The table, sorted, and each of its variables' values in each shuffle."""
+    given: dict[str, Any] = {name: value for name, value in measure.items() if value is not None}
+    method = one_of("method", given.pop("method", "model"), _OPTIONS)
+    scale, names = flag("scale", given.pop("scale", False)), given.pop("feature_names", None)
+    trained = at_penalty(model.trained, given.pop("lambda_", None))
+    _check_options(method, given)
+    names, effects = [names] if isinstance(names, str) else names, None
+    if method == "permute":
+        draws = _permuted(replace(model, trained=trained), names, given)
+    else:
+        if method == "shap":
+            values = contributions(model, _rows(model, given))[1]
+            importance = np.nanmean(np.abs(values[:, :, :-1]), axis=(0, 1))
+        else:
+            with blaming(trained.engine.name):
+                importance = trained.engine.importance(trained.state, trained.feed.encoder)
+            effects = trained.engine.effects(trained.state, trained.feed.encoder)
+        draws = pd.DataFrame(importance, trained.feed.encoder.names)
+    if scale:
+        draws = 100 * draws / (draws.mean(axis=1).abs().max() or 1)
+    table = pd.DataFrame({"Variable": draws.index, "Importance": draws.mean(axis=1).to_numpy()})
+    if effects is not None:
+        table["Sign"] = np.where(effects > 0, "POS", "NEG")
+    if draws.shape[1] > 1:
+        table["StDev"] = draws.std(axis=1).to_numpy()
+    if names is not None:
+        kept = [one_of("feature_names", str(name), draws.index.tolist()) for name in names]
+        table = table[table["Variable"].isin(kept)]
+    table = table.sort_values("Importance", ascending=False, kind="stable")
+    return table, draws.iloc[table.index]
+
+
+def _check_options(method: str, given: Mapping[str, Any]) -> None:
+    known = Measure.__annotations__
+    if unknown := [name for name in given if name not in known]:
+        raise SpecError(
+            f"There is no argument {listing(unknown)}.{did_you_mean(unknown[0], known)} "
+            f"Importance is measured by {listing(known, 20)}."
+        )
+    if idle := [name for name in given if name not in _OPTIONS[method]]:
+        raise SpecError(
+            f"{listing(idle)} has no use with method={method!r}. Leave it out, or use 'permute'."
+        )
+    if "train" in _OPTIONS[method] and "train" not in given:
+        raise SpecError(f"method={method!r} needs rows, as a model keeps none. Give train=data.")
+    if "event_level" in given and "reference_class" in given:
+        raise SpecError("`reference_class` is another name for `event_level`. Give one.")
+
+
+def _permuted(
+    model: "FittedModel", names: Sequence[object] | None, given: Mapping[str, Any]
+) -> pd.DataFrame:
+    times, probe = whole("nsim", given.get("nsim", 1)), Probe.of(model, _rows(model, given))
+    chosen = probe.predictors if names is None else list(dict.fromkeys(map(str, names)))
+    for name in chosen:
+        probe.column(name)
+    event_level = given.get("event_level", given.get("reference_class"))
+    scorer, seed = one_scorer(probe, given.get("metric"), event_level), given.get("seed")
+    return pd.DataFrame(permuted_losses(probe, chosen, scorer, times, resolve_seed(seed)), chosen)
+
+
+def _rows(model: "FittedModel", given: Mapping[str, Any]) -> pd.DataFrame:
+    """The rows of `train` to use, with the outcome under the name that it had in training."""
+    frame, inputs = with_text_names(model.reader.frame(given["train"])), model.reader.inputs
+    if "target" in given:
+        target, (own, *others) = given["target"], inputs.sources([inputs.outcome])
+        if not isinstance(target, str) or others:
+            raise SpecError(f"`target` must name the one column that stands for {own!r}.")
+        require_columns(frame.columns, [target], "`target`")
+        frame = frame.copy(deep=False)
+        frame[own] = frame[target]
+    if "sample_size" in given:
+        size = whole("sample_size", given["sample_size"], 1, len(frame))
+        frame = frame.sample(size, random_state=derive_seed(resolve_seed(given.get("seed")), "vi"))
+    return frame

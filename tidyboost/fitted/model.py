@@ -10,7 +10,10 @@ from tidyboost.data.identity import Identity
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.reading import Inputs, Reader
 from tidyboost.data.schema import Field, Schema
+from tidyboost.display import as_html
 from tidyboost.errors import SpecError, counted, listing
+from tidyboost.fitted.contributions import shap_values
+from tidyboost.fitted.dependence import partial_dependence
 from tidyboost.fitted.drawing import plot_tree
 from tidyboost.fitted.extracting import extract_recipe, require_tailor
 from tidyboost.fitted.importance import vi, vip
@@ -35,6 +38,7 @@ class FittedModel:
     outcome: Outcome
     trained: Trained
 
+    _repr_html_ = as_html
     predict = predict
     multi_predict = multi_predict
     augment = augment
@@ -43,6 +47,8 @@ class FittedModel:
     glance = glance
     vi = vi
     vip = vip
+    shap_values = shap_values
+    partial_dependence = partial_dependence
     oob_predictions = oob_predictions
     oob_metrics = oob_metrics
     save = save
@@ -53,6 +59,14 @@ class FittedModel:
     def best_iteration(self) -> int | None:
         """The trees that early stopping kept, counted from 1; None without `stop_iter`."""
         return self.trained.best_iteration
+
+    @property
+    def named_outcome(self) -> Outcome:
+        """The outcome, with the event that its engine or its threshold was told of, if any."""
+        tailor = self.trained.tailor
+        if tailor and tailor.spec.threshold is not None:
+            return replace(self.outcome, event=tailor.event)
+        return self.outcome.with_event(self.trained.args.get("event_level"))
 
     @property
     def validation_log(self) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from tidyboost.arguments import one_of
 from tidyboost.data.frames import NewData, Table
 from tidyboost.data.outcome import Mode
 from tidyboost.data.weights import CaseWeights
+from tidyboost.display import as_html
 from tidyboost.engines.naming import check_native_names, key_of, resolve
 from tidyboost.engines.registry import engine_path, load_engine
 from tidyboost.errors import SpecError, listing
@@ -198,6 +199,8 @@ class ModelSpec:
     def with_values(self, values: Candidate) -> Self:
         """The spec with the marks of these ids filled in."""
         return replace(self, args=fill(self.args, values), native=_given(fill(self.native, values)))
+
+    _repr_html_ = as_html
 
     def __repr__(self) -> str:
         def shown(args: Mapping[str, Any]) -> list[str]:

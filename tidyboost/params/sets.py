@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ParamSpec, Protocol, Self, TypeVar, cast
 
+from tidyboost.display import as_html
 from tidyboost.errors import SpecError, counted, did_you_mean, listing
 from tidyboost.params import designs
 from tidyboost.params.placeholders import (
@@ -106,6 +107,8 @@ class ParameterSet:
 
     def __len__(self) -> int:
         return len(self.members)
+
+    _repr_html_ = as_html
 
     def __repr__(self) -> str:
         width = max(map(len, self.ids), default=0)

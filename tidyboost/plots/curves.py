@@ -43,7 +43,7 @@ def curve_plot(curve: pd.DataFrame, shape: Shape) -> ggplot:
     points = pd.DataFrame({"x": 1 - x if shape is ROC else x, "y": y})
     keys = _group_columns(curve, x)
     if keys:
-        points["line"] = _line_names(curve[keys])
+        points["line"] = line_names(curve[keys])
     if ".level" in curve:
         points["level"] = style.categories(curve[".level"])
     points = points[np.isfinite(x) & np.isfinite(y)]
@@ -88,7 +88,8 @@ def _group_columns(curve: pd.DataFrame, x: Floats) -> list[Any]:
     ]
 
 
-def _line_names(keys: pd.DataFrame) -> pd.Categorical[str]:
+def line_names(keys: pd.DataFrame) -> pd.Categorical[str]:
+    """One label for each row's values in these columns."""
     labels = [style.categories(values) for _, values in keys.items()]
     codes = np.column_stack([part.codes for part in labels])
     lines, line_of = np.unique(codes, axis=0, return_inverse=True)

@@ -1,7 +1,9 @@
 """Variable importance."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from tidyboost.plots import style
@@ -9,22 +11,38 @@ from tidyboost.plots import style
 if TYPE_CHECKING:
     from plotnine import ggplot
 
+_PALE = "#B3D4E8"
+GEOMS: dict[str, dict[str, Any]] = {
+    "col": {"fill": style.ACCENT, "width": 0.75},
+    "point": {"color": style.ACCENT, "size": 2.5},
+    "boxplot": {"color": style.ACCENT, "fill": _PALE},
+    "violin": {"color": style.ACCENT, "fill": _PALE, "scale": "width"},
+}
 
-def plot_importance(table: pd.DataFrame, geom: str, *, horizontal: bool) -> "ggplot":
-    """A bar or a point for each `Variable`'s `Importance`, in the table's order."""
+
+def plot_importance(
+    table: pd.DataFrame,
+    draws: pd.DataFrame,
+    geom: str,
+    aesthetics: Mapping[str, Any] | None,
+    *,
+    horizontal: bool,
+    dots: bool,
+) -> "ggplot":
+    """A mark for each `Variable`, in the table's order. `draws` has a row of values for each."""
     import plotnine as p9
 
     names = table["Variable"].tolist()
-    ranked = pd.Categorical(names, names[::-1] if horizontal else names)
-    data = table.assign(Variable=style.categories(ranked, 36))
-    mark = p9.geom_col(fill=style.ACCENT, width=0.75)
-    plot = (
-        p9.ggplot(data, p9.aes("Variable", "Importance"))
-        + (mark if geom == "col" else p9.geom_point(color=style.ACCENT, size=2.5))
-        + p9.labs(x="")
-    )
+    labels = style.categories(pd.Categorical(names, names[::-1] if horizontal else names), 36)
+    data = table.assign(Variable=labels)
+    each = pd.DataFrame({"Variable": labels.repeat(draws.shape[1]), "Importance": np.ravel(draws)})
+    plot = p9.ggplot(data if geom in ("col", "point") else each, p9.aes("Variable", "Importance"))
+    plot += style.styled(getattr(p9, f"geom_{geom}"), GEOMS[geom], aesthetics)
+    if dots:
+        plot += p9.geom_point(data=each, color="#333333", size=1, alpha=0.6)
+    plot += p9.labs(x="")
     if horizontal:
-        lines = 1 + max(name.count("\n") for name in data["Variable"])
+        lines = 1 + max(name.count("\n") for name in labels)
         height = 1 + len(data) * (0.15 + 0.13 * lines)
         return plot + p9.coord_flip() + style.theme(height=min(max(height, 2.5), 24))
     slanted = p9.theme(axis_text_x=p9.element_text(rotation=45, ha="right"))

@@ -5,13 +5,14 @@ of its own, and shows the user's names only as labels, through `text` or `catego
 """
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from tidyboost.data.levels import as_levels, label
+from tidyboost.errors import SpecError, listing
 
 if TYPE_CHECKING:
     from plotnine import theme as Theme
@@ -51,6 +52,17 @@ def colours(count: int) -> list[str]:
     from matplotlib import colormaps, colors
 
     return [colors.to_hex(shade) for shade in colormaps["viridis"](np.linspace(0, 0.92, count))]
+
+
+def styled(geom: Any, own: Mapping[str, Any], aesthetics: Mapping[str, Any] | None) -> Any:
+    """A plotnine geom with our look, and over that the user's."""
+    known = sorted({"width", *geom.DEFAULT_AES} & {*geom.DEFAULT_AES, *geom.DEFAULT_PARAMS})
+    if not isinstance(aesthetics, Mapping | None):
+        raise SpecError("`aesthetics` must be a dict, such as {'fill': 'grey', 'alpha': 0.8}.")
+    given = {"color" if k == "colour" else k: v for k, v in (aesthetics or {}).items()}
+    if unknown := [name for name in given if name not in known]:
+        raise SpecError(f"These marks have no {listing(unknown)}. They have {listing(known, 20)}.")
+    return geom(**{**own, **given})
 
 
 def text(value: object, width: int = 28) -> str:

@@ -12,6 +12,7 @@ from tidyboost.data.columns import Columns, Floats, Kind, kind_of
 from tidyboost.data.frames import Table, as_frame, require_columns, with_text_names
 from tidyboost.data.schema import Schema
 from tidyboost.data.selectors import Roles, Selection, as_selectors, select
+from tidyboost.display import as_html
 from tidyboost.errors import DataError, SpecError, counted, did_you_mean, listing
 from tidyboost.recipes.computing import as_text
 from tidyboost.recipes.learned import LearnedSteps, Unseen, blank_unseen, warn_unseen
@@ -41,6 +42,8 @@ class PreparedRecipe:
         """The recipe without the text of columns, such as IDs, whose levels it has no use for."""
         outcomes = [name for name, roles in self.learned.given.items() if "outcome" in roles]
         return replace(self, schema=self.schema.narrowed(self.learned.level_uses(), outcomes))
+
+    _repr_html_ = as_html
 
     def __repr__(self) -> str:
         steps = [

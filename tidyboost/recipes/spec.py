@@ -16,6 +16,7 @@ from tidyboost.data.reading import Inputs
 from tidyboost.data.sample import Sample
 from tidyboost.data.schema import Schema
 from tidyboost.data.selectors import Selection, as_selectors, select
+from tidyboost.display import as_html
 from tidyboost.errors import FormulaError, SpecError, listing
 from tidyboost.params import sets
 from tidyboost.params.placeholders import Tunable, as_values
@@ -66,6 +67,8 @@ class Recipe:
     roles: Mapping[str, tuple[str, ...]]
     steps: tuple[Operation, ...] = ()
     data: pd.DataFrame | None = field(default=None, compare=False)
+
+    _repr_html_ = as_html
 
     def __repr__(self) -> str:
         counts = Counter(role for held in self.roles.values() for role in held or ["no role"])

@@ -9,6 +9,7 @@ import pandas as pd
 from tidyboost.arguments import whole
 from tidyboost.data.frames import Table, as_frame
 from tidyboost.data.identity import Identity
+from tidyboost.display import as_html
 from tidyboost.errors import SpecError, counted, warn
 from tidyboost.resampling.folds import fold_title
 from tidyboost.resampling.inner import inner_folds
@@ -28,6 +29,8 @@ class NestedPlan:
 
     def __len__(self) -> int:
         return len(self.outer)
+
+    _repr_html_ = as_html
 
     def __repr__(self) -> str:
         inner = self.inner_resamples[0].description

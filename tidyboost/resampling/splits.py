@@ -12,6 +12,7 @@ from tidyboost.arguments import flag
 from tidyboost.data.columns import Ints
 from tidyboost.data.frames import as_frame
 from tidyboost.data.identity import Identity
+from tidyboost.display import as_html
 from tidyboost.errors import DataError, SpecError, counted, listing, warn
 from tidyboost.resampling.splitter import PlanSplitter
 
@@ -218,6 +219,8 @@ class Plan(_View, Sequence[Split]):
                 "position, plan[0], and its name with plan[0].id."
             )
         return self.splits[index]
+
+    _repr_html_ = as_html
 
     def __repr__(self) -> str:
         lines = [f"  {split.id}: {_sizes(split)}" for split in self.splits[:10]]

@@ -1,7 +1,24 @@
 """The one results type, and the verbs that read it."""
 
+from tidyboost.results.calibration import (
+    cal_plot_breaks,
+    cal_plot_logistic,
+    cal_plot_regression,
+    cal_plot_windowed,
+    threshold_perf,
+)
 from tidyboost.results.recovering import last_results, load_results
 from tidyboost.results.selecting import desc
 from tidyboost.results.type import TuneResults
 
-__all__ = ["TuneResults", "desc", "last_results", "load_results"]
+__all__ = [
+    "TuneResults",
+    "cal_plot_breaks",
+    "cal_plot_logistic",
+    "cal_plot_regression",
+    "cal_plot_windowed",
+    "desc",
+    "last_results",
+    "load_results",
+    "threshold_perf",
+]

@@ -9,6 +9,7 @@ import pandas as pd
 
 from tidyboost.data.columns import Columns, Ints
 from tidyboost.data.frames import free_name
+from tidyboost.display import as_html
 from tidyboost.errors import SpecError, counted
 from tidyboost.evaluation.search import Ledger
 from tidyboost.fitted.extracting import recipe_of
@@ -17,7 +18,16 @@ from tidyboost.params.sets import ParameterSet
 from tidyboost.protocols.pipeline import Model, Pipeline, Preprocessor
 from tidyboost.recipes.prepared import PreparedRecipe
 from tidyboost.recipes.spec import Recipe
-from tidyboost.results import choices, final, notes, plotting, predictions, scores, selecting
+from tidyboost.results import (
+    calibration,
+    choices,
+    final,
+    notes,
+    plotting,
+    predictions,
+    scores,
+    selecting,
+)
 from tidyboost.results.course import Course
 from tidyboost.results.labels import candidate_table
 
@@ -48,6 +58,12 @@ class TuneResults:
     extract_workflow = final.extract_workflow
     autoplot = plotting.autoplot
     plot_race = plotting.plot_race
+    cal_plot_breaks = calibration.cal_plot_breaks
+    cal_plot_logistic = calibration.cal_plot_logistic
+    cal_plot_regression = calibration.cal_plot_regression
+    cal_plot_windowed = calibration.cal_plot_windowed
+    threshold_perf = calibration.threshold_perf
+    _repr_html_ = as_html
     collect_choices = choices.collect_choices
     extract_inner_results = choices.extract_inner_results
 

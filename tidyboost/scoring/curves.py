@@ -16,6 +16,7 @@ from tidyboost.data.outcome import EventLevel
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, listing, warn
 from tidyboost.plots import curves as plots
+from tidyboost.plots.dependence import plot_dependence
 from tidyboost.scoring.kinds import Bools
 from tidyboost.scoring.probabilities import precision_recall, sweep
 from tidyboost.scoring.reading import with_event
@@ -137,10 +138,13 @@ lift_curve = Curve(_lift, "lift_curve")
 def autoplot_frame(frame: Table) -> ggplot:
     """Draw the curve that a frame holds, known by its columns, with a line for each group."""
     frame = as_frame(frame)
+    if ".yhat" in frame and len(frame.columns.difference([".yhat", ".level"])):
+        return plot_dependence(frame)
     for shape in plots.SHAPES:
         if shape.x in frame and shape.y in frame:
             return plots.curve_plot(frame, shape)
     raise DataError(
-        "autoplot draws a frame from roc_curve, pr_curve, gain_curve or lift_curve, but this one "
-        f"has the columns {listing(frame.columns)}. Draw other frames with plotnine."
+        "autoplot draws a frame from roc_curve, pr_curve, gain_curve, lift_curve or "
+        f"partial_dependence, but this one has the columns {listing(frame.columns)}. "
+        "Draw other frames with plotnine."
     )

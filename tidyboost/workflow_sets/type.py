@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from tidyboost.arguments import one_of
+from tidyboost.display import as_html
 from tidyboost.errors import SpecError, TidyboostError, counted, listing
 from tidyboost.params.sets import ParameterSet
 from tidyboost.protocols.pipeline import Model, Preprocessor
@@ -100,6 +101,8 @@ class WorkflowSet:
 
     def __len__(self) -> int:
         return len(self.members)
+
+    _repr_html_ = as_html
 
     def __repr__(self) -> str:
         width, lines = max(map(len, self)), []

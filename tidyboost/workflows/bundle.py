@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self
 from tidyboost.data.frames import Table, as_frame
 from tidyboost.data.selectors import Selection
 from tidyboost.data.weights import CaseWeights
+from tidyboost.display import as_html
 from tidyboost.errors import SpecError
 from tidyboost.fitted.extracting import recipe_of, require_tailor
 from tidyboost.fitted.fitting import finalized, fit_pipeline
@@ -254,6 +255,8 @@ class Workflow:
         model = None if self.model is None else self.model.with_values(values)
         tailor = None if self.tailor is None else self.tailor.with_values(values)
         return replace(self, preprocessor=preprocessor, model=model, tailor=tailor)
+
+    _repr_html_ = as_html
 
     def __repr__(self) -> str:
         parts = {"preprocessor": self.preprocessor, "model": self.model}

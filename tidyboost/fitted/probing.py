@@ -1,0 +1,82 @@
+"""Ask a model what it would predict for a table if one column held other values."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from tidyboost.data.columns import Floats, Ints, Values
+from tidyboost.data.frames import NewData, with_text_names
+from tidyboost.data.identity import Identity
+from tidyboost.data.sample import Sample
+from tidyboost.errors import DataError, SpecError, did_you_mean, listing
+from tidyboost.fitted.feeding import Batch
+from tidyboost.running.catching import caught_warnings
+
+if TYPE_CHECKING:
+    from tidyboost.fitted.model import FittedModel
+
+_CELLS = 2**20
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A table's own columns, in their training types, with the model that reads them."""
+
+    model: "FittedModel"
+    frame: pd.DataFrame
+    rows: Sample
+
+    @classmethod
+    def of(cls, model: "FittedModel", data: NewData) -> "Probe":
+        """Read a table once."""
+        reader, frame = model.reader, with_text_names(model.reader.frame(data))
+        if not len(frame):
+            raise DataError("The table has no rows to explain the model with.")
+        inputs = reader.inputs
+        read = [name for name in inputs.columns if name not in inputs.optional or name in frame]
+        columns = reader.schema.conform(frame, inputs.sources(read))
+        return cls(model, frame, Sample(columns, None, inputs.outcome, Identity.plain(len(frame))))
+
+    @property
+    def predictors(self) -> list[str]:
+        """The table's columns that the model needs."""
+        inputs = self.model.reader.inputs
+        return inputs.sources(name for name in inputs.columns if name not in inputs.optional)
+
+    @property
+    def weights(self) -> Floats | None:
+        """The rows' frequency weights, if the workflow has them and the table does too."""
+        weights = self.model.workflow.case_weights
+        if weights is None or not weights.frequency or weights.column not in self.frame:
+            return None
+        return weights.read(self.frame[weights.column])
+
+    def column(self, name: object) -> Values:
+        """One predictor's values."""
+        if str(name) not in self.predictors:
+            raise SpecError(
+                f"The model has no predictor {name!r}.{did_you_mean(name, self.predictors)} "
+                f"Name one of the table's own columns: {listing(self.predictors)}."
+            )
+        return self.rows.x[str(name)]
+
+    def blocks(self, copies: int) -> Iterator[slice]:
+        """Runs of copies of the table that are best predicted in one call."""
+        step = max(_CELLS // (len(self.rows) * max(len(self.rows.x), 1)), 1)
+        return (slice(start, min(start + step, copies)) for start in range(0, copies, step))
+
+    def unchanged(self) -> Batch:
+        """The rows as they are, with any warning about them."""
+        return self._batch(self.rows)
+
+    def changed(self, rows: Ints | None, name: str, values: Values) -> Batch:
+        """Some rows (which may repeat), or else all, with other values in one column."""
+        taken = self.rows if rows is None else self.rows.take(rows)
+        with caught_warnings():
+            return self._batch(replace(taken, x={**taken.x, name: values}))
+
+    def _batch(self, rows: Sample) -> Batch:
+        trained = self.model.trained
+        return trained.feed.batch(self.model.reader.reread(rows), trained.engine)

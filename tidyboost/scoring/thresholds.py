@@ -1,0 +1,57 @@
+"""Score a two-class model's predictions at many thresholds."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.arguments import proportion
+from tidyboost.errors import SpecError, listing
+from tidyboost.scoring.chances import Chances
+from tidyboost.scoring.classes import j_index, sensitivity, specificity
+from tidyboost.scoring.rows import Rows
+from tidyboost.scoring.sets import as_metric_set
+
+
+def threshold_table(
+    chances: Chances, thresholds: Iterable[float] | float | None, metrics: object
+) -> pd.DataFrame:
+    """A row for each group, metric and threshold."""
+    outcome = chances.outcome
+    if len(outcome.levels) != 2:
+        raise SpecError(
+            f"A threshold chooses between two classes, but {outcome.name!r} has "
+            f"{len(outcome.levels)}. Use roc_curve() to see each class against the rest."
+        )
+    given = np.arange(20, 41) / 40 if thresholds is None else thresholds
+    listed = given if isinstance(given, Iterable) else [given]
+    if not (cuts := [proportion("thresholds", cut, zero=True, one=True) for cut in listed]):
+        raise SpecError("`thresholds` has no values. Give at least one.")
+    metrics = [sensitivity, specificity, j_index] if metrics is None else metrics
+    chosen = as_metric_set(metrics, mode="classification", probabilities=True)
+    if idle := [metric.name for metric in chosen if metric.needs != "class"]:
+        raise SpecError(f"{listing(idle)} does not depend on a threshold. Use metrics of classes.")
+    event, scorer = outcome.require_event("threshold_perf()"), chosen.bind(outcome)
+
+    groups, found = [], []
+    for group, rows in chances.parts():
+        groups.append(group)
+        chance = np.ascontiguousarray(rows.estimate[:, event])
+        classes = ((chance >= cut) == bool(event) for cut in cuts)
+        each = (Rows(rows.truth, codes.view(np.int8), rows.weights, 2) for codes in classes)
+        found.append([scorer.score({"class": decided}) for decided in each])
+    scores, names = np.array(found), list(scorer.names)
+    scorer.warn_of_undefined(scores)
+    kernels = [metric.kernel for metric in chosen]
+    if sensitivity.kernel in kernels and specificity.kernel in kernels:
+        rates = scores[:, :, [kernels.index(each.kernel) for each in (sensitivity, specificity)]]
+        scores, names = np.dstack([scores, ((1 - rates) ** 2).sum(axis=2)]), [*names, "distance"]
+
+    at, metric, cut = np.indices((len(groups), len(names), len(cuts))).reshape(3, -1)
+    table = {
+        ".threshold": np.take(cuts, cut),
+        ".metric": np.take(names, metric),
+        ".estimator": np.take([*scorer.estimators, "binary"], metric),
+        ".estimate": scores[at, cut, metric],
+    }
+    return chances.groups.keyed(pd.DataFrame(table), np.take(groups, at))
