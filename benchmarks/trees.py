@@ -29,7 +29,7 @@ def table(name):
     if name == "100,000 rows":
         rng = np.random.default_rng(0)
         x = rng.normal(size=(100_000, 10))
-        y = x[:, 0] * x[:, 1] + np.sin(x[:, 2]) + x[:, 3] + rng.normal(size=len(x))
+        y = (1 + x[:, 0]) * (1 + x[:, 1]) + np.sin(x[:, 2]) + rng.normal(size=len(x))
         return pd.DataFrame(x).add_prefix("x").assign(y=y)
     data = read(name).dropna()
     data = data.astype(dict.fromkeys(data.select_dtypes(exclude="number"), "category"))
