@@ -24,6 +24,8 @@ nav:
   - Metrics: metrics.md
   - Boosting rounds: rounds.md
   - Trees, forests and gbm: trees.md
+  - Explaining a model: explaining.md
+  - Calibration and thresholds: calibration.md
   - With scikit-learn: scikit-learn.md
   - API reference: reference.md
 

@@ -50,6 +50,14 @@ EXAMPLES = {
         plots=["sine_fits.png", "sine_rounds.png", "spam_rounds.png", "spam_roc.png"],
         size=8,
     ),
+    "calibrate_and_explain": Example(
+        prints=[r"pre0_mod\d_post\d\d", r"mn_log_loss +0\.[3-6]\d+ +0\.[12]", "StDev"],
+        plots=[
+            f"mail_{name}.png"
+            for name in ("calibration", "dependence", "permutation", "shap", "thresholds")
+        ],
+        size=20,
+    ),
     "messy_table": Example(
         prints=["step_smote", r"roc_auc +binary +0\.[6-9]"], plots=["messy_table.png"], size=600
     ),

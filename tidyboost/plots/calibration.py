@@ -60,7 +60,7 @@ def plot_agreement(
         + p9.geom_abline(color=style.GUIDE, linetype="dashed")
         + p9.geom_line(data=trends, color=style.COLOURS[1], size=0.9)
         + p9.coord_equal(xlim=ends, ylim=ends)
-        + p9.labs(x="Predicted", y=style.text(f"Observed {name}", 45))
+        + p9.labs(x="Predicted", y=style.text(f"Observed {name}", 30))
     )
     return _squares(plot, len(rows["panel"].cat.categories), 0)
 

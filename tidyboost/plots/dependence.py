@@ -36,7 +36,7 @@ def plot_dependence(table: pd.DataFrame) -> "ggplot":
         p9.ggplot(data, p9.aes("x", "y", color="line"))
         + mark
         + p9.scale_color_manual(style.colours(lines), name=style.text(", ".join(map(str, keys))))
-        + p9.labs(x=style.text(name, 45), y=style.text(title, 45))
+        + p9.labs(x=style.text(name, 45), y=style.text(title, 32))
     )
     across = min(panels, 3)
     height = style.height_of(math.ceil(panels / across))

@@ -41,9 +41,11 @@ def plot_importance(
     if dots:
         plot += p9.geom_point(data=each, color="#333333", size=1, alpha=0.6)
     plot += p9.labs(x="")
+    lines = 1 + max(name.count("\n") for name in labels)
     if horizontal:
-        lines = 1 + max(name.count("\n") for name in labels)
         height = 1 + len(data) * (0.15 + 0.13 * lines)
         return plot + p9.coord_flip() + style.theme(height=min(max(height, 2.5), 24))
-    slanted = p9.theme(axis_text_x=p9.element_text(rotation=45, ha="right"))
-    return plot + style.theme(width=min(max(6.4, 0.35 * len(data)), 24)) + slanted
+    long = max(map(len, labels)) > 16  # slanted, the first would run off the left edge
+    turned = p9.element_text(rotation=90) if long else p9.element_text(rotation=45, ha="right")
+    size = min(max(6.4, len(data) * (0.2 + 0.15 * lines)), 24), 6 if long else 4.4
+    return plot + style.theme(*size) + p9.theme(axis_text_x=turned)
