@@ -249,13 +249,14 @@ def test_scores_along_a_path_equal_separate_fits_on_any_number_of_workers(case):
 
 
 @every_booster
-def test_early_stopping_keeps_the_best_round(case):
+def test_early_stopping_keeps_the_best_round(case, capfd):
     spec, outcome = CASES[case]
     data, watching = table(outcome), spec.set_args(learn_rate=0.6, validation=0.3)
     model = watching.set_args(trees=150, stop_iter=4).fit("y ~ .", data)
     losses = model.validation_log["loss"]
     shorter = watching.set_args(trees=model.best_iteration).fit("y ~ .", data)
 
+    assert capfd.readouterr().out == ""
     assert len(losses) == model.best_iteration + 4
     assert losses.argmin() + 1 == model.best_iteration
     assert_frame_equal(answers(model, data), answers(shorter, data), atol=1e-6)

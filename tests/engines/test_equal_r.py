@@ -103,8 +103,9 @@ def test_glmnet(mixture, tag):
     ],
 )
 def test_kernlab(name, spec):
-    spec, r = spec.set_engine("kernlab", tol=1e-7), R[f"kernlab_{name}"]
-    assert_as_in_r(fit(spec.set_mode("regression"), MASS).predict(NEW), r["numeric"], rtol=1e-5)
+    spec, r = spec.set_engine("kernlab"), R[f"kernlab_{name}"]
+    converged = fit(spec.set_mode("regression").set_args(tol=1e-7), MASS)
+    assert_as_in_r(converged.predict(NEW), r["numeric"], rtol=1e-5)
     for classes, formula in {"two": SEX, "three": ISLAND}.items():
         # Each side calibrates on folds of its own drawing, so means over seeds are compared.
         models = [spec.set_mode("classification").fit(formula, PENGUINS, seed=s) for s in range(20)]

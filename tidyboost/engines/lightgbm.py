@@ -170,9 +170,9 @@ class LightGBM(Booster[lgb.Dataset, Trees]):
     ) -> Callable[[range], Sequence[float]]:
         """LightGBM's own `metric`: the first one, if there are several."""
         booster, bins = state.booster, state.booster.train_set
-        watched = bins.create_valid(
-            rows.matrix(), _labels(rows, args), rows.weights, params=bins.get_params()
-        )
+        # Building any dataset resets the library's threads and verbosity, for the booster too.
+        params = bins.get_params() | {k: booster.params[k] for k in ("num_threads", "verbosity")}
+        watched = bins.create_valid(rows.matrix(), _labels(rows, args), rows.weights, params=params)
         booster.add_valid(watched, "validation")
 
         def loss(_: range) -> list[float]:
