@@ -1,6 +1,5 @@
 """`linear_reg` by least squares."""
 
-from collections.abc import Collection
 from typing import ClassVar
 
 import numpy as np
@@ -26,7 +25,7 @@ class Lm(Inferential[None]):
     """R's `lm`. Weights of either kind are precisions, and add no degrees of freedom."""
 
     name = "lm"
-    modes: ClassVar[Collection[Mode]] = ("regression",)
+    modes: ClassVar[tuple[Mode, ...]] = ("regression",)
 
     def prepare(self, train: Design, args: Args, run: Run) -> None:
         """Nothing, since the fit overwrites its matrix."""

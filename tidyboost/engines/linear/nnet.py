@@ -59,7 +59,7 @@ class Nnet(Engine[Data, Multinomial]):
     """The model of R's `nnet::multinom`, fitted to convergence."""
 
     name = "nnet"
-    modes: ClassVar[Collection[Mode]] = ("classification",)
+    modes: ClassVar[tuple[Mode, ...]] = ("classification",)
     takes_no_columns = True
     native_names = {"penalty": "decay"}
     defaults = {"penalty": 0.0}
