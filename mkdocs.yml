@@ -27,6 +27,7 @@ nav:
   - Explaining a model: explaining.md
   - Calibration and thresholds: calibration.md
   - With scikit-learn: scikit-learn.md
+  - Saving and loading: saving.md
   - API reference: reference.md
 
 validation:

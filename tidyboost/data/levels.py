@@ -1,7 +1,7 @@
 """Levels: their labels, their order, and matching values to them."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, TypeAlias
 
@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 Level: TypeAlias = Any
+Levels: TypeAlias = Mapping[str, tuple[Level, ...]]
 
 GAP = -1
 UNSEEN = -2
@@ -98,6 +99,11 @@ def locate(found: Sequence[Level], levels: Sequence[Level]) -> list[int]:
             otherwise = UNSEEN if isinstance(value, str) else from_text.get(value, UNSEEN)
             codes[at] = not_text.get(_value(value), otherwise)
     return codes
+
+
+def are_levels(levels: Sequence[Level]) -> bool:
+    """Whether a categorical can have these: none is missing or repeated."""
+    return len(set(levels)) == len(levels) and not any(pd.isna(each) is True for each in levels)
 
 
 def has_twins(level: Level) -> bool:

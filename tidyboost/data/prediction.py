@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tidyboost.data.columns import Columns, Floats, Ints
 from tidyboost.data.levels import GAP
 from tidyboost.data.outcome import Outcome
+from tidyboost.errors import FitError
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,12 @@ class Prediction:
         """`.pred`, or `.pred_class` and any `.pred_<level>` columns."""
         if not outcome.levels:
             return {".pred": self.estimate}
+        count = len(outcome.levels)
+        # pandas reads a categorical's levels at its codes unchecked.
+        if ((self.estimate < GAP) | (self.estimate >= count)).any() or (
+            self.prob is not None and self.prob.shape[1] != count
+        ):
+            raise FitError(f"The model's classes are not those of {outcome.name!r}. Fit it again.")
         columns: Columns = {".pred_class": outcome.classes(self.estimate)}
         if self.prob is not None:
             columns.update(zip(outcome.probability_names, self.prob.T, strict=True))

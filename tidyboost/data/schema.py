@@ -22,6 +22,8 @@ from tidyboost.data.frames import require_columns
 from tidyboost.data.levels import (
     UNSEEN,
     Level,
+    Levels,
+    are_levels,
     as_levels,
     from_codes,
     has_twins,
@@ -58,6 +60,13 @@ class Field:
             zone = getattr(values, "tz", None)
             return cls(kind, zone=zone and str(zone), duration=values.dtype.kind == "m")
         return cls(kind)
+
+    def after_loading(self) -> "Field":
+        """The type, if a column can have it."""
+        if not are_levels(self.levels):
+            raise DataError("A column's levels are missing or repeated.")
+        pd.DatetimeIndex([], tz=self.zone)
+        return self
 
     def conform(self, name: str, values: Values) -> Values:
         """A new batch of this column, in the training type.
@@ -134,9 +143,7 @@ class Schema:
         plain = _plain_numbers(data, [n for n in names if self.fields[n].kind == "numeric"])
         return {n: plain[n] if n in plain else self.fields[n].conform(n, data[n]) for n in names}
 
-    def narrowed(
-        self, uses: Sequence[Mapping[str, Sequence[Level]]], sparing: Collection[str]
-    ) -> "Schema":
+    def narrowed(self, uses: Sequence[Levels], sparing: Collection[str]) -> "Schema":
         """The schema with only those levels of its text columns that can sway a result.
 
         `uses` has the columns that are read, with any levels that each reader knows. To it, a

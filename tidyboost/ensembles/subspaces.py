@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from tidyboost.data.levels import Levels
 from tidyboost.data.reading import Inputs
 from tidyboost.data.sample import Sample, Terms
 from tidyboost.errors import counted, warn
@@ -26,6 +27,10 @@ class Narrowed:
     def apply(self, rows: Sample) -> Sample:
         """The rows, with only those terms."""
         return self.narrow(self.prepared.apply(rows))
+
+    def level_uses(self) -> list[Levels]:
+        """Those of the preprocessor."""
+        return self.prepared.level_uses()
 
     def narrow(self, processed: Sample) -> Sample:
         """The same, for rows that have been through the preprocessor."""

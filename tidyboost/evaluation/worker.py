@@ -12,7 +12,6 @@ from tidyboost.evaluation.control import Control
 from tidyboost.evaluation.records import Held, Note, Record, Stored
 from tidyboost.evaluation.schedule import Config, Fit
 from tidyboost.evaluation.stop import Stop
-from tidyboost.fitted.failures import blaming
 from tidyboost.fitted.feeding import Batch, Stage, preprocess
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitted.problem import Problem
@@ -20,6 +19,7 @@ from tidyboost.fitted.training import Trained, train
 from tidyboost.protocols.engine import Engine
 from tidyboost.running.cache import Cache
 from tidyboost.running.catching import caught_warnings
+from tidyboost.running.failures import blaming
 from tidyboost.running.run import CancelledError, Run
 from tidyboost.scoring.metric import Scorer
 from tidyboost.tailors.spec import tailor_of

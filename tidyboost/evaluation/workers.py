@@ -9,9 +9,9 @@ from tidyboost.evaluation.dispatch import dispatch, jobs_wanted
 from tidyboost.evaluation.records import Record
 from tidyboost.evaluation.retries import Attempt, with_retries
 from tidyboost.evaluation.worker import Job, Task, run_task
-from tidyboost.fitted.failures import blaming
 from tidyboost.protocols.pipeline import Pipeline
 from tidyboost.running.cache import CACHE_BYTES
+from tidyboost.running.failures import blaming
 
 Workers: TypeAlias = Callable[[Iterable[Task], int], Generator[list[Record], None, None]]
 """Runs some tasks, given with their count, and yields records as they finish."""

@@ -8,8 +8,8 @@ import pandas as pd
 from tidyboost.data.columns import Floats
 from tidyboost.data.frames import NewData, free_name
 from tidyboost.errors import DataError
-from tidyboost.fitted.failures import blaming
 from tidyboost.fitted.predicting import read_batch
+from tidyboost.running.failures import blaming
 from tidyboost.running.run import Run, core_count
 
 if TYPE_CHECKING:

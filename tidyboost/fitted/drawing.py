@@ -11,9 +11,9 @@ from tidyboost.data.encoding import Encoder
 from tidyboost.data.levels import Level, label
 from tidyboost.engines.outlines import outline_of
 from tidyboost.errors import SpecError
-from tidyboost.fitted.failures import blaming
 from tidyboost.plots.tree import Box, plot_boxes
 from tidyboost.protocols.outline import Node, Outline, Split
+from tidyboost.running.failures import blaming
 
 if TYPE_CHECKING:
     from plotnine import ggplot

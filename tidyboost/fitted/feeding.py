@@ -14,12 +14,12 @@ from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.sample import Sample
 from tidyboost.errors import DataError
-from tidyboost.fitted.failures import blaming
 from tidyboost.fitted.problem import learn
 from tidyboost.protocols.engine import Engine
 from tidyboost.protocols.pipeline import Pipeline, Prepared
 from tidyboost.resampling.inner import inner_split
 from tidyboost.running.catching import caught_warnings
+from tidyboost.running.failures import blaming
 from tidyboost.running.run import Run
 from tidyboost.seeds import derive_seed
 from tidyboost.tailors.spec import Tailor, tailor_of

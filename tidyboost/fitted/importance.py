@@ -12,11 +12,11 @@ from tidyboost.data.frames import NewData, require_columns, with_text_names
 from tidyboost.data.outcome import EventLevel
 from tidyboost.errors import SpecError, did_you_mean, listing
 from tidyboost.fitted.contributions import contributions
-from tidyboost.fitted.failures import blaming
 from tidyboost.fitted.permuting import one_scorer, permuted_losses
 from tidyboost.fitted.probing import Probe
 from tidyboost.fitted.summaries import at_penalty
 from tidyboost.plots.importance import GEOMS, plot_importance
+from tidyboost.running.failures import blaming
 from tidyboost.scoring.metric import Metric
 from tidyboost.seeds import derive_seed, resolve_seed
 

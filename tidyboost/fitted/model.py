@@ -21,10 +21,10 @@ from tidyboost.fitted.out_of_bag import oob_metrics, oob_predictions
 from tidyboost.fitted.paths import multi_predict
 from tidyboost.fitted.predicting import augment, predict
 from tidyboost.fitted.regions import plot_decision_regions
+from tidyboost.fitted.shipping import after_loading, for_saving
 from tidyboost.fitted.summaries import glance, tidy
 from tidyboost.fitted.training import Trained
 from tidyboost.protocols.pipeline import Model, Pipeline, Preprocessor, Unchanged
-from tidyboost.recipes.learned import LearnedSteps
 from tidyboost.saving.verbs import save
 from tidyboost.tailors.spec import Tailor
 
@@ -121,19 +121,8 @@ class FittedModel:
         """The formula, variables or recipe, as it was before fitting."""
         return self.workflow.extract_preprocessor()
 
-    def for_saving(self) -> "FittedModel":
-        """The model without the text of columns, such as IDs, whose levels it has no use for."""
-        inputs, feed = self.reader.inputs, self.trained.feed
-        uses = [feed.encoder.levels, dict.fromkeys(inputs.sources(inputs.derived), ())]
-        if isinstance(feed.prepared, LearnedSteps):
-            uses += feed.prepared.level_uses()
-        schema = self.reader.schema.narrowed(uses, sparing=inputs.sources([inputs.outcome]))
-        return replace(self, reader=replace(self.reader, schema=schema))
-
-    def after_loading(self) -> "FittedModel":
-        """The model with its engine, which a file gives only by the spec."""
-        engine = self.extract_spec_parsnip().load_engine()
-        return replace(self, trained=replace(self.trained, engine=engine))
+    for_saving = for_saving
+    after_loading = after_loading
 
     def __repr__(self) -> str:
         outcome, columns = self.outcome, counted(sum(self.trained.feed.encoder.widths), "column")

@@ -15,10 +15,10 @@ from tidyboost.data.outcome import EventLevel, Outcome
 from tidyboost.data.reading import Reader
 from tidyboost.data.sample import Sample
 from tidyboost.errors import DataError, SpecError
-from tidyboost.fitted.failures import blaming
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.protocols.pipeline import Pipeline, Prepared
 from tidyboost.recipes.spec import Recipe
+from tidyboost.running.failures import blaming
 from tidyboost.running.run import Run
 from tidyboost.tailors.spec import Tailor
 

@@ -11,10 +11,10 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import SpecError
 from tidyboost.fitted.bagged import Bagged
-from tidyboost.fitted.failures import blaming
 from tidyboost.fitted.feeding import Batch, Feed, Stage
 from tidyboost.fitted.stopping import Patience, grow_watched
 from tidyboost.protocols.engine import Args, Booster, Engine
+from tidyboost.running.failures import blaming
 from tidyboost.running.run import Run
 from tidyboost.tailors.fitted import FittedTailor, learn_tailor
 from tidyboost.tailors.spec import Tailor

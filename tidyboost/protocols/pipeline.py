@@ -6,6 +6,7 @@ from typing import Any, Protocol, Self, TypeAlias
 
 import pandas as pd
 
+from tidyboost.data.levels import Levels
 from tidyboost.data.outcome import Mode
 from tidyboost.data.reading import Inputs
 from tidyboost.data.sample import Sample
@@ -34,6 +35,9 @@ class Prepared(Protocol):
     def apply(self, rows: Sample) -> Sample:
         """The same rows, in order, with only predictors in `x`. `rows.y` may be None."""
 
+    def level_uses(self) -> list[Levels]:
+        """For each of its parts, the columns that it reads, with any levels that it knows."""
+
 
 @dataclass(frozen=True)
 class Unchanged:
@@ -42,6 +46,10 @@ class Unchanged:
     def apply(self, rows: Sample) -> Sample:
         """The rows as they are."""
         return rows
+
+    def level_uses(self) -> list[Levels]:
+        """It has no parts."""
+        return []
 
 
 class Preprocessor(Tuned, Protocol):

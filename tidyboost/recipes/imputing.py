@@ -89,7 +89,7 @@ class Imputer(Operation):
         values = relabeled(values, levels, bool(values.ordered))
         codes = values.codes.copy()
         codes[holes] = found
-        return pd.Categorical.from_codes(codes, dtype=values.dtype, validate=False)
+        return pd.Categorical.from_codes(codes, dtype=values.dtype)
 
 
 def _levels(values: Values) -> tuple[Level, ...] | None:

@@ -11,6 +11,7 @@ from tidyboost.data.columns import Columns, Kind, kind_of
 from tidyboost.data.levels import (
     GAP,
     Level,
+    Levels,
     from_codes,
     level_counts,
     levels_of,
@@ -25,7 +26,6 @@ from tidyboost.recipes.training import Training
 from tidyboost.running.run import Run
 from tidyboost.seeds import derive_seed
 
-Levels = Mapping[str, tuple[Level, ...]]
 Unseen = dict[str, list[Level]]
 
 

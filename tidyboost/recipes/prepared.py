@@ -19,6 +19,7 @@ from tidyboost.recipes.learned import LearnedSteps, Unseen, blank_unseen, warn_u
 from tidyboost.recipes.operation import Operation
 from tidyboost.recipes.statistics import stacked
 from tidyboost.recipes.steps.components import Components
+from tidyboost.running.failures import blaming
 from tidyboost.saving.verbs import save
 
 
@@ -44,6 +45,12 @@ class PreparedRecipe:
         return replace(self, schema=self.schema.narrowed(self.learned.level_uses(), outcomes))
 
     _repr_html_ = as_html
+
+    def after_loading(self) -> "PreparedRecipe":
+        """The recipe, if its parts are about the same columns."""
+        if self.schema.fields.keys() - self.learned.given.keys():
+            raise DataError("The recipe reads a column that has no role.")
+        return self
 
     def __repr__(self) -> str:
         steps = [
@@ -78,7 +85,8 @@ class PreparedRecipe:
             `rec.prep().bake(test, all_predictors())`
         """
         one_of("composition", composition, ("tibble", "data.frame", "matrix"))
-        baked = self._training() if new_data is None else self._baked(new_data)
+        with blaming("The recipe"):
+            baked = self._training() if new_data is None else self._baked(new_data)
         if columns:
             roles = {**self.learned.given, **self.learned.roles}
             baked = baked[select(baked, as_selectors(*columns), roles)]

@@ -14,13 +14,11 @@ class Decoder:
         self._arrays = arrays.ArrayReader(members.pop(arrays.MEMBER))
         self._members = members
 
-    def untrusted(self) -> set[str]:
-        """The types in libraries' files that the user must vouch for before `decode`."""
-        found = set[str]()
-        for member, data in self._members.items():
-            if lister := getattr(_format_of(member), "untrusted", None):
-                found.update(lister(data))
-        return found
+    def untrusted(self) -> set[str] | None:
+        """The types that the user must name before `decode`; None if all can be checked."""
+        forms = [(_format_of(member), data) for member, data in self._members.items()]
+        found = [form.untrusted(data) for form, data in forms if hasattr(form, "untrusted")]
+        return set().union(*found) if found else None
 
     def decode(self, node: Any) -> Any:
         """The value of some JSON."""

@@ -74,7 +74,7 @@ def _refusal(value: Any, owner: Any) -> SpecError:
     if callable(value):
         return SpecError(
             f"Cannot save the Python function in {owner!r:.200}: a saved file holds no code. Write "
-            f'it as text, as in step_mutate(ratio="a / b"), or name a built-in one, or {_OTHERWISE}.'
+            f'it as text, as in step_mutate(r="a / b"), or name a built-in one, or {_OTHERWISE}.'
         )
     return SpecError(
         f"Cannot save {value!r:.100} in {owner!r:.200}: a saved file holds only plain values and "

@@ -52,6 +52,13 @@ CLASSES = {
     "support_vectors": "engines.kernlab:Machine",
     "kernel": "engines.kernlab:Kernel",
     "planes": "engines.liblinear:Planes",
+    "ensemble_spec": "ensembles.spec:EnsembleSpec",
+    "bag": "ensembles.bags:Bag",
+    "panel": "ensembles.voters:Panel",
+    "stack": "ensembles.layers:Stack",
+    "fitted_stack": "ensembles.fitted_stack:FittedStack",
+    "subspace": "ensembles.subspaces:Subspace",
+    "narrowed": "ensembles.subspaces:Narrowed",
     "tailor": "tailors.spec:Tailor",
     "fitted_tailor": "tailors.fitted:FittedTailor",
     "calibration_line": "tailors.calibrators:Line",
@@ -117,6 +124,7 @@ CLASSES = {
 UNSAVED = {
     "trained": ("engine", "bagged", "calibration"),
     "forest": ("out_of_bag",),
+    "bag": ("out_of_bag",),
     "prepared_recipe": ("retained",),
     "recipe": ("data",),
     "sklearn_trees": ("library",),
@@ -134,7 +142,7 @@ FORMATS = {
 """Other classes, with their subclasses, and what converts them.
 
 That has `pack` and `unpack`, to and from values that can be saved; or `write` and `read`, to and
-from a member of the zip, and `untrusted` if that can name types for the user to vouch for.
+from a member of the zip, and `untrusted` if only the user can vouch for what is in that.
 """
 
 _EXTRAS = ("lightgbm", "catboost", "skops")

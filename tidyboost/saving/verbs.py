@@ -24,9 +24,9 @@ def save(x: object, /, path: str | os.PathLike[str]) -> None:
     """
     if not _is_whole(x):
         raise SpecError(
-            f"save() takes a fitted model, a prepared recipe or a tailor, not a "
-            f"{type(x).__name__}. Call fit() or prep() first, or on results, fit_best() or "
-            "extract_workflow()."
+            "save() takes a fitted model, a prepared recipe or a tailor, not a "
+            f"{type(x).__name__}. Call fit() or prep() first; on a blend, fit_members(); on "
+            "results, fit_best() or extract_workflow()."
         )
     path, encoder = file_path("path", path), Encoder()
     archive.write(path, encoder.encode(x), encoder.members)
@@ -35,29 +35,31 @@ def save(x: object, /, path: str | os.PathLike[str]) -> None:
 def load(
     path: str | os.PathLike[str],
     *,
-    trusted: Iterable[str] = (),
+    trusted: Iterable[str] | None = None,
     max_bytes: int = archive.MOST_BYTES,
 ) -> Any:
     """Open a file that `save` wrote, in this release or any earlier one. It runs no code from it.
 
     Args:
         path: The file.
-        trusted: For a `from_sklearn` model, the full names of the types that skops does not
-            trust by itself, and that you do. The error lists those that a file needs.
+        trusted: Needed for a `from_sklearn` model, whose arrays cannot be checked: the full names
+            of any types that skops does not trust by itself. The error lists those of a file.
         max_bytes: The most that the file may unpack to. By default, 1 GiB.
 
     Example:
         `load("model.zip").predict(new)`
     """
-    path, names = file_path("path", path), _names(trusted)
-    most_bytes = whole("max_bytes", max_bytes)
+    path, most_bytes = file_path("path", path), whole("max_bytes", max_bytes)
+    names = None if trusted is None else _names(trusted)
     with _as_damage(path), caught_warnings() as caught:
         content, members = archive.read(path, most_bytes)
         decoder = Decoder(members)
-        if not (needed := decoder.untrusted()).issubset(names):
+        needed = decoder.untrusted()
+        if needed is not None and (names is None or not needed.issubset(names)):
             raise SavedFileError(
-                f"{path!r} holds types that could run code or crash Python if someone has "
-                f"tampered with it. If you trust its source, load it with trusted={sorted(needed)}."
+                f"{path!r} holds a scikit-learn estimator, which could run code or crash Python "
+                "if someone has tampered with it. If you trust its source, load it with "
+                f"trusted={sorted(needed)}."
             )
         if not _is_whole(loaded := decoder.decode(content)):
             raise ValueError("it holds only a part of a model")
@@ -71,9 +73,8 @@ def _is_whole(x: object) -> bool:
 
 
 def _names(trusted: object) -> list[str]:
-    listed = isinstance(trusted, Iterable) and not isinstance(trusted, str)
-    names = list(trusted) if listed else [None]
-    if not all(isinstance(name, str) for name in names):
+    names = [*trusted] if isinstance(trusted, Iterable) and not isinstance(trusted, str) else None
+    if names is None or not all(isinstance(name, str) for name in names):
         raise SpecError(
             f"`trusted` must be a list of types' full names, not {trusted!r}. Load the file "
             "without it, and the error lists those that it needs."

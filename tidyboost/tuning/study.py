@@ -21,9 +21,9 @@ from optuna.trial import Trial, TrialState, create_trial
 
 from tidyboost.data.columns import Floats
 from tidyboost.errors import MissingExtraError, SpecError
-from tidyboost.fitted.failures import blaming
 from tidyboost.params.ranges import Parameter, Quantitative, fingerprint
 from tidyboost.protocols.pipeline import Candidate
+from tidyboost.running.failures import blaming
 
 _RANDOM_TRIALS = 4
 # Optuna asks for these only once its random trials are over.

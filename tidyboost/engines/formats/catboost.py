@@ -1,6 +1,7 @@
 """CatBoost's own binary format. The library trusts every index in it, so we check them."""
 
 import io
+import json
 from enum import IntEnum
 from typing import Any
 
@@ -51,6 +52,17 @@ def _check(stream: io.BytesIO) -> None:
     tallies = dict(_checked_tally(table()) for _ in range(count() if has_tallies else 0))
     require(not stream.read(1))
     _check_trees(trees, _checked_borders(trees, tallies))
+    _check_classes(core.tables(2), trees.number(_Part.OUTPUTS))
+
+
+def _check_classes(notes: list[Table], outputs: int) -> None:
+    """The library moves each output to its class's place, which here is always its own."""
+    for note in notes:
+        key, value = (note.vector(field, "u1").tobytes() for field in (0, 1))
+        if key.endswith(b"class_params"):
+            classes, places = json.loads(value), [*range(max(outputs, 2))]
+            require(classes["class_to_label"] == classes["class_names"] == places)
+            require(classes["classes_count"] == 0)
 
 
 def _checked_borders(trees: Table, tallies: dict[Any, int]) -> list[int]:

@@ -46,6 +46,11 @@ class Discretize(Columnwise):
         holed, prefix = len(seen) < len(values), self.args["prefix"]
         return breaks, (*[f"{prefix}_missing"] * holed, *numbered(prefix, len(breaks) - 1)), holed
 
+    def check_state(self, state: State) -> None:
+        for each in state.values():
+            if each is not None:
+                _require_labels(*each)
+
     def apply_column(self, name: str, values: Floats, state: State) -> Values:
         if state is None:
             return values
@@ -79,6 +84,10 @@ class Cut(Columnwise):
         labels = [f"({low},{high}]" for low, high in pairwise(edges)]
         return breaks, (f"[{labels[0][1:]}", *labels[1:])
 
+    def check_state(self, state: State) -> None:
+        for breaks, labels in state.values():
+            _require_labels(breaks, labels, holed=False)
+
     def apply_column(self, name: str, values: Floats, state: State) -> pd.Categorical:
         breaks, labels = state
         codes = np.where(np.isnan(values), GAP, np.searchsorted(breaks[1:-1], values))
@@ -93,6 +102,11 @@ class Cut(Columnwise):
 
     def report(self, state: State) -> Report:
         return {"value": state[0].tolist()}
+
+
+def _require_labels(breaks: Floats, labels: Sequence[str], holed: bool) -> None:
+    if holed not in (False, True) or len(labels) <= len(breaks[1:-1]) + holed:
+        raise DataError("A step has more bins than labels.")
 
 
 def step_discretize(
