@@ -38,6 +38,13 @@ def test_arguments_reach_the_library(args, params):
     np.testing.assert_allclose(model.predict(D)[".pred"], direct(params), atol=1e-6)
 
 
+def test_several_classes_get_the_librarys_probabilities():
+    thirds = pd.qcut(D["y"], 3, labels=["low", "mid", "high"])
+    expected = direct({"objective": "multi:softprob", "num_class": 3}, y=thirds.cat.codes)
+    model = classifier().fit("y ~ .", D.assign(y=thirds))
+    np.testing.assert_allclose(model.predict(D, type="prob"), expected, atol=1e-6)
+
+
 def test_a_native_alias_beats_our_default():
     model = tb.boost_tree("regression").set_engine("xgboost", n_estimators=3).fit("y ~ .", D)
     assert model.extract_fit_engine().num_boosted_rounds() == 3
