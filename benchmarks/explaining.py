@@ -20,7 +20,7 @@ def twins():
     booster = tb.boost_tree(trees=100, tree_depth=6)
 
     spam = tb.datasets.spam().rename(columns={"type": "y"})
-    spam = spam.astype({name: float for name in spam.columns.drop("y")})
+    spam = spam.astype(dict.fromkeys(spam.columns.drop("y"), float))
     spam["y"] = spam["y"] == "spam"
     model = booster.set_mode("classification").fit("y ~ .", spam)
     yield "spam, xgboost", spam, "charDollar", model, xgb.XGBClassifier(**options)

@@ -145,6 +145,16 @@ def test_partial_dependence_equals_scikit_learns(make, data, column):
     assert found[column].tolist() == list(grids.get(column, ["clay", "Loam", "sand"]))
 
 
+@pytest.mark.parametrize("formula", ["y ~ soil + b + a", "y ~ a + I(a^2)", "y ~ a * b"])
+def test_values_between_the_same_cuts_share_their_predictions(formula):
+    model = regressor(trees=20).fit(formula, D)
+    grid = np.unique(np.r_[D["a"], np.linspace(-3, 3, 400)])
+    found = model.partial_dependence(D, "a", grid=grid)
+    every = D.drop(columns="a").merge(pd.DataFrame({"a": grid}), how="cross")
+    expected = model.predict(every)[".pred"].groupby(every["a"]).mean()
+    assert found[".yhat"].to_numpy() == pytest.approx(expected.to_numpy(), rel=1e-12)
+
+
 def test_dependence_at_earlier_rounds_equals_that_of_separate_fits():
     found = classifier(trees=9).fit("y ~ .", THREE).partial_dependence(THREE, "b", trees=[9, 2])
     assert found.columns.tolist() == ["b", "trees", ".level", ".yhat"]

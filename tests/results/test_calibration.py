@@ -67,7 +67,7 @@ def test_bins_equal_scikit_learns_with_wilsons_intervals():
 
 def test_windows_overlap():
     drawn = tb.cal_plot_windowed(D, "y", window_size=0.5).data
-    inside = [(CHANCE > c - 0.25) & (CHANCE <= c + 0.25) for c in (0, 0.25, 0.5, 0.75, 1)]
+    inside = [D[".pred_yes"].between(c - 0.25, c + 0.25, "right") for c in (0, 0.25, 0.5, 0.75, 1)]
     assert drawn["y"].tolist() == pytest.approx([EVENT[rows].mean() for rows in inside])
 
 

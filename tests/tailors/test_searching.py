@@ -169,6 +169,13 @@ def test_a_checkpoint_is_keyed_by_the_tailor(fits, tmp_path):
     assert_equal_to_separate_fits(results)
 
 
+def test_a_fit_that_fails_is_not_tried_again_for_each_threshold(fits):
+    wf = WF.update_model(classifier().set_engine("xgboost", max_delta_step=-1))
+    with pytest.raises(tb.FitError):
+        wf.tune_grid(FOLDS, grid=GRID)
+    assert len(fits) == len(FOLDS)
+
+
 def test_a_threshold_out_of_range_fails_alone():
     with pytest.warns(tb.TidyboostWarning, match="must be a proportion"):
         results = WF.tune_grid(FOLDS, grid={"threshold": [0.4, 40]})

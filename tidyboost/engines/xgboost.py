@@ -1,6 +1,7 @@
 """`boost_tree` on xgboost."""
 
 import inspect
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -240,6 +241,14 @@ class XGBoost(Booster[Data, Trees]):
     def contributions(self, state: Trees, rows: Design, run: Run) -> Floats:
         """The library's own."""
         return state.booster.predict(_matrix(state, rows, run), pred_contribs=True)
+
+    def alike(self, state: Trees, column: int, values: Floats) -> Floats:
+        """Which of the trees' cuts each lies between."""
+        if not state.direct or not np.isnan(state.missing):
+            return values
+        found = re.findall(rf"\[f{column}<([^]]+)]", "".join(state.booster.get_dump()))
+        cuts = np.unique(np.array(found, np.float32))
+        return np.searchsorted(cuts, values.astype(np.float32), "right").astype(float)
 
     def extract(self, state: Trees, columns: Encoder) -> xgb.Booster:
         """A copy of the booster, with the columns' names unless xgboost refuses one."""

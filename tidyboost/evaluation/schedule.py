@@ -48,6 +48,14 @@ class Fit:
             return replace(self, args={**self.args, **first}, points={n: {} for n in points})
         return replace(self, args={**self.args, **engine.covering([first, *others])}, points=points)
 
+    def parts(self) -> list[list[int]]:
+        """The candidates, in groups that fail or succeed together."""
+        groups: dict[Hashable, list[int]] = {}
+        for number, point in self.points.items():
+            method = self.tailors[number].method if self.tailors else None
+            groups.setdefault((repr(point), method), []).append(number)
+        return list(groups.values())
+
     def only(self, numbers: Sequence[int], engine: Engine[Any, Any]) -> "Fit":
         """The fit that serves just some of these candidates."""
         points = {number: self.points[number] for number in numbers}

@@ -140,9 +140,9 @@ def run_task(job: Job, task: Task, threads: int) -> list[Record]:
             return []
         except TidyboostError as error:
             failure = error
-    if location == "model" and len(task.fit.points) > 1:
+    if location == "model" and len(parts := task.fit.parts()) > 1:
         # The far end of a path can fail where its start does not.
-        alone = (task.fit.only([number], engine) for number in task.fit.points)
+        alone = (task.fit.only(numbers, engine) for numbers in parts)
         return [r for one in alone for r in run_task(job, replace(task, fit=one), threads)]
     return [Record.failed(n, task.fold.number, location, failure, *notes) for n in task.fit.points]
 

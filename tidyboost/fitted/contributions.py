@@ -1,6 +1,6 @@
 """What each column adds to a booster's prediction for each row."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -32,7 +32,8 @@ def shap_values(model: "FittedModel", /, new_data: NewData) -> pd.DataFrame:
     table = pd.DataFrame(values.reshape(-1, width), frame.index.repeat(margins), names)
     if model.outcome.levels:
         classes = feed.present if margins > 1 else [feed.present[feed.narrowed.event or 0]]
-        table.insert(0, free_name(".level", names), model.outcome.classes(np.tile(classes, rows)))
+        levels: Any = model.outcome.classes(np.tile(classes, rows))
+        table.insert(0, free_name(".level", names), levels)
     return table
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.arguments import whole
-from tidyboost.data.columns import Floats, Values, gaps, kind_of
+from tidyboost.data.columns import Columns, Floats, Values, gaps, kind_of
 from tidyboost.data.frames import NewData, free_name
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import DataError, SpecError
@@ -57,21 +57,22 @@ def partial_dependence(
     classes, weights = len(model.outcome.levels), probe.weights
     probe.unchanged()  # for its warnings
 
-    means = np.empty((len(points), max(classes, 1), len(tried)))
-    for block in probe.blocks(len(tried)):
+    needed, stand_ins = probe.distinct(name, tried)
+    means = np.empty((len(points), max(classes, 1), len(needed)))
+    for block in probe.blocks(len(needed)):
         at = np.arange(block.start, block.stop)
         rows = np.tile(np.arange(count), len(at)) if len(at) > 1 else None
-        batch = probe.changed(rows, name, tried[at.repeat(count)])
+        batch = probe.changed(rows, name, needed[at.repeat(count)])
         for position, prediction in trained.predict_path(batch, points, run_for(batch)):
             means[position, :, block] = _means(prediction, classes, count, weights)
 
     event = model.named_outcome.event if classes == 2 else None
     shown = np.arange(means.shape[1]) if event is None else np.array([event])
     point, level, step = np.indices((len(points), len(shown), len(tried))).reshape(3, -1)
-    ours = {key: np.array([each[key] for each in points])[point] for key in values}
+    ours: Columns = {key: np.array([each[key] for each in points])[point] for key in values}
     if classes:
         ours[".level"] = model.outcome.classes(shown[level])
-    ours[".yhat"] = means[:, shown].ravel()
+    ours[".yhat"] = means[:, shown][:, :, stand_ins].ravel()
     return pd.DataFrame({free_name(name, ours): tried[step], **ours})
 
 

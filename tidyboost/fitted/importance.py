@@ -121,7 +121,7 @@ def vip(
         aesthetics: How the marks look, as in `{"fill": "grey", "alpha": 0.8}`.
         **measure: How importance is measured, as in `vi`.
     """
-    most, geom = whole("num_features", num_features), one_of("geom", geom, GEOMS)
+    most, mark = whole("num_features", num_features), one_of("geom", geom, GEOMS)
     horizontal, dots = flag("horizontal", horizontal), flag("all_permutations", all_permutations)
     if (dots or geom in ("boxplot", "violin")) and measure.get("nsim", 1) == 1:
         raise SpecError(
@@ -130,7 +130,7 @@ def vip(
         )
     table, draws = _measured(model, measure)
     return plot_importance(
-        table.head(most), draws.head(most), geom, aesthetics, horizontal=horizontal, dots=dots
+        table.head(most), draws.head(most), mark, aesthetics, horizontal=horizontal, dots=dots
     )
 
 

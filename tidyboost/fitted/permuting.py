@@ -69,7 +69,7 @@ def permuted_losses(
             places[moved] = len(truth) + np.arange(len(rows))
             both = Prediction.concatenate([plain, new])
             losses[column, block] = [loss(both.take(each)) for each in places]
-    return losses - baseline
+    return np.asarray(losses - baseline)
 
 
 def _truth(probe: Probe) -> NDArray[Any]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from tidyboost.data.columns import Floats, Ints, Values
@@ -12,12 +13,14 @@ from tidyboost.data.identity import Identity
 from tidyboost.data.sample import Sample
 from tidyboost.errors import DataError, SpecError, did_you_mean, listing
 from tidyboost.fitted.feeding import Batch
+from tidyboost.protocols.pipeline import Unchanged
 from tidyboost.running.catching import caught_warnings
 
 if TYPE_CHECKING:
     from tidyboost.fitted.model import FittedModel
 
-_CELLS = 2**20
+_CELLS = 2**19
+_ROWS_WORTH_SAVING = 100_000
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,23 @@ class Probe:
                 f"Name one of the table's own columns: {listing(self.predictors)}."
             )
         return self.rows.x[str(name)]
+
+    def distinct(self, name: str, values: Values) -> tuple[Values, Ints]:
+        """Those values of a column that the model can tell apart, and which stands for each."""
+        trained, inputs = self.model.trained, self.model.reader.inputs
+        feed = trained.feed
+        terms = [term for term in feed.encoder.terms if name in dict(term)]
+        as_it_is = (
+            isinstance(feed.prepared, Unchanged)
+            and name not in inputs.sources(inputs.derived)
+            and terms == [((name, "number"),)]
+        )
+        plain = isinstance(values, np.ndarray) and (np.abs(values) < np.finfo(np.float32).max).all()
+        if not (as_it_is and plain and len(values) * len(self.rows) > _ROWS_WORTH_SAVING):
+            return values, np.arange(len(values))
+        keys = trained.engine.alike(trained.state, feed.encoder.names.index(name), values)
+        _, first, stand_ins = np.unique(keys, return_index=True, return_inverse=True)
+        return values[first], stand_ins
 
     def blocks(self, copies: int) -> Iterator[slice]:
         """Runs of copies of the table that are best predicted in one call."""

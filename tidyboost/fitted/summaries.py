@@ -55,4 +55,5 @@ def at_penalty(trained: Trained, penalty: float | None) -> Trained:
     if penalty is None:
         return trained
     state = trained.engine.at_penalty(trained.state, number("penalty", penalty, least=0))
-    return replace(trained, state=state).tailored(trained.tailor and trained.tailor.spec, Run())
+    tailor = trained.tailor.spec if trained.tailor else None
+    return replace(trained, state=state).tailored(tailor, Run())

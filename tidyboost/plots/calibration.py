@@ -70,7 +70,7 @@ def _squares(plot: "ggplot", panels: int, legend: float) -> "ggplot":
 
     across = math.ceil(math.sqrt(panels)) if panels != 3 else 3
     side = 4 if panels == 1 else min(2.7, 20 / across)
-    if "".join(plot.data["panel"].cat.categories):  # type: ignore[index,union-attr]
+    if "".join(plot.data["panel"].cat.categories):  # type: ignore[index]
         plot += p9.facet_wrap("panel", ncol=across)
     down = math.ceil(panels / across)
     spacing = p9.theme(panel_spacing_x=0.02)

@@ -1,7 +1,7 @@
 """Partial dependence."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -29,7 +29,7 @@ def plot_dependence(table: pd.DataFrame) -> "ggplot":
     title = "Mean prediction" if ".level" not in table else "Mean probability"
     if ".level" in table and panels == 1:
         title = f"{title} of {label(table['.level'].iloc[0])}"
-    mark = p9.geom_line(size=0.8, na_rm=True)
+    mark: Any = p9.geom_line(size=0.8, na_rm=True)
     if discrete or table[name].nunique() == 1:
         mark = p9.geom_point(size=2.5, position=p9.position_dodge(0.5 * discrete), na_rm=True)
     plot = (

@@ -210,6 +210,10 @@ class Engine(ABC, Generic[Native, State]):
             "vi(method='permute') works for any model."
         )
 
+    def alike(self, state: State, column: int, values: Floats) -> Floats:
+        """For some values of a column, keys that are equal where no prediction would differ."""
+        return values
+
     def extract(self, state: State, columns: Encoder) -> Any:
         """The library's own object, as a copy that the user may change."""
         return deepcopy(state)

@@ -242,7 +242,8 @@ def _out_of_fold(
     values = pd.DataFrame(prediction.estimate if prediction.prob is None else prediction.prob)
     # A row that was scored several times is still one observation.
     positions, first = np.unique(rows.positions, return_index=True)
-    means = values.groupby(rows.positions).mean().squeeze(axis="columns").to_numpy(float)
+    means = values.groupby(rows.positions).mean().to_numpy(float)
+    means = means[:, 0] if prediction.prob is None else means
     weights = None if weights is None else weights[positions]
     return ledger.outcome, Rows(rows.truth[first], means, weights, len(ledger.outcome.levels))
 

@@ -139,7 +139,7 @@ def soft_targets(truth: Ints, weights: Floats, classes: int) -> Floats:
 
 def log_odds(prob: Floats, floor: float) -> Floats:
     """Of each later class against the first."""
-    logs = np.log(prob + floor)
+    logs: Floats = np.log(prob + floor)
     return logs[:, 1:] - logs[:, :1]
 
 

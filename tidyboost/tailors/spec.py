@@ -37,7 +37,7 @@ def _calibration(*methods: str) -> dict[str, _Argument]:
 
 def _limit(name: str, value: Any) -> float:
     infinite = isinstance(value, float) and math.isinf(value)
-    return value if infinite else number(name, value)  # type: ignore[no-any-return]
+    return value if infinite else number(name, value)
 
 
 _ARGUMENTS = {
@@ -143,7 +143,9 @@ class Tailor:
     def finish(self, prediction: Prediction, event: int) -> Prediction:
         """Apply the adjustments that learn nothing."""
         if limits := self.adjustments.get(_RANGE):
-            return Prediction(np.clip(prediction.estimate, *limits.values()))
+            return Prediction(
+                prediction.estimate.clip(limits["lower_limit"], limits["upper_limit"])
+            )
         if self.threshold is None or prediction.prob is None:
             return prediction
         classes = np.where(prediction.prob[:, event] >= self.threshold, event, 1 - event)
