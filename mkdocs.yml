@@ -19,6 +19,7 @@ nav:
   - Checkpoints and clusters: jobs.md
   - Searching: searching.md
   - Workflow sets: workflow-sets.md
+  - Ensembles: ensembles.md
   - Resampling: resampling.md
   - Parameters and grids: parameters.md
   - Metrics: metrics.md

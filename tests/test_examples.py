@@ -20,6 +20,21 @@ class Example(NamedTuple):
 
 
 EXAMPLES = {
+    "bagged_neighbors": Example(
+        prints=[r"accuracy +binary +0\.9", "pasting", "random patches"],
+        plots=["moons_bagged.png", "moons_one.png"],
+        size=5,
+    ),
+    "boosters_stacked": Example(
+        prints=[
+            "spam_catboost",
+            r"hard vote +0\.[89]",
+            r"two-layer stack +0\.[89]",
+            "candidates kept",
+        ],
+        plots=["boosters_blend.png", "boosters_ranked.png"],
+        size=5,
+    ),
     "boost_sine": Example(
         prints=[r"1,000 stumps: 0\.1", r"Chosen by hold-out: \d+ stumps"],
         plots=["sine_hold_out.png", "sine_stumps.png"],

@@ -100,7 +100,7 @@ class Bagging(Ensemble[Bag]):
             counts = _draw(train, args, run.seed)
             left_out = np.flatnonzero((counts == 0) & out_of_bag)
             with blaming_member(MEMBER):
-                member = _drawn(seat, counts).fit(train.outcome, run)
+                member = _fit_drawn(seat, counts, train.outcome, run)
                 if not len(left_out):
                     return member, left_out, None
                 return member, left_out, _ask(member, data.take(left_out), run, soft=soft)
@@ -233,14 +233,16 @@ def _draw(train: Design, args: Args, seed: int) -> Ints:
     return np.bincount(rows, minlength=len(train))
 
 
-def _drawn(seat: Seat, counts: Ints) -> Seat:
-    """As in scikit-learn, an estimator that takes weights gets them in place of copies."""
+def _fit_drawn(seat: Seat, counts: Ints, outcome: Outcome, run: Run) -> FittedModel:
+    """As in scikit-learn's own bags, an estimator gets no names, and weights in place of copies."""
     model, rows = seat.workflow.extract_spec_parsnip(), np.flatnonzero(counts)
-    if isinstance(model, EstimatorSpec) and model.load_engine().takes_weights:
-        drawn, copies = seat.rows.take(rows), counts[rows].astype(float)
-        weights = copies if drawn.weights is None else copies * drawn.weights
-        return replace(seat, rows=replace(drawn, weights=weights))
-    return replace(seat, rows=seat.rows.take(np.repeat(rows, counts[rows])))
+    foreign, copies = isinstance(model, EstimatorSpec), counts[rows]
+    if foreign and model.load_engine().takes_weights:
+        drawn = seat.rows.take(rows)
+        drawn = replace(drawn, weights=copies * (1.0 if drawn.weights is None else drawn.weights))
+    else:
+        drawn = seat.rows.take(np.repeat(rows, copies))
+    return replace(seat, rows=drawn).fit(outcome, replace(run, keep=run.keep and not foreign))
 
 
 def _ask(member: FittedModel, rows: Sample, run: Run, *, soft: bool) -> Prediction:

@@ -24,7 +24,6 @@ from tidyboost.protocols.engine import Args, Engine
 from tidyboost.running.cache import Shelf
 from tidyboost.running.catching import caught_warnings
 from tidyboost.running.run import CancelledError, Run
-from tidyboost.tailors.spec import tailor_of
 from tidyboost.workflows.bundle import Workflow
 
 Members = Mapping[str, Workflow]
@@ -45,7 +44,7 @@ def gives_probabilities(member: Workflow) -> bool:
 
 def outcome_of(member: Workflow, outcome: Outcome) -> Outcome:
     """The outcome as a member codes it, if its arguments and tailor suit it."""
-    return engine_outcome(*engine_of(member), outcome, tailor=tailor_of(member))
+    return engine_outcome(*engine_of(member), outcome, tailor=member.tailor)
 
 
 def outer_id(name: str, tunable: Tunable) -> str:

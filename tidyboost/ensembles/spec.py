@@ -34,8 +34,8 @@ class EnsembleSpec(ModelSpec):
 
     Attributes:
         members: Each member as a workflow, which has no preprocessor if a spec was given.
-        filled: By member, the values that have replaced its marks. Among the candidates of one search,
-            they tell which members are the same.
+        filled: By member, the values that have replaced its marks. Among the candidates of one
+            search, they tell which members are the same.
     """
 
     members: Members = field(default_factory=dict)

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def plot_weights(table: pd.DataFrame) -> "ggplot":
-    """A bar for each `member`'s `coef`, coloured by its `candidates`, in a panel for each `class`."""
+    """A bar for each `member`'s `coef`, coloured by its `candidates`, in panels by `class`."""
     import plotnine as p9
 
     names = table["member"].tolist()

@@ -1,6 +1,8 @@
 """Any scikit-learn estimator or pipeline as an engine."""
 
 from collections.abc import Iterator
+from copy import deepcopy
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,7 +27,7 @@ ESTIMATOR = ".estimator"
 """The key in `Args` of the unfitted estimator. No parameter of its own can have this name."""
 
 
-class Estimator(Engine[pd.DataFrame, Any]):
+class Estimator(Engine[Any, Any]):
     """Fits a clone. What it takes (levels, gaps, weights) is read from the estimator's parts."""
 
     name = "sklearn"
@@ -44,16 +46,18 @@ class Estimator(Engine[pd.DataFrame, Any]):
         self.takes_weights = has_fit_parameter(last, "sample_weight")
         self.float32 = any(k in kind for kind in kinds for k in ("Tree", "Forest", "Boost"))
         self.weights_name = f"{prefix}sample_weight"
+        own = type(estimator).__module__.startswith("sklearn.")
+        self.ignores_names = own and len(parts) == 1 and not own_coding
 
     def gives_probabilities(self, args: Args) -> bool:
         """If the estimator has `predict_proba` with these parameters."""
         return hasattr(_configured(args), "predict_proba")
 
-    def prepare(self, train: Design, args: Args, run: Run) -> pd.DataFrame:
-        """A frame, so that a pipeline can pick columns by name."""
-        return _frame(train)
+    def prepare(self, train: Design, args: Args, run: Run) -> Any:
+        """A frame. It is slow to validate, so where no one will read the names, a matrix."""
+        return train.matrix(order="F") if self.ignores_names and not run.keep else _frame(train)
 
-    def fit(self, data: pd.DataFrame, train: Design, args: Args, run: Run) -> Any:
+    def fit(self, data: Any, train: Design, args: Args, run: Run) -> Any:
         """Seed each part that has no seed, and keep each within the thread budget."""
         estimator = _configured(args)
         for part in _parts(estimator):
@@ -64,25 +68,27 @@ class Estimator(Engine[pd.DataFrame, Any]):
         y = _labels(train.outcome)[train.y] if train.classes else train.y.copy()
         weights = {} if train.weights is None else {self.weights_name: train.weights.copy()}
         # An estimator with copy=False may write to its input, which later fits share.
-        estimator.fit(data.copy() if run.cancel else data, y, **weights)
+        estimator.fit(deepcopy(data) if run.cancel else data, y, **weights)
         return estimator
 
     def predict(self, state: Any, rows: Design, run: Run) -> Prediction:
         """The class is the estimator's own, which need not be the likeliest."""
+        named = hasattr(state, "feature_names_in_") or not self.ignores_names
+        x = partial(_frame, rows) if named else partial(rows.matrix, order="F")
         if not rows.classes:
-            return Prediction(np.asarray(state.predict(_frame(rows)), float).reshape(len(rows)))
+            return Prediction(np.asarray(state.predict(x()), float).reshape(len(rows)))
         levels, prob, decision = rows.outcome.levels, None, None
         order = np.argsort(locate(np.asarray(state.classes_).tolist(), levels))
         if hasattr(state, "predict_proba"):
             if run.wanted != "class":
-                prob = np.asarray(state.predict_proba(_frame(rows)), float)[:, order]
+                prob = np.asarray(state.predict_proba(x()), float)[:, order]
             if run.wanted == "prob" and prob is not None:
                 return Prediction.of_probabilities(prob)
         elif run.wanted is None and hasattr(state, "decision_function"):
-            scores = np.asarray(state.decision_function(_frame(rows)), float)
+            scores = np.asarray(state.decision_function(x()), float)
             scores = np.outer(scores, [-1, 1]) if scores.ndim == 1 else scores
             decision = scores[:, order] if scores.shape[1] == rows.classes else None
-        classes = pd.Index(_labels(rows.outcome)).get_indexer(np.ravel(state.predict(_frame(rows))))
+        classes = pd.Index(_labels(rows.outcome)).get_indexer(np.ravel(state.predict(x())))
         return Prediction(classes, prob, decision)
 
     def own_classes(self, state: Any) -> list[Any] | None:

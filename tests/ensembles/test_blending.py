@@ -1,0 +1,137 @@
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import Lasso
+
+import tidyboost as tb
+from tests.ensembles.spies import FITS, numbers, spy, values
+from tests.samples import garden
+
+PLANS = {
+    "folds": lambda table: tb.vfold_cv(table, v=3, seed=1),
+    "repeats": lambda table: tb.vfold_cv(table, v=3, repeats=2, seed=1),
+    "bootstraps": lambda table: tb.bootstraps(table, times=3, apparent=True, seed=1),
+    "time": lambda table: tb.rolling_origin(table, initial=60, assess=20, skip=19),
+}
+
+
+@cache
+def searches(plan="folds"):
+    folds = PLANS[plan](garden())
+    tree = tb.decision_tree("regression", tree_depth=tb.tune())
+    return {
+        "tree": tree.tune_grid(
+            "y ~ .", folds, grid={"tree_depth": [1, 2, 4]}, control=tb.control_stack_grid()
+        ),
+        "line": tb.linear_reg().fit_resamples(
+            "y ~ a", folds, control=tb.control_resamples(save_pred=False)
+        ),
+    }
+
+
+def stack_of(results):
+    stack = tb.stacks()
+    for name, each in results.items():
+        stack = stack.add_candidates(each, name=name)
+    return stack
+
+
+@pytest.mark.parametrize("non_negative", [True, False])
+@pytest.mark.parametrize("plan", PLANS)
+def test_weights_are_the_lassos_on_mean_out_of_fold_predictions(plan, non_negative):
+    tree, line = (each.collect_predictions(summarize=True) for each in searches(plan).values())
+    x = tree.pivot_table(".pred", ".row", ".config").assign(line=line.set_index(".row")[".pred"])
+    scale = x.std(ddof=0).to_numpy()
+    lasso = Lasso(0.01, positive=non_negative, tol=1e-10, max_iter=10**5).fit(x / scale, line["y"])
+
+    blend = stack_of(searches(plan)).blend_predictions(penalty=0.01, non_negative=non_negative)
+    ours = pd.concat(blend.collect_parameters(name) for name in ("tree", "line"))
+    np.testing.assert_allclose(ours["coef"], lasso.coef_ / scale, atol=2e-3)
+    assert ours["tree_depth"].tolist()[:3] == [1, 2, 4]
+
+
+def test_predictions_are_the_weighted_members_fitted_on_all_rows():
+    model, new = stack_of(searches()).blend_predictions().fit_members(), garden(30, 1)[::-1]
+    predicted, weights = model.predict(new, members=True), model.tidy().set_index("member")["coef"]
+
+    assert set(predicted.columns[1:]) == set(weights.index) == set(model.extract_members())
+    assert predicted.index.equals(new.index)
+    assert np.ptp(predicted[".pred"] - predicted[weights.index] @ weights) < 1e-9
+    np.testing.assert_allclose(predicted["line"], values(searches()["line"].fit_best(), new))
+    np.testing.assert_allclose(model.augment(new)[".resid"], new["y"] - predicted[".pred"])
+    assert len(model.predict(new[:0])) == 0
+
+
+def test_only_members_with_a_weight_are_fitted():
+    spec, plan = spy(slope=tb.tune()), tb.vfold_cv(numbers(), v=3)
+    blend = stack_of(
+        {"spy": spec.tune_grid("y ~ .", plan, grid={"slope": [-1, 1]})}
+    ).blend_predictions()
+    FITS.clear()
+    model = tb.fit_members(blend)
+
+    assert len(FITS) == 1
+    assert (tb.collect_parameters(model, "spy")["coef"] > 0).tolist() == [False, True]
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_workflow_set_of_classifiers_blends_and_plots(classes, tmp_path):
+    table = numbers(classes, 200)
+    models = {
+        "near": tb.nearest_neighbor("classification", neighbors=tb.tune()),
+        "svm": tb.svm_linear("classification", cost=tb.tune()),
+    }
+    searched = tb.workflow_set({"all": "y ~ ."}, models).workflow_map(
+        resamples=tb.vfold_cv(table, v=3), grid=2, metrics=tb.accuracy
+    )
+    model = tb.stacks().add_candidates(searched).blend_predictions(times=3).fit_members()
+    member = model.tidy()["member"][0]
+
+    np.testing.assert_allclose(values(model, table).sum(axis=1), 1)
+    assert (model.predict(table)[".pred_class"] == table["y"]).mean() > 1.3 / classes
+    assert f".pred_class_{member}" in model.predict(table, members=True)
+    assert (model.collect_parameters("all_near")["coef"] >= 0).all()
+    assert member in repr(model)
+    tb.autoplot(model).save(tmp_path / "weights.png", verbose=False)
+    model.autoplot("performance").draw()
+
+
+def test_races_and_sequential_searches_give_their_finished_candidates():
+    spec, plan = (
+        tb.nearest_neighbor("regression", neighbors=tb.tune()),
+        tb.vfold_cv(garden(), v=6, seed=1),
+    )
+    race = spec.tune_race_anova("y ~ .", plan, grid={"neighbors": [5, 6, 90]})
+    bayes = spec.tune_bayes("y ~ .", plan, initial=2, iter=1, control=tb.control_stack_bayes())
+    blend = stack_of({"race": race, "bayes": bayes}).blend_predictions()
+
+    assert 90 not in blend.collect_parameters("race")["neighbors"].tolist()
+    assert len(blend.collect_parameters("bayes")) >= 2
+
+
+def test_results_that_do_not_belong_together_are_refused():
+    stack, line, table = stack_of(searches()), tb.linear_reg(), garden()
+    others = {
+        "different folds": line.fit_resamples("y ~ .", tb.vfold_cv(table, v=3, seed=2)),
+        "different outcomes": line.fit_resamples("exp(y) ~ .", PLANS["folds"](table)),
+        "on the test rows": line.last_fit("y ~ .", tb.initial_split(table)),
+        "use stacking": line,
+    }
+    for message, results in others.items():
+        with pytest.raises(tb.SpecError, match=message):
+            stack.add_candidates(results)
+    with pytest.raises(tb.SpecError, match="has candidates called 'line'"):
+        stack.add_candidates(searches()["tree"], name="line")
+    with pytest.raises(tb.SpecError, match="no candidates"):
+        tb.stacks().blend_predictions()
+    with pytest.raises(tb.SpecError, match="call fit_members"):
+        tb.predict(stack.blend_predictions(), table)
+
+
+def test_a_blend_with_no_weight_says_so_and_predicts_the_mean():
+    with pytest.warns(tb.TidyboostWarning, match="No candidate earned a weight"):
+        model = stack_of(searches()).blend_predictions(penalty=100).fit_members()
+
+    np.testing.assert_allclose(values(model, garden()), garden()["y"].mean())
