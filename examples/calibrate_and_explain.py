@@ -25,11 +25,11 @@ plain = tb.workflow(tb.recipe("type ~ .", mail).step_downsample("type"), booster
 adjustments = tb.tailor().adjust_probability_calibration().adjust_probability_threshold(tb.tune())
 tailored = plain.add_tailor(adjustments)
 
-metrics = tb.metric_set(tb.mcc, tb.sensitivity, tb.specificity, tb.mn_log_loss)
+metrics = tb.metric_set(tb.kap, tb.sensitivity, tb.specificity, tb.mn_log_loss)
 grid = {"tree_depth": [2, 4, 6], "threshold": np.arange(1, 19) / 20}
 results = tailored.tune_grid(folds, grid=grid, metrics=metrics)
-best = results.select_best("mcc")
-print(results.show_best("mcc", n=3).to_string(index=False))
+best = results.select_best("kap")
+print(results.show_best("kap", n=3).to_string(index=False))
 results.autoplot().save("plots/mail_thresholds.png", verbose=False)
 
 before = plain.finalize_workflow(best).last_fit(split, metrics=metrics)

@@ -58,7 +58,7 @@ def test_results_give_their_best_candidates_out_of_fold_predictions():
 
 def test_bins_equal_scikit_learns_with_wilsons_intervals():
     drawn = tb.cal_plot_breaks(D, "y", ".pred_yes", num_breaks=4).data
-    rates, means = calibration_curve(EVENT, CHANCE, n_bins=4)
+    rates, means = calibration_curve(EVENT, CHANCE, n_bins=4, strategy="uniform")
     assert drawn[["y", "x"]].to_numpy() == pytest.approx(np.c_[rates, means])
     first = EVENT[CHANCE <= 0.25]
     interval = binomtest(first.sum(), len(first)).proportion_ci(0.9, "wilson")
@@ -73,7 +73,7 @@ def test_windows_overlap():
 
 def test_logistic_curves_follow_the_event_rate():
     straight = tb.cal_plot_logistic(D, "y", smooth=False).data
-    peer = LogisticRegression(C=np.inf).fit(logit(CHANCE)[:, None], EVENT)
+    peer = LogisticRegression().fit(logit(CHANCE)[:, None], EVENT, np.full(len(EVENT), 1e6))
     expected = peer.predict_proba(logit(straight[["x"]].to_numpy()))[:, 1]
     assert straight["y"].to_numpy() == pytest.approx(expected, abs=2e-3)
     smooth = tb.cal_plot_logistic(D, "y", conf_level=0.999).data

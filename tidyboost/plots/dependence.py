@@ -32,7 +32,7 @@ def plot_dependence(table: pd.DataFrame) -> "ggplot":
     mark: Any = p9.geom_line(size=0.8, na_rm=True)
     if discrete or table[name].nunique() == 1:
         mark = p9.geom_point(size=2.5, position=p9.position_dodge(0.5 * discrete), na_rm=True)
-    plot = (
+    plot: ggplot = (
         p9.ggplot(data, p9.aes("x", "y", color="line"))
         + mark
         + p9.scale_color_manual(style.colours(lines), name=style.text(", ".join(map(str, keys))))

@@ -92,10 +92,12 @@ class Logistic:
         mean = np.average(x, axis=0, weights=weights)
         spread = np.sqrt(np.average((x - mean) ** 2, axis=0, weights=weights))
         spread[spread < 1e-12] = np.inf
-        fit = LogisticRegression(C=np.inf if classes == 2 else 1, tol=1e-7, max_iter=2000).fit(
+        # Heavy rows outweigh the penalty, whose argument has no one name across versions.
+        heavy = weights * (1e8 if classes == 2 else 1)
+        fit = LogisticRegression(tol=1e-7, max_iter=2000).fit(
             np.repeat((x - mean) / spread, classes, axis=0),
             np.tile(np.arange(classes), len(x)),
-            (soft_targets(truth, weights, classes) * weights[:, None]).ravel(),
+            (soft_targets(truth, weights, classes) * heavy[:, None]).ravel(),
         )
         lacking = classes - len(fit.intercept_)  # of two classes, the first scores zero
         slopes = np.pad(fit.coef_ / spread, ((lacking, 0), (0, 0)))
