@@ -1,5 +1,7 @@
 """A table that cannot give a right model is refused by name, before any fitting."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -41,6 +43,14 @@ REFUSED = {
     "iso dates": (regressor, D.assign(day=DAYS.astype(str)), "'day' is text, but holds dates"),
     "dotted dates": (regressor, D.assign(day=DAYS.strftime("%d.%m.%Y")), "'day'.*holds dates"),
     "times": (regressor, D.assign(day=DAYS.strftime("%m/%d/%y %H:%M")), "'day'.*holds dates"),
+    "named months": (regressor, D.assign(day=DAYS.strftime("%d %b %Y")), "'day'.*holds dates"),
+    "long dates": (regressor, D.assign(day=DAYS.strftime("%A, %B %d, %Y")), "'day'.*holds dates"),
+    "units": (regressor, D.assign(a=D["a"].map("{:.2f} mm".format)), "'a'.*holds numbers.* mm'"),
+    "many ?": (regressor, D.assign(a=D["a"].map(str).mask(D["a"] > 0, "?")), r"'a'.*has '\?'"),
+    "saved index": (regressor, pd.read_csv(io.StringIO(D.to_csv())), "'Unnamed: 0'.*index_col="),
+    "totals": (regressor, pd.concat([D, D[["a", "b", "y"]].sum().to_frame().T]), "row of totals"),
+    "invisible": (regressor, with_cell(D, "soil", "clay\u200b"), "'soil' has the levels 'clay'"),
+    "full stop": (regressor, with_cell(D, "soil", "clay."), "'soil' has the levels 'clay'"),
     "case": (regressor, with_cell(D, "soil", "Clay"), "'soil' has the levels 'clay' and 'Clay'"),
     "spaces": (classifier, with_cell(C, "y", "low "), "'y' has the levels 'low' and 'low '"),
     "merged codes": (regressor, D.assign(b=20240311 + D["b"]), "'b' holds 2024031.*Subtract"),
@@ -71,6 +81,8 @@ def test_a_faulty_table_is_refused_before_any_fitting(case, no_fitting):
         (D[:0], "no rows"),
         (D.set_axis(["a", "a", "soil", "y"], axis="columns"), "'a' is used more than once"),
         (D.set_axis([1, "1", "soil", "y"], axis="columns"), "'1' is used more than once"),
+        (pd.read_csv(io.StringIO(D.to_csv(sep=";"))), "no column 'y'.*sep=';'"),
+        (pd.read_csv(io.StringIO("Report,,,,\n" + D.to_csv())), "no column 'y'.*skiprows="),
         ("garden.csv", "must be a data frame.*pandas"),
         (pd.DataFrame({"id": [f"k{i}" for i in range(10_001)], "y": 1.0}), "10,000 columns; 'id'"),
     ],
@@ -87,6 +99,15 @@ def test_odd_text_passes_if_it_is_declared_or_unused():
         regressor().fit("y ~ factor(zip)", table).predict(table), declared
     )
     assert len(regressor().fit("y ~ . - zip", table).predict(D)) == len(D)
+
+
+def test_labels_with_numbers_in_them_are_not_taken_for_misreads():
+    table = D.assign(
+        term=["36 months", "60 months"] * 60,
+        seat=[f"{row}{letter}" for row in range(20) for letter in "ABCDEF"],
+        month=DAYS.strftime("%b %Y"),
+    ).rename(columns={"b": "Unnamed: 1"})
+    assert len(regressor().fit("y ~ .", table).predict(table)) == len(D)
 
 
 def test_text_is_judged_on_the_whole_table_not_fold_by_fold():

@@ -49,6 +49,7 @@ def require_columns(present: Collection[Any], wanted: Iterable[Hashable], purpos
         raise DataError(
             f"The data has no column {listing(absent)}, which {purpose} needs."
             f"{did_you_mean(absent[0], present)} Its columns are {listing(present)}."
+            f"{_reading_advice([str(name) for name in present])}"
         )
 
 
@@ -66,6 +67,14 @@ def free_name(name: str, taken: Collection[Any]) -> str:
     while name in taken:
         name += "_"
     return name
+
+
+def _reading_advice(names: list[str]) -> str:
+    if len(names) == 1 and (marks := [mark for mark in ";\t|" if mark in names[0]]):
+        return f" Read the file with sep={marks[0]!r}."
+    if sum(name.startswith("Unnamed: ") for name in names) > len(names) / 2:
+        return " If the file has lines above its header, read it with skiprows=."
+    return ""
 
 
 def _refuse_repeats(names: "pd.Index[Any]") -> None:

@@ -1,25 +1,34 @@
-"""Refuse text that is plainly numbers, dates, or one label spelt two ways."""
+"""Refuse what was plainly misread from a file: odd text, row labels and totals."""
 
 import re
 import unicodedata
+from collections import Counter
 
 import numpy as np
 import pandas as pd
 
+from tidyboost.data.columns import Columns, Values
 from tidyboost.data.levels import level_counts
 from tidyboost.errors import DataError, listing
 
 _SHARE = 0.9
+_FEW_LEVELS = 20
+_FEW_ROWS = 5
 _SIGN, _MONEY = "[-+\u2212\u2013]", "[$\u20ac\u00a3\u00a5]"
-_NUMBER = re.compile(
+_NUMBER = (
     rf"['(]?{_SIGN}?\s*{_MONEY}?\s*{_SIGN}?"
     r"(?:\d+(?:[,.'\u2019\s_]\d{2,3})*(?:[,.]\d*)?|[,.]\d+)(?:[eE][-+]?\d+)?"
     rf"\s*(?:%|{_MONEY})?[-)]?"
 )
-_DATE = re.compile(
-    r"(?:\d{4}[-/.]\s?\d\d?[-/.]\s?\d\d?|\d\d?[-/.]\s?\d\d?[-/.]\s?(?:\d{4}|\d\d))\.?"
-    r"(?:[T\s,]+\d\d?:\d\d.*)?"
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DAY, _YEAR, _GAP = r"\d\d?(?:st|nd|rd|th)?", r"(?:\d{4}|\d\d)", r"[-/.,\s]"
+_DATE = (
+    r"(?i)(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s)?"
+    rf"(?:\d{{4}}[-/.年]\s?(?:\d\d?|{_MONTH})[-/.月]\s?\d\d?日?|\d\d?[-/.]\s?\d\d?[-/.]\s?{_YEAR}"
+    rf"|{_DAY}{_GAP}*{_MONTH}{_GAP}*{_YEAR}|{_MONTH}{_GAP}+{_DAY}{_GAP}+{_YEAR})\.?"
+    r"(?:[T\s,:]+\d\d?:\d\d.*)?"
 )
+_INVISIBLE = dict.fromkeys([0, 0xAD, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF])
 _MEANT = "If they really are labels, say so with .astype('category') or factor() in the formula."
 
 
@@ -32,17 +41,22 @@ def check_text(name: str, values: pd.Categorical, *, outcome: bool = False) -> N
     if not needed:
         return
 
-    dates = np.array([_DATE.fullmatch(level) is not None for level in bare])
+    date, number = re.compile(_DATE), re.compile(_NUMBER)
+    dates = np.array([date.fullmatch(level) is not None for level in bare])
     if counts[dates].sum() >= needed:
         raise DataError(
             f"Column {name!r} is text, but holds dates, such as {levels[dates.argmax()]!r}. Leave "
             f"it out, or convert it with pd.to_datetime() and use a recipe's step_date(). {_MEANT}"
         )
 
-    numbers = np.array([_NUMBER.fullmatch(level) is not None for level in bare])
+    # A few levels such as "36 months" are labels. Many are a measure, however often "?" occurs.
+    many = len(levels) > _FEW_LEVELS
+    unit = _commonest_unit(bare) if many else ""
+    numbers = np.array([number.fullmatch(level.removesuffix(unit)) is not None for level in bare])
+    mostly = counts[numbers].sum() >= needed or (many and numbers.mean() >= _SHARE)
     # Classes written "0", "1" give the same model whether they are read as text or as numbers.
     harmless = outcome and all(level.isdecimal() for level in levels)
-    if counts[numbers].sum() >= needed and not harmless:
+    if mostly and not harmless:
         unread = pd.to_numeric(pd.Series(levels), errors="coerce").isna().to_numpy()
         examples = np.array(levels, dtype=object)[unread if unread.any() else numbers]
         raise DataError(
@@ -52,10 +66,47 @@ def check_text(name: str, values: pd.Categorical, *, outcome: bool = False) -> N
 
     spellings: dict[str, str] = {}
     for level in levels:
-        other = spellings.setdefault(unicodedata.normalize("NFC", level.strip().casefold()), level)
+        words = unicodedata.normalize("NFKC", level.translate(_INVISIBLE)).casefold().split()
+        other = spellings.setdefault(" ".join(words).removesuffix("."), level)
         if other != level:
             raise DataError(
                 f"Column {name!r} has the levels {other!r} and {level!r}, which differ only in "
-                "case or outer spaces. Clean it with .str.strip().str.lower(). If they really "
-                "differ, say so with .astype('category') or factor() in the formula."
+                "case, spaces or typing. Clean it with .str.strip().str.lower() or .replace(). If "
+                "they really differ, say so with .astype('category') or factor() in the formula."
             )
+
+
+def check_heading(name: str, values: Values) -> None:
+    """Raise if a column had no heading in its file, and is row labels or nothing."""
+    if name.startswith("Unnamed: ") and pd.Series(values).dropna().is_unique:
+        raise DataError(
+            f"Column {name!r} had no heading, and is empty or looks like saved row labels, from "
+            "which a model would learn the rows' order. Drop it, or read the file with "
+            "index_col=. If it really is a predictor, rename it."
+        )
+
+
+def check_totals(columns: Columns) -> None:
+    """Raise if the last row is the sum of the others, in two columns or more."""
+    summed = [name for name, values in columns.items() if _ends_in_total(values)]
+    if len(summed) > 1:
+        raise DataError(
+            f"The last row is a row of totals: its {listing(summed, 3)} are the sums of the other "
+            "rows. Drop it with data.iloc[:-1], or read the file with skipfooter=1."
+        )
+
+
+def _ends_in_total(values: Values) -> bool:
+    if not isinstance(values, np.ndarray) or len(values) <= _FEW_ROWS:
+        return False
+    last, rest = float(values[-1]), values[:-1]
+    if not 0 < last < np.inf or last < sum(rest[:_FEW_ROWS].tolist()):  # spares most a full pass
+        return False
+    with np.errstate(all="ignore"):
+        return bool(abs(np.nansum(rest) - last) <= 1e-6 * last and (rest > 0).sum() >= _FEW_ROWS)
+
+
+def _commonest_unit(levels: list[str]) -> str:
+    ending = re.compile(r"(?<=\d)\D+$")
+    units = Counter(found[0] for level in levels if (found := ending.search(level)))
+    return max(units, key=units.__getitem__, default="")

@@ -10,7 +10,7 @@ from tidyboost.data.checks import check_outcome, check_predictors
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.frames import with_text_names
 from tidyboost.data.identity import Identity
-from tidyboost.data.misreads import check_text
+from tidyboost.data.misreads import check_heading, check_text, check_totals
 from tidyboost.data.outcome import EventLevel, Outcome
 from tidyboost.data.reading import Reader
 from tidyboost.data.sample import Sample
@@ -23,7 +23,7 @@ from tidyboost.running.run import Run
 from tidyboost.tailors.spec import Tailor
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Problem:
     """A whole table, standardized. Folds take their rows from `sample`.
 
@@ -50,15 +50,17 @@ def read_table(pipeline: Pipeline, data: pd.DataFrame, identity: Identity) -> tu
         raise DataError("There are no rows to train on.")
     reader, sample = Reader.learn(inputs, frame, identity, weights)
 
+    check_totals({**sample.x, sample.outcome: sample.y})
     judge_text(reader, sample, [sample.outcome, *(() if engine.encoding == "none" else sample.x)])
     return reader, sample
 
 
 def judge_text(reader: Reader, sample: Sample, names: Iterable[str]) -> None:
-    """Raise if one of these columns is text that was plainly misread."""
-    for name in names:
-        if name in sample.text and name not in reader.inputs.meant:
-            outcome = name == sample.outcome
+    """Raise if one of these columns was plainly misread."""
+    for name in (name for name in names if name not in reader.inputs.meant):
+        if not (outcome := name == sample.outcome):
+            check_heading(name, sample.x[name])
+        if name in sample.text:
             check_text(name, sample.y if outcome else sample.x[name], outcome=outcome)
 
 
