@@ -43,7 +43,7 @@ class Indicators:
             return None
         return cls(two_valued, high, share <= 0.5)
 
-    def matrix(self, rows: Design) -> csr_matrix[np.float32]:
+    def matrix(self, rows: Design) -> "csr_matrix[np.float32]":
         """The rows, with a 1 for each rare value and every cell of the other columns."""
         # Byte arrays grow in place, where joining the blocks at the end would double the memory.
         values, columns, counts = bytearray(), bytearray(), [np.zeros(1, np.intp)]
