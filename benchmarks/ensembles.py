@@ -1,4 +1,4 @@
-"""Bags and stacks against scikit-learn's over the same members, and blends against their members."""
+"""Bags and stacks against scikit-learn's over the same members, and blends against theirs."""
 
 from functools import partial
 

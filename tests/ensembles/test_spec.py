@@ -1,5 +1,6 @@
 """An ensemble is an ordinary model: it is judged, tuned, resumed and sent to workers like one."""
 
+import threading
 from collections import Counter
 
 import joblib
@@ -11,6 +12,9 @@ from pandas.testing import assert_frame_equal
 import tidyboost as tb
 from tests.ensembles.spies import FITS, numbers, spy, values
 from tests.samples import garden, regressor, two_classes
+from tidyboost.engines.linear.lm import Lm
+
+LINE = tb.linear_reg()
 
 
 def ridge(**args):
@@ -53,6 +57,22 @@ def test_a_member_is_fitted_once_a_fold_for_each_of_its_own_settings(n_jobs):
     )
 
     assert Counter(tag for tag, _ in FITS) == {"fixed": 2 * 4, "tuned": 2 * 2 * 4}
+
+
+@pytest.mark.parametrize("kind", ["voting", "bagging"])
+def test_members_are_fitted_side_by_side_within_the_budget(kind, monkeypatch):
+    meeting, fit, shares = threading.Barrier(2, timeout=30), Lm.fit, []
+
+    def meet(engine, data, train, args, run):
+        shares.append(run.threads)
+        meeting.wait()
+        return fit(engine, data, train, args, run)
+
+    monkeypatch.setattr(Lm, "fit", meet)
+    spec = tb.voting({"p": LINE, "q": LINE}) if kind == "voting" else tb.bagging(LINE, times=2)
+    spec.last_fit("y ~ .", tb.initial_split(numbers()), control=tb.control_last_fit(n_jobs=4))
+
+    assert shares == [2, 2]
 
 
 def tunable_stack():
@@ -174,9 +194,6 @@ def test_a_member_can_stop_early_have_a_tailor_and_need_the_event():
     assert (model.predict(table)[".pred_class"] == "low").tolist() == list(
         values(member, table)[:, 1] >= 0.95
     )
-
-
-LINE = tb.linear_reg()
 
 
 @pytest.mark.parametrize(

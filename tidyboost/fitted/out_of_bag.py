@@ -39,7 +39,7 @@ def oob_metrics(
     """Score the out-of-bag predictions: an estimate of the error on new rows, with no resampling.
 
     Args:
-        model: A fitted forest.
+        model: A fitted forest or bag.
         metrics: A metric or a metric set. The default is that of `fit_resamples`.
         event_level: The class that a metric such as `sens` is about.
     """
@@ -58,7 +58,7 @@ def _record(model: "FittedModel") -> Bagged:
         raise SpecError(
             f"The {model.trained.engine.name} engine records no out-of-bag predictions, or the "
             "model was loaded from a file, which holds no training rows. "
-            "Use rand_forest() with the ranger engine, or estimate the error with fit_resamples()."
+            "Use bagging() or a ranger forest, or estimate the error with fit_resamples()."
         )
     if record.has_copies:
         raise SpecError(
