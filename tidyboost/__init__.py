@@ -3,6 +3,7 @@
 import types as _types
 import typing as _typing
 
+from tidyboost import absent as _absent
 from tidyboost import datasets as datasets
 from tidyboost.data import *
 from tidyboost.engines import *
@@ -32,3 +33,9 @@ if not _typing.TYPE_CHECKING:
         for name, value in globals().items()
         if not name.startswith("_") and not isinstance(value, _types.ModuleType)
     ]
+
+    def __getattr__(name: str) -> object:
+        _absent.refuse(name)
+        if name.startswith(("step_", "update_role", "add_role")) and name in vars(Recipe):
+            raise AbsentNameError(f"{name} is a method: write rec.{name}(...).", name=None)
+        raise AttributeError(f"module 'tidyboost' has no attribute {name!r}")

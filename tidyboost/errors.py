@@ -1,12 +1,12 @@
 """The exception tree, and the phrases that error messages share."""
 
-import difflib
 import sys
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
 __all__ = [
+    "AbsentNameError",
     "CheckpointError",
     "DataError",
     "FitError",
@@ -61,6 +61,10 @@ class MissingExtraError(TidyboostError, ImportError):
         )
 
 
+class AbsentNameError(TidyboostError, AttributeError):
+    """A name from R is retired, or has no counterpart. The message gives the nearest one."""
+
+
 class TidyboostWarning(UserWarning):
     """The category of every warning that tidyboost gives."""
 
@@ -82,6 +86,8 @@ def listing(items: Iterable[object], most: int = 8) -> str:
 
 def did_you_mean(name: object, known: Iterable[object]) -> str:
     """A sentence, with a leading space, that offers the nearest known name; or nothing."""
+    import difflib
+
     spellings = {str(option).casefold(): option for option in known}
     close = difflib.get_close_matches(str(name).casefold(), spellings, n=1)
     return f" Did you mean {spellings[close[0]]!r}?" if close else ""

@@ -1,11 +1,12 @@
 """A fitted workflow."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from tidyboost.absent import advising
 from tidyboost.data.identity import Identity
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.reading import Inputs, Reader
@@ -123,6 +124,9 @@ class FittedModel:
 
     for_saving = for_saving
     after_loading = after_loading
+
+    if not TYPE_CHECKING:
+        __getattr__ = advising
 
     def __repr__(self) -> str:
         outcome, columns = self.outcome, counted(sum(self.trained.feed.encoder.widths), "column")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
+from tidyboost.absent import advising
 from tidyboost.arguments import flag
 from tidyboost.data.columns import kind_of
 from tidyboost.data.formulas import read_formula, read_terms, split_formula
@@ -69,6 +70,9 @@ class Recipe:
     data: pd.DataFrame | None = field(default=None, compare=False)
 
     _repr_html_ = as_html
+
+    if not TYPE_CHECKING:
+        __getattr__ = advising
 
     def __repr__(self) -> str:
         counts = Counter(role for held in self.roles.values() for role in held or ["no role"])

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from tidyboost.absent import advising
 from tidyboost.arguments import one_of
 from tidyboost.display import as_html
 from tidyboost.errors import SpecError, TidyboostError, counted, listing

@@ -4,6 +4,7 @@ from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
+from tidyboost.absent import advising
 from tidyboost.data.frames import Table, as_frame
 from tidyboost.data.selectors import Selection
 from tidyboost.data.weights import CaseWeights
@@ -257,6 +258,9 @@ class Workflow:
         return replace(self, preprocessor=preprocessor, model=model, tailor=tailor)
 
     _repr_html_ = as_html
+
+    if not TYPE_CHECKING:
+        __getattr__ = advising
 
     def __repr__(self) -> str:
         parts = {"preprocessor": self.preprocessor, "model": self.model}
