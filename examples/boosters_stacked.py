@@ -58,5 +58,7 @@ print("\nOn the test rows:")
 print(pd.DataFrame({name: scores(model) for name, model in models.items()}).T.round(4))
 
 Path("plots").mkdir(exist_ok=True)
-searched.autoplot(metric="roc_auc").save("plots/boosters_ranked.png", verbose=False)
+searched.autoplot(metric="roc_auc", type="wflow_id").save(
+    "plots/boosters_ranked.png", verbose=False
+)
 blend.autoplot().save("plots/boosters_blend.png", verbose=False)
