@@ -66,7 +66,7 @@ class Stream:
         return joined & ((1 << bits) - 1)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Current:
     seed: int
     stream: Stream

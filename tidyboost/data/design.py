@@ -16,7 +16,7 @@ _CHUNK_CELLS = 2**19
 _CHUNK_ROWS = 1024
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Design:
     """Encoded rows. The matrix is built on request, in the form that an engine wants.
 

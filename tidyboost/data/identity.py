@@ -7,7 +7,7 @@ import numpy as np
 from tidyboost.data.columns import Ints
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Identity:
     """For each row: its position in the user's table, its group and its rank in time.
 

@@ -13,7 +13,7 @@ from tidyboost.data.outcome import Outcome
 from tidyboost.errors import FitError
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Prediction:
     """One entry a row. A row that could not be scored holds NaN, or `GAP` as its class.
 

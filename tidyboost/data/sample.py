@@ -14,7 +14,7 @@ class Terms:
     intercept: bool = True
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sample:
     """Standardized columns, with all that each row carries along.
 

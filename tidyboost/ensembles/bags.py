@@ -34,7 +34,7 @@ _MOST_DRAWS = 1000
 _BALLOTS_PER_THREAD = 16
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Bag:
     """The fitted members, whether they give probabilities, and the out-of-bag predictions."""
 

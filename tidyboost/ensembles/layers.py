@@ -39,7 +39,7 @@ from tidyboost.workflows.bundle import Workflow
 META = "meta"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Stack:
     """The members, fitted on all the rows, and the model that combines them."""
 

@@ -63,7 +63,7 @@ def blaming_member(name: str) -> Iterator[None]:
         raise type(error)(f"In {name!r}: {error}") from error.__cause__
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Seat:
     """A member with the training rows, as it reads them."""
 

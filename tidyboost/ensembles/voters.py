@@ -21,7 +21,7 @@ from tidyboost.running.run import Run
 TYPES = ("soft", "hard")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Panel:
     """The fitted members, the weight of each one's vote, and whether they vote in probabilities."""
 

@@ -20,7 +20,7 @@ class Note:
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Held:
     """The predictions for a fold's assessment rows, with the truth and weights that score them."""
 
@@ -29,7 +29,7 @@ class Held:
     weights: Floats | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Stored:
     """A fit from a checkpoint, made on the rows whose digest is `data`."""
 
@@ -40,7 +40,7 @@ class Stored:
     notes: tuple[Note, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Record:
     """The outcome of one (candidate, fold), both given by position.
 

@@ -11,7 +11,7 @@ from tidyboost.protocols.pipeline import Candidate, Pipeline
 from tidyboost.tailors.spec import Tailor, tailor_of
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Config:
     """A candidate, filled into its workflow and checked.
 
@@ -29,7 +29,7 @@ class Config:
     outcome: Outcome
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Fit:
     """One fit, and the candidates that are read off it, each at a point of its path.
 

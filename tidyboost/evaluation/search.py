@@ -18,7 +18,7 @@ from tidyboost.resampling.splits import Plan
 from tidyboost.scoring.metric import Scorer
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Search:
     """All that decides a candidate's scores. `control.seed` is set.
 
@@ -32,7 +32,7 @@ class Search:
     final: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Ledger:
     """A search's candidates and records. Records are in order of candidate, then fold.
 

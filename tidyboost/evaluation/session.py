@@ -4,23 +4,25 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tidyboost.arguments import file_path
-from tidyboost.evaluation.checkpoint.file import CheckpointFile
-from tidyboost.evaluation.checkpoint.journal import Journal
 from tidyboost.evaluation.progress import Progress
 from tidyboost.evaluation.search import Ledger
 from tidyboost.evaluation.worker import Job
 from tidyboost.evaluation.workers import Workers, open_workers
 
+if TYPE_CHECKING:
+    from tidyboost.evaluation.checkpoint.journal import Journal
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Session:
     """A running search's means."""
 
     workers: Workers
     progress: Progress
-    journal: Journal | None = None
+    journal: "Journal | None" = None
 
 
 @contextmanager
@@ -31,6 +33,9 @@ def open_session(job: Job, ledger: Ledger, fits: int | None) -> Iterator[Session
         stop.after(control.seconds)
     with ExitStack() as stack:
         if control.checkpoint is not None:
+            from tidyboost.evaluation.checkpoint.file import CheckpointFile  # loads SQLite
+            from tidyboost.evaluation.checkpoint.journal import Journal
+
             file = CheckpointFile(Path(file_path("checkpoint", control.checkpoint)), create=True)
             stack.callback(file.close)
             journal = stack.enter_context(closing(Journal(file, ledger)))

@@ -25,7 +25,7 @@ from tidyboost.scoring.metric import Scorer
 from tidyboost.tailors.spec import tailor_of
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Workspace:
     """A search's cache and stop signal. Each process that it is sent to has one of its own."""
 
@@ -36,7 +36,7 @@ class Workspace:
         return Workspace, ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Job:
     """What every task of a search shares. `final` keeps the fitted model."""
 
@@ -48,7 +48,7 @@ class Job:
     wanted: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Fold:
     """A split, as row positions, with the seed of its fits."""
 
@@ -58,7 +58,7 @@ class Fold:
     seed: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Task:
     """One fit on one fold. With a checkpoint, `stored` has each candidate's earlier fits."""
 
@@ -68,7 +68,7 @@ class Task:
     stored: Mapping[int, Sequence[Stored]] | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Sides:
     """A fold's rows after preprocessing, and what went amiss on the way."""
 

@@ -12,7 +12,7 @@ from tidyboost.data.prediction import Prediction
 from tidyboost.fitted.feeding import Batch, Stage
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Bagged:
     """The prediction, outcome, scoring weight and source of each row that the engine was given.
 

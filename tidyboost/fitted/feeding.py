@@ -25,7 +25,7 @@ from tidyboost.seeds import derive_seed
 from tidyboost.tailors.spec import Tailor, tailor_of
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Batch:
     """Rows ready to predict.
 
@@ -42,7 +42,7 @@ class Batch:
     weights: Floats | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Feed:
     """All that was learned about the rows before they reach the engine.
 
@@ -110,7 +110,7 @@ class Feed:
         return wide
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Stage:
     """Training rows, preprocessed, and the rows that were set aside.
 

@@ -23,7 +23,7 @@ _CELLS = 2**19
 _ROWS_WORTH_SAVING = 100_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Probe:
     """A table's own columns, in their training types, with the model that reads them."""
 

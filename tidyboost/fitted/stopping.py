@@ -12,7 +12,7 @@ from tidyboost.running.run import Run
 State = TypeVar("State")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Patience:
     """Follows losses round by round, until `limit` rounds have passed without a better one."""
 

@@ -20,7 +20,7 @@ from tidyboost.tailors.fitted import FittedTailor, learn_tailor
 from tidyboost.tailors.spec import Tailor
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Trained:
     """A fitted engine, with the feed that leads to it.
 

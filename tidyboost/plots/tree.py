@@ -20,7 +20,7 @@ LARGEST = 24
 ANSWERS = ("yes", "no", "missing")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Box:
     """A node.
 

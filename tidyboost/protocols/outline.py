@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Split:
     """How a node shares out its rows. The first child takes those that pass the test.
 
@@ -26,7 +26,7 @@ class Split:
     gap: int | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Node:
     """What a node predicts, if known; its counts and impurity by name; and any split."""
 
@@ -35,7 +35,7 @@ class Node:
     split: Split | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Outline:
     """A tree that is read node by node, since only the top of a large one is drawn.
 

@@ -6,7 +6,7 @@ from tidyboost.data.columns import Columns, Floats, Ints
 from tidyboost.data.identity import Identity
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Training:
     """All that a step may learn from.
 

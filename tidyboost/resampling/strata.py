@@ -19,7 +19,7 @@ _MOST_CLASSES = 5
 _LEAST_IN_BIN = 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Strata:
     """Each row's stratum, numbered in the order in which R visits them.
 

@@ -16,7 +16,7 @@ from tidyboost.evaluation.search import Ledger
 from tidyboost.tailors.spec import tailor_of, threshold_id
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class OutOfFold:
     """An entry for each prediction: its candidate, its fold and its row's position in the table."""
 

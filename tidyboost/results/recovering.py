@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from tidyboost.arguments import file_path
-from tidyboost.evaluation.checkpoint.reading import read_ledger
 from tidyboost.evaluation.latest import recall
 from tidyboost.evaluation.search import Ledger
 from tidyboost.results.type import TuneResults
@@ -37,4 +36,6 @@ def load_results(path: str | os.PathLike[str], *, search: int | str | None = Non
     Example:
         `load_results("run.db").show_best()`
     """
+    from tidyboost.evaluation.checkpoint.reading import read_ledger  # loads SQLite
+
     return TuneResults.of(read_ledger(Path(file_path("path", path)), search))

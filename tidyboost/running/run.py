@@ -13,7 +13,7 @@ class CancelledError(TidyboostError):
     """The search that asked for this fit has stopped."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Run:
     """What a fit may use. Only `seed` may change its result.
 

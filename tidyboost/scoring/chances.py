@@ -11,7 +11,7 @@ from tidyboost.scoring.rows import Rows
 from tidyboost.scoring.sources import Data, Groups, Weights
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Chances:
     """Each group's observed classes and predicted probabilities."""
 

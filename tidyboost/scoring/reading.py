@@ -26,7 +26,7 @@ class Column(NamedTuple):
     values: Values
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Inputs:
     """The columns that a user gave to be scored."""
 
@@ -70,7 +70,7 @@ def with_event(outcome: Outcome, event_level: EventLevel) -> Outcome:
     return outcome.with_event(event_level)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class _Labels:
     name: str
     codes: NDArray[Any]

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import TypeAlias
 
 import numpy as np
@@ -22,7 +21,7 @@ Rates: TypeAlias = Callable[[Floats, Bools, Floats, float], pd.DataFrame]
 """From probabilities, events, weights and a normal quantile, to `x`, `y`, `low` and `high`."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Reliability:
     """Curves, and the probabilities that occur, each with its `group` and `level` by position."""
 
@@ -32,10 +31,10 @@ class Reliability:
 
 def reliability(chances: Chances, rates: Rates, conf_level: float) -> Reliability:
     """The curve of each group's event, or of each class if there are more or none is named."""
-    outcome, z = (
-        chances.outcome,
-        NormalDist().inv_cdf((1 + proportion("conf_level", conf_level)) / 2),
-    )
+    from statistics import NormalDist
+
+    outcome = chances.outcome
+    z = NormalDist().inv_cdf((1 + proportion("conf_level", conf_level)) / 2)
     named = len(outcome.levels) == 2 and outcome.event is not None
     curves, marks = [], []
     for group, rows in chances.parts():

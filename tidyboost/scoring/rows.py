@@ -12,7 +12,7 @@ from tidyboost.data.columns import Floats, Ints
 Needs: TypeAlias = Literal["numeric", "class", "prob"]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Rows:
     """Observed and predicted values. A class is a position among `classes` levels.
 

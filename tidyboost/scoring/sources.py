@@ -24,7 +24,7 @@ Vector: TypeAlias = "ArrayLike | Sequence[Any] | pd.Series[Any] | pd.Categorical
 Weights: TypeAlias = str | CaseWeights | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Groups:
     """A table, and the keys and row positions of its groups. A plain frame is one group."""
 

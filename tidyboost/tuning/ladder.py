@@ -16,7 +16,7 @@ _MARGIN = 1.5
 _LEAP = 4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Ladder:
     """The counts of trees that may be chosen, and the stretch of them that is being scored.
 

@@ -13,7 +13,7 @@ _RIVALS = 5
 _MOST_PRIOR_FOLDS = 4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Champion:
     """The best trial so far.
 
