@@ -39,3 +39,11 @@ def test_each_thread_catches_its_own_warnings():
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(work, range(3))) == [["0"], ["1"], ["2"]]
     assert (warnings.showwarning, warnings.filters) == before
+
+
+def test_rows_past_the_cap_still_have_their_matrix_built_once(monkeypatch):
+    monkeypatch.setattr(cache, "CACHE_BYTES", 25)
+    shelf, built = cache.Shelf(), []
+    for key in ["rows", *["matrix", "another"] * 2]:
+        shelf.get(key, lambda key=key: built.append(key), lambda _: 100)
+    assert built == ["rows", "matrix", "another", "another"]

@@ -11,10 +11,14 @@ CACHE_BYTES = 400 * 2**20
 
 
 class Shelf:
-    """Things made from one set of rows. Each is built once, however many threads ask."""
+    """Things made from one set of rows. Each is built once, however many threads ask.
+
+    The first is the rows themselves. The cap spares them, or a large table's matrix would be
+    built again for every fit.
+    """
 
     def __init__(self, on_store: Callable[[int], None] | None = None) -> None:
-        self.nbytes = 0
+        self.nbytes = self._spared = 0
         self._on_store = on_store
         self._items: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
@@ -23,9 +27,10 @@ class Shelf:
         """The stored item, or a newly built one, which takes `size(item)` bytes."""
         with self._locks.setdefault(key, threading.Lock()):
             item: T = self._items[key] if key in self._items else build()
-            if key not in self._items and self.nbytes <= CACHE_BYTES:
-                self._items[key] = item
+            if key not in self._items and self.nbytes - self._spared <= CACHE_BYTES:
                 added = size(item)
+                self._spared = self._spared if self._items else added
+                self._items[key] = item
                 self.nbytes += added
                 if self._on_store:
                     self._on_store(added)
