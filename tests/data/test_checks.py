@@ -25,6 +25,10 @@ REFUSED = {
     "infinite outcome": (regressor, with_cell(D, "y", np.inf), "'y' has infinite values"),
     "huge": (regressor, D.assign(a=D["a"] * 1e60), "'a' has values of size.*Rescale"),
     "tiny": (regressor, D.assign(a=D["a"] * 1e-60), "'a' has values of size.*Rescale"),
+    "narrow": (regressor, D.assign(a=D["a"] + 1e9), "'a' runs from 99999.*Subtract"),
+    "narrow outcome": (regressor, D.assign(y=D["y"] + 1e9), "'y' runs from 99999.*Subtract"),
+    "square overflows": (tb.linear_reg, D.assign(a=D["a"] * 1e200), "'a'.*64-bit.*Rescale"),
+    "square vanishes": (tb.linear_reg, D.assign(y=D["y"] * 1e-200), "'y'.*64-bit.*Rescale"),
     "one class": (classifier, C.assign(y="low"), "'y' has one class only"),
     "date": (regressor, D.assign(day=DAYS), "'day' holds dates.*step_date"),
     "date objects": (regressor, D.assign(day=DAYS.date), "'day' holds dates"),
@@ -114,6 +118,22 @@ def test_text_is_judged_on_the_whole_table_not_fold_by_fold():
     table = D.assign(size=["1", "2", "3"] * 34 + ["many"] * 18)
     split = tb.make_splits({"analysis": range(104), "assessment": range(104, 120)}, table)
     assert len(regressor().last_fit("y ~ .", split).collect_predictions()) == 16
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1e30])
+def test_an_outcome_on_which_xgboost_would_find_no_split_is_refused(scale):
+    with pytest.raises(tb.DataError, match=r"'y' has a standard deviation.*Rescale"):
+        regressor().fit("y ~ .", D.assign(y=D["y"] * scale))
+
+
+def test_a_column_that_is_constant_but_for_rounding_is_accepted():
+    table = D.assign(total=[0.1 + 0.2, 0.3] * 60)
+    assert (
+        regressor()
+        .fit("y ~ .", table)
+        .predict(table)
+        .equals(regressor().fit("y ~ .", D).predict(D))
+    )
 
 
 def test_large_numbers_that_measure_something_are_accepted():

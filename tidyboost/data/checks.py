@@ -12,6 +12,8 @@ _MOST_WHOLE_CLASSES = 50
 _MOST_CODES = 256
 _FLOAT32 = np.finfo(np.float32)
 _EXACT_IN_FLOAT32 = 2**24
+_SIZES = {32: (float(_FLOAT32.tiny), float(_FLOAT32.max)), 64: (1e-150, 1e150)}  # squares must fit
+_ROUNDING = 1e-11
 
 
 def check_outcome(sample: Sample, mode: Mode, *, float32: bool) -> Outcome:
@@ -28,7 +30,7 @@ def check_outcome(sample: Sample, mode: Mode, *, float32: bool) -> Outcome:
     if kind == "date":
         raise DataError(f"The outcome {name!r} holds dates. Convert it to a number, such as days.")
     if kind == "numeric":
-        _check_size(name, values, float32=float32)
+        _check_size(name, values, "the engine", float32=float32 and mode == "regression")
     if mode == "classification":
         return _classes(name, values, text=name in sample.text)
     if kind == "nominal":
@@ -49,9 +51,7 @@ def check_predictors(sample: Sample, engine: str, *, takes_gaps: bool, float32: 
                 "or turn it into numbers with a recipe's step_date(keep_original_cols=False)."
             )
         if kind == "numeric":
-            largest = _check_size(name, values, float32=float32)
-            if float32 and largest > _EXACT_IN_FLOAT32:
-                _check_codes(name, values, engine)
+            _check_size(name, values, engine, float32=float32)
     if not takes_gaps and (holed := [name for name, x in sample.x.items() if gaps(x).any()]):
         raise DataError(
             f"Column {listing(holed)} has missing values, which {engine} cannot take. Fill them "
@@ -84,20 +84,27 @@ def _classes(name: str, values: Values, *, text: bool) -> Outcome:
     return outcome
 
 
-def _check_size(name: str, values: Floats, *, float32: bool) -> float:
+def _check_size(name: str, values: Floats, engine: str, *, float32: bool) -> None:
     values = as_floats(values)
-    largest = float(max(np.fmax.reduce(values), -np.fmin.reduce(values)))
+    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    largest, bits = max(high, -low), 32 if float32 else 64
     if largest == np.inf:
         raise DataError(
             f"Column {name!r} has infinite values, in {counted(np.isinf(values).sum(), 'row')}. "
             "Replace them with a number or NaN, or drop those rows."
         )
-    if float32 and (largest > float(_FLOAT32.max) or 0 < largest < float(_FLOAT32.tiny)):
+    if largest > _SIZES[bits][1] or 0 < largest < _SIZES[bits][0]:
         raise DataError(
-            f"Column {name!r} has values of size {largest:.3g}, which the engine's 32-bit numbers "
-            "cannot hold. Rescale it."
+            f"Column {name!r} has values of size {largest:.3g}, which {engine}'s {bits}-bit "
+            "arithmetic cannot work with. Rescale it."
         )
-    return largest
+    if float32 and largest > _EXACT_IN_FLOAT32:
+        _check_codes(name, values, engine)
+    if float32 and largest * _ROUNDING < high - low < largest / _EXACT_IN_FLOAT32:
+        raise DataError(
+            f"Column {name!r} runs from {low!r} to {high!r}, which {engine}'s 32-bit arithmetic "
+            "cannot tell apart. Subtract its smallest value."
+        )
 
 
 def _check_codes(name: str, values: Floats, engine: str) -> None:

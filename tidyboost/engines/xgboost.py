@@ -19,7 +19,7 @@ from tidyboost.data.prediction import Prediction
 from tidyboost.engines.indicators import Indicators
 from tidyboost.engines.sampling import BOOSTING_RANGES, check_mtry, mtry_range
 from tidyboost.engines.xgboost_calls import Nameless, predict_rounds
-from tidyboost.errors import SpecError, listing
+from tidyboost.errors import DataError, SpecError, listing
 from tidyboost.params import dials
 from tidyboost.params.ranges import Parameter
 from tidyboost.protocols.engine import Args, Booster
@@ -160,6 +160,8 @@ class XGBoost(Booster[Data, Trees]):
 
     def prepare(self, train: Design, args: Args, run: Run) -> Data:
         """Bin the columns, where the tree method uses bins."""
+        if _objective(args, train.classes) == "reg:squarederror":
+            _check_spread(train)
         indicators = Indicators.find(train) if _may_be_sparse(args, run) else None
         x = indicators.matrix(train) if indicators else train.matrix(np.float32)
         options = {
@@ -276,6 +278,16 @@ class XGBoost(Booster[Data, Trees]):
             if name in params:
                 params[name] = _by_position(name, params[name], train.encoder.names)
         return params
+
+
+def _check_spread(train: Design) -> None:
+    """A split's gain is a 32-bit number that must pass 1e-6, and it is at most this sum."""
+    squares = float(np.var(train.y)) * len(train)
+    if np.ptp(train.y) and not 1e-6 < squares < 1e36:
+        raise DataError(
+            f"The outcome {train.outcome.name!r} has a standard deviation of "
+            f"{np.std(train.y):.3g}, at which xgboost finds no splits. Rescale it, or take its log."
+        )
 
 
 def _suits(objective: str, classes: int) -> bool:
