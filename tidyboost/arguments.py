@@ -63,6 +63,11 @@ def file_path(name: str, value: object) -> str:
     return os.path.expanduser(path)
 
 
+def is_endless(value: object) -> bool:
+    """Whether a value is `math.inf`, which stands for no limit."""
+    return _real(value) == math.inf
+
+
 def flag(name: str, value: object) -> bool:
     """True or False."""
     if not isinstance(value, bool | np.bool_):
@@ -82,7 +87,10 @@ def one_of(name: str, value: object, options: Collection[T]) -> T:
 
 
 def _real(value: object) -> float:
-    return float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    try:
+        return float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    except OverflowError:
+        return math.nan
 
 
 def _span(least: float, most: float) -> str:

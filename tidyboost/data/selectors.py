@@ -3,11 +3,12 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, TypeAlias
 
 import pandas as pd
 
-from tidyboost.arguments import one_of
+from tidyboost.arguments import flag, one_of
 from tidyboost.data.columns import kind_of
 from tidyboost.data.frames import require_columns
 from tidyboost.errors import SpecError
@@ -138,27 +139,27 @@ def everything() -> Selector:
 
 def starts_with(match: str | Iterable[str], *, ignore_case: bool = True) -> Selector:
     """Columns whose names start with this text."""
-    return Selector("starts_with", (*_texts([match]), ignore_case))
+    return Selector("starts_with", (*_texts([match]), flag("ignore_case", ignore_case)))
 
 
 def ends_with(match: str | Iterable[str], *, ignore_case: bool = True) -> Selector:
     """Columns whose names end with this text."""
-    return Selector("ends_with", (*_texts([match]), ignore_case))
+    return Selector("ends_with", (*_texts([match]), flag("ignore_case", ignore_case)))
 
 
 def contains(match: str | Iterable[str], *, ignore_case: bool = True) -> Selector:
     """Columns whose names contain this text."""
-    return Selector("contains", (*_texts([match]), ignore_case))
+    return Selector("contains", (*_texts([match]), flag("ignore_case", ignore_case)))
 
 
 def matches(match: str | Iterable[str], *, ignore_case: bool = True) -> Selector:
     """Columns whose names match this regular expression."""
-    return Selector("matches", (*_texts([match]), ignore_case))
+    return Selector("matches", (*_texts([match]), flag("ignore_case", ignore_case)))
 
 
 def has_role(match: str = "predictor") -> Selector:
     """Columns with this role in a recipe."""
-    return Selector("has_role", (match,))
+    return Selector("has_role", _texts([[match]]))
 
 
 def has_type(match: str = "numeric") -> Selector:
@@ -227,8 +228,11 @@ def all_date_predictors() -> Selector:
 
 
 def _texts(items: Iterable[str | Iterable[str]]) -> tuple[str, ...]:
-    lists = ([item] if isinstance(item, str | int) else item for item in items)
-    return tuple(str(text) for texts in lists for text in texts)
+    lists = (item if pd.api.types.is_list_like(item) else [item] for item in items)
+    texts: list[object] = [text for each in lists for text in each]
+    if odd := [text for text in texts if not isinstance(text, str | Integral)]:
+        raise SpecError(f"A selector takes text, or a list of it, not {type(odd[0]).__name__}.")
+    return tuple(map(str, texts))
 
 
 def _has_type(values: Any, wanted: str) -> bool:

@@ -117,7 +117,7 @@ def stacking(
 
 def _named(members: Mapping[str, Member]) -> dict[str, Member]:
     if not (
-        members and isinstance(members, Mapping) and all(isinstance(n, str) and n for n in members)
+        isinstance(members, Mapping) and members and all(isinstance(n, str) and n for n in members)
     ):
         raise SpecError(
             "`members` must be a dict of models by name, such as "

@@ -51,14 +51,15 @@ def predict(
         `model.predict(new, type="prob")`
     """
     trained, level = at_penalty(model.trained, penalty), proportion("level", level)
-    if type in KINDS:
+    std_error = flag("std_error", std_error)
+    if isinstance(type, str) and type in KINDS:
         if trained.tailor and not trained.tailor.spec.only_decides:
             raise SpecError(
                 "Intervals are those of the model before its tailor, so they would not match the "
                 "predictions. Ask the model of a workflow without it: see remove_tailor()."
             )
         frame, batch = read_batch(model, new_data)
-        ends = interval_columns(trained, batch, type, level, std_error=flag("std_error", std_error))
+        ends = interval_columns(trained, batch, type, level, std_error=std_error)
         return pd.DataFrame(ends, index=frame.index)
     if std_error or level != 0.95:
         raise SpecError("`level` and `std_error` are about intervals. Add type='conf_int'.")
@@ -72,7 +73,7 @@ def predict(
 def prediction_names(model: "FittedModel", type: str | None) -> list[str]:
     """The columns of a type of prediction, if the model gives that type."""
     types = ("class", "prob") if model.outcome.levels else ("numeric",)
-    if one_of("type", type or types[0], types) != "prob":
+    if one_of("type", types[0] if type is None else type, types) != "prob":
         return [".pred_class" if model.outcome.levels else ".pred"]
     require_probabilities(model)
     return model.outcome.probability_names

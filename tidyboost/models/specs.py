@@ -138,7 +138,9 @@ class ModelSpec:
 
         An argument that has other units there, such as `mtry`, keeps its own name.
         """
-        spec = self if engine in (None, self.engine) else self.set_engine(str(engine))
+        spec = (
+            self if engine is None or str(engine) == self.engine else self.set_engine(str(engine))
+        )
         library = spec.load_engine()
         names = {k: v for k, v in library.native_names.items() if k not in library.converted}
         return {names.get(key, key): value for key, value in spec.engine_args().items()}

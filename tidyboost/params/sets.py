@@ -56,7 +56,7 @@ class ParameterSet:
 
     def tunable(self, id: str) -> Tunable:
         """One parameter, with where it comes from."""
-        if id not in self.ids:
+        if not isinstance(id, str) or id not in self.ids:
             raise SpecError(
                 f"No parameter called {id!r} is marked with tune(). "
                 f"Marked for tuning: {listing(self.ids, 20)}.{did_you_mean(id, self.ids)}"

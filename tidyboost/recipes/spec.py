@@ -96,7 +96,7 @@ class Recipe:
                 raise SpecError(
                     f"{name!r} has the roles {listing(roles[name])}. Choose one with `old_role`."
                 )
-            if old_role is not None and old_role not in roles[name]:
+            if old_role is not None and str(old_role) not in roles[name]:
                 raise SpecError(f"{name!r} has the role {listing(roles[name])}, not {old_role!r}.")
             kept = [role for role in roles[name] if old_role not in (None, role)]
             roles[name] = tuple(dict.fromkeys([*kept, new_role]))

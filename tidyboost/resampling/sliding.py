@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from tidyboost.arguments import flag, number, one_of, whole
+from tidyboost.arguments import flag, is_endless, number, one_of, whole
 from tidyboost.data.columns import Ints
 from tidyboost.data.frames import Table
 from tidyboost.errors import DataError, SpecError
@@ -171,12 +171,12 @@ def _indexed(data: Table, index: Hashable) -> tuple[Source, "pd.Index[Any]"]:
 
 def _counts(*spans: float) -> list[int | None]:
     given = zip(_SPANS, spans, strict=True)
-    return [None if span == math.inf else whole(name, span, 0) for name, span in given]
+    return [None if is_endless(span) else whole(name, span, 0) for name, span in given]
 
 
 def _span(name: str, span: Span, times: "pd.Index[Any]") -> Any:
     """A span as something that can be added to the index."""
-    if isinstance(span, float) and span == math.inf:
+    if is_endless(span):
         return None
     if times.dtype.kind not in "mM":
         amount = number(name, span)

@@ -44,9 +44,8 @@ def autoplot(
     if type != "marginals" and results.course.iterations is None:
         raise SpecError(f"type={type!r} needs the results of tune_optuna() or tune_bayes().")
     require_scores(ledger)
-    wanted = (
-        metric if isinstance(metric, list | tuple) else [metric] if metric else ledger.scorer.names
-    )
+    wanted: Any = ledger.scorer.names if metric is None else metric
+    wanted = wanted if isinstance(wanted, list | tuple) else [wanted]
     positions = sorted({metric_position(ledger, each) for each in wanted})
     parameters = {id: ledger.parameters[id] for id in ledger.parameters}
     if type == "parameters":

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, cast, overload
 
 import numpy as np
 import pandas as pd
 
+from tidyboost.arguments import flag
 from tidyboost.data.columns import Columns, Ints
 from tidyboost.data.frames import free_name
 from tidyboost.display import as_html
@@ -15,7 +16,7 @@ from tidyboost.evaluation.search import Ledger
 from tidyboost.fitted.extracting import recipe_of
 from tidyboost.fitted.model import FittedModel
 from tidyboost.params.sets import ParameterSet
-from tidyboost.protocols.pipeline import Model, Pipeline, Preprocessor
+from tidyboost.protocols.pipeline import Preprocessor
 from tidyboost.recipes.prepared import PreparedRecipe
 from tidyboost.recipes.spec import Recipe
 from tidyboost.results import (
@@ -33,6 +34,9 @@ from tidyboost.results.labels import candidate_table
 
 if TYPE_CHECKING:
     from optuna import Study
+
+    from tidyboost.models.specs import ModelSpec
+    from tidyboost.workflows.bundle import Workflow
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,23 +84,29 @@ class TuneResults:
         return self.course.study
 
     @property
-    def workflow(self) -> Pipeline:
+    def workflow(self) -> "Workflow":
         """The workflow that was searched, with its `tune()` marks."""
-        return self.ledger.search.pipeline
+        return cast("Workflow", self.ledger.search.pipeline)
 
     def extract_fit_parsnip(self) -> FittedModel:
         """A last fit's model without its recipe."""
         return self.extract_workflow().extract_fit_parsnip()
 
+    @overload
+    def extract_recipe(self, *, estimated: Literal[True] = True) -> PreparedRecipe: ...
+    @overload
+    def extract_recipe(self, *, estimated: Literal[False]) -> Recipe: ...
     def extract_recipe(self, *, estimated: bool = True) -> PreparedRecipe | Recipe:
         """The recipe that `last_fit` prepared; with `estimated=False`, any search's, as written."""
-        return self.extract_workflow().extract_recipe() if estimated else recipe_of(self.workflow)
+        if flag("estimated", estimated):
+            return self.extract_workflow().extract_recipe()
+        return recipe_of(self.workflow)
 
     def extract_fit_engine(self) -> Any:
         """The library's own model from a last fit."""
         return self.extract_workflow().extract_fit_engine()
 
-    def extract_spec_parsnip(self) -> Model:
+    def extract_spec_parsnip(self) -> "ModelSpec":
         """The model's spec."""
         return self.workflow.extract_spec_parsnip()
 

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Concatenate, TypeAlias, TypeVar, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from tidyboost.arguments import one_of
+from tidyboost.arguments import flag, one_of
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.outcome import Outcome
 from tidyboost.errors import SpecError, counted
@@ -219,7 +219,7 @@ def ranking_metric(
         pairwise: Whether to average over pairs of classes by default ("hand_till"), and not
             over each class against the rest ("macro").
     """
-    estimators = ("binary", *["hand_till"] * pairwise, "macro", "macro_weighted")
+    estimators = ("binary", *["hand_till"] * flag("pairwise", pairwise), "macro", "macro_weighted")
     return _decorator(RankingMetric, direction, checks, estimators=estimators, symmetric=symmetric)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING, Literal, Unpack
 
-from tidyboost.arguments import flag, seconds_of, whole
+from tidyboost.arguments import flag, is_endless, seconds_of, whole
 from tidyboost.errors import SpecError
 from tidyboost.evaluation.control import Control, Options, as_control, build_control
 from tidyboost.params.placeholders import required_range
@@ -51,7 +51,7 @@ def control_bayes(
         verbose_iter: Whether to log a line for each trial.
         **options: The options of `control_grid`.
     """
-    if no_improve is not None and no_improve != math.inf:
+    if no_improve is not None and not is_endless(no_improve):
         no_improve = whole("no_improve", no_improve)
     return build_control(
         options,

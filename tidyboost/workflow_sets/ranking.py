@@ -75,7 +75,9 @@ def autoplot(
     if id is not None:
         own: Any = type or "marginals"
         return workflows.extract_workflow_set_result(id).autoplot(type=own, metric=metric)
-    by_workflow = one_of("type", type or "class", ("class", "wflow_id")) == "wflow_id"
+    by_workflow = (
+        one_of("type", "class" if type is None else type, ("class", "wflow_id")) == "wflow_id"
+    )
     wanted = [] if metric is None else metric if isinstance(metric, list | tuple) else [metric]
     names = [_metric_name(workflows, each) for each in [rank_metric, *wanted] if each is not None]
     ranks = _ranked(workflows, names[0] if names else None, flag("select_best", select_best))

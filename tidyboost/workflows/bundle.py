@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, cast
 
 from tidyboost.absent import advising
+from tidyboost.arguments import flag
 from tidyboost.data.frames import Table, as_frame
 from tidyboost.data.selectors import Selection
 from tidyboost.data.weights import CaseWeights
@@ -27,6 +28,7 @@ from tidyboost.tuning.iterations import tune_iterations
 from tidyboost.workflows.preprocessors import Formula, Variables, workflow_variables
 
 if TYPE_CHECKING:
+    from tidyboost.models.specs import ModelSpec
     from tidyboost.workflows.estimator import WorkflowClassifier, WorkflowRegressor
 
 
@@ -206,15 +208,15 @@ class Workflow:
 
     def extract_recipe(self, *, estimated: bool = True) -> Recipe:
         """The recipe, with `estimated=False`. Only a fitted model has one that has learned."""
-        if estimated:
+        if flag("estimated", estimated):
             raise SpecError("The recipe has not learned yet. Call fit(), or pass estimated=False.")
         return recipe_of(self)
 
-    def extract_spec_parsnip(self) -> Model:
+    def extract_spec_parsnip(self) -> "ModelSpec":
         """The model's spec."""
         if self.model is None:
             raise SpecError("The workflow has no model. Add one with add_model().")
-        return self.model
+        return cast("ModelSpec", self.model)
 
     def extract_parameter_set_dials(self) -> ParameterSet:
         """The parameters that are marked with `tune()`, with their ranges."""

@@ -141,9 +141,9 @@ def step_log(
     **options: Unpack[Options],
 ) -> R:
     """Take the log of `x + offset`, or if `signed`, `sign(x) * log(|x|)` with 0 for `|x| < 1`."""
-    if base == 1:
+    if positive("base", base) == 1:
         raise SpecError("A log cannot have `base=1`.")
-    if signed and offset:
+    if flag("signed", signed) and offset:
         raise SpecError("A signed log has no `offset`. Leave one of the two out.")
     return recipe.with_operation(Log.of(columns, options, base=base, offset=offset, signed=signed))
 
