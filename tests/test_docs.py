@@ -11,6 +11,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 import tidyboost as tb
+from tidyboost.engines.registry import ENGINES
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^( *)```python\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
@@ -26,6 +27,8 @@ def test_the_code_of_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch)
     monkeypatch.chdir(tmp_path)
     script = ModuleType("manual_page")  # dataclasses and pickle look a class's module up by name
     monkeypatch.setitem(sys.modules, script.__name__, script)
+    for model, engines in ENGINES.items():  # a page may register one
+        monkeypatch.setitem(ENGINES, model, dict(engines))
     text = page.read_text(encoding="utf-8")
     for block in BLOCK.finditer(text):
         lines_above = "\n" * text.count("\n", 0, block.start(2))  # so tracebacks show the page

@@ -7,7 +7,9 @@ from typing import Any
 from tidyboost.errors import MissingExtraError, SpecError, did_you_mean, listing
 from tidyboost.protocols.engine import Engine
 
-ENGINES: dict[str, dict[str, str]] = {
+Place = str | type[Engine[Any, Any]]
+
+ENGINES: dict[str, dict[str, Place]] = {
     "boost_tree": {
         "xgboost": "tidyboost.engines.xgboost:XGBoost",
         "gbm": "tidyboost.engines.gbm:Gbm",
@@ -50,20 +52,23 @@ ENGINES: dict[str, dict[str, str]] = {
 _EXTRAS = ("lightgbm", "catboost")
 
 
-def register_engine(model: str, name: str, path: str) -> None:
-    """Give a model another engine.
+def register_engine(model: str, name: str, engine: Place) -> None:
+    """Give a model another engine, in this process.
 
     Args:
         model: The model's function, such as `"boost_tree"`.
         name: The name to use in `set_engine`.
-        path: Where the engine's class is, as `"package.module:Class"`.
+        engine: Its class, or `"package.module:Class"` to import that on first use.
     """
     if model not in ENGINES:
         raise SpecError(f"There is no model {model!r}.{did_you_mean(model, ENGINES)}")
-    ENGINES[model][name] = path
+    named = isinstance(engine, str) and ":" in engine
+    if not named and not (isinstance(engine, type) and issubclass(engine, Engine)):
+        raise SpecError(f"`engine` must be a subclass of Engine, or its path, not {engine!r}.")
+    ENGINES[model][name] = engine
 
 
-def engine_path(model: str, name: str) -> str:
+def engine_path(model: str, name: str) -> Place:
     """Where a model's engine is."""
     engines = ENGINES[model]
     if not isinstance(name, str) or name not in engines:
@@ -75,8 +80,10 @@ def engine_path(model: str, name: str) -> str:
 
 
 @cache
-def load_engine(path: str) -> Engine[Any, Any]:
+def load_engine(path: Place) -> Engine[Any, Any]:
     """Import an engine, and with it its library."""
+    if not isinstance(path, str):
+        return path()
     module, _, name = path.partition(":")
     try:
         engine: Engine[Any, Any] = getattr(import_module(module), name)()
