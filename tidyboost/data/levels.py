@@ -103,7 +103,7 @@ def locate(found: Sequence[Level], levels: Sequence[Level]) -> list[int]:
 
 def are_levels(levels: Sequence[Level]) -> bool:
     """Whether a categorical can have these: none is missing or repeated."""
-    return len(set(levels)) == len(levels) and not any(pd.isna(each) is True for each in levels)
+    return len(set(levels)) == len(levels) and not pd.Series(levels, dtype=object).hasnans
 
 
 def has_twins(level: Level) -> bool:

@@ -63,9 +63,10 @@ class Field:
 
     def after_loading(self) -> "Field":
         """The type, if a column can have it."""
-        if not are_levels(self.levels):
+        if self.levels and not are_levels(self.levels):
             raise DataError("A column's levels are missing or repeated.")
-        pd.DatetimeIndex([], tz=self.zone)
+        if self.zone is not None:
+            pd.DatetimeTZDtype(tz=self.zone)  # which raises for an unknown one
         return self
 
     def conform(self, name: str, values: Values) -> Values:

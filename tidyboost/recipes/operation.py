@@ -159,7 +159,7 @@ class Operation:
         return None
 
     def check_state(self, state: State) -> None:
-        """Raise if a state from a file could make `apply` loop, or give a level that is not there."""
+        """Raise if a state from a file could make `apply` loop, or give a stray level code."""
 
     def reads(self, x: Columns, state: State) -> Iterable[str]:
         """The columns that `apply` is given."""

@@ -63,4 +63,4 @@ def _dtype(spelled: Any) -> np.dtype[Any]:
         return np.dtype([(name, _dtype(str(part))) for name, part in spelled], align=True)
     if not re.fullmatch(_TYPES, spelled):
         raise ValueError("an array is not of numbers")
-    return np.dtype(spelled)
+    return np.dtype(str(spelled))

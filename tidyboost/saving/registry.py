@@ -41,7 +41,6 @@ CLASSES = {
     "planted": "engines.ranger:Planted",
     "pruned": "engines.rpart:Pruned",
     "xgboost_trees": "engines.xgboost:Trees",
-    "indicators": "engines.indicators:Indicators",
     "lightgbm_trees": "engines.lightgbm:Trees",
     "catboost_trees": "engines.catboost:Trees",
     "sklearn_trees": "engines.scikit.stand:Stand",

@@ -40,6 +40,8 @@ def load(
 ) -> Any:
     """Open a file that `save` wrote, in this release or any earlier one. It runs no code from it.
 
+    For an editor to complete the result, annotate it: `model: FittedModel = load(path)`.
+
     Args:
         path: The file.
         trusted: Needed for a `from_sklearn` model, whose arrays cannot be checked: the full names
@@ -51,7 +53,7 @@ def load(
     """
     path, most_bytes = file_path("path", path), whole("max_bytes", max_bytes)
     names = None if trusted is None else _names(trusted)
-    with _as_damage(path), caught_warnings() as caught:
+    with caught_warnings() as caught, _as_damage(path, caught):
         content, members = archive.read(path, most_bytes)
         decoder = Decoder(members)
         needed = decoder.untrusted()
@@ -83,7 +85,7 @@ def _names(trusted: object) -> list[str]:
 
 
 @contextmanager
-def _as_damage(path: str) -> Iterator[None]:
+def _as_damage(path: str, warned: list[str]) -> Iterator[None]:
     try:
         yield
     except (SavedFileError, MissingExtraError):
@@ -93,6 +95,11 @@ def _as_damage(path: str) -> Iterator[None]:
     except Exception as error:
         cause = str(error).partition("Stack trace:")[0].strip().rstrip(".")
         cause = f"{cause} is missing" if isinstance(error, KeyError) else cause
+        if warned:  # which a library does when another of its versions wrote the file
+            raise SavedFileError(
+                f"{path!r} does not open with these libraries ({cause:.200}). Install the versions "
+                f"that saved it, or fit the model again. A library warned: {warned[0]}"
+            ) from error
         raise SavedFileError(
             f"{path!r} is damaged or incomplete ({cause[:200] or type(error).__name__}). "
             "Copy it again, or save the model again."

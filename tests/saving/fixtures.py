@@ -1,0 +1,143 @@
+"""Make the files that every later release must open, with what they predicted.
+
+After adding a migration, run `python -m tests.saving.fixtures` from the root. It writes a folder
+for the new format. The folder of a format that has been released is never changed.
+"""
+
+import gzip
+import json
+import sys
+import warnings
+from pathlib import Path
+from typing import get_args, get_origin
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
+
+import tidyboost as tb
+from tests.recipes.cases import EVERY, MESSY, SIZES
+from tidyboost.engines.registry import ENGINES
+from tidyboost.saving import declared, registry
+from tidyboost.saving.migrations import version
+from tidyboost.saving.scalars import SCALARS
+
+FOLDER = Path(__file__).parent / "formats"
+TABLE = MESSY.assign(high=np.where(MESSY["y"] > MESSY["y"].median(), "yes", "no"))
+TRAIN, NEW = TABLE.iloc[:80], TABLE.iloc[80:88]
+SMALL = {"trees": 3, "tree_depth": 2, "penalty": 0.01, "times": 2}
+OUTCOMES = {"y": "regression", "high": "classification", "pet": "classification"}
+
+
+def models():
+    for model, engines in ENGINES.items():
+        for engine in engines:
+            spec = getattr(tb, model)(engine=engine)
+            known = spec.load_engine().native_names
+            spec = spec.set_args(**{name: value for name, value in SMALL.items() if name in known})
+            for outcome, mode in OUTCOMES.items():
+                suits = mode in spec.modes and mode in spec.load_engine().modes
+                if suits and (model, outcome) != ("logistic_reg", "pet"):
+                    fitted = spec.set_mode(mode).fit(f"{outcome} ~ log(a) + b + size", TRAIN)
+                    yield f"{model}-{engine}-{outcome}", fitted
+
+
+def workflows():
+    recipe = tb.recipe("high ~ a + holed + kind", TRAIN).step_impute_median("holed")
+    stopping = tb.boost_tree("classification", trees=20, tree_depth=1, stop_iter=2)
+    weighted = tb.workflow(recipe, stopping).add_case_weights(tb.frequency_weights("count"))
+    yield "workflow", weighted.fit(TRAIN)
+    yield "fit_xy", tb.linear_reg().fit_xy(TRAIN[["a", "b"]], TRAIN["y"])
+    yield "from_sklearn", tb.from_sklearn(LogisticRegression(), tol=0.01).fit("high ~ a + b", TRAIN)
+
+
+def tailors():
+    number, chance = tb.linear_reg(), tb.logistic_reg().set_engine("glm", event_level="yes")
+    platt = tb.tailor().adjust_probability_calibration()
+    for name, outcome, spec, tailor in [
+        ("linear", "y", number, tb.tailor().adjust_numeric_calibration().adjust_numeric_range(0)),
+        ("steps", "y", number, tb.tailor().adjust_numeric_calibration("isotonic")),
+        ("logistic", "high", chance, platt.adjust_probability_threshold(0.3)),
+        ("isotonic", "high", chance, tb.tailor().adjust_probability_calibration("isotonic")),
+    ]:
+        yield (
+            f"tailor-{name}",
+            tb.workflow(f"{outcome} ~ a + b", spec).add_tailor(tailor).fit(TRAIN),
+        )
+
+
+def ensembles():
+    scaled = tb.workflow(tb.recipe("y ~ a + b", TRAIN).step_normalize("a"), tb.linear_reg())
+    tree = tb.decision_tree(tree_depth=2)
+    members, formula = {"line": scaled, "tree": tree}, "y ~ a + b + size"
+    yield "bagging", tb.bagging(scaled, times=2, mtry=1).fit(formula, TRAIN)
+    yield "voting", tb.voting(members, weights=[2, 1]).fit(formula, TRAIN)
+    yield "stacking", tb.stacking(members, v=2, passthrough=True).fit(formula, TRAIN)
+    results = tb.nearest_neighbor("regression", neighbors=tb.tune()).tune_grid(
+        formula, tb.vfold_cv(TRAIN, v=2), grid={"neighbors": [2, 9]}
+    )
+    yield "stacks", tb.stacks().add_candidates(results).blend_predictions(times=2).fit_members()
+
+
+def recipes():
+    firsts = {recipe.steps[-1].name: recipe for recipe in reversed(EVERY.values())}
+    return ((f"step_{name}", recipe.prep()) for name, recipe in firsts.items())
+
+
+def every_kind():
+    tb.set_seed(1)
+    return dict([*models(), *workflows(), *tailors(), *ensembles(), *recipes()])
+
+
+def new_rows(folder):
+    rows = pd.read_csv(folder / "new.csv", parse_dates=["when"])
+    return rows.assign(size=pd.Categorical(rows["size"], SIZES, ordered=True))
+
+
+def answers(x, rows):
+    """The columns that an object adds to rows or changes, as plain lists."""
+    with warnings.catch_warnings(action="ignore", category=tb.TidyboostWarning):
+        result = x.bake(rows) if hasattr(x, "bake") else x.augment(rows)
+    columns = {
+        name: values.tolist() if values.dtype == float else list(map(str, values))
+        for name, values in result.items()
+        if name not in rows or not values.equals(rows[name])
+    }
+    return {"names": list(result), **columns}
+
+
+def layout():
+    """Every name that a file can hold, with the annotation of each field."""
+    others = dict.fromkeys([*SCALARS, *registry.FORMATS])
+    return others | {
+        name: {field: _spelled(hint) for field, hint in registry.fields_of(name).items()}
+        for name in registry.CLASSES
+    }
+
+
+def _spelled(hint):
+    origin, args = get_origin(hint), get_args(hint)
+    if origin in (np.ndarray, NDArray):
+        return f"array[{_spelled(declared.element(hint))}]"
+    if origin is None:
+        saved_as = isinstance(hint, type) and registry.class_name(hint)
+        return saved_as or getattr(hint, "__name__", repr(hint))
+    name = "Union" if "Union" in origin.__name__ else origin.__name__
+    return f"{name}[{', '.join(map(_spelled, args))}]"
+
+
+def write(folder):
+    folder.mkdir(parents=True)
+    NEW.to_csv(folder / "new.csv", index=False)
+    expected = {}
+    for name, x in every_kind().items():
+        x.save(folder / f"{name}.zip")
+        expected[name] = answers(x, new_rows(folder))
+    (folder / "answers.json.gz").write_bytes(gzip.compress(json.dumps(expected).encode(), mtime=0))
+    lines = (f" {json.dumps(name)}: {json.dumps(fields)}" for name, fields in layout().items())
+    (folder / "layout.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+if __name__ == "__main__":
+    write(Path(sys.argv[1]) if sys.argv[1:] else FOLDER / str(version()))
