@@ -131,3 +131,9 @@ def test_only_our_own_errors_come_out_of_any_formula(pieces, frame):
     except tb.TidyboostError:
         return
     assert len(made) == 5
+
+
+@pytest.mark.parametrize("text", ["soil == c('clay', 'sand')", "is_na(c())", "soil != [a]"])
+def test_a_list_is_never_recycled_along_the_rows(text):
+    with pytest.raises(tb.FormulaError, match="a list where a column is needed"):
+        regressor().fit(f"y ~ I({text})", garden(2))

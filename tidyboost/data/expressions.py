@@ -105,9 +105,7 @@ class Expression:
         scope = constants | {stand_in: table[name] for stand_in, name in columns.items()}
         try:
             with np.errstate(all="ignore"):
-                value = _evaluate(tree, scope)
-            if isinstance(value, list):
-                raise FormulaError("it gives a list, not a column")
+                value = _single(tree, scope)
             if np.ndim(value) == 0:
                 value = pd.Series([value.item() if isinstance(value, np.ndarray) else value]).array
             value = standardize(self.text, value)
@@ -172,9 +170,16 @@ def _function_name(written: str, text: str) -> str:
     )
 
 
+def _single(node: ast.expr, scope: Mapping[str, Values]) -> Values:
+    if isinstance(value := _evaluate(node, scope), list):
+        raise FormulaError("it has a list where a column is needed. For a match, use %in%")
+    return value
+
+
 def _evaluate(node: ast.expr, scope: Mapping[str, Values]) -> Values:
     def apply(op: ast.AST, *operands: ast.expr) -> Values:
-        return _OPERATORS[type(op)](*(_evaluate(operand, scope) for operand in operands))
+        read = _evaluate if isinstance(op, ast.In | ast.NotIn) else _single
+        return _OPERATORS[type(op)](*(read(operand, scope) for operand in operands))
 
     match node:
         case ast.Name(name) if name in scope:
@@ -190,6 +195,7 @@ def _evaluate(node: ast.expr, scope: Mapping[str, Values]) -> Values:
         case ast.List(items) | ast.Tuple(items):
             return [_evaluate(item, scope) for item in items]
         case ast.Call(ast.Name(name), args, keywords) if name in FUNCTIONS:
-            named = {str(keyword.arg): _evaluate(keyword.value, scope) for keyword in keywords}
-            return FUNCTIONS[name](*(_evaluate(arg, scope) for arg in args), **named)
+            read = _evaluate if name in ("factor", "as_factor") else _single
+            named = {str(keyword.arg): read(keyword.value, scope) for keyword in keywords}
+            return FUNCTIONS[name](*(read(arg, scope) for arg in args), **named)
     raise FormulaError("only arithmetic, single comparisons and the listed functions are allowed")

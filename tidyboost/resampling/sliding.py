@@ -1,7 +1,6 @@
 """Windows that slide over the rows, over the values of an index, or over calendar periods."""
 
 import datetime as dt
-import math
 from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any, Literal, TypeAlias

@@ -44,8 +44,8 @@ def autoplot(
     if type != "marginals" and results.course.iterations is None:
         raise SpecError(f"type={type!r} needs the results of tune_optuna() or tune_bayes().")
     require_scores(ledger)
-    wanted: Any = ledger.scorer.names if metric is None else metric
-    wanted = wanted if isinstance(wanted, list | tuple) else [wanted]
+    given = ledger.scorer.names if metric is None else metric
+    wanted = given if isinstance(given, list | tuple) else [given]
     positions = sorted({metric_position(ledger, each) for each in wanted})
     parameters = {id: ledger.parameters[id] for id in ledger.parameters}
     if type == "parameters":
