@@ -81,6 +81,22 @@ def test_smote_above_a_stack_is_refused(wrap):
         wrap(memory()).fit(tb.recipe("y ~ .", table).step_smote("y"), table)
 
 
+@pytest.mark.parametrize("wrap", [tb.bagging, lambda s: tb.voting({"s": tb.bagging(s)})])
+@pytest.mark.parametrize(
+    "member",
+    [
+        tb.boost_tree("classification", stop_iter=2),
+        tb.workflow("y ~ .", tb.logistic_reg()).add_tailor(
+            tb.tailor().adjust_probability_calibration()
+        ),
+    ],
+)
+def test_smote_above_a_member_that_holds_rows_out_is_refused(member, wrap):
+    table = noise(share=0.2)
+    with pytest.raises(tb.SpecError, match=r"would leak.*members' own recipes"):
+        wrap(member).fit(tb.recipe("y ~ .", table).step_smote("y"), table)
+
+
 def test_smote_in_a_member_is_fine():
     table = noise(share=0.2)
     member = tb.workflow(tb.recipe("y ~ .", table).step_smote("y"), tb.logistic_reg())

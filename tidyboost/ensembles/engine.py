@@ -49,10 +49,14 @@ class Ensemble(Engine[Sample, State]):
         """Its own class, and its members' engines'."""
         return (type(self), *(kind for engine in self.engines for kind in engine.kinds))
 
-    @property
-    def stacks(self) -> bool:
-        """Whether it, or a member at any depth, learns from inner folds."""
-        return any(isinstance(engine, Ensemble) and engine.stacks for engine in self.engines)
+    def holds_out(self, args: Args, mode: Mode) -> bool:
+        """Whether it, or a member at any depth, learns from rows that it sets aside."""
+        for member in self.roster(args, mode).values():
+            engine, own = engine_of(member)
+            inner = isinstance(engine, Ensemble) and engine.holds_out(own, mode)
+            if inner or engine.held_out(own) or tailor_of(member).held_out:
+                return True
+        return False
 
     def roster(self, args: Args, mode: Mode | None = None) -> Members:
         """The members. One that is made here from the arguments is put in this mode."""
@@ -80,10 +84,11 @@ class Ensemble(Engine[Sample, State]):
         self, args: Args, rows: Sample, outcome: Outcome, *, synthetic: bool
     ) -> Mapping[str, int]:
         """Each member judges the table as it would alone."""
-        if synthetic and self.stacks:
+        if synthetic and self.holds_out(args, outcome.mode):
             raise SpecError(
-                "step_smote() above a stack would leak: a synthetic row in one inner fold is made "
-                "from rows in the others. Put the step in the members' own recipes."
+                "step_smote() above a stack, or a member that stops early or calibrates, would "
+                "leak: a synthetic row that is held out is made from rows that are not. Put the "
+                "step in the members' own recipes."
             )
         widths: dict[str, int] = {}
         for name, member in self.roster(args, outcome.mode).items():

@@ -10,7 +10,7 @@ from tidyboost.data.columns import Columns, Floats
 from tidyboost.data.design import Design
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.frames import free_name
-from tidyboost.data.outcome import Outcome
+from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.sample import Sample
 from tidyboost.ensembles.ballots import evidence, evidence_names
@@ -64,8 +64,7 @@ class Stacking(Ensemble[Stack]):
         base = _base(members).values()
         self.takes_gaps = all(m.extract_spec_parsnip().load_engine().takes_gaps for m in base)
 
-    @property
-    def stacks(self) -> bool:
+    def holds_out(self, args: Args, mode: Mode) -> bool:
         """It does."""
         return True
 
