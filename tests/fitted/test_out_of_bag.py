@@ -59,6 +59,12 @@ def test_both_verbs_are_refused_after_a_step_that_adds_rows(step, verb):
         verb(FOREST.fit(recipe, data))
 
 
+@pytest.mark.parametrize("related", [{"group": "island"}, {"ordered": True}])
+def test_rows_with_groups_or_an_order_are_not_scored_out_of_bag(related):
+    with pytest.raises(tb.SpecError, match="groups or a time order"):
+        FOREST.fit("species ~ .", PENGUINS, **related).oob_metrics()
+
+
 def test_a_model_with_no_rows_out_of_bag_says_so():
     with pytest.raises(tb.SpecError, match="rpart engine records no out-of-bag"):
         tb.decision_tree("classification").fit("species ~ .", PENGUINS).oob_metrics()

@@ -17,12 +17,14 @@ class Bagged:
     """The prediction, outcome, scoring weight and source of each row that the engine was given.
 
     `table` has the source of each row before any step dropped some, under the user's index.
+    `related` says that rows share groups, or have a time order.
     """
 
     prediction: Prediction
     truth: NDArray[Any]
     weights: Floats | None
     source: Ints
+    related: bool
     table: "pd.Series[int] | None" = None
 
     @classmethod
@@ -30,12 +32,13 @@ class Bagged:
         """The record of an engine's out-of-bag predictions, if it made any."""
         if answer is None:
             return None
-        feed, train = stage.feed, stage.train
+        feed, train, identity = stage.feed, stage.train, stage.train.sample.identity
         return cls(
             feed.widen(answer, Batch(train, None, None, None)),
             np.take(feed.present, train.y) if train.classes else train.y,
             train.sample.score_weights,
-            train.sample.identity.source,
+            identity.source,
+            identity.group is not None or identity.order is not None,
         )
 
     @property

@@ -66,5 +66,11 @@ def _record(model: "FittedModel") -> Bagged:
             "step_upsample() or by a bootstrap. A row out of the bag may have its copy inside, "
             "so its prediction would be too good. Use fit_resamples() instead."
         )
+    if record.related:
+        raise SpecError(
+            "The training rows have groups or a time order, which bags take no account of. A row "
+            "out of the bag has its group, or later rows, inside, so its prediction would be too "
+            "good. Use fit_resamples() instead."
+        )
     tailor = model.trained.tailor
     return replace(record, prediction=tailor.apply(record.prediction)) if tailor else record
