@@ -112,3 +112,19 @@ def test_early_stopping_in_a_bootstrap_of_noise_keeps_few_trees():
     folds = tb.bootstraps(noise_with_copies(300, 1), times=4)
     results = MEMORIZER.fit_resamples("y ~ a + b", folds, metrics=tb.rmse)
     assert results.collect_metrics()["best_iteration"].item() < 12
+
+
+def test_a_score_that_should_rise_is_cut_at_its_peak():
+    table = two_classes(400).astype({"y": "category"})
+    spec = classifier(trees=20, stop_iter=20, tree_depth=1)
+    usual, rising = (
+        spec.set_args(eval_metric="ams@0.5", validation=0.4, **told).fit("y ~ .", table)
+        for told in ({}, {"maximize": True})
+    )
+    assert usual.best_iteration == rising.best_iteration > 1
+
+
+def test_lightgbm_reads_dropout_in_any_case_and_so_do_we():
+    model = regressor().set_engine("lightgbm", boosting="DART").fit("y ~ .", garden())
+    with pytest.raises(tb.SpecError, match="trees"):
+        model.multi_predict(garden(), trees=[2])

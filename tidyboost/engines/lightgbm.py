@@ -128,7 +128,7 @@ class LightGBM(Booster[lgb.Dataset, Trees]):
 
     def path_params(self, args: Args) -> Collection[str]:
         """Dropout reweights earlier trees."""
-        return () if args.get("boosting") == "dart" else ("trees",)
+        return () if str(args.get("boosting")).lower() == "dart" else ("trees",)
 
     def data_key(self, args: Args, run: Run) -> str:
         """The labels' coding matters too."""

@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -38,7 +38,7 @@ _NOT_PARAMS |= {"mtry", "nthread"}
 
 _TWO_CLASSES = ("binary:logistic", "reg:logistic", "binary:logitraw", "binary:hinge")
 _ANY_CLASSES = ("multi:softprob", "multi:softmax")
-_MAXIMIZED = ("auc", "pre", "map@", "ndcg")
+_MAXIMIZED = ("auc", "pre", "map@", "ndcg", "ams@")
 
 # Any other argument may tell a left-out cell from a stored one, so it keeps the matrix dense.
 _SAME_WHEN_SPARSE = {
@@ -72,6 +72,22 @@ class Trees:
 
 
 Data = tuple[xgb.DMatrix, Indicators | None]
+
+
+class _Parts(xgb.DataIter):
+    """Rows that xgboost goes through four times as it bins them. Only the latest part is kept."""
+
+    def __init__(self, parts: list[Design], read: Callable[[Design], dict[str, Any]]) -> None:
+        super().__init__(release_data=len(parts) > 1)
+        self._parts, self._left, self._read = parts, iter(parts), lru_cache(1)(read)
+
+    def reset(self) -> None:
+        self._left = iter(self._parts)
+
+    def next(self, input_data: Callable[..., None]) -> bool:
+        if (part := next(self._left, None)) is not None:
+            input_data(**self._read(part))
+        return part is not None
 
 
 class XGBoost(Booster[Data, Trees]):
@@ -163,17 +179,21 @@ class XGBoost(Booster[Data, Trees]):
         if _objective(args, train.classes) == "reg:squarederror":
             _check_spread(train)
         indicators = Indicators.find(train) if _may_be_sparse(args, run) else None
-        x = indicators.matrix(train) if indicators else train.matrix(np.float32)
+
+        def read(rows: Design) -> dict[str, Any]:
+            x = indicators.matrix(rows) if indicators else rows.matrix(np.float32)
+            labels = _labels(rows, _objective(args, rows.classes))
+            return {"data": x, "label": labels, "weight": rows.weights}
+
         options = {
-            "label": _labels(train, _objective(args, train.classes)),
-            "weight": train.weights,
             "missing": args.get("missing", np.nan),
             "nthread": run.threads_for(train.cells, args.get("nthread")),
         }
-        if _binned(args):
-            with interrupts_deferred():  # xgboost reads the rows through a callback
-                return xgb.QuantileDMatrix(x, max_bin=args.get("max_bin"), **options), indicators
-        return xgb.DMatrix(x, **options), indicators
+        if not _binned(args):
+            return xgb.DMatrix(**read(train), **options), indicators
+        parts = _Parts([train] if indicators else train.parts(), read)  # sparse ones cost more
+        with interrupts_deferred():  # xgboost reads the rows through a callback
+            return xgb.QuantileDMatrix(parts, max_bin=args.get("max_bin"), **options), indicators
 
     def rounds(
         self, data: Data, train: Design, args: Args, run: Run
