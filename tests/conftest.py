@@ -1,3 +1,5 @@
+import signal
+
 import matplotlib
 import pytest
 from hypothesis import HealthCheck, settings
@@ -5,6 +7,8 @@ from hypothesis import HealthCheck, settings
 import tidyboost as tb
 
 matplotlib.use("Agg")
+# A shell's background job starts with Ctrl-C ignored, and the tests that press it would hang.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile(
     "quick",
     max_examples=40,
