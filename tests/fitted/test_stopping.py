@@ -126,5 +126,5 @@ def test_a_score_that_should_rise_is_cut_at_its_peak():
 
 def test_lightgbm_reads_dropout_in_any_case_and_so_do_we():
     model = regressor().set_engine("lightgbm", boosting="DART").fit("y ~ .", garden())
-    with pytest.raises(tb.SpecError, match="trees"):
+    with pytest.raises(tb.SpecError, match="cannot be read at other values"):
         model.multi_predict(garden(), trees=[2])
