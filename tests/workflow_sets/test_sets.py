@@ -32,7 +32,7 @@ def test_ids_ranks_and_tables_are_those_of_r(searched):
         (searched.collect_metrics(), "metrics"),
     ]:
         pd.testing.assert_frame_equal(ours, pd.DataFrame(R[name]), check_dtype=False, rtol=1e-4)
-    assert set(searched.collect_predictions()) == set(R["prediction_columns"])
+    assert list(searched.collect_predictions()) == R["prediction_columns"]
 
 
 def test_fit_best_fits_the_top_of_the_ranking(searched, folds):

@@ -1,7 +1,7 @@
 """Out-of-fold predictions, and what is made from them."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from tidyboost.fitted.predicting import augmented_columns, beside, with_outcome
 from tidyboost.results.labels import fold_columns
 from tidyboost.results.out_of_fold import OutOfFold
 from tidyboost.results.selecting import Parameters, best_candidate, matching, require_scores
-from tidyboost.scoring.confusion import resampled_confusion
+from tidyboost.scoring.confusion import ConfusionMatrix, resampled_confusion
 
 if TYPE_CHECKING:
     from tidyboost.results.type import TuneResults
@@ -47,11 +47,10 @@ def collect_predictions(
     before, taken = rows.prediction.columns(outcome), {outcome.name, *ledger.parameters.ids}
     if not summarize:
         before |= fold_columns(ledger, rows.folds, taken)
-    before[free_name(".row", taken)] = rows.positions
     if outcome.name in (*before, ".config"):
         raise SpecError(f"The outcome's name, {outcome.name!r}, is that of a result. Rename it.")
-    after = {outcome.name: outcome.decode(rows.truth)}
-    table = results.beside_candidates(rows.candidates, before=before, after=after)
+    before |= {outcome.name: outcome.decode(rows.truth), free_name(".row", taken): rows.positions}
+    table = results.beside_candidates(rows.candidates, before=before, after={})
     return table.set_axis(ledger.search.plan.data.index[rows.positions])
 
 
@@ -68,9 +67,17 @@ def augment(results: "TuneResults", /, *, parameters: "Parameters | None" = None
     return beside(frame, augmented_columns(rows.prediction, outcome, rows.truth))
 
 
+@overload
+def conf_mat_resampled(
+    results: "TuneResults", /, *, parameters: "Parameters | None" = None, tidy: Literal[True] = True
+) -> pd.DataFrame: ...
+@overload
+def conf_mat_resampled(
+    results: "TuneResults", /, *, parameters: "Parameters | None" = None, tidy: Literal[False]
+) -> ConfusionMatrix: ...
 def conf_mat_resampled(
     results: "TuneResults", /, *, parameters: "Parameters | None" = None, tidy: bool = True
-) -> Any:
+) -> pd.DataFrame | ConfusionMatrix:
     """One candidate's confusion matrix (the best's), averaged over the folds.
 
     It is a frame of `Prediction`, `Truth` and `Freq`, or with `tidy=False` a `ConfusionMatrix`.

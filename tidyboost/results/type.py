@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, cast, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from tidyboost.evaluation.search import Ledger
 from tidyboost.fitted.extracting import recipe_of
 from tidyboost.fitted.model import FittedModel
 from tidyboost.params.sets import ParameterSet
-from tidyboost.protocols.pipeline import Preprocessor
+from tidyboost.protocols.pipeline import Model, Pipeline, Preprocessor
 from tidyboost.recipes.prepared import PreparedRecipe
 from tidyboost.recipes.spec import Recipe
 from tidyboost.results import (
@@ -34,9 +34,6 @@ from tidyboost.results.labels import candidate_table
 
 if TYPE_CHECKING:
     from optuna import Study
-
-    from tidyboost.models.specs import ModelSpec
-    from tidyboost.workflows.bundle import Workflow
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,9 +81,9 @@ class TuneResults:
         return self.course.study
 
     @property
-    def workflow(self) -> "Workflow":
+    def workflow(self) -> Pipeline:
         """The workflow that was searched, with its `tune()` marks."""
-        return cast("Workflow", self.ledger.search.pipeline)
+        return self.ledger.search.pipeline
 
     def extract_fit_parsnip(self) -> FittedModel:
         """A last fit's model without its recipe."""
@@ -106,7 +103,7 @@ class TuneResults:
         """The library's own model from a last fit."""
         return self.extract_workflow().extract_fit_engine()
 
-    def extract_spec_parsnip(self) -> "ModelSpec":
+    def extract_spec_parsnip(self) -> Model:
         """The model's spec."""
         return self.workflow.extract_spec_parsnip()
 
@@ -126,14 +123,15 @@ class TuneResults:
     ) -> pd.DataFrame:
         """A table of these candidates' parameters between other columns, then `.config`.
 
-        With columns `after`, the table of a sequential search ends with `.iter`, as in R.
+        If `after` is given, the table of a sequential search ends with `.iter`, as in R.
         """
+        iterations = None if after is None else self.course.iterations
         rows, before, after = np.asarray(numbers, dtype=int), before or {}, after or {}
         table = self.candidates.take(rows).reset_index(drop=True)
         own = {free_name(id, {*before, *after}): table[id] for id in table.columns[:-1]}
         last: Columns = {".config": table[".config"].array}
-        if after and self.course.iterations is not None:
-            last[free_name(".iter", after)] = self.course.iterations[rows]
+        if iterations is not None:
+            last[free_name(".iter", {*before, *after})] = iterations[rows]
         return pd.DataFrame({**before, **own, **after, **last})
 
     def __repr__(self) -> str:

@@ -1,9 +1,11 @@
 """Shift and scale numeric columns."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import ClassVar, Unpack
 
 import numpy as np
+import pandas as pd
 
 from tidyboost.arguments import flag, number, whole
 from tidyboost.data.columns import Floats
@@ -29,6 +31,12 @@ class Normalize(Columnwise):
 
     def report(self, state: State) -> Report:
         return {"statistic": ["mean", "sd"], "value": list(state)}
+
+    def tidy(self, columns: Sequence[str], state: State) -> pd.DataFrame:
+        table = super().tidy(columns, state)
+        if "statistic" not in table:
+            return table
+        return table.sort_values("statistic", kind="stable", ignore_index=True)
 
 
 class Center(Normalize):
