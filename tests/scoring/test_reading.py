@@ -197,3 +197,11 @@ def test_an_undefined_score_is_nan_with_one_warning():
 def test_bad_input_is_refused_with_its_cause(call, message):
     with pytest.raises(tb.TidyboostError, match=message):
         call(predictions())
+
+
+def test_a_metric_takes_one_table_first_or_by_name():
+    table = pd.DataFrame({"y": [1.0, 2.0], "p": [1.0, 4.0]})
+    assert tb.mae(data=table, truth="y", estimate="p")[".estimate"].item() == 1
+    for call in (lambda: tb.mae(truth="y"), lambda: tb.mae(table, "y", "p", data=table)):
+        with pytest.raises(tb.SpecError, match="one table"):
+            call()

@@ -3,12 +3,17 @@
 Each has the arguments and the result type of its first argument's own method.
 """
 
-from typing import TYPE_CHECKING, Any, ParamSpec, Protocol, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Literal, ParamSpec, Protocol, TypeVar, overload
 
 import pandas as pd
 
+from tidyboost.fitted.model import FittedModel
 from tidyboost.generics.forwarding import applicable
+from tidyboost.recipes.prepared import PreparedRecipe
+from tidyboost.recipes.spec import Recipe
+from tidyboost.results.type import TuneResults
 from tidyboost.scoring.curves import autoplot_frame
+from tidyboost.workflows.bundle import Workflow
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -106,13 +111,17 @@ def extract_preprocessor(x: _ExtractPreprocessor[P, R], /, *args: P.args, **kwar
     return applicable(x, "extract_preprocessor").extract_preprocessor(*args, **kwargs)
 
 
-class _ExtractRecipe(Protocol[P, R]):
-    def extract_recipe(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
-
-
-def extract_recipe(x: _ExtractRecipe[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-    """The prepared recipe of a fitted model or a last fit."""
-    return applicable(x, "extract_recipe").extract_recipe(*args, **kwargs)
+@overload
+def extract_recipe(
+    x: FittedModel | TuneResults, /, *, estimated: Literal[True] = True
+) -> PreparedRecipe: ...
+@overload
+def extract_recipe(
+    x: FittedModel | TuneResults | Workflow, /, *, estimated: Literal[False]
+) -> Recipe: ...
+def extract_recipe(x: Any, /, *, estimated: bool = True) -> Any:
+    """The prepared recipe of a fitted model or a last fit; with `estimated=False`, as written."""
+    return applicable(x, "extract_recipe").extract_recipe(estimated=estimated)
 
 
 class _ExtractSpecParsnip(Protocol[P, R]):

@@ -80,6 +80,22 @@ class Model(Tuned, Protocol):
     def marking(self, names: Collection[str]) -> Self:
         """The spec with `tune()` in place of the values of any of these main arguments."""
 
+    # The rest are for users, who chain them onto `extract_spec_parsnip()`.
+    def set_args(self, **args: Any) -> Self:
+        """The spec with some of its arguments changed."""
+
+    def set_engine(self, engine: str, **native: Any) -> Self:
+        """The spec with another engine."""
+
+    def finalize_model(self, parameters: pd.DataFrame | dict[str, Any]) -> Self:
+        """The spec with values in place of its `tune()` marks."""
+
+    def translate(self, engine: str | None = None) -> dict[str, Any]:
+        """The arguments under the library's own names."""
+
+    def fit(self, *args: Any, **kwargs: Any) -> Any:
+        """Train on a formula and a table."""
+
 
 class Pipeline(Tuned, Protocol):
     """A workflow."""
@@ -100,3 +116,16 @@ class Pipeline(Tuned, Protocol):
 
     def marking(self, names: Collection[str]) -> Self:
         """The workflow with `tune()` on any of these main arguments that are not ids yet."""
+
+    # The rest are for users, who chain them onto `results.workflow`.
+    def update_model(self, spec: Model) -> Self:
+        """The workflow with another model spec."""
+
+    def finalize_workflow(self, parameters: pd.DataFrame | dict[str, Any]) -> Self:
+        """The workflow with values in place of its `tune()` marks."""
+
+    def fit(self, *args: Any, **kwargs: Any) -> Any:
+        """Train on a table."""
+
+    def last_fit(self, *args: Any, **kwargs: Any) -> Any:
+        """Train and test on a split."""

@@ -64,8 +64,10 @@ class Metric(ABC):
 
     def __call__(
         self,
-        data: Data,
+        table: Data | None = None,
+        /,
         *columns: Selection,
+        data: Data | None = None,
         truth: Selection | None = None,
         estimate: Selection | None = None,
         estimator: Estimator | None = None,
@@ -77,8 +79,9 @@ class Metric(ABC):
         """Score a frame, or each group of `frame.groupby(...)`.
 
         Args:
-            data: The table.
+            table: The table.
             *columns: The truth, unless given by name; then the estimate or the probabilities.
+            data: The table, when it is given by name.
             truth: The column of observed values.
             estimate: The column of predicted numbers or classes.
             estimator: How to average over classes.
@@ -91,7 +94,11 @@ class Metric(ABC):
             Any group keys, `.metric`, `.estimator` and `.estimate`.
         """
         metric = self.tweaked(estimator=estimator, event_level=event_level, na_rm=na_rm, **options)
-        groups = Groups.of(data)
+        # One argument would do, but beside **options mypy would then refuse frame.pipe(metric).
+        given = [each for each in (table, data) if each is not None]
+        if len(given) != 1:
+            raise SpecError(f"Give {self.name}() one table: first, or as `data`.")
+        groups = Groups.of(given[0])
         inputs = groups.inputs([self.needs], columns, truth, estimate, case_weights)
         return score_groups([metric], groups, inputs)
 

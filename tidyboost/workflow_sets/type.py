@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from tidyboost.absent import advising
 from tidyboost.arguments import one_of
@@ -104,6 +105,9 @@ class WorkflowSet:
         return len(self.members)
 
     _repr_html_ = as_html
+
+    if not TYPE_CHECKING:
+        __getattr__ = advising
 
     def __repr__(self) -> str:
         width, lines = max(map(len, self)), []

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self, cast
+from typing import TYPE_CHECKING, Self
 
 from tidyboost.absent import advising
 from tidyboost.arguments import flag
@@ -28,7 +28,6 @@ from tidyboost.tuning.iterations import tune_iterations
 from tidyboost.workflows.preprocessors import Formula, Variables, workflow_variables
 
 if TYPE_CHECKING:
-    from tidyboost.models.specs import ModelSpec
     from tidyboost.workflows.estimator import WorkflowClassifier, WorkflowRegressor
 
 
@@ -212,11 +211,11 @@ class Workflow:
             raise SpecError("The recipe has not learned yet. Call fit(), or pass estimated=False.")
         return recipe_of(self)
 
-    def extract_spec_parsnip(self) -> "ModelSpec":
+    def extract_spec_parsnip(self) -> Model:
         """The model's spec."""
         if self.model is None:
             raise SpecError("The workflow has no model. Add one with add_model().")
-        return cast("ModelSpec", self.model)
+        return self.model
 
     def extract_parameter_set_dials(self) -> ParameterSet:
         """The parameters that are marked with `tune()`, with their ranges."""
