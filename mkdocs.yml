@@ -11,6 +11,7 @@ hooks:
 
 nav:
   - Getting started: index.md
+  - Porting from R: porting.md
   - Data and formulas: data.md
   - Models and workflows: models.md
   - Engines: engines.md
@@ -48,7 +49,7 @@ plugins:
           paths: [.]
           options:
             docstring_style: google
-            filters: ["!^_"]
+            extensions: ["docs/reference.py:Verbs"]
             inherited_members: true
             separate_signature: true
             show_if_no_docstring: true
