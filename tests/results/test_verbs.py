@@ -69,6 +69,14 @@ def test_the_resampled_confusion_matrix_is_the_mean_over_folds():
     np.testing.assert_allclose(matrix.table, slow)
 
 
+def test_with_repeats_the_confusion_matrix_is_the_mean_over_repeats_as_in_r():
+    repeated = tb.vfold_cv(C, v=3, repeats=2)
+    results = tb.boost_tree("classification", trees=2).fit_resamples("y ~ .", repeated)
+    rows = results.collect_predictions()
+    slow = confusion_matrix(rows[".pred_class"], rows["y"]) / 2
+    np.testing.assert_allclose(results.conf_mat_resampled(tidy=False).table, slow)
+
+
 def test_filtering_keeps_the_chosen_candidates_as_they_were():
     kept = RESULTS.filter_parameters("trees > 2", lambda grid: grid["learn_rate"] < 0.2)
     expected = RESULTS.collect_metrics().query("trees == 6 and learn_rate == 0.1")

@@ -80,6 +80,8 @@ def conf_mat_resampled(
 ) -> pd.DataFrame | ConfusionMatrix:
     """One candidate's confusion matrix (the best's), averaged over the folds.
 
+    As in R, with repeats each repeat's folds are added up, and the mean is over the repeats.
+
     It is a frame of `Prediction`, `Truth` and `Freq`, or with `tidy=False` a `ConfusionMatrix`.
     """
     ledger = results.ledger
@@ -87,7 +89,9 @@ def conf_mat_resampled(
         raise SpecError("A confusion matrix needs a classification model.")
     records = predicted_records(ledger, [one_candidate(results, parameters)])
     folds = [(r.held.truth, r.held.prediction.estimate, r.held.weights) for r in records if r.held]
-    return resampled_confusion(folds, ledger.outcome, flag("tidy", tidy))
+    repeats = {split.labels["id"] for split in ledger.search.plan}
+    per_repeat = len(ledger.search.plan) / len(repeats)
+    return resampled_confusion(folds, ledger.outcome, flag("tidy", tidy), per_repeat)
 
 
 def one_candidate(

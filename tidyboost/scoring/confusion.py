@@ -152,13 +152,19 @@ def conf_mat(
 
 
 def resampled_confusion(
-    folds: Iterable[tuple[Ints, Ints, Floats | None]], outcome: Outcome, tidy: bool
+    folds: Iterable[tuple[Ints, Ints, Floats | None]],
+    outcome: Outcome,
+    tidy: bool,
+    per_repeat: float = 1,
 ) -> pd.DataFrame | ConfusionMatrix:
-    """The mean of the folds' matrices. A fold is its true classes, predictions and weights."""
+    """The mean of the folds' matrices, or of their sums over `per_repeat` folds.
+
+    A fold is its true classes, predictions and weights.
+    """
     count = len(outcome.levels)
     if not count:
         raise SpecError(f"A confusion matrix needs classes, but {outcome.name!r} is numeric.")
-    counts = np.mean([Rows(*fold, count).usable()[0].table for fold in folds], axis=0)
+    counts = per_repeat * np.mean([Rows(*fold, count).usable()[0].table for fold in folds], axis=0)
     if not flag("tidy", tidy):
         return ConfusionMatrix(counts, outcome)
     axes = map(outcome.classes, np.indices(counts.shape).reshape(2, -1))
