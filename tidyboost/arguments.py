@@ -89,7 +89,7 @@ def one_of(name: str, value: object, options: Collection[T]) -> T:
 def _real(value: object) -> float:
     try:
         return float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
-    except OverflowError:
+    except (OverflowError, TypeError):  # numpy counts its durations among the real numbers
         return math.nan
 
 
