@@ -101,7 +101,7 @@ def test_a_tree_shows_names_counts_and_impurity_as_plain_text():
         {"$a$ (x)": ["$\\bad$"] * 30 + ["b", "c"] * 20, "y": ["$no$"] * 30 + ["yes"] * 40}
     )
     shown = texts(tb.decision_tree("classification").fit("y ~ .", data).plot_tree())
-    assert "yes 57%\n\\$no\\$ 43%\nn = 70\nGini = 0.49" in shown
+    assert "yes: 57%\n\\$no\\$: 43%\nn = 70\nGini = 0.49" in shown
     assert r"\$a\$ (x) is \$\bad\$" in shown
 
 

@@ -91,7 +91,7 @@ def test_the_plot_has_both_curves_and_the_best_round():
     assert (
         pd.crosstab(plot.data["rows"], plot.data[".metric"]).to_numpy().tolist() == [[30, 30]] * 2
     )
-    assert plot.labels.subtitle == f"Best round: {results.select_best()['trees'].item()}"
+    assert plot.labels.subtitle == f"Best round by rmse: {results.select_best()['trees'].item()}"
     assert len(plot.draw().axes) == 2
 
 

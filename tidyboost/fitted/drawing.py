@@ -72,7 +72,10 @@ def _depth_to_draw(outline: Outline, wanted: int | None) -> int:
 def _box(outline: Outline, at: Any, depth: int, columns: Encoder, classes: Sequence[Level]) -> Box:
     node = outline.read(at)
     lines = _values(node, classes, outline.boosted)
-    lines += [f"{name} = {_figure(fact)}" for name, fact in node.facts.items()]
+    top = outline.read(outline.root).facts
+    for name, fact in node.facts.items():
+        rounding_error = abs(fact) < 1e-12 * abs(top.get(name, 0))
+        lines.append(f"{name} = {_figure(0 if rounding_error else fact)}")
     group, strength = None, node.value[0] if len(node.value) == 1 else math.nan
     if classes and not outline.boosted:
         group, strength = int(np.argmax(node.value)), max(node.value)
@@ -88,8 +91,8 @@ def _values(node: Node, classes: Sequence[Level], boosted: bool) -> list[str]:
         return [f"{value:+.3g}" if boosted else _figure(value) for value in node.value]
     ranked = sorted(zip(node.value, classes, strict=True), key=lambda pair: -pair[0])[:MOST_NAMES]
     if boosted:
-        return [f"{label(level)} {score:+.3g}" for score, level in ranked]
-    return [f"{label(level)} {share:.0%}" for share, level in ranked if share > 0]
+        return [f"{label(level)}: {score:+.3g}" for score, level in ranked]
+    return [f"{label(level)}: {share:.0%}" for share, level in ranked if share > 0]
 
 
 def _question(split: Split, columns: Encoder) -> str:

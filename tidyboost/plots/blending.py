@@ -1,5 +1,6 @@
 """A blend's weights, and the scores of the penalties that it chose from."""
 
+import math
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -8,6 +9,8 @@ from tidyboost.plots import style
 
 if TYPE_CHECKING:
     from plotnine import ggplot
+
+_MOST_ACROSS = 4
 
 
 def plot_weights(table: pd.DataFrame) -> "ggplot":
@@ -23,18 +26,23 @@ def plot_weights(table: pd.DataFrame) -> "ggplot":
             "coef": table["coef"],
         }
     )
-    panels, width = None, 6.4
+    panels, count = None, 1
     if "class" in table:
-        data["panel"] = style.categories(table["class"])
-        panels, width = p9.facet_wrap("panel", nrow=1), min(4 + 1.6 * table["class"].nunique(), 24)
+        data["panel"] = style.categories(table["class"], 20)
+        count = data["panel"].nunique()
+        panels = p9.facet_wrap("panel", ncol=min(count, _MOST_ACROSS))
+    members = data["member"].cat.categories
+    width = 1.9 * max(min(count, _MOST_ACROSS), 2) + 0.07 * max(map(style.width_of, members))
+    height = 0.5 + len(members) * (0.12 + 0.15 * style.lines_in(members))
+    height = max(0.6 + height * math.ceil(count / _MOST_ACROSS), 2.5)
     return (
-        p9.ggplot(data, p9.aes("member", "coef", fill="search"))
+        style.plot(data, p9.aes("member", "coef", fill="search"))
         + p9.geom_col(width=0.75)
         + p9.scale_fill_manual(values=style.colours(data["search"].nunique()))
         + p9.coord_flip()
         + panels
         + p9.labs(x="", y="Weight in the blend", fill="Search")
-        + style.theme(width, min(max(1 + 0.3 * len(ranked.categories), 2.5), 24))
+        + style.theme(width, height, data["search"].cat.categories)
     )
 
 
@@ -44,12 +52,17 @@ def plot_penalties(table: pd.DataFrame, chosen: float, metric: str) -> "ggplot":
 
     data = table.assign(mixture=style.categories(table["mixture"]))
     return (
-        p9.ggplot(data, p9.aes("penalty", "mean", color="mixture"))
+        style.plot(data, p9.aes("penalty", "mean", color="mixture"))
         + p9.geom_vline(xintercept=chosen, color=style.GUIDE, linetype="dashed")
         + (p9.geom_line() if data["penalty"].nunique() > 1 else None)
         + p9.geom_point()
         + (p9.scale_x_log10() if data["penalty"].all() else None)
         + p9.scale_color_manual(values=style.colours(data["mixture"].nunique()))
-        + p9.labs(x="Penalty", y=style.text(metric), color="Mixture")
+        + p9.labs(
+            x="Penalty",
+            y=style.text(metric),
+            color="Mixture",
+            subtitle=f"Chosen penalty: {chosen:.3g}",
+        )
         + style.theme()
     )

@@ -26,14 +26,14 @@ def heatmap(table: pd.DataFrame) -> ggplot:
     cells["ink"] = np.where(cells["count"] > 0.6 * most, "white", "black")
     steps = list(range(len(names)))
     return (
-        p9.ggplot(cells, p9.aes("column", "row"))
+        style.plot(cells, p9.aes("column", "row"))
         + p9.geom_tile(p9.aes(fill="count"), color="white", show_legend=False)
         + p9.geom_text(p9.aes(label="label", color="ink"), size=11 if len(names) < 8 else 8)
         + p9.scale_color_identity()
         + p9.scale_fill_gradient(low="#F2F6FA", high=style.ACCENT, limits=(0, most))
         + p9.scale_x_continuous(breaks=steps, labels=names, expand=(0, 0))
         + p9.scale_y_reverse(breaks=steps, labels=names, expand=(0, 0))
-        + _frame(table, crowded=sum(map(_width, names)) > 45)
+        + _frame(table)
     )
 
 
@@ -61,7 +61,7 @@ def mosaic(table: pd.DataFrame) -> ggplot:
     middles = p9.aes("(left + right) / 2", "(top + bottom) / 2", label="label")
     boxes = p9.aes(xmin="left", xmax="right", ymin="bottom", ymax="top", fill="predicted")
     return (
-        p9.ggplot(cells[cells["count"] > 0])
+        style.plot(cells[cells["count"] > 0])
         + p9.geom_rect(boxes, alpha=0.6)
         + p9.geom_text(middles, cells[roomy], size=9)
         + p9.scale_fill_manual(
@@ -73,7 +73,7 @@ def mosaic(table: pd.DataFrame) -> ggplot:
             expand=(0.01, 0),
         )
         + p9.scale_y_continuous(breaks=[], expand=(0.01, 0))
-        + _frame(table, crowded=bool((np.array(list(map(_width, names))) > 50 * widths).any()))
+        + _frame(table, len(names) * widths[totals > 0].min(), legend=True)
         + p9.theme(panel_border=p9.element_blank())
     )
 
@@ -89,17 +89,16 @@ def _names(table: pd.DataFrame) -> list[str]:
     return list(style.categories(table.index, width=18))
 
 
-def _width(name: str) -> int:
-    return max(map(len, name.split("\n")))
-
-
-def _frame(table: pd.DataFrame, crowded: bool) -> list[PlotAddable]:
+def _frame(table: pd.DataFrame, narrowest: float = 1, *, legend: bool = False) -> list[PlotAddable]:
+    """The titles and the theme. `narrowest` is that column's width, as a share of the mean."""
     import plotnine as p9
 
-    side = min(max(4.4, 1.5 + 0.42 * len(table)), 20)
-    slanted = p9.element_text(rotation=45, ha="right", rotation_mode="anchor")
+    names = _names(table)
+    side = max(3.6, 0.8 + 0.42 * len(names))
+    margin = 0.6 + 0.06 * max(map(style.width_of, names))
     return [
         p9.labs(x=style.text(table.columns.name), y=style.text(table.index.name)),
-        style.theme(side + 1.2, side),
-        p9.theme(panel_grid_major=p9.element_blank(), axis_text_x=slanted if crowded else None),
+        style.theme(side + (0.6 if legend else margin), side + margin, names if legend else ()),
+        style.turned(names, side * narrowest),
+        p9.theme(panel_grid_major=p9.element_blank()),
     ]

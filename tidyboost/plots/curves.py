@@ -32,7 +32,6 @@ LIFT = Shape(".percent_tested", ".lift", "% tested", "lift", None)
 SHAPES = (ROC, PR, GAIN, LIFT)
 
 _OWN_COLUMNS = {".level", ".threshold", ".n", ".n_events", *(n for s in SHAPES for n in s[:2])}
-_MOST_IN_LEGEND = 20
 
 
 def curve_plot(curve: pd.DataFrame, shape: Shape) -> ggplot:
@@ -42,15 +41,13 @@ def curve_plot(curve: pd.DataFrame, shape: Shape) -> ggplot:
     x, y = (curve[name].to_numpy(dtype=float) for name in shape[:2])
     points = pd.DataFrame({"x": 1 - x if shape is ROC else x, "y": y})
     keys = _group_columns(curve, x)
-    if keys:
-        points["line"] = line_names(curve[keys])
-    if ".level" in curve:
-        points["level"] = style.categories(curve[".level"])
+    points["line"] = line_names(curve[keys])
+    points["panel"] = style.categories(curve.get(".level", [""] * len(curve)))
     points = points[np.isfinite(x) & np.isfinite(y)]
     if points.empty:
         raise DataError("The curve has no points to draw: it needs both events and non-events.")
 
-    plot = p9.ggplot(points, p9.aes("x", "y")) + p9.labs(x=shape.x_title, y=shape.y_title)
+    plot = style.plot(points, p9.aes("x", "y")) + p9.labs(x=shape.x_title, y=shape.y_title)
     if shape is GAIN and not keys:
         best = _perfect_gain(curve, points)
         plot += p9.geom_polygon(data=best, fill=style.GUIDE, alpha=0.15)
@@ -58,21 +55,12 @@ def curve_plot(curve: pd.DataFrame, shape: Shape) -> ggplot:
         plot += p9.geom_hline(yintercept=1, color=style.GUIDE, linetype="dashed")
     elif shape is not PR:
         plot += p9.geom_abline(color=style.GUIDE, linetype="dashed")
-    if keys:
-        count = len(points["line"].cat.categories)
-        plot += p9.geom_path(p9.aes(color="line"), size=0.7, show_legend=count <= _MOST_IN_LEGEND)
-        plot += p9.scale_color_manual(
-            style.colours(count), name=style.text(", ".join(map(str, keys)))
-        )
-    else:
-        plot += p9.geom_path(color=style.ACCENT, size=0.7)
+    names = points["line"].cat.categories
+    plot += p9.geom_path(p9.aes(color="line", linetype="line"), size=0.7)
+    plot += style.line_scales(names, ", ".join(map(str, keys)))
     if shape.top:
         plot += p9.coord_equal(xlim=(0, shape.top), ylim=(0, shape.top))
-    side = 4.4
-    if "level" in points:
-        plot += p9.facet_wrap("level", scales="fixed" if shape.top else "free_y")
-        side = min(3.2 * len(points["level"].cat.categories) ** 0.5, 16)
-    return plot + style.theme(side + 0.3 + 1.7 * bool(keys), side)
+    return style.squares(plot, names if keys else (), "fixed" if shape.top else "free_y")
 
 
 def _group_columns(curve: pd.DataFrame, x: Floats) -> list[Any]:
@@ -91,6 +79,8 @@ def _group_columns(curve: pd.DataFrame, x: Floats) -> list[Any]:
 def line_names(keys: pd.DataFrame) -> pd.Categorical[str]:
     """One label for each row's values in these columns."""
     labels = [style.categories(values) for _, values in keys.items()]
+    if not labels:
+        return style.categories([""] * len(keys))
     codes = np.column_stack([part.codes for part in labels])
     lines, line_of = np.unique(codes, axis=0, return_inverse=True)
     names = [

@@ -36,16 +36,15 @@ def plot_importance(
     labels = style.categories(pd.Categorical(names, names[::-1] if horizontal else names), 36)
     data = table.assign(Variable=labels)
     each = pd.DataFrame({"Variable": labels.repeat(draws.shape[1]), "Importance": np.ravel(draws)})
-    plot = p9.ggplot(data if geom in ("col", "point") else each, p9.aes("Variable", "Importance"))
+    plot = style.plot(data if geom in ("col", "point") else each, p9.aes("Variable", "Importance"))
     plot += style.styled(getattr(p9, f"geom_{geom}"), GEOMS[geom], aesthetics)
     if dots:
         plot += p9.geom_point(data=each, color="#333333", size=1, alpha=0.6)
     plot += p9.labs(x="")
-    lines = 1 + max(name.count("\n") for name in labels)
+    lines = style.lines_in(labels)
     if horizontal:
         height = 1 + len(data) * (0.15 + 0.13 * lines)
-        return plot + p9.coord_flip() + style.theme(height=min(max(height, 2.5), 24))
-    long = max(map(len, labels)) > 16  # slanted, the first would run off the left edge
-    turned = p9.element_text(rotation=90) if long else p9.element_text(rotation=45, ha="right")
-    size = min(max(6.4, len(data) * (0.2 + 0.15 * lines)), 24), 6 if long else 4.4
-    return plot + style.theme(*size) + p9.theme(axis_text_x=turned)
+        return plot + p9.coord_flip() + style.theme(height=max(height, 2.5))
+    width = max(6.4, len(data) * (0.2 + 0.15 * lines))
+    height = 3.8 + 0.06 * max(map(style.width_of, labels))
+    return plot + style.theme(width, height) + style.turned(labels.categories, width - 1)

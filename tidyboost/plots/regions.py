@@ -11,8 +11,6 @@ from tidyboost.plots import style
 if TYPE_CHECKING:
     from plotnine import ggplot
 
-_SHAPES = "o^sDvP"
-
 
 class Axis(NamedTuple):
     """A predictor's name, and its levels if it has any. They lie at 0, 1, 2..."""
@@ -29,7 +27,7 @@ def plot_regions(
 
     names = _labels(outcome)
     colours = dict(zip(names, style.colours(len(names)), strict=True))
-    shapes = {name: _SHAPES[at % len(_SHAPES)] for at, name in enumerate(names)}
+    shapes = dict(zip(names, style.cycled(style.SHAPES, len(names)), strict=True))
     cells, known = (
         frame[frame["group"] >= 0].assign(
             group=lambda kept: pd.Categorical.from_codes(kept["group"], pd.Index(names))
@@ -38,7 +36,7 @@ def plot_regions(
     )
     size = float(np.clip(45 / np.sqrt(len(rows)), 0.6, 3))
     plot = (
-        p9.ggplot(cells, p9.aes("x", "y"))
+        style.plot(cells, p9.aes("x", "y"))
         # plotnine cannot draw a raster's legend, so tiles of no size stand in for it.
         + p9.geom_raster(
             p9.aes(fill="group"), alpha=0.25, interpolation="nearest", show_legend=False
@@ -51,6 +49,12 @@ def plot_regions(
         plot += p9.geom_point(p9.aes(color="group", shape="group"), known, size=size, stroke=0)
     if len(known) < len(rows):
         plot += p9.geom_point(data=rows[rows["group"] < 0], color=style.GUIDE, size=size, stroke=0)
+    across, up = (_labels(axis) or [""] for axis in axes)
+    width, height = (
+        max(4, len(own) * (0.1 + 0.15 * style.lines_in(own)))
+        + 0.07 * max(map(style.width_of, other))
+        for own, other in ((across, up), (up, across))
+    )
     legend: dict[str, Any] = {"name": style.text(outcome.name), "limits": names}
     return (
         plot
@@ -59,7 +63,8 @@ def plot_regions(
         + p9.scale_shape_manual(shapes, **legend)
         + p9.scale_x_continuous(**_scale(axes[0]))
         + p9.scale_y_continuous(**_scale(axes[1]))
-        + style.theme()
+        + style.theme(width + 1.2, height + 0.4, names)
+        + style.turned(across, width)
         + p9.theme(panel_grid=p9.element_blank())
     )
 
@@ -70,4 +75,4 @@ def _labels(axis: Axis) -> list[str]:
 
 def _scale(axis: Axis) -> dict[str, Any]:
     marks = {"breaks": range(len(axis.levels)), "labels": _labels(axis)} if axis.levels else {}
-    return {"name": style.text(axis.name, 50), "expand": (0, 0), **marks}
+    return {"name": style.text(axis.name, 40), "expand": (0, 0), **marks}

@@ -9,7 +9,7 @@ import pandas as pd
 from tidyboost.params.ranges import Parameter
 from tidyboost.plots import style
 from tidyboost.plots.axes import PanelAxes
-from tidyboost.plots.tuning import FOLDS_RUN, folds_run, title_of
+from tidyboost.plots.tuning import ESTIMATED, FOLDS_RUN, folds_run, panel_titles, title_of
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -24,7 +24,7 @@ def plot_stages(means: pd.DataFrame, metric: str) -> "ggplot":
         line_=means[".config"],
         end_=pd.Categorical.from_codes(means["left"].to_numpy(int), pd.Index(names)),
     )
-    plot = p9.ggplot(data, p9.aes("stage", "mean", color="end_", group="line_"))
+    plot = style.plot(data, p9.aes("stage", "mean", color="end_", group="line_"))
     for left in (True, False):  # so that the finishers are on top
         plot += p9.geom_line(data=data[data["left"] == left], size=0.4 if left else 0.8)
     return (
@@ -49,11 +49,11 @@ def plot_performance(scores: pd.DataFrame) -> "ggplot":
         high_=scores["mean"] + scores["std_err"].fillna(0),
     )
     best = data.dropna(subset=".best").groupby(["x_", "metric_"]).tail(1)
-    plot = p9.ggplot(data, p9.aes("x_", "mean", color="folds_"))
+    plot = style.plot(data, p9.aes("x_", "mean", color="folds_"))
     if best["x_"].nunique() > 1:
-        plot += p9.geom_step(
-            p9.aes(y="best_"), best.assign(best_=best[".best"]), color=style.COLOURS[1]
-        )
+        line = best.assign(best_=best[".best"], line_="best so far")
+        plot += p9.geom_step(p9.aes(y="best_", linetype="line_"), line, color=style.COLOURS[1])
+    caption = ESTIMATED * (data["folds_"].nunique() > 1)
     return (
         plot
         + p9.geom_linerange(p9.aes(ymin="low_", ymax="high_"), alpha=0.5)
@@ -61,8 +61,8 @@ def plot_performance(scores: pd.DataFrame) -> "ggplot":
         + p9.facet_grid("metric_", scales="free_y")
         + p9.scale_x_continuous(breaks=_whole_breaks)
         + p9.scale_color_manual(values=FOLDS_RUN)
-        + p9.labs(x="Iteration", y="", color="")
-        + style.theme(height=style.height_of(data["metric_"].nunique()))
+        + p9.labs(x="Iteration", y="", color="", linetype="", caption=caption)
+        + style.theme(7.2, style.height_of(data["metric_"].nunique()))
     )
 
 
@@ -73,19 +73,19 @@ def plot_suggestions(
     import plotnine as p9
 
     axes, parts = PanelAxes(), []
-    for at, (id, parameter) in enumerate(parameters.items()):
+    for id, parameter in parameters.items():
         part = {
             "x_": candidates[".iter"].array,
             "y_": axes.place(candidates[id], parameter.log_base if parameter else None),
             "folds_": folds_run(candidates).array,
-            "panel_": title_of(id, parameter) + " " * at,  # keeps equal titles apart
         }
         parts.append(pd.DataFrame(part))
     data = pd.concat(parts, ignore_index=True)
-    data["panel_"] = pd.Categorical(data["panel_"], data["panel_"].unique())
+    titles = [style.text(title_of(*each), 22) for each in parameters.items()]
+    data["panel_"] = panel_titles(titles, len(candidates))
     columns = min(len(parts), 2 if len(parts) == 4 else 3)
     return (
-        p9.ggplot(data, p9.aes("x_", "y_", color="folds_"))
+        style.plot(data, p9.aes("x_", "y_", color="folds_"))
         + p9.geom_point(size=1.8)
         + p9.facet_wrap("panel_", ncol=columns, scales="free_y")
         + p9.scale_x_continuous(breaks=_whole_breaks)
@@ -107,15 +107,20 @@ def plot_ranks(ranks: pd.DataFrame, std_errs: float, *, by_workflow: bool) -> "g
         low_=ranks["mean"] - margin,
         high_=ranks["mean"] + margin,
     )
+    names = data["colour_"].cat.categories
+    title = "workflow" if by_workflow else "model"
+    shape = "colour_" if by_workflow else "preprocessor"
+    legend = [*names, *([] if by_workflow else data[shape].unique())]
     return (
-        p9.ggplot(data, p9.aes("rank", "mean", color="colour_"))
+        style.plot(data, p9.aes("rank", "mean", color="colour_"))
         + p9.geom_linerange(p9.aes(ymin="low_", ymax="high_"), alpha=0.6)
-        + p9.geom_point(None if by_workflow else p9.aes(shape="preprocessor"), size=2.2)
+        + p9.geom_point(p9.aes(shape=shape), size=2.2)
         + p9.facet_grid("metric_", scales="free_y")
         + p9.scale_x_continuous(breaks=_whole_breaks)
-        + p9.scale_color_manual(values=style.colours(data["colour_"].nunique()))
-        + p9.labs(x="Rank", y="", color="workflow" if by_workflow else "model")
-        + style.theme(7.2, style.height_of(data["metric_"].nunique()))
+        + p9.scale_color_manual(style.cycled(style.COLOURS, len(names)))
+        + p9.scale_shape_manual(style.cycled(style.SHAPES, data[shape].nunique()))
+        + p9.labs(x="Rank", y="", color=title, shape=title if by_workflow else shape)
+        + style.theme(5.8, style.height_of(data["metric_"].nunique()), legend)
     )
 
 

@@ -4,8 +4,10 @@ plotnine evaluates the strings in `aes`, so a plot copies its data into columns 
 of its own, and shows the user's names only as labels, through `text` or `categories`.
 """
 
+import itertools
+import math
 import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,20 +17,38 @@ from tidyboost.data.levels import as_levels, label
 from tidyboost.errors import SpecError, listing
 
 if TYPE_CHECKING:
+    from plotnine import ggplot
     from plotnine import theme as Theme
+    from plotnine.ggplot import PlotAddable
 
 # Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 ACCENT = COLOURS[0]
 GUIDE = "#8C8C8C"
+SHAPES = "o^sDvPX"  # one fewer than the colours, so that no pair repeats in 56 groups
+MOST_IN_LEGEND = 24
+LARGEST = 24  # inches: plotnine refuses to save much more
+
+_DASHES = ("solid", "dashed", "dotted")
+_MOST_LINES = 3
 
 
-def theme(width: float = 6.4, height: float = 4.4) -> "Theme":
-    """The theme, for a figure of this many inches."""
+def plot(data: pd.DataFrame, mapping: Any = None) -> "ggplot":
+    """An empty plot of some data."""
+    from tidyboost.plots.figure import Plot
+
+    return Plot(data, mapping)
+
+
+def theme(width: float = 6.4, height: float = 4.4, legend: Collection[str] = ()) -> "Theme":
+    """The theme, for a figure of this many inches, and room for a legend of these labels."""
     import plotnine as p9
 
+    if 0 < len(legend) <= MOST_IN_LEGEND:
+        width += 0.7 + 0.07 * max(map(width_of, legend))
+        height = max(height, 1.2 + len(legend) * (0.14 + 0.14 * lines_in(legend)))
     return p9.theme_bw(base_size=11) + p9.theme(
-        figure_size=(width, height),
+        figure_size=(round(min(width, LARGEST), 2), round(min(height, LARGEST), 2)),
         dpi=120,
         panel_grid_minor=p9.element_blank(),
         panel_border=p9.element_rect(color="#BFBFBF"),
@@ -37,12 +57,70 @@ def theme(width: float = 6.4, height: float = 4.4) -> "Theme":
         axis_ticks_minor=p9.element_blank(),
         legend_text=p9.element_text(ma="left"),
         legend_key=p9.element_blank(),
+        panel_spacing=0.1 / min(width, LARGEST),  # a share of the width
     )
 
 
 def height_of(rows: int) -> float:
     """The inches that this many rows of panels need."""
-    return min(max(3.6, 1 + 1.7 * rows), 24)
+    return max(3.6, 1 + 1.7 * rows)
+
+
+def width_of(label: str) -> int:
+    """The letters in a label's longest line."""
+    return max(map(len, label.split("\n")))
+
+
+def lines_in(labels: Iterable[str]) -> int:
+    """The lines in the tallest of some labels."""
+    return 1 + max(label.count("\n") for label in labels)
+
+
+def turned(labels: Collection[str], inches: float) -> "Theme":
+    """Slant the labels of an x axis of this length, if they would not fit side by side."""
+    import plotnine as p9
+
+    longest = max(map(width_of, labels))
+    if 0.075 * (longest + 1) * len(labels) <= inches:
+        return p9.theme()
+    if longest > 14:  # slanted, the first would run off the left edge
+        return p9.theme(axis_text_x=p9.element_text(rotation=90, ma="right"))
+    return p9.theme(axis_text_x=p9.element_text(rotation=45, ha="right", ma="right"))
+
+
+def squares(plot: "ggplot", legend: Collection[str] = (), scales: Any = "fixed") -> "ggplot":
+    """The plot with a square panel for each `panel` in its data."""
+    import plotnine as p9
+
+    names = plot.data["panel"].cat.categories  # type: ignore[index]
+    across = math.ceil(math.sqrt(len(names))) if len(names) != 3 else 3
+    side = 4 if len(names) == 1 else min(2.7, 20 / across)
+    if "".join(names):
+        plot += p9.facet_wrap("panel", ncol=across, scales=scales)
+    size = (
+        0.8 + side * across,
+        0.6 + (side + 0.1 * lines_in(names)) * math.ceil(len(names) / across),
+    )
+    return plot + theme(*size, legend) + p9.theme(panel_spacing_x=0.25 / size[0])
+
+
+def cycled(marks: Sequence[str], count: int) -> list[str]:
+    """A colour or a shape for each of `count` groups, starting again when they run out."""
+    return list(itertools.islice(itertools.cycle(marks), count))
+
+
+def line_scales(names: Collection[str], title: object) -> "list[PlotAddable]":
+    """Scales for `color`, `fill` and `linetype`. Lines that share a colour differ in dashes."""
+    import plotnine as p9
+
+    shown: Any = "legend" if any(names) and len(names) <= MOST_IN_LEGEND else None
+    key: dict[str, Any] = {"name": text(title), "guide": shown}
+    dashes = cycled([dash for dash in _DASHES for _ in COLOURS], len(names))
+    return [
+        p9.scale_color_manual(cycled(COLOURS, len(names)), **key),
+        p9.scale_fill_manual(cycled(COLOURS, len(names)), **key),
+        p9.scale_linetype_manual(dashes, **key),  # type: ignore[arg-type]
+    ]
 
 
 def colours(count: int) -> list[str]:
@@ -66,8 +144,13 @@ def styled(geom: Any, own: Mapping[str, Any], aesthetics: Mapping[str, Any] | No
 
 
 def text(value: object, width: int = 28) -> str:
-    """A name or level as a label: wrapped, and with no `$` for matplotlib to read as maths."""
-    lines = textwrap.wrap(label(value), width, max_lines=3, placeholder="...")
+    """A name or level as a label: wrapped, and with no `$` for matplotlib to read as maths.
+
+    A very long one loses its middle, since its end is often a level or a threshold.
+    """
+    lines = textwrap.wrap(label(value), width)
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES - 1 :] = ["…" + " ".join(lines[_MOST_LINES - 1 :])[1 - width :]]
     return "\n".join(lines).replace("$", r"\$")
 
 

@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 # The plot's units are inches, at this size of type.
 POINTS, LETTER, LINE, PADDING, STEM = 9, 0.074, 0.155, 0.09, 0.5
 LETTERS = 24
-LARGEST = 24
 ANSWERS = ("yes", "no", "missing")
 
 
@@ -49,7 +48,7 @@ def plot_boxes(root: Box, title: str, n_classes: int) -> "ggplot":
     boxes = _measure(pd.DataFrame(list(_walk(root, itertools.count()))))
     boxes["fill"] = _fills(boxes, n_classes)
     width, height = max(boxes["right"].max() + 0.2, 5.5), 0.9 - boxes["bottom"].min()
-    shrink = min(LARGEST / max(width, height), 1)
+    shrink = min(style.LARGEST / max(width, height), 1)
     middle = (boxes["left"].min() + boxes["right"].max()) / 2
     notes = ["* takes missing values too"] * bool(boxes["answer"].str.endswith("*").any())
     notes += ["… has further splits"] * bool(boxes["cut_short"].any())
@@ -60,7 +59,7 @@ def plot_boxes(root: Box, title: str, n_classes: int) -> "ggplot":
     words: dict[str, Any] = {"size": POINTS * shrink, "lineheight": 1.2}
     frame = p9.aes(xmin="left", xmax="right", ymin="bottom", ymax="top", fill="fill")
     return (
-        p9.ggplot(boxes)
+        style.plot(boxes)
         + line("parent", "start", "parent", "bend")
         + line("parent", "bend", "x", "bend")
         + line("x", "bend", "x", "top")
@@ -69,8 +68,10 @@ def plot_boxes(root: Box, title: str, n_classes: int) -> "ggplot":
         + p9.geom_text(p9.aes("x", "text_y", label="text"), **words)
         + p9.geom_text(p9.aes("x", "question_y", label="question"), fontweight="bold", **words)
         + p9.scale_fill_identity()
-        + p9.scale_x_continuous(limits=(middle - width / 2, middle + width / 2), expand=(0, 0))
-        + p9.scale_y_continuous(expand=(0, 0.05))
+        + p9.scale_x_continuous(
+            name="", breaks=[], limits=(middle - width / 2, middle + width / 2), expand=(0, 0)
+        )
+        + p9.scale_y_continuous(name="", breaks=[], expand=(0, 0.05))
         + p9.labs(title=style.text(title, int(width / 0.1)), caption=";  ".join(notes))
         + p9.theme_void(base_size=10)
         + p9.theme(
@@ -96,22 +97,11 @@ def _walk(box: Box, ends: Iterator[int], depth: int = 0) -> Iterator[dict[str, A
         "parent": slot,
         "answer": "",
         "text": "\n".join(style.text(line, LETTERS) for line in box.lines),
-        "question": _wrap(box.question) or "…" * box.cut_short,
+        "question": style.text(box.question, LETTERS) or "…" * box.cut_short,
         "group": box.group,
         "strength": box.strength,
         "cut_short": box.cut_short,
     }
-
-
-def _wrap(question: str) -> str:
-    """A long name is cut in its middle, since the end of a question is its threshold."""
-    room = 2 * LETTERS
-    short = (
-        question
-        if len(question) <= room + 8
-        else f"{question[: room // 2]}…{question[-room // 2 :]}"
-    )
-    return style.text(short, LETTERS)
 
 
 def _measure(boxes: pd.DataFrame) -> pd.DataFrame:

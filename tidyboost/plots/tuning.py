@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -16,8 +16,10 @@ if TYPE_CHECKING:
 
 _MOST_PANELS = 6
 _MOST_POINTS = 40
+_MOST_ACROSS = 5
 
 FOLDS_RUN = {"every fold": style.ACCENT, "fewer folds": "#B3B3B3"}
+ESTIMATED = "Fewer folds: the best mean, plus the difference from the best on those folds"
 
 
 def plot_candidates(scores: pd.DataFrame, parameters: Mapping[str, Parameter | None]) -> "ggplot":
@@ -46,7 +48,17 @@ def folds_run(scores: pd.DataFrame) -> "pd.Series[str]":
 
 def title_of(id: str, parameter: Parameter | None) -> str:
     """A parameter's own label if it goes by its usual name, and otherwise its id."""
-    return style.text(parameter.label if parameter and parameter.name == id else id, 22)
+    return parameter.label if parameter and parameter.name == id else id
+
+
+def panel_titles(names: list[str], each: int) -> "pd.Categorical[str]":
+    """Titles in this order, with `each` rows for each. Equal names keep their own panels."""
+    labels: list[str] = []
+    for name in names:
+        while name in labels:
+            name += " "
+        labels.append(name)
+    return pd.Categorical(labels, labels).repeat(each)
 
 
 def _lines(
@@ -63,19 +75,23 @@ def _lines(
         panel_=_labels(scores, others[1:], named=True),
     )
     lines, panels = data["line_"].nunique(), data["panel_"].nunique()
-    plot = p9.ggplot(data, p9.aes("x_", "mean", color="line_", group="line_"))
+    plot = style.plot(data, p9.aes("x_", "mean", color="line_", group="line_"))
     if data["x_"].nunique() > 1 and kind_of(scores[x]) == "numeric":
         plot += p9.geom_line(size=0.7)
     if data["x_"].nunique() <= _MOST_POINTS:
         plot += p9.geom_point(size=2)
-    legend = title_of(others[0], parameters[others[0]]) if others else ""
+    legend = style.text(title_of(others[0], parameters[others[0]]), 22) if others else ""
+    width = max(5.4, 1 + 2.2 * panels)
+    height = style.height_of(scores[".metric"].nunique())
+    named = kind_of(scores[x]) != "numeric"
     return (
         plot
         + p9.facet_grid("metric_", "panel_" if panels > 1 else None, scales="free_y")
         + p9.scale_x_continuous(breaks=axes.breaks, labels=axes.labels)
         + p9.scale_color_manual(values=style.colours(lines), guide="legend" if others else None)
-        + p9.labs(x=title_of(x, along).replace("\n", " "), y="", color=legend)
-        + style.theme(max(6.4, 2.2 + 2.2 * panels), style.height_of(scores[".metric"].nunique()))
+        + p9.labs(x=style.text(title_of(x, along), 60), y="", color=legend)
+        + style.theme(width, height + 0.5 * named, data["line_"].cat.categories)
+        + (style.turned(axes.labels, (width - 1) / panels) if named else None)
     )
 
 
@@ -85,29 +101,34 @@ def _marginals(
     import plotnine as p9
 
     axes, parts = PanelAxes(), []
+    scores = scores.assign(folds_=folds_run(scores), metric_=style.categories(scores[".metric"]))
     for id in ids:
         parameter = parameters[id]
-        x = axes.place(scores[id], parameter.log_base if parameter else None)
-        parts.append(scores.assign(x_=x, panel_=id))
-    data = pd.concat(parts, ignore_index=True)
-    data["folds_"] = folds_run(data)
-    data = data.sort_values("folds_", ascending=False)  # so that the full means are on top
-    data["metric_"] = style.categories(data[".metric"])
-    # Trailing spaces keep two parameters with one title apart.
-    titles = {id: title_of(id, parameters[id]) + " " * at for at, id in enumerate(ids)}
-    data["panel_"] = pd.Categorical(data["panel_"].map(titles), list(titles.values()))
-    labelled = any(kind_of(scores[id]) != "numeric" for id in ids)
-    return (
-        p9.ggplot(data, p9.aes("x_", "mean", color="folds_"))
-        + p9.geom_point(alpha=0.75, size=1.8, show_legend=data["folds_"].nunique() > 1)
-        + p9.scale_color_manual(values=FOLDS_RUN)
-        + p9.facet_grid("metric_", "panel_", scales="free")
-        + p9.scale_x_continuous(breaks=axes.breaks, labels=axes.labels, expand=(0.1, 0))
-        + p9.labs(x="", y="", color="")
-        + style.theme(
-            min(max(6.4, 1 + 2.1 * len(ids)), 24), style.height_of(scores[".metric"].nunique())
+        parts.append(
+            scores.assign(x_=axes.place(scores[id], parameter.log_base if parameter else None))
         )
-        + p9.theme(axis_text_x=p9.element_text(rotation=45, ha="right") if labelled else None)
+    data = pd.concat(parts, ignore_index=True)
+    titles = [style.text(title_of(id, parameters[id]), 22) for id in ids]
+    data["panel_"] = panel_titles(titles, len(scores))
+    data = data.sort_values("folds_", ascending=False)  # so that the full means are on top
+    metrics, across = data["metric_"].nunique(), len(ids)
+    panels: Any = p9.facet_grid("metric_", "panel_", scales="free")
+    height = style.height_of(metrics)
+    if across > _MOST_ACROSS:
+        across = min(range(_MOST_ACROSS, 2, -1), key=lambda count: -len(ids) % count)
+        panels = p9.facet_wrap(["metric_", "panel_"], ncol=across, scales="free")
+        height = 2.5 * math.ceil(metrics * len(ids) / across)
+    partial = data["folds_"].nunique() > 1
+    named = any(kind_of(scores[id]) != "numeric" for id in ids)
+    return (
+        style.plot(data, p9.aes("x_", "mean", color="folds_"))
+        + p9.geom_point(alpha=0.75, size=1.8, show_legend=partial)
+        + p9.scale_color_manual(values=FOLDS_RUN)
+        + panels
+        + p9.scale_x_continuous(breaks=axes.breaks, labels=axes.labels, expand=(0.1, 0))
+        + p9.labs(x="", y="", color="", caption=ESTIMATED * partial)
+        + style.theme(max(6.4, 1 + 2.2 * across + partial), height + 0.5 * named)
+        + (style.turned(axes.labels, 0) if named else None)
     )
 
 
@@ -116,7 +137,7 @@ def _labels(scores: pd.DataFrame, ids: list[str], *, named: bool) -> "pd.Categor
 
     def shown(id: str, value: object) -> str:
         text = number_label(value) if isinstance(value, float) else str(value)
-        return style.text(f"{id}: {text}" if named else text)
+        return style.text(f"{id}: {text}" if named else text, 24)
 
     keys = [tuple(map(str, row)) for row in zip(*(scores[id] for id in ids), strict=True)]
     labels: dict[tuple[str, ...], str] = {}

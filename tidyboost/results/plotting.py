@@ -12,7 +12,7 @@ from tidyboost.plots.rounds import plot_rounds
 from tidyboost.plots.searching import plot_performance, plot_stages, plot_suggestions
 from tidyboost.plots.tuning import plot_candidates
 from tidyboost.results.scores import spread, summary_rows
-from tidyboost.results.selecting import mean_losses, metric_position, require_scores
+from tidyboost.results.selecting import mean_losses, metric_position, ranking, require_scores
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -50,15 +50,14 @@ def autoplot(
     parameters = {id: ledger.parameters[id] for id in ledger.parameters}
     if type == "parameters":
         return plot_suggestions(_with_best(results, positions[0]), parameters)
+    scores = pd.concat([_with_best(results, at) for at in positions], ignore_index=True)
+    scores = scores[scores["mean"].notna()]
     if type == "performance":
-        scores = pd.concat([_with_best(results, position) for position in positions])
-        return plot_performance(scores[scores["mean"].notna()])
+        return plot_performance(scores)
     names = [ledger.scorer.names[position] for position in positions]
     if any(record.analysis is not None for record in ledger.records):
         return _rounds(results, names)
-    scores = results.collect_metrics(all_configs=True)
-    drawn = scores[".metric"].isin(names)
-    return plot_candidates(scores[drawn & scores["mean"].notna()], parameters)
+    return plot_candidates(scores, parameters)
 
 
 def plot_race(results: "TuneResults", /) -> "ggplot":
@@ -83,13 +82,22 @@ def _rounds(results: "TuneResults", metrics: list[str]) -> "ggplot":
     sides = [results.collect_metrics(on=on).assign(rows=on) for on in ("analysis", "assessment")]
     curves = pd.concat(sides, ignore_index=True).rename(columns={id: "trees"})
     drawn = curves[".metric"].isin(metrics) & curves["mean"].notna()
-    return plot_rounds(curves[drawn], results.select_best(metrics[0])[id].item())
+    return plot_rounds(curves[drawn], results.select_best(metrics[0])[id].item(), metrics[0])
 
 
 def _with_best(results: "TuneResults", metric: int) -> pd.DataFrame:
-    """Each candidate's summary by one metric, and the best mean among it and those before."""
+    """Each candidate's summary by one metric, and the best mean among it and those before.
+
+    Folds differ in difficulty, so a mean over only some of them can flatter. It is replaced by the
+    mean of the best candidate that has them all, plus the difference between the two on those folds.
+    """
     numbers = np.arange(len(results.candidates))
     table = summary_rows(results, numbers, np.full(len(numbers), metric))
     losses = mean_losses(results.ledger, metric)
+    scores, full = results.ledger.scores[:, :, metric], (table["n"] == table["n"].max()).to_numpy()
+    best = next(number for number in ranking(results.ledger, metric) if full[number])
+    table["mean"] = table["mean"].where(
+        full, table["mean"][best] + spread(scores - scores[best])[0]
+    )
     leading = losses == np.fmin.accumulate(losses)
     return table.assign(**{".best": table["mean"].where(leading).ffill()})
