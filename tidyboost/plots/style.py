@@ -119,7 +119,7 @@ def line_scales(names: Collection[str], title: object) -> "list[PlotAddable]":
     return [
         p9.scale_color_manual(cycled(COLOURS, len(names)), **key),
         p9.scale_fill_manual(cycled(COLOURS, len(names)), **key),
-        p9.scale_linetype_manual(dashes, **key),  # type: ignore[arg-type]
+        p9.scale_linetype_manual(dashes, **key),
     ]
 
 

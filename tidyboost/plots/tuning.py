@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -112,7 +112,7 @@ def _marginals(
     data["panel_"] = panel_titles(titles, len(scores))
     data = data.sort_values("folds_", ascending=False)  # so that the full means are on top
     metrics, across = data["metric_"].nunique(), len(ids)
-    panels: Any = p9.facet_grid("metric_", "panel_", scales="free")
+    panels: p9.facet_grid | p9.facet_wrap = p9.facet_grid("metric_", "panel_", scales="free")
     height = style.height_of(metrics)
     if across > _MOST_ACROSS:
         across = min(range(_MOST_ACROSS, 2, -1), key=lambda count: -len(ids) % count)

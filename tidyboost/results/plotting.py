@@ -88,8 +88,8 @@ def _rounds(results: "TuneResults", metrics: list[str]) -> "ggplot":
 def _with_best(results: "TuneResults", metric: int) -> pd.DataFrame:
     """Each candidate's summary by one metric, and the best mean among it and those before.
 
-    Folds differ in difficulty, so a mean over only some of them can flatter. It is replaced by the
-    mean of the best candidate that has them all, plus the difference between the two on those folds.
+    Folds differ in difficulty, so a mean over only some of them can flatter. It becomes the
+    mean of the best candidate that has them all, plus the two's difference on those folds.
     """
     numbers = np.arange(len(results.candidates))
     table = summary_rows(results, numbers, np.full(len(numbers), metric))
