@@ -12,24 +12,32 @@ hooks:
 nav:
   - Getting started: index.md
   - Porting from R: porting.md
-  - Data and formulas: data.md
-  - Models and workflows: models.md
-  - Engines: engines.md
-  - Recipes: recipes.md
-  - Tuning and results: tuning.md
-  - Checkpoints and clusters: jobs.md
-  - Searching: searching.md
-  - Workflow sets: workflow-sets.md
-  - Ensembles: ensembles.md
-  - Resampling: resampling.md
-  - Parameters and grids: parameters.md
-  - Metrics: metrics.md
-  - Boosting rounds: rounds.md
-  - Trees, forests and gbm: trees.md
-  - Explaining a model: explaining.md
-  - Calibration and thresholds: calibration.md
-  - With scikit-learn: scikit-learn.md
-  - Saving and loading: saving.md
+  - Data:
+      - Data and formulas: data.md
+      - Resampling: resampling.md
+      - Recipes: recipes.md
+  - Models:
+      - Models and workflows: models.md
+      - Engines: engines.md
+      - Trees, forests and gbm: trees.md
+      - Ensembles: ensembles.md
+  - Tuning:
+      - Tuning and results: tuning.md
+      - Parameters and grids: parameters.md
+      - Metrics: metrics.md
+      - Boosting rounds: rounds.md
+      - Searching: searching.md
+      - Workflow sets: workflow-sets.md
+      - Checkpoints and clusters: jobs.md
+  - Using a model:
+      - Explaining a model: explaining.md
+      - Calibration and thresholds: calibration.md
+      - Plots: plots.md
+      - Saving and loading: saving.md
+      - With scikit-learn: scikit-learn.md
+  - The project:
+      - Benchmarks: benchmarks.md
+      - Architecture: architecture.md
   - API reference: reference.md
 
 validation:
