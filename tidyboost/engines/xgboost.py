@@ -67,7 +67,7 @@ class Trees:
 
     def after_loading(self) -> "Trees":
         """The trees, on this machine's threads: the library's file has no settings."""
-        self.booster.set_param("nthread", Run(threads=core_count()).threads_within(self.threads))
+        self.booster.set_param({"nthread": Run(threads=core_count()).threads_within(self.threads)})
         return self
 
 
