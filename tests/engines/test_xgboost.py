@@ -160,3 +160,17 @@ def test_sparse_indicators_predict_what_a_dense_fit_does(classes, args, sparse, 
     searched = spec.fit_resamples("y ~ .", split).collect_predictions()
     assert bool(built) == sparse
     np.testing.assert_allclose(searched[dense.columns], dense, rtol=1e-5)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_table_read_in_parts_gives_the_librarys_model(weighted, monkeypatch):
+    monkeypatch.setattr("tidyboost.data.design._PART_CELLS", 1)
+    table = garden(10_000)
+    weights = np.random.default_rng(0).uniform(1, 2, len(table)) if weighted else None
+    wf = tb.workflow("y ~ .", tb.boost_tree("regression", trees=3))
+    if weighted:
+        wf = wf.add_case_weights(tb.importance_weights("w"))
+    model = wf.fit(table.assign(w=weights) if weighted else table)
+    x = np.asarray(one_hot(table), np.float32)
+    booster = xgb.train({}, xgb.QuantileDMatrix(x, table["y"], weight=weights), 3)
+    assert model.predict(table)[".pred"].tolist() == booster.inplace_predict(x).tolist()

@@ -14,6 +14,7 @@ from tidyboost.data.sample import Sample
 
 _CHUNK_CELLS = 2**19
 _CHUNK_ROWS = 1024
+_PART_CELLS = 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +78,14 @@ class Design:
             self.encoder.fill(out, self.sample.x, rows)
             yield out
 
-    def take(self, rows: Ints) -> "Design":
+    def parts(self) -> list["Design"]:
+        """Runs of the rows, for work that would otherwise need one very large matrix."""
+        step = _CHUNK_ROWS * max(_PART_CELLS // (_CHUNK_ROWS * max(self.width, 1)), 4)
+        if len(self) <= step:
+            return [self]
+        return [self.take(slice(start, start + step)) for start in range(0, len(self), step)]
+
+    def take(self, rows: Ints | slice) -> "Design":
         """The rows at these positions."""
         return replace(self, sample=self.sample.take(rows))
 

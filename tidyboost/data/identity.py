@@ -27,7 +27,7 @@ class Identity:
     def __len__(self) -> int:
         return len(self.source)
 
-    def take(self, rows: Ints) -> "Identity":
+    def take(self, rows: Ints | slice) -> "Identity":
         """The identity of the rows at these positions."""
         group, order = (None if part is None else part[rows] for part in (self.group, self.order))
         return Identity(self.source[rows], group, order)

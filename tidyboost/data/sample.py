@@ -53,7 +53,7 @@ class Sample:
         """The memory that the predictors take."""
         return sum(values.nbytes for values in self.x.values())
 
-    def take(self, rows: Ints) -> "Sample":
+    def take(self, rows: Ints | slice) -> "Sample":
         """The rows at these positions, which may repeat."""
         return replace(
             self,

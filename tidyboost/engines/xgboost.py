@@ -22,7 +22,8 @@ from tidyboost.engines.xgboost_calls import Nameless, predict_rounds
 from tidyboost.errors import DataError, SpecError, listing
 from tidyboost.params import dials
 from tidyboost.params.ranges import Parameter
-from tidyboost.protocols.engine import Args, Booster
+from tidyboost.protocols.booster import Booster
+from tidyboost.protocols.engine import Args
 from tidyboost.running.interrupts import interrupts_deferred
 from tidyboost.running.run import Run, core_count
 

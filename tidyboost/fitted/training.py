@@ -13,7 +13,8 @@ from tidyboost.errors import SpecError
 from tidyboost.fitted.bagged import Bagged
 from tidyboost.fitted.feeding import Batch, Feed, Stage
 from tidyboost.fitted.stopping import Patience, grow_watched
-from tidyboost.protocols.engine import Args, Booster, Engine
+from tidyboost.protocols.booster import Booster
+from tidyboost.protocols.engine import Args, Engine
 from tidyboost.running.failures import blaming
 from tidyboost.running.run import Run
 from tidyboost.tailors.fitted import FittedTailor, learn_tailor
@@ -100,7 +101,8 @@ class Trained:
         if not len(batch.design):
             return self._nothing(batch)
         with blaming(self.engine.name):
-            return self.feed.widen(self.engine.predict(self.state, batch.design, run), batch)
+            first, *rest = (self.engine.predict(self.state, p, run) for p in batch.design.parts())
+            return self.feed.widen(Prediction.concatenate([first, *rest]) if rest else first, batch)
 
     def _predict_path(
         self, batch: Batch, points: Sequence[Args], run: Run
