@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -42,7 +43,7 @@ class Probe:
         columns = reader.schema.conform(frame, inputs.sources(read))
         return cls(model, frame, Sample(columns, None, inputs.outcome, Identity.plain(len(frame))))
 
-    @property
+    @cached_property
     def predictors(self) -> list[str]:
         """The table's columns that the model needs."""
         inputs = self.model.reader.inputs
