@@ -60,3 +60,9 @@ def test_derived_seeds_are_fixed_distinct_and_fit_any_engine():
 def test_a_seed_must_be_a_whole_number(seed):
     with pytest.raises(tb.SpecError, match="`seed` must be a whole number"):
         tb.set_seed(seed)
+
+
+def test_the_compiled_loop_draws_the_same_rows(monkeypatch):
+    plain = Stream(3).permutation(5000)
+    monkeypatch.setattr("tidyboost.seeds._WORTH_COMPILING", 1000)
+    assert Stream(3).permutation(5000).tolist() == plain.tolist()

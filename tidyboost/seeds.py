@@ -1,7 +1,9 @@
 """R's random stream, which only resampling draws from, and the seeds derived for all else."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +14,8 @@ __all__ = ["set_seed"]
 
 # From a larger pool than this, R draws up to half of the items by redrawing repeats.
 _LARGE_POOL = 10**7
+# This many tries take as long as loading numba does.
+_WORTH_COMPILING = 4 * 10**6
 
 
 class Stream:
@@ -24,6 +28,7 @@ class Stream:
         key = np.array(words[-624:], dtype=np.uint32)
         self._twister = np.random.MT19937(0)
         self._twister.state = {"bit_generator": "MT19937", "state": {"key": key, "pos": 624}}
+        self._tried = 0
 
     def with_replacement(self, pool: int, count: int) -> NDArray[np.intp]:
         """`count` integers below `pool`, which may repeat."""
@@ -46,10 +51,10 @@ class Stream:
         while left > pool - count:
             # A batch ends before a try could need fewer bits, or be one more than R makes.
             floor = max(pool - count, (1 << (left - 1).bit_length()) // 2)
-            for position in self._tries(left, left - floor).tolist():
-                if position < left:
-                    left -= 1
-                    slots[position], slots[left] = slots[left], slots[position]
+            tries = self._tries(left, left - floor)
+            self._tried += len(tries)
+            swap = _compiled_swap() if self._tried > _WORTH_COMPILING else _swap
+            left = swap(slots, tries.data, left)
         return items[left:][::-1].copy()
 
     def permutation(self, count: int) -> NDArray[np.intp]:
@@ -66,8 +71,26 @@ class Stream:
         return joined & ((1 << bits) - 1)
 
 
+def _swap(slots: memoryview, tries: memoryview, left: int) -> int:
+    """Move each item that is drawn to the end of those left, and say how many are left."""
+    for position in tries:
+        if position < left:
+            left -= 1
+            slots[position], slots[left] = slots[left], slots[position]
+    return left
+
+
+@cache
+def _compiled_swap() -> Callable[[memoryview, memoryview, int], int]:
+    import numba
+
+    return numba.njit(_swap)
+
+
 @dataclass(eq=False, repr=False)
 class _Current:
+    """The last seed, and the stream that it started."""
+
     seed: int
     stream: Stream
 
