@@ -18,7 +18,7 @@ from sklearn.tree import ExtraTreeRegressor
 import tidyboost as tb
 from tidyboost.engines.registry import ENGINES
 from tidyboost.fitted.training import native_data
-from tidyboost.protocols.engine import Booster
+from tidyboost.protocols.booster import Booster
 from tidyboost.running.run import CancelledError, Run
 
 QUICK = {"trees": 12, "learn_rate": 0.3, "penalty": 0.01}

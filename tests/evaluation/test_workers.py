@@ -16,7 +16,7 @@ from tidyboost.evaluation import parcel
 from tidyboost.evaluation.records import Record
 from tidyboost.evaluation.retries import with_retries
 from tidyboost.evaluation.schedule import Fit
-from tidyboost.evaluation.worker import Fold, Task
+from tidyboost.evaluation.tasks import Fold, Task
 
 SHIFTS = {"shift": [0, 1]}
 

@@ -21,7 +21,8 @@ from tidyboost.errors import SpecError
 from tidyboost.params import dials
 from tidyboost.params.ranges import Parameter
 from tidyboost.params.scales import ranged
-from tidyboost.protocols.engine import Args, Booster
+from tidyboost.protocols.booster import Booster
+from tidyboost.protocols.engine import Args
 from tidyboost.running.run import Run
 
 # These name columns or classes, write files, or stop and cut the model, all of which we do.

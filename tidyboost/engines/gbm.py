@@ -18,7 +18,8 @@ from tidyboost.grower.boosting import LOSSES, Boosted, Boosting, Follower, boost
 from tidyboost.grower.table import Targets
 from tidyboost.grower.workspace import Rules
 from tidyboost.params import dials
-from tidyboost.protocols.engine import Args, Booster
+from tidyboost.protocols.booster import Booster
+from tidyboost.protocols.engine import Args
 from tidyboost.running.run import Run
 
 

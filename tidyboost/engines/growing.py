@@ -9,7 +9,8 @@ from tidyboost.data.design import Design
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import SpecError
 from tidyboost.grower.table import Table, Targets
-from tidyboost.protocols.engine import Args, Engine, State
+from tidyboost.protocols.engine import Args, Engine
+from tidyboost.protocols.reporter import State
 from tidyboost.running.run import Run
 from tidyboost.seeds import derive_seed, resolve_seed
 

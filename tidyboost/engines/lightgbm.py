@@ -19,7 +19,8 @@ from tidyboost.engines.sampling import BOOSTING_RANGES, check_mtry, mtry_range, 
 from tidyboost.errors import SpecError
 from tidyboost.params import dials
 from tidyboost.params.ranges import Parameter
-from tidyboost.protocols.engine import Args, Booster
+from tidyboost.protocols.booster import Booster
+from tidyboost.protocols.engine import Args
 from tidyboost.running.run import Run
 
 # The library lists its parameters nowhere else, and it ignores a misspelt one in silence.

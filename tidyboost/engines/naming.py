@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from tidyboost.errors import SpecError, did_you_mean, listing
-from tidyboost.protocols.engine import Args, Booster, Engine
+from tidyboost.protocols.booster import Booster
+from tidyboost.protocols.engine import Args, Engine
 
 
 def key_of(engine: Engine[Any, Any], name: str) -> str:

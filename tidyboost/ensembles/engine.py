@@ -24,7 +24,8 @@ from tidyboost.ensembles.members import (
 from tidyboost.errors import SpecError
 from tidyboost.fitted.model import FittedModel
 from tidyboost.params.ranges import fingerprint
-from tidyboost.protocols.engine import Args, Engine, State
+from tidyboost.protocols.engine import Args, Engine
+from tidyboost.protocols.reporter import State
 from tidyboost.running.catching import caught_warnings
 from tidyboost.running.run import Run
 from tidyboost.seeds import derive_seed

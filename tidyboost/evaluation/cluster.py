@@ -18,7 +18,7 @@ from tidyboost.evaluation.parcel import Parcel, pack
 from tidyboost.evaluation.records import Record
 from tidyboost.evaluation.retries import Attempt
 from tidyboost.evaluation.stop import Stop
-from tidyboost.evaluation.worker import Task
+from tidyboost.evaluation.tasks import Task
 from tidyboost.running.catching import caught_warnings
 
 _TASKS_A_CORE = 3

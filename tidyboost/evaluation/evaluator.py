@@ -1,34 +1,33 @@
 """Give a search the scores of its candidates, doing as little work as that takes."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
 import numpy as np
 
 from tidyboost.data.columns import Floats
-from tidyboost.data.outcome import Outcome
 from tidyboost.engines.naming import key_of
 from tidyboost.errors import TidyboostError, counted, warn
 from tidyboost.evaluation.dispatch import thread_budget
 from tidyboost.evaluation.latest import remember
 from tidyboost.evaluation.progress import Progress
 from tidyboost.evaluation.records import Record
-from tidyboost.evaluation.schedule import Config, Fit, schedule, token
+from tidyboost.evaluation.roster import Roster
+from tidyboost.evaluation.schedule import Config, Fit, schedule
 from tidyboost.evaluation.search import Ledger, Search
 from tidyboost.evaluation.session import Session, open_session
 from tidyboost.evaluation.stop import Stop
-from tidyboost.evaluation.worker import Fold, Job, Task, Workspace
+from tidyboost.evaluation.tasks import Fold, Job, Task, Workspace
 from tidyboost.evaluation.workers import on_threads
 from tidyboost.fitted.fitting import FINAL
-from tidyboost.fitted.problem import Problem, engine_outcome, judge, learn, read_table
+from tidyboost.fitted.problem import Problem
 from tidyboost.params.sets import ParameterSet
 from tidyboost.protocols.pipeline import Candidate
-from tidyboost.running.catching import caught_warnings
 from tidyboost.running.run import Run
 from tidyboost.scoring.sets import as_metric_set
 from tidyboost.seeds import derive_seed
-from tidyboost.tailors.spec import tailor_of, threshold_id
+from tidyboost.tailors.spec import threshold_id
 
 PREDICTION_BYTES = 200 * 10**6
 
@@ -58,18 +57,14 @@ class Evaluator:
         self.search, self.model = search, search.pipeline.extract_spec_parsnip()
         self.engine = self.model.load_engine()
         self._keys = {t.id: key_of(self.engine, t.name) for t in self.model.tunables()}
-        self._preprocessor_ids = [t.id for t in search.pipeline.extract_preprocessor().tunables()]
-        self._settings: dict[Hashable, int] = {}
-        self._candidates: list[Candidate] = []
-        self._configs: dict[int, Config | TidyboostError] = {}
         self._records: dict[tuple[int, int], Record] = {}
         self._pending: set[tuple[int, int]] = set()
         self._save_pred, self._prediction_bytes = search.control.save_pred is not False, 0
 
-        self._problem = problem or self._judge(probes, widest=parameters.needs_columns)
-        self.parameters = parameters.with_columns(max(self._problem.width, 1), self._problem.widths)
-        config = self.first_config(probes)
-        self.outcome = self._scored_outcome(config)
+        self.roster = Roster(search, probes, problem, widest=parameters.needs_columns)
+        problem, config = self.roster.problem, self.roster.first_config(probes)
+        self.parameters = parameters.with_columns(max(problem.width, 1), problem.widths)
+        self.outcome = self.roster.scored_outcome(config)
         probabilities = self.engine.gives_probabilities(config.args)
         metrics = as_metric_set(search.metrics, mode=self.outcome.mode, probabilities=probabilities)
         if threshold_id(search.pipeline):
@@ -78,14 +73,8 @@ class Evaluator:
 
         self._within, self._stop = within, Stop(within.cancel if within else None)
         workspace = Workspace(cancel=self._stop)
-        self.job = Job(
-            self._problem,
-            self.scorer,
-            search.control,
-            search.final,
-            workspace,
-            within.wanted if within else None,
-        )
+        wanted = within.wanted if within else None
+        self.job = Job(problem, self.scorer, search.control, search.final, workspace, wanted)
         budget = within.threads if within else thread_budget(search.control.n_jobs)
         self._session = Session(on_threads(self.job, search.pipeline, budget), Progress(False))
 
@@ -121,9 +110,9 @@ class Evaluator:
 
     def add(self, candidates: Iterable[Candidate]) -> range:
         """Enter candidates, and give their numbers. One that cannot work fails on every fold."""
-        start = len(self._candidates)
-        self._candidates.extend(candidates)
-        return range(start, len(self._candidates))
+        start = len(self.roster.values)
+        self.roster.values.extend(candidates)
+        return range(start, len(self.roster.values))
 
     def evaluate(self, numbers: Iterable[int], folds: Iterable[int] | None = None) -> bool:
         """Score candidates on some folds (all, by default), unless they have been.
@@ -145,11 +134,7 @@ class Evaluator:
                     self._enter(records)
         if self._within:
             self._within.check()
-        return (
-            all((n, f) in self._records for f in folds for n in numbers)
-            if self.out_of_time
-            else True
-        )
+        return not self.out_of_time or all((n, f) in self._records for f in folds for n in numbers)
 
     def scores(self, numbers: Sequence[int]) -> Floats:
         """Scores so far by candidate, fold and metric, with NaN where there is none."""
@@ -190,7 +175,7 @@ class Evaluator:
         # Copied in this order, since another thread may ask while the search runs.
         pending, found = self._pending.copy(), self._records.copy()
         records, unscored = tuple(found[key] for key in sorted(found)), pending.difference(found)
-        entries = tuple(self._candidates), records, frozenset(unscored)
+        entries = tuple(self.roster.values), records, frozenset(unscored)
         return Ledger(self.search, self.parameters, self.outcome, self.scorer, *entries)
 
     def finish(self) -> Ledger:
@@ -209,74 +194,13 @@ class Evaluator:
             warn(f"{failed}collect_notes() has {counted(len(notes), 'note')}, among them:{lines}")
         return ledger
 
-    def _judge(self, probes: Sequence[Candidate], *, widest: bool) -> Problem:
-        """Judge the table as the first preprocessor setting that works leaves it."""
-        pipeline, plan = self.search.pipeline, self.search.plan
-        reader, sample = read_table(pipeline, plan.data, plan.identity)
-        problems: list[Problem] = []
-        errors: list[TidyboostError] = []
-        ids = [t.id for t in pipeline.tunables() if t.source == "recipe"]  # members' too
-        for values in {tuple(token(each[id]) for id in ids): each for each in probes}.values():
-            try:
-                filled = pipeline.with_values({id: values[id] for id in ids})
-                with caught_warnings():  # the folds will give theirs
-                    _, processed = learn(filled, sample, Run())
-                problems.append(judge(filled, reader, sample, processed))
-            except TidyboostError as error:
-                errors.append(error)
-            if problems and not widest:
-                break
-        if not problems:
-            raise errors[0]
-        return max(problems, key=lambda problem: problem.width)
-
-    def first_config(self, probes: Sequence[Candidate]) -> Config:
-        """The first of these candidates whose arguments are sound, filled into the workflow."""
-        errors = []
-        for values in probes:
-            if isinstance(config := self._configure(-1, values), Config):
-                return config
-            errors.append(config)
-        raise errors[0]
-
-    def _scored_outcome(self, config: Config) -> Outcome:
-        """The outcome with the metrics' event: the control's, else the engine's, else its own."""
-        own, named = self._problem.outcome, self.search.control.event_level
-        if own.event not in (None, config.outcome.event) and "event_level" not in config.args:
-            warn(
-                f"The control makes {own.levels[config.outcome.event or 0]!r} the event for the "
-                "engine too, in this search only. Give event_level= to set_engine() as well, so "
-                "that a later fit() agrees."
-            )
-        return own.with_event(config.args.get("event_level") if named is None else named)
-
-    def _config(self, number: int) -> Config | TidyboostError:
-        if number not in self._configs:
-            self._configs[number] = self._configure(number, self._candidates[number])
-        return self._configs[number]
-
-    def _configure(self, number: int, values: Candidate) -> Config | TidyboostError:
-        try:
-            pipeline = self.search.pipeline.with_values(values)
-            args = pipeline.extract_spec_parsnip().engine_args()
-            event_level = self.search.control.event_level
-            own, tailor = self._problem.outcome, tailor_of(pipeline)
-            outcome = engine_outcome(self.engine, args, own, event_level, tailor)
-        except TidyboostError as error:
-            return error
-        return Config(number, values, pipeline, self._setting(values), args, outcome)
-
-    def _setting(self, values: Candidate) -> int:
-        key = tuple(token(values[id]) for id in self._preprocessor_ids)
-        return self._settings.setdefault(key, len(self._settings))
-
     def _schedule(self, numbers: list[int], folds: list[int]) -> dict[int, list[Fit]]:
         plans: dict[tuple[int, ...], list[Fit]] = {}
         work: dict[int, list[Fit]] = {}
         for fold in folds:
             wanted = tuple(self._still_to_fit(numbers, fold))
             if wanted not in plans:
-                configs = [c for n in wanted if isinstance(c := self._config(n), Config)]
+                configs = [c for n in wanted if isinstance(c := self.roster.config(n), Config)]
                 paths = self.search.control.extract is None
                 plans[wanted] = schedule(configs, self.engine, self._keys, paths=paths)
             if plans[wanted]:
@@ -288,9 +212,9 @@ class Evaluator:
         self._session.progress.expect(len(pairs))
         if journal := self._session.journal:
             for number in dict.fromkeys(number for number, _ in pairs):
-                config = self._config(number)
+                config = self.roster.config(number)
                 usable = config if isinstance(config, Config) else None
-                journal.enter(number, self._candidates[number], usable)
+                journal.enter(number, self.roster.values[number], usable)
             journal.expect(pairs)
 
     def _enter(self, records: list[Record]) -> None:
@@ -307,7 +231,7 @@ class Evaluator:
         for number in numbers:
             if (number, fold) in self._records:
                 continue
-            if isinstance(error := self._config(number), TidyboostError):
+            if isinstance(error := self.roster.config(number), TidyboostError):
                 self._enter([Record.failed(number, fold, "arguments", error)])
             else:
                 yield number

@@ -13,10 +13,11 @@ from tidyboost.errors import TidyboostError
 from tidyboost.evaluation.dispatch import thread_pools
 from tidyboost.evaluation.records import Held, Note, Record
 from tidyboost.evaluation.schedule import Config
-from tidyboost.evaluation.worker import Fold, Job, open_fold
+from tidyboost.evaluation.tasks import Fold, Job
+from tidyboost.evaluation.worker import open_fold
 from tidyboost.fitted.feeding import Batch, Stage
 from tidyboost.fitted.training import native_data
-from tidyboost.protocols.engine import Booster
+from tidyboost.protocols.booster import Booster
 from tidyboost.running.catching import caught_warnings
 from tidyboost.running.failures import blaming
 from tidyboost.running.run import CancelledError

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from tidyboost.evaluation.dispatch import thread_pools
 from tidyboost.evaluation.records import Record
-from tidyboost.evaluation.worker import Job, Task, run_task
+from tidyboost.evaluation.tasks import Job, Task
+from tidyboost.evaluation.worker import run_task
 
 _unpacking = threading.Lock()
 

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from tidyboost.errors import FitError
 from tidyboost.evaluation.records import Record
-from tidyboost.evaluation.worker import Task
+from tidyboost.evaluation.tasks import Task
 
 Attempt: TypeAlias = Callable[[Iterator[Task]], Generator[list[Record], None, list[Task]]]
 """Takes some or all of the tasks and yields their records. Returns those lost to a death."""

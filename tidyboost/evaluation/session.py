@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from tidyboost.arguments import file_path
 from tidyboost.evaluation.progress import Progress
 from tidyboost.evaluation.search import Ledger
-from tidyboost.evaluation.worker import Job
+from tidyboost.evaluation.tasks import Job
 from tidyboost.evaluation.workers import Workers, open_workers
 
 if TYPE_CHECKING:

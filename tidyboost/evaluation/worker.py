@@ -1,86 +1,23 @@
 """Run one task: preprocess a fold, fit once, and score each candidate on the fit's path."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-from tidyboost.data.columns import Ints
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import TidyboostError, counted
-from tidyboost.evaluation.checkpoint.fingerprint import fingerprint
-from tidyboost.evaluation.control import Control
-from tidyboost.evaluation.records import Held, Note, Record, Stored
+from tidyboost.evaluation.checkpoint.reuse import digest_of, reused_records
+from tidyboost.evaluation.records import Held, Note, Record
 from tidyboost.evaluation.schedule import Config, Fit
-from tidyboost.evaluation.stop import Stop
-from tidyboost.fitted.feeding import Batch, Stage, preprocess
+from tidyboost.evaluation.tasks import Fold, Job, Sides, Task
+from tidyboost.fitted.feeding import Batch, preprocess
 from tidyboost.fitted.model import FittedModel
-from tidyboost.fitted.problem import Problem
 from tidyboost.fitted.training import Trained, train
 from tidyboost.protocols.engine import Engine
-from tidyboost.running.cache import Cache
 from tidyboost.running.catching import caught_warnings
 from tidyboost.running.failures import blaming
 from tidyboost.running.run import CancelledError, Run
-from tidyboost.scoring.metric import Scorer
 from tidyboost.tailors.spec import tailor_of
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Workspace:
-    """A search's cache and stop signal. Each process that it is sent to has one of its own."""
-
-    cache: Cache = field(default_factory=Cache)
-    cancel: Stop = field(default_factory=Stop)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Workspace, ()
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Job:
-    """What every task of a search shares. `final` keeps the fitted model."""
-
-    problem: Problem
-    scorer: Scorer
-    control: Control
-    final: bool
-    workspace: Workspace = field(default_factory=Workspace)
-    wanted: str | None = None
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Fold:
-    """A split, as row positions, with the seed of its fits."""
-
-    number: int
-    analysis: Ints
-    assessment: Ints
-    seed: int
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Task:
-    """One fit on one fold. With a checkpoint, `stored` has each candidate's earlier fits."""
-
-    fold: Fold
-    fit: Fit
-    save_pred: bool
-    stored: Mapping[int, Sequence[Stored]] | None = None
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Sides:
-    """A fold's rows after preprocessing, and what went amiss on the way."""
-
-    stage: Stage
-    assessment: Batch
-    notes: tuple[Note, ...]
-
-    @property
-    def nbytes(self) -> int:
-        """The memory that the rows take."""
-        batches = filter(None, (self.assessment, self.stage.calibration))
-        return self.stage.train.sample.nbytes + sum(b.design.sample.nbytes for b in batches)
 
 
 def open_fold(job: Job, fold: Fold, config: Config, threads: int) -> tuple[Sides, Run]:
@@ -121,9 +58,9 @@ def run_task(job: Job, task: Task, threads: int) -> list[Record]:
         try:
             with blaming("Preparing the fold"):
                 sides, run = open_fold(job, task.fold, fit.config, threads)
-                data = None if task.stored is None else _digest(sides, engine, run)
+                data = None if task.stored is None else digest_of(sides, engine, run)
             location, notes = "model", sides.notes
-            reused = _reused(job, task, sides, data) if task.stored else {}
+            reused = reused_records(job, task, sides, data) if task.stored else {}
             if len(reused) == len(fit.points):
                 return list(reused.values())
             fit = fit.only([number for number in fit.points if number not in reused], engine)
@@ -145,46 +82,6 @@ def run_task(job: Job, task: Task, threads: int) -> list[Record]:
         alone = (task.fit.only(numbers, engine) for numbers in parts)
         return [r for one in alone for r in run_task(job, replace(task, fit=one), threads)]
     return [Record.failed(n, task.fold.number, location, failure, *notes) for n in task.fit.points]
-
-
-def _digest(sides: Sides, engine: Engine[Any, Any], run: Run) -> str:
-    """All that a fit sees but its arguments. A worker's library may differ from its client's."""
-    stage, outcome = sides.stage, sides.stage.feed.outcome
-    seen = (
-        stage.train,
-        stage.watch,
-        stage.calibration,
-        sides.assessment,
-        outcome,
-        run.seed,
-        *engine.kinds,
-    )
-    return run.shelf.get("digest", lambda: fingerprint(seen), len)
-
-
-def _reused(job: Job, task: Task, sides: Sides, data: str | None) -> dict[int, Record]:
-    """The records of those candidates that have been fitted on these very rows."""
-    assert task.stored is not None and sides.assessment.truth is not None
-    truth, weights, records = sides.assessment.truth, sides.assessment.weights, {}
-    for number in task.fit.points:
-        if fit := next((fit for fit in task.stored[number] if fit.data == data), None):
-            scores, held = (
-                fit.scores,
-                Held(fit.prediction, truth, weights) if fit.prediction else None,
-            )
-            if scores is None and held:
-                with blaming("A metric"):
-                    scores = job.scorer(truth, held.prediction, weights)
-            records[number] = Record(
-                number,
-                task.fold.number,
-                scores,
-                fit.best_iteration,
-                held if task.save_pred else None,
-                sides.notes + fit.notes,
-                reused=True,
-            )
-    return records
 
 
 def _predictions(

@@ -8,7 +8,8 @@ from typing import Any, TypeAlias
 from tidyboost.evaluation.dispatch import dispatch, jobs_wanted
 from tidyboost.evaluation.records import Record
 from tidyboost.evaluation.retries import Attempt, with_retries
-from tidyboost.evaluation.worker import Job, Task, run_task
+from tidyboost.evaluation.tasks import Job, Task
+from tidyboost.evaluation.worker import run_task
 from tidyboost.protocols.pipeline import Pipeline
 from tidyboost.running.cache import CACHE_BYTES
 from tidyboost.running.failures import blaming

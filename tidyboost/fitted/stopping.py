@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from tidyboost.data.design import Design
-from tidyboost.protocols.engine import Args, Booster
+from tidyboost.protocols.booster import Booster
+from tidyboost.protocols.engine import Args
 from tidyboost.running.run import Run
 
 State = TypeVar("State")

@@ -1,39 +1,26 @@
-"""The base classes of engines. An engine says what is particular to its library."""
+"""The base class of engines. An engine says what is particular to its library."""
 
 from abc import ABC, abstractmethod
-from collections import deque
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
-from copy import deepcopy
-from typing import Any, ClassVar, Generic, NamedTuple, TypeAlias, TypeVar
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
-import numpy as np
-
-from tidyboost.data.columns import Columns, Floats
 from tidyboost.data.design import Design
-from tidyboost.data.encoding import Encoder, Encoding
+from tidyboost.data.encoding import Encoding
 from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.sample import Sample
 from tidyboost.errors import SpecError
 from tidyboost.params.ranges import Parameter
+from tidyboost.protocols.reporter import Reporter, State
 from tidyboost.running.run import Run
 
 Args: TypeAlias = Mapping[str, Any]
 """A model's settings: under tidymodels' name where it has one, and otherwise the library's."""
 
 Native = TypeVar("Native")
-State = TypeVar("State")
 
 
-class Interval(NamedTuple):
-    """Each row's ends, with a column for each class if there are any, and its standard error."""
-
-    lower: Floats
-    upper: Floats
-    error: Floats
-
-
-class Engine(ABC, Generic[Native, State]):
+class Engine(ABC, Reporter[State], Generic[Native, State]):
     """Fits one kind of model with one library. Engines hold no state of their own.
 
     Attributes:
@@ -53,7 +40,6 @@ class Engine(ABC, Generic[Native, State]):
         data_args: The arguments that `prepare` reads, which key the cache of its result.
     """
 
-    name: ClassVar[str]
     modes: ClassVar[Collection[Mode]] = ("classification", "regression")
     encoding: Encoding = "dummy"
     takes_gaps: bool = False
@@ -100,12 +86,6 @@ class Engine(ABC, Generic[Native, State]):
             By the id of each of the members' parameters, the columns that its model sees.
         """
         return {}
-
-    def members(self, state: State) -> Mapping[str, Any]:
-        """An ensemble's fitted members, by name."""
-        raise SpecError(
-            f"A {self.name} model has no members. bagging(), voting() and stacking() do."
-        )
 
     def event_args(self, args: Args) -> Collection[str]:
         """The given arguments whose meaning depends on which of two classes is the event."""
@@ -165,134 +145,3 @@ class Engine(ABC, Generic[Native, State]):
         A point has a value for each of `path_params`.
         """
         raise NotImplementedError
-
-    def own_classes(self, state: State) -> Sequence[Any] | None:
-        """The classes in the order that the library gave them, if it was left to choose one."""
-        return None
-
-    def out_of_bag(self, state: State) -> Prediction | None:
-        """Each training row's prediction from the members that never saw it, if recorded."""
-        return None
-
-    def at_penalty(self, state: State, penalty: float) -> State:
-        """The model at another penalty."""
-        raise SpecError(f"Only glmnet can be read at another penalty, and this is {self.name}.")
-
-    def interval(self, state: State, rows: Design, kind: str, level: float) -> Interval:
-        """Intervals of the kind `"conf_int"` or `"pred_int"`."""
-        raise SpecError(f"The {self.name} engine gives no intervals. 'lm' and 'glm' do.")
-
-    def coefficients(self, state: State, columns: Encoder, level: float | None) -> Columns:
-        """The table that `tidy` gives, with intervals if they have a level."""
-        raise SpecError(f"The {self.name} engine has no coefficients to tidy. Try vi().")
-
-    def summary(self, state: State) -> Mapping[str, Any]:
-        """The measures of fit that `glance` gives."""
-        raise SpecError(f"The {self.name} engine has nothing to glance at. Try fit_resamples().")
-
-    def effects(self, state: State, columns: Encoder) -> Floats | None:
-        """Each column's importance with a sign, if the model has one direction for it."""
-        return None
-
-    def importance(self, state: State, columns: Encoder) -> Floats:
-        """The importance of each column."""
-        if (effects := self.effects(state, columns)) is not None:
-            return np.abs(effects)
-        raise SpecError(
-            f"The {self.name} engine has no measure of importance of its own. "
-            "Use method='permute', with train=data."
-        )
-
-    def contributions(self, state: State, rows: Design, run: Run) -> Floats:
-        """SHAP values by row, then by margin if there are several, then by column and the bias."""
-        raise SpecError(
-            f"The {self.name} engine has no SHAP values; xgboost, lightgbm and catboost do. "
-            "vi(method='permute') works for any model."
-        )
-
-    def alike(self, state: State, column: int, values: Floats) -> Floats:
-        """For some values of a column, keys that are equal where no prediction would differ."""
-        return values
-
-    def extract(self, state: State, columns: Encoder) -> Any:
-        """The library's own object, as a copy that the user may change."""
-        return deepcopy(state)
-
-
-class Booster(Engine[Native, State]):
-    """An engine that fits in rounds. Early stopping and cancellation are written above it."""
-
-    @abstractmethod
-    def rounds(
-        self, data: Native, train: Design, args: Args, run: Run
-    ) -> Iterator[tuple[State, int]]:
-        """Grow up to `args["trees"]` rounds, yielding one growing state and its count so far."""
-
-    @abstractmethod
-    def follow(self, state: State, rows: Design, run: Run) -> Callable[[int], Prediction]:
-        """A function from a count of rounds to predictions. The state may still be growing.
-
-        Counts never fall, so each call should do only the work of the new rounds.
-        """
-
-    @abstractmethod
-    def cut(self, state: State, rounds: int) -> State:
-        """The model of the first rounds only."""
-
-    def finish(self, state: State, run: Run) -> State:
-        """The state once it has stopped growing, without what only growing needed."""
-        return state
-
-    def watch(
-        self, state: State, rows: Design, args: Args, run: Run
-    ) -> Callable[[range], Sequence[float]]:
-        """A function from the counts of the newest rounds to their losses; lower is better."""
-        predict = self.follow(state, rows, run)
-        return lambda counts: [_loss(rows, predict(count)) for count in counts]
-
-    def watched_rounds(
-        self, data: Native, train: Design, watch: Design, args: Args, run: Run
-    ) -> Iterator[tuple[State, Sequence[float]]]:
-        """`rounds`, with the losses of the newest rounds on the watched rows."""
-        loss_of, done = None, 0
-        for state, grown in self.rounds(data, train, args, run):
-            loss_of = loss_of or self.watch(state, watch, args, run)
-            yield state, loss_of(range(done + 1, grown + 1))
-            done = grown
-
-    def held_out(self, args: Args) -> float:
-        """`validation`, which is 0.1 if only `stop_iter` is given."""
-        return float(args.get("validation", 0.1 if "stop_iter" in args else 0))
-
-    def path_params(self, args: Args) -> Collection[str]:
-        """`trees`, unless a subclass knows that later rounds change earlier ones."""
-        return ("trees",)
-
-    def fit(self, data: Native, train: Design, args: Args, run: Run) -> State:
-        """Grow every round."""
-        last = deque[State](maxlen=1)
-        for state, _ in self.rounds(data, train, args, run):
-            run.check()
-            last.append(state)
-        return self.finish(last[0], run)
-
-    def predict_path(
-        self, state: State, rows: Design, points: Sequence[Args], run: Run
-    ) -> Iterator[tuple[int, Prediction]]:
-        """Predict the counts of trees in rising order."""
-        return by_rising_trees(self.follow(state, rows, run), points)
-
-
-def by_rising_trees(
-    predict: Callable[[int], Prediction], points: Sequence[Args]
-) -> Iterator[tuple[int, Prediction]]:
-    """Each point's position and predictions, from a function whose counts must never fall."""
-    for position, point in sorted(enumerate(points), key=lambda each: each[1]["trees"]):
-        yield position, predict(point["trees"])
-
-
-def _loss(rows: Design, prediction: Prediction) -> float:
-    if prediction.prob is None:
-        return float(np.sqrt(np.average((prediction.estimate - rows.y) ** 2, weights=rows.weights)))
-    chances = np.maximum(prediction.prob[np.arange(len(rows)), rows.y], np.finfo(float).eps)
-    return float(np.average(-np.log(chances), weights=rows.weights))

@@ -14,7 +14,7 @@ from tidyboost.evaluation.records import Record
 from tidyboost.evaluation.search import Search
 from tidyboost.fitted.stopping import Patience
 from tidyboost.params.placeholders import required_range
-from tidyboost.protocols.engine import Booster
+from tidyboost.protocols.booster import Booster
 from tidyboost.protocols.pipeline import Pipeline
 from tidyboost.results.selecting import as_losses
 from tidyboost.results.type import TuneResults
@@ -53,7 +53,7 @@ def tune_iterations(
     evaluator, (longest,) = start(search, [{id: most}])
     folds = [evaluator.fold(number) for number in range(len(search.plan))]
     save_pred = evaluator.keeps_predictions(most * sum(len(fold.assessment) for fold in folds))
-    config, budget = evaluator.first_config([longest]), thread_budget(search.control.n_jobs)
+    config, budget = evaluator.roster.first_config([longest]), thread_budget(search.control.n_jobs)
 
     with (
         evaluator.running(None if stop_iter else most * len(folds)),

@@ -15,7 +15,8 @@ from tidyboost.data.prediction import Prediction
 from tidyboost.engines.linear.families import FAMILIES, LINKS
 from tidyboost.engines.linear.least_squares import INTERCEPT, model_matrix
 from tidyboost.errors import SpecError
-from tidyboost.protocols.engine import Engine, Interval, Native
+from tidyboost.protocols.engine import Engine, Native
+from tidyboost.protocols.reporter import Interval
 from tidyboost.running.run import Run
 
 NO_ROOT: Floats = np.empty((0, 0))

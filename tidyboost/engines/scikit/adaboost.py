@@ -19,7 +19,8 @@ from tidyboost.data.outcome import Outcome
 from tidyboost.engines.scikit.stand import Copying, Stand, copied
 from tidyboost.errors import FitError, SpecError
 from tidyboost.params import dials
-from tidyboost.protocols.engine import Args, Booster
+from tidyboost.protocols.booster import Booster
+from tidyboost.protocols.engine import Args
 from tidyboost.running.run import Run
 
 _LOSSES: dict[str, Callable[[Floats], Floats]] = {

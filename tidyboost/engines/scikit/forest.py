@@ -12,7 +12,8 @@ from tidyboost.data.design import Design
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.engines.scikit.stand import Copying, Stand, block_ends, copied
-from tidyboost.protocols.engine import Args, by_rising_trees
+from tidyboost.protocols.booster import by_rising_trees
+from tidyboost.protocols.engine import Args
 from tidyboost.running.run import Run
 
 _KINDS = {

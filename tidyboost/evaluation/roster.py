@@ -1,0 +1,92 @@
+"""A search's candidates, checked against its table before any fitting."""
+
+from collections.abc import Hashable, Sequence
+
+from tidyboost.data.outcome import Outcome
+from tidyboost.errors import TidyboostError, warn
+from tidyboost.evaluation.schedule import Config, token
+from tidyboost.evaluation.search import Search
+from tidyboost.fitted.problem import Problem, engine_outcome, judge, learn, read_table
+from tidyboost.protocols.pipeline import Candidate
+from tidyboost.running.catching import caught_warnings
+from tidyboost.running.run import Run
+from tidyboost.tailors.spec import tailor_of
+
+
+class Roster:
+    """Numbers the candidates, and fills each into the workflow. Making one judges the table.
+
+    The arguments are those of `Evaluator`. `widest` finds the most columns that any probe gives.
+    """
+
+    def __init__(
+        self, search: Search, probes: Sequence[Candidate], problem: Problem | None, *, widest: bool
+    ) -> None:
+        self._search, self._engine = search, search.pipeline.extract_spec_parsnip().load_engine()
+        self._preprocessor_ids = [t.id for t in search.pipeline.extract_preprocessor().tunables()]
+        self._settings: dict[Hashable, int] = {}
+        self._configs: dict[int, Config | TidyboostError] = {}
+        self.values: list[Candidate] = []
+        self.problem = problem or self._judge(probes, widest=widest)
+
+    def first_config(self, probes: Sequence[Candidate]) -> Config:
+        """The first of these candidates whose arguments are sound, filled into the workflow."""
+        errors = []
+        for values in probes:
+            if isinstance(config := self._configure(-1, values), Config):
+                return config
+            errors.append(config)
+        raise errors[0]
+
+    def scored_outcome(self, config: Config) -> Outcome:
+        """The outcome with the metrics' event: the control's, else the engine's, else its own."""
+        own, named = self.problem.outcome, self._search.control.event_level
+        if own.event not in (None, config.outcome.event) and "event_level" not in config.args:
+            warn(
+                f"The control makes {own.levels[config.outcome.event or 0]!r} the event for the "
+                "engine too, in this search only. Give event_level= to set_engine() as well, so "
+                "that a later fit() agrees."
+            )
+        return own.with_event(config.args.get("event_level") if named is None else named)
+
+    def config(self, number: int) -> Config | TidyboostError:
+        """A candidate filled into the workflow, or why it cannot work."""
+        if number not in self._configs:
+            self._configs[number] = self._configure(number, self.values[number])
+        return self._configs[number]
+
+    def _judge(self, probes: Sequence[Candidate], *, widest: bool) -> Problem:
+        """Judge the table as the first preprocessor setting that works leaves it."""
+        pipeline, plan = self._search.pipeline, self._search.plan
+        reader, sample = read_table(pipeline, plan.data, plan.identity)
+        problems: list[Problem] = []
+        errors: list[TidyboostError] = []
+        ids = [t.id for t in pipeline.tunables() if t.source == "recipe"]  # members' too
+        for values in {tuple(token(each[id]) for id in ids): each for each in probes}.values():
+            try:
+                filled = pipeline.with_values({id: values[id] for id in ids})
+                with caught_warnings():  # the folds will give theirs
+                    _, processed = learn(filled, sample, Run())
+                problems.append(judge(filled, reader, sample, processed))
+            except TidyboostError as error:
+                errors.append(error)
+            if problems and not widest:
+                break
+        if not problems:
+            raise errors[0]
+        return max(problems, key=lambda problem: problem.width)
+
+    def _configure(self, number: int, values: Candidate) -> Config | TidyboostError:
+        try:
+            pipeline = self._search.pipeline.with_values(values)
+            args = pipeline.extract_spec_parsnip().engine_args()
+            event_level = self._search.control.event_level
+            own, tailor = self.problem.outcome, tailor_of(pipeline)
+            outcome = engine_outcome(self._engine, args, own, event_level, tailor)
+        except TidyboostError as error:
+            return error
+        return Config(number, values, pipeline, self._setting(values), args, outcome)
+
+    def _setting(self, values: Candidate) -> int:
+        key = tuple(token(values[id]) for id in self._preprocessor_ids)
+        return self._settings.setdefault(key, len(self._settings))

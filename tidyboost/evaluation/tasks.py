@@ -1,0 +1,73 @@
+"""What is sent to a worker, and what it keeps between tasks."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from tidyboost.data.columns import Ints
+from tidyboost.evaluation.control import Control
+from tidyboost.evaluation.records import Note, Stored
+from tidyboost.evaluation.schedule import Fit
+from tidyboost.evaluation.stop import Stop
+from tidyboost.fitted.feeding import Batch, Stage
+from tidyboost.fitted.problem import Problem
+from tidyboost.running.cache import Cache
+from tidyboost.scoring.metric import Scorer
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Workspace:
+    """A search's cache and stop signal. Each process that it is sent to has one of its own."""
+
+    cache: Cache = field(default_factory=Cache)
+    cancel: Stop = field(default_factory=Stop)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Workspace, ()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Job:
+    """What every task of a search shares. `final` keeps the fitted model."""
+
+    problem: Problem
+    scorer: Scorer
+    control: Control
+    final: bool
+    workspace: Workspace = field(default_factory=Workspace)
+    wanted: str | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fold:
+    """A split, as row positions, with the seed of its fits."""
+
+    number: int
+    analysis: Ints
+    assessment: Ints
+    seed: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Task:
+    """One fit on one fold. With a checkpoint, `stored` has each candidate's earlier fits."""
+
+    fold: Fold
+    fit: Fit
+    save_pred: bool
+    stored: Mapping[int, Sequence[Stored]] | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sides:
+    """A fold's rows after preprocessing, and what went amiss on the way."""
+
+    stage: Stage
+    assessment: Batch
+    notes: tuple[Note, ...]
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that the rows take."""
+        batches = filter(None, (self.assessment, self.stage.calibration))
+        return self.stage.train.sample.nbytes + sum(b.design.sample.nbytes for b in batches)

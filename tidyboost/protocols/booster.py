@@ -1,0 +1,92 @@
+"""The base class of engines that fit in rounds."""
+
+from abc import abstractmethod
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Sequence
+
+import numpy as np
+
+from tidyboost.data.design import Design
+from tidyboost.data.prediction import Prediction
+from tidyboost.protocols.engine import Args, Engine, Native
+from tidyboost.protocols.reporter import State
+from tidyboost.running.run import Run
+
+
+class Booster(Engine[Native, State]):
+    """An engine that fits in rounds. Early stopping and cancellation are written above it."""
+
+    @abstractmethod
+    def rounds(
+        self, data: Native, train: Design, args: Args, run: Run
+    ) -> Iterator[tuple[State, int]]:
+        """Grow up to `args["trees"]` rounds, yielding one growing state and its count so far."""
+
+    @abstractmethod
+    def follow(self, state: State, rows: Design, run: Run) -> Callable[[int], Prediction]:
+        """A function from a count of rounds to predictions. The state may still be growing.
+
+        Counts never fall, so each call should do only the work of the new rounds.
+        """
+
+    @abstractmethod
+    def cut(self, state: State, rounds: int) -> State:
+        """The model of the first rounds only."""
+
+    def finish(self, state: State, run: Run) -> State:
+        """The state once it has stopped growing, without what only growing needed."""
+        return state
+
+    def watch(
+        self, state: State, rows: Design, args: Args, run: Run
+    ) -> Callable[[range], Sequence[float]]:
+        """A function from the counts of the newest rounds to their losses; lower is better."""
+        predict = self.follow(state, rows, run)
+        return lambda counts: [_loss(rows, predict(count)) for count in counts]
+
+    def watched_rounds(
+        self, data: Native, train: Design, watch: Design, args: Args, run: Run
+    ) -> Iterator[tuple[State, Sequence[float]]]:
+        """`rounds`, with the losses of the newest rounds on the watched rows."""
+        loss_of, done = None, 0
+        for state, grown in self.rounds(data, train, args, run):
+            loss_of = loss_of or self.watch(state, watch, args, run)
+            yield state, loss_of(range(done + 1, grown + 1))
+            done = grown
+
+    def held_out(self, args: Args) -> float:
+        """`validation`, which is 0.1 if only `stop_iter` is given."""
+        return float(args.get("validation", 0.1 if "stop_iter" in args else 0))
+
+    def path_params(self, args: Args) -> Collection[str]:
+        """`trees`, unless a subclass knows that later rounds change earlier ones."""
+        return ("trees",)
+
+    def fit(self, data: Native, train: Design, args: Args, run: Run) -> State:
+        """Grow every round."""
+        last = deque[State](maxlen=1)
+        for state, _ in self.rounds(data, train, args, run):
+            run.check()
+            last.append(state)
+        return self.finish(last[0], run)
+
+    def predict_path(
+        self, state: State, rows: Design, points: Sequence[Args], run: Run
+    ) -> Iterator[tuple[int, Prediction]]:
+        """Predict the counts of trees in rising order."""
+        return by_rising_trees(self.follow(state, rows, run), points)
+
+
+def by_rising_trees(
+    predict: Callable[[int], Prediction], points: Sequence[Args]
+) -> Iterator[tuple[int, Prediction]]:
+    """Each point's position and predictions, from a function whose counts must never fall."""
+    for position, point in sorted(enumerate(points), key=lambda each: each[1]["trees"]):
+        yield position, predict(point["trees"])
+
+
+def _loss(rows: Design, prediction: Prediction) -> float:
+    if prediction.prob is None:
+        return float(np.sqrt(np.average((prediction.estimate - rows.y) ** 2, weights=rows.weights)))
+    chances = np.maximum(prediction.prob[np.arange(len(rows)), rows.y], np.finfo(float).eps)
+    return float(np.average(-np.log(chances), weights=rows.weights))
