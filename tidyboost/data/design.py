@@ -1,7 +1,7 @@
 """The rows that an engine is given."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -11,14 +11,14 @@ from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.sample import Sample
+from tidyboost.frozen import Frozen
 
 _CHUNK_CELLS = 2**19
 _CHUNK_ROWS = 1024
 _PART_CELLS = 2**22
 
 
-@dataclass(frozen=True, eq=False)
-class Design:
+class Design(Frozen, eq=False):
     """Encoded rows. The matrix is built on request, in the form that an engine wants.
 
     Attributes:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress, product
 from typing import Literal, TypeAlias
@@ -15,6 +14,7 @@ from tidyboost.data.frames import free_name
 from tidyboost.data.levels import GAP, Level, label, level_counts, levels_of, match_levels
 from tidyboost.data.sample import Sample, Terms
 from tidyboost.errors import DataError, listing, warn
+from tidyboost.frozen import Frozen
 
 MOST_COLUMNS = 10_000
 
@@ -29,8 +29,7 @@ Coding: TypeAlias = Literal["number", "codes", "full", "treatment", "polynomial"
 Term: TypeAlias = tuple[tuple[str, Coding], ...]
 
 
-@dataclass(frozen=True)
-class Encoder:
+class Encoder(Frozen):
     """The levels that training rows had, and how each variable of each term is coded.
 
     A missing level is NaN in all its columns, except in the one-hot variables that are `gapless`:

@@ -8,7 +8,6 @@ import ast
 import operator
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -18,6 +17,7 @@ import pandas as pd
 from tidyboost.data.columns import Values, standardize
 from tidyboost.data.functions import FUNCTIONS, among, arithmetic, compare, logic, truths
 from tidyboost.errors import FormulaError, did_you_mean, listing
+from tidyboost.frozen import Frozen
 
 _TOKEN = re.compile(
     r"""\s*(?:
@@ -79,8 +79,7 @@ def tokens(text: str) -> Iterator[Token]:
         yield Token(kind, value, *found.span(kind))
 
 
-@dataclass(frozen=True)
-class Expression:
+class Expression(Frozen):
     """A calculation on columns, such as `log(price / area)`."""
 
     text: str

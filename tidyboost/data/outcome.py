@@ -1,6 +1,6 @@
 """The outcome's classes, and which of them is the event."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
 import pandas as pd
@@ -19,13 +19,13 @@ from tidyboost.data.levels import (
     match_levels,
 )
 from tidyboost.errors import DataError, SpecError, did_you_mean, listing
+from tidyboost.frozen import Frozen
 
 Mode: TypeAlias = Literal["regression", "classification"]
 EventLevel: TypeAlias = str | int | float | bool | None
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(Frozen):
     """What is predicted. A regression outcome has no levels.
 
     `event` is a position in `levels`, or None until someone names it. `declared` says that the

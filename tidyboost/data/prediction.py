@@ -1,7 +1,7 @@
 """What a model says about some rows, as arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,10 @@ from tidyboost.data.columns import Columns, Floats, Ints
 from tidyboost.data.levels import GAP
 from tidyboost.data.outcome import Outcome
 from tidyboost.errors import FitError
+from tidyboost.frozen import Frozen
 
 
-@dataclass(frozen=True, eq=False)
-class Prediction:
+class Prediction(Frozen, eq=False):
     """One entry a row. A row that could not be scored holds NaN, or `GAP` as its class.
 
     Attributes:

@@ -1,7 +1,7 @@
 """Read the columns that a preprocessor asks for, from the training table and from new data."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,10 @@ from tidyboost.data.sample import Sample, Terms
 from tidyboost.data.schema import Schema
 from tidyboost.data.weights import CaseWeights
 from tidyboost.errors import DataError, SpecError, counted
+from tidyboost.frozen import Frozen
 
 
-@dataclass(frozen=True)
-class Inputs:
+class Inputs(Frozen):
     """What a preprocessor asks of a table.
 
     Attributes:
@@ -43,8 +43,7 @@ class Inputs:
         return list(dict.fromkeys(source for sources in each for source in sources))
 
 
-@dataclass(frozen=True)
-class Reader:
+class Reader(Frozen):
     """Inputs, with the schema that they had in training."""
 
     inputs: Inputs

@@ -1,21 +1,20 @@
 """Rows on their way from the user's table to an engine."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from tidyboost.data.columns import Columns, Floats, Ints, Values
 from tidyboost.data.identity import Identity
+from tidyboost.frozen import Frozen
 
 
-@dataclass(frozen=True)
-class Terms:
+class Terms(Frozen):
     """A formula's terms. Each is the names of the columns that it multiplies."""
 
     products: tuple[tuple[str, ...], ...]
     intercept: bool = True
 
 
-@dataclass(frozen=True, eq=False)
-class Sample:
+class Sample(Frozen, eq=False):
     """Standardized columns, with all that each row carries along.
 
     Attributes:

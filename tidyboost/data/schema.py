@@ -1,7 +1,7 @@
 """What training saw of each column, and the one check that holds new data to it."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -33,14 +33,14 @@ from tidyboost.data.levels import (
     recode,
 )
 from tidyboost.errors import DataError, listing
+from tidyboost.frozen import Frozen
 
 _MANY_COLUMNS = 20
 _FEW_ROWS = 20_000
 _FEW_LEVELS = 20
 
 
-@dataclass(frozen=True)
-class Field:
+class Field(Frozen):
     """One column's type. `text` marks levels that were found in the data, not declared."""
 
     kind: Kind
@@ -114,8 +114,7 @@ class Field:
         return dates.tz_convert(self.zone) if self.zone else dates
 
 
-@dataclass(frozen=True)
-class Schema:
+class Schema(Frozen):
     """The columns that training used."""
 
     fields: Mapping[str, Field]

@@ -1,7 +1,7 @@
 """`stacking`: a meta-model learns from the members' out-of-fold predictions."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,7 @@ from tidyboost.ensembles.members import (
 )
 from tidyboost.errors import DataError
 from tidyboost.fitted.model import FittedModel
+from tidyboost.frozen import Frozen
 from tidyboost.models.linear import linear_reg, logistic_reg, multinom_reg
 from tidyboost.models.specs import ModelSpec
 from tidyboost.params.scales import listed, ranged
@@ -39,8 +40,7 @@ from tidyboost.workflows.bundle import Workflow
 META = "meta"
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Stack:
+class Stack(Frozen, eq=False):
     """The members, fitted on all the rows, and the model that combines them."""
 
     members: Mapping[str, FittedModel]

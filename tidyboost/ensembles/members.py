@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from tidyboost.fitted.feeding import preprocess
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitted.problem import engine_outcome, judge, judge_text, learn
 from tidyboost.fitted.training import train
+from tidyboost.frozen import Frozen
 from tidyboost.params.placeholders import Tunable
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.running.cache import Shelf
@@ -63,8 +64,7 @@ def blaming_member(name: str) -> Iterator[None]:
         raise type(error)(f"In {name!r}: {error}") from error.__cause__
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Seat:
+class Seat(Frozen, eq=False):
     """A member with the training rows, as it reads them."""
 
     workflow: Workflow

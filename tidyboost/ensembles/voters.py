@@ -1,7 +1,6 @@
 """`voting`: average the members' predictions, or take the majority."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from tidyboost.ensembles.engine import Ensemble
 from tidyboost.ensembles.members import gives_probabilities
 from tidyboost.errors import SpecError, listing
 from tidyboost.fitted.model import FittedModel
+from tidyboost.frozen import Frozen
 from tidyboost.params.scales import listed
 from tidyboost.protocols.engine import Args
 from tidyboost.running.run import Run
@@ -21,8 +21,7 @@ from tidyboost.running.run import Run
 TYPES = ("soft", "hard")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Panel:
+class Panel(Frozen, eq=False):
     """The fitted members, the weight of each one's vote, and whether they vote in probabilities."""
 
     members: Mapping[str, FittedModel]

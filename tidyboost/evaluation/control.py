@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from datetime import timedelta
 from typing import Any, TypedDict, Unpack
 
@@ -10,6 +10,7 @@ from tidyboost.arguments import file_path, flag, seconds_of, whole
 from tidyboost.data.outcome import EventLevel
 from tidyboost.errors import SpecError, did_you_mean, listing
 from tidyboost.fitted.model import FittedModel
+from tidyboost.frozen import Frozen
 from tidyboost.seeds import resolve_seed
 
 
@@ -30,8 +31,7 @@ class Options(TypedDict, total=False):
     parallel_over: str | None
 
 
-@dataclass(frozen=True, repr=False)
-class Control:
+class Control(Frozen):
     """The one options type, which every `control_*` function builds."""
 
     save_pred: bool | None = None

@@ -1,18 +1,18 @@
 """Work out the fewest fits that score some candidates. Nothing here does any work."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from tidyboost.data.outcome import Outcome
 from tidyboost.fitted.training import path_keys
+from tidyboost.frozen import Frozen
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.protocols.pipeline import Candidate, Pipeline
 from tidyboost.tailors.spec import Tailor, tailor_of
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Config:
+class Config(Frozen, eq=False):
     """A candidate, filled into its workflow and checked.
 
     Attributes:
@@ -29,8 +29,7 @@ class Config:
     outcome: Outcome
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Fit:
+class Fit(Frozen, eq=False):
     """One fit, and the candidates that are read off it, each at a point of its path.
 
     `tailors` has each candidate's, unless the workflow has none.

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -12,14 +12,14 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.outcome import Outcome
 from tidyboost.evaluation.control import Control
 from tidyboost.evaluation.records import Note, Record
+from tidyboost.frozen import Frozen
 from tidyboost.params.sets import ParameterSet
 from tidyboost.protocols.pipeline import Candidate, Pipeline
 from tidyboost.resampling.splits import Plan
 from tidyboost.scoring.metric import Scorer
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Search:
+class Search(Frozen, eq=False):
     """All that decides a candidate's scores. `control.seed` is set.
 
     `final` marks a last fit, which keeps its model and has the seed of a plain `fit`.
@@ -32,8 +32,7 @@ class Search:
     final: bool = False
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Ledger:
+class Ledger(Frozen, eq=False):
     """A search's candidates and records. Records are in order of candidate, then fold.
 
     `pending` has the (candidate, fold) pairs that a search which was cut short had yet to score.

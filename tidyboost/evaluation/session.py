@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,13 +10,13 @@ from tidyboost.evaluation.progress import Progress
 from tidyboost.evaluation.search import Ledger
 from tidyboost.evaluation.tasks import Job
 from tidyboost.evaluation.workers import Workers, open_workers
+from tidyboost.frozen import Frozen
 
 if TYPE_CHECKING:
     from tidyboost.evaluation.checkpoint.journal import Journal
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Session:
+class Session(Frozen, eq=False):
     """A running search's means."""
 
     workers: Workers

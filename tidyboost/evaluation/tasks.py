@@ -1,7 +1,7 @@
 """What is sent to a worker, and what it keeps between tasks."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 from tidyboost.data.columns import Ints
@@ -11,12 +11,12 @@ from tidyboost.evaluation.schedule import Fit
 from tidyboost.evaluation.stop import Stop
 from tidyboost.fitted.feeding import Batch, Stage
 from tidyboost.fitted.problem import Problem
+from tidyboost.frozen import Frozen
 from tidyboost.running.cache import Cache
 from tidyboost.scoring.metric import Scorer
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Workspace:
+class Workspace(Frozen, eq=False):
     """A search's cache and stop signal. Each process that it is sent to has one of its own."""
 
     cache: Cache = field(default_factory=Cache)
@@ -26,8 +26,7 @@ class Workspace:
         return Workspace, ()
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Job:
+class Job(Frozen, eq=False):
     """What every task of a search shares. `final` keeps the fitted model."""
 
     problem: Problem
@@ -38,8 +37,7 @@ class Job:
     wanted: str | None = None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Fold:
+class Fold(Frozen, eq=False):
     """A split, as row positions, with the seed of its fits."""
 
     number: int
@@ -48,8 +46,7 @@ class Fold:
     seed: int
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Task:
+class Task(Frozen, eq=False):
     """One fit on one fold. With a checkpoint, `stored` has each candidate's earlier fits."""
 
     fold: Fold
@@ -58,8 +55,7 @@ class Task:
     stored: Mapping[int, Sequence[Stored]] | None = None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Sides:
+class Sides(Frozen, eq=False):
     """A fold's rows after preprocessing, and what went amiss on the way."""
 
     stage: Stage

@@ -1,6 +1,5 @@
 """What a fit keeps of its training rows, if its engine predicts them out of bag."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,10 @@ from numpy.typing import NDArray
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.prediction import Prediction
 from tidyboost.fitted.feeding import Batch, Stage
+from tidyboost.frozen import Frozen
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Bagged:
+class Bagged(Frozen, eq=False):
     """The prediction, outcome, scoring weight and source of each row that the engine was given.
 
     `table` has the source of each row before any step dropped some, under the user's index.

@@ -1,6 +1,6 @@
 """Take rows through the preprocessor and the encoder to an engine, and bring answers back."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from tidyboost.data.prediction import Prediction
 from tidyboost.data.sample import Sample
 from tidyboost.errors import DataError
 from tidyboost.fitted.problem import learn
+from tidyboost.frozen import Frozen
 from tidyboost.protocols.engine import Engine
 from tidyboost.protocols.pipeline import Pipeline, Prepared
 from tidyboost.resampling.inner import inner_split
@@ -25,8 +26,7 @@ from tidyboost.seeds import derive_seed
 from tidyboost.tailors.spec import Tailor, tailor_of
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Batch:
+class Batch(Frozen, eq=False):
     """Rows ready to predict.
 
     Attributes:
@@ -42,8 +42,7 @@ class Batch:
     weights: Floats | None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Feed:
+class Feed(Frozen, eq=False):
     """All that was learned about the rows before they reach the engine.
 
     An engine sees only the classes that its training rows have: those at `present` in
@@ -110,8 +109,7 @@ class Feed:
         return wide
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Stage:
+class Stage(Frozen, eq=False):
     """Training rows, preprocessed, and the rows that were set aside.
 
     Attributes:

@@ -1,7 +1,7 @@
 """Ask a model what it would predict for a table if one column held other values."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from tidyboost.data.identity import Identity
 from tidyboost.data.sample import Sample
 from tidyboost.errors import DataError, SpecError, did_you_mean, listing
 from tidyboost.fitted.feeding import Batch
+from tidyboost.frozen import Frozen
 from tidyboost.protocols.pipeline import Unchanged
 from tidyboost.running.catching import caught_warnings
 
@@ -24,8 +25,7 @@ _CELLS = 2**19
 _ROWS_WORTH_SAVING = 100_000
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Probe:
+class Probe(Frozen, eq=False):
     """A table's own columns, in their training types, with the model that reads them."""
 
     model: "FittedModel"

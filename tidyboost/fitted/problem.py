@@ -1,7 +1,7 @@
 """Read a whole table for a workflow, and judge it once, before any fitting."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 import pandas as pd
@@ -15,6 +15,7 @@ from tidyboost.data.outcome import EventLevel, Outcome
 from tidyboost.data.reading import Reader
 from tidyboost.data.sample import Sample
 from tidyboost.errors import DataError, SpecError
+from tidyboost.frozen import Frozen
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.protocols.pipeline import Pipeline, Prepared
 from tidyboost.recipes.spec import Recipe
@@ -23,8 +24,7 @@ from tidyboost.running.run import Run
 from tidyboost.tailors.spec import Tailor
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Problem:
+class Problem(Frozen, eq=False):
     """A whole table, standardized. Folds take their rows from `sample`.
 
     `width` is the number of columns that the engine sees. `widths` has that of an ensemble's

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from tidyboost.errors import SpecError
 from tidyboost.fitted.bagged import Bagged
 from tidyboost.fitted.feeding import Batch, Feed, Stage
 from tidyboost.fitted.stopping import Patience, grow_watched
+from tidyboost.frozen import Frozen
 from tidyboost.protocols.booster import Booster
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.running.failures import blaming
@@ -21,8 +22,7 @@ from tidyboost.tailors.fitted import FittedTailor, learn_tailor
 from tidyboost.tailors.spec import Tailor
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Trained:
+class Trained(Frozen, eq=False):
     """A fitted engine, with the feed that leads to it.
 
     `losses` has the watched rows' loss for each round grown. With early stopping, `state` is cut

@@ -8,6 +8,7 @@ import pandas as pd
 
 from tidyboost.arguments import flag, number
 from tidyboost.errors import SpecError, listing
+from tidyboost.frozen import Frozen
 from tidyboost.params.ranges import (
     Parameter,
     Qualitative,
@@ -104,8 +105,7 @@ def tune(
     return Tune(id or None, ends, log, None if values is None else distinct("values", values))
 
 
-@dataclass(frozen=True)
-class Tunable:
+class Tunable(Frozen):
     """An argument that is marked for tuning.
 
     Attributes:

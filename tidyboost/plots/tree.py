@@ -2,12 +2,12 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from tidyboost.frozen import Frozen
 from tidyboost.plots import style
 
 if TYPE_CHECKING:
@@ -19,8 +19,7 @@ LETTERS = 24
 ANSWERS = ("yes", "no", "missing")
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Box:
+class Box(Frozen, eq=False):
     """A node.
 
     Attributes:

@@ -1,12 +1,13 @@
 """One tree of any library, in the terms that a drawing needs."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
+from tidyboost.frozen import Frozen
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Split:
+
+class Split(Frozen, eq=False):
     """How a node shares out its rows. The first child takes those that pass the test.
 
     Attributes:
@@ -26,8 +27,7 @@ class Split:
     gap: int | None = None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Node:
+class Node(Frozen, eq=False):
     """What a node predicts, if known; its counts and impurity by name; and any split."""
 
     value: Sequence[float] = ()
@@ -35,8 +35,7 @@ class Node:
     split: Split | None = None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Outline:
+class Outline(Frozen, eq=False):
     """A tree that is read node by node, since only the top of a large one is drawn.
 
     Attributes:

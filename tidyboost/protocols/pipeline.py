@@ -1,7 +1,6 @@
 """The parts of a workflow, as the layers below workflows see them."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Protocol, Self, TypeAlias
 
 import pandas as pd
@@ -11,6 +10,7 @@ from tidyboost.data.outcome import Mode
 from tidyboost.data.reading import Inputs
 from tidyboost.data.sample import Sample
 from tidyboost.data.weights import CaseWeights
+from tidyboost.frozen import Frozen
 from tidyboost.params.placeholders import Tunable
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.running.run import Run
@@ -39,8 +39,7 @@ class Prepared(Protocol):
         """For each of its parts, the columns that it reads, with any levels that it knows."""
 
 
-@dataclass(frozen=True)
-class Unchanged:
+class Unchanged(Frozen):
     """What a preprocessor with nothing to learn gives."""
 
     def apply(self, rows: Sample) -> Sample:

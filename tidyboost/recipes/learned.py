@@ -1,7 +1,7 @@
 """Learn a recipe's steps one after another, and apply what they learned to new rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -20,6 +20,7 @@ from tidyboost.data.levels import (
 )
 from tidyboost.data.sample import Sample
 from tidyboost.errors import DataError, SpecError, listing, warn
+from tidyboost.frozen import Frozen
 from tidyboost.recipes.operation import Maker, Operation, RowStep, State
 from tidyboost.recipes.steps.filters import Select
 from tidyboost.recipes.training import Training
@@ -29,8 +30,7 @@ from tidyboost.seeds import derive_seed
 Unseen = dict[str, list[Level]]
 
 
-@dataclass(frozen=True, eq=False)
-class Learned:
+class Learned(Frozen, eq=False):
     """A step with its state.
 
     Attributes:
@@ -73,8 +73,7 @@ class Learned:
         table.update(made)
 
 
-@dataclass(frozen=True, eq=False)
-class LearnedSteps:
+class LearnedSteps(Frozen, eq=False):
     """A recipe's steps, learned.
 
     Attributes:

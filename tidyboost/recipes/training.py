@@ -1,13 +1,13 @@
 """The training rows on their way through a recipe's steps."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from tidyboost.data.columns import Columns, Floats, Ints
 from tidyboost.data.identity import Identity
+from tidyboost.frozen import Frozen
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Training:
+class Training(Frozen, eq=False):
     """All that a step may learn from.
 
     Attributes:

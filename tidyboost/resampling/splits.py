@@ -14,6 +14,7 @@ from tidyboost.data.frames import as_frame
 from tidyboost.data.identity import Identity
 from tidyboost.display import as_html
 from tidyboost.errors import DataError, SpecError, counted, listing, warn
+from tidyboost.frozen import Frozen
 from tidyboost.resampling.splitter import PlanSplitter
 
 # A range, or None for "all that the other side leaves", keeps n splits of n rows in O(n) memory.
@@ -22,8 +23,7 @@ Rows: TypeAlias = Ints | range | None
 INITIAL = "train/test split"
 
 
-@dataclass(frozen=True, eq=False)
-class Source:
+class Source(Frozen, eq=False):
     """The table that splits divide: `frame`, or those of its rows that `rows` names."""
 
     frame: pd.DataFrame

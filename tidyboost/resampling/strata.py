@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Hashable
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ from tidyboost.data.columns import Floats, Ints, Values, as_dates, gaps, kind_of
 from tidyboost.data.frames import column
 from tidyboost.data.levels import GAP, as_levels, label, recode, sort_key
 from tidyboost.errors import DataError, warn
+from tidyboost.frozen import Frozen
 from tidyboost.seeds import Stream
 
 _RARE = 0.1
@@ -19,8 +19,7 @@ _MOST_CLASSES = 5
 _LEAST_IN_BIN = 20
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Strata:
+class Strata(Frozen, eq=False):
     """Each row's stratum, numbered in the order in which R visits them.
 
     Attributes:

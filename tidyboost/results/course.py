@@ -1,6 +1,6 @@
 """What a strategy leaves beside its scores: how its race, trials or nested searches went."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from tidyboost.arguments import flag
 from tidyboost.data.columns import Ints
+from tidyboost.frozen import Frozen
 
 if TYPE_CHECKING:
     from optuna import Study
@@ -15,8 +16,7 @@ if TYPE_CHECKING:
     from tidyboost.results.type import TuneResults
 
 
-@dataclass(frozen=True, eq=False)
-class Course:
+class Course(Frozen, eq=False):
     """Each field is None for a strategy that has no such thing.
 
     Attributes:

@@ -1,7 +1,6 @@
 """The predictions of several records, end to end."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,11 +12,11 @@ from tidyboost.data.prediction import Prediction
 from tidyboost.errors import SpecError
 from tidyboost.evaluation.records import Record
 from tidyboost.evaluation.search import Ledger
+from tidyboost.frozen import Frozen
 from tidyboost.tailors.spec import tailor_of, threshold_id
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class OutOfFold:
+class OutOfFold(Frozen, eq=False):
     """An entry for each prediction: its candidate, its fold and its row's position in the table."""
 
     candidates: Ints

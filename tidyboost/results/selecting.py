@@ -1,6 +1,6 @@
 """Rank candidates, and choose among them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -12,6 +12,7 @@ from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.frames import Table, as_frame
 from tidyboost.errors import SpecError, counted
 from tidyboost.evaluation.search import Ledger
+from tidyboost.frozen import Frozen
 from tidyboost.params.filters import Filter, meets
 from tidyboost.results.scores import spread, summary_rows
 from tidyboost.tailors.spec import threshold_id
@@ -22,8 +23,7 @@ if TYPE_CHECKING:
 Parameters: TypeAlias = "Table | pd.Series[Any] | dict[str, Any]"
 
 
-@dataclass(frozen=True)
-class Descending:
+class Descending(Frozen):
     """A parameter whose larger values make the simpler model."""
 
     id: str

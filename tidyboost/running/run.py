@@ -1,9 +1,10 @@
 """The circumstances of one fit."""
 
 import threading
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from tidyboost.errors import TidyboostError
+from tidyboost.frozen import Frozen
 from tidyboost.running.cache import Shelf
 
 _CELLS_PER_THREAD = 50_000
@@ -13,8 +14,7 @@ class CancelledError(TidyboostError):
     """The search that asked for this fit has stopped."""
 
 
-@dataclass(frozen=True, eq=False)
-class Run:
+class Run(Frozen, eq=False):
     """What a fit may use. Only `seed` may change its result.
 
     Attributes:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,6 +14,7 @@ from tidyboost.data.frames import Table, as_frame
 from tidyboost.data.outcome import EventLevel
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, listing, warn
+from tidyboost.frozen import Frozen
 from tidyboost.plots import curves as plots
 from tidyboost.plots.dependence import plot_dependence
 from tidyboost.scoring.kinds import Bools
@@ -26,8 +26,7 @@ if TYPE_CHECKING:
     from plotnine import ggplot
 
 
-@dataclass(frozen=True, repr=False)
-class Curve:
+class Curve(Frozen):
     """A function from predictions to the points of a curve, which `autoplot` draws."""
 
     kernel: Callable[[Bools, Floats, Floats | None], Mapping[str, Floats]]

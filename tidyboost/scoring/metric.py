@@ -20,6 +20,7 @@ from tidyboost.data.outcome import EventLevel, Mode, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, SpecError, did_you_mean, listing, warn
+from tidyboost.frozen import Frozen
 from tidyboost.scoring.reading import Inputs, with_event
 from tidyboost.scoring.rows import Needs, Rows
 from tidyboost.scoring.sources import Data, Groups, Vector, Weights, vector_inputs
@@ -156,8 +157,7 @@ class Metric(ABC):
         """The score of rows that have no gaps."""
 
 
-@dataclass(frozen=True)
-class Scorer:
+class Scorer(Frozen):
     """Metrics made ready for one outcome, so that scoring is arithmetic alone."""
 
     metrics: tuple[Metric, ...]

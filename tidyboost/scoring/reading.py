@@ -1,7 +1,7 @@
 """Turn users' columns into arrays: find the classes, the event and each class's probability."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from tidyboost.data.levels import UNSEEN, Level, label, locate, plain, recode, s
 from tidyboost.data.outcome import EventLevel, Outcome
 from tidyboost.data.weights import checked_weights
 from tidyboost.errors import DataError, SpecError, counted, listing
+from tidyboost.frozen import Frozen
 from tidyboost.scoring.rows import Needs, Rows
 
 _PREFIX = ".pred_"
@@ -26,8 +27,7 @@ class Column(NamedTuple):
     values: Values
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Inputs:
+class Inputs(Frozen, eq=False):
     """The columns that a user gave to be scored."""
 
     truth: Column
@@ -70,8 +70,7 @@ def with_event(outcome: Outcome, event_level: EventLevel) -> Outcome:
     return outcome.with_event(event_level)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class _Labels:
+class _Labels(Frozen, eq=False):
     name: str
     codes: NDArray[Any]
     found: list[Level]

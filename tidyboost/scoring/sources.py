@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,6 +15,7 @@ from tidyboost.data.frames import Table, as_frame, with_text_names
 from tidyboost.data.selectors import Selection, as_selectors, select
 from tidyboost.data.weights import CaseWeights
 from tidyboost.errors import DataError, SpecError, counted, listing
+from tidyboost.frozen import Frozen
 from tidyboost.scoring.reading import Column, Inputs
 from tidyboost.scoring.rows import Needs, Rows
 
@@ -24,8 +24,7 @@ Vector: TypeAlias = "ArrayLike | Sequence[Any] | pd.Series[Any] | pd.Categorical
 Weights: TypeAlias = str | CaseWeights | None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Groups:
+class Groups(Frozen, eq=False):
     """A table, and the keys and row positions of its groups. A plain frame is one group."""
 
     frame: pd.DataFrame

@@ -1,6 +1,5 @@
 """Maps from predictions to better ones. scikit-learn fits them, and plain arrays hold them."""
 
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,10 +8,10 @@ from numpy.typing import NDArray
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import DataError, counted
+from tidyboost.frozen import Frozen
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(Frozen):
     """A straight line."""
 
     intercept: float
@@ -31,8 +30,7 @@ class Line:
         return self.intercept + self.slope * x
 
 
-@dataclass(frozen=True)
-class Steps:
+class Steps(Frozen):
     """A rising curve through some points, which is flat beyond them."""
 
     x: Floats
@@ -51,8 +49,7 @@ class Steps:
         return np.where(np.isnan(x), np.nan, np.interp(x, self.x, self.y))
 
 
-@dataclass(frozen=True)
-class Isotonic:
+class Isotonic(Frozen):
     """A rising curve for each class's probability, against the rest."""
 
     curves: tuple[Steps, ...]
@@ -71,8 +68,7 @@ class Isotonic:
         return _shares(np.column_stack([c(p) for c, p in zip(self.curves, prob.T, strict=True)]))
 
 
-@dataclass(frozen=True)
-class Logistic:
+class Logistic(Frozen):
     """A logistic or multinomial regression on the log odds of each class against the first.
 
     `floor` is added to each probability, so that a zero is a little below the least that was met.

@@ -2,12 +2,13 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
 from tidyboost.data.columns import Floats
+from tidyboost.frozen import Frozen
 from tidyboost.params.ranges import Parameter, Quantitative
 
 _STEPS_A_DOUBLING = 3
@@ -16,8 +17,7 @@ _MARGIN = 1.5
 _LEAP = 4
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Ladder:
+class Ladder(Frozen, eq=False):
     """The counts of trees that may be chosen, and the stretch of them that is being scored.
 
     The `means` that its methods take are the mean losses at the counts of that stretch.
