@@ -174,3 +174,12 @@ def test_a_table_read_in_parts_gives_the_librarys_model(weighted, monkeypatch):
     x = np.asarray(one_hot(table), np.float32)
     booster = xgb.train({}, xgb.QuantileDMatrix(x, table["y"], weight=weights), 3)
     assert model.predict(table)[".pred"].tolist() == booster.inplace_predict(x).tolist()
+
+
+@pytest.mark.parametrize("formula", ["y ~ a + b", "y ~ I(a - 1000) + b", "y ~ a:b"])
+def test_a_fold_is_rounded_to_32_bits_only_once_its_terms_are_made(formula):
+    a, b, y = np.random.default_rng(0).normal(size=(3, 2000))
+    split = tb.initial_split(pd.DataFrame({"a": 1000 + a / 1e4, "b": 1 + b / 1e6, "y": y}), seed=1)
+    spec = tb.boost_tree("regression", trees=5)
+    alone = spec.fit(formula, split.training()).predict(split.testing())[".pred"]
+    assert spec.last_fit(formula, split).collect_predictions()[".pred"].tolist() == alone.tolist()

@@ -17,7 +17,7 @@ def test_an_item_is_built_once_however_many_threads_ask():
 
 
 def test_the_shelves_used_longest_ago_are_dropped(monkeypatch):
-    monkeypatch.setattr(cache, "CACHE_BYTES", 25)
+    monkeypatch.setattr(cache, "CACHE_BYTES", 35)
     store, built = cache.Cache(), []
     for key in "abacbd":
         store.shelf(key).get("item", lambda key=key: built.append(key), lambda _: 10)

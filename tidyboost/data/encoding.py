@@ -17,6 +17,7 @@ from tidyboost.errors import DataError, listing, warn
 from tidyboost.frozen import Frozen
 
 MOST_COLUMNS = 10_000
+_FLOAT32 = np.dtype(np.float32)
 
 Encoding: TypeAlias = Literal["one_hot", "dummy", "codes", "none"]
 """How an engine takes levels.
@@ -115,7 +116,7 @@ class Encoder(Frozen):
         matched, unseen = {}, []
         for name, values in x.items():
             if name not in self.levels:
-                matched[name] = as_floats(values)
+                matched[name] = values if values.dtype is _FLOAT32 else as_floats(values)
                 continue
             codes, strangers = match_levels(values, self.levels[name])
             matched[name] = np.maximum(codes, GAP)

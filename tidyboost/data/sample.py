@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from tidyboost.data.columns import Columns, Floats, Ints, Values
 from tidyboost.data.identity import Identity
 from tidyboost.frozen import Frozen
@@ -52,11 +54,16 @@ class Sample(Frozen, eq=False):
         """The memory that the predictors take."""
         return sum(values.nbytes for values in self.x.values())
 
-    def take(self, rows: Ints | slice) -> "Sample":
-        """The rows at these positions, which may repeat."""
+    def take(self, rows: Ints | slice, *, float32: bool = False) -> "Sample":
+        """The rows at these positions, which may repeat. `float32` rounds numeric predictors."""
+
+        def taken(values: Values) -> Values:
+            narrow = float32 and isinstance(values, np.ndarray)
+            return values[rows].astype(np.float32) if narrow else values[rows]
+
         return replace(
             self,
-            x={name: values[rows] for name, values in self.x.items()},
+            x={name: taken(values) for name, values in self.x.items()},
             y=None if self.y is None else self.y[rows],
             identity=self.identity.take(rows),
             weights=None if self.weights is None else self.weights[rows],

@@ -77,7 +77,7 @@ class CatBoost(Booster[Any, Trees]):
 
     name = "catboost"
     encoding = "codes"
-    takes_gaps = float32 = threaded = True
+    takes_gaps = float32 = narrow = threaded = True
     native_names = {
         "mtry": "rsm",
         "trees": "iterations",

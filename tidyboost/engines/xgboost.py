@@ -96,7 +96,7 @@ class XGBoost(Booster[Data, Trees]):
 
     name = "xgboost"
     encoding = "one_hot"
-    takes_gaps = float32 = threaded = True
+    takes_gaps = float32 = narrow = threaded = True
     native_names = {
         "mtry": "colsample_bynode",
         "trees": "n_estimators",

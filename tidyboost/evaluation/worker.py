@@ -10,7 +10,7 @@ from tidyboost.evaluation.checkpoint.reuse import digest_of, reused_records
 from tidyboost.evaluation.records import Held, Note, Record
 from tidyboost.evaluation.schedule import Config, Fit
 from tidyboost.evaluation.tasks import Fold, Job, Sides, Task
-from tidyboost.fitted.feeding import Batch, preprocess
+from tidyboost.fitted.feeding import Batch, only_rounds, preprocess
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitted.training import Trained, train
 from tidyboost.protocols.engine import Engine
@@ -38,9 +38,10 @@ def open_fold(job: Job, fold: Fold, config: Config, threads: int) -> tuple[Sides
 
     def build() -> Sides:
         with caught_warnings() as messages:
-            rows = sample.take(fold.analysis)
+            float32 = only_rounds(config.pipeline, sample)
+            rows = sample.take(fold.analysis, float32=float32)
             stage = preprocess(config.pipeline, rows, config.outcome, held_out, run)
-            batch = stage.feed.batch(sample.take(fold.assessment), engine)
+            batch = stage.feed.batch(sample.take(fold.assessment, float32=float32), engine)
         if batch.scorable is not None:
             messages.append(_cannot_score(engine, int((~batch.scorable).sum())))
         # Candidates that share these rows may each have a tailor of their own.

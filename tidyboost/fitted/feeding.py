@@ -18,6 +18,7 @@ from tidyboost.fitted.problem import learn
 from tidyboost.frozen import Frozen
 from tidyboost.protocols.engine import Engine
 from tidyboost.protocols.pipeline import Pipeline, Prepared
+from tidyboost.recipes.spec import Recipe
 from tidyboost.resampling.inner import inner_split
 from tidyboost.running.catching import caught_warnings
 from tidyboost.running.failures import blaming
@@ -123,6 +124,15 @@ class Stage(Frozen, eq=False):
     watch: Design | None
     tailor: Tailor | None = None
     calibration: Batch | None = None
+
+
+def only_rounds(pipeline: Pipeline, sample: Sample) -> bool:
+    """Whether the predictors go straight into 32-bit numbers, so that a fold's copy may too."""
+    return (
+        pipeline.extract_spec_parsnip().load_engine().narrow
+        and not isinstance(pipeline.extract_preprocessor(), Recipe)
+        and not (sample.terms and any(len(term) > 1 for term in sample.terms.products))
+    )
 
 
 def preprocess(

@@ -31,6 +31,7 @@ class Engine(ABC, Reporter[State], Generic[Native, State]):
         takes_weights: Whether it can use case weights.
         takes_no_columns: Whether it can fit a model with no predictors.
         float32: Whether it rounds predictors to 32 bits.
+        narrow: Whether it asks for no matrix but one of 32 bits, which lets folds copy less.
         threaded: Whether one large fit can keep many cores busy.
         native_names: The library's name for each main argument. Any other is refused.
         converted: The main arguments whose units are not those of their native names.
@@ -46,6 +47,7 @@ class Engine(ABC, Reporter[State], Generic[Native, State]):
     takes_weights: bool = True
     takes_no_columns: bool = False
     float32: bool = False
+    narrow: bool = False
     threaded: bool = False
     native_names: ClassVar[Mapping[str, str]] = {}
     converted: ClassVar[Collection[str]] = ()

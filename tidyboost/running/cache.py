@@ -60,7 +60,10 @@ class Cache:
 
         with self._lock:
             shelf = self._shelves.pop(key, None) or Shelf(count)
-            while self._shelves and stored[0] > CACHE_BYTES:
+            # A new shelf will be about as large as the latest, and needs its room beforehand.
+            latest = next(reversed(self._shelves.values()), shelf)
+            room = CACHE_BYTES - (0 if shelf.nbytes else latest.nbytes)
+            while self._shelves and stored[0] > room:
                 self._shelves.popitem(last=False)
                 stored[0] = shelf.nbytes + sum(other.nbytes for other in self._shelves.values())
             self._shelves[key] = shelf
