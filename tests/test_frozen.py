@@ -32,11 +32,15 @@ def unpickled(kind):
         lambda kind: hash(unpickled(kind)) == hash((1, ())),
         lambda kind: repr(unpickled(kind)).endswith("Point(x=1, tags=())"),
         lambda kind: dataclasses.replace(unpickled(kind), x=2).x == 2,
-        lambda kind: pytest.raises(AttributeError, setattr, unpickled(kind), "x", 2),
     ],
 )
 def test_it_is_a_frozen_dataclass_whatever_is_asked_first(holds):
     assert holds(point_class())
+
+
+def test_it_is_frozen_from_the_start():
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        unpickled(point_class()).x = 2
 
 
 def test_without_eq_it_is_compared_by_identity():

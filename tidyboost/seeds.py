@@ -1,9 +1,9 @@
 """R's random stream, which only resampling draws from, and the seeds derived for all else."""
 
 import hashlib
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -81,7 +81,7 @@ def _swap(slots: memoryview, tries: memoryview, left: int) -> int:
 
 
 @cache
-def _compiled_swap() -> Callable[[memoryview, memoryview, int], int]:
+def _compiled_swap() -> Any:
     import numba
 
     return numba.njit(_swap)
