@@ -118,7 +118,7 @@ class R:
 class Script:
     """Python code in a fresh process, timed with its start-up. Its peak memory is "MB".
 
-    If it sets a variable `score`, that is its score.
+    If it sets a variable `score`, that is its score, or its dict of readings as for `Python`.
     """
 
     code: str

@@ -12,7 +12,9 @@ import time
 
 REPORT = """
 import json
-print("\\n@reply", json.dumps({"score": globals().get("score")}, default=lambda x: x.tolist()))
+score = globals().get("score")
+readings = score if isinstance(score, dict) else {"score": score}
+print("\\n@reply", json.dumps(readings, default=lambda x: x.tolist()))
 """
 
 start = time.perf_counter()
