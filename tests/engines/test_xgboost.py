@@ -63,6 +63,7 @@ def test_mtry_loses_no_column_to_rounding():
     pd.testing.assert_frame_equal(predictions(mtry=13), predictions(colsample_bynode=13.9 / 22))
 
 
+@pytest.mark.filterwarnings("ignore:(?s).*logitraw")  # xgboost 3.5 deprecates it
 @pytest.mark.parametrize("objective", ["reg:logistic", "binary:logitraw", "multi:softmax"])
 def test_any_objective_gives_probabilities(objective):
     model = classifier().set_args(objective=objective).fit("y ~ .", C)

@@ -276,3 +276,9 @@ def test_a_grid_has_no_study_and_no_course(folds):
         _ = results.study
     with pytest.raises(tb.SpecError, match="needs the results of tune_optuna"):
         results.autoplot(type="performance")
+
+
+def test_a_timed_search_whose_trials_all_fail_ends_early_with_the_cause():
+    spec = tb.boost_tree("regression", learn_rate=tb.tune()).set_args(max_bin=-1)
+    with pytest.raises(tb.FitError, match="max_bin"):
+        spec.tune_optuna("Y ~ X", tb.vfold_cv(tb.datasets.sine(), v=2), timeout=10**6)

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 _TRIALS = 50
 _PROBES = 5
+_MOST_FAILURES = 40
 
 
 def control_bayes(
@@ -130,7 +131,9 @@ def tune_optuna(
         while not (evaluator.out_of_time or adviser.spent):
             patience = (control.no_improve or math.inf) - sequence.stale
             size = min(control.batch_size, most - sequence.told, patience)
-            if size < 1 or (n_trials is None and sequence.tried >= settings):
+            # With no count of trials, a fault that fails them all would use up the whole timeout.
+            hopeless = runner.best is None and sequence.told >= _MOST_FAILURES
+            if size < 1 or (n_trials is None and (hopeless or sequence.tried >= settings)):
                 break
             sequence.advance(int(size))
     return sequence.results(evaluator.finish())
