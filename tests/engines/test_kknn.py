@@ -75,3 +75,12 @@ def test_too_many_neighbours_are_capped_with_a_warning():
     spec = tb.nearest_neighbor("regression", neighbors=50, weight_func="rectangular")
     with pytest.warns(tb.TidyboostWarning, match="at most 2"):
         assert spec.fit("y ~ .", data).predict(data[:1])[".pred"][0] == 0.5
+
+
+def test_probabilities_are_those_that_r_printed():
+    """R's values, as printed in parsnip's article "Fitting and Predicting with parsnip"."""
+    printed = [0.823, 0.00515, 0.410, 0.230, 0.667, 0.818, 0.308, 0.600, 0.186, 0.973]
+    table = read("two_class_dat")
+    spec = tb.nearest_neighbor("classification", neighbors=11, weight_func="triangular")
+    chances = spec.fit("Class ~ .", table[10:]).predict(table[:10], type="prob")
+    assert [float(f"{chance:.3g}") for chance in chances[".pred_Class2"]] == printed
