@@ -1,4 +1,4 @@
-"""Nearest neighbours equal kknn's formulas, worked out the slow way. No value here is from R."""
+"""Nearest neighbours equal kknn's formulas, worked out the slow way, and values that R printed."""
 
 import math
 from statistics import NormalDist
