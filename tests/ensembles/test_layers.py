@@ -138,3 +138,15 @@ def test_rare_levels_and_classes_in_inner_folds_are_no_trouble():
         .notna()
         .all(axis=None)
     )
+
+
+@pytest.mark.parametrize(
+    "meta", [tb.logistic_reg(), tb.logistic_reg(engine="glmnet", penalty=0.1)], ids=repr
+)
+def test_a_two_class_meta_model_refuses_three_before_any_member_is_fitted(meta, monkeypatch):
+    stack = tb.stacking({"tree": tb.decision_tree()}, meta=meta, mode="classification")
+    table = numbers(3).astype({"y": "category"})
+    assert stack.fit("y ~ .", table[table["y"] != "q"]).outcome.levels
+    monkeypatch.setattr(folds, "inner_folds", None)
+    with pytest.raises(tb.DataError, match=r"In 'meta'.*Use multinom_reg"):
+        stack.fit("y ~ .", table)

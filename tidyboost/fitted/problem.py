@@ -75,6 +75,7 @@ def judge(pipeline: Pipeline, reader: Reader, sample: Sample, processed: Sample)
     model = pipeline.extract_spec_parsnip()
     engine = model.load_engine()
     outcome = check_outcome(processed, model.require_mode(), float32=engine.float32)
+    engine.check_classes(outcome, processed)
     widths: Mapping[str, int] = {}
     if engine.encoding == "none":
         widths = _judge_members(pipeline, reader, sample, processed, outcome)

@@ -89,6 +89,9 @@ class Engine(ABC, Reporter[State], Generic[Native, State]):
         """
         return {}
 
+    def check_classes(self, outcome: Outcome, rows: Sample) -> None:
+        """Raise if the whole table holds more classes than the engine can take."""
+
     def event_args(self, args: Args) -> Collection[str]:
         """The given arguments whose meaning depends on which of two classes is the event."""
         return ()

@@ -8,6 +8,7 @@ from tidyboost.arguments import one_of, positive, whole
 from tidyboost.data.columns import Floats
 from tidyboost.data.design import Design
 from tidyboost.data.outcome import Outcome
+from tidyboost.data.sample import Sample
 from tidyboost.engines.linear.families import EPSILON, FAMILIES, LINKS, Reweighted, reweight
 from tidyboost.engines.linear.inference import (
     NO_ROOT,
@@ -39,9 +40,12 @@ class Glm(Inferential[Data]):
         whole("maxit", args.get("maxit", 1))
         positive("epsilon", args.get("epsilon", 1))
 
+    def check_classes(self, outcome: Outcome, rows: Sample) -> None:
+        """Refuse a third class."""
+        require_two_classes(outcome, rows)
+
     def prepare(self, train: Design, args: Args, run: Run) -> Data:
         """The model matrix, outcome and weights."""
-        require_two_classes(train)
         rows, weights = weighed_rows(train)
         return model_matrix(rows), rows.y.astype(float), weights
 
@@ -69,12 +73,12 @@ class Glm(Inferential[Data]):
         return Regression(*fit.solution[:2], intercept, family, link, root, summary)
 
 
-def require_two_classes(train: Design) -> None:
-    """Raise if the training rows have more classes than logistic regression can take."""
-    if train.classes > 2:
+def require_two_classes(outcome: Outcome, rows: Sample) -> None:
+    """Raise if the rows have more classes than logistic regression can take."""
+    if len(outcome.levels) > 2 and len(present := np.unique(outcome.encode(rows.y))) > 2:
         raise DataError(
-            f"logistic_reg() takes two classes, but {train.outcome.name!r} has "
-            f"{listing(train.outcome.levels)}. Use multinom_reg()."
+            f"logistic_reg() takes two classes, but {outcome.name!r} has "
+            f"{listing([outcome.levels[code] for code in present])}. Use multinom_reg()."
         )
 
 

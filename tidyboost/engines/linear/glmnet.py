@@ -14,6 +14,7 @@ from tidyboost.data.encoding import Encoder
 from tidyboost.data.levels import label
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
+from tidyboost.data.sample import Sample
 from tidyboost.engines.linear.descent import JITTER, Descent
 from tidyboost.engines.linear.glm import require_two_classes
 from tidyboost.engines.linear.inference import weighed_rows
@@ -203,10 +204,9 @@ class Glmnet(Engine[Standardized, Path]):
 class TwoClassGlmnet(Glmnet):
     """glmnet for `logistic_reg`."""
 
-    def prepare(self, train: Design, args: Args, run: Run) -> Standardized:
+    def check_classes(self, outcome: Outcome, rows: Sample) -> None:
         """Refuse a third class."""
-        require_two_classes(train)
-        return super().prepare(train, args, run)
+        require_two_classes(outcome, rows)
 
 
 def _knots(
