@@ -146,3 +146,16 @@ def test_regions_have_the_colour_of_the_predicted_class(other):
 def test_regions_need_a_classifier_of_two_predictors(mode, formula, message):
     with pytest.raises(tb.SpecError, match=message):
         tb.decision_tree(mode).fit(formula, PENGUINS).plot_decision_regions(PENGUINS)
+
+
+@pytest.mark.parametrize("sklearn", [False, True])
+def test_a_forests_tree_has_its_number_and_a_lone_tree_none(sklearn):
+    args = {"mode": "classification"} | ({"engine": "sklearn"} if sklearn else {})
+    forest = tb.rand_forest(trees=2, **args).fit("species ~ .", PENGUINS)
+    assert [forest.plot_tree(k).labels.title for k in (1, 2)] == [
+        "Tree 1: species",
+        "Tree 2: species",
+    ]
+    assert (
+        tb.decision_tree(**args).fit("species ~ .", PENGUINS).plot_tree().labels.title == "species"
+    )

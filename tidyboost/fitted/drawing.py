@@ -42,17 +42,26 @@ def plot_tree(model: "FittedModel", /, tree: int = 1, *, max_depth: int | None =
     classes, coded_one = (outcome.levels, outcome.event or 0) if own is None else (own, 1)
     with blaming("Reading the tree"):
         try:
-            outline = outline_of(model.extract_fit_engine(), number - 1)
+            outline = outline_of(fit := model.extract_fit_engine(), number - 1)
         except IndexError:
             raise SpecError(f"The model has fewer than {number:,} trees. Lower `tree`.") from None
         depth = _depth_to_draw(outline, max_depth)
         root = _box(outline, outline.root, depth, trained.feed.encoder, classes)
     if not outline.boosted:
-        return plot_boxes(root, outcome.name, len(classes))
+        prefix = f"Tree {number}: " if _has_several(fit) else ""
+        return plot_boxes(root, prefix + outcome.name, len(classes))
     title = f"Tree {number}: a score for {outcome.name}"
     if outline.output is not None or len(classes) == 2:
         title += f" = {label(classes[coded_one if outline.output is None else outline.output])}"
     return plot_boxes(root, title, n_classes=0)
+
+
+def _has_several(fit: Any) -> bool:
+    try:
+        outline_of(fit, 1)
+    except IndexError:
+        return False
+    return True
 
 
 def _depth_to_draw(outline: Outline, wanted: int | None) -> int:
