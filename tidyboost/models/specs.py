@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
 
 from tidyboost.arguments import one_of
 from tidyboost.data.frames import NewData, Table
@@ -36,12 +36,13 @@ def with_preprocessor(
     """A workflow's verb as a spec's, which takes the preprocessor as its first argument."""
 
     def method(
-        spec: "ModelSpec", preprocessor: str | Preprocessor, /, *args: P.args, **kwargs: P.kwargs
+        spec: "ModelSpec", preprocessor: str | Preprocessor, *args: P.args, **kwargs: P.kwargs
     ) -> R:
         return verb(workflow(preprocessor, spec), *args, **kwargs)
 
     method.__doc__ = f"A workflow's `{verb.__name__}`, with a formula or a recipe given first."
-    return method
+    # Concatenate cannot name an argument, yet R scripts write `preprocessor=`.
+    return cast("Callable[Concatenate[ModelSpec, str | Preprocessor, P], R]", method)
 
 
 @dataclass(frozen=True, repr=False)
