@@ -8,6 +8,7 @@ from sklearn.linear_model import Lasso
 import tidyboost as tb
 from tests.ensembles.spies import FITS, numbers, spy, values
 from tests.samples import garden
+from tidyboost.fitted.permuting import _shuffles
 
 PLANS = {
     "folds": lambda table: tb.vfold_cv(table, v=3, seed=1),
@@ -135,3 +136,31 @@ def test_a_blend_with_no_weight_says_so_and_predicts_the_mean():
         model = stack_of(searches()).blend_predictions(penalty=100).fit_members()
 
     np.testing.assert_allclose(values(model, garden()), garden()["y"].mean())
+
+
+def test_a_fitted_stack_is_explained_by_what_it_predicts():
+    model, table = stack_of(searches()).blend_predictions(penalty=0.01).fit_members(), garden(40, 1)
+    for column, grid in {"a": [-1.0, 1.0], "soil": ["clay", "sand"]}.items():
+        slow = [model.predict(table.assign(**{column: at}))[".pred"].mean() for at in grid]
+        found = tb.partial_dependence(model, table, column, grid=grid)
+        np.testing.assert_allclose(found[".yhat"], slow)
+
+    found = tb.vi(model, method="permute", train=table, seed=1).set_index("Variable")["Importance"]
+    before = tb.rmse_vec(table["y"], model.predict(table)[".pred"])
+    for column in ("a", "b", "soil"):
+        shuffled = table.assign(**{column: table[column].to_numpy()[_shuffles(40, 1, 1)[0]]})
+        after = tb.rmse_vec(table["y"], model.predict(shuffled)[".pred"])
+        assert found[column] == pytest.approx(after - before)
+    with pytest.raises(tb.SpecError, match="method='permute'"):
+        model.vip()
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_stack_whose_members_read_different_columns_draws_its_regions(classes):
+    table = numbers(classes)
+    table["b"] = table["y"].map({"p": 0, "q": 1, "r": 2}) + garden(seed=2)["a"]
+    folds, tree = tb.vfold_cv(table, v=3, seed=1), tb.decision_tree("classification", tree_depth=2)
+    found = {c: tb.fit_resamples(tree, preprocessor=f"y ~ {c}", resamples=folds) for c in "ab"}
+    model = stack_of(found).blend_predictions(penalty=0.001).fit_members()
+    assert set(model.vi(method="permute", train=table)["Variable"]) == {"a", "b"}
+    assert tb.plot_decision_regions(model, table, resolution=5).layers

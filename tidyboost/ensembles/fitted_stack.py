@@ -13,6 +13,8 @@ from tidyboost.ensembles.ballots import evidence
 from tidyboost.ensembles.blends import Blend
 from tidyboost.ensembles.members import blaming_member
 from tidyboost.errors import warn
+from tidyboost.fitted.dependence import partial_dependence
+from tidyboost.fitted.importance import vi, vip
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitted.predicting import (
     augmented_columns,
@@ -22,6 +24,7 @@ from tidyboost.fitted.predicting import (
     run_for,
     with_truth,
 )
+from tidyboost.fitted.regions import plot_decision_regions
 from tidyboost.running.catching import caught_warnings
 from tidyboost.saving.verbs import save
 
@@ -33,6 +36,10 @@ class FittedStack(Blend):
     members: Mapping[str, FittedModel]
 
     save = save
+    vi = vi
+    vip = vip
+    partial_dependence = partial_dependence
+    plot_decision_regions = plot_decision_regions
 
     def predict(
         self,
@@ -71,6 +78,11 @@ class FittedStack(Blend):
         """The fitted members, by name."""
         return dict(self.members)
 
+    def blend(self, answers: Mapping[str, Prediction], rows: int) -> Prediction:
+        """One prediction from the members' own."""
+        found = {name: evidence(each, len(self.outcome.levels)) for name, each in answers.items()}
+        return self.combine(found, rows)
+
     def _frame(self, new_data: NewData) -> pd.DataFrame:
         return next(iter(self.members.values()), self.meta).reader.frame(new_data)
 
@@ -83,8 +95,7 @@ class FittedStack(Blend):
                     answers[name] = member.trained.predict(batch, run_for(batch))
         for message in messages:
             warn(message)
-        found = {name: evidence(each, len(self.outcome.levels)) for name, each in answers.items()}
-        return self.combine(found, len(frame)), answers
+        return self.blend(answers, len(frame)), answers
 
     def __repr__(self) -> str:
         return self.describe("A fitted stack")

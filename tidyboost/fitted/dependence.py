@@ -1,7 +1,7 @@
 """A model's mean prediction, as one column runs through its values."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,19 +10,18 @@ from tidyboost.arguments import whole
 from tidyboost.data.columns import Columns, Floats, Values, gaps, kind_of
 from tidyboost.data.frames import NewData, free_name
 from tidyboost.data.prediction import Prediction
-from tidyboost.errors import DataError, SpecError
+from tidyboost.data.sample import Sample
+from tidyboost.errors import DataError, SpecError, listing
 from tidyboost.fitted.paths import path_points
 from tidyboost.fitted.predicting import run_for
-from tidyboost.fitted.probing import Probe
-
-if TYPE_CHECKING:
-    from tidyboost.fitted.model import FittedModel
+from tidyboost.fitted.probing import Blended, Explained, Probe, readers
+from tidyboost.protocols.engine import Args
 
 _TAIL = 0.05
 
 
 def partial_dependence(
-    model: "FittedModel",
+    model: Explained,
     /,
     data: NewData,
     column: str,
@@ -49,21 +48,25 @@ def partial_dependence(
     Example:
         `autoplot(model.partial_dependence(spam, "charDollar", trees=[10, 100, 500]))`
     """
-    probe, trained = Probe.of(model, data), model.trained
+    if values and isinstance(model, Blended):
+        raise SpecError(f"A blend has no {listing(values)} to compare. Ask one of its members.")
+    probe = Probe.of(model, data)
+    model = probe.model
     own, name = probe.column(column), str(column)
     steps = whole("grid_resolution", grid_resolution, 2)
     tried = _grid(name, own, steps) if grid is None else _given(probe, name, grid)
     points, count = path_points(model, values) if values else [{}], len(probe.rows)
     classes, weights = len(model.outcome.levels), probe.weights
-    probe.unchanged()  # for its warnings
+    for each in readers(probe.whole):
+        probe.batch(each, probe.rows)  # for its warnings
 
     needed, stand_ins = probe.distinct(name, tried)
     means = np.empty((len(points), max(classes, 1), len(needed)))
     for block in probe.blocks(len(needed)):
         at = np.arange(block.start, block.stop)
         rows = np.tile(np.arange(count), len(at)) if len(at) > 1 else None
-        batch = probe.changed(rows, name, needed[at.repeat(count)])
-        for position, prediction in trained.predict_path(batch, points, run_for(batch)):
+        changed = probe.changed(rows, name, needed[at.repeat(count)])
+        for position, prediction in _along(probe, changed, points):
             means[position, :, block] = _means(prediction, classes, count, weights)
 
     event = model.named_outcome.event if classes == 2 else None
@@ -74,6 +77,13 @@ def partial_dependence(
         ours[".level"] = model.outcome.classes(shown[level])
     ours[".yhat"] = means[:, shown][:, :, stand_ins].ravel()
     return pd.DataFrame({free_name(name, ours): tried[step], **ours})
+
+
+def _along(probe: Probe, rows: Sample, points: Sequence[Args]) -> Iterable[tuple[int, Prediction]]:
+    if isinstance(probe.whole, Blended):
+        return [(0, probe.predict(rows))]
+    batch = probe.batch(probe.model, rows)
+    return probe.model.trained.predict_path(batch, points, run_for(batch))
 
 
 def _grid(name: str, values: Values, steps: int) -> Values:
@@ -94,7 +104,7 @@ def _grid(name: str, values: Values, steps: int) -> Values:
 def _given(probe: Probe, name: str, grid: Iterable[Any]) -> Values:
     if not pd.api.types.is_list_like(grid) or not (listed := list(grid)):
         raise SpecError("`grid` must list the column's values. For a count, use grid_resolution=.")
-    field = probe.model.reader.schema.fields[name]
+    field = probe.predictors[name]
     values = field.conform(name, pd.Series(listed))
     if field.levels and (unseen := values.categories[len(field.levels) :].tolist()):
         raise SpecError(f"`grid` has {unseen[0]!r}, which {name!r} did not hold in training.")

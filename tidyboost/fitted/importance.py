@@ -13,7 +13,7 @@ from tidyboost.data.outcome import EventLevel
 from tidyboost.errors import SpecError, did_you_mean, listing
 from tidyboost.fitted.contributions import contributions
 from tidyboost.fitted.permuting import one_scorer, permuted_losses
-from tidyboost.fitted.probing import Probe
+from tidyboost.fitted.probing import Blended, Explained, Probe, readers
 from tidyboost.fitted.summaries import at_penalty
 from tidyboost.plots.importance import GEOMS, plot_importance
 from tidyboost.running.failures import blaming
@@ -22,8 +22,6 @@ from tidyboost.seeds import derive_seed, resolve_seed
 
 if TYPE_CHECKING:
     from plotnine import ggplot
-
-    from tidyboost.fitted.model import FittedModel
 
 
 class Measure(TypedDict, total=False):
@@ -52,7 +50,7 @@ _OPTIONS = {
 
 
 def vi(
-    model: "FittedModel",
+    model: Explained,
     /,
     *,
     num_features: int | None = None,
@@ -100,7 +98,7 @@ def vi(
 
 
 def vip(
-    model: "FittedModel",
+    model: Explained,
     /,
     *,
     num_features: int = 10,
@@ -134,17 +132,23 @@ def vip(
     )
 
 
-def _measured(model: "FittedModel", measure: Measure) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _measured(model: Explained, measure: Measure) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The table, sorted, and each of its variables' values in each shuffle."""
     given: dict[str, Any] = {name: value for name, value in measure.items() if value is not None}
     method = one_of("method", given.pop("method", "model"), _OPTIONS)
     scale, names = flag("scale", given.pop("scale", False)), given.pop("feature_names", None)
-    trained = at_penalty(model.trained, given.pop("lambda_", None))
+    if not isinstance(model, Blended):
+        model = replace(model, trained=at_penalty(model.trained, given.pop("lambda_", None)))
+    elif "lambda_" in given:
+        raise SpecError("A blend keeps the penalty that it chose. Leave `lambda_` out.")
     _check_options(method, given)
     names, effects = [names] if isinstance(names, str) else names, None
     if method == "permute":
-        draws = _permuted(replace(model, trained=trained), names, given)
+        draws = _permuted(model, names, given)
+    elif isinstance(model, Blended):
+        raise SpecError("A blend has no importance of its own. Use method='permute', with train=.")
     else:
+        trained = model.trained
         if method == "shap":
             values = contributions(model, _rows(model, given))[1]
             importance = np.nanmean(np.abs(values[:, :, :-1]), axis=(0, 1))
@@ -185,10 +189,10 @@ def _check_options(method: str, given: Mapping[str, Any]) -> None:
 
 
 def _permuted(
-    model: "FittedModel", names: Sequence[object] | None, given: Mapping[str, Any]
+    model: Explained, names: Sequence[object] | None, given: Mapping[str, Any]
 ) -> pd.DataFrame:
     times, probe = whole("nsim", given.get("nsim", 1)), Probe.of(model, _rows(model, given))
-    chosen = probe.predictors if names is None else list(dict.fromkeys(map(str, names)))
+    chosen = list(probe.predictors) if names is None else list(dict.fromkeys(map(str, names)))
     for name in chosen:
         probe.column(name)
     event_level = given.get("event_level", given.get("reference_class"))
@@ -196,9 +200,10 @@ def _permuted(
     return pd.DataFrame(permuted_losses(probe, chosen, scorer, times, resolve_seed(seed)), chosen)
 
 
-def _rows(model: "FittedModel", given: Mapping[str, Any]) -> pd.DataFrame:
+def _rows(model: Explained, given: Mapping[str, Any]) -> pd.DataFrame:
     """The rows of `train` to use, with the outcome under the name that it had in training."""
-    frame, inputs = with_text_names(model.reader.frame(given["train"])), model.reader.inputs
+    reader = readers(model)[0].reader
+    frame, inputs = with_text_names(reader.frame(given["train"])), reader.inputs
     if "target" in given:
         target, (own, *others) = given["target"], inputs.sources([inputs.outcome])
         if not isinstance(target, str) or others:

@@ -1,7 +1,6 @@
 """How much worse a model scores when a column is shuffled."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,9 +13,7 @@ from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.outcome import EventLevel
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import DataError, SpecError
-from tidyboost.fitted.feeding import Batch
-from tidyboost.fitted.predicting import run_for
-from tidyboost.fitted.probing import Probe
+from tidyboost.fitted.probing import Blended, Probe
 from tidyboost.running.catching import caught_warnings
 from tidyboost.scoring.metric import Metric, Scorer
 from tidyboost.scoring.sets import as_metric_set
@@ -30,7 +27,8 @@ def one_scorer(probe: Probe, metric: object, event_level: EventLevel) -> Scorer:
     if isinstance(metric, str):
         known = {name: each for name, each in vars(scoring).items() if isinstance(each, Metric)}
         metric = known[one_of("metric", metric, known)]
-    probabilities = trained.engine.gives_probabilities(trained.args)
+    blended = isinstance(probe.whole, Blended)
+    probabilities = blended or trained.engine.gives_probabilities(trained.args)
     metrics = as_metric_set(metric, mode=outcome.mode, probabilities=probabilities).metrics
     if metric is not None and len(metrics) > 1:
         raise SpecError("Importance is measured by one metric. Give one, such as metric=rmse.")
@@ -41,17 +39,15 @@ def permuted_losses(
     probe: Probe, names: Sequence[str], scorer: Scorer, times: int, seed: int
 ) -> Floats:
     """By column and shuffle, how much worse the score is than on the table as it is."""
-    trained, truth, weights = probe.model.trained, _truth(probe), probe.weights
+    truth, weights = _truth(probe), probe.weights
     (direction,), (metric,) = scorer.directions, scorer.metrics
-
-    def predict(batch: Batch) -> Prediction:
-        return trained.predict(batch, replace(run_for(batch), wanted=_WANTED[metric.needs]))
+    wanted = _WANTED[metric.needs]
 
     def loss(prediction: Prediction) -> float:
         (score,) = scorer(truth, prediction, weights)
         return float({"minimize": score, "maximize": -score, "zero": abs(score)}[direction])
 
-    plain = predict(probe.unchanged())
+    plain = probe.predict(probe.rows, wanted)
     if np.isnan(baseline := loss(plain)):
         raise DataError(f"{metric.name} is undefined on `train`. Use more rows, or another metric.")
     shuffles, losses = _shuffles(len(truth), times, seed), np.full((len(names), times), baseline)
@@ -64,7 +60,8 @@ def permuted_losses(
             shuffle, rows = np.nonzero(moved)
             if not len(rows):
                 continue
-            new = predict(probe.changed(rows, name, values[shuffles[block][shuffle, rows]]))
+            dealt = values[shuffles[block][shuffle, rows]]
+            new = probe.predict(probe.changed(rows, name, dealt), wanted)
             places = np.tile(np.arange(len(truth)), (len(moved), 1))
             places[moved] = len(truth) + np.arange(len(rows))
             both = Prediction.concatenate([plain, new])

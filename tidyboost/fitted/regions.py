@@ -9,21 +9,18 @@ from tidyboost.arguments import whole
 from tidyboost.data.columns import Floats, Values, as_floats
 from tidyboost.data.frames import NewData, with_text_names
 from tidyboost.data.levels import GAP
-from tidyboost.data.schema import Field
+from tidyboost.data.schema import Field, Schema
 from tidyboost.errors import DataError, SpecError, listing
+from tidyboost.fitted.probing import Explained, predictors_of, readers
 from tidyboost.plots.regions import Axis, plot_regions
 
 if TYPE_CHECKING:
     from plotnine import ggplot
 
-    from tidyboost.fitted.model import FittedModel
-
 MARGIN = 0.04
 
 
-def plot_decision_regions(
-    model: "FittedModel", /, data: NewData, *, resolution: int = 200
-) -> "ggplot":
+def plot_decision_regions(model: Explained, /, data: NewData, *, resolution: int = 200) -> "ggplot":
     """Colour the plane of a classifier's two predictors by predicted class, under the rows.
 
     Args:
@@ -34,9 +31,9 @@ def plot_decision_regions(
     Example:
         `decision_tree(mode="classification").fit("y ~ a + b", d).plot_decision_regions(d)`
     """
-    reader, outcome, steps = model.reader, model.outcome, whole("resolution", resolution, 2, 2000)
-    inputs, frame = reader.inputs, with_text_names(reader.frame(data))
-    names = inputs.sources(name for name in inputs.columns if name not in inputs.optional)
+    first, fields = readers(model)[0], predictors_of(model)
+    reader, outcome, steps = first.reader, first.outcome, whole("resolution", resolution, 2, 2000)
+    names, frame = list(fields), with_text_names(reader.frame(data))
     if not outcome.levels:
         raise SpecError(f"Decision regions need a classifier, but {outcome.name!r} is a number.")
     if len(names) != 2:
@@ -44,12 +41,12 @@ def plot_decision_regions(
             f"Decision regions need a model of two predictors, not {listing(names)}. "
             "Fit one on two of them, as in 'y ~ a + b'."
         )
-    columns = reader.schema.conform(frame, names)
-    axes = [_axis(name, reader.schema.fields[name]) for name in names]
+    columns = Schema(fields).conform(frame, names)
+    axes = [_axis(name, fields[name]) for name in names]
     rows = pd.DataFrame({"x": _places(columns[names[0]]), "y": _places(columns[names[1]])})
     rows["group"] = GAP
     if reader.has_outcome(frame):
-        processed = model.trained.feed.process(reader.read(frame, outcome=True))
+        processed = first.trained.feed.process(reader.read(frame, outcome=True))
         rows["group"] = outcome.encode(processed.y)
     rows = rows[np.isfinite(rows["x"]) & np.isfinite(rows["y"])]
     if rows.empty:
