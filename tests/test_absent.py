@@ -41,7 +41,7 @@ def test_the_replacement_of_each_retired_name_exists():
     assert all(hasattr(tb, new) or hasattr(tb.Recipe, new) for new in RETIRED.values())
 
 
-@pytest.mark.parametrize("name", ["step_dummy", "update_role", "adjust_numeric_range"])
+@pytest.mark.parametrize("name", ["step_dummy", "update_role"])
 def test_a_verb_with_no_function_form_points_to_the_method(name):
     with pytest.raises(tb.AbsentNameError, match=rf"write x\.{name}\("):
         getattr(tb, name)

@@ -26,6 +26,8 @@ assert_type(results.conf_mat_resampled(), pd.DataFrame)
 assert_type(tb.conf_mat_resampled(results, tidy=False), tb.ConfusionMatrix)
 assert_type(tb.autoplot(results, metric="roc_auc"), ggplot)
 results.workflow.finalize_workflow(best).last_fit(split)
+tb.finalize_workflow(results.workflow, best).last_fit(split)
+assert_type(tb.finalize_workflow(wf, best), tb.Workflow)
 tb.workflow("type ~ .", wf.extract_spec_parsnip().set_args(trees=5))
 
 final = tb.last_fit(tb.finalize_workflow(wf, best), split)

@@ -36,7 +36,6 @@ if not _typing.TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         _absent.refuse(name)
-        verb = name.startswith(("step_", "update_role", "add_role", "adjust_"))
-        if verb and name in vars(Recipe) | vars(Tailor):
+        if name.startswith(("step_", "update_role")) and name in vars(Recipe):
             raise AbsentNameError(f"{name} is a method only: write x.{name}(...).", name=None)
         raise AttributeError(f"module 'tidyboost' has no attribute {name!r}")

@@ -255,3 +255,9 @@ def test_a_workflow_has_one_tailor_which_can_be_changed():
 def test_mistakes_are_refused_with_a_remedy(action, message):
     with pytest.raises(tb.TidyboostError, match=message):
         action()
+
+
+@pytest.mark.parametrize("name", [name for name in vars(tb.Tailor) if name.startswith("adjust_")])
+def test_each_adjustment_is_a_function_too(name):
+    args = [0.3] * name.endswith(("threshold", "range"))
+    assert getattr(tb, name)(tb.tailor(), *args) == getattr(tb.tailor(), name)(*args)

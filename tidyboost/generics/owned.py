@@ -7,6 +7,7 @@ from tidyboost.models.specs import ModelSpec
 from tidyboost.recipes.prepared import PreparedRecipe
 from tidyboost.recipes.spec import Recipe
 from tidyboost.results.type import TuneResults
+from tidyboost.tailors.spec import Tailor
 from tidyboost.workflow_sets.type import WorkflowSet
 from tidyboost.workflows.bundle import Workflow
 
@@ -17,10 +18,16 @@ set_engine = function_form(ModelSpec.set_engine)
 set_mode = function_form(ModelSpec.set_mode)
 translate = function_form(ModelSpec.translate)
 
+add_role = function_form(Recipe.add_role)
 finalize_recipe = function_form(Recipe.finalize_recipe)
 prep = function_form(Recipe.prep)
 bake = function_form(PreparedRecipe.bake)
 juice = function_form(PreparedRecipe.juice)
+
+adjust_numeric_calibration = function_form(Tailor.adjust_numeric_calibration)
+adjust_numeric_range = function_form(Tailor.adjust_numeric_range)
+adjust_probability_calibration = function_form(Tailor.adjust_probability_calibration)
+adjust_probability_threshold = function_form(Tailor.adjust_probability_threshold)
 
 add_case_weights = function_form(Workflow.add_case_weights)
 add_formula = function_form(Workflow.add_formula)
@@ -30,7 +37,6 @@ add_tailor = function_form(Workflow.add_tailor)
 remove_tailor = function_form(Workflow.remove_tailor)
 update_tailor = function_form(Workflow.update_tailor)
 add_variables = function_form(Workflow.add_variables)
-finalize_workflow = function_form(Workflow.finalize_workflow)
 remove_case_weights = function_form(Workflow.remove_case_weights)
 remove_formula = function_form(Workflow.remove_formula)
 remove_model = function_form(Workflow.remove_model)

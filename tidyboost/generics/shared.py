@@ -214,6 +214,15 @@ def tidy(x: _Tidy[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
     return applicable(x, "tidy").tidy(*args, **kwargs)
 
 
+class _FinalizeWorkflow(Protocol[P, R]):
+    def finalize_workflow(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
+
+
+def finalize_workflow(x: _FinalizeWorkflow[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
+    """A workflow with values, as from `select_best`, in place of its `tune()` marks."""
+    return applicable(x, "finalize_workflow").finalize_workflow(*args, **kwargs)
+
+
 class _TuneGrid(Protocol[P, R]):
     def tune_grid(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
 
