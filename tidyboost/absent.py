@@ -56,6 +56,7 @@ MISSING = {
     "sample_size": "Use `sample_prop`, since a model's `sample_size` is a proportion.",
     "int_pctl": "Take each term's `quantile` of `collect_extracts()`, in pandas.",
     "spatial_clustering_cv": "Cluster the coordinates, and give the clusters to `group_vfold_cv`.",
+    "anti_join": "Index a workflow set with the ids to keep. For frames, use pandas' `isin`.",
     "add_rowindex": "Use the frame's index, which every prediction keeps.",
     "make_two_class_pred reportable_rate": (
         "Use `tailor().adjust_probability_threshold`. There are no equivocal zones."
