@@ -6,6 +6,7 @@ import inspect
 import pkgutil
 import sys
 import traceback
+import warnings
 
 import benchmarks
 from benchmarks.frame.comparison import BENCHMARKS, Comparison
@@ -37,6 +38,8 @@ def main(argv=None):
         for name in chosen:
             print(f"{file_of(name):<14} {name:<28} {summary(name)}")
         return int(bool(problems))
+    # The tables with rare levels would say so on every run, in the middle of the report.
+    warnings.filterwarnings("ignore", "(?s).*Levels not seen in training")
     r_versions = {}
     for name in chosen:
         print(f"### {name}\n\n{summary(name)}\n", flush=True)
