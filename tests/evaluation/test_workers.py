@@ -21,8 +21,9 @@ from tidyboost.evaluation.tasks import Fold, Task
 SHIFTS = {"shift": [0, 1]}
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def client():
+    """A cluster for one test, since Dask may not replace a worker that dies as it starts."""
     import dask
     from distributed import Client, LocalCluster
 
@@ -39,13 +40,14 @@ def client():
         ) as cluster,
         Client(cluster) as client,
     ):
+        client.wait_for_workers(2, timeout=120)
         yield client
 
 
 @pytest.fixture(params=["loky", "dask"])
 def elsewhere(request):
     if request.param == "dask":
-        request.getfixturevalue("client").wait_for_workers(2)
+        request.getfixturevalue("client")
     return lambda: joblib.parallel_config(
         request.param, n_jobs=2 if request.param == "loky" else -1
     )

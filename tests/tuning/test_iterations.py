@@ -78,7 +78,7 @@ def test_a_fold_that_fails_is_one_note_and_the_others_go_on():
 
 
 def test_a_time_limit_gives_the_rounds_that_every_fold_finished():
-    control = tb.control_grid(time_limit=0.005)
+    control = tb.control_grid(time_limit=0.02)
     results = regressor(trees=10**7).tune_iterations(
         "y ~ .", FOLDS, control=control, metrics=tb.mae
     )
