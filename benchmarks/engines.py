@@ -22,6 +22,12 @@ def simulated(rows, columns, classes):
     return x, pd.Series(pd.qcut(y, classes, labels=False) if classes else y, name="y")
 
 
+def xgboost():
+    from xgboost import XGBClassifier
+
+    return XGBClassifier(n_estimators=200, n_jobs=1)
+
+
 def lightgbm():
     from lightgbm import LGBMClassifier
 
@@ -41,6 +47,7 @@ def scaled(estimator):
 
 # A spec, a maker of the library's own model, and the table's rows, columns and classes.
 ENGINES = {
+    "xgboost": (tb.boost_tree(trees=200), xgboost, (60_000, 30, 2)),
     "lightgbm": (tb.boost_tree(engine="lightgbm", trees=200), lightgbm, (60_000, 30, 2)),
     "catboost": (tb.boost_tree(engine="catboost", trees=300), catboost, (20_000, 30, 2)),
     "adaboost": (
