@@ -77,6 +77,12 @@ def _reading_advice(names: list[str]) -> str:
     return ""
 
 
+def numbered(prefix: str, count: int) -> list[str]:
+    """Names that sort in their order: `Fold01` to `Fold10`."""
+    width = len(str(count))
+    return [prefix + str(number).zfill(width) for number in range(1, count + 1)]
+
+
 def _refuse_repeats(names: "pd.Index[Any]") -> None:
     raise DataError(
         f"The column name {listing(names[names.duplicated()].unique())} is used more than once. "

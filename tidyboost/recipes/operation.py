@@ -297,8 +297,3 @@ class TakesSteps(Protocol):
 
 R = TypeVar("R", bound=TakesSteps)
 KEEPING: Mapping[str, Any] = {**Maker.options, "keep_original_cols": True}
-
-
-def numbered(prefix: str, count: int) -> list[str]:
-    """Names that sort in order: `PC01` to `PC12`."""
-    return [f"{prefix}{number:0{len(str(count))}}" for number in range(1, count + 1)]

@@ -6,9 +6,9 @@ import numpy as np
 
 from tidyboost.arguments import whole
 from tidyboost.data.columns import Ints
-from tidyboost.data.frames import Table
+from tidyboost.data.frames import Table, numbered
 from tidyboost.errors import DataError
-from tidyboost.resampling.splits import Plan, Source, Split, numbered
+from tidyboost.resampling.splits import Plan, Source, Split
 from tidyboost.resampling.strata import Strata, members
 from tidyboost.seeds import Stream, stream_for
 

@@ -10,11 +10,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from tidyboost.data.columns import Ints, kind_of
-from tidyboost.data.frames import Table, as_frame, column, require_columns
+from tidyboost.data.frames import Table, as_frame, column, numbered, require_columns
 from tidyboost.data.identity import Identity
 from tidyboost.errors import DataError, SpecError, counted, listing
 from tidyboost.resampling.related import group_codes, identity_of
-from tidyboost.resampling.splits import Plan, Rows, Source, Split, numbered, positions
+from tidyboost.resampling.splits import Plan, Rows, Source, Split, positions
 from tidyboost.seeds import stream_for
 
 _SIDES = ("analysis", "assessment")

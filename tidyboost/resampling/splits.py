@@ -10,7 +10,7 @@ import pandas as pd
 
 from tidyboost.arguments import flag
 from tidyboost.data.columns import Ints
-from tidyboost.data.frames import as_frame
+from tidyboost.data.frames import as_frame, numbered
 from tidyboost.data.identity import Identity
 from tidyboost.display import as_html
 from tidyboost.errors import DataError, SpecError, counted, listing, warn
@@ -237,12 +237,6 @@ def positions(rows: Rows, other: Rows, total: int) -> Ints:
     free = np.ones(total, dtype=bool)
     free[slice(other.start, other.stop, other.step) if isinstance(other, range) else other] = False
     return np.flatnonzero(free)
-
-
-def numbered(prefix: str, count: int) -> list[str]:
-    """Names that sort in their order: `Fold01` to `Fold10`."""
-    width = len(str(count))
-    return [prefix + str(number).zfill(width) for number in range(1, count + 1)]
 
 
 def as_plan(resamples: object) -> Plan:

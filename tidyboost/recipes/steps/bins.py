@@ -11,13 +11,14 @@ import pandas as pd
 
 from tidyboost.arguments import flag, whole
 from tidyboost.data.columns import Floats, Values
+from tidyboost.data.frames import numbered
 from tidyboost.data.levels import GAP, from_codes
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, counted, warn
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
 from tidyboost.recipes.checks import increasing, settings, text
-from tidyboost.recipes.operation import Columnwise, Options, R, Report, State, numbered
+from tidyboost.recipes.operation import Columnwise, Options, R, Report, State
 from tidyboost.recipes.statistics import observed
 from tidyboost.recipes.training import Training
 

@@ -9,11 +9,12 @@ import pandas as pd
 
 from tidyboost.arguments import flag, proportion, whole
 from tidyboost.data.columns import Columns, Floats
+from tidyboost.data.frames import numbered
 from tidyboost.data.selectors import Selection
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
 from tidyboost.recipes.checks import optional, settings, text
-from tidyboost.recipes.operation import Made, Maker, MakerOptions, R, State, numbered
+from tidyboost.recipes.operation import Made, Maker, MakerOptions, R, State
 from tidyboost.recipes.statistics import complete, real_spread, stacked
 from tidyboost.recipes.training import Training
 

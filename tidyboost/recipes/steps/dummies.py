@@ -11,6 +11,7 @@ import pandas as pd
 from tidyboost.arguments import flag, one_of, whole
 from tidyboost.data.columns import Columns, Floats, Values, as_floats
 from tidyboost.data.encoding import MOST_COLUMNS, polynomial_contrasts
+from tidyboost.data.frames import numbered
 from tidyboost.data.levels import Level, label, levels_of, locate, match_levels
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, SpecError
@@ -27,7 +28,6 @@ from tidyboost.recipes.operation import (
     R,
     Report,
     State,
-    numbered,
 )
 from tidyboost.recipes.training import Training
 

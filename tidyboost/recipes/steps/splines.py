@@ -8,12 +8,13 @@ import numpy as np
 
 from tidyboost.arguments import flag, whole
 from tidyboost.data.columns import Floats
+from tidyboost.data.frames import numbered
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, SpecError
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
 from tidyboost.recipes.checks import increasing, interval, optional, settings
-from tidyboost.recipes.operation import Expander, Made, MakerOptions, R, Report, State, numbered
+from tidyboost.recipes.operation import Expander, Made, MakerOptions, R, Report, State
 from tidyboost.recipes.statistics import observed
 from tidyboost.recipes.training import Training
 
