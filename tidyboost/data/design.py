@@ -14,8 +14,10 @@ from tidyboost.data.sample import Sample
 from tidyboost.frozen import Frozen
 
 _CHUNK_CELLS = 2**19
-_CHUNK_ROWS = 1024
+_CHUNK_ROWS = 1000  # columns of a power of two would crowd into a few lines of the cache
 _PART_CELLS = 2**22
+_PART_ROWS = 1024
+_SPARSE_WIDTH = 16
 
 
 class Design(Frozen, eq=False):
@@ -66,21 +68,21 @@ class Design(Frozen, eq=False):
 
     def matrix(self, dtype: DTypeLike = np.float64, order: Literal["C", "F"] = "C") -> Floats:
         """A new matrix of all the rows, with NaN for gaps."""
-        out = np.zeros((len(self), self.width), dtype, order)
-        for rows in self._chunks() if order == "C" else [slice(None)]:
-            self.encoder.fill(out[rows], self.sample.x, rows)
+        if order == "F":
+            return self._by_column(slice(0, len(self)), dtype)
+        out = np.empty((len(self), self.width), dtype)
+        for rows in self._chunks():
+            self._by_row(rows, out[rows])
         return out
 
     def blocks(self, dtype: DTypeLike) -> Iterator[Floats]:
         """The matrix in blocks of rows, so that all of it is never in memory."""
         for rows in self._chunks():
-            out = np.zeros((rows.stop - rows.start, self.width), dtype)
-            self.encoder.fill(out, self.sample.x, rows)
-            yield out
+            yield self._by_row(rows, np.empty((rows.stop - rows.start, self.width), dtype))
 
     def parts(self) -> list["Design"]:
         """Runs of the rows, for work that would otherwise need one very large matrix."""
-        step = _CHUNK_ROWS * max(_PART_CELLS // (_CHUNK_ROWS * max(self.width, 1)), 4)
+        step = _PART_ROWS * max(_PART_CELLS // (_PART_ROWS * max(self.width, 1)), 4)
         if len(self) <= step:
             return [self]
         return [self.take(slice(start, start + step)) for start in range(0, len(self), step)]
@@ -88,6 +90,20 @@ class Design(Frozen, eq=False):
     def take(self, rows: Ints | slice) -> "Design":
         """The rows at these positions."""
         return replace(self, sample=self.sample.take(rows))
+
+    def _by_column(self, rows: slice, dtype: DTypeLike) -> Floats:
+        out = np.zeros((rows.stop - rows.start, self.width), dtype, "F")
+        self.encoder.fill(out, self.sample.x, rows)
+        return out
+
+    def _by_row(self, rows: slice, out: Floats) -> Floats:
+        """Turning whole columns takes half the time of writing across, unless most cells are 0."""
+        if self.width <= _SPARSE_WIDTH * len(self.encoder.terms):
+            out[:] = self._by_column(rows, out.dtype)
+        else:
+            out[:] = 0
+            self.encoder.fill(out, self.sample.x, rows)
+        return out
 
     def _chunks(self) -> Iterator[slice]:
         """Runs of rows that fit the processor's cache while they are written column by column."""

@@ -17,6 +17,7 @@ from tidyboost.errors import DataError, listing, warn
 from tidyboost.frozen import Frozen
 
 MOST_COLUMNS = 10_000
+_FEW_COLUMNS = 24
 _FLOAT32 = np.dtype(np.float32)
 
 Encoding: TypeAlias = Literal["one_hot", "dummy", "codes", "none"]
@@ -119,7 +120,7 @@ class Encoder(Frozen):
                 matched[name] = values if values.dtype is _FLOAT32 else as_floats(values)
                 continue
             codes, strangers = match_levels(values, self.levels[name])
-            matched[name] = np.maximum(codes, GAP)
+            matched[name] = np.maximum(codes, GAP) if strangers else codes
             if strangers:
                 unseen.append(f"{listing(strangers, 5)} in column {name!r}")
         if unseen:
@@ -149,6 +150,9 @@ class Encoder(Frozen):
             out[:, 0] = values
         elif coding == "polynomial":
             out[:] = polynomial_contrasts(len(self.levels[name]))[values]
+        elif out.flags.f_contiguous and out.shape[1] <= _FEW_COLUMNS:
+            codes = np.arange(coding == "treatment", len(self.levels[name]), dtype=values.dtype)
+            np.equal(codes[:, None], values, out=out.T)
         else:
             first = int(coding == "treatment")
             rows = np.flatnonzero(values >= first)

@@ -120,7 +120,7 @@ def match_levels(values: Any, levels: Sequence[Level]) -> tuple[NDArray[np.int32
         codes, uniques = pd.factorize(values)
         found = uniques.tolist()
     places = locate(found, levels)
-    matched = recode(codes, places)
+    matched = codes.astype(np.int32) if places == [*range(len(places))] else recode(codes, places)
     unseen = np.unique(codes[matched == UNSEEN]) if UNSEEN in places else ()
     return matched, [plain(found[code]) for code in unseen]
 

@@ -209,6 +209,8 @@ def _scorable(design: Design, engine: Engine[Any, Any]) -> NDArray[np.bool_] | N
         if values.dtype.kind != "f":
             if not engine.takes_gaps:
                 bad |= values == GAP
+        elif np.einsum("i,i", values, values) <= largest:
+            continue  # one pass that writes nothing shows that most columns are sound
         elif engine.takes_gaps:
             bad |= np.abs(values) > largest
         else:
