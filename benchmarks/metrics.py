@@ -82,3 +82,7 @@ def metric_vectors():
             yield comparison(*pair, None, case)
         for case in ("rmse", "accuracy", "roc_auc"):
             yield comparison(*cases[case], 1.0 + np.arange(rows) % 3, f"{case}, weighted")
+        for case in ("rmse", "mae", "rsq_trad", "mape", "mn_log_loss", "brier_class"):
+            ours, theirs, vectors = cases[case]
+            narrow = [v.astype(np.float32) if v.dtype == float else v for v in vectors]
+            yield comparison(ours, theirs, narrow, None, f"{case}, float32")

@@ -205,3 +205,24 @@ def test_a_metric_takes_one_table_first_or_by_name():
     for call in (lambda: tb.mae(truth="y"), lambda: tb.mae(table, "y", "p", data=table)):
         with pytest.raises(tb.SpecError, match="one table"):
             call()
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_long_32_bit_vectors_are_scored_in_64_bits(weighted):
+    rng = np.random.default_rng(2)
+    truth, estimate = rng.normal(1e4, 1, (2, 150_001)).astype(np.float32)
+    weights = rng.random(len(truth)) if weighted else None
+    wide = truth.astype(float), estimate.astype(float)
+
+    @tb.numeric_metric(direction="minimize")
+    def own(truth, estimate, weights):
+        return np.average((truth - estimate) ** 2, weights=weights)
+
+    for ours, theirs in [
+        (tb.rmse, sk.root_mean_squared_error),
+        (tb.mae, sk.mean_absolute_error),
+        (tb.rsq_trad, sk.r2_score),
+        (own, sk.mean_squared_error),
+    ]:
+        wanted = pytest.approx(theirs(*wide, sample_weight=weights), rel=1e-13)
+        assert ours.vec(truth, estimate, case_weights=weights) == wanted

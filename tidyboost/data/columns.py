@@ -26,6 +26,8 @@ Columns: TypeAlias = dict[str, Values]
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
 
+FLOAT32 = np.dtype(np.float32)
+
 _BY_DTYPE: dict[str, Kind] = {
     **dict.fromkeys("iuf", "numeric"),
     **dict.fromkeys("Mm", "date"),

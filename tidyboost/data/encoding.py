@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from tidyboost.data.columns import Columns, Floats, Values, as_floats
+from tidyboost.data.columns import FLOAT32, Columns, Floats, Values, as_floats
 from tidyboost.data.frames import free_name
 from tidyboost.data.levels import GAP, Level, label, level_counts, levels_of, match_levels
 from tidyboost.data.sample import Sample, Terms
@@ -18,7 +18,6 @@ from tidyboost.frozen import Frozen
 
 MOST_COLUMNS = 10_000
 _FEW_COLUMNS = 24
-_FLOAT32 = np.dtype(np.float32)
 
 Encoding: TypeAlias = Literal["one_hot", "dummy", "codes", "none"]
 """How an engine takes levels.
@@ -117,7 +116,7 @@ class Encoder(Frozen):
         matched, unseen = {}, []
         for name, values in x.items():
             if name not in self.levels:
-                matched[name] = values if values.dtype is _FLOAT32 else as_floats(values)
+                matched[name] = values if values.dtype is FLOAT32 else as_floats(values)
                 continue
             codes, strangers = match_levels(values, self.levels[name])
             matched[name] = np.maximum(codes, GAP) if strangers else codes

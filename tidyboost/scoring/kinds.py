@@ -1,4 +1,4 @@
-"""The five shapes of kernel, and the decorators that make a metric of each."""
+"""The shapes of kernel, and the decorators that make a metric of each."""
 
 import inspect
 import itertools
@@ -22,8 +22,8 @@ Bools: TypeAlias = NDArray[np.bool_]
 M = TypeVar("M", bound=Metric)
 
 
-class NumericMetric(Metric):
-    """A metric of predicted numbers."""
+class BlockwiseMetric(Metric):
+    """A metric of predicted numbers, whose kernel takes 32-bit ones as they are."""
 
     needs: ClassVar[Needs] = "numeric"
 
@@ -31,12 +31,17 @@ class NumericMetric(Metric):
         """There is one way to compute it."""
         return "standard", None
 
+
+class NumericMetric(BlockwiseMetric):
+    """A metric of predicted numbers, in 64 bits."""
+
     def score(self, rows: Rows, estimator: str, event: int | None) -> Any:
         """The kernel's value."""
-        return self.kernel(rows.truth, rows.estimate, rows.weights, **self.options)
+        truth, estimate = np.asarray(rows.truth, np.float64), np.asarray(rows.estimate, np.float64)
+        return self.kernel(truth, estimate, rows.weights, **self.options)
 
 
-class ProbMetric(NumericMetric):
+class ProbMetric(Metric):
     """A metric of all the classes' probabilities at once."""
 
     needs = "prob"
@@ -158,6 +163,13 @@ def numeric_metric(
         ```
     """
     return _decorator(NumericMetric, direction, checks)
+
+
+def blockwise_metric(
+    *, direction: Direction, checks: Checks | None = None
+) -> Callable[[Callable[Concatenate[Floats, Floats, Floats | None, ...], Score]], Metric]:
+    """As `numeric_metric`, for a kernel that widens 32-bit numbers a block of rows at a time."""
+    return _decorator(BlockwiseMetric, direction, checks)
 
 
 def class_metric(

@@ -152,9 +152,9 @@ class Metric(ABC):
     def method(self, outcome: Outcome) -> tuple[str, int | None]:
         """The estimator for this outcome, and the position of the event if it takes one."""
 
-    @abstractmethod
     def score(self, rows: Rows, estimator: str, event: int | None) -> Any:
         """The score of rows that have no gaps."""
+        return self.kernel(rows.truth, rows.estimate, rows.weights, **self.options)
 
 
 class Scorer(Frozen):
@@ -198,8 +198,7 @@ class Scorer(Frozen):
     ) -> Floats:
         """One score for each metric; NaN where it is undefined."""
         if not self.classes:
-            estimate = np.asarray(prediction.estimate, np.float64)
-            return self.score({"numeric": Rows(truth, estimate, weights, 0)})
+            return self.score({"numeric": Rows(truth, prediction.estimate, weights, 0)})
         rows: dict[Needs, Rows] = {"class": Rows(truth, prediction.estimate, weights, self.classes)}
         if prediction.prob is not None:
             prob = np.asarray(prediction.prob, np.float64)

@@ -1,23 +1,27 @@
 """Metrics of predicted numbers."""
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 
 from tidyboost.arguments import flag, positive
 from tidyboost.data.columns import Floats
-from tidyboost.scoring.kinds import Score, numeric_metric
+from tidyboost.scoring.kinds import Score, blockwise_metric, numeric_metric
 from tidyboost.scoring.rows import mean
 
+_BLOCK = 2**16
 
-@numeric_metric(direction="minimize")
+
+@blockwise_metric(direction="minimize")
 def rmse(truth: Floats, estimate: Floats, weights: Floats | None) -> Score:
     """Root mean squared error."""
-    return mean((truth - estimate) ** 2, weights) ** 0.5
+    return _mean_of(_squared_error, weights, truth, estimate) ** 0.5
 
 
-@numeric_metric(direction="minimize")
+@blockwise_metric(direction="minimize")
 def mae(truth: Floats, estimate: Floats, weights: Floats | None) -> Score:
     """Mean absolute error."""
-    return mean(abs(truth - estimate), weights)
+    return _mean_of(lambda y, fit: abs(y - fit), weights, truth, estimate)
 
 
 @numeric_metric(direction="maximize")
@@ -27,30 +31,37 @@ def rsq(truth: Floats, estimate: Floats, weights: Floats | None) -> Score:
     return mean(x * y, weights) ** 2 / (mean(x * x, weights) * mean(y * y, weights))
 
 
-@numeric_metric(direction="maximize")
+@blockwise_metric(direction="maximize")
 def rsq_trad(truth: Floats, estimate: Floats, weights: Floats | None) -> Score:
     """R squared, as one minus the share of the variance that is left. It can be negative."""
-    return 1 - mean((truth - estimate) ** 2, weights) / mean(_centred(truth, weights) ** 2, weights)
+    first = truth[0]  # as in _centred
+    offset = _mean_of(lambda y: y - first, weights, truth)
+    variance = _mean_of(lambda y: (y - first - offset) ** 2, weights, truth)
+    return 1 - _mean_of(_squared_error, weights, truth, estimate) / variance
 
 
-@numeric_metric(direction="minimize")
+@blockwise_metric(direction="minimize")
 def mape(truth: Floats, estimate: Floats, weights: Floats | None) -> Score:
     """Mean absolute error as a percentage of the truth."""
-    return 100 * mean(abs((truth - estimate) / truth), weights)
+    return 100 * _mean_of(lambda y, fit: abs((y - fit) / y), weights, truth, estimate)
 
 
-@numeric_metric(direction="minimize")
+@blockwise_metric(direction="minimize")
 def smape(truth: Floats, estimate: Floats, weights: Floats | None) -> Score:
     """Mean absolute error as a percentage of the mean size of truth and estimate."""
-    return 200 * mean(abs(truth - estimate) / (abs(truth) + abs(estimate)), weights)
+    return 200 * _mean_of(lambda y, f: abs(y - f) / (abs(y) + abs(f)), weights, truth, estimate)
 
 
-@numeric_metric(direction="minimize", checks={"delta": positive})
+@blockwise_metric(direction="minimize", checks={"delta": positive})
 def huber_loss(truth: Floats, estimate: Floats, weights: Floats | None, delta: float = 1) -> Score:
     """Mean Huber loss: quadratic for errors up to `delta`, and linear beyond."""
-    error = abs(truth - estimate)
-    inner = np.minimum(error, delta)
-    return mean(inner * (error - inner / 2), weights)
+
+    def loss(y: Floats, fit: Floats) -> Floats:
+        error: Floats = abs(y - fit)
+        inner: Floats = np.minimum(error, delta)
+        return inner * (error - inner / 2)
+
+    return _mean_of(loss, weights, truth, estimate)
 
 
 @numeric_metric(direction="maximize", checks={"bias": flag})
@@ -61,6 +72,26 @@ def ccc(truth: Floats, estimate: Floats, weights: Floats | None, bias: bool = Fa
     if not bias:
         shift *= 1 - 1 / _sample_size(len(truth), weights)
     return 2 * mean(x * y, weights) / (mean(x * x, weights) + mean(y * y, weights) + shift)
+
+
+def _mean_of(term: Callable[..., Floats], weights: Floats | None, *columns: Floats) -> np.float64:
+    """The weighted mean of `term(*columns)`."""
+    if weights is None:
+        return _total(term, columns) / len(columns[0])
+    return _total(lambda w, *rest: term(*rest) * w, [weights, *columns]) / np.float64(weights.sum())
+
+
+def _total(term: Callable[..., Floats], columns: Sequence[Floats]) -> np.float64:
+    """The sum of `term(*columns)` in 64 bits, with no array on the way that outgrows the cache."""
+    if len(columns[0]) <= _BLOCK:
+        total: np.float64 = term(*[np.asarray(column, np.float64) for column in columns]).sum()
+        return total
+    half = len(columns[0]) // 16 * 8  # where numpy's sum halves, so that the digits are the same
+    return _total(term, [c[:half] for c in columns]) + _total(term, [c[half:] for c in columns])
+
+
+def _squared_error(truth: Floats, estimate: Floats) -> Floats:
+    return (truth - estimate) ** 2
 
 
 def _centred(values: Floats, weights: Floats | None) -> Floats:

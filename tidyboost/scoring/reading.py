@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tidyboost.data.columns import Floats, Values, as_floats, kind_of
+from tidyboost.data.columns import FLOAT32, Floats, Values, as_floats, kind_of
 from tidyboost.data.levels import UNSEEN, Level, label, locate, plain, recode, sort_key
 from tidyboost.data.outcome import EventLevel, Outcome
 from tidyboost.data.weights import checked_weights
@@ -39,7 +39,10 @@ class Inputs(Frozen, eq=False):
         """The columns read as a numeric outcome and its predictions."""
         assert self.estimate is not None
         remedy = "For classes, use a metric such as accuracy."
-        truth, estimate = _numbers(self.truth, remedy), _numbers(self.estimate, remedy)
+        truth, estimate = (
+            each.values if each.values.dtype is FLOAT32 else _numbers(each, remedy)
+            for each in (self.truth, self.estimate)
+        )
         return Outcome(self.truth.name), {"numeric": Rows(truth, estimate, self._weights(), 0)}
 
     def classes(self, event_level: EventLevel = None) -> tuple[Outcome, dict[Needs, Rows]]:

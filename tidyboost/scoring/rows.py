@@ -54,7 +54,7 @@ def mean(values: Floats, weights: Floats | None) -> np.float64:
 
 
 def _has_gap(values: NDArray[Any]) -> bool:
-    least = values.min()
+    least = values[values.argmin()] if values.ndim == 1 else values.min()  # the quicker to start
     return bool(least != least if values.dtype.kind == "f" else least < 0)
 
 
