@@ -2,9 +2,11 @@
 
 import logging
 import signal
+import sys
 import threading
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 
 import pandas as pd
 import pytest
@@ -51,16 +53,22 @@ def test_ctrl_c_stops_fits_that_would_never_end(n_jobs, fits):
     assert tb.last_results().collect_metrics().empty
 
 
-def test_ctrl_c_inside_xgboosts_callback_is_not_lost(monkeypatch):
-    set_info = xgboost.DMatrix.set_info
+@pytest.mark.parametrize(
+    ("number", "error"), [(signal.SIGINT, KeyboardInterrupt), (signal.SIGTERM, SystemExit)]
+)
+def test_a_signal_inside_xgboosts_callback_is_not_lost(monkeypatch, request, number, error):
+    set_info, large = xgboost.DMatrix.set_info, tb.vfold_cv(tb.datasets.spam(), v=2, seed=1)
+    request.addfinalizer(partial(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM)))
+    signal.signal(signal.SIGTERM, leave := lambda *_: sys.exit(1))
 
     def interrupted(matrix, **info):
-        press_ctrl_c()
+        signal.raise_signal(number)
         set_info(matrix, **info)
 
     monkeypatch.setattr(xgboost.DMatrix, "set_info", interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        search()
+    with pytest.raises(error):
+        regressor().fit_resamples("capitalAve ~ .", large, control=tb.control_grid(n_jobs=1))
+    assert signal.getsignal(signal.SIGTERM) is leave
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])

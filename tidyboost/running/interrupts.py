@@ -1,26 +1,22 @@
-"""Hold Ctrl-C back while a library could not survive it."""
+"""Hold signals back while a library could not survive them."""
 
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import partial
 
 
 @contextmanager
 def interrupts_deferred() -> Iterator[None]:
-    """Deliver any Ctrl-C at the end of the block.
+    """Deliver any Ctrl-C, or other signal that has a Python handler, at the end of the block.
 
-    One that is raised inside a C library's callback is lost, and leaves the library to crash.
+    An exception raised inside a C library's callback is lost, and leaves the library to crash.
     """
-    handler = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+    with ExitStack() as arrived, ExitStack() as handlers:
+        if threading.current_thread() is threading.main_thread():
+            for number in signal.valid_signals():
+                if callable(handler := signal.getsignal(number)):
+                    handlers.callback(signal.signal, number, handler)
+                    signal.signal(number, partial(arrived.callback, handler))
         yield
-        return
-    pressed: list[object] = []
-    signal.signal(signal.SIGINT, lambda number, _: pressed.append(number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-        if pressed:
-            handler(signal.SIGINT, None)
