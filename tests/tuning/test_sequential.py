@@ -200,6 +200,14 @@ def test_a_failing_trial_is_a_note_and_all_failing_is_an_error(folds):
         booster(learn_rate=tb.tune(values=[-1, -2])).tune_optuna(folds)
 
 
+def test_earlier_scores_are_not_reused_under_another_tailor(folds):
+    wf, grid = booster(learn_rate=RATE), {"learn_rate": [0.1, 0.5]}
+    clipped = wf.add_tailor(tb.tailor().adjust_numeric_range(upper_limit=0))
+    results = clipped.tune_bayes(folds, iter=0, initial=wf.tune_grid(folds, grid=grid))
+    afresh = clipped.tune_grid(folds, grid=grid)
+    assert results.collect_metrics()["mean"].equals(afresh.collect_metrics()["mean"])
+
+
 def test_earlier_results_are_reused_only_where_they_still_hold(curved, folds, fitted):
     wf, grid = booster(learn_rate=RATE), {"learn_rate": [0.001, 0.1, 0.5]}
     earlier = wf.tune_grid(folds, grid=grid, metrics=tb.mae)

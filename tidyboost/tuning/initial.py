@@ -38,6 +38,7 @@ def reusable(earlier: Ledger, now: Ledger, numbers: list[int]) -> list[Record]:
         (first is second or (isinstance(first, str) and first == second))
         and one.pipeline.extract_spec_parsnip() is other.pipeline.extract_spec_parsnip()
         and one.pipeline.case_weights == other.pipeline.case_weights
+        and one.pipeline.tailor == other.pipeline.tailor
         and one.plan.splits == other.plan.splits
         and (one.metrics is other.metrics or earlier.scorer.metrics == now.scorer.metrics)
         and all(
