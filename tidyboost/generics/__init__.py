@@ -1,4 +1,7 @@
-"""Function forms of verbs: `f(x, ...)` for `x.f(...)`."""
+"""Function forms of verbs: `f(x, ...)` for `x.f(...)`.
+
+In a search, a spec and then a formula or a recipe may stand for the workflow.
+"""
 
 from tidyboost.generics.owned import (
     add_candidates,
@@ -64,6 +67,16 @@ from tidyboost.generics.owned import (
     vip,
     workflow_map,
 )
+from tidyboost.generics.searches import (
+    fit_resamples,
+    last_fit,
+    tune_bayes,
+    tune_grid,
+    tune_iterations,
+    tune_nested,
+    tune_optuna,
+    tune_race_anova,
+)
 from tidyboost.generics.shared import (
     as_sklearn,
     augment,
@@ -83,17 +96,9 @@ from tidyboost.generics.shared import (
     finalize_workflow,
     fit,
     fit_best,
-    fit_resamples,
-    last_fit,
     predict,
     summary,
     tidy,
-    tune_bayes,
-    tune_grid,
-    tune_iterations,
-    tune_nested,
-    tune_optuna,
-    tune_race_anova,
 )
 
 __all__ = [

@@ -169,24 +169,6 @@ def fit_best(x: _FitBest[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
     return applicable(x, "fit_best").fit_best(*args, **kwargs)
 
 
-class _FitResamples(Protocol[P, R]):
-    def fit_resamples(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
-
-
-def fit_resamples(x: _FitResamples[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-    """Score on each fold: `fit_resamples(workflow, folds)` or `(spec, formula, folds)`."""
-    return applicable(x, "fit_resamples").fit_resamples(*args, **kwargs)
-
-
-class _LastFit(Protocol[P, R]):
-    def last_fit(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
-
-
-def last_fit(x: _LastFit[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-    """Train and test on a split: `last_fit(workflow, split)` or `(spec, formula, split)`."""
-    return applicable(x, "last_fit").last_fit(*args, **kwargs)
-
-
 class _Predict(Protocol[P, R]):
     def predict(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
 
@@ -221,60 +203,6 @@ class _FinalizeWorkflow(Protocol[P, R]):
 def finalize_workflow(x: _FinalizeWorkflow[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
     """A workflow with values, as from `select_best`, in place of its `tune()` marks."""
     return applicable(x, "finalize_workflow").finalize_workflow(*args, **kwargs)
-
-
-class _TuneGrid(Protocol[P, R]):
-    def tune_grid(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
-
-
-def tune_grid(x: _TuneGrid[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-    """Search a grid: `tune_grid(workflow, folds)` or `tune_grid(spec, formula, folds)`."""
-    return applicable(x, "tune_grid").tune_grid(*args, **kwargs)
-
-
-class _TuneIterations(Protocol[P, R]):
-    def tune_iterations(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
-
-
-def tune_iterations(x: _TuneIterations[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-    """Score every round of a booster, given as a workflow or as a spec and a formula."""
-    return applicable(x, "tune_iterations").tune_iterations(*args, **kwargs)
-
-
-class _TuneRaceAnova(Protocol[P, R]):
-    def tune_race_anova(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
-
-
-def tune_race_anova(x: _TuneRaceAnova[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-    """Race a grid, for a workflow, or for a spec with a formula or a recipe."""
-    return applicable(x, "tune_race_anova").tune_race_anova(*args, **kwargs)
-
-
-class _TuneOptuna(Protocol[P, R]):
-    def tune_optuna(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
-
-
-def tune_optuna(x: _TuneOptuna[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-    """Search with Optuna, for a workflow, or for a spec with a formula or a recipe."""
-    return applicable(x, "tune_optuna").tune_optuna(*args, **kwargs)
-
-
-class _TuneBayes(Protocol[P, R]):
-    def tune_bayes(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
-
-
-def tune_bayes(x: _TuneBayes[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-    """`tune_optuna` under R's names and defaults."""
-    return applicable(x, "tune_bayes").tune_bayes(*args, **kwargs)
-
-
-class _TuneNested(Protocol[P, R]):
-    def tune_nested(self, *args: P.args, **kwargs: P.kwargs) -> R: ...
-
-
-def tune_nested(x: _TuneNested[P, R], /, *args: P.args, **kwargs: P.kwargs) -> R:
-    """Score a whole tuning procedure on the outer folds of `nested_cv`."""
-    return applicable(x, "tune_nested").tune_nested(*args, **kwargs)
 
 
 class _CollectExtracts(Protocol[P, R]):
