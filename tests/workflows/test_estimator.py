@@ -1,3 +1,4 @@
+import joblib
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -13,6 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import tidyboost as tb
 from tests.samples import classifier, garden, regressor, two_classes
+from tidyboost.engines.xgboost import XGBoost
 
 D, C = garden(), two_classes()
 X = D.drop(columns="y")
@@ -143,3 +145,22 @@ def test_a_transformer_refuses_steps_that_change_the_rows():
 def test_a_splitter_refuses_other_rows(x):
     with pytest.raises(tb.DataError, match=r"plan\.data"):
         tb.vfold_cv(D).as_sklearn().split(x)
+
+
+@pytest.mark.parametrize(
+    ("own", "workers", "threads"), [(None, 1, 8), (None, 2, 1), (3, 2, 3), (-1, 1, 8), (-2, 1, 7)]
+)
+def test_a_fit_leaves_the_other_workers_their_cores(monkeypatch, own, workers, threads):
+    seen, prepare = set(), XGBoost.prepare
+    monkeypatch.setattr(joblib, "cpu_count", lambda: 8)
+    monkeypatch.setattr(XGBoost, "prepare", lambda *a: seen.add(a[-1].threads) or prepare(*a))
+    estimator = tb.workflow("y ~ .", regressor()).as_sklearn().set_params(n_jobs=own)
+    with joblib.parallel_config(backend="threading"):
+        cross_val_score(estimator, X.select_dtypes("number"), D["y"], cv=2, n_jobs=workers)
+    assert seen == {threads}
+
+
+@pytest.mark.parametrize("n_jobs", [0, 1.5, "all"])
+def test_a_count_of_threads_that_is_not_one_is_refused(n_jobs):
+    with pytest.raises(tb.SpecError, match="`n_jobs`"):
+        tb.workflow("y ~ .", regressor()).as_sklearn().set_params(n_jobs=n_jobs).fit(X, D["y"])

@@ -1,11 +1,13 @@
 """A workflow as a scikit-learn estimator. Importing this loads scikit-learn."""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from joblib.parallel import get_active_backend
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
@@ -13,6 +15,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d
 
+from tidyboost.arguments import whole
 from tidyboost.data.columns import Floats, standardize
 from tidyboost.data.frames import free_name
 from tidyboost.data.identity import Identity
@@ -20,12 +23,14 @@ from tidyboost.data.levels import label, locate
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.weights import importance_weights
 from tidyboost.errors import DataError, SpecError, counted
+from tidyboost.evaluation.dispatch import thread_budget
 from tidyboost.fitted.fitting import fit_pipeline
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitted.predicting import read_batch, run_for
 from tidyboost.protocols.adapter import Adapter, with_outcome
 from tidyboost.recipes.spec import Recipe
 from tidyboost.running.catching import caught_warnings
+from tidyboost.running.run import core_count
 
 if TYPE_CHECKING:
     from tidyboost.workflows.bundle import Workflow
@@ -66,9 +71,8 @@ class WorkflowEstimator(Adapter):
             weights = importance_weights(free_name("sample_weight", table.columns))
             table[weights.column] = sample_weight
             workflow = workflow.add_case_weights(weights)
-        threads = None if self.n_jobs == -1 else self.n_jobs
         model = fit_pipeline(
-            workflow, table, Identity.plain(len(table)), self.random_state, None, threads
+            workflow, table, Identity.plain(len(table)), self.random_state, None, self._threads()
         )
         _refuse_transformed_outcome(model, table)
         self.model_ = model
@@ -82,6 +86,14 @@ class WorkflowEstimator(Adapter):
         gaps = self.workflow.extract_spec_parsnip().load_engine().takes_gaps
         recipe = isinstance(self.workflow.preprocessor, Recipe)
         return replace(tags, input_tags=replace(tags.input_tags, allow_nan=gaps or recipe))
+
+    def _threads(self) -> int:
+        """By default every core, unless this is one of several workers that share them."""
+        if self.n_jobs is None:
+            return 1 if get_active_backend()[0].nesting_level else core_count()
+        if not whole("n_jobs", self.n_jobs, -math.inf):
+            raise SpecError("`n_jobs` cannot be 0. Give a count of threads, or -1 for every core.")
+        return thread_budget(self.n_jobs)
 
     def _outcome(self, y: Any) -> Any:
         """A Series stays as it is, since the event rule goes by its dtype."""
