@@ -153,7 +153,7 @@ def test_another_version_of_an_engine_fits_again(what, path, fits, monkeypatch):
         else:
             patch.setattr(origins, "_own_source", lambda: "later")
         patch.setattr(origins, "release", origins.release.__wrapped__)
-        patch.setattr("tidyboost.evaluation.checkpoint.fingerprint.release", origins.release)
+        patch.setattr("tidyboost.evaluation.checkpoint.digests.release", origins.release)
         with stale():
             search(path)
     assert fits.take() == 12

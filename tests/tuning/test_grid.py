@@ -205,3 +205,12 @@ def test_on_a_large_table_one_matrix_is_built_for_each_fold(calls, monkeypatch):
     spec, control = regressor(min_n=tb.tune()), tb.control_grid(n_jobs=4)
     spec.tune_grid("y ~ .", FOLDS, grid=6, control=control)
     assert calls() == (3, 18)
+
+
+def test_values_that_print_alike_are_still_separate_candidates():
+    one, other = np.zeros(2000), np.zeros(2000)
+    other[1000] = 1
+    assert repr(one) == repr(other)
+    values = tb.tune(values=[one, other, one.copy(), [1], [1.0], [1]])
+    spec = regressor().set_args(monotone_constraints=values)
+    assert len(tb.grid_regular(spec.extract_parameter_set_dials(), levels=9)) == 4

@@ -4,9 +4,10 @@ from collections.abc import Hashable, Sequence
 
 from tidyboost.data.outcome import Outcome
 from tidyboost.errors import TidyboostError, warn
-from tidyboost.evaluation.schedule import Config, token
+from tidyboost.evaluation.schedule import Config
 from tidyboost.evaluation.search import Search
 from tidyboost.fitted.problem import Problem, engine_outcome, judge, learn, read_table
+from tidyboost.params.ranges import fingerprint
 from tidyboost.protocols.pipeline import Candidate
 from tidyboost.running.catching import caught_warnings
 from tidyboost.running.run import Run
@@ -62,7 +63,8 @@ class Roster:
         problems: list[Problem] = []
         errors: list[TidyboostError] = []
         ids = [t.id for t in pipeline.tunables() if t.source == "recipe"]  # members' too
-        for values in {tuple(token(each[id]) for id in ids): each for each in probes}.values():
+        settings = {fingerprint([each[id] for id in ids]): each for each in probes}
+        for values in settings.values():
             try:
                 filled = pipeline.with_values({id: values[id] for id in ids})
                 with caught_warnings():  # the folds will give theirs
@@ -88,5 +90,5 @@ class Roster:
         return Config(number, values, pipeline, self._setting(values), args, outcome)
 
     def _setting(self, values: Candidate) -> int:
-        key = tuple(token(values[id]) for id in self._preprocessor_ids)
+        key = fingerprint([values[id] for id in self._preprocessor_ids])
         return self._settings.setdefault(key, len(self._settings))

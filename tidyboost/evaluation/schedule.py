@@ -7,6 +7,7 @@ from typing import Any
 from tidyboost.data.outcome import Outcome
 from tidyboost.fitted.training import path_keys
 from tidyboost.frozen import Frozen
+from tidyboost.params.ranges import fingerprint
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.protocols.pipeline import Candidate, Pipeline
 from tidyboost.tailors.spec import Tailor, tailor_of
@@ -75,7 +76,7 @@ def schedule(
     groups: dict[Hashable, list[Config]] = {}
     for config in configs:
         path = path_keys(engine, config.args) if paths else ()
-        fixed = [token(config.values[id]) for id, key in keys.items() if key not in path]
+        fixed = [fingerprint(config.values[id]) for id, key in keys.items() if key not in path]
         share = tailor_of(config.pipeline).held_out
         branch = engine.path_branch(config.args), share, None if paths else config.number
         groups.setdefault((config.setting, branch, *path, *fixed), []).append(config)
@@ -87,12 +88,3 @@ def schedule(
         tailors = {c.number: tailor_of(c.pipeline) for c in group if c.pipeline.tailor}
         fits.append(Fit(group[0], group[0].args, {}, tailors).covering(points, engine))
     return sorted(fits, key=lambda fit: fit.config.setting)
-
-
-def token(value: object) -> Hashable:
-    """What tells a parameter's values apart. A list is known by its identity."""
-    try:
-        hash(value)
-    except TypeError:
-        return id(value)
-    return type(value), value

@@ -6,7 +6,7 @@ from typing import Any
 
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import TidyboostError, counted
-from tidyboost.evaluation.checkpoint.reuse import digest_of, reused_records
+from tidyboost.evaluation.checkpoint.reuse import reused_records, rows_digest
 from tidyboost.evaluation.records import Held, Note, Record
 from tidyboost.evaluation.schedule import Config, Fit
 from tidyboost.evaluation.tasks import Fold, Job, Sides, Task
@@ -59,7 +59,7 @@ def run_task(job: Job, task: Task, threads: int) -> list[Record]:
         try:
             with blaming("Preparing the fold"):
                 sides, run = open_fold(job, task.fold, fit.config, threads)
-                data = None if task.stored is None else digest_of(sides, engine, run)
+                data = None if task.stored is None else rows_digest(sides, engine, run)
             location, notes = "model", sides.notes
             reused = reused_records(job, task, sides, data) if task.stored else {}
             if len(reused) == len(fit.points):

@@ -225,10 +225,15 @@ def is_listed(values: object) -> bool:
 
 def fingerprint(value: object) -> tuple[type, object]:
     """A key under which only interchangeable values meet. To some engines 1 is not 1.0."""
+    if isinstance(value, np.ndarray):
+        return type(value), fingerprint(value.tolist())
+    if isinstance(value, list | tuple | dict):
+        parts = value.items() if isinstance(value, dict) else value
+        return type(value), tuple(map(fingerprint, parts))
     try:
         hash(value)
     except TypeError:
-        return type(value), repr(value)
+        return type(value), id(value)
     return type(value), value
 
 

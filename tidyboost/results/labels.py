@@ -7,8 +7,8 @@ import pandas as pd
 
 from tidyboost.data.columns import Columns, Ints
 from tidyboost.data.frames import free_name
-from tidyboost.evaluation.schedule import token
 from tidyboost.evaluation.search import Ledger
+from tidyboost.params.ranges import fingerprint
 
 RESERVED = ("mean", "n", "std_err", "best_iteration", "location", "type", "note")
 """Columns of results that no parameter's id may take, along with any that starts with a dot."""
@@ -43,7 +43,7 @@ def _stage_names(ledger: Ledger, stage: str, source: str) -> list[str]:
     ids = [tunable.id for tunable in ledger.parameters.members if tunable.source == source]
     seen: dict[object, int] = {}
     numbers = [
-        seen.setdefault(tuple(token(values[id]) for id in ids), len(seen) + bool(ids))
+        seen.setdefault(fingerprint([values[id] for id in ids]), len(seen) + bool(ids))
         for values in ledger.candidates
     ]
     return [f"{stage}{number:0{len(str(len(seen)))}}" for number in numbers]

@@ -11,8 +11,8 @@ from types import FunctionType
 
 from tidyboost.errors import SpecError, warn
 from tidyboost.evaluation.checkpoint import bodies
+from tidyboost.evaluation.checkpoint.digests import digest_of
 from tidyboost.evaluation.checkpoint.file import CheckpointFile, Row
-from tidyboost.evaluation.checkpoint.fingerprint import fingerprint
 from tidyboost.evaluation.checkpoint.writer import Writer
 from tidyboost.evaluation.records import Record, Stored
 from tidyboost.evaluation.schedule import Config
@@ -116,7 +116,7 @@ class Journal:
     def _name(self, record: Record) -> str:
         """Which fit a user would say this is, whatever has changed since."""
         name = self._search.control.label, self._engine, self._candidates[record.candidate]
-        return f"{fingerprint(name)}/{self._folds[record.fold]}"
+        return f"{digest_of(name)}/{self._folds[record.fold]}"
 
     def _model(self, number: int, fold: int) -> str:
         return f"{self._models[number]}/{self._folds[fold]}"
@@ -131,7 +131,7 @@ class Journal:
         # These change nothing that `data` misses, but spare a task the fits of other settings.
         ids = [tunable.id for tunable in self._search.pipeline.extract_preprocessor().tunables()]
         setting = bodies.candidate_body({id: config.values[id] for id in ids})
-        return fingerprint((parts, setting, tag), vouched=tag is not None)
+        return digest_of((parts, setting, tag), vouched=tag is not None)
 
 
 def _metric_key(metric: Metric, estimator: str, event: int | None) -> str | None:
@@ -141,6 +141,6 @@ def _metric_key(metric: Metric, estimator: str, event: int | None) -> str | None
         return None
     try:
         parts = type(metric), kernel, metric.options, metric.na_rm, estimator, event
-        return f"{metric.name}/{fingerprint(parts)}"
+        return f"{metric.name}/{digest_of(parts)}"
     except SpecError:
         return None

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tidyboost.evaluation.checkpoint.fingerprint import fingerprint
+from tidyboost.evaluation.checkpoint.digests import digest_of
 from tidyboost.evaluation.records import Held, Record
 from tidyboost.evaluation.tasks import Job, Sides, Task
 from tidyboost.protocols.engine import Engine
@@ -10,7 +10,7 @@ from tidyboost.running.failures import blaming
 from tidyboost.running.run import Run
 
 
-def digest_of(sides: Sides, engine: Engine[Any, Any], run: Run) -> str:
+def rows_digest(sides: Sides, engine: Engine[Any, Any], run: Run) -> str:
     """All that a fit sees but its arguments. A worker's library may differ from its client's."""
     stage, outcome = sides.stage, sides.stage.feed.outcome
     seen = (
@@ -22,7 +22,7 @@ def digest_of(sides: Sides, engine: Engine[Any, Any], run: Run) -> str:
         run.seed,
         *engine.kinds,
     )
-    return run.shelf.get("digest", lambda: fingerprint(seen), len)
+    return run.shelf.get("digest", lambda: digest_of(seen), len)
 
 
 def reused_records(job: Job, task: Task, sides: Sides, data: str | None) -> dict[int, Record]:

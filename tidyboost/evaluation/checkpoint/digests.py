@@ -24,7 +24,7 @@ from tidyboost.evaluation.checkpoint.origins import (
 _PLAIN = {type(None), type(...), bool, int, float, complex, str, bytes}
 
 
-def fingerprint(value: object, *, vouched: bool = False) -> str:
+def digest_of(value: object, *, vouched: bool = False) -> str:
     """The digest of a value.
 
     Args:

@@ -15,7 +15,7 @@ from sklearn.linear_model import Ridge
 
 import tidyboost as tb
 from tests.samples import garden, regressor
-from tidyboost.evaluation.checkpoint.fingerprint import fingerprint
+from tidyboost.evaluation.checkpoint.digests import digest_of
 
 
 @dataclass(frozen=True)
@@ -56,16 +56,16 @@ def distinct():
 
 
 def test_values_that_differ_have_other_keys_and_equal_ones_the_same():
-    keys = [fingerprint(value) for value in distinct()]
-    assert keys == [fingerprint(value) for value in distinct()]
+    keys = [digest_of(value) for value in distinct()]
+    assert keys == [digest_of(value) for value in distinct()]
     assert [v for v, key in zip(distinct(), keys, strict=True) if keys.count(key) > 1] == []
 
 
 def test_layout_in_memory_does_not_count():
     table, matrix = garden(), np.arange(12.0).reshape(3, 4)
     rebuilt = pd.concat([table[[name]].copy() for name in table], axis="columns")
-    assert fingerprint(rebuilt) == fingerprint(table)
-    assert fingerprint(np.asfortranarray(matrix)) == fingerprint(matrix)
+    assert digest_of(rebuilt) == digest_of(table)
+    assert digest_of(np.asfortranarray(matrix)) == digest_of(matrix)
 
 
 VALUES = st.recursive(
@@ -77,7 +77,7 @@ VALUES = st.recursive(
 
 @given(VALUES, VALUES)
 def test_keys_are_equal_only_for_the_same_value(one, other):
-    assert (fingerprint(one) == fingerprint(other)) == (repr(one) == repr(other))
+    assert (digest_of(one) == digest_of(other)) == (repr(one) == repr(other))
 
 
 @pytest.mark.parametrize(
@@ -93,15 +93,15 @@ def test_keys_are_equal_only_for_the_same_value(one, other):
 )
 def test_what_cannot_be_seen_into_needs_a_tag(value):
     with pytest.raises(tb.SpecError, match="checkpoint_tag"):
-        fingerprint({"argument": value})
-    assert fingerprint(value, vouched=True) == fingerprint(value, vouched=True)
+        digest_of({"argument": value})
+    assert digest_of(value, vouched=True) == digest_of(value, vouched=True)
 
 
 def test_a_class_with_no_source_is_known_by_its_code():
     def defined(factor=1, power=1):
         cell = {"__name__": "__main__"}
         exec(f"class A:\n  k = {factor}\n  def f(self, x): return self.k * x ** {power}", cell)
-        return fingerprint(cell["A"])
+        return digest_of(cell["A"])
 
     assert defined() == defined()
     assert len({defined(), defined(factor=2), defined(power=2)}) == 3
