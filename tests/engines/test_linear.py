@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
-from sklearn.linear_model import ElasticNet
+from sklearn.linear_model import ElasticNet, LogisticRegression
 
 import tidyboost as tb
 from tests.tables import read
@@ -29,6 +29,26 @@ def test_lm_fits_as_least_squares_does_whatever_the_rank(seed, rows, rank):
 def test_lm_keeps_a_column_that_is_far_from_zero():
     data = pd.DataFrame({"time": 1.7e9 + np.arange(50.0), "y": 3 * np.arange(50.0)})
     assert tb.linear_reg().fit("y ~ time", data).tidy()["estimate"][1] == pytest.approx(3)
+
+
+@pytest.mark.parametrize(("shift", "scale"), [(1e7, 1), (0, 1e-90), (0, 1e90)])
+def test_glm_does_not_depend_on_a_columns_origin_or_units(shift, scale):
+    moved = PENGUINS.assign(bill_depth_mm=PENGUINS["bill_depth_mm"] * scale + shift)
+    plain, other = (tb.logistic_reg().fit(SEX, d).predict(d, "prob") for d in (PENGUINS, moved))
+    np.testing.assert_allclose(other, plain, atol=1e-7)
+
+
+def test_nnet_on_a_wide_table_is_ridge_regression_or_else_ignores_units():
+    generator = np.random.default_rng(0)
+    (x, new), y = generator.normal(size=(2, 30, 80)), np.arange(30) % 2
+    direct = LogisticRegression(C=0.5, fit_intercept=False, tol=1e-10, max_iter=1000)
+    direct.fit(np.insert(x, 0, 1, axis=1), y)
+    estimates = tb.multinom_reg(penalty=1).fit_xy(x, y).tidy()["estimate"]
+    np.testing.assert_allclose(estimates, direct.coef_[0], atol=1e-5)
+
+    units = np.logspace(-3, 3, 80)
+    plain, other = (tb.multinom_reg().fit_xy(x * u, y).predict(new * u, "prob") for u in (1, units))
+    np.testing.assert_allclose(other, plain, atol=1e-5)
 
 
 def test_a_model_with_no_predictor_gives_the_mean():
@@ -65,6 +85,21 @@ def test_glmnet_with_no_penalty_is_the_unpenalized_model(model, formula, mixture
     net = model(engine="glmnet", penalty=0, mixture=mixture).fit(formula, PENGUINS)
     plain = model().fit(formula, PENGUINS).predict(PENGUINS, kind)
     np.testing.assert_allclose(net.predict(PENGUINS, kind), plain, rtol=1e-4, atol=1e-3)
+
+
+@pytest.mark.parametrize(("shape", "classes"), [((6000, 100), 2), ((60, 500), 2), ((60, 500), 3)])
+def test_glmnet_meets_the_conditions_of_an_optimum(shape, classes):
+    generator = np.random.default_rng(0)
+    x = generator.normal(size=shape)
+    x = (x - x.mean(axis=0)) / x.std(axis=0)
+    y = (x[:, :classes] + generator.normal(size=(len(x), classes))).argmax(axis=1)
+    model = tb.multinom_reg(engine="glmnet", penalty=0.1, mixture=0.5).fit_xy(x, y)
+    penalty = model.extract_fit_engine().penalties[50]
+    errors = model.predict(x, "prob", penalty=penalty).to_numpy() - np.eye(classes)[y]
+    slopes = model.tidy(penalty=penalty)["estimate"].to_numpy().reshape(-1, shape[1] + 1)[:, 1:]
+    pulls = -errors[:, -len(slopes) :].T @ x / len(x) / (penalty / 2) - slopes
+    np.testing.assert_allclose(pulls[slopes != 0], np.sign(slopes[slopes != 0]), atol=1e-3)
+    assert np.abs(pulls).max() < 1.001
 
 
 def test_glmnet_copes_with_separated_classes_and_useless_columns():

@@ -232,8 +232,9 @@ def _pairs(classes: int) -> Ints:
 def _sigmoid(scores: Floats, second: Any, run: Run) -> Floats:
     """Platt's method: logistic regression on targets that stop short of 0 and 1."""
     targets = np.where(second, 1 - 1 / (second.sum() + 2), 1 / ((~second).sum() + 2))
-    x, ones = np.column_stack([np.ones_like(scores), scores]), np.ones_like(scores)
-    fit = reweight(x, targets, ones, FAMILIES["binomial"], LINKS["logit"], run, maxit=100)
+    ones = np.ones_like(scores)
+    xy = np.array([ones, scores, ones]).T
+    fit = reweight(xy, targets, ones, FAMILIES["binomial"], LINKS["logit"], run, maxit=100)
     return fit.solution.coefficients
 
 

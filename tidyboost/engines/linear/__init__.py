@@ -3,9 +3,9 @@
 | File | Job |
 |---|---|
 | `lm`, `glm`, `nnet`, `glmnet` | An engine each |
-| `least_squares` | Solve by QR, leaving out columns that earlier ones explain |
+| `least_squares` | Solve least squares, leaving out columns that earlier ones explain |
 | `families` | Links and distributions, and fitting by reweighted least squares |
 | `inference` | Coefficients with their uncertainty: tests and intervals |
 | `descent` | The elastic net's path |
-| `threads` | Keep iterative solvers on one thread |
+| `blocks`, `threads` | Keep iterative solvers within the cache, and on one thread |
 """

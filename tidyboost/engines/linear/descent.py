@@ -12,6 +12,7 @@ from scipy.linalg import LinAlgError, cho_factor, cho_solve
 from scipy.special import log_softmax
 
 from tidyboost.data.columns import Floats
+from tidyboost.engines.linear.blocks import row_blocks
 from tidyboost.errors import warn
 from tidyboost.grower.compiling import kernel
 
@@ -20,7 +21,8 @@ JITTER = 1e-11
 _TOLERANCE = 1e-8
 _SLOW = 0.02
 _MOST_STEPS, _MOST_SOLVES, _HALVINGS = 100, 10, 30
-_CHUNK_CELLS = 2**20
+_SPARE = 100
+"""About how many zeros may join the work early. On a wide table, all that might would swamp it."""
 
 
 class Descent:
@@ -44,8 +46,9 @@ class Descent:
         if classes:
             shares = np.maximum(y @ weights, JITTER)
             self.beta[:, 0] = np.log(shares / (1 - shares) if classes == 2 else shares)
-        self.loss, self.means = self._evaluate(self.beta)
-        self.null_loss, self.gradient = self.loss, self._gradient()
+        self.means = np.empty(y.shape)
+        self._evaluate()
+        self.null_loss = self.loss
         self.working, self.curvature = np.zeros(self.beta.size, bool), np.empty((0, 0))
 
     def solve(self, l1: float, l2: float) -> Floats:
@@ -79,33 +82,34 @@ class Descent:
         origin, bar = self.beta, self.loss + penalty(self.beta)
         for halvings in range(_HALVINGS):
             self.beta = origin + step / 2**halvings
-            self.loss, self.means = self._evaluate(self.beta)
+            self._evaluate()
             if self.loss + penalty(self.beta) <= bar:
                 break
-        self.gradient = self._gradient()
         return halvings > 0
 
-    def _evaluate(self, beta: Floats) -> tuple[float, Floats]:
-        scores = beta @ self.x.T
-        if not self.classes:
-            return float(np.square(scores[0] - self.y[0]) @ self.weights) / 2, scores
-        if self.classes > 2:
-            logs = log_softmax(scores, axis=0)
-            return -float((logs * self.y).sum(axis=0) @ self.weights), np.exp(logs)
-        totals = np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores)))
-        return float((totals - scores * self.y)[0] @ self.weights), np.exp(scores - totals)
-
-    def _gradient(self) -> Floats:
-        return np.ravel(((self.means - self.y) * self.weights) @ self.x)
+    def _evaluate(self) -> None:
+        """Find the loss, means and gradient at `beta`. A block of rows is read from memory once."""
+        self.loss, gradient = 0.0, np.zeros(self.beta.shape)
+        for rows in row_blocks(*self.x.shape):
+            x, y, weights = self.x[rows], self.y[:, rows], self.weights[rows]
+            scores = np.zeros(y.shape)
+            _add_scores(self.x.T, rows.start, self.beta, scores)
+            losses, self.means[:, rows] = _losses(scores, y, self.classes)
+            self.loss += float(losses @ weights)
+            gradient += [errors @ x for errors in (self.means[:, rows] - y) * weights]
+        self.gradient = gradient.ravel()
 
     def _curve(self, l1: float) -> None:
-        self.working = ~self.penalized | (self.beta.ravel() != 0) | (np.abs(self.gradient) > l1 / 2)
+        """Choose the working coefficients, and find the loss's curvature in them."""
+        pulls = np.abs(self.gradient)
+        self.working = ~self.penalized | (self.beta.ravel() != 0) | (pulls > l1)
+        near = np.flatnonzero(~self.working & (pulls > l1 / 2))
+        room = _SPARE + self.working.sum() // 6
+        self.working[near[np.argsort(-pulls[near])[:room]]] = True
         outputs, columns = np.divmod(np.flatnonzero(self.working), self.x.shape[1])
         ends = np.searchsorted(outputs, range(len(self.y) + 1))
         self.curvature = curvature = np.zeros((len(columns), len(columns)))
-        height = max(_CHUNK_CELLS // len(columns), 1024)
-        for start in range(0, len(self.x), height):
-            rows = slice(start, start + height)
+        for rows in row_blocks(len(self.x), len(columns)):
             means, weights, x = self.means[:, rows], self.weights[rows], self.x.T[columns, rows]
             if self.classes > 2:
                 shared = x * (means * np.sqrt(weights))[outputs]
@@ -117,6 +121,27 @@ class Descent:
         np.fill_diagonal(curvature, curvature.diagonal() * (1 + JITTER) + JITTER**1.25)
 
 
+@kernel
+def _add_scores(columns: Floats, start: int, beta: Floats, scores: Floats) -> None:
+    """Add `beta @ columns`, for the rows from `start` on, skipping the many zeros of `beta`."""
+    for j in range(len(columns)):
+        for output in range(len(beta)):
+            slope, column, into = beta[output, j], columns[j, start:], scores[output]
+            for i in range(len(into) if slope else 0):
+                into[i] += slope * column[i]
+
+
+def _losses(scores: Floats, y: Floats, classes: int) -> tuple[Floats, Floats]:
+    """Each row's loss, and its mean for each output."""
+    if not classes:
+        return np.square(scores[0] - y[0]) / 2, scores
+    if classes > 2:
+        logs = log_softmax(scores, axis=0)
+        return -(logs * y).sum(axis=0), np.exp(logs)
+    totals = np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores)))
+    return (totals - scores * y)[0], np.exp(scores - totals)
+
+
 def _minimize(
     curvature: Floats, gradient: Floats, start: Floats,
     l1: Floats, l2: Floats, floors: Floats, tolerance: float,
@@ -125,12 +150,15 @@ def _minimize(
     beta, kinked = start.copy(), (l1 > 0) | (floors == 0)
     for _ in range(_MOST_SOLVES):
         slope = gradient + curvature @ (beta - start)
-        if _sweep(curvature, slope, beta, l1, l2, floors, tolerance, 30 + len(beta) // 10):
+        if _sweep(curvature, slope, beta, l1, l2, floors, tolerance, 10 + len(beta) // 25):
             break
         free = np.flatnonzero((beta != 0) | ~kinked)
         with suppress(LinAlgError):
-            factor = cho_factor(curvature[np.ix_(free, free)] + np.diag(l2[free]))
-            jump = -cho_solve(factor, (slope + l2 * beta + l1 * np.sign(beta))[free])
+            system = curvature.take(free, 0).take(free, 1)
+            system.flat[:: len(free) + 1] += l2[free]
+            factor = cho_factor(system.T, lower=True, overwrite_a=True, check_finite=False)
+            pull = (slope + l2 * beta + l1 * np.sign(beta))[free]
+            jump = -cho_solve(factor, pull, check_finite=False)
             crossing = kinked[free] & (jump * beta[free] < 0)
             beta[free] += jump * np.min(-beta[free][crossing] / jump[crossing], initial=1)
     return np.maximum(beta, floors)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, gammaln, logit, ndtr, ndtri, xlogy
 
 from tidyboost.data.columns import Floats
-from tidyboost.engines.linear.least_squares import Solution, solve
+from tidyboost.engines.linear.least_squares import Solution, solve, weighted_triangle
 from tidyboost.errors import FitError, warn
 from tidyboost.running.run import Run
 
@@ -119,25 +119,26 @@ class Reweighted(NamedTuple):
 
 @np.errstate(all="ignore")  # a step that leaves the family's range is seen in the deviance
 def reweight(
-    x: Floats, y: Floats, weights: Floats, family: Family, link: Link, run: Run,
+    xy: Floats, y: Floats, weights: Floats, family: Family, link: Link, run: Run,
     *, intercept: bool = True, maxit: int = 25, epsilon: float = 1e-8,
 ) -> Reweighted:  # fmt: skip
-    """Iteratively reweighted least squares, which starts and stops where R's does."""
-    means = family.start(y, weights)
+    """Iteratively reweighted least squares, which starts and stops where R's does.
+
+    `xy` is the model matrix with a spare last column, which is overwritten.
+    """
+    means, binomial = family.start(y, weights), family is FAMILIES["binomial"]
     scores, deviance, previous = link.score(means), weights @ family.deviance(y, means), None
-    xy = np.empty((len(x), x.shape[1] + 1), order="F")
     for _ in range(maxit):
         run.check()
         slope = link.slope(scores, means)
-        slope = np.where(family is FAMILIES["binomial"], np.maximum(slope, EPSILON), slope)
+        slope = np.maximum(slope, EPSILON) if binomial else slope
         roots = np.sqrt(weights / family.variance(means)) * slope
-        np.multiply(x, roots[:, None], out=xy[:, :-1])
-        xy[:, -1] = roots * (scores + (y - means) / slope)
-        solution, before = solve(xy, intercept=intercept), deviance
+        xy[:, -1] = scores + (y - means) / slope
+        solution, before = solve(weighted_triangle(xy, roots), intercept=intercept), deviance
         for _ in range(_HALVINGS):
-            scores = x @ solution.coefficients
+            scores = xy[:, :-1] @ solution.coefficients
             means = link.mean(scores)
-            if family is FAMILIES["binomial"]:
+            if binomial:
                 means = np.clip(means, EPSILON, 1 - EPSILON)
             deviance = weights @ family.deviance(y, means)
             if np.isfinite(deviance) or previous is None:

@@ -45,9 +45,9 @@ class Glm(Inferential[Data]):
         require_two_classes(outcome, rows)
 
     def prepare(self, train: Design, args: Args, run: Run) -> Data:
-        """The model matrix, outcome and weights."""
+        """The model matrix as `reweight` takes it, the outcome and the weights."""
         rows, weights = weighed_rows(train)
-        return model_matrix(rows), rows.y.astype(float), weights
+        return model_matrix(rows, spare=1), rows.y.astype(float), weights
 
     def fit(self, data: Data, train: Design, args: Args, run: Run) -> Regression:
         """Reweighted least squares."""

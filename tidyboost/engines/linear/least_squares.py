@@ -1,4 +1,4 @@
-"""Least squares by QR. As in R, a column that earlier ones explain is left out."""
+"""Least squares. As in R, a column that earlier ones explain is left out."""
 
 from typing import NamedTuple
 
@@ -8,12 +8,15 @@ from scipy.linalg import lapack, qr_delete
 
 from tidyboost.data.columns import Floats
 from tidyboost.data.design import Design
+from tidyboost.engines.linear.blocks import row_blocks
 
 INTERCEPT = "(Intercept)"
 
 # The first is a share of a column's spread; the second, of its size, is rounding error.
 _EXPLAINED, _ROUNDING = 1e-7, 1e-12
 _PANEL = 32
+_WELL_CONDITIONED = 1e-6
+"""Cross-products whose reciprocal condition number is above this keep ten digits."""
 
 
 class Solution(NamedTuple):
@@ -47,10 +50,30 @@ def model_matrix(rows: Design, spare: int = 0) -> Floats:
     return x
 
 
-def solve(xy: Floats, *, intercept: bool) -> Solution:
-    """Regress the last column on the others. The matrix is overwritten."""
+def triangle(xy: Floats) -> Floats:
+    """R of a matrix's QR decomposition. The matrix is overwritten."""
     factored, _, _ = lapack.dgeqrt(min(_PANEL, *xy.shape), xy, overwrite_a=True)
-    r = np.triu(factored[: xy.shape[1]])
+    return np.triu(factored[: xy.shape[1]])
+
+
+@np.errstate(all="ignore")  # products that overflow fail the test of their condition
+def weighted_triangle(xy: Floats, roots: Floats) -> Floats:
+    """`triangle` of the rows times `roots`. Where cross-products are safe, they are far quicker."""
+    if len(xy) > xy.shape[1]:
+        blocks = (xy[rows] * roots[rows, None] for rows in row_blocks(*xy.shape))
+        products = np.asarray(sum(block.T @ block for block in blocks))
+        sizes = np.sqrt(products.diagonal())
+        products /= np.outer(sizes, sizes)
+        r, failed = lapack.dpotrf(products)
+        norm = np.linalg.norm(products, 1)
+        usable = not failed and np.isfinite(norm) and sizes.min() > 1e-100
+        if usable and lapack.dpocon(r, norm)[0] > _WELL_CONDITIONED:
+            return np.asarray(r * sizes)
+    return triangle(xy * roots[:, None])
+
+
+def solve(r: Floats, *, intercept: bool) -> Solution:
+    """Regress a matrix's last column on its others, given its `triangle`."""
     spreads, sizes = np.hypot.reduce(r[intercept:, :-1], initial=0), np.hypot.reduce(r[:, :-1])
     limits = _EXPLAINED * spreads + _ROUNDING * sizes
     columns = np.arange(len(limits))

@@ -16,7 +16,7 @@ from tidyboost.engines.linear.inference import (
     criteria,
     weighed_rows,
 )
-from tidyboost.engines.linear.least_squares import model_matrix, solve
+from tidyboost.engines.linear.least_squares import model_matrix, solve, triangle
 from tidyboost.protocols.engine import Args
 from tidyboost.running.run import Run
 
@@ -37,7 +37,7 @@ class Lm(Inferential[None]):
         xy[:, -1] = rows.y
         if train.weights is not None:
             xy *= np.sqrt(weights)[:, None]
-        solution = solve(xy, intercept=intercept)
+        solution = solve(triangle(xy), intercept=intercept)
         root, summary = NO_ROOT, {}
         if run.keep:
             rank = len(solution.triangle)

@@ -26,6 +26,7 @@ from tidyboost.running.run import Run
 # Beyond this many coefficients, their covariance would cost far more than the fit.
 _MOST_WITH_ERRORS = 1000
 _SINGULAR = 1e-13
+_WIDE = 1.5
 
 
 @dataclass(frozen=True)
@@ -40,16 +41,21 @@ class Multinomial:
 
     def predict(self, x: Floats) -> Floats:
         """Each class's probability, for each row of encoded columns."""
-        scores = np.asarray(x) @ self.coefficients[self.intercept :]
-        scores += self.coefficients[0] * self.intercept
-        return np.asarray(softmax(np.insert(scores, 0, 0, axis=1), axis=1))
+        scores = np.zeros((len(self.classes), len(x)))
+        np.matmul(self.coefficients[self.intercept :].T, np.transpose(x), out=scores[1:])
+        scores[1:] += self.coefficients[0, :, None] * self.intercept
+        return np.asarray(softmax(scores, axis=0).T)
 
 
 @dataclass(frozen=True)
 class Data:
-    """The model matrix with its weighted cross-product, the classes and the weights."""
+    """The columns that are fitted, their weighted cross-product, the classes and the weights.
+
+    The columns are the model matrix's; or, if that is wide, its product with `span`.
+    """
 
     x: Floats
+    span: Floats | None
     gram: Floats
     y: Floats
     weights: Floats
@@ -72,12 +78,22 @@ class Nnet(Engine[Data, Multinomial]):
         """`maxit` is a count."""
         whole("maxit", args.get("maxit", 1))
 
+    def data_key(self, args: Args, run: Run) -> str:
+        """Whether there is any decay."""
+        return str(args["penalty"] > 0)
+
     def prepare(self, train: Design, args: Args, run: Run) -> Data:
-        """The model matrix."""
+        """The coefficients lie in the span of the rows, so a wide table shrinks to a square one."""
         rows, weights = weighed_rows(train)
-        x = model_matrix(rows)
+        x, span = model_matrix(rows), None
+        if x.shape[1] > _WIDE * len(x):
+            # Of the many fits that have no decay, this finds one that ignores the columns' units.
+            sizes = np.ones(x.shape[1]) if args["penalty"] else _sizes(weights @ np.square(x))
+            rotation, triangle = np.linalg.qr((x / sizes).T)
+            x, span = triangle.T, rotation / sizes[:, None]
         scaled = x if train.weights is None else x * np.sqrt(weights)[:, None]
-        return Data(x, scaled.T @ scaled, rows.y == np.arange(train.classes)[:, None], weights)
+        classes = rows.y == np.arange(train.classes)[:, None]
+        return Data(x, span, scaled.T @ scaled, classes, weights)
 
     def fit(self, data: Data, train: Design, args: Args, run: Run) -> Multinomial:
         """L-BFGS, in coordinates that make the columns' units and correlations irrelevant."""
@@ -107,9 +123,11 @@ class Nnet(Engine[Data, Multinomial]):
         if found.status == 1:
             warn("nnet did not converge. Raise `maxit` or `penalty`.")
         beta, deviance = unpack(found.x), 2 * float(found.fun) * float(total)
+        beta = beta if data.span is None else data.span @ beta
         errors = np.full(beta.shape, np.nan)
         if run.keep and beta.size <= _MOST_WITH_ERRORS:
-            errors = _errors(data, softmax(scores, axis=0)[1:])
+            x = data.x if data.span is None else model_matrix(weighed_rows(train)[0])
+            errors = _errors(x, data.weights, softmax(scores, axis=0)[1:])
         edf = _inverse_root(data.gram).shape[1] * later if run.keep else 0
         summary = {"edf": edf, "deviance": deviance, "AIC": deviance + 2 * edf, "nobs": len(data.x)}
         classes = tuple(map(label, train.outcome.levels))
@@ -137,20 +155,23 @@ class Nnet(Engine[Data, Multinomial]):
         return np.asarray(np.abs(state.coefficients[state.intercept :]).sum(axis=1))
 
 
+def _sizes(squares: Floats) -> Floats:
+    return np.sqrt(np.where(squares > 0, squares, 1))
+
+
 def _inverse_root(matrix: Floats) -> Floats:
     """B such that B'MB is the identity, with a column for each direction that M does not lose."""
-    sizes = np.sqrt(matrix.diagonal())
-    sizes = np.where(sizes > 0, sizes, 1)
+    sizes = _sizes(matrix.diagonal())
     values, vectors = np.linalg.eigh(matrix / np.outer(sizes, sizes))
     live = values > _SINGULAR * values[-1]
     return np.asarray(vectors[:, live] / np.sqrt(values[live]) / sizes[:, None])
 
 
-def _errors(data: Data, chances: Floats) -> Floats:
-    later, width = len(chances), data.x.shape[1]
+def _errors(x: Floats, weights: Floats, chances: Floats) -> Floats:
+    later, width = len(chances), x.shape[1]
     information = np.zeros((later, width, later, width))
     for a, b in combinations_with_replacement(range(later), 2):
-        scaled = data.x * np.sqrt(data.weights * chances[a] * abs((a == b) - chances[b]))[:, None]
+        scaled = x * np.sqrt(weights * chances[a] * abs((a == b) - chances[b]))[:, None]
         information[a, :, b] = information[b, :, a] = (1 if a == b else -1) * (scaled.T @ scaled)
     root = _inverse_root(information.reshape(later * width, -1))
     return np.asarray(np.linalg.norm(root, axis=1).reshape(later, width).T)
