@@ -1,7 +1,9 @@
 """`nearest_neighbor` as R's kknn defines it, on scikit-learn's neighbour search."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -85,6 +87,14 @@ class Memory:
             sums = np.bincount(cells.ravel(), weights.ravel(), len(x) * self.classes)
             yield sums.reshape(len(x), -1) / totals[:, None]
 
+    @cached_property
+    def _index(self) -> Any:
+        with caught_warnings():  # that a power below 1 is no true metric
+            return NearestNeighbors(p=self.dist_power).fit(self.x)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_index"}
+
     def _nearest(self, x: Floats, counts: Sequence[int], run: Run) -> tuple[Ints, Floats]:
         """The most neighbours wanted and one more. Of rows equally far, the earlier is nearer.
 
@@ -93,8 +103,8 @@ class Memory:
         """
         voters, size = max(counts), len(self.x)
         asked = kept = min(voters + 1, size)
-        with caught_warnings():  # that a power below 1 is no true metric
-            index = NearestNeighbors(p=self.dist_power, n_jobs=run.threads).fit(self.x)
+        index = copy(self._index)
+        index.n_jobs = run.threads
         rows, distances = np.empty((len(x), kept), np.intp), np.empty((len(x), kept))
         waiting = np.arange(len(x))
         while len(waiting):
