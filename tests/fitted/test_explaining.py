@@ -155,6 +155,30 @@ def test_values_between_the_same_cuts_share_their_predictions(formula):
     assert found[".yhat"].to_numpy() == pytest.approx(expected.to_numpy(), rel=1e-12)
 
 
+@pytest.mark.parametrize("formula", ["y ~ .", "y ~ plot + a:plot + b + idle + soil"])
+@pytest.mark.parametrize("largest", [5, np.inf])
+def test_values_that_no_tree_tells_apart_need_no_predictions(formula, largest, monkeypatch):
+    monkeypatch.setattr(probing, "_ROWS_WORTH_SAVING", 0)
+    data = D.assign(plot=[f"p{row % 30}" for row in range(200)], idle=np.arange(200.0) % 2)
+    data["y"] += 9 * (data["plot"] == "p7")
+    model = regressor(trees=4, tree_depth=3).fit(formula, data)
+    data.loc[:5, "plot"], data.loc[3:9, "idle"], data.loc[11, "idle"] = None, np.nan, largest
+    x = data.drop(columns="y")
+
+    def score(model, x, y):
+        return -np.nanmean(abs(model.predict(x) - y))
+
+    peer = inspection.permutation_importance(
+        Regressor(model), x, data["y"], scoring=score, n_repeats=2, random_state=3
+    )
+    table = model.vi(method="permute", train=data, metric="mae", nsim=2, seed=3)
+    found = table.set_index("Variable")["Importance"][x.columns].to_numpy()
+    assert found == pytest.approx(peer.importances_mean, abs=1e-12)
+    found = model.partial_dependence(data, "plot")
+    expected = [model.predict(data.assign(plot=each))[".pred"].mean() for each in found["plot"]]
+    assert found[".yhat"].to_numpy() == pytest.approx(expected, rel=1e-12)
+
+
 def test_dependence_at_earlier_rounds_equals_that_of_separate_fits():
     found = classifier(trees=9).fit("y ~ .", THREE).partial_dependence(THREE, "b", trees=[9, 2])
     assert found.columns.tolist() == ["b", "trees", ".level", ".yhat"]

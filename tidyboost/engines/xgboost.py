@@ -186,13 +186,14 @@ class XGBoost(Booster[Data, Trees]):
         """The library's own."""
         return state.booster.predict(_matrix(state, rows, run), pred_contribs=True)
 
-    def alike(self, state: Trees, column: int, values: Floats) -> Floats:
-        """Which of the trees' cuts each lies between."""
+    def cuts(self, state: Trees) -> Mapping[int, Floats] | None:
+        """Read from the trees' dump."""
         if not state.direct or not np.isnan(state.missing):
-            return values
-        found = re.findall(rf"\[f{column}<([^]]+)]", "".join(state.booster.get_dump()))
-        cuts = np.unique(np.array(found, np.float32))
-        return np.searchsorted(cuts, values.astype(np.float32), "right").astype(float)
+            return None
+        found: dict[int, list[str]] = {}
+        for column, cut in re.findall(r"\[f(\d+)<([^]]+)]", "".join(state.booster.get_dump())):
+            found.setdefault(int(column), []).append(cut)
+        return {column: np.unique(np.array(cuts, np.float32)) for column, cuts in found.items()}
 
     def extract(self, state: Trees, columns: Encoder) -> xgb.Booster:
         """A copy of the booster, with the columns' names unless xgboost refuses one."""

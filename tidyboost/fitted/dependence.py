@@ -10,11 +10,11 @@ from tidyboost.arguments import whole
 from tidyboost.data.columns import Columns, Floats, Values, gaps, kind_of
 from tidyboost.data.frames import NewData, free_name
 from tidyboost.data.prediction import Prediction
-from tidyboost.data.sample import Sample
 from tidyboost.errors import DataError, SpecError, listing
+from tidyboost.fitted.explained import Blended, Explained, readers
 from tidyboost.fitted.paths import path_points
 from tidyboost.fitted.predicting import run_for
-from tidyboost.fitted.probing import Blended, Explained, Probe, readers
+from tidyboost.fitted.probing import Change, Probe
 from tidyboost.protocols.engine import Args
 
 _TAIL = 0.05
@@ -58,15 +58,17 @@ def partial_dependence(
     points, count = path_points(model, values) if values else [{}], len(probe.rows)
     classes, weights = len(model.outcome.levels), probe.weights
     for each in readers(probe.whole):
-        probe.batch(each, probe.rows)  # for its warnings
+        probe.batch(each)  # for its warnings
 
-    needed, stand_ins = probe.distinct(name, tried)
+    kinds = probe.kinds(name, tried, len(tried))
+    _, first, stand_ins = np.unique(kinds, return_index=True, return_inverse=True)
+    needed = tried[first]
     means = np.empty((len(points), max(classes, 1), len(needed)))
     for block in probe.blocks(len(needed)):
         at = np.arange(block.start, block.stop)
         rows = np.tile(np.arange(count), len(at)) if len(at) > 1 else None
-        changed = probe.changed(rows, name, needed[at.repeat(count)])
-        for position, prediction in _along(probe, changed, points):
+        change = Change(rows, name, needed[at.repeat(count)])
+        for position, prediction in _along(probe, change, points):
             means[position, :, block] = _means(prediction, classes, count, weights)
 
     event = model.named_outcome.event if classes == 2 else None
@@ -79,10 +81,12 @@ def partial_dependence(
     return pd.DataFrame({free_name(name, ours): tried[step], **ours})
 
 
-def _along(probe: Probe, rows: Sample, points: Sequence[Args]) -> Iterable[tuple[int, Prediction]]:
+def _along(
+    probe: Probe, change: Change, points: Sequence[Args]
+) -> Iterable[tuple[int, Prediction]]:
     if isinstance(probe.whole, Blended):
-        return [(0, probe.predict(rows))]
-    batch = probe.batch(probe.model, rows)
+        return [(0, probe.predict(change))]
+    batch = probe.batch(probe.model, change)
     return probe.model.trained.predict_path(batch, points, run_for(batch))
 
 

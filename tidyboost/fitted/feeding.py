@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tidyboost.data.columns import Floats
+from tidyboost.data.columns import Columns, Floats
 from tidyboost.data.design import Design
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.levels import GAP, recode
@@ -77,7 +77,7 @@ class Feed(Frozen, eq=False):
         """Rows that have been through the preprocessor."""
         truth = None if processed.y is None else self.outcome.encode(processed.y)
         design = self.design(processed, None)
-        scorable = _scorable(design, engine)
+        scorable = scorable_rows(design.sample.x, engine)
         if scorable is not None:
             design = design.take(np.flatnonzero(scorable))
         return Batch(design, scorable, truth, processed.score_weights)
@@ -193,19 +193,20 @@ def stage(
 
 def _usable(watch: Design, engine: Engine[Any, Any]) -> Design:
     usable = watch.y >= 0 if watch.classes else np.isfinite(watch.y)
-    if (scorable := _scorable(watch, engine)) is not None:
+    if (scorable := scorable_rows(watch.sample.x, engine)) is not None:
         usable &= scorable
     if not usable.any():
         raise DataError("None of the rows set aside for `validation` can be scored. Raise it.")
     return watch if usable.all() else watch.take(np.flatnonzero(usable))
 
 
-def _scorable(design: Design, engine: Engine[Any, Any]) -> NDArray[np.bool_] | None:
+def scorable_rows(matched: Columns, engine: Engine[Any, Any]) -> NDArray[np.bool_] | None:
+    """Which rows of matched predictors an engine can score, or None if it can score all."""
     if engine.encoding == "none":
         return None
     largest = np.finfo(np.float32 if engine.float32 else np.float64).max
-    bad = np.zeros(len(design), bool)
-    for values in design.sample.x.values():
+    bad = np.zeros(len(next(iter(matched.values()), ())), bool)
+    for values in matched.values():
         if values.dtype.kind != "f":
             if not engine.takes_gaps:
                 bad |= values == GAP

@@ -12,8 +12,9 @@ from tidyboost.data.frames import NewData, require_columns, with_text_names
 from tidyboost.data.outcome import EventLevel
 from tidyboost.errors import SpecError, did_you_mean, listing
 from tidyboost.fitted.contributions import contributions
+from tidyboost.fitted.explained import Blended, Explained, readers
 from tidyboost.fitted.permuting import one_scorer, permuted_losses
-from tidyboost.fitted.probing import Blended, Explained, Probe, readers
+from tidyboost.fitted.probing import Probe
 from tidyboost.fitted.summaries import at_penalty
 from tidyboost.plots.importance import GEOMS, plot_importance
 from tidyboost.running.failures import blaming

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from tidyboost import scoring
@@ -13,11 +12,13 @@ from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.outcome import EventLevel
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import DataError, SpecError
-from tidyboost.fitted.probing import Blended, Probe
+from tidyboost.fitted.explained import Blended
+from tidyboost.fitted.probing import Change, Probe
 from tidyboost.running.catching import caught_warnings
 from tidyboost.scoring.metric import Metric, Scorer
 from tidyboost.scoring.sets import as_metric_set
 
+_SHARE_WORTH_TAKING = 0.8
 _WANTED = {"numeric": None, "class": "class", "prob": "prob"}
 
 
@@ -47,24 +48,26 @@ def permuted_losses(
         (score,) = scorer(truth, prediction, weights)
         return float({"minimize": score, "maximize": -score, "zero": abs(score)}[direction])
 
-    plain = probe.predict(probe.rows, wanted)
-    if np.isnan(baseline := loss(plain)):
+    unshuffled = probe.predict(wanted=wanted)
+    if np.isnan(baseline := loss(unshuffled)):
         raise DataError(f"{metric.name} is undefined on `train`. Use more rows, or another metric.")
     shuffles, losses = _shuffles(len(truth), times, seed), np.full((len(names), times), baseline)
     for column, name in enumerate(names):
         values = probe.column(name)
-        codes = pd.factorize(values)[0]
+        codes = probe.kinds(name, values, len(names) * times)
         for block in probe.blocks(times):
-            # A row that is dealt the value that it had needs no new prediction.
+            # A row that is dealt a value like its own needs no new prediction.
             moved = codes[shuffles[block]] != codes
+            if every_row := len(moved) == 1 and moved.mean() > _SHARE_WORTH_TAKING:
+                moved[:] = True
             shuffle, rows = np.nonzero(moved)
             if not len(rows):
                 continue
             dealt = values[shuffles[block][shuffle, rows]]
-            new = probe.predict(probe.changed(rows, name, dealt), wanted)
+            new = probe.predict(Change(None if every_row else rows, name, dealt), wanted)
             places = np.tile(np.arange(len(truth)), (len(moved), 1))
             places[moved] = len(truth) + np.arange(len(rows))
-            both = Prediction.concatenate([plain, new])
+            both = Prediction.concatenate([unshuffled, new])
             losses[column, block] = [loss(both.take(each)) for each in places]
     return np.asarray(losses - baseline)
 

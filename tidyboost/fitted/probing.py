@@ -1,10 +1,10 @@
 """Ask a model what it would predict for a table if one column held other values."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Protocol, TypeAlias, runtime_checkable
+from itertools import accumulate
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,13 @@ import pandas as pd
 from tidyboost.data.columns import Columns, Floats, Ints, Values
 from tidyboost.data.frames import NewData, with_text_names
 from tidyboost.data.identity import Identity
+from tidyboost.data.levels import GAP, recode
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.sample import Sample
 from tidyboost.data.schema import Field
 from tidyboost.errors import DataError, SpecError, did_you_mean, listing
-from tidyboost.fitted.feeding import Batch
+from tidyboost.fitted.explained import Blended, Explained, predictors_of, readers
+from tidyboost.fitted.feeding import Batch, scorable_rows
 from tidyboost.fitted.predicting import run_for
 from tidyboost.frozen import Frozen
 from tidyboost.protocols.pipeline import Unchanged
@@ -26,42 +28,20 @@ if TYPE_CHECKING:
     from tidyboost.fitted.model import FittedModel
 
 _CELLS = 2**19
-_ROWS_WORTH_SAVING = 100_000
+_ROWS_WORTH_SAVING = 30_000
 
 
-@runtime_checkable
-class Blended(Protocol):
-    """Fitted models that each read the table, and whose predictions are blended."""
+class Change(NamedTuple):
+    """Other values for one column, in some rows (which may repeat) or else in all."""
 
-    def extract_members(self) -> dict[str, "FittedModel"]:
-        """The models, by name."""
+    rows: Ints | None
+    name: str
+    values: Values
 
-    def predict(self, new_data: NewData) -> pd.DataFrame:
-        """Numbers or classes."""
-
-    def blend(self, answers: Mapping[str, Prediction], rows: int) -> Prediction:
-        """One prediction from the models' own."""
-
-
-Explained: TypeAlias = "FittedModel | Blended"
-
-
-def readers(model: Explained) -> "list[FittedModel]":
-    """The models that read the table. The first speaks for all about the outcome."""
-    found = list(model.extract_members().values()) if isinstance(model, Blended) else [model]
-    if not found:
-        raise SpecError("No member has a weight, so no column matters. Lower the `penalty`.")
-    return found
-
-
-def predictors_of(model: Explained) -> dict[str, Field]:
-    """The table's columns that a model needs, with their training types."""
-    fields: dict[str, Field] = {}
-    for each in readers(model):
-        inputs = each.reader.inputs
-        names = inputs.sources(name for name in inputs.columns if name not in inputs.optional)
-        fields |= {name: each.reader.schema.fields[name] for name in names}
-    return fields
+    def made_to(self, table: Sample) -> Sample:
+        """Those rows of a table, with the other values."""
+        taken = table if self.rows is None else table.take(self.rows)
+        return replace(taken, x={**taken.x, self.name: self.values})
 
 
 class Probe(Frozen, eq=False):
@@ -112,47 +92,80 @@ class Probe(Frozen, eq=False):
             )
         return self.rows.x[str(name)]
 
-    def distinct(self, name: str, values: Values) -> tuple[Values, Ints]:
-        """Those values of a column that the model can tell apart, and which stands for each."""
-        trained, inputs = self.model.trained, self.model.reader.inputs
-        feed = trained.feed
-        terms = [term for term in feed.encoder.terms if name in dict(term)]
-        as_it_is = (
-            self.whole is self.model
-            and isinstance(feed.prepared, Unchanged)
-            and name not in inputs.sources(inputs.derived)
-            and terms == [((name, "number"),)]
-        )
-        plain = isinstance(values, np.ndarray) and (np.abs(values) < np.finfo(np.float32).max).all()
-        if not (as_it_is and plain and len(values) * len(self.rows) > _ROWS_WORTH_SAVING):
-            return values, np.arange(len(values))
-        keys = trained.engine.alike(trained.state, feed.encoder.names.index(name), values)
-        _, first, stand_ins = np.unique(keys, return_index=True, return_inverse=True)
-        return values[first], stand_ins
+    def kinds(self, name: str, values: Values, copies: int) -> Ints:
+        """Codes for values of a column, equal where the model cannot tell them apart.
+
+        `copies` is how often the table is to be predicted, and so what it is worth to find out.
+        """
+        worth = copies * len(self.rows) > _ROWS_WORTH_SAVING
+        if not (worth and name in self._places and self._cuts is not None):
+            return pd.factorize(values)[0]
+        levels, place = self.model.trained.feed.encoder.levels, self._places[name]
+        matched = self._matched(name, values)
+        if name in levels:
+            count = len(levels[name])
+            return recode(matched, [n if place + n in self._cuts else count for n in range(count)])
+        sound = np.abs(matched) <= np.finfo(np.float32).max
+        rounded = np.where(sound, matched, 0).astype(np.float32)
+        between = np.searchsorted(self._cuts.get(place, ()), rounded, "right")
+        return np.where(sound, between, np.where(np.isnan(matched), GAP, GAP - 1))
 
     def blocks(self, copies: int) -> Iterator[slice]:
         """Runs of copies of the table that are best predicted in one call."""
         step = max(_CELLS // (len(self.rows) * max(len(self.rows.x), 1)), 1)
         return (slice(start, min(start + step, copies)) for start in range(0, copies, step))
 
-    def changed(self, rows: Ints | None, name: str, values: Values) -> Sample:
-        """Some rows (which may repeat), or else all, with other values in one column."""
-        taken = self.rows if rows is None else self.rows.take(rows)
-        return replace(taken, x={**taken.x, name: values})
+    def batch(self, model: "FittedModel", change: Change | None = None) -> Batch:
+        """The table as a model's engine takes it. Only the unchanged table gives warnings."""
+        feed, engine = model.trained.feed, model.trained.engine
+        if change is None:
+            return feed.batch(model.reader.reread(self.rows), engine)
+        if change.name in self._direct and self._encoded.scorable is None:
+            # Only this column need be encoded again, which on a wide table is most of the work.
+            design, matched = self._encoded.design, self._matched(change.name, change.values)
+            if scorable_rows({change.name: matched}, engine) is None:
+                sample = change._replace(values=matched).made_to(design.sample)
+                return Batch(replace(design, sample=sample), None, None, None)
+        with caught_warnings():
+            return feed.batch(model.reader.reread(change.made_to(self.rows)), engine)
 
-    def batch(self, model: "FittedModel", rows: Sample) -> Batch:
-        """Rows as a model's engine takes them. Only the unchanged table gives warnings."""
-        with nullcontext() if rows is self.rows else caught_warnings():
-            return model.trained.feed.batch(model.reader.reread(rows), model.trained.engine)
-
-    def predict(self, rows: Sample, wanted: str | None = None) -> Prediction:
-        """The predictions for the table's rows, changed or not."""
+    def predict(self, change: Change | None = None, wanted: str | None = None) -> Prediction:
+        """The predictions for the table, changed or not."""
 
         def ask(model: "FittedModel", wanted: str | None) -> Prediction:
-            batch = self.batch(model, rows)
+            batch = self.batch(model, change)
             return model.trained.predict(batch, replace(run_for(batch), wanted=wanted))
 
         if not isinstance(self.whole, Blended):
             return ask(self.whole, wanted)
         answers = {name: ask(each, None) for name, each in self.whole.extract_members().items()}
-        return self.whole.blend(answers, len(rows))
+        return self.whole.blend(answers, len(change.values if change else self.rows))
+
+    @cached_property
+    def _direct(self) -> set[str]:
+        """The columns that reach the encoder as they are, and in no other way."""
+        inputs, prepared = self.model.reader.inputs, self.model.trained.feed.prepared
+        if self.whole is not self.model or not isinstance(prepared, Unchanged):
+            return set()
+        return set(inputs.columns) - set(inputs.sources(inputs.derived))
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        """The first of the engine's columns for each direct column that is in no interaction."""
+        encoder = self.model.trained.feed.encoder
+        alone = self._direct - {name for term in encoder.terms if term[1:] for name, _ in term}
+        starts = zip(encoder.terms, accumulate(encoder.widths, initial=0), strict=False)
+        return {term[0][0]: start for term, start in starts if term[0][0] in alone}
+
+    @cached_property
+    def _cuts(self) -> Mapping[int, Floats] | None:
+        return self.model.trained.engine.cuts(self.model.trained.state)
+
+    @cached_property
+    def _encoded(self) -> Batch:
+        with caught_warnings():
+            return self.batch(self.model)
+
+    def _matched(self, name: str, values: Values) -> Values:
+        with caught_warnings():
+            return self.model.trained.feed.encoder.match({name: values})[name]

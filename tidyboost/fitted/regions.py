@@ -11,7 +11,7 @@ from tidyboost.data.frames import NewData, with_text_names
 from tidyboost.data.levels import GAP
 from tidyboost.data.schema import Field, Schema
 from tidyboost.errors import DataError, SpecError, listing
-from tidyboost.fitted.probing import Explained, predictors_of, readers
+from tidyboost.fitted.explained import Explained, predictors_of, readers
 from tidyboost.plots.regions import Axis, plot_regions
 
 if TYPE_CHECKING:

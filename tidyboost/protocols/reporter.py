@@ -79,9 +79,12 @@ class Reporter(Generic[State]):
             "vi(method='permute') works for any model."
         )
 
-    def alike(self, state: State, column: int, values: Floats) -> Floats:
-        """For some values of a column, keys that are equal where no prediction would differ."""
-        return values
+    def cuts(self, state: State) -> Mapping[int, Floats] | None:
+        """By one-hot column, the sorted 32-bit numbers that trees test it for being below.
+
+        A column that is left out sways no prediction. None says that any value may.
+        """
+        return None
 
     def extract(self, state: State, columns: Encoder) -> Any:
         """The library's own object, as a copy that the user may change."""
