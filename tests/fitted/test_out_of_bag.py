@@ -29,6 +29,13 @@ def test_predictions_have_the_rows_index_and_metrics_score_them():
     pd.testing.assert_frame_equal(model.oob_metrics(tb.accuracy), expected)
 
 
+def test_scores_are_about_the_event_that_the_engine_was_given():
+    data = PENGUINS.assign(y=pd.Categorical(PENGUINS["island"] == "Dream"))
+    model = FOREST.set_args(event_level=True).fit("y ~ bill_depth_mm", data)
+    expected = tb.sens(model.oob_predictions(), "y", ".pred_class", event_level=True)
+    pd.testing.assert_frame_equal(model.oob_metrics(tb.sens), expected)
+
+
 def test_a_last_fit_has_the_out_of_bag_predictions_of_a_fit_on_its_training_rows():
     split = tb.initial_split(PENGUINS)
     last = FOREST.last_fit("species ~ .", split).extract_workflow()

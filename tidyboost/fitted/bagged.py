@@ -43,4 +43,4 @@ class Bagged(Frozen, eq=False):
     @property
     def has_copies(self) -> bool:
         """Whether several rows come from one, which synthetic rows do too."""
-        return len(np.unique(self.source)) < len(self.source)
+        return bool(np.bincount(self.source).max() > 1)

@@ -41,9 +41,9 @@ def oob_metrics(
     Args:
         model: A fitted forest or bag.
         metrics: A metric or a metric set. The default is that of `fit_resamples`.
-        event_level: The class that a metric such as `sens` is about.
+        event_level: The class that a metric such as `sens` is about. By default, that of the engine.
     """
-    record, outcome = _record(model), model.outcome.with_event(event_level)
+    record, outcome = _record(model), model.named_outcome.with_event(event_level)
     probabilities = record.prediction.prob is not None
     scorer = as_metric_set(metrics, mode=outcome.mode, probabilities=probabilities).bind(outcome)
     if record.prediction.missing.all():
