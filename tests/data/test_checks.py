@@ -57,6 +57,9 @@ REFUSED = {
     "full stop": (regressor, with_cell(D, "soil", "clay."), "'soil' has the levels 'clay'"),
     "case": (regressor, with_cell(D, "soil", "Clay"), "'soil' has the levels 'clay' and 'Clay'"),
     "spaces": (classifier, with_cell(C, "y", "low "), "'y' has the levels 'low' and 'low '"),
+    "blank": (regressor, with_cell(D, "soil", " "), r"'soil'.*missing.*na_values=\[' '\]"),
+    "padded gap": (classifier, with_cell(C, "y", " NA"), "'y' has the level ' NA'.*missing"),
+    "all blank": (regressor, D.assign(soil="\xa0"), "'soil'.*missing"),
     "merged codes": (regressor, D.assign(b=20240311 + D["b"]), "'b' holds 2024031.*Subtract"),
     "lists": (regressor, D.assign(b=[[1]] * len(D)), "'b' holds values that are not"),
     "level called class": (classifier, C.replace("low", "class"), "'y' has a level called 'class'"),
@@ -112,6 +115,12 @@ def test_labels_with_numbers_in_them_are_not_taken_for_misreads():
         month=DAYS.strftime("%b %Y"),
     ).rename(columns={"b": "Unnamed: 1"})
     assert len(regressor().fit("y ~ .", table).predict(table)) == len(D)
+
+
+@pytest.mark.parametrize("level", ["", "NA"])
+def test_a_label_that_no_blanks_kept_from_being_missing_is_a_level(level):
+    model = regressor().fit("y ~ soil", D.replace("clay", level))
+    assert len(model.vi()) == 3
 
 
 def test_text_is_judged_on_the_whole_table_not_fold_by_fold():

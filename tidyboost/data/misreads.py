@@ -29,6 +29,7 @@ _DATE = (
     r"(?:[T\s,:]+\d\d?:\d\d.*)?"
 )
 _INVISIBLE = dict.fromkeys([0, 0xAD, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF])
+_MISSING = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
 _MEANT = "If they really are labels, say so with .astype('category') or factor() in the formula."
 
 
@@ -37,9 +38,7 @@ def check_text(name: str, values: pd.Categorical, *, outcome: bool = False) -> N
     counts = level_counts(values)
     levels = [str(level) for level in values.categories]
     bare = [level.strip() for level in levels]
-    needed = _SHARE * counts[[bool(level) for level in bare]].sum()
-    if not needed:
-        return
+    needed = _SHARE * counts[[bool(level) for level in bare]].sum() or np.inf
 
     date, number = re.compile(_DATE), re.compile(_NUMBER)
     dates = np.array([date.fullmatch(level) is not None for level in bare])
@@ -63,17 +62,7 @@ def check_text(name: str, values: pd.Categorical, *, outcome: bool = False) -> N
             f"Column {name!r} is text, but holds numbers; it has {listing(examples, 3)}. Read the "
             f"file with decimal=, thousands= or na_values=, or use pd.to_numeric(). {_MEANT}"
         )
-
-    spellings: dict[str, str] = {}
-    for level in levels:
-        words = unicodedata.normalize("NFKC", level.translate(_INVISIBLE)).casefold().split()
-        other = spellings.setdefault(" ".join(words).removesuffix("."), level)
-        if other != level:
-            raise DataError(
-                f"Column {name!r} has the levels {other!r} and {level!r}, which differ only in "
-                "case, spaces or typing. Clean it with .str.strip().str.lower() or .replace(). If "
-                "they really differ, say so with .astype('category') or factor() in the formula."
-            )
+    _check_spellings(name, levels)
 
 
 def check_heading(name: str, values: Values) -> None:
@@ -94,6 +83,24 @@ def check_totals(columns: Columns) -> None:
             f"The last row is a row of totals: its {listing(summed, 3)} are the sums of the other "
             "rows. Drop it with data.iloc[:-1], or read the file with skipfooter=1."
         )
+
+
+def _check_spellings(name: str, levels: list[str]) -> None:
+    spellings: dict[str, str] = {}
+    for level in levels:
+        words = unicodedata.normalize("NFKC", level.translate(_INVISIBLE)).split()
+        if (bare := " ".join(words)) in _MISSING and bare != level:
+            raise DataError(
+                f"Column {name!r} has the level {level!r}, which but for its blanks would have been "
+                f"read as missing. Read the file with na_values=[{level!r}]. {_MEANT}"
+            )
+        other = spellings.setdefault(bare.casefold().removesuffix("."), level)
+        if other != level:
+            raise DataError(
+                f"Column {name!r} has the levels {other!r} and {level!r}, which differ only in "
+                "case, spaces or typing. Clean it with .str.strip().str.lower() or .replace(). If "
+                "they really differ, say so with .astype('category') or factor() in the formula."
+            )
 
 
 def _ends_in_total(values: Values) -> bool:
