@@ -37,6 +37,25 @@ def test_a_formula_gives_the_columns_of_model_matrix(formula):
     np.testing.assert_allclose(ours, theirs, atol=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("text", "in_r"),
+    [
+        ("100 * x %/% 100", [1200, 1900]),
+        ("7 / -x %% 4^2 * 3", [1.5, 21]),
+        ("2 * (x + 1) %% 7 %/% 2 + 1", [3, 5]),
+        ("x %% 10 * 3 %% 2", [4, 9]),
+        ("pmax(2 * abs(x) %% 10, 10 * 7 %% 3)", [10, 18]),
+        ("2 * x %in% c(1, 1234)", [2, 0]),
+        ("x %in% c(1234) * 3 + x %in% c(1999)", [3, 1]),
+        ("as.numeric(!x %in% c(1234) & x > 1)", [0, 1]),
+    ],
+)
+def test_operators_between_percent_signs_bind_as_tightly_as_in_r(text, in_r):
+    table = pd.DataFrame({"x": [1234.0, 1999], "y": 0.0})
+    assert model_matrix(f"y ~ I({text})", table).iloc[:, 0].tolist() == in_r
+    assert tb.recipe("y ~ x", table).step_mutate(z=text).prep().bake(table)["z"].tolist() == in_r
+
+
 def test_one_hot_columns_stay_in_place_and_in_level_order():
     table = garden()[["a", "soil", "b", "y"]]
     names = list(model_matrix("y ~ .", table, "one_hot"))

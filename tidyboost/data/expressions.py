@@ -6,8 +6,7 @@ precedence, and only the nodes listed here are evaluated.
 
 import ast
 import operator
-import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -16,19 +15,10 @@ import pandas as pd
 
 from tidyboost.data.columns import Values, standardize
 from tidyboost.data.functions import FUNCTIONS, among, arithmetic, compare, logic, truths
+from tidyboost.data.spelling import bracketed, tokens
 from tidyboost.errors import FormulaError, did_you_mean, listing
 from tidyboost.frozen import Frozen
 
-_TOKEN = re.compile(
-    r"""\s*(?:
-      (?P<quoted>`(?:[^`\\]|\\.)+`)
-    | (?P<text>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
-    | (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.]))
-    | (?P<name>(?:[^\W\d]|\.(?=[\w.]))[\w.\u0300-\u036f]*)
-    | (?P<mark>%in%|%/%|%%|\*\*|//|[<>=!]=|&&|\|\||\S)
-    )""",
-    re.VERBOSE | re.DOTALL,
-)
 _MARKS = {
     **{mark: mark for mark in ("+", "-", "*", "/", "**", "//", "%", "(", ")", "[", "]", ",")},
     **{mark: mark for mark in ("<", "<=", ">", ">=", "==", "!=", "=", "and", "or", "not", "in")},
@@ -60,25 +50,6 @@ _OPERATORS: dict[type, Callable[..., Values]] = {
 _MOST_TOKENS = 500
 
 
-class Token(NamedTuple):
-    """A piece of a formula or an expression. `value` has no quotes or escapes."""
-
-    kind: str
-    value: str
-    start: int
-    end: int
-
-
-def tokens(text: str) -> Iterator[Token]:
-    """Split text into names, quoted names, constants and marks."""
-    for found in _TOKEN.finditer(text.rstrip()):
-        kind = str(found.lastgroup)
-        value = found[kind]
-        if kind in ("quoted", "text"):
-            value = re.sub(rf"\\([\\{value[0]}])", r"\1", value[1:-1])
-        yield Token(kind, value, *found.span(kind))
-
-
 class Expression(Frozen):
     """A calculation on columns, such as `log(price / area)`."""
 
@@ -86,6 +57,11 @@ class Expression(Frozen):
 
     def __post_init__(self) -> None:
         _parse(self.text)
+
+    @classmethod
+    def read(cls, written: str) -> "Expression":
+        """What a user wrote. Where R's precedence is not Python's, `text` gains brackets."""
+        return cls(bracketed(cls(written).text))
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -5,10 +5,11 @@ from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 from tidyboost.data.encoding import MOST_COLUMNS
-from tidyboost.data.expressions import Expression, Token, tokens
+from tidyboost.data.expressions import Expression
 from tidyboost.data.frames import free_name, require_columns
 from tidyboost.data.reading import Inputs
 from tidyboost.data.sample import Terms
+from tidyboost.data.spelling import Token, tokens
 from tidyboost.errors import FormulaError
 
 Variable: TypeAlias = str | Expression
@@ -167,7 +168,7 @@ def _end_of_call(pieces: Sequence[Token], start: int, formula: str) -> int:
 def _variable(pieces: Sequence[Token], formula: str) -> Variable:
     if len(pieces) == 1 and pieces[0].kind in ("name", "quoted"):
         return pieces[0].value
-    return Expression(formula[pieces[0].start : pieces[-1].end])
+    return Expression.read(formula[pieces[0].start : pieces[-1].end])
 
 
 def _columns_of(variable: Variable) -> tuple[str, ...]:

@@ -19,7 +19,7 @@ def meets(grid: pd.DataFrame, condition: Filter) -> NDArray[np.bool_]:
     """Which rows meet a condition, given as an expression or as a function of the grid."""
     found: Any = None
     if isinstance(condition, str):
-        expression = Expression(condition)
+        expression = Expression.read(condition)
         for name in expression.columns:
             if name not in grid:
                 raise SpecError(
