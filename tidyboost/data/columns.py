@@ -92,7 +92,8 @@ def as_dates(values: Values) -> Values:
 
 def gaps(values: Values) -> NDArray[np.bool_]:
     """Which values are missing."""
-    return np.asarray(pd.isna(values))
+    floats = type(values) is np.ndarray and values.dtype.kind == "f"
+    return np.asarray(np.isnan(values) if floats else pd.isna(values))
 
 
 def _content(values: Values) -> str:

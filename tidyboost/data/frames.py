@@ -69,18 +69,18 @@ def free_name(name: str, taken: Collection[Any]) -> str:
     return name
 
 
+def numbered(prefix: str, count: int) -> list[str]:
+    """Names that sort in their order: `Fold01` to `Fold10`."""
+    width = len(str(count))
+    return [prefix + str(number).zfill(width) for number in range(1, count + 1)]
+
+
 def _reading_advice(names: list[str]) -> str:
     if len(names) == 1 and (marks := [mark for mark in ";\t|" if mark in names[0]]):
         return f" Read the file with sep={marks[0]!r}."
     if sum(name.startswith("Unnamed: ") for name in names) > len(names) / 2:
         return " If the file has lines above its header, read it with skiprows=."
     return ""
-
-
-def numbered(prefix: str, count: int) -> list[str]:
-    """Names that sort in their order: `Fold01` to `Fold10`."""
-    width = len(str(count))
-    return [prefix + str(number).zfill(width) for number in range(1, count + 1)]
 
 
 def _refuse_repeats(names: "pd.Index[Any]") -> None:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.data.columns import Floats, Values, as_floats, gaps, kind_of
-from tidyboost.data.levels import GAP, as_levels, from_codes, match_levels, plain
+from tidyboost.data.levels import GAP, as_levels, canonical, from_codes, match_levels
 from tidyboost.errors import FormulaError
 
 
@@ -67,7 +67,7 @@ def _factor(x: Values, levels: list[Any] | None = None, ordered: float = 0) -> V
     if levels is None:
         return as_levels(x).as_ordered() if ordered else as_levels(x)
     codes, _ = match_levels(x, levels)
-    return from_codes(np.maximum(codes, GAP), list(map(plain, levels)), bool(ordered))
+    return from_codes(np.maximum(codes, GAP), list(map(canonical, levels)), bool(ordered))
 
 
 def _ifelse(test: Values, yes: Values, no: Values) -> Values:

@@ -22,7 +22,7 @@ _PUNCTUATION = "\t\n _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
 _BEFORE_DIGITS = {ord(mark): rank for rank, mark in enumerate(_PUNCTUATION)}
 
 
-def plain(level: Level) -> Level:
+def canonical(level: Level) -> Level:
     """A level as a plain Python value, with whole floats as ints."""
     if isinstance(level, np.number | np.bool_ | np.str_):
         level = level.item()
@@ -31,7 +31,7 @@ def plain(level: Level) -> Level:
 
 def label(level: Level) -> str:
     """A level as it is written in names: 7.0 is `7`."""
-    return level if type(level) is str else str(plain(level))
+    return level if type(level) is str else str(canonical(level))
 
 
 def sort_key(text: str) -> tuple[str, str, str]:
@@ -41,17 +41,22 @@ def sort_key(text: str) -> tuple[str, str, str]:
     return letters.translate(_BEFORE_DIGITS), folded, text.swapcase()
 
 
+def in_order(levels: Sequence[Level]) -> list[Level]:
+    """Levels sorted. If any is text, all become text."""
+    if any(isinstance(level, str) for level in levels):
+        return sorted(set(map(label, levels)), key=sort_key)
+    return sorted(levels)
+
+
 def as_levels(values: Any) -> pd.Categorical:
     """Any column as a categorical. One that already is keeps its levels and their order."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         return pd.Categorical(values)
     codes, found = pd.factorize(values)
-    levels = [plain(level) for level in found.tolist()]
-    if any(isinstance(level, str) for level in levels):
+    levels = [canonical(level) for level in found.tolist()]
+    ordered = in_order(levels)
+    if ordered and isinstance(ordered[0], str):
         levels = [label(level) for level in levels]
-        ordered = sorted(set(levels), key=sort_key)
-    else:
-        ordered = sorted(levels)
     position = {level: code for code, level in enumerate(ordered)}
     return from_codes(recode(codes, [position[level] for level in levels]), ordered)
 
@@ -66,7 +71,7 @@ def from_codes(
 
 def levels_of(values: pd.Categorical) -> tuple[Level, ...]:
     """A categorical's levels, as plain values."""
-    return tuple(map(plain, values.categories.tolist()))
+    return tuple(map(canonical, values.categories.tolist()))
 
 
 def recode(codes: NDArray[Any], new_codes: Sequence[int] | NDArray[Any]) -> NDArray[np.int32]:
@@ -122,7 +127,7 @@ def match_levels(values: Any, levels: Sequence[Level]) -> tuple[NDArray[np.int32
     places = locate(found, levels)
     matched = codes.astype(np.int32) if places == [*range(len(places))] else recode(codes, places)
     unseen = np.unique(codes[matched == UNSEEN]) if UNSEEN in places else ()
-    return matched, [plain(found[code]) for code in unseen]
+    return matched, [canonical(found[code]) for code in unseen]
 
 
 @lru_cache(maxsize=1024, typed=True)

@@ -1,6 +1,6 @@
 """Read the columns that a preprocessor asks for, from the training table and from new data."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import field, replace
 from typing import Any
 
@@ -36,6 +36,10 @@ class Inputs(Frozen):
     terms: Terms | None = None
     optional: frozenset[str] = frozenset()
     meant: frozenset[str] = frozenset()
+
+    def needed(self, present: Container[str] = ()) -> list[str]:
+        """The columns to read from new data, which include those optional ones that it has."""
+        return [name for name in self.columns if name not in self.optional or name in present]
 
     def sources(self, names: Iterable[str]) -> list[str]:
         """The table's own columns behind these names."""
@@ -78,7 +82,7 @@ class Reader(Frozen):
             return _from_dict(new_data)
         if not isinstance(new_data, np.ndarray):
             return as_frame(new_data, "new_data")
-        needed = set(self.inputs.sources(self._required))
+        needed = set(self.inputs.sources(self.inputs.needed()))
         names = [name for name in self.schema.fields if name in needed]
         if new_data.ndim != 2 or new_data.shape[1] != len(names):
             raise DataError(
@@ -93,7 +97,7 @@ class Reader(Frozen):
 
     def read(self, frame: pd.DataFrame, *, outcome: bool = False) -> Sample:
         """Read new data, whose column names are text."""
-        names = [n for n in self.inputs.columns if n not in self.inputs.optional or n in frame]
+        names = self.inputs.needed(frame)
         wanted = self.inputs.sources([*names, *[self.inputs.outcome] * outcome])
         columns = self.schema.conform(frame, wanted)
         return self._sample(columns, Identity.plain(len(frame)), names, outcome=outcome)
@@ -101,13 +105,9 @@ class Reader(Frozen):
     def reread(self, rows: Sample) -> Sample:
         """Read rows that another reader has standardized, as an ensemble's member does."""
         columns = rows.x if rows.y is None else {**rows.x, rows.outcome: rows.y}
-        names = [n for n in self.inputs.columns if n not in self.inputs.optional or n in columns]
+        names = self.inputs.needed(columns)
         own = self._sample(columns, rows.identity, names, outcome=rows.y is not None)
         return replace(rows, x=own.x, y=own.y, text=own.text, terms=own.terms)
-
-    @property
-    def _required(self) -> list[str]:
-        return [name for name in self.inputs.columns if name not in self.inputs.optional]
 
     def _sample(
         self, columns: Columns, identity: Identity, names: Iterable[str], *, outcome: bool

@@ -44,6 +44,6 @@ def predictors_of(model: Explained) -> dict[str, Field]:
     fields: dict[str, Field] = {}
     for each in readers(model):
         inputs = each.reader.inputs
-        names = inputs.sources(name for name in inputs.columns if name not in inputs.optional)
+        names = inputs.sources(inputs.needed())
         fields |= {name: each.reader.schema.fields[name] for name in names}
     return fields

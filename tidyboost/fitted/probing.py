@@ -65,8 +65,7 @@ class Probe(Frozen, eq=False):
         columns: Columns = {}
         for each in readers(whole):
             inputs = each.reader.inputs
-            read = [name for name in inputs.columns if name not in inputs.optional or name in frame]
-            columns |= each.reader.schema.conform(frame, inputs.sources(read))
+            columns |= each.reader.schema.conform(frame, inputs.sources(inputs.needed(frame)))
         rows = Sample(columns, None, model.reader.inputs.outcome, Identity.plain(len(frame)))
         return cls(model, frame, rows, whole)
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from tidyboost.arguments import number, positive, proportion, whole
-from tidyboost.data.levels import plain
+from tidyboost.data.levels import canonical
 from tidyboost.params import dials
 from tidyboost.params.ranges import Parameter
 
@@ -19,7 +19,7 @@ class Setting(NamedTuple):
 
 def _usually_whole(check: Callable[[str, Any], float]) -> Callable[[str, Any], float]:
     """For a count that some engine also takes as a fraction."""
-    return lambda name, value: plain(check(name, value))
+    return lambda name, value: canonical(check(name, value))
 
 
 SETTINGS = {

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tidyboost.data.columns import FLOAT32, Floats, Values, as_floats, kind_of
-from tidyboost.data.levels import UNSEEN, Level, label, locate, plain, recode, sort_key
+from tidyboost.data.levels import UNSEEN, Level, canonical, in_order, label, locate, recode
 from tidyboost.data.outcome import EventLevel, Outcome
 from tidyboost.data.weights import checked_weights
 from tidyboost.errors import DataError, SpecError, counted, listing
@@ -83,12 +83,12 @@ class _Labels(Frozen, eq=False):
     def of(cls, column: Column) -> "_Labels":
         name, values = column
         if isinstance(values, pd.Categorical):
-            return cls(name, values.codes, list(map(plain, values.categories.tolist())), True)
+            return cls(name, values.codes, list(map(canonical, values.categories.tolist())), True)
         try:
             codes, uniques = _factorize(values)
         except TypeError as error:
             raise DataError(f"{name!r} must hold one class in each row ({error}).") from error
-        found = list(map(plain, uniques[: _MOST_CLASSES + 1].tolist()))
+        found = list(map(canonical, uniques[: _MOST_CLASSES + 1].tolist()))
         if len(found) > _MOST_CLASSES or any(isinstance(level, float) for level in found):
             raise DataError(
                 f"{name!r} must hold classes, but has values such as {listing(found[:3])}. For "
@@ -127,7 +127,7 @@ def _outcome(truth: _Labels, estimate: _Labels | None, names: list[str]) -> Outc
     """A categorical declares its classes. Other truth may lack some that the rest reveals."""
     if truth.declared and truth.found:
         return Outcome(truth.name, tuple(truth.found), 0, declared=True)
-    levels = _sorted(truth.found)
+    levels = in_order(truth.found)
     if estimate is not None:
         extra = _absent(estimate.found, levels)
         if len(extra) == len(estimate.found) > 1 and len(levels) > 1:
@@ -135,7 +135,7 @@ def _outcome(truth: _Labels, estimate: _Labels | None, names: list[str]) -> Outc
                 f"{truth.name!r} ({listing(levels)}) and {estimate.name!r} ({listing(extra)}) "
                 "have no class in common. Give both columns the same labels."
             )
-        levels = _sorted(levels + extra)
+        levels = in_order(levels + extra)
         if estimate.declared and len(levels) == len(estimate.found):
             levels = [levels[code] for code in _positions(estimate.found, levels)]
     owners = [_owner(name, levels) for name in names]
@@ -143,7 +143,7 @@ def _outcome(truth: _Labels, estimate: _Labels | None, names: list[str]) -> Outc
     all_named = len(names) > 1 and set(owners) >= set(range(len(levels)))
     if all_named or (len(levels) < 2 and unowned and unowned[0].startswith(_PREFIX)):
         revealed = [_like(name.removeprefix(_PREFIX), levels) for name in unowned]
-        levels = _sorted(levels + revealed) if revealed else levels
+        levels = in_order(levels + revealed) if revealed else levels
     if not levels:
         raise DataError(f"{truth.name!r} has no values to score.")
     if len(levels) == 1:
@@ -223,9 +223,3 @@ def _positions(found: Sequence[Level], levels: Sequence[Level]) -> list[int]:
 
 def _absent(found: list[Level], levels: list[Level]) -> list[Level]:
     return [x for x, code in zip(found, _positions(found, levels), strict=True) if code == UNSEEN]
-
-
-def _sorted(levels: list[Level]) -> list[Level]:
-    if any(isinstance(level, str) for level in levels):
-        return sorted(set(map(label, levels)), key=sort_key)
-    return sorted(levels)
