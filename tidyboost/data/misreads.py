@@ -91,8 +91,8 @@ def _check_spellings(name: str, levels: list[str]) -> None:
         words = unicodedata.normalize("NFKC", level.translate(_INVISIBLE)).split()
         if (bare := " ".join(words)) in _MISSING and bare != level:
             raise DataError(
-                f"Column {name!r} has the level {level!r}, which but for its blanks would have been "
-                f"read as missing. Read the file with na_values=[{level!r}]. {_MEANT}"
+                f"Column {name!r} has the level {level!r}, which but for its blanks would have "
+                f"been read as missing. Read the file with na_values=[{level!r}]. {_MEANT}"
             )
         other = spellings.setdefault(bare.casefold().removesuffix("."), level)
         if other != level:

@@ -13,17 +13,11 @@ from tidyboost.ensembles.ballots import evidence
 from tidyboost.ensembles.blends import Blend
 from tidyboost.ensembles.members import blaming_member
 from tidyboost.errors import warn
+from tidyboost.fitted.augmenting import augmented_columns, beside, with_truth
 from tidyboost.fitted.dependence import partial_dependence
 from tidyboost.fitted.importance import vi, vip
 from tidyboost.fitted.model import FittedModel
-from tidyboost.fitted.predicting import (
-    augmented_columns,
-    beside,
-    prediction_names,
-    read_batch,
-    run_for,
-    with_truth,
-)
+from tidyboost.fitted.predicting import prediction_names, read_batch, run_for
 from tidyboost.fitted.regions import plot_decision_regions
 from tidyboost.running.catching import caught_warnings
 from tidyboost.saving.verbs import save

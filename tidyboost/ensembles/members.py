@@ -15,9 +15,9 @@ from tidyboost.data.sample import Sample
 from tidyboost.data.schema import Field, Schema
 from tidyboost.data.selectors import everything
 from tidyboost.errors import SpecError, TidyboostError
-from tidyboost.fitted.feeding import preprocess
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitted.problem import engine_outcome, judge, judge_text, learn
+from tidyboost.fitted.staging import preprocess
 from tidyboost.fitted.training import train
 from tidyboost.frozen import Frozen
 from tidyboost.params.placeholders import Tunable

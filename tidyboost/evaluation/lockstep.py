@@ -15,7 +15,8 @@ from tidyboost.evaluation.records import Held, Note, Record
 from tidyboost.evaluation.schedule import Config
 from tidyboost.evaluation.tasks import Fold, Job
 from tidyboost.evaluation.worker import open_fold
-from tidyboost.fitted.feeding import Batch, Stage
+from tidyboost.fitted.feeding import Batch
+from tidyboost.fitted.staging import Stage
 from tidyboost.fitted.training import native_data
 from tidyboost.protocols.booster import Booster
 from tidyboost.running.catching import caught_warnings

@@ -9,8 +9,9 @@ from tidyboost.evaluation.control import Control
 from tidyboost.evaluation.records import Note, Stored
 from tidyboost.evaluation.schedule import Fit
 from tidyboost.evaluation.stop import Stop
-from tidyboost.fitted.feeding import Batch, Stage
+from tidyboost.fitted.feeding import Batch
 from tidyboost.fitted.problem import Problem
+from tidyboost.fitted.staging import Stage
 from tidyboost.frozen import Frozen
 from tidyboost.running.cache import Cache
 from tidyboost.scoring.metric import Scorer

@@ -10,8 +10,9 @@ from tidyboost.evaluation.checkpoint.reuse import reused_records, rows_digest
 from tidyboost.evaluation.records import Held, Note, Record
 from tidyboost.evaluation.schedule import Config, Fit
 from tidyboost.evaluation.tasks import Fold, Job, Sides, Task
-from tidyboost.fitted.feeding import Batch, only_rounds, preprocess
+from tidyboost.fitted.feeding import Batch
 from tidyboost.fitted.model import FittedModel
+from tidyboost.fitted.staging import only_rounds, preprocess
 from tidyboost.fitted.training import Trained, train
 from tidyboost.protocols.engine import Engine
 from tidyboost.running.catching import caught_warnings

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.prediction import Prediction
-from tidyboost.fitted.feeding import Batch, Stage
+from tidyboost.fitted.feeding import Batch
+from tidyboost.fitted.staging import Stage
 from tidyboost.frozen import Frozen
 
 

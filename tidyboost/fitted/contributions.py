@@ -29,7 +29,7 @@ def shap_values(model: "FittedModel", /, new_data: NewData) -> pd.DataFrame:
     frame, values = contributions(model, new_data)
     feed, (rows, margins, width) = model.trained.feed, values.shape
     names = [*feed.encoder.names, free_name(".bias", feed.encoder.names)]
-    table = pd.DataFrame(values.reshape(-1, width), frame.index.repeat(margins), names)
+    table = pd.DataFrame(values.reshape(-1, width), frame.index.repeat(margins), names, copy=False)
     if model.outcome.levels:
         classes = feed.present if margins > 1 else [feed.present[feed.narrowed.event or 0]]
         levels: Any = model.outcome.classes(np.tile(classes, rows))
@@ -42,9 +42,12 @@ def contributions(model: "FittedModel", new_data: NewData) -> tuple[pd.DataFrame
     trained, (frame, batch) = model.trained, read_batch(model, new_data)
     if not len(batch.design):
         raise DataError("The table has no row that the model can score, so none to explain.")
+    run, parts = Run(threads=core_count()), batch.design.parts()
     with blaming(trained.engine.name):
-        found = trained.engine.contributions(trained.state, batch.design, Run(threads=core_count()))
-    found = found.reshape(len(batch.design), -1, batch.design.width + 1)
+        each = [trained.engine.contributions(trained.state, part, run) for part in parts]
+    found = np.concatenate(each, dtype=float).reshape(len(batch.design), -1, batch.design.width + 1)
+    if batch.scorable is None:
+        return frame, found
     values = np.full((len(frame), *found.shape[1:]), np.nan)
-    values[slice(None) if batch.scorable is None else batch.scorable] = found
+    values[batch.scorable] = found
     return frame, values

@@ -8,9 +8,9 @@ import pandas as pd
 from tidyboost.data.identity import Identity
 from tidyboost.data.outcome import EventLevel
 from tidyboost.errors import SpecError, did_you_mean, listing, warn
-from tidyboost.fitted.feeding import preprocess, stage
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitted.problem import engine_outcome, judge, learn, read_table
+from tidyboost.fitted.staging import preprocess, stage
 from tidyboost.fitted.training import train
 from tidyboost.params.placeholders import as_values
 from tidyboost.params.sets import ParameterSet

@@ -152,7 +152,7 @@ def _measured(model: Explained, measure: Measure) -> tuple[pd.DataFrame, pd.Data
         trained = model.trained
         if method == "shap":
             values = contributions(model, _rows(model, given))[1]
-            importance = np.nanmean(np.abs(values[:, :, :-1]), axis=(0, 1))
+            importance = np.nanmean(np.abs(values, out=values)[:, :, :-1], axis=(0, 1))
         else:
             with blaming(trained.engine.name):
                 importance = trained.engine.importance(trained.state, trained.feed.encoder)

@@ -13,6 +13,7 @@ from tidyboost.data.reading import Inputs, Reader
 from tidyboost.data.schema import Field, Schema
 from tidyboost.display import as_html
 from tidyboost.errors import SpecError, counted, listing
+from tidyboost.fitted.augmenting import augment
 from tidyboost.fitted.contributions import shap_values
 from tidyboost.fitted.dependence import partial_dependence
 from tidyboost.fitted.drawing import plot_tree
@@ -20,7 +21,7 @@ from tidyboost.fitted.extracting import extract_recipe, require_tailor
 from tidyboost.fitted.importance import vi, vip
 from tidyboost.fitted.out_of_bag import oob_metrics, oob_predictions
 from tidyboost.fitted.paths import multi_predict
-from tidyboost.fitted.predicting import augment, predict
+from tidyboost.fitted.predicting import predict
 from tidyboost.fitted.regions import plot_decision_regions
 from tidyboost.fitted.shipping import after_loading, for_saving
 from tidyboost.fitted.summaries import glance, tidy

@@ -7,8 +7,8 @@ import pandas as pd
 
 from tidyboost.data.outcome import EventLevel
 from tidyboost.errors import DataError, SpecError
+from tidyboost.fitted.augmenting import beside
 from tidyboost.fitted.bagged import Bagged
-from tidyboost.fitted.predicting import beside
 from tidyboost.scoring.sets import as_metric_set
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def oob_metrics(
     Args:
         model: A fitted forest or bag.
         metrics: A metric or a metric set. The default is that of `fit_resamples`.
-        event_level: The class that a metric such as `sens` is about. By default, that of the engine.
+        event_level: The class that a metric such as `sens` is about. By default, the engine's.
     """
     record, outcome = _record(model), model.named_outcome.with_event(event_level)
     probabilities = record.prediction.prob is not None

@@ -1,18 +1,13 @@
 """Predict new data."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
-from numpy.typing import NDArray
 
 from tidyboost.arguments import flag, one_of, proportion
-from tidyboost.data.columns import Columns
 from tidyboost.data.frames import NewData, with_text_names
-from tidyboost.data.outcome import Outcome
-from tidyboost.data.prediction import Prediction
-from tidyboost.data.sample import Sample
-from tidyboost.errors import DataError, SpecError, listing
+from tidyboost.errors import SpecError
 from tidyboost.fitted.feeding import Batch
 from tidyboost.fitted.intervals import KINDS, interval_columns
 from tidyboost.fitted.summaries import at_penalty
@@ -79,60 +74,6 @@ def prediction_names(model: "FittedModel", type: str | None) -> list[str]:
     return model.outcome.probability_names
 
 
-def augment(model: "FittedModel", /, new_data: NewData) -> pd.DataFrame:
-    """New data with the predictions in front: classes and probabilities, or `.pred` and `.resid`.
-
-    An outcome that the formula or recipe transforms is given on the model's scale.
-    """
-    frame, processed, truth = with_truth(model, model.reader.frame(new_data))
-    batch = model.trained.feed.encode(replace(processed, y=None), model.trained.engine)
-    prediction = model.trained.predict(batch, run_for(batch))
-    return beside(frame, augmented_columns(prediction, model.outcome, truth))
-
-
-def with_truth(
-    model: "FittedModel", frame: pd.DataFrame
-) -> tuple[pd.DataFrame, Sample, NDArray[Any] | None]:
-    """New data with its outcome on the model's scale, its processed rows, and any true numbers."""
-    named, outcome = with_text_names(frame), model.outcome
-    rows = model.reader.read(named, outcome=model.reader.has_outcome(named))
-    processed = model.trained.feed.process(rows)
-    if processed.y is not None and (
-        outcome.name in model.reader.inputs.derived or not _same(rows.y, processed.y)
-    ):
-        frame = with_outcome(frame, outcome.name, outcome.decode(outcome.encode(processed.y)))
-    truth = None if processed.y is None or outcome.levels else outcome.encode(processed.y)
-    return frame, processed, truth
-
-
-def augmented_columns(
-    prediction: Prediction, outcome: Outcome, truth: NDArray[Any] | None
-) -> Columns:
-    """The columns that `augment` adds."""
-    columns = prediction.columns(outcome)
-    if truth is not None and not outcome.levels:
-        columns[".resid"] = truth - prediction.estimate
-    return columns
-
-
-def with_outcome(frame: pd.DataFrame, name: str, values: Any) -> pd.DataFrame:
-    """A user's table with its outcome on the model's scale."""
-    frame = frame.copy(deep=False)
-    frame[next((own for own in frame.columns if str(own) == name), name)] = values
-    return frame
-
-
-def beside(frame: pd.DataFrame, columns: Columns) -> pd.DataFrame:
-    """Our columns, then the user's."""
-    if clashes := [name for name in columns if name in frame.columns]:
-        raise DataError(
-            f"The data already has a column {listing(clashes)}, which the predictions would "
-            "overwrite. Rename or drop it."
-        )
-    ours = pd.DataFrame(columns, index=pd.RangeIndex(len(frame)))
-    return pd.concat([ours, frame.reset_index(drop=True)], axis="columns").set_axis(frame.index)
-
-
 def read_batch(model: "FittedModel", new_data: NewData) -> tuple[pd.DataFrame, Batch]:
     """New data as a frame, and as rows ready for the model's engine."""
     frame = model.reader.frame(new_data)
@@ -153,7 +94,3 @@ def require_probabilities(model: "FittedModel") -> None:
             f"With these arguments the {engine.name} engine gives classes, but no probabilities. "
             "Use type='class', or another objective or engine."
         )
-
-
-def _same(before: Any, after: Any) -> bool:
-    return before is after or pd.Series(before).equals(pd.Series(after))

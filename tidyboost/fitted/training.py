@@ -11,7 +11,8 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import SpecError
 from tidyboost.fitted.bagged import Bagged
-from tidyboost.fitted.feeding import Batch, Feed, Stage
+from tidyboost.fitted.feeding import Batch, Feed
+from tidyboost.fitted.staging import Stage
 from tidyboost.fitted.stopping import Patience, grow_watched
 from tidyboost.frozen import Frozen
 from tidyboost.protocols.booster import Booster

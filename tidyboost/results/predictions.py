@@ -12,7 +12,7 @@ from tidyboost.errors import SpecError, counted
 from tidyboost.evaluation.evaluator import Evaluator
 from tidyboost.evaluation.records import Record
 from tidyboost.evaluation.search import Ledger
-from tidyboost.fitted.predicting import augmented_columns, beside, with_outcome
+from tidyboost.fitted.augmenting import augmented_columns, beside, on_model_scale
 from tidyboost.results.labels import fold_columns
 from tidyboost.results.out_of_fold import OutOfFold
 from tidyboost.results.selecting import Parameters, best_candidate, matching, require_scores
@@ -63,7 +63,7 @@ def augment(results: "TuneResults", /, *, parameters: "Parameters | None" = None
     truth = outcome.decode(rows.truth)
     own = next((frame[name] for name in frame.columns if str(name) == outcome.name), None)
     if own is None or not np.array_equal(own.astype(object), np.asarray(truth, dtype=object)):
-        frame = with_outcome(frame, outcome.name, truth)
+        frame = on_model_scale(frame, outcome.name, truth)
     return beside(frame, augmented_columns(rows.prediction, outcome, rows.truth))
 
 
