@@ -10,7 +10,7 @@ from sklearn import metrics as sk
 import tidyboost as tb
 from tests.tables import read
 from tidyboost.plots import style
-from tidyboost.scoring.curves import autoplot_frame
+from tidyboost.plots.frames import autoplot_frame
 
 TWO = read("two_class_example")
 FOUR = read("hpc_cv")[::10]
@@ -78,3 +78,14 @@ def test_labels_never_merge_and_keep_their_order():
     labels = style.categories(pd.Categorical([long + "b", None, "NA", long + "a"]))
     assert labels.codes.tolist() == [2, 3, 0, 1]
     assert len(set(style.colours(30))) == 30
+
+
+def test_a_long_curve_is_drawn_from_the_points_that_can_be_seen():
+    rng = np.random.default_rng(0)
+    chance = rng.random(100_000)
+    rows = pd.DataFrame({"y": rng.random(len(chance)) < chance, "p": chance, "half": chance > 0.5})
+    points = autoplot_frame(tb.roc_curve(rows.groupby("half"), "y", "p")).data
+    assert len(points) < 20_000
+    areas = [-np.trapezoid(line["y"], line["x"]) for _, line in points.groupby("line")]
+    expected = tb.roc_auc(rows.groupby("half"), "y", "p")[".estimate"]
+    assert areas == pytest.approx(expected.tolist(), abs=1e-5)

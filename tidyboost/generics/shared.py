@@ -9,10 +9,10 @@ import pandas as pd
 
 from tidyboost.fitted.model import FittedModel
 from tidyboost.generics.forwarding import applicable
+from tidyboost.plots.frames import autoplot_frame
 from tidyboost.recipes.prepared import PreparedRecipe
 from tidyboost.recipes.spec import Recipe
 from tidyboost.results.type import TuneResults
-from tidyboost.scoring.curves import autoplot_frame
 from tidyboost.workflows.bundle import Workflow
 
 if TYPE_CHECKING:

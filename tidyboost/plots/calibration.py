@@ -28,9 +28,8 @@ def plot_reliability(
         plot += p9.geom_line(p9.aes(linetype="line"), joined, size=0.7)
     if points:
         plot += p9.geom_point(size=1.8)
-    for side, event in (("t", True), ("b", False)) if rug is not None else ():
-        assert rug is not None
-        if len(marks := rug[rug["event"] == event]):
+    for side, event in (("t", True), ("b", False)):
+        if rug is not None and len(marks := rug[rug["event"] == event]):
             look: dict[str, Any] = {"sides": side, "alpha": 0.4, "length": 0.02, "size": 0.3}
             plot += p9.geom_rug(
                 p9.aes("x", color="line"), marks, inherit_aes=False, show_legend=False, **look

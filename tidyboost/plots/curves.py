@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from tidyboost.data.columns import Floats, kind_of
 from tidyboost.errors import DataError
@@ -31,6 +32,7 @@ GAIN = Shape(".percent_tested", ".percent_found", "% tested", "% found", 100)
 LIFT = Shape(".percent_tested", ".lift", "% tested", "lift", None)
 SHAPES = (ROC, PR, GAIN, LIFT)
 
+_SPECKS = 2000
 _OWN_COLUMNS = {".level", ".threshold", ".n", ".n_events", *(n for s in SHAPES for n in s[:2])}
 
 
@@ -40,12 +42,12 @@ def curve_plot(curve: pd.DataFrame, shape: Shape) -> ggplot:
 
     x, y = (curve[name].to_numpy(dtype=float) for name in shape[:2])
     points = pd.DataFrame({"x": 1 - x if shape is ROC else x, "y": y})
-    keys = _group_columns(curve, x)
-    points["line"] = line_names(curve[keys])
-    points["panel"] = style.categories(curve.get(".level", [""] * len(curve)))
-    points = points[np.isfinite(x) & np.isfinite(y)]
-    if points.empty:
+    if not (np.isfinite(x) & np.isfinite(y)).any():
         raise DataError("The curve has no points to draw: it needs both events and non-events.")
+    keys = _group_columns(curve, x)
+    points["line"] = style.line_names(curve[keys])
+    points["panel"] = style.categories(curve.get(".level", [""] * len(curve)))
+    points = points[_visible(x, y)]
 
     plot = style.plot(points, p9.aes("x", "y")) + p9.labs(x=shape.x_title, y=shape.y_title)
     if shape is GAIN and not keys:
@@ -76,18 +78,14 @@ def _group_columns(curve: pd.DataFrame, x: Floats) -> list[Any]:
     ]
 
 
-def line_names(keys: pd.DataFrame) -> pd.Categorical[str]:
-    """One label for each row's values in these columns."""
-    labels = [style.categories(values) for _, values in keys.items()]
-    if not labels:
-        return style.categories([""] * len(keys))
-    codes = np.column_stack([part.codes for part in labels])
-    lines, line_of = np.unique(codes, axis=0, return_inverse=True)
-    names = [
-        ", ".join(part.categories[code] for part, code in zip(labels, line, strict=True))
-        for line in lines
-    ]
-    return pd.Categorical.from_codes(line_of.ravel(), pd.Index(names))
+def _visible(x: Floats, y: Floats) -> NDArray[np.bool_]:
+    """The points that are not between two others in the same speck of the panel."""
+    known = np.isfinite(x) & np.isfinite(y)
+    moves = np.zeros(len(x) - 1, bool)
+    for side in (x, y):
+        specks = np.where(known, side, np.nan) * (_SPECKS / (np.ptp(side[known]) or 1))
+        moves |= np.diff(specks.round()) != 0
+    return known & (np.r_[True, moves] | np.r_[moves, True])
 
 
 def _perfect_gain(curve: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:

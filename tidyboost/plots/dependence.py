@@ -8,7 +8,6 @@ import pandas as pd
 from tidyboost.data.columns import kind_of
 from tidyboost.data.levels import label
 from tidyboost.plots import style
-from tidyboost.plots.curves import line_names
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -23,7 +22,7 @@ def plot_dependence(table: pd.DataFrame) -> "ggplot":
     data = pd.DataFrame({"y": table[".yhat"].to_numpy()})
     data["x"] = style.categories(table[name], 30) if discrete else table[name].array
     data["level"] = style.categories(table.get(".level", [""] * len(table)), 24)
-    data["line"] = line_names(table[keys])
+    data["line"] = style.line_names(table[keys])
     panels, names = len(data["level"].cat.categories), data["line"].cat.categories
 
     title = "Mean prediction" if ".level" not in table else "Mean probability"

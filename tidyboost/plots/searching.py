@@ -1,5 +1,6 @@
 """The course of a search: a race's eliminations, and a sequential search's trials."""
 
+import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -92,7 +93,9 @@ def plot_suggestions(
         + p9.scale_y_continuous(breaks=axes.breaks, labels=axes.labels)
         + p9.scale_color_manual(values=FOLDS_RUN)
         + p9.labs(x="Iteration", y="", color="")
-        + style.theme(max(6.4, 1.5 + 2.5 * columns), style.height_of(-(-len(parts) // columns)))
+        + style.theme(
+            max(6.4, 1.5 + 2.5 * columns), style.height_of(math.ceil(len(parts) / columns))
+        )
     )
 
 

@@ -157,11 +157,27 @@ def text(value: object, width: int = 28) -> str:
 def categories(values: Iterable[Any], width: int = 28) -> "pd.Categorical[str]":
     """A column as labels, in its levels' order. A gap is `NA`; levels never merge."""
     levels = as_levels(pd.Series(values)).remove_unused_categories()
-    names: dict[str, None] = {}
-    for level in [*levels.categories, *["NA"] * bool(levels.isna().any())]:
-        name = text(level, width)
-        while name in names:
+    shown = [*levels.categories, *["NA"] * bool(levels.isna().any())]
+    codes = np.where(levels.codes < 0, len(shown) - 1, levels.codes)
+    return pd.Categorical.from_codes(codes, kept_apart(text(level, width) for level in shown))
+
+
+def line_names(keys: pd.DataFrame) -> "pd.Categorical[str]":
+    """One label for each row's values in these columns."""
+    labels = [categories(values) for _, values in keys.items()]
+    line = np.zeros(len(keys), np.int64)
+    for part in labels:
+        line = pd.factorize(line * len(part.categories) + part.codes, sort=True)[0]
+    firsts = pd.Series(line).drop_duplicates().sort_values().index
+    names = (", ".join(part[row] for part in labels) for row in firsts)
+    return pd.Categorical.from_codes(line, kept_apart(names))
+
+
+def kept_apart(labels: Iterable[str]) -> "pd.Index[str]":
+    """Labels, with spaces after any that would otherwise merge with an earlier one."""
+    distinct: dict[str, None] = {}
+    for name in labels:
+        while name in distinct:
             name += " "
-        names[name] = None
-    codes = np.where(levels.codes < 0, len(names) - 1, levels.codes)
-    return pd.Categorical.from_codes(codes, pd.Index(list(names)))
+        distinct[name] = None
+    return pd.Index(list(distinct))

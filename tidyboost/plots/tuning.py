@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from tidyboost.data.columns import kind_of
@@ -53,11 +54,7 @@ def title_of(id: str, parameter: Parameter | None) -> str:
 
 def panel_titles(names: list[str], each: int) -> "pd.Categorical[str]":
     """Titles in this order, with `each` rows for each. Equal names keep their own panels."""
-    labels: list[str] = []
-    for name in names:
-        while name in labels:
-            name += " "
-        labels.append(name)
+    labels = style.kept_apart(names)
     return pd.Categorical(labels, labels).repeat(each)
 
 
@@ -139,14 +136,8 @@ def _labels(scores: pd.DataFrame, ids: list[str], *, named: bool) -> "pd.Categor
         text = number_label(value) if isinstance(value, float) else str(value)
         return style.text(f"{id}: {text}" if named else text, 24)
 
-    keys = [tuple(map(str, row)) for row in zip(*(scores[id] for id in ids), strict=True)]
-    labels: dict[tuple[str, ...], str] = {}
-    for key, row in zip(keys, scores[ids].itertuples(index=False), strict=False):
-        if key not in labels:
-            label = "\n".join(map(shown, ids, row))
-            while label in labels.values():
-                label += " "
-            labels[key] = label
-    return pd.Categorical(
-        [labels[key] for key in keys] or [""] * len(scores), [*labels.values()] or [""]
-    )
+    rows = list(zip(*(scores[id] for id in ids), strict=True)) or [()] * len(scores)
+    codes = pd.factorize(pd.Series([tuple(map(str, row)) for row in rows]))[0]
+    firsts = np.unique(codes, return_index=True)[1]
+    labels = style.kept_apart("\n".join(map(shown, ids, rows[first])) for first in firsts)
+    return pd.Categorical.from_codes(codes, labels)

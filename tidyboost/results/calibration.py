@@ -15,7 +15,7 @@ from tidyboost.errors import DataError, SpecError, did_you_mean, listing
 from tidyboost.evaluation.search import Ledger
 from tidyboost.plots import style
 from tidyboost.plots.calibration import plot_agreement, plot_reliability
-from tidyboost.plots.curves import line_names
+from tidyboost.plots.style import line_names
 from tidyboost.results.out_of_fold import OutOfFold
 from tidyboost.results.predictions import one_candidate, predicted_records
 from tidyboost.results.selecting import Parameters

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tidyboost.data.outcome import EventLevel, Outcome
 from tidyboost.data.selectors import Selection
-from tidyboost.errors import DataError, listing
+from tidyboost.errors import DataError
 from tidyboost.frozen import Frozen
 from tidyboost.scoring.reading import with_event
 from tidyboost.scoring.rows import Rows
@@ -33,11 +33,7 @@ class Chances(Frozen, eq=False):
         columns = list(map(str, named)) if estimate is None else [estimate]
         inputs = groups.inputs(["prob"], columns if truth else [], truth, None, case_weights)
         outcome, read = inputs.classes(event_level)
-        if ((read["prob"].estimate < -1e-6) | (read["prob"].estimate > 1 + 1e-6)).any():
-            raise DataError(
-                f"{listing(column.name for column in inputs.prob)} must hold probabilities, from "
-                "0 to 1. Give the columns of predict(type='prob')."
-            )
+        inputs.require_chances(read["prob"])
         return cls(groups, with_event(outcome, event_level), read["prob"])
 
     def parts(self) -> Iterator[tuple[int, Rows]]:

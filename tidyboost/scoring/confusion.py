@@ -89,9 +89,9 @@ class ConfusionMatrix:
             )
             for metric in metrics
         ]
-        estimate, truth = np.indices(self.counts.shape).reshape(2, -1)
-        cells = Rows(truth, estimate, self.counts.ravel(), len(self.counts))
-        return score_table(Scorer.of(metrics, self.outcome), [{"class": cells}])
+        return score_table(
+            Scorer.of(metrics, self.outcome), [{"class": Rows.of_table(self.counts)}]
+        )
 
     def autoplot(self, type: Literal["mosaic", "heatmap"] = "mosaic") -> ggplot:
         """Draw the counts as areas (`"mosaic"`) or as a shaded table (`"heatmap"`)."""

@@ -3,27 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from tidyboost.arguments import flag
 from tidyboost.data.columns import Floats
-from tidyboost.data.frames import Table, as_frame
 from tidyboost.data.outcome import EventLevel
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, listing, warn
 from tidyboost.frozen import Frozen
-from tidyboost.plots import curves as plots
-from tidyboost.plots.dependence import plot_dependence
 from tidyboost.scoring.kinds import Bools
 from tidyboost.scoring.probabilities import precision_recall, sweep
 from tidyboost.scoring.reading import with_event
 from tidyboost.scoring.sources import Data, Groups, Weights
-
-if TYPE_CHECKING:
-    from plotnine import ggplot
 
 
 class Curve(Frozen):
@@ -69,8 +62,7 @@ class Curve(Frozen):
                 if is_event.all() or not is_event.any():
                     lacking.add(outcome.levels[event])
                 with np.errstate(all="ignore"):
-                    points = self.kernel(is_event, rows.estimate[:, event], rows.weights)
-                curves.append(pd.DataFrame(points))
+                    curves.append(self.kernel(is_event, rows.estimate[:, event], rows.weights))
                 owners.append((group, event))
         if not curves:
             raise DataError(f"{self.name} has no row with both a truth and a probability.")
@@ -79,8 +71,9 @@ class Curve(Frozen):
                 f"A curve of {listing(sorted(lacking))} has no events or nothing but events, "
                 "so some of its rates may be NaN."
             )
-        group_of, event_of = np.repeat(owners, [len(curve) for curve in curves], axis=0).T
-        result = pd.concat(curves, ignore_index=True)
+        parts = {name: [curve[name] for curve in curves] for name in curves[0]}
+        result = pd.DataFrame({n: np.concatenate(each) for n, each in parts.items()}, copy=False)
+        group_of, event_of = np.repeat(owners, [*map(len, parts[result.columns[0]])], axis=0).T
         if many:
             result.insert(0, ".level", pd.Series(outcome.classes(event_of)))
         return groups.keyed(result, group_of)
@@ -132,18 +125,3 @@ roc_curve = Curve(_roc, "roc_curve")
 pr_curve = Curve(_pr, "pr_curve")
 gain_curve = Curve(_gain, "gain_curve")
 lift_curve = Curve(_lift, "lift_curve")
-
-
-def autoplot_frame(frame: Table) -> ggplot:
-    """Draw the curve that a frame holds, known by its columns, with a line for each group."""
-    frame = as_frame(frame)
-    if ".yhat" in frame and len(frame.columns.difference([".yhat", ".level"])):
-        return plot_dependence(frame)
-    for shape in plots.SHAPES:
-        if shape.x in frame and shape.y in frame:
-            return plots.curve_plot(frame, shape)
-    raise DataError(
-        "autoplot draws a frame from roc_curve, pr_curve, gain_curve, lift_curve or "
-        f"partial_dependence, but this one has the columns {listing(frame.columns)}. "
-        "Draw other frames with plotnine."
-    )

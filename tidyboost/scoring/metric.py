@@ -19,9 +19,9 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.outcome import EventLevel, Mode, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.selectors import Selection
-from tidyboost.errors import DataError, SpecError, did_you_mean, listing, warn
+from tidyboost.errors import SpecError, did_you_mean, listing, warn
 from tidyboost.frozen import Frozen
-from tidyboost.scoring.reading import Inputs, with_event
+from tidyboost.scoring.reading import Scored, with_event
 from tidyboost.scoring.rows import Needs, Rows
 from tidyboost.scoring.sources import Data, Groups, Vector, Weights, vector_inputs
 
@@ -239,7 +239,7 @@ class Scorer(Frozen):
             )
 
 
-def score_groups(metrics: Sequence[Metric], groups: Groups, inputs: Inputs) -> pd.DataFrame:
+def score_groups(metrics: Sequence[Metric], groups: Groups, inputs: Scored) -> pd.DataFrame:
     """The table of every metric's score in every group."""
     scorer, rows = _read(metrics, inputs)
     parts = zip(*map(groups.split, rows.values()), strict=True)
@@ -263,7 +263,7 @@ def score_table(
     return table if groups is None else groups.keyed(table, np.arange(len(table)) % len(parts))
 
 
-def _read(metrics: Sequence[Metric], inputs: Inputs) -> tuple[Scorer, dict[Needs, Rows]]:
+def _read(metrics: Sequence[Metric], inputs: Scored) -> tuple[Scorer, dict[Needs, Rows]]:
     if metrics[0].needs == "numeric":
         outcome, rows = inputs.numbers()
     else:
@@ -272,12 +272,7 @@ def _read(metrics: Sequence[Metric], inputs: Inputs) -> tuple[Scorer, dict[Needs
     for metric in metrics:
         # A metric with estimators only ranks the rows, so any score will do for it.
         if metric.needs == "prob" and not metric.estimators:
-            prob = rows["prob"].estimate
-            if ((prob < -1e-6) | (prob > 1 + 1e-6)).any():
-                raise DataError(
-                    f"{metric.name} needs probabilities, from 0 to 1, but there are other values "
-                    f"in {listing(column.name for column in inputs.prob)}."
-                )
+            inputs.require_chances(rows["prob"], f" for {metric.name}")
     return Scorer.of(metrics, outcome), rows
 
 

@@ -27,7 +27,7 @@ class Column(NamedTuple):
     values: Values
 
 
-class Inputs(Frozen, eq=False):
+class Scored(Frozen, eq=False):
     """The columns that a user gave to be scored."""
 
     truth: Column
@@ -58,6 +58,14 @@ class Inputs(Frozen, eq=False):
             outcome, prob = _probabilities(self.prob, outcome, event_level)
             rows["prob"] = Rows(codes, prob, weights, count)
         return outcome, rows
+
+    def require_chances(self, rows: Rows, purpose: str = "") -> None:
+        """Raise unless the rows that were read from `prob` hold probabilities."""
+        if ((rows.estimate < -1e-6) | (rows.estimate > 1 + 1e-6)).any():
+            raise DataError(
+                f"{listing(column.name for column in self.prob)} must hold probabilities, from 0 "
+                f"to 1{purpose}. Give the columns of predict(type='prob')."
+            )
 
     def _weights(self) -> Floats | None:
         return None if self.weights is None else checked_weights(*self.weights)

@@ -16,6 +16,8 @@ from tidyboost.scoring.kinds import Bools
 
 _STEPS = 101
 _RUG = 500
+_LEAST = 1e-4
+_POOLS = 1000
 
 Rates: TypeAlias = Callable[[Floats, Bools, Floats, float], pd.DataFrame]
 """From probabilities, events, weights and a normal quantile, to `x`, `y`, `low` and `high`."""
@@ -81,12 +83,16 @@ def logistic_rates(
     from statsmodels.genmod.generalized_linear_model import GLM
 
     x = np.linspace(chance.min(), chance.max(), _STEPS)
+    # Rows whose log odds all but agree count as one, so that the fit takes a bounded time.
+    pool = pd.factorize((logit(chance.clip(_LEAST, 1 - _LEAST)) * _POOLS).round())[0]
+    sums = np.array([np.bincount(pool, weights * each) for each in (1, chance, event)])
+    weights, (chance, rate) = sums[0], sums[1:] / sums[0]
     both = np.concatenate([chance, x])
-    columns = [np.ones(len(both)), logit(both.clip(1e-4, 1 - 1e-4))]
+    columns = [np.ones(len(both)), logit(both.clip(_LEAST, 1 - _LEAST))]
     basis = np.column_stack([*columns, spline(both)] if smooth else columns)
     rows, grid = basis[: len(chance)], basis[len(chance) :]
     # Half an event and half a non-event, spread over the rows, keep the fit finite.
-    target = (event * weights.sum() + 0.5) / (weights.sum() + 1)
+    target = (rate * weights.sum() + 0.5) / (weights.sum() + 1)
     with caught_warnings():  # of a perfect fit or of tied columns, which the band shows
         fit = GLM(target, rows, Binomial(), var_weights=weights).fit(wls_method="pinv")
     centre = grid @ fit.params

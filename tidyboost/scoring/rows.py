@@ -24,6 +24,12 @@ class Rows:
     weights: Floats | None
     classes: int
 
+    @classmethod
+    def of_table(cls, table: Floats) -> "Rows":
+        """A row for each cell of a confusion matrix, weighed by its count."""
+        estimate, truth = np.divmod(np.arange(table.size), len(table))
+        return cls(truth, estimate, table.ravel(), len(table))
+
     def take(self, rows: Ints | NDArray[np.bool_]) -> "Rows":
         """Some of the rows."""
         weights = None if self.weights is None else self.weights[rows]

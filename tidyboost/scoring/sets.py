@@ -14,8 +14,7 @@ from tidyboost.data.outcome import EventLevel, Mode, Outcome
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import SpecError, listing
 from tidyboost.scoring.classes import accuracy, kap
-from tidyboost.scoring.metric import Estimator, Metric, score_groups
-from tidyboost.scoring.metric import Scorer as Scorer
+from tidyboost.scoring.metric import Estimator, Metric, Scorer, score_groups
 from tidyboost.scoring.numeric import mae, rmse, rsq
 from tidyboost.scoring.probabilities import brier_class, mn_log_loss, roc_auc
 from tidyboost.scoring.rows import Needs

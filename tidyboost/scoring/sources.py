@@ -16,7 +16,7 @@ from tidyboost.data.selectors import Selection, as_selectors, select
 from tidyboost.data.weights import CaseWeights
 from tidyboost.errors import DataError, SpecError, counted, listing
 from tidyboost.frozen import Frozen
-from tidyboost.scoring.reading import Column, Inputs
+from tidyboost.scoring.reading import Column, Scored
 from tidyboost.scoring.rows import Needs, Rows
 
 Data: TypeAlias = "Table | DataFrameGroupBy[Any, Any]"
@@ -73,7 +73,7 @@ class Groups(Frozen, eq=False):
         truth: Selection | None,
         estimate: Selection | None,
         case_weights: Weights,
-    ) -> Inputs:
+    ) -> Scored:
         """The columns that a call names. Positions fill `truth`, then the predictions."""
         rest = list(columns)
         observed = self._one("truth", rest.pop(0) if truth is None and rest else truth)
@@ -93,7 +93,7 @@ class Groups(Frozen, eq=False):
             case_weights = case_weights.column
         weights = None if case_weights is None else self._one("case_weights", case_weights)
         prob = self._probabilities(rest) if "prob" in needs else []
-        return Inputs(observed, predicted, prob, weights)
+        return Scored(observed, predicted, prob, weights)
 
     def _one(self, argument: str, selection: Selection | None) -> Column:
         if selection is None:
@@ -116,7 +116,7 @@ class Groups(Frozen, eq=False):
         return [_vector(name, self.frame[name]) for name in names]
 
 
-def vector_inputs(needs: Needs, truth: Vector, estimate: Vector, weights: Vector | None) -> Inputs:
+def vector_inputs(needs: Needs, truth: Vector, estimate: Vector, weights: Vector | None) -> Scored:
     """Vectors, matched by position. Probabilities may be a matrix or a frame."""
     observed = _vector("truth", truth)
     predicted = _matrix(estimate) if needs == "prob" else [_vector("estimate", estimate)]
@@ -128,8 +128,8 @@ def vector_inputs(needs: Needs, truth: Vector, estimate: Vector, weights: Vector
                 f"{len(column.values):,}. Give one for each row."
             )
     if needs == "prob":
-        return Inputs(observed, None, predicted, weighing)
-    return Inputs(observed, predicted[0], (), weighing)
+        return Scored(observed, None, predicted, weighing)
+    return Scored(observed, predicted[0], (), weighing)
 
 
 def _matrix(given: Any) -> list[Column]:

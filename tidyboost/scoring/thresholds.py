@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.arguments import proportion
+from tidyboost.data.columns import Floats
 from tidyboost.errors import SpecError, listing
 from tidyboost.scoring.chances import Chances
 from tidyboost.scoring.classes import j_index, sensitivity, specificity
@@ -36,10 +37,9 @@ def threshold_table(
     groups, found = [], []
     for group, rows in chances.parts():
         groups.append(group)
-        chance = np.ascontiguousarray(rows.estimate[:, event])
-        classes = ((chance >= cut) == bool(event) for cut in cuts)
-        each = (Rows(rows.truth, codes.view(np.int8), rows.weights, 2) for codes in classes)
-        found.append([scorer.score({"class": decided}) for decided in each])
+        found.append(
+            [scorer.score({"class": Rows.of_table(t)}) for t in _tables(rows, event, cuts)]
+        )
     scores, names = np.array(found), list(scorer.names)
     scorer.warn_of_undefined(scores)
     kernels = [metric.kernel for metric in chosen]
@@ -55,3 +55,12 @@ def threshold_table(
         ".estimate": scores[at, cut, metric],
     }
     return chances.groups.keyed(pd.DataFrame(table), np.take(groups, at))
+
+
+def _tables(rows: Rows, event: int, cuts: list[float]) -> Floats:
+    """The confusion matrix at each threshold, from one pass over the rows."""
+    rising, places = np.unique(cuts, return_inverse=True)
+    reached = np.searchsorted(rising, rows.estimate[:, event], "right")
+    counts = np.bincount(2 * reached + rows.truth, rows.weights, 2 * len(rising) + 2).reshape(-1, 2)
+    below, above = counts.cumsum(axis=0)[:-1], counts[::-1].cumsum(axis=0)[-2::-1]
+    return np.stack([below, above] if event else [above, below], axis=1, dtype=float)[places]
