@@ -20,9 +20,9 @@ def annotations(cls: Any, without: Collection[str]) -> Mapping[str, Any]:
 
 def conforms(value: Any, hint: Any) -> bool:
     """Whether a value, and all that is in it, is of the annotated type."""
-    origin, args = get_origin(hint), get_args(hint)
-    if hint is Any:
+    if hint is Any or hint is type(value):
         return True
+    origin, args = get_origin(hint), get_args(hint)
     if origin is None:
         if getattr(hint, "_is_protocol", False):
             promised = (name for name in dir(hint) if not name.startswith("_"))
