@@ -204,3 +204,52 @@ def test_holidays_can_be_the_users_own():
 def test_a_step_that_cannot_do_its_job_says_so(rec, message):
     with pytest.warns(tb.TidyboostWarning, match=message):
         rec.prep(TRAIN.assign(holed=TRAIN["holed"].mask(TRAIN["kind"].isna())))
+
+
+def with_levels(count):
+    random = np.random.default_rng(count)
+    codes, a = random.integers(count, size=900), random.normal(size=900)
+    table = pd.DataFrame({"k": [f"k{code:03}" for code in codes], "a": a + 1e4, "flat": 2.5})
+    return table.assign(h=np.where(random.random(900) < 0.1, np.nan, a + 3 * np.sin(codes)))
+
+
+@pytest.mark.parametrize("count", [1, 6, 400])
+def test_a_linear_imputation_is_least_squares_for_any_number_of_levels(count):
+    table = with_levels(count)
+    known = table["h"].notna()
+    x = pd.get_dummies(table[["k", "a"]].assign(a=table["a"] - 1e4), dtype=float)
+    expected = x @ np.linalg.lstsq(x[known], table["h"][known])[0]
+    rec = tb.recipe("~ .", table if count > 1 else table[["a", "h"]]).step_impute_linear("h")
+    asked = ~known & table["k"].isin(table["k"][known])
+    assert rec.prep().juice()["h"][asked].tolist() == pytest.approx(expected[asked], abs=1e-8)
+
+
+def test_a_linear_imputation_tells_apart_columns_that_nearly_coincide():
+    a, b = np.random.default_rng(0).normal(size=(2, 200))
+    table = pd.DataFrame({"a": a, "twin": a + 1e-7 * b, "h": [np.nan, *b[1:]]})
+    filled = tb.recipe("~ .", table).step_impute_linear("h").prep().juice()
+    assert filled["h"][0] == pytest.approx(b[0], abs=1e-6)
+
+
+def test_bagged_trees_on_many_levels_are_those_on_their_indicators():
+    rec = tb.recipe("~ .", with_levels(250)[["a", "k", "h"]])
+    spelled = rec.step_dummy("k", one_hot=True)
+    one, two = (r.step_impute_bag("h", trees=2, seed=1).prep().juice() for r in (rec, spelled))
+    assert one["h"].tolist() == pytest.approx(two["h"].tolist())
+
+
+@pytest.mark.parametrize("shape", [(40, 12), (7, 12)])
+@pytest.mark.parametrize("seed", range(4))
+def test_dependent_columns_are_those_that_add_no_rank(seed, shape):
+    random = np.random.default_rng(seed)
+    x = random.normal(size=shape)
+    for at in random.choice(12, seed, replace=False):
+        x[:, at] = x[:, :at] @ random.normal(size=at)
+    ranks = [0, *(np.linalg.matrix_rank(x[:, : end + 1]) for end in range(12))]
+    kept = tb.recipe("~ .", pd.DataFrame(x)).step_lincomb(tb.everything()).prep().juice()
+    assert list(map(int, kept)) == np.flatnonzero(np.diff(ranks)).tolist()
+
+
+def test_a_default_id_is_never_one_that_is_taken():
+    rec = base.step_log("a", id="sqrt_2").step_sqrt("a")
+    assert rec.tidy()["id"].tolist() == ["sqrt_2", "sqrt_2_"]

@@ -8,6 +8,7 @@ import pandas as pd
 from tidyboost.data.columns import Columns, Values, is_text, standardize
 from tidyboost.data.expressions import Expression
 from tidyboost.data.frames import require_columns
+from tidyboost.data.schema import Field
 from tidyboost.data.selectors import Selector, any_of, everything
 from tidyboost.errors import FitError, SpecError, counted
 from tidyboost.recipes.training import Training
@@ -18,7 +19,7 @@ Formula: TypeAlias = Expression | Callable[[pd.DataFrame], Any]
 def as_formula(given: object) -> Formula:
     """What a user wrote, checked."""
     if isinstance(given, str):
-        return Expression(given)
+        return Expression.read(given)
     if not callable(given):
         raise SpecError(
             f'Give an expression, such as "a / b", or a function of the frame, not {given!r}.'
@@ -80,6 +81,11 @@ def call(
         return pd.Series(result, index=index)
     except Exception as error:
         raise FitError(f"The function in {user} failed: {error!r}") from error
+
+
+def blank(name: str, field: Field, rows: int) -> Values:
+    """A column of gaps, of a given type."""
+    return field.conform(name, pd.Series(index=pd.RangeIndex(rows), dtype=float))
 
 
 def as_text(values: pd.Categorical) -> Values:

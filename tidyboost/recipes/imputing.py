@@ -10,9 +10,8 @@ from tidyboost.data.columns import Columns, Floats, Ints, Kind, Values, as_float
 from tidyboost.data.levels import Level, levels_of, locate
 from tidyboost.data.selectors import Selector
 from tidyboost.errors import DataError, SpecError, counted, listing, warn
+from tidyboost.recipes.coding import relabeled, spread
 from tidyboost.recipes.operation import Made, Operation, State
-from tidyboost.recipes.steps.dummies import spread
-from tidyboost.recipes.steps.factors import relabeled
 from tidyboost.recipes.training import Training
 
 

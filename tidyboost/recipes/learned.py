@@ -1,31 +1,23 @@
-"""Learn a recipe's steps one after another, and apply what they learned to new rows."""
+"""What a recipe's steps learned, and its use on new rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 import pandas as pd
 
-from tidyboost.data.columns import Columns, Kind, kind_of
+from tidyboost.data.columns import Columns, Kind
 from tidyboost.data.levels import (
     GAP,
     Level,
     Levels,
     from_codes,
-    level_counts,
-    levels_of,
     match_levels,
-    recode,
 )
 from tidyboost.data.sample import Sample
-from tidyboost.errors import DataError, SpecError, listing, warn
+from tidyboost.errors import DataError, listing, warn
 from tidyboost.frozen import Frozen
-from tidyboost.recipes.operation import Maker, Operation, RowStep, State
-from tidyboost.recipes.steps.filters import Select
-from tidyboost.recipes.training import Training
-from tidyboost.running.run import Run
-from tidyboost.seeds import derive_seed
+from tidyboost.recipes.operation import Maker, Operation, State
 
 Unseen = dict[str, list[Level]]
 
@@ -135,76 +127,6 @@ class LearnedSteps(Frozen, eq=False):
                 f"{listing(lost, 3)}."
             )
 
-    def check_for_model(self, before: Sample) -> None:
-        """Raise unless new rows, which have no outcome, will get the predictors of training."""
-        if "outcome" not in self.roles.get(before.outcome, ()):
-            culprit = next(s.operation for s in self.steps if before.outcome in s.removes)
-            raise SpecError(
-                f"{culprit!r} removes the outcome {before.outcome!r}. Select predictors only, as "
-                "all_nominal_predictors() does, or add -all_outcomes() (all_outcomes() to keep it "
-                "in step_select)."
-            )
-        if not self.predictors:
-            raise DataError("The recipe leaves no predictors. Loosen its filters, or check roles.")
-        if not any(
-            before.outcome in step.reads or (step.operation.skip and step.gives)
-            for step in self.steps
-        ):
-            return
-        table = self.run({name: values[:0] for name, values in before.x.items()}, 0, {})
-        for name in self.predictors:
-            if name not in table or kind_of(table[name]) != self.kinds[name]:
-                raise SpecError(
-                    f"New data could not be given the predictor {name!r}: it is made from the "
-                    f"outcome {before.outcome!r}, which would leak, or by a step with skip=True. "
-                    "Select predictors only, as all_numeric_predictors() does, and skip no step "
-                    "that makes one."
-                )
-
-
-def learn_steps(
-    operations: Sequence[Operation], train: Training, run: Run
-) -> tuple[LearnedSteps, Training]:
-    """Each step learns from what the steps before it made of the training rows."""
-    if left := [tunable.id for operation in operations for tunable in operation.tunables()]:
-        raise SpecError(
-            f"The recipe still has {listing(left)} marked with tune(). Give values with "
-            "finalize_recipe() or finalize_workflow(), or search with tune_grid()."
-        )
-    if not len(train):
-        raise DataError("There are no rows to train on.")
-    # Text arrives with the whole table's levels. The outcome keeps them, for its probabilities.
-    found = [name for name in train.text if "outcome" not in train.roles[name]]
-    train = replace(train, columns=train.columns | {n: _used(train.columns[n]) for n in found})
-    given, steps = train.roles, []
-    for number, operation in enumerate(operations):
-        run.check()
-        with np.errstate(all="ignore"):
-            step, train = _learn(operation, replace(train, seed=derive_seed(run.seed, number)))
-        steps.append(step)
-    roles = {name: train.roles[name] for name in train.columns}
-    predictors = {
-        name: train.columns[name]
-        for name, held in roles.items()
-        if "predictor" in held and "outcome" not in held
-    }
-    learned = LearnedSteps(
-        steps=_sparing_unseen(steps),
-        given=given,
-        aside=train.aside,
-        roles=roles,
-        predictors=tuple(predictors),
-        kinds={name: kind_of(values) for name, values in train.columns.items()},
-        levels=levels_in(predictors),
-        text=train.text,
-    )
-    return learned, train
-
-
-def levels_in(table: Columns) -> dict[str, tuple[Level, ...]]:
-    """The levels of each nominal column."""
-    return {name: levels_of(x) for name, x in table.items() if isinstance(x, pd.Categorical)}
-
 
 def blank_unseen(table: Columns, levels: Levels, unseen: Unseen) -> None:
     """Hold columns to their training levels, in place, and note the levels that became gaps."""
@@ -225,55 +147,3 @@ def warn_unseen(unseen: Unseen) -> None:
             f"Levels not seen in training are treated as missing: {found}. "
             "step_novel() gives them a level of their own."
         )
-
-
-def _learn(operation: Operation, train: Training) -> tuple[Learned, Training]:
-    x = operation.choose(train)
-    if isinstance(operation, RowStep):
-        train = operation.resample(x, train)
-        if not len(train):
-            raise DataError(f"{operation!r} leaves no rows to train on.")
-        return Learned(operation, None, tuple(x)), train
-
-    state, pairs = operation.fit(x, train)
-    reads = tuple(name for name in operation.reads(x, state) if name in train.columns)
-    removes = dict.fromkeys(operation.removes(x, state, train))
-    order = x if isinstance(operation, Select) else train.columns
-    columns = {name: train.columns[name] for name in order if name not in removes}
-    made = {}
-    for name, values in pairs:
-        if isinstance(operation, Maker):
-            while name in columns or name in train.aside:
-                name += "_"
-        made[name] = columns[name] = values
-    new = [name for name in made if name not in train.columns or name in removes]
-    read = {name: train.columns[name] for name in reads if "outcome" not in train.roles[name]}
-    levels = levels_in(read) if operation.reads_levels else None
-    return Learned(operation, state, tuple(x), reads, tuple(made), tuple(removes), levels), replace(
-        train,
-        columns=columns,
-        roles=train.roles | dict.fromkeys(new, (operation.role,)),
-        text=train.text.difference(made, removes).union(operation.text_in(made, state, train)),
-    )
-
-
-def _sparing_unseen(steps: Sequence[Learned]) -> tuple[Learned, ...]:
-    """Let unseen levels pass the steps before one that has a use for them."""
-    wanted: set[str] = set()
-    spared = []
-    for step in reversed(steps):
-        wanted.difference_update(step.removes)
-        if step.levels:
-            step = replace(step, levels={n: v for n, v in step.levels.items() if n not in wanted})
-        if not step.operation.skip:
-            wanted.update(n for n in step.reads if step.operation.takes_unseen(n, step.state))
-        spared.append(step)
-    return tuple(reversed(spared))
-
-
-def _used(values: pd.Categorical) -> pd.Categorical:
-    used = level_counts(values) > 0
-    if used.all():
-        return values
-    levels = list(compress(levels_of(values), used))
-    return from_codes(recode(values.codes, np.cumsum(used) - 1), levels)

@@ -13,8 +13,10 @@ from tidyboost.data.selectors import Selection, Selector, as_selectors, select
 from tidyboost.errors import DataError, SpecError, did_you_mean, listing
 from tidyboost.params.placeholders import Tunable, Tune, fill, find_tunables
 from tidyboost.params.ranges import Parameter
+from tidyboost.recipes.blocks import packed
 from tidyboost.recipes.checks import text
 from tidyboost.recipes.training import Training
+from tidyboost.saving.registry import register
 
 State: TypeAlias = Any
 Made: TypeAlias = Iterable[tuple[str, Values]]
@@ -49,7 +51,7 @@ class Operation:
     A subclass adds no fields. Its class attributes say how the recipe treats it:
 
     Attributes:
-        name: The part after `step_`.
+        name: The part after `step_`. Saved files know the class by it.
         kinds: The kinds of column that it takes, or none for any.
         finite: Whether an infinite value would spoil what it learns.
         declares: Whether the levels that it gives count as declared, not found in text.
@@ -73,6 +75,10 @@ class Operation:
     checks: ClassVar[Mapping[str, Callable[[str, Any], Any]]] = {}
     ranges: ClassVar[Mapping[str, Parameter]] = {}
     options: ClassVar[Mapping[str, Any]] = {"skip": False, "id": None}
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls) and cls.__module__.startswith("tidyboost.recipes.steps."):
+            register(f"step_{cls.name}", cls)
 
     @classmethod
     def of(cls, columns: Iterable[Selection], options: Mapping[str, Any], /, **args: Any) -> Self:
@@ -213,7 +219,7 @@ class Columnwise(Operation):
 
     def apply(self, x: Columns, state: State, rows: int) -> Made:
         """Each column, changed."""
-        return [(name, self.apply_column(name, x[name], state[name])) for name in x]
+        return packed(((n, self.apply_column(n, x[n], state[n])) for n in x), x, rows)
 
     def tidy(self, columns: Sequence[str], state: State) -> pd.DataFrame:
         """The columns' reports, stacked."""
@@ -246,7 +252,7 @@ class Expander(Maker, Columnwise):
 
     def apply(self, x: Columns, state: State, rows: int) -> Made:
         """The columns made from each, in turn."""
-        return [made for name in x for made in self.expand(name, x[name], state[name])]
+        return packed((made for n in x for made in self.expand(n, x[n], state[n])), x, rows)
 
 
 class Dropper(Operation):

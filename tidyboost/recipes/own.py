@@ -12,6 +12,7 @@ from tidyboost.data.schema import Field
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, FitError, SpecError, counted, listing
 from tidyboost.params.placeholders import Tunable, fill, find_tunables
+from tidyboost.recipes.computing import blank
 from tidyboost.recipes.operation import Made, Operation, Options, R, State
 from tidyboost.recipes.training import Training
 
@@ -146,8 +147,3 @@ def add_step(recipe: R, step: Step, /, *columns: Selection, **options: Unpack[Op
 def frame_of(x: Columns, rows: int) -> pd.DataFrame:
     """A copy of columns for a user's code, which may change it."""
     return pd.DataFrame(x, index=pd.RangeIndex(rows))
-
-
-def blank(name: str, field: Field, rows: int) -> Values:
-    """A column of gaps, of a given type."""
-    return field.conform(name, pd.Series(index=pd.RangeIndex(rows), dtype=float))

@@ -1,24 +1,23 @@
 """A recipe that has learned: bake new data with it, and see what it learned."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, overload
 
 import numpy as np
 import pandas as pd
 
-from tidyboost.arguments import one_of, whole
-from tidyboost.data.columns import Columns, Floats, Kind, kind_of
+from tidyboost.arguments import one_of
+from tidyboost.data.columns import Columns, Floats, Values, kind_of
 from tidyboost.data.frames import Table, as_frame, require_columns, with_text_names
 from tidyboost.data.schema import Schema
-from tidyboost.data.selectors import Roles, Selection, as_selectors, select
+from tidyboost.data.selectors import Selection, as_selectors, select
 from tidyboost.display import as_html
-from tidyboost.errors import DataError, SpecError, counted, did_you_mean, listing
+from tidyboost.errors import DataError, SpecError, counted, listing
+from tidyboost.recipes.blocks import as_data_frame
 from tidyboost.recipes.computing import as_text
 from tidyboost.recipes.learned import LearnedSteps, Unseen, blank_unseen, warn_unseen
-from tidyboost.recipes.operation import Operation
-from tidyboost.recipes.statistics import stacked
 from tidyboost.recipes.steps.components import Components
+from tidyboost.recipes.tables import find_step, role_table, step_table
 from tidyboost.running.failures import blaming
 from tidyboost.saving.verbs import save
 
@@ -152,18 +151,17 @@ class PreparedRecipe:
 
 def as_baked(table: Columns, frame: pd.DataFrame, learned: LearnedSteps) -> pd.DataFrame:
     """The steps' columns as a frame, with the index and the untouched IDs of the same rows."""
-    columns = table | {name: frame[name].array for name in learned.aside if name in frame}
+    columns = table | {name: _held(frame[name]) for name in learned.aside if name in frame}
     # As a categorical, a text outcome would have its first level taken for the event.
     for name in learned.text & table.keys():
         if "outcome" in learned.roles[name] and isinstance(table[name], pd.Categorical):
             columns[name] = as_text(table[name])
     names = [name for name in arrange(list(table), learned) if name in columns]
-    # One block for all the numbers spares pandas a look at each of thousands of columns.
-    numbers = {name: columns[name] for name in names if isinstance(columns[name], np.ndarray)}
-    block = pd.DataFrame(stacked(numbers, len(frame)).T, columns=list(numbers), copy=False)
-    if others := {name: columns[name] for name in names if name not in numbers}:
-        block = pd.concat([block, pd.DataFrame(others)], axis="columns")[names]
-    return block.set_axis(frame.index)
+    return as_data_frame({name: columns[name] for name in names}, frame.index)
+
+
+def _held(values: "pd.Series[Any]") -> Values:
+    return values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
 
 
 def arrange(names: list[str], learned: LearnedSteps) -> list[str]:
@@ -172,32 +170,3 @@ def arrange(names: list[str], learned: LearnedSteps) -> list[str]:
         return names
     present = {*names, *learned.aside}
     return list(dict.fromkeys([*(name for name in learned.given if name in present), *names]))
-
-
-def step_table(operations: Sequence[Operation], *, trained: bool) -> pd.DataFrame:
-    """A row for each step."""
-    rows = [(n, "step", op.name, trained, op.skip, op.id) for n, op in enumerate(operations, 1)]
-    return pd.DataFrame(rows, columns=["number", "operation", "type", "trained", "skip", "id"])
-
-
-def find_step(operations: Sequence[Operation], number: int | None, id: str | None) -> int:
-    """The position of the step that a user asks for."""
-    ids = [operation.id for operation in operations]
-    if (number is None) == (id is None):
-        raise SpecError("Choose a step with either `number` or `id`.")
-    if number is not None:
-        return whole("number", number, 1, len(ids)) - 1
-    if id not in ids:
-        raise SpecError(f"No step has the id {id!r}.{did_you_mean(id, ids)} Ids: {listing(ids)}.")
-    return ids.index(id)
-
-
-def role_table(roles: Roles, kinds: Mapping[str, Kind], original: Roles) -> pd.DataFrame:
-    """A row for each role of each column."""
-    no_role: list[Any] = [None]
-    rows: list[tuple[Any, ...]] = [
-        (name, kinds.get(name), role, "original" if name in original else "derived")
-        for name, held in roles.items()
-        for role in [*held] or no_role
-    ]
-    return pd.DataFrame(rows, columns=["variable", "type", "role", "source"])

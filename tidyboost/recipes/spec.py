@@ -1,7 +1,7 @@
 """A recipe: the roles of a table's columns, and the steps that prepare them for a model."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,21 +11,19 @@ from tidyboost.absent import advising
 from tidyboost.arguments import flag
 from tidyboost.data.columns import kind_of
 from tidyboost.data.formulas import read_formula, read_terms, split_formula
-from tidyboost.data.frames import Table, as_frame, require_columns, with_text_names
+from tidyboost.data.frames import Table, as_frame, free_name, require_columns, with_text_names
 from tidyboost.data.identity import Identity
-from tidyboost.data.reading import Inputs
-from tidyboost.data.sample import Sample
 from tidyboost.data.schema import Schema
 from tidyboost.data.selectors import Selection, as_selectors, select
 from tidyboost.display import as_html
 from tidyboost.errors import FormulaError, SpecError, listing
 from tidyboost.params import sets
 from tidyboost.params.placeholders import Tunable, as_values
-from tidyboost.recipes import needs, own
+from tidyboost.recipes import needs, own, preprocessing
 from tidyboost.recipes.checks import text
-from tidyboost.recipes.learned import LearnedSteps, learn_steps
+from tidyboost.recipes.learning import learn_steps
 from tidyboost.recipes.operation import Operation, RowStep
-from tidyboost.recipes.prepared import PreparedRecipe, as_baked, find_step, role_table, step_table
+from tidyboost.recipes.prepared import PreparedRecipe, as_baked
 from tidyboost.recipes.steps import (
     bins,
     components,
@@ -44,6 +42,7 @@ from tidyboost.recipes.steps import (
     target,
     transforms,
 )
+from tidyboost.recipes.tables import find_step, role_table, step_table
 from tidyboost.recipes.training import Training
 from tidyboost.running.run import Run
 from tidyboost.seeds import derive_seed, resolve_seed
@@ -126,12 +125,13 @@ class Recipe:
         text = frozenset(name for name, known in schema.fields.items() if known.text)
         train = Training(columns, dict(self.roles), text, Identity.plain(len(frame)), aside=aside)
         run = Run(seed=derive_seed(resolve_seed(seed), "prep"))
-        learned, train = learn_steps(self.steps, train, run)
+        learned, end = learn_steps(self.steps, train, run)
         learned = replace(learned, kinds={n: kind_of(frame[n]) for n in aside} | {**learned.kinds})
         if not retain:
             return PreparedRecipe(learned, schema)
-        rows = frame[list(aside)].take(train.identity.source)
-        return PreparedRecipe(learned, schema, as_baked(train.columns, rows, learned))
+        if end.identity is not train.identity:
+            frame = frame[list(aside)].take(end.identity.source)
+        return PreparedRecipe(learned, schema, as_baked(end.columns, frame, learned))
 
     def tidy(self, number: int | None = None, *, id: str | None = None) -> pd.DataFrame:
         """The list of steps, or the terms of the one with this `number` (from 1) or `id`."""
@@ -170,8 +170,8 @@ class Recipe:
         ids = [step.id for step in self.steps]
         if operation.id in ids:
             raise SpecError(f"Two steps have the id {operation.id!r}. Give one another.")
-        named = replace(operation, id=operation.id or f"{operation.name}_{len(ids) + 1}")
-        return replace(self, steps=(*self.steps, named))
+        id = operation.id or free_name(f"{operation.name}_{len(ids) + 1}", ids)
+        return replace(self, steps=(*self.steps, replace(operation, id=id)))
 
     @property
     def adds_rows(self) -> bool:
@@ -206,39 +206,6 @@ class Recipe:
             )
         return outcomes[0]
 
-    def inputs(self, data: pd.DataFrame, reserved: Collection[str]) -> Inputs:
-        """What it reads from a table. `reserved` columns hold weights, and are not predictors."""
-        outcome = self.outcome_name()
-        roles = {
-            name: () if name in reserved and name != outcome else held
-            for name, held in self.roles.items()
-        }
-        needed = [name for name, held in roles.items() if "predictor" in held]
-        others = [name for name in roles if name in data.columns and name not in {*reserved}]
-        require_columns(data.columns, [*needed, outcome], "the recipe")
-        roles = {name: roles[name] for name in dict.fromkeys([*others, outcome])}
-        unread = {*needs.set_aside(self.steps, data, roles), outcome}
-        columns = tuple(name for name in roles if name not in unread)
-        meant = needs.meant(self.steps, data, roles)
-        optional = frozenset(columns).difference(needed)
-        return Inputs(outcome, columns, optional=optional, meant=frozenset(meant))
-
-    def learn(self, train: Sample, run: Run) -> tuple[LearnedSteps, Sample]:
-        """Learn from training rows, and give the rows that the model trains on."""
-        given = {**train.x, train.outcome: train.y}
-        columns = {name: given[name] for name in self.roles if name in given}
-        aside = frozenset(self.roles.keys() - given.keys())
-        # The one predictor that a workflow withholds is its column of weights.
-        weights = {name: ("case_weights",) for name in aside if "predictor" in self.roles[name]}
-        roles, carried = {**self.roles, **weights}, (train.identity, train.weights, train.frequency)
-        start = Training(columns, roles, train.text, *carried, aside=aside)
-        learned, end = learn_steps(self.steps, start, run)
-        learned.check_for_model(train)
-        x = {name: end.columns[name] for name in learned.predictors}
-        y = end.columns[train.outcome]
-        rows = replace(train, x=x, y=y, identity=end.identity, weights=end.weights, text=end.text)
-        return learned, rows
-
     def _table(self) -> pd.DataFrame:
         if self.data is None:
             raise SpecError(
@@ -252,6 +219,9 @@ class Recipe:
         if not columns:
             raise SpecError("Name the columns whose role changes, or give a selector.")
         return select(self._table()[list(self.roles)], as_selectors(*columns), self.roles)
+
+    inputs = preprocessing.inputs
+    learn = preprocessing.learn
 
     add_step = own.add_step
     step_BoxCox = transforms.step_BoxCox

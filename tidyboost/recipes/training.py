@@ -5,6 +5,7 @@ from dataclasses import replace
 from tidyboost.data.columns import Columns, Floats, Ints
 from tidyboost.data.identity import Identity
 from tidyboost.frozen import Frozen
+from tidyboost.recipes.blocks import packed
 
 
 class Training(Frozen, eq=False):
@@ -44,9 +45,10 @@ class Training(Frozen, eq=False):
 
     def take(self, rows: Ints) -> "Training":
         """The rows at these positions, which may repeat."""
+        taken = ((name, values[rows]) for name, values in self.columns.items())
         return replace(
             self,
-            columns={name: values[rows] for name, values in self.columns.items()},
+            columns=dict(packed(taken, self.columns, len(rows))),
             identity=self.identity.take(rows),
             weights=None if self.weights is None else self.weights[rows],
         )

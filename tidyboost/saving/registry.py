@@ -68,57 +68,8 @@ CLASSES = {
     "prepared_recipe": "recipes.prepared:PreparedRecipe",
     "learned_steps": "recipes.learned:LearnedSteps",
     "learned_step": "recipes.learned:Learned",
-    "step_BoxCox": "recipes.steps.transforms:BoxCox",
-    "step_YeoJohnson": "recipes.steps.transforms:YeoJohnson",
-    "step_bs": "recipes.steps.splines:Spline",
-    "step_center": "recipes.steps.scaling:Center",
-    "step_corr": "recipes.steps.filters:Correlated",
-    "step_cut": "recipes.steps.bins:Cut",
-    "step_date": "recipes.steps.dates:Date",
-    "step_discretize": "recipes.steps.bins:Discretize",
-    "step_downsample": "recipes.steps.sampling:Downsample",
-    "step_dummy": "recipes.steps.dummies:Dummy",
-    "step_dummy_hash": "recipes.steps.dummies:Hash",
-    "step_filter": "recipes.steps.sampling:Filter",
-    "step_holiday": "recipes.steps.holidays:Holiday",
-    "step_impute_bag": "recipes.steps.imputers:Bag",
-    "step_impute_knn": "recipes.steps.imputers:Neighbors",
-    "step_impute_linear": "recipes.steps.imputers:Linear",
-    "step_impute_mean": "recipes.steps.fills:Mean",
-    "step_impute_median": "recipes.steps.fills:Median",
-    "step_impute_mode": "recipes.steps.fills:Mode",
-    "step_indicate_na": "recipes.steps.fills:Indicate",
-    "step_integer": "recipes.steps.dummies:Integer",
-    "step_interact": "recipes.steps.interactions:Interact",
-    "step_lencode_glm": "recipes.steps.target:Effects",
-    "step_lincomb": "recipes.steps.filters:Dependent",
-    "step_log": "recipes.steps.transforms:Log",
-    "step_mutate": "recipes.steps.mutate:Mutate",
-    "step_naomit": "recipes.steps.sampling:Omit",
-    "step_normalize": "recipes.steps.scaling:Normalize",
-    "step_novel": "recipes.steps.factors:Novel",
-    "step_ns": "recipes.steps.splines:Natural",
-    "step_num2factor": "recipes.steps.factors:NumberToFactor",
-    "step_nzv": "recipes.steps.filters:NearlyConstant",
-    "step_other": "recipes.steps.factors:Other",
-    "step_pca": "recipes.steps.components:Components",
-    "step_poly": "recipes.steps.splines:Poly",
-    "step_range": "recipes.steps.scaling:Range",
-    "step_regex": "recipes.steps.dummies:Regex",
-    "step_relevel": "recipes.steps.factors:Relevel",
-    "step_rm": "recipes.steps.filters:Remove",
-    "step_scale": "recipes.steps.scaling:Scale",
-    "step_select": "recipes.steps.filters:Select",
-    "step_smote": "recipes.steps.sampling:Smote",
-    "step_spline_natural": "recipes.steps.splines:NonNegativeNatural",
-    "step_sqrt": "recipes.steps.transforms:Sqrt",
-    "step_string2factor": "recipes.steps.factors:StringToFactor",
-    "step_time": "recipes.steps.dates:Time",
-    "step_unknown": "recipes.steps.factors:Unknown",
-    "step_upsample": "recipes.steps.sampling:Upsample",
-    "step_zv": "recipes.steps.filters:Constant",
 }
-"""Dataclasses, which are saved field by field."""
+"""Dataclasses, which are saved field by field. Each recipe step adds itself with `register`."""
 
 UNSAVED = {
     "trained": ("engine", "bagged", "calibration"),
@@ -147,6 +98,11 @@ from a member of the zip, and `untrusted` if only the user can vouch for what is
 _EXTRAS = ("lightgbm", "catboost", "skops")
 _CLASS_NAMES = {f"tidyboost.{path}": name for name, path in CLASSES.items()}
 _FORMAT_NAMES = {path: name for name, (path, _) in FORMATS.items()}
+
+
+def register(name: str, cls: type) -> None:
+    """Add one of the package's own classes that is always loaded."""
+    CLASSES[name], _CLASS_NAMES[_path(cls)] = _path(cls).removeprefix("tidyboost."), name
 
 
 def class_name(cls: type) -> str | None:

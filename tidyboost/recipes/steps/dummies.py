@@ -1,7 +1,7 @@
 """Turn levels into numbers: indicators, positions, hashes and matches."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 from typing import Any, ClassVar, Unpack
 
@@ -10,14 +10,15 @@ import pandas as pd
 
 from tidyboost.arguments import flag, one_of, whole
 from tidyboost.data.columns import Columns, Floats, Values, as_floats
-from tidyboost.data.encoding import MOST_COLUMNS, polynomial_contrasts
+from tidyboost.data.encoding import MOST_COLUMNS
 from tidyboost.data.frames import numbered
-from tidyboost.data.levels import Level, label, levels_of, locate, match_levels
+from tidyboost.data.levels import label, levels_of, locate
 from tidyboost.data.selectors import Selection
-from tidyboost.errors import DataError, SpecError
+from tidyboost.errors import SpecError
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
 from tidyboost.recipes.checks import settings, text
+from tidyboost.recipes.coding import contrasts, refuse_many, spread
 from tidyboost.recipes.operation import (
     KEEPING,
     Columnwise,
@@ -30,34 +31,6 @@ from tidyboost.recipes.operation import (
     State,
 )
 from tidyboost.recipes.training import Training
-
-
-def spread(values: pd.Categorical, by_level: Floats, gap: float = np.nan) -> Floats:
-    """Give each row the number of its category."""
-    return np.append(by_level, gap).take(values.codes)
-
-
-def contrasts(values: pd.Categorical, levels: Sequence[Level], one_hot: bool = False) -> Floats:
-    """A row for each contrast, as in R. A gap, or a level not among `levels`, is missing."""
-    codes = match_levels(values, levels)[0]
-    if values.ordered and not one_hot and levels:
-        block = polynomial_contrasts(len(levels)).T.take(codes, axis=1, mode="clip")
-    else:
-        first = int(not one_hot)
-        block, rows = np.zeros((len(levels[first:]), len(codes))), np.flatnonzero(codes >= first)
-        block[codes[rows] - first, rows] = 1
-    block[:, codes < 0] = np.nan
-    return block
-
-
-def refuse_many(count: int, user: str, culprit: str) -> None:
-    """Raise before a step makes more columns than a table of this kind should have."""
-    if count > MOST_COLUMNS:
-        raise DataError(
-            f"{user} would make {count:,} columns, and the limit is {MOST_COLUMNS:,}; {culprit!r} "
-            "makes the most. If it is an ID, give it that role with update_role(). Otherwise use "
-            "step_other(), step_dummy_hash() or step_lencode_glm()."
-        )
 
 
 class Dummy(Expander):

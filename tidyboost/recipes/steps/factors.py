@@ -14,29 +14,16 @@ import pandas as pd
 
 from tidyboost.arguments import flag, number
 from tidyboost.data.columns import Floats, Values
-from tidyboost.data.levels import GAP, UNSEEN, Level, from_codes, levels_of, locate, recode
+from tidyboost.data.levels import GAP, UNSEEN, Level, from_codes, levels_of, locate
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, FitError, SpecError, did_you_mean, listing, warn
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
 from tidyboost.recipes.checks import listed, optional, text
+from tidyboost.recipes.coding import relabeled
 from tidyboost.recipes.operation import Columnwise, Options, R, Report, State
 from tidyboost.recipes.statistics import tally
 from tidyboost.recipes.training import Training
-
-
-def relabeled(
-    values: pd.Categorical, levels: Sequence[Level], ordered: bool, rest: int | None = None
-) -> pd.Categorical:
-    """A column on these levels. Any other goes to the position `rest`, or else after them."""
-    found, levels = values.categories.tolist(), list(levels)
-    codes = locate(found, levels)
-    for position, code in enumerate(codes):
-        if code == UNSEEN:
-            codes[position] = len(levels) if rest is None else rest
-            if rest is None:
-                levels.append(found[position])
-    return from_codes(recode(values.codes, codes), levels, ordered)
 
 
 class Novel(Columnwise):

@@ -80,7 +80,9 @@ class Correlated(Dropper):
         matrix, method = stacked(x, len(train)), self.args["method"]
         if method == "pearson":
             found = _pearson(matrix, train.counts)
-        else:
+        elif method == "spearman" and not np.isnan(matrix).any():
+            found = _pearson(pd.DataFrame(matrix.T).rank().to_numpy(copy=True).T, None)
+        else:  # with gaps, each pair of columns is ranked over its own rows
             found = pd.DataFrame(matrix.T).corr(method).to_numpy()
         sizes = np.abs(np.nan_to_num(found, posinf=0, neginf=0)).clip(max=1)
         np.fill_diagonal(sizes, 1)
@@ -99,14 +101,19 @@ class Dependent(Dropper):
     def learn(self, x: Columns, train: Training) -> State:
         if not x:
             return ()
-        # R has the columns' lengths and angles, in no more rows than there are columns.
+        # The triangle has the columns' lengths and angles, in no more rows than there are columns.
         columns = np.transpose(np.linalg.qr(complete(x, self.call).T, mode="r"))
+        # Up to the first dependent column, its diagonal is what is new in each.
+        limits = 1e-7 * np.linalg.norm(columns, axis=1)
+        new = np.abs(columns.diagonal())
+        start = int(np.cumprod(new > limits[: len(new)]).sum())
+        columns = columns[start:, start:]
         basis, rank, gone = np.empty_like(columns), 0, []
-        for name, column in zip(x, columns, strict=True):
+        for name, column, limit in zip(list(x)[start:], columns, limits[start:], strict=True):
             rest = column
             for _ in range(2):  # the second pass removes the first one's rounding error
                 rest = rest - (basis[:rank] @ rest) @ basis[:rank]
-            if (length := np.linalg.norm(rest)) <= 1e-7 * np.linalg.norm(column):
+            if (length := np.linalg.norm(rest)) <= limit:
                 gone.append(name)
             else:
                 basis[rank], rank = rest / length, rank + 1

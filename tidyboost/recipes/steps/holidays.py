@@ -99,21 +99,22 @@ class Holiday(Calendar):
     name = "holiday"
 
     def expand(self, name: str, values: Values, state: State) -> Made:
-        codes, days = pd.factorize(_days(values))
+        codes, distinct = pd.factorize(_days(values).view(np.int64))
+        days = distinct.view("M8[D]")
         years = [
-            year for year in np.unique(pd.DatetimeIndex(days).year).tolist() if 0 < year < 9999
+            y for y in np.unique(days.astype("M8[Y]").astype(int) + 1970).tolist() if 0 < y < 9999
         ]
         for holiday, own in self.args["holidays"].items():
             dates = own or [_date(holiday, y) for y in years if y >= _SINCE.get(holiday, 0)]
             found = np.isin(days, np.array(dates, "M8[D]"))
-            yield f"{name}_{holiday}", np.append(found, np.nan)[codes]
+            yield f"{name}_{holiday}", np.where(np.isnat(days), np.nan, found)[codes]
 
     def report(self, state: State) -> Report:
         return {"holiday": list(self.args["holidays"])}
 
 
 def _days(values: Values) -> Values:
-    return values.tz_localize(None).to_numpy().astype("M8[D]").astype("M8[s]")
+    return values.tz_localize(None).to_numpy().astype("M8[D]")
 
 
 def _date(holiday: str, year: int) -> date:
@@ -129,7 +130,7 @@ def _own_days(name: str, given: Any) -> tuple[str, ...]:
         moments = pd.to_datetime(list(listed(name, given))).array
     except (ValueError, TypeError) as error:
         raise SpecError(f"The holiday {name!r} must be a list of dates: {error}") from error
-    return tuple(map(str, _days(moments).astype("M8[D]")))
+    return tuple(map(str, _days(moments)))
 
 
 def list_holidays(prefix: str = "") -> list[str]:

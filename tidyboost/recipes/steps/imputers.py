@@ -12,14 +12,22 @@ from tidyboost.errors import DataError
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
 from tidyboost.recipes.checks import own_seed
+from tidyboost.recipes.coding import refuse_many
 from tidyboost.recipes.imputing import Imputer
 from tidyboost.recipes.nearness import commonest, gower, nearest_of
 from tidyboost.recipes.operation import Options, R, State
-from tidyboost.recipes.steps.dummies import refuse_many
+from tidyboost.recipes.regressing import (
+    Source,
+    dense_design,
+    indicators,
+    least_squares,
+    sparse_design,
+)
 from tidyboost.recipes.training import Training
 from tidyboost.seeds import derive_seed
 
 _CHUNK_CELLS = 2**18
+_MANY_LEVELS = 200
 
 
 class Neighbors(Imputer):
@@ -55,7 +63,9 @@ class Neighbors(Imputer):
 class Regressions(Imputer):
     """An imputer with a model for each target, on the other sources with levels as indicators."""
 
-    def learn_model(self, x: Floats, y: Floats, weights: Floats, seed: int) -> Any:
+    takes_gaps: ClassVar[bool]
+
+    def learn_model(self, x: Any, y: Floats, weights: Floats, seed: int) -> Any:
         """A model of `y`, which has one column for a number, or one for each level."""
         raise NotImplementedError
 
@@ -68,35 +78,33 @@ class Regressions(Imputer):
         if any(sizes.values()):
             refuse_many(sum(sizes.values()), self.call, max(sizes, key=sizes.__getitem__))
         weights, models = np.ones(len(train)) if train.counts is None else train.counts, {}
+        whole_rows = ~np.isnan(matrix[:, : state["sources"]].max(axis=1))
         for name in state["targets"]:
-            y = matrix[:, list(sizes).index(name)]
-            known = ~np.isnan(y) & (weights > 0)
-            x, y = _design(matrix, known, state, name), _indicators(y[known], sizes[name])
-            models[name] = self.learn_model(x, y, weights[known], derive_seed(train.seed, name))
+            y, sources = matrix[:, list(sizes).index(name)], _others(matrix, state, name)
+            rows = np.flatnonzero(~np.isnan(y) & (weights > 0) & (whole_rows | self.takes_gaps))
+            if not len(rows):
+                raise DataError(f"{self.call} needs rows with no gaps. Narrow `impute_with`.")
+            zeros = sum(levels for _, levels in sources)
+            thin = zeros > max(_MANY_LEVELS, 20 * len(sources)) and whole_rows[rows].all()
+            x = (sparse_design if thin else dense_design)(sources, rows)
+            y, seed = indicators(y[rows], sizes[name]).T, derive_seed(train.seed, name)
+            models[name] = self.learn_model(x, np.ascontiguousarray(y), weights[rows], seed)
         return {"models": models}
 
     def predict(self, x: Floats, state: State, holes: Mapping[str, Ints]) -> Iterable[Floats]:
         for name, rows in holes.items():
-            found = self.predict_model(state["models"][name], _design(x, rows, state, name))
+            design = dense_design(_others(x, state, name), rows)
+            found = self.predict_model(state["models"][name], design)
             yield found[:, 0] if state["levels"][name] is None else found.argmax(axis=1)
 
 
 class Linear(Regressions):
     name = "impute_linear"
     kinds = ("numeric",)
+    takes_gaps = False
 
-    def learn_model(self, x: Floats, y: Floats, weights: Floats, seed: int) -> Any:
-        if not (whole_rows := ~np.isnan(x).any(axis=1)).any():
-            raise DataError(f"{self.call} needs rows with no gaps. Narrow `impute_with`.")
-        if not whole_rows.all():
-            x, y, weights = x[whole_rows], y[whole_rows], weights[whole_rows]
-        center, mean = (weights @ each / weights.sum() for each in (x, y))
-        roots = np.sqrt(weights)[:, None]
-        x = (x - center) * roots
-        lengths = np.sqrt(np.einsum("ij,ij->j", x, x))
-        lengths[lengths <= 1e-12 * np.abs(center) * np.sqrt(weights.sum())] = np.inf
-        slopes = np.linalg.lstsq(x / lengths, (y - mean) * roots, rcond=1e-9)[0]
-        return center, slopes / lengths[:, None], mean
+    def learn_model(self, x: Any, y: Floats, weights: Floats, seed: int) -> Any:
+        return least_squares(x, y, weights)
 
     def predict_model(self, model: Any, x: Floats) -> Floats:
         center, slopes, mean = model
@@ -107,8 +115,9 @@ class Bag(Regressions):
     name = "impute_bag"
     checks: ClassVar = {"trees": whole, "seed": own_seed}
     ranges: ClassVar = {"trees": dials.trees((5, 25))}
+    takes_gaps = True
 
-    def learn_model(self, x: Floats, y: Floats, weights: Floats, seed: int) -> Any:
+    def learn_model(self, x: Any, y: Floats, weights: Floats, seed: int) -> Any:
         from sklearn.ensemble import RandomForestRegressor
 
         # On indicators, squared error is the Gini index, so one kind of tree serves both.
@@ -152,21 +161,16 @@ class Bag(Regressions):
         return np.asarray(total / len(model))
 
 
-def _design(matrix: Floats, rows: Any, state: State, target: str) -> Floats:
-    sources = enumerate(list(state["levels"].items())[: state["sources"]])
-    parts = [
-        _indicators(matrix[:, at][rows], len(v or ())) for at, (n, v) in sources if n != target
-    ]
-    return np.vstack([part.T for part in parts]).T
+def _others(matrix: Floats, state: State, target: str) -> list[Source]:
+    sources = zip(matrix.T[: state["sources"]], state["levels"].items(), strict=False)
+    return [(values, len(levels or ())) for values, (name, levels) in sources if name != target]
 
 
-def _indicators(values: Floats, levels: int) -> Floats:
-    values = values[:, None]
-    return np.where(np.isnan(values), np.nan, values == np.arange(levels)) if levels else values
-
-
-def _single(x: Floats) -> Floats:
-    return x.clip(-1e30, 1e30).astype(np.float32)
+def _single(x: Any) -> Any:
+    """A design in the trees' float32. It is clipped in place, so that nothing overflows."""
+    values = x if isinstance(x, np.ndarray) else x.data
+    values.clip(-1e30, 1e30, out=values)
+    return x.astype(np.float32)
 
 
 def _sources(impute_with: "Selection | None") -> tuple[Selector, ...]:

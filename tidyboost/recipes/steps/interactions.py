@@ -10,15 +10,15 @@ import pandas as pd
 
 from tidyboost.data import selectors
 from tidyboost.data.columns import Columns, as_floats
-from tidyboost.data.expressions import Token, tokens
 from tidyboost.data.formulas import read_terms, split_formula
 from tidyboost.data.frames import free_name
 from tidyboost.data.levels import label, levels_of
 from tidyboost.data.selectors import Selector, as_selectors
+from tidyboost.data.spelling import Token, tokens
 from tidyboost.errors import FormulaError
 from tidyboost.recipes.checks import text
+from tidyboost.recipes.coding import contrasts, refuse_many
 from tidyboost.recipes.operation import KEEPING, Made, Maker, MakerOptions, R, State
-from tidyboost.recipes.steps.dummies import contrasts, refuse_many
 from tidyboost.recipes.training import Training
 
 _SELECTORS: dict[str, Callable[..., Selector]] = {

@@ -11,9 +11,8 @@ from tidyboost.data.expressions import Expression
 from tidyboost.data.schema import Field
 from tidyboost.data.selectors import Selector, any_of
 from tidyboost.errors import SpecError
-from tidyboost.recipes.computing import as_formula, call, first_result, mentioned, written
+from tidyboost.recipes.computing import as_formula, blank, call, first_result, mentioned, written
 from tidyboost.recipes.operation import Made, Operation, R, State
-from tidyboost.recipes.own import blank
 from tidyboost.recipes.training import Training
 
 

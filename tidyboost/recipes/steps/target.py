@@ -9,9 +9,9 @@ from tidyboost.data.columns import Columns, Floats, Ints, as_floats, kind_of
 from tidyboost.data.levels import levels_of, locate
 from tidyboost.data.selectors import Selection, Selector, all_outcomes, as_selectors
 from tidyboost.errors import DataError, SpecError, listing
+from tidyboost.recipes.coding import spread
 from tidyboost.recipes.operation import Columnwise, Made, Options, R, Report, State
 from tidyboost.recipes.statistics import tally, trimmed_mean
-from tidyboost.recipes.steps.dummies import spread
 from tidyboost.recipes.training import Training
 from tidyboost.resampling.inner import inner_folds
 

@@ -1,0 +1,53 @@
+"""Give a nominal column other levels, or turn its levels into numbers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.data.columns import Floats
+from tidyboost.data.encoding import MOST_COLUMNS, polynomial_contrasts
+from tidyboost.data.levels import UNSEEN, Level, from_codes, locate, match_levels, recode
+from tidyboost.errors import DataError
+
+
+def spread(values: pd.Categorical, by_level: Floats, gap: float = np.nan) -> Floats:
+    """Give each row the number of its category."""
+    return np.append(by_level, gap).take(values.codes)
+
+
+def contrasts(values: pd.Categorical, levels: Sequence[Level], one_hot: bool = False) -> Floats:
+    """A row for each contrast, as in R. A gap, or a level not among `levels`, is missing."""
+    codes = match_levels(values, levels)[0]
+    if values.ordered and not one_hot and levels:
+        block = polynomial_contrasts(len(levels)).T.take(codes, axis=1, mode="clip")
+    else:
+        first = int(not one_hot)
+        block, rows = np.zeros((len(levels[first:]), len(codes))), np.flatnonzero(codes >= first)
+        block[codes[rows] - first, rows] = 1
+    block[:, codes < 0] = np.nan
+    return block
+
+
+def refuse_many(count: int, user: str, culprit: str) -> None:
+    """Raise before a step makes more columns than a table of this kind should have."""
+    if count > MOST_COLUMNS:
+        raise DataError(
+            f"{user} would make {count:,} columns, and the limit is {MOST_COLUMNS:,}; {culprit!r} "
+            "makes the most. If it is an ID, give it that role with update_role(). Otherwise use "
+            "step_other(), step_dummy_hash() or step_lencode_glm()."
+        )
+
+
+def relabeled(
+    values: pd.Categorical, levels: Sequence[Level], ordered: bool, rest: int | None = None
+) -> pd.Categorical:
+    """A column on these levels. Any other goes to the position `rest`, or else after them."""
+    found, levels = values.categories.tolist(), list(levels)
+    codes = locate(found, levels)
+    for position, code in enumerate(codes):
+        if code == UNSEEN:
+            codes[position] = len(levels) if rest is None else rest
+            if rest is None:
+                levels.append(found[position])
+    return from_codes(recode(values.codes, codes), levels, ordered)

@@ -1,0 +1,120 @@
+"""Learn a recipe's steps, each from what those before it made of the training rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.data.columns import Columns, kind_of
+from tidyboost.data.levels import (
+    Level,
+    from_codes,
+    level_counts,
+    levels_of,
+    recode,
+)
+from tidyboost.errors import DataError, SpecError, listing
+from tidyboost.recipes.learned import Learned, LearnedSteps
+from tidyboost.recipes.operation import Maker, Operation, RowStep
+from tidyboost.recipes.steps.filters import Select
+from tidyboost.recipes.training import Training
+from tidyboost.running.run import Run
+from tidyboost.seeds import derive_seed
+
+
+def learn_steps(
+    operations: Sequence[Operation], train: Training, run: Run
+) -> tuple[LearnedSteps, Training]:
+    """The learned steps, and the training rows after them."""
+    if left := [tunable.id for operation in operations for tunable in operation.tunables()]:
+        raise SpecError(
+            f"The recipe still has {listing(left)} marked with tune(). Give values with "
+            "finalize_recipe() or finalize_workflow(), or search with tune_grid()."
+        )
+    if not len(train):
+        raise DataError("There are no rows to train on.")
+    # Text arrives with the whole table's levels. The outcome keeps them, for its probabilities.
+    found = [name for name in train.text if "outcome" not in train.roles[name]]
+    train = replace(train, columns=train.columns | {n: _used(train.columns[n]) for n in found})
+    given, steps = train.roles, []
+    for number, operation in enumerate(operations):
+        run.check()
+        with np.errstate(all="ignore"):
+            step, train = _learn(operation, replace(train, seed=derive_seed(run.seed, number)))
+        steps.append(step)
+    roles = {name: train.roles[name] for name in train.columns}
+    predictors = {
+        name: train.columns[name]
+        for name, held in roles.items()
+        if "predictor" in held and "outcome" not in held
+    }
+    learned = LearnedSteps(
+        steps=_sparing_unseen(steps),
+        given=given,
+        aside=train.aside,
+        roles=roles,
+        predictors=tuple(predictors),
+        kinds={name: kind_of(values) for name, values in train.columns.items()},
+        levels=_levels_in(predictors),
+        text=train.text,
+    )
+    return learned, train
+
+
+def _levels_in(table: Columns) -> dict[str, tuple[Level, ...]]:
+    return {name: levels_of(x) for name, x in table.items() if isinstance(x, pd.Categorical)}
+
+
+def _learn(operation: Operation, train: Training) -> tuple[Learned, Training]:
+    x = operation.choose(train)
+    if isinstance(operation, RowStep):
+        train = operation.resample(x, train)
+        if not len(train):
+            raise DataError(f"{operation!r} leaves no rows to train on.")
+        return Learned(operation, None, tuple(x)), train
+
+    state, pairs = operation.fit(x, train)
+    reads = tuple(name for name in operation.reads(x, state) if name in train.columns)
+    removes = dict.fromkeys(operation.removes(x, state, train))
+    order = x if isinstance(operation, Select) else train.columns
+    columns = {name: train.columns[name] for name in order if name not in removes}
+    made = {}
+    for name, values in pairs:
+        if isinstance(operation, Maker):
+            while name in columns or name in train.aside:
+                name += "_"
+        made[name] = columns[name] = values
+    new = [name for name in made if name not in train.columns or name in removes]
+    read = {name: train.columns[name] for name in reads if "outcome" not in train.roles[name]}
+    levels = _levels_in(read) if operation.reads_levels else None
+    step = Learned(operation, state, tuple(x), reads, tuple(made), tuple(removes), levels)
+    return step, replace(
+        train,
+        columns=columns,
+        roles=train.roles | dict.fromkeys(new, (operation.role,)),
+        text=train.text.difference(made, removes).union(operation.text_in(made, state, train)),
+    )
+
+
+def _sparing_unseen(steps: Sequence[Learned]) -> tuple[Learned, ...]:
+    """Let unseen levels pass the steps before one that has a use for them."""
+    wanted: set[str] = set()
+    spared = []
+    for step in reversed(steps):
+        wanted.difference_update(step.removes)
+        if step.levels:
+            step = replace(step, levels={n: v for n, v in step.levels.items() if n not in wanted})
+        if not step.operation.skip:
+            wanted.update(n for n in step.reads if step.operation.takes_unseen(n, step.state))
+        spared.append(step)
+    return tuple(reversed(spared))
+
+
+def _used(values: pd.Categorical) -> pd.Categorical:
+    used = level_counts(values) > 0
+    if used.all():
+        return values
+    levels = list(compress(levels_of(values), used))
+    return from_codes(recode(values.codes, np.cumsum(used) - 1), levels)

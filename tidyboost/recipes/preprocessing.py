@@ -1,0 +1,83 @@
+"""A recipe as a workflow's preprocessor: what it reads from a table, and gives to a model."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from tidyboost.data.columns import kind_of
+from tidyboost.data.frames import require_columns
+from tidyboost.data.reading import Inputs
+from tidyboost.data.sample import Sample
+from tidyboost.errors import DataError, SpecError
+from tidyboost.recipes import needs
+from tidyboost.recipes.learned import LearnedSteps
+from tidyboost.recipes.learning import learn_steps
+from tidyboost.recipes.training import Training
+from tidyboost.running.run import Run
+
+if TYPE_CHECKING:
+    from tidyboost.recipes.spec import Recipe
+
+
+def inputs(recipe: "Recipe", /, data: pd.DataFrame, reserved: Collection[str]) -> Inputs:
+    """What it reads from a table. `reserved` columns hold weights, and are not predictors."""
+    outcome = recipe.outcome_name()
+    roles = {
+        name: () if name in reserved and name != outcome else held
+        for name, held in recipe.roles.items()
+    }
+    needed = [name for name, held in roles.items() if "predictor" in held]
+    others = [name for name in roles if name in data.columns and name not in {*reserved}]
+    require_columns(data.columns, [*needed, outcome], "the recipe")
+    roles = {name: roles[name] for name in dict.fromkeys([*others, outcome])}
+    unread = {*needs.set_aside(recipe.steps, data, roles), outcome}
+    columns = tuple(name for name in roles if name not in unread)
+    meant = needs.meant(recipe.steps, data, roles)
+    optional = frozenset(columns).difference(needed)
+    return Inputs(outcome, columns, optional=optional, meant=frozenset(meant))
+
+
+def learn(recipe: "Recipe", /, train: Sample, run: Run) -> tuple[LearnedSteps, Sample]:
+    """Learn from training rows, and give the rows that the model trains on."""
+    given = {**train.x, train.outcome: train.y}
+    columns = {name: given[name] for name in recipe.roles if name in given}
+    aside = frozenset(recipe.roles.keys() - given.keys())
+    # The one predictor that a workflow withholds is its column of weights.
+    weights = {name: ("case_weights",) for name in aside if "predictor" in recipe.roles[name]}
+    roles, carried = {**recipe.roles, **weights}, (train.identity, train.weights, train.frequency)
+    start = Training(columns, roles, train.text, *carried, aside=aside)
+    learned, end = learn_steps(recipe.steps, start, run)
+    _check(learned, train)
+    x = {name: end.columns[name] for name in learned.predictors}
+    y = end.columns[train.outcome]
+    rows = replace(train, x=x, y=y, identity=end.identity, weights=end.weights, text=end.text)
+    return learned, rows
+
+
+def _check(learned: LearnedSteps, before: Sample) -> None:
+    """Raise unless new rows, which have no outcome, will get the predictors of training."""
+    if "outcome" not in learned.roles.get(before.outcome, ()):
+        culprit = next(s.operation for s in learned.steps if before.outcome in s.removes)
+        raise SpecError(
+            f"{culprit!r} removes the outcome {before.outcome!r}. Select predictors only, as "
+            "all_nominal_predictors() does, or add -all_outcomes() (all_outcomes() to keep it "
+            "in step_select)."
+        )
+    if not learned.predictors:
+        raise DataError("The recipe leaves no predictors. Loosen its filters, or check roles.")
+    if not any(
+        before.outcome in step.reads or (step.operation.skip and step.gives)
+        for step in learned.steps
+    ):
+        return
+    table = learned.run({name: values[:0] for name, values in before.x.items()}, 0, {})
+    for name in learned.predictors:
+        if name not in table or kind_of(table[name]) != learned.kinds[name]:
+            raise SpecError(
+                f"New data could not be given the predictor {name!r}: it is made from the "
+                f"outcome {before.outcome!r}, which would leak, or by a step with skip=True. "
+                "Select predictors only, as all_numeric_predictors() does, and skip no step "
+                "that makes one."
+            )
