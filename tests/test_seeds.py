@@ -4,7 +4,7 @@ import pytest
 
 import tidyboost as tb
 from tests.tables import from_r
-from tidyboost.seeds import Stream, current_seed, derive_seed, resolve_seed
+from tidyboost.seeds import Stream, derive_seed, resolve_seed
 
 TABLE = pd.DataFrame({"x": range(40)})
 
@@ -30,7 +30,7 @@ def test_resampling_moves_the_stream_and_set_seed_restarts_it():
     tb.set_seed(5)
     assert first != second
     assert [drawn(), drawn()] == [first, second]
-    assert current_seed() == resolve_seed(None) == 5
+    assert resolve_seed(None) == 5
 
 
 def test_a_calls_own_seed_equals_set_seed_and_leaves_the_stream_alone():

@@ -113,11 +113,6 @@ def set_seed(seed: int) -> None:
     _current.stream = Stream(_current.seed)
 
 
-def current_seed() -> int:
-    """The value last given to `set_seed`."""
-    return _current.seed
-
-
 def resolve_seed(seed: int | None) -> int:
     """A function's own `seed=`, or else the current seed."""
     return _current.seed if seed is None else _checked(seed)

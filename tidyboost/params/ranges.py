@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Real
 from typing import Any, Self
 
@@ -186,8 +187,15 @@ class Qualitative(Parameter):
         """A number in the type that it has in the list."""
         if not is_number(value := plain(value)):
             return value
-        equal = [own for own in self.values if is_number(own) and own == value]
-        return equal[0] if len(equal) == 1 else value
+        return equal[0] if len(equal := self._numbers.get(value, [])) == 1 else value
+
+    @cached_property
+    def _numbers(self) -> Mapping[Any, list[Any]]:
+        """The listed numbers, with those that are equal, such as 1 and 1.0, together."""
+        found: dict[Any, list[Any]] = {}
+        for value in filter(is_number, self.values):
+            found.setdefault(value, []).append(value)
+        return found
 
     @property
     def count(self) -> float:

@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 from tidyboost.data.columns import Ints
 from tidyboost.data.identity import Identity
 from tidyboost.errors import DataError
-from tidyboost.resampling.related import identity_of as identity_of
 from tidyboost.resampling.strata import is_continuous, quantile_bins
 
 Sides: TypeAlias = tuple[Ints, Ints]

@@ -162,7 +162,7 @@ def _checked(source: Source, *sides: Any) -> tuple[Rows, Rows]:
 
 
 def _positions(side: str, given: Any, total: int) -> Ints:
-    rows = np.asarray(given)
+    rows = positions(given, None, total) if isinstance(given, range) else np.asarray(given)
     if rows.dtype.kind == "b" and rows.shape == (total,):
         rows = np.flatnonzero(rows)
     if not rows.size:

@@ -213,10 +213,10 @@ class Plan(_View, Sequence[Split]):
         if isinstance(index, slice):
             splits = self.splits[index]
             return Plan(self.source, splits, f"{self.description} ({len(splits)} of {len(self)})")
-        if isinstance(index, str):
+        if not isinstance(index, int | np.integer):
             raise SpecError(
                 f"A plan is a sequence of splits, and has no column {index!r}. Take a split by its "
-                "position, plan[0], and its name with plan[0].id."
+                "position, plan[0], and its name with plan[0].id. manual_rset() joins several."
             )
         return self.splits[index]
 

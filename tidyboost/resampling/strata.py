@@ -47,7 +47,7 @@ class Strata(Frozen, eq=False):
         none = cls(np.zeros(len(frame), dtype=np.intp), asked=name is not None)
         if name is None:
             return none
-        values = _comparable(frame, name, "strata")
+        values = _comparable(frame, name)
         if part == 1 and gaps(values).all():
             raise DataError(f"Every value of {name!r} is missing. Name another for `strata`.")
         if isinstance(values, np.ndarray) and is_continuous(values):
@@ -73,9 +73,9 @@ class Strata(Frozen, eq=False):
         return f"{plan} using stratification" if self.count > 1 else plan
 
 
-def _comparable(frame: pd.DataFrame, name: Hashable, argument: str) -> Values:
+def _comparable(frame: pd.DataFrame, name: Hashable) -> Values:
     """A column in its standard form, with times as numbers."""
-    values = column(frame, name, argument)
+    values = column(frame, name, "strata")
     if kind_of(values) != "date":
         return standardize(str(name), values)
     times = as_dates(values)
