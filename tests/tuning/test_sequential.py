@@ -83,10 +83,15 @@ def test_trees_alone_take_one_trial_and_one_fit_a_fold(folds, fitted):
 def test_trials_do_not_depend_on_the_workers_or_on_how_many_follow(found, folds):
     shorter = WF.tune_optuna(folds, n_trials=11, control=tb.control_bayes(n_jobs=3))
     assert trials(shorter) == trials(found)[:11]
-    assert (
-        trials(WF.tune_optuna(folds, n_trials=1, control=tb.control_bayes(seed=1)))
-        != trials(found)[:1]
-    )
+    other = WF.tune_optuna(folds, n_trials=2, control=tb.control_bayes(seed=1))
+    assert other.study.trials[1].params != found.study.trials[1].params
+
+
+def test_the_first_trial_is_the_middle_of_the_ranges_unless_there_is_more_to_go_on(found, folds):
+    middle = {"tree_depth": 2, "learn_rate": (0.02 * 0.8) ** 0.5}
+    assert found.study.trials[0].params == pytest.approx(middle)
+    informed = WF.tune_optuna(folds, n_trials=1, initial=2)
+    assert informed.study.trials[-1].params != pytest.approx(middle)
 
 
 @pytest.mark.parametrize("fits", [3, 20, 30])

@@ -108,6 +108,11 @@ class Evaluator:
         """Whether the search must stop."""
         return self._stop.is_set()
 
+    @property
+    def serial(self) -> bool:
+        """Whether fits run one at a time, so that nothing is gained by asking for many at once."""
+        return self._session.workers.serial
+
     def add(self, candidates: Iterable[Candidate]) -> range:
         """Enter candidates, and give their numbers. One that cannot work fails on every fold."""
         start = len(self.roster.values)
@@ -129,7 +134,7 @@ class Evaluator:
                 rows = len(self.search.plan[fold].assessment_rows)
                 self.keeps_predictions(rows * sum(len(fit.points) for fit in fits))
             count = sum(map(len, work.values()))
-            with closing(self._session.workers(self._tasks(work), count)) as finished:
+            with closing(self._session.workers.run(self._tasks(work), count)) as finished:
                 for records in finished:
                     self._enter(records)
         if self._within:

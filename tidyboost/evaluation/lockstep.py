@@ -71,23 +71,23 @@ def _rounds(
         with blaming(engine.name):
             sides, run = open_fold(job, fold, config, threads)
             stage, location = sides.stage, "model"
-            held, own = sides.assessment, _training_batch(stage)
+            held, own, apart = sides.assessment, _training_batch(stage), stage.calibration
             data = native_data(engine, stage, config.args, run)
             growing = engine.rounds(data, stage.train, config.args, run)
             state, grown = next(growing)
-            on_held, on_own = (engine.follow(state, b.design, run) for b in (held, own))
-            spec, apart = tailor_of(config.pipeline), stage.calibration
-            on_apart = apart and engine.follow(state, apart.design, run)
+            paths = {b: engine.follow(state, b.design, run) for b in (held, own, apart) if b}
+            spec = tailor_of(config.pipeline)
             assert held.truth is not None and own.truth is not None
             for done in count():
                 run.check()
                 if grown <= done:  # a booster that has fitted its rows exactly stops growing
                     _, grown = next(growing, (state, grown))
                 rounds = min(done + 1, grown)
-                raw = stage.feed.widen(on_apart(rounds), apart) if apart and on_apart else None
-                tailor = learn_tailor(spec, stage.feed.outcome.event, raw, apart)
-                prediction = tailor.apply(stage.feed.widen(on_held(rounds), held))
-                fitted = tailor.apply(stage.feed.widen(on_own(rounds), own))
+                prediction, fitted, *raw = [stage.feed.widen(paths[b](rounds), b) for b in paths]
+                if config.pipeline.tailor:
+                    event = stage.feed.outcome.event
+                    tailor = learn_tailor(spec, event, raw[0] if raw else None, apart)
+                    prediction, fitted = tailor.apply(prediction), tailor.apply(fitted)
                 yield Record(
                     done,
                     fold.number,

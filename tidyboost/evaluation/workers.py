@@ -3,19 +3,24 @@
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 from tidyboost.evaluation.dispatch import dispatch, jobs_wanted
 from tidyboost.evaluation.records import Record
 from tidyboost.evaluation.retries import Attempt, with_retries
 from tidyboost.evaluation.tasks import Job, Task
 from tidyboost.evaluation.worker import run_task
+from tidyboost.frozen import Frozen
 from tidyboost.protocols.pipeline import Pipeline
 from tidyboost.running.cache import CACHE_BYTES
 from tidyboost.running.failures import blaming
 
-Workers: TypeAlias = Callable[[Iterable[Task], int], Generator[list[Record], None, None]]
-"""Runs some tasks, given with their count, and yields records as they finish."""
+
+class Workers(Frozen, eq=False):
+    """`run` takes tasks and their count, and yields records as they finish."""
+
+    run: Callable[[Iterable[Task], int], Generator[list[Record], None, None]]
+    serial: bool = False
 
 
 def on_threads(job: Job, pipeline: Pipeline, budget: int) -> Workers:
@@ -29,7 +34,7 @@ def on_threads(job: Job, pipeline: Pipeline, budget: int) -> Workers:
         for finished in dispatch(work, tasks, count, engine, budget, job.workspace.cancel):
             yield [record for records in finished for record in records]
 
-    return run
+    return Workers(run, serial=min(budget, room) <= 1)
 
 
 @contextmanager
@@ -49,7 +54,7 @@ def open_workers(job: Job, pipeline: Pipeline) -> Iterator[Workers]:
     with ExitStack() as stack:
         with blaming("Sending the search to other processes"):
             attempt = stack.enter_context(_elsewhere(backend, wanted, job))
-        yield run
+        yield Workers(run)
 
 
 def _elsewhere(backend: Any, wanted: int, job: Job) -> AbstractContextManager[Attempt]:

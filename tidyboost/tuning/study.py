@@ -2,6 +2,7 @@
 
 import copy
 import importlib.util
+import math
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -59,13 +60,15 @@ class Adviser:
             seed=seed, n_startup_trials=_RANDOM_TRIALS
         )
         self._pruner: Any = copy.deepcopy(pruner) or NopPruner()
-        self._study = self._new_study()
+        self._study, self._seeded = self._new_study(), sampler is None
         # A sampler that runs out calls this, which works only under Study.optimize.
         self._study.stop = lambda: setattr(self, "spent", True)  # type: ignore[method-assign]
 
     def ask(self) -> tuple[Trial, Candidate]:
         """The next trial, and its values."""
         with _quietly(), blaming("The sampler"):
+            if self._seeded and not self._study.get_trials(deepcopy=False):
+                self._study.enqueue_trial(_middle(self._space))
             trial = self._study.ask(self._space)
         values = trial.params
         for id, listed in self._listed.items():
@@ -155,6 +158,17 @@ def _distribution(parameter: Parameter) -> BaseDistribution:
     if plain and len(set(values)) == len(values):
         return CategoricalDistribution(values)
     return CategoricalDistribution([f"{at}: {value!r}" for at, value in enumerate(values)])
+
+
+def _middle(space: Mapping[str, BaseDistribution]) -> dict[str, float]:
+    """The middle of each range of numbers, which is more often good than a random point is."""
+    middle = {}
+    for id, each in space.items():
+        if isinstance(each, IntDistribution | FloatDistribution):
+            value = math.sqrt(each.low * each.high) if each.log else (each.low + each.high) / 2
+            value = min(max(value, each.low), each.high)
+            middle[id] = round(value) if isinstance(each, IntDistribution) else value
+    return middle
 
 
 def _within(value: object, distribution: Any) -> bool:

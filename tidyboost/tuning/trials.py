@@ -102,10 +102,7 @@ class Runner:
             return Trial(values, None, judge)
         parameter = self.evaluator.parameters[self.trees]
         assert parameter is not None
-        ladder = Ladder.of(parameter)
-        if self._shortened:
-            ladder = ladder.first(self._guess(values))
-        return Trial(values, ladder, judge)
+        return Trial(values, Ladder.of(parameter), judge)
 
     def run(self, batch: list[Trial]) -> None:
         """Give each trial its end state, unless time runs out."""
@@ -114,17 +111,21 @@ class Runner:
             self.order = [*self.order[1:], self.order[0]]
             self.admit([])
         if self._tested and self._champion is None and len(batch) > 1:
-            # With nothing yet to prune against, the best on one fold goes first.
-            if not self._score(batch, 1):
-                return
-            leader = min(batch, key=lambda trial: trial.loss)
+            # The first runs ahead, so that the others have something to be pruned against.
+            leader, *batch = batch
             self._run_together([leader])
             self.admit([leader.number] if leader.state == "COMPLETE" else [])
-            batch = [trial for trial in batch if trial is not leader]
-        self._run_together(batch)
+        # The paired test looks at earlier batches only. So the order of the work changes no
+        # verdict, and one worker had best finish each trial before time can run out.
+        in_turn = self._tested and self.evaluator.serial
+        for live in [[trial] for trial in batch] if in_turn else [batch]:
+            self._run_together(live)
 
     def _run_together(self, live: list[Trial]) -> None:
         run, total = 0, len(self.order)
+        for trial in live:
+            if trial.ladder and self._shortened:
+                trial.ladder = trial.ladder.first(self._guess(trial.values))
         while live:
             before, run = run, min(max(run + 1, run * 3 // 2), total) if self._staged else total
             growing = live
