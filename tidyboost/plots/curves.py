@@ -85,7 +85,7 @@ def _visible(x: Floats, y: Floats) -> NDArray[np.bool_]:
     for side in (x, y):
         specks = np.where(known, side, np.nan) * (_SPECKS / (np.ptp(side[known]) or 1))
         moves |= np.diff(specks.round()) != 0
-    return known & (np.r_[True, moves] | np.r_[moves, True])
+    return np.asarray(known & (np.append(True, moves) | np.append(moves, True)))
 
 
 def _perfect_gain(curve: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:

@@ -1,154 +1,20 @@
-"""Metrics, curves and confusion matrices."""
+"""Metrics, curves and confusion matrices. Each file lists its public names in its own `__all__`."""
 
-from tidyboost.scoring.classes import (
-    accuracy,
-    accuracy_vec,
-    bal_accuracy,
-    bal_accuracy_vec,
-    detection_prevalence,
-    detection_prevalence_vec,
-    f_meas,
-    f_meas_vec,
-    j_index,
-    j_index_vec,
-    kap,
-    kap_vec,
-    mcc,
-    mcc_vec,
-    npv,
-    npv_vec,
-    ppv,
-    ppv_vec,
-    precision,
-    precision_vec,
-    recall,
-    recall_vec,
-    sens,
-    sens_vec,
-    sensitivity,
-    sensitivity_vec,
-    spec,
-    spec_vec,
-    specificity,
-    specificity_vec,
-)
-from tidyboost.scoring.confusion import ConfusionMatrix, conf_mat
-from tidyboost.scoring.curves import gain_curve, lift_curve, pr_curve, roc_curve
-from tidyboost.scoring.kinds import (
-    class_metric,
-    event_metric,
-    numeric_metric,
-    prob_metric,
-    ranking_metric,
-)
-from tidyboost.scoring.metric import Metric
-from tidyboost.scoring.numeric import (
-    ccc,
-    ccc_vec,
-    huber_loss,
-    huber_loss_vec,
-    mae,
-    mae_vec,
-    mape,
-    mape_vec,
-    rmse,
-    rmse_vec,
-    rsq,
-    rsq_trad,
-    rsq_trad_vec,
-    rsq_vec,
-    smape,
-    smape_vec,
-)
-from tidyboost.scoring.probabilities import (
-    average_precision,
-    average_precision_vec,
-    brier_class,
-    brier_class_vec,
-    gain_capture,
-    gain_capture_vec,
-    mn_log_loss,
-    mn_log_loss_vec,
-    pr_auc,
-    pr_auc_vec,
-    roc_auc,
-    roc_auc_vec,
-)
-from tidyboost.scoring.sets import MetricSet, metric_set, metric_tweak, metrics
+import types as _types
+import typing as _typing
 
-__all__ = [
-    "ConfusionMatrix",
-    "Metric",
-    "MetricSet",
-    "accuracy",
-    "accuracy_vec",
-    "average_precision",
-    "average_precision_vec",
-    "bal_accuracy",
-    "bal_accuracy_vec",
-    "brier_class",
-    "brier_class_vec",
-    "ccc",
-    "ccc_vec",
-    "class_metric",
-    "conf_mat",
-    "detection_prevalence",
-    "detection_prevalence_vec",
-    "event_metric",
-    "f_meas",
-    "f_meas_vec",
-    "gain_capture",
-    "gain_capture_vec",
-    "gain_curve",
-    "huber_loss",
-    "huber_loss_vec",
-    "j_index",
-    "j_index_vec",
-    "kap",
-    "kap_vec",
-    "lift_curve",
-    "mae",
-    "mae_vec",
-    "mape",
-    "mape_vec",
-    "mcc",
-    "mcc_vec",
-    "metric_set",
-    "metric_tweak",
-    "metrics",
-    "mn_log_loss",
-    "mn_log_loss_vec",
-    "npv",
-    "npv_vec",
-    "numeric_metric",
-    "ppv",
-    "ppv_vec",
-    "pr_auc",
-    "pr_auc_vec",
-    "pr_curve",
-    "precision",
-    "precision_vec",
-    "prob_metric",
-    "ranking_metric",
-    "recall",
-    "recall_vec",
-    "rmse",
-    "rmse_vec",
-    "roc_auc",
-    "roc_auc_vec",
-    "roc_curve",
-    "rsq",
-    "rsq_trad",
-    "rsq_trad_vec",
-    "rsq_vec",
-    "sens",
-    "sens_vec",
-    "sensitivity",
-    "sensitivity_vec",
-    "smape",
-    "smape_vec",
-    "spec",
-    "spec_vec",
-    "specificity",
-    "specificity_vec",
-]
+from tidyboost.scoring.classes import *
+from tidyboost.scoring.confusion import *
+from tidyboost.scoring.curves import *
+from tidyboost.scoring.kinds import *
+from tidyboost.scoring.metric import *
+from tidyboost.scoring.numeric import *
+from tidyboost.scoring.probabilities import *
+from tidyboost.scoring.sets import *
+
+if not _typing.TYPE_CHECKING:
+    __all__ = sorted(
+        name
+        for name, value in globals().items()
+        if not name.startswith("_") and not isinstance(value, _types.ModuleType)
+    )

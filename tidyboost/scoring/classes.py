@@ -9,6 +9,39 @@ from tidyboost.arguments import one_of, positive, proportion
 from tidyboost.data.columns import Floats
 from tidyboost.scoring.kinds import Score, class_metric, event_metric
 
+__all__ = [
+    "accuracy",
+    "accuracy_vec",
+    "bal_accuracy",
+    "bal_accuracy_vec",
+    "detection_prevalence",
+    "detection_prevalence_vec",
+    "f_meas",
+    "f_meas_vec",
+    "j_index",
+    "j_index_vec",
+    "kap",
+    "kap_vec",
+    "mcc",
+    "mcc_vec",
+    "npv",
+    "npv_vec",
+    "ppv",
+    "ppv_vec",
+    "precision",
+    "precision_vec",
+    "recall",
+    "recall_vec",
+    "sens",
+    "sens_vec",
+    "sensitivity",
+    "sensitivity_vec",
+    "spec",
+    "spec_vec",
+    "specificity",
+    "specificity_vec",
+]
+
 _POWERS = {"none": 0, "linear": 1, "quadratic": 2}
 _PREVALENCE = {"prevalence": partial(proportion, zero=True, one=True)}
 

@@ -25,6 +25,8 @@ from tidyboost.scoring.sources import Data, Groups, Weights
 if TYPE_CHECKING:
     from plotnine import ggplot
 
+__all__ = ["ConfusionMatrix", "conf_mat"]
+
 _AXES = ("Prediction", "Truth")
 
 

@@ -18,6 +18,8 @@ from tidyboost.scoring.probabilities import precision_recall, sweep
 from tidyboost.scoring.reading import with_event
 from tidyboost.scoring.sources import Data, Groups, Weights
 
+__all__ = ["gain_curve", "lift_curve", "pr_curve", "roc_curve"]
+
 
 class Curve(Frozen):
     """A function from predictions to the points of a curve, which `autoplot` draws."""

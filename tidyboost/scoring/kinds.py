@@ -17,6 +17,8 @@ from tidyboost.errors import SpecError, counted
 from tidyboost.scoring.metric import Checks, Direction, Metric
 from tidyboost.scoring.rows import Needs, Rows, mean
 
+__all__ = ["class_metric", "event_metric", "numeric_metric", "prob_metric", "ranking_metric"]
+
 Score: TypeAlias = float | np.floating[Any]
 Bools: TypeAlias = NDArray[np.bool_]
 M = TypeVar("M", bound=Metric)

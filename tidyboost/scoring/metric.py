@@ -25,6 +25,8 @@ from tidyboost.scoring.reading import Scored, with_event
 from tidyboost.scoring.rows import Needs, Rows
 from tidyboost.scoring.sources import Data, Groups, Vector, Weights, vector_inputs
 
+__all__ = ["Metric"]
+
 Direction: TypeAlias = Literal["minimize", "maximize", "zero"]
 Estimator: TypeAlias = Literal["binary", "macro", "macro_weighted", "micro", "hand_till"]
 Checks: TypeAlias = Mapping[str, Callable[[str, Any], Any]]

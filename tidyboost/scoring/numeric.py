@@ -9,6 +9,25 @@ from tidyboost.data.columns import Floats
 from tidyboost.scoring.kinds import Score, blockwise_metric, numeric_metric
 from tidyboost.scoring.rows import mean
 
+__all__ = [
+    "ccc",
+    "ccc_vec",
+    "huber_loss",
+    "huber_loss_vec",
+    "mae",
+    "mae_vec",
+    "mape",
+    "mape_vec",
+    "rmse",
+    "rmse_vec",
+    "rsq",
+    "rsq_trad",
+    "rsq_trad_vec",
+    "rsq_vec",
+    "smape",
+    "smape_vec",
+]
+
 _BLOCK = 2**16
 
 

@@ -9,6 +9,21 @@ from tidyboost.data.columns import Floats, Ints
 from tidyboost.scoring.kinds import Bools, Score, prob_metric, ranking_metric
 from tidyboost.scoring.rows import mean
 
+__all__ = [
+    "average_precision",
+    "average_precision_vec",
+    "brier_class",
+    "brier_class_vec",
+    "gain_capture",
+    "gain_capture_vec",
+    "mn_log_loss",
+    "mn_log_loss_vec",
+    "pr_auc",
+    "pr_auc_vec",
+    "roc_auc",
+    "roc_auc_vec",
+]
+
 _EPSILON = sys.float_info.epsilon
 
 

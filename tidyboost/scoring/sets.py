@@ -20,6 +20,8 @@ from tidyboost.scoring.probabilities import brier_class, mn_log_loss, roc_auc
 from tidyboost.scoring.rows import Needs
 from tidyboost.scoring.sources import Data, Groups, Weights
 
+__all__ = ["MetricSet", "metric_set", "metric_tweak", "metrics"]
+
 
 @dataclass(frozen=True, repr=False)
 class MetricSet:
