@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -29,7 +28,7 @@ from tidyboost.engines.xgboost_args import (
     objective_of,
     watched_metric,
 )
-from tidyboost.engines.xgboost_calls import Nameless, predict_rounds
+from tidyboost.engines.xgboost_calls import Nameless, round_predictor
 from tidyboost.engines.xgboost_matrices import Data, cells, labels, may_be_sparse, training_matrix
 from tidyboost.errors import DataError, SpecError
 from tidyboost.params import dials
@@ -159,7 +158,7 @@ class XGBoost(Booster[Data, Trees]):
         """xgboost remembers each matrix's margins, and adds only the new trees to them."""
         own = state.training if state.training and state.training[0] is rows else None
         matrix = own[1] if own else _matrix(state, rows, run)
-        predict = partial(predict_rounds, state.booster, matrix, margin=state.objective == "custom")
+        predict = round_predictor(state.booster, matrix, margin=state.objective == "custom")
         return lambda count: _read(state, predict(count), rows)
 
     def cut(self, state: Trees, rounds: int) -> Trees:

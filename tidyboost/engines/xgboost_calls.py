@@ -5,6 +5,7 @@ Nothing else in tidyboost touches xgboost's private names.
 
 import ctypes
 import math
+from collections.abc import Callable
 
 import numpy as np
 import xgboost as xgb
@@ -24,15 +25,19 @@ class Nameless(xgb.Booster):
         return
 
 
-def predict_rounds(
-    booster: xgb.Booster, matrix: xgb.DMatrix, rounds: int, *, margin: bool
-) -> Floats:
+def round_predictor(
+    booster: xgb.Booster, matrix: xgb.DMatrix, *, margin: bool
+) -> Callable[[int], Floats]:
     """`booster.predict` for the first rounds (0 is all), through the documented C function."""
     shape, dimensions = ctypes.POINTER(ctypes.c_uint64)(), ctypes.c_uint64()
     scores = ctypes.POINTER(ctypes.c_float)()
-    outputs = map(ctypes.byref, (shape, dimensions, scores))
-    request = _REQUEST % (margin, rounds)
-    _check_call(_LIB.XGBoosterPredictFromDMatrix(booster.handle, matrix.handle, request, *outputs))
-    sizes = shape[: dimensions.value]
-    copied = ctypes.string_at(scores, math.prod(sizes) * ctypes.sizeof(ctypes.c_float))
-    return np.frombuffer(copied, np.float32).reshape(sizes)
+    outputs = tuple(map(ctypes.byref, (shape, dimensions, scores)))
+
+    def predict(rounds: int) -> Floats:
+        call = booster.handle, matrix.handle, _REQUEST % (margin, rounds), *outputs
+        _check_call(_LIB.XGBoosterPredictFromDMatrix(*call))
+        sizes = shape[: dimensions.value]
+        copied = ctypes.string_at(scores, math.prod(sizes) * ctypes.sizeof(ctypes.c_float))
+        return np.ndarray(sizes, np.float32, copied)
+
+    return predict
