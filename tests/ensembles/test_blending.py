@@ -65,6 +65,20 @@ def test_predictions_are_the_weighted_members_fitted_on_all_rows():
     assert len(model.predict(new[:0])) == 0
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_blend_can_be_as_sure_as_its_candidate(classes, tmp_path):
+    generator = np.random.default_rng(0)
+    x = generator.normal(size=(4000, classes))
+    y = (4 * x + generator.gumbel(size=x.shape)).argmax(axis=1)
+    table = pd.DataFrame(x).add_prefix("x").assign(y=y)
+    results = tb.multinom_reg().fit_resamples("y ~ .", tb.vfold_cv(table, v=3, seed=1))
+    stack_of({"true": results}).blend_predictions(times=2).fit_members().save(tmp_path / "blend")
+    blended, alone = values(tb.load(tmp_path / "blend"), table), values(results.fit_best(), table)
+
+    assert np.abs(blended - alone).mean() < 0.006
+    assert blended.min() < 0.005
+
+
 def test_only_members_with_a_weight_are_fitted():
     spec, plan = spy(slope=tb.tune()), tb.vfold_cv(numbers(), v=3)
     blend = stack_of(

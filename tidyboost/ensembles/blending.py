@@ -11,6 +11,7 @@ import pandas as pd
 from tidyboost.arguments import flag, number, proportion, whole
 from tidyboost.data.columns import Ints
 from tidyboost.data.frames import free_name, with_text_names
+from tidyboost.data.outcome import Outcome
 from tidyboost.display import as_html
 from tidyboost.ensembles.blends import Blend
 from tidyboost.ensembles.candidates import Entry, scored_by_all
@@ -27,6 +28,7 @@ from tidyboost.fitted.fitting import fit_pipeline
 from tidyboost.fitted.model import FittedModel
 from tidyboost.params.placeholders import tune
 from tidyboost.params.ranges import is_listed
+from tidyboost.recipes.spec import Recipe
 from tidyboost.results.selecting import best_candidate
 from tidyboost.results.type import TuneResults
 from tidyboost.running.run import Run
@@ -36,7 +38,6 @@ from tidyboost.tuning.setup import Metrics, new_search, start
 from tidyboost.workflow_sets.members import model_kind
 from tidyboost.workflow_sets.type import WorkflowSet
 from tidyboost.workflows.bundle import Workflow
-from tidyboost.workflows.preprocessors import workflow_variables
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -115,9 +116,10 @@ class DataStack:
         }
         spec = penalized(outcome, penalty=tune(), mixture=tune())
         spec = spec.set_args(lower_limits=0) if flag("non_negative", non_negative) else spec
-        table, columns = self._table(rows, outcome.decode(y))
-        variables = workflow_variables(outcome.name, columns)
-        blend = Workflow(variables, spec, first.search.pipeline.case_weights)
+        table, chances = self._table(rows, outcome.decode(y))
+        blend = Workflow(
+            _on_link_scale(table, chances, outcome), spec, first.search.pipeline.case_weights
+        )
 
         seed = derive_seed(resolve_seed(seed), "blend")
         plan = inner_plan(identity, y, whole("times", times, 2), seed, table)
@@ -141,17 +143,19 @@ class DataStack:
             warn("No candidate earned a weight, so the blend is a constant. Try less `penalty`.")
         return stack
 
-    def _table(self, rows: Ints, y: Any) -> tuple[pd.DataFrame, list[str]]:
-        """The evidence, under names that clash with nothing; the outcome; and any weights."""
+    def _table(self, rows: Ints, y: Any) -> tuple[pd.DataFrame, dict[str, bool]]:
+        """The evidence, the outcome and any weights; and which evidence is of probabilities."""
         first = next(iter(self.entries.values()))
         own = {first.outcome.name: y}
         if weights := first.search.pipeline.case_weights:
-            own[weights.column] = with_text_names(first.search.plan.data)[weights.column].array[
-                rows
-            ]
-        x = np.hstack([each[rows] for e in self.entries.values() for each in e.evidence.values()])
-        names = [free_name(f"x{position}", own) for position in range(x.shape[1])]
-        return pd.concat([pd.DataFrame(x, columns=names), pd.DataFrame(own)], axis=1), names
+            data = with_text_names(first.search.plan.data)
+            own[weights.column] = data[weights.column].array[rows]
+        x, chances = {}, {}
+        for entry in self.entries.values():
+            for column in np.hstack(list(entry.evidence.values())).T:
+                name = free_name(f"x{len(x)}", own)
+                x[name], chances[name] = column[rows], entry.chances
+        return pd.DataFrame(x | own), chances
 
     def __repr__(self) -> str:
         lines = [
@@ -203,6 +207,19 @@ def stacks() -> DataStack:
         `stacks().add_candidates(results).blend_predictions().fit_members().predict(new)`
     """
     return DataStack()
+
+
+def _on_link_scale(table: pd.DataFrame, chances: Mapping[str, bool], outcome: Outcome) -> Recipe:
+    """Probabilities become log odds, so that a weight of 1 gives a candidate's own back.
+
+    A logistic model of probabilities themselves can never be as sure as its best candidate.
+    """
+    edge = min(0.01, 10 / len(table))  # keeps a probability of 0 or 1 from being infinitely sure
+    link = "log(({0} + {1}) / (1 + {1} - {0}))" if len(outcome.levels) == 2 else "log({0} + {1})"
+    logs: dict[str, Any] = {name: link.format(name, edge) for name in chances if chances[name]}
+    roles = {**dict.fromkeys(chances, ("predictor",)), outcome.name: ("outcome",)}
+    plain = Recipe(roles, data=table[:0].copy())
+    return plain.step_mutate(**logs) if logs else plain
 
 
 def _values(name: str, given: Any, check: Callable[[str, Any], float]) -> list[float]:

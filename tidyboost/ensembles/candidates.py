@@ -26,6 +26,7 @@ class Entry(Frozen, eq=False):
         truth: The encoded outcome of each row of the table, or NaN if no fold scored it.
         values: Each candidate's parameters, by its name as a member.
         evidence: Each one's mean out-of-fold prediction of each row, or NaN.
+        chances: Whether those are probabilities.
     """
 
     search: Search
@@ -33,6 +34,7 @@ class Entry(Frozen, eq=False):
     truth: Floats
     values: Mapping[str, Candidate]
     evidence: Mapping[str, Floats]
+    chances: bool
 
     @classmethod
     def of(cls, name: str, results: TuneResults) -> "Entry":
@@ -61,7 +63,8 @@ class Entry(Frozen, eq=False):
                 config = results.candidates[".config"].iloc[number]
                 member = f"{name}_{config}" if ledger.parameters.ids else name
                 values[member], columns[member] = ledger.candidates[number], column
-        return cls(ledger.search, ledger.outcome, truth, values, columns)
+        chances = rows.prediction.prob is not None
+        return cls(ledger.search, ledger.outcome, truth, values, columns, chances)
 
     def require_like(self, name: str, other: "Entry", other_name: str) -> None:
         """Raise unless the two searches scored the same outcome on the same folds."""
@@ -72,10 +75,8 @@ class Entry(Frozen, eq=False):
                 "Make the plan once, and give it to every search."
             )
         both = ~np.isnan(self.truth + other.truth)
-        same = (self.outcome.name, self.outcome.levels) == (
-            other.outcome.name,
-            other.outcome.levels,
-        )
+        own, its = self.outcome, other.outcome
+        same = (own.name, own.levels) == (its.name, its.levels)
         if not (same and np.allclose(self.truth[both], other.truth[both], rtol=1e-9, atol=0)):
             raise SpecError(
                 f"{pair} predict different outcomes, or one outcome on different scales. Search "
