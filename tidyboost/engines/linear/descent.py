@@ -5,10 +5,9 @@ that are not 0 or may soon leave it. The model's curvature only sets the pace, s
 as long as it works.
 """
 
-from contextlib import suppress
-
 import numpy as np
-from scipy.linalg import LinAlgError, cho_factor, cho_solve
+from numpy.typing import NDArray
+from scipy.linalg import lapack
 from scipy.special import log_softmax
 
 from tidyboost.data.columns import Floats
@@ -55,7 +54,7 @@ class Descent:
         """The coefficients at these penalties: a row for each row of `y`."""
         tolerance, before, stale = _TOLERANCE * self.null_loss, np.inf, False
         for _ in range(_MOST_STEPS):
-            if stale or (np.abs(self.gradient[~self.working]) > l1).any() or not self.working[0]:
+            if stale or (self._pulls()[~self.working] > l1).any() or not self.working[0]:
                 self._curve(l1)
             cells = self.working
             start, penalized = self.beta.ravel()[cells], self.penalized[cells]
@@ -99,9 +98,13 @@ class Descent:
             gradient += [errors @ x for errors in (self.means[:, rows] - y) * weights]
         self.gradient = gradient.ravel()
 
+    def _pulls(self) -> Floats:
+        """How hard the loss draws each coefficient away from 0, to a side where it may go."""
+        return np.where(self.floors == 0, -self.gradient, np.abs(self.gradient))
+
     def _curve(self, l1: float) -> None:
         """Choose the working coefficients, and find the loss's curvature in them."""
-        pulls = np.abs(self.gradient)
+        pulls = self._pulls()
         self.working = ~self.penalized | (self.beta.ravel() != 0) | (pulls > l1)
         near = np.flatnonzero(~self.working & (pulls > l1 / 2))
         room = _SPARE + self.working.sum() // 6
@@ -153,15 +156,34 @@ def _minimize(
         if _sweep(curvature, slope, beta, l1, l2, floors, tolerance, 10 + len(beta) // 25):
             break
         free = np.flatnonzero((beta != 0) | ~kinked)
-        with suppress(LinAlgError):
-            system = curvature.take(free, 0).take(free, 1)
-            system.flat[:: len(free) + 1] += l2[free]
-            factor = cho_factor(system.T, lower=True, overwrite_a=True, check_finite=False)
-            pull = (slope + l2 * beta + l1 * np.sign(beta))[free]
-            jump = -cho_solve(factor, pull, check_finite=False)
-            crossing = kinked[free] & (jump * beta[free] < 0)
-            beta[free] += jump * np.min(-beta[free][crossing] / jump[crossing], initial=1)
+        system = curvature.take(free, 0).take(free, 1)
+        system.flat[:: len(free) + 1] += l2[free]
+        pull = (slope + l2 * beta + l1 * np.sign(beta))[free]
+        beta[free] = _leap(system, pull, beta[free], kinked[free])
     return np.maximum(beta, floors)
+
+
+def _leap(system: Floats, pull: Floats, beta: Floats, kinked: NDArray[np.bool_]) -> Floats:
+    """Head for the minimum at the present signs. A coefficient that meets 0 on the way stays there.
+
+    Holding one changes the system's inverse by one outer product, so one factoring serves all.
+    """
+    factor, failed = lapack.dpotrf(system.T, lower=True, overwrite_a=True, clean=False)
+    if failed:
+        return beta
+    jump, holds = -lapack.dpotrs(factor, pull, lower=True)[0], np.empty((0, len(beta)))
+    while len(crossing := np.flatnonzero(kinked & (beta * (beta + jump) < 0))):
+        shares = -beta[crossing] / jump[crossing]
+        share, j = shares.min(), crossing[shares.argmin()]
+        beta, jump = beta + share * jump, (1 - share) * jump
+        beta[j] = 0
+        column = lapack.dpotrs(factor, np.arange(len(beta)) == j, lower=True)[0]
+        column -= holds[:, j] @ holds
+        if column[j] <= 0:  # lost to rounding
+            return beta
+        holds = np.vstack([holds, column / np.sqrt(column[j])])
+        jump = np.where(beta == 0, ~kinked, 1) * (jump - column * jump[j] / column[j])
+    return beta + jump
 
 
 @kernel
