@@ -215,4 +215,6 @@ def recipe_steps():
     for size in SIZES:
         for kind, steps in (*in_scikit_learn(size[1]).items(), *by_hand().items()):
             for (name, add), peer in steps:
-                yield compared(name, add, peer, kind, size)
+                # scikit-learn's power transforms would take a minute on the largest table.
+                slow = size == SIZES[-1] and isinstance(peer, preprocessing.PowerTransformer)
+                yield compared(name, add, peer, kind, (5000, 200) if slow else size)

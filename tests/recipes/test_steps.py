@@ -253,3 +253,21 @@ def test_dependent_columns_are_those_that_add_no_rank(seed, shape):
 def test_a_default_id_is_never_one_that_is_taken():
     rec = base.step_log("a", id="sqrt_2").step_sqrt("a")
     assert rec.tidy()["id"].tolist() == ["sqrt_2", "sqrt_2_"]
+
+
+@pytest.mark.parametrize(
+    ("add", "message"),
+    [
+        (lambda: base.step_relevel("kind", ref_level=["w"]), "`ref_level` must be one value"),
+        (lambda: base.step_upsample("pet", over_ratio=1e30), "Lower `over_ratio`"),
+        (lambda: base.step_impute_bag("holed", trees=1e30), "`trees` must be"),
+    ],
+)
+def test_an_impossible_argument_is_refused_by_name(add, message):
+    with pytest.raises(tb.SpecError, match=message):
+        add().prep()
+
+
+def test_more_neighbours_than_rows_gives_the_mean():
+    filled = base.step_impute_knn("holed", neighbors=1e30).prep().juice()["holed"]
+    assert filled.tolist() == pytest.approx(TRAIN["holed"].fillna(TRAIN["holed"].mean()).tolist())

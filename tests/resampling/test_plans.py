@@ -237,3 +237,19 @@ def rows(analysis, assessment, **identity):
 def test_a_mistake_gets_its_cause_and_remedy(call, message):
     with pytest.raises(tb.TidyboostError, match=message):
         call()
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda days: tb.sliding_window(days, lookback=1e30), "give math.inf"),
+        (lambda days: tb.sliding_index(days, "day", lookback=10**12), "give math.inf"),
+        (lambda days: tb.sliding_period(days, "day", "week", every=1e30), "`every`"),
+        (lambda days: tb.bootstraps(days, 1e30), "`times`"),
+        (lambda days: tb.vfold_cv(days, repeats=1e30), "`repeats`"),
+        (lambda days: tb.vfold_cv(days)[[0, 1]], "manual_rset"),
+    ],
+)
+def test_an_impossible_size_or_position_is_refused(make, message):
+    with pytest.raises(tb.SpecError, match=message):
+        make(pd.DataFrame({"day": pd.date_range("2020", periods=30)}))

@@ -29,6 +29,13 @@ def listed(name: str, value: Any) -> tuple[Any, ...]:
     return tuple(item.item() if isinstance(item, np.generic) else item for item in items)
 
 
+def single(name: str, value: Any) -> Any:
+    """Check that an argument is one value."""
+    if not pd.api.types.is_scalar(value) or pd.isna(value):
+        raise SpecError(f"`{name}` must be one value, not {value!r}.")
+    return value
+
+
 def optional(check: Callable[[str, Any], Any]) -> Callable[[str, Any], Any]:
     """A check that lets None through."""
     return lambda name, value: None if value is None else check(name, value)

@@ -31,7 +31,7 @@ class Imputer(Operation):
         raise NotImplementedError
 
     def predict(self, x: Floats, state: State, holes: Mapping[str, Ints]) -> Iterable[Floats]:
-        """For each target, its values in some rows of the sources."""
+        """For each target, its values in some rows of `x`, the sources of the rows with gaps."""
         raise NotImplementedError
 
     def mentions(self) -> list[tuple[Selector, ...]]:
@@ -70,7 +70,9 @@ class Imputer(Operation):
         filled = {name: x[name] for name in state["targets"] if name in x}
         holes = {n: at for n, v in filled.items() if len(at := np.flatnonzero(gaps(v)))}
         if holes:
-            found = self.predict(_matrix({n: x[n] for n in sources}, levels), state, holes)
+            asking = np.unique(np.concatenate(list(holes.values())))
+            places = {name: np.searchsorted(asking, at) for name, at in holes.items()}
+            found = self.predict(_matrix({n: x[n][asking] for n in sources}, levels), state, places)
             for name, values in zip(holes, found, strict=True):
                 filled[name] = self._filled(name, x[name], holes[name], values, levels[name])
         return filled.items()

@@ -9,7 +9,7 @@ from tidyboost.arguments import flag, proportion, whole
 from tidyboost.data.columns import Ints
 from tidyboost.data.frames import Table
 from tidyboost.errors import DataError, SpecError
-from tidyboost.resampling.splits import Plan, Source, Split, ThreeWaySplit, positions
+from tidyboost.resampling.splits import MOST_DRAWS, Plan, Source, Split, ThreeWaySplit, positions
 from tidyboost.resampling.strata import Strata
 from tidyboost.seeds import Stream, stream_for
 
@@ -94,7 +94,8 @@ def mc_cv(
     seed: int | None = None,
 ) -> Plan:
     """Monte Carlo cross-validation: `times` random splits, each as in `initial_split`."""
-    source, prop, times = Source.of(data), proportion("prop", prop), whole("times", times)
+    source, prop = Source.of(data), proportion("prop", prop)
+    times = whole("times", times, most=MOST_DRAWS)
     layers = Strata.of(source.data, strata, breaks, pool)
     drawn = _draw(layers, prop, times, stream_for(seed))
     require_rows(training=len(drawn[0]), testing=len(source) - len(drawn[0]))
@@ -119,7 +120,8 @@ def bootstraps(
     `apparent` adds a last split, with the id `Apparent`, that has every row on both sides. The
     other arguments are as in `initial_split`.
     """
-    source, times, apparent = Source.of(data), whole("times", times), flag("apparent", apparent)
+    source, apparent = Source.of(data), flag("apparent", apparent)
+    times = whole("times", times, most=MOST_DRAWS)
     layers = Strata.of(source.data, strata, breaks, pool)
     sides = ((kept, None) for kept in _draw(layers, None, times, stream_for(seed)))
     plan = Plan.numbered(source, sides, "Bootstrap", layers.describe("Bootstrap sampling"))

@@ -8,7 +8,7 @@ from tidyboost.arguments import whole
 from tidyboost.data.columns import Ints
 from tidyboost.data.frames import Table, numbered
 from tidyboost.errors import DataError
-from tidyboost.resampling.splits import Plan, Source, Split
+from tidyboost.resampling.splits import MOST_DRAWS, Plan, Source, Split
 from tidyboost.resampling.strata import Strata, members
 from tidyboost.seeds import Stream, stream_for
 
@@ -39,7 +39,11 @@ def vfold_cv(
         >>> folds = vfold_cv(datasets.spam(), v=5, strata="type")
         >>> folds[0].assessment()
     """
-    source, v, repeats = Source.of(data), whole("v", v, 2), whole("repeats", repeats)
+    source, v, repeats = (
+        Source.of(data),
+        whole("v", v, 2),
+        whole("repeats", repeats, most=MOST_DRAWS),
+    )
     if v > len(source):
         raise DataError(f"{len(source):,} rows cannot fill {v:,} folds. Lower `v`.")
     layers, stream = Strata.of(source.data, strata, breaks, pool), stream_for(seed)

@@ -13,7 +13,7 @@ from tidyboost.data.frames import Table, column
 from tidyboost.errors import DataError, SpecError
 from tidyboost.resampling.folds import fold_plan, fold_title
 from tidyboost.resampling.related import group_codes
-from tidyboost.resampling.splits import Plan, Source, Split
+from tidyboost.resampling.splits import MOST_DRAWS, Plan, Source, Split
 from tidyboost.resampling.strata import Strata
 from tidyboost.seeds import Stream, stream_for
 
@@ -47,7 +47,8 @@ def group_vfold_cv(
     Example:
         >>> folds = group_vfold_cv(visits, "patient", v=5)
     """
-    repeats, dealer = whole("repeats", repeats), _DEALERS[one_of("balance", balance, _DEALERS)]
+    repeats = whole("repeats", repeats, most=MOST_DRAWS)
+    dealer = _DEALERS[one_of("balance", balance, _DEALERS)]
     source, codes, layers = _grouped(data, group, strata, pool)
     sizes, stream = np.bincount(codes), stream_for(seed)
     if v is None:

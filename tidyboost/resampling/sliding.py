@@ -108,7 +108,9 @@ def sliding_period(
             "pd.to_datetime(), or use sliding_index()."
         )
     unit = one_of("period", period, [*_MONTHS, *_DAYS, *_SECONDS])
-    periods = pd.Index(_periods(times, unit, _origin(origin, times)) // whole("every", every))
+    periods = pd.Index(
+        _periods(times, unit, _origin(origin, times)) // whole("every", every, most=2**31)
+    )
     return _slide(source, periods, periods.unique(), spans, complete, step, skip, "period")
 
 
@@ -126,13 +128,13 @@ def _slide(
     lookback, assess_start, assess_stop = spans
     if assess_start is None:
         raise SpecError("`assess_start` must be finite.")
-    starts = times[:1].repeat(len(anchors)) if lookback is None else anchors - lookback
-    firsts = anchors + assess_start
-    lasts = (
-        firsts.where(firsts > times[-1], times[-1])
-        if assess_stop is None
-        else anchors + assess_stop
-    )
+    try:
+        starts = times[:1].repeat(len(anchors)) if lookback is None else anchors - lookback
+        firsts = anchors + assess_start
+        to_the_end = firsts.where(firsts > times[-1], times[-1])
+        lasts = to_the_end if assess_stop is None else anchors + assess_stop
+    except (OverflowError, pd.errors.OutOfBoundsDatetime, pd.errors.OutOfBoundsTimedelta) as error:
+        raise SpecError(f"A window is too long ({error}). For no limit, give math.inf.") from error
     if not ((starts <= anchors) & (anchors < firsts) & (firsts <= lasts)).all():
         raise SpecError(
             "The assessment window must follow the analysis window. Give `lookback` at least 0, "

@@ -21,6 +21,7 @@ from tidyboost.resampling.splitter import PlanSplitter
 Rows: TypeAlias = Ints | range | None
 
 INITIAL = "train/test split"
+MOST_DRAWS = 1_000_000
 
 
 class Source(Frozen, eq=False):

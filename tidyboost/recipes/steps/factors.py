@@ -19,7 +19,7 @@ from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, FitError, SpecError, did_you_mean, listing, warn
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
-from tidyboost.recipes.checks import listed, optional, text
+from tidyboost.recipes.checks import listed, optional, single, text
 from tidyboost.recipes.coding import relabeled
 from tidyboost.recipes.operation import Columnwise, Options, R, Report, State
 from tidyboost.recipes.statistics import tally
@@ -105,6 +105,7 @@ class Relevel(Columnwise):
     name = "relevel"
     kinds = ("nominal",)
     declares = True
+    checks: ClassVar = {"ref_level": single}
 
     def learn_column(self, name: str, values: pd.Categorical, train: Training) -> State:
         levels, wanted = list(levels_of(values)), self.args["ref_level"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, timedelta
+from functools import cache
 from typing import Any, Unpack
 
 import numpy as np
@@ -117,6 +118,7 @@ def _days(values: Values) -> Values:
     return values.tz_localize(None).to_numpy().astype("M8[D]")
 
 
+@cache
 def _date(holiday: str, year: int) -> date:
     rule: Any = _MOVED.get(holiday, {}).get(year, _RULES[holiday])
     if isinstance(rule, int):

@@ -1,6 +1,7 @@
 """Fill a column's gaps from the rest of the row: by neighbours, a line or bagged trees."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any, ClassVar, Unpack
 
 import numpy as np
@@ -28,6 +29,7 @@ from tidyboost.seeds import derive_seed
 
 _CHUNK_CELLS = 2**18
 _MANY_LEVELS = 200
+_MOST_TREES = 100_000
 
 
 class Neighbors(Imputer):
@@ -46,12 +48,11 @@ class Neighbors(Imputer):
         wanted = np.zeros((len(x), len(holes)), bool)
         for position, rows in enumerate(holes.values()):
             wanted[rows, position] = True
-        asking = np.flatnonzero(wanted.any(axis=1))
         targets = np.array([names.index(name) for name in holes])
         barred = np.where(np.isnan(known[:, targets].T), np.inf, 0)
-        counts = np.minimum(self.args["neighbors"], (barred == 0).sum(axis=1))
+        counts = (barred == 0).sum(axis=1).clip(max=min(self.args["neighbors"], len(known)))
         step = max(_CHUNK_CELLS // len(known), 4)
-        for rows in np.split(asking, range(step, len(asking), step)):
+        for rows in np.split(np.arange(len(x)), range(step, len(x), step)):
             block = distances(x[rows])
             for position in np.flatnonzero(wanted[rows].any(axis=0)).tolist():
                 some, at = wanted[rows, position], targets[position]
@@ -113,7 +114,7 @@ class Linear(Regressions):
 
 class Bag(Regressions):
     name = "impute_bag"
-    checks: ClassVar = {"trees": whole, "seed": own_seed}
+    checks: ClassVar = {"trees": partial(whole, most=_MOST_TREES), "seed": own_seed}
     ranges: ClassVar = {"trees": dials.trees((5, 25))}
     takes_gaps = True
 

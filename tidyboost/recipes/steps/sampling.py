@@ -20,6 +20,8 @@ from tidyboost.recipes.statistics import classes_of, complete
 from tidyboost.recipes.training import Training
 from tidyboost.seeds import derive_seed
 
+_MOST_ROWS = 10**9
+
 
 class Omit(RowStep):
     name = "naomit"
@@ -79,6 +81,10 @@ class Balance(RowStep):
     def shortfalls(self, classes: dict[Any, Ints]) -> dict[Any, int]:
         """The rows that each class lacks."""
         goal = int(max(map(len, classes.values())) * self.args["over_ratio"])
+        if goal > _MOST_ROWS:
+            raise SpecError(
+                f"{self.call} would make {goal:.2g} rows of a class. Lower `over_ratio`."
+            )
         return {level: goal - len(rows) for level, rows in classes.items() if len(rows) < goal}
 
 
