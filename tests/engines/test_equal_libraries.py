@@ -141,6 +141,21 @@ def test_early_stopping_watches_the_metric_that_is_named(engine, native, weights
     assert len(losses) == model.best_iteration + 3
 
 
+def test_translate_shows_what_catboost_is_given():
+    spec = tb.boost_tree("regression", trees=3, min_n=5).set_engine("catboost", device="cpu")
+    given = spec.fit("Y ~ X", tb.datasets.sine()).extract_fit_engine().get_params()
+    assert spec.translate().items() <= given.items()
+    assert spec.translate()["grow_policy"] == "Depthwise"
+    assert spec.set_args(device="cuda").translate()["task_type"] == "GPU"
+
+
+@pytest.mark.parametrize("x", [np.nan, 1.0, "a"])
+def test_catboost_says_when_it_has_nothing_to_split_and_so_no_round_to_stop_at(x):
+    spec = tb.boost_tree("regression", engine="catboost", trees=10, stop_iter=3)
+    with pytest.raises(tb.DataError, match="constant or missing"):
+        spec.fit("Y ~ X", tb.datasets.sine().assign(X=x))
+
+
 def test_catboost_constraints_name_columns():
     data, *_ = problem("Price", ["Amount", "Age"])
     spec = tb.boost_tree("regression", engine="catboost", trees=10)

@@ -17,7 +17,7 @@ from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.engines.sampling import BOOSTING_RANGES, check_mtry, mtry_range, mtry_share
-from tidyboost.errors import SpecError
+from tidyboost.errors import DataError, SpecError
 from tidyboost.params import dials
 from tidyboost.params.ranges import Parameter
 from tidyboost.params.scales import ranged
@@ -114,6 +114,15 @@ class CatBoost(Booster[Any, Trees]):
         """Those of the library's classifier."""
         return {"counts", *inspect.signature(cb.CatBoostClassifier.__init__).parameters} - _OURS
 
+    def translate(self, args: Args) -> dict[str, Any]:
+        """With the device as CatBoost spells it, and any shape of tree that an argument needs."""
+        params = super().translate(args)
+        if isinstance(device := params.get("task_type"), str):
+            params["task_type"] = device.upper().replace("CUDA", "GPU")
+        if "max_leaves" in args or "min_n" in args:  # symmetric trees would ignore them
+            params.setdefault("grow_policy", "Lossguide" if "max_leaves" in args else "Depthwise")
+        return params
+
     def ranges_given(self, args: Args) -> Mapping[str, Parameter]:
         """With `counts=False`, `mtry` is a proportion."""
         return self.ranges | mtry_range(args)
@@ -125,9 +134,10 @@ class CatBoost(Booster[Any, Trees]):
         suitable = _ANY_CLASSES + _TWO_CLASSES * (classes == 2 or not classes)
         if (loss in suitable) != bool(classes):
             raise SpecError(f"The loss {loss!r} does not suit {outcome.name!r}.")
-        if not 0 < args.get("tree_depth", 1) <= _DEEPEST and _policy(args) != "Lossguide":
+        policy = self.translate(args).get("grow_policy")
+        if not 0 < args.get("tree_depth", 1) <= _DEEPEST and policy != "Lossguide":
             raise SpecError(f"catboost's `tree_depth` must be from 1 to {_DEEPEST}.")
-        if "min_n" in args and _policy(args) == "SymmetricTree":
+        if "min_n" in args and policy == "SymmetricTree":
             raise SpecError("Symmetric trees take no `min_n`. Leave it or `grow_policy` out.")
         if "class_weights" in args:
             raise SpecError("Use case weights or `scale_pos_weight` in place of `class_weights`.")
@@ -178,6 +188,12 @@ class CatBoost(Booster[Any, Trees]):
         self, data: Any, train: Design, watch: Design, args: Args, run: Run
     ) -> Iterator[tuple[Trees, Sequence[float]]]:
         """One fit, which the library stops by its own `eval_metric`."""
+        # The library cannot cut a model that has no split.
+        if "stop_iter" in args and all(len(pd.unique(x)) < 2 for x in train.sample.x.values()):
+            raise DataError(
+                "Every predictor is constant or missing in the rows that catboost trains on, so it "
+                "has nothing to split. Give it one that varies."
+            )
         watched = _pool(watch, run.threads_within(args.get("thread_count")), args)
         options = {"eval_set": watched, "early_stopping_rounds": args.get("stop_iter")}
         trees = self._grow(data, train, args, run, args["trees"], use_best_model=False, **options)
@@ -233,14 +249,12 @@ class CatBoost(Booster[Any, Trees]):
         self, data: Any, train: Design, args: Args, run: Run, length: int, **options: Any
     ) -> Trees:
         loss = _loss(args, train.classes)
-        params = {"loss_function": loss, "random_seed": run.seed, "grow_policy": _policy(args)}
-        params |= {"verbose": False, "allow_writing_files": False}
+        params = {"loss_function": loss, "random_seed": run.seed, "task_type": "CPU"}
+        params |= {"grow_policy": "SymmetricTree", "verbose": False, "allow_writing_files": False}
         if "sample_size" in args and loss in _ANY_CLASSES:
             params["bootstrap_type"] = "Bernoulli"  # the default there takes no share
-        params |= {self.native_names.get(k, k): v for k, v in args.items() if k not in _NOT_PARAMS}
+        params |= self.translate({k: v for k, v in args.items() if k not in _NOT_PARAMS})
         params["thread_count"] = run.threads_within(args.get("thread_count"))
-        device = str(args.get("task_type", "cpu")).upper()
-        params["task_type"] = "GPU" if device == "CUDA" else device
         if "mtry" in args:
             params["rsm"] = mtry_share(args, train.width)
         if params["task_type"] != "CPU":  # which takes no callback
@@ -259,12 +273,6 @@ def _loss(args: Args, classes: int) -> str:
     if not isinstance(loss, str):
         raise SpecError(f"`loss_function` must name one of CatBoost's, not {loss!r}.")
     return loss.partition(":")[0]
-
-
-def _policy(args: Args) -> str:
-    """Symmetric trees, unless an argument needs another shape to have any effect."""
-    needed = "Lossguide" if "max_leaves" in args else "Depthwise" if "min_n" in args else None
-    return str(args.get("grow_policy", needed or "SymmetricTree"))
 
 
 def _pool(rows: Design, threads: int, labelled_for: Args | None = None) -> Any:

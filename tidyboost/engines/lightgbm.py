@@ -85,9 +85,8 @@ class LightGBM(Booster[lgb.Dataset, Trees]):
         "stop_iter": "early_stopping_round",
     }
     converted = ("mtry",)
-    aliases = {alias: name for name in _PARAMS for alias in _SPELLINGS[name]} | {
-        "lambda_": "lambda_l2"
-    }
+    aliases = {alias: name for name in _PARAMS for alias in _SPELLINGS[name]}
+    aliases |= {"lambda_": "lambda_l2"}
     defaults = {"trees": 100}
     ranges = {
         **BOOSTING_RANGES,
@@ -160,9 +159,8 @@ class LightGBM(Booster[lgb.Dataset, Trees]):
             threads=args.get("num_threads"),
         )
         for done in range(1, args["trees"] + 1):
-            if trees.booster.update() and trees.booster.current_iteration() < done - len(
-                trees.stalled
-            ):
+            no_split = trees.booster.update()
+            if no_split and trees.booster.current_iteration() < done - len(trees.stalled):
                 trees.stalled.append(done)
             yield trees, done
 
@@ -240,7 +238,7 @@ class LightGBM(Booster[lgb.Dataset, Trees]):
         params["force_col_wise"] = not args.get("force_row_wise")
         if any(name == "sample_size" or "bagging_fraction" in name for name in args):
             params["bagging_freq"] = 1  # or the fraction does nothing
-        own = {self.native_names.get(k, k): v for k, v in args.items() if k not in _NOT_PARAMS}
+        own = self.translate({k: v for k, v in args.items() if k not in _NOT_PARAMS})
         own["objective"] = _objective(args, train.classes)
         own["num_class"] = train.classes if own["objective"] in _ANY_CLASSES else 1
         own["num_threads"] = run.threads_for(train.cells, args.get("num_threads"))

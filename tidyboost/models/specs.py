@@ -139,12 +139,9 @@ class ModelSpec:
 
         An argument that has other units there, such as `mtry`, keeps its own name.
         """
-        spec = (
-            self if engine is None or str(engine) == self.engine else self.set_engine(str(engine))
-        )
-        library = spec.load_engine()
-        names = {k: v for k, v in library.native_names.items() if k not in library.converted}
-        return {names.get(key, key): value for key, value in spec.engine_args().items()}
+        if engine is not None and str(engine) != self.engine:
+            return self.set_engine(str(engine)).translate()
+        return self.load_engine().translate(self.engine_args())
 
     def extract_parameter_set_dials(self) -> ParameterSet:
         """The parameters that are marked with `tune()`, with their ranges."""

@@ -65,6 +65,10 @@ class Engine(ABC, Reporter[State], Generic[Native, State]):
         """The further names that `set_engine` accepts."""
         return ()
 
+    def translate(self, args: Args) -> dict[str, Any]:
+        """The arguments under the library's names, but for those that are `converted`."""
+        return {k if k in self.converted else self.native_names.get(k, k): args[k] for k in args}
+
     def ranges_given(self, args: Args) -> Mapping[str, Parameter]:
         """`ranges`, unless one argument changes the units of another."""
         return self.ranges

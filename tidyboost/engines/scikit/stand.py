@@ -152,10 +152,9 @@ class Copying(Engine[Floats, Stand]):
 
     def params(self, args: Args, run: Run) -> dict[str, Any]:
         """The arguments that need no conversion, under the library's names."""
-        names = {k: v for k, v in self.native_names.items() if k not in self.converted}
         known = {*self.native_args(), *self.native_names.values()} - {"stop_iter"}
-        named = {names.get(key, key): value for key, value in args.items()}
-        params = {"random_state": run.seed} | {k: v for k, v in named.items() if k in known}
+        params = {"random_state": run.seed}
+        params |= {name: value for name, value in self.translate(args).items() if name in known}
         if params.get("max_depth", 1) < 1:
             params["max_depth"] = None
         return params
