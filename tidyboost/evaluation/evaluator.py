@@ -1,8 +1,10 @@
 """Give a search the scores of its candidates, doing as little work as that takes."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -70,6 +72,8 @@ class Evaluator:
         if threshold_id(search.pipeline):
             metrics = metrics.led_by_classes()
         self.scorer = metrics.bind(self.outcome)
+        self._shape = len(search.plan), len(self.scorer.names)
+        self._scores = defaultdict[int, Floats](partial(np.full, self._shape, np.nan))
 
         self._within, self._stop = within, Stop(within.cancel if within else None)
         workspace = Workspace(cancel=self._stop)
@@ -143,12 +147,7 @@ class Evaluator:
 
     def scores(self, numbers: Sequence[int]) -> Floats:
         """Scores so far by candidate, fold and metric, with NaN where there is none."""
-        scores = np.full((len(numbers), len(self.search.plan), len(self.scorer.names)), np.nan)
-        for row, number in enumerate(numbers):
-            for fold in range(len(self.search.plan)):
-                if (record := self._records.get((number, fold))) and record.scores is not None:
-                    scores[row, fold] = record.scores
-        return scores
+        return np.array([self._scores[n] for n in numbers]).reshape(-1, *self._shape)
 
     def adopt(self, records: Iterable[Record]) -> None:
         """Take records from an earlier search, which bear the numbers that `add` gave."""
@@ -161,6 +160,8 @@ class Evaluator:
     def forget(self, numbers: Iterable[int]) -> None:
         """Drop the records of candidates that the results will not have."""
         numbers = list(numbers)
+        for number in numbers:
+            self._scores.pop(number, None)
         for pair in ((number, fold) for number in numbers for fold in range(len(self.search.plan))):
             self._pending.discard(pair)
             if (record := self._records.pop(pair, None)) and record.held:
@@ -228,6 +229,8 @@ class Evaluator:
             kept = replace(record, held=None) if record.held and not self._save_pred else record
             self._records[record.candidate, record.fold] = kept
             self._pending.discard((record.candidate, record.fold))
+            if record.scores is not None:
+                self._scores[record.candidate][record.fold] = record.scores
         if self._session.journal and records:
             self._session.journal.save(records)
         self._session.progress.advance(len(records), sum(record.reused for record in records))

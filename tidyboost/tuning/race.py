@@ -87,8 +87,8 @@ def tune_race_anova(
         return TuneResults.of(ledger, Course(stages=tuple(order), left=left))
 
     with evaluator.running(wrap=results):
-        live, run = list(evaluator.add(in_order(candidates))), control.burn_in
-        while evaluator.evaluate(live, order[:run]) and run < len(order):
+        live, done, run = list(evaluator.add(in_order(candidates))), 0, control.burn_in
+        while evaluator.evaluate(live, order[done:run]) and run < len(order):
             losses, means = comparable(fold_losses(evaluator, live, order[:run]))
             kept = np.isfinite(means)
             if kept.any():
@@ -100,5 +100,5 @@ def tune_race_anova(
                 live = np.compress(kept, live).tolist()
             if control.verbose_elim:
                 say(f"After {counted(run, 'fold')}: {len(live):,} of {len(left):,} are left")
-            run = run + 1 if len(live) > 1 else len(order)
+            done, run = run, run + 1 if len(live) > 1 else len(order)
     return results(evaluator.finish())
