@@ -1,45 +1,30 @@
-"""Judge thresholds and calibration, from a search's results or from a frame of predictions."""
+"""Draw calibration, from a search's results or from a frame of predictions."""
 
-from collections.abc import Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from tidyboost.arguments import flag, number, proportion, whole
-from tidyboost.data.frames import with_text_names
-from tidyboost.data.outcome import EventLevel, Outcome
 from tidyboost.data.selectors import Selection
-from tidyboost.errors import DataError, SpecError, did_you_mean, listing
-from tidyboost.evaluation.search import Ledger
+from tidyboost.errors import DataError, SpecError
 from tidyboost.plots import style
 from tidyboost.plots.calibration import plot_agreement, plot_reliability
 from tidyboost.plots.style import line_names
-from tidyboost.results.out_of_fold import OutOfFold
-from tidyboost.results.predictions import one_candidate, predicted_records
+from tidyboost.results.chances import (
+    Predictions,
+    Reading,
+    check_options,
+    one_candidates_rows,
+    read_chances,
+)
 from tidyboost.results.selecting import Parameters
 from tidyboost.scoring import reliability as curves
-from tidyboost.scoring.chances import Chances
-from tidyboost.scoring.reading import with_event
-from tidyboost.scoring.rows import Rows
-from tidyboost.scoring.sources import Data, Groups, Weights
-from tidyboost.scoring.thresholds import threshold_table
+from tidyboost.scoring.sources import Groups
 
 if TYPE_CHECKING:
     from plotnine import ggplot
-
-    from tidyboost.results.type import TuneResults
-
-Predictions: TypeAlias = "TuneResults | Data"
-
-
-class Reading(TypedDict, total=False):
-    """Which predictions to read. `threshold_perf` says what each option means."""
-
-    event_level: EventLevel
-    case_weights: Weights
-    parameters: "Parameters | None"
 
 
 class Drawing(Reading, total=False):
@@ -49,35 +34,6 @@ class Drawing(Reading, total=False):
     include_ribbon: bool
     include_rug: bool
     include_points: bool
-
-
-def threshold_perf(
-    data: Predictions,
-    /,
-    truth: Selection | None = None,
-    estimate: Selection | None = None,
-    thresholds: Iterable[float] | float | None = None,
-    *,
-    metrics: object = None,
-    **options: Unpack[Reading],
-) -> pd.DataFrame:
-    """Score predictions of two classes at each `.threshold` on the event's probability.
-
-    Args:
-        data: A search's results, a frame of predictions, or `frame.groupby(...)`.
-        truth: A frame's column of observed classes.
-        estimate: A frame's column of the event's probability. By default, `.pred_<level>`.
-        thresholds: The values to try. By default, as in R, 21 from 0.5 to 1.
-        metrics: Metrics of classes. By default `sensitivity`, `specificity` and `j_index`. With
-            the first two comes `distance`, the sum of their squared shortfalls from 1.
-        **options: `event_level`; a frame's `case_weights`; and, for results, the `parameters` of
-            the candidate to read, which is by default the best.
-
-    Example:
-        `results.threshold_perf(thresholds=np.linspace(0, 1, 51))`
-    """
-    _check(options, Reading.__annotations__)
-    return threshold_table(_chances(data, truth, estimate, options), thresholds, metrics)
 
 
 def cal_plot_breaks(
@@ -160,7 +116,7 @@ def cal_plot_regression(
         parameters: For results, the candidate to draw. By default, the best.
         **aesthetics: How the points look, as in `alpha=0.2`.
     """
-    if found := _out_of_fold(data, truth, estimate, {"parameters": parameters}):
+    if found := one_candidates_rows(data, truth, estimate, {"parameters": parameters}):
         outcome, rows, groups = *found, Groups(pd.DataFrame())
         if outcome.levels:
             raise SpecError("These results are of classes. Draw them with cal_plot_breaks().")
@@ -190,10 +146,10 @@ def _draw(
     rates: curves.Rates,
     options: Drawing,
 ) -> "ggplot":
-    _check(options, Drawing.__annotations__)
+    check_options(options, Drawing.__annotations__)
     parts = ("include_ribbon", "include_rug", "include_points")
     ribbon, rug, points = (flag(name, options.get(name, True)) for name in parts)
-    chances = _chances(data, truth, estimate, options)
+    chances = read_chances(data, truth, estimate, options)
     found = curves.reliability(chances, rates, options.get("conf_level", 0.9))
     names, keys = _group_names(chances.groups), chances.groups.keys
     lines, marks = (
@@ -209,48 +165,3 @@ def _draw(
 
 def _group_names(groups: Groups) -> "pd.Categorical[str]":
     return pd.Categorical([""]) if groups.keys is None else line_names(groups.keys)
-
-
-def _chances(
-    data: Any, truth: Selection | None, estimate: Selection | None, options: Reading
-) -> Chances:
-    event_level = options.get("event_level")
-    if not (found := _out_of_fold(data, truth, estimate, options)):
-        return Chances.read(data, truth, estimate, options.get("case_weights"), event_level)
-    outcome, rows = found
-    if rows.estimate.ndim == 1:
-        remedy = "Use another engine." if outcome.levels else "Use cal_plot_regression()."
-        raise SpecError(f"These results have no class probabilities. {remedy}")
-    return Chances(Groups(pd.DataFrame()), with_event(outcome, event_level), rows)
-
-
-def _out_of_fold(
-    data: Any, truth: Selection | None, estimate: Selection | None, options: Reading
-) -> tuple[Outcome, Rows] | None:
-    """One candidate's predictions, with an entry for each row. None if `data` is not results."""
-    if not isinstance(ledger := getattr(data, "ledger", None), Ledger):
-        if options.get("parameters") is not None:
-            raise SpecError("`parameters` chooses among a search's results. Filter the frame.")
-        return None
-    if not (truth is None and estimate is None and options.get("case_weights") is None):
-        raise SpecError("Results know their own truth, predictions and weights. Leave those out.")
-    records = predicted_records(ledger, [one_candidate(data, options.get("parameters"))])
-    rows, weights = OutOfFold.of(ledger, records), None
-    if (counts := ledger.search.pipeline.case_weights) and counts.frequency:
-        weights = counts.read(with_text_names(ledger.search.plan.data)[counts.column])
-    prediction = rows.prediction
-    values = pd.DataFrame(prediction.estimate if prediction.prob is None else prediction.prob)
-    # A row that was scored several times is still one observation.
-    positions, first = np.unique(rows.positions, return_index=True)
-    means = values.groupby(rows.positions).mean().to_numpy(float)
-    means = means[:, 0] if prediction.prob is None else means
-    weights = None if weights is None else weights[positions]
-    return ledger.outcome, Rows(rows.truth[first], means, weights, len(ledger.outcome.levels))
-
-
-def _check(options: Reading, known: Iterable[str]) -> None:
-    if unknown := [name for name in options if name not in known]:
-        raise SpecError(
-            f"There is no argument {listing(unknown)}.{did_you_mean(unknown[0], known)}"
-            + " For a line a group, give frame.groupby(...)." * ("by" in unknown)
-        )

@@ -28,6 +28,7 @@ from tidyboost.results import (
     predictions,
     scores,
     selecting,
+    thresholds,
 )
 from tidyboost.results.course import Course
 from tidyboost.results.labels import candidate_table
@@ -63,7 +64,7 @@ class TuneResults:
     cal_plot_logistic = calibration.cal_plot_logistic
     cal_plot_regression = calibration.cal_plot_regression
     cal_plot_windowed = calibration.cal_plot_windowed
-    threshold_perf = calibration.threshold_perf
+    threshold_perf = thresholds.threshold_perf
     _repr_html_ = as_html
     collect_choices = choices.collect_choices
     extract_inner_results = choices.extract_inner_results
