@@ -100,3 +100,16 @@ def test_sampling_follows_the_last_seed_and_leaves_the_stream_alone():
     tb.set_seed(5)
     assert not first.equals(predictions())
     assert first.equals(predictions(seed=4))
+
+
+@pytest.mark.parametrize("levels", [3, 40, 300])
+def test_a_long_table_is_predicted_in_runs_as_the_library_predicts_it_whole(levels, monkeypatch):
+    monkeypatch.setattr("tidyboost.data.design._PART_CELLS", 1)
+    monkeypatch.setattr("tidyboost.data.design._CHUNK_CELLS", 1)
+    rng = np.random.default_rng(0)
+    codes, a = rng.integers(levels, size=9001), rng.normal(size=9001)
+    table = pd.DataFrame({"g": pd.Categorical(codes), "a": a, "y": (a + codes % 2).round() % 3})
+    model = tb.boost_tree("classification", trees=3).fit("y ~ .", table[:4000])
+    expected = model.extract_fit_engine().inplace_predict(np.c_[np.eye(levels)[codes], a])
+    assert np.array_equal(model.predict(table, type="prob"), expected)
+    assert np.array_equal(model.predict(table)[".pred_class"], expected.argmax(axis=1))

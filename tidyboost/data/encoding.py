@@ -11,7 +11,15 @@ import pandas as pd
 
 from tidyboost.data.columns import FLOAT32, Columns, Floats, Values, as_floats
 from tidyboost.data.frames import free_name
-from tidyboost.data.levels import GAP, Level, label, level_counts, levels_of, match_levels
+from tidyboost.data.levels import (
+    GAP,
+    Level,
+    has_levels,
+    label,
+    level_counts,
+    levels_of,
+    match_levels,
+)
 from tidyboost.data.sample import Sample, Terms
 from tidyboost.errors import DataError, listing, warn
 from tidyboost.frozen import Frozen
@@ -117,11 +125,13 @@ class Encoder(Frozen):
         for name, values in x.items():
             if name not in self.levels:
                 matched[name] = values if values.dtype is FLOAT32 else as_floats(values)
-                continue
-            codes, strangers = match_levels(values, self.levels[name])
-            matched[name] = np.maximum(codes, GAP) if strangers else codes
-            if strangers:
-                unseen.append(f"{listing(strangers, 5)} in column {name!r}")
+            elif has_levels(values, self.levels[name]):
+                matched[name] = values.codes
+            else:
+                codes, strangers = match_levels(values, self.levels[name])
+                matched[name] = np.maximum(codes, GAP)
+                if strangers:
+                    unseen.append(f"{listing(strangers, 5)} in column {name!r}")
         if unseen:
             warn(f"Levels not seen in training are treated as missing: {'; '.join(unseen)}.")
         return matched

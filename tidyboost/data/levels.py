@@ -116,6 +116,13 @@ def has_twins(level: Level) -> bool:
     return not isinstance(_value(level), str)
 
 
+def has_levels(values: Any, levels: Sequence[Level]) -> bool:
+    """Whether a column is a categorical whose codes are already its positions among `levels`."""
+    if not isinstance(values, pd.Categorical) or len(values.categories) != len(levels):
+        return False
+    return locate(values.categories.tolist(), levels) == [*range(len(levels))]
+
+
 def match_levels(values: Any, levels: Sequence[Level]) -> tuple[NDArray[np.int32], list[Level]]:
     """Each value's position among `levels` (or `GAP`, or `UNSEEN`), and the unseen values."""
     values = values.array if isinstance(values, pd.Series) else values
@@ -125,7 +132,7 @@ def match_levels(values: Any, levels: Sequence[Level]) -> tuple[NDArray[np.int32
         codes, uniques = pd.factorize(values)
         found = uniques.tolist()
     places = locate(found, levels)
-    matched = codes.astype(np.int32) if places == [*range(len(places))] else recode(codes, places)
+    matched = recode(codes, places)
     unseen = np.unique(codes[matched == UNSEEN]) if UNSEEN in places else ()
     return matched, [canonical(found[code]) for code in unseen]
 

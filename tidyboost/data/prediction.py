@@ -1,7 +1,8 @@
 """What a model says about some rows, as arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -47,6 +48,16 @@ class Prediction(Frozen, eq=False):
         parts = [prediction._parts() for prediction in predictions]
         shared = [name for name in parts[0] if all(name in each for each in parts)]
         return cls(**{name: np.concatenate([each[name] for each in parts]) for name in shared})
+
+    def followed_by(self, rest: Iterable["Prediction"], rows: int) -> "Prediction":
+        """These and like ones end to end, `rows` in all. Each makes room for the next in memory."""
+        whole = {n: np.empty_like(p, shape=(rows, *p.shape[1:])) for n, p in self._parts().items()}
+        start = 0
+        for each in chain([self], rest):
+            for name, part in each._parts().items():
+                whole[name][start : start + len(part)] = part
+            start += len(each.estimate)
+        return Prediction(**whole)
 
     @property
     def missing(self) -> NDArray[np.bool_]:

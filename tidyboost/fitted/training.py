@@ -102,8 +102,10 @@ class Trained(Frozen, eq=False):
         if not len(batch.design):
             return self._nothing(batch)
         with blaming(self.engine.name):
-            first, *rest = (self.engine.predict(self.state, p, run) for p in batch.design.parts())
-            return self.feed.widen(Prediction.concatenate([first, *rest]) if rest else first, batch)
+            answers = (self.engine.predict(self.state, part, run) for part in batch.design.parts())
+            if len((answer := next(answers)).estimate) < len(batch.design):
+                answer = answer.followed_by(answers, len(batch.design))
+            return self.feed.widen(answer, batch)
 
     def _predict_path(
         self, batch: Batch, points: Sequence[Args], run: Run
@@ -144,9 +146,9 @@ def path_keys(engine: Engine[Any, Any], args: Args) -> list[str]:
 def native_data(engine: Engine[Any, Any], stage: Stage, args: Args, run: Run) -> Any:
     """The training rows in the engine's own form, built once for each thread that fits on them."""
     key = (type(engine), engine.data_key(args, run), threading.get_ident())
-    return run.shelf.get(
-        key, lambda: engine.prepare(stage.train, args, run), lambda _: stage.train.sample.nbytes
-    )
+    rows = stage.train.sample
+    size = max(rows.nbytes, 4 * len(rows) * len(rows.x))  # a level's code may be a single byte
+    return run.shelf.get(key, lambda: engine.prepare(stage.train, args, run), lambda _: size)
 
 
 def train(engine: Engine[Any, Any], stage: Stage, args: Args, run: Run) -> Trained:
