@@ -186,6 +186,13 @@ def test_missing_values_are_used_or_refused_by_name(case):
         assert answers(spec.fit("y ~ .", holed(table(outcome))), holed(new)).notna().all(axis=None)
 
 
+@cases(lambda _, outcome: outcome == "two")
+def test_either_class_can_be_the_event(case):
+    _, new, predicted = fitted(case)
+    model = CASES[case][0].set_args(event_level="yes").fit("y ~ .", table("two"), seed=0)
+    assert (model.predict(new)[".pred_class"] == predicted[".pred_class"]).mean() > 0.9
+
+
 @every_engine
 def test_an_unseen_level_is_missing_with_one_warning(case):
     model, new, _ = fitted(case)

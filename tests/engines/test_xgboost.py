@@ -163,6 +163,33 @@ def test_sparse_indicators_predict_what_a_dense_fit_does(classes, args, sparse, 
     np.testing.assert_allclose(searched[dense.columns], dense, rtol=1e-5)
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.filterwarnings("ignore::tidyboost.TidyboostWarning")
+def test_many_levels_read_sparsely_and_in_parts_predict_what_a_dense_fit_does(seed, monkeypatch):
+    monkeypatch.setattr("tidyboost.data.design._PART_CELLS", 1)
+    rng, rows = np.random.default_rng(seed), 6000
+    codes = {
+        "even": rng.integers(60, size=rows),
+        "skewed": rng.geometric(0.6, rows),
+        "pair": rng.random(rows) < 0.8,
+        "gappy": rng.integers(9, size=rows),
+    }
+    table = pd.DataFrame({name: [f"v{code}" for code in each] for name, each in codes.items()})
+    table["x"] = np.where(rng.random(rows) < 0.1, np.nan, rng.normal(size=rows).round(1))
+    table["y"] = sum(each % 3 for each in codes.values()) + rng.normal(size=rows)
+    table.loc[::7, "gappy"], table.loc[5000::5, "even"] = None, "new"
+    table.loc[5000::9, ["skewed", "pair"]] = None
+    split = tb.make_splits({"analysis": range(5000), "assessment": range(5000, rows)}, table)
+    spec, formula = regressor(trees=10, tree_depth=4), "y ~ . + x:pair"
+    dense = spec.fit(formula, split.analysis()).predict(split.assessment())[".pred"]
+
+    built, matrix = [], Indicators.matrix
+    monkeypatch.setattr(Indicators, "matrix", lambda *given: built.append(1) or matrix(*given))
+    searched = spec.fit_resamples(formula, split).collect_predictions()[".pred"]
+    assert len(built) > 2
+    np.testing.assert_allclose(searched, dense, rtol=1e-5)
+
+
 @pytest.mark.parametrize("weighted", [False, True])
 def test_a_table_read_in_parts_gives_the_librarys_model(weighted, monkeypatch):
     monkeypatch.setattr("tidyboost.data.design._PART_CELLS", 1)

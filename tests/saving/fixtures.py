@@ -1,7 +1,7 @@
 """Make the files that every later release must open, with what they predicted.
 
-After adding a migration, run `python -m tests.saving.fixtures` from the root. It writes a folder
-for the new format. The folder of a format that has been released is never changed.
+After adding a saved class or a migration, run `python -m tests.saving.fixtures` from the root. It
+writes what the current format's folder lacks, and never changes what is there.
 """
 
 import gzip
@@ -128,14 +128,20 @@ def _spelled(hint):
 
 
 def write(folder):
-    folder.mkdir(parents=True)
-    NEW.to_csv(folder / "new.csv", index=False)
-    expected = {}
+    if folder.exists():
+        expected = json.loads(gzip.decompress((folder / "answers.json.gz").read_bytes()))
+        known = json.loads((folder / "layout.json").read_text())
+    else:
+        folder.mkdir(parents=True)
+        NEW.to_csv(folder / "new.csv", index=False)
+        expected, known = {}, {}
     for name, x in every_kind().items():
-        x.save(folder / f"{name}.zip")
-        expected[name] = answers(x, new_rows(folder))
+        if name not in expected:
+            x.save(folder / f"{name}.zip")
+            expected[name] = answers(x, new_rows(folder))
+    known |= {name: fields for name, fields in layout().items() if name not in known}
     (folder / "answers.json.gz").write_bytes(gzip.compress(json.dumps(expected).encode(), mtime=0))
-    lines = (f" {json.dumps(name)}: {json.dumps(fields)}" for name, fields in layout().items())
+    lines = (f" {json.dumps(name)}: {json.dumps(fields)}" for name, fields in known.items())
     (folder / "layout.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 

@@ -15,8 +15,8 @@ from tidyboost.saving.migrations import version
 
 CURRENT = fixtures.FOLDER / str(version())
 REMEDY = (
-    "What a file holds has changed. Append a migration in tidyboost/saving/migrations.py, then "
-    "run `python -m tests.saving.fixtures`."
+    "What a file holds has changed. Unless a class is only new, append a migration in "
+    "tidyboost/saving/migrations.py. Then run `python -m tests.saving.fixtures`."
 )
 
 

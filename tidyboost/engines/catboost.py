@@ -33,7 +33,6 @@ _OURS = {
     *("use_best_model", "best_model_min_trees", "od_pval", "od_type", "eval_fraction"),
     *("metric_period", "logging_level", "silent", "custom_loss", "custom_metric"),
 }
-_NOT_PARAMS = {"stop_iter", "validation", "event_level", "counts", "mtry"}
 _TWO_CLASSES = ("Logloss", "CrossEntropy", "Focal")
 _ANY_CLASSES = ("MultiClass", "MultiClassOneVsAll")
 _LINKS: dict[str, Callable[[Floats], Floats]] = {
@@ -253,7 +252,7 @@ class CatBoost(Booster[Any, Trees]):
         params |= {"grow_policy": "SymmetricTree", "verbose": False, "allow_writing_files": False}
         if "sample_size" in args and loss in _ANY_CLASSES:
             params["bootstrap_type"] = "Bernoulli"  # the default there takes no share
-        params |= self.translate({k: v for k, v in args.items() if k not in _NOT_PARAMS})
+        params |= self.library_args(args)
         params["thread_count"] = run.threads_within(args.get("thread_count"))
         if "mtry" in args:
             params["rsm"] = mtry_share(args, train.width)

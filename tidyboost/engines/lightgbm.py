@@ -32,7 +32,6 @@ _FOR_THE_COMMAND_LINE = {
     *("early_stopping_min_delta", "first_metric_only", "metric_freq", "is_provide_training_metric"),
 }
 _PARAMS = {name for name in _SPELLINGS if "predict" not in name} - _FOR_THE_COMMAND_LINE
-_NOT_PARAMS = {"trees", "stop_iter", "validation", "event_level", "counts", "mtry"}
 _OF_THE_DATASET = (
     *("max_bin", "max_bin_by_feature", "min_data_in_bin", "bin_construct_sample_cnt", "seed"),
     *("data_random_seed", "is_enable_sparse", "enable_bundle", "use_missing", "zero_as_missing"),
@@ -238,7 +237,8 @@ class LightGBM(Booster[lgb.Dataset, Trees]):
         params["force_col_wise"] = not args.get("force_row_wise")
         if any(name == "sample_size" or "bagging_fraction" in name for name in args):
             params["bagging_freq"] = 1  # or the fraction does nothing
-        own = self.translate({k: v for k, v in args.items() if k not in _NOT_PARAMS})
+        own = self.library_args(args)
+        del own["num_iterations"]
         own["objective"] = _objective(args, train.classes)
         own["num_class"] = train.classes if own["objective"] in _ANY_CLASSES else 1
         own["num_threads"] = run.threads_for(train.cells, args.get("num_threads"))

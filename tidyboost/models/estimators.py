@@ -55,6 +55,7 @@ class EstimatorSpec(ModelSpec):
 
     def translate(self, engine: str | None = None) -> dict[str, Any]:
         """All of the estimator's parameters."""
+        one_of("engine", self.engine if engine is None else engine, ("sklearn",))
         return {**self.estimator.get_params(), **self.args}
 
     def tunables(self) -> Sequence[Tunable]:

@@ -69,6 +69,11 @@ class Engine(ABC, Reporter[State], Generic[Native, State]):
         """The arguments under the library's names, but for those that are `converted`."""
         return {k if k in self.converted else self.native_names.get(k, k): args[k] for k in args}
 
+    def library_args(self, args: Args) -> dict[str, Any]:
+        """What can be passed on as it is: `translate`, less what tidyboost itself acts on."""
+        ours = {"event_level", "stop_iter", "validation", "counts", *self.converted}
+        return self.translate({key: args[key] for key in args if key not in ours})
+
     def ranges_given(self, args: Args) -> Mapping[str, Parameter]:
         """`ranges`, unless one argument changes the units of another."""
         return self.ranges

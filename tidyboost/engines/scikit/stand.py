@@ -151,10 +151,8 @@ class Copying(Engine[Floats, Stand]):
         return (*GROWTH, *self.further)
 
     def params(self, args: Args, run: Run) -> dict[str, Any]:
-        """The arguments that need no conversion, under the library's names."""
-        known = {*self.native_args(), *self.native_names.values()} - {"stop_iter"}
-        params = {"random_state": run.seed}
-        params |= {name: value for name, value in self.translate(args).items() if name in known}
+        """`library_args`, with the fit's seed, and None for a depth without limit."""
+        params = {"random_state": run.seed} | self.library_args(args)
         if params.get("max_depth", 1) < 1:
             params["max_depth"] = None
         return params
