@@ -62,7 +62,7 @@ def training_matrix(train: Design, args: Args, run: Run) -> Data:
     }
     if not _binned(args) or train.cells <= _FEW_CELLS:
         return xgb.DMatrix(**read(train), **options), indicators
-    parts = _Parts([train] if indicators else train.parts(), read)  # sparse ones cost more
+    parts = _Parts(indicators.parts(train) if indicators else train.parts(), read)
     with interrupts_deferred():  # xgboost reads the rows through a callback
         return xgb.QuantileDMatrix(parts, max_bin=args.get("max_bin"), **options), indicators
 
