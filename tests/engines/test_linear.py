@@ -154,6 +154,7 @@ def test_separated_classes_warn():
         (lambda _: tb.logistic_reg(engine="glmnet").fit(SEX, PENGUINS), "needs a `penalty`"),
         (lambda _: tb.logistic_reg().fit("island ~ .", PENGUINS), "multinom_reg"),
         (lambda _: tb.logistic_reg().set_args(link="log").fit(SEX, PENGUINS), "'probit'"),
+        (lambda _: tb.multinom_reg().set_args(trace=True).fit(SEX, PENGUINS), "no log"),
         (lambda _: tb.linear_reg(mixture=2), "proportion"),
         (lambda model: model.predict(PENGUINS, "pred_int"), "no prediction intervals"),
         (lambda model: model.predict(PENGUINS, "conf_int", level=95), "proportion"),

@@ -1,4 +1,4 @@
-"""The libraries that fit models, one file each."""
+"""The engines that fit models, and the registry that says which model has which."""
 
 from tidyboost.engines.listing import show_engines
 from tidyboost.engines.registry import register_engine

@@ -13,14 +13,16 @@ from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.engines.growing import Data, Grown, as_prediction, check_shared, matrix, own_run
+from tidyboost.engines.sampling import BOOSTING_RANGES
 from tidyboost.errors import DataError, SpecError, counted, listing
 from tidyboost.grower.boosting import LOSSES, Boosted, Boosting, Follower, boost
 from tidyboost.grower.table import Targets
 from tidyboost.grower.workspace import Rules
-from tidyboost.params import dials
 from tidyboost.protocols.booster import Booster
 from tidyboost.protocols.engine import Args
 from tidyboost.running.run import Run
+
+_TWO_CLASSES = ("bernoulli", "adaboost")
 
 
 class Gbm(Grown[Boosted], Booster[Data, Boosted]):
@@ -36,10 +38,7 @@ class Gbm(Grown[Boosted], Booster[Data, Boosted]):
         "stop_iter": "stop_iter",
     }
     defaults = {"trees": 100, "tree_depth": 1, "learn_rate": 0.1, "min_n": 10, "sample_size": 0.5}
-    ranges = {
-        "learn_rate": dials.learn_rate((-3, -0.5)),
-        "sample_size": dials.sample_prop((0.5, 1)),
-    }
+    ranges = BOOSTING_RANGES
 
     def native_args(self) -> Collection[str]:
         """The loss, and the seed of the bags."""
@@ -108,9 +107,6 @@ class Gbm(Grown[Boosted], Booster[Data, Boosted]):
     def importance(self, state: Boosted, columns: Encoder) -> Floats:
         """Relative influence, which sums to 100."""
         return state.importance()
-
-
-_TWO_CLASSES = ("bernoulli", "adaboost")
 
 
 def _suited(classes: int) -> tuple[str, ...]:

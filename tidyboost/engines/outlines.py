@@ -64,9 +64,8 @@ def _lightgbm(model: Any, tree: int) -> Outline:
             split = Split(children, column, levels=levels, gap=1)
         else:
             # With no gap in training, lightgbm reads a gap as zero.
-            left = (
-                node["threshold"] >= 0 if node["missing_type"] == "None" else node["default_left"]
-            )
+            gapless = node["missing_type"] == "None"
+            left = node["threshold"] >= 0 if gapless else node["default_left"]
             split = Split(children, column, node["threshold"], inclusive=True, gap=int(not left))
         facts = {"n": node["internal_count"], "gain": node["split_gain"]}
         return Node([node["internal_value"]], facts, split)
@@ -93,9 +92,7 @@ def _catboost(model: Any, tree: int) -> Outline:
     # Splits are numbered through the numbers' borders, the single levels, then the statistics'.
     statistics = [ctr["elements"] for ctr in info.get("ctrs", ()) for _ in ctr["borders"]]
     earlier = sum(len(feature["borders"] or ()) for feature in info.get("float_features", ()))
-    earlier += sum(
-        len(feature.get("values", ())) for feature in info.get("categorical_features", ())
-    )
+    earlier += sum(len(each.get("values", ())) for each in info.get("categorical_features", ()))
 
     def read(node: dict[str, Any]) -> Node:
         if "split" not in node:

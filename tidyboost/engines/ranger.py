@@ -11,6 +11,7 @@ from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.engines.growing import Data, Grown, as_prediction, check_shared, matrix, own_run
+from tidyboost.engines.sampling import cuts_at_random
 from tidyboost.errors import SpecError, warn
 from tidyboost.grower.forest import Bagging, Forest, grow_forest
 from tidyboost.grower.workspace import UNLIMITED, Rules
@@ -63,9 +64,8 @@ class Ranger(Grown[Planted]):
         bagging = self._bagging(args)
         bagging = bagging._replace(out_of_bag=run.keep, permute=bagging.permute and run.keep)
         rules = self._rules(args, train.classes, train.width)
-        return Planted(
-            grow_forest(*data, rules, bagging, own_run(args, run)), args.get("num_threads")
-        )
+        forest = grow_forest(*data, rules, bagging, own_run(args, run))
+        return Planted(forest, args.get("num_threads"))
 
     def predict(self, state: Planted, rows: Design, run: Run) -> Prediction:
         """The mean of all the trees."""
@@ -103,29 +103,25 @@ class Ranger(Grown[Planted]):
         return state.forest
 
     def _rules(self, args: Args, classes: int, n_columns: int) -> Rules:
-        rule = one_of(
-            "splitrule", args.get("splitrule", "gini"), ("gini", "variance", "extratrees")
-        )
-        at_random = rule == "extratrees"
+        at_random = cuts_at_random(args)
         if args.get("num_random_splits", 1) > 1 and not at_random:
             raise SpecError("`num_random_splits` needs splitrule='extratrees'.")
         levels = args.get("respect_unordered_factors", "partition" if at_random else "ignore")
+        one_of("respect_unordered_factors", levels, ("ignore", "partition"))
         return Rules(
             mtry=args.get("mtry", math.isqrt(n_columns)),
             min_split=args.get("min_n", 10 if classes else 5) + 1,
             min_leaf=args.get("min_bucket", 1),
             max_depth=whole("max_depth", args.get("max_depth", 0), least=0) or UNLIMITED,
             random_cuts=args.get("num_random_splits", 1) if at_random else 0,
-            level_sets=one_of("respect_unordered_factors", levels, ("ignore", "partition"))
-            != "ignore",
+            level_sets=levels == "partition",
         )
 
     def _bagging(self, args: Args) -> Bagging:
         again = flag("replace", args.get("replace", True))
         fraction = args.get("sample_fraction", 1 if again else 0.632)
-        measure = one_of(
-            "importance", args.get("importance", "none"), ("none", "impurity", "permutation")
-        )
+        measure = args.get("importance", "none")
+        one_of("importance", measure, ("none", "impurity", "permutation"))
         return Bagging(
             args["trees"],
             proportion("sample_fraction", fraction, one=True),

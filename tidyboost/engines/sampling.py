@@ -1,8 +1,8 @@
-"""What the boosting libraries share: their ranges, and `mtry` as a share of the columns."""
+"""Arguments that several tree engines read alike: ranges, `mtry`'s units and `splitrule`."""
 
 from collections.abc import Mapping
 
-from tidyboost.arguments import flag, proportion, whole
+from tidyboost.arguments import flag, one_of, proportion, whole
 from tidyboost.errors import SpecError
 from tidyboost.params import dials
 from tidyboost.params.ranges import Parameter
@@ -12,6 +12,12 @@ BOOSTING_RANGES: Mapping[str, Parameter] = {
     "learn_rate": dials.learn_rate((-3, -0.5)),
     "sample_size": dials.sample_prop((0.5, 1)),
 }
+
+
+def cuts_at_random(args: Args) -> bool:
+    """Whether a forest's `splitrule` asks for extremely randomized trees."""
+    rule = one_of("splitrule", args.get("splitrule", "gini"), ("gini", "variance", "extratrees"))
+    return rule == "extratrees"
 
 
 def mtry_range(args: Args) -> dict[str, Parameter]:

@@ -112,9 +112,8 @@ class Bagging(Ensemble[Bag]):
         for _, left_out, prediction in fits:
             if prediction is not None:
                 tally.add(prediction, left_out)
-        return Bag(
-            tuple(member for member, *_ in fits), soft, tally.result() if out_of_bag else None
-        )
+        members = tuple(member for member, *_ in fits)
+        return Bag(members, soft, tally.result() if out_of_bag else None)
 
     def predict(self, state: Bag, rows: Design, run: Run) -> Prediction:
         """The mean of the members that can score a row."""
@@ -219,13 +218,9 @@ def _draw(train: Design, args: Args, seed: int) -> Ints:
     """How often each row is drawn. A draw with one class, which no model can fit, is made again."""
     only_columns = "mtry" in args and "sample_size" not in args
     again = args.get("replace", not only_columns)
-    share = args.get(
-        "sample_size", 1 if again or "replace" not in args else _DISTINCT_IN_A_BOOTSTRAP
-    )
-    generator, size = (
-        np.random.default_rng(seed),
-        min(max(round(share * len(train)), 2), len(train)),
-    )
+    share = args.get("sample_size", 1 if args.get("replace", True) else _DISTINCT_IN_A_BOOTSTRAP)
+    size = min(max(round(share * len(train)), 2), len(train))
+    generator = np.random.default_rng(seed)
     for _ in range(_MOST_DRAWS):
         rows = generator.choice(len(train), size, replace=again)
         if not train.classes or np.ptp(train.y[rows]):

@@ -131,9 +131,8 @@ class DataStack:
         evaluator, settings = start(new_search(blend, plan, metric, control), grid)
         evaluator.evaluate(evaluator.add(settings))
         ledger = evaluator.finish()
-        meta = fit_pipeline(
-            blend.with_values(settings[best_candidate(ledger, None)]), table, identity
-        )
+        best = blend.with_values(settings[best_candidate(ledger, None)])
+        meta = fit_pipeline(best, table, identity)
 
         means = pd.DataFrame(ledger.scores[:, :, 0]).mean(axis=1)
         trials = np.column_stack([pd.DataFrame(settings)[list(grid)], means])
@@ -150,7 +149,7 @@ class DataStack:
         if weights := first.search.pipeline.case_weights:
             data = with_text_names(first.search.plan.data)
             own[weights.column] = data[weights.column].array[rows]
-        x, chances = {}, {}
+        x, chances = dict[str, Any](), {}
         for entry in self.entries.values():
             for column in np.hstack(list(entry.evidence.values())).T:
                 name = free_name(f"x{len(x)}", own)
@@ -181,15 +180,9 @@ class ModelStack(Blend):
 
         def fit(member: str, run: Run) -> FittedModel:
             plan, control = searches[member].plan, searches[member].control
+            options = control.seed, control.event_level, run.threads
             with blaming_member(member):
-                return fit_pipeline(
-                    workflows[member],
-                    plan.data,
-                    plan.identity,
-                    control.seed,
-                    control.event_level,
-                    run.threads,
-                )
+                return fit_pipeline(workflows[member], plan.data, plan.identity, *options)
 
         budget = thread_budget(next(iter(self.entries.values())).search.control.n_jobs)
         fits = spread(fit, list(kept), Voting(workflows), Run(threads=budget))

@@ -116,10 +116,8 @@ class Blend:
 
     def describe(self, title: str) -> str:
         """Its setting and largest weights, under a title."""
-        weights = self.tidy().assign(size=lambda table: table["coef"].abs())
-        sizes = weights.groupby("member", sort=False)[
-            "size" if len(self._terms) > 1 else "coef"
-        ].sum()
+        weights = self.tidy().set_index("member")["coef"]
+        sizes = weights.abs().groupby(level=0, sort=False).sum() if self._terms[1:] else weights
         total = sum(map(len, self.candidates.values()))
         lines = [
             f"{title}: {len(sizes)} of {counted(total, 'candidate')} kept",

@@ -4,6 +4,7 @@ import pickle
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from typing import Any, TypeVar
 
 from tidyboost.data.design import Design
@@ -50,9 +51,7 @@ def spread(
 
     queue = _unclaimed_first(keys, run) if keys else tasks
     count = min(at_once or len(tasks), len(tasks))
-    done = dict(
-        pair for pairs in dispatch(serve, queue, count, engine, run.threads, stop) for pair in pairs
-    )
+    done = dict(chain.from_iterable(dispatch(serve, queue, count, engine, run.threads, stop)))
     run.check()
     for message in dict.fromkeys(message for task in tasks for message in done[task][1]):
         warn(message)

@@ -52,7 +52,8 @@ class FittedStack(Blend):
         """
         names, frame = prediction_names(self.meta, type), self._frame(new_data)
         prediction, answers = self._predictions(frame)
-        columns = {name: prediction.columns(self.outcome)[name] for name in names}
+        blended = prediction.columns(self.outcome)
+        columns = {name: blended[name] for name in names}
         for member, answer in answers.items() if flag("members", members) else ():
             own = answer.columns(self.outcome)
             for name in filter(own.__contains__, names):

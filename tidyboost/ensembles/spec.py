@@ -57,10 +57,9 @@ class EnsembleSpec(ModelSpec):
         object.__setattr__(self, "args", {**self.args, **checked})
 
     def _weights(self, name: str, given: Any) -> tuple[float, ...]:
-        if isinstance(given, Mapping) or hasattr(given, "keys"):
-            given = (
-                [given[k] for k in self.members] if set(given.keys()) == set(self.members) else ()
-            )
+        if hasattr(given, "keys"):
+            same_names = set(given.keys()) == set(self.members)
+            given = [given[member] for member in self.members] if same_names else ()
         weights = tuple(number(name, each, 0) for each in given) if is_listed(given) else ()
         if len(weights) != len(self.members) or not any(weights):
             raise SpecError(
@@ -75,15 +74,11 @@ class EnsembleSpec(ModelSpec):
 
     @cached_property
     def _in_mode(self) -> Members:
-        if self.mode is None:
-            return self.members
-        specs = {name: _spec(member) for name, member in self.members.items()}
-        return {
-            name: member
-            if specs[name].mode
-            else member.update_model(specs[name].set_mode(self.mode))
-            for name, member in self.members.items()
-        }
+        members = dict(self.members)
+        for name, member in self.members.items():
+            if self.mode and not _spec(member).mode:
+                members[name] = member.update_model(_spec(member).set_mode(self.mode))
+        return members
 
     def load_engine(self) -> Ensemble[Any]:
         """An engine that suits the members, whose libraries are imported now."""

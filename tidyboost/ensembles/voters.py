@@ -40,14 +40,10 @@ class Voting(Ensemble[Panel]):
     def check(self, args: Args, outcome: Outcome) -> None:
         """Soft votes are probabilities, and hard ones are classes."""
         super().check(args, outcome)
-        if not outcome.levels:
-            if args["type"] == "hard":
-                raise SpecError("Hard voting counts classes. In regression, leave `type` out.")
-        elif args["type"] == "soft" and (
-            mute := [
-                name for name, each in self.roster(args).items() if not gives_probabilities(each)
-            ]
-        ):
+        if not outcome.levels and args["type"] == "hard":
+            raise SpecError("Hard voting counts classes. In regression, leave `type` out.")
+        mute = [name for name, each in self.roster(args).items() if not gives_probabilities(each)]
+        if mute and outcome.levels and args["type"] == "soft":
             raise SpecError(
                 f"Soft voting averages probabilities, and {listing(mute)} gives none. Use "
                 "type='hard', or stacking(), which learns from decision values."

@@ -95,10 +95,8 @@ def _check_trees(trees: Table, borders: list[int]) -> None:
     require(len(trees.vector(_Part.WEIGHTS, "<f8")) * outputs == values > 0)
     require(within(sizes, len(splits) + 1) and sizes.sum() == len(splits))
     require(np.array_equal(starts, sizes.cumsum() - sizes) and within(splits, sum(borders) or 1))
-    bins, buckets = (
-        trees.vector(_Part.BINS, _BIN),
-        sum(-(-n // _BORDERS_PER_BUCKET) for n in borders),
-    )
+    bins = trees.vector(_Part.BINS, _BIN)
+    buckets = sum(-(-n // _BORDERS_PER_BUCKET) for n in borders)
     require(len(bins) == len(splits) and within(bins["bucket"], buckets or 1))
     steps, leaves = trees.vector(_Part.STEPS, "(2,)<u2"), trees.vector(_Part.LEAVES)
     if not len(steps):

@@ -180,10 +180,10 @@ def _leap(system: Floats, pull: Floats, beta: Floats, kinked: NDArray[np.bool_])
         column = lapack.dpotrs(factor, np.arange(len(beta)) == j, lower=True)[0]
         column -= holds[:, j] @ holds
         if column[j] <= 0:  # lost to rounding
-            return beta
+            return np.asarray(beta)
         holds = np.vstack([holds, column / np.sqrt(column[j])])
         jump = np.where(beta == 0, ~kinked, 1) * (jump - column * jump[j] / column[j])
-    return beta + jump
+    return np.asarray(beta + jump)
 
 
 @kernel

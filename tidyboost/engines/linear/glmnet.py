@@ -130,7 +130,7 @@ class Glmnet(Engine[Standardized, Path]):
         floor = float(args.get("lower_limits", -np.inf))
         descent = Descent(x, data.y, data.weights, train.classes, floor)
         steepest = np.abs(descent.gradient[descent.penalized]).max()
-        if wide and floor and not args["mixture"]:  # ridge slopes lie in the span of the rows
+        if wide and floor < 0 and not args["mixture"]:  # ridge slopes lie in the rows' span
             rotation, triangle = np.linalg.qr(x[:, 1:].T)
             descent = Descent(np.vstack([x[:, 0], triangle]).T, data.y, data.weights, train.classes)
         top = steepest / max(args["mixture"], _LEAST_MIXTURE)
@@ -215,6 +215,7 @@ def _knots(
     """Penalties from `top` down, with their coefficients, until `least` or until nothing moves."""
     count, mixture, null = args.get("nlambda", 100), args["mixture"], descent.null_loss
     ratio = args.get("lambda_min_ratio", 1e-2 if wide else 1e-4) ** (1 / (count - 1))
+    flat = (_FLAT_FOR_CLASSES if descent.classes and mixture else _FLAT) * null
     yield top, descent.beta
     penalty, before = top, null
     for knot in range(1, 1000 * count):
@@ -225,9 +226,6 @@ def _knots(
         penalty *= ratio
         yield penalty, descent.solve(penalty * mixture, penalty * (1 - mixture))
         if knot % count == 0 or (knot > count and knot % 10 == 0):
-            if (
-                before - descent.loss
-                <= (_FLAT_FOR_CLASSES if descent.classes and mixture else _FLAT) * null
-            ):
+            if before - descent.loss <= flat:
                 return
             before = descent.loss

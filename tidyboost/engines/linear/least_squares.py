@@ -53,7 +53,7 @@ def model_matrix(rows: Design, spare: int = 0) -> Floats:
 def triangle(xy: Floats) -> Floats:
     """R of a matrix's QR decomposition. The matrix is overwritten."""
     factored, _, _ = lapack.dgeqrt(min(_PANEL, *xy.shape), xy, overwrite_a=True)
-    return np.triu(factored[: xy.shape[1]])
+    return np.asarray(np.triu(factored[: xy.shape[1]]))
 
 
 @np.errstate(all="ignore")  # products that overflow fail the test of their condition

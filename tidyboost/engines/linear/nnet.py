@@ -9,7 +9,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from tidyboost.arguments import whole
+from tidyboost.arguments import flag, whole
 from tidyboost.data.columns import Columns, Floats
 from tidyboost.data.design import Design
 from tidyboost.data.encoding import Encoder
@@ -19,7 +19,7 @@ from tidyboost.data.prediction import Prediction
 from tidyboost.engines.linear.inference import wald, weighed_rows
 from tidyboost.engines.linear.least_squares import INTERCEPT, model_matrix
 from tidyboost.engines.linear.threads import one_thread
-from tidyboost.errors import warn
+from tidyboost.errors import SpecError, warn
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.running.run import Run
 
@@ -75,8 +75,10 @@ class Nnet(Engine[Data, Multinomial]):
         return ("maxit", "MaxNWts", "trace")
 
     def check(self, args: Args, outcome: Outcome) -> None:
-        """`maxit` is a count."""
+        """`maxit` is a count, and there is no log to ask for."""
         whole("maxit", args.get("maxit", 1))
+        if flag("trace", args.get("trace", False)):
+            raise SpecError("The nnet engine prints no log of its progress. Leave `trace` out.")
 
     def data_key(self, args: Args, run: Run) -> str:
         """Whether there is any decay."""

@@ -3,6 +3,7 @@
 | File | Job |
 |---|---|
 | `boosting`, `adaboost`, `forest`, `tree` | An engine each |
-| `stand` | What they share: the library's trees, copied into plain arrays |
+| `copying` | Their base class, which copies the library's trees into plain arrays |
+| `stand` | Those arrays, and how their values are put together |
 | `estimator` | The engine of `from_sklearn` |
 """

@@ -5,7 +5,6 @@ its random draws. The result is that of `AdaBoostClassifier` and `AdaBoostRegres
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,8 @@ from tidyboost.arguments import one_of
 from tidyboost.data.columns import Floats
 from tidyboost.data.design import Design
 from tidyboost.data.outcome import Outcome
-from tidyboost.engines.scikit.stand import Copying, Stand, copied
+from tidyboost.engines.scikit.copying import Copying, copied
+from tidyboost.engines.scikit.stand import Stand
 from tidyboost.errors import FitError, SpecError
 from tidyboost.params import dials
 from tidyboost.protocols.booster import Booster
@@ -57,8 +57,8 @@ class AdaBoost(Copying, Booster[Floats, Stand]):
         """Yield after each round. After a perfect or a useless tree, rounds add nothing."""
         library, classes = self._library(train, args, run), train.classes
         generator = np.random.RandomState(library.random_state)
-        stand = Stand("vote" if classes else "median", classes, np.zeros(classes or 1))
-        stand = replace(stand, library=library)
+        start = np.zeros(classes or 1)
+        stand = Stand("vote" if classes else "median", classes, start, library=library)
         weights = np.ones(len(train)) if train.weights is None else train.weights
         least, shape = np.finfo(float).eps * (weights > 0), library.estimator.get_params()
         for done in range(1, args["trees"] + 1):
@@ -75,9 +75,8 @@ class AdaBoost(Copying, Booster[Floats, Stand]):
                 )
             last, say = not 0 < error < chance, 1.0
             if not last:
-                say = args["learn_rate"] * (
-                    np.log((1 - error) / error) + np.log(max(classes - 1, 1))
-                )
+                log_odds = np.log((1 - error) / error) + np.log(max(classes - 1, 1))
+                say = args["learn_rate"] * log_odds
                 weights = weights * np.exp(say * (losses - 1))
             values = tree.tree_.value[:, 0]
             votes = say * np.eye(classes)[values.argmax(axis=1)] if classes else values

@@ -11,7 +11,8 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.design import Design
 from tidyboost.data.outcome import Outcome
 from tidyboost.engines.sampling import BOOSTING_RANGES
-from tidyboost.engines.scikit.stand import Copying, Stand, block_ends, copied
+from tidyboost.engines.scikit.copying import Copying, block_ends, copied
+from tidyboost.engines.scikit.stand import Stand
 from tidyboost.protocols.booster import Booster
 from tidyboost.protocols.engine import Args
 from tidyboost.running.run import Run

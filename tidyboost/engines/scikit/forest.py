@@ -3,15 +3,16 @@
 import math
 from collections.abc import Collection, Iterator, Sequence
 
-import numpy as np
 from sklearn import ensemble
 
-from tidyboost.arguments import one_of, whole
+from tidyboost.arguments import whole
 from tidyboost.data.columns import Floats
 from tidyboost.data.design import Design
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
-from tidyboost.engines.scikit.stand import Copying, Stand, block_ends, copied
+from tidyboost.engines.sampling import cuts_at_random
+from tidyboost.engines.scikit.copying import Copying, averaged, block_ends
+from tidyboost.engines.scikit.stand import Stand
 from tidyboost.protocols.booster import by_rising_trees
 from tidyboost.protocols.engine import Args
 from tidyboost.running.run import Run
@@ -40,7 +41,7 @@ class Forest(Copying):
         """`mtry` and `min_n` are counts."""
         for name in self.converted:
             whole(name, args.get(name, 1))
-        one_of("splitrule", args.get("splitrule", "gini"), ("gini", "variance", "extratrees"))
+        cuts_at_random(args)
 
     def path_params(self, args: Args) -> Collection[str]:
         """A small forest is the start of a large one."""
@@ -66,6 +67,4 @@ class Forest(Copying):
         for library.n_estimators in block_ends(args["trees"]) if run.cancel else [args["trees"]]:
             run.check()
             library.fit(data, train.y, train.weights)
-        members, start = library.estimators_, np.zeros(train.classes or 1)
-        blocks = [copied([member], [member.tree_.value[:, 0]], 1) for member in members]
-        return Stand("mean", train.classes, start, blocks=blocks, library=library)
+        return averaged(library.estimators_, library, train.classes)

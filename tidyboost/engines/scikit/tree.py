@@ -7,7 +7,8 @@ from tidyboost.arguments import whole
 from tidyboost.data.columns import Floats
 from tidyboost.data.design import Design
 from tidyboost.data.outcome import Outcome
-from tidyboost.engines.scikit.stand import Copying, Stand, copied
+from tidyboost.engines.scikit.copying import Copying, averaged
+from tidyboost.engines.scikit.stand import Stand
 from tidyboost.protocols.engine import Args
 from tidyboost.running.run import Run
 
@@ -41,8 +42,4 @@ class Tree(Copying):
             root.fit(np.zeros((len(train), 1)), train.y, train.weights)
             params["ccp_alpha"] = args["cost_complexity"] * max(root.tree_.impurity[0], 0)
         library = kind(**params).fit(data, train.y, train.weights)
-        blocks, start = (
-            [copied([library], [library.tree_.value[:, 0]], 1)],
-            np.zeros(train.classes or 1),
-        )
-        return Stand("mean", train.classes, start, blocks=blocks, library=library)
+        return averaged([library], library, train.classes)
