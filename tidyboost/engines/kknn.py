@@ -74,7 +74,8 @@ class Memory:
     def predict_each(self, x: Floats, counts: Sequence[int], run: Run) -> Iterator[Floats]:
         """`predict` for several counts of neighbours, from one search."""
         counts = [_capped(count, len(self.x)) for count in counts]
-        rows, distances = self._nearest((np.asarray(x) - self.centres) / self.scales, counts, run)
+        x = (np.asarray(x) - self.centres) / self.scales
+        rows, distances = self._nearest(x, max(counts), max(counts) + 1, run)
         for k in counts:
             edge = np.maximum(distances[:, min(k, len(self.x) - 1), None], _NEAREST)
             reach = np.clip(distances[:, :k] / edge, _NEAREST, 1 - _NEAREST)
@@ -95,30 +96,30 @@ class Memory:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_index"}
 
-    def _nearest(self, x: Floats, counts: Sequence[int], run: Run) -> tuple[Ints, Floats]:
-        """The most neighbours wanted and one more. Of rows equally far, the earlier is nearer.
+    def _nearest(self, x: Floats, voters: int, asked: int, run: Run) -> tuple[Ints, Floats]:
+        """The voters and one more, out of `asked`. Of rows equally far, the earlier is nearer.
 
         The library breaks ties by accident, so a row whose last voter is tied with the farthest
         row found is asked about again, for more.
         """
-        voters, size = max(counts), len(self.x)
-        asked = kept = min(voters + 1, size)
-        index = copy(self._index)
+        asked, kept = min(asked, len(self.x)), min(voters + 1, len(self.x))
+        index, height = copy(self._index), max(_CHUNK_CELLS // (asked * x.shape[1]), 1)
         index.n_jobs = run.threads
         rows, distances = np.empty((len(x), kept), np.intp), np.empty((len(x), kept))
-        waiting = np.arange(len(x))
-        while len(waiting):
-            unsettled, height = [], max(_CHUNK_CELLS // (asked * x.shape[1]), 1)
-            for part in np.split(waiting, range(height, len(waiting), height)):
-                run.check()
-                found = np.sort(index.kneighbors(x[part], asked, return_distance=False), axis=1)
-                far = self._distances(x[part], found)
-                order = far.argsort(axis=1, kind="stable")
-                found, far = (np.take_along_axis(each, order, axis=1) for each in (found, far))
-                rows[part], distances[part] = found[:, :kept], far[:, :kept]
-                tied = far[:, -1] ** 2 <= far[:, voters - 1] ** 2 * (1 + _TIED) + _TIED
-                unsettled.append(part[tied & (asked < size)])
-            waiting, asked = np.concatenate(unsettled), min(2 * asked + 8, size)
+        tied = np.empty(len(x), bool)
+        for part in (slice(start, start + height) for start in range(0, len(x), height)):
+            run.check()
+            found = np.sort(index.kneighbors(x[part], asked, return_distance=False), axis=1)
+            far = self._distances(x[part], found)
+            order = far.argsort(axis=1, kind="stable")
+            found, far = (np.take_along_axis(each, order, axis=1) for each in (found, far))
+            rows[part], distances[part] = found[:, :kept], far[:, :kept]
+            tied[part] = far[:, -1] ** 2 <= far[:, voters - 1] ** 2 * (1 + _TIED) + _TIED
+        if asked < len(self.x) and tied.any():
+            # Ties come from columns of few values, where many rows are the same.
+            distinct, twins = np.unique(x[tied], axis=0, return_inverse=True)
+            more = self._nearest(distinct, voters, 2 * asked + 8, run)
+            rows[tied], distances[tied] = (each[twins.ravel()] for each in more)
         return rows, distances
 
     def _distances(self, x: Floats, rows: Ints) -> Floats:

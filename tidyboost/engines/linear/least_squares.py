@@ -76,13 +76,13 @@ def solve(r: Floats, *, intercept: bool) -> Solution:
     """Regress a matrix's last column on its others, given its `triangle`."""
     spreads, sizes = np.hypot.reduce(r[intercept:, :-1], initial=0), np.hypot.reduce(r[:, :-1])
     limits = _EXPLAINED * spreads + _ROUNDING * sizes
-    columns = np.arange(len(limits))
+    columns, unread = np.arange(len(limits)), np.eye(len(r), order="F")
     while True:
         rank = min(len(r), len(columns))
         weak = np.flatnonzero(np.abs(r.diagonal()[:rank]) <= limits[columns[:rank]])
         if not len(weak):
             break
-        _, r = qr_delete(np.eye(len(r)), r, weak[0], which="col", check_finite=False)
+        _, r = qr_delete(unread, r, weak[0], which="col", overwrite_qr=True, check_finite=False)
         columns = np.delete(columns, weak[0])
     coefficients, kept = np.zeros(len(limits)), np.zeros(len(limits), bool)
     if rank:
