@@ -1,6 +1,7 @@
 """Permutation importance, partial dependence, and tuning a threshold."""
 
 import numpy as np
+import pandas as pd
 import xgboost as xgb
 from sklearn import inspection
 from sklearn.base import clone
@@ -30,6 +31,12 @@ def twins():
     yield "concrete, xgboost", concrete, "cement", model, xgb.XGBRegressor(**options)
     model = tb.linear_reg().fit("y ~ .", concrete)
     yield "concrete, lm", concrete, "cement", model, LinearRegression()
+
+    rng = np.random.default_rng(0)
+    wide = pd.DataFrame(rng.normal(size=(400, 200))).add_prefix("x")
+    wide["y"] = wide["x0"] + wide["x1"] * wide["x2"] + rng.normal(size=len(wide))
+    model = booster.set_mode("regression").fit("y ~ .", wide)
+    yield "200 columns, xgboost", wide, "x0", model, xgb.XGBRegressor(**options)
 
     credit = read("credit_data").dropna().rename(columns={"Amount": "y"}).astype({"Price": float})
     levels = credit.select_dtypes(exclude="number").columns

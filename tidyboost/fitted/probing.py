@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from tidyboost.fitted.model import FittedModel
 
 _CELLS = 2**19
-_ROWS_WORTH_SAVING = 30_000
+_ROWS_WORTH_SAVING = 100_000
 
 
 class Change(NamedTuple):
