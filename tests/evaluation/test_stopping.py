@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import subprocess
 import sys
 import threading
 from dataclasses import replace
@@ -176,3 +177,24 @@ def test_verbose_logs_plain_lines_where_there_is_no_terminal(caplog, capsys, pat
     assert caplog.messages[-1].startswith("Finished: 20 of 20 fits (20 from the checkpoint) in ")
     assert {(r.name, r.levelno) for r in caplog.records} == {("tidyboost", logging.INFO)}
     assert capsys.readouterr() == ("", "")
+
+
+def test_a_notebook_with_no_widgets_gets_a_bar_and_no_warning():
+    script = """
+import sys, time, types, warnings
+import tidyboost as tb
+sys.modules["ipykernel"], sys.modules["ipywidgets"] = types.ModuleType("ipykernel"), None
+sys.modules["IPython"] = shell = types.ModuleType("IPython")
+shell.get_ipython = lambda: types.SimpleNamespace(config={"IPKernelApp": {}})
+warnings.simplefilter("error")
+slow = tb.control_resamples(n_jobs=1, extract=lambda model: time.sleep(0.2))
+tb.linear_reg().fit_resamples("Y ~ X", tb.vfold_cv(tb.datasets.sine(), v=3), control=slow)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, "3/3" in done.stderr) == (0, True), done.stderr
+
+
+def test_optunas_progress_counts_trials(caplog):
+    control = tb.control_bayes(verbose=True, batch_size=2)
+    SPEC.tune_optuna("y ~ .", FOLDS, n_trials=3, pruner=False, control=control)
+    assert caplog.messages[-1].startswith("Finished: 3 of 3 trials, 12 fits in ")

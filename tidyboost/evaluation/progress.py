@@ -6,6 +6,8 @@ import sys
 import time
 from typing import Any
 
+from tidyboost.running.catching import caught_warnings
+
 _SECONDS_BETWEEN_LINES = 5
 
 logger = logging.getLogger("tidyboost")
@@ -19,17 +21,22 @@ class Progress:
         self._start, self._last_line = time.monotonic(), -math.inf
         self._logs = bool(verbose) and not _is_watched()
         self._bar: Any = None
+        self._heading = ""
         if verbose is not False and _is_watched():
-            from tqdm.auto import tqdm
-
-            self._bar = tqdm(total=total, unit="fit", leave=False, delay=0.3)
+            self._bar = _tqdm()(total=total, unit="fit", leave=False, delay=0.3)
 
     def expect(self, count: int) -> None:
         """Count pairs that have been asked for."""
         self._asked += count
         self._total = max(self._total, self._asked)
-        if self._bar is not None:
+        if self._bar is not None and not self._heading:
             self._bar.total = self._total
+
+    def head(self, text: str) -> None:
+        """Say how far a search has come in its own terms, when its count of fits is unknown."""
+        self._heading = text
+        if self._bar is not None:
+            self._bar.set_description(text, refresh=False)
 
     def advance(self, count: int, reused: int = 0) -> None:
         """Count pairs that have finished, of which some came from a checkpoint."""
@@ -50,19 +57,26 @@ class Progress:
         self._last_line = time.monotonic()
         reused = f" ({self._reused:,} from the checkpoint)" if self._reused else ""
         seconds = self._last_line - self._start
-        say(f"{state}: {self._done:,} of {self._total:,} fits{reused} in {seconds:,.0f} s")
+        count = f"{self._done:,} of {self._total:,}"
+        count = f"{self._heading}, {self._done:,}" if self._heading else count
+        say(f"{state}: {count} fits{reused} in {seconds:,.0f} s")
 
 
 def say(text: str) -> None:
     """Give a line that the user asked for: above any bar, or through the `tidyboost` logger."""
     if _is_watched():
-        from tqdm.auto import tqdm
-
-        tqdm.write(text, file=sys.stderr)
+        _tqdm().write(text, file=sys.stderr)
     elif logger.level <= logging.INFO:
         # The line was asked for, so it must not depend on the root's level, or on any set-up.
         record = logger.makeRecord(logger.name, logging.INFO, __file__, 0, text, (), None)
         (logger if logger.hasHandlers() else logging.StreamHandler()).handle(record)
+
+
+def _tqdm() -> Any:
+    with caught_warnings():  # in a notebook with no widgets, it warns that its bar is text
+        from tqdm.auto import tqdm
+
+    return tqdm
 
 
 def _is_watched() -> bool:

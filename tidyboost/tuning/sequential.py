@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Literal, Unpack
 
 from tidyboost.arguments import flag, is_endless, seconds_of, whole
-from tidyboost.errors import SpecError
+from tidyboost.errors import SpecError, counted
 from tidyboost.evaluation.control import Control, Options, as_control, build_control
 from tidyboost.params.placeholders import required_range
 from tidyboost.protocols.pipeline import Pipeline
@@ -124,7 +124,8 @@ def tune_optuna(
     adviser = Adviser(ranges, evaluator.scorer.directions[0], seed, sampler, pruner)
     runner = Runner(evaluator, staged=adviser.prunes, tested=pruner is None)
     sequence = TrialSequence(runner, adviser)
-    with evaluator.running(seconds=seconds, wrap=sequence.results):
+    with evaluator.running(seconds=seconds, wrap=sequence.results) as progress:
+        progress.head(_trials_done(0, most))
         numbers = [runner.enter(values)[0] for values in candidates]
         evaluator.adopt(reusable(earlier, evaluator.ledger(), numbers) if earlier else [])
         sequence.begin(numbers)
@@ -136,7 +137,12 @@ def tune_optuna(
             if size < 1 or (n_trials is None and (hopeless or sequence.tried >= settings)):
                 break
             sequence.advance(int(size))
+            progress.head(_trials_done(sequence.told, most))
     return sequence.results(evaluator.finish())
+
+
+def _trials_done(count: int, most: float) -> str:
+    return counted(count, "trial") if most == math.inf else f"{count:,} of {most:,} trials"
 
 
 def tune_bayes(

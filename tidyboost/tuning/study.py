@@ -3,7 +3,6 @@
 import copy
 import importlib.util
 import math
-import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -24,6 +23,7 @@ from tidyboost.data.columns import Floats
 from tidyboost.errors import MissingExtraError, SpecError
 from tidyboost.params.ranges import Parameter, Quantitative, fingerprint
 from tidyboost.protocols.pipeline import Candidate
+from tidyboost.running.catching import caught_warnings
 from tidyboost.running.failures import blaming
 
 _RANDOM_TRIALS = 4
@@ -181,7 +181,7 @@ def _quietly() -> Iterator[None]:
     level = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with caught_warnings():
             yield
     finally:
         optuna.logging.set_verbosity(level)
