@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.svm import SVC, LinearSVC
+from sklearn.svm import SVC, SVR, LinearSVC
 from sklearn.tree import DecisionTreeRegressor
 
 import tidyboost as tb
@@ -79,3 +79,16 @@ def test_parameters_are_the_estimators_own_even_under_our_names():
 def test_mistakes_are_named(attempt, message):
     with pytest.raises(tb.TidyboostError, match=message):
         attempt()
+
+
+def test_a_mark_inside_the_estimator_is_refused_with_the_way_to_give_it():
+    pipeline = make_pipeline(StandardScaler(), SVC(C=tb.tune(range=(1, 2))))
+    with pytest.raises(tb.SpecError, match=r"from_sklearn\(estimator, svc__C=tune\(range"):
+        tb.from_sklearn(pipeline)
+
+
+def test_values_with_no_order_cannot_say_which_model_is_simplest():
+    spec = tb.from_sklearn(SVR(), gamma=tb.tune(values=["scale", 0.1]))
+    results = spec.tune_grid("Y ~ X", tb.vfold_cv(tb.datasets.sine(), v=2, seed=1), grid=2)
+    with pytest.raises(tb.SpecError, match="'gamma' have no order"):
+        results.select_by_pct_loss("gamma", limit=1e6)

@@ -8,7 +8,7 @@ from typing import Any, Self
 from tidyboost.arguments import one_of
 from tidyboost.errors import SpecError, did_you_mean
 from tidyboost.models.specs import BOTH, ModelSpec
-from tidyboost.params.placeholders import Tunable, find_tunables
+from tidyboost.params.placeholders import Tunable, Tune, find_tunables
 from tidyboost.protocols.engine import Args, Engine
 
 _MODES = {"classifier": BOTH[:1], "regressor": BOTH[1:], None: BOTH}
@@ -90,6 +90,12 @@ def from_sklearn(estimator: Any, /, **params: Any) -> ModelSpec:
             "from_sklearn() takes a scikit-learn classifier, regressor or pipeline, such as "
             f"SVC(), not {estimator!r}."
         )
+    for name, value in estimator.get_params().items():
+        if isinstance(value, Tune):
+            raise SpecError(
+                f"tune() has no effect inside the estimator. Give it to from_sklearn() itself: "
+                f"from_sklearn(estimator, {name}={value!r})."
+            )
     modes = _MODES[kind]
     mode = modes[0] if len(modes) == 1 else None
     spec = EstimatorSpec("from_sklearn", {}, "sklearn", mode, modes, estimator=clone(estimator))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tidyboost.arguments import number, one_of, whole
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.frames import Table, as_frame
-from tidyboost.errors import SpecError, counted
+from tidyboost.errors import SpecError, counted, listing
 from tidyboost.evaluation.search import Ledger
 from tidyboost.frozen import Frozen
 from tidyboost.params.filters import Filter, meets
@@ -187,5 +187,10 @@ def _simplest(
     named = (term.id if isinstance(term, Descending) else term for term in order)
     ids = [results.ledger.parameters.tunable(id).id for id in named]
     ascending = [not isinstance(term, Descending) for term in order]
-    table = results.candidates[eligible].sort_values(ids, ascending=ascending, kind="stable")
+    try:
+        table = results.candidates[eligible].sort_values(ids, ascending=ascending, kind="stable")
+    except TypeError as error:
+        raise SpecError(
+            f"The values of {listing(ids)} have no order. Choose with filter_parameters()."
+        ) from error
     return table[:1].reset_index(drop=True)
