@@ -2,7 +2,7 @@
 
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
@@ -13,10 +13,14 @@ def interrupts_deferred() -> Iterator[None]:
 
     An exception raised inside a C library's callback is lost, and leaves the library to crash.
     """
+
+    def later(handler: Callable[..., object], number: int, frame: object) -> None:
+        arrived.callback(handler, number, frame)
+
     with ExitStack() as arrived, ExitStack() as handlers:
         if threading.current_thread() is threading.main_thread():
             for number in signal.valid_signals():
                 if callable(handler := signal.getsignal(number)):
                     handlers.callback(signal.signal, number, handler)
-                    signal.signal(number, partial(arrived.callback, handler))
+                    signal.signal(number, partial(later, handler))
         yield
