@@ -108,7 +108,7 @@ def blend_quality():
     """Test loss (rmse; log loss) of a blend and of its candidates, as a mean of five splits.
 
     "chosen" is the candidate that cross-validation ranks first. "luckiest" is, in each split, the
-    member that turns out best on the test rows, which no one could have known.
+    member that turns out best on the test rows.
     """
     concrete = read("concrete").rename(columns={"compressive_strength": "y"})
     tasks = {"concrete": (concrete, tb.rmse), "spam": (spam_table(), tb.mn_log_loss)}

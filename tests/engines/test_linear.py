@@ -41,9 +41,9 @@ def test_glm_does_not_depend_on_a_columns_origin_or_units(shift, scale):
 def test_nnet_on_a_wide_table_is_ridge_regression_or_else_ignores_units():
     generator = np.random.default_rng(0)
     (x, new), y = generator.normal(size=(2, 30, 80)), np.arange(30) % 2
-    direct = LogisticRegression(C=0.5, fit_intercept=False, tol=1e-10, max_iter=1000)
+    direct = LogisticRegression(fit_intercept=False, tol=1e-10, max_iter=1000)
     direct.fit(np.insert(x, 0, 1, axis=1), y)
-    estimates = tb.multinom_reg(penalty=1).fit_xy(x, y).tidy()["estimate"]
+    estimates = tb.multinom_reg(penalty=0.5).fit_xy(x, y).tidy()["estimate"]
     np.testing.assert_allclose(estimates, direct.coef_[0], atol=1e-5)
 
     units = np.logspace(-3, 3, 80)
