@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -76,6 +76,14 @@ class Machine:
         return self.kernel.weigh(x, self.vectors, self.weights) + self.intercepts
 
 
+class _Duel(NamedTuple):
+    """The machine of one pair of classes, which favours the second: its support vectors' rows."""
+
+    rows: Ints
+    weights: Floats
+    intercept: float
+
+
 Data = tuple[Floats, Floats, Floats]
 
 
@@ -129,29 +137,30 @@ class Kernlab(Engine[Data, Machine]):
             line = solved.dual_coef_.T * scale, solved.intercept_ * scale + centre
             return Machine(kernel, centres, scales, solved.support_vectors_, *line)
 
-        def solve(rows: Ints) -> Any:
+        def solve(rows: Ints) -> dict[tuple[int, ...], _Duel]:
             run.check()
-            return SVC(random_state=0, **options).fit(x[rows], y[rows])
+            if len(np.unique(y[rows])) < 2:
+                return {}
+            return _duels(SVC(random_state=0, **options).fit(x[rows], y[rows]), rows)
 
-        def scores(solved: Any, rows: Ints) -> Floats:
-            sums = kernel.weigh(x[rows], solved.support_vectors_, solved.dual_coef_.T)
-            return np.asarray(sums[:, 0] + solved.intercept_)
+        def scores(duel: _Duel, rows: Ints) -> Floats:
+            sums = kernel.weigh(x[rows], x[duel.rows], duel.weights[:, None])
+            return np.asarray(sums[:, 0] + duel.intercept)
 
         pairs, chances = _pairs(train.classes), self.gives_probabilities(args)
         seed = derive_seed(run.seed, "probabilities")
         folds = inner_folds(train.sample.identity, y, v=3, seed=seed) if chances else []
+        whole, inner = solve(np.arange(len(x))), [(solve(kept), held) for kept, held in folds]
         weights, intercepts, sigmoids = np.zeros((len(x), len(pairs))), np.empty(len(pairs)), []
-        for column, pair in enumerate(pairs):
-            within, unseen = np.isin(y, pair), np.full(len(x), np.nan)
-            solved = solve(rows := np.flatnonzero(within))
-            weights[rows[solved.support_], column] = solved.dual_coef_[0]
-            intercepts[column] = solved.intercept_[0]
-            for kept, held in ((k[within[k]], h[within[h]]) for k, h in folds):
-                if len(np.unique(y[kept])) == 2:
-                    unseen[held] = scores(solve(kept), held)
+        for column, pair in enumerate(map(tuple, pairs.tolist())):
+            within, unseen, duel = np.isin(y, pair), np.full(len(x), np.nan), whole[pair]
+            weights[duel.rows, column], intercepts[column] = duel.weights, duel.intercept
+            for duels, held in inner:
+                if pair in duels:
+                    unseen[held[within[held]]] = scores(duels[pair], held[within[held]])
             if chances:
                 if len(np.unique(y[~np.isnan(unseen)])) < 2:  # a class too rare to hold out
-                    unseen[rows] = scores(solved, rows)
+                    unseen[within] = scores(duel, np.flatnonzero(within))
                 scored = ~np.isnan(unseen)
                 sigmoids.append(_sigmoid(unseen[scored], y[scored] == pair[1], run))
         used = weights.any(axis=1)
@@ -227,6 +236,22 @@ def _as_in_r(encoder: Encoder) -> Encoder:
 
 def _pairs(classes: int) -> Ints:
     return np.array(list(combinations(range(classes), 2)))
+
+
+def _duels(solved: Any, rows: Ints) -> dict[tuple[int, ...], _Duel]:
+    """Each pair's machine, out of one that was fitted to these rows.
+
+    A class's vectors have a weight against each other class in turn. With more than two classes,
+    the library's machines favour the first of their pair.
+    """
+    classes, duels = solved.classes_.tolist(), {}
+    own = np.split(np.arange(len(solved.support_)), solved.n_support_.cumsum())
+    sign, against = 1 if len(classes) == 2 else -1, solved.dual_coef_
+    for (a, b), intercept in zip(_pairs(len(classes)), solved.intercept_, strict=True):
+        weights = sign * np.concatenate([against[b - 1, own[a]], against[a, own[b]]])
+        vectors, used = solved.support_[np.concatenate([own[a], own[b]])], weights != 0
+        duels[classes[a], classes[b]] = _Duel(rows[vectors[used]], weights[used], sign * intercept)
+    return duels
 
 
 def _sigmoid(scores: Floats, second: Any, run: Run) -> Floats:
