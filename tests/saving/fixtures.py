@@ -78,6 +78,12 @@ def ensembles():
         formula, tb.vfold_cv(TRAIN, v=2), grid={"neighbors": [2, 9]}
     )
     yield "stacks", tb.stacks().add_candidates(results).blend_predictions(times=2).fit_members()
+    for outcome in ("high", "pet"):
+        results = tb.nearest_neighbor("classification", neighbors=tb.tune()).tune_grid(
+            f"{outcome} ~ a + b", tb.vfold_cv(TRAIN, v=2), grid={"neighbors": [2, 9]}
+        )
+        blend = tb.stacks().add_candidates(results).blend_predictions(times=2, penalty=1e-3)
+        yield f"stacks-{outcome}", blend.fit_members()
 
 
 def recipes():
