@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import timedelta
 from numbers import Real
 from typing import TypeVar
@@ -84,6 +84,14 @@ def one_of(name: str, value: object, options: Collection[T]) -> T:
         f"`{name}` must be one of {listing(options, 20)}, not {value!r}."
         f"{did_you_mean(value, options)}"
     )
+
+
+def require_known(
+    given: Iterable[str], known: Collection[str], lacking: str, advice: str = ""
+) -> None:
+    """Raise if any name is unknown. `lacking` starts the message: `There is no argument`."""
+    if unknown := [name for name in given if name not in known]:
+        raise SpecError(f"{lacking} {listing(unknown)}.{did_you_mean(unknown[0], known)}{advice}")
 
 
 def _real(value: object) -> float:

@@ -6,9 +6,9 @@ from dataclasses import fields
 from datetime import timedelta
 from typing import Any, TypedDict, Unpack
 
-from tidyboost.arguments import file_path, flag, seconds_of, whole
+from tidyboost.arguments import file_path, flag, require_known, seconds_of, whole
 from tidyboost.data.outcome import EventLevel
-from tidyboost.errors import SpecError, did_you_mean, listing
+from tidyboost.errors import SpecError
 from tidyboost.fitted.model import FittedModel
 from tidyboost.frozen import Frozen
 from tidyboost.seeds import resolve_seed
@@ -93,12 +93,7 @@ class Control(Frozen):
 
 def build_control(options: Options, **own: Any) -> Control:
     """The control for the shared options, and those of one strategy."""
-    known = Options.__annotations__
-    if unknown := [name for name in options if name not in known]:
-        raise SpecError(
-            f"This control has no option {listing(unknown)}."
-            f"{did_you_mean(unknown[0], [*known, *own])}"
-        )
+    require_known(options, [*Options.__annotations__, *own], "This control has no option")
     given: dict[str, Any] = {**options, **own}
     given.pop("save_workflow", None)
     given.pop("parallel_over", None)

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 import numpy as np
 import pandas as pd
 
-from tidyboost.arguments import flag, one_of, whole
+from tidyboost.arguments import flag, one_of, require_known, whole
 from tidyboost.data.frames import NewData, require_columns, with_text_names
 from tidyboost.data.outcome import EventLevel
-from tidyboost.errors import SpecError, did_you_mean, listing
+from tidyboost.errors import SpecError, listing
 from tidyboost.fitted.contributions import contributions
 from tidyboost.fitted.explained import Blended, Explained, readers
 from tidyboost.fitted.permuting import one_scorer, permuted_losses
@@ -174,11 +174,8 @@ def _measured(model: Explained, measure: Measure) -> tuple[pd.DataFrame, pd.Data
 
 def _check_options(method: str, given: Mapping[str, Any]) -> None:
     known = Measure.__annotations__
-    if unknown := [name for name in given if name not in known]:
-        raise SpecError(
-            f"There is no argument {listing(unknown)}.{did_you_mean(unknown[0], known)} "
-            f"Importance is measured by {listing(known, 20)}."
-        )
+    advice = f" Importance is measured by {listing(known, 20)}."
+    require_known(given, known, "There is no argument", advice)
     if idle := [name for name in given if name not in _OPTIONS[method]]:
         raise SpecError(
             f"{listing(idle)} has no use with method={method!r}. Leave it out, or use 'permute'."

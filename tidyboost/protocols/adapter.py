@@ -10,8 +10,9 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from tidyboost.arguments import require_known
 from tidyboost.data.frames import as_frame, with_text_names
-from tidyboost.errors import DataError, SpecError, did_you_mean, listing
+from tidyboost.errors import DataError, listing
 
 
 class Adapter(BaseEstimator):  # type: ignore[misc]
@@ -35,11 +36,8 @@ class Adapter(BaseEstimator):  # type: ignore[misc]
         super().set_params(**{name: value for name, value in params.items() if name in own})
         if values := {name: value for name, value in params.items() if name not in own}:
             known = self.settable()
-            if unknown := [name for name in values if name not in known]:
-                raise SpecError(
-                    f"There is no parameter {listing(unknown)}.{did_you_mean(unknown[0], known)} "
-                    f"These can be set: {listing(known, 20)}. For another, mark it with tune()."
-                )
+            advice = f" These can be set: {listing(known, 20)}. For another, mark it with tune()."
+            require_known(values, known, "There is no parameter", advice)
             self.parameters = {**(self.parameters or {}), **values}
         return self
 

@@ -1,15 +1,16 @@
 """Read the predictions to be judged, from a search's results or from a frame."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
 
 import numpy as np
 import pandas as pd
 
+from tidyboost.arguments import require_known
 from tidyboost.data.frames import with_text_names
 from tidyboost.data.outcome import EventLevel, Outcome
 from tidyboost.data.selectors import Selection
-from tidyboost.errors import SpecError, did_you_mean, listing
+from tidyboost.errors import SpecError
 from tidyboost.evaluation.search import Ledger
 from tidyboost.results.out_of_fold import OutOfFold
 from tidyboost.results.predictions import one_candidate, predicted_records
@@ -71,10 +72,7 @@ def one_candidates_rows(
     return ledger.outcome, Rows(rows.truth[first], means, weights, len(ledger.outcome.levels))
 
 
-def check_options(options: Reading, known: Iterable[str]) -> None:
+def check_options(options: Reading, known: Collection[str]) -> None:
     """Raise if an option is not among those known."""
-    if unknown := [name for name in options if name not in known]:
-        raise SpecError(
-            f"There is no argument {listing(unknown)}.{did_you_mean(unknown[0], known)}"
-            + " For a line a group, give frame.groupby(...)." * ("by" in unknown)
-        )
+    advice = " For a line a group, give frame.groupby(...)." * ("by" in options)
+    require_known(options, known, "There is no argument", advice)

@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from tidyboost.arguments import one_of
-from tidyboost.errors import SpecError, did_you_mean, listing
+from tidyboost.arguments import one_of, require_known
+from tidyboost.errors import SpecError
 from tidyboost.evaluation.control import Control
 from tidyboost.protocols.pipeline import Pipeline
 from tidyboost.results.type import TuneResults
@@ -37,11 +37,8 @@ def planned(
     strategy, known = strategies[name], options_of(strategies[name])
     if "resamples" not in options:
         raise SpecError(f"{name}() needs a plan. Give it as resamples=.")
-    passes_on = "fn" in known
-    if not passes_on and (unknown := [option for option in options if option not in known]):
-        raise SpecError(
-            f"{name}() has no argument {listing(unknown)}.{did_you_mean(unknown[0], known)}"
-        )
+    if "fn" not in known:  # a strategy that runs another passes its options on
+        require_known(options, known, f"{name}() has no argument")
     if "param_info" in known and not workflow.tunables():
         strategy = strategies["fit_resamples"]
         options = {key: value for key, value in options.items() if key in options_of(strategy)}

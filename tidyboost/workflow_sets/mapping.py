@@ -4,13 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from tidyboost.arguments import flag
+from tidyboost.arguments import flag, require_known
 from tidyboost.errors import (
     CheckpointError,
     SpecError,
     TidyboostError,
     counted,
-    did_you_mean,
     listing,
     warn,
 )
@@ -44,10 +43,7 @@ def option_add(
         `models.option_add(id="all_xgb", grid={"tree_depth": [2, 4]})`
     """
     known = {name for verb in strategies_of(Workflow()).values() for name in options_of(verb)}
-    if unknown := [name for name in options if name not in known]:
-        raise SpecError(
-            f"No strategy has an option {listing(unknown)}.{did_you_mean(unknown[0], known)}"
-        )
+    require_known(options, known, "No strategy has an option")
     members = dict(workflows.members)
     for each, member in (workflows if id is None else workflows[id]).members.items():
         if flag("strict", strict) and (taken := [n for n in options if n in member.options]):

@@ -90,8 +90,8 @@ class Journal:
             self._earlier_names.clear()
             warn(
                 f"The checkpoint {self._file.path} has fits of these candidates that cannot be "
-                "used: the data, the model, the seed or a library has changed, or they lack a "
-                "metric or predictions. They are kept, and the candidates are fitted again."
+                "used: the data, the model, the seed, tidyboost or a library has changed, or they "
+                "lack a metric or predictions. They are kept, and the candidates are fitted again."
             )
 
     def forget(self, numbers: Iterable[int]) -> None:
