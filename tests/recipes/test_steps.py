@@ -64,9 +64,8 @@ def test_sampling_follows_the_seed_and_leaves_the_stream_alone(name):
     assert after.equals(tb.initial_split(TRAIN, seed=2).training())
 
 
-def test_a_recipe_says_whether_it_adds_rows():
+def test_a_recipe_says_whether_it_synthesizes_rows():
     recipes = base.step_downsample("pet"), base.step_upsample("pet"), base.step_smote("pet")
-    assert [rec.adds_rows for rec in recipes] == [False, True, True]
     assert [rec.synthesizes_rows for rec in recipes] == [False, False, True]
 
 

@@ -68,11 +68,9 @@ def test_the_event_is_settled_before_any_scoring():
     with pytest.raises(tb.SpecError, match="sens depends on which class"):
         tb.metric_set(tb.sens).bind(text)
     default = as_metric_set(None, mode="classification", probabilities=True)
-    assert not default.bind(text).uses_event
-    assert not default.bind(text.with_event("yes")).uses_event
+    assert default.bind(text).events == (None, None, None)
     own = tb.metric_tweak("sens_yes", tb.sens, event_level="yes")
     scorer = tb.metric_set(tb.sens, own).bind(text.with_event("no"))
-    assert scorer.uses_event
     assert scorer(np.array([0, 0, 1]), Prediction(np.array([0, 1, 1])), None).tolist() == [0.5, 1]
 
 

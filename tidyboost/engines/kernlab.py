@@ -137,7 +137,7 @@ class Kernlab(Engine[Data, Machine]):
             line = solved.dual_coef_.T * scale, solved.intercept_ * scale + centre
             return Machine(kernel, centres, scales, solved.support_vectors_, *line)
 
-        def solve(rows: Ints) -> dict[tuple[int, ...], _Duel]:
+        def solve(rows: Ints) -> dict[tuple[int, int], _Duel]:
             run.check()
             if len(np.unique(y[rows])) < 2:
                 return {}
@@ -152,7 +152,7 @@ class Kernlab(Engine[Data, Machine]):
         folds = inner_folds(train.sample.identity, y, v=3, seed=seed) if chances else []
         whole, inner = solve(np.arange(len(x))), [(solve(kept), held) for kept, held in folds]
         weights, intercepts, sigmoids = np.zeros((len(x), len(pairs))), np.empty(len(pairs)), []
-        for column, pair in enumerate(map(tuple, pairs.tolist())):
+        for column, pair in enumerate(combinations(range(train.classes), 2)):
             within, unseen, duel = np.isin(y, pair), np.full(len(x), np.nan), whole[pair]
             weights[duel.rows, column], intercepts[column] = duel.weights, duel.intercept
             for duels, held in inner:
@@ -238,7 +238,7 @@ def _pairs(classes: int) -> Ints:
     return np.array(list(combinations(range(classes), 2)))
 
 
-def _duels(solved: Any, rows: Ints) -> dict[tuple[int, ...], _Duel]:
+def _duels(solved: Any, rows: Ints) -> dict[tuple[int, int], _Duel]:
     """Each pair's machine, out of one that was fitted to these rows.
 
     A class's vectors have a weight against each other class in turn. With more than two classes,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal, Protocol, Self, TypeAlias, TypedDict, TypeVar
+from typing import Any, ClassVar, Protocol, Self, TypeAlias, TypedDict, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -275,7 +275,7 @@ class RowStep(Operation):
     """A step that drops or adds training rows, and leaves all other rows alone."""
 
     options: ClassVar = {"skip": True, "id": None}
-    adds: ClassVar[Literal["nothing", "copies", "synthetic"]] = "nothing"
+    synthesizes: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

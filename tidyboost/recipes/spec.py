@@ -174,14 +174,9 @@ class Recipe:
         return replace(self, steps=(*self.steps, replace(operation, id=id)))
 
     @property
-    def adds_rows(self) -> bool:
-        """Whether a step adds training rows, be they copies or synthetic."""
-        return any(isinstance(step, RowStep) and step.adds != "nothing" for step in self.steps)
-
-    @property
     def synthesizes_rows(self) -> bool:
         """Whether a step makes rows from several others, so that no later split can part them."""
-        return any(isinstance(step, RowStep) and step.adds == "synthetic" for step in self.steps)
+        return any(isinstance(step, RowStep) and step.synthesizes for step in self.steps)
 
     def as_sklearn(self) -> "RecipeTransformer":
         """The recipe as a scikit-learn transformer, which gives the predictors as a frame.

@@ -185,12 +185,6 @@ class Scorer(Frozen):
         return tuple(metric.direction for metric in self.metrics)
 
     @property
-    def uses_event(self) -> bool:
-        """Whether any score depends on which class is the event."""
-        pairs = zip(self.metrics, self.events, strict=True)
-        return any(event is not None and not metric.symmetric for metric, event in pairs)
-
-    @property
     def report_order(self) -> list[int]:
         """The metrics' positions as tables list them: those of probabilities come last."""
         return sorted(range(len(self.metrics)), key=lambda i: self.metrics[i].needs == "prob")

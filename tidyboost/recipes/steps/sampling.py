@@ -104,7 +104,6 @@ class Downsample(Balance):
 
 class Upsample(Balance):
     name = "upsample"
-    adds = "copies"
     checks: ClassVar = {"over_ratio": positive, "seed": own_seed}
     ranges: ClassVar = {"over_ratio": dials.over_ratio()}
 
@@ -118,7 +117,7 @@ class Smote(Balance):
     """A synthetic row has the identity, weight and other columns of the row that it starts from."""
 
     name = "smote"
-    adds = "synthetic"
+    synthesizes = True
     checks: ClassVar = {"over_ratio": positive, "neighbors": whole, "seed": own_seed}
     ranges: ClassVar = {"over_ratio": dials.over_ratio(), "neighbors": dials.neighbors()}
 
