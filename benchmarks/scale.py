@@ -15,14 +15,16 @@ from tidyboost.protocols.engine import Engine
 ROWS, TREES, DEPTHS, LEVELS = 1_000_000, 5, range(2, 10), (2, 3, 5, 8, 12)
 
 
-def table(rows=ROWS, columns=50):
+def table(rows=ROWS, columns=50, levels=LEVELS):
     """Predictors of which a tenth are text, and a two-class outcome `y`."""
     rng = np.random.default_rng(0)
     numbers = rng.standard_normal((columns - columns // 10, rows))
     data = pd.DataFrame(numbers.T, copy=False).add_prefix("x")
     signal = numbers[:5].sum(axis=0) + numbers[5] * numbers[6] + rng.standard_normal(rows)
     for number in range(columns // 10):
-        labels = pd.array([f"kind {i:02}" for i in range(LEVELS[number % 5])], dtype="str")
+        labels = pd.array(
+            [f"kind {i:02}" for i in range(levels[number % len(levels)])], dtype="str"
+        )
         codes = rng.integers(len(labels), size=rows)
         data[f"t{number}"] = labels.take(codes)
         signal += codes % 2 - 0.5
@@ -46,8 +48,8 @@ def importing():
     )
 
 
-def search_with_tidyboost():
-    data = table()
+def search_with_tidyboost(levels=LEVELS):
+    data = table(levels=levels)
     folds = tb.vfold_cv(data, v=5, seed=1)
     spec = tb.boost_tree("classification", trees=TREES, tree_depth=tb.tune())
     start = time.process_time()
@@ -84,6 +86,20 @@ def million_row_search():
             for name in ("tidyboost", "xgboost")
         },
         [within("xgboost", 1.15), under(round(4 * size), of="MB")],
+        repeats=1,
+        warm=False,
+        case=f"a frame of {size:.0f} MB",
+    )
+
+
+@benchmark
+def million_row_levels():
+    """The memory of that search when each text column has 300 levels."""
+    size = table(levels=[300]).memory_usage(deep=True).sum() / 1e6
+    script = Script("from benchmarks import scale; score = scale.search_with_tidyboost([300])")
+    return Comparison(
+        {"tidyboost": script},
+        [under(round(4 * size), of="MB")],
         repeats=1,
         warm=False,
         case=f"a frame of {size:.0f} MB",
