@@ -1,7 +1,9 @@
 """Scale: importing, a million rows beside the engine's own time, and tenfold growth."""
 
+import compileall
 import time
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -39,6 +41,7 @@ def ready_array(data):
 @benchmark
 def importing():
     """A fresh process that imports the package, with its bytecode cached."""
+    compileall.compile_dir(Path(tb.__file__).parent, quiet=1)
     star = "from tidyboost import *"
     lines = ("import tidyboost", star, "import pandas")
     return Comparison(

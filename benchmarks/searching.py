@@ -2,7 +2,8 @@
 
 import time
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -40,28 +41,35 @@ def booster(name, **ranges):
     return tb.workflow(f"{outcome} ~ .", spec)
 
 
+@cache
+def races(name):
+    """Each search's best row and time. They take turns, so a slow spell falls on both."""
+    data, wf, rows = read(name), booster(name, trees=(20, 150)), []
+    wf.tune_grid(tb.vfold_cv(data, 2, seed=0), grid=2)  # so that no search pays for imports
+    for seed, kind in product(SEEDS, ("grid", "race")):
+        strategy = wf.tune_grid if kind == "grid" else wf.tune_race_anova
+        folds, control = tb.vfold_cv(data, 10, seed=seed), tb.control_race(seed=seed)
+        start = time.perf_counter()
+        best = strategy(folds, grid=40, metrics=TASKS[name][2], control=control).show_best(n=1)
+        rows.append(best.assign(kind=kind, seed=seed, seconds=time.perf_counter() - start))
+    return pd.concat(rows).set_index(["kind", "seed"])
+
+
+def raced(name, kind):
+    own, grid = races(name).loc[kind], races(name).loc["grid"]
+    gap = ((own["mean"] - grid["mean"]) / grid["std_err"]).max()
+    return {"score": own["mean"].to_numpy(), "gap": gap, "seconds": own["seconds"].sum()}
+
+
 @benchmark
 def racing():
     """40 boosters on 10 folds, for five seeds. The score is the chosen one's mean.
 
     A "gap" is the most, in standard errors of the grid's best, by which a race's choice is worse.
     """
-    for name, (_, _, metric, _) in TASKS.items():
-        data, wf, best = read(name), booster(name, trees=(20, 150)), {}
-
-        def search(strategy, data=data, metric=metric, best=best):
-            rows = []
-            for seed in SEEDS:
-                folds, control = tb.vfold_cv(data, 10, seed=seed), tb.control_race(seed=seed)
-                results = strategy(folds, grid=40, metrics=metric, control=control)
-                rows.append(results.show_best(n=1))
-            table = pd.concat(rows, ignore_index=True)
-            top = best.setdefault("grid", table)
-            gap = ((table["mean"] - top["mean"]) / top["std_err"]).max()
-            return {"score": table["mean"].to_numpy(), "gap": gap}
-
+    for name in TASKS:
         yield Comparison(
-            {"grid": partial(search, wf.tune_grid), "race": partial(search, wf.tune_race_anova)},
+            {kind: partial(raced, name, kind) for kind in ("grid", "race")},
             [within("grid", 0.45, subject="race"), under(1, of="gap", subject="race")],
             tolerance=None,
             repeats=1,
