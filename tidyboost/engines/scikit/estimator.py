@@ -120,7 +120,9 @@ def _configured(args: Args) -> Any:
 
 def _parts(estimator: Any) -> Iterator[Any]:
     yield estimator
-    yield from (part for part in estimator.get_params().values() if hasattr(part, "get_params"))
+    # get_params takes a while, which adds up over a bag's small fits.
+    if not all(isinstance(value, str | int | float | None) for value in vars(estimator).values()):
+        yield from (part for part in estimator.get_params().values() if hasattr(part, "get_params"))
 
 
 def _last_step(estimator: Any) -> tuple[str, Any]:
