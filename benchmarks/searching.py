@@ -43,16 +43,16 @@ def booster(name, **ranges):
 
 @cache
 def races(name):
-    """Each search's best row and time. They take turns, so a slow spell falls on both."""
+    """Each search's best row and time. They take turns twice, and the lesser time counts."""
     data, wf, rows = read(name), booster(name, trees=(20, 150)), []
     wf.tune_grid(tb.vfold_cv(data, 2, seed=0), grid=2)  # so that no search pays for imports
-    for seed, kind in product(SEEDS, ("grid", "race")):
+    for _, seed, kind in product(range(2), SEEDS, ("grid", "race")):
         strategy = wf.tune_grid if kind == "grid" else wf.tune_race_anova
         folds, control = tb.vfold_cv(data, 10, seed=seed), tb.control_race(seed=seed)
         start = time.perf_counter()
         best = strategy(folds, grid=40, metrics=TASKS[name][2], control=control).show_best(n=1)
         rows.append(best.assign(kind=kind, seed=seed, seconds=time.perf_counter() - start))
-    return pd.concat(rows).set_index(["kind", "seed"])
+    return pd.concat(rows).groupby(["kind", "seed"]).min()
 
 
 def raced(name, kind):
