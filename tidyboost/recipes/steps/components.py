@@ -50,9 +50,9 @@ class Components(Maker):
             spreads = np.sqrt(np.vecdot(weighted, weighted) / rows).tolist()
             scale = np.array(list(map(real_spread, spreads, center.tolist())))
             weighted = weighted / scale[:, None]
-        total = float(np.vdot(weighted, weighted))
         every = threshold is not None or len(x) <= max(_MOST_REPORTED, 20 * count)
         powers, rotation = _axes(weighted, None if every else count)
+        total = float(powers.sum() if every else np.vdot(weighted, weighted))
         if threshold is not None:
             count = int(np.searchsorted(powers.cumsum(), threshold * total)) + 1
         state = {
