@@ -76,7 +76,7 @@ class Problem:
         setup = f"""library({package}); d <- as.data.frame(d); held <- seq_len(nrow(d)) %% 4 == 0
             classes <- is.factor(d$y); number <- as.numeric(d$y) - classes; truth <- number[held]
             train <- d[!held, ]; test <- d[held, ]; coded <- mutate(train, y = number[!held])"""
-        return R(f"{code}; {R_SCORE}", setup=setup, tables={"d": self.data})
+        return R(f"set.seed(0); {code}; {R_SCORE}", setup=setup, tables={"d": self.data})
 
     def compare(self, contenders, targets, case=""):
         small = len(self.data) < 10_000
