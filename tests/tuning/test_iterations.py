@@ -113,3 +113,15 @@ def test_what_has_no_curve_is_refused(spec, options, message):
 def test_other_searches_have_no_analysis_scores():
     with pytest.raises(tb.SpecError, match="tune_iterations"):
         regressor().fit_resamples("y ~ .", FOLDS).collect_metrics(on="analysis")
+
+
+@pytest.mark.parametrize(
+    "args", [{}, {"sample_size": 0.6}, {"mtry": 1}, {"colsample_bylevel": 0.5}, {"subsample": 0.5}]
+)
+def test_folds_that_take_turns_score_what_separate_fits_do(args, curved):
+    spec, folds = tb.boost_tree("regression", trees=70).set_args(**args), tb.vfold_cv(curved, 3)
+    expected = spec.fit_resamples("y ~ .", folds, metrics=tb.rmse).collect_metrics()["mean"].item()
+    for n_jobs in (1, 2):
+        control = tb.control_grid(n_jobs=n_jobs)
+        results = spec.tune_iterations("y ~ .", folds, metrics=tb.rmse, control=control)
+        assert results.collect_metrics()["mean"].iloc[-1] == pytest.approx(expected)

@@ -107,6 +107,10 @@ class XGBoost(Booster[Data, Trees]):
         dropout = args.get("rate_drop") or args.get("one_drop")
         return () if dropout or args.get("booster", "gbtree") != "gbtree" else ("trees",)
 
+    def draws_by_thread(self, args: Args) -> bool:
+        """If it samples rows or columns."""
+        return any(name == "mtry" or "sampl" in name for name in args)
+
     def data_key(self, args: Args, run: Run) -> str:
         """The labels' coding and the matrix's layout matter too."""
         multi = args.get("objective") in ANY_CLASSES

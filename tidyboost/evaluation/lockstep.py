@@ -29,8 +29,8 @@ from tidyboost.tailors.spec import tailor_of
 class Lockstep(ExitStack):
     """The growing fits of all folds. Candidate `k` is the model after `k + 1` rounds.
 
-    Each fold has a thread of its own, since xgboost ties its random draws and its remembered
-    margins to a thread. No more than `budget` of them run at once.
+    Each fold keeps to one thread, since xgboost ties its random draws and its remembered margins
+    to a thread. No more than `budget` of them run at once.
     """
 
     def __init__(
@@ -43,13 +43,16 @@ class Lockstep(ExitStack):
         self.enter_context(pools.limit(limits=threads))
         self._turns = threading.Semaphore(budget)
         self._fits = [_rounds(job, config, engine, f, threads, save_pred) for f in folds]
-        self._threads = [ThreadPoolExecutor(1, "tidyboost") for _ in folds]
+        apart = budget > 1 or engine.draws_by_thread(config.args)
+        self._threads = [ThreadPoolExecutor(1, "tidyboost") for _ in folds if apart]
         for thread in self._threads:
             thread.submit(pools.limit, limits=threads)  # OpenMP's limit belongs to a thread
             self.callback(thread.shutdown, wait=False, cancel_futures=True)
 
     def advance(self, rounds: int) -> list[list[Record]]:
         """Each fold's records of its next rounds. They run short if it fails or is cancelled."""
+        if not self._threads:
+            return [self._advance(fit, rounds) for fit in self._fits]
         pairs = zip(self._threads, self._fits, strict=True)
         futures = [thread.submit(self._advance, fit, rounds) for thread, fit in pairs]
         return [future.result() for future in futures]

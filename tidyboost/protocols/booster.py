@@ -54,6 +54,10 @@ class Booster(Engine[Native, State]):
             yield state, loss_of(range(done + 1, grown + 1))
             done = grown
 
+    def draws_by_thread(self, args: Args) -> bool:
+        """Whether fits that take turns on one thread would disturb each other's random draws."""
+        return False
+
     def held_out(self, args: Args) -> float:
         """`validation`, which is 0.1 if only `stop_iter` is given."""
         return float(args.get("validation", 0.1 if "stop_iter" in args else 0))
