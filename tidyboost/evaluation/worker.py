@@ -6,7 +6,6 @@ from typing import Any
 
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import TidyboostError, counted
-from tidyboost.evaluation.checkpoint.reuse import reused_records, rows_digest
 from tidyboost.evaluation.records import Held, Note, Record
 from tidyboost.evaluation.schedule import Config, Fit
 from tidyboost.evaluation.tasks import Fold, Job, Sides, Task
@@ -60,9 +59,13 @@ def run_task(job: Job, task: Task, threads: int) -> list[Record]:
         try:
             with blaming("Preparing the fold"):
                 sides, run = open_fold(job, task.fold, fit.config, threads)
-                data = None if task.stored is None else rows_digest(sides, engine, run)
-            location, notes = "model", sides.notes
-            reused = reused_records(job, task, sides, data) if task.stored else {}
+            data, reused, location, notes = None, {}, "model", sides.notes
+            if task.stored is not None:
+                from tidyboost.evaluation.checkpoint.reuse import reused_records, rows_digest
+
+                with blaming("Looking in the checkpoint"):
+                    data = rows_digest(sides, engine, run)
+                reused = reused_records(job, task, sides, data)
             if len(reused) == len(fit.points):
                 return list(reused.values())
             fit = fit.only([number for number in fit.points if number not in reused], engine)

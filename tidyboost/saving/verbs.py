@@ -9,8 +9,6 @@ from tidyboost.arguments import file_path, whole
 from tidyboost.errors import MissingExtraError, SavedFileError, SpecError, warn
 from tidyboost.running.catching import caught_warnings
 from tidyboost.saving import archive
-from tidyboost.saving.decoding import Decoder
-from tidyboost.saving.encoding import Encoder
 
 
 def save(x: object, /, path: str | os.PathLike[str]) -> None:
@@ -22,6 +20,8 @@ def save(x: object, /, path: str | os.PathLike[str]) -> None:
     Example:
         `model.save("model.zip")`
     """
+    from tidyboost.saving.encoding import Encoder
+
     if not _is_whole(x):
         raise SpecError(
             "save() takes a fitted model, a prepared recipe or a tailor, not a "
@@ -51,6 +51,8 @@ def load(
     Example:
         `load("model.zip").predict(new)`
     """
+    from tidyboost.saving.decoding import Decoder
+
     path, most_bytes = file_path("path", path), whole("max_bytes", max_bytes)
     names = None if trusted is None else _names(trusted)
     with caught_warnings() as caught, _as_damage(path, caught):

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,10 +13,8 @@ from tidyboost.protocols.pipeline import Candidate
 from tidyboost.results.course import Course
 from tidyboost.results.type import TuneResults
 from tidyboost.tuning.losses import comparable, fold_losses
+from tidyboost.tuning.study import Adviser
 from tidyboost.tuning.trials import Runner, Trial, identity
-
-if TYPE_CHECKING:
-    from tidyboost.tuning.study import Adviser
 
 
 class TrialSequence:
@@ -27,7 +25,7 @@ class TrialSequence:
         stale: How many of the latest have not improved on the best.
     """
 
-    def __init__(self, runner: Runner, adviser: "Adviser") -> None:
+    def __init__(self, runner: Runner, adviser: Adviser) -> None:
         self.told = self.stale = 0
         self._runner, self._adviser, self._evaluator = runner, adviser, runner.evaluator
         self._trials: dict[Hashable, Trial] = {}

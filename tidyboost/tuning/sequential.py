@@ -13,8 +13,6 @@ from tidyboost.protocols.pipeline import Pipeline
 from tidyboost.results.type import TuneResults
 from tidyboost.seeds import derive_seed, resolve_seed
 from tidyboost.tuning.grid import in_order
-from tidyboost.tuning.initial import continuing, finishers, reusable
-from tidyboost.tuning.sequence import TrialSequence
 from tidyboost.tuning.setup import (
     Grid,
     Metrics,
@@ -24,7 +22,6 @@ from tidyboost.tuning.setup import (
     require_marks,
     start,
 )
-from tidyboost.tuning.trials import Runner, read_off
 
 if TYPE_CHECKING:
     from optuna.pruners import BasePruner
@@ -97,6 +94,12 @@ def tune_optuna(
     Example:
         `wf.tune_optuna(folds, timeout=60).select_best()`
     """
+    # These load Optuna, which is slow to import, or serve only its searches.
+    from tidyboost.tuning.initial import continuing, finishers, reusable
+    from tidyboost.tuning.sequence import TrialSequence
+    from tidyboost.tuning.study import Adviser
+    from tidyboost.tuning.trials import Runner, read_off
+
     require_marks(workflow, "tune_optuna")
     search, earlier = new_search(workflow, resamples, metrics, control), None
     seconds = None if timeout is None else seconds_of("timeout", timeout)
@@ -117,8 +120,6 @@ def tune_optuna(
     for id in read_off(evaluator):
         del ranges[id]
     settings = math.prod(parameter.count for parameter in ranges.values())
-
-    from tidyboost.tuning.study import Adviser  # Optuna is slow to import
 
     seed = derive_seed(seed, "sampler", len(candidates))
     adviser = Adviser(ranges, evaluator.scorer.directions[0], seed, sampler, pruner)
