@@ -127,7 +127,8 @@ class XGBoost(Booster[Data, Trees]):
     ) -> Iterator[tuple[Trees, int]]:
         """Yield after each round."""
         matrix, indicators = data
-        objective, params = objective_of(args, train.classes), booster_params(train, args, run)
+        objective = objective_of(args, train.classes)
+        params = booster_params(train, args, self.library_args(args), run)
         trees = Trees(
             Nameless(params, [matrix]),
             objective="custom" if callable(args.get("objective")) else objective,

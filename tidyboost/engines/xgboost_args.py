@@ -43,8 +43,7 @@ _FURTHER = {
     *("rate_drop", "one_drop", "skip_drop", "sample_type", "normalize_type", "boost_from_average"),
     *("tweedie_variance_power", "huber_slope", "quantile_alpha", "feature_selector", "top_k"),
 }
-_NOT_PARAMS = {"trees", "stop_iter", "validation", "event_level", "counts", "maximize", "missing"}
-_NOT_PARAMS |= {"mtry", "nthread", "num_class"}
+_NOT_PARAMS = {"n_estimators", "maximize", "missing", "nthread", "num_class"}
 _MAXIMIZED = ("auc", "pre", "map@", "ndcg", "ams@")
 
 
@@ -93,9 +92,9 @@ def maximizes(args: Args) -> bool:
     return bool(args.get("maximize", metric == "map" or metric.startswith(_MAXIMIZED)))
 
 
-def booster_params(train: Design, args: Args, run: Run) -> dict[str, Any]:
-    """The parameters of a booster for these rows."""
-    params = {NATIVE_NAMES.get(k, k): v for k, v in args.items() if k not in _NOT_PARAMS}
+def booster_params(train: Design, args: Args, native: Args, run: Run) -> dict[str, Any]:
+    """The parameters of a booster for these rows. `native` is the engine's `library_args`."""
+    params = {name: value for name, value in native.items() if name not in _NOT_PARAMS}
     params["objective"] = objective_of(args, train.classes)
     params["nthread"] = run.threads_for(train.cells, args.get("nthread"))
     if params["objective"] in ANY_CLASSES:
