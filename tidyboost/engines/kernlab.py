@@ -152,7 +152,7 @@ class Kernlab(Engine[Data, Machine]):
         folds = inner_folds(train.sample.identity, y, v=3, seed=seed) if chances else []
         whole, inner = solve(np.arange(len(x))), [(solve(kept), held) for kept, held in folds]
         weights, intercepts, sigmoids = np.zeros((len(x), len(pairs))), np.empty(len(pairs)), []
-        for column, pair in enumerate(combinations(range(train.classes), 2)):
+        for column, pair in enumerate(map(tuple, pairs.tolist())):
             within, unseen, duel = np.isin(y, pair), np.full(len(x), np.nan), whole[pair]
             weights[duel.rows, column], intercepts[column] = duel.weights, duel.intercept
             for duels, held in inner:

@@ -162,10 +162,10 @@ class Evaluator:
         numbers = list(numbers)
         for number in numbers:
             self._scores.pop(number, None)
-        for pair in ((number, fold) for number in numbers for fold in range(len(self.search.plan))):
-            self._pending.discard(pair)
-            if (record := self._records.pop(pair, None)) and record.held:
-                self._prediction_bytes -= self._row_bytes * len(record.held.truth)
+            for fold in range(len(self.search.plan)):
+                self._pending.discard((number, fold))
+                if (record := self._records.pop((number, fold), None)) and record.held:
+                    self._prediction_bytes -= self._row_bytes * len(record.held.truth)
         if self._session.journal:
             self._session.journal.forget(numbers)
 

@@ -11,7 +11,6 @@ from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, SpecError
 from tidyboost.plots import style
 from tidyboost.plots.calibration import plot_agreement, plot_reliability
-from tidyboost.plots.style import line_names
 from tidyboost.results.chances import (
     Predictions,
     Reading,
@@ -164,4 +163,4 @@ def _draw(
 
 
 def _group_names(groups: Groups) -> "pd.Categorical[str]":
-    return pd.Categorical([""]) if groups.keys is None else line_names(groups.keys)
+    return pd.Categorical([""]) if groups.keys is None else style.line_names(groups.keys)

@@ -60,14 +60,14 @@ class Adviser:
             seed=seed, n_startup_trials=_RANDOM_TRIALS
         )
         self._pruner: Any = copy.deepcopy(pruner) or NopPruner()
-        self._study, self._seeded = self._new_study(), sampler is None
+        self._study, self._starts_in_middle = self._new_study(), sampler is None
         # A sampler that runs out calls this, which works only under Study.optimize.
         self._study.stop = lambda: setattr(self, "spent", True)  # type: ignore[method-assign]
 
     def ask(self) -> tuple[Trial, Candidate]:
         """The next trial, and its values."""
         with _quietly(), blaming("The sampler"):
-            if self._seeded and not self._study.get_trials(deepcopy=False):
+            if self._starts_in_middle and not self._study.get_trials(deepcopy=False):
                 self._study.enqueue_trial(_middle(self._space))
             trial = self._study.ask(self._space)
         values = trial.params

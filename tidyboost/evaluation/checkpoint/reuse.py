@@ -25,7 +25,7 @@ def rows_digest(sides: Sides, engine: Engine[Any, Any], run: Run) -> str:
     return run.shelf.get("digest", lambda: digest_of(seen), len)
 
 
-def reused_records(job: Job, task: Task, sides: Sides, data: str | None) -> dict[int, Record]:
+def reused_records(job: Job, task: Task, sides: Sides, data: str) -> dict[int, Record]:
     """The records of those candidates that have been fitted on these very rows."""
     assert task.stored is not None and sides.assessment.truth is not None
     truth, weights, records = sides.assessment.truth, sides.assessment.weights, {}
