@@ -2,7 +2,8 @@
 
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 __all__ = [
@@ -75,6 +76,25 @@ def warn(message: str) -> None:
     while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, TidyboostWarning, stacklevel=level)
+
+
+class Faults(list[str]):
+    """Gathers the faults of a table's columns, so that one error can list them all."""
+
+    @contextmanager
+    def gathered(self) -> Iterator[None]:
+        """Keep the message of a `DataError` that the block raises, and carry on."""
+        try:
+            yield
+        except DataError as error:
+            self.append(str(error))
+
+    def raise_any(self) -> None:
+        """Raise one `DataError` with every fault that was gathered, if there is any."""
+        if len(self) == 1:
+            raise DataError(self[0])
+        if self:
+            raise DataError("\n- ".join([f"The table has {len(self)} problems:", *self]))
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:

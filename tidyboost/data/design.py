@@ -1,7 +1,7 @@
 """The rows that an engine is given."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Outcome
+from tidyboost.data.rescaling import Rescaling
 from tidyboost.data.sample import Sample
 from tidyboost.frozen import Frozen
 
@@ -27,11 +28,14 @@ class Design(Frozen, eq=False):
         sample: The rows, with `x` as `Encoder.match` gives it and `y` encoded.
         encoder: The columns' names, level counts and coding.
         outcome: The outcome, with only the classes that the training rows have.
+        rescaling: How a numeric `y` was converted from the user's units. The engine predicts in
+            the converted units, and converts any of its arguments that has the outcome's units.
     """
 
     sample: Sample
     encoder: Encoder
     outcome: Outcome
+    rescaling: Rescaling = field(default_factory=Rescaling)
 
     def __len__(self) -> int:
         return len(self.sample)

@@ -29,6 +29,8 @@ class Sample(Frozen, eq=False):
         text: The columns, the outcome included, whose levels were found in plain text.
         terms: How a formula combines `x`. None means each column by itself.
         weighed_by: The name of the column that the weights came from.
+        fill_levels: Whether the rows are for a model that takes no missing value, so that a step
+            which encodes levels must give an unknown one the average of the training rows.
     """
 
     x: Columns
@@ -40,6 +42,7 @@ class Sample(Frozen, eq=False):
     text: frozenset[str] = frozenset()
     terms: Terms | None = None
     weighed_by: str | None = None
+    fill_levels: bool = False
 
     def __len__(self) -> int:
         return len(self.identity)

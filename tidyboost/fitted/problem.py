@@ -66,6 +66,8 @@ def judge_text(reader: Reader, sample: Sample, names: Iterable[str]) -> None:
 
 def learn(pipeline: Pipeline, rows: Sample, run: Run) -> tuple[Prepared, Sample]:
     """Let a workflow's preprocessor learn from some rows."""
+    engine = pipeline.extract_spec_parsnip().load_engine()
+    rows = replace(rows, fill_levels=not engine.takes_gaps)
     with blaming("The preprocessor"):
         return pipeline.extract_preprocessor().learn(rows, run)
 

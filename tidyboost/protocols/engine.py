@@ -8,6 +8,7 @@ from tidyboost.data.design import Design
 from tidyboost.data.encoding import Encoding
 from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.prediction import Prediction
+from tidyboost.data.rescaling import Invariance
 from tidyboost.data.sample import Sample
 from tidyboost.errors import SpecError
 from tidyboost.params.ranges import Parameter
@@ -112,6 +113,13 @@ class Engine(ABC, Reporter[State], Generic[Native, State]):
     def held_out(self, args: Args) -> float:
         """The share of the training rows to set aside before the preprocessor learns."""
         return 0
+
+    def outcome_invariance(self, args: Args) -> Invariance:
+        """How a numeric outcome may be rescaled, if its units would cost the library precision.
+
+        An engine that allows any converts its own arguments, by `Design.rescaling`.
+        """
+        return "none"
 
     def data_key(self, args: Args, run: Run) -> str:
         """All that the result of `prepare` depends on, beside the rows."""
