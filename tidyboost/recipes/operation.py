@@ -1,6 +1,6 @@
 """What every step has, and the shapes that a step can take."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Protocol, Self, TypeAlias, TypedDict, TypeVar
 
@@ -284,6 +284,10 @@ class RowStep(Operation):
                 f"{self.call} acts on training rows only, so that every new row gets a "
                 "prediction. Leave out `skip=False`, and filter new data with pandas if need be."
             )
+
+    def changes_rates(self, outcomes: Collection[str]) -> bool:
+        """Whether it chooses rows so that these columns get another distribution."""
+        return False
 
     def rows(self, x: Columns, train: Training) -> Ints:
         """The positions of the rows to train on."""

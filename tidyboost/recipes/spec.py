@@ -178,6 +178,12 @@ class Recipe:
         """Whether a step makes rows from several others, so that no later split can part them."""
         return any(isinstance(step, RowStep) and step.synthesizes for step in self.steps)
 
+    @property
+    def changes_class_rates(self) -> bool:
+        """Whether a step gives the training rows' outcome another distribution than new rows'."""
+        outcomes = [name for name, held in self.roles.items() if "outcome" in held]
+        return any(isinstance(s, RowStep) and s.changes_rates(outcomes) for s in self.steps)
+
     def as_sklearn(self) -> "RecipeTransformer":
         """The recipe as a scikit-learn transformer, which gives the predictors as a frame.
 

@@ -1,6 +1,6 @@
 """Drop or add training rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import Any, ClassVar, Unpack
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from tidyboost.arguments import positive, whole
 from tidyboost.data.columns import Columns, Ints, gaps, kind_of
+from tidyboost.data.expressions import Expression
 from tidyboost.data.selectors import Selection, Selector, everything
 from tidyboost.errors import DataError, SpecError, counted, listing
 from tidyboost.params import dials
@@ -42,6 +43,10 @@ class Filter(RowStep):
     def mentions(self) -> list[tuple[Selector, ...]]:
         return [mentioned(self.args["conditions"])]
 
+    def changes_rates(self, outcomes: Collection[str]) -> bool:
+        expressions = (c for c in self.args["conditions"] if isinstance(c, Expression))
+        return any(name in outcomes for each in expressions for name in each.columns)
+
     def rows(self, x: Columns, train: Training) -> Ints:
         kept = np.ones(len(train), bool)
         for condition in self.args["conditions"]:
@@ -59,6 +64,9 @@ class Balance(RowStep):
     """A step that evens out the classes of one column. Rows with no class are kept as they are."""
 
     kinds = ("nominal", "logical", "numeric")
+
+    def changes_rates(self, outcomes: Collection[str]) -> bool:
+        return True
 
     def classes(self, x: Columns) -> dict[Any, Ints]:
         """The rows of each class that has any."""
