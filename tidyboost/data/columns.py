@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from pandas.api import types
 
 from tidyboost.data.levels import as_levels
-from tidyboost.errors import DataError
+from tidyboost.errors import DataError, listing
 
 Kind: TypeAlias = Literal["numeric", "nominal", "logical", "date"]
 Values: TypeAlias = Any
@@ -38,6 +38,12 @@ _BY_CONTENT: dict[str, Kind] = {
     **dict.fromkeys(("date", "datetime", "datetime64", "period", "timedelta"), "date"),
     "boolean": "logical",
 }
+
+_ISO_8601 = (
+    r"^(?P<day>\d{4}-\d\d-\d\d)"
+    r"(?:(?P<time>[T ]\d\d(?::\d\d(?::\d\d(?:\.\d+)?)?)?)"
+    r"(?P<offset> ?(?:Z|[-+]\d\d(?::?\d\d)?))?)?$"
+)
 
 
 def kind_of(values: Values) -> Kind:
@@ -88,6 +94,34 @@ def as_dates(values: Values) -> Values:
     durations = series.dtype.kind == "m" or _content(series) == "timedelta"
     converted: Values = pd.to_timedelta(series) if durations else pd.to_datetime(series)
     return converted.array
+
+
+def parse_iso_dates(name: str, values: Values, *, zoned: bool | None = None) -> Values:
+    """ISO 8601 text as a column of dates. Blank text is a missing value.
+
+    By default each time is what its own clock showed, whatever its offset from UTC, so a value
+    never depends on the others. With `zoned=True` each must have an offset, and is an instant in
+    UTC. With `zoned=False` none may have one.
+    """
+    codes, distinct = pd.factorize(values)
+    text = pd.Series([str(value).strip() for value in distinct], dtype="str")
+    parts = text.str.extract(_ISO_8601).fillna("")
+    written = parts["day"] + parts["time"] + (parts["offset"] if zoned else "")
+    dates = pd.to_datetime(written, format="ISO8601", utc=bool(zoned), errors="coerce")
+    if unread := text[dates.isna() & (text != "")].tolist():
+        raise DataError(
+            f"Column {name!r} should hold dates, but has {listing(unread, 3)}. Write them as "
+            "2024-03-11 or 2024-03-11T14:30:00, or convert them with pd.to_datetime(format=...)."
+        )
+    if zoned is not None and (
+        odd := text[dates.notna() & ((parts["offset"] != "") != zoned)].tolist()
+    ):
+        raise DataError(
+            f"Column {name!r} had {'a' if zoned else 'no'} time zone in training, but now has "
+            f"{listing(odd, 3)}. Write each time {'with' if zoned else 'without'} an offset, such "
+            "as +01:00 or Z."
+        )
+    return dates.array.take(codes, allow_fill=True)
 
 
 def gaps(values: Values) -> NDArray[np.bool_]:
