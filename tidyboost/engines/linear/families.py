@@ -7,12 +7,15 @@ import numpy as np
 from scipy.special import expit, gammaln, logit, ndtr, ndtri, xlogy
 
 from tidyboost.data.columns import Floats
+from tidyboost.engines.linear.centering import Centering
 from tidyboost.engines.linear.least_squares import Solution, solve, weighted_triangle
 from tidyboost.errors import FitError, warn
 from tidyboost.running.run import Run
 
 EPSILON = float(np.finfo(float).eps)
 _HALVINGS = 30
+_MAX_START_WEIGHT = 1000
+_STIRLING_SHAPE = 1e6
 
 
 class Link(NamedTuple):
@@ -66,10 +69,29 @@ def _normal(y: Floats, _: Floats, weights: Floats, deviance: float) -> float:
     return float(np.log(weights).sum() - len(y) * (np.log(2 * np.pi * deviance / len(y)) + 1)) / 2
 
 
-def _gamma(y: Floats, mean: Floats, weights: Floats, deviance: float) -> float:
+def _gamma(y: Floats, _: Floats, weights: Floats, deviance: float) -> float:
     shape = weights.sum() / deviance
-    scaled = shape * y / mean
-    return float(weights @ (shape * np.log(scaled) - scaled - np.log(y) - gammaln(shape)))
+    if shape > _STIRLING_SHAPE:  # the exact terms would cancel
+        constant = np.log(shape / (2 * np.pi)) / 2 - 1 / (12 * shape)
+    else:
+        constant = shape * np.log(shape) - shape - gammaln(shape)
+    return float(weights @ (constant - 0.5 - np.log(y)))
+
+
+def _log_ratio(y: Floats, mean: Floats) -> Floats:
+    """The log of `y / mean`, which keeps its digits where the two are close. It is 0 where y is."""
+    excess = (y - mean) / mean
+    return np.where(np.abs(excess) < 0.5, np.log1p(excess), np.log(np.where(y, y, mean) / mean))
+
+
+def _poisson_deviance(y: Floats, mean: Floats) -> Floats:
+    return np.where(mean > 0, 2 * (y * _log_ratio(y, mean) - (y - mean)), np.nan)
+
+
+def _binomial_start(y: Floats, weights: Floats) -> Floats:
+    """R's start. With no limit on the weights, it would be a probability of 0 or 1."""
+    weights = np.minimum(weights, _MAX_START_WEIGHT)
+    return (weights * y + 0.5) / (weights + 1)
 
 
 FAMILIES = {
@@ -85,22 +107,22 @@ FAMILIES = {
         ("logit", "probit", "cloglog"),
         lambda mean: mean * (1 - mean),
         lambda y, mean: -2 * (y * np.log(mean) + (1 - y) * np.log1p(-mean)),
-        lambda y, weights: (weights * y + 0.5) / (weights + 1),
+        _binomial_start,
         lambda y, mean, weights, deviance: -deviance / 2,
         dispersed=False,
     ),
     "poisson": Family(
         ("log", "identity", "sqrt"),
         np.asarray,
-        lambda y, mean: 2 * (xlogy(y, y) - y * np.log(mean) - y + mean),
-        lambda y, _: y + 0.1,
+        _poisson_deviance,
+        lambda y, _: y + min(0.1, 10 * y.mean() or 0.1),
         lambda y, mean, weights, _: float(weights @ (xlogy(y, mean) - mean - gammaln(y + 1))),
         dispersed=False,
     ),
     "Gamma": Family(
         ("inverse", "identity", "log"),
         np.square,
-        lambda y, mean: 2 * ((y - mean) / mean - np.log(y / mean)),
+        lambda y, mean: 2 * ((y - mean) / mean - _log_ratio(y, mean)),
         lambda y, _: y,
         _gamma,
         dispersed=True,
@@ -109,47 +131,67 @@ FAMILIES = {
 
 
 class Reweighted(NamedTuple):
-    """The last step's solution, the rows' means, and the deviance and Pearson's statistic."""
+    """The last step's solution, the rows' means, the deviances and Pearson's statistic."""
 
     solution: Solution
     means: Floats
     deviance: float
+    null_deviance: float
     pearson: float
 
 
 @np.errstate(all="ignore")  # a step that leaves the family's range is seen in the deviance
 def reweight(
     xy: Floats, y: Floats, weights: Floats, family: Family, link: Link, run: Run,
-    *, intercept: bool = True, maxit: int = 25, epsilon: float = 1e-8,
+    *, intercept: bool = True, centering: Centering | None = None,
+    maxit: int = 25, epsilon: float = 1e-8,
 ) -> Reweighted:  # fmt: skip
-    """Iteratively reweighted least squares, which starts and stops where R's does.
+    """Iteratively reweighted least squares, which takes R's steps while they lower the deviance.
 
-    `xy` is the model matrix with a spare last column, which is overwritten.
+    After one that does not, the fit starts again from the null model if that is better than the
+    last step. Otherwise the step is halved. `xy` is the model matrix with a spare last column,
+    which is overwritten.
     """
-    means, binomial = family.start(y, weights), family is FAMILIES["binomial"]
-    scores, deviance, previous = link.score(means), weights @ family.deviance(y, means), None
+    binomial = family is FAMILIES["binomial"]
+
+    def evaluate(scores: Floats) -> tuple[Floats, Floats, float]:
+        means = np.clip(link.mean(scores), EPSILON, 1 - EPSILON) if binomial else link.mean(scores)
+        return scores, means, float(weights @ family.deviance(y, means))
+
+    null = np.zeros(xy.shape[1] - 1)
+    null[:intercept] = link.score(np.average(y, weights=weights, keepdims=True))
+    *null_fit, null_deviance = evaluate(np.full(1, null.sum()))
+    # R adds 0.1 to the deviance, which in other units may be all of it, or less than its rounding.
+    padding = 0.1
+    if 0 < null_deviance < np.inf and np.ptp(y):
+        padding = min(max(padding, 1e-8 * null_deviance), 1e-2 * null_deviance)
+    means = family.start(y, weights)
+    scores, deviance, previous = link.score(means), float(weights @ family.deviance(y, means)), None
     for _ in range(maxit):
         run.check()
         slope = link.slope(scores, means)
         slope = np.maximum(slope, EPSILON) if binomial else slope
         roots = np.sqrt(weights / family.variance(means)) * slope
         xy[:, -1] = scores + (y - means) / slope
-        solution, before = solve(weighted_triangle(xy, roots), intercept=intercept), deviance
+        solution = solve(weighted_triangle(xy, roots), intercept=intercept, centering=centering)
+        coefficients, before = solution.coefficients, deviance
+        limit = np.inf if previous is None else before + epsilon * (abs(before) + padding)
         for _ in range(_HALVINGS):
-            scores = xy[:, :-1] @ solution.coefficients
-            means = link.mean(scores)
-            if binomial:
-                means = np.clip(means, EPSILON, 1 - EPSILON)
-            deviance = weights @ family.deviance(y, means)
-            if np.isfinite(deviance) or previous is None:
+            scores, means, deviance = evaluate(xy[:, :-1] @ coefficients)
+            if deviance < limit:
                 break
-            solution = solution._replace(coefficients=(solution.coefficients + previous) / 2)
+            if previous is None or null_deviance < before:
+                coefficients, (scores, means), deviance = null, null_fit, null_deviance
+                before = np.inf
+                break
+            coefficients = (coefficients + previous) / 2
         if not np.isfinite(deviance):
             raise FitError("glm found no coefficients that suit the outcome. Try another `link`.")
-        previous = solution.coefficients
-        if abs(deviance - before) < epsilon * (abs(deviance) + 0.1):
+        previous = coefficients
+        if abs(deviance - before) < epsilon * (abs(deviance) + padding):
             break
     else:
         warn(f"glm did not converge in {maxit} steps. Raise `maxit`, or use the glmnet engine.")
     pearson = np.square(roots * (y - means) / link.slope(scores, means)).sum()
-    return Reweighted(solution, means, float(deviance), float(pearson))
+    solution = solution._replace(coefficients=coefficients).restored(centering)
+    return Reweighted(solution, means, deviance, null_deviance, float(pearson))

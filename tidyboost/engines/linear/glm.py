@@ -9,6 +9,7 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.design import Design
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.sample import Sample
+from tidyboost.engines.linear.centering import Centering, center
 from tidyboost.engines.linear.families import EPSILON, FAMILIES, LINKS, Reweighted, reweight
 from tidyboost.engines.linear.inference import (
     NO_ROOT,
@@ -22,7 +23,7 @@ from tidyboost.errors import DataError, listing, warn
 from tidyboost.protocols.engine import Args
 from tidyboost.running.run import Run
 
-Data = tuple[Floats, Floats, Floats]
+Data = tuple[Floats, Floats, Floats, Centering | None]
 
 
 class Glm(Inferential[Data]):
@@ -45,21 +46,26 @@ class Glm(Inferential[Data]):
         require_two_classes(outcome, rows)
 
     def prepare(self, train: Design, args: Args, run: Run) -> Data:
-        """The model matrix as `reweight` takes it, the outcome and the weights."""
+        """The model matrix as `reweight` takes it, the outcome, the weights and the centering."""
         rows, weights = weighed_rows(train)
-        return model_matrix(rows, spare=1), rows.y.astype(float), weights
+        xy = model_matrix(rows, spare=1)
+        return xy, rows.y.astype(float), weights, center(xy, rows)
 
     def fit(self, data: Data, train: Design, args: Args, run: Run) -> Regression:
         """Reweighted least squares."""
         (family, link), intercept = _model(args, train.classes), train.encoder.intercept
-        least = data[1].min()
+        xy, y, weights, centering = data
+        least = y.min()
         if (family == "poisson" and least < 0) or (family == "Gamma" and least <= 0):
             raise DataError(
                 f"The outcome {train.outcome.name!r} goes down to {least:g}, which the {family} "
                 "family cannot. Choose another `family`."
             )
         control = {name: args[name] for name in ("maxit", "epsilon") if name in args}
-        fit = reweight(*data, FAMILIES[family], LINKS[link], run, intercept=intercept, **control)
+        fit = reweight(
+            xy, y, weights, FAMILIES[family], LINKS[link], run,
+            intercept=intercept, centering=centering, **control,
+        )  # fmt: skip
         if train.classes and np.abs(fit.means - 0.5).max() > 0.5 - 10 * EPSILON:
             warn(
                 "glm gave some training rows a probability of 0 or 1, so its coefficients may be "
@@ -67,7 +73,7 @@ class Glm(Inferential[Data]):
             )
         root, summary = NO_ROOT, {}
         if run.keep:
-            summary = _summary(fit, *data[1:], family, link, intercept)
+            summary = _summary(fit, y, weights, family, intercept)
             dispersion = fit.pearson / (summary["df.residual"] or np.nan)
             root = fit.solution.root() * (np.sqrt(dispersion) if FAMILIES[family].dispersed else 1)
         return Regression(*fit.solution[:2], intercept, family, link, root, summary)
@@ -91,13 +97,12 @@ def _model(args: Args, classes: int) -> tuple[str, str]:
 
 @np.errstate(divide="ignore", invalid="ignore")
 def _summary(
-    fit: Reweighted, y: Floats, weights: Floats, name: str, link: str, intercept: bool
+    fit: Reweighted, y: Floats, weights: Floats, name: str, intercept: bool
 ) -> dict[str, float]:
     family, rank = FAMILIES[name], len(fit.solution.triangle)
-    null = np.full(1, np.average(y, weights=weights)) if intercept else LINKS[link].mean(y[:1] * 0)
     log_likelihood = family.log_likelihood(y, fit.means, weights, fit.deviance)
     return {
-        "null.deviance": float(weights @ family.deviance(y, null)),
+        "null.deviance": fit.null_deviance,
         "df.null": len(y) - intercept,
         **criteria(log_likelihood, rank + family.dispersed, len(y)),
         "deviance": fit.deviance,

@@ -9,11 +9,14 @@ from scipy.linalg import lapack, qr_delete
 from tidyboost.data.columns import Floats
 from tidyboost.data.design import Design
 from tidyboost.engines.linear.blocks import row_blocks
+from tidyboost.engines.linear.centering import Centering
 
 INTERCEPT = "(Intercept)"
 
 # The first is a share of a column's spread; the second, of its size, is rounding error.
 _EXPLAINED, _ROUNDING = 1e-7, 1e-12
+_LAST_DIGITS = 1e-14
+"""The share of what centering removed that may be left in a column as rounding error."""
 _PANEL = 32
 _WELL_CONDITIONED = 1e-6
 """Cross-products whose reciprocal condition number is above this keep ten digits."""
@@ -39,6 +42,14 @@ class Solution(NamedTuple):
         if len(self.triangle):
             root[self.kept] = lapack.dtrtri(self.triangle)[0]
         return root
+
+    def restored(self, centering: Centering | None) -> "Solution":
+        """The solution for the columns as they were before centering."""
+        if centering is None or not centering.shifts.any():
+            return self
+        triangle = self.triangle.copy()
+        triangle[0] += triangle[0, 0] * centering.shifts[self.kept]
+        return self._replace(coefficients=centering.restore(self.coefficients), triangle=triangle)
 
 
 def model_matrix(rows: Design, spare: int = 0) -> Floats:
@@ -72,10 +83,15 @@ def weighted_triangle(xy: Floats, roots: Floats) -> Floats:
     return triangle(xy * roots[:, None])
 
 
-def solve(r: Floats, *, intercept: bool) -> Solution:
+def solve(r: Floats, *, intercept: bool, centering: Centering | None = None) -> Solution:
     """Regress a matrix's last column on its others, given its `triangle`."""
     spreads, sizes = np.hypot.reduce(r[intercept:, :-1], initial=0), np.hypot.reduce(r[:, :-1])
-    limits = _EXPLAINED * spreads + _ROUNDING * sizes
+    limits = _ROUNDING * sizes
+    if centering is not None:
+        removed = np.abs(centering.shifts * r[0, 0])
+        spreads = np.minimum(spreads, centering.variation * np.hypot(sizes, removed))
+        limits += _LAST_DIGITS * removed
+    limits += _EXPLAINED * spreads
     columns, unread = np.arange(len(limits)), np.eye(len(r), order="F")
     while True:
         rank = min(len(r), len(columns))

@@ -8,6 +8,7 @@ from scipy.special import fdtrc
 from tidyboost.data.columns import Floats
 from tidyboost.data.design import Design
 from tidyboost.data.outcome import Mode
+from tidyboost.engines.linear.centering import center
 from tidyboost.engines.linear.families import FAMILIES
 from tidyboost.engines.linear.inference import (
     NO_ROOT,
@@ -34,10 +35,10 @@ class Lm(Inferential[None]):
         """One QR decomposition."""
         (rows, weights), intercept = weighed_rows(train), train.encoder.intercept
         xy = model_matrix(rows, spare=1)
-        xy[:, -1] = rows.y
+        xy[:, -1], centering = rows.y, center(xy, rows)
         if train.weights is not None:
             xy *= np.sqrt(weights)[:, None]
-        solution = solve(triangle(xy), intercept=intercept)
+        solution = solve(triangle(xy), intercept=intercept, centering=centering).restored(centering)
         root, summary = NO_ROOT, {}
         if run.keep:
             rank = len(solution.triangle)

@@ -16,8 +16,9 @@ from tidyboost.data.encoding import Encoder
 from tidyboost.data.levels import label
 from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.prediction import Prediction
+from tidyboost.engines.linear.centering import Centering, center
 from tidyboost.engines.linear.inference import wald, weighed_rows
-from tidyboost.engines.linear.least_squares import INTERCEPT, model_matrix
+from tidyboost.engines.linear.least_squares import INTERCEPT, model_matrix, solve, triangle
 from tidyboost.engines.linear.threads import one_thread
 from tidyboost.errors import SpecError, warn
 from tidyboost.protocols.engine import Args, Engine
@@ -51,7 +52,8 @@ class Multinomial:
 class Data:
     """The columns that are fitted, their weighted cross-product, the classes and the weights.
 
-    The columns are the model matrix's; or, if that is wide, its product with `span`.
+    The columns are the model matrix's; or, if that is wide or far from zero, its product with
+    `span`.
     """
 
     x: Floats
@@ -91,8 +93,10 @@ class Nnet(Engine[Data, Multinomial]):
         if x.shape[1] > _WIDE * len(x):
             # Of the many fits that have no decay, this finds one that ignores the columns' units.
             sizes = np.ones(x.shape[1]) if args["penalty"] else _sizes(weights @ np.square(x))
-            rotation, triangle = np.linalg.qr((x / sizes).T)
-            x, span = triangle.T, rotation / sizes[:, None]
+            rotation, square = np.linalg.qr((x / sizes).T)
+            x, span = square.T, rotation / sizes[:, None]
+        elif not args["penalty"] and (centering := center(x, rows)):
+            x, span = _orthogonal(x, centering, rows.encoder.intercept)
         scaled = x if train.weights is None else x * np.sqrt(weights)[:, None]
         classes = rows.y == np.arange(train.classes)[:, None]
         return Data(x, span, scaled.T @ scaled, classes, weights)
@@ -128,8 +132,7 @@ class Nnet(Engine[Data, Multinomial]):
         beta = beta if data.span is None else data.span @ beta
         errors = np.full(beta.shape, np.nan)
         if run.keep and beta.size <= _MOST_WITH_ERRORS:
-            x = data.x if data.span is None else model_matrix(weighed_rows(train)[0])
-            errors = _errors(x, data.weights, softmax(scores, axis=0)[1:])
+            errors = _errors(data, softmax(scores, axis=0)[1:])
         edf = _inverse_root(data.gram).shape[1] * later if run.keep else 0
         summary = {"edf": edf, "deviance": deviance, "AIC": deviance + 2 * edf, "nobs": len(data.x)}
         classes = tuple(map(label, train.outcome.levels))
@@ -157,6 +160,13 @@ class Nnet(Engine[Data, Multinomial]):
         return np.asarray(np.abs(state.coefficients[state.intercept :]).sum(axis=1))
 
 
+def _orthogonal(x: Floats, centering: Centering, intercept: bool) -> tuple[Floats, Floats]:
+    """Orthogonal columns with the span of the centered ones, and the `span` that gives them."""
+    r = triangle(np.column_stack([x, np.zeros(len(x))]))
+    root = solve(r, intercept=intercept, centering=centering).root()
+    return x @ root, centering.restore(root)
+
+
 def _sizes(squares: Floats) -> Floats:
     return np.sqrt(np.where(squares > 0, squares, 1))
 
@@ -169,11 +179,12 @@ def _inverse_root(matrix: Floats) -> Floats:
     return np.asarray(vectors[:, live] / np.sqrt(values[live]) / sizes[:, None])
 
 
-def _errors(x: Floats, weights: Floats, chances: Floats) -> Floats:
+def _errors(data: Data, chances: Floats) -> Floats:
+    x, weights = data.x, data.weights
     later, width = len(chances), x.shape[1]
     information = np.zeros((later, width, later, width))
     for a, b in combinations_with_replacement(range(later), 2):
         scaled = x * np.sqrt(weights * chances[a] * abs((a == b) - chances[b]))[:, None]
         information[a, :, b] = information[b, :, a] = (1 if a == b else -1) * (scaled.T @ scaled)
-    root = _inverse_root(information.reshape(later * width, -1))
-    return np.asarray(np.linalg.norm(root, axis=1).reshape(later, width).T)
+    root = _inverse_root(information.reshape(later * width, -1)).reshape(later, width, -1)
+    return np.asarray(np.linalg.norm(root if data.span is None else data.span @ root, axis=2).T)

@@ -1,0 +1,58 @@
+"""Center the columns that are far from zero, such as timestamps, so that their digits count."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tidyboost.data.columns import Floats
+from tidyboost.data.design import Design
+
+_FAR = 2.0**12
+"""A variable is far from zero if this many times its range does not reach there."""
+_FIRST_ROWS = 16
+
+
+@dataclass(frozen=True)
+class Centering:
+    """How a model matrix with variables far from zero was changed, column by column.
+
+    Attributes:
+        shifts: What was subtracted. All are 0 unless there is an intercept to absorb them.
+        variation: The product of the coefficients of variation of the column's far variables.
+            A timestamp times a dummy differs from a multiple of the dummy by only this share.
+    """
+
+    shifts: Floats
+    variation: Floats
+
+    def restore(self, coefficients: Floats) -> Floats:
+        """Coefficients, with a row for each centered column, as those of the original columns."""
+        restored = coefficients.copy()
+        restored[0] -= self.shifts @ coefficients
+        return restored
+
+
+def center(x: Floats, rows: Design) -> Centering | None:
+    """Center the rows' model matrix in place, if it has a variable that is far from zero."""
+    encoder = rows.encoder
+    far = {
+        name: float(np.std(values / values[0], dtype=np.float64))
+        for name, values in rows.sample.x.items()
+        if name not in encoder.levels and _is_far(np.asarray(values))
+    }
+    if not far:
+        return None
+    by_term = [np.prod([far.get(name, 1.0) for name, _ in term]) for term in encoder.terms]
+    variation = np.concatenate([[1.0] * encoder.intercept, np.repeat(by_term, encoder.widths)])
+    shifts = np.zeros(len(variation))
+    if encoder.intercept:
+        for column in np.flatnonzero(variation < 1):
+            shifts[column] = x[:, column].mean()
+            x[:, column] -= shifts[column]
+    return Centering(shifts, variation)
+
+
+def _is_far(values: Floats) -> bool:
+    """The first rows settle it for most columns."""
+    limit = abs(values[0]) / _FAR
+    return bool(np.ptp(values[:_FIRST_ROWS]) < limit and 0 < np.ptp(values) < limit)
