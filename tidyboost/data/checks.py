@@ -1,19 +1,20 @@
 """Judge a preprocessed training table, before any fitting."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
-from tidyboost.data.columns import Floats, Values, as_floats, gaps, kind_of
+from tidyboost.data.columns import Columns, Floats, Values, as_floats, gaps, kind_of
 from tidyboost.data.levels import label
 from tidyboost.data.outcome import Mode, Outcome
+from tidyboost.data.rescaling import Rescaling, extreme_columns, varies
 from tidyboost.data.sample import Sample
-from tidyboost.errors import DataError, counted, listing
+from tidyboost.errors import DataError, Faults, counted, listing
 
 _MOST_WHOLE_CLASSES = 50
 _MOST_CODES = 256
 _FLOAT32 = np.finfo(np.float32)
-_EXACT_IN_FLOAT32 = 2**24
-_SIZES = {32: (float(_FLOAT32.tiny), float(_FLOAT32.max)), 64: (1e-150, 1e150)}  # squares must fit
-_ROUNDING = 1e-11
+_SIZES = (1e-150, 1e150)  # their squares must fit in 64 bits
 
 
 def check_outcome(sample: Sample, mode: Mode, *, float32: bool) -> Outcome:
@@ -30,7 +31,7 @@ def check_outcome(sample: Sample, mode: Mode, *, float32: bool) -> Outcome:
     if kind == "date":
         raise DataError(f"The outcome {name!r} holds dates. Convert it to a number, such as days.")
     if kind == "numeric":
-        _check_size(name, values, "the engine", float32=float32 and mode == "regression")
+        _check_size(name, values)
     if mode == "classification":
         return _classes(name, values, text=name in sample.text)
     if kind == "nominal":
@@ -42,21 +43,32 @@ def check_outcome(sample: Sample, mode: Mode, *, float32: bool) -> Outcome:
 
 
 def check_predictors(sample: Sample, engine: str, *, takes_gaps: bool, float32: bool) -> None:
-    """Raise if an engine cannot learn from one of the sample's predictors."""
+    """Raise if an engine cannot learn from some of the sample's predictors, and name them all."""
+    faults = Faults()
+    if dates := [name for name, values in sample.x.items() if kind_of(values) == "date"]:
+        faults.append(
+            f"Column {listing(dates)} holds dates or times, which {engine} cannot take. Leave it "
+            "out, or turn it into numbers with a recipe's step_date(keep_original_cols=False)."
+        )
     for name, values in sample.x.items():
-        kind = kind_of(values)
-        if kind == "date":
-            raise DataError(
-                f"Column {name!r} holds dates or times, which {engine} cannot take. Leave it out, "
-                "or turn it into numbers with a recipe's step_date(keep_original_cols=False)."
-            )
-        if kind == "numeric":
-            _check_size(name, values, engine, float32=float32)
+        if kind_of(values) == "numeric":
+            with faults.gathered():
+                _check_size(name, values)
     if not takes_gaps and (holed := [name for name, x in sample.x.items() if gaps(x).any()]):
-        raise DataError(
+        faults.append(
             f"Column {listing(holed)} has missing values, which {engine} cannot take. Fill them "
             "with a recipe step such as step_impute_median() or step_unknown(), or drop those rows."
         )
+    faults.raise_any()
+
+
+def check_float32(columns: Columns, rescalings: Mapping[str, Rescaling], engine: str) -> None:
+    """Raise if 32 bits cannot hold the values of some columns, even after their rescaling."""
+    faults = Faults()
+    for name in extreme_columns(columns):
+        with faults.gathered():
+            _check_float32(name, columns[name], rescalings.get(name, Rescaling()), engine)
+    faults.raise_any()
 
 
 def _classes(name: str, values: Values, *, text: bool) -> Outcome:
@@ -84,36 +96,35 @@ def _classes(name: str, values: Values, *, text: bool) -> Outcome:
     return outcome
 
 
-def _check_size(name: str, values: Floats, engine: str, *, float32: bool) -> None:
+def _check_size(name: str, values: Floats) -> None:
     values = as_floats(values)
-    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
-    largest, bits = max(high, -low), 32 if float32 else 64
+    largest = max(float(np.fmax.reduce(values)), -float(np.fmin.reduce(values)))
     if largest == np.inf:
         raise DataError(
             f"Column {name!r} has infinite values, in {counted(np.isinf(values).sum(), 'row')}. "
             "Replace them with a number or NaN, or drop those rows."
         )
-    if largest > _SIZES[bits][1] or 0 < largest < _SIZES[bits][0]:
+    if largest > _SIZES[1] or 0 < largest < _SIZES[0]:
         raise DataError(
-            f"Column {name!r} has values of size {largest:.3g}, which {engine}'s {bits}-bit "
-            "arithmetic cannot work with. Rescale it."
-        )
-    if float32 and largest > _EXACT_IN_FLOAT32:
-        _check_codes(name, values, engine)
-    if float32 and largest * _ROUNDING < high - low < largest / _EXACT_IN_FLOAT32:
-        raise DataError(
-            f"Column {name!r} runs from {low!r} to {high!r}, which {engine}'s 32-bit arithmetic "
-            "cannot tell apart. Subtract its smallest value."
+            f"Column {name!r} has values of size {largest:.3g}, which 64-bit arithmetic cannot "
+            "work with. Rescale it."
         )
 
 
-def _check_codes(name: str, values: Floats, engine: str) -> None:
-    distinct = np.unique(values[~np.isnan(values)])
-    merged = np.flatnonzero(np.diff(distinct.astype(np.float32)) == 0)
-    if len(distinct) <= _MOST_CODES and len(merged) and not (distinct % 1).any():
-        first, second = distinct[merged[0] : merged[0] + 2]
+def _check_float32(name: str, values: Floats, rescaling: Rescaling, engine: str) -> None:
+    distinct = np.unique(values[np.isfinite(values)]).astype(np.float64)
+    largest = np.abs(rescaling.forward(distinct)).max(initial=0)
+    if largest > _FLOAT32.max or 0 < largest < _FLOAT32.tiny:
         raise DataError(
-            f"Column {name!r} holds {first:.0f} and {second:.0f}, which are one number in "
+            f"Column {name!r} has values of size {np.abs(distinct).max():.3g}, which {engine}'s "
+            "32-bit arithmetic cannot work with under these arguments. Rescale it."
+        )
+    merged = rescaling.merged(distinct)
+    codes = len(distinct) <= _MOST_CODES and not (distinct % 1).any()
+    if merged.any() and (codes or merged.all()) and varies(distinct):
+        first, second = distinct[merged.argmax() :][:2].tolist()
+        raise DataError(
+            f"Column {name!r} holds {first:.17g} and {second:.17g}, which are one number in "
             f"{engine}'s 32-bit arithmetic. Subtract its smallest value, or use "
             ".astype('category') if the numbers are codes."
         )

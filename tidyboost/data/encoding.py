@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import field, replace
 from functools import cached_property
 from itertools import compress, product
 from typing import Literal, TypeAlias
@@ -14,12 +15,14 @@ from tidyboost.data.frames import free_name
 from tidyboost.data.levels import (
     GAP,
     Level,
+    as_levels,
     has_levels,
     label,
     level_counts,
     levels_of,
     match_levels,
 )
+from tidyboost.data.rescaling import Invariance, Rescaling, extreme_columns
 from tidyboost.data.sample import Sample, Terms
 from tidyboost.errors import DataError, listing, warn
 from tidyboost.frozen import Frozen
@@ -27,12 +30,13 @@ from tidyboost.frozen import Frozen
 MOST_COLUMNS = 10_000
 _FEW_COLUMNS = 24
 
-Encoding: TypeAlias = Literal["one_hot", "dummy", "codes", "none"]
+Encoding: TypeAlias = Literal["one_hot", "dummy", "codes", "labels", "none"]
 """How an engine takes levels.
 
 `one_hot` is a column for each level. `dummy` is R's contrasts: the first level is dropped, and
-ordered levels are polynomials. `codes` is one column of level positions. `none` leaves every
-column as it is, unseen levels included, for a model that holds other models.
+ordered levels are polynomials. `codes` is one column of level positions. `labels` is the same
+matrix, but the rows keep their categoricals, unseen levels included, for an engine that reads
+text. `none` leaves every column as it is, for a model that holds other models.
 """
 Coding: TypeAlias = Literal["number", "codes", "full", "treatment", "polynomial"]
 Term: TypeAlias = tuple[tuple[str, Coding], ...]
@@ -41,9 +45,12 @@ Term: TypeAlias = tuple[tuple[str, Coding], ...]
 class Encoder(Frozen):
     """The levels that training rows had, and how each variable of each term is coded.
 
-    A missing level is NaN in all its columns, except in the one-hot variables that are `gapless`:
-    there it is all zeros. Trees that never met a gap would send it down the side of every level
-    at once.
+    A missing or unseen level is NaN in all its columns, with two exceptions. For an engine that
+    takes no missing value it is the average training row, from each level's share of the rows in
+    `shares`. In the one-hot variables that are `gapless` it is all zeros, because trees that never
+    met a gap would send it down the side of every level at once.
+
+    `rescalings` has the matrix's columns, by name, that are given to the engine in other units.
     """
 
     encoding: Encoding
@@ -51,6 +58,8 @@ class Encoder(Frozen):
     levels: Mapping[str, tuple[Level, ...]]
     intercept: bool = True
     gapless: frozenset[str] = frozenset()
+    shares: Mapping[str, Floats] = field(default_factory=dict)
+    rescalings: Mapping[str, Rescaling] = field(default_factory=dict)
 
     @classmethod
     def learn(cls, sample: Sample, encoding: Encoding, watched: Sample | None = None) -> "Encoder":
@@ -70,7 +79,7 @@ class Encoder(Frozen):
         def coding(name: str, term: tuple[str, ...]) -> Coding:
             if name not in nominal:
                 return "number"
-            if encoding == "codes" and len(term) == 1:
+            if encoding in ("codes", "labels") and len(term) == 1:
                 return "codes"
             # R's rule: a level can be dropped only if the rest of the term is in the model.
             rest = frozenset(term) - {name}
@@ -91,6 +100,40 @@ class Encoder(Frozen):
                 "Otherwise pool its rare levels, for example with a recipe's step_other()."
             )
         return encoder
+
+    def filling(self, sample: Sample) -> "Encoder":
+        """The encoder that gives an unknown level the average of these training rows."""
+        shares = {}
+        for name, levels in self.levels.items():
+            codes = np.maximum(match_levels(sample.x[name], levels)[0], GAP)
+            totals = np.bincount(codes + 1, sample.weights, len(levels) + 1)[1:]
+            shares[name] = totals / (totals.sum() or 1)
+        return replace(self, shares=shares)
+
+    def rescaling(self, sample: Sample, invariance: Invariance) -> "Encoder":
+        """The encoder that keeps the values of these training rows apart in 32 bits."""
+        if invariance == "none":
+            return self
+        columns = self.numeric_columns(sample)
+        found = {
+            name: Rescaling.of_predictor(columns[name], invariance)
+            for name in extreme_columns(columns)
+        }
+        return replace(self, rescalings={name: each for name, each in found.items() if each})
+
+    def numeric_columns(self, sample: Sample) -> Columns:
+        """The matrix's columns that hold numbers or their products, in the user's units."""
+        columns, start = {}, 0
+        for term, width in zip(self.terms, self.widths, strict=True):
+            if len(term) == 1 and term[0][1] == "number":
+                columns[term[0][0]] = sample.x[term[0][0]]
+            elif any(coding == "number" for _, coding in term):
+                block = self._product(
+                    term, self.match({n: sample.x[n] for n, _ in term}), slice(None)
+                )
+                columns.update(zip(self.names[start : start + width], block.T, strict=True))
+            start += width
+        return columns
 
     @cached_property
     def widths(self) -> list[int]:
@@ -125,6 +168,8 @@ class Encoder(Frozen):
         for name, values in x.items():
             if name not in self.levels:
                 matched[name] = values if values.dtype is FLOAT32 else as_floats(values)
+            elif self.encoding == "labels":
+                matched[name] = as_levels(values)
             elif has_levels(values, self.levels[name]):
                 matched[name] = values.codes
             else:
@@ -133,7 +178,8 @@ class Encoder(Frozen):
                 if strangers:
                     unseen.append(f"{listing(strangers, 5)} in column {name!r}")
         if unseen:
-            warn(f"Levels not seen in training are treated as missing: {'; '.join(unseen)}.")
+            treated = "the average training row" if self.shares else "missing"
+            warn(f"Levels not seen in training are treated as {treated}: {'; '.join(unseen)}.")
         return matched
 
     def fill(self, out: Floats, matched: Columns, rows: slice) -> None:
@@ -142,19 +188,33 @@ class Encoder(Frozen):
         for term, width in zip(self.terms, self.widths, strict=True):
             (name, coding), *others = term
             if coding == "number" and not others:
-                out[:, start] = matched[name][rows]
+                values = matched[name][rows]
+                out[:, start] = self._rescaled(name, values) if self.rescalings else values
             elif not others:
                 self._write(out[:, start : start + width], name, coding, matched[name][rows])
             else:
-                block = np.ones((len(out), 1))
-                for name, coding in term:
-                    part = np.zeros((len(out), self._width(name, coding)))
-                    self._write(part, name, coding, matched[name][rows])
-                    block = (part[:, :, None] * block[:, None, :]).reshape(len(out), -1)
+                block = self._product(term, matched, rows)
+                for at in range(width if self.rescalings else 0):
+                    block[:, at] = self._rescaled(self.names[start + at], block[:, at])
                 out[:, start : start + width] = block
             start += width
 
+    def _rescaled(self, column: str, values: Floats) -> Floats:
+        rescaling = self.rescalings.get(column)
+        return rescaling.forward(values) if rescaling else values
+
+    def _product(self, term: Term, matched: Columns, rows: slice) -> Floats:
+        count = len(matched[term[0][0]][rows])
+        block = np.ones((count, 1))
+        for name, coding in term:
+            part = np.zeros((count, self._width(name, coding)))
+            self._write(part, name, coding, matched[name][rows])
+            block = (part[:, :, None] * block[:, None, :]).reshape(count, -1)
+        return block
+
     def _write(self, out: Floats, name: str, coding: Coding, values: Values) -> None:
+        if self.encoding == "labels" and coding != "number":
+            values = np.maximum(match_levels(values, self.levels[name])[0], GAP)
         if coding in ("number", "codes"):
             out[:, 0] = values
         elif coding == "polynomial":
@@ -166,8 +226,20 @@ class Encoder(Frozen):
             first = int(coding == "treatment")
             rows = np.flatnonzero(values >= first)
             out[rows, values[rows] - first] = 1
-        if coding != "number" and name not in self.gapless:
+        if name in self.shares:
+            if (unknown := values == GAP).any():
+                out[unknown] = self._average(name, coding)
+        elif coding != "number" and name not in self.gapless:
             out[values == GAP] = np.nan
+
+    def _average(self, name: str, coding: Coding) -> Floats:
+        """The mean of a variable's columns over the training rows. For codes, the commonest."""
+        shares = self.shares[name]
+        if coding == "codes":
+            return np.array([shares.argmax()], float)
+        if coding == "polynomial":
+            return shares @ polynomial_contrasts(len(shares))
+        return shares[int(coding == "treatment") :]
 
     def _width(self, name: str, coding: Coding) -> int:
         if coding in ("number", "codes"):

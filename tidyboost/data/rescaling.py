@@ -4,23 +4,31 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tidyboost.data.columns import Floats
+from tidyboost.data.columns import Columns, Floats
 
 Invariance: TypeAlias = Literal["none", "scale", "shift_and_scale"]
-"""The changes to an outcome's units that leave a model the same, apart from its own units."""
+"""The changes of units that leave a model the same, apart from its own units."""
 
 # Libraries compare gains with fixed tolerances, and hold their squares in 32 bits.
 _ORDINARY_SPREAD = (2.0**-6, 2.0**40)
-# A 32-bit number has 24 bits. An outcome this many spreads from zero uses 10 of them to get there.
+# A 32-bit number has 24 bits. Values this many spreads from zero use 10 of them to get there.
 _ORDINARY_DISTANCE = 2.0**10
+# scikit-learn's trees take values within 1e-7 of each other as equal.
+_SMALLEST_SPREAD = 2.0**-14
+_LARGEST_VALUE = 2.0**100
+_EXACT_IN_FLOAT32 = 2.0**24
+_ROUNDING_ERROR = 1e-11
+_SCREENED_ROWS = 128
 
 
 @dataclass(frozen=True)
 class Rescaling:
     """A change of units: an engine sees `(value - shift) / scale`.
 
-    `scale` is a power of two, so dividing by it changes no digit.
+    `scale` is a power of two, so dividing by it changes no digit. One that changes nothing is
+    false.
     """
 
     shift: float = 0.0
@@ -32,23 +40,87 @@ class Rescaling:
         if invariance == "none":
             return cls()
         centre, spread = float(np.mean(y)), float(np.std(y))
-        far = invariance == "shift_and_scale" and abs(centre) > _ORDINARY_DISTANCE * spread
         low, high = _ORDINARY_SPREAD
         scale = 1.0 if low <= spread <= high or not np.ptp(y) else power_of_two(spread)
-        return cls(centre if far else 0.0, scale)
+        far = abs(centre) > _ORDINARY_DISTANCE * (spread or 1)
+        return cls(centre if far and invariance == "shift_and_scale" else 0.0, scale)
+
+    @classmethod
+    def of_predictor(cls, values: Floats, invariance: Invariance) -> "Rescaling":
+        """The rescaling that keeps a predictor's values apart in 32 bits, if it needs one.
+
+        It goes by the quartiles of the distinct values, which neither an outlier nor a common
+        code such as 0 can move.
+        """
+        distinct = np.unique(values[np.isfinite(values)]).astype(np.float64)
+        if invariance == "none" or not len(distinct):
+            return cls()
+        low, centre, high = distinct[
+            [len(distinct) // 4, len(distinct) // 2, len(distinct) * 3 // 4]
+        ]
+        largest = float(np.abs(distinct).max())
+        spread = float(high - low) if varies(distinct) else 0.0
+        scale = power_of_two(spread) if 0 < spread < _SMALLEST_SPREAD else 1.0
+        if largest / scale > _LARGEST_VALUE:
+            scale = power_of_two(max(spread, largest / _LARGEST_VALUE))
+        scaled, shifted = cls(0.0, scale), cls(float(centre), scale)
+        coarse = abs(centre) > _ORDINARY_DISTANCE * spread or largest > _EXACT_IN_FLOAT32
+        if invariance == "scale" or not (spread and coarse):
+            return scaled
+        before, after = (each.merged(distinct).sum() for each in (scaled, shifted))
+        return shifted if 2 * after < before else scaled
 
     def __bool__(self) -> bool:
-        return self != Rescaling()
+        return bool(self.shift or self.scale != 1)
 
     def forward(self, values: Any) -> Any:
         """Values in the user's units, converted to the engine's."""
-        return (values - self.shift) / self.scale if self else values
+        return (np.asarray(values, float) - self.shift) / self.scale if self else values
 
     def backward(self, values: Any) -> Any:
         """Values in the engine's units, converted to the user's."""
-        return values * self.scale + self.shift if self else values
+        return np.asarray(values, float) * self.scale + self.shift if self else values
+
+    def merged(self, distinct: Floats) -> NDArray[np.bool_]:
+        """Which of some sorted values, once converted, equal the next one in 32 bits."""
+        return np.asarray(np.diff(self.forward(distinct).astype(np.float32)) == 0)
+
+    def after_loading(self) -> "Rescaling":
+        """The rescaling, if it can be undone."""
+        if not (np.isfinite(self.shift) and 0 < self.scale < np.inf):
+            raise ValueError("a rescaling cannot be undone")
+        return self
 
 
 def power_of_two(size: float) -> float:
     """The largest power of two that is not above a positive number."""
     return float(np.ldexp(0.5, np.frexp(size)[1]))
+
+
+def extreme_columns(columns: Columns) -> list[str]:
+    """The numeric columns that may need rescaling. It is a quick screen, which errs towards them."""
+    numeric = {
+        name: x for name, x in columns.items() if type(x) is np.ndarray and x.dtype.kind == "f"
+    }
+    if not numeric or not (rows := len(next(iter(numeric.values())))):
+        return []
+    step = -(-rows // _SCREENED_ROWS)
+    some = np.sort(np.array([x[::step] for x in numeric.values()], float))
+    low, high = np.array(
+        [[np.fmin.reduce(x), np.fmax.reduce(x)] for x in numeric.values()], float
+    ).T
+    with np.errstate(invalid="ignore", over="ignore"):
+        steps = np.diff(some)
+        # Were a column's spread too small, most steps between these values would be this small.
+        small = steps < np.maximum(np.abs(some[:, 1:]) / _EXACT_IN_FLOAT32 * 2**7, 2.0**-16)
+        crowded = (small & (steps > 0)).sum(axis=1) > (steps > 0).sum(axis=1) / 4
+        largest, width = np.maximum(high, -low), high - low
+        narrow = (width > 0) & (width < np.maximum(largest / _ORDINARY_DISTANCE, _SMALLEST_SPREAD))
+    extreme = crowded | narrow | (largest > _EXACT_IN_FLOAT32)
+    return [name for name, found in zip(numeric, extreme, strict=True) if found]
+
+
+def varies(distinct: Floats) -> bool:
+    """Whether sorted values differ by more than the rounding errors of one number."""
+    apart = distinct[-1] - distinct[0] > _ROUNDING_ERROR * np.abs(distinct).max()
+    return bool(apart or not (distinct % 1).any())

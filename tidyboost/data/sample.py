@@ -6,6 +6,7 @@ import numpy as np
 
 from tidyboost.data.columns import Columns, Floats, Ints, Values
 from tidyboost.data.identity import Identity
+from tidyboost.data.rescaling import extreme_columns
 from tidyboost.frozen import Frozen
 
 
@@ -57,16 +58,34 @@ class Sample(Frozen, eq=False):
         """The memory that the predictors take."""
         return sum(values.nbytes for values in self.x.values())
 
-    def take(self, rows: Ints | slice, *, float32: bool = False) -> "Sample":
-        """The rows at these positions, which may repeat. `float32` rounds numeric predictors."""
+    def weighted(self) -> "Sample":
+        """The rows as a model learns from them, whatever the units of their weights.
 
-        def taken(values: Values) -> Values:
-            narrow = float32 and isinstance(values, np.ndarray)
+        Rows of zero weight are left out. Importance weights that average under 1 are scaled up to
+        average 1, since libraries compare their sums with limits that count rows.
+        """
+        if self.weights is None:
+            return self
+        kept = self if self.weights.all() else self.take(np.flatnonzero(self.weights))
+        weights = self.weights[self.weights > 0]
+        return (
+            replace(kept, weights=weights / weights.mean()) if weights.sum() < len(kept) else kept
+        )
+
+    def take(self, rows: Ints | slice, *, float32: bool = False) -> "Sample":
+        """The rows at these positions, which may repeat.
+
+        `float32` rounds the numeric predictors, but for those that may need rescaling first.
+        """
+        exact = set(extreme_columns(self.x)) if float32 else ()
+
+        def taken(name: str, values: Values) -> Values:
+            narrow = float32 and isinstance(values, np.ndarray) and name not in exact
             return values[rows].astype(np.float32) if narrow else values[rows]
 
         return replace(
             self,
-            x={name: taken(values) for name, values in self.x.items()},
+            x={name: taken(name, values) for name, values in self.x.items()},
             y=None if self.y is None else self.y[rows],
             identity=self.identity.take(rows),
             weights=None if self.weights is None else self.weights[rows],

@@ -8,7 +8,6 @@ from dataclasses import replace
 from itertools import count, islice
 from typing import Any
 
-from tidyboost.data.levels import recode
 from tidyboost.errors import TidyboostError
 from tidyboost.evaluation.dispatch import thread_pools
 from tidyboost.evaluation.records import Held, Note, Record
@@ -107,5 +106,4 @@ def _rounds(
 
 def _training_batch(stage: Stage) -> Batch:
     train = stage.train
-    truth = recode(train.y, stage.feed.present) if train.classes else train.y
-    return Batch(train, None, truth, train.sample.score_weights)
+    return Batch(train, None, stage.feed.truth(train), train.sample.score_weights)

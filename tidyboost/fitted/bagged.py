@@ -35,7 +35,7 @@ class Bagged(Frozen, eq=False):
         feed, train, identity = stage.feed, stage.train, stage.train.sample.identity
         return cls(
             feed.widen(answer, Batch(train, None, None, None)),
-            np.take(feed.present, train.y) if train.classes else train.y,
+            feed.truth(train),
             train.sample.score_weights,
             identity.source,
             identity.group is not None or identity.order is not None,

@@ -46,6 +46,8 @@ def contributions(model: "FittedModel", new_data: NewData) -> tuple[pd.DataFrame
     with blaming(trained.engine.name):
         each = [trained.engine.contributions(trained.state, part, run) for part in parts]
     found = np.concatenate(each, dtype=float).reshape(len(batch.design), -1, batch.design.width + 1)
+    found *= trained.feed.rescaling.scale
+    found[..., -1] += trained.feed.rescaling.shift
     if batch.scorable is None:
         return frame, found
     values = np.full((len(frame), *found.shape[1:]), np.nan)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,8 +10,10 @@ import numpy as np
 from tidyboost.arguments import whole
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.levels import Level, label
+from tidyboost.data.rescaling import Rescaling
 from tidyboost.engines.outlines import outline_of
 from tidyboost.errors import SpecError
+from tidyboost.fitted.feeding import Feed
 from tidyboost.plots.tree import Box, plot_boxes
 from tidyboost.protocols.outline import Node, Outline, Split
 from tidyboost.running.failures import blaming
@@ -23,6 +26,8 @@ if TYPE_CHECKING:
 READABLE_ENDS = 12
 MOST_ENDS = 256
 MOST_NAMES = 4
+_FAR_DIGITS = 12
+_NO_THRESHOLD = 1e299
 
 
 def plot_tree(model: "FittedModel", /, tree: int = 1, *, max_depth: int | None = None) -> "ggplot":
@@ -42,11 +47,12 @@ def plot_tree(model: "FittedModel", /, tree: int = 1, *, max_depth: int | None =
     classes, coded_one = (outcome.levels, outcome.event or 0) if own is None else (own, 1)
     with blaming("Reading the tree"):
         try:
-            outline = outline_of(fit := model.extract_fit_engine(), number - 1)
+            outline = outline_of(fit := model.extract_fit_engine(rescaled=True), number - 1)
         except IndexError:
             raise SpecError(f"The model has fewer than {number:,} trees. Lower `tree`.") from None
+        outline = _in_user_units(outline, trained.feed)
         depth = _depth_to_draw(outline, max_depth)
-        root = _box(outline, outline.root, depth, trained.feed.encoder, classes)
+        root = _box(outline, outline.root, depth, trained.feed, classes)
     if not outline.boosted:
         prefix = f"Tree {number}: " if _has_several(fit) else ""
         return plot_boxes(root, prefix + outcome.name, len(classes))
@@ -54,6 +60,25 @@ def plot_tree(model: "FittedModel", /, tree: int = 1, *, max_depth: int | None =
     if outline.output is not None or len(classes) == 2:
         title += f" = {label(classes[coded_one if outline.output is None else outline.output])}"
     return plot_boxes(root, title, n_classes=0)
+
+
+def _in_user_units(outline: Outline, feed: Feed) -> Outline:
+    """The tree with its thresholds, values and errors converted back from the engine's units."""
+    outcome, encoder = feed.rescaling, feed.encoder
+
+    def read(at: Any) -> Node:
+        node = outline.read(at)
+        split, facts = node.split, dict(node.facts)
+        if split and not isinstance(split.column, tuple) and abs(split.threshold) < _NO_THRESHOLD:
+            rescaling = encoder.rescalings.get(encoder.names[split.column], Rescaling())
+            split = replace(split, threshold=float(rescaling.backward(split.threshold)))
+        if outcome.scale != 1:
+            facts.pop("gain", None)  # whose units depend on the loss
+            facts |= {"MSE": facts["MSE"] * outcome.scale**2} if "MSE" in facts else {}
+        own = replace(outcome, shift=0.0) if outline.boosted else outcome
+        return Node(list(own.backward(node.value)), facts, split)
+
+    return replace(outline, read=read)
 
 
 def _has_several(fit: Any) -> bool:
@@ -78,9 +103,9 @@ def _depth_to_draw(outline: Outline, wanted: int | None) -> int:
     return depth
 
 
-def _box(outline: Outline, at: Any, depth: int, columns: Encoder, classes: Sequence[Level]) -> Box:
+def _box(outline: Outline, at: Any, depth: int, feed: Feed, classes: Sequence[Level]) -> Box:
     node = outline.read(at)
-    lines = _values(node, classes, outline.boosted)
+    lines = _values(node, classes, outline.boosted, far=bool(feed.rescaling.shift))
     top = outline.read(outline.root).facts
     for name, fact in node.facts.items():
         rounding_error = abs(fact) < 1e-12 * abs(top.get(name, 0))
@@ -90,12 +115,16 @@ def _box(outline: Outline, at: Any, depth: int, columns: Encoder, classes: Seque
         group, strength = int(np.argmax(node.value)), max(node.value)
     if node.split is None or not depth:
         return Box(lines, group, strength, cut_short=node.split is not None)
-    children = [_box(outline, child, depth - 1, columns, classes) for child in node.split.children]
-    return Box(lines, group, strength, _question(node.split, columns), children, node.split.gap)
+    children = [_box(outline, child, depth - 1, feed, classes) for child in node.split.children]
+    return Box(
+        lines, group, strength, _question(node.split, feed.encoder), children, node.split.gap
+    )
 
 
-def _values(node: Node, classes: Sequence[Level], boosted: bool) -> list[str]:
-    """A number, or the likeliest classes with their shares or scores."""
+def _values(node: Node, classes: Sequence[Level], boosted: bool, *, far: bool) -> list[str]:
+    """A number, or the likeliest classes. An outcome `far` from zero needs more digits."""
+    if far and not boosted:
+        return [f"{value:,.{_FAR_DIGITS}g}" for value in node.value]
     if len(node.value) < 2:
         return [f"{value:+.3g}" if boosted else _figure(value) for value in node.value]
     ranked = sorted(zip(node.value, classes, strict=True), key=lambda pair: -pair[0])[:MOST_NAMES]
@@ -110,10 +139,12 @@ def _question(split: Split, columns: Encoder) -> str:
         names = " and ".join(columns.names[column] for column in split.column)
         return f"code of {names} {sign} {split.threshold:.3g}"
     name = columns.names[split.column]
-    if split.levels is None and abs(split.threshold) > 1e299:
+    if split.levels is None and abs(split.threshold) >= _NO_THRESHOLD:
         return f"{name} is {'missing' if split.threshold < 0 else 'known'}"
     if not columns.level_counts[split.column]:
-        return f"{name} {sign} {_threshold(split.threshold)}"
+        far = columns.rescalings.get(name, Rescaling()).shift
+        shown = f"{split.threshold:.{_FAR_DIGITS}g}" if far else _threshold(split.threshold)
+        return f"{name} {sign} {shown}"
     levels, codes = columns.levels[name], np.arange(columns.level_counts[split.column])
     passes = codes <= split.threshold if split.inclusive else codes < split.threshold
     if split.levels is not None:

@@ -1,6 +1,6 @@
 """Take rows through the preprocessor and the encoder to an engine, and bring answers back."""
 
-from dataclasses import replace
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from tidyboost.data.encoding import Encoder
 from tidyboost.data.levels import GAP, recode
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
+from tidyboost.data.rescaling import Rescaling
 from tidyboost.data.sample import Sample
 from tidyboost.frozen import Frozen
 from tidyboost.protocols.engine import Engine
@@ -39,13 +40,15 @@ class Feed(Frozen, eq=False):
     """All that was learned about the rows before they reach the engine.
 
     An engine sees only the classes that its training rows have: those at `present` in
-    `outcome.levels`. The others get a probability of zero.
+    `outcome.levels`. The others get a probability of zero. It sees a numeric outcome after
+    `rescaling`.
     """
 
     prepared: Prepared
     encoder: Encoder
     outcome: Outcome
     present: tuple[int, ...]
+    rescaling: Rescaling = field(default_factory=Rescaling)
 
     @property
     def narrowed(self) -> Outcome:
@@ -69,7 +72,7 @@ class Feed(Frozen, eq=False):
         """Rows that have been through the preprocessor."""
         truth = None if processed.y is None else self.outcome.encode(processed.y)
         design = self.design(processed, None)
-        scorable = scorable_rows(design.sample.x, engine)
+        scorable = self.scorable(design.sample.x, engine)
         if scorable is not None:
             design = design.take(np.flatnonzero(scorable))
         return Batch(design, scorable, truth, processed.score_weights)
@@ -80,11 +83,37 @@ class Feed(Frozen, eq=False):
             codes = np.full(len(self.outcome.levels), GAP)
             codes[list(self.present)] = range(len(self.present))
             y = recode(y, codes)
+        y = None if y is None else self.rescaling.forward(y)
         sample = replace(processed, x=self.encoder.match(processed.x), y=y)
-        return Design(sample, self.encoder, self.narrowed)
+        return Design(sample, self.encoder, self.narrowed, self.rescaling)
+
+    def truth(self, rows: Design) -> NDArray[Any]:
+        """The outcome of an engine's rows, among all the classes or in the user's units."""
+        return recode(rows.y, self.present) if rows.classes else self.rescaling.backward(rows.y)
+
+    def scorable(self, matched: Columns, engine: Engine[Any, Any]) -> NDArray[np.bool_] | None:
+        """Which rows of matched predictors an engine can score, or None if it can score all."""
+        if engine.encoding == "none":
+            return None
+        largest = np.finfo(np.float32 if engine.float32 else np.float64).max
+        bad = np.zeros(len(next(iter(matched.values()), ())), bool)
+        for name, values in matched.items():
+            if values.dtype.kind != "f":
+                if not (engine.takes_gaps or name in self.encoder.shares):
+                    bad |= np.asarray(values == GAP)
+                continue
+            if rescaling := self.encoder.rescalings.get(name):
+                with np.errstate(over="ignore"):
+                    values = rescaling.forward(values)
+            if np.einsum("i,i", values, values) <= largest:
+                continue  # one pass that writes nothing shows that most columns are sound
+            bad |= np.abs(values) > largest if engine.takes_gaps else ~(np.abs(values) <= largest)
+        return ~bad if bad.any() else None
 
     def widen(self, prediction: Prediction, batch: Batch) -> Prediction:
-        """An engine's answer, for every class and every row of the batch."""
+        """An engine's answer, in the user's units, for every class and every row of the batch."""
+        if self.rescaling:
+            prediction = Prediction(self.rescaling.backward(prediction.estimate))
         if len(self.present) < len(self.outcome.levels):
             prediction = Prediction(
                 recode(prediction.estimate, self.present),
@@ -100,22 +129,3 @@ class Feed(Frozen, eq=False):
         wide[:, self.present] = scores
         wide[np.isnan(scores[:, 0])] = np.nan
         return wide
-
-
-def scorable_rows(matched: Columns, engine: Engine[Any, Any]) -> NDArray[np.bool_] | None:
-    """Which rows of matched predictors an engine can score, or None if it can score all."""
-    if engine.encoding == "none":
-        return None
-    largest = np.finfo(np.float32 if engine.float32 else np.float64).max
-    bad = np.zeros(len(next(iter(matched.values()), ())), bool)
-    for values in matched.values():
-        if values.dtype.kind != "f":
-            if not engine.takes_gaps:
-                bad |= values == GAP
-        elif np.einsum("i,i", values, values) <= largest:
-            continue  # one pass that writes nothing shows that most columns are sound
-        elif engine.takes_gaps:
-            bad |= np.abs(values) > largest
-        else:
-            bad |= ~(np.abs(values) <= largest)
-    return ~bad if bad.any() else None

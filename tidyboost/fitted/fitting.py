@@ -41,6 +41,7 @@ def fit_pipeline(
     engine, args = model.load_engine(), model.engine_args()
 
     reader, sample = read_table(pipeline, data, identity)
+    sample = sample.weighted()
     with caught_warnings() as messages:
         prepared, processed = learn(pipeline, sample, run)
     problem = judge(pipeline, reader, sample, processed)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.absent import advising
+from tidyboost.arguments import flag
 from tidyboost.data.identity import Identity
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.reading import Inputs, Reader
@@ -88,9 +89,30 @@ class FittedModel:
         bagged = replace(self.trained.bagged, table=pd.Series(identity.source, index))
         return replace(self, trained=replace(self.trained, bagged=bagged))
 
-    def extract_fit_engine(self) -> Any:
-        """The library's own model, which predicts what this one does from the encoded columns."""
-        return self.trained.engine.extract(self.trained.state, self.trained.feed.encoder)
+    @property
+    def rescalings(self) -> pd.DataFrame:
+        """The columns, the outcome included, that the engine sees as `(value - shift) / scale`.
+
+        It is empty unless a column's units would have cost the engine its precision.
+        """
+        feed = self.trained.feed
+        each = {**feed.encoder.rescalings, self.outcome.name: feed.rescaling}
+        rows = [(name, one.shift, one.scale) for name, one in each.items() if one]
+        return pd.DataFrame(rows, columns=["column", "shift", "scale"])
+
+    def extract_fit_engine(self, *, rescaled: bool = False) -> Any:
+        """The library's own model, which predicts what this one does from the encoded columns.
+
+        One that works in other units than the table's is given only with `rescaled=True`.
+        """
+        feed = self.trained.feed
+        if not flag("rescaled", rescaled) and (feed.rescaling or feed.encoder.rescalings):
+            raise SpecError(
+                f"The {self.trained.engine.name} model sees {listing(self.rescalings['column'])} "
+                "in other units, to keep their precision, so it would misread your table. Pass "
+                "rescaled=True to take it anyway, and convert by the model's `rescalings`."
+            )
+        return self.trained.engine.extract(self.trained.state, feed.encoder)
 
     def extract_fit_parsnip(self) -> "FittedModel":
         """The model without its recipe, which predicts from baked data. A tailor stays."""

@@ -18,7 +18,7 @@ from tidyboost.data.sample import Sample
 from tidyboost.data.schema import Field
 from tidyboost.errors import DataError, SpecError, did_you_mean, listing
 from tidyboost.fitted.explained import Blended, Explained, predictors_of, readers
-from tidyboost.fitted.feeding import Batch, scorable_rows
+from tidyboost.fitted.feeding import Batch
 from tidyboost.fitted.predicting import run_for
 from tidyboost.frozen import Frozen
 from tidyboost.protocols.pipeline import Unchanged
@@ -97,7 +97,8 @@ class Probe(Frozen, eq=False):
         `copies` is how often the table is to be predicted, and so what it is worth to find out.
         """
         worth = copies * len(self.rows) > _ROWS_WORTH_SAVING
-        if not (worth and name in self._places and self._cuts is not None):
+        rescaled = name in self.model.trained.feed.encoder.rescalings
+        if rescaled or not (worth and name in self._places and self._cuts is not None):
             return pd.factorize(values)[0]
         levels, place = self.model.trained.feed.encoder.levels, self._places[name]
         matched = self._matched(name, values)
@@ -122,7 +123,7 @@ class Probe(Frozen, eq=False):
         if change.name in self._direct and self._encoded.scorable is None:
             # Only this column need be encoded again, which on a wide table is most of the work.
             design, matched = self._encoded.design, self._matched(change.name, change.values)
-            if scorable_rows({change.name: matched}, engine) is None:
+            if feed.scorable({change.name: matched}, engine) is None:
                 sample = change._replace(values=matched).made_to(design.sample)
                 return Batch(replace(design, sample=sample), None, None, None)
         with caught_warnings():

@@ -35,6 +35,7 @@ def after_loading(model: "FittedModel", /) -> "FittedModel":
         and bool(feed.present) == bool(classes)
         and {feed.outcome.event, model.outcome.event} <= {None, *range(len(classes))}
         and all(encoder.terms)
+        and all(s.shape == (len(encoder.levels[n]),) for n, s in encoder.shares.items())
         and all(n in encoder.levels for t in encoder.terms for n, how in t if how != "number")
         and sum(width for width in encoder.widths if width > 1) <= MOST_COLUMNS
     ):

@@ -4,13 +4,16 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from tidyboost.data.checks import check_float32
 from tidyboost.data.design import Design
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Outcome
+from tidyboost.data.rescaling import Rescaling
 from tidyboost.data.sample import Sample
 from tidyboost.errors import DataError
-from tidyboost.fitted.feeding import Batch, Feed, scorable_rows
+from tidyboost.fitted.feeding import Batch, Feed
 from tidyboost.fitted.problem import learn
 from tidyboost.frozen import Frozen
 from tidyboost.protocols.engine import Engine
@@ -53,6 +56,8 @@ def preprocess(
     pipeline: Pipeline, rows: Sample, outcome: Outcome, held_out: float, run: Run
 ) -> Stage:
     """Set rows aside, and only then let the preprocessor learn from the rest."""
+    if not len(rows := rows.weighted()):
+        raise DataError("Every training row has a weight of zero.")
     rows, apart = _set_aside(rows, outcome, tailor_of(pipeline).held_out, run, "calibration")
     rows, watched = _set_aside(rows, outcome, held_out, run, "validation")
     staged = stage(pipeline, *learn(pipeline, rows, run), outcome, watched)
@@ -95,19 +100,42 @@ def stage(
         )
     tailor = tailor_of(pipeline) if pipeline.tailor else None
     if held is None:
-        feed = Feed(prepared, Encoder.learn(train, engine.encoding), outcome, present)
+        feed = _learn_feed(
+            pipeline,
+            Feed(prepared, Encoder.learn(train, engine.encoding), outcome, present),
+            train,
+            y,
+        )
         return Stage(feed, feed.design(train, y), None, tailor)
     # Which rows are watched is not the user's choice, so their rare levels are no news.
     with caught_warnings(), blaming("The preprocessor"):
         held = prepared.apply(held)
-        feed = Feed(prepared, Encoder.learn(train, engine.encoding, held), outcome, present)
+        encoder = Encoder.learn(train, engine.encoding, held)
+        feed = _learn_feed(pipeline, Feed(prepared, encoder, outcome, present), train, y)
         watch = feed.design(replace(held, weights=held.score_weights), outcome.encode(held.y))
-    return Stage(feed, feed.design(train, y), _usable(watch, engine), tailor)
+    return Stage(feed, feed.design(train, y), _usable(watch, feed, engine), tailor)
 
 
-def _usable(watch: Design, engine: Engine[Any, Any]) -> Design:
+def _learn_feed(pipeline: Pipeline, plain: Feed, train: Sample, y: NDArray[Any]) -> Feed:
+    """A feed with what its engine needs: values for unknown levels, and units that it can hold."""
+    model = pipeline.extract_spec_parsnip()
+    engine, args, encoder = model.load_engine(), model.engine_args(), plain.encoder
+    if engine.encoding == "none":
+        return plain
+    if not engine.takes_gaps:
+        encoder = encoder.filling(train)
+    encoder = encoder.rescaling(train, engine.predictor_invariance(args))
+    numeric = not plain.outcome.levels
+    rescaling = Rescaling.of_outcome(y, engine.outcome_invariance(args) if numeric else "none")
+    if engine.float32:
+        columns = encoder.numeric_columns(train) | ({train.outcome: y} if numeric else {})
+        check_float32(columns, {**encoder.rescalings, train.outcome: rescaling}, engine.name)
+    return replace(plain, encoder=encoder, rescaling=rescaling)
+
+
+def _usable(watch: Design, feed: Feed, engine: Engine[Any, Any]) -> Design:
     usable = watch.y >= 0 if watch.classes else np.isfinite(watch.y)
-    if (scorable := scorable_rows(watch.sample.x, engine)) is not None:
+    if (scorable := feed.scorable(watch.sample.x, engine)) is not None:
         usable &= scorable
     if not usable.any():
         raise DataError("None of the rows set aside for `validation` can be scored. Raise it.")

@@ -117,9 +117,14 @@ class Engine(ABC, Reporter[State], Generic[Native, State]):
     def outcome_invariance(self, args: Args) -> Invariance:
         """How a numeric outcome may be rescaled, if its units would cost the library precision.
 
-        An engine that allows any converts its own arguments, by `Design.rescaling`.
+        An engine that allows any converts its own arguments, by `Design.rescaling`. Predictions,
+        SHAP values and leaves are converted back for it, so its link must be the identity.
         """
         return "none"
+
+    def predictor_invariance(self, args: Args) -> Invariance:
+        """How predictors may be rescaled, if 32 bits would merge their values. Trees allow any."""
+        return "shift_and_scale" if self.float32 else "none"
 
     def data_key(self, args: Args, run: Run) -> str:
         """All that the result of `prepare` depends on, beside the rows."""

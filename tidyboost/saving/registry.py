@@ -31,6 +31,7 @@ CLASSES = {
     "inputs": "data.reading:Inputs",
     "outcome": "data.outcome:Outcome",
     "reader": "data.reading:Reader",
+    "rescaling": "data.rescaling:Rescaling",
     "schema": "data.schema:Schema",
     "selector": "data.selectors:Selector",
     "terms": "data.sample:Terms",
