@@ -8,7 +8,6 @@ from typing import Any
 import catboost as cb
 import numpy as np
 import pandas as pd
-from catboost.core import is_maximizable_metric
 from scipy.special import expit, softmax
 
 from tidyboost.data.columns import Floats
@@ -16,7 +15,28 @@ from tidyboost.data.design import Design
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
-from tidyboost.engines.sampling import BOOSTING_RANGES, check_mtry, mtry_range, mtry_share
+from tidyboost.data.rescaling import Invariance, Rescaling
+from tidyboost.engines.catboost_args import (
+    SHRINKING,
+    check_arguments,
+    complete,
+    fit_parameters,
+    on_gpu,
+    watched_metric,
+)
+from tidyboost.engines.catboost_losses import (
+    EQUIVARIANT,
+    LOG_LINK,
+    TWO_CLASSES,
+    Metric,
+    loss_of,
+    metric_of,
+    start_of,
+    undo_start,
+    units_of,
+)
+from tidyboost.engines.formats.catboost import rebuilt
+from tidyboost.engines.sampling import BOOSTING_RANGES, check_mtry, mtry_range
 from tidyboost.errors import DataError, SpecError
 from tidyboost.params import dials
 from tidyboost.params.ranges import Parameter
@@ -33,20 +53,16 @@ _OURS = {
     *("use_best_model", "best_model_min_trees", "od_pval", "od_type", "eval_fraction"),
     *("metric_period", "logging_level", "silent", "custom_loss", "custom_metric"),
 }
-_TWO_CLASSES = ("Logloss", "CrossEntropy", "Focal")
-_ANY_CLASSES = ("MultiClass", "MultiClassOneVsAll")
 _LINKS: dict[str, Callable[[Floats], Floats]] = {
-    **dict.fromkeys(("Poisson", "Tweedie"), np.exp),
-    **dict.fromkeys((*_TWO_CLASSES, "MultiClassOneVsAll"), expit),
+    **dict.fromkeys(LOG_LINK, np.exp),
+    **dict.fromkeys((*TWO_CLASSES, "MultiClassOneVsAll"), expit),
     "MultiClass": lambda scores: softmax(scores, axis=1),
 }
-_SHRINKING = ("model_shrink_rate", "langevin", "posterior_sampling", "monotone_constraints")
 _SIDED = ("F1", "F:", "Precision", "Recall", "PRAUC", "Focal")
 
 _SHORT = 200
 """With fewer iterations than this, CatBoost chooses cheaper defaults."""
 _LEAST_BLOCK, _GROWTH = 25, 4
-_DEEPEST = 16
 
 
 @dataclass
@@ -115,12 +131,7 @@ class CatBoost(Booster[Any, Trees]):
 
     def translate(self, args: Args) -> dict[str, Any]:
         """With the device as CatBoost spells it, and any shape of tree that an argument needs."""
-        params = super().translate(args)
-        if isinstance(device := params.get("task_type"), str):
-            params["task_type"] = device.upper().replace("CUDA", "GPU")
-        if "max_leaves" in args or "min_n" in args:  # symmetric trees would ignore them
-            params.setdefault("grow_policy", "Lossguide" if "max_leaves" in args else "Depthwise")
-        return params
+        return complete(super().translate(args))
 
     def ranges_given(self, args: Args) -> Mapping[str, Parameter]:
         """With `counts=False`, `mtry` is a proportion."""
@@ -128,19 +139,18 @@ class CatBoost(Booster[Any, Trees]):
 
     def check(self, args: Args, outcome: Outcome) -> None:
         """The loss must suit the outcome, and the trees' shape the other arguments."""
-        classes = len(outcome.levels)
-        loss = _loss(args, classes)
-        suitable = _ANY_CLASSES + _TWO_CLASSES * (classes == 2 or not classes)
-        if (loss in suitable) != bool(classes):
-            raise SpecError(f"The loss {loss!r} does not suit {outcome.name!r}.")
-        policy = self.translate(args).get("grow_policy")
-        if not 0 < args.get("tree_depth", 1) <= _DEEPEST and policy != "Lossguide":
-            raise SpecError(f"catboost's `tree_depth` must be from 1 to {_DEEPEST}.")
-        if "min_n" in args and policy == "SymmetricTree":
-            raise SpecError("Symmetric trees take no `min_n`. Leave it or `grow_policy` out.")
-        if "class_weights" in args:
-            raise SpecError("Use case weights or `scale_pos_weight` in place of `class_weights`.")
+        check_arguments(args, self.library_args(args), outcome)
         check_mtry(self.name, args)
+
+    def outcome_invariance(self, args: Args) -> Invariance:
+        """Losses of the residual alone allow any units. `start_of` sees to the others'."""
+        if loss_of(args, 0).name not in EQUIVARIANT:
+            return "none"
+        return "shift_and_scale" if args.get("boost_from_average", True) else "scale"
+
+    def predictor_invariance(self, args: Args) -> Invariance:
+        """A file of borders is in the user's units."""
+        return "none" if "input_borders" in args else "shift_and_scale"
 
     def event_args(self, args: Args) -> Collection[str]:
         """Class weights, constraints' directions and one-sided losses."""
@@ -150,19 +160,21 @@ class CatBoost(Booster[Any, Trees]):
 
     def path_params(self, args: Args) -> Collection[str]:
         """Some options shrink the earlier trees at each round."""
-        return () if any(args.get(name) for name in _SHRINKING) else ("trees",)
+        shrinks = "monotone_constraints" in args or any(args.get(name) for name in SHRINKING)
+        return () if shrinks else ("trees",)
 
     def path_branch(self, args: Args) -> bool:
         """A short fit is not the start of a long one."""
         return bool(args["trees"] < _SHORT)
 
     def data_key(self, args: Args, run: Run) -> str:
-        """Only the labels' coding varies."""
-        return str(_loss(args, 2) in _ANY_CLASSES)
+        """Only the labels vary."""
+        return repr((loss_of(args, 2).name, args.get("boost_from_average")))
 
     def prepare(self, train: Design, args: Args, run: Run) -> Any:
         """A pool."""
-        return _pool(train, run.threads_within(args.get("thread_count")), args)
+        labels = _labels(train, args, start_of(train, args))
+        return _pool(train, run.threads_within(args.get("thread_count")), labels)
 
     def fit(self, data: Any, train: Design, args: Args, run: Run) -> Trees:
         """Grow every round."""
@@ -171,10 +183,11 @@ class CatBoost(Booster[Any, Trees]):
     def rounds(self, data: Any, train: Design, args: Args, run: Run) -> Iterator[tuple[Trees, int]]:
         """Fit again and again, four times as far. All the shorter fits cost a third of the last.
 
-        Continuing from `init_model` would draw other random numbers than one fit does.
+        Continuing from `init_model` would draw other random numbers than one fit does. A GPU
+        fits once, because there a short fit is not the start of a long one.
         """
         lengths = [args["trees"]]
-        while lengths[-1] // _GROWTH >= _LEAST_BLOCK:
+        while lengths[-1] // _GROWTH >= _LEAST_BLOCK and not on_gpu(self.translate(args)):
             lengths.append(lengths[-1] // _GROWTH)
         trees = None
         for length in reversed(lengths):
@@ -186,22 +199,38 @@ class CatBoost(Booster[Any, Trees]):
     def watched_rounds(
         self, data: Any, train: Design, watch: Design, args: Args, run: Run
     ) -> Iterator[tuple[Trees, Sequence[float]]]:
-        """One fit, which the library stops by its own `eval_metric`."""
+        """One fit, which the library stops by `eval_metric` wherever it can read that."""
         # The library cannot cut a model that has no split.
         if "stop_iter" in args and all(len(pd.unique(x)) < 2 for x in train.sample.x.values()):
             raise DataError(
                 "Every predictor is constant or missing in the rows that catboost trains on, so it "
                 "has nothing to split. Give it one that varies."
             )
-        watched = _pool(watch, run.threads_within(args.get("thread_count")), args)
+        if not (metric := watched_metric(args, train)):
+            if shrinking := [name for name in SHRINKING if args.get(name)]:
+                raise SpecError(
+                    f"With `{shrinking[0]}`, catboost cannot watch {args['eval_metric']!r} on the "
+                    "outcome's scale. Leave `eval_metric` out, to watch the loss."
+                )
+            yield from super().watched_rounds(data, train, watch, args, run)
+            return
+        labels = _labels(watch, args, start_of(train, args))
+        watched = _pool(watch, run.threads_within(args.get("thread_count")), labels)
         options = {"eval_set": watched, "early_stopping_rounds": args.get("stop_iter")}
         trees = self._grow(data, train, args, run, args["trees"], use_best_model=False, **options)
-        logs = trees.model.get_evals_result()["validation"]
-        metric = trees.model.get_all_params()["eval_metric"]
-        # With case weights, a metric is logged with them and then without, under longer names.
-        scores = logs.get(metric) or next(logs[name] for name in logs if name.startswith(metric))
-        sign = -1 if is_maximizable_metric(metric) else 1
-        yield trees, [sign * score for score in scores]
+        scores = metric.restored(
+            _logged(trees.model, metric, watched), units_of(train, args), watch
+        )
+        yield trees, (metric.sign * scores).tolist()
+
+    def watch(
+        self, state: Trees, rows: Design, args: Args, run: Run
+    ) -> Callable[[range], Sequence[float]]:
+        """`eval_metric` of a numeric outcome, from the predictions."""
+        predict, metric = self.follow(state, rows, run), metric_of(args, rows.classes)
+        return lambda counts: [
+            metric.sign * metric.score(predict(n).estimate, rows) for n in counts
+        ]
 
     def follow(self, state: Trees, rows: Design, run: Run) -> Callable[[int], Prediction]:
         """Add the new trees' scores."""
@@ -219,7 +248,9 @@ class CatBoost(Booster[Any, Trees]):
         return predict
 
     def cut(self, state: Trees, rounds: int) -> Trees:
-        """A shrunken copy."""
+        """A shrunken copy. The library can shrink only symmetric trees."""
+        if not _is_symmetric(state.model):
+            return replace(state, model=rebuilt(state.model, rounds))
         model = state.model.copy()
         model.shrink(rounds)
         return replace(state, model=model)
@@ -233,12 +264,11 @@ class CatBoost(Booster[Any, Trees]):
         return np.asarray(state.model.get_feature_importance(type="PredictionValuesChange"))
 
     def contributions(self, state: Trees, rows: Design, run: Run) -> Floats:
-        """The library's own."""
+        """The library's own. It misreads trees that are not symmetric until they are rebuilt."""
         threads = run.threads_within(state.threads)
+        model = state.model if _is_symmetric(state.model) else rebuilt(state.model)
         pool = _pool(rows, threads)
-        return np.asarray(
-            state.model.get_feature_importance(pool, "ShapValues", thread_count=threads)
-        )
+        return np.asarray(model.get_feature_importance(pool, "ShapValues", thread_count=threads))
 
     def extract(self, state: Trees, columns: Encoder) -> Any:
         """A copy of the model."""
@@ -247,34 +277,43 @@ class CatBoost(Booster[Any, Trees]):
     def _grow(
         self, data: Any, train: Design, args: Args, run: Run, length: int, **options: Any
     ) -> Trees:
-        loss = _loss(args, train.classes)
-        params = {"loss_function": loss, "random_seed": run.seed, "task_type": "CPU"}
-        params |= {"grow_policy": "SymmetricTree", "verbose": False, "allow_writing_files": False}
-        if "sample_size" in args and loss in _ANY_CLASSES:
-            params["bootstrap_type"] = "Bernoulli"  # the default there takes no share
-        params |= self.library_args(args)
+        loss = loss_of(args, train.classes).name
+        params = {"random_seed": run.seed, "verbose": False, "allow_writing_files": False}
+        params |= fit_parameters(args, self.library_args(args), train)
         params["thread_count"] = run.threads_within(args.get("thread_count"))
-        if "mtry" in args:
-            params["rsm"] = mtry_share(args, train.width)
-        if params["task_type"] != "CPU":  # which takes no callback
-            params["iterations"] = length
-        elif run.cancel or length < args["trees"]:  # Ctrl-C reaches the main thread by itself
+        # A GPU takes no callback, and Ctrl-C reaches the main thread by itself.
+        if not on_gpu(params) and (run.cancel or length < args["trees"]):
             options["callbacks"] = [_Halt(length, run)]
         model = (cb.CatBoostClassifier if train.classes else cb.CatBoostRegressor)(**params)
         model.fit(data, **options)
         run.check()
-        event = train.event if loss in _TWO_CLASSES else None
+        if start := start_of(train, args):
+            undo_start(model, loss, start)
+        event = train.event if loss in TWO_CLASSES else None
         return Trees(model, loss, event, args.get("thread_count"))
 
 
-def _loss(args: Args, classes: int) -> str:
-    loss = args.get("loss_function", {0: "RMSE", 2: "Logloss"}.get(classes, "MultiClass"))
-    if not isinstance(loss, str):
-        raise SpecError(f"`loss_function` must name one of CatBoost's, not {loss!r}.")
-    return loss.partition(":")[0]
+def _is_symmetric(model: Any) -> bool:
+    return bool(model.get_all_params()["grow_policy"] == "SymmetricTree")
 
 
-def _pool(rows: Design, threads: int, labelled_for: Args | None = None) -> Any:
+def _logged(model: Any, metric: Metric, watched: Any) -> Floats:
+    """A metric's value after each round. The library logs it and the loss in its own spelling."""
+    logs = model.get_evals_result()["validation"]
+    names = [name for name in logs if name.partition(":")[0] == metric.name]
+    if len(names) > 1:
+        spelled = model.eval_metrics(watched, [str(metric)], ntree_end=1, thread_count=1)
+        names = [name for name in spelled if name in logs]
+    return np.array(logs[names[0]])
+
+
+def _labels(rows: Design, args: Args, start: Rescaling) -> Any:
+    if loss_of(args, rows.classes).name in TWO_CLASSES:
+        return (rows.y == rows.event).astype(int)
+    return start.forward(rows.y)
+
+
+def _pool(rows: Design, threads: int, labels: Any = None) -> Any:
     """Levels are given as their positions, and a missing one as a level of its own, -1."""
     x: Any = rows.matrix(np.float32, "F")
     counts = rows.encoder.level_counts
@@ -285,11 +324,7 @@ def _pool(rows: Design, threads: int, labelled_for: Args | None = None) -> Any:
             columns[j] = pd.Categorical.from_codes(codes, pd.RangeIndex(-1, counts[j]))
         x = pd.DataFrame(columns, copy=False)
     layout = {"cat_features": nominal, "feature_names": rows.encoder.names, "thread_count": threads}
-    if labelled_for is None:
-        return cb.Pool(x, **layout)
-    two = _loss(labelled_for, rows.classes) in _TWO_CLASSES
-    labels = (rows.y == rows.event).astype(int) if two else rows.y
-    return cb.Pool(x, labels, weight=rows.weights, **layout)
+    return cb.Pool(x, labels, weight=None if labels is None else rows.weights, **layout)
 
 
 def _read(state: Trees, scores: Floats, rows: Design) -> Prediction:

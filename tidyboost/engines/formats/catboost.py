@@ -2,7 +2,9 @@
 
 import io
 import json
+import tempfile
 from enum import IntEnum
+from pathlib import Path
 from typing import Any
 
 import catboost as cb
@@ -36,6 +38,17 @@ def read(data: bytes) -> Any:
     _check(io.BytesIO(data))
     model = cb.CatBoost().load_model(blob=data)
     return cb.to_classifier(model) if len(model.classes_) else cb.to_regressor(model)
+
+
+def rebuilt(model: Any, rounds: int | None = None) -> Any:
+    """A copy of the model, or of its first rounds, made by way of the library's JSON format."""
+    with tempfile.TemporaryDirectory() as folder:
+        model.save_model(path := Path(folder, "model.json"), format="json")
+        if rounds is not None:
+            dump = json.loads(path.read_bytes())
+            del dump["trees" if "trees" in dump else "oblivious_trees"][rounds:]
+            path.write_text(json.dumps(dump, ensure_ascii=False), encoding="utf-8")
+        return type(model)().load_model(path, format="json")
 
 
 def _check(stream: io.BytesIO) -> None:
