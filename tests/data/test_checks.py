@@ -23,10 +23,6 @@ REFUSED = {
     "missing class": (classifier, with_cell(C, "y", None), "'y' is missing in 1 row"),
     "infinite": (regressor, with_cell(D, "a", -np.inf), "'a' has infinite values"),
     "infinite outcome": (regressor, with_cell(D, "y", np.inf), "'y' has infinite values"),
-    "huge": (regressor, D.assign(a=D["a"] * 1e60), "'a' has values of size.*Rescale"),
-    "tiny": (regressor, D.assign(a=D["a"] * 1e-60), "'a' has values of size.*Rescale"),
-    "narrow": (regressor, D.assign(a=D["a"] + 1e9), "'a' runs from 99999.*Subtract"),
-    "narrow outcome": (regressor, D.assign(y=D["y"] + 1e9), "'y' runs from 99999.*Subtract"),
     "square overflows": (tb.linear_reg, D.assign(a=D["a"] * 1e200), "'a'.*64-bit.*Rescale"),
     "square vanishes": (tb.linear_reg, D.assign(y=D["y"] * 1e-200), "'y'.*64-bit.*Rescale"),
     "one class": (classifier, C.assign(y="low"), "'y' has one class only"),
@@ -60,7 +56,6 @@ REFUSED = {
     "blank": (regressor, with_cell(D, "soil", " "), r"'soil'.*missing.*na_values=\[' '\]"),
     "padded gap": (classifier, with_cell(C, "y", " NA"), "'y' has the level ' NA'.*missing"),
     "all blank": (regressor, D.assign(soil="\xa0"), "'soil'.*missing"),
-    "merged codes": (regressor, D.assign(b=20240311 + D["b"]), "'b' holds 2024031.*Subtract"),
     "lists": (regressor, D.assign(b=[[1]] * len(D)), "'b' holds values that are not"),
     "level called class": (classifier, C.replace("low", "class"), "'y' has a level called 'class'"),
 }

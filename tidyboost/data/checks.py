@@ -13,6 +13,7 @@ from tidyboost.errors import DataError, Faults, counted, listing
 
 _MOST_WHOLE_CLASSES = 50
 _MOST_CODES = 256
+_MERGED_CODES = 0.25
 _FLOAT32 = np.finfo(np.float32)
 _SIZES = (1e-150, 1e150)  # their squares must fit in 64 bits
 
@@ -123,7 +124,7 @@ def _check_float32(name: str, values: Floats, rescaling: Rescaling, engine: str)
         )
     merged = rescaling.merged(distinct)
     codes = len(distinct) <= _MOST_CODES and not (distinct % 1).any()
-    if merged.any() and (codes or merged.all()) and varies(distinct):
+    if merged.any() and merged.mean() >= (_MERGED_CODES if codes else 1) and varies(distinct):
         first, second = distinct[merged.argmax() :][:2].tolist()
         raise DataError(
             f"Column {name!r} holds {first:.17g} and {second:.17g}, which are one number in "

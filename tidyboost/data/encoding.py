@@ -128,9 +128,8 @@ class Encoder(Frozen):
             if len(term) == 1 and term[0][1] == "number":
                 columns[term[0][0]] = sample.x[term[0][0]]
             elif any(coding == "number" for _, coding in term):
-                block = self._product(
-                    term, self.match({n: sample.x[n] for n, _ in term}), slice(None)
-                )
+                matched = self.match({name: sample.x[name] for name, _ in term})
+                block = self._product(term, matched, slice(None))
                 columns.update(zip(self.names[start : start + width], block.T, strict=True))
             start += width
         return columns

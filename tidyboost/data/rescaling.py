@@ -55,9 +55,7 @@ class Rescaling:
         distinct = np.unique(values[np.isfinite(values)]).astype(np.float64)
         if invariance == "none" or not len(distinct):
             return cls()
-        low, centre, high = distinct[
-            [len(distinct) // 4, len(distinct) // 2, len(distinct) * 3 // 4]
-        ]
+        low, centre, high = distinct[len(distinct) * np.arange(1, 4) // 4]
         largest = float(np.abs(distinct).max())
         spread = float(high - low) if varies(distinct) else 0.0
         scale = power_of_two(spread) if 0 < spread < _SMALLEST_SPREAD else 1.0
@@ -98,7 +96,7 @@ def power_of_two(size: float) -> float:
 
 
 def extreme_columns(columns: Columns) -> list[str]:
-    """The numeric columns that may need rescaling. It is a quick screen, which errs towards them."""
+    """The numeric columns that may need rescaling. This quick screen may name too many."""
     numeric = {
         name: x for name, x in columns.items() if type(x) is np.ndarray and x.dtype.kind == "f"
     }
@@ -106,9 +104,8 @@ def extreme_columns(columns: Columns) -> list[str]:
         return []
     step = -(-rows // _SCREENED_ROWS)
     some = np.sort(np.array([x[::step] for x in numeric.values()], float))
-    low, high = np.array(
-        [[np.fmin.reduce(x), np.fmax.reduce(x)] for x in numeric.values()], float
-    ).T
+    ends = [(np.fmin.reduce(x), np.fmax.reduce(x)) for x in numeric.values()]
+    low, high = np.array(ends, float).T
     with np.errstate(invalid="ignore", over="ignore"):
         steps = np.diff(some)
         # Were a column's spread too small, most steps between these values would be this small.

@@ -68,9 +68,8 @@ class Sample(Frozen, eq=False):
             return self
         kept = self if self.weights.all() else self.take(np.flatnonzero(self.weights))
         weights = self.weights[self.weights > 0]
-        return (
-            replace(kept, weights=weights / weights.mean()) if weights.sum() < len(kept) else kept
-        )
+        small = weights.sum() < len(weights)
+        return replace(kept, weights=weights / weights.mean()) if small else kept
 
     def take(self, rows: Ints | slice, *, float32: bool = False) -> "Sample":
         """The rows at these positions, which may repeat.

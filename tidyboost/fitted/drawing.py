@@ -116,9 +116,8 @@ def _box(outline: Outline, at: Any, depth: int, feed: Feed, classes: Sequence[Le
     if node.split is None or not depth:
         return Box(lines, group, strength, cut_short=node.split is not None)
     children = [_box(outline, child, depth - 1, feed, classes) for child in node.split.children]
-    return Box(
-        lines, group, strength, _question(node.split, feed.encoder), children, node.split.gap
-    )
+    question = _question(node.split, feed.encoder)
+    return Box(lines, group, strength, question, children, node.split.gap)
 
 
 def _values(node: Node, classes: Sequence[Level], boosted: bool, *, far: bool) -> list[str]:

@@ -100,12 +100,8 @@ def stage(
         )
     tailor = tailor_of(pipeline) if pipeline.tailor else None
     if held is None:
-        feed = _learn_feed(
-            pipeline,
-            Feed(prepared, Encoder.learn(train, engine.encoding), outcome, present),
-            train,
-            y,
-        )
+        encoder = Encoder.learn(train, engine.encoding)
+        feed = _learn_feed(pipeline, Feed(prepared, encoder, outcome, present), train, y)
         return Stage(feed, feed.design(train, y), None, tailor)
     # Which rows are watched is not the user's choice, so their rare levels are no news.
     with caught_warnings(), blaming("The preprocessor"):
