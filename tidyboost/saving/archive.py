@@ -3,14 +3,12 @@
 import io
 import json
 import os
-import secrets
-import shutil
 import zipfile
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from typing import Any
 
 from tidyboost.errors import SavedFileError
+from tidyboost.saving.drafts import replacing
 from tidyboost.saving.migrations import migrated, version
 
 DESCRIPTION = "tidyboost.json"
@@ -28,26 +26,19 @@ def write(path: str, content: Any, members: Mapping[str, Iterable[bytes | memory
         raise SavedFileError(f"{path!r} is not a file that can be written. Choose another path.")
     header = {"format": "tidyboost", "version": version(), "content": content}
     description = json.dumps(header, separators=(",", ":"), allow_nan=False).encode()
-    draft = os.path.join(os.path.dirname(target), f".tidyboost-{secrets.token_hex(8)}.tmp")
     try:
-        with open(draft, "xb") as file:
-            with suppress(FileNotFoundError):
-                shutil.copymode(target, draft)
-            with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                for name, parts in {DESCRIPTION: [description], **members}.items():
-                    with archive.open(name, "w", force_zip64=True) as member:
-                        member.writelines(parts)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, target)
+        with (
+            replacing(target) as file,
+            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        ):
+            for name, parts in {DESCRIPTION: [description], **members}.items():
+                with archive.open(name, "w", force_zip64=True) as member:
+                    member.writelines(parts)
     except OSError as error:
         raise SavedFileError(
             f"Cannot save to {path!r}: {error.strerror}. Any earlier file there is unchanged. "
             "Choose a folder that exists, can be written and has room."
         ) from error
-    finally:
-        with suppress(OSError):
-            os.unlink(draft)
 
 
 def read(path: str, most_bytes: int) -> tuple[Any, dict[str, bytes]]:

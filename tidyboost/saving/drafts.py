@@ -1,0 +1,72 @@
+"""Write a file under a temporary name, and remove the drafts that killed processes left.
+
+A writer holds a lock on its draft, which the system releases when the process ends. Where there
+are no locks, a draft counts as abandoned once nothing has been written to it for an hour.
+"""
+
+import os
+import re
+import secrets
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+_DRAFT = re.compile(r"\.tidyboost-[0-9a-f]{16}\.tmp")
+_ABANDONED_SECONDS = 3600
+
+
+@contextmanager
+def replacing(target: str) -> Iterator[BinaryIO]:
+    """A new file, which takes the target's place if the block ends well."""
+    folder = os.path.dirname(target)
+    _remove_abandoned(folder)
+    while True:
+        draft = os.path.join(folder, f".tidyboost-{secrets.token_hex(8)}.tmp")
+        try:
+            with open(draft, "xb") as file:
+                locked = _lock(file, exclusive=True)
+                if not os.path.exists(draft):
+                    continue  # another save removed it just before it was locked
+                with suppress(FileNotFoundError):
+                    shutil.copymode(target, draft)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+                if not locked:
+                    file.close()  # Windows renames no open file
+                os.replace(draft, target)
+                return
+        finally:
+            with suppress(OSError):
+                os.unlink(draft)
+
+
+def _remove_abandoned(folder: str) -> None:
+    with suppress(OSError), os.scandir(folder) as entries:
+        for entry in entries:
+            if _DRAFT.fullmatch(entry.name) and entry.is_file(follow_symlinks=False):
+                with suppress(OSError), open(entry.path, "rb") as file:
+                    old = time.time() - entry.stat().st_mtime > _ABANDONED_SECONDS
+                    if not _lock(file, exclusive=False):
+                        if not old:
+                            continue
+                        file.close()  # nor does Windows remove one
+                    os.unlink(entry.path)
+
+
+def _lock(file: BinaryIO, *, exclusive: bool) -> bool:
+    """Whether the file could be locked. A shared lock raises if a writer holds the file."""
+    if sys.platform == "win32":
+        return False
+    import fcntl
+
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise
+    except OSError:
+        return False
+    return True
