@@ -3,7 +3,7 @@
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 __all__ = [
@@ -27,7 +27,9 @@ class TidyboostError(Exception):
 
 
 class DataError(TidyboostError, ValueError):
-    """A table cannot be used as it is."""
+    """A table cannot be used as it is. If it has several faults, `faults` lists them."""
+
+    faults: tuple[str, ...] = ()
 
 
 class SpecError(TidyboostError, ValueError):
@@ -70,12 +72,26 @@ class TidyboostWarning(UserWarning):
     """The category of every warning that tidyboost gives."""
 
 
+class CaughtWarning(str):
+    """The text of a warning that was held back, with all else that a filter can ask of it."""
+
+    category: type[Warning]
+    filename: str
+    lineno: int
+    module: str
+
+
 def warn(message: str) -> None:
-    """Give a warning that points at the user's own line."""
+    """Give a warning that points at the user's own line, or a library's as the library gave it."""
+    if isinstance(message, CaughtWarning) and message.category is not TidyboostWarning:
+        with suppress(TypeError):  # from a category that cannot be made from its text alone
+            where = message.filename, message.lineno, message.module
+            warnings.warn_explicit(message, message.category, *where)
+            return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, TidyboostWarning, stacklevel=level)
+    warnings.warn(str(message), TidyboostWarning, stacklevel=level)
 
 
 class Faults(list[str]):
@@ -83,18 +99,20 @@ class Faults(list[str]):
 
     @contextmanager
     def gathered(self) -> Iterator[None]:
-        """Keep the message of a `DataError` that the block raises, and carry on."""
+        """Keep each new fault of a `DataError` that the block raises, and carry on."""
         try:
             yield
         except DataError as error:
-            self.append(str(error))
+            self.extend([each for each in error.faults or [str(error)] if each not in self])
 
     def raise_any(self) -> None:
         """Raise one `DataError` with every fault that was gathered, if there is any."""
         if len(self) == 1:
             raise DataError(self[0])
         if self:
-            raise DataError("\n- ".join([f"The table has {len(self)} problems:", *self]))
+            error = DataError("\n- ".join([f"The table has {len(self)} problems:", *self]))
+            error.faults = tuple(self)
+            raise error
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:
