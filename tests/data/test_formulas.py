@@ -118,7 +118,7 @@ def test_a_bad_formula_names_its_fault(formula, message):
         regressor().fit(formula, garden())
 
 
-@pytest.mark.parametrize("formula", ["y ~ .^4", "y ~ . * . * .", "y ~ (x1 + x2)^999999999"])
+@pytest.mark.parametrize("formula", ["y ~ .^4", "y ~ . * . * .", "y ~ .^999999999"])
 def test_a_formula_that_would_explode_is_refused(formula):
     wide = pd.DataFrame(np.ones((3, 200))).add_prefix("x").assign(y=1.0)
     with pytest.raises(tb.FormulaError, match="10,000 columns"):

@@ -2,10 +2,10 @@
 
 | Kind | Form |
 |---|---|
-| numeric | a float64 array, with NaN for a gap |
+| numeric | a float64 array, with NaN for a gap. A duration is a number of days |
 | nominal | a `pd.Categorical` |
 | logical | a pandas `boolean` array |
-| date | a pandas datetime (or timedelta) array |
+| date | a pandas datetime array |
 
 A table is a dict of these. Taking rows from it costs a small part of what it does from a frame.
 """
@@ -17,7 +17,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api import types
 
-from tidyboost.data.levels import as_levels
+from tidyboost.data.integers import LongIntegers, has_long
+from tidyboost.data.levels import as_levels, declares_levels, is_categorical
 from tidyboost.errors import DataError, listing
 
 Kind: TypeAlias = Literal["numeric", "nominal", "logical", "date"]
@@ -28,14 +29,17 @@ Ints: TypeAlias = NDArray[np.integer[Any]]
 
 FLOAT32 = np.dtype(np.float32)
 
+_DAY = np.timedelta64(1, "D")
+_DURATIONS = ("timedelta", "timedelta64")
 _BY_DTYPE: dict[str, Kind] = {
-    **dict.fromkeys("iuf", "numeric"),
-    **dict.fromkeys("Mm", "date"),
+    **dict.fromkeys("iufm", "numeric"),
+    "M": "date",
     "b": "logical",
 }
 _BY_CONTENT: dict[str, Kind] = {
     **dict.fromkeys(("integer", "floating", "mixed-integer-float", "decimal", "empty"), "numeric"),
-    **dict.fromkeys(("date", "datetime", "datetime64", "period", "timedelta"), "date"),
+    **dict.fromkeys(("date", "datetime", "datetime64", "period"), "date"),
+    **dict.fromkeys(_DURATIONS, "numeric"),
     "boolean": "logical",
 }
 
@@ -49,7 +53,7 @@ _ISO_8601 = (
 def kind_of(values: Values) -> Kind:
     """The kind of a column, whichever dtype holds it."""
     dtype = values.dtype
-    if isinstance(dtype, pd.CategoricalDtype | pd.StringDtype):
+    if isinstance(dtype, pd.StringDtype) or is_categorical(dtype):
         return "nominal"
     if dtype.kind in _BY_DTYPE:
         return _BY_DTYPE[dtype.kind]
@@ -58,7 +62,13 @@ def kind_of(values: Values) -> Kind:
 
 def is_text(values: Values) -> bool:
     """Whether a column holds labels whose levels nobody declared."""
-    return not isinstance(values.dtype, pd.CategoricalDtype) and kind_of(values) == "nominal"
+    return not declares_levels(values) and kind_of(values) == "nominal"
+
+
+def is_duration(values: Values) -> bool:
+    """Whether a column holds lengths of time."""
+    kind = values.dtype.kind
+    return bool(kind == "m") or (kind == "O" and _content(values) in _DURATIONS)
 
 
 def standardize(name: str, values: Values) -> Values:
@@ -66,7 +76,7 @@ def standardize(name: str, values: Values) -> Values:
     kind = kind_of(values)
     try:
         if kind == "numeric":
-            return as_floats(values)
+            return as_numbers(values)
         if kind == "logical":
             return pd.array(values, dtype="boolean")
         return as_levels(values) if kind == "nominal" else as_dates(values)
@@ -77,22 +87,37 @@ def standardize(name: str, values: Values) -> Values:
         ) from error
 
 
+def as_numbers(values: Values) -> NDArray[np.float64]:
+    """A numeric or logical column as float64, which keeps the digits of any long integers."""
+    floats = as_floats(values)
+    return LongIntegers.of(floats, values) if has_long(floats) else floats
+
+
 def as_floats(values: Values) -> NDArray[np.float64]:
     """A numeric or logical column as float64, without a copy if it already is."""
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iufb":
         return np.asarray(values, dtype=np.float64)
+    if is_duration(values):
+        return np.asarray(as_durations(values) / _DAY)
     return pd.Series(values, copy=False).to_numpy(dtype=np.float64, na_value=np.nan)
 
 
-def as_dates(values: Values) -> Values:
-    """A column of dates, times or durations as a pandas array of them."""
+def as_durations(values: Values) -> Values:
+    """A column of durations as a pandas array of them."""
+    durations: Values = pd.to_timedelta(pd.Series(values, copy=False))
+    if isinstance(durations.dtype, pd.ArrowDtype):
+        durations = durations.astype(durations.dtype.numpy_dtype)
+    return durations.array
+
+
+def as_dates(values: Values, *, utc: bool = False) -> Values:
+    """A column of dates or times as a pandas array of them. `utc` joins times of several zones."""
     series: Values = pd.Series(values, copy=False)
     if isinstance(series.dtype, pd.PeriodDtype):
         return series.dt.to_timestamp().array
     if isinstance(series.dtype, pd.ArrowDtype):
         series = series.astype(object)
-    durations = series.dtype.kind == "m" or _content(series) == "timedelta"
-    converted: Values = pd.to_timedelta(series) if durations else pd.to_datetime(series)
+    converted: Values = pd.to_datetime(series, utc=utc)
     return converted.array
 
 

@@ -15,6 +15,7 @@ import pandas as pd
 
 from tidyboost.data.columns import Values, standardize
 from tidyboost.data.functions import FUNCTIONS, among, arithmetic, compare, logic, truths
+from tidyboost.data.integers import is_long
 from tidyboost.data.spelling import bracketed, tokens
 from tidyboost.errors import FormulaError, did_you_mean, listing
 from tidyboost.frozen import Frozen
@@ -119,7 +120,7 @@ def _parse(text: str) -> _Parsed:
         elif kind == "name" and following == ("mark", "="):
             stand_in = value
         elif kind in ("text", "number"):
-            constants[stand_in] = value if kind == "text" else float(value)
+            constants[stand_in] = value if kind == "text" else _number(value)
         elif kind == "name" and value in _CONSTANTS:
             constants[stand_in] = _CONSTANTS[value]
         else:
@@ -132,6 +133,12 @@ def _parse(text: str) -> _Parsed:
             f"Cannot read {text!r}. Check its brackets and operators, and put a name with "
             "spaces or marks in backticks."
         ) from error
+
+
+def _number(written: str) -> Values:
+    if written.isdecimal() and is_long(float(written)):
+        return standardize(written, np.array([int(written)]))
+    return float(written)
 
 
 def _function_name(written: str, text: str) -> str:

@@ -1,10 +1,10 @@
-"""Read R's model formulas. formulaic does the term algebra, on stand-ins for every variable."""
+"""Read R's model formulas. The term algebra works on stand-ins for every variable."""
 
 from collections.abc import Collection, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from tidyboost.data.encoding import MOST_COLUMNS
+from tidyboost.data.algebra import expand
 from tidyboost.data.expressions import Expression
 from tidyboost.data.frames import free_name, require_columns
 from tidyboost.data.reading import Inputs
@@ -101,46 +101,7 @@ def read_terms(formula: str, columns: Sequence[str], outside_dot: Collection[str
 
 @lru_cache(maxsize=64)
 def _expand(algebra: str, dot: tuple[str, ...]) -> tuple[list[list[str]], bool]:
-    if algebra == ".":  # by far the commonest formula, and one with no algebra to load
-        return [[name] for name in dot], True
-
-    from formulaic.parser import DefaultFormulaParser
-
-    parser = DefaultFormulaParser()
-    context = {"__formulaic_variables_available__": dot}
-    try:
-        small = _most_terms(parser.get_ast(algebra), len(dot)) <= 4 * MOST_COLUMNS + len(dot)
-        parsed = parser.get_terms(algebra, context=context).root if small else []
-    except Exception as error:  # formulaic lets out many kinds besides its own
-        raise FormulaError(
-            "check its brackets and operators, and put a name with spaces or marks in backticks."
-        ) from error
-    if not small:
-        raise FormulaError(f"it expands to more than {MOST_COLUMNS:,} columns. List fewer terms.")
-
-    terms = [[factor.expr for factor in term.factors] for term in parsed]
-    written = [name for word in algebra.split() for name in (dot if word == "." else [word])]
-    rank = {name: at for at, name in enumerate(dict.fromkeys(written))}
-    products = [sorted((v for v in term if v[0] == "v"), key=rank.__getitem__) for term in terms]
-    return sorted(filter(None, products), key=len), ["1"] in terms
-
-
-def _most_terms(node: Any, dot: int) -> float:
-    """An upper bound on the work of expanding a formula, which grows too fast to just try."""
-    total = 0.0
-    while hasattr(node, "args") and node.operator.symbol in ("+", "-") and len(node.args) == 2:
-        node, last = node.args
-        total += _most_terms(last, dot)
-    if not hasattr(node, "args"):
-        return total + 1
-    if node.operator.symbol == ".":
-        return total + dot
-    sizes = [_most_terms(arg, dot) for arg in node.args]
-    if node.operator.symbol in ("^", "**"):
-        return total + float(max(sizes[0], 2) ** min(int(node.args[1].token), 20))
-    if len(sizes) == 1:
-        return total + sizes[0]
-    return total + sizes[0] * sizes[1] + (0 if node.operator.symbol == ":" else sum(sizes))
+    return expand(algebra.split(), dot)
 
 
 def _is_power(piece: Token, algebra: Sequence[str]) -> bool:

@@ -1,11 +1,13 @@
 """Turn what a user passes into a pandas frame, and find columns in it."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from tidyboost.data.integers import has_long
+from tidyboost.data.levels import without_order
 from tidyboost.errors import DataError, did_you_mean, listing
 
 
@@ -17,13 +19,40 @@ class Convertible(Protocol):
 
 
 Table: TypeAlias = pd.DataFrame | Convertible
-NewData: TypeAlias = Table | np.ndarray[Any, Any] | Mapping[str, Any]
+NewData: TypeAlias = Table | np.ndarray[Any, Any] | Mapping[str, Any] | Sequence[Mapping[str, Any]]
+
+
+def to_pandas(given: Any) -> Any:
+    """Another library's table or column as pandas'. Anything else is returned as it is."""
+    if isinstance(given, pd.DataFrame | pd.Series) or not hasattr(given, "to_pandas"):
+        return given
+    converted = given.to_pandas()
+    if type(given).__module__.partition(".")[0] not in ("polars", "pyarrow"):
+        return converted
+    if isinstance(converted, pd.Series):
+        return _faithful(converted, given)
+    for name, dtype in converted.dtypes.items() if converted.columns.is_unique else ():
+        if isinstance(dtype, pd.CategoricalDtype) or dtype == np.float64:
+            values = converted[name]
+            if (faithful := _faithful(values, given[str(name)])) is not values:
+                converted[name] = faithful
+    return converted
+
+
+def from_records(records: Sequence[Mapping[Any, Any]]) -> pd.DataFrame:
+    """Dicts as the rows of a frame. A key that some rows lack is a missing value there."""
+    names = dict.fromkeys(name for record in records for name in record)
+    return from_columns({name: [record.get(name) for record in records] for name in names})
+
+
+def from_columns(columns: Mapping[Any, Any]) -> pd.DataFrame:
+    """A dict of columns as a frame."""
+    return pd.DataFrame({name: _column(values) for name, values in columns.items()})
 
 
 def as_frame(data: object, argument: str = "data") -> pd.DataFrame:
     """The table as a pandas frame that later changes to the original cannot reach."""
-    if not isinstance(data, pd.DataFrame) and hasattr(data, "to_pandas"):
-        data = data.to_pandas()
+    data = to_pandas(data)
     if not isinstance(data, pd.DataFrame):
         hint = " Read files with pandas first." if isinstance(data, str) else ""
         raise DataError(f"`{argument}` must be a data frame, not {type(data).__name__}.{hint}")
@@ -73,6 +102,25 @@ def numbered(prefix: str, count: int) -> list[str]:
     """Names that sort in their order: `Fold01` to `Fold10`."""
     width = len(str(count))
     return [prefix + str(number).zfill(width) for number in range(1, count + 1)]
+
+
+def _column(values: Any) -> Any:
+    """Beside a missing value, pandas would round long integers to floats."""
+    if isinstance(values, list) and any(type(v) is int and abs(v) >= 2**53 for v in values):
+        return np.array(values, dtype=object)
+    return to_pandas(values)
+
+
+def _faithful(values: "pd.Series[Any]", source: Any) -> "pd.Series[Any]":
+    """A converted column, with no order that its source lacks and every digit that it has."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        is_enum = type(getattr(source, "dtype", None)).__name__ == "Enum"
+        return values if values.dtype.ordered or is_enum else without_order(values)
+    if values.dtype == np.float64 and has_long(values.to_numpy()):
+        listed = source.to_pylist() if hasattr(source, "to_pylist") else source.to_list()
+        if not any(isinstance(value, float) for value in listed):
+            return pd.Series(pd.array(listed), values.index, name=values.name)
+    return values
 
 
 def _reading_advice(names: list[str]) -> str:

@@ -1,16 +1,19 @@
 """The operators and functions that an expression may use. Each acts on one row at a time."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tidyboost.data.columns import Floats, Values, as_floats, gaps, kind_of
+from tidyboost.data.columns import Floats, Values, as_floats, gaps, kind_of, standardize
+from tidyboost.data.integers import LongIntegers, exact
 from tidyboost.data.levels import GAP, as_levels, canonical, from_codes, match_levels
 from tidyboost.errors import FormulaError
+
+_WHOLE = (np.add, np.subtract, np.negative, np.mod, np.floor_divide)
 
 
 def numbers(x: Values) -> Floats:
@@ -32,6 +35,8 @@ def arithmetic(function: np.ufunc, *operands: Values) -> Values:
     """Apply a numpy function to numbers. One date less another is a count of days."""
     if function is np.subtract and all(map(_is_date, operands)):
         return np.asarray((operands[0] - operands[1]) / pd.Timedelta(days=1))
+    if function in _WHOLE and (whole := _whole_numbers(operands)):
+        return standardize("the result", function(*whole))
     return function(*map(numbers, operands))
 
 
@@ -42,6 +47,7 @@ def logic(function: Callable[[Any, Any], Any], *operands: Values) -> Values:
 
 def compare(function: Callable[[Any, Any], Any], left: Values, right: Values) -> Values:
     """Compare numbers, dates or labels. A missing value gives a missing answer."""
+    left, right = _as_days(left, right), _as_days(right, left)
     if _is_date(left) or _is_date(right):
         answer = function(left, right)
     elif _is_label(left) or _is_label(right):
@@ -50,7 +56,7 @@ def compare(function: Callable[[Any, Any], Any], left: Values, right: Values) ->
         else:
             answer = function(left, right)
     else:
-        answer = function(numbers(left), numbers(right))
+        answer = function(*(_whole_numbers((left, right)) or (numbers(left), numbers(right))))
     answer, unknown = np.broadcast_arrays(np.atleast_1d(answer), gaps(left) | gaps(right))
     return pd.arrays.BooleanArray(answer.astype(bool), unknown.copy())
 
@@ -58,16 +64,36 @@ def compare(function: Callable[[Any, Any], Any], left: Values, right: Values) ->
 def among(x: Values, options: Values) -> Values:
     """`x %in% c(...)`."""
     options = options if isinstance(options, list) else [options]
-    if _is_label(x):
-        return pd.array(match_levels(x, options)[0] >= 0, dtype="boolean")
+    if _is_label(x) or exact(x) is not x:
+        return pd.array(match_levels(exact(x), _constants(options))[0] >= 0, dtype="boolean")
     return pd.array(np.isin(numbers(x), [numbers(o) for o in options]), dtype="boolean")
 
 
 def _factor(x: Values, levels: list[Any] | None = None, ordered: float = 0) -> Values:
     if levels is None:
         return as_levels(x).as_ordered() if ordered else as_levels(x)
-    codes, _ = match_levels(x, levels)
-    return from_codes(np.maximum(codes, GAP), list(map(canonical, levels)), bool(ordered))
+    levels = _constants(levels)
+    return from_codes(np.maximum(match_levels(x, levels)[0], GAP), levels, bool(ordered))
+
+
+def _constants(items: list[Any]) -> list[Any]:
+    return [canonical(exact(x)[0] if isinstance(x, LongIntegers) else x) for x in items]
+
+
+def _whole_numbers(operands: Sequence[Values]) -> list[Values]:
+    """The operands as Python's integers, which never round, if any has more digits than a float."""
+    if all(getattr(x, "digits", None) is None for x in operands):
+        return []
+    known = (np.atleast_1d(numbers(x)) if exact(x) is x else exact(x) for x in operands)
+    return [np.array([np.nan if pd.isna(v) else canonical(v) for v in x], object) for x in known]
+
+
+def _as_days(x: Values, other: Values) -> Values:
+    """Text such as "36 hours", beside numbers, as the duration that it is."""
+    if not isinstance(x, str) or not isinstance(other, np.ndarray) or x.isdecimal():
+        return x
+    days = pd.to_timedelta(x, errors="coerce") / pd.Timedelta(days=1)
+    return x if np.isnan(days) else days
 
 
 def _ifelse(test: Values, yes: Values, no: Values) -> Values:
@@ -75,7 +101,9 @@ def _ifelse(test: Values, yes: Values, no: Values) -> Values:
     if _is_label(yes) or _is_label(no):
         chosen = np.where(test != 0, _objects(yes), _objects(no))
         return as_levels(np.where(np.isnan(test), np.array(None), chosen))
-    return np.where(np.isnan(test), np.nan, np.where(test != 0, numbers(yes), numbers(no)))
+    whole = _whole_numbers((yes, no))
+    chosen = np.where(test != 0, *(whole or (numbers(yes), numbers(no))))
+    return standardize("the result", np.where(np.isnan(test), np.nan, chosen))
 
 
 def _log(x: Values, base: Values = np.e) -> Values:
@@ -87,7 +115,7 @@ def _round(x: Values, digits: float = 0) -> Values:
 
 
 def _is_date(x: Values) -> bool:
-    return hasattr(x, "dtype") and x.dtype.kind in "Mm"
+    return hasattr(x, "dtype") and x.dtype.kind == "M"
 
 
 def _is_label(x: Values) -> bool:

@@ -2,12 +2,16 @@
 
 import unicodedata
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from decimal import Decimal
 from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+from tidyboost.data.integers import as_labels, is_long
 
 Level: TypeAlias = Any
 Levels: TypeAlias = Mapping[str, tuple[Level, ...]]
@@ -16,6 +20,8 @@ GAP = -1
 UNSEEN = -2
 
 _MOST_CACHED_LEVELS = 1000
+# The name of the categories of a column whose levels tidyboost sorted, and nobody declared.
+_SORTED = "sorted"
 
 # The order of an English locale: spaces and punctuation, then digits, then letters.
 _PUNCTUATION = "\t\n _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
@@ -48,12 +54,37 @@ def in_order(levels: Sequence[Level]) -> list[Level]:
     return sorted(levels)
 
 
-def as_levels(values: Any) -> pd.Categorical:
-    """Any column as a categorical. One that already is keeps its levels and their order."""
+def is_dictionary(dtype: Any) -> bool:
+    """Whether a dtype is Arrow's kind of categorical."""
+    return isinstance(dtype, pd.ArrowDtype) and hasattr(dtype.pyarrow_dtype, "ordered")
+
+
+def is_categorical(dtype: Any) -> bool:
+    """Whether a dtype says that its values are labels, whatever they look like."""
+    return isinstance(dtype, pd.CategoricalDtype) or is_dictionary(dtype)
+
+
+def declares_levels(values: Any) -> bool:
+    """Whether a column has its levels in an order that someone chose."""
     if isinstance(values.dtype, pd.CategoricalDtype):
-        return pd.Categorical(values)
-    codes, found = pd.factorize(values)
-    levels = [canonical(level) for level in found.tolist()]
+        return values.dtype.categories.name != _SORTED
+    return is_dictionary(values.dtype) and bool(values.dtype.pyarrow_dtype.ordered)
+
+
+def without_order(values: "pd.Series[Any]") -> "pd.Series[Any]":
+    """A categorical whose order is an accident, with sorted levels that count as undeclared."""
+    levels = as_levels(values.astype(object))
+    codes = pd.Categorical.from_codes(levels.codes, levels.categories.rename(_SORTED))
+    return pd.Series(codes, values.index, name=values.name)
+
+
+def as_levels(values: Any) -> pd.Categorical:
+    """Any column as a categorical. One that declares its levels keeps them, and their order."""
+    if declares_levels(values):
+        arrow = is_dictionary(values.dtype)
+        return pd.Categorical(pd.array(values).__arrow_array__().to_pandas() if arrow else values)
+    codes, found = _factorize(values)
+    levels = [canonical(level) for level in found]
     ordered = in_order(levels)
     if ordered and isinstance(ordered[0], str):
         levels = [label(level) for level in levels]
@@ -94,7 +125,9 @@ def locate(found: Sequence[Level], levels: Sequence[Level]) -> list[int]:
     codes = [by_label.get(label(value), UNSEEN) for value in found]
     if UNSEEN not in codes:
         return codes
-    not_text = {level: code for code, level in enumerate(levels) if not isinstance(level, str)}
+    not_text = {
+        _value(level): code for code, level in enumerate(levels) if not isinstance(level, str)
+    }
     from_text: dict[object, int] = {}
     for code, level in enumerate(levels):
         if isinstance(level, str):
@@ -116,6 +149,12 @@ def has_twins(level: Level) -> bool:
     return not isinstance(_value(level), str)
 
 
+def loses_digits(level: Level) -> bool:
+    """Whether a level is, or is the text of, a whole number that no float equals."""
+    value = _value(level)
+    return isinstance(value, int | Decimal) and is_long(abs(value)) and float(value) != value
+
+
 def has_levels(values: Any, levels: Sequence[Level]) -> bool:
     """Whether a column is a categorical whose codes are already its positions among `levels`."""
     if not isinstance(values, pd.Categorical) or len(values.categories) != len(levels):
@@ -129,8 +168,7 @@ def match_levels(values: Any, levels: Sequence[Level]) -> tuple[NDArray[np.int32
     if isinstance(values.dtype, pd.CategoricalDtype):
         codes, found = values.codes, values.categories.tolist()
     else:
-        codes, uniques = pd.factorize(values)
-        found = uniques.tolist()
+        codes, found = _factorize(values)
     places = locate(found, levels)
     matched = recode(codes, places)
     unseen = np.unique(codes[matched == UNSEEN]) if UNSEEN in places else ()
@@ -143,14 +181,22 @@ def _dtype(ordered: bool, *levels: Level) -> pd.CategoricalDtype:
     return pd.CategoricalDtype(pd.Index(list(levels), tupleize_cols=False), ordered)
 
 
+def _factorize(values: Any) -> tuple[NDArray[np.intp], list[Level]]:
+    if is_dictionary(values.dtype):  # whose chunks need not share their codes
+        values = np.array(values.tolist(), dtype=object)
+    codes, found = pd.factorize(as_labels(values))
+    return codes, found.tolist()
+
+
 def _is_accent(character: str) -> bool:
     return unicodedata.combining(character) > 0
 
 
 def _value(level: Level) -> object:
     if not isinstance(level, str):
-        return level
+        return level / timedelta(days=1) if isinstance(level, timedelta) else level
     try:
-        return float(level)
+        number = float(level)
+        return Decimal(level) if is_long(abs(number)) else number
     except ValueError:
         return {"true": True, "false": False}.get(level.casefold(), level)

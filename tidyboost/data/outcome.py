@@ -12,6 +12,7 @@ from tidyboost.data.levels import (
     UNSEEN,
     Level,
     as_levels,
+    declares_levels,
     from_codes,
     label,
     levels_of,
@@ -40,7 +41,7 @@ class Outcome(Frozen):
     @classmethod
     def of_classes(cls, name: str, values: Values, *, text: bool = False) -> "Outcome":
         """The classes in a column. `text` marks a categorical that was made from plain text."""
-        declared = isinstance(values.dtype, pd.CategoricalDtype) and not text
+        declared = declares_levels(values) and not text
         levels = levels_of(as_levels(values))
         if declared:
             return cls(name, levels, 0, declared)

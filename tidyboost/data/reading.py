@@ -9,8 +9,9 @@ import pandas as pd
 
 from tidyboost.data.columns import Columns, kind_of
 from tidyboost.data.expressions import Expression
-from tidyboost.data.frames import as_frame, require_columns
+from tidyboost.data.frames import as_frame, from_columns, from_records, require_columns
 from tidyboost.data.identity import Identity
+from tidyboost.data.levels import is_categorical
 from tidyboost.data.sample import Sample, Terms
 from tidyboost.data.schema import Schema
 from tidyboost.data.weights import CaseWeights
@@ -58,10 +59,13 @@ class Reader(Frozen):
         cls, inputs: Inputs, frame: pd.DataFrame, identity: Identity, weights: CaseWeights | None
     ) -> tuple["Reader", Sample]:
         """Read a training table, whose column names are text."""
-        wanted = set(inputs.sources([*inputs.columns, inputs.outcome]))
-        require_columns(frame.columns, wanted, "the model")
+        sources = inputs.sources([*inputs.columns, inputs.outcome])
+        wanted = set(sources)
+        require_columns(frame.columns, sources, "the model")
         schema, columns = Schema.learn(frame, [name for name in frame.columns if name in wanted])
-        reader = cls(inputs, schema)
+        text = (name for name, each in schema.fields.items() if each.text)
+        categorical = {name for name in text if is_categorical(frame[name].dtype)}
+        reader = cls(replace(inputs, meant=inputs.meant | categorical), schema)
         sample = reader._sample(columns, identity, inputs.columns, outcome=True)
         if weights is None:
             return reader, sample
@@ -77,13 +81,17 @@ class Reader(Frozen):
         )
 
     def frame(self, new_data: object) -> pd.DataFrame:
-        """New data as a frame. A dict is one row, or columns; an array's columns go by position."""
+        """New data as a frame. An array's columns go by position.
+
+        A dict is one row, or columns, and a list of dicts is rows.
+        """
+        if isinstance(new_data, list | tuple) and all(isinstance(r, Mapping) for r in new_data):
+            return from_records(new_data) if new_data else pd.DataFrame(columns=self._needed())
         if isinstance(new_data, Mapping):
             return _from_dict(new_data)
         if not isinstance(new_data, np.ndarray):
             return as_frame(new_data, "new_data")
-        needed = set(self.inputs.sources(self.inputs.needed()))
-        names = [name for name in self.schema.fields if name in needed]
+        names = self._needed()
         if new_data.ndim != 2 or new_data.shape[1] != len(names):
             raise DataError(
                 f"The model needs an array with {counted(len(names), 'column')}, not one of "
@@ -109,6 +117,10 @@ class Reader(Frozen):
         own = self._sample(columns, rows.identity, names, outcome=rows.y is not None)
         return replace(rows, x=own.x, y=own.y, text=own.text, terms=own.terms)
 
+    def _needed(self) -> list[str]:
+        needed = set(self.inputs.sources(self.inputs.needed()))
+        return [name for name in self.schema.fields if name in needed]
+
     def _sample(
         self, columns: Columns, identity: Identity, names: Iterable[str], *, outcome: bool
     ) -> Sample:
@@ -129,6 +141,6 @@ def _from_dict(values: Mapping[Any, Any]) -> pd.DataFrame:
     if not any(map(pd.api.types.is_list_like, values.values())):
         return pd.DataFrame([values])
     try:
-        return pd.DataFrame(values)
+        return from_columns(values)
     except ValueError as error:
         raise DataError(f"A dict must be one row, or columns of one length ({error}).") from error

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from datetime import tzinfo
 from typing import Any
 
 import numpy as np
@@ -13,12 +14,16 @@ from tidyboost.data.columns import (
     Values,
     as_dates,
     as_floats,
+    as_numbers,
     gaps,
+    is_duration,
     is_text,
     kind_of,
+    parse_iso_dates,
     standardize,
 )
 from tidyboost.data.frames import require_columns
+from tidyboost.data.integers import LongIntegers, has_long, rounded
 from tidyboost.data.levels import (
     UNSEEN,
     Level,
@@ -27,12 +32,15 @@ from tidyboost.data.levels import (
     as_levels,
     from_codes,
     has_twins,
+    is_categorical,
     levels_of,
     locate,
+    loses_digits,
     match_levels,
     recode,
 )
-from tidyboost.errors import DataError, listing
+from tidyboost.data.zones import zone_name
+from tidyboost.errors import DataError, Faults, SpecError, listing
 from tidyboost.frozen import Frozen
 
 _MANY_COLUMNS = 20
@@ -41,14 +49,18 @@ _FEW_LEVELS = 20
 
 
 class Field(Frozen):
-    """One column's type. `text` marks levels that were found in the data, not declared."""
+    """One column's type. `text` marks levels that were found in the data, not declared.
+
+    `zone` is a name, or the zone itself if it has none. `duration` marks numbers that are days.
+    """
 
     kind: Kind
     levels: tuple[Level, ...] = ()
     ordered: bool = False
     text: bool = False
-    zone: str | None = None
+    zone: str | tzinfo | None = None
     duration: bool = False
+    long_integers: bool = False
 
     @classmethod
     def of(cls, values: Values, *, text: bool = False) -> "Field":
@@ -57,9 +69,17 @@ class Field(Frozen):
         if kind == "nominal":
             return cls(kind, levels_of(values), bool(values.ordered), text)
         if kind == "date":
-            zone = getattr(values, "tz", None)
-            return cls(kind, zone=zone and str(zone), duration=values.dtype.kind == "m")
-        return cls(kind)
+            return cls(kind, zone=zone_name(values.tz) or values.tz)
+        return cls(kind, long_integers=isinstance(values, LongIntegers))
+
+    def for_saving(self) -> "Field":
+        """The type, if its time zone would be the same on any machine."""
+        if isinstance(self.zone, tzinfo):
+            raise SpecError(
+                f"Cannot save a model whose times are in {self.zone!r}, a zone with no name. Give "
+                "them one, as with .dt.tz_convert('Europe/Paris'), and fit again."
+            )
+        return self
 
     def after_loading(self) -> "Field":
         """The type, if a column can have it."""
@@ -75,14 +95,17 @@ class Field(Frozen):
         Unseen levels follow the known ones, so that a recipe step can still handle them.
         """
         if self.kind == "nominal":
-            return self._levels(values)
-        if isinstance(values.dtype, pd.CategoricalDtype):
-            values = np.asarray(values, dtype=object)
+            return self._levels(name, values)
+        if is_categorical(values.dtype):
+            values = np.array(values.tolist(), dtype=object)
         if self.kind == "numeric":
-            return _numbers(name, values)
+            return self._numbers(name, values)
         return _logicals(name, values) if self.kind == "logical" else self._dates(name, values)
 
-    def _levels(self, values: Values) -> pd.Categorical:
+    def _levels(self, name: str, values: Values) -> pd.Categorical:
+        floats = values.dtype.kind == "f" and not isinstance(values, LongIntegers)
+        if floats and has_long(as_floats(values)) and any(map(loses_digits, self.levels)):
+            raise rounded(f"Column {name!r}", as_floats(values))
         matched, unseen = match_levels(values, self.levels)
         if not unseen:
             return from_codes(matched, self.levels, self.ordered)
@@ -95,23 +118,33 @@ class Field(Frozen):
                 levels.append(level)
         return from_codes(recode(batch.codes, codes), levels, self.ordered)
 
+    def _numbers(self, name: str, values: Values) -> Values:
+        kind = kind_of(values)
+        if kind in ("nominal", "date") and gaps(values).all():
+            return np.full(len(values), np.nan)
+        if kind == "nominal":
+            values = _parse_numbers(name, pd.Series(values, dtype=object), self.duration)
+        elif kind == "date":
+            raise _changed(name, "durations" if self.duration else "numbers", values, "Convert it.")
+        return as_numbers(values) if self.long_integers else as_floats(values)
+
     def _dates(self, name: str, values: Values) -> Values:
+        zoned = self.zone is not None
         if gaps(values).all():
-            empty = np.full(len(values), "NaT", "m8[us]" if self.duration else "M8[us]")
-            values = pd.array(empty) if self.duration else pd.DatetimeIndex(empty, tz=self.zone)
-        if kind_of(values) != "date":
+            return pd.DatetimeIndex(np.full(len(values), "NaT", "M8[us]"), tz=self.zone).array
+        kind = kind_of(values)
+        if kind == "nominal":
+            dates = parse_iso_dates(name, values, zoned=zoned)
+        elif kind == "date":
+            dates = _dates(name, values)
+        else:
             raise _changed(name, "dates", values, "Convert it with pd.to_datetime().")
-        dates = as_dates(values)
-        if (dates.dtype.kind == "m") != self.duration:
-            raise _changed(name, "durations" if self.duration else "dates", values, "Convert it.")
-        if self.duration:
-            return dates
-        if (dates.tz is None) != (self.zone is None):
+        if (dates.tz is not None) != zoned:
             raise DataError(
                 f"Column {name!r} had the time zone {self.zone or 'none'} in training, but now "
                 f"has {dates.tz or 'none'}. Set it with .dt.tz_localize()."
             )
-        return dates.tz_convert(self.zone) if self.zone else dates
+        return dates.tz_convert(self.zone) if zoned else dates
 
 
 class Schema(Frozen):
@@ -124,14 +157,18 @@ class Schema(Frozen):
         """The schema of the named columns, and those columns standardized."""
         names = list(names)
         plain, numeric = _plain_numbers(frame, names), Field("numeric")
-        fields, columns = {}, {}
+        fields, columns, faults = {}, {}, Faults()
         for name in names:
             if name in plain:
                 columns[name], fields[name] = plain[name], numeric
                 continue
-            values = frame[name]
-            columns[name] = standardize(name, values)
-            fields[name] = Field.of(columns[name], text=is_text(values))
+            with faults.gathered():
+                values = frame[name]
+                columns[name] = standardize(name, values)
+                fields[name] = Field.of(columns[name], text=is_text(values))
+                if fields[name].kind == "numeric" and is_duration(values):
+                    fields[name] = replace(fields[name], duration=True)
+        faults.raise_any()
         return cls(fields), columns
 
     def conform(
@@ -139,9 +176,28 @@ class Schema(Frozen):
     ) -> Columns:
         """The named columns of new data (all, by default), matched by name and by level label."""
         names = list(self.fields if names is None else names)
-        require_columns(data.keys(), names, "the model")
+        faults, present = Faults(), data.keys()
+        with faults.gathered():
+            require_columns(present, names, "the model")
+        names = [name for name in names if name in present] if faults else names
         plain = _plain_numbers(data, [n for n in names if self.fields[n].kind == "numeric"])
-        return {n: plain[n] if n in plain else self.fields[n].conform(n, data[n]) for n in names}
+        columns = {}
+        for name in names:
+            if name in plain:
+                columns[name] = plain[name]
+                continue
+            with faults.gathered():
+                columns[name] = self._conform(name, data[name])
+        faults.raise_any()
+        return columns
+
+    def _conform(self, name: str, values: Values) -> Values:
+        field = self.fields[name]
+        # Nothing says that the numbers of training were days.
+        plain = field.kind == "numeric" and not field.duration
+        if plain and is_duration(values) and not gaps(values).all():
+            raise _changed(name, "numbers", values, "Convert it to the units of training.")
+        return field.conform(name, values)
 
     def narrowed(self, uses: Sequence[Levels], sparing: Collection[str]) -> "Schema":
         """The schema with only those levels of its text columns that can sway a result.
@@ -172,22 +228,28 @@ def _plain_numbers(data: pd.DataFrame | Mapping[str, Any], names: list[str]) -> 
         if isinstance(dtype, np.dtype) and dtype.kind in "iuf" and name in wanted
     }
     block = data.iloc[:, list(found.values())].to_numpy(np.float64).T
-    return dict(zip(found, np.ascontiguousarray(block), strict=True))
+    block = np.ascontiguousarray(block)
+    columns = zip(found, block, has_long(block).tolist(), strict=True)
+    return {name: values for name, values, long in columns if not long}
 
 
-def _numbers(name: str, values: Values) -> Values:
-    kind = kind_of(values)
-    if kind in ("numeric", "logical"):
-        return as_floats(values)
-    if gaps(values).all():
-        return np.full(len(values), np.nan)
-    if kind == "nominal":
-        values = pd.Series(values, dtype=object)
-        parsed: Values = pd.to_numeric(values, errors="coerce")
-        values = values[parsed.isna() & values.notna()]
-        if values.empty:
-            return as_floats(parsed)
-    raise _changed(name, "numbers", values, "Clean it, or check `decimal=` and `na_values=`.")
+def _parse_numbers(name: str, text: Values, duration: bool) -> Values:
+    """Text as numbers or, for a column that held durations, as those."""
+    parsed: Values = pd.to_numeric(text, errors="coerce", dtype_backend="numpy_nullable")
+    if duration and parsed.isna().all():
+        parsed = pd.to_timedelta(text, errors="coerce")
+    unread = text[np.isnan(as_floats(parsed)) & text.notna().to_numpy()]
+    if unread.empty:
+        return parsed
+    was = "durations" if duration else "numbers"
+    raise _changed(name, was, unread, "Clean it, or check `decimal=` and `na_values=`.")
+
+
+def _dates(name: str, values: Values) -> Values:
+    """Dates or times, which may each have a zone of their own."""
+    if values.dtype == object and all(getattr(v, "tzinfo", None) for v in values[~gaps(values)]):
+        return as_dates(values, utc=True)
+    return standardize(name, values)
 
 
 def _logicals(name: str, values: Values) -> Values:

@@ -236,7 +236,7 @@ def _texts(items: Iterable[str | Iterable[str]]) -> tuple[str, ...]:
 
 def _has_type(values: Any, wanted: str) -> bool:
     if wanted == "ordered":
-        return bool(getattr(values.dtype, "ordered", False))
+        return bool(getattr(getattr(values.dtype, "pyarrow_dtype", values.dtype), "ordered", False))
     return kind_of(values) == wanted
 
 

@@ -6,9 +6,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tidyboost.data.columns import Ints, as_dates, gaps, kind_of
+from tidyboost.data.columns import (
+    Ints,
+    as_dates,
+    as_durations,
+    as_floats,
+    as_numbers,
+    gaps,
+    is_duration,
+    kind_of,
+)
 from tidyboost.data.frames import column
 from tidyboost.data.identity import Identity
+from tidyboost.data.integers import exact, has_long, rounded
+from tidyboost.data.levels import as_levels, declares_levels
 from tidyboost.errors import DataError, counted
 
 
@@ -32,6 +43,8 @@ def identity_of(frame: pd.DataFrame, group: Hashable = None, ordered: Hashable =
 def group_codes(values: pd.Series) -> Ints:
     """Each row's group, numbered by first appearance."""
     _refuse_gaps(values, "group")
+    if values.dtype.kind == "f" and has_long(floats := as_floats(values)):
+        raise rounded(f"Column {values.name!r}", floats)
     return pd.factorize(values)[0]
 
 
@@ -42,11 +55,14 @@ def time_column(frame: pd.DataFrame, name: Hashable, argument: str) -> "pd.Index
     kind = kind_of(values)
     if kind == "date":
         return pd.Index(as_dates(values), name=name)
+    if kind == "numeric" and is_duration(values):
+        return pd.Index(as_durations(values), name=name)
     if kind == "numeric":
         # Floats would merge large integers, such as times in nanoseconds.
-        return pd.Index(values.to_numpy(np.int64 if values.dtype.kind in "iu" else np.float64))
-    if getattr(values.dtype, "ordered", False):
-        return pd.Index(values.cat.codes.to_numpy(np.int64))
+        numbers = np.asarray(exact(as_numbers(values)))
+        return pd.Index(numbers.astype(object) if numbers.max(initial=0) >= 2**63 else numbers)
+    if declares_levels(values) and (levels := as_levels(values)).ordered:
+        return pd.Index(levels.codes.astype(np.int64))
     raise DataError(
         f"`{argument}` needs times or numbers, and column {name!r} holds labels, which have no "
         "order. Convert it with pd.to_datetime() or pd.to_numeric()."

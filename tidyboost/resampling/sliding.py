@@ -12,6 +12,7 @@ from tidyboost.arguments import flag, is_endless, number, one_of, whole
 from tidyboost.data.columns import Ints
 from tidyboost.data.frames import Table
 from tidyboost.errors import DataError, SpecError
+from tidyboost.resampling.clocks import as_days, in_zone, on_the_clock, shifted
 from tidyboost.resampling.ordered import in_row_order
 from tidyboost.resampling.related import time_column
 from tidyboost.resampling.splits import Plan, Source
@@ -68,12 +69,14 @@ def sliding_index(
 ) -> Plan:
     """Like `sliding_window`, with the windows measured on a sorted column of times or numbers.
 
-    On times, a span is a `timedelta` or a `pd.DateOffset`. On dates, a number counts days.
+    On times, a span is a `timedelta` or a `pd.DateOffset`. On dates and durations, a number counts
+    days. Across a clock change, the days of a `pd.DateOffset` keep the time of day.
 
     Example:
         >>> plan = sliding_index(sales, "date", lookback=pd.DateOffset(months=3), assess_stop=7)
     """
     source, times = _indexed(data, index)
+    times = as_days(times)
     given = zip(_SPANS, (lookback, assess_start, assess_stop), strict=True)
     spans = [_span(name, span, times) for name, span in given]
     return _slide(source, times, times, spans, complete, step, skip, "index")
@@ -108,9 +111,9 @@ def sliding_period(
             "pd.to_datetime(), or use sliding_index()."
         )
     unit = one_of("period", period, [*_MONTHS, *_DAYS, *_SECONDS])
-    periods = pd.Index(
-        _periods(times, unit, _origin(origin, times)) // whole("every", every, most=2**31)
-    )
+    # A clock that goes back across midnight does not reopen the day before.
+    counts = np.maximum.accumulate(_periods(times, unit, _origin(origin, times)))
+    periods = pd.Index(counts // whole("every", every, most=2**31))
     return _slide(source, periods, periods.unique(), spans, complete, step, skip, "period")
 
 
@@ -125,17 +128,17 @@ def _slide(
     name: str,
 ) -> Plan:
     """A split for each anchor. A span of None has no end."""
-    lookback, assess_start, assess_stop = spans
+    _, assess_start, assess_stop = spans
     if assess_start is None:
         raise SpecError("`assess_start` must be finite.")
     try:
-        starts = times[:1].repeat(len(anchors)) if lookback is None else anchors - lookback
-        firsts = anchors + assess_start
-        to_the_end = firsts.where(firsts > times[-1], times[-1])
-        lasts = to_the_end if assess_stop is None else anchors + assess_stop
+        starts, firsts, lasts = _windows(times, anchors, spans)
+        # Spans of different kinds can swap their order on the day of a clock change.
+        clock = on_the_clock(anchors)
+        first, last = (firsts, lasts) if clock is anchors else _windows(clock, clock, spans)[1:]
     except (OverflowError, pd.errors.OutOfBoundsDatetime, pd.errors.OutOfBoundsTimedelta) as error:
         raise SpecError(f"A window is too long ({error}). For no limit, give math.inf.") from error
-    if not ((starts <= anchors) & (anchors < firsts) & (firsts <= lasts)).all():
+    if not ((starts <= anchors) & (anchors < firsts) & (first <= last)).all():
         raise SpecError(
             "The assessment window must follow the analysis window. Give `lookback` at least 0, "
             "`assess_start` above 0, and `assess_stop` at least `assess_start`."
@@ -159,6 +162,16 @@ def _slide(
     return Plan.numbered(
         source, zip(kept, held, strict=True), "Slice", f"Sliding {name} resampling"
     )
+
+
+def _windows(times: Any, anchors: Any, spans: list[Any]) -> tuple[Any, Any, Any]:
+    """Where each analysis window starts, and each assessment window starts and ends."""
+    lookback, assess_start, assess_stop = spans
+    starts = times[:1].repeat(len(anchors)) if lookback is None else shifted(anchors, -lookback)
+    firsts = shifted(anchors, assess_start)
+    if assess_stop is None:
+        return starts, firsts, firsts.where(firsts > times[-1], times[-1])
+    return starts, firsts, shifted(anchors, assess_stop, last=True)
 
 
 def _indexed(data: Table, index: Hashable) -> tuple[Source, "pd.Index[Any]"]:
@@ -189,6 +202,8 @@ def _span(name: str, span: Span, times: "pd.Index[Any]") -> Any:
             return span
         if times.is_normalized and not isinstance(span, str):
             return pd.DateOffset(days=whole(name, span, 0))
+    elif not isinstance(span, str | pd.offsets.BaseOffset):
+        return pd.Timedelta(days=number(name, span))
     if span == 0:
         return pd.Timedelta(0)
     raise SpecError(
@@ -203,7 +218,10 @@ def _origin(origin: Any, times: pd.DatetimeIndex) -> pd.Timestamp:
         start = pd.Timestamp("1970-01-01" if origin is None else origin)
         if pd.isna(start):
             raise ValueError("It is missing.")
-        return start.tz_convert(times.tz) if start.tz and times.tz else start.tz_localize(times.tz)
+        if start.tz and times.tz:
+            return start.tz_convert(times.tz)
+        moment: pd.Timestamp = in_zone(on_the_clock(pd.DatetimeIndex([start])), times.tz)[0]
+        return moment
     except (TypeError, ValueError) as error:
         raise SpecError(f"`origin` must be a date or a time, not {origin!r}.") from error
 

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.arguments import proportion, whole
-from tidyboost.data.columns import Floats, Ints, Values, as_dates, gaps, kind_of, standardize
+from tidyboost.data.columns import Floats, Ints, Values, gaps, kind_of, standardize
 from tidyboost.data.frames import column
+from tidyboost.data.integers import LongIntegers, exact
 from tidyboost.data.levels import GAP, as_levels, label, recode, sort_key
 from tidyboost.errors import DataError, warn
 from tidyboost.frozen import Frozen
@@ -76,10 +77,14 @@ class Strata(Frozen, eq=False):
 def _comparable(frame: pd.DataFrame, name: Hashable) -> Values:
     """A column in its standard form, with times as numbers."""
     values = column(frame, name, "strata")
-    if kind_of(values) != "date":
-        return standardize(str(name), values)
-    times = as_dates(values)
-    return np.where(times.isna(), np.nan, times.asi8)
+    values = standardize(str(name), values)
+    if kind_of(values) == "date":
+        return np.where(values.isna(), np.nan, values.asi8)
+    if isinstance(values, LongIntegers):  # ranks fall in the same bins, and floats hold them
+        classes = as_levels(exact(values))
+        ranks = np.where(classes.codes == GAP, np.nan, classes.codes)
+        return ranks if is_continuous(ranks) else classes
+    return values
 
 
 def is_continuous(values: Floats) -> bool:

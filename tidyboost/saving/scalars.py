@@ -4,9 +4,10 @@ import datetime as dt
 from collections.abc import Callable
 from decimal import Decimal
 from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo
 
 import pandas as pd
+
+from tidyboost.data.zones import zone_name
 
 
 class Scalar(NamedTuple):
@@ -19,12 +20,12 @@ class Scalar(NamedTuple):
 
 def _pack_time(time: pd.Timestamp) -> tuple[str, str | None]:
     # The text has the offset. Only a zone with a name knows of daylight saving.
-    return time.isoformat(), getattr(time.tz, "key", None)
+    return time.isoformat(), zone_name(time.tz)
 
 
 def _unpack_time(packed: tuple[str, str | None]) -> pd.Timestamp:
     text, zone = packed
-    return pd.Timestamp(text) if zone is None else pd.Timestamp(text).tz_convert(ZoneInfo(zone))
+    return pd.Timestamp(text) if zone is None else pd.Timestamp(text).tz_convert(zone)
 
 
 def _in_order(members: Any) -> tuple[Any, ...]:
