@@ -36,7 +36,7 @@ def table(first=FIRST):
 
 
 def by_id(how, data):
-    recipe = tb.recipe("y ~ id", data).step_mutate(id="factor(id)")
+    recipe = tb.recipe("y ~ id", data).step_mutate(who="factor(id)").step_rm("id")
     return tb.workflow("y ~ factor(id)" if how == "formula" else recipe, tb.linear_reg()).fit(data)
 
 
@@ -130,7 +130,7 @@ def test_ids_split_rows_as_small_numbers_do(first, count):
 
 def test_long_integers_are_still_numbers(tmp_path):
     data = table().assign(id=lambda d: FIRST + OFFSETS * 10**15)
-    recipe = tb.recipe("y ~ id", data).step_impute_median("id").step_discretize("id")
+    recipe = tb.recipe("y ~ id", data).step_impute_median("id").step_cut("id", breaks=[FIRST + 2.5e15])
     for preprocessor in ("y ~ id", recipe):
         model = tb.workflow(preprocessor, tb.nearest_neighbor("regression")).fit(data)
         model.save(tmp_path / "model.zip")

@@ -1,6 +1,6 @@
 import datetime as dt
+from itertools import pairwise
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -33,15 +33,16 @@ def rows_of(plan):
 @pytest.mark.parametrize("span", [pd.DateOffset(days=1), pd.offsets.Day()], ids=str)
 def test_a_calendar_day_runs_to_the_same_time_on_the_clock(zone, day, span):
     data = around(zone, day)
-    clock = data["t"].dt.tz_localize(None).to_numpy()
+    times = data["t"].tolist()
     plan = tb.sliding_index(data, "t", lookback=span, assess_start=HALF_HOUR, assess_stop=span)
     assert len(plan) > 3 * 48
     for kept, held in rows_of(plan):
-        now = clock[kept[-1]]
-        shown = np.flatnonzero(clock == now + DAY)
-        assert kept[0] == np.flatnonzero(clock >= now - DAY)[0]
+        now = times[kept[-1]].to_pydatetime()  # whose arithmetic is that of the clock
+        start = (now - DAY).replace(fold=0).timestamp()
+        stop = max((now + DAY).replace(fold=fold).timestamp() for fold in (0, 1))
+        assert times[kept[0]].timestamp() == start
         assert held[0] == kept[-1] + 1
-        assert held[-1] == (shown[-1] if len(shown) else np.flatnonzero(clock > now + DAY)[0])
+        assert times[held[-1]].timestamp() == stop
 
 
 @each_change
@@ -77,7 +78,7 @@ def test_periods_are_the_days_of_the_clock_from_any_origin(zone, day):
     data = around(zone, day)
     days = [rows.tolist() for rows in data.groupby(data["t"].dt.date).indices.values()]
     plan = tb.sliding_period(data, "t", "day", origin=day)
-    assert rows_of(plan) == list(zip(days, days[1:], strict=False))
+    assert rows_of(plan) == list(pairwise(days))
 
 
 def test_a_number_counts_days_on_durations():

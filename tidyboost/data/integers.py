@@ -25,8 +25,8 @@ class LongIntegers(np.ndarray[Any, np.dtype[np.float64]]):
         if isinstance(source, cls):
             column.digits = source.digits
         elif source.dtype.kind in "iu":
-            wide = "Int64" if source.dtype.kind == "i" else "UInt64"
-            column.digits = pd.Series(source).astype(wide).array
+            whole = pd.Series(source).to_numpy(f"{source.dtype.kind}8", na_value=0)
+            column.digits = pd.arrays.IntegerArray(whole, np.isnan(floats))
         elif source.dtype.kind != "f":
             values = np.asarray(pd.Series(source).astype(object))
             if all(pd.isna(value) or _is_exact(value) for value in values):

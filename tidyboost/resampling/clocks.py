@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+_BEFORE = np.timedelta64(2, "D")  # longer than any clock has jumped
 _ELAPSED = {"hours", "minutes", "seconds", "milliseconds", "microseconds", "nanoseconds"}
 _CALENDAR = {"years", "months", "weeks", "days"}
 
@@ -18,13 +19,17 @@ def on_the_clock(times: Any) -> Any:
 def in_zone(clock: pd.DatetimeIndex, zone: tzinfo | None, *, last: bool = False) -> Any:
     """The first, or `last`, moment at which a zone's clock shows each time.
 
-    A time that the clock skips is the moment at which it skips.
+    A time that the clock skips is read as if it had not yet changed, so 02:30 becomes 03:30.
     """
-    one, other = (
-        clock.tz_localize(zone, ambiguous=np.full(len(clock), summer), nonexistent="shift_forward")
-        for summer in (True, False)
-    )
-    return one.where((one > other) == last, other)
+    if zone is None:
+        return clock
+
+    def localized(times: pd.DatetimeIndex, summer: bool) -> Any:
+        return times.tz_localize(zone, ambiguous=np.full(len(times), summer), nonexistent="NaT")
+
+    one, other = localized(clock, True), localized(clock, False)
+    moments = one.where((one > other) == last, other)
+    return moments.where(moments.notna(), localized(clock - _BEFORE, True) + _BEFORE)
 
 
 def as_days(times: Any) -> Any:
