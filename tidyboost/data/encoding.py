@@ -50,7 +50,8 @@ class Encoder(Frozen):
     `shares`. In the one-hot variables that are `gapless` it is all zeros, because trees that never
     met a gap would send it down the side of every level at once.
 
-    `rescalings` has the matrix's columns, by name, that are given to the engine in other units.
+    `ordered` has the variables whose levels have an order. `rescalings` has the matrix's columns,
+    by name, that are given to the engine in other units.
     """
 
     encoding: Encoding
@@ -58,6 +59,7 @@ class Encoder(Frozen):
     levels: Mapping[str, tuple[Level, ...]]
     intercept: bool = True
     gapless: frozenset[str] = frozenset()
+    ordered: frozenset[str] = frozenset()
     shares: Mapping[str, Floats] = field(default_factory=dict)
     rescalings: Mapping[str, Rescaling] = field(default_factory=dict)
 
@@ -91,7 +93,8 @@ class Encoder(Frozen):
 
         terms = tuple(tuple((n, coding(n, term)) for n in term) for term in formula.products)
         gapless = [n for n, x in nominal.items() if encoding == "one_hot" and not x.isna().any()]
-        encoder = cls(encoding, terms, levels, formula.intercept, frozenset(gapless))
+        ordered = frozenset(name for name, x in nominal.items() if x.ordered)
+        encoder = cls(encoding, terms, levels, formula.intercept, frozenset(gapless), ordered)
         if sum(width for width in encoder.widths if width > 1) > MOST_COLUMNS:
             width, term = max(zip(encoder.widths, formula.products, strict=True))
             raise DataError(
@@ -225,7 +228,7 @@ class Encoder(Frozen):
             first = int(coding == "treatment")
             rows = np.flatnonzero(values >= first)
             out[rows, values[rows] - first] = 1
-        if name in self.shares:
+        if name in self.shares and not (coding == "codes" and self.encoding == "labels"):
             if (unknown := values == GAP).any():
                 out[unknown] = self._average(name, coding)
         elif coding != "number" and name not in self.gapless:

@@ -33,7 +33,7 @@ def predict(
 
     Args:
         model: A fitted model.
-        new_data: A table, an array, or one row as a dict. It needs no outcome.
+        new_data: A table, an array, one row as a dict, or a list of dicts. It needs no outcome.
         type: `"numeric"` gives `.pred`, `"class"` gives `.pred_class`, and `"prob"` gives
             `.pred_<level>` for each class. The default is numbers or classes, by the mode.
             With `lm` and `glm`, `"conf_int"` gives `.pred_lower` and `.pred_upper` for the mean,

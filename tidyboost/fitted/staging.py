@@ -118,7 +118,7 @@ def _learn_feed(pipeline: Pipeline, plain: Feed, train: Sample, y: NDArray[Any])
     engine, args, encoder = model.load_engine(), model.engine_args(), plain.encoder
     if engine.encoding == "none":
         return plain
-    if not engine.takes_gaps:
+    if not engine.takes_gaps or engine.encoding == "labels":
         encoder = encoder.filling(train)
     encoder = encoder.rescaling(train, engine.predictor_invariance(args))
     numeric = not plain.outcome.levels

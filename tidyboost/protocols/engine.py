@@ -99,6 +99,14 @@ class Engine(ABC, Reporter[State], Generic[Native, State]):
         """
         return {}
 
+    def members_calibrate(self, args: Args) -> bool:
+        """Whether a member of an ensemble, at any depth, has a calibrator."""
+        return False
+
+    def text_columns(self, rows: Sample) -> Collection[str]:
+        """The predictors that it reads as free text, which are not checked as levels are."""
+        return ()
+
     def check_classes(self, outcome: Outcome, rows: Sample) -> None:
         """Raise if the whole table holds more classes than the engine can take."""
 

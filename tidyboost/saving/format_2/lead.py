@@ -7,7 +7,11 @@ def migrate(node: dict[str, Any]) -> dict[str, Any]:
     """Add the fields."""
     empty = {"type": "dict", "value": []}
     added = {
-        "encoder": {"shares": empty, "rescalings": empty},
+        "encoder": {
+            "ordered": {"type": "frozenset", "value": []},
+            "shares": empty,
+            "rescalings": empty,
+        },
         "feed": {"rescaling": {"type": "rescaling", "fields": {"shift": 0.0, "scale": 1.0}}},
     }
     if node["type"] in added and "fields" in node:
