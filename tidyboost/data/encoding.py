@@ -74,22 +74,23 @@ class Encoder(Frozen):
         if encoding == "none":
             return cls(encoding, tuple(((name, "number"),) for name in sample.x), levels)
 
-        present = {frozenset(term) for term in formula.products} if nominal else set()
-        if formula.intercept:
-            present.add(frozenset())
+        sets = [frozenset(term) for term in formula.products] if nominal else []
+        # With no intercept, the first factor stands in for it, whichever term that is in.
+        factors = ((name, term) for term in formula.products for name in term if name in nominal)
+        stand_in = None if formula.intercept else next(factors, None)
 
         def coding(name: str, term: tuple[str, ...]) -> Coding:
             if name not in nominal:
                 return "number"
             if encoding in ("codes", "labels") and len(term) == 1:
                 return "codes"
-            # R's rule: a level can be dropped only if the rest of the term is in the model.
+            if encoding != "dummy" or (name, term) == stand_in:
+                return "full"
+            # R's rule: a level is dropped if the rest of the term is within an earlier term.
             rest = frozenset(term) - {name}
-            if encoding == "dummy" and rest in present:
-                return "polynomial" if nominal[name].ordered else "treatment"
-            if not rest:
-                present.add(rest)  # with no intercept, the first factor stands in for it
-            return "full"
+            if rest and next(each for each in sets if rest <= each) == frozenset(term):
+                return "full"
+            return "polynomial" if nominal[name].ordered else "treatment"
 
         terms = tuple(tuple((n, coding(n, term)) for n in term) for term in formula.products)
         gapless = [n for n, x in nominal.items() if encoding == "one_hot" and not x.isna().any()]
