@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from scipy import stats
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction import FeatureHasher
 
@@ -79,7 +78,8 @@ def test_level_effects_are_a_glms_coefficients(binary):
     )
     ready = tb.recipe("y ~ pet", table).step_lencode_glm("pet", outcome="y").prep()
     baked = ready.bake(pd.DataFrame({"pet": [*expected.index, "emu", None]}))
-    np.testing.assert_allclose(baked["pet"], [*expected, *[stats.trim_mean(expected, 0.1)] * 2])
+    (overall,) = sm.GLM(y, np.ones(len(y)), family).fit().params
+    np.testing.assert_allclose(baked["pet"], [*expected, overall, overall])
 
 
 def test_a_level_of_one_class_has_a_finite_effect_on_the_right_side():
@@ -270,3 +270,38 @@ def test_an_impossible_argument_is_refused_by_name(add, message):
 def test_more_neighbours_than_rows_gives_the_mean():
     filled = base.step_impute_knn("holed", neighbors=1e30).prep().juice()["holed"]
     assert filled.tolist() == pytest.approx(TRAIN["holed"].fillna(TRAIN["holed"].mean()).tolist())
+
+
+WIDE = pd.DataFrame(np.tile([[-1.0], [1.0], [2.0]], 27)).add_prefix("x")
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda rec, columns: rec.step_log(columns),
+        lambda rec, columns: rec.step_sqrt(columns),
+        lambda rec, columns: rec.step_BoxCox(columns),
+        lambda rec, columns: rec.step_discretize(columns),
+        lambda rec, columns: rec.step_cut(columns, breaks=0),
+        lambda rec, columns: rec.step_num2factor(columns, levels=["one", "two"], transform=np.abs),
+    ],
+)
+def test_a_step_warns_once_for_all_its_columns(step):
+    with pytest.warns(tb.TidyboostWarning, match="'x0', 'x1'.* and 19 more") as caught:
+        step(tb.recipe("~ .", WIDE), tb.everything()).prep().bake(WIDE * 9)
+    assert len(caught) <= 2  # one for each table
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda rec, columns: rec.step_dummy(columns),
+        lambda rec, columns: rec.step_poly(columns, degree=3),
+        lambda rec, columns: rec.step_num2factor(columns, levels=["one", "two"]),
+        lambda rec, columns: rec.step_log(columns, offset=1).step_center(columns),
+    ],
+)
+def test_one_error_names_every_column_that_a_step_refuses(step):
+    with pytest.raises(tb.DataError) as caught:
+        step(tb.recipe("~ .", WIDE), tb.everything()).prep()
+    assert all(repr(name) in str(caught.value) for name in WIDE)

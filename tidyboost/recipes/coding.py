@@ -1,6 +1,6 @@
 """Give a nominal column other levels, or turn its levels into numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,17 @@ def contrasts(values: pd.Categorical, levels: Sequence[Level], one_hot: bool = F
         block[codes[rows] - first, rows] = 1
     block[:, codes < 0] = np.nan
     return block
+
+
+def filled(
+    made: Iterable[tuple[str, Floats]], fills: Floats | None
+) -> Iterable[tuple[str, Floats]]:
+    """The columns that encode a nominal one, each with its own fill in place of missing values."""
+    columns = list(made)
+    if fills is None or not columns or not (unknown := np.isnan(columns[0][1])).any():
+        return columns
+    pairs = zip(columns, fills, strict=True)
+    return [(name, np.where(unknown, fill, values)) for (name, values), fill in pairs]
 
 
 def refuse_many(count: int, user: str, culprit: str) -> None:

@@ -12,6 +12,9 @@ from tidyboost.data.schema import Field
 from tidyboost.data.selectors import Selector, any_of, everything
 from tidyboost.errors import FitError, SpecError, counted
 from tidyboost.recipes.training import Training
+from tidyboost.running.catching import caught_warnings
+
+_FEW_ROWS = 50
 
 Formula: TypeAlias = Expression | Callable[[pd.DataFrame], Any]
 
@@ -68,8 +71,7 @@ def call(
     function: Callable[[pd.DataFrame], Any], x: Columns, text: Collection[str], rows: int, user: str
 ) -> Values:
     """A function's result, with a value for each row. Text reaches it as text."""
-    index = pd.RangeIndex(rows)
-    frame = pd.DataFrame({n: as_text(v) if n in text else v for n, v in x.items()}, index=index)
+    index, frame = pd.RangeIndex(rows), frame_of(x, text, rows)
     try:
         result = function(frame)
         if isinstance(result, pd.Series) and len(result) != rows:
@@ -81,6 +83,30 @@ def call(
         return pd.Series(result, index=index)
     except Exception as error:
         raise FitError(f"The function in {user} failed: {error!r}") from error
+
+
+def frame_of(x: Columns, text: Collection[str], rows: int) -> pd.DataFrame:
+    """A copy of columns for a user's code, which may change it. Those in `text` are text again."""
+    columns = {name: as_text(values) if name in text else values for name, values in x.items()}
+    return pd.DataFrame(columns, index=pd.RangeIndex(rows))
+
+
+def text_read(function: Callable[[pd.DataFrame], Any], x: Columns, train: Training) -> set[str]:
+    """The text columns, of those held to their levels, that a function fails without."""
+    few = {name: values[:_FEW_ROWS] for name, values in x.items()}
+
+    def needs(names: Collection[str]) -> bool:
+        rest = {name: values for name, values in few.items() if name not in names}
+        try:
+            call(function, rest, train.text, min(len(train), _FEW_ROWS), "")
+        except FitError:
+            return True
+        return False
+
+    held = train.text & train.held_to_levels & x.keys()
+    with caught_warnings():
+        suspected = held and needs(held) and not needs(())
+        return {name for name in held if needs([name])} if suspected else set()
 
 
 def blank(name: str, field: Field, rows: int) -> Values:

@@ -48,11 +48,13 @@ class Imputer(Operation):
                 f"`impute_with` includes the outcome {listing(outcomes)}, which would leak and "
                 "which new data lacks. Choose among the predictors."
             )
-        for name, values in x.items():
+        for name in x:
             if len(sources) == (name in sources):
                 raise SpecError(f"{self.call} has no other column to fill {name!r} from.")
-            if gaps(values).all():
-                raise DataError(f"{name!r} has no training values for {self.call}. Remove it.")
+        if empty := [name for name, values in x.items() if gaps(values).all()]:
+            raise DataError(
+                f"{listing(empty, len(empty))} has no training values for {self.call}. Remove it."
+            )
         levels = {name: _levels(values) for name, values in (sources | x).items()}
         state = {"levels": levels, "sources": len(sources), "targets": tuple(x)}
         return {**state, **self.learn_models(_matrix(sources | x, levels), state, train)}
@@ -74,15 +76,16 @@ class Imputer(Operation):
             places = {name: np.searchsorted(asking, at) for name, at in holes.items()}
             found = self.predict(_matrix({n: x[n][asking] for n in sources}, levels), state, places)
             for name, values in zip(holes, found, strict=True):
-                filled[name] = self._filled(name, x[name], holes[name], values, levels[name])
+                filled[name] = self._filled(x[name], holes[name], values, levels[name])
+            if left := {n: count for n in holes if (count := int(gaps(filled[n]).sum()))}:
+                warn(
+                    f"{self.call} leaves {counted(sum(left.values()), 'gap')} in {listing(left)}, "
+                    "where the columns that it fills from have gaps too. Fill those first, or use "
+                    "step_impute_knn()."
+                )
         return filled.items()
 
-    def _filled(self, name: str, values: Values, holes: Ints, found: Floats, levels: Any) -> Values:
-        if left := int(np.isnan(found).sum()):
-            warn(
-                f"{self.call} leaves {counted(left, 'gap')} in {name!r}, where the columns that "
-                "it fills from have gaps too. Fill those first, or use step_impute_knn()."
-            )
+    def _filled(self, values: Values, holes: Ints, found: Floats, levels: Any) -> Values:
         if not isinstance(values, pd.Categorical):
             values = values.copy()
             values[holes] = found if levels is None else found.astype(bool)

@@ -1,7 +1,7 @@
 """What a recipe's steps learned, and its use on new rows."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import field, replace
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,9 @@ from tidyboost.data.levels import (
     match_levels,
 )
 from tidyboost.data.sample import Sample
-from tidyboost.errors import DataError, listing, warn
+from tidyboost.errors import DataError, SpecError, listing, warn
 from tidyboost.frozen import Frozen
-from tidyboost.recipes.operation import Maker, Operation, State
+from tidyboost.recipes.operation import Columnwise, Fills, Made, Maker, Operation, State
 
 Unseen = dict[str, list[Level]]
 
@@ -33,6 +33,7 @@ class Learned(Frozen, eq=False):
         gives: The columns that it makes or changes.
         removes: The columns that are gone after it.
         levels: The training levels of the columns in which any other level becomes a gap.
+        fills: For a column whose levels it encodes, the numbers that a missing value gets.
     """
 
     operation: Operation
@@ -42,6 +43,7 @@ class Learned(Frozen, eq=False):
     gives: tuple[str, ...] = ()
     removes: tuple[str, ...] = ()
     levels: Levels | None = None
+    fills: Fills = field(default_factory=dict)
 
     def after_loading(self) -> "Learned":
         """The step, if its state is safe to apply."""
@@ -52,10 +54,12 @@ class Learned(Frozen, eq=False):
         """Change a table in place. What needs a column that the table lacks is left out."""
         blank_unseen(table, self.levels or {}, unseen)
         x = {name: table[name] for name in self.reads if name in table}
+        parsed = self.operation.parsed(x)
+        table.update(parsed)
         if not isinstance(self.operation, Maker):
-            made = dict(self.operation.apply(x, self.state, rows))
+            made = dict(self._made(x | parsed, rows))
         elif len(x) == len(self.reads):
-            columns = (values for _, values in self.operation.apply(x, self.state, rows))
+            columns = (values for _, values in self._made(x | parsed, rows))
             made = dict(zip(self.gives, columns, strict=True))
         else:
             made = {}
@@ -63,6 +67,11 @@ class Learned(Frozen, eq=False):
         for name in (*self.removes, *lost):
             table.pop(name, None)
         table.update(made)
+
+    def _made(self, x: Columns, rows: int) -> Made:
+        if self.fills:
+            return self.operation.apply_filled(x, self.state, rows, self.fills)
+        return self.operation.apply(x, self.state, rows)
 
 
 class LearnedSteps(Frozen, eq=False):
@@ -115,6 +124,27 @@ class LearnedSteps(Frozen, eq=False):
         """For each step and for the result, the columns that it reads, with any levels it knows."""
         each = (dict.fromkeys(step.reads, ()) | dict(step.levels or {}) for step in self.steps)
         return [*each, dict.fromkeys(self.roles, ()) | dict(self.levels)]
+
+    def refuse_skipped_predictors(self) -> None:
+        """Raise if a predictor depends on a step that training rows get and new rows do not."""
+        culprits: dict[str, Operation] = {}
+        for step in self.steps:
+            operation = step.operation
+            in_place = isinstance(operation, Columnwise) and not isinstance(operation, Maker)
+            source = next((culprits[name] for name in step.reads if name in culprits), None)
+            for name in step.removes:
+                culprits.pop(name, None)
+            if operation.skip:
+                outcomes = [n for n in step.gives if "outcome" in self.given.get(n, ())]
+                culprits |= {name: operation for name in step.gives if name not in outcomes}
+            elif source and not in_place:
+                culprits |= dict.fromkeys(step.gives, source)
+        if changed := [name for name in self.predictors if name in culprits]:
+            raise SpecError(
+                f"{culprits[changed[0]]!r} is skipped for new rows, so their {listing(changed)} "
+                "would not be what a model learned from. Leave out `skip=True`, which is for steps "
+                "on the outcome."
+            )
 
     def require_predictors(self, given: Columns, table: Columns) -> None:
         """Raise if new data lacked a column from which a predictor is made."""

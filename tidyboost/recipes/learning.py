@@ -18,8 +18,10 @@ from tidyboost.data.levels import (
 from tidyboost.errors import DataError, SpecError, listing
 from tidyboost.recipes.learned import Learned, LearnedSteps
 from tidyboost.recipes.operation import Maker, Operation, RowStep
+from tidyboost.recipes.rowwise import require_rowwise
 from tidyboost.recipes.steps.filters import Select
 from tidyboost.recipes.training import Training
+from tidyboost.recipes.unknown_levels import with_fills
 from tidyboost.running.run import Run
 from tidyboost.seeds import derive_seed
 
@@ -38,12 +40,19 @@ def learn_steps(
     # Text arrives with the whole table's levels. The outcome keeps them, for its probabilities.
     found = [name for name in train.text if "outcome" not in train.roles[name]]
     train = replace(train, columns=train.columns | {n: _used(train.columns[n]) for n in found})
-    given, steps = train.roles, []
+    given, steps, inputs = train.roles, [], {}
     for number, operation in enumerate(operations):
         run.check()
+        if operation.encodes_levels and train.unknown_levels != "missing":
+            # Only levels are kept, so that the memory of the numbers can be freed.
+            nominal = {n: x for n, x in train.columns.items() if isinstance(x, pd.Categorical)}
+            inputs[number] = replace(train, columns=nominal)
         with np.errstate(all="ignore"):
             step, train = _learn(operation, replace(train, seed=derive_seed(run.seed, number)))
         steps.append(step)
+    for number, before in inputs.items():
+        imputed = {n for later in steps[number:] if later.operation.imputes for n in later.gives}
+        steps[number] = with_fills(steps[number], before, train, imputed)
     roles = {name: train.roles[name] for name in train.columns}
     predictors = {
         name: train.columns[name]
@@ -75,6 +84,9 @@ def _learn(operation: Operation, train: Training) -> tuple[Learned, Training]:
             raise DataError(f"{operation!r} leaves no rows to train on.")
         return Learned(operation, None, tuple(x)), train
 
+    if parsed := operation.parsed(x):
+        x = x | parsed
+        train = replace(train, columns=train.columns | parsed, text=train.text.difference(parsed))
     state, pairs = operation.fit(x, train)
     reads = tuple(name for name in operation.reads(x, state) if name in train.columns)
     removes = dict.fromkeys(operation.removes(x, state, train))
@@ -88,26 +100,40 @@ def _learn(operation: Operation, train: Training) -> tuple[Learned, Training]:
         made[name] = columns[name] = values
     new = [name for name in made if name not in train.columns or name in removes]
     read = {name: train.columns[name] for name in reads if "outcome" not in train.roles[name]}
-    levels = _levels_in(read) if operation.reads_levels else None
+    if operation.runs_code and (not operation.skip or made.keys() & train.with_role("outcome")):
+        given = {name: train.columns[name] for name in reads}
+        require_rowwise(
+            lambda x, n: dict(operation.apply(x, state, n)), given, made, operation.call
+        )
+    held = {n: values for n, values in read.items() if not operation.takes_unseen(n, state)}
+    levels = _levels_in(held) if operation.reads_levels else None
     step = Learned(operation, state, tuple(x), reads, tuple(made), tuple(removes), levels)
     return step, replace(
         train,
         columns=columns,
         roles=train.roles | dict.fromkeys(new, (operation.role,)),
         text=train.text.difference(made, removes).union(operation.text_in(made, state, train)),
+        added_levels=train.added_levels.union(operation.added_levels(state)),
+        held_to_levels=train.held_to_levels.union(levels or ()),
     )
 
 
 def _sparing_unseen(steps: Sequence[Learned]) -> tuple[Learned, ...]:
     """Let unseen levels pass the steps before one that has a use for them."""
     wanted: set[str] = set()
+    tolerated: set[str] = set()
     spared = []
     for step in reversed(steps):
         wanted.difference_update(step.removes)
+        tolerated.difference_update(step.removes, step.gives)
         if step.levels:
-            step = replace(step, levels={n: v for n, v in step.levels.items() if n not in wanted})
+            passing = wanted | tolerated
+            step = replace(step, levels={n: v for n, v in step.levels.items() if n not in passing})
         if not step.operation.skip:
             wanted.update(n for n in step.reads if step.operation.takes_unseen(n, step.state))
+            tolerated.update(
+                n for n in step.reads if step.operation.tolerates_unseen(n, step.state)
+            )
         spared.append(step)
     return tuple(reversed(spared))
 

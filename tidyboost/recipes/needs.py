@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from tidyboost.data.selectors import AnyTable, Roles, Selector, select
 from tidyboost.recipes.operation import Maker, Operation
+from tidyboost.recipes.steps.dates import Calendar
 from tidyboost.recipes.steps.filters import Remove, Select
 
 
@@ -25,7 +26,7 @@ def set_aside(operations: Sequence[Operation], table: AnyTable, roles: Roles) ->
 
 
 def meant(operations: Sequence[Operation], table: AnyTable, roles: Roles) -> set[str]:
-    """The columns that are named in a step, or that no engine will see."""
+    """The columns that are named in a step, read as dates, or that no engine will see."""
     found = {name for name, held in roles.items() if not {"predictor", "outcome"} & set(held)}
     left = {name: table[name] for name in roles}
     for operation in operations:
@@ -34,7 +35,9 @@ def meant(operations: Sequence[Operation], table: AnyTable, roles: Roles) -> set
         if isinstance(operation, Remove | Select | Maker):
             chosen = set(_select(left, operation.selectors, roles))
             gone = left.keys() - chosen if isinstance(operation, Select) else chosen
-            if not isinstance(operation, Maker):
+            if isinstance(operation, Calendar):
+                found |= chosen
+            elif not isinstance(operation, Maker):
                 found |= gone
             left = {name: values for name, values in left.items() if name not in gone}
     return found & roles.keys()

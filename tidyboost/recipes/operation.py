@@ -8,18 +8,21 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.arguments import flag
-from tidyboost.data.columns import Columns, Ints, Kind, Values, kind_of
+from tidyboost.data.columns import Columns, Floats, Ints, Kind, Values, kind_of
+from tidyboost.data.levels import Level
 from tidyboost.data.selectors import Selection, Selector, as_selectors, select
-from tidyboost.errors import DataError, SpecError, did_you_mean, listing
+from tidyboost.errors import DataError, Faults, SpecError, did_you_mean, listing
 from tidyboost.params.placeholders import Tunable, Tune, fill, find_tunables
 from tidyboost.params.ranges import Parameter
 from tidyboost.recipes.blocks import packed
 from tidyboost.recipes.checks import text
+from tidyboost.recipes.coding import filled
 from tidyboost.recipes.training import Training
 from tidyboost.saving.registry import register
 
 State: TypeAlias = Any
 Made: TypeAlias = Iterable[tuple[str, Values]]
+Fills: TypeAlias = Mapping[str, Floats]
 Report: TypeAlias = Mapping[str, Any]
 
 _REMEDIES = {
@@ -56,6 +59,8 @@ class Operation:
         finite: Whether an infinite value would spoil what it learns.
         declares: Whether the levels that it gives count as declared, not found in text.
         reads_levels: Whether an unseen level must become a gap first, if no later step wants it.
+        encodes_levels: Whether it turns levels into numbers, which an unknown level lacks.
+        imputes: Whether it fills every missing value of the columns that it gives.
         checks: For an argument, a function of its name and value that returns it checked.
         ranges: For an argument, its range when it is tuned.
     """
@@ -72,6 +77,8 @@ class Operation:
     finite: ClassVar[bool] = False
     declares: ClassVar[bool] = False
     reads_levels: ClassVar[bool] = False
+    encodes_levels: ClassVar[bool] = False
+    imputes: ClassVar[bool] = False
     checks: ClassVar[Mapping[str, Callable[[str, Any], Any]]] = {}
     ranges: ClassVar[Mapping[str, Parameter]] = {}
     options: ClassVar[Mapping[str, Any]] = {"skip": False, "id": None}
@@ -143,22 +150,31 @@ class Operation:
             x = {n: train.columns[n] for n in select(train.columns, selectors, train.roles)}
         except DataError as error:
             raise DataError(f"In {self.call}: {error}") from None
-        for name, values in x.items():
-            if kinds and (kind := kind_of(values)) not in kinds:
-                raise DataError(
-                    f"{self.call} takes {' or '.join(kinds)} columns, but {name!r} is {kind}. "
-                    f"{_REMEDIES[kinds[0]]}"
-                )
-            if (
-                self.finite
-                and isinstance(values, np.ndarray)
-                and np.count_nonzero(np.isinf(values))
-            ):
-                raise DataError(
-                    f"Column {name!r} has infinite values, which {self.call} cannot learn from. "
-                    "Replace them, or give an earlier step_log() an `offset`."
-                )
+        faults = Faults()
+        if kinds and (
+            wrong := [f"{n!r} is {kind}" for n, v in x.items() if (kind := kind_of(v)) not in kinds]
+        ):
+            faults.append(
+                f"{self.call} takes {' or '.join(kinds)} columns, but {', '.join(wrong)}. "
+                f"{_REMEDIES[kinds[0]]}"
+            )
+        numeric = (n for n, values in x.items() if isinstance(values, np.ndarray))
+        if self.finite and (infinite := [n for n in numeric if np.count_nonzero(np.isinf(x[n]))]):
+            faults.append(
+                f"Column {listing(infinite, len(x))} has infinite values, which {self.call} cannot "
+                "learn from. Replace them, or give an earlier step_log() an `offset`."
+            )
+        faults.raise_any()
         return x
+
+    @property
+    def runs_code(self) -> bool:
+        """Whether it calls a user's code, which might look at more than one row at a time."""
+        return False
+
+    def parsed(self, x: Columns) -> Columns:
+        """Those of its columns that it reads as another type, which they then keep."""
+        return {}
 
     def learn(self, x: Columns, train: Training) -> State:
         """What it needs from the training rows, as plain values and arrays."""
@@ -175,6 +191,15 @@ class Operation:
         """The columns that it gives. New data may lack the outcome, so `x` may too."""
         return ()
 
+    def encode(self, name: str, values: pd.Categorical, state: State) -> Made:
+        """For a step that `encodes_levels`, the numbers that stand for one column."""
+        return self.apply({name: values}, state, len(values))
+
+    def apply_filled(self, x: Columns, state: State, rows: int, fills: Fills) -> Made:
+        """As `apply`, where an unknown level of a column in `fills` is encoded as those numbers."""
+        each = (filled(self.encode(n, x[n], state), fills.get(n)) for n in x)
+        return packed((column for made in each for column in made), x, rows)
+
     def fit(self, x: Columns, train: Training) -> tuple[State, Made]:
         """Learn, and give the columns of the training rows."""
         state = self.learn(x, train)
@@ -188,6 +213,14 @@ class Operation:
     def takes_unseen(self, name: str, state: State) -> bool:
         """Whether it has a use for a level of this column that training never saw."""
         return False
+
+    def tolerates_unseen(self, name: str, state: State) -> bool:
+        """Whether an unseen level serves it better than a missing value that nothing fills."""
+        return False
+
+    def added_levels(self, state: State) -> Iterable[tuple[str, Level]]:
+        """Each column and level that it adds on purpose, with or without training rows."""
+        return ()
 
     def text_in(self, made: Columns, state: State, train: Training) -> Iterable[str]:
         """Those of the columns it gave whose levels nobody declared."""
@@ -215,7 +248,12 @@ class Columnwise(Operation):
 
     def learn(self, x: Columns, train: Training) -> State:
         """Each column's state, by name."""
-        return {name: self.learn_column(name, values, train) for name, values in x.items()}
+        state, faults = {}, Faults()
+        for name, values in x.items():
+            with faults.gathered():
+                state[name] = self.learn_column(name, values, train)
+        faults.raise_any()
+        return state
 
     def apply(self, x: Columns, state: State, rows: int) -> Made:
         """Each column, changed."""

@@ -6,13 +6,13 @@ from typing import Any, ClassVar, Self, Unpack
 
 import pandas as pd
 
-from tidyboost.data.columns import Columns, Values, is_text, standardize
+from tidyboost.data.columns import Columns, is_text, standardize
 from tidyboost.data.frames import with_text_names
 from tidyboost.data.schema import Field
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, FitError, SpecError, counted, listing
 from tidyboost.params.placeholders import Tunable, fill, find_tunables
-from tidyboost.recipes.computing import blank
+from tidyboost.recipes.computing import blank, frame_of
 from tidyboost.recipes.operation import Made, Operation, Options, R, State
 from tidyboost.recipes.training import Training
 
@@ -38,7 +38,10 @@ class Step:
         return None
 
     def apply(self, x: pd.DataFrame, state: Any, /) -> pd.DataFrame:
-        """The columns that take the place of `x`, with its rows in order."""
+        """The columns that take the place of `x`, with its rows in order.
+
+        Each row's values must come from that row and the state alone.
+        """
         raise SpecError(f"{type(self).__name__} needs a method apply(self, x, state).")
 
 
@@ -66,6 +69,11 @@ class Own(Operation):
         step = self.args["step"]
         return {f.name: getattr(step, f.name) for f in fields(step)} if is_dataclass(step) else {}
 
+    @property
+    def runs_code(self) -> bool:
+        """It does."""
+        return True
+
     def tunables(self) -> list[Tunable]:
         """The fields that are marked with `tune()`."""
         return find_tunables(self._fields, {}, "recipe", self.call)
@@ -80,15 +88,16 @@ class Own(Operation):
 
     def fit(self, x: Columns, train: Training) -> tuple[State, Made]:
         """Learn, and note the types, to which every later batch is held."""
-        learned = self._guarded("learn", frame_of(x, len(train)))
-        result = self._result(x, learned, len(train))
+        takes = {name: Field.of(values, text=name in train.text) for name, values in x.items()}
+        learned = self._guarded("learn", frame_of(x, train.text, len(train)))
+        result = self._result(x, takes, learned, len(train))
         made = {name: standardize(name, values) for name, values in result.items()}
         if taken := [n for n in made if n not in x and (n in train.columns or n in train.aside)]:
             raise DataError(f"{self.call} makes {listing(taken)}, which exists already. Rename it.")
-        text = {name for name in made if is_text(result[name]) or name in train.text}
+        text = {name for name in made if is_text(result[name])}
         return {
             "learned": learned,
-            "takes": {name: Field.of(values) for name, values in x.items()},
+            "takes": takes,
             "gives": {name: Field.of(values, text=name in text) for name, values in made.items()},
         }, made.items()
 
@@ -99,9 +108,9 @@ class Own(Operation):
         if not rows or not gives:
             return [(name, blank(name, field, rows)) for name, field in gives.items()]
         whole = {name: x.get(name, absent.get(name)) for name in state["takes"]}
-        result = self._result(whole, state["learned"], rows)
+        result = self._result(whole, state["takes"], state["learned"], rows)
         if result.keys() != state["gives"].keys():
-            raise FitError(
+            raise SpecError(
                 f"{self.call} gave the columns {listing(state['gives'])} in training, but now "
                 f"gives {listing(result)}. Decide the columns in learn()."
             )
@@ -111,8 +120,12 @@ class Own(Operation):
         """The columns that it did not return."""
         return [name for name in x if name not in state["gives"]]
 
+    def takes_unseen(self, name: str, state: State) -> bool:
+        """It gets text as it is. A categorical keeps the levels that it declares."""
+        return bool(state["takes"][name].text)
+
     def text_in(self, made: Columns, state: State, train: Training) -> Iterable[str]:
-        """The columns that it returned as text, or that were text before."""
+        """The columns that it returned as text."""
         return [name for name, field in state["gives"].items() if field.text]
 
     def tidy(self, columns: Sequence[str], state: State) -> pd.DataFrame:
@@ -121,8 +134,9 @@ class Own(Operation):
             return pd.DataFrame(state["learned"]).copy()
         return super().tidy(columns, state)
 
-    def _result(self, x: Columns, learned: Any, rows: int) -> dict[str, Values]:
-        result = self._guarded("apply", frame_of(x, rows), learned)
+    def _result(self, x: Columns, takes: Mapping[str, Field], learned: Any, rows: int) -> Columns:
+        text = {name for name, field in takes.items() if field.text}
+        result = self._guarded("apply", frame_of(x, text, rows), learned)
         if not isinstance(result, pd.DataFrame) or not result.index.equals(pd.RangeIndex(rows)):
             raise FitError(
                 f"{self.call}.apply() must return a data frame of the {counted(rows, 'row')} that "
@@ -142,8 +156,3 @@ def add_step(recipe: R, step: Step, /, *columns: Selection, **options: Unpack[Op
     if not isinstance(step, Step):
         raise SpecError(f"add_step() takes an instance of a Step subclass first, not {step!r}.")
     return recipe.with_operation(Own.of(columns, options, step=step))
-
-
-def frame_of(x: Columns, rows: int) -> pd.DataFrame:
-    """A copy of columns for a user's code, which may change it."""
-    return pd.DataFrame(x, index=pd.RangeIndex(rows))

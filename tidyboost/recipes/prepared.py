@@ -142,8 +142,7 @@ class PreparedRecipe:
         given = self.schema.conform(frame, [n for n in self.schema.fields if n in frame.columns])
         unseen: Unseen = {}
         table = learned.run(given, len(frame), unseen)
-        if not any(step.operation.skip and step.gives for step in learned.steps):
-            learned.require_predictors(given, table)
+        learned.require_predictors(given, table)
         blank_unseen(table, learned.levels, unseen)
         warn_unseen(unseen)
         return as_baked({n: table[n] for n in learned.roles if n in table} | table, frame, learned)

@@ -126,6 +126,7 @@ class Recipe:
         train = Training(columns, dict(self.roles), text, Identity.plain(len(frame)), aside=aside)
         run = Run(seed=derive_seed(resolve_seed(seed), "prep"))
         learned, end = learn_steps(self.steps, train, run)
+        learned.refuse_skipped_predictors()
         learned = replace(learned, kinds={n: kind_of(frame[n]) for n in aside} | {**learned.kinds})
         if not retain:
             return PreparedRecipe(learned, schema)

@@ -84,7 +84,7 @@ def complete(x: Columns, user: str) -> Floats:
     matrix = stacked(x, -1)
     if holed := list(compress(x, ~np.isfinite(matrix.sum(axis=1)))):
         raise DataError(
-            f"Column {listing(holed)} has missing or infinite values, which {user} cannot take. "
-            "Put a step such as step_impute_median() before it."
+            f"Column {listing(holed, len(holed))} has missing or infinite values, which {user} "
+            "cannot take. Put a step such as step_impute_median() before it."
         )
     return matrix

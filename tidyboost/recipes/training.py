@@ -1,9 +1,11 @@
 """The training rows on their way through a recipe's steps."""
 
 from dataclasses import replace
+from typing import Literal
 
 from tidyboost.data.columns import Columns, Floats, Ints
 from tidyboost.data.identity import Identity
+from tidyboost.data.levels import Level
 from tidyboost.frozen import Frozen
 from tidyboost.recipes.blocks import packed
 
@@ -20,6 +22,10 @@ class Training(Frozen, eq=False):
         frequency: Whether the weights count rows.
         aside: The names of columns that no step reads, such as IDs, which are not here.
         seed: The seed of the step that is learning.
+        unknown_levels: What a step that encodes levels gives an unknown one: missing values, the
+            average of the rows, or for each indicator the value that most rows have.
+        added_levels: Each column and level that a step such as `step_novel` added.
+        held_to_levels: The columns in which an earlier step makes an unseen level missing.
     """
 
     columns: Columns
@@ -30,6 +36,9 @@ class Training(Frozen, eq=False):
     frequency: bool = False
     aside: frozenset[str] = frozenset()
     seed: int = 0
+    unknown_levels: Literal["missing", "average", "majority"] = "missing"
+    added_levels: frozenset[tuple[str, Level]] = frozenset()
+    held_to_levels: frozenset[str] = frozenset()
 
     def __len__(self) -> int:
         return len(self.identity)

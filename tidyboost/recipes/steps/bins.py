@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.arguments import flag, whole
-from tidyboost.data.columns import Floats, Values
+from tidyboost.data.columns import Columns, Floats, Values
 from tidyboost.data.frames import numbered
 from tidyboost.data.levels import GAP, from_codes
 from tidyboost.data.selectors import Selection
-from tidyboost.errors import DataError, counted, warn
+from tidyboost.errors import DataError, counted, listing, warn
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
 from tidyboost.recipes.checks import increasing, settings, text
-from tidyboost.recipes.operation import Columnwise, Options, R, Report, State
+from tidyboost.recipes.operation import Columnwise, Made, Options, R, Report, State
 from tidyboost.recipes.statistics import observed
 from tidyboost.recipes.training import Training
 
@@ -33,14 +33,19 @@ class Discretize(Columnwise):
     checks: ClassVar = {"num_breaks": partial(whole, least=2), "min_unique": whole, "prefix": text}
     ranges: ClassVar = {"num_breaks": dials.num_breaks(), "min_unique": dials.min_unique()}
 
+    def learn(self, x: Columns, train: Training) -> State:
+        state = super().learn(x, train)
+        if unbinned := [name for name in x if state[name] is None]:
+            warn(
+                f"step_discretize() leaves {listing(unbinned)} alone, for having too few distinct "
+                f"values for {self.args['num_breaks']} bins. Lower `min_unique` or `num_breaks`."
+            )
+        return state
+
     def learn_column(self, name: str, values: Floats, train: Training) -> State:
         seen, bins = np.sort(observed(values)[0]), self.args["num_breaks"]
         distinct = np.count_nonzero(np.diff(seen)) + 1
         if distinct / (bins + 1) < self.args["min_unique"]:
-            warn(
-                f"step_discretize() leaves {name!r} alone, as it has too few distinct values for "
-                f"{bins} bins. Lower `min_unique` or `num_breaks`."
-            )
             return None
         breaks = np.unique(np.quantile(seen, np.linspace(0, 1, bins + 1)))
         breaks[[0, -1]] = -math.inf, math.inf
@@ -89,16 +94,23 @@ class Cut(Columnwise):
         for breaks, labels in state.values():
             _require_labels(breaks, labels, holed=False)
 
+    def apply(self, x: Columns, state: State, rows: int) -> Made:
+        made = dict(super().apply(x, state, rows))
+        lost = {n: np.count_nonzero((made[n].codes == GAP) & ~np.isnan(x[n])) for n in x}
+        if names := [name for name in lost if lost[name]]:
+            warn(
+                f"step_cut() turns {counted(sum(lost.values()), 'value')} of {listing(names)} "
+                "outside the training range into missing ones. include_outside_range=True keeps "
+                "them."
+            )
+        return made.items()
+
     def apply_column(self, name: str, values: Floats, state: State) -> pd.Categorical:
         breaks, labels = state
         codes = np.where(np.isnan(values), GAP, np.searchsorted(breaks[1:-1], values))
         outside = (values < breaks[0]) | (values > breaks[-1])
-        if outside.any() and not self.args["include_outside_range"]:
+        if not self.args["include_outside_range"]:
             codes[outside] = GAP
-            warn(
-                f"step_cut() turns {counted(outside.sum(), 'value')} of {name!r} outside the "
-                "training range into missing ones. include_outside_range=True keeps them."
-            )
         return from_codes(codes, labels)
 
     def report(self, state: State) -> Report:

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.arguments import flag, one_of
-from tidyboost.data.columns import Values
+from tidyboost.data.columns import Columns, Values, parse_iso_dates
 from tidyboost.data.levels import from_codes
 from tidyboost.data.selectors import Selection
-from tidyboost.errors import DataError
+from tidyboost.errors import DataError, Faults
 from tidyboost.recipes.checks import listed
 from tidyboost.recipes.operation import KEEPING, Expander, Made, MakerOptions, R, Report, State
 from tidyboost.recipes.training import Training
@@ -58,14 +58,28 @@ def _among(known: Features) -> Callable[[str, Any], tuple[str, ...]]:
 
 
 class Calendar(Expander):
-    """A step on moments, which durations are not."""
+    """A step on dates, which may come as ISO 8601 text."""
 
-    kinds = ("date",)
+    kinds = ("date", "nominal")
     options = KEEPING
 
+    def parsed(self, x: Columns) -> Columns:
+        dates, faults = {}, Faults()
+        for name, values in x.items():
+            if isinstance(values, pd.Categorical):
+                with faults.gathered():
+                    dates[name] = parse_iso_dates(name, values)
+        faults.raise_any()
+        return dates
+
     def learn_column(self, name: str, values: Values, train: Training) -> State:
-        if values.dtype.kind == "m":
-            raise DataError(f"{self.call} takes dates, but {name!r} holds durations.")
+        if any(column == name for column, _ in train.added_levels):
+            raise DataError(
+                f"An earlier step takes the dates in {name!r} for levels. Put {self.call} first."
+            )
+
+    def takes_unseen(self, name: str, state: State) -> bool:
+        return True
 
     def report(self, state: State) -> Report:
         return {"value": list(self.args["features"])}
@@ -108,7 +122,7 @@ def step_date(
     """Add parts of dates as columns. A model takes no date, so pass `keep_original_cols=False`.
 
     Args:
-        columns: Names or selectors.
+        columns: Names or selectors of dates, or of ISO text such as "2024-03-11".
         features: Any of year, doy, mday, week, decimal, semester, quarter, dow and month.
         abbr: Whether days and months have three letters.
         label: Whether days and months are levels. As numbers, Sunday is 1.

@@ -36,7 +36,7 @@ from tidyboost.recipes.training import Training
 class Dummy(Expander):
     name = "dummy"
     kinds = ("nominal",)
-    reads_levels = True
+    reads_levels = encodes_levels = True
     checks: ClassVar = {"one_hot": flag, "sparse": partial(one_of, options=("auto", "no"))}
 
     def learn(self, x: Columns, train: Training) -> State:
@@ -60,6 +60,7 @@ class Dummy(Expander):
 class Integer(Columnwise):
     name = "integer"
     kinds = ("nominal", "numeric", "logical")
+    encodes_levels = True
     checks: ClassVar = {"zero_based": flag}
 
     def learn_column(self, name: str, values: Values, train: Training) -> State:
@@ -89,6 +90,7 @@ class Integer(Columnwise):
 class Hash(Expander):
     name = "dummy_hash"
     kinds = ("nominal",)
+    encodes_levels = True
     checks: ClassVar = {
         "num_terms": partial(whole, most=MOST_COLUMNS),
         "signed": flag,

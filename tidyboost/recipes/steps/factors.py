@@ -4,7 +4,7 @@ New data may bring levels that training lacked, in any place among its categorie
 go by label, and pass on the levels for which they have no use.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import compress
 from typing import Any, ClassVar, Unpack
@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.arguments import flag, number
-from tidyboost.data.columns import Floats, Values
+from tidyboost.data.columns import Columns, Floats, Values
 from tidyboost.data.levels import GAP, UNSEEN, Level, from_codes, levels_of, locate
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, FitError, SpecError, did_you_mean, listing, warn
@@ -21,38 +21,52 @@ from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
 from tidyboost.recipes.checks import listed, optional, single, text
 from tidyboost.recipes.coding import relabeled
-from tidyboost.recipes.operation import Columnwise, Options, R, Report, State
+from tidyboost.recipes.operation import Columnwise, Made, Options, R, Report, State
 from tidyboost.recipes.statistics import tally
 from tidyboost.recipes.training import Training
 
 
 class Novel(Columnwise):
-    """The state is the levels that come out, with the step's own last."""
+    """The state is the levels that come out. The step's own is last, unless it was there."""
 
     name = "novel"
     kinds = ("nominal",)
     argument: ClassVar[str] = "new_level"
     checks: ClassVar[Mapping[str, Any]] = {"new_level": text}
 
-    def with_own_level(self, name: str, levels: Sequence[Level]) -> tuple[Level, ...]:
-        if (own := self.args[self.argument]) in levels:
+    def learn_column(self, name: str, values: pd.Categorical, train: Training) -> State:
+        own, levels = self.args[self.argument], levels_of(values)
+        if own not in levels:
+            return (*levels, own)
+        self.require_joinable(name, values, train)
+        return levels
+
+    def require_joinable(self, name: str, values: pd.Categorical, train: Training) -> None:
+        """Raise unless the level that has the name of the step's own can serve as that.
+
+        "other" and "unknown" mean in a table what they mean here, but "new" does not. A level with
+        no rows, or that an earlier step added, has no other meaning.
+        """
+        own = self.args[self.argument]
+        if own in ("other", "unknown") or (name, own) in train.added_levels:
+            return
+        if (values == own).any():
             raise DataError(
                 f"Column {name!r} already has the level {own!r}, which {self.call} would add. "
                 f"Choose another with `{self.argument}`."
             )
-        return (*levels, own)
-
-    def learn_column(self, name: str, values: pd.Categorical, train: Training) -> State:
-        return self.with_own_level(name, levels_of(values))
 
     def apply_column(self, name: str, values: pd.Categorical, state: State) -> Values:
-        return relabeled(values, state, bool(values.ordered), len(state) - 1)
+        return relabeled(values, state, bool(values.ordered), state.index(self.args["new_level"]))
 
     def takes_unseen(self, name: str, state: State) -> bool:
         return True
 
+    def added_levels(self, state: State) -> Iterable[tuple[str, Level]]:
+        return [(name, self.args[self.argument]) for name in state]
+
     def report(self, state: State) -> Report:
-        return {"value": state[-1]}
+        return {"value": self.args["new_level"]}
 
 
 class Unknown(Novel):
@@ -60,8 +74,8 @@ class Unknown(Novel):
     reads_levels = True
 
     def apply_column(self, name: str, values: pd.Categorical, state: State) -> Values:
-        values = relabeled(values, state, bool(values.ordered))
-        codes = np.append(np.arange(len(values.categories)), len(state) - 1)[values.codes]
+        values, own = relabeled(values, state, bool(values.ordered)), self.args["new_level"]
+        codes = np.append(np.arange(len(values.categories)), state.index(own))[values.codes]
         return pd.Categorical.from_codes(codes, dtype=values.dtype, validate=False)
 
     def takes_unseen(self, name: str, state: State) -> bool:
@@ -86,7 +100,10 @@ class Other(Novel):
         if not rare.any():
             return levels_of(values), False
         rare[counts.argmax()] = False
-        return self.with_own_level(name, list(compress(levels_of(values), ~rare)))[:-1], True
+        kept, own = tuple(compress(levels_of(values), ~rare)), self.args["other"]
+        if own in kept:
+            self.require_joinable(name, values, train)
+        return tuple(level for level in kept if level != own), True
 
     def apply_column(self, name: str, values: pd.Categorical, state: State) -> Values:
         kept, pooled = state
@@ -156,17 +173,30 @@ class NumberToFactor(Columnwise):
     declares = True
     checks: ClassVar = {"levels": listed, "ordered": flag}
 
+    @property
+    def runs_code(self) -> bool:
+        return self.args["transform"] is not None
+
     def learn_column(self, name: str, values: Floats, train: Training) -> State:
-        if problem := self._places(name, values)[1]:
+        if strays := self._places(name, values)[1]:
+            problem = self._problem({name: strays})
             raise DataError(f"{problem} Give a `transform`, such as lambda x: x + 1.")
 
-    def apply_column(self, name: str, values: Floats, state: State) -> Values:
-        codes, problem = self._places(name, values)
-        if problem:
-            warn(f"{problem} Those rows are treated as missing.")
-        return from_codes(codes, self.args["levels"], self.args["ordered"])
+    def apply(self, x: Columns, state: State, rows: int) -> Made:
+        found = {name: self._places(name, values) for name, values in x.items()}
+        if strays := {name: each for name, (_, each) in found.items() if each}:
+            warn(f"{self._problem(strays)} Those rows are treated as missing.")
+        levels, ordered = self.args["levels"], self.args["ordered"]
+        return [(name, from_codes(codes, levels, ordered)) for name, (codes, _) in found.items()]
 
-    def _places(self, name: str, values: Floats) -> tuple[Values, str | None]:
+    def _problem(self, strays: Mapping[str, list[float]]) -> str:
+        numbers = sorted({number for each in strays.values() for number in each})
+        return (
+            f"step_num2factor() needs the numbers 1 to {len(self.args['levels'])} in "
+            f"{listing(strays)}, not {listing(numbers, 3)}."
+        )
+
+    def _places(self, name: str, values: Floats) -> tuple[Values, list[float]]:
         count, transform = len(self.args["levels"]), self.args["transform"]
         try:
             places = transform(values.copy()) if transform and len(values) else values
@@ -175,9 +205,7 @@ class NumberToFactor(Columnwise):
             raise FitError(f"The `transform` of step_num2factor() failed: {error!r}") from error
         valid = np.isin(places, np.arange(1, count + 1))
         strays = np.unique(places[~valid & ~np.isnan(places)]).tolist()
-        problem = f"step_num2factor() needs the numbers 1 to {count} in {name!r}, not "
-        codes = np.where(valid, places - 1, GAP).astype(np.int32)
-        return codes, f"{problem}{listing(strays, 3)}." if strays else None
+        return np.where(valid, places - 1, GAP).astype(np.int32), strays
 
     def report(self, state: State) -> Report:
         return {"ordered": self.args["ordered"]}
@@ -193,7 +221,8 @@ def step_other(
 ) -> R:
     """Pool rare levels into one called `other`. If any are pooled, unseen levels join them.
 
-    `threshold` is the share of the rows that a level needs, or from 1 upwards their number.
+    `threshold` is the share of the rows that a level needs, or from 1 upwards their number. A
+    level that is already called "other" becomes part of the pool.
     """
     return recipe.with_operation(Other.of(columns, options, threshold=threshold, other=other))
 
@@ -208,7 +237,7 @@ def step_novel(
 def step_unknown(
     recipe: R, /, *columns: Selection, new_level: str = "unknown", **options: Unpack[Options]
 ) -> R:
-    """Add a level for missing values."""
+    """Add a level for missing values. If a column has the level "unknown", they join it."""
     return recipe.with_operation(Unknown.of(columns, options, new_level=new_level))
 
 

@@ -31,7 +31,7 @@ from tidyboost.recipes.training import Training
 class Median(Columnwise):
     name = "impute_median"
     kinds = ("numeric",)
-    finite = True
+    finite = imputes = True
 
     def learn_column(self, name: str, values: Floats, train: Training) -> State:
         return trimmed_mean(values, self.args.get("trim", 0.5), train.counts)

@@ -102,9 +102,13 @@ class Dependent(Dropper):
         if not x:
             return ()
         # The triangle has the columns' lengths and angles, in no more rows than there are columns.
-        columns = np.transpose(np.linalg.qr(complete(x, self.call).T, mode="r"))
+        matrix = complete(x, self.call)
+        columns = np.transpose(np.linalg.qr(matrix.T, mode="r"))
+        # Times in seconds are long for being far from zero, so their spread sets their limit.
+        lengths = np.linalg.norm(columns, axis=1)
+        spreads = np.array([column.std() for column in matrix]) * np.sqrt(len(train))
+        limits = 1e-7 * np.clip(16 * spreads, 1e-4 * lengths, lengths)
         # Up to the first dependent column, its diagonal is what is new in each.
-        limits = 1e-7 * np.linalg.norm(columns, axis=1)
         new = np.abs(columns.diagonal())
         start = int(np.cumprod(new > limits[: len(new)]).sum())
         columns = columns[start:, start:]

@@ -7,7 +7,8 @@ from typing import Any, ClassVar, Unpack
 import numpy as np
 
 from tidyboost.arguments import whole
-from tidyboost.data.columns import Floats, Ints
+from tidyboost.data.columns import Floats, Ints, gaps
+from tidyboost.data.rescaling import Rescaling, extreme_columns
 from tidyboost.data.selectors import Selection, Selector, all_predictors, as_selectors
 from tidyboost.errors import DataError
 from tidyboost.params import dials
@@ -34,6 +35,7 @@ _MOST_TREES = 100_000
 
 class Neighbors(Imputer):
     name = "impute_knn"
+    imputes = True
     checks: ClassVar = {"neighbors": whole}
     ranges: ClassVar = {"neighbors": dials.neighbors()}
 
@@ -74,6 +76,19 @@ class Regressions(Imputer):
         """Estimates of the columns of `y`."""
         raise NotImplementedError
 
+    def source(self, name: str, values: Floats, state: State) -> Floats:
+        """A source as the models take it."""
+        return values
+
+    def others(self, matrix: Floats, state: State, target: str) -> dict[str, Source]:
+        """The sources of a target, by name."""
+        sources = zip(matrix.T[: state["sources"]], state["levels"].items(), strict=False)
+        return {
+            name: (self.source(name, values, state), len(levels or ()))
+            for values, (name, levels) in sources
+            if name != target
+        }
+
     def learn_models(self, matrix: Floats, state: State, train: Training) -> Mapping[str, Any]:
         sizes = {name: len(levels or ()) for name, levels in state["levels"].items()}
         if any(sizes.values()):
@@ -81,7 +96,8 @@ class Regressions(Imputer):
         weights, models = np.ones(len(train)) if train.counts is None else train.counts, {}
         whole_rows = ~np.isnan(matrix[:, : state["sources"]].max(axis=1))
         for name in state["targets"]:
-            y, sources = matrix[:, list(sizes).index(name)], _others(matrix, state, name)
+            y = matrix[:, list(sizes).index(name)]
+            sources = list(self.others(matrix, state, name).values())
             rows = np.flatnonzero(~np.isnan(y) & (weights > 0) & (whole_rows | self.takes_gaps))
             if not len(rows):
                 raise DataError(f"{self.call} needs rows with no gaps. Narrow `impute_with`.")
@@ -92,10 +108,13 @@ class Regressions(Imputer):
             models[name] = self.learn_model(x, np.ascontiguousarray(y), weights[rows], seed)
         return {"models": models}
 
+    def design(self, x: Floats, state: State, target: str, rows: Ints) -> Floats:
+        """The matrix from which some rows of a target are estimated."""
+        return dense_design(list(self.others(x, state, target).values()), rows)
+
     def predict(self, x: Floats, state: State, holes: Mapping[str, Ints]) -> Iterable[Floats]:
         for name, rows in holes.items():
-            design = dense_design(_others(x, state, name), rows)
-            found = self.predict_model(state["models"][name], design)
+            found = self.predict_model(state["models"][name], self.design(x, state, name, rows))
             yield found[:, 0] if state["levels"][name] is None else found.argmax(axis=1)
 
 
@@ -103,6 +122,19 @@ class Linear(Regressions):
     name = "impute_linear"
     kinds = ("numeric",)
     takes_gaps = False
+
+    def learn_models(self, matrix: Floats, state: State, train: Training) -> Mapping[str, Any]:
+        """`averaged` has the sources in which an unknown level counts as the average row."""
+        nominal = (name for name, levels in state["levels"].items() if levels)
+        complete = tuple(name for name in nominal if not gaps(train.columns[name]).any())
+        averaged = () if train.unknown_levels == "missing" else complete
+        return {**super().learn_models(matrix, state, train), "averaged": averaged}
+
+    def design(self, x: Floats, state: State, target: str, rows: Ints) -> Floats:
+        design, sources = super().design(x, state, target, rows), self.others(x, state, target)
+        widths = [levels or 1 for _, levels in sources.values()]
+        averaged = np.repeat([name in state["averaged"] for name in sources], widths)
+        return np.where(averaged & np.isnan(design), state["models"][target][0], design)
 
     def learn_model(self, x: Any, y: Floats, weights: Floats, seed: int) -> Any:
         return least_squares(x, y, weights)
@@ -116,7 +148,20 @@ class Bag(Regressions):
     name = "impute_bag"
     checks: ClassVar = {"trees": partial(whole, most=_MOST_TREES), "seed": own_seed}
     ranges: ClassVar = {"trees": dials.trees((5, 25))}
-    takes_gaps = True
+    takes_gaps = imputes = True
+
+    def learn_models(self, matrix: Floats, state: State, train: Training) -> Mapping[str, Any]:
+        sources = dict(zip(state["levels"], matrix.T[: state["sources"]], strict=False))
+        found = {
+            name: Rescaling.of_predictor(sources[name], "shift_and_scale")
+            for name in extreme_columns(sources)
+        }
+        own = {"rescalings": {name: each for name, each in found.items() if each}}
+        return own | {**super().learn_models(matrix, {**state, **own}, train)}
+
+    def source(self, name: str, values: Floats, state: State) -> Floats:
+        """The trees work in 32 bits, which would merge times in seconds, or tiny values."""
+        return np.asarray(state["rescalings"].get(name, Rescaling()).forward(values))
 
     def learn_model(self, x: Any, y: Floats, weights: Floats, seed: int) -> Any:
         from sklearn.ensemble import RandomForestRegressor
@@ -160,11 +205,6 @@ class Bag(Regressions):
                 node[rows] = children[at, left.astype(np.intp)]
             total = total + value[node]
         return np.asarray(total / len(model))
-
-
-def _others(matrix: Floats, state: State, target: str) -> list[Source]:
-    sources = zip(matrix.T[: state["sources"]], state["levels"].items(), strict=False)
-    return [(values, len(levels or ())) for values, (name, levels) in sources if name != target]
 
 
 def _single(x: Any) -> Any:

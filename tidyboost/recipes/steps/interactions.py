@@ -3,13 +3,13 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from itertools import product
-from typing import Any, ClassVar, Unpack
+from typing import ClassVar, Unpack
 
 import numpy as np
 import pandas as pd
 
 from tidyboost.data import selectors
-from tidyboost.data.columns import Columns, as_floats
+from tidyboost.data.columns import Columns, Values, as_floats
 from tidyboost.data.formulas import read_terms, split_formula
 from tidyboost.data.frames import free_name
 from tidyboost.data.levels import label, levels_of
@@ -17,8 +17,8 @@ from tidyboost.data.selectors import Selector, as_selectors
 from tidyboost.data.spelling import Token, tokens
 from tidyboost.errors import FormulaError
 from tidyboost.recipes.checks import text
-from tidyboost.recipes.coding import contrasts, refuse_many
-from tidyboost.recipes.operation import KEEPING, Made, Maker, MakerOptions, R, State
+from tidyboost.recipes.coding import contrasts, filled, refuse_many
+from tidyboost.recipes.operation import KEEPING, Fills, Made, Maker, MakerOptions, R, State
 from tidyboost.recipes.training import Training
 
 _SELECTORS: dict[str, Callable[..., Selector]] = {
@@ -34,7 +34,7 @@ class Interact(Maker):
     name = "interact"
     kinds = ("numeric", "nominal", "logical")
     options = KEEPING
-    reads_levels = True
+    reads_levels = encodes_levels = True
     checks: ClassVar = {"sep": text}
 
     def terms(self) -> list[str]:
@@ -61,15 +61,17 @@ class Interact(Maker):
     def removes(self, x: Columns, state: State, train: Training) -> Iterable[str]:
         return () if self.keep_original_cols else self.reads(x, state)
 
+    def encode(self, name: str, values: Values, state: State) -> Made:
+        if (levels := state["levels"].get(name)) is None:
+            return [(name, as_floats(values))]
+        ends = range(1, len(levels)) if values.ordered else levels[1:]
+        return zip([name + label(end) for end in ends], contrasts(values, levels), strict=True)
+
     def apply(self, x: Columns, state: State, rows: int) -> Made:
-        parts: dict[str, list[tuple[str, Any]]] = {}
-        for name, values in x.items():
-            if (levels := state["levels"].get(name)) is None:
-                parts[name] = [(name, as_floats(values))]
-                continue
-            ends = range(1, len(levels)) if values.ordered else levels[1:]
-            names = [name + label(end) for end in ends]
-            parts[name] = list(zip(names, contrasts(values, levels), strict=True))
+        return self.apply_filled(x, state, rows, {})
+
+    def apply_filled(self, x: Columns, state: State, rows: int, fills: Fills) -> Made:
+        parts = {name: filled(self.encode(name, x[name], state), fills.get(name)) for name in x}
         for term in state["terms"]:
             for chosen in product(*(parts[name] for name in reversed(term))):
                 labels, (first, *others) = zip(*reversed(chosen), strict=True)

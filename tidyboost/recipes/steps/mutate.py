@@ -11,13 +11,24 @@ from tidyboost.data.expressions import Expression
 from tidyboost.data.schema import Field
 from tidyboost.data.selectors import Selector, any_of
 from tidyboost.errors import SpecError
-from tidyboost.recipes.computing import as_formula, blank, call, first_result, mentioned, written
+from tidyboost.recipes.computing import (
+    as_formula,
+    blank,
+    call,
+    first_result,
+    mentioned,
+    text_read,
+    written,
+)
 from tidyboost.recipes.operation import Made, Operation, R, State
 from tidyboost.recipes.training import Training
 
 
 class Mutate(Operation):
-    """The state has each result's type, the columns that it reads, and those that are text."""
+    """The state has each result's type, the columns that it reads, and those that are text.
+
+    The text maps to whether a function needs it, so that no earlier step may make it missing.
+    """
 
     name = "mutate"
     options: ClassVar = {**Operation.options, "role": "predictor"}
@@ -29,6 +40,10 @@ class Mutate(Operation):
         formulas = self.args["formulas"]
         return [mentioned(formulas.values()), (any_of(list(formulas)),)]
 
+    @property
+    def runs_code(self) -> bool:
+        return not all(isinstance(f, Expression) for f in self.args["formulas"].values())
+
     def choose(self, train: Training) -> Columns:
         return dict.fromkeys(self.args["formulas"])
 
@@ -37,7 +52,10 @@ class Mutate(Operation):
         for name, formula in self.args["formulas"].items():
             offered = [n for n in train.columns if n == name or "predictor" in train.roles[n]]
             values, text, read = first_result(formula, train, offered, f"step_mutate({name}=)")
-            state[name] = Field.of(values, text=text), read, train.text.intersection(read)
+            given = {n: train.columns[n] for n in read}
+            needed = () if isinstance(formula, Expression) else text_read(formula, given, train)
+            texts = {n: n in needed for n in read if n in train.text}
+            state[name] = Field.of(values, text=text), read, texts
             train = replace(
                 train,
                 columns=train.columns | {name: values},
@@ -65,6 +83,13 @@ class Mutate(Operation):
             x[name] = field.conform(name, values)
             yield name, x[name]
 
+    def takes_unseen(self, name: str, state: State) -> bool:
+        return any(text.get(name) for _, _, text in state.values())
+
+    def tolerates_unseen(self, name: str, state: State) -> bool:
+        expressions = (f for f in self.args["formulas"].values() if isinstance(f, Expression))
+        return any(name in expression.columns for expression in expressions)
+
     def text_in(self, made: Columns, state: State, train: Training) -> Iterable[str]:
         return [name for name, (field, _, _) in state.items() if field.text]
 
@@ -85,8 +110,8 @@ def step_mutate(
 ) -> R:
     """Add or replace columns, in order. Each is an expression, or a function of the frame.
 
-    Nothing is learned, so compute each row from that row alone: a mean in a function would be
-    that of whichever batch is baked.
+    Nothing is learned, so compute each row from that row alone. A function that looks at other
+    rows, as a mean or a rank does, is refused.
 
     Example:
         `rec.step_mutate(ratio="cement / water", initial=lambda d: d["name"].str[0])`

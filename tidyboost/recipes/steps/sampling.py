@@ -22,6 +22,7 @@ from tidyboost.recipes.training import Training
 from tidyboost.seeds import derive_seed
 
 _MOST_ROWS = 10**9
+_FAR = 1000
 
 
 class Omit(RowStep):
@@ -152,9 +153,11 @@ class Smote(Balance):
                     "`neighbors`, or use step_upsample()."
                 )
             own = matrix[:, rows]
-            search = NearestNeighbors(n_neighbors=self.args["neighbors"]).fit(
-                own.T / (np.abs(own).max() or 1)
-            )
+            # Distances come from squares, in which a column far from zero would drown the others.
+            far = np.abs(own[:, :1]) > _FAR * np.ptp(own, axis=1, keepdims=True)
+            points = own - far * own[:, :1]
+            search = NearestNeighbors(n_neighbors=self.args["neighbors"])
+            search.fit(points.T / (np.abs(points).max() or 1))
             near = search.kneighbors(return_distance=False)
             start = np.resize(random.permutation(len(rows)), count)
             end = near[start, random.integers(near.shape[1], size=count)]

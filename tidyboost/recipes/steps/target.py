@@ -11,7 +11,7 @@ from tidyboost.data.selectors import Selection, Selector, all_outcomes, as_selec
 from tidyboost.errors import DataError, SpecError, listing
 from tidyboost.recipes.coding import spread
 from tidyboost.recipes.operation import Columnwise, Made, Options, R, Report, State
-from tidyboost.recipes.statistics import tally, trimmed_mean
+from tidyboost.recipes.statistics import tally
 from tidyboost.recipes.training import Training
 from tidyboost.resampling.inner import inner_folds
 
@@ -78,19 +78,19 @@ class Effects(Columnwise):
 
 
 def _effects(codes: Ints, totals: Floats, weights: Floats, size: int, binary: bool) -> Floats:
-    """A GLM's coefficient for each level, and last their trimmed mean, for levels with no rows."""
+    """A GLM's coefficient for each level, and last that of all the rows, for any other level."""
     places = codes.astype(np.intp) + 1
     sums, counts = (np.bincount(places, each, size + 1)[1:] for each in (totals, weights))
+    sums, counts = np.append(sums, totals.sum()), np.append(counts, weights.sum())
     effects = sums / counts
     if binary:
         # A level of one class has infinite log odds, so it gets one row of the overall mix.
         row = weights.mean()
-        overall = (sums.sum() + row / 2) / (counts.sum() + row)
+        overall = (sums[:-1].sum() + row / 2) / (counts[:-1].sum() + row)
         pure = (effects == 0) | (effects == 1)
         effects[pure] = (sums[pure] + row * overall) / (counts[pure] + row)
         effects = np.log(effects / (1 - effects))
-    typical = np.nan_to_num(trimmed_mean(effects, 0.1))
-    return np.append(np.where(np.isnan(effects), typical, effects), typical)
+    return np.where(np.isnan(effects), np.nan_to_num(effects[-1]), effects)
 
 
 def step_lencode_glm(
@@ -103,7 +103,7 @@ def step_lencode_glm(
     """Replace each level with its mean outcome, or its log odds of the first class.
 
     Training rows get values from five inner folds, so none sees its own outcome. Unseen and
-    missing levels get a typical value. `outcome` is the recipe's, unless given.
+    missing levels get the value of all the rows together. `outcome` is the recipe's, unless given.
     """
     target = as_selectors(all_outcomes() if outcome is None else outcome)
     return recipe.with_operation(Effects.of(columns, options, outcome=target))

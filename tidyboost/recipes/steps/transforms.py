@@ -5,18 +5,20 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Unpack
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tidyboost.arguments import flag, number, positive, whole
-from tidyboost.data.columns import Floats
+from tidyboost.data.columns import Columns, Floats
 from tidyboost.data.selectors import Selection
-from tidyboost.errors import SpecError, counted, warn
+from tidyboost.errors import SpecError, counted, listing, warn
 from tidyboost.params.placeholders import Tune
 from tidyboost.recipes.checks import interval
-from tidyboost.recipes.operation import Columnwise, Options, R, Report, State
+from tidyboost.recipes.operation import Columnwise, Made, Options, R, Report, State
 from tidyboost.recipes.statistics import observed
 from tidyboost.recipes.training import Training
 
 _NEAR = 0.001
+_FINEST = 1e-9  # the spread, next to 1, that still leaves a result seven digits
 
 
 class Log(Columnwise):
@@ -24,12 +26,17 @@ class Log(Columnwise):
     kinds = ("numeric",)
     checks: ClassVar = {"base": positive, "offset": number, "signed": flag}
 
+    def apply(self, x: Columns, state: State, rows: int) -> Made:
+        if not self.args["signed"]:
+            _warn_negative(self, x, self.args["offset"])
+        return super().apply(x, state, rows)
+
     def apply_column(self, name: str, values: Floats, state: State) -> Floats:
         if self.args["signed"]:
             logs = np.sign(values) * np.log(np.maximum(np.abs(values), 1))
         else:
             shifted = values + self.args["offset"] if self.args["offset"] else values
-            logs = np.log(_not_negative(self, name, shifted))
+            logs = np.log(shifted)
         if self.args["base"] != math.e:
             logs /= math.log(self.args["base"])
         return np.asarray(logs)
@@ -42,12 +49,21 @@ class Sqrt(Columnwise):
     name = "sqrt"
     kinds = ("numeric",)
 
+    def apply(self, x: Columns, state: State, rows: int) -> Made:
+        _warn_negative(self, x)
+        return super().apply(x, state, rows)
+
     def apply_column(self, name: str, values: Floats, state: State) -> Floats:
-        return np.sqrt(_not_negative(self, name, values))
+        return np.sqrt(values)
 
 
 class YeoJohnson(Columnwise):
-    """The state is λ, or None for a column that is left alone."""
+    """The state is λ and an origin, or None for a column that is left alone.
+
+    A power can round all of a column's values to one number, as 1 - x**-3 does for large x. The
+    origin is then their mean logarithm, and otherwise 0. Measuring from it only shifts and scales
+    the result.
+    """
 
     name = "YeoJohnson"
     kinds = ("numeric",)
@@ -57,11 +73,30 @@ class YeoJohnson(Columnwise):
     def learn_column(self, name: str, values: Floats, train: Training) -> State:
         values, _ = observed(values)
         above, below = np.log1p(values[values >= 0]), np.log1p(-values[values < 0])
-        return self.estimate(
+        if not len(below):
+            return self.estimate_one_sided(values, above, lambda power: power)
+        if not len(above):
+            found = self.estimate_one_sided(values, below, lambda power: 2 - power)
+            return found and (found[0], -found[1])
+        power = self.estimate(
             values,
             lambda power: np.concatenate([_raised(above, power), -_raised(below, 2 - power)]),
             above.sum() - below.sum(),
         )
+        return None if power is None else (power, 0.0)
+
+    def estimate_one_sided(
+        self, values: Floats, logs: Floats, exponent: Callable[[float], float]
+    ) -> State:
+        """The state for values of one sign, whose logarithms are scaled by `exponent(λ)`."""
+        # Dividing by the geometric mean leaves λ as it is, and keeps the powers in range.
+        origin = float(logs.sum() / len(logs))
+        centered = logs - origin
+        power = self.estimate(values, lambda power: _raised(centered, exponent(power)), 0)
+        if power is None:
+            return None
+        size = exponent(power) * origin
+        return power, origin if size < -1 and np.exp(size) * centered.std() < _FINEST else 0.0
 
     def estimate(self, values: Floats, transform: Callable[[float], Floats], logs: Any) -> State:
         """The λ under which the values are likeliest to be normal."""
@@ -83,35 +118,49 @@ class YeoJohnson(Columnwise):
     def apply_column(self, name: str, values: Floats, state: State) -> Floats:
         if state is None:
             return values
+        power, origin = state
         logs, negative = np.log1p(np.abs(values)), values < 0
-        raised = _raised(logs, _snapped(state))
-        raised[negative] = -_raised(logs[negative], _snapped(2 - state))
-        return raised
+        above, below = _snapped(power), _snapped(2 - power)
+        if origin < 0:
+            return -_two_sided(logs, ~negative, below, above, -origin)
+        return _two_sided(logs, negative, above, below, origin)
 
     def report(self, state: State) -> Report:
-        return {"value": math.nan if state is None else state}
+        return {"value": math.nan if state is None else state[0]}
 
 
 class BoxCox(YeoJohnson):
     name = "BoxCox"
 
+    def learn(self, x: Columns, train: Training) -> State:
+        if unfit := [name for name, values in x.items() if (values <= 0).any()]:
+            warn(
+                f"step_BoxCox() leaves {listing(unfit)} alone, for having values that are not "
+                "above 0. step_YeoJohnson() takes those."
+            )
+        return super().learn(x, train)
+
     def learn_column(self, name: str, values: Floats, train: Training) -> State:
         values, _ = observed(values)
         if (values <= 0).any():
-            warn(
-                f"step_BoxCox() leaves {name!r} alone, as it has values that are not above 0. "
-                "step_YeoJohnson() takes those."
-            )
             return None
-        # Dividing by the geometric mean leaves λ as it is, and keeps the powers in range.
-        logs = np.log(values)
-        logs -= logs.sum() / len(logs)
-        return self.estimate(values, lambda power: _raised(logs, power), 0)
+        return self.estimate_one_sided(values, np.log(values), lambda power: power)
+
+    def apply(self, x: Columns, state: State, rows: int) -> Made:
+        _warn_negative(self, {name: values for name, values in x.items() if state[name]})
+        return super().apply(x, state, rows)
 
     def apply_column(self, name: str, values: Floats, state: State) -> Floats:
-        if state is None:
-            return values
-        return _raised(np.log(_not_negative(self, name, values)), _snapped(state))
+        return values if state is None else _raised(np.log(values) - state[1], _snapped(state[0]))
+
+
+def _two_sided(
+    logs: Floats, opposite: NDArray[np.bool_], power: float, opposite_power: float, origin: float
+) -> Floats:
+    """The Yeo-Johnson transform, measured from an origin on the side that is not `opposite`."""
+    raised, others = _raised(logs - origin, power), -_raised(logs[opposite], opposite_power)
+    raised[opposite] = others * np.exp(-power * origin) + _raised(np.array([-origin]), power)
+    return raised
 
 
 def _raised(logs: Floats, power: float) -> Floats:
@@ -122,13 +171,12 @@ def _snapped(power: float) -> float:
     return 0.0 if abs(power) < _NEAR else power
 
 
-def _not_negative(step: Columnwise, name: str, values: Floats) -> Floats:
-    if negative := int(np.count_nonzero(values < 0)):
+def _warn_negative(step: Columnwise, x: Columns, offset: float = 0) -> None:
+    if counts := {n: c for n, values in x.items() if (c := np.count_nonzero(values < -offset))}:
         warn(
-            f"{step.call} turns {counted(negative, 'negative value')} of {name!r} into missing "
-            "ones. step_YeoJohnson() takes values of either sign."
+            f"{step.call} turns {counted(sum(counts.values()), 'negative value')} of "
+            f"{listing(counts)} into missing ones. step_YeoJohnson() takes values of either sign."
         )
-    return values
 
 
 def step_log(
