@@ -20,6 +20,7 @@ from tidyboost.recipes.training import Training
 
 _SMALL_CELLS = 100_000
 _MOST_REPORTED = 500
+_ROUNDING_ERROR = 1e-14
 
 
 class Components(Maker):
@@ -63,7 +64,13 @@ class Components(Maker):
             "variances": powers / rows,
             "total": total / rows,
         }
-        return state, self._scores(matrix, state)
+        scores = dict(self._scores(matrix, state))
+        # Past the columns' rank a score is rounding error, which a line would give a huge slope.
+        sizes = [np.linalg.norm(values) for values in scores.values()]
+        for values, size in zip(scores.values(), sizes, strict=True):
+            if size < _ROUNDING_ERROR * sizes[0]:
+                values[:] = 0
+        return state, scores.items()
 
     def apply(self, x: Columns, state: State, rows: int) -> Made:
         if state is None:
