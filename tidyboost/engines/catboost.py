@@ -17,7 +17,6 @@ from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.rescaling import Invariance, Rescaling
 from tidyboost.engines.catboost_args import (
-    SHRINKING,
     check_arguments,
     complete,
     fit_parameters,
@@ -25,13 +24,16 @@ from tidyboost.engines.catboost_args import (
     watched_metric,
 )
 from tidyboost.engines.catboost_losses import (
-    EQUIVARIANT,
+    LABEL_ARGS,
     LOG_LINK,
     TWO_CLASSES,
     Metric,
+    check_outcome,
     loss_of,
     metric_of,
+    shrinking,
     start_of,
+    training_weights,
     undo_start,
     units_of,
 )
@@ -52,6 +54,7 @@ _OURS = {
     *("save_snapshot", "snapshot_file", "snapshot_interval", "output_borders", "callback"),
     *("use_best_model", "best_model_min_trees", "od_pval", "od_type", "eval_fraction"),
     *("metric_period", "logging_level", "silent", "custom_loss", "custom_metric"),
+    "final_ctr_computation_mode",  # skipping that work leaves a model that crashes
 }
 _LINKS: dict[str, Callable[[Floats], Floats]] = {
     **dict.fromkeys(LOG_LINK, np.exp),
@@ -143,8 +146,11 @@ class CatBoost(Booster[Any, Trees]):
         check_mtry(self.name, args)
 
     def outcome_invariance(self, args: Args) -> Invariance:
-        """Losses of the residual alone allow any units. `start_of` sees to the others'."""
-        if loss_of(args, 0).name not in EQUIVARIANT:
+        """Any but under a log link, whose scale `start_of` sees to.
+
+        A relative loss takes its weights from the user's units, and LogCosh refuses small ones.
+        """
+        if loss_of(args, 0).name in LOG_LINK:
             return "none"
         return "shift_and_scale" if args.get("boost_from_average", True) else "scale"
 
@@ -160,21 +166,23 @@ class CatBoost(Booster[Any, Trees]):
 
     def path_params(self, args: Args) -> Collection[str]:
         """Some options shrink the earlier trees at each round."""
-        shrinks = "monotone_constraints" in args or any(args.get(name) for name in SHRINKING)
-        return () if shrinks else ("trees",)
+        return () if "monotone_constraints" in args or shrinking(args) else ("trees",)
 
     def path_branch(self, args: Args) -> bool:
         """A short fit is not the start of a long one."""
         return bool(args["trees"] < _SHORT)
 
     def data_key(self, args: Args, run: Run) -> str:
-        """Only the labels vary."""
-        return repr((loss_of(args, 2).name, args.get("boost_from_average")))
+        """Only the labels, their weights and what they are checked for vary."""
+        names = loss_of(args, 2).name, metric_of(args, 2).name
+        return repr((names, [args.get(name) for name in LABEL_ARGS]))
 
     def prepare(self, train: Design, args: Args, run: Run) -> Any:
         """A pool."""
+        check_outcome(train, args)
         labels = _labels(train, args, start_of(train, args))
-        return _pool(train, run.threads_within(args.get("thread_count")), labels)
+        threads = run.threads_within(args.get("thread_count"))
+        return _pool(train, threads, labels, training_weights(train, args))
 
     def fit(self, data: Any, train: Design, args: Args, run: Run) -> Trees:
         """Grow every round."""
@@ -200,22 +208,21 @@ class CatBoost(Booster[Any, Trees]):
         self, data: Any, train: Design, watch: Design, args: Args, run: Run
     ) -> Iterator[tuple[Trees, Sequence[float]]]:
         """One fit, which the library stops by `eval_metric` wherever it can read that."""
-        # The library cannot cut a model that has no split.
         if "stop_iter" in args and all(len(pd.unique(x)) < 2 for x in train.sample.x.values()):
             raise DataError(
                 "Every predictor is constant or missing in the rows that catboost trains on, so it "
                 "has nothing to split. Give it one that varies."
             )
         if not (metric := watched_metric(args, train)):
-            if shrinking := [name for name in SHRINKING if args.get(name)]:
+            if names := shrinking(args):
                 raise SpecError(
-                    f"With `{shrinking[0]}`, catboost cannot watch {args['eval_metric']!r} on the "
-                    "outcome's scale. Leave `eval_metric` out, to watch the loss."
+                    f"With `{names[0]}`, catboost cannot watch {metric_of(args, 0).name!r} on the "
+                    "outcome's scale. Choose another `eval_metric`, or leave that option out."
                 )
             yield from super().watched_rounds(data, train, watch, args, run)
             return
         labels = _labels(watch, args, start_of(train, args))
-        watched = _pool(watch, run.threads_within(args.get("thread_count")), labels)
+        watched = _pool(watch, run.threads_within(args.get("thread_count")), labels, watch.weights)
         options = {"eval_set": watched, "early_stopping_rounds": args.get("stop_iter")}
         trees = self._grow(data, train, args, run, args["trees"], use_best_model=False, **options)
         scores = metric.restored(
@@ -248,8 +255,8 @@ class CatBoost(Booster[Any, Trees]):
         return predict
 
     def cut(self, state: Trees, rounds: int) -> Trees:
-        """A shrunken copy. The library can shrink only symmetric trees."""
-        if not _is_symmetric(state.model):
+        """A shrunken copy. The library can shrink only symmetric trees, of which some split."""
+        if not (_is_symmetric(state.model) and _has_splits(state.model)):
             return replace(state, model=rebuilt(state.model, rounds))
         model = state.model.copy()
         model.shrink(rounds)
@@ -266,8 +273,11 @@ class CatBoost(Booster[Any, Trees]):
     def contributions(self, state: Trees, rows: Design, run: Run) -> Floats:
         """The library's own. It misreads trees that are not symmetric until they are rebuilt."""
         threads = run.threads_within(state.threads)
-        model = state.model if _is_symmetric(state.model) else rebuilt(state.model)
         pool = _pool(rows, threads)
+        if not _has_splits(state.model):  # which would crash the library
+            bias = state.model.predict(pool, "RawFormulaVal", thread_count=threads)
+            return np.concatenate([np.zeros((*bias.shape, rows.width)), bias[..., None]], axis=-1)
+        model = state.model if _is_symmetric(state.model) else rebuilt(state.model)
         return np.asarray(model.get_feature_importance(pool, "ShapValues", thread_count=threads))
 
     def extract(self, state: Trees, columns: Encoder) -> Any:
@@ -297,6 +307,10 @@ def _is_symmetric(model: Any) -> bool:
     return bool(model.get_all_params()["grow_policy"] == "SymmetricTree")
 
 
+def _has_splits(model: Any) -> bool:
+    return bool(model.get_tree_leaf_counts().max() > 1)
+
+
 def _logged(model: Any, metric: Metric, watched: Any) -> Floats:
     """A metric's value after each round. The library logs it and the loss in its own spelling."""
     logs = model.get_evals_result()["validation"]
@@ -313,7 +327,7 @@ def _labels(rows: Design, args: Args, start: Rescaling) -> Any:
     return start.forward(rows.y)
 
 
-def _pool(rows: Design, threads: int, labels: Any = None) -> Any:
+def _pool(rows: Design, threads: int, labels: Any = None, weights: Floats | None = None) -> Any:
     """Levels are given as their positions, and a missing one as a level of its own, -1."""
     x: Any = rows.matrix(np.float32, "F")
     counts = rows.encoder.level_counts
@@ -324,7 +338,7 @@ def _pool(rows: Design, threads: int, labels: Any = None) -> Any:
             columns[j] = pd.Categorical.from_codes(codes, pd.RangeIndex(-1, counts[j]))
         x = pd.DataFrame(columns, copy=False)
     layout = {"cat_features": nominal, "feature_names": rows.encoder.names, "thread_count": threads}
-    return cb.Pool(x, labels, weight=None if labels is None else rows.weights, **layout)
+    return cb.Pool(x, labels, weight=weights, **layout)
 
 
 def _read(state: Trees, scores: Floats, rows: Design) -> Prediction:
@@ -333,6 +347,4 @@ def _read(state: Trees, scores: Floats, rows: Design) -> Prediction:
         return Prediction.of_event(values, state.event)
     if rows.classes:
         return Prediction.of_probabilities(values / values.sum(axis=1, keepdims=True))
-    if values.ndim > 1:
-        raise SpecError("The loss gives several numbers for a row. Fit a model for each.")
     return Prediction(values)

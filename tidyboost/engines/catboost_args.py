@@ -11,10 +11,10 @@ from tidyboost.data.outcome import Outcome
 from tidyboost.engines.catboost_losses import (
     ANY_CLASSES,
     LOG_LINK,
-    NUMERIC,
-    TWO_CLASSES,
+    RELATIVE,
     UNSTARTED,
     Metric,
+    check_losses,
     loss_of,
     metric_of,
     start_of,
@@ -22,18 +22,21 @@ from tidyboost.engines.catboost_losses import (
 )
 from tidyboost.engines.constraints import monotone_signs
 from tidyboost.engines.sampling import mtry_share
-from tidyboost.errors import SpecError, listing
+from tidyboost.errors import DataError, SpecError, counted, listing
 from tidyboost.protocols.engine import Args
-
-SHRINKING = ("model_shrink_rate", "langevin", "posterior_sampling")
-"""Options that shrink the earlier trees at each round. Constraints do too, very slightly."""
 
 _DEEPEST = 16
 _DEFAULT_L2 = 3.0
-_NUMERIC_METRICS = (
-    *NUMERIC,
-    *("R2", "MSLE", "SMAPE", "MedianAbsoluteError", "FairLoss", "NumErrors"),
-)
+_STEPS: dict[str, dict[str, Any]] = {
+    # Newton's steps diverge where few residuals are within delta, and backtracking rejects all.
+    "Huber": {"leaf_estimation_method": "Gradient", "leaf_estimation_backtracking": "No"},
+    # A single step can overshoot by many orders of magnitude. With more, the library backtracks.
+    "Poisson": {"leaf_estimation_iterations": 10},
+    "LogLinQuantile": {"leaf_estimation_iterations": 10},
+}
+_MOST_HUBER_STEPS, _MOST_DELTAS = 50, 200
+_BY_COLUMN = ("feature_weights", "first_feature_use_penalties", "per_object_feature_penalties")
+_STATISTICS = ("simple_ctr", "combinations_ctr", "per_feature_ctr", "ctr_description")
 _UNWEIGHTED_BY_DEFAULT = ("AUC", "PRAUC")
 
 
@@ -55,57 +58,69 @@ def on_gpu(params: Args) -> bool:
 
 
 def check_arguments(args: Args, params: Args, outcome: Outcome) -> None:
-    """Raise unless the arguments, whose translation is `params`, suit the outcome and each other."""
+    """Raise unless the arguments, translated as `params`, suit the outcome and each other."""
     classes = len(outcome.levels)
-    options = _options(args, params, classes)
-    if not 0 < args.get("tree_depth", 1) <= _DEEPEST and options["grow_policy"] != "Lossguide":
-        raise SpecError(f"catboost's `tree_depth` must be from 1 to {_DEEPEST}.")
-    if "min_n" in args and options["grow_policy"] == "SymmetricTree":
-        raise SpecError("Symmetric trees take no `min_n`. Leave it or `grow_policy` out.")
-    if "class_weights" in args:
-        raise SpecError("Use case weights or `scale_pos_weight` in place of `class_weights`.")
-    for name in ("mtry", "rsm", "monotone_constraints") if on_gpu(params) else ():
-        if name in args:
-            raise SpecError(f"catboost cannot use `{name}` on a GPU. Leave it or `device` out.")
+    options, loss = _options(args, params, classes), loss_of(args, classes).name
     try:
-        _check_losses(args, outcome)
-        _check_train_params({k: v for k, v in options.items() if k not in _CHECKED_LATER})
+        check_losses(args, outcome)
+        _check_trees(args, options)
+        _check_steps_and_weights(args, loss)
+        # The library's own check knows neither this name nor the columns.
+        options.pop("scale_pos_weight", None)
+        if "monotone_constraints" in options:
+            options["monotone_constraints"] = {"0": 1}
+        _check_train_params(options)
     except CatBoostError as error:
         reason = re.sub(r"\S+\.(cpp|h):\d+: (Error: )?", "", str(error))
         raise SpecError(f"catboost refuses these arguments: {reason}") from error
 
 
-_CHECKED_LATER = ("scale_pos_weight", "monotone_constraints")
-
-
-def _check_losses(args: Args, outcome: Outcome) -> None:
-    classes = len(outcome.levels)
-    loss, metric = loss_of(args, classes), metric_of(args, classes)
-    for each in (loss, metric):
-        if each.ranks:
-            raise SpecError(
-                f"{each.name!r} ranks the rows within each query, and tidyboost has no ranking "
-                "mode, so the whole table would be one query. Choose a loss or metric for "
-                "regression or classification."
-            )
-    suitable = ANY_CLASSES + TWO_CLASSES * (classes == 2) if classes else NUMERIC
-    if loss.name not in suitable:
+def _check_trees(args: Args, options: Args) -> None:
+    policy = options["grow_policy"]
+    if not 0 < args.get("tree_depth", 1) <= _DEEPEST and policy != "Lossguide":
+        raise SpecError(f"catboost's `tree_depth` must be from 1 to {_DEEPEST}.")
+    if "min_n" in args and policy == "SymmetricTree":
+        raise SpecError("Symmetric trees take no `min_n`. Leave it or `grow_policy` out.")
+    if policy == "Region":
+        raise SpecError("Use `grow_policy='Depthwise'` or 'Lossguide' in place of 'Region'.")
+    # The library's JSON format, by which other trees are cut and explained, rounds these means.
+    symmetric_only = [name for name in _STATISTICS if "MeanValue" in str(args.get(name))]
+    symmetric_only += [name for name in ("monotone_constraints",) if name in args]
+    if symmetric_only and policy != "SymmetricTree":
         raise SpecError(
-            f"The loss {loss.name!r} does not suit {outcome.name!r}. Choose one of "
-            f"{listing(suitable)}."
+            f"catboost can use this `{symmetric_only[0]}` only with symmetric trees. Leave it "
+            "out, or leave out `min_n`, `max_leaves` and `grow_policy`."
         )
-    if (metric.name in _NUMERIC_METRICS) == bool(classes):
-        raise SpecError(f"The metric {metric.name!r} does not suit {outcome.name!r}.")
+    for name in ("mtry", "rsm", "monotone_constraints"):
+        if name in args and on_gpu(options):
+            raise SpecError(f"catboost cannot use `{name}` on a GPU. Leave it or `device` out.")
+
+
+def _check_steps_and_weights(args: Args, loss: str) -> None:
+    if "class_weights" in args:
+        raise SpecError("Use case weights or `scale_pos_weight` in place of `class_weights`.")
+    if "scale_pos_weight" in args and loss != "Logloss":
+        raise SpecError(
+            f"catboost takes `scale_pos_weight` only with two classes and 'Logloss', not {loss!r}. "
+            "Use case weights."
+        )
+    if "monotone_constraints" in args and loss in ANY_CLASSES:
+        raise SpecError(f"With {loss!r}, catboost takes no `monotone_constraints`. Leave them out.")
+    for name, value in _STEPS["Huber"].items():
+        if loss == "Huber" and args.get(name, value) != value:
+            raise SpecError(f"catboost cannot fit the Huber loss with that `{name}`. Leave it out.")
 
 
 def fit_parameters(args: Args, params: Args, train: Design) -> dict[str, Any]:
     """The library's parameters for these training rows, in the units of its labels."""
     options, units = _options(args, params, train.classes), units_of(train, args)
     loss = loss_of(args, train.classes)
-    options["loss_function"] = str(loss.in_units(units))
+    options["loss_function"] = str(_fitted_as(loss).in_units(units))
     options.pop("eval_metric", None)
-    if "eval_metric" in args and (metric := watched_metric(args, train)):
+    if ("eval_metric" in args or loss.name in RELATIVE) and (metric := watched_metric(args, train)):
         options["eval_metric"] = str(metric)
+    if loss.name == "Huber" and "leaf_estimation_iterations" not in options:
+        options["leaf_estimation_iterations"] = _huber_steps(float(loss.options["delta"]), train)
     if loss.name == "Poisson" and start_of(train, args):
         # The penalty is weighed against a leaf's expected count. Outcomes that are mostly below 1
         # are rates, whose unit is arbitrary, so there a typical one stands for a count of 1.
@@ -116,6 +131,14 @@ def fit_parameters(args: Args, params: Args, train: Design) -> dict[str, Any]:
     if "monotone_constraints" in args:
         signs = monotone_signs(args["monotone_constraints"], train.encoder)
         options["monotone_constraints"] = signs
+    for name in _BY_COLUMN:
+        given = args.get(name)
+        if isinstance(given, list | tuple | np.ndarray) and len(given) != train.width:
+            raise SpecError(
+                f"`{name}` has {counted(len(given), 'value')}, but the engine sees "
+                f"{counted(train.width, 'column')}: {listing(train.encoder.names)}. Give a dict "
+                "by name instead."
+            )
     return options
 
 
@@ -140,9 +163,24 @@ def _options(args: Args, params: Args, classes: int) -> dict[str, Any]:
     options: dict[str, Any] = {"task_type": "CPU", "grow_policy": "SymmetricTree"}
     if "sample_size" in args and (loss.name in ANY_CLASSES or on_gpu(params)):
         options["bootstrap_type"] = "Bernoulli"  # the default there takes no share
-    if loss.name == "RMSPE":
-        options["boost_from_average"] = True
-    options |= {**params, "loss_function": str(loss)}
+    options |= _STEPS.get(loss.name, {})
+    options |= {**params, "loss_function": str(_fitted_as(loss))}
     if loss.name in UNSTARTED:
         options.pop("boost_from_average", None)
     return options
+
+
+def _fitted_as(loss: Metric) -> Metric:
+    return Metric(RELATIVE[loss.name][0], {}) if loss.name in RELATIVE else loss
+
+
+def _huber_steps(delta: float, train: Design) -> int:
+    """A step moves a leaf by at most `delta`, so this many let it cross the outcome's spread."""
+    spread = float(np.ptp(np.quantile(train.y, [0.16, 0.84]))) / 2 * train.rescaling.scale
+    if spread > _MOST_DELTAS * delta:
+        raise DataError(
+            f"The Huber loss's delta of {delta:g} is too small for catboost to fit "
+            f"{train.outcome.name!r}, whose spread is about {spread:.3g}. Give delta in the "
+            "outcome's units, or use 'MAE', which is what so small a delta comes to."
+        )
+    return int(np.clip(np.ceil(spread / delta), 1, _MOST_HUBER_STEPS)) if spread else 1

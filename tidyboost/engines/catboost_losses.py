@@ -9,20 +9,41 @@ from catboost.utils import eval_metric
 
 from tidyboost.data.columns import Floats
 from tidyboost.data.design import Design
+from tidyboost.data.outcome import Outcome
 from tidyboost.data.rescaling import Rescaling, power_of_two
-from tidyboost.errors import DataError, SpecError
+from tidyboost.errors import DataError, SpecError, listing
 from tidyboost.protocols.engine import Args
 
 TWO_CLASSES = ("Logloss", "CrossEntropy", "Focal")
 ANY_CLASSES = ("MultiClass", "MultiClassOneVsAll")
 LOG_LINK = ("Poisson", "Tweedie", "LogLinQuantile")
-EQUIVARIANT = ("RMSE", "MAE", "Quantile", "Huber", "Expectile", "Lq")
-"""The losses whose best model follows any shift or scaling of the outcome."""
-NUMERIC = (*EQUIVARIANT, *LOG_LINK, "LogCosh", "MAPE", "RMSPE")
+RELATIVE = {"MAPE": ("MAE", 1), "RMSPE": ("RMSE", 2)}
+"""Each is fitted as a plain loss, with weights of a power of `1 / max(1, |y|)`.
 
-_ROBUST = ("Huber", "LogCosh")
-UNSTARTED = (*_ROBUST, "Expectile", "Lq", *LOG_LINK)
+That is the same loss. The library's own way to fit it learns less the larger the outcome is.
+"""
+_NUMERIC = ("RMSE", "MAE", "Quantile", "Huber", "Expectile", "Lq", "LogCosh", *LOG_LINK, *RELATIVE)
+
+_NUMERIC_METRICS = ("R2", "MSLE", "SMAPE", "MedianAbsoluteError", "FairLoss", "NumErrors")
+_CLASS_METRICS = (
+    *("Accuracy", "AUC", "HammingLoss", "HingeLoss", "Kappa", "MCC", "TotalF1", "WKappa"),
+    "ZeroOneLoss",
+)
+_TWO_CLASS_METRICS = (
+    *("BalancedAccuracy", "BalancedErrorRate", "BrierScore", "F", "F1", "NormalizedGini"),
+    *("LogLikelihoodOfPrediction", "PRAUC", "Precision", "Recall"),
+)
+
+UNSTARTED = ("Huber", "LogCosh", "Expectile", "Lq", *LOG_LINK)
 """The losses that the library can only start from a score of zero."""
+_SHRINKING = ("model_shrink_rate", "langevin", "posterior_sampling")
+LABEL_ARGS = (
+    *(*_SHRINKING, "boost_from_average", "monotone_constraints", "approx_on_full_history"),
+    "leaf_estimation_method",
+)
+"""The arguments that `start_of` reads, beside the loss."""
+_MINIMUM_LOG_COSH_SPREAD = 0.03  # the library's logarithm is off by about 2e-6
+_ABSOLUTE = ("MAE", "Quantile", "MAPE")
 
 _DEGREES = {"R2": 0, "Huber": 2, "Expectile": 2} | dict.fromkeys(
     ("RMSE", "MAE", "Quantile", "MedianAbsoluteError", "Poisson", "LogLinQuantile"), 1
@@ -111,26 +132,96 @@ def metric_of(args: Args, classes: int) -> Metric:
     return loss_of(args, classes)
 
 
+def check_losses(args: Args, outcome: Outcome) -> None:
+    """Raise unless the loss suits the outcome, and the stopping metric the loss."""
+    classes = len(outcome.levels)
+    loss, metric = loss_of(args, classes), metric_of(args, classes)
+    for each in (loss, metric):
+        if each.ranks:
+            raise SpecError(
+                f"{each.name!r} ranks the rows within each query. tidyboost has no ranking mode, "
+                "so the whole table would be one query. Choose a loss or metric for regression or "
+                "classification."
+            )
+    losses = ANY_CLASSES + TWO_CLASSES * (classes == 2) if classes else _NUMERIC
+    if loss.name not in losses:
+        raise SpecError(
+            f"The loss {loss.name!r} does not suit {outcome.name!r}. Choose one of "
+            f"{listing(losses, len(losses))}."
+        )
+    metrics: tuple[str, ...] = (*_NUMERIC, *_NUMERIC_METRICS)
+    if loss.name in TWO_CLASSES:
+        metrics = (*TWO_CLASSES, *_CLASS_METRICS, *_TWO_CLASS_METRICS)
+    elif classes:
+        metrics = (loss.name, *_CLASS_METRICS)
+    if metric.name not in metrics:
+        raise SpecError(
+            f"The metric {metric.name!r} does not suit {outcome.name!r} and the loss "
+            f"{loss.name!r}. Choose one of {listing(metrics, len(metrics))}."
+        )
+    if loss.name == "LogCosh" and not _solves_leaves_exactly(args):
+        raise SpecError(
+            "catboost fits 'LogCosh' only by its 'Exact' leaf estimation, which these arguments "
+            "rule out. Use the Huber loss."
+        )
+    for each in (loss, metric):
+        is_maximizable_metric(str(each))  # which raises if an option is missing or unreadable
+
+
+def check_outcome(train: Design, args: Args) -> None:
+    """Raise if the loss or the stopping metric cannot work on these values of the outcome."""
+    names = loss_of(args, train.classes).name, metric_of(args, train.classes).name
+    y = train.rescaling.backward(train.y)
+    for name in names:
+        if name in LOG_LINK and (y.min() < 0 or not y.any()):
+            raise DataError(
+                f"{name!r} needs an outcome that is never negative and not always zero, which "
+                f"{train.outcome.name!r} is not. Choose another, such as 'RMSE'."
+            )
+        if name == "LogCosh" and y.std() < _MINIMUM_LOG_COSH_SPREAD:
+            raise DataError(
+                f"{train.outcome.name!r} varies too little for catboost to compute 'LogCosh' "
+                "accurately. Use 'RMSE', which is what it comes to for such small errors."
+            )
+
+
+def training_weights(train: Design, args: Args) -> Floats | None:
+    """The case weights, times those that a relative loss stands for."""
+    if (loss := loss_of(args, train.classes).name) not in RELATIVE:
+        return train.weights
+    shares = np.maximum(np.abs(train.rescaling.backward(train.y)), 1.0) ** -RELATIVE[loss][1]
+    shares /= np.average(shares, weights=train.weights)
+    return np.asarray(shares if train.weights is None else shares * train.weights)
+
+
+def shrinking(args: Args) -> list[str]:
+    """The given options that shrink the whole model towards a score of zero at each round."""
+    return [name for name in _SHRINKING if args.get(name)]
+
+
 def start_of(train: Design, args: Args) -> Rescaling:
     """The change of labels that puts a score of zero near the outcome, where the loss needs one.
 
     The library's `baseline` would do the same, but it turns the shrinking of models off.
     """
     loss, y, weights = loss_of(args, train.classes).name, train.y, train.weights
-    if loss in LOG_LINK and (y.min() < 0 or not y.any()):
-        raise DataError(
-            f"The loss {loss!r} needs an outcome that is never negative and not always zero, "
-            f"which {train.outcome.name!r} is not. Choose another loss, such as 'RMSE'."
-        )
-    if loss not in UNSTARTED or not args.get("boost_from_average", True):
+    # Such steps are a power of the residuals, so they have the right size only for those near 1.
+    by_gradient = loss == "Lq" or (loss in _ABSOLUTE and not _solves_leaves_exactly(args))
+    needed = loss in UNSTARTED or by_gradient or shrinking(args)
+    if train.classes or not (needed and args.get("boost_from_average", True)):
         return Rescaling()
-    if loss in _ROBUST:
-        return Rescaling(float(np.quantile(y, 0.5, weights=weights, method="inverted_cdf")))
-    mean = float(np.average(y, weights=weights))
     if loss in LOG_LINK:
-        return Rescaling(scale=mean)
-    # Lq's steps are a power of the residuals, so they have the right size only for those near 1.
-    return Rescaling(mean, power_of_two(y.std()) if loss == "Lq" else 1.0)
+        return Rescaling(scale=float(np.average(y, weights=weights)))
+    if loss in ("Huber", "LogCosh", *_ABSOLUTE):
+        center = float(np.quantile(y, 0.5, weights=weights, method="inverted_cdf"))
+    else:
+        center = float(np.average(y, weights=weights))
+    return Rescaling(center, power_of_two(y.std()) if by_gradient else 1.0)
+
+
+def _solves_leaves_exactly(args: Args) -> bool:
+    impossible = "monotone_constraints" in args or args.get("approx_on_full_history")
+    return not impossible and args.get("leaf_estimation_method", "Exact") == "Exact"
 
 
 def units_of(train: Design, args: Args) -> Rescaling:
@@ -141,9 +232,10 @@ def units_of(train: Design, args: Args) -> Rescaling:
 
 def undo_start(model: Any, loss: str, start: Rescaling) -> None:
     """Make a model that was fitted to changed labels predict the outcome itself."""
+    _, bias = model.get_scale_and_bias()
     if loss in LOG_LINK:
-        model.set_scale_and_bias(1.0, float(np.log(start.scale)))
+        model.set_scale_and_bias(1.0, float(bias + np.log(start.scale)))
         return
     if start.scale != 1:  # the library has no SHAP values for a model with a scale of its own
         model.set_leaf_values(model.get_leaf_values() * start.scale)
-    model.set_scale_and_bias(1.0, start.shift)
+    model.set_scale_and_bias(1.0, float(start.backward(bias)))

@@ -74,8 +74,9 @@ def _check_classes(notes: list[Table], outputs: int) -> None:
         key, value = (note.vector(field, "u1").tobytes() for field in (0, 1))
         if key.endswith(b"class_params"):
             classes, places = json.loads(value), [*range(max(outputs, 2))]
-            require(classes["class_to_label"] == classes["class_names"] == places)
-            require(classes["classes_count"] == 0)
+            require(classes["class_to_label"] == places and classes["classes_count"] == 0)
+            # CrossEntropy, which has one output, leaves its classes unnamed.
+            require(classes["class_names"] in ([places, []] if outputs == 1 else [places]))
 
 
 def _checked_borders(trees: Table, tallies: dict[Any, int]) -> list[int]:
