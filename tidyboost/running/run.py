@@ -6,6 +6,7 @@ from dataclasses import field
 from tidyboost.errors import TidyboostError
 from tidyboost.frozen import Frozen
 from tidyboost.running.cache import Shelf
+from tidyboost.running.forking import inherited_pool
 
 _CELLS_PER_THREAD = 50_000
 
@@ -51,4 +52,4 @@ def core_count() -> int:
     """The cores that this process may use, within any container's quota."""
     from joblib import cpu_count
 
-    return int(cpu_count())
+    return 1 if inherited_pool.is_set() else int(cpu_count())
