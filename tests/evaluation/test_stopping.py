@@ -146,9 +146,9 @@ def test_remaking_predictions_is_not_a_search(path):
 
 
 def test_an_inner_evaluation_is_silent_and_shares_its_fits_cancellation(path, caplog):
-    outer, run = search(), Run(cancel=threading.Event())
     control = tb.control_grid(verbose=True, checkpoint=path, time_limit=1e-9)
     inner = new_search(tb.workflow("y ~ .", regressor()), FOLDS, None, control)
+    outer, run = search(), Run(cancel=threading.Event())
     evaluator = Evaluator(inner, ParameterSet(), [{}], within=run)
     assert evaluator.evaluate(evaluator.add([{}]))
     assert not path.exists()

@@ -14,7 +14,7 @@ from tidyboost.data.frames import free_name, with_text_names
 from tidyboost.data.outcome import Outcome
 from tidyboost.display import as_html
 from tidyboost.ensembles.blends import Blend
-from tidyboost.ensembles.candidates import Entry, scored_by_all
+from tidyboost.ensembles.candidates import Entry, scored_by_any
 from tidyboost.ensembles.crew import spread
 from tidyboost.ensembles.fitted_stack import FittedStack
 from tidyboost.ensembles.folds import inner_plan
@@ -24,6 +24,8 @@ from tidyboost.ensembles.voters import Voting
 from tidyboost.errors import DataError, SpecError, counted, warn
 from tidyboost.evaluation.control import Control
 from tidyboost.evaluation.dispatch import thread_budget
+from tidyboost.evaluation.pooling import needs_pooling
+from tidyboost.evaluation.search import Search
 from tidyboost.fitted.fitting import fit_pipeline
 from tidyboost.fitted.model import FittedModel
 from tidyboost.params.placeholders import tune
@@ -34,7 +36,7 @@ from tidyboost.results.type import TuneResults
 from tidyboost.running.run import Run
 from tidyboost.scoring import mn_log_loss, rmse
 from tidyboost.seeds import derive_seed, resolve_seed
-from tidyboost.tuning.setup import Metrics, new_search, start
+from tidyboost.tuning.setup import Metrics, start
 from tidyboost.workflow_sets.members import model_kind
 from tidyboost.workflow_sets.type import WorkflowSet
 from tidyboost.workflows.bundle import Workflow
@@ -89,7 +91,9 @@ class DataStack:
         times: int = 10,
         seed: int | None = None,
     ) -> "ModelStack":
-        """Weigh the candidates by a penalized linear model, on the rows that all of them scored.
+        """Weigh the candidates by a penalized linear model, on the rows that any of them scored.
+
+        Where a candidate has no prediction, here and for new data, its mean prediction stands in.
 
         Args:
             penalty: The penalties to choose from. By default the powers of ten from 1e-6 to 0.1,
@@ -102,11 +106,12 @@ class DataStack:
         """
         if not self.entries:
             raise SpecError("The stack has no candidates. Add results with add_candidates().")
-        first, rows = next(iter(self.entries.values())), np.flatnonzero(scored_by_all(self.entries))
+        first, rows = next(iter(self.entries.values())), np.flatnonzero(scored_by_any(self.entries))
         if not len(rows):
-            raise DataError("No row was scored by every candidate. collect_notes() says why.")
+            raise DataError("No row was scored by any candidate. collect_notes() says why.")
         outcome, identity = first.outcome, first.search.plan.identity.take(rows)
-        y = first.truth[rows].astype(int if outcome.levels else float)
+        truth = np.fmax.reduce([entry.truth for entry in self.entries.values()])
+        y = truth[rows].astype(int if outcome.levels else float)
         if penalty is None:
             penalty = (np.logspace(-6, -1, 6) * (1 if outcome.levels else y.std())).tolist()
         grid = {
@@ -128,7 +133,9 @@ class DataStack:
             save_pred=False, event_level=event, seed=seed, n_jobs=first.search.control.n_jobs
         )
         metric = metric or (mn_log_loss if outcome.levels else rmse)
-        evaluator, settings = start(new_search(blend, plan, metric, control), grid)
+        evaluator, settings = start(
+            Search(blend, plan, metric, control, pooled=needs_pooling(plan)), grid
+        )
         evaluator.evaluate(evaluator.add(settings))
         ledger = evaluator.finish()
         best = blend.with_values(settings[best_candidate(ledger, None)])
@@ -154,6 +161,7 @@ class DataStack:
             for column in np.hstack(list(entry.evidence.values())).T:
                 name = free_name(f"x{len(x)}", own)
                 x[name], chances[name] = column[rows], entry.chances
+                x[name][np.isinf(x[name])] = np.nan
         return pd.DataFrame(x | own), chances
 
     def __repr__(self) -> str:
@@ -212,7 +220,9 @@ def _on_link_scale(table: pd.DataFrame, chances: Mapping[str, bool], outcome: Ou
     logs: dict[str, Any] = {name: link.format(name, edge) for name in chances if chances[name]}
     roles = {**dict.fromkeys(chances, ("predictor",)), outcome.name: ("outcome",)}
     plain = Recipe(roles, data=table[:0].copy())
-    return plain.step_mutate(**logs) if logs else plain
+    linked = plain.step_mutate(**logs) if logs else plain
+    incomplete = [name for name in chances if table[name].isna().any()]
+    return linked.step_impute_mean(*incomplete) if incomplete else linked
 
 
 def _values(name: str, given: Any, check: Callable[[str, Any], float]) -> list[float]:

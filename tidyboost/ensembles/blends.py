@@ -92,7 +92,10 @@ class Blend:
             found.get(member, unused) for each in self.candidates.values() for member in each
         ]
         _, batch = read_batch(self.meta, np.hstack(columns))
-        return self.meta.trained.predict(batch, run_for(batch))
+        prediction = self.meta.trained.predict(batch, run_for(batch))
+        if not found or (scored := ~np.isnan(np.hstack(list(found.values()))).all(axis=1)).all():
+            return prediction
+        return prediction.take(scored).spread(scored)  # the members' means alone say nothing
 
     @property
     def _terms(self) -> list[str]:

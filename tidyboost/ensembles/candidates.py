@@ -46,8 +46,10 @@ class Entry(Frozen, eq=False):
                 f"{name!r} holds the results of {kind}. Blend those of fit_resamples(), "
                 "tune_grid() or another strategy, on folds of the training rows."
             )
-        numbers = np.flatnonzero(ledger.complete.any(axis=1))
+        numbers = np.flatnonzero(ledger.eligible.any(axis=1))
         if not len(numbers):
+            if ledger.complete.any():
+                raise SpecError(f"No candidate of {name!r} meets its sampler's constraints.")
             raise SpecError(f"No candidate of {name!r} has every fold. collect_notes() says why.")
         rows = OutOfFold.of(ledger, predicted_records(ledger, numbers)).averaged(ledger)
         scores = evidence(rows.prediction, len(ledger.outcome.levels))
@@ -86,7 +88,7 @@ class Entry(Frozen, eq=False):
             raise SpecError(f"{pair} have different case weights. Give both workflows the same.")
 
 
-def scored_by_all(entries: Mapping[str, Entry]) -> NDArray[np.bool_]:
-    """Which rows of the table have a prediction from every candidate."""
+def scored_by_any(entries: Mapping[str, Entry]) -> NDArray[np.bool_]:
+    """Which rows of the table have a prediction from some candidate."""
     columns = [column for entry in entries.values() for column in entry.evidence.values()]
-    return np.asarray(np.logical_and.reduce([np.isfinite(each).all(axis=1) for each in columns]))
+    return np.asarray(np.logical_or.reduce([np.isfinite(each).all(axis=1) for each in columns]))

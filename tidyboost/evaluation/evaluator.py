@@ -12,20 +12,23 @@ from tidyboost.data.columns import Floats
 from tidyboost.engines.naming import key_of
 from tidyboost.errors import TidyboostError, counted, warn
 from tidyboost.evaluation.dispatch import thread_budget
-from tidyboost.evaluation.latest import remember
+from tidyboost.evaluation.latest import as_latest
+from tidyboost.evaluation.pooling import pool
 from tidyboost.evaluation.progress import Progress
 from tidyboost.evaluation.records import Record
 from tidyboost.evaluation.roster import Roster
 from tidyboost.evaluation.schedule import Config, Fit, schedule
-from tidyboost.evaluation.search import Ledger, Search
+from tidyboost.evaluation.search import Ledger, Search, score_table
 from tidyboost.evaluation.session import Session, open_session
 from tidyboost.evaluation.stop import Stop
 from tidyboost.evaluation.tasks import Fold, Job, Task, Workspace
+from tidyboost.evaluation.unscored import skipped_by_all, worst_case
 from tidyboost.evaluation.workers import on_threads
 from tidyboost.fitted.fitting import FINAL
 from tidyboost.fitted.problem import Problem
 from tidyboost.params.sets import ParameterSet
 from tidyboost.protocols.pipeline import Candidate
+from tidyboost.running.catching import reportable
 from tidyboost.running.run import Run
 from tidyboost.scoring.sets import as_metric_set
 from tidyboost.seeds import derive_seed
@@ -62,6 +65,8 @@ class Evaluator:
         self._records: dict[tuple[int, int], Record] = {}
         self._pending: set[tuple[int, int]] = set()
         self._save_pred, self._prediction_bytes = search.control.save_pred is not False, 0
+        self._save_pred |= search.pooled
+        self._any_unscored, self._skipped = False, set[tuple[int, int]]()
 
         self.roster = Roster(search, probes, problem, widest=parameters.needs_columns)
         problem, config = self.roster.problem, self.roster.first_config(probes)
@@ -78,7 +83,8 @@ class Evaluator:
         self._within, self._stop = within, Stop(within.cancel if within else None)
         workspace = Workspace(cancel=self._stop)
         wanted = within.wanted if within else None
-        self.job = Job(problem, self.scorer, search.control, search.final, workspace, wanted)
+        later = search.pooled or within is not None
+        self.job = Job(problem, self.scorer, search.control, search.final, workspace, wanted, later)
         budget = within.threads if within else thread_budget(search.control.n_jobs)
         self._session = Session(on_threads(self.job, search.pipeline, budget), Progress(False))
 
@@ -99,13 +105,17 @@ class Evaluator:
         quiet = self._session
         if seconds is not None:
             self._stop.after(seconds)
-        with open_session(self.job, self.ledger(), fits) as self._session:
-            remember(lambda: wrap(self.ledger()))
+        with (
+            as_latest(lambda: wrap(self.ledger())),
+            open_session(self.job, self.ledger(), fits) as self._session,
+        ):
             try:
                 yield self._session.progress
             finally:
-                self._session = quiet
+                journal, self._session = self._session.journal, quiet
                 self.job.workspace.cache.clear()  # last_results keeps this evaluator alive
+                if journal and self.search.pooled:
+                    journal.report(self.ledger().records)
 
     @property
     def out_of_time(self) -> bool:
@@ -145,17 +155,67 @@ class Evaluator:
             self._within.check()
         return not self.out_of_time or all((n, f) in self._records for f in folds for n in numbers)
 
-    def scores(self, numbers: Sequence[int]) -> Floats:
-        """Scores so far by candidate, fold and metric, with NaN where there is none."""
-        return np.array([self._scores[n] for n in numbers]).reshape(-1, *self._shape)
+    def scores(
+        self,
+        numbers: Sequence[int],
+        folds: Sequence[int],
+        rivals: Iterable[int] = (),
+        *,
+        jackknife: bool = False,
+    ) -> Floats:
+        """The scores to compare, by candidate, fold and metric, with NaN where there is none.
+
+        A score is at its worst if it skips a row that another of these, or of their `rivals`,
+        scored. Pooled scores are over these folds, and differ by fold only with `jackknife`.
+        """
+        if not (self.search.pooled or self._any_unscored):
+            return np.array([self._scores[n] for n in numbers]).reshape(-1, *self._shape)[:, folds]
+        everyone = [*numbers, *(rivals if self._any_unscored else ())]
+        records = [
+            replace(self._records[number, fold], candidate=at)
+            for at, number in enumerate(everyone)
+            for fold in folds
+            if (number, fold) in self._records
+        ]
+        if self.search.pooled:
+            records = pool(records, self.scorer, jackknife=jackknife)
+        scores = score_table(records, (len(everyone), *self._shape))
+        scores = worst_case(scores, records, skipped_by_all(records), self.scorer.directions)
+        return scores[: len(numbers), folds]
+
+    @property
+    def any_unscored(self) -> bool:
+        """Whether any fit has left a row without a prediction, so that scores depend on rivals."""
+        return self._any_unscored
+
+    @property
+    def skips_differ(self) -> bool:
+        """Whether any two fits of one fold have scored different rows."""
+        return len(self._skipped) > len(dict(self._skipped))
+
+    def failed(self, number: int) -> bool:
+        """Whether a candidate has failed on any fold."""
+        records = (self._records.get((number, fold)) for fold in range(len(self.search.plan)))
+        return any(record and record.error for record in records)
 
     def adopt(self, records: Iterable[Record]) -> None:
         """Take records from an earlier search, which bear the numbers that `add` gave."""
         records = [
-            replace(r, data=None, reused=False) if r.data or r.reused else r for r in records
+            replace(r, data=None, reused=False, feasible=True)
+            if r.data or r.reused or not r.feasible
+            else r
+            for r in records
         ]
         self._expect([(record.candidate, record.fold) for record in records])
         self._enter(records)
+
+    def rule_out(self, number: int) -> None:
+        """Mark a candidate that has been scored as breaking a constraint."""
+        keys = [key for fold in range(self._shape[0]) if (key := (number, fold)) in self._records]
+        for key in keys:
+            self._records[key] = replace(self._records[key], feasible=False)
+        if self._session.journal and not self.search.pooled:
+            self._session.journal.report(self._records[key] for key in keys)
 
     def forget(self, numbers: Iterable[int]) -> None:
         """Drop the records of candidates that the results will not have."""
@@ -180,8 +240,10 @@ class Evaluator:
         """All that has been found so far."""
         # Copied in this order, since another thread may ask while the search runs.
         pending, found = self._pending.copy(), self._records.copy()
-        records, unscored = tuple(found[key] for key in sorted(found)), pending.difference(found)
-        entries = tuple(self.roster.values), records, frozenset(unscored)
+        records = [found[key] for key in sorted(found)]
+        if self.search.pooled and len(self.search.plan) > 1:
+            records = pool(records, self.scorer)
+        entries = tuple(self.roster.values), tuple(records), frozenset(pending.difference(found))
         return Ledger(self.search, self.parameters, self.outcome, self.scorer, *entries)
 
     def finish(self) -> Ledger:
@@ -192,9 +254,9 @@ class Evaluator:
             raise errors[0]
         if self.out_of_time and not ledger.records:
             warn("Time ran out before any fit finished. Allow the search more.")
-        if ledger.notes:
-            notes = sorted((note for _, _, note in ledger.notes), key=lambda note: note.type)
-            texts = list(dict.fromkeys(note.text for note in notes))
+        notes = [note for _, _, note in ledger.notes]
+        warned = reportable(dict.fromkeys(note.text for note in notes if note.type == "warning"))
+        if texts := list(dict.fromkeys([n.text for n in notes if n.type == "error"] + warned)):
             failed = f"{len(errors):,} of {len(ledger.records):,} fits failed. " if errors else ""
             lines = "".join(f"\n- {text}" for text in texts[:3])
             warn(f"{failed}collect_notes() has {counted(len(notes), 'note')}, among them:{lines}")
@@ -231,9 +293,19 @@ class Evaluator:
             self._pending.discard((record.candidate, record.fold))
             if record.scores is not None:
                 self._scores[record.candidate][record.fold] = record.scores
+                self._skipped.add((record.fold, rows := self._unscored_rows(record)))
+                self._any_unscored |= bool(rows)
         if self._session.journal and records:
+            if self.search.pooled:
+                self._session.journal.report_pooled(self.ledger)
             self._session.journal.save(records)
         self._session.progress.advance(len(records), sum(record.reused for record in records))
+
+    def _unscored_rows(self, record: Record) -> int:
+        """Zero if it scored all its fold's rows, and else the same for records that skip alike."""
+        if self.search.pooled and record.held:
+            return int.from_bytes(record.held.prediction.missing.tobytes())
+        return record.unscored.rows if record.unscored else 0
 
     def _still_to_fit(self, numbers: Iterable[int], fold: int) -> Iterator[int]:
         for number in numbers:
@@ -250,7 +322,8 @@ class Evaluator:
 
     def keeps_predictions(self, rows: int) -> bool:
         """Count more predictions. Unless they were asked for, none are kept past the cap."""
-        if self._save_pred and not (self.search.control.save_pred or self.search.final):
+        search = self.search
+        if self._save_pred and not (search.control.save_pred or search.final or search.pooled):
             self._prediction_bytes += self._row_bytes * rows
             if self._prediction_bytes > PREDICTION_BYTES:
                 self._save_pred = False

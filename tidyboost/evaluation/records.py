@@ -30,6 +30,19 @@ class Held:
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
+class Unscored:
+    """The assessment rows that got no prediction.
+
+    Attributes:
+        rows: A bit for each row of the fold, or of all the folds if they are pooled.
+        bounds: The lowest and the highest value that each metric could have had with those rows.
+    """
+
+    rows: int
+    bounds: Floats
+
+
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Stored:
     """A fit from a checkpoint, made on the rows whose digest is `data`."""
 
@@ -51,6 +64,8 @@ class Record:
         data: The digest of the fold's rows, if this is a new fit for a checkpoint to store.
         reused: Whether it came from a checkpoint.
         analysis: The scores on the rows that it trained on, which only `tune_iterations` takes.
+        unscored: The rows that `scores` leave out, if there are any.
+        feasible: False if the candidate breaks a constraint of the search's sampler.
     """
 
     candidate: int
@@ -65,6 +80,8 @@ class Record:
     data: str | None = None
     reused: bool = False
     analysis: Floats | None = None
+    unscored: Unscored | None = None
+    feasible: bool = True
 
     @classmethod
     def failed(

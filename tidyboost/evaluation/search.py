@@ -1,7 +1,7 @@
 """What a search was asked, and the ledger of what it found."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 
@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 from tidyboost.data.columns import Floats
 from tidyboost.data.outcome import Outcome
 from tidyboost.evaluation.control import Control
+from tidyboost.evaluation.pooling import pool
 from tidyboost.evaluation.records import Note, Record
+from tidyboost.evaluation.unscored import skipped_by_all, worst_case
 from tidyboost.frozen import Frozen
 from tidyboost.params.sets import ParameterSet
 from tidyboost.protocols.pipeline import Candidate, Pipeline
@@ -22,7 +24,8 @@ from tidyboost.scoring.metric import Scorer
 class Search(Frozen, eq=False):
     """All that decides a candidate's scores. `control.seed` is set.
 
-    `final` marks a last fit, which keeps its model and has the seed of a plain `fit`.
+    `final` marks a last fit, which keeps its model and has the seed of a plain `fit`. `pooled`
+    scores the predictions of all the folds together.
     """
 
     pipeline: Pipeline
@@ -30,6 +33,7 @@ class Search(Frozen, eq=False):
     metrics: object
     control: Control
     final: bool = False
+    pooled: bool = False
 
 
 class Ledger(Frozen, eq=False):
@@ -62,26 +66,58 @@ class Ledger(Frozen, eq=False):
     @cached_property
     def scores(self) -> Floats:
         """Scores by candidate, fold and metric, with NaN where there is none."""
-        shape = len(self.candidates), len(self.search.plan), len(self.scorer.names)
-        scores = np.full(shape, np.nan)
-        for record in self.records:
-            if record.scores is not None:
-                scores[record.candidate, record.fold] = record.scores
-        return scores
+        return self._table(self.records)
 
     @cached_property
-    def compared(self) -> Floats:
-        """The scores that candidates are ranked by.
+    def compared_records(self) -> tuple[Record, ...]:
+        """The records that candidates are ranked by.
 
         In a search that was cut short, means over different folds would not be fair. Those still
         in contention keep the folds that give the largest full block of candidates by folds.
         """
         if not self.pending or not self._contending.any():
-            return self.scores
+            return self.records
         done = ~np.isnan(self.scores[self._contending]).all(axis=2)
         sets, counts = np.unique(done, axis=0, return_counts=True)
         shared = max(sets, key=lambda f: (f.sum() * counts[sets[:, f].all(axis=1)].sum(), f.sum()))
-        return np.where((self._contending[:, None] & ~shared)[:, :, None], np.nan, self.scores)
+        kept = [r for r in self.records if shared[r.fold] or not self._contending[r.candidate]]
+        return tuple(pool(kept, self.scorer) if self.search.pooled else kept)
+
+    @cached_property
+    def compared(self) -> Floats:
+        """The scores of the `compared_records`."""
+        return self._table(self.compared_records) if self.pending else self.scores
+
+    @cached_property
+    def skipped(self) -> list[frozenset[tuple[int, int]]]:
+        """By candidate: each compared fold where it left rows unscored, with those rows."""
+        found: list[list[tuple[int, int]]] = [[] for _ in self.candidates]
+        for record in self.compared_records:
+            if record.unscored:
+                found[record.candidate].append((record.fold, record.unscored.rows))
+        return [frozenset(each) for each in found]
+
+    def eligible_records(self, metric: int) -> list[Record]:
+        """The compared records of the candidates that may be selected by a metric."""
+        return [r for r in self.compared_records if self.eligible[r.candidate, metric]]
+
+    def fair_scores(self, metric: int, shared: Mapping[int, int] | None = None) -> Floats:
+        """Compared scores by candidate and fold, at their worst where a rival scored more rows.
+
+        `shared` has the rows that every rival skips, if there are rivals in other searches.
+        """
+        if not any(self.skipped):
+            return self.compared[:, :, metric]
+        shared = skipped_by_all(self.eligible_records(metric)) if shared is None else shared
+        scores = worst_case(self.compared, self.compared_records, shared, self.scorer.directions)
+        return scores[:, :, metric]
+
+    @cached_property
+    def eligible(self) -> NDArray[np.bool_]:
+        """By candidate and metric: whether it is complete, and meets the sampler's constraints."""
+        eligible = self.complete.copy()
+        eligible[[record.candidate for record in self.records if not record.feasible]] = False
+        return eligible
 
     @cached_property
     def complete(self) -> NDArray[np.bool_]:
@@ -91,6 +127,10 @@ class Ledger(Frozen, eq=False):
             scored &= self._contending[:, None, None]
         counts = scored.sum(axis=1)
         return np.asarray((counts == scored.any(axis=0).sum(axis=0)) & (counts > 0))
+
+    def _table(self, records: Iterable[Record]) -> Floats:
+        shape = len(self.candidates), len(self.search.plan), len(self.scorer.names)
+        return score_table(records, shape)
 
     @cached_property
     def _contending(self) -> NDArray[np.bool_]:
@@ -124,13 +164,25 @@ class Ledger(Frozen, eq=False):
         for record in self.records:
             ran[record.candidate, record.fold] = record.scores is not None
         undefined = np.isnan(self.scores) & ran[:, :, None]
+        if self.search.pooled:  # one note will do, and a lone fold is scored by a nested search
+            undefined &= (undefined.cumsum(axis=1) == 1) & (len(self.search.plan) > 1)
         left_out = undefined.any(axis=0) & np.isnan(self.scores).all(axis=0)
         for fold, metric in np.argwhere(left_out).tolist():
-            text = (
-                f"{self.scorer.names[metric]} is undefined on this fold, which is left out of it."
+            where = (
+                "the pooled rows" if self.search.pooled else "this fold, which is left out of it"
             )
+            text = f"{self.scorer.names[metric]} is undefined on {where}."
             notes.append((None, fold, Note("metrics", "warning", text)))
         for candidate, fold, metric in np.argwhere(undefined & ~left_out).tolist():
             text = f"{self.scorer.names[metric]} is undefined, so the candidate ranks last by it."
             notes.append((candidate, fold, Note("metrics", "warning", text)))
         return notes
+
+
+def score_table(records: Iterable[Record], shape: tuple[int, int, int]) -> Floats:
+    """The records' scores by candidate, fold and metric, with NaN where there is none."""
+    scores = np.full(shape, np.nan)
+    for record in records:
+        if record.scores is not None:
+            scores[record.candidate, record.fold] = record.scores
+    return scores

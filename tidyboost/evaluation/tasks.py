@@ -28,7 +28,10 @@ class Workspace(Frozen, eq=False):
 
 
 class Job(Frozen, eq=False):
-    """What every task of a search shares. `final` keeps the fitted model."""
+    """What every task of a search shares. `final` keeps the fitted model.
+
+    With `predicts_only`, a task gives predictions and scores none of them.
+    """
 
     problem: Problem
     scorer: Scorer
@@ -36,6 +39,7 @@ class Job(Frozen, eq=False):
     final: bool
     workspace: Workspace = field(default_factory=Workspace)
     wanted: str | None = None
+    predicts_only: bool = False
 
 
 class Fold(Frozen, eq=False):
@@ -57,11 +61,15 @@ class Task(Frozen, eq=False):
 
 
 class Sides(Frozen, eq=False):
-    """A fold's rows after preprocessing, and what went amiss on the way."""
+    """A fold's rows after preprocessing, and what went amiss on the way.
+
+    `causes` remembers why rows have no prediction, as many candidates skip the same ones.
+    """
 
     stage: Stage
     assessment: Batch
     notes: tuple[Note, ...]
+    causes: dict[bytes, str] = field(default_factory=dict)
 
     @property
     def nbytes(self) -> int:

@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+
+import numpy as np
 
 from tidyboost.data.prediction import Prediction
-from tidyboost.errors import TidyboostError, counted
-from tidyboost.evaluation.records import Held, Note, Record
+from tidyboost.errors import TidyboostError
+from tidyboost.evaluation.assessing import assess, explain_missing
+from tidyboost.evaluation.records import Note, Record
 from tidyboost.evaluation.schedule import Config, Fit
 from tidyboost.evaluation.tasks import Fold, Job, Sides, Task
 from tidyboost.fitted.feeding import Batch
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitted.staging import only_rounds, preprocess
 from tidyboost.fitted.training import Trained, train
-from tidyboost.protocols.engine import Engine
-from tidyboost.running.catching import caught_warnings
+from tidyboost.running.catching import caught_warnings, is_ignored
 from tidyboost.running.failures import blaming
 from tidyboost.running.run import CancelledError, Run
 from tidyboost.tailors.spec import tailor_of
@@ -25,13 +26,15 @@ def open_fold(job: Job, fold: Fold, config: Config, threads: int) -> tuple[Sides
     engine = config.pipeline.extract_spec_parsnip().load_engine()
     held_out, sample = engine.held_out(config.args), job.problem.sample
     shares = held_out, tailor_of(config.pipeline).held_out
+    units = engine.outcome_invariance(config.args), engine.predictor_invariance(config.args)
+    coding = engine.encoding, engine.takes_gaps, engine.float32, units
     run = Run(
         seed=fold.seed,
         threads=threads,
         keep=job.final or job.control.extract is not None,
         wanted=job.wanted,
         shelf=job.workspace.cache.shelf(
-            (fold.number, config.setting, shares, config.outcome.event)
+            (fold.number, config.setting, shares, coding, config.outcome.event)
         ),
         cancel=job.workspace.cancel,
     )
@@ -42,13 +45,14 @@ def open_fold(job: Job, fold: Fold, config: Config, threads: int) -> tuple[Sides
             rows = sample.take(fold.analysis, float32=float32)
             stage = preprocess(config.pipeline, rows, config.outcome, held_out, run)
             batch = stage.feed.batch(sample.take(fold.assessment, float32=float32), engine)
-        if batch.scorable is not None:
-            messages.append(_cannot_score(engine, int((~batch.scorable).sum())))
         # Candidates that share these rows may each have a tailor of their own.
         return Sides(replace(stage, tailor=None), batch, _notes("preprocessor", messages))
 
     run.check()
-    return run.shelf.get("sides", build, lambda sides: sides.nbytes), run
+    sides = run.shelf.get("sides", build, lambda sides: sides.nbytes)
+    if (scorable := sides.assessment.scorable) is not None:  # spares a fit that would fail
+        explain_missing(job, fold, sides, Prediction(np.where(scorable, 0, np.nan)))
+    return sides, run
 
 
 def run_task(job: Job, task: Task, threads: int) -> list[Record]:
@@ -76,7 +80,7 @@ def run_task(job: Job, task: Task, threads: int) -> list[Record]:
             notes += _notes(location, messages)
             for number, prediction in _predictions(trained, batch, fit, run):
                 said = notes + _notes(location, messages[fitting:])
-                records.append(_record(job, rest, number, trained, batch, prediction, said, data))
+                records.append(_record(job, rest, number, trained, sides, prediction, said, data))
             return records
         except CancelledError:
             return []
@@ -106,16 +110,13 @@ def _record(
     task: Task,
     number: int,
     trained: Trained,
-    batch: Batch,
+    sides: Sides,
     prediction: Prediction,
     notes: tuple[Note, ...],
     data: str | None,
 ) -> Record:
-    assert batch.truth is not None
-    with blaming("A metric"):
-        scores = job.scorer(batch.truth, prediction, batch.weights)
-    if trained.engine.encoding == "none" and (unscored := int(prediction.missing.sum())):
-        notes += _notes("model", [_cannot_score(trained.engine, unscored)])
+    record = assess(job, number, task.fold, sides, prediction, save_pred=task.save_pred)
+    notes += record.notes
     model = extract = None
     if job.final or job.control.extract:
         model = FittedModel(
@@ -127,25 +128,15 @@ def _record(
                 extract = job.control.extract(model)
         except TidyboostError as error:
             notes += (Note("extract", "error", str(error)),)
-    return Record(
-        number,
-        task.fold.number,
-        scores,
-        trained.best_iteration_at(task.fit.points[number]),
-        Held(prediction, batch.truth, batch.weights) if task.save_pred else None,
-        notes,
+    return replace(
+        record,
+        best_iteration=trained.best_iteration_at(task.fit.points[number]),
+        notes=notes,
         extract=extract,
         model=model if job.final else None,
         data=data,
     )
 
 
-def _cannot_score(engine: Engine[Any, Any], rows: int) -> str:
-    return (
-        f"{engine.name} cannot score {counted(rows, 'row')} with missing, unseen or infinite "
-        "values. They are left out of the metrics."
-    )
-
-
 def _notes(location: str, messages: list[str]) -> tuple[Note, ...]:
-    return tuple(Note(location, "warning", message) for message in messages)
+    return tuple(Note(location, "warning", text) for text in messages if not is_ignored(text))

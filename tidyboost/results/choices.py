@@ -17,15 +17,17 @@ if TYPE_CHECKING:
 def collect_choices(results: "TuneResults", /) -> pd.DataFrame:
     """The parameters that each outer fold of `tune_nested` chose, with a row for each metric.
 
-    `.inner` is the mean score that made the choice, and `.estimate` the outer fold's own score.
+    `.inner` is the mean score that made the choice, and `.estimate` the outer fold's own score,
+    or the pooled score of them all if each has one row.
     """
     ledger, inner = results.ledger, _inner(results)
     names, parts = ledger.scorer.names, []
+    pooled = spread(ledger.scores[0].T)[0]
     for fold, (search, number) in inner.items():
         scores = {
             ".metric": np.array(names),
             ".inner": spread(search.ledger.scores[number].T)[0],
-            ".estimate": ledger.scores[0, fold],
+            ".estimate": pooled if ledger.search.pooled else ledger.scores[0, fold],
         }
         ids = fold_columns(ledger, [fold] * len(names), search.ledger.parameters.ids)
         parts.append(search.beside_candidates([number] * len(names), before=ids, after=scores))

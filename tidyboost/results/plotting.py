@@ -7,7 +7,10 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.arguments import one_of
+from tidyboost.data.columns import Floats
 from tidyboost.errors import SpecError
+from tidyboost.evaluation.pooling import pool
+from tidyboost.evaluation.search import Ledger
 from tidyboost.plots.rounds import plot_rounds
 from tidyboost.plots.searching import plot_performance, plot_stages, plot_suggestions
 from tidyboost.plots.tuning import plot_candidates
@@ -67,6 +70,8 @@ def plot_race(results: "TuneResults", /) -> "ggplot":
         raise SpecError("plot_race() needs the results of tune_race_anova(). Use autoplot().")
     scores = ledger.scores[:, stages, 0]
     means = np.column_stack([spread(scores[:, : at + 1])[0] for at in range(len(stages))])
+    if ledger.search.pooled:
+        means = scores = _pooled_so_far(ledger, stages)
     numbers, folds = np.nonzero(~np.isnan(scores))
     table = {
         ".config": results.candidates[".config"].array[numbers],
@@ -75,6 +80,20 @@ def plot_race(results: "TuneResults", /) -> "ggplot":
         "left": left[numbers],
     }
     return plot_stages(pd.DataFrame(table), ledger.scorer.names[0])
+
+
+def _pooled_so_far(ledger: Ledger, stages: Sequence[int]) -> Floats:
+    """By candidate and stage, the pooled score of the folds run by then, at some of the stages."""
+    scores = ledger.scores[:, stages, 0]
+    ends = {*np.linspace(2, len(stages), 20).astype(int), *(~np.isnan(scores)).sum(axis=1)} - {0}
+    means = np.full(scores.shape, np.nan)
+    for end in ends:
+        run = set(stages[:end])
+        records = (record for record in ledger.records if record.fold in run)
+        for record in pool(records, ledger.scorer, jackknife=False):
+            if record.fold == stages[end - 1] and record.scores is not None:
+                means[record.candidate, end - 1] = record.scores[0]
+    return means
 
 
 def _rounds(results: "TuneResults", metrics: list[str]) -> "ggplot":

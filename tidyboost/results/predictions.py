@@ -99,7 +99,8 @@ def one_candidate(
 ) -> int:
     """The number of the candidate that `parameters` names, or else of the best."""
     if parameters is None:
-        return 0 if len(results.candidates) == 1 else best_candidate(results.ledger, metric)
+        only = len(results.candidates) == 1 and all(r.feasible for r in results.ledger.records)
+        return 0 if only else best_candidate(results.ledger, metric)
     numbers = matching(results, parameters)
     if len(numbers) > 1:
         raise SpecError(f"`parameters` matches {len(numbers)} candidates. Give one, in full.")

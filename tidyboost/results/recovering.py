@@ -14,7 +14,7 @@ def last_results() -> Any:
     """What the latest search in this process has finished, with or without a checkpoint.
 
     Use it after Ctrl-C or an error, or from another thread while the search runs. The results
-    are of the kind that the search returns.
+    are of the kind that the search returns. If it had not begun to fit, this raises.
 
     Example:
         `last_results().show_best()`

@@ -8,6 +8,7 @@ import pandas as pd
 
 from tidyboost.arguments import flag, one_of
 from tidyboost.data.columns import Columns, Floats, Ints
+from tidyboost.data.frames import free_name
 from tidyboost.errors import SpecError
 from tidyboost.evaluation.search import Ledger
 from tidyboost.results.labels import fold_columns
@@ -35,7 +36,9 @@ def collect_metrics(
         on: `"analysis"` gives the scores on the rows trained on, after `tune_iterations`.
         all_configs: Whether to include the candidates that were dropped from a race.
 
-    With early stopping there is also `best_iteration`, averaged like the scores.
+    With early stopping there is also `best_iteration`, averaged like the scores. If any row got no
+    prediction, `.unscored` counts those that a score leaves out. With one row a fold, the scores
+    are those of the pooled predictions, and `summarize=False` gives them the id `Pooled`.
     """
     if one_of("on", on, ("assessment", "analysis")) == "analysis":
         results = _on_analysis(results)
@@ -46,6 +49,11 @@ def collect_metrics(
         metrics = np.argsort(ledger.scorer.names)
         pairs = np.repeat(begun, len(metrics)), np.tile(metrics, len(begun))
         table = summary_rows(results, *pairs)
+    elif ledger.search.pooled:
+        order = ledger.scorer.report_order
+        table = summary_rows(results, np.repeat(begun, len(order)), np.tile(order, len(begun)))
+        table = table.drop(columns=["n", "std_err"]).rename(columns={"mean": ".estimate"})
+        table.insert(0, free_name("id", table.columns), "Pooled")
     else:
         table = _by_fold(results, set(begun.tolist()))
     if one_of("type", type, ("long", "wide")) == "long" or table.empty:
@@ -68,7 +76,19 @@ def summary_rows(
     columns = _metric_columns(ledger, metrics) | {"mean": mean, "n": n, "std_err": std_err}
     if (rounds := _best_iterations(ledger)) is not None:
         columns["best_iteration"] = spread(rounds)[0][candidates]
+    if (counts := unscored_counts(ledger, compared=compared)).any():
+        total = counts.max(axis=1) if ledger.search.pooled else counts.sum(axis=1)
+        columns[".unscored"] = total[candidates]
     return results.beside_candidates(candidates, after=columns)
+
+
+def unscored_counts(ledger: Ledger, *, compared: bool = False) -> Ints:
+    """By candidate and fold, how many rows its score leaves out. A pooled one counts all folds'."""
+    counts = np.zeros(ledger.scores.shape[:2], int)
+    for record in ledger.compared_records if compared else ledger.records:
+        if record.unscored:
+            counts[record.candidate, record.fold] = record.unscored.rows.bit_count()
+    return counts
 
 
 def spread(scores: Floats) -> tuple[Floats, Ints, Floats]:
@@ -81,10 +101,11 @@ def spread(scores: Floats) -> tuple[Floats, Ints, Floats]:
 
 
 def _on_analysis(results: "TuneResults") -> "TuneResults":
-    records = tuple(replace(r, scores=r.analysis) for r in results.ledger.records)
+    records = tuple(replace(r, scores=r.analysis, unscored=None) for r in results.ledger.records)
     if all(record.scores is None for record in records):
         raise SpecError("Only tune_iterations() scores the analysis rows. Leave `on` out.")
-    return replace(results, ledger=replace(results.ledger, records=records))
+    search = replace(results.ledger.search, pooled=False)
+    return replace(results, ledger=replace(results.ledger, search=search, records=records))
 
 
 def _by_fold(results: "TuneResults", numbers: set[int]) -> pd.DataFrame:
@@ -98,6 +119,8 @@ def _by_fold(results: "TuneResults", numbers: set[int]) -> pd.DataFrame:
     columns[".estimate"] = ledger.scores[candidates, folds, metrics]
     if (rounds := _best_iterations(ledger)) is not None:
         columns["best_iteration"] = pd.Series(rounds[candidates, folds]).astype("Int64").array
+    if (counts := unscored_counts(ledger)).any():
+        columns[".unscored"] = counts[candidates, folds]
     ids = {} if ledger.search.final else fold_columns(ledger, folds, ledger.parameters.ids)
     return results.beside_candidates(candidates, before=ids, after=columns)
 

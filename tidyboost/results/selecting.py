@@ -12,6 +12,7 @@ from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.frames import Table, as_frame
 from tidyboost.errors import SpecError, counted, listing
 from tidyboost.evaluation.search import Ledger
+from tidyboost.evaluation.unscored import in_own_order
 from tidyboost.frozen import Frozen
 from tidyboost.params.filters import Filter, meets
 from tidyboost.results.scores import spread, summary_rows
@@ -40,8 +41,9 @@ def desc(parameter: str) -> Descending:
 def show_best(results: "TuneResults", /, metric: str | None = None, *, n: int = 5) -> pd.DataFrame:
     """The `n` best candidates by a metric (by default, the first).
 
-    One that failed, left a race or has an undefined score comes last, whatever its mean. After a
-    search was cut short, the means are over the folds that its candidates share.
+    One that failed, left a race, breaks a constraint or has an undefined score comes last, whatever
+    its mean. One that skipped rows which another scored is ranked as if it had got them wrong.
+    After a search was cut short, the means are over the folds that its candidates share.
     """
     position = metric_position(results.ledger, metric)
     best = ranking(results.ledger, position)[: whole("n", n)]
@@ -112,8 +114,19 @@ def metric_position(ledger: Ledger, metric: object) -> int:
 
 def mean_losses(ledger: Ledger, metric: int) -> Floats:
     """Each candidate's mean, signed so that lower is better. NaN if it may not be selected."""
-    mean, direction = spread(ledger.compared[:, :, metric])[0], ledger.scorer.directions[metric]
-    return np.where(ledger.complete[:, metric], as_losses(mean, direction), np.nan)
+    own = losses_of(ledger, ledger.compared[:, :, metric], metric)
+    if not any(ledger.skipped):
+        return own
+    return in_own_order(losses_of(ledger, ledger.fair_scores(metric), metric), own, ledger.skipped)
+
+
+def losses_of(ledger: Ledger, scores: Floats, metric: int) -> Floats:
+    """The signed means of scores by candidate and fold. NaN for one that may not be selected."""
+    means = spread(scores)[0]
+    if ledger.search.pooled:  # equal pooled scores must tie, however their pseudo-values round
+        means = np.array([float(f"{mean:.12g}") for mean in means])
+    losses = as_losses(means, ledger.scorer.directions[metric])
+    return np.where(ledger.eligible[:, metric], losses, np.nan)
 
 
 def as_losses(means: Floats, direction: str) -> Floats:
@@ -126,7 +139,8 @@ def ranking(ledger: Ledger, metric: int) -> Ints:
     folds = (~np.isnan(ledger.scores[:, :, metric])).sum(axis=1)
     # Thresholds tie on a metric of probabilities. The first metric is then one of classes.
     ties = [mean_losses(ledger, 0)] if threshold_id(ledger.search.pipeline) else []
-    return np.lexsort((*ties, -folds, mean_losses(ledger, metric)))
+    own = losses_of(ledger, ledger.compared[:, :, metric], metric)
+    return np.lexsort((*ties, own, -folds, mean_losses(ledger, metric)))
 
 
 def require_scores(ledger: Ledger) -> None:
@@ -140,7 +154,12 @@ def best_candidate(ledger: Ledger, metric: object) -> int:
     position = metric_position(ledger, metric)
     require_scores(ledger)
     best = int(ranking(ledger, position)[0])
-    if not ledger.complete[best, position]:
+    if not ledger.eligible[best, position]:
+        if ledger.complete[:, position].any():
+            raise SpecError(
+                "No candidate that ran every fold meets the sampler's constraints, so none can be "
+                "selected. Run more trials, or change the ranges or the constraints."
+            )
         raise SpecError(
             f"No candidate has a score for {ledger.scorer.names[position]} on every fold, so none "
             "can be selected. collect_notes() says why."

@@ -153,6 +153,12 @@ class TuneResults:
             events = {ledger.outcome.event, *ledger.scorer.events} - {None}
             named = " or ".join(repr(levels[event or 0]) for event in events)
             lines.append(f"  event: {named or 'not named, as no metric needs it'}")
+        if ledger.search.pooled:
+            lines.append("  scores: of the pooled predictions, as a fold has one row")
+        if (counts := scores.unscored_counts(ledger)).any():
+            rows = counts.max() if ledger.search.pooled else counts.sum(axis=1).max()
+            most = "up to " * (len(counts) > 1)
+            lines.append(f"  unscored: {most}{counted(int(rows), 'row')} had no prediction")
         if ledger.pending:
             lines.append(f"  unfinished: {counted(len(ledger.pending), 'fit')} had yet to run")
         if ledger.notes:

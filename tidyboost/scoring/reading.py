@@ -9,7 +9,19 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tidyboost.data.columns import FLOAT32, Floats, Values, as_floats, kind_of
-from tidyboost.data.levels import UNSEEN, Level, canonical, in_order, label, locate, recode
+from tidyboost.data.levels import (
+    UNSEEN,
+    Level,
+    as_levels,
+    canonical,
+    declares_levels,
+    in_order,
+    is_categorical,
+    label,
+    levels_of,
+    locate,
+    recode,
+)
 from tidyboost.data.outcome import EventLevel, Outcome
 from tidyboost.data.weights import checked_weights
 from tidyboost.errors import DataError, SpecError, counted, listing
@@ -90,8 +102,9 @@ class _Labels(Frozen, eq=False):
     @classmethod
     def of(cls, column: Column) -> "_Labels":
         name, values = column
-        if isinstance(values, pd.Categorical):
-            return cls(name, values.codes, list(map(canonical, values.categories.tolist())), True)
+        if is_categorical(values.dtype):
+            levels = as_levels(values)
+            return cls(name, levels.codes, list(levels_of(levels)), declares_levels(values))
         try:
             codes, uniques = _factorize(values)
         except TypeError as error:

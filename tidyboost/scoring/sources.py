@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from pandas.api.typing import DataFrameGroupBy
 
 from tidyboost.data.columns import Ints, kind_of
-from tidyboost.data.frames import Table, as_frame, with_text_names
+from tidyboost.data.frames import Table, as_frame, to_pandas, with_text_names
 from tidyboost.data.selectors import Selection, as_selectors, select
 from tidyboost.data.weights import CaseWeights
 from tidyboost.errors import DataError, SpecError, counted, listing
@@ -133,9 +133,8 @@ def vector_inputs(needs: Needs, truth: Vector, estimate: Vector, weights: Vector
 
 
 def _matrix(given: Any) -> list[Column]:
-    if hasattr(given, "to_pandas"):
-        given = given.to_pandas()
-    elif isinstance(given, list | tuple):
+    given = to_pandas(given)
+    if isinstance(given, list | tuple):
         given = np.array(given, dtype=object)
     if isinstance(given, pd.DataFrame):
         parts = list(given.items())
@@ -154,9 +153,8 @@ def _matrix(given: Any) -> list[Column]:
 
 
 def _vector(name: str, given: Any) -> Column:
-    if hasattr(given, "to_pandas"):
-        given = given.to_pandas()
-    elif isinstance(given, list | tuple | range):
+    given = to_pandas(given)
+    if isinstance(given, list | tuple | range):
         given = pd.Series(given)
     if getattr(given, "shape", ())[1:] == (1,):
         given = given.iloc[:, 0] if isinstance(given, pd.DataFrame) else given[:, 0]

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from tidyboost.errors import warn
 from tidyboost.evaluation.control import Control
+from tidyboost.evaluation.latest import forget_latest
 from tidyboost.evaluation.search import Search
 from tidyboost.fitted.fitting import require_finalized
 from tidyboost.protocols.pipeline import Candidate, Pipeline
@@ -39,7 +40,7 @@ def tune_grid(
         `wf.tune_grid(folds, grid={"tree_depth": [1, 3, 8]}).select_best("roc_auc")`
     """
     search = new_search(workflow, resamples, metrics, control)
-    results = _score_all(search, grid, param_info)
+    results = score_all(search, grid, param_info)
     if not workflow.tunables():
         warn("No parameter is marked with tune(), so this was fit_resamples().")
     return results
@@ -54,8 +55,9 @@ def fit_resamples(
     control: Control | None = None,
 ) -> TuneResults:
     """Score one workflow on every fold. The arguments are those of `tune_grid`."""
+    forget_latest()
     require_finalized(workflow, "fit_resamples")
-    return _score_all(new_search(workflow, resamples, metrics, control))
+    return score_all(new_search(workflow, resamples, metrics, control))
 
 
 def last_fit(
@@ -72,9 +74,10 @@ def last_fit(
     `extract_workflow()` on the results gives the model, which equals `fit` on the training rows.
     With `add_validation_set`, a three-way split's validation rows are trained on too.
     """
+    forget_latest()
     require_finalized(workflow, "last_fit")
     search = new_search(workflow, final_split(split, add_validation_set), metrics, control)
-    return _score_all(replace(search, final=True))
+    return score_all(replace(search, final=True))
 
 
 def in_order(candidates: list[Candidate]) -> list[Candidate]:
@@ -84,7 +87,8 @@ def in_order(candidates: list[Candidate]) -> list[Candidate]:
     return candidates
 
 
-def _score_all(search: Search, grid: Grid = 1, param_info: ParamInfo = None) -> TuneResults:
+def score_all(search: Search, grid: Grid = 1, param_info: ParamInfo = None) -> TuneResults:
+    """Run a search that scores every candidate on every fold."""
     evaluator, candidates = start(search, grid, param_info)
     with evaluator.running():
         evaluator.evaluate(evaluator.add(in_order(candidates)))

@@ -1,21 +1,19 @@
 """Choose a booster's number of rounds by cross-validation."""
 
 import math
-from collections.abc import Sequence
-
-import numpy as np
 
 from tidyboost.arguments import whole
 from tidyboost.errors import SpecError, listing
 from tidyboost.evaluation.control import Control
 from tidyboost.evaluation.dispatch import thread_budget
+from tidyboost.evaluation.latest import forget_latest
 from tidyboost.evaluation.lockstep import Lockstep
-from tidyboost.evaluation.records import Record
 from tidyboost.evaluation.search import Search
 from tidyboost.fitted.stopping import Patience
 from tidyboost.params.placeholders import required_range
 from tidyboost.protocols.booster import Booster
 from tidyboost.protocols.pipeline import Pipeline
+from tidyboost.results.scores import spread
 from tidyboost.results.selecting import as_losses
 from tidyboost.results.type import TuneResults
 from tidyboost.tuning.setup import Metrics, Resamples, new_search, start
@@ -47,6 +45,7 @@ def tune_iterations(
     Example:
         `wf.tune_iterations(folds, stop_iter=10, metrics=roc_auc).select_best()`
     """
+    forget_latest()
     patience = Patience(math.inf if stop_iter is None else whole("stop_iter", stop_iter))
     search = new_search(workflow.marking(["trees"]), resamples, metrics, control)
     id, most = _most_rounds(workflow, search)
@@ -68,10 +67,10 @@ def tune_iterations(
             rounds = min(lengths, default=0) if evaluator.out_of_time else max(map(len, by_fold))
             if not rounds:
                 break
-            evaluator.add({id: patience.seen + 1 + more} for more in range(rounds))
+            numbers = evaluator.add({id: patience.seen + 1 + more} for more in range(rounds))
             evaluator.adopt(record for each in by_fold for record in each[:rounds])
-            means = [_mean([f[at] for f in by_fold if at < len(f)]) for at in range(rounds)]
-            patience.see(as_losses(np.array(means), evaluator.scorer.directions[0]).tolist())
+            means = spread(evaluator.scores(numbers, range(len(folds)))[:, :, 0])[0]
+            patience.see(as_losses(means, evaluator.scorer.directions[0]).tolist())
     return TuneResults.of(evaluator.finish())
 
 
@@ -103,9 +102,3 @@ def _most_rounds(workflow: Pipeline, search: Search) -> tuple[str, int]:
     trees = tunables[0]
     marked = bool(workflow.tunables())
     return trees.id, max(required_range(trees).every()) if marked else args["trees"]
-
-
-def _mean(records: Sequence[Record]) -> float:
-    scores = [float(record.scores[0]) for record in records if record.scores is not None]
-    defined = [score for score in scores if not math.isnan(score)]
-    return sum(defined) / len(defined) if defined else math.nan

@@ -1,5 +1,7 @@
 """What the strategies that drop candidates early compare: losses, fold by fold."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from tidyboost.data.columns import Floats
@@ -7,10 +9,20 @@ from tidyboost.evaluation.evaluator import Evaluator
 from tidyboost.evaluation.search import Search
 from tidyboost.seeds import derive_seed, resolve_seed
 
+_MIN_POOLED = 20
 
-def fold_losses(evaluator: Evaluator, numbers: list[int], folds: list[int]) -> Floats:
-    """The first metric by candidate and fold, signed so that the lowest mean is the best."""
-    scores, direction = evaluator.scores(numbers)[:, folds, 0], evaluator.scorer.directions[0]
+
+def fold_losses(
+    evaluator: Evaluator,
+    numbers: list[int],
+    folds: list[int],
+    rivals: Iterable[int] = (),
+    *,
+    jackknife: bool = False,
+) -> Floats:
+    """The first metric of `Evaluator.scores`, signed so that the lowest mean is the best."""
+    scores = evaluator.scores(numbers, folds, rivals, jackknife=jackknife)[:, :, 0]
+    direction = evaluator.scorer.directions[0]
     if direction == "zero":
         return np.asarray(scores * np.where(np.nansum(scores, axis=1, keepdims=True) < 0, -1, 1))
     return -scores if direction == "maximize" else scores
@@ -25,6 +37,14 @@ def comparable(losses: Floats) -> tuple[Floats, Floats]:
     if not losses.size:
         return losses, np.full(len(losses), np.inf)
     return losses, np.where(np.isfinite(losses), losses, np.inf).mean(axis=1)
+
+
+def next_check(search: Search, run: int) -> int:
+    """How many folds to run before the next check, where checks grow rarer.
+
+    Pooled folds are single rows, and a handful of those say nothing.
+    """
+    return min(max(run + 1, run * 3 // 2, _MIN_POOLED if search.pooled else 0), len(search.plan))
 
 
 def fold_order(search: Search) -> list[int]:

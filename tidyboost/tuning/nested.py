@@ -4,11 +4,12 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
-from typing import Any, cast
+from typing import Any
 
 from tidyboost.errors import CheckpointError, SpecError, TidyboostError, warn
 from tidyboost.evaluation.control import Control
-from tidyboost.evaluation.latest import remember
+from tidyboost.evaluation.latest import as_latest, forget_latest
+from tidyboost.evaluation.pooling import pool
 from tidyboost.evaluation.records import Record
 from tidyboost.evaluation.search import Ledger, Search
 from tidyboost.params.sets import ParameterSet
@@ -18,7 +19,7 @@ from tidyboost.results.course import Course
 from tidyboost.results.predictions import one_candidate
 from tidyboost.results.selecting import Parameters
 from tidyboost.results.type import TuneResults
-from tidyboost.tuning.grid import fit_resamples
+from tidyboost.tuning.grid import score_all
 from tidyboost.tuning.setup import Metrics, new_search
 from tidyboost.tuning.strategies import labelled, planned
 
@@ -50,6 +51,7 @@ def tune_nested(
     Example:
         `wf.tune_nested(nested_cv(data, vfold_cv(data, 5), inside=5), grid=20).collect_choices()`
     """
+    forget_latest()
     if not isinstance(resamples, NestedPlan):
         raise SpecError(
             f"`resamples` must be a nested plan, not {type(resamples).__name__}. Make one with "
@@ -65,7 +67,7 @@ def tune_nested(
     inner: dict[int, tuple[TuneResults, int]] = {}
     outer: list[Ledger] = []
     start = time.monotonic()
-    try:
+    with as_latest(lambda: _results(search, outer, records, inner)):
         for fold, plan in enumerate(resamples.inner_resamples):
             control = labelled(search.control, search.plan[fold].id)
             if (seconds := control.seconds) is not None:
@@ -84,11 +86,9 @@ def tune_nested(
             else:
                 records.append(replace(outer[-1].records[0], fold=fold))
                 inner[fold] = found, number
-    finally:
-        remember(lambda: _results(search, outer, records, inner))
 
     results = _results(search, outer, records, inner)
-    if errors := [record.error for record in records if record.error]:
+    if errors := [record.error for record in results.ledger.records if record.error]:
         warn(f"{len(errors)} of {len(records)} outer folds failed, and have no score. {errors[0]}")
     return results
 
@@ -99,8 +99,8 @@ def _scored_outside(
     chosen = search.pipeline.with_values(found.ledger.candidates[number])
     # No one workflow could make these predictions again, so they are always kept.
     control = replace(labelled(control, "outer"), save_pred=True, time_limit=None)
-    plan, metrics = search.plan[fold : fold + 1], cast(Metrics, search.metrics)
-    return fit_resamples(chosen, plan, metrics=metrics, control=control).ledger
+    plan = search.plan[fold : fold + 1]
+    return score_all(replace(search, pipeline=chosen, plan=plan, control=control)).ledger
 
 
 def _results(
@@ -112,5 +112,6 @@ def _results(
     if not outer:
         cause = records[0].error if records else None
         raise cause or SpecError("The nested search stopped before any outer fold had finished.")
+    records = pool(records, outer[0].scorer) if search.pooled else records
     ledger = replace(outer[0], search=search, parameters=ParameterSet(), records=tuple(records))
     return TuneResults.of(ledger, Course(inner=inner))

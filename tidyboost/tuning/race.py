@@ -7,6 +7,7 @@ import numpy as np
 from tidyboost.arguments import flag, proportion, whole
 from tidyboost.errors import SpecError, counted
 from tidyboost.evaluation.control import Control, Options, build_control
+from tidyboost.evaluation.latest import forget_latest
 from tidyboost.evaluation.progress import say
 from tidyboost.evaluation.search import Ledger
 from tidyboost.protocols.pipeline import Pipeline
@@ -14,7 +15,7 @@ from tidyboost.results.course import Course
 from tidyboost.results.type import TuneResults
 from tidyboost.tuning.anova import worse_than_best
 from tidyboost.tuning.grid import in_order
-from tidyboost.tuning.losses import comparable, fold_losses, fold_order
+from tidyboost.tuning.losses import comparable, fold_losses, fold_order, next_check
 from tidyboost.tuning.setup import (
     Grid,
     Metrics,
@@ -72,6 +73,7 @@ def tune_race_anova(
     Example:
         `wf.tune_race_anova(vfold_cv(data, 10), grid=40).plot_race()`
     """
+    forget_latest()
     require_marks(workflow, "tune_race_anova")
     search = new_search(workflow, resamples, metrics, control)
     control, order = search.control, fold_order(search)
@@ -88,17 +90,21 @@ def tune_race_anova(
 
     with evaluator.running(wrap=results):
         live, done, run = list(evaluator.add(in_order(candidates))), 0, control.burn_in
+        run = max(run, next_check(search, 0))
         while evaluator.evaluate(live, order[done:run]) and run < len(order):
-            losses, means = comparable(fold_losses(evaluator, live, order[:run]))
+            losses, means = comparable(fold_losses(evaluator, live, order[:run], jackknife=True))
             kept = np.isfinite(means)
             if kept.any():
                 ties += len(live) == 2
                 kept[kept] = ~worse_than_best(losses[kept], control.alpha)
                 if ties >= control.num_ties:
                     kept = np.arange(len(live)) == means.argmin()
+                if search.pooled:  # a score that is undefined so far may not be with more rows
+                    kept |= np.isinf(means) & [not evaluator.failed(number) for number in live]
                 left[np.compress(~kept, live)] = True
                 live = np.compress(kept, live).tolist()
             if control.verbose_elim:
                 say(f"After {counted(run, 'fold')}: {len(live):,} of {len(left):,} are left")
-            done, run = run, run + 1 if len(live) > 1 else len(order)
+            following = next_check(search, run) if search.pooled else run + 1
+            done, run = run, following if len(live) > 1 else len(order)
     return results(evaluator.finish())

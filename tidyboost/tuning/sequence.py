@@ -1,6 +1,5 @@
 """The loop of a sequential search: ask for a batch, run it, and tell the study in trial order."""
 
-import math
 from collections.abc import Hashable
 from functools import partial
 from typing import Any
@@ -12,9 +11,9 @@ from tidyboost.evaluation.search import Ledger
 from tidyboost.protocols.pipeline import Candidate
 from tidyboost.results.course import Course
 from tidyboost.results.type import TuneResults
-from tidyboost.tuning.losses import comparable, fold_losses
+from tidyboost.tuning.losses import comparable
 from tidyboost.tuning.study import Adviser
-from tidyboost.tuning.trials import Runner, Trial, identity
+from tidyboost.tuning.trials import Runner, Trial, identity, readable
 
 
 class TrialSequence:
@@ -30,6 +29,7 @@ class TrialSequence:
         self._runner, self._adviser, self._evaluator = runner, adviser, runner.evaluator
         self._trials: dict[Hashable, Trial] = {}
         self._iterations: dict[int, int] = {}
+        self._completed: dict[int, int] = {}  # the candidate of each complete trial of the study
 
     @property
     def tried(self) -> int:
@@ -42,15 +42,22 @@ class TrialSequence:
         self._iterations = dict.fromkeys(numbers, 0)
         if not self._evaluator.evaluate(numbers):
             return
-        runner.admit(numbers)
-        means = comparable(fold_losses(self._evaluator, numbers, runner.order))[1]
+        means = comparable(runner.losses(numbers))[1]
+        feasible = [
+            self._adviser.allows(runner.candidate(number), self._facts(number, 0))
+            for number in numbers
+        ]
+        for number, allowed in zip(numbers, feasible, strict=True):
+            if not allowed:
+                self._evaluator.rule_out(number)
+        runner.admit(np.compress(feasible, numbers).tolist())
         settings: dict[Hashable, int] = {}
         for at in np.argsort(means, kind="stable")[: np.isfinite(means).sum()].tolist():
             settings.setdefault(identity(self._searched(runner.candidate(numbers[at]))), at)
         for at in sorted(settings.values()):
-            self._adviser.remember(
-                runner.candidate(numbers[at]), means[at], self._facts(numbers[at], 0)
-            )
+            values, facts = runner.candidate(numbers[at]), self._facts(numbers[at], 0)
+            if (place := self._adviser.remember(values, means[at], facts)) is not None:
+                self._completed[place] = numbers[at]
 
     def advance(self, size: int) -> None:
         """Run one more batch. If time runs out, only its leading trials that are over count."""
@@ -64,21 +71,25 @@ class TrialSequence:
         batch = list(dict.fromkeys(trial for _, trial in asked if trial.state is None))
         best = self._runner.best
         self._runner.run(batch)
-        record = math.inf if best is None else self._loss(best)
         for ticket, trial in asked:
             if trial.state is None:
                 break
             self.told, self.stale = self.told + 1, self.stale + 1
-            self._adviser.tell(
-                ticket, trial.state, trial.loss, self._facts(trial.number, self.told)
-            )
+            facts = self._facts(trial.number, self.told)
+            if not (feasible := self._adviser.tell(ticket, trial.state, trial.loss, facts)):
+                self._evaluator.rule_out(trial.number)
             self._iterations.setdefault(trial.number, self.told)
             if trial.state == "COMPLETE":
+                self._completed[ticket.number] = trial.number
+            if trial.state == "COMPLETE" and feasible:
                 self._runner.admit([trial.number])
-                if trial.loss < record:
-                    record, self.stale = trial.loss, 0
+                if best is None or self._loss(trial.number) < self._loss(best):
+                    best, self.stale = trial.number, 0
             if self._evaluator.search.control.verbose_iter:
                 self._report(trial)
+        if self._evaluator.skips_differ:  # earlier trials may have skipped rows that these scored
+            losses = comparable(self._runner.losses([*self._completed.values()]))[1]
+            self._adviser.revise(dict(zip(self._completed, losses.tolist(), strict=True)))
         kept = self._kept()
         self._evaluator.forget(n for trial in batch for n in trial.entered if n not in kept)
 
@@ -101,11 +112,11 @@ class TrialSequence:
         return {id: value for id, value in values.items() if id not in self._runner.read_off}
 
     def _facts(self, number: int, iteration: int) -> dict[str, Any]:
-        runner = self._runner
-        return {".iter": iteration} | {id: runner.candidate(number)[id] for id in runner.read_off}
+        values = self._runner.candidate(number)
+        return {".iter": iteration} | {id: values[id] for id in readable(self._evaluator)}
 
     def _loss(self, number: int) -> float:
-        return float(comparable(fold_losses(self._evaluator, [number], self._runner.order))[1][0])
+        return float(comparable(self._runner.losses([number]))[1][0])
 
     def _report(self, trial: Trial) -> None:
         scorer, values = self._evaluator.scorer, self._runner.candidate(trial.number)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal, Unpack
 from tidyboost.arguments import flag, is_endless, seconds_of, whole
 from tidyboost.errors import SpecError, counted
 from tidyboost.evaluation.control import Control, Options, as_control, build_control
+from tidyboost.evaluation.latest import forget_latest
 from tidyboost.params.placeholders import required_range
 from tidyboost.protocols.pipeline import Pipeline
 from tidyboost.results.type import TuneResults
@@ -85,7 +86,8 @@ def tune_optuna(
         timeout: Seconds, or a `timedelta`, after which to return the trials that are over.
         metrics: As in `tune_grid`. By default those of `initial`, if that is results.
         param_info: Ranges to use in place of the default ones.
-        sampler: An Optuna sampler, which is copied. By default TPE, with the search's seed.
+        sampler: An Optuna sampler, which is copied. By default TPE, with the search's seed. A
+            trial that breaks its `constraints_func` is never selected.
         pruner: An Optuna pruner, or False for none. By default a trial is pruned once a paired
             test of its folds so far finds it worse than the best.
         initial: Earlier results, or a grid in any form, to learn from before the first trial.
@@ -94,14 +96,17 @@ def tune_optuna(
     Example:
         `wf.tune_optuna(folds, timeout=60).select_best()`
     """
+    forget_latest()
     # These load Optuna, which is slow to import, or serve only its searches.
     from tidyboost.tuning.initial import continuing, finishers, reusable
+    from tidyboost.tuning.samplers import check_sampler, constraints_of, decides
     from tidyboost.tuning.sequence import TrialSequence
     from tidyboost.tuning.study import Adviser
-    from tidyboost.tuning.trials import Runner, read_off
+    from tidyboost.tuning.trials import Runner, readable
 
     require_marks(workflow, "tune_optuna")
     search, earlier = new_search(workflow, resamples, metrics, control), None
+    check_sampler(sampler)
     seconds = None if timeout is None else seconds_of("timeout", timeout)
     timed = min(seconds or math.inf, search.control.seconds or math.inf) < math.inf
     most = (
@@ -116,14 +121,18 @@ def tune_optuna(
     evaluator, candidates = start(search, _PROBES if initial is None else initial, param_info)
     candidates = [] if initial is None else candidates if earlier else in_order(candidates)
     control = search.control
+    read_off = [id for id in readable(evaluator) if not decides(sampler, id)]
     ranges = {each.id: required_range(each) for each in evaluator.parameters.members}
-    for id in read_off(evaluator):
+    for id in read_off:
         del ranges[id]
     settings = math.prod(parameter.count for parameter in ranges.values())
 
     seed = derive_seed(seed, "sampler", len(candidates))
     adviser = Adviser(ranges, evaluator.scorer.directions[0], seed, sampler, pruner)
-    runner = Runner(evaluator, staged=adviser.prunes, tested=pruner is None)
+    constrained = constraints_of(sampler) is not None
+    runner = Runner(
+        evaluator, read_off, staged=adviser.prunes, tested=pruner is None, constrained=constrained
+    )
     sequence = TrialSequence(runner, adviser)
     with evaluator.running(seconds=seconds, wrap=sequence.results) as progress:
         progress.head(_trials_done(0, most))
@@ -162,6 +171,7 @@ def tune_bayes(
     Example:
         `wf.tune_bayes(folds, iter=30, initial=grid_results, control=control_bayes(no_improve=15))`
     """
+    forget_latest()
     require_marks(workflow, "tune_bayes")
     control = as_control(control)
     return tune_optuna(

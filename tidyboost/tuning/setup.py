@@ -9,6 +9,8 @@ from tidyboost.engines.naming import key_of
 from tidyboost.errors import SpecError, listing
 from tidyboost.evaluation.control import Control, as_control
 from tidyboost.evaluation.evaluator import Evaluator
+from tidyboost.evaluation.latest import forget_latest
+from tidyboost.evaluation.pooling import needs_pooling
 from tidyboost.evaluation.search import Search
 from tidyboost.fitted.training import path_keys
 from tidyboost.params.grids import candidates
@@ -31,12 +33,13 @@ ParamInfo: TypeAlias = "Source | None"
 def new_search(
     workflow: Pipeline, resamples: Resamples, metrics: Metrics, control: Control | None
 ) -> Search:
-    """A search's arguments, checked, with its seed fixed."""
+    """A search's arguments, checked, with its seed fixed. It becomes the latest search."""
+    forget_latest()
     workflow.extract_preprocessor()
     workflow.extract_spec_parsnip().require_mode()
     plan, control = as_plan(as_plan(resamples).without_apparent()), as_control(control)
     control = replace(control, seed=resolve_seed(control.seed))
-    return Search(workflow, plan, metrics, control)
+    return Search(workflow, plan, metrics, control, pooled=needs_pooling(plan))
 
 
 def require_marks(workflow: Pipeline, verb: str) -> None:

@@ -1,7 +1,6 @@
 """Talk to Optuna: ask its sampler for trials, and tell it what became of them."""
 
 import copy
-import importlib.util
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -16,19 +15,18 @@ from optuna.distributions import (
     IntDistribution,
 )
 from optuna.pruners import BasePruner, NopPruner, WilcoxonPruner
-from optuna.samplers import BaseSampler, CmaEsSampler, GPSampler, TPESampler
-from optuna.trial import Trial, TrialState, create_trial
+from optuna.samplers import BaseSampler, TPESampler
+from optuna.trial import FrozenTrial, Trial, TrialState, create_trial
 
 from tidyboost.data.columns import Floats
-from tidyboost.errors import MissingExtraError, SpecError
+from tidyboost.errors import SpecError
 from tidyboost.params.ranges import Parameter, Quantitative, fingerprint
 from tidyboost.protocols.pipeline import Candidate
 from tidyboost.running.catching import caught_warnings
 from tidyboost.running.failures import blaming
+from tidyboost.tuning.samplers import constraints_of, copy_of
 
 _RANDOM_TRIALS = 4
-# Optuna asks for these only once its random trials are over.
-_NEEDS = {GPSampler: "torch", CmaEsSampler: "cmaes"}
 
 
 class Adviser:
@@ -45,10 +43,10 @@ class Adviser:
         ranges: Mapping[str, Parameter],
         direction: str,
         seed: int,
-        sampler: object,
+        sampler: BaseSampler | None,
         pruner: object,
     ) -> None:
-        _check(sampler, pruner)
+        _check(pruner)
         self.prunes = pruner is not False and not isinstance(pruner, NopPruner)
         self.own_pruner, self.spent = self.prunes and pruner is not None, False
         self._sign = -1 if direction == "maximize" else 1
@@ -56,8 +54,10 @@ class Adviser:
         self._listed = {
             id: p.every() for id, p in ranges.items() if not isinstance(p, Quantitative)
         }
-        self._sampler: Any = copy.deepcopy(sampler) or TPESampler(
-            seed=seed, n_startup_trials=_RANDOM_TRIALS
+        self._sampler = (
+            TPESampler(seed=seed, n_startup_trials=_RANDOM_TRIALS)
+            if sampler is None
+            else copy_of(sampler)
         )
         self._pruner: Any = copy.deepcopy(pruner) or NopPruner()
         self._study, self._starts_in_middle = self._new_study(), sampler is None
@@ -85,34 +85,57 @@ class Adviser:
                     trial.report(self._sign * float(np.nanmean(so_far)), fold + 1)
             return self.own_pruner and trial.should_prune()
 
-    def tell(self, trial: Trial, state: str, loss: float, facts: Mapping[str, Any]) -> None:
-        """End a trial as `COMPLETE`, `PRUNED` or `FAIL`."""
+    def tell(self, trial: Trial, state: str, loss: float, facts: Mapping[str, Any]) -> bool:
+        """End a trial as `COMPLETE`, `PRUNED` or `FAIL`. Say whether it meets the constraints."""
         with _quietly(), blaming("The sampler"):
             for name, value in facts.items():
                 trial.set_user_attr(name, value)
             value = self._sign * loss if state == "COMPLETE" else None
             self._study.tell(trial, value, TrialState[state])
+            return all(each <= 0 for each in trial.constraints.values())
 
-    def remember(self, values: Candidate, loss: float, facts: Mapping[str, Any]) -> None:
-        """Add a candidate that was scored beforehand, if it lies within the ranges."""
-        params = {}
+    def allows(self, values: Candidate, facts: Mapping[str, Any]) -> bool:
+        """Whether a candidate that the sampler did not suggest meets its constraints."""
+        return all(each <= 0 for each in self._constraints(values, facts).values())
+
+    def remember(self, values: Candidate, loss: float, facts: Mapping[str, Any]) -> int | None:
+        """Add a candidate that was scored beforehand, if it is in range, and give its number."""
+        params = self._params(values)
+        if not all(_within(params[id], each) for id, each in self._space.items()):
+            return None
+        trial = create_trial(
+            value=self._sign * loss,
+            params=params,
+            distributions=self._space,
+            user_attrs=dict(facts),
+            constraints=self._constraints(values, facts),
+        )
+        self._study.add_trial(trial)
+        return len(self._study.get_trials(deepcopy=False)) - 1
+
+    def revise(self, losses: Mapping[int, float]) -> None:
+        """Change the losses of complete trials, by their numbers."""
+        trials = self._study.get_trials(deepcopy=False)  # the very ones that the sampler reads
+        for number, loss in losses.items():
+            trials[number].value = self._sign * loss
+
+    def _params(self, values: Candidate) -> dict[str, Any]:
+        """A candidate's values, with the study's labels for those that are listed."""
+        params = {id: values[id] for id in self._space}
         for id, distribution in self._space.items():
             if isinstance(distribution, CategoricalDistribution):
                 keys = map(fingerprint, self._listed[id])
                 labels = dict(zip(keys, distribution.choices, strict=True))
-                if fingerprint(values[id]) in labels:
-                    params[id] = labels[fingerprint(values[id])]
-            elif _within(values[id], distribution):
-                params[id] = values[id]
-        if len(params) == len(self._space):
-            self._study.add_trial(
-                create_trial(
-                    value=self._sign * loss,
-                    params=params,
-                    distributions=self._space,
-                    user_attrs=dict(facts),
-                )
-            )
+                params[id] = labels.get(fingerprint(values[id]), values[id])
+        return params
+
+    def _constraints(self, values: Candidate, facts: Mapping[str, Any]) -> dict[str, float]:
+        if (constraints := constraints_of(self._sampler)) is None:
+            return {}
+        trial: FrozenTrial = create_trial(state=TrialState.RUNNING, user_attrs=dict(facts))
+        trial.params, trial.distributions = self._params(values), self._space
+        with blaming("`constraints_func`"):
+            return {str(at): float(value) for at, value in enumerate(constraints(trial))}
 
     def finished(self) -> optuna.Study:
         """A study of the trials that are over."""
@@ -130,20 +153,12 @@ class Adviser:
             )
 
 
-def _check(sampler: object, pruner: object) -> None:
-    if not isinstance(sampler, BaseSampler | None):
-        raise SpecError(
-            "`sampler` must be an Optuna sampler, such as optuna.samplers.TPESampler(seed=1), "
-            f"not {sampler!r}."
-        )
+def _check(pruner: object) -> None:
     if pruner is not False and not isinstance(pruner, BasePruner | None):
         raise SpecError(
             "`pruner` must be an Optuna pruner, such as optuna.pruners.MedianPruner(), or False "
             f"for none, not {pruner!r}."
         )
-    for kind, library in _NEEDS.items():
-        if isinstance(sampler, kind) and importlib.util.find_spec(library) is None:
-            raise MissingExtraError(f"{kind.__name__} needs {library}. Run: pip install {library}")
 
 
 def _distribution(parameter: Parameter) -> BaseDistribution:
@@ -172,6 +187,8 @@ def _middle(space: Mapping[str, BaseDistribution]) -> dict[str, float]:
 
 
 def _within(value: object, distribution: Any) -> bool:
+    if isinstance(distribution, CategoricalDistribution):
+        return fingerprint(value) in map(fingerprint, distribution.choices)
     kinds = int if isinstance(distribution, IntDistribution) else int | float
     return isinstance(value, kinds) and bool(distribution.low <= value <= distribution.high)
 

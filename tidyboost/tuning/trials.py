@@ -15,7 +15,7 @@ from tidyboost.params.ranges import fingerprint
 from tidyboost.protocols.pipeline import Candidate
 from tidyboost.tailors.spec import threshold_id
 from tidyboost.tuning.ladder import Ladder
-from tidyboost.tuning.losses import comparable, fold_losses, fold_order
+from tidyboost.tuning.losses import comparable, fold_losses, fold_order, next_check
 from tidyboost.tuning.pruning import Champion
 from tidyboost.tuning.setup import path_ids
 
@@ -57,18 +57,32 @@ class Runner:
 
     Args:
         evaluator: The search's evaluator.
+        read_off: The parameters whose values are scored along each trial's fits.
         staged: Whether a trial may be cut short, in its folds and along its path.
         tested: Whether the paired test prunes.
+        constrained: Whether a trial that has every fold may yet prove infeasible.
     """
 
-    def __init__(self, evaluator: Evaluator, *, staged: bool, tested: bool) -> None:
+    def __init__(
+        self,
+        evaluator: Evaluator,
+        read_off: list[str],
+        *,
+        staged: bool,
+        tested: bool,
+        constrained: bool,
+    ) -> None:
         self.evaluator, self.order = evaluator, fold_order(evaluator.search)
-        self.trees, self._rate = trees_id(evaluator), _id_of(evaluator, "learn_rate")
-        self._thresholds = _thresholds(evaluator)
-        self.read_off = read_off(evaluator)
-        self._staged, self._tested = staged, tested
+        self.read_off, self._rate = read_off, _id_of(evaluator, "learn_rate")
+        self.trees = trees if (trees := trees_id(evaluator)) in read_off else None
+        cut = threshold_id(evaluator.search.pipeline) in read_off
+        self._thresholds = _thresholds(evaluator) if cut else [{}]
+        # Pooled folds have no scores of their own to pair, or to choose a stretch of trees by.
+        pooled = evaluator.search.pooled
+        self._staged, self._tested = staged and not (tested and pooled), tested and not pooled
+        self._constrained = constrained
         # Early stopping ends each fit by itself, so a short one would only be made twice.
-        self._shortened = staged and "stop_iter" not in evaluator.model.engine_args()
+        self._shortened = staged and not pooled and "stop_iter" not in evaluator.model.engine_args()
         self._numbers: dict[Hashable, int] = {}
         self._candidates: dict[int, Candidate] = {}
         self._finishers: list[int] = []
@@ -96,6 +110,10 @@ class Runner:
         self._finishers += [number for number in numbers if number not in self._finishers]
         self._champion = Champion.among(fold_losses(self.evaluator, self._finishers, self.order))
 
+    def losses(self, numbers: list[int], folds: list[int] | None = None) -> Floats:
+        """Some candidates' losses on these folds (all, by default), beside those in contention."""
+        return fold_losses(self.evaluator, numbers, folds or self.order, self._finishers)
+
     def trial(self, values: Candidate, judge: Callable[[Floats, int], bool]) -> Trial:
         """A trial that has yet to run."""
         if self.trees is None:
@@ -110,7 +128,7 @@ class Runner:
             # The best was lucky on the fold that let it through, so no fold is always the first.
             self.order = [*self.order[1:], self.order[0]]
             self.admit([])
-        if self._tested and self._champion is None and len(batch) > 1:
+        if self._tested and self._champion is None and len(batch) > 1 and not self._constrained:
             # The first runs ahead, so that the others have something to be pruned against.
             leader, *batch = batch
             self._run_together([leader])
@@ -127,7 +145,7 @@ class Runner:
             if trial.ladder and self._shortened:
                 trial.ladder = trial.ladder.first(self._guess(trial.values))
         while live:
-            before, run = run, min(max(run + 1, run * 3 // 2), total) if self._staged else total
+            before, run = run, next_check(self.evaluator.search, run) if self._staged else total
             growing = live
             while growing:
                 if not self._score(growing, run):
@@ -145,7 +163,7 @@ class Runner:
         if not self.evaluator.evaluate([number for each in points for number in each], folds):
             return False
         for trial, numbers in zip(trials, points, strict=True):
-            losses = fold_losses(self.evaluator, numbers, folds)
+            losses = self.losses(numbers, folds)
             means = comparable(losses)[1]
             trial.means = means.reshape(-1, len(self._thresholds)).min(axis=1)
             best = int(means.argmin())
@@ -171,14 +189,20 @@ class Runner:
     def _beaten(self, trial: Trial) -> bool:
         hope = trial.ladder.hope(trial.means) if trial.ladder else 0
         champion = self._champion if self._tested and math.isfinite(hope) else None
+        if champion and self.evaluator.any_unscored:  # the trial may score rows that it skips
+            losses = fold_losses(self.evaluator, self._finishers, self.order, [trial.number])
+            champion = Champion.among(losses)
         return champion is not None and champion.beats(trial.losses - hope)
 
     def _verdict(self, trial: Trial, before: int) -> State | None:
         run = len(trial.losses)
         due = np.isfinite(self._champion.losses[:run]) if self._champion else np.zeros(run, bool)
-        if not np.isfinite(trial.losses[due]).all():
+        # A pooled score that is undefined so far may not be with more rows.
+        final = not self.evaluator.search.pooled or self.evaluator.failed(trial.number)
+        if final and not np.isfinite(trial.losses[due]).all():
             return "FAIL"
-        pruned = trial.judge(trial.losses, before)
+        # A pruner compares the scores that it was told, which must then be of the same rows.
+        pruned = trial.judge(trial.losses, before) and not self.evaluator.skips_differ
         if run == len(self.order):
             return "COMPLETE" if math.isfinite(trial.loss) else "FAIL"
         return "PRUNED" if pruned or self._beaten(trial) else None
@@ -198,8 +222,8 @@ def trees_id(evaluator: Evaluator) -> str | None:
     return id if id in path_ids(search.pipeline) and search.control.extract is None else None
 
 
-def read_off(evaluator: Evaluator) -> list[str]:
-    """The parameters that are not searched for, as each trial's fits score all their values."""
+def readable(evaluator: Evaluator) -> list[str]:
+    """The parameters that need not be searched for, as each trial's fits score all their values."""
     return [*filter(None, [trees_id(evaluator)]), *_thresholds(evaluator)[0]]
 
 

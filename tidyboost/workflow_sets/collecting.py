@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 def collect_metrics(workflows: "WorkflowSet", /, *, summarize: bool = True) -> pd.DataFrame:
     """The scores of every workflow's candidates, which `.config` tells apart."""
-    return _stacked(workflows, lambda results: results.collect_metrics(summarize=summarize))
+    table = _stacked(workflows, lambda results: results.collect_metrics(summarize=summarize))
+    if ".unscored" in table:
+        table[".unscored"] = table[".unscored"].fillna(0).astype(int)
+    return table
 
 
 def collect_predictions(

@@ -14,7 +14,7 @@ from tidyboost.errors import (
     warn,
 )
 from tidyboost.evaluation.control import as_control
-from tidyboost.evaluation.latest import remember
+from tidyboost.evaluation.latest import as_latest, forget_latest
 from tidyboost.evaluation.progress import say
 from tidyboost.tuning.strategies import labelled, options_of, planned, strategies_of
 from tidyboost.workflows.bundle import Workflow
@@ -85,6 +85,7 @@ def workflow_map(
     Example:
         `models.workflow_map("tune_grid", resamples=folds, grid=20).rank_results()`
     """
+    forget_latest()
     verbose, calls = flag("verbose", verbose), {}
     for id, member in workflows.members.items():
         given = {**member.options, **options}
@@ -92,7 +93,7 @@ def workflow_map(
         given["control"] = control if seed is None else replace(control, seed=seed)
         calls[id] = planned(member.workflow, fn, given)
     members = {id: replace(member, result=None) for id, member in workflows.members.items()}
-    try:
+    with as_latest(lambda: replace(workflows, members=dict(members))):
         for number, (id, call) in enumerate(calls.items(), start=1):
             if verbose:
                 say(f"Workflow {number} of {len(calls)}: {id}")
@@ -102,9 +103,6 @@ def workflow_map(
                 raise  # the job must not go on unprotected
             except TidyboostError as error:
                 members[id] = replace(members[id], result=error)
-    finally:
-        searched = replace(workflows, members=members)
-        remember(lambda: searched)
 
     errors = {id: m.result for id, m in members.items() if isinstance(m.result, TidyboostError)}
     if len(errors) == len(members):
@@ -112,4 +110,4 @@ def workflow_map(
     if errors:
         lines = "".join(f"\n- {id}: {error}" for id, error in errors.items())
         warn(f"{counted(len(errors), 'workflow')} failed, and left no results:{lines}")
-    return searched
+    return replace(workflows, members=members)

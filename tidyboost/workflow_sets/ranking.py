@@ -7,11 +7,14 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.arguments import flag, number, one_of
+from tidyboost.data.columns import Floats
 from tidyboost.errors import SpecError, warn
+from tidyboost.evaluation.search import Ledger
+from tidyboost.evaluation.unscored import in_own_order, skipped_by_all
 from tidyboost.fitted.model import FittedModel
 from tidyboost.plots.searching import plot_ranks
 from tidyboost.results.scores import summary_rows
-from tidyboost.results.selecting import mean_losses, metric_position, ranking
+from tidyboost.results.selecting import best_candidate, losses_of, metric_position, ranking
 from tidyboost.results.type import TuneResults
 
 if TYPE_CHECKING:
@@ -27,14 +30,17 @@ def rank_results(
 ) -> pd.DataFrame:
     """The candidates of every workflow from best to worst, with a row for each metric.
 
-    One that lacks a fold that others have, as it failed there or was dropped, ranks last.
+    One that lacks a fold that others have, as it failed there or was dropped, ranks last. One that
+    skipped rows which another scored is ranked as if it had got them wrong, and `.unscored` then
+    counts each one's rows.
 
     Args:
         workflows: A set that has been searched.
         rank_metric: What to rank by. By default, the first metric.
         select_best: Whether to keep only each workflow's best candidate.
     """
-    return _ranked(workflows, rank_metric, flag("select_best", select_best))[[*_COLUMNS, "rank"]]
+    table = _ranked(workflows, rank_metric, flag("select_best", select_best))
+    return table[[*_COLUMNS, "rank", *[".unscored"] * bool(table[".unscored"].any())]]
 
 
 def fit_best(
@@ -45,9 +51,11 @@ def fit_best(
     add_validation_set: bool | None = None,
 ) -> FittedModel:
     """Fit the best candidate of the best workflow on the plan's whole table."""
-    results = workflows.extract_workflow_set_result(_ranked(workflows, metric)["wflow_id"].iloc[0])
-    metric = _metric_name(workflows, metric)
-    return results.fit_best(metric=metric, add_validation_set=add_validation_set)
+    top = _ranked(workflows, metric).iloc[0]
+    results = workflows.extract_workflow_set_result(top["wflow_id"])
+    best_candidate(results.ledger, _metric_name(workflows, metric))  # raises if there is none
+    values = results.ledger.candidates[top["number"]]
+    return results.fit_best(parameters=dict(values), add_validation_set=add_validation_set)
 
 
 def autoplot(
@@ -89,13 +97,15 @@ def autoplot(
 def _ranked(workflows: "WorkflowSet", metric: object, best_only: bool = True) -> pd.DataFrame:
     found, name = workflows.results(), _metric_name(workflows, metric)
     _warn_unless_comparable(found)
-    parts = []
     for id, results in found.items():
-        ledger, member = results.ledger, workflows.members[id]
-        if name not in ledger.scorer.names:
+        if name not in results.ledger.scorer.names:
             raise SpecError(f"{id!r} has no score for {name}. Rank by a metric that all have.")
+    parts, ledgers = [], [results.ledger for results in found.values()]
+    for (id, results), losses in zip(found.items(), _losses(ledgers, name), strict=True):
+        ledger, member = results.ledger, workflows.members[id]
         position = metric_position(ledger, name)
-        numbers = ranking(ledger, position)[: 1 if best_only else None]
+        numbers = ranking(ledger, position)
+        numbers = numbers[np.argsort(losses[numbers], kind="stable")][: 1 if best_only else None]
         metrics = np.argsort(ledger.scorer.names)
         each = np.repeat(numbers, len(metrics))
         table = summary_rows(results, each, np.tile(metrics, len(numbers)), compared=True)
@@ -105,17 +115,47 @@ def _ranked(workflows: "WorkflowSet", metric: object, best_only: bool = True) ->
                 wflow_id=id,
                 preprocessor=member.preprocessor,
                 model=member.model,
-                loss=mean_losses(ledger, position)[each],
+                number=each,
+                loss=losses[each],
                 missed=(~scored).mean(axis=1),
+                **{".unscored": table.get(".unscored", 0)},
             )
         )
     table = pd.concat(parts, ignore_index=True)
     # A workflow that failed on a hard fold must not win on the easy ones.
-    table["complete"] = table["loss"].notna() & (table["missed"] == table["missed"].min())
-    table = table.sort_values(
-        ["complete", "missed", "loss"], ascending=[False, True, True], ignore_index=True
+    eligible = table["loss"].notna()
+    table["complete"] = eligible & (table["missed"] == table["missed"][eligible].min())
+    table = table.assign(eligible=eligible).sort_values(
+        ["complete", "eligible", "missed", "loss"],
+        ascending=[False, False, True, True],
+        ignore_index=True,
     )
     return table.assign(rank=table.groupby(["wflow_id", ".config"], sort=False).ngroup() + 1)
+
+
+def _losses(ledgers: list[Ledger], name: str) -> list[Floats]:
+    """Each search's mean losses, with the candidates of all the searches as rivals.
+
+    On one plan, the searches with the most folds are the rivals, on the folds that they all have.
+    """
+    positions = [metric_position(ledger, name) for ledger in ledgers]
+    pairs = list(zip(ledgers, positions, strict=True))
+    folds = [~np.isnan(one.compared[one.eligible[:, at], :, at]).all(axis=0) for one, at in pairs]
+    most = max(each.mean() for each in folds)
+    leaders = [n for n, each in enumerate(folds) if each.mean() == most]
+    plans = [ledgers[n].search.plan for n in leaders]
+    if most < 1 and all(plan.same_rows(plans[0]) for plan in plans):
+        common = np.all([folds[n] for n in leaders], axis=0)
+        for n in leaders if common.any() else ():
+            folds[n] = common
+    shared = skipped_by_all(r for n in leaders for r in ledgers[n].eligible_records(positions[n]))
+    own, fair = [], []
+    for (ledger, at), kept in zip(pairs, folds, strict=True):
+        own.append(losses_of(ledger, ledger.compared[:, kept, at], at))
+        fair.append(losses_of(ledger, ledger.fair_scores(at, shared)[:, kept], at))
+    skipped = [rows for ledger in ledgers for rows in ledger.skipped]
+    losses = in_own_order(np.concatenate(fair), np.concatenate(own), skipped)
+    return np.split(losses, np.cumsum([len(each) for each in own])[:-1])
 
 
 def _metric_name(workflows: "WorkflowSet", metric: object) -> str:

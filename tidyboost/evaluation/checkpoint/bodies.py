@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tidyboost.data.prediction import Prediction
-from tidyboost.evaluation.records import Note, Record, Stored
+from tidyboost.evaluation.records import Note, Record, Stored, Unscored
 from tidyboost.evaluation.search import Ledger
 from tidyboost.protocols.pipeline import Candidate
 
@@ -24,6 +24,7 @@ def search_body(ledger: Ledger) -> str:
         "label": search.control.label,
         "engine": search.pipeline.extract_spec_parsnip().load_engine().name,
         "final": search.final,
+        "pooled": search.pooled,
         "plan": search.plan.description,
         "folds": [split.ids for split in search.plan],
         "outcome": {"name": outcome.name, "levels": _plain(outcome.levels), "event": outcome.event},
@@ -54,7 +55,10 @@ def read_candidate(body: str, ids: Iterable[str]) -> Candidate:
 def score_body(record: Record) -> str:
     """A record's scores, in the order of its search's metrics, or null after a failure."""
     scores = None if record.scores is None else record.scores.tolist()
-    return json.dumps({"scores": scores, **_remarks(record.best_iteration, record.notes)})
+    body = {"scores": scores, **_remarks(record.best_iteration, record.notes)}
+    if unscored := record.unscored:
+        body["unscored"] = {"rows": f"{unscored.rows:x}", "bounds": unscored.bounds.tolist()}
+    return json.dumps(body if record.feasible else body | {"feasible": False})
 
 
 def read_score(body: str, candidate: int, fold: int, metrics: int) -> Record | None:
@@ -63,7 +67,11 @@ def read_score(body: str, candidate: int, fold: int, metrics: int) -> Record | N
         return None
     scores = None if given["scores"] is None else np.array(given["scores"], float).reshape(metrics)
     best, notes = _read_remarks(given)
-    return Record(candidate, fold, scores, best, notes=notes)
+    unscored, feasible = None, bool(given.get("feasible", True))
+    if stored := given.get("unscored"):
+        bounds = np.array(stored["bounds"], float).reshape(2, metrics)
+        unscored = Unscored(int(stored["rows"], 16), bounds)
+    return Record(candidate, fold, scores, best, notes=notes, unscored=unscored, feasible=feasible)
 
 
 def fit_body(record: Record, keys: Sequence[str | None]) -> tuple[str, bytes]:

@@ -4,7 +4,8 @@ A fit has two keys. `model` is known before any work. `data` is the digest of a 
 preprocessing, which only a worker has; so a task takes along every fit of its model.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from functools import partial
 from types import FunctionType
@@ -28,7 +29,8 @@ class Journal:
         self._file, self._search, scorer = file, ledger.search, ledger.scorer
         self._engine = self._search.pipeline.extract_spec_parsnip().load_engine().name
         methods = zip(scorer.metrics, scorer.estimators, scorer.events, strict=True)
-        self._metrics = [_metric_key(*method) for method in methods]
+        self._metrics = [None if self._search.pooled else _metric_key(*each) for each in methods]
+        self._next_report = 0.0
         self._folds = [split.id for split in self._search.plan]
         self._candidates: dict[int, str] = {}
         self._models: dict[int, str] = {}
@@ -46,7 +48,7 @@ class Journal:
 
     @property
     def needs_predictions(self) -> bool:
-        """Whether a metric is the user's own, and so is never taken from the file."""
+        """Whether a metric is the user's own, or pooled, and so is never taken from the file."""
         return None in self._metrics
 
     def enter(self, number: int, values: Candidate, config: Config | None) -> None:
@@ -81,9 +83,7 @@ class Journal:
             if r.data
         ]
         self._insert("fits", fits)
-        self._insert(
-            "scores", [(self._id, r.candidate, r.fold, bodies.score_body(r)) for r in records]
-        )
+        self.report([r for r in records if r.scores is None or not self._search.pooled])
         if not all(record.reused for record in records):
             self._writer.commit()
         if any(name in self._earlier_names for name, *_ in fits):
@@ -93,6 +93,17 @@ class Journal:
                 "used: the data, the model, the seed, tidyboost or a library has changed, or they "
                 "lack a metric or predictions. They are kept, and the candidates are fitted again."
             )
+
+    def report(self, records: Iterable[Record]) -> None:
+        """Put records among this search's scores, in place of any that are there."""
+        rows = [(self._id, r.candidate, r.fold, bodies.score_body(r)) for r in records]
+        self._insert("scores", rows)
+
+    def report_pooled(self, ledger: Callable[[], Ledger]) -> None:
+        """Bring pooled scores up to date, seldom enough to take a twentieth of the time."""
+        if (start := time.monotonic()) >= self._next_report:
+            self.report(ledger().records)
+            self._next_report = start + 20 * (time.monotonic() - start)
 
     def forget(self, numbers: Iterable[int]) -> None:
         """Take candidates out of this search's scores. Their fits stay."""

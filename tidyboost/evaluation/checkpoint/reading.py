@@ -96,7 +96,7 @@ def _search(body: Any) -> Search:
         f", in the search {body['label']!r}" if body["label"] else ""
     )
     plan, workflow = Plan(source, splits, description), cast(Pipeline, AbsentWorkflow())
-    return Search(workflow, plan, None, Control(), bool(body["final"]))
+    return Search(workflow, plan, None, Control(), bool(body["final"]), bool(body.get("pooled")))
 
 
 def _scorer(body: Any) -> Scorer:

@@ -1,12 +1,13 @@
 """Tell, in a worker, which stored fits were made on the rows that it has."""
 
+from dataclasses import replace
 from typing import Any
 
+from tidyboost.evaluation.assessing import assess
 from tidyboost.evaluation.checkpoint.digests import digest_of
-from tidyboost.evaluation.records import Held, Record
+from tidyboost.evaluation.records import Record
 from tidyboost.evaluation.tasks import Job, Sides, Task
 from tidyboost.protocols.engine import Engine
-from tidyboost.running.failures import blaming
 from tidyboost.running.run import Run
 
 
@@ -27,24 +28,16 @@ def rows_digest(sides: Sides, engine: Engine[Any, Any], run: Run) -> str:
 
 def reused_records(job: Job, task: Task, sides: Sides, data: str) -> dict[int, Record]:
     """The records of those candidates that have been fitted on these very rows."""
-    assert task.stored is not None and sides.assessment.truth is not None
-    truth, weights, records = sides.assessment.truth, sides.assessment.weights, {}
+    assert task.stored is not None
+    records = {}
     for number in task.fit.points:
         if fit := next((fit for fit in task.stored[number] if fit.data == data), None):
-            scores, held = (
-                fit.scores,
-                Held(fit.prediction, truth, weights) if fit.prediction else None,
-            )
-            if scores is None and held:
-                with blaming("A metric"):
-                    scores = job.scorer(truth, held.prediction, weights)
-            records[number] = Record(
-                number,
-                task.fold.number,
-                scores,
-                fit.best_iteration,
-                held if task.save_pred else None,
-                sides.notes + fit.notes,
-                reused=True,
+            record = Record(number, task.fold.number, fit.scores)
+            if fit.prediction:
+                options = job, number, task.fold, sides, fit.prediction
+                record = assess(*options, save_pred=task.save_pred)
+            notes = sides.notes + fit.notes + record.notes
+            records[number] = replace(
+                record, best_iteration=fit.best_iteration, notes=notes, reused=True
             )
     return records

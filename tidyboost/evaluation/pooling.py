@@ -1,0 +1,88 @@
+"""Score the predictions of all folds together, where a fold has too few rows for a score.
+
+Each fold is then given its jackknife pseudo-value. The mean of those is the pooled score, and
+their standard error is the jackknife's, so all that reads scores by fold reads these unchanged.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tidyboost.data.columns import Floats
+from tidyboost.data.prediction import Prediction
+from tidyboost.errors import TidyboostError
+from tidyboost.evaluation.records import Held, Record
+from tidyboost.evaluation.unscored import find_unscored, require_most_scored
+from tidyboost.resampling.splits import Plan
+from tidyboost.running.failures import blaming
+from tidyboost.scoring.metric import Scorer
+
+NO_PREDICTION = "cannot score"
+"""What the note about a fold's unscored rows says."""
+
+_MAX_GROUPS = 100
+
+
+def needs_pooling(plan: Plan) -> bool:
+    """Whether most of a plan's folds assess one row."""
+    return len(plan) > 1 and 2 * sum(len(s.assessment_rows) == 1 for s in plan) > len(plan)
+
+
+def pool(records: Iterable[Record], scorer: Scorer, *, jackknife: bool = True) -> list[Record]:
+    """The records with each candidate's pooled scores, in order of candidate and fold.
+
+    Without `jackknife`, which is most of the work, every fold has the pooled score itself.
+    """
+    predicted: dict[int, list[Record]] = {}
+    done = []
+    for record in sorted(records, key=lambda record: record.fold):
+        (predicted.setdefault(record.candidate, []) if record.held else done).append(record)
+    for own in predicted.values():
+        try:
+            with blaming("A metric"):
+                done += _pooled(own, scorer, jackknife)
+        except TidyboostError as error:
+            done += [Record.failed(r.candidate, r.fold, "metrics", error, *r.notes) for r in own]
+    return sorted(done, key=lambda record: (record.candidate, record.fold))
+
+
+def _pooled(records: Sequence[Record], scorer: Scorer, jackknife: bool) -> list[Record]:
+    parts = [record.held for record in records if record.held]
+    weights = [part.weights for part in parts if part.weights is not None]
+    held = Held(
+        Prediction.concatenate([part.prediction for part in parts]),
+        np.concatenate([part.truth for part in parts]),
+        np.concatenate(weights) if weights else None,
+    )
+    causes = (note.text for r in records for note in r.notes if NO_PREDICTION in note.text)
+    require_most_scored(held, next(causes, ""))
+    scores = scorer(held.truth, held.prediction, held.weights)
+    shifts = np.zeros((len(parts), len(scores)))
+    if jackknife and len(parts) > 2:
+        shifts = _influence(held, [len(part.truth) for part in parts], scorer)
+    unscored = find_unscored(scorer, held, scores)
+    return [
+        replace(
+            record,
+            scores=scores + shift,
+            unscored=unscored and replace(unscored, bounds=unscored.bounds + shift),
+        )
+        for record, shift in zip(records, shifts, strict=True)
+    ]
+
+
+def _influence(held: Held, sizes: Sequence[int], scorer: Scorer) -> Floats:
+    """By fold and metric, a pseudo-value less the pooled score. Many folds go in groups."""
+    folds = len(sizes)
+    count = min(folds, _MAX_GROUPS)
+    groups = np.arange(folds) % count
+    by_row, without = np.repeat(groups, sizes), []
+    for group in range(count):
+        rest = by_row != group
+        weights = None if held.weights is None else held.weights[rest]
+        without.append(scorer(held.truth[rest], held.prediction.take(rest), weights))
+    scores = np.ma.masked_invalid(np.array(without)[groups])
+    shifts = (scores.mean(axis=0) - scores).filled(0)
+    return np.asarray(shifts * math.sqrt((count - 1) * (folds - 1)))

@@ -1,0 +1,120 @@
+"""Compare candidates fairly when some give no prediction for rows that others score.
+
+A record's score leaves out its unscored rows, as in R. Beside it are the lowest and highest scores
+that those rows could have brought. A candidate is compared by the worse of the two wherever it
+skipped a row that a rival scored. That needs no predictions, and costs one row's worth for a row.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tidyboost.data.columns import Floats
+from tidyboost.data.prediction import Prediction
+from tidyboost.errors import DataError
+from tidyboost.evaluation.records import Held, Record, Unscored
+from tidyboost.scoring.metric import Scorer
+
+
+def rows_that_count(held: Held) -> NDArray[np.bool_]:
+    """Which rows have an outcome and a weight, and so would be scored if they had a prediction."""
+    known = ~Prediction(held.truth).missing
+    return known if held.weights is None else known & (held.weights > 0)
+
+
+def require_most_scored(held: Held, cause: str) -> None:
+    """Raise if more than half of the rows have no prediction."""
+    counting = rows_that_count(held)
+    count, total = (held.prediction.missing & counting).sum(), counting.sum()
+    if 2 * count > total:
+        raise DataError(
+            f"{count:,} of the {total:,} assessment rows have no prediction, so the rest give no "
+            f"fair score. {cause}"
+        )
+
+
+def find_unscored(scorer: Scorer, held: Held, scores: Floats) -> Unscored | None:
+    """The rows that `scores` leave out for want of a prediction, if there are any."""
+    missing = held.prediction.missing
+    if not missing.any() or not (missing := missing & rows_that_count(held)).any():
+        return None
+    filled = _filled(held, missing, scorer.classes)
+    possible = np.array([scores, *(scorer(held.truth, each, held.weights) for each in filled)])
+    bounds = np.array([np.fmin.reduce(possible), np.fmax.reduce(possible)])
+    rows = _as_bits(np.packbits(missing, bitorder="little").tobytes())
+    return Unscored(rows, np.where(np.isnan(scores), np.nan, bounds))
+
+
+def skipped_by_all(records: Iterable[Record]) -> dict[int, int]:
+    """By fold, the rows that none of these records scored, as in `Unscored.rows`."""
+    shared: dict[int, int] = {}
+    for record in records:
+        if record.scores is not None:
+            rows = record.unscored.rows if record.unscored else 0
+            shared[record.fold] = shared.get(record.fold, rows) & rows
+    return shared
+
+
+def worst_case(
+    scores: Floats,
+    records: Iterable[Record],
+    shared: Mapping[int, int],
+    directions: Sequence[str],
+) -> Floats:
+    """Scores by candidate, fold and metric, at their worst where more than `shared` is skipped."""
+    low, high = scores.copy(), scores.copy()
+    for record in records:
+        if record.unscored and record.unscored.rows & ~shared.get(record.fold, 0):
+            at = record.candidate, record.fold
+            low[at], high[at] = record.unscored.bounds
+    kinds = np.array(directions)
+    farther = np.abs(np.nansum(low, axis=1)) > np.abs(np.nansum(high, axis=1))
+    low_is_worse = (kinds == "maximize") | ((kinds == "zero") & farther)
+    return np.where(np.isnan(scores), np.nan, np.where(low_is_worse[:, None], low, high))
+
+
+def in_own_order(losses: Floats, own: Floats, skipped: Sequence[object]) -> Floats:
+    """Worst-case losses, given out again among candidates that `skipped` the same rows.
+
+    Their `own` losses are over the same rows, and so are the better guide to their order.
+    """
+    groups: dict[object, list[int]] = {}
+    for number in np.argsort(own, kind="stable").tolist():
+        if not np.isnan(losses[number]):
+            groups.setdefault(skipped[number], []).append(number)
+    ordered = losses.copy()
+    for numbers in groups.values():
+        ordered[numbers] = np.sort(losses[numbers])
+    return ordered
+
+
+def _filled(held: Held, missing: NDArray[np.bool_], classes: int) -> Iterator[Prediction]:
+    """The predictions, with the missing ones as wrong as the outcome's range allows.
+
+    Metrics differ in what hurts them most, so there are several: the lowest value, the highest,
+    the farther of the two, and the mean, which is the worst for a correlation.
+    """
+    known, truth = held.truth[rows_that_count(held)], held.truth[missing]
+    lowest, highest = (0, classes - 1) if classes else (known.min(), known.max())
+    farther = np.where(truth - lowest > highest - truth, lowest, highest)
+    if classes:
+        fills = [farther]
+        if classes > 2:
+            fills += [np.where(truth == end, farther, end) for end in (lowest, highest)]
+    else:
+        fills = [farther, lowest, highest, known.mean()]
+    for fill in fills:
+        estimate, prob = held.prediction.estimate.copy(), held.prediction.prob
+        estimate[missing] = fill
+        if prob is not None:
+            prob, tiny = prob.astype(float), np.finfo(float).eps
+            prob[missing] = np.eye(classes)[fill] * (1 - classes * tiny) + tiny
+        yield Prediction(estimate, prob)
+
+
+@lru_cache(maxsize=16)
+def _as_bits(packed: bytes) -> int:
+    """The cache lets the many records of one fold share one number."""
+    return int.from_bytes(packed, "little")
