@@ -7,6 +7,7 @@ import tidyboost as tb
 from tests.samples import classifier, garden, one_hot, regressor, two_classes
 from tests.tables import read
 from tidyboost.engines.indicators import Indicators
+from tidyboost.engines.xgboost_objectives import VERSION
 
 D, C = garden(200), two_classes(200)
 X = xgb.DMatrix(one_hot(D))
@@ -31,6 +32,11 @@ def direct(params, rounds=5, y=D["y"], **matrix):
         ({"objective": "reg:absoluteerror"}, {"objective": "reg:absoluteerror"}),
         ({"monotone_constraints": {"a": -1}}, {"monotone_constraints": "(-1,0,0,0,0)"}),
         ({"device": "cpu", "nthread": 1}, {}),
+        ({"boost_from_average": False}, {"base_score": 0.5}),
+        (
+            {"mtry": 2, "tree_method": "exact", "seed": 7},
+            {"colsample_bylevel": 0.4, "tree_method": "exact", "seed": 7},
+        ),
     ],
 )
 def test_arguments_reach_the_library(args, params):
@@ -63,7 +69,6 @@ def test_mtry_loses_no_column_to_rounding():
     pd.testing.assert_frame_equal(predictions(mtry=13), predictions(colsample_bynode=13.9 / 22))
 
 
-@pytest.mark.filterwarnings("ignore:(?s).*logitraw")  # xgboost 3.5 deprecates it
 @pytest.mark.parametrize("objective", ["reg:logistic", "binary:logitraw", "multi:softmax"])
 def test_any_objective_gives_probabilities(objective):
     model = classifier().set_args(objective=objective).fit("y ~ .", C)
@@ -96,6 +101,16 @@ def test_an_objective_with_no_probabilities_gives_classes_only(objective, event)
         (classifier().set_args(objective="reg:squarederror"), C, "does not suit 'y'"),
         (regressor().set_args(objective="multi:softprob"), D, "does not suit 'y'"),
         (regressor().set_args(scale_pos_weight=2), D, "needs two classes"),
+        (classifier().set_args(scale_pos_weight=2, objective="binary:hinge"), C, "logistic"),
+        (regressor().set_args(maximize=True), D, "worst round"),
+        (regressor().set_args(booster="gblinear"), D, "no trees.*tree_depth"),
+        (regressor().set_args(tree_method="exact", max_leaves=3), D, "ignores `max_leaves`"),
+        (regressor().set_args(objective="reg:quantileerror"), D, "one number as `quantile_alpha`"),
+        (
+            classifier().set_args(objective="multi:softprob", monotone_constraints={"a": 1}),
+            C,
+            "constrain no probability",
+        ),
         (regressor(mtry=0.5), D, "counts=False"),
         (regressor().set_args(max_bin=-3), D, "xgboost failed.*max_bin"),
     ],
@@ -211,3 +226,33 @@ def test_a_fold_is_rounded_to_32_bits_only_once_its_terms_are_made(formula):
     spec = tb.boost_tree("regression", trees=5)
     alone = spec.fit(formula, split.training()).predict(split.testing())[".pred"]
     assert spec.last_fit(formula, split).collect_predictions()[".pred"].tolist() == alone.tolist()
+
+
+def test_a_factors_name_lets_all_its_levels_interact():
+    model = regressor().set_args(interaction_constraints=[["a", "soil"], ["b"]]).fit("y ~ .", D)
+    expected = direct({"interaction_constraints": "[[0,2,3,4],[1]]"})
+    np.testing.assert_allclose(model.predict(D)[".pred"], expected, atol=1e-6)
+
+
+def test_dropout_needs_no_booster_to_be_named():
+    model = regressor().set_args(rate_drop=0.5, seed=7).fit("y ~ .", D)
+    booster = "dart" if VERSION < (3, 3) else "gbtree"
+    expected = direct({"booster": booster, "rate_drop": 0.5, "seed": 7})
+    np.testing.assert_allclose(model.predict(D)[".pred"], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("objective", ["reg:absoluteerror", "reg:pseudohubererror"])
+def test_a_robust_objective_is_monotone_or_refused(objective):
+    spec = regressor(trees=30).set_args(objective=objective, monotone_constraints={"b": 1})
+    if objective == "reg:absoluteerror" and VERSION < (3, 4):
+        with pytest.raises(tb.SpecError, match="breaks `monotone_constraints`"):
+            spec.fit("y ~ .", D)
+        return
+    rising = D.iloc[[0] * 100].assign(b=np.linspace(D["b"].min(), D["b"].max(), 100))
+    assert spec.fit("y ~ .", D).predict(rising)[".pred"].is_monotonic_increasing
+
+
+def test_a_loss_that_is_not_a_number_cannot_stop_a_fit():
+    spec = regressor(stop_iter=3).set_args(eval_metric="rmsle", base_score=-500)
+    with pytest.raises(tb.DataError, match="cannot say when to stop"):
+        spec.fit("y ~ .", D.assign(y=D["y"].abs()))

@@ -14,23 +14,32 @@ from tidyboost.data.design import Design
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
+from tidyboost.data.rescaling import Invariance
 from tidyboost.engines.indicators import Indicators
 from tidyboost.engines.sampling import BOOSTING_RANGES, check_mtry, mtry_range
 from tidyboost.engines.xgboost_args import (
     ALIASES,
-    ANY_CLASSES,
     NATIVE_NAMES,
-    TWO_CLASSES,
     booster_params,
-    check_classes,
-    maximizes,
+    check_booster,
+    has_dropout,
     native_args,
+)
+from tidyboost.engines.xgboost_calls import Nameless, round_predictor
+from tidyboost.engines.xgboost_gradients import check_variation, gradients, start
+from tidyboost.engines.xgboost_matrices import Data, cells, labels, may_be_sparse, training_matrix
+from tidyboost.engines.xgboost_objectives import (
+    TWO_CLASSES,
+    VERSION,
+    check_domain,
+    check_metric,
+    check_objective,
+    invariance,
     objective_of,
     watched_metric,
 )
-from tidyboost.engines.xgboost_calls import Nameless, round_predictor
-from tidyboost.engines.xgboost_matrices import Data, cells, labels, may_be_sparse, training_matrix
-from tidyboost.errors import DataError, SpecError
+from tidyboost.engines.xgboost_stopping import validation_loss, validation_weights
+from tidyboost.errors import SpecError
 from tidyboost.params import dials
 from tidyboost.params.ranges import Parameter
 from tidyboost.protocols.booster import Booster
@@ -74,7 +83,10 @@ class XGBoost(Booster[Data, Trees]):
         "lambda": dials.penalty_L2(),
         "scale_pos_weight": dials.scale_pos_weight(),
     }
-    data_args = ("max_bin", "tree_method", "booster", "updater", "missing", "device")
+    data_args = (
+        *("max_bin", "tree_method", "booster", "updater", "missing", "device"),
+        *("objective", "huber_slope", "tweedie_variance_power"),
+    )
 
     def native_args(self) -> Collection[str]:
         """The library's own."""
@@ -85,8 +97,10 @@ class XGBoost(Booster[Data, Trees]):
         return self.ranges | mtry_range(args)
 
     def check(self, args: Args, outcome: Outcome) -> None:
-        """The objective must suit the outcome, and `mtry` its units."""
-        check_classes(args, outcome)
+        """The objective, metric and booster must suit the outcome, and `mtry` its units."""
+        check_objective(args, outcome)
+        check_metric(args, outcome)
+        check_booster(args, outcome)
         check_mtry(self.name, args)
 
     def event_args(self, args: Args) -> Collection[str]:
@@ -94,7 +108,7 @@ class XGBoost(Booster[Data, Trees]):
         names = [name for name in ("scale_pos_weight", "monotone_constraints") if name in args]
         names += ["base_score"] * (args.get("base_score", 0.5) != 0.5)
         names += ["objective"] * callable(args.get("objective"))
-        one_sided = any(part in watched_metric(args) for part in ("aucpr", "@", "pre"))
+        one_sided = any(part in watched_metric(args) for part in ("aucpr", "@"))
         return names + ["eval_metric"] * one_sided
 
     def gives_probabilities(self, args: Args) -> bool:
@@ -104,22 +118,32 @@ class XGBoost(Booster[Data, Trees]):
 
     def path_params(self, args: Args) -> Collection[str]:
         """Dropout reweights earlier trees, and a linear booster has none."""
-        dropout = args.get("rate_drop") or args.get("one_drop")
-        return () if dropout or args.get("booster", "gbtree") != "gbtree" else ("trees",)
+        return () if has_dropout(args) or args.get("booster") == "gblinear" else ("trees",)
 
     def draws_by_thread(self, args: Args) -> bool:
         """If it samples rows or columns."""
         return any(name == "mtry" or "sampl" in name for name in args)
 
+    def outcome_invariance(self, args: Args) -> Invariance:
+        """That of the objective."""
+        return invariance(args)
+
+    def predictor_invariance(self, args: Args) -> Invariance:
+        """A linear booster's penalties and the `missing` code are in the predictors' own units."""
+        missing = args.get("missing", np.nan)
+        coded = not (isinstance(missing, float) and np.isnan(missing))
+        trees = args.get("booster", "gbtree") in ("gbtree", "dart")
+        return "shift_and_scale" if trees and not coded else "none"
+
     def data_key(self, args: Args, run: Run) -> str:
-        """The labels' coding and the matrix's layout matter too."""
-        multi = args.get("objective") in ANY_CLASSES
-        return repr((super().data_key(args, run), multi, may_be_sparse(args, run)))
+        """The matrix's layout matters too."""
+        return repr((super().data_key(args, run), may_be_sparse(args, run)))
 
     def prepare(self, train: Design, args: Args, run: Run) -> Data:
         """Bin the columns, where the tree method uses bins."""
-        if objective_of(args, train.classes) == "reg:squarederror":
-            _check_spread(train)
+        if not train.classes:
+            check_domain(objective_of(args, 0), train, train.y)
+            check_variation(train, args)
         return training_matrix(train, args, run)
 
     def rounds(
@@ -129,6 +153,8 @@ class XGBoost(Booster[Data, Trees]):
         matrix, indicators = data
         objective = objective_of(args, train.classes)
         params = booster_params(train, args, self.library_args(args), run)
+        if "base_score" not in params and (best := start(train, args, matrix)) is not None:
+            params["base_score"] = best
         trees = Trees(
             Nameless(params, [matrix]),
             objective="custom" if callable(args.get("objective")) else objective,
@@ -139,7 +165,7 @@ class XGBoost(Booster[Data, Trees]):
             indicators=indicators,
             training=(train, matrix),
         )
-        custom = args["objective"] if trees.objective == "custom" else None
+        custom = gradients(train, args)
         for done in range(args["trees"]):
             trees.booster.update(matrix, done, custom)
             yield trees, done + 1
@@ -155,9 +181,10 @@ class XGBoost(Booster[Data, Trees]):
         self, state: Trees, rows: Design, args: Args, run: Run
     ) -> Callable[[range], Sequence[float]]:
         """xgboost's own `eval_metric`: the last one, if there are several."""
-        matrix = _matrix(state, rows, run, label=labels(rows, args), weight=rows.weights)
-        sign = -1 if maximizes(args) else 1
-        return lambda _: [sign * float(state.booster.eval_set([(matrix, "")]).rpartition(":")[2])]
+        y = labels(rows, args)
+        matrix = _matrix(state, rows, run, label=y, weight=validation_weights(rows, y, args))
+        loss = validation_loss(state.booster, matrix, rows, args)
+        return lambda _: [loss()]
 
     def follow(self, state: Trees, rows: Design, run: Run) -> Callable[[int], Prediction]:
         """xgboost remembers each matrix's margins, and adds only the new trees to them."""
@@ -188,6 +215,11 @@ class XGBoost(Booster[Data, Trees]):
 
     def contributions(self, state: Trees, rows: Design, run: Run) -> Floats:
         """The library's own."""
+        if VERSION < (3, 3) and '"multi_output_tree"' in state.booster.save_config():
+            raise SpecError(
+                "SHAP values under multi_strategy='multi_output_tree' need xgboost 3.3. Upgrade "
+                "it, or fit the model without that argument."
+            )
         return state.booster.predict(_matrix(state, rows, run), pred_contribs=True)
 
     def cuts(self, state: Trees) -> Mapping[int, Floats] | None:
@@ -206,16 +238,6 @@ class XGBoost(Booster[Data, Trees]):
         if not set("[]<").intersection("".join(columns.names)):
             booster.feature_names = columns.names
         return booster
-
-
-def _check_spread(train: Design) -> None:
-    """A split's gain is a 32-bit number that must pass 1e-6, and it is at most this sum."""
-    squares = float(np.var(train.y)) * len(train)
-    if np.ptp(train.y) and not 1e-6 < squares < 1e36:
-        raise DataError(
-            f"The outcome {train.outcome.name!r} has a standard deviation of "
-            f"{np.std(train.y):.3g}, at which xgboost finds no splits. Rescale it, or take its log."
-        )
 
 
 def _matrix(state: Trees, rows: Design, run: Run, **info: Any) -> xgb.DMatrix:

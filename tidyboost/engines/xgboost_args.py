@@ -1,13 +1,23 @@
 """What xgboost's arguments mean, and the parameters that a booster gets from them."""
 
 import inspect
-from collections.abc import Sequence
 from typing import Any
 
 import xgboost as xgb
+from scipy.special import expit
 
 from tidyboost.data.design import Design
 from tidyboost.data.outcome import Outcome
+from tidyboost.engines.constraints import interaction_groups, monotone_signs
+from tidyboost.engines.xgboost_gradients import huber_slope, loss_factor
+from tidyboost.engines.xgboost_objectives import (
+    ANY_CLASSES,
+    HUBER,
+    VERSION,
+    has_sign_gradient,
+    objective_of,
+    watched_metric,
+)
 from tidyboost.errors import SpecError, listing
 from tidyboost.protocols.engine import Args
 from tidyboost.running.run import Run
@@ -33,8 +43,6 @@ ALIASES = {
     "random_state": "seed",
     "verbose": "verbosity",
 }
-TWO_CLASSES = ("binary:logistic", "reg:logistic", "binary:logitraw", "binary:hinge")
-ANY_CLASSES = ("multi:softprob", "multi:softmax")
 
 _SKLEARN_ONLY = {"self", "kwargs", "callbacks", "importance_type", "enable_categorical"}
 _SKLEARN_ONLY |= {"feature_types", "feature_weights", "max_cat_to_onehot", "max_cat_threshold"}
@@ -44,7 +52,12 @@ _FURTHER = {
     *("tweedie_variance_power", "huber_slope", "quantile_alpha", "feature_selector", "top_k"),
 }
 _NOT_PARAMS = {"n_estimators", "maximize", "missing", "nthread", "num_class"}
-_MAXIMIZED = ("auc", "pre", "map@", "ndcg", "ams@")
+_DROPOUT = ("rate_drop", "one_drop", "skip_drop", "sample_type", "normalize_type")
+_TREES_ONLY = (
+    *("mtry", "min_n", "tree_depth", "loss_reduction", "sample_size", "max_delta_step"),
+    *("colsample_bytree", "colsample_bylevel", "colsample_bynode", "num_parallel_tree"),
+    *("monotone_constraints", "interaction_constraints", "max_leaves", "grow_policy", *_DROPOUT),
+)
 
 
 def native_args() -> set[str]:
@@ -53,43 +66,30 @@ def native_args() -> set[str]:
     return (wrapper - _SKLEARN_ONLY) | _FURTHER | set(ALIASES.values())
 
 
-def check_classes(args: Args, outcome: Outcome) -> None:
-    """Raise if the objective, or an argument about classes, does not suit the outcome."""
-    classes, objective = len(outcome.levels), args.get("objective")
-    if isinstance(objective, str) and not _suits(objective, classes):
-        suitable = TWO_CLASSES * (classes == 2) + ANY_CLASSES
-        choices = listing(suitable) if classes else "a regression objective"
+def check_booster(args: Args, outcome: Outcome) -> None:
+    """Raise if the booster or the tree method would ignore an argument, or break its promise."""
+    linear = args.get("booster") == "gblinear"
+    if linear and (unused := [name for name in _TREES_ONLY if name in args]):
+        raise SpecError(f"The gblinear booster has no trees. Leave out {listing(unused)}.")
+    if args.get("tree_method") == "exact" and args.get("max_leaves"):
+        raise SpecError("xgboost's exact method ignores `max_leaves`. Use tree_method='hist'.")
+    monotone = args.get("monotone_constraints") is not None
+    if monotone and objective_of(args, len(outcome.levels)) in ANY_CLASSES:
         raise SpecError(
-            f"The objective {objective!r} does not suit {outcome.name!r}, which has "
-            f"{f'{classes} classes' if classes else 'numbers'}. Use {choices}."
+            "Under a multiclass objective, `monotone_constraints` would move every class's score "
+            "the same way, and so constrain no probability. Leave them out."
         )
-    if args.get("num_class", classes) != classes:
-        raise SpecError(f"`num_class` is found from {outcome.name!r}. Leave it out.")
-    if "scale_pos_weight" in args and (classes != 2 or objective in ANY_CLASSES):
-        raise SpecError("`scale_pos_weight` needs two classes. Use case weights instead.")
+    if has_sign_gradient(args) and (linear or monotone):
+        fault = "barely moves a gblinear booster" if linear else "breaks `monotone_constraints`"
+        raise SpecError(
+            f"Before xgboost 3.4, the objective {args['objective']!r} {fault}. Upgrade xgboost, "
+            f"or use {HUBER!r}."
+        )
 
 
-def objective_of(args: Args, classes: int) -> str:
-    """The built-in objective, which under a user's function only shapes the output."""
-    given = args.get("objective")
-    if isinstance(given, str):
-        return "multi:softprob" if given == "multi:softmax" else given  # the same trees
-    return {0: "reg:squarederror", 2: "binary:logistic"}.get(classes, "multi:softprob")
-
-
-def watched_metric(args: Args) -> str:
-    """The `eval_metric` that stops a fit: the last, if there are several. Empty for the default."""
-    metric = args.get("eval_metric", "")
-    metric = metric[-1] if isinstance(metric, list | tuple) and metric else metric
-    if not isinstance(metric, str):
-        raise SpecError(f"`eval_metric` must name one of xgboost's metrics, not {metric!r}.")
-    return metric
-
-
-def maximizes(args: Args) -> bool:
-    """Whether more of the watched metric is better."""
-    metric = watched_metric(args)
-    return bool(args.get("maximize", metric == "map" or metric.startswith(_MAXIMIZED)))
+def has_dropout(args: Args) -> bool:
+    """Whether later rounds may reweight earlier trees."""
+    return args.get("booster") == "dart" or bool(args.get("rate_drop") or args.get("one_drop"))
 
 
 def booster_params(train: Design, args: Args, native: Args, run: Run) -> dict[str, Any]:
@@ -97,40 +97,46 @@ def booster_params(train: Design, args: Args, native: Args, run: Run) -> dict[st
     params = {name: value for name, value in native.items() if name not in _NOT_PARAMS}
     params["objective"] = objective_of(args, train.classes)
     params["nthread"] = run.threads_for(train.cells, args.get("nthread"))
+    if args.get("booster") == "gblinear" and args.get("updater", "shotgun") == "shotgun":
+        params["nthread"] = 1  # its threads race to update the weights, so no fit would repeat
     if params["objective"] in ANY_CLASSES:
         params["num_class"] = train.classes
+    if has_dropout(args) or any(name in args for name in _DROPOUT):
+        params["booster"] = "dart" if VERSION < (3, 3) else "gbtree"
     if "mtry" in args:
         # xgboost rounds the share down to whole columns, so 13/22 alone would give it 12.
         counted = min((args["mtry"] + 0.5) / train.width, 1)
         params["colsample_bynode"] = counted if args.get("counts", True) else args["mtry"]
+    if "colsample_bynode" in params and args.get("tree_method") == "exact":
+        # This method searches a whole level of the tree at once, so its nodes share their draw.
+        share = params.pop("colsample_bynode")
+        params["colsample_bylevel"] = share * params.get("colsample_bylevel", 1)
     params.setdefault("seed", run.seed)
     if metric := watched_metric(args):
         params["eval_metric"] = metric
-    for name in ("monotone_constraints", "interaction_constraints"):
-        if name in params:
-            params[name] = _by_position(name, params[name], train.encoder.names)
-    return params
+    if "monotone_constraints" in params:
+        signs = monotone_signs(params["monotone_constraints"], train.encoder)
+        params["monotone_constraints"] = f"({','.join(map(str, signs))})"
+    if "interaction_constraints" in params:
+        groups = interaction_groups(params["interaction_constraints"], train.encoder)
+        params["interaction_constraints"] = str(groups)
+    if not params.pop("boost_from_average", True):
+        params.setdefault("base_score", 0.5)
+    if "base_score" in args and args.get("objective") == "binary:logitraw":
+        params["base_score"] = float(expit(args["base_score"]))
+    return params | _in_engine_units(params, train, args)
 
 
-def _suits(objective: str, classes: int) -> bool:
-    if not classes:
-        return not objective.startswith(("multi:", "binary:hinge", "binary:logitraw"))
-    return objective in ANY_CLASSES or (objective in TWO_CLASSES and classes == 2)
-
-
-def _by_position(name: str, constraints: Any, columns: Sequence[str]) -> str:
-    """Constraints that may name columns, as the text that xgboost reads."""
-
-    def position(column: str | int) -> int:
-        if isinstance(column, str) and column not in columns:
-            raise SpecError(f"`{name}` names {column!r}. The columns are {listing(columns)}.")
-        return columns.index(column) if isinstance(column, str) else int(column)
-
-    if isinstance(constraints, str):
-        return constraints
-    if name == "interaction_constraints":
-        return str([[position(column) for column in group] for group in constraints])
-    if isinstance(constraints, dict):
-        signs = {position(column): sign for column, sign in constraints.items()}
-        constraints = [signs.get(column, 0) for column in range(len(columns))]
-    return f"({','.join(str(int(sign)) for sign in constraints)})"
+def _in_engine_units(params: Args, train: Design, args: Args) -> dict[str, Any]:
+    """The parameters that have the units of the outcome or of the loss, if those have changed."""
+    rescaling, factor = train.rescaling, loss_factor(train, args)
+    if not rescaling and factor == 1:
+        return {}
+    step = 1 if has_sign_gradient(args) else rescaling.scale
+    units = {"max_delta_step": step, "alpha": step / factor, "gamma": step**2 / factor}
+    converted = {name: params[name] / unit for name, unit in units.items() if name in params}
+    if rescaling and "base_score" in params:
+        converted["base_score"] = rescaling.forward(params["base_score"]).item()
+    if params["objective"] == HUBER:
+        converted["huber_slope"] = huber_slope(train, args)
+    return converted

@@ -10,7 +10,8 @@ import xgboost as xgb
 from tidyboost.data.columns import Floats
 from tidyboost.data.design import Design
 from tidyboost.engines.indicators import Indicators
-from tidyboost.engines.xgboost_args import TWO_CLASSES, objective_of
+from tidyboost.engines.xgboost_gradients import loss_factor
+from tidyboost.engines.xgboost_objectives import TWO_CLASSES, objective_of
 from tidyboost.protocols.engine import Args
 from tidyboost.running.interrupts import interrupts_deferred
 from tidyboost.running.run import Run
@@ -48,13 +49,15 @@ class _Parts(xgb.DataIter):
 def training_matrix(train: Design, args: Args, run: Run) -> Data:
     """The training rows, and the two-valued columns whose common value was left out of them."""
     indicators = Indicators.find(train) if may_be_sparse(args, run) else None
+    factor = loss_factor(train, args)
 
     def read(rows: Design) -> dict[str, Any]:
-        return {
-            "data": cells(rows, indicators),
-            "label": labels(rows, args),
-            "weight": rows.weights,
-        }
+        y, weights = labels(rows, args), rows.weights
+        if callable(args.get("objective")):
+            y = rows.rescaling.backward(y)  # only the user's function reads them
+        if factor != 1:
+            weights = factor * (np.ones(len(rows)) if weights is None else weights)
+        return {"data": cells(rows, indicators), "label": y, "weight": weights}
 
     options = {
         "missing": args.get("missing", np.nan),

@@ -10,6 +10,8 @@ from tidyboost.data.encoding import MOST_COLUMNS
 from tidyboost.engines.formats import ubjson
 from tidyboost.engines.formats.checks import require, within
 from tidyboost.engines.xgboost_calls import Nameless
+from tidyboost.engines.xgboost_objectives import VERSION
+from tidyboost.errors import SavedFileError
 
 _BY_NODE = (
     *("left_children", "right_children", "parents", "split_indices", "split_conditions"),
@@ -17,6 +19,9 @@ _BY_NODE = (
 )
 _CATEGORIES = ("categories", "categories_nodes", "categories_segments", "categories_sizes")
 _DELETED = 2**31 - 1
+# An earlier xgboost skips what it does not know in a later one's file, and says nothing. Up to
+# this version, the only thing that it can miss so is the weights of trees after dropout.
+_LATEST_KNOWN = (3, 5)
 
 
 def write(booster: xgb.Booster) -> bytes:
@@ -25,9 +30,34 @@ def write(booster: xgb.Booster) -> bytes:
 
 
 def read(data: bytes) -> xgb.Booster:
-    """The booster."""
-    _check(ubjson.parse(data)["learner"])
-    return Nameless(model_file=bytearray(data))
+    """The booster, if the installed xgboost predicts from it what the one that saved it did."""
+    content = ubjson.parse(data)
+    learner, (major, minor) = content["learner"], map(int, content["version"][:2])
+    if (needed := _version_needed(learner["gradient_booster"], (major, minor))) > VERSION:
+        raise _too_new(needed)
+    _check(learner)
+    try:
+        return Nameless(model_file=bytearray(data))
+    except xgb.core.XGBoostError as error:
+        if (major, minor) > VERSION:  # it has a new objective, or lacks a setting that has gone
+            raise _too_new((major, minor)) from error
+        raise
+
+
+def _version_needed(booster: dict[str, Any], saved_by: tuple[int, int]) -> tuple[int, int]:
+    if saved_by > _LATEST_KNOWN:
+        return saved_by
+    if "weight_drop" in booster.get("model", ()):
+        return (3, 4)
+    return (3, 3) if "weight_drop" in booster and booster["name"] != "dart" else (0, 0)
+
+
+def _too_new(needed: tuple[int, int]) -> SavedFileError:
+    version = "{}.{}".format(*needed)
+    return SavedFileError(
+        f"The saved model needs xgboost {version} or later, and {xgb.__version__} is installed. "
+        f'Run: pip install "xgboost>={version}". Or fit the model again with this version.'
+    )
 
 
 def _check(learner: dict[str, Any]) -> None:
