@@ -50,6 +50,7 @@ _FURTHER = {
     *("counts", "maximize", "num_class", "seed_per_iteration", "updater", "max_cached_hist_node"),
     *("rate_drop", "one_drop", "skip_drop", "sample_type", "normalize_type", "boost_from_average"),
     *("tweedie_variance_power", "huber_slope", "quantile_alpha", "feature_selector", "top_k"),
+    "expectile_alpha",
 }
 _NOT_PARAMS = {"n_estimators", "maximize", "missing", "nthread", "num_class"}
 _DROPOUT = ("rate_drop", "one_drop", "skip_drop", "sample_type", "normalize_type")

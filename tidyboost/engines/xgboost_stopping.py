@@ -79,8 +79,8 @@ def _pseudo_huber(residuals: Floats, matrix: xgb.DMatrix, args: Args) -> float:
 
 
 def _score_predictions(predicted: Floats, y: Floats, rows: Design, args: Args) -> float:
-    """A booster with no trees predicts its rows' base margins, and so can score any numbers."""
+    """A booster that learns nothing predicts its rows' base margins, and so can score any numbers."""
     blank = np.zeros((len(y), 1))
     matrix = xgb.DMatrix(blank, y, weight=rows.weights, base_margin=predicted, nthread=1)
-    params = {"eval_metric": watched_metric(args), "base_score": 0, "nthread": 1}
-    return _score(xgb.Booster(params, [matrix]), matrix)
+    params = {"eval_metric": watched_metric(args), "eta": 0, "nthread": 1}
+    return _score(xgb.train(params, matrix, 1), matrix)
