@@ -68,6 +68,15 @@ def test_an_enum_names_its_first_level(levels):
         assert tb.sens(table, "y", "guess")[".estimate"].item() == (levels[0] == "yes")
 
 
+def test_stacking_two_tables_declares_no_order_but_a_user_can():
+    parts = [UNORDERED["polars"](rows) for rows in (ROWS[:1], ROWS[1:])]
+    data = tb.make_splits(parts[0], assessment=parts[1]).data
+    with pytest.raises(tb.SpecError, match="which class is the event"):
+        tb.sens(data, "y", "y")
+    truth = data["y"].cat.reorder_categories(["yes", "no"])
+    assert tb.sens_vec(truth, ["yes"] * 30) == 1
+
+
 def test_one_error_lists_every_faulty_column_of_new_data():
     data = pd.DataFrame({"a": [1.0, 2, 4], "b": [3.0, 1, 2], "c": [True, False, True], "y": 1.0})
     model = tb.decision_tree("regression").fit("y ~ .", data)

@@ -83,6 +83,9 @@ def test_ids_that_came_as_floats_are_refused(dtype):
         by_id("formula", table().astype({"id": dtype})).predict(floats)
     with pytest.raises(tb.TidyboostError, match="lost their last digits"):
         by_id("recipe", floats)
+    for test in (f"id == {FIRST}", f"id %in% c({FIRST}, 1)"):
+        with pytest.raises(tb.TidyboostError, match="lost their last digits"):
+            tb.linear_reg().fit(f"y ~ I({test})", floats)
     with pytest.raises(tb.DataError, match="lost their last digits"):
         tb.group_vfold_cv(floats, "id")
 
@@ -130,7 +133,9 @@ def test_ids_split_rows_as_small_numbers_do(first, count):
 
 def test_long_integers_are_still_numbers(tmp_path):
     data = table().assign(id=lambda d: FIRST + OFFSETS * 10**15)
-    recipe = tb.recipe("y ~ id", data).step_impute_median("id").step_cut("id", breaks=[FIRST + 2.5e15])
+    recipe = (
+        tb.recipe("y ~ id", data).step_impute_median("id").step_cut("id", breaks=[FIRST + 2.5e15])
+    )
     for preprocessor in ("y ~ id", recipe):
         model = tb.workflow(preprocessor, tb.nearest_neighbor("regression")).fit(data)
         model.save(tmp_path / "model.zip")

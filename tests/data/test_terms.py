@@ -28,3 +28,11 @@ def test_random_formulas_have_the_model_matrix_of_r():
 def test_a_malformed_formula_is_refused(side):
     with pytest.raises(tb.FormulaError):
         read_formula(f"y ~ {side}", list(TABLE))
+
+
+@pytest.mark.parametrize(
+    "text", ["a %in% b", "a %in% c(1, b)", "factor(g, levels=h)", "round(a, b)"]
+)
+def test_a_column_cannot_stand_for_a_constant(text):
+    with pytest.raises(tb.FormulaError, match="takes constants"):
+        read_formula(f"y ~ I({text})", list(TABLE))

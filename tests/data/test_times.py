@@ -11,6 +11,7 @@ from dateutil import tz
 
 import tidyboost as tb
 from tidyboost.data.columns import parse_iso_dates
+from tidyboost.saving.migrations import migrated
 
 MOMENTS = pd.date_range("2024-01-01", periods=40, freq="127h", tz="UTC")
 ZONES = {
@@ -125,3 +126,13 @@ def test_a_step_can_make_a_duration_and_compare_it_with_text():
 def test_durations_are_refused_where_training_had_numbers_of_unknown_units():
     with pytest.raises(tb.DataError, match="units of training"):
         tb.linear_reg().fit("y ~ wait", DAYS).predict(as_durations("m8[s]"))
+
+
+def test_durations_that_were_read_as_text_are_refused():
+    with pytest.raises(tb.DataError, match="to_timedelta"):
+        tb.linear_reg().fit("y ~ wait", DAYS.assign(wait=as_durations("m8[s]")["wait"].astype(str)))
+
+
+def test_a_duration_in_a_file_of_format_1_becomes_a_number():
+    fields = {"kind": "date", "levels": [], "zone": None, "duration": True}
+    assert migrated({"type": "field", "fields": fields}, 1)["fields"]["kind"] == "numeric"

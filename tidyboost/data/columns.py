@@ -105,9 +105,7 @@ def as_floats(values: Values) -> NDArray[np.float64]:
 def as_durations(values: Values) -> Values:
     """A column of durations as a pandas array of them."""
     durations: Values = pd.to_timedelta(pd.Series(values, copy=False))
-    if isinstance(durations.dtype, pd.ArrowDtype):
-        durations = durations.astype(durations.dtype.numpy_dtype)
-    return durations.array
+    return durations.astype(getattr(durations.dtype, "numpy_dtype", durations.dtype)).array
 
 
 def as_dates(values: Values, *, utc: bool = False) -> Values:

@@ -62,7 +62,9 @@ class Expression(Frozen):
     @classmethod
     def read(cls, written: str) -> "Expression":
         """What a user wrote. Where R's precedence is not Python's, `text` gains brackets."""
-        return cls(bracketed(cls(written).text))
+        expression = cls(bracketed(cls(written).text))
+        _require_constants(expression.text)
+        return expression
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -87,7 +89,9 @@ class Expression(Frozen):
             value = standardize(self.text, value)
             return value if len(value) == rows else value[np.zeros(rows, int)]
         except (TypeError, ValueError, ArithmeticError, AttributeError, RecursionError) as error:
-            raise FormulaError(f"Cannot compute {self.text!r}: {error}.") from error
+            raise FormulaError(
+                f"Cannot compute {self.text!r}: {str(error).rstrip('.')}."
+            ) from error
 
 
 class _Parsed(NamedTuple):
@@ -133,6 +137,22 @@ def _parse(text: str) -> _Parsed:
             f"Cannot read {text!r}. Check its brackets and operators, and put a name with "
             "spaces or marks in backticks."
         ) from error
+
+
+def _require_constants(text: str) -> None:
+    """A column in place of a constant would make each row's value depend on the other rows."""
+    tree, columns, _ = _parse(text)
+    for node in ast.walk(tree):
+        match node:
+            case ast.Compare(_, [ast.In() | ast.NotIn()], fixed):
+                place, remedy = "right of %in%", " To compare two columns, use ==."
+            case ast.Call(ast.Name("factor" | "as_factor" | "round" as name), args, keywords):
+                fixed = [*args[1:], *(each.value for each in keywords if each.arg != "x")]
+                place, remedy = f"after the first argument of {name}()", ""
+            case _:
+                continue
+        if any(getattr(part, "id", None) in columns for each in fixed for part in ast.walk(each)):
+            raise FormulaError(f"{text!r} has a column {place}, which takes constants.{remedy}")
 
 
 def _number(written: str) -> Values:

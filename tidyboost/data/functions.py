@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.data.columns import Floats, Values, as_floats, gaps, kind_of, standardize
-from tidyboost.data.integers import LongIntegers, exact
-from tidyboost.data.levels import GAP, as_levels, canonical, from_codes, match_levels
+from tidyboost.data.integers import LongIntegers, exact, has_long, require_digits
+from tidyboost.data.levels import GAP, as_levels, canonical, from_codes, has_twins, match_levels
 from tidyboost.errors import FormulaError
 
 _WHOLE = (np.add, np.subtract, np.negative, np.mod, np.floor_divide)
@@ -56,6 +56,8 @@ def compare(function: Callable[[Any, Any], Any], left: Values, right: Values) ->
         else:
             answer = function(left, right)
     else:
+        if function in (operator.eq, operator.ne) and _has_digits(left, right):
+            require_digits(left, right)
         answer = function(*(_whole_numbers((left, right)) or (numbers(left), numbers(right))))
     answer, unknown = np.broadcast_arrays(np.atleast_1d(answer), gaps(left) | gaps(right))
     return pd.arrays.BooleanArray(answer.astype(bool), unknown.copy())
@@ -64,25 +66,36 @@ def compare(function: Callable[[Any, Any], Any], left: Values, right: Values) ->
 def among(x: Values, options: Values) -> Values:
     """`x %in% c(...)`."""
     options = options if isinstance(options, list) else [options]
-    if _is_label(x) or exact(x) is not x:
-        return pd.array(match_levels(exact(x), _constants(options))[0] >= 0, dtype="boolean")
+    if _is_label(x) or _has_digits(x, *options):
+        x = x if _is_label(x) or isinstance(x, LongIntegers) else np.atleast_1d(numbers(x))
+        return pd.array(match_levels(x, _constants(options, x))[0] >= 0, dtype="boolean")
     return pd.array(np.isin(numbers(x), [numbers(o) for o in options]), dtype="boolean")
 
 
 def _factor(x: Values, levels: list[Any] | None = None, ordered: float = 0) -> Values:
     if levels is None:
         return as_levels(x).as_ordered() if ordered else as_levels(x)
-    levels = _constants(levels)
+    levels = _constants(levels, x)
     return from_codes(np.maximum(match_levels(x, levels)[0], GAP), levels, bool(ordered))
 
 
-def _constants(items: list[Any]) -> list[Any]:
-    return [canonical(exact(x)[0] if isinstance(x, LongIntegers) else x) for x in items]
+def _has_digits(*operands: Values) -> bool:
+    return any(isinstance(x, LongIntegers) and x.digits is not None for x in operands)
+
+
+def _is_rounded(x: Values) -> bool:
+    return isinstance(x, np.ndarray) and not _has_digits(x) and has_long(np.atleast_1d(x))
+
+
+def _constants(items: list[Any], column: Values) -> list[Any]:
+    """Constants as plain values, with no more digits than the column that they are to match."""
+    read = np.asarray if _is_rounded(column) else exact
+    return [canonical(read(x)[0] if isinstance(x, LongIntegers) else x) for x in items]
 
 
 def _whole_numbers(operands: Sequence[Values]) -> list[Values]:
-    """The operands as Python's integers, which never round, if any has more digits than a float."""
-    if all(getattr(x, "digits", None) is None for x in operands):
+    """The operands as Python's integers, which never round, if that would gain any digits."""
+    if not _has_digits(*operands) or any(map(_is_rounded, operands)):
         return []
     known = (np.atleast_1d(numbers(x)) if exact(x) is x else exact(x) for x in operands)
     return [np.array([np.nan if pd.isna(v) else canonical(v) for v in x], object) for x in known]
@@ -90,7 +103,7 @@ def _whole_numbers(operands: Sequence[Values]) -> list[Values]:
 
 def _as_days(x: Values, other: Values) -> Values:
     """Text such as "36 hours", beside numbers, as the duration that it is."""
-    if not isinstance(x, str) or not isinstance(other, np.ndarray) or x.isdecimal():
+    if not isinstance(x, str) or not isinstance(other, np.ndarray) or has_twins(x):
         return x
     days = pd.to_timedelta(x, errors="coerce") / pd.Timedelta(days=1)
     return x if np.isnan(days) else days

@@ -73,11 +73,11 @@ def exact(values: Any) -> Any:
     return np.asarray(values) if values.digits is None else values.digits
 
 
-def as_labels(values: Any) -> Any:
-    """A column whose values are to be told apart, which rounded integers cannot be."""
-    if isinstance(values, LongIntegers) and values.digits is None and has_long(values):
-        raise rounded("A column that is used as labels", values)
-    return exact(values)
+def require_digits(*columns: Any) -> None:
+    """Raise if a column whose values are to be told apart has lost its last digits."""
+    for values in columns:
+        if isinstance(values, LongIntegers) and values.digits is None and has_long(values):
+            raise rounded("A column that is used as labels", values)
 
 
 def rounded(subject: str, floats: NDArray[Any]) -> DataError:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tidyboost.data.integers import as_labels, is_long
+from tidyboost.data.integers import exact, is_long, require_digits
 
 Level: TypeAlias = Any
 Levels: TypeAlias = Mapping[str, tuple[Level, ...]]
@@ -67,7 +67,7 @@ def is_categorical(dtype: Any) -> bool:
 def declares_levels(values: Any) -> bool:
     """Whether a column has its levels in an order that someone chose."""
     if isinstance(values.dtype, pd.CategoricalDtype):
-        return values.dtype.categories.name != _SORTED
+        return bool(values.dtype.ordered) or values.dtype.categories.name != _SORTED
     return is_dictionary(values.dtype) and bool(values.dtype.pyarrow_dtype.ordered)
 
 
@@ -184,7 +184,8 @@ def _dtype(ordered: bool, *levels: Level) -> pd.CategoricalDtype:
 def _factorize(values: Any) -> tuple[NDArray[np.intp], list[Level]]:
     if is_dictionary(values.dtype):  # whose chunks need not share their codes
         values = np.array(values.tolist(), dtype=object)
-    codes, found = pd.factorize(as_labels(values))
+    require_digits(values)
+    codes, found = pd.factorize(exact(values))
     return codes, found.tolist()
 
 

@@ -28,6 +28,7 @@ _DATE = (
     rf"|{_DAY}{_GAP}*{_MONTH}{_GAP}*{_YEAR}|{_MONTH}{_GAP}+{_DAY}{_GAP}+{_YEAR})\.?"
     r"(?:[T\s,:]+\d\d?:\d\d.*)?"
 )
+_DURATION = r"-?\d+ days?(?:,? \+?\d\d?:\d\d:\d\d(?:\.\d+)?)|-?P\d+DT\d+H\d+M[\d.]+S"
 _INVISIBLE = dict.fromkeys([0, 0xAD, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF])
 _MISSING = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
 _MEANT = "If they really are labels, say so with .astype('category') or factor() in the formula."
@@ -45,7 +46,15 @@ def check_text(name: str, values: pd.Categorical, *, outcome: bool = False) -> N
     if counts[dates].sum() >= needed:
         raise DataError(
             f"Column {name!r} is text, but holds dates, such as {levels[dates.argmax()]!r}. Leave "
-            f"it out, or convert it with pd.to_datetime() and use a recipe's step_date(). {_MEANT}"
+            "it out, or use a recipe's step_date(), after pd.to_datetime() unless it is written "
+            f"as 2024-03-11. {_MEANT}"
+        )
+    duration = re.compile(_DURATION)
+    durations = np.array([duration.fullmatch(level) is not None for level in bare])
+    if counts[durations].sum() >= needed:
+        raise DataError(
+            f"Column {name!r} is text, but holds durations, such as "
+            f"{levels[durations.argmax()]!r}. Convert it with pd.to_timedelta(). {_MEANT}"
         )
 
     # A few levels such as "36 months" are labels. Many are a measure, however often "?" occurs.

@@ -46,10 +46,11 @@ def shifted(times: Any, span: Any, *, last: bool = False) -> Any:
     if not calendar or not times.tz:
         return times + span
     elapsed = pd.Timedelta(0, "s")
-    if type(span) is pd.DateOffset and not span.normalize and {*span.kwds} <= _ELAPSED | _CALENDAR:
+    plain = type(span) is pd.DateOffset
+    if plain and not span.normalize and {*span.kwds} <= _ELAPSED | _CALENDAR:
         units: dict[str, Any] = span.kwds or {"days": 1}
         elapsed = span.n * pd.Timedelta(**{unit: units.get(unit, 0) for unit in _ELAPSED})
-        span = pd.DateOffset(span.n, **{unit: units.get(unit, 0) for unit in _CALENDAR})
+        span = pd.DateOffset(n=span.n, **{unit: units.get(unit, 0) for unit in _CALENDAR})
     clock = on_the_clock(times)
     target = clock + span
     wanted, other = (in_zone(target, times.tz, last=which) for which in (last, not last))

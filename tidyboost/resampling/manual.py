@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from tidyboost.data.columns import Ints, kind_of
 from tidyboost.data.frames import Table, as_frame, column, numbered, require_columns
 from tidyboost.data.identity import Identity
+from tidyboost.data.levels import declares_levels, is_categorical, without_order
 from tidyboost.errors import DataError, SpecError, counted, listing
 from tidyboost.resampling.related import group_codes, identity_of
 from tidyboost.resampling.splits import Plan, Rows, Source, Split, positions
@@ -186,7 +187,9 @@ def _stack(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
     frame = pd.concat([first, second])
     for name, values in first.items():
         kinds = {kind_of(part) for part in (values, second[name]) if part.notna().any()}
-        if isinstance(values.dtype, pd.CategoricalDtype):
+        if is_categorical(values.dtype) and not declares_levels(values):
+            frame[name] = without_order(frame[name]).array
+        elif isinstance(values.dtype, pd.CategoricalDtype):
             levels = values.dtype.categories.union(frame[name].dropna().unique(), sort=False)
             frame[name] = frame[name].astype(pd.CategoricalDtype(levels, values.dtype.ordered))
         elif len(kinds) > 1:

@@ -60,7 +60,8 @@ def time_column(frame: pd.DataFrame, name: Hashable, argument: str) -> "pd.Index
     if kind == "numeric":
         # Floats would merge large integers, such as times in nanoseconds.
         numbers = np.asarray(exact(as_numbers(values)))
-        return pd.Index(numbers.astype(object) if numbers.max(initial=0) >= 2**63 else numbers)
+        unsigned = numbers.max(initial=0) >= 2**63  # from which a span could not be subtracted
+        return pd.Index(numbers, dtype=object if unsigned else numbers.dtype)
     if declares_levels(values) and (levels := as_levels(values)).ordered:
         return pd.Index(levels.codes.astype(np.int64))
     raise DataError(
