@@ -136,6 +136,7 @@ ERRORS = {
     "Did you mean 'month'": lambda: base.step_date("when", features="months"),
     "Did you mean 'Easter'": lambda: base.step_holiday("when", holidays="easter"),
     "is not available": lambda: base.step_mutate(x="__import__('os')"),
+    "`id` names the step": lambda: base.step_mutate(id="factor(id)", b="a"),
     "has no product": lambda: base.step_interact("~ a + b"),
     "Cannot use log": lambda: base.step_interact("~ log(a):b"),
     "not a regular expression": lambda: base.step_regex("pet", pattern="("),

@@ -66,3 +66,20 @@ def test_smote_finds_the_same_neighbors_beside_a_time_in_seconds():
     rec = tb.recipe("y ~ .", table).step_smote("y", seed=1)
     shifted = rec.prep(table.assign(x0=table["x0"] + 1.7e9)).juice()
     np.testing.assert_allclose(shifted["x1"], rec.prep().juice()["x1"])
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda rec: rec.step_zv("key").step_mutate(key="factor(key)"),
+        lambda rec: rec.step_mutate(key=lambda d: d["key"].astype(str)),
+        lambda rec: rec.step_num2factor("key", levels=list("abc"), transform=lambda x: x - 2**60),
+        lambda rec: rec.step_integer("key"),
+        lambda rec: rec,
+    ],
+)
+def test_long_ids_stay_apart(step):
+    table = pd.DataFrame({"key": 2**60 + np.array([1, 2, 3, 1])})
+    ready = step(tb.recipe("~ key", table)).prep()
+    for baked in (ready.juice(), ready.bake(table)):
+        assert pd.factorize(baked["key"])[0].tolist() == [0, 1, 2, 0]

@@ -8,6 +8,7 @@ import pandas as pd
 from tidyboost.data.columns import Columns, Values, is_text, standardize
 from tidyboost.data.expressions import Expression
 from tidyboost.data.frames import require_columns
+from tidyboost.data.integers import exact
 from tidyboost.data.schema import Field
 from tidyboost.data.selectors import Selector, any_of, everything
 from tidyboost.errors import FitError, SpecError, counted
@@ -87,7 +88,7 @@ def call(
 
 def frame_of(x: Columns, text: Collection[str], rows: int) -> pd.DataFrame:
     """A copy of columns for a user's code, which may change it. Those in `text` are text again."""
-    columns = {name: as_text(values) if name in text else values for name, values in x.items()}
+    columns = {name: as_text(v) if name in text else exact(v) for name, v in x.items()}
     return pd.DataFrame(columns, index=pd.RangeIndex(rows))
 
 

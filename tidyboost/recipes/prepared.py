@@ -9,6 +9,7 @@ import pandas as pd
 from tidyboost.arguments import one_of
 from tidyboost.data.columns import Columns, Floats, Values, kind_of
 from tidyboost.data.frames import Table, as_frame, require_columns, with_text_names
+from tidyboost.data.integers import exact
 from tidyboost.data.schema import Schema
 from tidyboost.data.selectors import Selection, as_selectors, select
 from tidyboost.display import as_html
@@ -156,7 +157,7 @@ def as_baked(table: Columns, frame: pd.DataFrame, learned: LearnedSteps) -> pd.D
         if "outcome" in learned.roles[name] and isinstance(table[name], pd.Categorical):
             columns[name] = as_text(table[name])
     names = [name for name in arrange(list(table), learned) if name in columns]
-    return as_data_frame({name: columns[name] for name in names}, frame.index)
+    return as_data_frame({name: exact(columns[name]) for name in names}, frame.index)
 
 
 def _held(values: "pd.Series[Any]") -> Values:

@@ -12,6 +12,7 @@ from tidyboost.arguments import flag, one_of, whole
 from tidyboost.data.columns import Columns, Floats, Values, as_floats
 from tidyboost.data.encoding import MOST_COLUMNS
 from tidyboost.data.frames import numbered
+from tidyboost.data.integers import exact
 from tidyboost.data.levels import label, levels_of, locate
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import SpecError
@@ -30,6 +31,7 @@ from tidyboost.recipes.operation import (
     Report,
     State,
 )
+from tidyboost.recipes.statistics import classes_of
 from tidyboost.recipes.training import Training
 
 
@@ -64,13 +66,14 @@ class Integer(Columnwise):
     checks: ClassVar = {"zero_based": flag}
 
     def learn_column(self, name: str, values: Values, train: Training) -> State:
-        if isinstance(values, pd.Categorical):
-            return levels_of(values)
+        if isinstance(values, pd.Categorical) or isinstance(exact(values), pd.arrays.IntegerArray):
+            return levels_of(classes_of(values))
         distinct = np.unique(as_floats(values))
         return distinct[~np.isnan(distinct)]
 
     def apply_column(self, name: str, values: Values, state: State) -> Floats:
-        if isinstance(values, pd.Categorical):
+        if isinstance(state, tuple):
+            values = classes_of(values)
             return spread(values, self._numbers(locate(values.categories.tolist(), state), state))
         values = as_floats(values)
         numbers = self._numbers(pd.Index(state).get_indexer(pd.Index(values)), state)

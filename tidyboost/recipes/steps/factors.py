@@ -14,6 +14,7 @@ import pandas as pd
 
 from tidyboost.arguments import flag, number
 from tidyboost.data.columns import Columns, Floats, Values
+from tidyboost.data.integers import exact
 from tidyboost.data.levels import GAP, UNSEEN, Level, from_codes, levels_of, locate
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, FitError, SpecError, did_you_mean, listing, warn
@@ -199,7 +200,7 @@ class NumberToFactor(Columnwise):
     def _places(self, name: str, values: Floats) -> tuple[Values, list[float]]:
         count, transform = len(self.args["levels"]), self.args["transform"]
         try:
-            places = transform(values.copy()) if transform and len(values) else values
+            places = transform(exact(values).copy()) if transform and len(values) else values
             places = np.asarray(places, dtype=float).reshape(len(values))
         except Exception as error:
             raise FitError(f"The `transform` of step_num2factor() failed: {error!r}") from error

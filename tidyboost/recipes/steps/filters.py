@@ -10,6 +10,7 @@ import pandas as pd
 
 from tidyboost.arguments import number, one_of, proportion
 from tidyboost.data.columns import Columns, Floats, Values
+from tidyboost.data.integers import exact
 from tidyboost.data.selectors import Selection
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
@@ -39,7 +40,7 @@ class Constant(Dropper):
     name = "zv"
 
     def learn(self, x: Columns, train: Training) -> State:
-        return tuple(name for name, values in x.items() if not _varies(values))
+        return tuple(name for name, values in x.items() if not _varies(exact(values)))
 
 
 class NearlyConstant(Dropper):
@@ -61,7 +62,7 @@ class NearlyConstant(Dropper):
             few = 100 * distinct / rows <= self.args["unique_cut"]
             return bool(few and first / second > self.args["freq_cut"])
 
-        return tuple(name for name, values in x.items() if lopsided(values))
+        return tuple(name for name, values in x.items() if lopsided(exact(values)))
 
 
 class Correlated(Dropper):

@@ -1,5 +1,6 @@
 """Compute columns from others."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
@@ -22,6 +23,8 @@ from tidyboost.recipes.computing import (
 )
 from tidyboost.recipes.operation import Made, Operation, R, State
 from tidyboost.recipes.training import Training
+
+_ID_COLUMN = re.compile(r"\(\s*id\b|\bid\s*[+*/%=<>]")
 
 
 class Mutate(Operation):
@@ -116,6 +119,11 @@ def step_mutate(
     Example:
         `rec.step_mutate(ratio="cement / water", initial=lambda d: d["name"].str[0])`
     """
+    if callable(id) or (isinstance(id, str) and _ID_COLUMN.search(id)):
+        raise SpecError(
+            "`id` names the step, so step_mutate() cannot make a column called 'id'. Give the "
+            'result another name, as in step_mutate(key="factor(id)").step_rm("id").'
+        )
     if not columns:
         raise SpecError('step_mutate() needs a column to make, as in step_mutate(ratio="a / b").')
     formulas = {name: as_formula(given) for name, given in columns.items()}
