@@ -11,9 +11,9 @@ EFFECTS = {"ash": 0.0, "birch": 4.0, "cedar": 5.0, "oak": 7.0}
 LINE = tb.linear_reg()
 
 
-def forest(rows=200, shares=(0.1, 0.4, 0.3, 0.2)):
+def forest(rows=200):
     random = np.random.default_rng(3)
-    tree = random.choice(list(EFFECTS), rows, p=shares)
+    tree = random.choice(list(EFFECTS), rows, p=[0.1, 0.4, 0.3, 0.2])
     table = pd.DataFrame({"age": random.normal(size=rows), "tree": tree})
     noise = random.normal(size=rows) / 10
     return table.assign(y=table["tree"].map(EFFECTS) + table["age"] + noise)
@@ -91,14 +91,17 @@ def test_a_step_that_handles_the_level_has_its_way(steps):
 
 
 @pytest.mark.parametrize("engine", ["xgboost", "lightgbm"])
-@pytest.mark.parametrize(
-    ("shares", "like"), [((0.1, 0.4, 0.3, 0.2), "ash"), ((0.1, 0.1, 0.7, 0.1), "cedar")]
-)
-def test_trees_send_it_with_most_rows_at_each_split(engine, shares, like):
-    table = forest(shares=shares)
+def test_trees_take_it_for_the_commonest_level(engine):
+    table = forest()
     spec = tb.boost_tree("regression", trees=10, min_n=5).set_engine(engine)
     model = tb.workflow(tb.recipe("y ~ .", table).step_dummy("tree"), spec).fit(table)
-    assert len(set(predicted(model, "fir", None, like))) == 1
+    assert len(set(predicted(model, "fir", None, table["tree"].mode().item()))) == 1
+
+
+def test_one_hot_columns_give_xgboost_what_a_formula_does():
+    table, spec = forest(), tb.boost_tree("regression", trees=10)
+    model = tb.workflow(tb.recipe("y ~ .", table).step_dummy("tree", one_hot=True), spec).fit(table)
+    assert predicted(model, "fir") == predicted(spec.fit("y ~ .", table), "fir")
 
 
 def test_trees_that_learned_from_missing_levels_get_missing_values():

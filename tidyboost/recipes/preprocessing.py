@@ -48,7 +48,7 @@ def learn(recipe: "Recipe", /, train: Sample, run: Run) -> tuple[LearnedSteps, S
     weights = {name: ("case_weights",) for name in aside if "predictor" in recipe.roles[name]}
     roles, carried = {**recipe.roles, **weights}, (train.identity, train.weights, train.frequency)
     start = Training(columns, roles, train.text, *carried, aside=aside)
-    start = replace(start, unknown_levels="average" if train.fill_levels else "majority")
+    start = replace(start, unknown_levels="average" if train.fill_levels else "commonest")
     learned, end = learn_steps(recipe.steps, start, run)
     _check(learned, train)
     learned.refuse_skipped_predictors()

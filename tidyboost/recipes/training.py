@@ -23,7 +23,7 @@ class Training(Frozen, eq=False):
         aside: The names of columns that no step reads, such as IDs, which are not here.
         seed: The seed of the step that is learning.
         unknown_levels: What a step that encodes levels gives an unknown one: missing values, the
-            average of the rows, or for each indicator the value that most rows have.
+            average of the rows, or the commonest level.
         added_levels: Each column and level that a step such as `step_novel` added.
         held_to_levels: The columns in which an earlier step makes an unseen level missing.
     """
@@ -36,7 +36,7 @@ class Training(Frozen, eq=False):
     frequency: bool = False
     aside: frozenset[str] = frozenset()
     seed: int = 0
-    unknown_levels: Literal["missing", "average", "majority"] = "missing"
+    unknown_levels: Literal["missing", "average", "commonest"] = "missing"
     added_levels: frozenset[tuple[str, Level]] = frozenset()
     held_to_levels: frozenset[str] = frozenset()
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from tidyboost.data.columns import Floats
 from tidyboost.data.levels import GAP, from_codes, levels_of
 from tidyboost.recipes.learned import Learned
 from tidyboost.recipes.statistics import tally
@@ -24,7 +25,7 @@ def with_fills(step: Learned, before: Training, end: Training, imputed: Collecti
         end: The training rows as the model gets them.
         imputed: The columns whose missing values a later step fills.
     """
-    operation = step.operation
+    operation, one_hot = step.operation, step.operation.args.get("one_hot", False)
     weights = np.ones(len(before)) if before.weights is None else before.weights
     if end.identity is not before.identity:
         weights = weights * np.isin(before.identity.source, end.identity.source)
@@ -35,8 +36,7 @@ def with_fills(step: Learned, before: Training, end: Training, imputed: Collecti
             continue
         levels, counts = levels_of(values), tally(values, weights)
         # Among polynomial contrasts, a level with no rows still has its place in the order.
-        indicators = not values.ordered or operation.args.get("one_hot")
-        if name in known and indicators:
+        if name in known and (one_hot or not values.ordered):
             known[name] = tuple(
                 level
                 for level, count in zip(levels, counts, strict=True)
@@ -45,14 +45,18 @@ def with_fills(step: Learned, before: Training, end: Training, imputed: Collecti
         # Where training rows have missing values, a later step or the engine has learned from them.
         if not counts.any() or weights[values.codes == GAP].any():
             continue
-        one_of_each = from_codes(np.flatnonzero(counts), levels, bool(values.ordered))
+        shares = _shares(counts, before.unknown_levels, one_hot)
+        one_of_each = from_codes(np.flatnonzero(shares), levels, bool(values.ordered))
         coded = list(operation.encode(name, one_of_each, step.state))
-        if any(made in imputed for made, _ in coded):
-            continue
-        block = np.array([column for _, column in coded]).reshape(len(coded), len(one_of_each))
-        fills[name] = block @ (counts[counts > 0] / counts.sum())
-        if before.unknown_levels == "majority" and indicators:
-            # Trees put a fraction, or a missing value that they never met, on one fixed side of
-            # every indicator, which can be the side of every level at once.
-            fills[name] = fills[name].round()
+        if not any(made in imputed for made, _ in coded):
+            fills[name] = np.array([column @ shares[shares > 0] for _, column in coded])
     return replace(step, levels=known or step.levels, fills=fills)
+
+
+def _shares(counts: Floats, rule: str, one_hot: bool) -> Floats:
+    """How much of each level's coding an unknown level gets."""
+    if rule == "average":
+        return counts / np.sum(counts)
+    # A tree puts a fraction, or a missing value that it never met, on one fixed side of every
+    # indicator, which can be the side of every level at once. Only one-hot columns can say "none".
+    return np.zeros(len(counts)) if one_hot else (np.arange(len(counts)) == counts.argmax()) * 1.0
