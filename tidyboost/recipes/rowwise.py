@@ -83,5 +83,5 @@ def _differ(part: Values, whole: Values, rows: Ints) -> bool:
         allowed = _TOLERANCE * np.median(spread[spread > 0]) if spread.any() else 0
         return not np.allclose(part, expected, rtol=1e-12, atol=allowed, equal_nan=True)
     present = ~gaps(expected)
-    labels = (np.asarray(each[present], dtype=object) for each in (part, expected))
-    return bool((gaps(part) == present).any() or not np.array_equal(*labels))
+    found, wanted = (np.asarray(each[present], dtype=object) for each in (part, expected))
+    return bool((gaps(part) == present).any() or not np.array_equal(found, wanted))

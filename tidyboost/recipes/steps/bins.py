@@ -96,7 +96,7 @@ class Cut(Columnwise):
 
     def apply(self, x: Columns, state: State, rows: int) -> Made:
         made = dict(super().apply(x, state, rows))
-        lost = {n: np.count_nonzero((made[n].codes == GAP) & ~np.isnan(x[n])) for n in x}
+        lost = {n: int(((made[n].codes == GAP) & ~np.isnan(x[n])).sum()) for n in x}
         if names := [name for name in lost if lost[name]]:
             warn(
                 f"step_cut() turns {counted(sum(lost.values()), 'value')} of {listing(names)} "

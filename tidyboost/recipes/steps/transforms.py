@@ -172,7 +172,7 @@ def _snapped(power: float) -> float:
 
 
 def _warn_negative(step: Columnwise, x: Columns, offset: float = 0) -> None:
-    if counts := {n: c for n, values in x.items() if (c := np.count_nonzero(values < -offset))}:
+    if counts := {n: c for n, values in x.items() if (c := int((values < -offset).sum()))}:
         warn(
             f"{step.call} turns {counted(sum(counts.values()), 'negative value')} of "
             f"{listing(counts)} into missing ones. step_YeoJohnson() takes values of either sign."
