@@ -1,5 +1,6 @@
 """`boost_tree` on LightGBM."""
 
+import re
 from bisect import bisect
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,14 +8,17 @@ from typing import Any
 
 import lightgbm as lgb
 import numpy as np
-from lightgbm.basic import _ConfigAliases
 from scipy.special import expit, softmax
 
+from tidyboost.data.checks import check_float32
 from tidyboost.data.columns import Floats
 from tidyboost.data.design import Design
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
+from tidyboost.data.rescaling import Invariance
+from tidyboost.engines import lightgbm_losses as losses
+from tidyboost.engines.lightgbm_args import ALIASES, FILES, boosting, by_column, check_args
 from tidyboost.engines.sampling import BOOSTING_RANGES, check_mtry, mtry_range, mtry_share
 from tidyboost.errors import SpecError
 from tidyboost.params import dials
@@ -23,22 +27,12 @@ from tidyboost.protocols.booster import Booster
 from tidyboost.protocols.engine import Args
 from tidyboost.running.run import Run
 
-# The library lists its parameters nowhere else, and it ignores a misspelt one in silence.
-_SPELLINGS = _ConfigAliases._get_all_param_aliases()
-_FOR_THE_COMMAND_LINE = {
-    *("config", "task", "data", "valid", "header", "label_column", "weight_column", "group_column"),
-    *("ignore_column", "categorical_feature", "save_binary", "two_round", "parser_config_file"),
-    *("input_model", "output_model", "output_result", "snapshot_freq", "convert_model"),
-    *("early_stopping_min_delta", "first_metric_only", "metric_freq", "is_provide_training_metric"),
-}
-_PARAMS = {name for name in _SPELLINGS if "predict" not in name} - _FOR_THE_COMMAND_LINE
 _OF_THE_DATASET = (
     *("max_bin", "max_bin_by_feature", "min_data_in_bin", "bin_construct_sample_cnt", "seed"),
     *("data_random_seed", "is_enable_sparse", "enable_bundle", "use_missing", "zero_as_missing"),
-    *("linear_tree", "forcedbins_filename", "device_type", "monotone_constraints"),
+    *("linear_tree", "forcedbins_filename", "device_type"),
 )
-_TWO_CLASSES = ("binary", "cross_entropy", "xentropy")
-_ANY_CLASSES = ("multiclass", "softmax", "multiclassova", "multiclass_ova", "ova", "ovr")
+_OF_RANKS = ("auc", "average_precision", "auc_mu")
 _LINKS: dict[str, Callable[[Floats], Floats]] = {
     "regression": np.array,
     "binary": expit,
@@ -72,7 +66,7 @@ class LightGBM(Booster[lgb.Dataset, Trees]):
 
     name = "lightgbm"
     encoding = "codes"
-    takes_gaps = float32 = threaded = True
+    takes_gaps = threaded = True
     native_names = {
         "mtry": "feature_fraction_bynode",
         "trees": "num_iterations",
@@ -84,8 +78,7 @@ class LightGBM(Booster[lgb.Dataset, Trees]):
         "stop_iter": "early_stopping_round",
     }
     converted = ("mtry",)
-    aliases = {alias: name for name in _PARAMS for alias in _SPELLINGS[name]}
-    aliases |= {"lambda_": "lambda_l2"}
+    aliases = ALIASES
     defaults = {"trees": 100}
     ranges = {
         **BOOSTING_RANGES,
@@ -105,42 +98,53 @@ class LightGBM(Booster[lgb.Dataset, Trees]):
         return self.ranges | mtry_range(args)
 
     def check(self, args: Args, outcome: Outcome) -> None:
-        """The objective must suit the outcome, and `mtry` its units."""
-        classes = len(outcome.levels)
-        objective = _objective(args, classes)
-        if not isinstance(objective, str):
-            raise SpecError(f"`objective` must name one of LightGBM's, not {objective!r}.")
-        suitable = _ANY_CLASSES + _TWO_CLASSES * (classes == 2)
-        if (objective in suitable) != bool(classes) or (objective == "binary" and classes != 2):
-            raise SpecError(f"The objective {objective!r} does not suit {outcome.name!r}.")
-        if args.get("num_class", classes) != classes:
-            raise SpecError(f"`num_class` is found from {outcome.name!r}. Leave it out.")
-        if "scale_pos_weight" in args and objective != "binary":
-            raise SpecError("`scale_pos_weight` needs two classes. Use case weights instead.")
+        """The losses must suit the outcome, the arguments each other, and `mtry` its units."""
+        losses.check_losses(args, outcome, watched=bool(self.held_out(args)))
+        check_args(args, outcome)
         check_mtry(self.name, args)
 
     def event_args(self, args: Args) -> Collection[str]:
         """Class weights, class-wise bagging, constraints' directions and one-sided losses."""
         sided = ("scale_pos_weight", "pos_bagging_fraction", "neg_bagging_fraction")
         names = [name for name in (*sided, "monotone_constraints") if name in args]
-        return names + ["metric"] * ("average_precision" in str(args.get("metric")))
+        return names + ["metric"] * ("average_precision" in losses.metrics(args, 2))
 
     def path_params(self, args: Args) -> Collection[str]:
         """Dropout reweights earlier trees."""
-        return () if str(args.get("boosting")).lower() == "dart" else ("trees",)
+        return () if boosting(args) == "dart" else ("trees",)
+
+    def outcome_invariance(self, args: Args) -> Invariance:
+        """Whatever the objective and the watched metric both allow."""
+        return losses.invariance(args, watched=bool(self.held_out(args)))
+
+    def predictor_invariance(self, args: Args) -> Invariance:
+        """Bins are found in 64 bits, but take tiny values for 0. A linear leaf works in 32."""
+        if args.get("linear_lambda") or args.keys() & FILES:
+            return "none"
+        shifts = args.get("linear_tree") and args.get("use_missing", True)
+        return "shift_and_scale" if shifts else "scale"
 
     def data_key(self, args: Args, run: Run) -> str:
-        """The labels' coding matters too."""
-        return repr((super().data_key(args, run), args.get("objective") in _ANY_CLASSES))
+        """The labels' coding matters too, and under dropout all that sets the base score."""
+        base = ("objective", "alpha", "sigmoid", "reg_sqrt", "boost_from_average")
+        dropout = boosting(args) == "dart" and [args.get(key) for key in base]
+        every_class = losses.objective(args, 2) in losses.ANY_CLASSES
+        return repr((super().data_key(args, run), every_class, dropout))
 
     def prepare(self, train: Design, args: Args, run: Run) -> lgb.Dataset:
         """Bin the columns. None is filtered out for `min_n`, which may differ from fit to fit."""
-        params = self._params(train, args, run)
-        shared = (*_OF_THE_DATASET, "verbosity", "num_threads")
+        params, x = self._params(train, args, run), train.matrix()
+        if args.get("linear_tree"):
+            check_float32(dict(zip(train.encoder.names, x.T, strict=True)), {}, self.name)
+        if not train.classes:
+            name, rescaling = train.outcome.name, train.rescaling
+            check_float32({name: rescaling.backward(train.y)}, {name: rescaling}, self.name)
+        shared = (*_OF_THE_DATASET, "verbosity", "num_threads", "gpu_device_id")
         return lgb.Dataset(
-            train.matrix(),
-            _labels(train, args),
+            x,
+            losses.labels(train, args),
             weight=train.weights,
+            init_score=_offsets(train, args, len(train)),
             categorical_feature=np.flatnonzero(train.encoder.level_counts).tolist(),
             params={"feature_pre_filter": False} | {k: params[k] for k in shared if k in params},
         ).construct()
@@ -149,37 +153,55 @@ class LightGBM(Booster[lgb.Dataset, Trees]):
         self, data: lgb.Dataset, train: Design, args: Args, run: Run
     ) -> Iterator[tuple[Trees, int]]:
         """Yield after each round."""
-        params = self._params(train, args, run)
-        summed = args.get("boosting", "gbdt") == "gbdt" and not {"sigmoid", "reg_sqrt"} & set(args)
+        params, kind = self._params(train, args, run), boosting(args)
+        objective = params["objective"]
+        losses.check_range(objective, train)
+        summed = kind in ("gbdt", "goss") and not {"sigmoid", "reg_sqrt"} & set(args)
         trees = Trees(
             lgb.Booster(params, data),
-            event=train.event if train.classes and params["objective"] in _TWO_CLASSES else None,
-            link=params["objective"] if summed and params["objective"] in _LINKS else None,
+            event=train.event if objective in losses.TWO_CLASSES else None,
+            link=objective if summed and objective in _LINKS else None,
             threads=args.get("num_threads"),
         )
+        base = losses.base_scores(train, args) if kind in ("dart", "rf") else np.zeros(0)
+        if kind == "dart":
+            yield from _dropout_rounds(trees, args["trees"], base, run)
+            return
         for done in range(1, args["trees"] + 1):
             no_split = trees.booster.update()
             if no_split and trees.booster.current_iteration() < done - len(trees.stalled):
                 trees.stalled.append(done)
+            if kind == "rf":
+                _fill_bare_trees(trees.booster, done - 1, base)
             yield trees, done
 
-    def watch(
-        self, state: Trees, rows: Design, args: Args, run: Run
-    ) -> Callable[[range], Sequence[float]]:
-        """LightGBM's own `metric`: the first one, if there are several."""
-        booster, bins = state.booster, state.booster.train_set
-        # Building any dataset resets the library's threads and verbosity, for the booster too.
-        params = bins.get_params() | {k: booster.params[k] for k in ("num_threads", "verbosity")}
-        watched = bins.create_valid(rows.matrix(), _labels(rows, args), rows.weights, params=params)
-        booster.add_valid(watched, "validation")
-
-        def loss(_: range) -> list[float]:
-            if not (scores := booster.eval_valid()):
-                raise SpecError(f"LightGBM has no `metric` {args.get('metric')!r} to watch.")
-            score, higher_is_better = scores[0][2:4]
-            return [-score if higher_is_better else score]
-
-        return loss
+    def watched_rounds(
+        self, data: lgb.Dataset, train: Design, watch: Design, args: Args, run: Run
+    ) -> Iterator[tuple[Trees, Sequence[float]]]:
+        """`rounds`, with the first `metric` in the user's units, weighing classes as they do."""
+        metric, weights = losses.metrics(args, train.classes)[0], watch.weights
+        losses.check_range(metric, watch)
+        by_class = losses.class_weights(train, args)
+        if (by_class != 1).any() and metric not in _OF_RANKS:
+            weights = by_class[watch.y] * (1 if weights is None else weights)
+        factor = train.rescaling.scale ** losses.POWERS.get(metric, 0)
+        factor *= -1 if metric in losses.MAXIMIZED else 1
+        # The library's log loss does not make one-against-all probabilities sum to 1.
+        own = (losses.objective(args, train.classes), metric) == ("multiclassova", "multi_logloss")
+        for trees, done in self.rounds(data, train, args, run):
+            booster = trees.booster
+            if done == 1:
+                # Building any dataset resets the threads and verbosity, for the booster too.
+                settings = {key: booster.params[key] for key in ("num_threads", "verbosity")}
+                rows = data.create_valid(
+                    watch.matrix(), losses.labels(watch, args), weights,
+                    init_score=_offsets(train, args, len(watch)),
+                    params=data.get_params() | settings,
+                )  # fmt: skip
+                booster.add_valid(rows, "validation")
+            if not (scores := booster.eval_valid(_normalized_log_loss if own else None)):
+                raise SpecError(f"This version of LightGBM has no `metric` {metric!r} to watch.")
+            yield trees, [factor * scores[-1][2]]
 
     def follow(self, state: Trees, rows: Design, run: Run) -> Callable[[int], Prediction]:
         """Add the new trees' scores, where the prediction is a known function of their sum."""
@@ -218,10 +240,18 @@ class LightGBM(Booster[lgb.Dataset, Trees]):
         return np.asarray(gains / (gains.sum() or 1))
 
     def contributions(self, state: Trees, rows: Design, run: Run) -> Floats:
-        """The library's own."""
-        threads = run.threads_within(state.threads)
-        found = state.booster.predict(rows.matrix(), pred_contrib=True, num_threads=threads)
-        return np.asarray(found)
+        """The library's own, on the scale of the link. It sums a forest's trees unaveraged."""
+        booster, threads = state.booster, run.threads_within(state.threads)
+        params = booster.params
+        if params.get("linear_tree"):
+            raise SpecError(
+                "LightGBM has no SHAP values with `linear_tree`. "
+                "vi(method='permute') works for any model."
+            )
+        found = np.asarray(booster.predict(rows.matrix(), pred_contrib=True, num_threads=threads))
+        if params.get("objective") in ("binary", "multiclassova"):
+            found *= params.get("sigmoid", 1)
+        return found / booster.current_iteration() if boosting(params) == "rf" else found
 
     def extract(self, state: Trees, columns: Encoder) -> lgb.Booster:
         """A copy of the booster, with the columns' names unless LightGBM refuses one."""
@@ -233,27 +263,75 @@ class LightGBM(Booster[lgb.Dataset, Trees]):
 
     def _params(self, train: Design, args: Args, run: Run) -> dict[str, Any]:
         # Left alone, LightGBM picks a layout by timing, and by rows its sums vary with threads.
-        params = {"verbosity": -1, "deterministic": True, "seed": run.seed}
+        params: dict[str, Any] = {"verbosity": -1, "deterministic": True, "seed": run.seed}
         params["force_col_wise"] = not args.get("force_row_wise")
         if any(name == "sample_size" or "bagging_fraction" in name for name in args):
             params["bagging_freq"] = 1  # or the fraction does nothing
         own = self.library_args(args)
         del own["num_iterations"]
-        own["objective"] = _objective(args, train.classes)
-        own["num_class"] = train.classes if own["objective"] in _ANY_CLASSES else 1
+        objective = losses.objective(args, train.classes)
+        own["objective"] = "regression" if objective == "l2" else objective
+        own["metric"] = losses.metrics(args, train.classes)[0]
+        own["num_class"] = train.classes if objective in losses.ANY_CLASSES else 1
         own["num_threads"] = run.threads_for(train.cells, args.get("num_threads"))
+        if gpu := re.fullmatch(r"(cuda|gpu):(\d+)", str(args.get("device_type"))):
+            own["device_type"], own["gpu_device_id"] = gpu[1], int(gpu[2])
         if "mtry" in args:
             own["feature_fraction_bynode"] = mtry_share(args, train.width)
-        return params | own
+        params |= own | by_column(args, train.encoder) | losses.in_engine_units(args, train)
+        return {name: value for name, value in params.items() if value is not None}
 
 
-def _objective(args: Args, classes: int) -> Any:
-    return args.get("objective", {0: "regression", 2: "binary"}.get(classes, "multiclass"))
+def _offsets(train: Design, args: Args, rows: int) -> Floats | None:
+    """LightGBM keeps the base score in the first tree, where dropout would shrink it."""
+    if boosting(args) != "dart":
+        return None
+    base = losses.base_scores(train, args)
+    return np.tile(base, (rows, 1) if len(base) > 1 else rows)
 
 
-def _labels(rows: Design, args: Args) -> Floats:
-    two = rows.classes and _objective(args, rows.classes) in _TWO_CLASSES
-    return (rows.y == rows.event if two else rows.y).astype(np.float32)
+def _dropout_rounds(
+    trees: Trees, count: int, base: Floats, run: Run
+) -> Iterator[tuple[Trees, int]]:
+    """The rounds of DART. Once they are over, the base score joins the first trees."""
+    booster = trees.booster
+    for done in range(1, count + 1):
+        if booster.update() and done > 1:
+            # A round that finds no split leaves the trees that it dropped with the wrong sign.
+            booster = lgb.Booster(booster.params, booster.train_set)
+            for _ in range(done - 1):
+                run.check()
+                booster.update()
+            break
+        yield trees, done
+    head, *texts = re.split(r"(?m)^(?=Tree=)", booster.model_to_string())
+    for output, score in enumerate(base):
+        texts[output] = _raised(texts[output], score)
+    trees.booster.model_from_string(re.sub(r"(?m)^tree_sizes=.*\n", "", head) + "".join(texts))
+
+
+def _raised(tree: str, amount: float) -> str:
+    """A tree's text, with an amount added to each node's value."""
+
+    def line(found: re.Match[str]) -> str:
+        return found[1] + " ".join(str(float(value) + amount) for value in found[2].split())
+
+    return re.sub(r"(?m)^(leaf_value=|internal_value=|leaf_const=)(.*)", line, tree)
+
+
+def _fill_bare_trees(booster: lgb.Booster, iteration: int, base: Floats) -> None:
+    """In a forest, LightGBM averages in a tree that found no split as 0, not as the base score."""
+    text = booster.model_to_string(1, iteration)
+    for output, leaves in enumerate(re.findall(r"(?m)^num_leaves=(\d+)", text)):
+        if leaves == "1":
+            booster.set_leaf_output(iteration * len(base) + output, 0, base[output])
+
+
+def _normalized_log_loss(scores: Any, rows: lgb.Dataset) -> tuple[str, float, bool]:
+    own = scores[np.arange(len(scores)), np.asarray(rows.get_label(), int)] / scores.sum(axis=1)
+    logs = np.log(np.maximum(own, np.finfo(float).eps))
+    weights: Any = rows.get_weight()
+    return "log_loss", -float(np.average(logs, weights=weights)), False
 
 
 def _copied(state: Trees, length: int) -> Trees:
