@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from sklearn.neighbors import KNeighborsClassifier
 
 import tidyboost as tb
-from tests.tables import read
+from tests.tables import from_r, read
 
 PENGUINS = read("penguins").dropna(ignore_index=True)
 COLUMNS = ["bill_length_mm", "bill_depth_mm", "flipper_length_mm"]
@@ -84,3 +84,35 @@ def test_probabilities_are_those_that_r_printed():
     spec = tb.nearest_neighbor("classification", neighbors=11, weight_func="triangular")
     chances = spec.fit("Class ~ .", table[10:]).predict(table[:10], type="prob")
     assert [float(f"{chance:.3g}") for chance in chances[".pred_Class2"]] == printed
+
+
+@pytest.mark.parametrize(
+    "case", from_r("kknn"), ids=lambda c: f"{c['outcome']}-{c['preprocessor']}-{c['args']}"
+)
+def test_factors_and_tied_votes_give_rs_predictions(case):
+    data = read("credit_data").dropna(ignore_index=True)[:800]
+    data["Time"] = pd.cut(data["Time"], [0, 24, 36, 48, 72], labels=range(1, 5))
+    data["Age"] += np.sin(np.arange(1, 801)) / 3
+    held, numeric = np.arange(1, 801) % 4 == 0, case["outcome"] == "Price"
+    preprocessor = f"{case['outcome']} ~ ."
+    if case["preprocessor"] == "recipe":
+        data["Owes"] = data["Debt"] > 0
+        preprocessor = tb.recipe(preprocessor, data)
+    spec = tb.nearest_neighbor("regression" if numeric else "classification", **case["args"])
+    model = spec.set_engine("kknn", scale=case["scale"]).fit(preprocessor, data[~held])
+
+    p = model.predict(data[held], "numeric" if numeric else "prob").iloc[:, 0].to_numpy()
+    assert p[:10] == pytest.approx(case["first"], rel=1e-9)
+    assert np.mean(p * np.arange(1, len(p) + 1)) == pytest.approx(case["digest"], rel=1e-9)
+    if not numeric:
+        codes = model.predict(data[held])[".pred_class"].cat.codes
+        assert "".join(map(str, codes)) == case["classes"]
+
+
+def test_the_order_of_a_factors_levels_does_not_move_the_neighbours():
+    x = PENGUINS[[*COLUMNS, "island"]].assign(same="one level")
+    x[COLUMNS] += np.random.default_rng(0).normal(0, 0.01, (len(x), 3))
+    turned = x.assign(island=pd.Categorical(x["island"], sorted(set(x["island"]), reverse=True)))
+    spec, y = tb.nearest_neighbor("regression"), PENGUINS["body_mass_g"]
+    predictions = (spec.fit_xy(each[::2], y[::2]).predict(each[1::2]) for each in (x, turned))
+    np.testing.assert_allclose(*predictions)

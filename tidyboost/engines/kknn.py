@@ -16,7 +16,7 @@ from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.design import Design
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
-from tidyboost.engines.scaling import standardize
+from tidyboost.engines.kknn_factors import Factors, factors_of, recode, recode_and_scale
 from tidyboost.errors import counted, warn
 from tidyboost.params import dials
 from tidyboost.protocols.engine import Args, Engine
@@ -56,7 +56,13 @@ _WEIGHTS: dict[str, Callable[[Floats, int, int], Floats]] = {
 
 @dataclass(frozen=True)
 class Memory:
-    """The training rows, less `centres` and over `scales`, and how their neighbours vote."""
+    """The training rows, less `centres` and over `scales`, and how their neighbours vote.
+
+    Attributes:
+        factors: The factors that are recoded as indicators. Each counts as one predictor.
+        break_ties: Whether a tied vote goes to the class whose farthest voter is nearest, and not
+            to the first class.
+    """
 
     x: Floats
     y: NDArray[Any]
@@ -66,27 +72,33 @@ class Memory:
     neighbors: int
     weight_func: str
     dist_power: float
+    factors: Factors
+    break_ties: bool
 
     def predict(self, x: Floats) -> Floats:
         """Numbers, or a probability for each class, for each row of encoded columns."""
-        return next(self.predict_each(x, [self.neighbors], Run()))
+        prediction = next(self.predict_each(x, [self.neighbors], Run()))
+        return prediction.estimate if prediction.prob is None else prediction.prob
 
-    def predict_each(self, x: Floats, counts: Sequence[int], run: Run) -> Iterator[Floats]:
-        """`predict` for several counts of neighbours, from one search."""
+    def predict_each(self, x: Floats, counts: Sequence[int], run: Run) -> Iterator[Prediction]:
+        """Predictions for several counts of neighbours, from one search."""
         counts = [_capped(count, len(self.x)) for count in counts]
-        x = (np.asarray(x) - self.centres) / self.scales
+        width = np.shape(x)[1] - sum(stop - start - 1 for start, stop, _ in self.factors)
+        x = (recode(np.asarray(x), self.factors) - self.centres) / self.scales
         rows, distances = self._nearest(x, max(counts), max(counts) + 1, run)
         for k in counts:
             edge = np.maximum(distances[:, min(k, len(self.x) - 1), None], _NEAREST)
             reach = np.clip(distances[:, :k] / edge, _NEAREST, 1 - _NEAREST)
-            weights = _WEIGHTS[self.weight_func](reach, k, self.x.shape[1]) * np.ones_like(reach)
+            weights = _WEIGHTS[self.weight_func](reach, k, width) * np.ones_like(reach)
             votes, totals = self.y[rows[:, :k]], weights.sum(axis=1)
             if not self.classes:
-                yield (weights * votes).sum(axis=1) / totals
+                yield Prediction((weights * votes).sum(axis=1) / totals)
                 continue
             cells = votes + self.classes * np.arange(len(x))[:, None]
             sums = np.bincount(cells.ravel(), weights.ravel(), len(x) * self.classes)
-            yield sums.reshape(len(x), -1) / totals[:, None]
+            prob = sums.reshape(len(x), -1) / totals[:, None]
+            winners = _winners(prob, votes) if self.break_ties else prob.argmax(axis=1)
+            yield Prediction(winners, prob)
 
     @cached_property
     def _index(self) -> Any:
@@ -131,7 +143,7 @@ class Memory:
         return np.asarray(np.linalg.norm(gaps, self.dist_power, axis=2))
 
 
-Data = tuple[Floats, Floats, Floats]
+Data = tuple[Floats, Floats, Floats, Factors]
 
 
 class Kknn(Engine[Data, Memory]):
@@ -146,7 +158,7 @@ class Kknn(Engine[Data, Memory]):
         "weight_func": dials.weight_func(),
         "dist_power": dials.dist_power((0.1, 2)),
     }
-    data_args = ("scale",)
+    data_args = ("scale", "dist_power")
 
     def native_args(self) -> Collection[str]:
         """`scale=False` leaves the columns in their own units."""
@@ -158,17 +170,18 @@ class Kknn(Engine[Data, Memory]):
         flag("scale", args.get("scale", True))
 
     def prepare(self, train: Design, args: Args, run: Run) -> Data:
-        """The standardized rows, with their centres and scales."""
-        x = train.matrix()
-        return (x, *standardize(x, np.full(train.width, args.get("scale", True))))
+        """The standardized rows, with their centres and scales, and the factors among them."""
+        factors, scale = factors_of(train), args.get("scale", True)
+        return (*recode_and_scale(train.matrix(), factors, scale, args["dist_power"]), factors)
 
     def fit(self, data: Data, train: Design, args: Args, run: Run) -> Memory:
         """Remember the rows."""
-        x, centres, scales = data
+        x, centres, scales, factors = data
         if (most := _capped(args["neighbors"], len(x))) < args["neighbors"]:
             warn(f"With {counted(len(x), 'training row')}, `neighbors` is at most {most:,}.")
         voting = args["neighbors"], args["weight_func"], args["dist_power"]
-        return Memory(x, train.y, centres, scales, train.classes, *voting)
+        break_ties = args["weight_func"] == "rectangular"
+        return Memory(x, train.y, centres, scales, train.classes, *voting, factors, break_ties)
 
     def predict(self, state: Memory, rows: Design, run: Run) -> Prediction:
         """The neighbours' weighted mean or vote."""
@@ -185,8 +198,17 @@ class Kknn(Engine[Data, Memory]):
         self, state: Memory, rows: Design, points: Sequence[Args], run: Run
     ) -> Iterator[tuple[int, Prediction]]:
         """Search once, for the most neighbours."""
-        answers = state.predict_each(rows.matrix(), [point["neighbors"] for point in points], run)
-        return enumerate(map(Prediction.of_probabilities if rows.classes else Prediction, answers))
+        counts = [point["neighbors"] for point in points]
+        return enumerate(state.predict_each(rows.matrix(), counts, run))
+
+
+def _winners(prob: Floats, votes: Ints) -> Ints:
+    """Of the classes with the most votes, the one whose last vote comes first."""
+    last, rows = np.zeros(prob.shape, np.intp), np.arange(len(votes))
+    for position, vote in enumerate(votes.T):
+        last[rows, vote] = position
+    last[prob < prob.max(axis=1, keepdims=True)] = votes.shape[1]
+    return np.asarray(last.argmin(axis=1))
 
 
 def _capped(neighbors: int, rows: int) -> int:
