@@ -20,7 +20,7 @@ from tidyboost.running.run import Run
 def grow(x, n_levels, y, n_classes=0, weights=None, seed=0, **rules):
     table = Table.of(x, n_levels)
     targets = Targets.of(table, y, n_classes, weights)
-    return DecisionTree(grow_tree(table, targets, Rules(**rules), Run(seed)), n_classes), targets
+    return DecisionTree(grow_tree(table, targets, Rules(**rules), Run(seed))[0], n_classes), targets
 
 
 def squared_error(targets, groups):

@@ -3,9 +3,13 @@
 from dataclasses import replace
 from typing import TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
 from tidyboost.arguments import whole
 from tidyboost.data.columns import Floats
 from tidyboost.data.design import Design
+from tidyboost.data.encoding import Encoder
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import SpecError
 from tidyboost.grower.table import Table, Targets
@@ -24,14 +28,23 @@ class Grown(Engine[Data, State]):
     takes_gaps = True
 
     def prepare(self, train: Design, args: Args, run: Run) -> Data:
-        """Code the columns by rank."""
-        table = Table.of(matrix(train), train.encoder.level_counts)
+        """Code the columns by rank. Ordered levels are cut as numbers are."""
+        n_levels = np.where(ordered_columns(train.encoder), 0, train.encoder.level_counts)
+        table = Table.of(matrix(train), n_levels)
         return table, Targets.of(table, train.y, train.classes, train.weights)
 
 
 def matrix(rows: Design) -> Floats:
     """The rows, laid out as the grower reads them."""
     return rows.matrix(order="F")
+
+
+def ordered_columns(encoder: Encoder) -> NDArray[np.bool_]:
+    """Which columns hold the codes of ordered levels."""
+    ordered = [
+        coding == "codes" and name in encoder.ordered for (name, coding), *_ in encoder.terms
+    ]
+    return np.repeat(ordered, encoder.widths)
 
 
 def as_prediction(values: Floats, classes: int) -> Prediction:

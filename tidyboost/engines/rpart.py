@@ -2,6 +2,9 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
 
 from tidyboost.arguments import whole
 from tidyboost.data.columns import Floats
@@ -9,13 +12,24 @@ from tidyboost.data.design import Design
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
-from tidyboost.engines.growing import Data, Grown, as_prediction, check_shared, matrix
-from tidyboost.grower.pruning import DecisionTree, grow_decision_tree
+from tidyboost.engines.growing import (
+    Data,
+    Grown,
+    as_prediction,
+    check_shared,
+    matrix,
+    ordered_columns,
+)
+from tidyboost.grower.cart import Training, grow_decision_tree
+from tidyboost.grower.pruning import DecisionTree
+from tidyboost.grower.surrogate_search import SurrogateRules
+from tidyboost.grower.table import Table
 from tidyboost.grower.workspace import Rules
 from tidyboost.protocols.engine import Args
 from tidyboost.running.run import Run
 
 MOST_DEPTH = 30
+_LARGE_TABLE_BYTES = 2**23
 
 
 @dataclass(frozen=True)
@@ -26,23 +40,40 @@ class Pruned:
     grown: DecisionTree
 
 
-class Rpart(Grown[Pruned]):
-    """CART, without surrogate splits."""
+@dataclass(frozen=True)
+class _Deferred:
+    """A search's tree, which gets only those surrogates that the scored rows turn out to need."""
+
+    grown: DecisionTree
+    training: Training
+    point: Args
+
+    @property
+    def tree(self) -> DecisionTree:
+        return _prune(self.training.with_surrogates(self.grown, Run()), self.point)
+
+
+State: TypeAlias = Pruned | _Deferred
+
+
+class Rpart(Grown[State]):
+    """CART, with surrogate splits."""
 
     name = "rpart"
     native_names = {"cost_complexity": "cp", "tree_depth": "maxdepth", "min_n": "minsplit"}
     defaults = {"cost_complexity": 0.01, "tree_depth": MOST_DEPTH}
 
     def native_args(self) -> Collection[str]:
-        """The fewest rows in a leaf."""
-        return ("minbucket",)
+        """The fewest rows in a leaf, and the rules for surrogates."""
+        return ("minbucket", "maxsurrogate", "usesurrogate", "surrogatestyle")
 
     def check(self, args: Args, outcome: Outcome) -> None:
         """Sizes are counts of rows, and the depth has R's limit."""
         check_shared(args, "min_n", "minbucket")
         whole("tree_depth", args["tree_depth"], most=MOST_DEPTH)
+        _surrogate_rules(args)
 
-    def fit(self, data: Data, train: Design, args: Args, run: Run) -> Pruned:
+    def fit(self, data: Data, train: Design, args: Args, run: Run) -> State:
         """Each of `min_n` and `minbucket` defaults from the other, as in R."""
         min_split = min(args.get("min_n", 3 * args.get("minbucket", 0) or 20), len(train))
         rules = Rules(
@@ -50,11 +81,19 @@ class Rpart(Grown[Pruned]):
             min_leaf=args.get("minbucket", round(min_split / 3)),
             max_depth=args["tree_depth"],
         )
-        grown = grow_decision_tree(*data, rules, args["cost_complexity"], run)
-        return Pruned(grown.pruned(args["cost_complexity"], args["tree_depth"]), grown)
+        ordered, surrogates = ordered_columns(train.encoder), _surrogate_rules(args)
+        grown, training = grow_decision_tree(
+            *data, ordered, rules, surrogates, args["cost_complexity"], run
+        )
+        if run.keep or _is_large_draw(data[0], train):
+            grown = training.with_surrogates(grown, run)
+            return Pruned(_prune(grown, args), grown)
+        return _Deferred(grown, training, args)
 
-    def predict(self, state: Pruned, rows: Design, run: Run) -> Prediction:
-        """Each row's leaf."""
+    def predict(self, state: State, rows: Design, run: Run) -> Prediction:
+        """The value of the node at which each row ends."""
+        if isinstance(state, _Deferred):
+            return next(self.predict_path(state, rows, [state.point], run))[1]
         return as_prediction(state.tree.predict(matrix(rows)), rows.classes)
 
     def path_params(self, args: Args) -> Collection[str]:
@@ -67,18 +106,38 @@ class Rpart(Grown[Pruned]):
         return {**super().covering(points), "cost_complexity": least}
 
     def predict_path(
-        self, state: Pruned, rows: Design, points: Sequence[Args], run: Run
+        self, state: State, rows: Design, points: Sequence[Args], run: Run
     ) -> Iterator[tuple[int, Prediction]]:
         """Prune the one grown tree to each point."""
-        x = matrix(rows)
+        x, grown = matrix(rows), state.grown
+        if isinstance(state, _Deferred):
+            grown = state.training.with_surrogates(grown, run, x)
         for position, point in enumerate(points):
-            tree = state.grown.pruned(point["cost_complexity"], point["tree_depth"])
-            yield position, as_prediction(tree.predict(x), rows.classes)
+            yield position, as_prediction(_prune(grown, point).predict(x), rows.classes)
 
-    def importance(self, state: Pruned, columns: Encoder) -> Floats:
-        """The impurity that each column's splits remove."""
+    def importance(self, state: State, columns: Encoder) -> Floats:
+        """The impurity that each column's splits remove, with a share for each surrogate."""
         return state.tree.importance()
 
-    def extract(self, state: Pruned, columns: Encoder) -> DecisionTree:
+    def extract(self, state: State, columns: Encoder) -> DecisionTree:
         """The pruned tree."""
         return state.tree
+
+
+def _prune(grown: DecisionTree, point: Args) -> DecisionTree:
+    return grown.pruned(point["cost_complexity"], point["tree_depth"])
+
+
+def _is_large_draw(table: Table, train: Design) -> bool:
+    """Whether the rows are a bootstrap so large that every tree of a bag should not hold one."""
+    source = train.sample.identity.source
+    return table.nbytes > _LARGE_TABLE_BYTES and len(np.unique(source)) < len(source)
+
+
+def _surrogate_rules(args: Args) -> SurrogateRules:
+    defaults = SurrogateRules()
+    return SurrogateRules(
+        whole("maxsurrogate", args.get("maxsurrogate", defaults.limit), least=0),
+        whole("usesurrogate", args.get("usesurrogate", defaults.use), least=0, most=2),
+        whole("surrogatestyle", args.get("surrogatestyle", defaults.style), least=0, most=1),
+    )

@@ -10,11 +10,13 @@ In reading order:
 | `splits` | Find a node's best split from those sums |
 | `growth` | Grow one tree |
 | `routing` | Send rows down trees |
+| `surrogates`, `surrogate_search` | Follow and find the splits that stand in for a missing value |
 | `trees`, `outlining` | Grown trees, as checked arrays and as drawings |
-| `planting`, `forest`, `pruning` | Trees on threads: averaged, or one alone and pruned |
+| `planting`, `forest` | Trees on threads, averaged |
+| `cart`, `pruning` | One tree alone, as rpart grows and prunes it |
 | `rounds`, `boosting` | Trees in turn, each on the slope of a loss |
 | `compiling`, `instructions`, `chance` | What kernels are made with |
 
 Every split minimises weighted squared error. On class indicators, that is Gini impurity.
-Kernels check no index, so only `Table`, `Targets` and `Trees` hand them arrays.
+Kernels check no index, so only classes that validate their arrays hand them any.
 """

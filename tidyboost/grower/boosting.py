@@ -107,7 +107,9 @@ class Follower:
     def __init__(self, model: Boosted, x: Floats) -> None:
         self._blocks, self._outputs = model.blocks, len(model.start)
         self._x = by_column(x, model.blocks[0].n_columns)
-        self._scores = np.repeat(np.asarray(model.start, np.float64)[None, :, None], len(x), axis=2)
+        # The start is added last, since a large one would swallow the trees' small steps.
+        self._start = np.asarray(model.start, np.float64)[:, None]
+        self._scores = np.zeros((1, self._outputs, len(x)))
         self._rounds = 0
 
     def after(self, rounds: int) -> Floats:
@@ -115,7 +117,7 @@ class Follower:
         for block, which in self._advance(rounds):
             outputs = np.arange(which.start, which.stop) % self._outputs
             block.add_predictions(self._x, self._scores, which, outputs=outputs)
-        return self._scores[0, :]
+        return self._scores[0, :] + self._start
 
     def through(self, rounds: int) -> Iterator[Floats]:
         """The scores by round, output and row, for each round still to come, a block at a time."""
@@ -125,7 +127,7 @@ class Follower:
             scores = steps.reshape(-1, *self._scores.shape[1:])
             scores[0] += self._scores[0]
             self._scores[0] = np.cumsum(scores, axis=0, out=scores)[-1]
-            yield scores
+            yield np.add(scores, self._start, out=scores)
 
     def _advance(self, rounds: int) -> Iterator[tuple[Trees, slice]]:
         start, self._rounds = self._rounds, rounds
@@ -173,6 +175,8 @@ def _begin(targets: Targets, boosting: Boosting, seed: int) -> tuple[Descent, Fl
         start = np.log(chance / (1 - chance)) / (2 if loss == "adaboost" else 1)
     if loss != "multinomial" and len(start) > 1:
         raise SpecError(f"The {loss} loss cannot fit {len(start)} classes. Use 'multinomial'.")
+    # Squared error needs only residuals, which keep their precision however far the outcome is.
+    y, scores = (y - start, np.zeros(1)) if loss == "gaussian" else (y, start)
     pool, shape = np.flatnonzero(weights).astype(np.uint32), y.T.shape
     descent = Descent(
         loss=LOSSES.index(loss),
@@ -183,7 +187,7 @@ def _begin(targets: Targets, boosting: Boosting, seed: int) -> tuple[Descent, Fl
         pool=pool,
         bag_size=max(int(min(boosting.fraction, 1) * len(pool)), 1),
         bag=np.empty(len(pool), np.uint32),
-        scores=np.repeat(start[None, :, None], len(y), axis=2),
+        scores=np.repeat(scores[None, :, None], len(y), axis=2),
         slopes=np.empty((*shape, 1)),
         curvatures=np.empty(shape),
         whole_trees=np.zeros(1, np.int64),

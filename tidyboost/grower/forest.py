@@ -128,7 +128,7 @@ def grow_forest(table: Table, targets: Targets, rules: Rules, bagging: Bagging, 
         bags = _draw_bags(
             rng, min(per_block, bagging.trees - first), n, size, bagging.replace, chances
         )
-        block = plant(table, targets.y, bags, seeds, rules, halt, weighted=False)
+        block, _ = plant(table, targets.y, bags, seeds, rules, halt, weighted=False)
         if bagging.vote and targets.n_classes:
             block = replace(block, values=_votes(block.values, targets.n_classes))
         # The targets' sums over the trees that left each row out, and then the number of those.

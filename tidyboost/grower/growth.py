@@ -11,6 +11,7 @@ from tidyboost.grower.compiling import inline, kernel
 from tidyboost.grower.nodes import LEAF, Store
 from tidyboost.grower.routing import divide
 from tidyboost.grower.splits import STAY, THIRD, find_split
+from tidyboost.grower.surrogate_search import SurrogateSearch, divide_by_surrogates
 from tidyboost.grower.table import Table
 from tidyboost.grower.tallies import count_lane, tally_node
 from tidyboost.grower.workspace import UNLIMITED, WEIGHT, Rules, Workspace
@@ -21,6 +22,7 @@ NODES, LEVELS = 0, 1
 @kernel
 def grow_on_bags(
     table: Table, y: Floats, bags: Floats, seeds: Ints, rules: Rules,
+    surrogates: SurrogateSearch | None,
     work: Workspace, halt: NDArray[np.bool_], store: Store, roots: Ints,
 ) -> None:  # fmt: skip
     """Grow a tree for each row of `bags`, which holds the weight of each row of the table."""
@@ -29,17 +31,21 @@ def grow_on_bags(
         for row in range(len(y)):
             work.rows[n] = row
             n += bags[tree, row] > 0
-        roots[tree] = grow(table, y, bags[tree], n, seeds[tree], rules, work, halt, store)
+        roots[tree] = grow(
+            table, y, bags[tree], n, seeds[tree], rules, surrogates, work, halt, store
+        )
 
 
 @inline
 def grow(
     table: Table, y: Floats, weights: Floats, n: int, seed: Any, rules: Rules,
+    surrogates: SurrogateSearch | None,
     work: Workspace, halt: NDArray[np.bool_], store: Store,
 ) -> Any:  # fmt: skip
     """Add a tree on `work.rows[:n]` to the store, and return its root.
 
-    Another thread can set `halt[0]` to end the growth early.
+    Another thread can set `halt[0]` to end the growth early. If `surrogates` is None, the code
+    that uses it is not even compiled.
     """
     nodes, spans, buds, used = store.nodes, work.spans, work.buds, work.used
     root = examined = used[NODES]
@@ -65,7 +71,7 @@ def grow(
         if rules.max_splits != UNLIMITED:
             _move_best_last(buds[:n_buds], nodes)
         n_buds, n_splits = n_buds - 1, n_splits + 1
-        _split(table, work, store, root, buds[n_buds])
+        _split(table, surrogates, work, store, root, buds[n_buds])
 
 
 @inline
@@ -106,13 +112,19 @@ def _move_best_last(buds: Ints, nodes: Any) -> None:
 
 
 @inline
-def _split(table: Table, work: Workspace, store: Store, root: int, at: int) -> None:
+def _split(
+    table: Table, surrogates: SurrogateSearch | None,
+    work: Workspace, store: Store, root: int, at: int,
+) -> None:  # fmt: skip
     """Make the split that a leaf has in hand."""
     node, span = store.nodes[at], work.spans[at - root]
     gap_branch, node.left = node.gap, work.used[NODES]
     node.gap = at if gap_branch == STAY else node.left + gap_branch
     start, depth, rows = span.start, span.depth + 1, work.rows[span.start : span.stop]
-    middle, end = divide(node, store.levels, table.x[node.column], rows, work.router)
+    if surrogates is None:
+        middle, end = divide(node, store.levels, table.x[node.column], rows, work.router)
+    else:
+        middle, end = divide_by_surrogates(table, surrogates, node, store.levels, rows)
     _sprout(work, root, start, start + middle, depth, spawn(span.seed, 1))
     _sprout(work, root, start + middle, start + end, depth, spawn(span.seed, 2))
     if gap_branch == THIRD:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.grower.growth import grow_on_bags
+from tidyboost.grower.surrogate_search import SurrogateSearch
 from tidyboost.grower.table import Table, Targets
 from tidyboost.grower.trees import Trees
 from tidyboost.grower.workspace import Rules, Workspace, new_store
@@ -38,27 +39,37 @@ def in_threads(
 
 
 def plant(
-    table: Table, y: Floats, bags: Floats, seeds: Ints, rules: Rules, halt: Halt, weighted: bool
-) -> Trees:
-    """A tree for each row of `bags`: case weights if `weighted`, else each row's copies."""
+    table: Table, y: Floats, bags: Floats, seeds: Ints, rules: Rules, halt: Halt,
+    weighted: bool, surrogates: SurrogateSearch | None = None,
+) -> tuple[Trees, Workspace]:  # fmt: skip
+    """A tree for each row of `bags`: case weights if `weighted`, else each row's copies.
+
+    The workspace tells which rows each node of the last tree has.
+    """
     rules, n_targets = rules.within(table), y.shape[1]
     drawn = table.n_rows if weighted else int(bags.sum(axis=1).max())
     work = Workspace.of(table, n_targets, weighted)
     store = new_store(table, rules, len(bags), n_targets, drawn)
     roots = np.empty(len(bags), np.int64)
-    grow_on_bags(table, y, bags, seeds, rules, work, halt, store, roots)
+    grow_on_bags(table, y, bags, seeds, rules, surrogates, work, halt, store, roots)
     if halt[0]:
         raise CancelledError
-    return Trees.of(store, work.used, roots, table.n_columns)
+    return Trees.of(store, work.used, roots, table.n_columns), work
 
 
-def grow_tree(table: Table, targets: Targets, rules: Rules, run: Run) -> Trees:
-    """One tree on all the rows."""
+def grow_tree(
+    table: Table,
+    targets: Targets,
+    rules: Rules,
+    run: Run,
+    surrogates: SurrogateSearch | None = None,
+) -> tuple[Trees, Workspace]:
+    """One tree on all the rows, and the workspace that it grew in."""
     targets.require_rows(table)
 
-    def grow(seed: int, halt: Halt) -> Trees:
+    def grow(seed: int, halt: Halt) -> tuple[Trees, Workspace]:
         bags, seeds = targets.weights[None], np.array([seed], np.uint64)
-        return plant(table, targets.y, bags, seeds, rules, halt, targets.weighted)
+        return plant(table, targets.y, bags, seeds, rules, halt, targets.weighted, surrogates)
 
-    (tree,) = in_threads(grow, [run.seed], run)
-    return tree
+    (grown,) = in_threads(grow, [run.seed], run)
+    return grown

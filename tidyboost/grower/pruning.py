@@ -1,54 +1,93 @@
-"""Decision trees, grown once and pruned as rpart prunes them."""
+"""Decision trees, which predict and are pruned as rpart's are."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tidyboost.data.columns import Floats
+from tidyboost.data.columns import Floats, Ints
 from tidyboost.grower.nodes import LEAF
 from tidyboost.grower.outlining import outline
-from tidyboost.grower.planting import grow_tree
+from tidyboost.grower.surrogates import SPLIT, descend, validate_splits
 from tidyboost.grower.table import (
-    Table,
-    Targets,
     as_shares,
     by_column,
     count_targets,
     impurity_scale,
 )
-from tidyboost.grower.trees import Trees, check_blocks, importance
-from tidyboost.grower.workspace import Rules
-from tidyboost.protocols.outline import Outline
-from tidyboost.running.run import Run
+from tidyboost.grower.trees import Trees, check_blocks, importance, sealed
+from tidyboost.protocols.outline import Node, Outline
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DecisionTree:
-    """One tree. Its predictions have a column for each class, or one in regression."""
+    """One tree. Its predictions have a column for each class, or one in regression.
+
+    Attributes:
+        tree: The nodes.
+        n_classes: 0 in regression.
+        splits: `SPLIT` records: each node's own split and its surrogates. If there are none, rows
+            follow the nodes alone.
+        levels: The level codes that those list.
+        use_surrogates: Whether rows follow the surrogates, which always count in importance.
+    """
 
     tree: Trees
     n_classes: int
+    splits: NDArray[Any] = field(default_factory=lambda: np.empty(0, SPLIT))
+    levels: Ints = field(default_factory=lambda: np.empty(0, np.uint32))
+    use_surrogates: bool = True
 
     def __post_init__(self) -> None:
         check_blocks([self.tree], count_targets(self.n_classes))
+        object.__setattr__(self, "splits", sealed(self.splits, SPLIT, 1, "splits"))
+        object.__setattr__(self, "levels", sealed(self.levels, "u4", 1, "levels"))
+        if len(self.splits):
+            validate_splits(self.splits, self.levels, self.tree)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return DecisionTree, tuple(vars(self).values())
 
     def __repr__(self) -> str:
         return f"<DecisionTree: {(self.tree.nodes['left'] == LEAF).sum():,} leaves>"
 
     def predict(self, x: Floats) -> Floats:
-        """The values of the leaves that the rows reach."""
-        sums = np.zeros((1, self.tree.n_targets, len(x)))
-        self.tree.add_predictions(by_column(x, self.tree.n_columns), sums, slice(1))
-        return as_shares(sums[0].T, self.n_classes)
+        """The values of the nodes at which the rows end."""
+        columns, nodes = by_column(x, self.tree.n_columns), self.tree.nodes
+        if not len(self.splits):
+            sums = np.zeros((1, self.tree.n_targets, len(x)))
+            self.tree.add_predictions(columns, sums, slice(1))
+            return as_shares(sums[0].T, self.n_classes)
+        bounds = np.searchsorted(self.splits["node"], np.arange(len(nodes) + 1))
+        starts, stops, ends = bounds[:-1], bounds[1:], np.empty(len(x), np.int64)
+        if not self.use_surrogates:
+            stops = np.minimum(stops, starts + 1)
+        descend(nodes, self.splits, self.levels, starts, stops, columns, ends)
+        return as_shares(self.tree.values[ends], self.n_classes)
 
     def importance(self) -> Floats:
-        """The impurity that each column's splits remove."""
-        return importance([self.tree]) * impurity_scale(self.n_classes)
+        """The impurity that each column's splits remove.
+
+        A surrogate earns the gain of the split that it mimics, times its adjusted agreement.
+        """
+        surrogates = self._surrogates()
+        earned = self.tree.nodes["gain"][surrogates["node"]] * surrogates["adjusted"]
+        gains = np.bincount(surrogates["column"], earned, self.tree.n_columns)
+        return (importance([self.tree]) + gains) * impurity_scale(self.n_classes)
 
     def outline(self, tree: int) -> Outline:
-        """The tree, whose number is 0."""
-        return outline([self.tree], tree, self.n_classes)
+        """The tree, whose number is 0. Where surrogates decide, no side takes missing values."""
+        plain = outline([self.tree], tree, self.n_classes)
+        with_surrogates = set(self._surrogates()["node"].tolist() if self.use_surrogates else ())
+
+        def read(at: int) -> Node:
+            node = plain.read(at)
+            if node.split and at in with_surrogates:
+                return replace(node, split=replace(node.split, gap=None))
+            return node
+
+        return replace(plain, read=read)
 
     def pruned(self, cost_complexity: float, max_depth: int) -> "DecisionTree":
         """The tree whose every split saves `cost_complexity` of the root's risk, on average."""
@@ -62,23 +101,17 @@ class DecisionTree:
             means = shares @ np.arange(self.n_classes)
         pruner = _Pruner(nodes["left"].tolist(), risks.tolist(), means.tolist(), cost_complexity)
         kept = pruner.visit(0, risks[0], max_depth).kept
-        return DecisionTree(self.tree.cut(kept), self.n_classes)
+        tree, splits = self.tree.cut(kept), self.splits
+        if len(splits):
+            places = np.full(len(nodes), -1)
+            places[sorted(kept)] = np.flatnonzero(tree.nodes["left"] != LEAF)
+            splits = splits[places[splits["node"]] >= 0]
+            splits["node"] = places[splits["node"]]
+        return replace(self, tree=tree, splits=splits)
 
-
-def grow_decision_tree(
-    table: Table, targets: Targets, rules: Rules, cost_complexity: float, run: Run
-) -> DecisionTree:
-    """A tree that holds every split that pruning at `cost_complexity` or above could keep."""
-    y, weights = targets.y, targets.weights
-    mean = np.average(y, axis=0, weights=weights)
-    if targets.n_classes:
-        root_risk = weights.sum() * (1 - as_shares(mean, targets.n_classes).max())
-    else:
-        root_risk = weights @ (y[:, 0] - mean) ** 2
-    # A node's risk is at most its impurity, and one that risks less than the price is pruned.
-    price = cost_complexity * root_risk / impurity_scale(targets.n_classes)
-    rules = rules._replace(min_impurity=0.999 * price)
-    return DecisionTree(grow_tree(table, targets, rules, run), targets.n_classes)
+    def _surrogates(self) -> NDArray[Any]:
+        surrogates: NDArray[Any] = self.splits[1:][np.diff(self.splits["node"]) == 0]
+        return surrogates
 
 
 class _Subtree(NamedTuple):

@@ -66,7 +66,7 @@ def run_rounds(
             for i in range(size):
                 work.rows[i] = descent.bag[i]
             slopes, weights = descent.slopes[output], descent.weights
-            root = grow(table, slopes, weights, size, seed, rules, work, descent.halt, store)
+            root = grow(table, slopes, weights, size, seed, rules, None, work, descent.halt, store)
             _take_steps(descent, output, work, store, root)
             for row in range(n):
                 work.router.rows[row] = row

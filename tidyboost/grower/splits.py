@@ -63,7 +63,7 @@ def _try_column(
 ) -> None:  # fmt: skip
     """Scan each ordering of a tallied column, and keep any split that beats the node's."""
     gaps = tallies.by_rank[GAP, count_lane(tallies)]
-    ranked_gaps = gaps > 0 and not rules.gap_branch
+    ranked_gaps = gaps > 0 and not (rules.gap_branch or rules.skip_missing)
     size = found + ranked_gaps
     if size < 2:
         return
@@ -71,8 +71,9 @@ def _try_column(
     as_sets = rules.level_sets and table.nominal[column]
     column_seed = spawn(seed, ~column)  # Negative draws cannot meet those that chose the columns.
     whole, head_start = tallies.total, 0.0
-    if gaps > 0 and rules.gap_branch:
-        whole, head_start = search.whole, _set_gaps_aside(tallies, search.whole)
+    if gaps > 0 and not ranked_gaps:
+        parting = _set_gaps_aside(tallies, search.whole)
+        whole, head_start = search.whole, parting if rules.gap_branch else 0.0
 
     for trial in range(_count_trials(rules, tallies, as_sets, ranked_gaps, size)):
         gaps_first = ranked_gaps and (as_sets or trial % 2 == 0)
@@ -97,11 +98,11 @@ def _try_column(
         node.column, node.gain, node.n_levels = column, gain + head_start, 0
         left_is_larger = 2 * count >= node.count
         if as_sets:
-            # A level that the node never saw goes right, which must be the larger side for rpart.
+            # A level that the node never saw goes right, which in a forest is the larger side.
             flip = left_is_larger and not rules.gap_branch
             _list_levels(order[cut:] if flip else order[:cut], distinct, node, levels)
         else:
-            halfway = _between(distinct[order[cut - 1]], distinct[order[cut]])
+            halfway = between(distinct[order[cut - 1]], distinct[order[cut]])
             node.threshold = threshold if rules.random_cuts else halfway
             node.gap = LEFT if (gaps_first if ranked_gaps else left_is_larger) else RIGHT
         if rules.gap_branch:
@@ -215,7 +216,7 @@ def _random_cut(
 
 
 @inline
-def _between(low: float, high: float) -> Any:
+def between(low: float, high: float) -> Any:
     """A threshold above `low`, and not above `high`. Either is NaN if it stands for the gaps."""
     if np.isnan(low) or np.isnan(high):
         return -np.inf if np.isnan(low) else np.inf

@@ -92,7 +92,9 @@ class Targets(NamedTuple):
         weights = np.ones(table.n_rows) if weights is None else np.array(weights, np.float64)
         _require(y.shape == weights.shape == (table.n_rows,), "one outcome and weight a row")
         _require((np.abs(y) < 1e100).all(), "outcomes that are known, and smaller than 1e100")
-        _require(((weights >= 0) & (weights < 1e15)).all(), "weights from 0 to 1e15")
+        # A split's gain squares the product of the outcome and two sums of weights.
+        limit = 1e75 / np.sqrt(np.abs(y).max(initial=1)) / len(y)
+        _require(((weights >= 0) & (weights < limit)).all(), f"weights from 0 to {limit:.0e}")
         _require(weights.any(), "a row with a weight above 0")
         _require(not n_classes or _are_codes(y, n_classes), "class codes below their count")
         wide = y[:, None] == np.arange(n_classes) if n_classes > 2 else y[:, None]

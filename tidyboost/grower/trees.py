@@ -37,19 +37,17 @@ class Trees:
     def __post_init__(self) -> None:
         forms = {"nodes": (NODE, 1), "values": ("f8", 2), "levels": ("u4", 1), "roots": ("i8", 1)}
         for name, form in forms.items():
-            array = getattr(self, name)
-            _require(isinstance(array, np.ndarray) and (array.dtype, array.ndim) == form, name)
-            # An array over bytes can never be made writeable, so the checks stay true.
-            sealed = np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape)
-            object.__setattr__(self, name, sealed)
-        _require(isinstance(self.n_columns, int) and 0 < self.n_columns < 2**31, "columns")
-        _require(len(self.values) == len(self.nodes) and self.values.size > 0, "values")
-        _require(np.isfinite(self.values).all(), "values")
-        _require(self.levels.max(initial=0) < 2**31, "levels")
+            object.__setattr__(self, name, sealed(getattr(self, name), *form, name))
+        require_intact(isinstance(self.n_columns, int) and 0 < self.n_columns < 2**31, "columns")
+        require_intact(len(self.values) == len(self.nodes) and self.values.size > 0, "values")
+        require_intact(np.isfinite(self.values).all(), "values")
+        require_intact(self.levels.max(initial=0) < 2**31, "levels")
         bounds = np.append(self.roots, len(self.nodes))
-        _require(bounds[0] == 0 and (bounds[:-1] < bounds[1:]).all(), "roots")
+        require_intact(bounds[0] == 0 and (bounds[:-1] < bounds[1:]).all(), "roots")
         parents = np.zeros(len(self.nodes), np.int32)
-        _require(_are_trees(self.nodes, bounds, self.n_columns, len(self.levels), parents), "nodes")
+        require_intact(
+            _are_trees(self.nodes, bounds, self.n_columns, len(self.levels), parents), "nodes"
+        )
 
     @classmethod
     def of(cls, store: Store, used: Ints, roots: Ints, n_columns: int) -> "Trees":
@@ -153,9 +151,9 @@ def _are_trees(nodes: Any, bounds: Ints, n_columns: int, n_levels: int, parents:
 
 def check_blocks(blocks: Sequence[Trees], n_targets: int) -> None:
     """Raise unless the blocks can be parts of one model."""
-    _require(blocks and all(isinstance(block, Trees) for block in blocks), "blocks")
+    require_intact(blocks and all(isinstance(block, Trees) for block in blocks), "blocks")
     shapes = {(block.n_columns, block.n_targets) for block in blocks}
-    _require(shapes == {(blocks[0].n_columns, n_targets)}, "blocks")
+    require_intact(shapes == {(blocks[0].n_columns, n_targets)}, "blocks")
 
 
 def importance(blocks: Sequence[Trees]) -> Floats:
@@ -175,7 +173,16 @@ def across(blocks: Sequence[Trees], start: int, stop: int) -> Iterator[tuple[Tre
         start, stop = start - len(block), stop - len(block)
 
 
-def _require(condition: Any, part: str) -> None:
+def sealed(array: Any, dtype: Any, ndim: int, part: str) -> NDArray[Any]:
+    """A copy that can never be made writeable, so that checks of it stay true."""
+    require_intact(
+        isinstance(array, np.ndarray) and (array.dtype, array.ndim) == (dtype, ndim), part
+    )
+    return np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape)
+
+
+def require_intact(condition: Any, part: str) -> None:
+    """Raise unless a condition on this part of a model's arrays holds."""
     if not condition:
         raise DataError(
             f"These arrays are not trees: their {part} are damaged. Fit the model again."

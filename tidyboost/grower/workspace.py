@@ -35,6 +35,7 @@ class Rules(NamedTuple):
         random_cuts: If above 0, try this many random cuts of a column, in place of all.
         level_sets: Split levels into any two sets, in place of cutting their order.
         gap_branch: Give missing values a third branch, in place of the better side.
+        skip_missing: Score a split on the rows that have a value, and leave the rest to surrogates.
     """
 
     mtry: int = UNLIMITED
@@ -46,6 +47,7 @@ class Rules(NamedTuple):
     random_cuts: int = 0
     level_sets: bool = True
     gap_branch: bool = False
+    skip_missing: bool = False
 
     def within(self, table: Table) -> "Rules":
         """The rules in the types and ranges that the kernels rely on."""
@@ -59,6 +61,7 @@ class Rules(NamedTuple):
             _clip(self.random_cuts, 0),
             bool(self.level_sets),
             bool(self.gap_branch),
+            bool(self.skip_missing),
         )
 
 
@@ -78,6 +81,22 @@ class Tallies(NamedTuple):
     rank_bits: Ints
     word_bits: Ints
     present: Ints
+
+    @classmethod
+    def of(cls, table: Table, lanes: int, weighted: bool) -> "Tallies":
+        """Room for any node and column of a table."""
+        ranks = int(np.diff(table.starts).max())
+        return cls(
+            wide=(True,) if lanes > 2 else (),
+            weighted=weighted,
+            by_row=np.ones((table.n_rows, lanes)),
+            by_rank=np.zeros((ranks, lanes)),
+            total=np.empty(lanes),
+            picked=np.empty(table.n_rows, np.uint32),
+            rank_bits=np.zeros(ranks // 64 + 1, np.uint64),
+            word_bits=np.zeros(ranks // 4096 + 1, np.uint64),
+            present=np.full(ranks + 1, GAP, np.uint32),
+        )
 
 
 class Search(NamedTuple):
@@ -110,18 +129,8 @@ class Workspace(NamedTuple):
     @classmethod
     def of(cls, table: Table, n_targets: int, weighted: bool) -> "Workspace":
         """Room for any tree on a table. `weighted` says that weights are not counts of rows."""
-        n, ranks, lanes = table.n_rows, int(np.diff(table.starts).max()), 1 + n_targets + weighted
-        tallies = Tallies(
-            wide=(True,) if lanes > 2 else (),
-            weighted=weighted,
-            by_row=np.ones((n, lanes)),
-            by_rank=np.zeros((ranks, lanes)),
-            total=np.empty(lanes),
-            picked=np.empty(n, np.uint32),
-            rank_bits=np.zeros(ranks // 64 + 1, np.uint64),
-            word_bits=np.zeros(ranks // 4096 + 1, np.uint64),
-            present=np.full(ranks + 1, GAP, np.uint32),
-        )
+        tallies = Tallies.of(table, 1 + n_targets + weighted, weighted)
+        n, (ranks, lanes) = table.n_rows, tallies.by_rank.shape
         search = Search(
             columns=np.arange(table.n_columns),
             order=np.empty(ranks, np.uint32),
@@ -129,19 +138,26 @@ class Workspace(NamedTuple):
             whole=np.empty(lanes),
             left=np.empty(lanes),
         )
-        top_level = table.distinct[table.starts[1:][table.nominal] - 1]
-        router = Router.of(n, int(np.nanmax(top_level, initial=0)))
-        rows, buds = np.empty(n, np.uint32), np.empty(n, np.int64)
+        router, rows, buds = new_router(table), np.empty(n, np.uint32), np.empty(n, np.int64)
         return cls(
             tallies, search, router, rows, np.empty(2 * n, SPAN), buds, np.zeros(2, np.int64)
         )
+
+
+def new_router(table: Table) -> Router:
+    """Room to route a table's own rows."""
+    top_level = table.distinct[table.starts[1:][table.nominal] - 1]
+    return Router.of(table.n_rows, int(np.nanmax(top_level, initial=0)))
 
 
 def new_store(table: Table, rules: Rules, n_trees: int, n_targets: int, drawn: int) -> Store:
     """Room for the largest trees that the rules allow, each on `drawn` rows."""
     nodes = min(2 * min(drawn, table.n_rows), 3 * rules.max_splits + 1)
     levels = nodes * int(np.diff(table.starts)[table.nominal].max(initial=0)) * rules.level_sets
-    if not rules.gap_branch and rules.max_splits == UNLIMITED:
+    if rules.skip_missing:
+        # Surrogates can make either side the larger. A row lists one level at each depth at most.
+        levels = min(levels, drawn * (rules.max_depth + 1))
+    elif not rules.gap_branch and rules.max_splits == UNLIMITED:
         # Each split lists its smaller side, which a row can be on only log2(drawn) times.
         levels = min(levels, drawn * math.ceil(math.log2(drawn) + 2))
     if n_trees * max(nodes, levels) > UNLIMITED:  # Nodes hold 32-bit positions.

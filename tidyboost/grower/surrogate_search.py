@@ -1,0 +1,315 @@
+"""Find a node's surrogate splits, by rpart's rules, and divide rows with them."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tidyboost.data.columns import Floats, Ints
+from tidyboost.grower.compiling import inline, kernel
+from tidyboost.grower.nodes import LEAF, Store
+from tidyboost.grower.routing import Router
+from tidyboost.grower.splits import TIE, between
+from tidyboost.grower.surrogates import LEFT, NEITHER, RIGHT, SPLIT, choose_side
+from tidyboost.grower.table import GAP, Table, Targets
+from tidyboost.grower.tallies import clear, tally_column
+from tidyboost.grower.workspace import Tallies, new_router
+
+# A tally has five lanes: the weight on each side of the node's own split, the count on each side,
+# and the count of all rows, those on neither side included.
+WEIGHTS, COUNTS, ALL_ROWS = 0, 2, 4
+MIN_ROWS = 2
+"""The fewest rows on each side of a surrogate, so that trimming one end does not pass for one."""
+MIN_ADJUSTED = 1e-10
+
+
+class SurrogateRules(NamedTuple):
+    """rpart's three arguments.
+
+    Attributes:
+        limit: The most surrogates that a node keeps.
+        use: What happens to a row that a node's own split cannot place. At 0 it stays in the node.
+            At 1 it follows the surrogates. At 2 it follows them, and failing those the majority.
+        style: Agreement is a share of all the node's rows at 0, and at 1 of those that have a
+            value in the surrogate's column.
+    """
+
+    limit: int = 5
+    use: int = 2
+    style: int = 0
+
+
+class SurrogateSearch(NamedTuple):
+    """The rules, and memory for one node's search.
+
+    Attributes:
+        weights: Each row's case weight.
+        outcomes: Each row's outcome or class code, which breaks ties between the sides.
+        candidates: Each column's best `SPLIT`.
+        agreements: The share of the weight that each sends the same way as the node's own split.
+        chosen: The node's own split, and then its surrogates.
+        levels: The levels that they list. A column's start where its distinct values do.
+    """
+
+    rules: SurrogateRules
+    weights: Floats
+    outcomes: Floats
+    tallies: Tallies
+    router: Router
+    candidates: NDArray[Any]
+    agreements: Floats
+    chosen: NDArray[Any]
+    levels: Ints
+
+    @classmethod
+    def of(cls, table: Table, targets: Targets, rules: SurrogateRules) -> "SurrogateSearch":
+        """Room for any node of a tree on this table."""
+        targets.require_rows(table)
+        limit = max(min(int(rules.limit), table.n_columns - 1), 0)
+        return cls(
+            SurrogateRules(limit, int(rules.use), int(rules.style)),
+            targets.weights,
+            targets.y.argmax(axis=1) * 1.0 if targets.n_classes > 2 else targets.y[:, 0].copy(),
+            Tallies.of(table, ALL_ROWS + 1, weighted=True),
+            new_router(table),
+            np.zeros(table.n_columns, SPLIT),
+            np.empty(table.n_columns),
+            np.zeros(limit + 1, SPLIT),
+            np.empty(len(table.distinct), np.uint32),
+        )
+
+
+@inline
+def divide_by_surrogates(
+    table: Table, search: SurrogateSearch, node: Any, levels: Ints, rows: Ints
+) -> Any:
+    """As `routing.divide`, while a tree grows. The third part stays in the node."""
+    rules, total = search.rules, search.tallies.total
+    _choose_primary(table, search, node, levels, rows)
+    count, default = 1, NEITHER
+    if rules.use and total[COUNTS + LEFT] + total[COUNTS + RIGHT] < len(rows):
+        count = _choose_surrogates(table, search, node, rows)
+        # Without a search for surrogates, rpart finds no majority either.
+        if rules.use == 2 and rules.limit:
+            default = _heavier_side(
+                total[WEIGHTS + LEFT] - total[WEIGHTS + RIGHT], TIE * node.weight
+            )
+    return _partition(search, count, table.x, rows, search.router.spare, default)
+
+
+@kernel
+def list_splits(
+    table: Table, rows: Ints, spans: Any, tree: Store, search: SurrogateSearch,
+    x: Floats, router: Router, parts: Ints, splits: Any, levels: Ints, halt: NDArray[np.bool_],
+) -> Any:  # fmt: skip
+    """Write the splits that the rows of `x` need on their way down a tree, or all if it has none.
+
+    A node's training rows are its span of `rows`. `router.rows` starts in order, and `parts` has
+    each node's start and stop in it. Returns how much of `splits` and `levels` is filled.
+    """
+    n_splits = n_levels = 0
+    everywhere = x.shape[1] == 0
+    for at in range(len(tree.nodes)):
+        node, start, stop = tree.nodes[at], parts[at, 0], parts[at, 1]
+        if node.left == LEAF or not (everywhere or start < stop) or halt[0]:
+            continue
+        own, new = rows[spans[at].start : spans[at].stop], router.rows[start:stop]
+        _choose_primary(table, search, node, tree.levels, own)
+        count, default = 1, NEITHER if node.gap == at else node.gap - node.left
+        middle, end = _partition(search, count, x, new, router.spare, NEITHER)
+        if everywhere or (end < len(new) and search.rules.use):
+            count = _choose_surrogates(table, search, node, own)
+            middle, end = _partition(search, count, x, new, router.spare, default)
+        parts[node.left, 0], parts[node.left, 1] = start, start + middle
+        parts[node.left + 1, 0], parts[node.left + 1, 1] = start + middle, start + end
+
+        for rank in range(count):
+            split = search.chosen[rank]
+            splits[n_splits] = split
+            splits[n_splits].node, splits[n_splits].first_level = at, n_levels
+            n_splits += 1
+            for i in range(split.n_left + split.n_right):
+                levels[n_levels] = search.levels[split.first_level + i]
+                n_levels += 1
+    return n_splits, n_levels
+
+
+@inline
+def _choose_primary(
+    table: Table, search: SurrogateSearch, node: Any, levels: Ints, rows: Ints
+) -> None:
+    """Tally each row's side of the node's own split, and make that the first chosen split."""
+    tallies, listed, values = search.tallies, search.router.listed, table.x[node.column]
+    own = levels[node.first_level : node.first_level + node.n_levels]
+    for at in range(len(own)):
+        listed[own[at]] = True
+    for lane in range(ALL_ROWS):
+        tallies.total[lane] = 0.0
+    tallies.total[ALL_ROWS] = len(rows)
+    for i in range(len(rows)):
+        value = values[rows[i]]
+        for lane in range(ALL_ROWS):
+            tallies.by_row[i, lane] = 0.0
+        if not np.isnan(value):
+            side = LEFT if (listed[int(value)] if len(own) else value < node.threshold) else RIGHT
+            tallies.by_row[i, WEIGHTS + side] = search.weights[rows[i]]
+            tallies.by_row[i, COUNTS + side] = 1.0
+            tallies.total[WEIGHTS + side] += search.weights[rows[i]]
+            tallies.total[COUNTS + side] += 1.0
+    for at in range(len(own)):
+        listed[own[at]] = False
+
+    split = search.chosen[0]
+    split.column, split.threshold, split.low_side = node.column, node.threshold, LEFT
+    split.n_left = split.n_right = split.first_level = 0
+    split.adjusted = 1.0
+    if len(own):
+        found = tally_column(tallies, table, node.column, rows)
+        _match_levels(table, search, found, split, LEFT, 0.0)
+        clear(tallies, found)
+
+
+@inline
+def _choose_surrogates(table: Table, search: SurrogateSearch, node: Any, rows: Ints) -> Any:
+    """After `_choose_primary`, choose the best surrogates. Returns the count of chosen splits."""
+    agreements, higher, tie = search.agreements, _higher_side(search, rows), TIE * node.weight
+    for column in range(len(agreements) if search.rules.limit else 0):
+        agreements[column] = 0.0
+        if column != node.column:
+            found = tally_column(search.tallies, table, column, rows)
+            if found > 1:
+                agreements[column] = _try_column(table, search, column, found, higher, tie)
+            clear(search.tallies, found)
+    for count in range(1, len(search.chosen)):
+        best = 0
+        for column in range(len(agreements)):
+            if agreements[column] > agreements[best] + TIE:
+                best = column
+        if agreements[best] == 0:
+            return count
+        search.chosen[count], agreements[best] = search.candidates[best], 0.0
+    return len(search.chosen)
+
+
+@inline
+def _try_column(
+    table: Table, search: SurrogateSearch, column: int, found: int, higher: int, tie: float
+) -> Any:
+    """Fill a tallied column's candidate. Returns its agreement, or 0 if the majority is as good."""
+    total, missing = search.tallies.total, search.tallies.by_rank[GAP]
+    split = search.candidates[column]
+    split.column, split.n_left, split.n_right, split.first_level = column, 0, 0, 0
+    left = total[WEIGHTS + LEFT] - missing[WEIGHTS + LEFT]
+    right = total[WEIGHTS + RIGHT] - missing[WEIGHTS + RIGHT]
+    if table.nominal[column]:
+        heavier = _heavier_side(left - right, tie)
+        default = higher if heavier == NEITHER else heavier
+        agreeing = _match_levels(table, search, found, split, default, tie)
+    else:
+        agreeing = _match_cut(table, search.tallies, found, split, left, right, tie)
+    if not search.rules.style:
+        left, right = total[WEIGHTS + LEFT], total[WEIGHTS + RIGHT]
+    if agreeing <= max(left, right) + max(MIN_ADJUSTED * min(left, right), tie):
+        return 0.0
+    split.adjusted = min((agreeing - max(left, right)) / min(left, right), 1.0)
+    return agreeing / (left + right)
+
+
+@inline
+def _match_cut(
+    table: Table, tallies: Tallies, found: int, split: Any, left: float, right: float, tie: float
+) -> Any:
+    """Cut a tallied column where it agrees most. Returns the agreeing weight, or 0."""
+    by_rank, present = tallies.by_rank, tallies.present
+    distinct = table.distinct[table.starts[split.column] :]
+    all_rows = _placed(tallies.total) - _placed(by_rank[GAP])
+    best, best_at, lead, count = max(left, right), 0, 0.0, 0.0
+    for at in range(1, found):
+        tally = by_rank[present[at]]
+        lead += tally[WEIGHTS + LEFT] - tally[WEIGHTS + RIGHT]
+        count += _placed(tally)
+        agreeing = max(right + lead, left - lead)
+        if agreeing > best + tie and MIN_ROWS <= count <= all_rows - MIN_ROWS:
+            best, best_at = agreeing, at
+            split.low_side = LEFT if right + lead > left - lead else RIGHT
+    if not best_at:
+        return 0.0
+    split.threshold = between(distinct[present[best_at]], distinct[present[best_at + 1]])
+    return best
+
+
+@inline
+def _match_levels(
+    table: Table, search: SurrogateSearch, found: int, split: Any, default: int, tie: float
+) -> Any:
+    """Send each tallied level to its heavier side. Returns the agreeing weight, or 0."""
+    tallies, start = search.tallies, table.starts[split.column]
+    agreeing = agree = disagree = 0.0
+    split.first_level = end = start
+    for side in (LEFT, RIGHT):
+        for at in range(1, found + 1):
+            rank = tallies.present[at]
+            tally = tallies.by_rank[rank]
+            heavier = _heavier_side(tally[WEIGHTS + LEFT] - tally[WEIGHTS + RIGHT], tie)
+            # The counts are exact, and a weight that was found by subtraction is not.
+            if not (tally[COUNTS + LEFT] and tally[COUNTS + RIGHT]):
+                heavier = LEFT if tally[COUNTS + LEFT] else RIGHT
+            if _placed(tally) and side == (default if heavier == NEITHER else heavier):
+                search.levels[end] = table.distinct[start + rank]
+                end += 1
+                agreeing += tally[WEIGHTS + side]
+                agree += tally[COUNTS + side]
+                disagree += tally[COUNTS + 1 - side]
+        if side == LEFT:
+            split.n_left = end - start
+    split.n_right = end - start - split.n_left
+    # For levels, rpart applies its minimum to the rows that agree and to those that do not.
+    return agreeing if min(agree, disagree) >= MIN_ROWS else 0.0
+
+
+@inline
+def _placed(tally: Floats) -> Any:
+    """How many of a tally's rows the node's own split places."""
+    return tally[COUNTS + LEFT] + tally[COUNTS + RIGHT]
+
+
+@inline
+def _higher_side(search: SurrogateSearch, rows: Ints) -> Any:
+    """The side of the node's own split that has the higher mean outcome."""
+    by_row, total, lead = search.tallies.by_row, search.tallies.total, 0.0
+    for i in range(len(rows)):
+        left = by_row[i, WEIGHTS + LEFT] / total[WEIGHTS + LEFT]
+        right = by_row[i, WEIGHTS + RIGHT] / total[WEIGHTS + RIGHT]
+        lead += (left - right) * (search.outcomes[rows[i]] - search.outcomes[rows[0]])
+    return LEFT if lead > 0 else RIGHT
+
+
+@inline
+def _heavier_side(lead: float, tie: float) -> Any:
+    return LEFT if lead > tie else RIGHT if lead < -tie else NEITHER
+
+
+@inline
+def _partition(
+    search: SurrogateSearch, count: int, x: Floats, rows: Ints, spare: Ints, default: int
+) -> Any:
+    """Order rows as left, right and neither, by the first `count` chosen splits, or the default."""
+    middle = n_right = n_neither = 0
+    for i in range(len(rows)):
+        row = rows[i]
+        side = choose_side(search.chosen[:count], search.levels, x, row)
+        side = default if side == NEITHER else side
+        if side == LEFT:
+            rows[middle] = row
+            middle += 1
+        elif side == RIGHT:
+            spare[n_right] = row
+            n_right += 1
+        else:
+            n_neither += 1
+            spare[len(rows) - n_neither] = row
+    for i in range(n_right):
+        rows[middle + i] = spare[i]
+    for i in range(n_neither):
+        rows[middle + n_right + i] = spare[len(rows) - 1 - i]
+    return middle, middle + n_right
