@@ -141,3 +141,10 @@ def test_long_integers_are_still_numbers(tmp_path):
         model.save(tmp_path / "model.zip")
         for copy in (tb.load(tmp_path / "model.zip"), pickle.loads(pickle.dumps(model))):
             assert copy.predict(data.astype(float)).equals(model.predict(data))
+
+
+def test_nanoseconds_since_1970_fit_as_small_numbers_do():
+    small = pd.DataFrame({"t": OFFSETS, "y": Y})
+    long = small.assign(t=FIRST + OFFSETS * 10**9)
+    fitted = (tb.boost_tree("regression").fit("y ~ t", d).predict(d) for d in (small, long))
+    pd.testing.assert_frame_equal(*fitted)

@@ -61,7 +61,8 @@ def time_column(frame: pd.DataFrame, name: Hashable, argument: str) -> "pd.Index
         # Floats would merge large integers, such as times in nanoseconds.
         numbers = np.asarray(exact(as_numbers(values)))
         unsigned = numbers.max(initial=0) >= 2**63  # from which a span could not be subtracted
-        return pd.Index(numbers, dtype=object if unsigned else numbers.dtype)
+        index: pd.Index[Any] = pd.Index(numbers, dtype=object if unsigned else numbers.dtype)
+        return index
     if declares_levels(values) and (levels := as_levels(values)).ordered:
         return pd.Index(levels.codes.astype(np.int64))
     raise DataError(
