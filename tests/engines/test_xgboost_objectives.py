@@ -42,7 +42,7 @@ NUMERIC_METRICS = {
 # Each objective's outcomes, its link and the loss that it stops by.
 OBJECTIVES = {
     "reg:squarederror": (SIZES, "identity", NUMERIC_METRICS["rmse"]),
-    "reg:linear": (SIZES[:1], "identity", NUMERIC_METRICS["rmse"]),
+    "reg:linear": (SIZES, "identity", NUMERIC_METRICS["rmse"]),
     "reg:squaredlogerror": (SIZES, "identity", NUMERIC_METRICS["rmsle"]),
     "reg:pseudohubererror": (SIZES, "identity", NUMERIC_METRICS["mphe"]),
     "reg:absoluteerror": (SIZES, "identity", NUMERIC_METRICS["mae"]),
@@ -70,7 +70,7 @@ LEVELS = {
 
 
 @pytest.mark.parametrize("outcome", OUTCOMES)
-@pytest.mark.parametrize("objective", [name for name in OBJECTIVES if name != "reg:linear"])
+@pytest.mark.parametrize("objective", OBJECTIVES)
 def test_every_objective(objective, outcome):
     outcomes, link, loss = OBJECTIVES[objective]
     spec = xgboost(objective=objective, **LEVELS.get(objective, {}))
@@ -83,10 +83,6 @@ def test_every_numeric_objective_with_a_linear_booster(objective):
     spec = xgboost(booster="gblinear", objective=objective, **LEVELS.get(objective, {}))
     refused = VERSION < (3, 4) and objective in ("reg:absoluteerror", "reg:quantileerror")
     check_conformance(spec, 50_000, refused=refused, link=link, loss=loss)
-
-
-def squared_error(margin, rows):
-    return margin - rows.get_label(), np.ones(len(margin))
 
 
 @pytest.mark.parametrize("outcome", [50_000, "three"])

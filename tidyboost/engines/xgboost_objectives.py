@@ -102,6 +102,8 @@ def check_objective(args: Args, outcome: Outcome) -> None:
             "`scale_pos_weight` needs two classes and a logistic objective. Use case weights "
             "instead."
         )
+    if not args.get("huber_slope", 1) > 0:
+        raise SpecError(f"`huber_slope` must be above 0, not {args['huber_slope']!r}.")
     for kind, name in _LEVEL_ARGS.items():
         used = objective == f"reg:{kind}error" or metric_name(args) == kind
         if used and np.size(args.get(name, ())) != 1:
