@@ -4,7 +4,7 @@ import pytest
 
 import tidyboost as tb
 from tidyboost.data.encoding import Encoder
-from tidyboost.engines.constraints import interaction_groups, monotone_signs
+from tidyboost.engines.constraints import interaction_groups, monotone_signs, require_names
 
 
 def encoder(coding="full", soil=("clay", "sand"), site=("east", "west")):
@@ -73,3 +73,13 @@ def test_groups_take_names_positions_and_text():
     for faulty in (["a", "b"], "a,b"):
         with pytest.raises(tb.SpecError, match="cannot hold"):
             interaction_groups(faulty, encoder())
+
+
+def test_columns_that_a_recipe_may_change_must_be_named():
+    require_names({"monotone_constraints": "a:1", "interaction_constraints": [["a", "b"]]})
+    require_names({"monotone_constraints": {"a": 1}, "interaction_constraints": tb.tune()})
+    for signs in ([1, 0], {0: 1}, "(1,0)"):
+        with pytest.raises(tb.SpecError, match="goes by position"):
+            require_names({"monotone_constraints": signs})
+    with pytest.raises(tb.SpecError, match="goes by position"):
+        require_names({"interaction_constraints": [["a", 1]]})

@@ -61,6 +61,30 @@ def interaction_groups(constraints: Any, encoder: Encoder) -> list[list[int]]:
     ]
 
 
+def require_names(args: Mapping[str, Any]) -> None:
+    """Raise if a constraint goes by position, behind a recipe that learns which columns to make."""
+    signs: Any = args.get(_MONOTONE)
+    groups = args.get(_INTERACTION)
+    signs = _read_signs(signs) if isinstance(signs, str) else signs
+    groups = _read_groups(groups) if isinstance(groups, str) else groups
+    keys = {
+        _MONOTONE: list(signs.keys()) if hasattr(signs, "keys") else signs,
+        _INTERACTION: groups,
+    }
+    for argument, given in keys.items():
+        if _holds_number(given):
+            raise SpecError(
+                f"`{argument}` goes by position, but the recipe adds or removes columns, and may "
+                "give other ones for other training rows. Name the columns instead."
+            )
+
+
+def _holds_number(value: Any) -> bool:
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return any(map(_holds_number, value))
+    return isinstance(value, Real)
+
+
 def _by_name(signs: list[Any], encoder: Encoder) -> Mapping[str, int]:
     names, indicators = encoder.names, _indicator_columns(encoder)
     if signs and len(signs) != len(names):
