@@ -100,6 +100,14 @@ def test_a_stopping_metric_is_that_of_the_predictions(metric, loss):
     assert_logs_its_metric(spec, data, metric)
 
 
+@pytest.mark.parametrize("metric", ["Quantile", "Quantile:alpha=0.612345"])
+def test_a_metric_is_told_from_a_loss_of_its_name_without_a_file(metric, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    spec = booster(loss_function="Quantile:alpha=0.70", eval_metric=metric, min_n=5)
+    assert_logs_its_metric(spec, table(20), metric)
+    assert not list(tmp_path.iterdir())
+
+
 def assert_logs_its_metric(spec, data, metric):
     """The latest rows are the ones watched."""
     model = spec.set_args(stop_iter=5, validation=0.25).fit("y ~ .", data, ordered=True, seed=0)

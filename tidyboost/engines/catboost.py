@@ -133,7 +133,7 @@ class CatBoost(Booster[Any, Trees]):
         return {"counts", *inspect.signature(cb.CatBoostClassifier.__init__).parameters} - _OURS
 
     def translate(self, args: Args) -> dict[str, Any]:
-        """With the device as CatBoost spells it, and any shape of tree that an argument needs."""
+        """With the device as CatBoost spells it, and any other setting that an argument needs."""
         return complete(super().translate(args))
 
     def ranges_given(self, args: Args) -> Mapping[str, Parameter]:
@@ -225,9 +225,7 @@ class CatBoost(Booster[Any, Trees]):
         watched = _pool(watch, run.threads_within(args.get("thread_count")), labels, watch.weights)
         options = {"eval_set": watched, "early_stopping_rounds": args.get("stop_iter")}
         trees = self._grow(data, train, args, run, args["trees"], use_best_model=False, **options)
-        scores = metric.restored(
-            _logged(trees.model, metric, watched), units_of(train, args), watch
-        )
+        scores = metric.restored(_logged(trees.model, metric), units_of(train, args), watch)
         yield trees, (metric.sign * scores).tolist()
 
     def watch(
@@ -311,13 +309,13 @@ def _has_splits(model: Any) -> bool:
     return bool(model.get_tree_leaf_counts().max() > 1)
 
 
-def _logged(model: Any, metric: Metric, watched: Any) -> Floats:
+def _logged(model: Any, metric: Metric) -> Floats:
     """A metric's value after each round. The library logs it and the loss in its own spelling."""
     logs = model.get_evals_result()["validation"]
     names = [name for name in logs if name.partition(":")[0] == metric.name]
-    if len(names) > 1:
-        spelled = model.eval_metrics(watched, [str(metric)], ntree_end=1, thread_count=1)
-        names = [name for name in spelled if name in logs]
+    if len(names) > 1:  # a calculator has the same spelling, and unlike a run writes no files
+        calculator = model.create_metric_calcer([str(metric)], thread_count=1)
+        names = [str(each) for each in calculator.metric_descriptions() if str(each) in logs]
     return np.array(logs[names[0]])
 
 
