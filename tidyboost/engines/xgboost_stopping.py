@@ -79,7 +79,7 @@ def _pseudo_huber(residuals: Floats, matrix: xgb.DMatrix, args: Args) -> float:
 
 
 def _score_predictions(predicted: Floats, y: Floats, rows: Design, args: Args) -> float:
-    """A booster that learns nothing predicts its rows' base margins, and so can score any numbers."""
+    """A booster that learns nothing predicts the base margins, so it can score any numbers."""
     blank = np.zeros((len(y), 1))
     matrix = xgb.DMatrix(blank, y, weight=rows.weights, base_margin=predicted, nthread=1)
     params = {"eval_metric": watched_metric(args), "eta": 0, "nthread": 1}
