@@ -9,8 +9,9 @@ from itertools import count, islice
 from typing import Any
 
 from tidyboost.errors import TidyboostError
+from tidyboost.evaluation.assessing import assess
 from tidyboost.evaluation.dispatch import thread_pools
-from tidyboost.evaluation.records import Held, Note, Record
+from tidyboost.evaluation.records import Note, Record
 from tidyboost.evaluation.schedule import Config
 from tidyboost.evaluation.tasks import Fold, Job
 from tidyboost.evaluation.worker import open_fold
@@ -79,7 +80,7 @@ def _rounds(
             state, grown = next(growing)
             paths = {b: engine.follow(state, b.design, run) for b in (held, own, apart) if b}
             spec = tailor_of(config.pipeline)
-            assert held.truth is not None and own.truth is not None
+            assert own.truth is not None
             for done in count():
                 run.check()
                 if grown <= done:  # a booster that has fitted its rows exactly stops growing
@@ -90,12 +91,10 @@ def _rounds(
                     event = stage.feed.outcome.event
                     tailor = learn_tailor(spec, event, raw[0] if raw else None, apart)
                     prediction, fitted = tailor.apply(prediction), tailor.apply(fitted)
-                yield Record(
-                    done,
-                    fold.number,
-                    job.scorer(held.truth, prediction, held.weights),
-                    held=Held(prediction, held.truth, held.weights) if save_pred else None,
-                    notes=() if done else sides.notes,
+                record = assess(job, done, fold, sides, prediction, save_pred=save_pred)
+                yield replace(
+                    record,
+                    notes=() if done else sides.notes + record.notes,
                     analysis=job.scorer(own.truth, fitted, own.weights),
                 )
     except CancelledError:
