@@ -42,7 +42,7 @@ WITH_UNITS = [
 
 
 @pytest.mark.parametrize(("scale", "shift"), [(2.0**-14, 0), (2.0**60, 0), (1, 1e8)])
-@pytest.mark.parametrize("args", WITH_UNITS, ids=str)
+@pytest.mark.parametrize("args", WITH_UNITS)
 def test_arguments_and_losses_are_in_the_units_of_the_outcome(args, scale, shift):
     def fitted(scale, shift):
         own = {

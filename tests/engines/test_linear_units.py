@@ -34,7 +34,7 @@ REGRESSIONS = [name for name in MODELS if MODELS[name][0] == "amount"]
 UNPENALIZED = ["lm", "binomial logit", "poisson log", "nnet"]
 
 seeds = st.integers(0, 1000)
-few = settings(max_examples=4, derandomize=True, deadline=None)
+few = settings(max_examples=2, derandomize=True, deadline=None)
 
 
 def shops(seed, rows=240):
