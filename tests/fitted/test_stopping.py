@@ -128,3 +128,19 @@ def test_lightgbm_reads_dropout_in_any_case_and_so_do_we():
     model = regressor().set_engine("lightgbm", boosting="DART").fit("y ~ .", garden())
     with pytest.raises(tb.SpecError, match="cannot be read at other values"):
         model.multi_predict(garden(), trees=[2])
+
+
+@pytest.mark.parametrize("engine", ["xgboost", "lightgbm", "catboost", "gbm", "sklearn"])
+def test_importance_weights_reach_the_loss_that_stops(engine):
+    """Unweighted, that loss is least at the round before the rare class has gained anything."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=2000)
+    rare = x + rng.normal(size=2000) > 2.3
+    table = pd.DataFrame({"x": x, "y": rare, "w": np.where(rare, 20.0, 1)})
+    spec = tb.boost_tree("classification", trees=60, tree_depth=2, learn_rate=0.1, stop_iter=5)
+
+    def fit(weights):
+        return spec.set_engine(engine).fit("y ~ x", table, case_weights=weights("w"), seed=1)
+
+    by_importance, by_frequency = fit(tb.importance_weights), fit(tb.frequency_weights)
+    pd.testing.assert_frame_equal(by_importance.validation_log, by_frequency.validation_log)

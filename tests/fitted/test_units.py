@@ -142,7 +142,9 @@ FAR = TABLE.assign(a=TABLE["a"] + 1.7e9, y=TABLE["y"] * 2.0**-20 + 5)
 def test_a_rescaled_model_reports_in_the_users_units(engine, tmp_path):
     spec = quick("boost_tree", engine).set_args(stop_iter=50)
     model, plain = spec.fit("y ~ .", FAR, seed=1), spec.fit("y ~ .", TABLE, seed=1)
-    assert model.rescalings["column"].tolist() == ["a", "y"]
+    assert (
+        model.rescalings["column"].tolist() == ["a", "y"][engine == "lightgbm" :]
+    )  # which has 64 bits
     predicted, shap = model.predict(FAR)[".pred"], model.shap_values(FAR)
     np.testing.assert_allclose(shap.sum(axis="columns"), predicted, rtol=0, atol=1e-10)
     np.testing.assert_allclose(shap["a"] * 2**20, plain.shap_values(TABLE)["a"], atol=0.5)

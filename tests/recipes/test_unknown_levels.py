@@ -1,5 +1,7 @@
 """A level that is unseen, missing or without training rows still gets a sound prediction."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -86,8 +88,17 @@ def test_a_missing_training_level_is_refused():
 def test_a_step_that_handles_the_level_has_its_way(steps):
     table = forest()
     rec, new = steps(tb.recipe("y ~ .", table)), table.head(2).assign(tree=["fir", "oak"])
-    model = tb.workflow(rec, LINE).fit(table)
+    model = tb.workflow(rec, tb.boost_tree("regression", trees=2)).fit(table)
     pd.testing.assert_frame_equal(model.extract_recipe().bake(new), rec.prep().bake(new))
+
+
+def test_a_line_takes_an_added_level_with_no_rows_for_the_average_row_and_does_not_warn():
+    table = forest()
+    rec = tb.recipe("y ~ .", table).step_novel("tree").step_unknown("tree").step_dummy("tree")
+    model = tb.workflow(rec.step_zv(tb.all_predictors()), LINE).fit(table)
+    with warnings.catch_warnings(action="error"):
+        model.predict(table.head(2).assign(tree=["fir", None]))
+    np.testing.assert_allclose(predicted(model, "fir", None), average(model, table))
 
 
 @pytest.mark.parametrize("engine", ["xgboost", "lightgbm"])

@@ -98,7 +98,7 @@ def power_of_two(size: float) -> float:
 def extreme_columns(columns: Columns) -> list[str]:
     """The numeric columns that may need rescaling. This quick screen may name too many."""
     numeric = {
-        name: x for name, x in columns.items() if type(x) is np.ndarray and x.dtype.kind == "f"
+        name: x for name, x in columns.items() if isinstance(x, np.ndarray) and x.dtype.kind == "f"
     }
     if not numeric or not (rows := len(next(iter(numeric.values())))):
         return []

@@ -8,7 +8,7 @@ from tidyboost.frozen import Frozen
 
 
 class CaseWeights(Frozen):
-    """A column of weights. Frequencies also weigh scores and early stopping."""
+    """A column of weights. Frequencies also weigh scores."""
 
     column: str
     frequency: bool

@@ -108,7 +108,7 @@ def stage(
         held = prepared.apply(held)
         encoder = Encoder.learn(train, engine.encoding, held)
         feed = _learn_feed(pipeline, Feed(prepared, encoder, outcome, present), train, y)
-        watch = feed.design(replace(held, weights=held.score_weights), outcome.encode(held.y))
+        watch = feed.design(held, outcome.encode(held.y))
     return Stage(feed, feed.design(train, y), _usable(watch, feed, engine), tailor)
 
 

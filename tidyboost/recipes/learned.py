@@ -108,6 +108,11 @@ class LearnedSteps(Frozen, eq=False):
                     changed = dict(table)
                     step.apply(changed, rows, {})
                     table[outcome] = changed.get(outcome)
+        # A level that a step added is no news, even if it has no training rows.
+        for step in self.steps if unseen else ():
+            for name, added in step.operation.added_levels(step.state):
+                if rest := [level for level in unseen.pop(name, ()) if level != added]:
+                    unseen[name] = rest
         return table
 
     def apply(self, rows: Sample) -> Sample:

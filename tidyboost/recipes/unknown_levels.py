@@ -30,6 +30,8 @@ def with_fills(step: Learned, before: Training, end: Training, imputed: Collecti
     if end.identity is not before.identity:
         weights = weights * np.isin(before.identity.source, end.identity.source)
     known, fills = dict(step.levels or {}), {}
+    # To a tree, the empty level of `step_novel` is none of the others. To a line, it is the first.
+    kept_empty = () if before.unknown_levels == "average" else before.added_levels
     for name in step.reads:
         values = before.columns.get(name)
         if not isinstance(values, pd.Categorical) or "outcome" in before.roles[name]:
@@ -40,7 +42,7 @@ def with_fills(step: Learned, before: Training, end: Training, imputed: Collecti
             known[name] = tuple(
                 level
                 for level, count in zip(levels, counts, strict=True)
-                if count or (name, level) in before.added_levels
+                if count or (name, level) in kept_empty
             )
         # Where training rows have missing values, a later step or the engine has learned from them.
         if not counts.any() or weights[values.codes == GAP].any():
