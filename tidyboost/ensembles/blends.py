@@ -93,7 +93,8 @@ class Blend:
         ]
         _, batch = read_batch(self.meta, np.hstack(columns))
         prediction = self.meta.trained.predict(batch, run_for(batch))
-        if not found or (scored := ~np.isnan(np.hstack(list(found.values()))).all(axis=1)).all():
+        scored = np.asarray(np.any([~np.isnan(each[:, 0]) for each in found.values()], axis=0))
+        if not found or scored.all():
             return prediction
         return prediction.take(scored).spread(scored)  # the members' means alone say nothing
 

@@ -64,6 +64,7 @@ class Evaluator:
         self._keys = {t.id: key_of(self.engine, t.name) for t in self.model.tunables()}
         self._records: dict[tuple[int, int], Record] = {}
         self._pending: set[tuple[int, int]] = set()
+        self._infeasible: set[int] = set()
         self._save_pred, self._prediction_bytes = search.control.save_pred is not False, 0
         self._save_pred |= search.pooled
         self._any_unscored, self._skipped = False, set[tuple[int, int]]()
@@ -210,7 +211,8 @@ class Evaluator:
         self._enter(records)
 
     def rule_out(self, number: int) -> None:
-        """Mark a candidate that has been scored as breaking a constraint."""
+        """Mark a candidate as breaking a constraint, before or after it is scored."""
+        self._infeasible.add(number)
         keys = [key for fold in range(self._shape[0]) if (key := (number, fold)) in self._records]
         for key in keys:
             self._records[key] = replace(self._records[key], feasible=False)
@@ -287,6 +289,8 @@ class Evaluator:
 
     def _enter(self, records: list[Record]) -> None:
         """Memory comes before the checkpoint, so that a full disk loses nothing."""
+        if ruled_out := self._infeasible:
+            records = [replace(r, feasible=r.candidate not in ruled_out) for r in records]
         for record in records:
             kept = replace(record, held=None) if record.held and not self._save_pred else record
             self._records[record.candidate, record.fold] = kept

@@ -36,7 +36,7 @@ def pool(records: Iterable[Record], scorer: Scorer, *, jackknife: bool = True) -
     Without `jackknife`, which is most of the work, every fold has the pooled score itself.
     """
     predicted: dict[int, list[Record]] = {}
-    done = []
+    done: list[Record] = []
     for record in sorted(records, key=lambda record: record.fold):
         (predicted.setdefault(record.candidate, []) if record.held else done).append(record)
     for own in predicted.values():
@@ -59,7 +59,7 @@ def _pooled(records: Sequence[Record], scorer: Scorer, jackknife: bool) -> list[
     causes = (note.text for r in records for note in r.notes if NO_PREDICTION in note.text)
     require_most_scored(held, next(causes, ""))
     scores = scorer(held.truth, held.prediction, held.weights)
-    shifts = np.zeros((len(parts), len(scores)))
+    shifts: Floats = np.zeros((len(parts), len(scores)))
     if jackknife and len(parts) > 2:
         shifts = _influence(held, [len(part.truth) for part in parts], scorer)
     unscored = find_unscored(scorer, held, scores)

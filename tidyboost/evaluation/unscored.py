@@ -7,6 +7,7 @@ skipped a row that a rival scored. That needs no predictions, and costs one row'
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -100,7 +101,7 @@ def _filled(held: Held, missing: NDArray[np.bool_], classes: int) -> Iterator[Pr
     lowest, highest = (0, classes - 1) if classes else (known.min(), known.max())
     farther = np.where(truth - lowest > highest - truth, lowest, highest)
     if classes:
-        fills = [farther]
+        fills: list[Any] = [farther]
         if classes > 2:
             fills += [np.where(truth == end, farther, end) for end in (lowest, highest)]
     else:

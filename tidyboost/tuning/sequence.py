@@ -40,9 +40,6 @@ class TrialSequence:
         """Score the initial candidates in full, and let the sampler know of them."""
         runner = self._runner
         self._iterations = dict.fromkeys(numbers, 0)
-        if not self._evaluator.evaluate(numbers):
-            return
-        means = comparable(runner.losses(numbers))[1]
         feasible = [
             self._adviser.allows(runner.candidate(number), self._facts(number, 0))
             for number in numbers
@@ -50,6 +47,9 @@ class TrialSequence:
         for number, allowed in zip(numbers, feasible, strict=True):
             if not allowed:
                 self._evaluator.rule_out(number)
+        if not self._evaluator.evaluate(numbers):
+            return
+        means = comparable(runner.losses(numbers))[1]
         runner.admit(np.compress(feasible, numbers).tolist())
         settings: dict[Hashable, int] = {}
         for at in np.argsort(means, kind="stable")[: np.isfinite(means).sum()].tolist():
@@ -100,9 +100,12 @@ class TrialSequence:
         return TuneResults.of(ledger.only(kept), course)
 
     def _kept(self) -> dict[int, int]:
-        """Each candidate's iteration. Unfinished trials count only until there is a best one."""
+        """Each candidate's iteration. Unfinished trials count only until there is a best one.
+
+        Under constraints they never do, as the sampler has yet to say whether they are feasible.
+        """
         kept = dict(self._iterations)
-        if self._runner.best not in kept:
+        if self._runner.best not in kept and not self._runner.constrained:
             unfinished = (trial for trial in self._trials.values() if trial.number not in kept)
             for at, trial in enumerate(list(unfinished), start=self.told + 1):
                 kept |= dict.fromkeys(trial.entered if trial.number < 0 else [trial.number], at)

@@ -80,7 +80,7 @@ class Runner:
         # Pooled folds have no scores of their own to pair, or to choose a stretch of trees by.
         pooled = evaluator.search.pooled
         self._staged, self._tested = staged and not (tested and pooled), tested and not pooled
-        self._constrained = constrained
+        self.constrained = constrained
         # Early stopping ends each fit by itself, so a short one would only be made twice.
         self._shortened = staged and not pooled and "stop_iter" not in evaluator.model.engine_args()
         self._numbers: dict[Hashable, int] = {}
@@ -128,7 +128,7 @@ class Runner:
             # The best was lucky on the fold that let it through, so no fold is always the first.
             self.order = [*self.order[1:], self.order[0]]
             self.admit([])
-        if self._tested and self._champion is None and len(batch) > 1 and not self._constrained:
+        if self._tested and self._champion is None and len(batch) > 1 and not self.constrained:
             # The first runs ahead, so that the others have something to be pruned against.
             leader, *batch = batch
             self._run_together([leader])
