@@ -132,3 +132,10 @@ def test_equal_pooled_scores_tie_and_the_first_wins(small):
     right = (rows["y"] == rows[".pred_class"]).groupby(rows["neighbors"]).sum()
     expected = right.sort_values(ascending=False, kind="stable").index.tolist()
     assert results.show_best(n=14)["neighbors"].tolist() == expected
+
+
+def test_a_null_model_does_not_win_by_rsq(small):
+    results = LASSO.tune_grid(tb.loo_cv(small), grid={"penalty": [0.01, 99]}, metrics=tb.rsq)
+    rows = results.collect_predictions(parameters={"penalty": 0.01})
+    expected = [np.corrcoef(rows["y"], rows[".pred"])[0, 1] ** 2, 0]
+    assert results.show_best()["mean"].tolist() == pytest.approx(expected)

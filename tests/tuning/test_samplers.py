@@ -85,3 +85,15 @@ def test_a_search_with_no_feasible_trial_selects_none(folds):
     for verb in (results.select_best, results.fit_best):
         with pytest.raises(tb.SpecError, match="meets the sampler's constraints"):
             verb()
+
+
+@pytest.mark.parametrize(
+    ("grid", "message"),
+    [({"tree_depth": [1, 9]}, "values 9, outside"), ({"depth": [1]}, "'depth', which is not")],
+)
+def test_values_that_the_search_cannot_take_are_refused_before_fitting(
+    folds, fitted, grid, message
+):
+    with pytest.raises(tb.SpecError, match=message):
+        search(folds, samplers.GridSampler(grid))
+    assert not fitted

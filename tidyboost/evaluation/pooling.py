@@ -18,6 +18,7 @@ from tidyboost.evaluation.unscored import find_unscored, require_most_scored
 from tidyboost.resampling.splits import Plan
 from tidyboost.running.failures import blaming
 from tidyboost.scoring.metric import Scorer
+from tidyboost.scoring.numeric import rsq
 
 NO_PREDICTION = "cannot score"
 """What the note about a fold's unscored rows says."""
@@ -35,6 +36,8 @@ def pool(records: Iterable[Record], scorer: Scorer, *, jackknife: bool = True) -
 
     Without `jackknife`, which is most of the work, every fold has the pooled score itself.
     """
+    metrics = (replace(m, kernel=_rsq) if m.kernel is rsq.kernel else m for m in scorer.metrics)
+    scorer = replace(scorer, metrics=tuple(metrics))
     predicted: dict[int, list[Record]] = {}
     done: list[Record] = []
     for record in sorted(records, key=lambda record: record.fold):
@@ -46,6 +49,18 @@ def pool(records: Iterable[Record], scorer: Scorer, *, jackknife: bool = True) -
         except TidyboostError as error:
             done += [Record.failed(r.candidate, r.fold, "metrics", error, *r.notes) for r in own]
     return sorted(done, key=lambda record: (record.candidate, record.fold))
+
+
+def _rsq(truth: Floats, estimate: Floats, weights: Floats | None) -> float:
+    """Zero for a negative correlation.
+
+    The mean of the other rows has a correlation of -1 with a row, so a null model would score 1.
+    """
+    centered = truth - np.average(truth, weights=weights)
+    moved = estimate - np.average(estimate, weights=weights)
+    negative = np.average(centered * moved, weights=weights) < 0
+    score = float(rsq.kernel(truth, estimate, weights))
+    return 0 * score if negative else score
 
 
 def _pooled(records: Sequence[Record], scorer: Scorer, jackknife: bool) -> list[Record]:

@@ -65,11 +65,18 @@ def constraints_of(sampler: BaseSampler | None) -> Callable[[FrozenTrial], Seque
 
 def decides(sampler: BaseSampler | None, id: str) -> bool:
     """Whether the sampler lists or fixes a parameter's values, or may constrain them."""
-    return constraints_of(sampler) is not None or any(
-        (isinstance(each, GridSampler) and id in each._search_space)
-        or (isinstance(each, PartialFixedSampler) and id in each._fixed_params)
-        for each in _with_wrapped(sampler)
-    )
+    return constraints_of(sampler) is not None or id in named_values(sampler)
+
+
+def named_values(sampler: BaseSampler | None) -> dict[str, list[Any]]:
+    """The values that the sampler lists or fixes, by parameter."""
+    named: dict[str, list[Any]] = {}
+    for each in _with_wrapped(sampler):
+        if isinstance(each, GridSampler):
+            named = {id: list(values) for id, values in each._search_space.items()} | named
+        elif isinstance(each, PartialFixedSampler):
+            named = {id: [value] for id, value in each._fixed_params.items()} | named
+    return named
 
 
 def _with_wrapped(sampler: object) -> Iterator[BaseSampler]:

@@ -15,16 +15,16 @@ from optuna.distributions import (
     IntDistribution,
 )
 from optuna.pruners import BasePruner, NopPruner, WilcoxonPruner
-from optuna.samplers import BaseSampler, TPESampler
+from optuna.samplers import BaseSampler, BruteForceSampler, TPESampler
 from optuna.trial import FrozenTrial, Trial, TrialState, create_trial
 
 from tidyboost.data.columns import Floats
-from tidyboost.errors import SpecError
+from tidyboost.errors import SpecError, listing
 from tidyboost.params.ranges import Parameter, Quantitative, fingerprint
 from tidyboost.protocols.pipeline import Candidate
 from tidyboost.running.catching import caught_warnings
 from tidyboost.running.failures import blaming
-from tidyboost.tuning.samplers import constraints_of, copy_of
+from tidyboost.tuning.samplers import constraints_of, copy_of, named_values
 
 _RANDOM_TRIALS = 4
 
@@ -51,6 +51,7 @@ class Adviser:
         self.own_pruner, self.spent = self.prunes and pruner is not None, False
         self._sign = -1 if direction == "maximize" else 1
         self._space = {id: _distribution(parameter) for id, parameter in ranges.items()}
+        _check_space(sampler, self._space)
         self._listed = {
             id: p.every() for id, p in ranges.items() if not isinstance(p, Quantitative)
         }
@@ -161,6 +162,28 @@ def _check(pruner: object) -> None:
         )
 
 
+def _check_space(sampler: BaseSampler | None, space: Mapping[str, BaseDistribution]) -> None:
+    """Raise if the sampler would suggest what the search cannot take."""
+    for id, values in named_values(sampler).items():
+        if id not in space:
+            raise SpecError(
+                f"The sampler has values for {id!r}, which is not marked with tune(). "
+                f"Marked for tuning: {listing(space)}."
+            )
+        plain = [value.item() if isinstance(value, np.generic) else value for value in values]
+        if outside := [value for value in plain if not _within(value, space[id])]:
+            raise SpecError(
+                f"The sampler gives {id!r} the values {listing(outside)}, outside its range. "
+                "Widen the range in tune(), or change the sampler's values."
+            )
+    endless = [id for id, each in space.items() if isinstance(each, FloatDistribution)]
+    if isinstance(sampler, BruteForceSampler) and endless:
+        raise SpecError(
+            f"BruteForceSampler cannot try every value of {listing(endless)}. List the values, as "
+            "in tune(values=[0.1, 0.3])."
+        )
+
+
 def _distribution(parameter: Parameter) -> BaseDistribution:
     if isinstance(parameter, Quantitative):
         assert parameter.upper is not None
@@ -188,7 +211,7 @@ def _middle(space: Mapping[str, BaseDistribution]) -> dict[str, float]:
 
 def _within(value: object, distribution: Any) -> bool:
     if isinstance(distribution, CategoricalDistribution):
-        return fingerprint(value) in map(fingerprint, distribution.choices)
+        return isinstance(value, bool | int | float | str | None) and value in distribution.choices
     kinds = int if isinstance(distribution, IntDistribution) else int | float
     return isinstance(value, kinds) and bool(distribution.low <= value <= distribution.high)
 
