@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.prediction import Prediction
+from tidyboost.data.rescaling import Rescaling
 from tidyboost.errors import DataError, counted
 from tidyboost.frozen import Frozen
 
@@ -41,8 +42,9 @@ class Steps(Frozen):
         """Fit by isotonic regression."""
         from sklearn.isotonic import IsotonicRegression
 
-        fit = IsotonicRegression().fit(x, y, weights)
-        return cls(fit.X_thresholds_, fit.y_thresholds_)
+        units = Rescaling.of_outcome(x, "scale")  # the library merges values within 1e-15
+        fit = IsotonicRegression().fit(units.forward(x), y, weights)
+        return cls(units.backward(fit.X_thresholds_), fit.y_thresholds_)
 
     def __call__(self, x: Floats) -> Floats:
         """The curve's height."""

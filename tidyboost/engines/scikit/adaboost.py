@@ -92,7 +92,7 @@ class AdaBoost(Copying, Booster[Floats, Stand]):
 
     def _library(self, train: Design, args: Args, run: Run) -> Any:
         """The library's ensemble, as it is when its first round begins."""
-        shape = {"max_depth": 1 if train.classes else 3} | self.params(args, run)
+        shape = {"max_depth": 1 if train.classes else 3} | self.params(args, train, run)
         whole = ("n_estimators", "learning_rate", "random_state", "loss")
         options = {name: shape.pop(name) for name in whole if name in shape}
         if train.classes:

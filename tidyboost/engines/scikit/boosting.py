@@ -40,12 +40,16 @@ class GradientBoosting(Copying, Booster[Floats, Stand]):
         """`mtry` is a count."""
         whole("mtry", args.get("mtry", 1))
 
+    def impurity_power(self, args: Args) -> int:
+        """Trees are grown on gradients, which for two of the losses are only signs."""
+        return 0 if args.get("loss") in ("absolute_error", "quantile") else 2
+
     def rounds(
         self, data: Floats, train: Design, args: Args, run: Run
     ) -> Iterator[tuple[Stand, int]]:
         """Yield after each block."""
         kind = GradientBoostingClassifier if train.classes else GradientBoostingRegressor
-        library = kind(warm_start=True, **self.params(args, run))
+        library = kind(warm_start=True, **self.params(args, train, run))
         if "mtry" in args:
             library.max_features = min(args["mtry"], train.width)
         y = (train.y == train.event).astype(int) if train.classes == 2 else train.y

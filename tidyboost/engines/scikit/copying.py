@@ -10,6 +10,7 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.design import Design
 from tidyboost.data.encoding import Encoder, Encoding
 from tidyboost.data.prediction import Prediction
+from tidyboost.data.rescaling import Invariance
 from tidyboost.engines.scikit.stand import Stand
 from tidyboost.errors import SpecError
 from tidyboost.grower.nodes import NODE
@@ -32,9 +33,20 @@ class Copying(Engine[Floats, Stand]):
         shared = ("criterion", "min_weight_fraction_leaf", "max_leaf_nodes", "random_state")
         return (*shared, *self.further)
 
-    def params(self, args: Args, run: Run) -> dict[str, Any]:
-        """`library_args`, with the fit's seed, and None for a depth without limit."""
+    def outcome_invariance(self, args: Args) -> Invariance:
+        """Any, but that the Poisson deviance depends on where zero is."""
+        return "scale" if args.get("criterion") == "poisson" else "shift_and_scale"
+
+    def impurity_power(self, args: Args) -> int:
+        """The power of the outcome's units that a node's impurity has."""
+        return 1 if args.get("criterion") in ("absolute_error", "poisson") else 2
+
+    def params(self, args: Args, train: Design, run: Run) -> dict[str, Any]:
+        """`library_args` in the engine's units, with the seed, and None for an unlimited depth."""
         params = {"random_state": run.seed} | self.library_args(args)
+        for name in ("ccp_alpha", "min_impurity_decrease"):
+            if name in params and train.rescaling:
+                params[name] /= train.rescaling.scale ** self.impurity_power(args)
         if params.get("max_depth", 1) < 1:
             params["max_depth"] = None
         return params

@@ -59,7 +59,7 @@ class Forest(Copying):
             "max_features": min(args.get("mtry", math.isqrt(train.width)), train.width),
             "min_samples_split": args.get("min_n", 10 if train.classes else 5) + 1,
             "bootstrap": True,
-            **self.params(args, run),
+            **self.params(args, train, run),
             "n_jobs": run.threads_within(args.get("n_jobs")),
         }
         kind = _KINDS[params.pop("splitrule", None) == "extratrees"][bool(train.classes)]

@@ -33,7 +33,7 @@ class Tree(Copying):
     def fit(self, data: Floats, train: Design, args: Args, run: Run) -> Stand:
         """`cost_complexity` is a share of the root's impurity."""
         kind = DecisionTreeClassifier if train.classes else DecisionTreeRegressor
-        params = self.params(args, run)
+        params = self.params(args, train, run)
         if "min_n" in args:
             params["min_samples_split"] = max(args["min_n"], 2)
             params.setdefault("min_samples_leaf", max(round(args["min_n"] / 3), 1))
