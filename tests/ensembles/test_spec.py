@@ -171,13 +171,13 @@ def test_misread_text_is_judged_above_the_ensemble_unless_it_is_meant():
 def test_rows_that_a_member_cannot_score_get_a_note():
     table = garden()
     table.loc[5, "soil"] = "peat"
+    table.loc[6, number := table.columns[0]] = np.nan
+    line = tb.workflow(tb.recipe("y ~ .", table).step_naomit(number), tb.linear_reg())
     with pytest.warns(tb.TidyboostWarning):
-        results = tb.voting({"line": tb.linear_reg()}).fit_resamples(
-            "y ~ .", tb.vfold_cv(table, v=2)
-        )
+        results = tb.voting({"line": line}).fit_resamples("y ~ .", tb.vfold_cv(table, v=2))
 
     notes = " ".join(results.collect_notes()["note"])
-    assert "'peat'" in notes
+    assert "the average training row: 'peat'" in notes
     assert "cannot score 1 row" in notes
 
 

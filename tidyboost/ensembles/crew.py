@@ -8,7 +8,8 @@ from itertools import chain
 from typing import Any, TypeVar
 
 from tidyboost.data.design import Design
-from tidyboost.errors import warn
+from tidyboost.data.levels import match_levels
+from tidyboost.errors import listing, warn
 from tidyboost.evaluation.dispatch import dispatch
 from tidyboost.evaluation.stop import Stop
 from tidyboost.protocols.engine import Engine
@@ -19,6 +20,7 @@ Task = TypeVar("Task", bound=Hashable)
 Result = TypeVar("Result")
 
 _UNSEEN = "Levels not seen in training"
+_TREATMENTS = ("missing", "the average training row")
 
 
 def spread(
@@ -66,9 +68,15 @@ def relay(messages: Iterable[str], rows: Design | None = None) -> None:
     messages = list(messages)
     for message in (message for message in messages if not message.startswith(_UNSEEN)):
         warn(message)
-    if rows is not None and any(message.startswith(_UNSEEN) for message in messages):
-        nominal = {name: rows.sample.x[name] for name in rows.encoder.levels}
-        replace(rows.encoder, encoding="codes").match(nominal)
+    said = " ".join(message for message in messages if message.startswith(_UNSEEN))
+    if rows is None or not said:
+        return
+    # A column that no member spoke of was read as text.
+    levels = {name: known for name, known in rows.encoder.levels.items() if repr(name) in said}
+    unseen = {name: match_levels(rows.sample.x[name], known)[1] for name, known in levels.items()}
+    if found := [f"{listing(new, 5)} in column {name!r}" for name, new in unseen.items() if new]:
+        ways = " or ".join(way for way in _TREATMENTS if f"treated as {way}" in said)
+        warn(f"{_UNSEEN} are treated as {ways}: {'; '.join(found)}.")
 
 
 def _unclaimed_first(keys: Mapping[Task, Hashable], run: Run) -> Iterator[Task]:

@@ -18,7 +18,7 @@ from tidyboost.ensembles.members import (
     answer,
     blaming_member,
     engine_of,
-    judge_member,
+    judge_each,
     outcome_of,
 )
 from tidyboost.errors import SpecError
@@ -59,6 +59,14 @@ class Ensemble(Engine[Sample, State]):
                 return True
         return False
 
+    def members_calibrate(self, args: Args) -> bool:
+        """Whether a member, or a stack's meta-model, has a calibrator at any depth."""
+        for member in self.roster(args).values():
+            engine, own = engine_of(member)
+            if tailor_of(member).method or engine.members_calibrate(own):
+                return True
+        return False
+
     def roster(self, args: Args, mode: Mode | None = None) -> Members:
         """The members. One that is made here from the arguments is put in this mode."""
         members: Members = args[MEMBERS]
@@ -91,10 +99,7 @@ class Ensemble(Engine[Sample, State]):
                 "leak: a synthetic row that is held out is made from rows that are not. Put the "
                 "step in the members' own recipes."
             )
-        widths: dict[str, int] = {}
-        for name, member in self.roster(args, outcome.mode).items():
-            widths |= judge_member(name, member, rows)
-        return widths
+        return judge_each(self.roster(args, outcome.mode), rows)
 
     def prepare(self, train: Design, args: Args, run: Run) -> Sample:
         """The rows, with the outcome as the user had it."""

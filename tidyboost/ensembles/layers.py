@@ -23,7 +23,7 @@ from tidyboost.ensembles.members import (
     answer,
     blaming_member,
     gives_probabilities,
-    judge_member,
+    judge_each,
 )
 from tidyboost.errors import DataError
 from tidyboost.fitted.model import FittedModel
@@ -59,10 +59,11 @@ class Stacking(Ensemble[Stack]):
         "passthrough": listed("passthrough", "Pass Predictors Through", (False, True)),
     }
 
-    def __init__(self, members: Members) -> None:
+    def __init__(self, members: Members, *, passthrough: bool = False) -> None:
         super().__init__(members)
-        base = _base(members).values()
-        self.takes_gaps = all(m.extract_spec_parsnip().load_engine().takes_gaps for m in base)
+        takes = {name: each.takes_gaps for name, each in zip(members, self.engines, strict=True)}
+        meta_takes = takes.pop(META, False)  # the default one is linear
+        self.takes_gaps = all(takes.values()) and (meta_takes or not passthrough)
 
     def holds_out(self, args: Args, mode: Mode) -> bool:
         """It does."""
@@ -83,7 +84,7 @@ class Stacking(Ensemble[Stack]):
         made_up = np.random.default_rng(0).random(shape)
         table = _meta_rows(base, made_up, rows, outcome, passthrough=bool(args["passthrough"]))
         meta = self.roster(args).get(META) or Workflow(model=penalized(outcome, penalty=1))
-        return {**widths, **judge_member(META, meta, table)}
+        return {**widths, **judge_each({META: meta}, table)}
 
     def fit(self, data: Sample, train: Design, args: Args, run: Run) -> Stack:
         """Rows that some member has no out-of-fold prediction for do not teach the meta-model."""

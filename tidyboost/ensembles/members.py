@@ -1,5 +1,6 @@
 """Judge, train and ask one member, on rows that its ensemble has preprocessed."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,9 +15,9 @@ from tidyboost.data.reading import Inputs, Reader
 from tidyboost.data.sample import Sample
 from tidyboost.data.schema import Field, Schema
 from tidyboost.data.selectors import everything
-from tidyboost.errors import SpecError, TidyboostError
+from tidyboost.errors import Faults, SpecError, TidyboostError
 from tidyboost.fitted.model import FittedModel
-from tidyboost.fitted.problem import engine_outcome, judge, judge_text, learn
+from tidyboost.fitted.problem import engine_outcome, judge, judge_read, learn, require_weights
 from tidyboost.fitted.staging import preprocess
 from tidyboost.fitted.training import train
 from tidyboost.frozen import Frozen
@@ -99,14 +100,28 @@ class Seat(Frozen, eq=False):
         return FittedModel(self.workflow, self.reader, outcome, train(engine, stage, args, run))
 
 
-def judge_member(name: str, member: Workflow, rows: Sample) -> dict[str, int]:
-    """Judge the table for a member, and count the columns behind each of its parameters."""
+def judge_each(members: Members, rows: Sample) -> dict[str, int]:
+    """Judge the table for each member, and count the columns behind each of their parameters.
+
+    One error lists all the faults, each under the first member that has it.
+    """
+    named, widths = dict[str, str](), dict[str, int]()
+    for name, member in members.items():
+        with blaming_member(name), (faults := Faults()).gathered():
+            widths |= _judge_member(name, member, rows)
+        for fault in faults:
+            named.setdefault(re.sub(r"^(In '.*?': )+", "", fault), f"In {name!r}: {fault}")
+    Faults(named.values()).raise_any()
+    return widths
+
+
+def _judge_member(name: str, member: Workflow, rows: Sample) -> dict[str, int]:
     engine = member.extract_spec_parsnip().load_engine()
-    with blaming_member(name), caught_warnings():  # its fit will give the warnings
-        if rows.weights is not None and not engine.takes_weights:
-            raise SpecError(f"The {engine.name} engine cannot use case weights. Choose another.")
+    with caught_warnings():  # its fit will give the warnings
+        if rows.weights is not None and engine.encoding != "none":
+            require_weights(engine)
         seat = Seat.of(member, rows)
-        judge_text(seat.reader, seat.rows, () if engine.encoding == "none" else seat.rows.x)
+        judge_read(seat.workflow, seat.reader, seat.rows, Faults(), outcome=False)
         prepared, processed = learn(seat.workflow, seat.rows, Run())
         if processed.y is not rows.y:
             _require_same_outcome(prepared.apply(seat.rows), rows)

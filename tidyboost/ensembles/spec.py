@@ -82,6 +82,8 @@ class EnsembleSpec(ModelSpec):
 
     def load_engine(self) -> Ensemble[Any]:
         """An engine that suits the members, whose libraries are imported now."""
+        if self.args.get("passthrough"):
+            return Stacking(self._in_mode, passthrough=True)
         return _ENGINES[self.model](self._in_mode)
 
     def engine_args(self) -> Args:
