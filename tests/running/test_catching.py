@@ -15,9 +15,12 @@ HASTY = tb.from_sklearn(Lasso(alpha=1e-6, max_iter=1))
 FORMULA = "Y ~ X + I(X^2)"
 NESTED = tb.bagging(tb.voting({"hasty": HASTY, "line": tb.linear_reg()}), times=2)
 FOLDS = tb.vfold_cv(SINE, v=2, seed=1)
+THREADS = tb.control_resamples(n_jobs=2)
 WORK = {
     "fit": lambda: HASTY.fit(FORMULA, SINE),
     "ensemble": lambda: NESTED.fit(FORMULA, SINE),
+    "search": lambda: HASTY.fit_resamples(FORMULA, FOLDS, control=THREADS),
+    "search of an ensemble": lambda: NESTED.fit_resamples(FORMULA, FOLDS, control=THREADS),
 }
 FILTERS = {
     "category": {"category": ConvergenceWarning},

@@ -1,6 +1,8 @@
 """Any scikit-learn estimator as a model spec."""
 
+import inspect
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,6 +12,7 @@ from tidyboost.errors import SpecError, did_you_mean
 from tidyboost.models.specs import BOTH, ModelSpec
 from tidyboost.params.placeholders import Tunable, Tune, find_tunables
 from tidyboost.protocols.engine import Args, Engine
+from tidyboost.running.failures import blaming
 
 _MODES = {"classifier": BOTH[:1], "regressor": BOTH[1:], None: BOTH}
 
@@ -21,8 +24,11 @@ class EstimatorSpec(ModelSpec):
     estimator: Any = None
 
     def __post_init__(self) -> None:
+        from tidyboost.engines.scikit.parts import unboxed
+
         one_of("engine", self.engine, ("sklearn",))
-        known = self.estimator.get_params()
+        object.__setattr__(self, "estimator", unboxed(self.estimator))
+        known = _parameters(self.estimator) if self.args else ()
         for name in self.args:
             # A step that is itself replaced brings parameters that cannot be known yet.
             replaced = any(name.startswith(f"{other}__") for other in self.args)
@@ -34,9 +40,18 @@ class EstimatorSpec(ModelSpec):
 
     @cached_property
     def _engine(self) -> Engine[Any, Any]:
-        from tidyboost.engines.scikit.estimator import Estimator
+        from tidyboost.engines.scikit.estimator import ESTIMATOR, Estimator, configured
 
-        return Estimator(self.estimator)
+        marked = [name for name, value in self.args.items() if isinstance(value, Tune)]
+        fixed = {
+            name: value
+            for name, value in self.args.items()
+            if not any(name == mark or name.startswith(f"{mark}__") for mark in marked)
+        }
+        with blaming("Setting the estimator's parameters"):
+            return Estimator(
+                configured({ESTIMATOR: self.estimator, **fixed}) if fixed else self.estimator
+            )
 
     def load_engine(self) -> Engine[Any, Any]:
         """An engine that suits the estimator."""
@@ -50,8 +65,9 @@ class EstimatorSpec(ModelSpec):
     def engine_args(self) -> Args:
         """The estimator and its parameters, among which None is a value like any other."""
         from tidyboost.engines.scikit.estimator import ESTIMATOR
+        from tidyboost.engines.scikit.parts import boxed
 
-        return {ESTIMATOR: self.estimator, **self.args, **self.native}
+        return {ESTIMATOR: boxed(self.estimator), **self.args, **self.native}
 
     def translate(self, engine: str | None = None) -> dict[str, Any]:
         """All of the estimator's parameters."""
@@ -62,6 +78,13 @@ class EstimatorSpec(ModelSpec):
         """The parameters that are marked with `tune()`, which must bring their own ranges."""
         return find_tunables(self.args, {}, "model_spec", self.model)
 
+    def for_saving(self) -> Self:
+        """The spec with its estimator boxed, which making a spec undoes."""
+        from tidyboost.engines.scikit.parts import boxed
+
+        object.__setattr__(spec := copy(self), "estimator", boxed(self.estimator))
+        return spec
+
     def __repr__(self) -> str:
         given = [f"{name}={value!r}" for name, value in {**self.args, **self.native}.items()]
         return f"from_sklearn({', '.join([' '.join(repr(self.estimator).split()), *given])})"
@@ -70,8 +93,9 @@ class EstimatorSpec(ModelSpec):
 def from_sklearn(estimator: Any, /, **params: Any) -> ModelSpec:
     """A scikit-learn classifier, regressor or pipeline as a model. The mode is its own.
 
-    It is given a data frame in which levels are one-hot columns; or categoricals, if it has an
-    encoder, a `ColumnTransformer` or `categorical_features` of its own.
+    It is given a data frame in which levels are one-hot columns; or the labels themselves, if it
+    has an encoder, a vectorizer, a `ColumnTransformer` or categorical features of its own. Case
+    weights go to every part of it that predicts.
 
     Args:
         estimator: It is cloned, and never changed.
@@ -80,15 +104,23 @@ def from_sklearn(estimator: Any, /, **params: Any) -> ModelSpec:
     Example:
         `from_sklearn(SVC(), C=tune(range=(0.1, 10), log=True))`
     """
-    from sklearn.base import clone
-    from sklearn.utils import get_tags
+    from tidyboost.engines.scikit.parts import cloned, last_step, predicts, tags_of
 
-    needs = ("get_params", "fit", "predict", "__sklearn_tags__")
+    needs = ("get_params", "set_params", "fit")
     able = not isinstance(estimator, type) and all(hasattr(estimator, name) for name in needs)
-    if not able or (kind := get_tags(estimator).estimator_type) not in _MODES:
+    able = able and predicts(estimator)
+    if (
+        not able
+        or (kind := (tags := tags_of(last_step(estimator)[1])).estimator_type) not in _MODES
+    ):
         raise SpecError(
             "from_sklearn() takes a scikit-learn classifier, regressor or pipeline, such as "
             f"SVC(), not {estimator!r}."
+        )
+    if kind != "regressor" and not tags.target_tags.single_output:
+        raise SpecError(
+            f"{type(last_step(estimator)[1]).__name__} needs several outcomes, and a model has "
+            "one. Give from_sklearn() the classifier that it wraps."
         )
     for name, value in estimator.get_params().items():
         if isinstance(value, Tune):
@@ -98,5 +130,18 @@ def from_sklearn(estimator: Any, /, **params: Any) -> ModelSpec:
             )
     modes = _MODES[kind]
     mode = modes[0] if len(modes) == 1 else None
-    spec = EstimatorSpec("from_sklearn", {}, "sklearn", mode, modes, estimator=clone(estimator))
+    spec = EstimatorSpec("from_sklearn", {}, "sklearn", mode, modes, estimator=cloned(estimator))
     return spec.set_args(**params)
+
+
+def _parameters(estimator: Any) -> set[str]:
+    """The names that `set_params` takes. CatBoost lists only those that have been set."""
+    listed = estimator.get_params()
+    parts = {f"{name}__": part for name, part in listed.items() if hasattr(part, "get_params")}
+    unset = (
+        prefix + name
+        for prefix, part in {"": estimator, **parts}.items()
+        if type(part).__module__.startswith("catboost")
+        for name in inspect.signature(type(part)).parameters
+    )
+    return {*listed, *unset}

@@ -13,6 +13,7 @@ from tidyboost.display import as_html
 from tidyboost.engines.naming import check_native_names, key_of, resolve
 from tidyboost.engines.registry import engine_path, load_engine
 from tidyboost.errors import SpecError, listing
+from tidyboost.evaluation.latest import forget_latest
 from tidyboost.fitted.fitting import finalized
 from tidyboost.fitted.model import FittedModel
 from tidyboost.models.settings import SETTINGS
@@ -38,6 +39,8 @@ def with_preprocessor(
     def method(
         spec: "ModelSpec", preprocessor: str | Preprocessor, *args: P.args, **kwargs: P.kwargs
     ) -> R:
+        if verb.__module__.startswith("tidyboost.tuning."):
+            forget_latest()  # the formula may be refused before the search begins
         return verb(workflow(preprocessor, spec), *args, **kwargs)
 
     method.__doc__ = f"A workflow's `{verb.__name__}`, with a formula or a recipe given first."

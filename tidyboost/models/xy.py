@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tidyboost.data.frames import as_frame, free_name, with_text_names
+from tidyboost.data.frames import as_frame, free_name, to_pandas, with_text_names
 from tidyboost.data.selectors import everything
 from tidyboost.data.weights import CaseWeights, importance_weights
 from tidyboost.errors import DataError
@@ -33,8 +33,7 @@ def join_xy(x: Any, y: Any, weights: Any) -> tuple[pd.DataFrame, Variables, Case
 
 def _column(argument: str, given: Any, frame: pd.DataFrame) -> "pd.Series[Any]":
     """Values that go with the frame's rows by position."""
-    if hasattr(given, "to_pandas") and not isinstance(given, pd.Series | pd.DataFrame):
-        given = given.to_pandas()
+    given = to_pandas(given)
     if np.ndim(given) == 2 and np.shape(given)[1] == 1:
         given = pd.DataFrame(given).iloc[:, 0]
     if np.shape(given) != (len(frame),):

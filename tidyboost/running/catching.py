@@ -15,9 +15,10 @@ from types import FrameType
 from typing import Any
 
 from tidyboost.errors import CaughtWarning, TidyboostWarning, warn
+from tidyboost.running.forking import fork_safe_lock
 
 _local = threading.local()
-_lock = threading.Lock()
+_lock = fork_safe_lock()
 _installed = ExitStack()
 _users = 0
 

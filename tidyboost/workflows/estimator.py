@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_array, column_or_1d
 
 from tidyboost.arguments import whole
 from tidyboost.data.columns import Floats, standardize
-from tidyboost.data.frames import free_name
+from tidyboost.data.frames import free_name, to_pandas
 from tidyboost.data.identity import Identity
 from tidyboost.data.levels import label, locate
 from tidyboost.data.prediction import Prediction
@@ -99,6 +99,7 @@ class WorkflowEstimator(Adapter):
         """A Series stays as it is, since the event rule goes by its dtype."""
         if y is None:
             raise DataError("This estimator requires y to be passed, but the target y is None.")
+        y = to_pandas(y)
         checked = column_or_1d(
             check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True
         )
@@ -110,9 +111,9 @@ class WorkflowEstimator(Adapter):
         prediction = self.model_.trained.predict(batch, run_for(batch))
         if unscored := int(prediction.missing.sum()):
             raise DataError(
-                f"The model cannot score {counted(unscored, 'row')} with NaN, infinite values or "
-                "unseen levels, and scikit-learn has no missing predictions. Add a recipe step "
-                "such as step_impute_median() or step_other()."
+                f"The model cannot score {counted(unscored, 'row')} with NaN or infinite "
+                "values, and scikit-learn has no missing predictions. Add a recipe step "
+                "such as step_impute_median()."
             )
         return prediction
 

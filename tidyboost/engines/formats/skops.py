@@ -3,12 +3,12 @@
 import inspect
 import io
 import zipfile
-from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 import skops.io
 from sklearn.base import BaseEstimator
+
+from tidyboost.engines.scikit.parts import held_by
 
 
 def write(estimator: Any) -> bytes:
@@ -28,26 +28,14 @@ def untrusted(data: bytes) -> list[str]:
 def read(data: bytes) -> Any:
     """The estimator. The user has vouched for all that `untrusted` lists."""
     estimator = skops.io.loads(data, trusted=untrusted(data))
-    _add_new_parameters(estimator, set())
+    for part in held_by(estimator):
+        if isinstance(part, BaseEstimator):
+            _add_new_parameters(part)
     return estimator
 
 
-def _add_new_parameters(part: Any, seen: set[int]) -> None:
-    """Give each estimator the default of any parameter that its class has gained since."""
-    if id(part) in seen:
-        return
-    seen.add(id(part))
-    inner: Iterable[Any] = ()
-    if isinstance(part, BaseEstimator):
-        for name, parameter in inspect.signature(type(part)).parameters.items():
-            if parameter.default is not parameter.empty and not hasattr(part, name):
-                setattr(part, name, parameter.default)
-        inner = vars(part).values()
-    elif isinstance(part, dict):
-        inner = part.values()
-    elif isinstance(part, list | tuple):
-        inner = part
-    elif isinstance(part, np.ndarray) and part.dtype == object:
-        inner = part.flat
-    for each in inner:
-        _add_new_parameters(each, seen)
+def _add_new_parameters(part: Any) -> None:
+    """Give an estimator the default of any parameter that its class has gained since."""
+    for name, parameter in inspect.signature(type(part)).parameters.items():
+        if parameter.default is not parameter.empty and not hasattr(part, name):
+            setattr(part, name, parameter.default)

@@ -1,24 +1,38 @@
 """Any scikit-learn estimator or pipeline as an engine."""
 
-from collections.abc import Iterator
+from collections.abc import Collection
 from copy import deepcopy
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
-from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
-from sklearn.utils.validation import has_fit_parameter
 
 from tidyboost.data.columns import Floats
 from tidyboost.data.design import Design
 from tidyboost.data.encoding import Encoder
-from tidyboost.data.levels import from_codes, locate
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
+from tidyboost.data.rescaling import Invariance
+from tidyboost.data.sample import Sample
+from tidyboost.engines.scikit.inputs import Intake
+from tidyboost.engines.scikit.parts import (
+    boxed,
+    cloned,
+    is_only_trees,
+    is_plain_booster,
+    last_step,
+    library_of,
+    parts_of,
+    rounds_to_float32,
+    tags_of,
+    takes_missing,
+    unboxed,
+)
+from tidyboost.engines.scikit.unknown import predict_unknown
+from tidyboost.engines.scikit.weighting import fit_weighted, without_weights
 from tidyboost.errors import SpecError
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.running.run import Run
@@ -28,57 +42,101 @@ ESTIMATOR = ".estimator"
 
 
 class Estimator(Engine[Any, Any]):
-    """Fits a clone. What it takes (levels, gaps, weights) is read from the estimator's parts."""
+    """Fits a clone. What it takes (levels, gaps, weights) is read from the estimator's parts.
+
+    Attributes:
+        imputes: Whether it takes missing values only because it has an imputer.
+        unweighted: The part that keeps it from taking case weights, if any.
+    """
 
     name = "sklearn"
 
     def __init__(self, estimator: Any) -> None:
-        parts, (prefix, last) = list(_parts(estimator)), _last_step(estimator)
-        kinds = [type(part).__name__ for part in parts]
-        own_coding = any(
-            isinstance(part, ColumnTransformer)
-            or (kind.endswith("Encoder") or getattr(part, "categorical_features", None) is not None)
-            for part, kind in zip(parts, kinds, strict=True)
-        )
-        self.encoding = "codes" if own_coding else "one_hot"
-        imputes = any(kind.endswith("Imputer") for kind in kinds)
-        self.takes_gaps = imputes or get_tags(last).input_tags.allow_nan
-        self.takes_weights = has_fit_parameter(last, "sample_weight")
-        self.float32 = any(k in kind for kind in kinds for k in ("Tree", "Forest", "Boost"))
-        self.weights_name = f"{prefix}sample_weight"
+        parts = list(parts_of(estimator))
+        self._estimator, self._intake = estimator, Intake(estimator)
+        self.encoding = self._intake.encoding
+        self.takes_gaps = takes_missing(estimator)
+        self.imputes = self.takes_gaps and not takes_missing(last_step(estimator)[1])
+        self.unweighted = without_weights(estimator)
+        self.takes_weights = self.unweighted is None
+        self.float32 = rounds_to_float32(estimator)
         own = type(estimator).__module__.startswith("sklearn.")
-        self.ignores_names = own and len(parts) == 1 and not own_coding
+        self.ignores_names = own and len(parts) == 1 and self.encoding == "one_hot"
+        self._codes_classes = any(
+            library_of(part) == "xgboost" or type(part).__name__ == "SelfTrainingClassifier"
+            for part in parts
+        )
+
+    @cached_property
+    def _only_trees(self) -> bool:
+        return is_only_trees(self._estimator)
+
+    def predictor_invariance(self, args: Args) -> Invariance:
+        """Only trees, with no step before them, are the same in any units."""
+        return "shift_and_scale" if self.float32 and self._only_trees else "none"
+
+    def outcome_invariance(self, args: Args) -> Invariance:
+        """The boosting libraries hold the outcome in 32 bits."""
+        return "shift_and_scale" if is_plain_booster(self._estimator) else "none"
+
+    def text_columns(self, rows: Sample) -> Collection[str]:
+        """Those that go to a vectorizer, or to a transformer of the user's own."""
+        if self.encoding != "labels":
+            return ()
+        return self._intake.text_columns(pd.DataFrame({n: x[:1] for n, x in rows.x.items()}))
 
     def gives_probabilities(self, args: Args) -> bool:
         """If the estimator has `predict_proba` with these parameters."""
-        return hasattr(_configured(args), "predict_proba")
+        estimator = configured(args)
+        stack = last_step(estimator)[1]  # whose default final estimator is not there to be asked
+        return hasattr(estimator, "predict_proba") or getattr(stack, "final_estimator", 0) is None
 
-    def prepare(self, train: Design, args: Args, run: Run) -> Any:
-        """A frame. It is slow to validate, so where no one will read the names, a matrix."""
-        return train.matrix(order="F") if self.ignores_names and not run.keep else _frame(train)
+    def data_key(self, args: Args, run: Run) -> str:
+        """Whether the rows are a matrix. A table's form depends on the estimator, so is its own."""
+        return repr(self.ignores_names and not run.keep)
 
-    def fit(self, data: Any, train: Design, args: Args, run: Run) -> Any:
+    def prepare(self, train: Design, args: Args, run: Run) -> Floats | None:
+        """A frame is slow to validate, so where no one will read the names, a matrix."""
+        return train.matrix(order="F") if self.ignores_names and not run.keep else None
+
+    def fit(self, data: Floats | None, train: Design, args: Args, run: Run) -> Any:
         """Seed each part that has no seed, and keep each within the thread budget."""
-        estimator = _configured(args)
-        for part in _parts(estimator):
-            if getattr(part, "random_state", 0) is None:
-                part.random_state = run.seed
-            if getattr(part, "n_jobs", None) is not None:
-                part.n_jobs = run.threads_within(part.n_jobs)
-        y = _labels(train.outcome)[train.y] if train.classes else train.y.copy()
-        weights = {} if train.weights is None else {self.weights_name: train.weights.copy()}
+        estimator = configured(args)
+        for part in parts_of(estimator):
+            _settle(part, run)
+        y = self._labels(train.outcome)[train.y] if train.classes else train.y.copy()
+        if not tags_of(last_step(estimator)[1]).target_tags.single_output:
+            y = y[:, None]
         # An estimator with copy=False may write to its input, which later fits share.
-        estimator.fit(deepcopy(data) if run.cancel else data, y, **weights)
-        return estimator
+        x = self._intake.table(train) if data is None else deepcopy(data) if run.cancel else data
+        if train.weights is None:
+            estimator.fit(x, y)
+        else:
+            fit_weighted(estimator, x, y, train.weights.copy())
+        return boxed(estimator)
 
     def predict(self, state: Any, rows: Design, run: Run) -> Prediction:
+        """Levels are given as they are, unless the estimator refuses them."""
+        state = unboxed(state)
+        try:
+            return self._predict(state, rows, run)
+        except Exception:
+            if rows.encoder.encoding != "labels":
+                raise
+            predict = partial(self._predict, state, run=replace(run, wanted=None))
+            prediction = predict_unknown(rows, predict, self.text_columns(rows.sample))
+            if prediction is None:
+                raise
+            return prediction
+
+    def _predict(self, state: Any, rows: Design, run: Run) -> Prediction:
         """The class is the estimator's own, which need not be the likeliest."""
         named = hasattr(state, "feature_names_in_") or not self.ignores_names
-        x = partial(_frame, rows) if named else partial(rows.matrix, order="F")
+        x = partial(self._intake.table, rows) if named else partial(rows.matrix, order="F")
         if not rows.classes:
             return Prediction(np.asarray(state.predict(x()), float).reshape(len(rows)))
-        levels, prob, decision = rows.outcome.levels, None, None
-        order = np.argsort(locate(np.asarray(state.classes_).tolist(), levels))
+        labels, prob, decision = self._fitted_labels(state, rows.outcome), None, None
+        order = np.argsort(labels.get_indexer(getattr(state, "classes_", labels.sort_values())))
         if hasattr(state, "predict_proba"):
             if run.wanted != "class":
                 prob = np.asarray(state.predict_proba(x()), float)[:, order]
@@ -88,16 +146,31 @@ class Estimator(Engine[Any, Any]):
             scores = np.asarray(state.decision_function(x()), float)
             scores = np.outer(scores, [-1, 1]) if scores.ndim == 1 else scores
             decision = scores[:, order] if scores.shape[1] == rows.classes else None
-        classes = pd.Index(_labels(rows.outcome)).get_indexer(np.ravel(state.predict(x())))
-        return Prediction(classes, prob, decision)
+        return Prediction(labels.get_indexer(np.ravel(state.predict(x()))), prob, decision)
+
+    def _labels(self, outcome: Outcome) -> Any:
+        """What stands for each class. Some estimators take only their places in sorted order."""
+        labels = _own_labels(outcome)
+        return labels.argsort().argsort() if self._codes_classes else labels
+
+    def _fitted_labels(self, state: Any, outcome: Outcome) -> "pd.Index[Any]":
+        """The same, for a fitted estimator, whose own classes say which of the two it was given."""
+        labels = _own_labels(outcome)
+        given = np.asarray(getattr(state, "classes_", ())).dtype.kind in "UO"
+        return pd.Index(labels if given and labels.dtype.kind == "U" else self._labels(outcome))
 
     def own_classes(self, state: Any) -> list[Any] | None:
         """Sorted, as scikit-learn has them."""
-        return list(state.classes_.tolist()) if hasattr(state, "classes_") else None
+        classes = getattr(unboxed(state), "classes_", ())
+        return np.asarray(classes).tolist() or None
+
+    def extract(self, state: Any, columns: Encoder) -> Any:
+        """A copy of the fitted estimator."""
+        return deepcopy(unboxed(state))
 
     def importance(self, state: Any, columns: Encoder) -> Floats:
         """`feature_importances_` or the sizes of `coef_`, if a pipeline keeps the columns."""
-        _, last = _last_step(state)
+        _, last = last_step(state)
         values = getattr(last, "feature_importances_", getattr(last, "coef_", None))
         if values is None:
             raise SpecError(f"{type(last).__name__} has no measure of importance of its own.")
@@ -113,37 +186,33 @@ class Estimator(Engine[Any, Any]):
         return np.asarray(pd.Series(sizes, names)[columns.names])
 
 
-def _configured(args: Args) -> Any:
-    params = {k: v for k, v in args.items() if k not in (ESTIMATOR, "event_level")}
-    return clone(args[ESTIMATOR]).set_params(**clone(params, safe=False))
+def configured(args: Args) -> Any:
+    """A copy of the estimator, with these parameters."""
+    params = {k: cloned(v) for k, v in args.items() if k not in (ESTIMATOR, "event_level")}
+    estimator = cloned(unboxed(args[ESTIMATOR]))
+    estimator.set_params(**params)
+    return estimator
 
 
-def _parts(estimator: Any) -> Iterator[Any]:
-    yield estimator
-    # get_params takes a while, which adds up over a bag's small fits.
-    if not all(isinstance(value, str | int | float | None) for value in vars(estimator).values()):
-        yield from (part for part in estimator.get_params().values() if hasattr(part, "get_params"))
+def _settle(part: Any, run: Run) -> None:
+    if library_of(part) == "catboost":
+        params = part.get_params()
+        if params.keys().isdisjoint({"random_seed", "random_state"}):
+            part.set_params(random_seed=run.seed)
+        if params.keys().isdisjoint({"allow_writing_files", "train_dir"}):
+            part.set_params(allow_writing_files=False)  # parallel fits would share one folder
+        part.set_params(thread_count=run.threads_within(params.get("thread_count")))
+        return
+    for each in (part, getattr(part, "cv", None)):
+        if getattr(each, "random_state", 0) is None and (
+            each is part or getattr(each, "shuffle", True)
+        ):
+            each.random_state = run.seed
+    if getattr(part, "n_jobs", None) is not None or library_of(part) == "lightgbm":
+        part.n_jobs = run.threads_within(part.n_jobs)
 
 
-def _last_step(estimator: Any) -> tuple[str, Any]:
-    """A pipeline's final estimator, after the prefix of its parameters."""
-    if not isinstance(estimator, Pipeline):
-        return "", estimator
-    name, step = estimator.steps[-1]
-    prefix, last = _last_step(step)
-    return f"{name}__{prefix}", last
-
-
-def _labels(outcome: Outcome) -> Any:
+def _own_labels(outcome: Outcome) -> Any:
     """The user's own classes, which a `class_weight` names. The library takes no fractions."""
     labels = np.array(outcome.levels)
     return labels.astype(str) if labels.dtype.kind in "fO" else labels
-
-
-def _frame(rows: Design) -> pd.DataFrame:
-    encoder = rows.encoder
-    frame = pd.DataFrame(rows.matrix(order="F"), columns=encoder.names, copy=False)
-    for name, count in zip(encoder.names, encoder.level_counts, strict=True):
-        if count:
-            frame[name] = from_codes(rows.sample.x[name], encoder.levels[name])
-    return frame

@@ -1,0 +1,159 @@
+"""The form in which an estimator is given its predictors."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import ColumnTransformer, make_column_selector
+from sklearn.preprocessing import FunctionTransformer
+
+from tidyboost.data.design import Design
+from tidyboost.data.encoding import Encoding
+from tidyboost.data.frames import free_name
+from tidyboost.data.levels import from_codes, match_levels
+from tidyboost.engines.scikit.parts import first_steps, library_of, parts_of, tags_of
+from tidyboost.errors import SpecError, listing
+
+_REFUSED_IN_NAMES = {"xgboost": "[]<", "lightgbm": '[]{}":,'}
+
+
+class Intake:
+    """How an estimator takes levels and text.
+
+    Attributes:
+        encoding: `labels` if a transformer of its own reads them, `codes` if the estimator itself
+            takes categoricals, and otherwise `one_hot`.
+    """
+
+    def __init__(self, estimator: Any) -> None:
+        self._estimator, self._parts = estimator, list(parts_of(estimator))
+        self.encoding: Encoding = "one_hot"
+        if any(map(_reads_labels, self._parts)):
+            self.encoding = "labels"
+        elif any(map(_takes_categoricals, self._parts)):
+            self.encoding = "codes"
+
+    def text_columns(self, frame: pd.DataFrame) -> set[str]:
+        """The columns that go to a vectorizer, or to the user's own code, as free text."""
+        if self.encoding != "labels":
+            return set()
+        frame, found = self._for_selectors(frame), set[str]()
+        splitters = [part for part in self._parts if isinstance(part, ColumnTransformer)]
+        for splitter in splitters:
+            rest = set(frame.columns)
+            for _, branch, columns in splitter.transformers:
+                rest -= (chosen := _chosen(columns, frame))
+                found |= chosen if _reads_text(branch) else set()
+            found |= rest if _reads_text(splitter.remainder) else set()
+        for part in self._parts:
+            found |= _chosen(_catboost_param(part, "text_features") or [], frame)
+        if not splitters and any(map(_is_vectorizer, self._parts)):
+            return set(frame.columns)
+        return found
+
+    def table(self, rows: Design) -> "pd.DataFrame | pd.Series[Any]":
+        """A frame, or the one column of text that a leading vectorizer reads."""
+        encoder, sample = rows.encoder, rows.sample
+        frame = pd.DataFrame(rows.matrix(order="F"), columns=encoder.names, copy=False)
+        coded = [n for n, count in zip(encoder.names, encoder.level_counts, strict=True) if count]
+        if encoder.encoding != "labels":
+            for name in coded:
+                frame[name] = from_codes(sample.x[name], encoder.levels[name])
+            return frame.set_axis(self._legal(encoder.names), axis="columns")
+        for name in coded:
+            # Training levels keep their codes, and come before any new ones.
+            levels, values = encoder.levels[name], sample.x[name]
+            levels = (*levels, *match_levels(values, levels)[1])
+            frame[name] = from_codes(match_levels(values, levels)[0], levels)
+        plain = self.text_columns(frame) & sample.text & set(coded)
+        frame = self._for_selectors(frame).astype(dict.fromkeys(plain, object))
+        if not all(map(_reads_documents, first_steps(self._estimator))):
+            return frame
+        if len(frame.columns) > 1 or not coded:
+            raise SpecError(
+                f"The estimator starts with a vectorizer, which reads one column of text, but the "
+                f"predictors are {listing(frame.columns)}. Name one, or use a ColumnTransformer."
+            )
+        return frame[coded[0]]
+
+    def _for_selectors(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Labels in the type that `make_column_selector` looks for, if that is not category."""
+        kinds = [
+            kind
+            for part in self._parts
+            if isinstance(part, ColumnTransformer)
+            for _, _, columns in part.transformers
+            if isinstance(columns, make_column_selector)
+            for kind in np.ravel(np.array(columns.dtype_include, object))
+        ]
+        plain = [kind for kind in kinds if kind in (object, "object", "O", str, "str", "string")]
+        if not plain or any(kind in ("category", pd.CategoricalDtype) for kind in kinds):
+            return frame
+        return frame.astype(dict.fromkeys(frame.select_dtypes("category"), plain[0]))
+
+    def _legal(self, names: Collection[str]) -> list[str]:
+        """Names without the marks that a booster refuses, as in a level such as `<25`."""
+        marks = "".join(_REFUSED_IN_NAMES.get(library_of(part), "") for part in self._parts)
+        if not marks:
+            return list(names)
+        legal, taken = [], set(names)
+        for name in names:
+            clean = re.sub(f"[{re.escape(marks)}]", "_", name)
+            legal.append(name if clean == name else free_name(clean, taken))
+            taken.add(legal[-1])
+        return legal
+
+
+def _chosen(columns: Any, frame: pd.DataFrame) -> set[str]:
+    """The columns that a `ColumnTransformer`'s selection names. Any it cannot find are left out."""
+    columns = columns(frame) if callable(columns) else columns
+    names = frame.columns.to_series()
+    try:
+        if isinstance(columns, slice):
+            by_name = isinstance(columns.start, str) or isinstance(columns.stop, str)
+            return set(names.loc[columns] if by_name else names.iloc[columns])
+        listed = np.ravel(columns)
+        return set(names.iloc[listed]) if listed.dtype.kind in "ib" else set(listed) & set(names)
+    except (IndexError, KeyError):
+        return set()
+
+
+def _catboost_param(part: Any, name: str) -> Any:
+    return part.get_params().get(name) if library_of(part) == "catboost" else None
+
+
+def _is_vectorizer(part: Any) -> bool:
+    transforms = hasattr(part, "transform") and not _is_encoder(part)
+    named = type(part).__name__.endswith("Vectorizer")
+    return named or (transforms and tags_of(part).input_tags.string)
+
+
+def _is_encoder(part: Any) -> bool:
+    return type(part).__name__.endswith("Encoder")
+
+
+def _reads_documents(part: Any) -> bool:
+    return _is_vectorizer(part) and not tags_of(part).input_tags.two_d_array
+
+
+def _reads_labels(part: Any) -> bool:
+    named = any(
+        _catboost_param(part, kind) is not None for kind in ("cat_features", "text_features")
+    )
+    return named or isinstance(part, ColumnTransformer) or _is_encoder(part) or _is_vectorizer(part)
+
+
+def _takes_categoricals(part: Any) -> bool:
+    if getattr(part, "enable_categorical", False):
+        return True
+    return getattr(part, "categorical_features", None) is not None
+
+
+def _reads_text(branch: Any) -> bool:
+    if isinstance(branch, str):
+        return False
+    parts = list(parts_of(branch))
+    custom = any(isinstance(p, FunctionTransformer) or library_of(p) != "sklearn" for p in parts)
+    return any(map(_is_vectorizer, parts)) or (custom and not any(map(_is_encoder, parts)))
