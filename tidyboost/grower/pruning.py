@@ -105,7 +105,7 @@ class DecisionTree:
         if len(splits):
             places = np.full(len(nodes), -1)
             places[sorted(kept)] = np.flatnonzero(tree.nodes["left"] != LEAF)
-            splits = splits[places[splits["node"]] >= 0]
+            splits = splits.compress(places[splits["node"]] >= 0)
             splits["node"] = places[splits["node"]]
         return replace(self, tree=tree, splits=splits)
 

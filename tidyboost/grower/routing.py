@@ -99,7 +99,7 @@ def divide(node: Any, levels: Ints, values: Floats, rows: Ints, router: Router) 
             router.listed[own[at]] = False
     else:
         middle = _sift(values, rows, router, node.threshold, gaps_go_left, by_level=False)
-    if gaps_go_left or node.gap == node.left + 1 or not _any_gap(values, rows[middle:]):
+    if gaps_go_left or node.gap == node.left + 1 or not any_gap(values, rows[middle:]):
         return middle, len(rows)
     return middle, middle + _sift(values, rows[middle:], router, np.inf, False, by_level=False)
 
@@ -126,7 +126,8 @@ def _sift(
 
 
 @inline
-def _any_gap(values: Floats, rows: Ints) -> Any:
+def any_gap(values: Floats, rows: Ints) -> Any:
+    """Whether any of these rows has a missing value."""
     found = False
     for i in range(len(rows)):
         found |= np.isnan(values[rows[i]])

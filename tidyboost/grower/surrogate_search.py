@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.grower.compiling import inline, kernel
 from tidyboost.grower.nodes import LEAF, Store
-from tidyboost.grower.routing import Router
+from tidyboost.grower.routing import Router, any_gap
 from tidyboost.grower.splits import TIE, between
 from tidyboost.grower.surrogates import LEFT, NEITHER, RIGHT, SPLIT, choose_side
 from tidyboost.grower.table import GAP, Table, Targets
@@ -87,8 +87,8 @@ def divide_by_surrogates(
     rules, total = search.rules, search.tallies.total
     _choose_primary(table, search, node, levels, rows)
     count, default = 1, NEITHER
-    if rules.use and total[COUNTS + LEFT] + total[COUNTS + RIGHT] < len(rows):
-        count = _choose_surrogates(table, search, node, rows)
+    if rules.use and any_gap(table.x[node.column], rows):
+        count = _choose_surrogates(table, search, node, levels, rows)
         # Without a search for surrogates, rpart finds no majority either.
         if rules.use == 2 and rules.limit:
             default = _heavier_side(
@@ -118,7 +118,7 @@ def list_splits(
         count, default = 1, NEITHER if node.gap == at else node.gap - node.left
         middle, end = _partition(search, count, x, new, router.spare, NEITHER)
         if everywhere or (end < len(new) and search.rules.use):
-            count = _choose_surrogates(table, search, node, own)
+            count = _choose_surrogates(table, search, node, tree.levels, own)
             middle, end = _partition(search, count, x, new, router.spare, default)
         parts[node.left, 0], parts[node.left, 1] = start, start + middle
         parts[node.left + 1, 0], parts[node.left + 1, 1] = start + middle, start + end
@@ -138,7 +138,23 @@ def list_splits(
 def _choose_primary(
     table: Table, search: SurrogateSearch, node: Any, levels: Ints, rows: Ints
 ) -> None:
-    """Tally each row's side of the node's own split, and make that the first chosen split."""
+    """Make the node's own split the first chosen one. A node lists only the levels that go left."""
+    split = search.chosen[0]
+    split.column, split.threshold, split.low_side = node.column, node.threshold, LEFT
+    split.n_left = split.n_right = split.first_level = 0
+    split.adjusted = 1.0
+    if node.n_levels:
+        _tally_sides(table, search, node, levels, rows)
+        found = tally_column(search.tallies, table, node.column, rows)
+        _match_levels(table, search, found, split, LEFT, 0.0)
+        clear(search.tallies, found)
+
+
+@inline
+def _tally_sides(
+    table: Table, search: SurrogateSearch, node: Any, levels: Ints, rows: Ints
+) -> None:
+    """Fill `by_row` and `total` with each row's side of the node's own split."""
     tallies, listed, values = search.tallies, search.router.listed, table.x[node.column]
     own = levels[node.first_level : node.first_level + node.n_levels]
     for at in range(len(own)):
@@ -159,19 +175,13 @@ def _choose_primary(
     for at in range(len(own)):
         listed[own[at]] = False
 
-    split = search.chosen[0]
-    split.column, split.threshold, split.low_side = node.column, node.threshold, LEFT
-    split.n_left = split.n_right = split.first_level = 0
-    split.adjusted = 1.0
-    if len(own):
-        found = tally_column(tallies, table, node.column, rows)
-        _match_levels(table, search, found, split, LEFT, 0.0)
-        clear(tallies, found)
-
 
 @inline
-def _choose_surrogates(table: Table, search: SurrogateSearch, node: Any, rows: Ints) -> Any:
-    """After `_choose_primary`, choose the best surrogates. Returns the count of chosen splits."""
+def _choose_surrogates(
+    table: Table, search: SurrogateSearch, node: Any, levels: Ints, rows: Ints
+) -> Any:
+    """Put the best surrogates after the node's own split. Returns the count of chosen splits."""
+    _tally_sides(table, search, node, levels, rows)
     agreements, higher, tie = search.agreements, _higher_side(search, rows), TIE * node.weight
     for column in range(len(agreements) if search.rules.limit else 0):
         agreements[column] = 0.0

@@ -119,10 +119,14 @@ class Trees:
 
     def cut(self, splits: Sequence[int]) -> "Trees":
         """The first tree, with only these splits, among which is the parent of each."""
-        kept = np.sort([0, *(child for at in splits for child in self.children(at))])
-        nodes, is_split = self.nodes[kept], np.isin(kept, splits)
+        is_split, is_kept = np.zeros((2, len(self.nodes)), bool)
+        is_split[list(splits)] = is_kept[0] = True
+        lefts, gaps = self.nodes["left"][is_split], self.nodes["gap"][is_split]
+        is_kept[lefts] = is_kept[lefts + 1] = is_kept[gaps] = True
+        kept = np.flatnonzero(is_kept)
+        nodes = self.nodes[kept]
         for field in ("left", "gap"):
-            nodes[field] = np.where(is_split, np.searchsorted(kept, nodes[field]), LEAF)
+            nodes[field] = np.where(is_split[kept], np.searchsorted(kept, nodes[field]), LEAF)
         return Trees(nodes, self.values[kept], self.levels, self.roots[:1], self.n_columns)
 
 
