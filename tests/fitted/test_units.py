@@ -166,12 +166,7 @@ def test_rounds_are_scored_in_the_users_units():
 def test_a_drawn_tree_has_the_users_thresholds_and_values():
     table = pd.DataFrame({"t": 1_700_000_000 + np.arange(100), "y": 1e7 + (np.arange(100) > 39)})
     plot = tb.decision_tree("regression", engine="sklearn").fit("y ~ t", table).plot_tree()
-    text = " ".join(
-        str(value)
-        for layer in plot.layers
-        if isinstance(frame := layer.geom.data, pd.DataFrame)
-        for value in frame.to_numpy().ravel()
-    )
+    text = plot.data.to_string()
     assert "1700000039.5" in text
     assert "10,000,001" in text
 
