@@ -181,7 +181,7 @@ def test_missing_values_are_used_or_refused_by_name(case):
 
     whole, got = holed(new).notna().all(axis=1), answers(model, holed(new))
     assert_frame_equal(got[whole], predicted[whole])
-    assert (got[~whole].notna() == takes_gaps).all(axis=None)
+    assert (got.notna().all(axis=1) == (takes_gaps or holed(new)["signal"].notna())).all()
     with nullcontext() if takes_gaps else pytest.raises(tb.DataError, match=r"'signal'.*missing"):
         assert answers(spec.fit("y ~ .", holed(table(outcome))), holed(new)).notna().all(axis=None)
 

@@ -48,6 +48,12 @@ def workflows():
     stopping = tb.boost_tree("classification", trees=20, tree_depth=1, stop_iter=2)
     weighted = tb.workflow(recipe, stopping).add_case_weights(tb.frequency_weights("count"))
     yield "workflow", weighted.fit(TRAIN)
+    far = TRAIN.assign(a=TRAIN["a"] * 1e-9, y=TRAIN["y"] + 1e9)
+    yield "rescaled-xgboost", tb.boost_tree("regression", trees=3).fit("y ~ a + b", far)
+    levels = tb.recipe("high ~ a + kind + size", TRAIN)
+    yield "kknn-levels", tb.workflow(levels, tb.nearest_neighbor("classification")).fit(TRAIN)
+    yield "filled-levels", tb.workflow(levels.step_dummy("kind"), tb.logistic_reg()).fit(TRAIN)
+    yield "surrogates", tb.decision_tree("regression").fit("y ~ holed + a + kind", TRAIN)
     yield "fit_xy", tb.linear_reg().fit_xy(TRAIN[["a", "b"]], TRAIN["y"])
     yield "from_sklearn", tb.from_sklearn(LogisticRegression(), tol=0.01).fit("high ~ a + b", TRAIN)
 

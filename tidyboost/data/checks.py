@@ -18,7 +18,7 @@ _FLOAT32 = np.finfo(np.float32)
 _SIZES = (1e-150, 1e150)  # their squares must fit in 64 bits
 
 
-def check_outcome(sample: Sample, mode: Mode, *, float32: bool = False) -> Outcome:
+def check_outcome(sample: Sample, mode: Mode) -> Outcome:
     """The sample's outcome, if a model of this mode can learn it."""
     name, values = sample.outcome, sample.y
     if not len(sample):
@@ -43,9 +43,7 @@ def check_outcome(sample: Sample, mode: Mode, *, float32: bool = False) -> Outco
     return Outcome(name)
 
 
-def check_predictors(
-    sample: Sample, engine: str, *, takes_gaps: bool, float32: bool = False
-) -> None:
+def check_predictors(sample: Sample, engine: str, *, takes_gaps: bool) -> None:
     """Raise if an engine cannot learn from some of the sample's predictors, and name them all."""
     faults = Faults()
     if dates := [name for name, values in sample.x.items() if kind_of(values) == "date"]:

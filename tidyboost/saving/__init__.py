@@ -8,7 +8,7 @@
 | `encoding`, `decoding` | Objects as JSON, and back |
 | `arrays` | Arrays as bytes, and back |
 | `declared` | Hold values to their fields' annotations |
-| `migrations` | The format's version, and the way up from earlier ones |
+| `migrations`, `format_2` | The format's version, and the way up from earlier ones |
 """
 
 from tidyboost.saving.verbs import load, save

@@ -1,8 +1,6 @@
 """The format's version, and how a file of an earlier one is brought up to it."""
 
 from collections.abc import Callable
-from importlib import import_module
-from pkgutil import iter_modules
 from typing import Any, TypeAlias
 
 from tidyboost.saving import format_2
@@ -10,14 +8,7 @@ from tidyboost.saving import format_2
 Node: TypeAlias = dict[str, Any]
 """`{"type": name, "fields": {...}}` for a dataclass, and `{"type": name, "value": ...}` else."""
 
-
-def _to_format_2(node: Node) -> Node:
-    for part in iter_modules(format_2.__path__):
-        node = import_module(f"{format_2.__name__}.{part.name}").migrate(node)
-    return node
-
-
-MIGRATIONS: list[Callable[[Node], Node]] = [_to_format_2]
+MIGRATIONS: list[Callable[[Node], Node]] = [format_2.migrate]
 """The first turns each node of format 1 into format 2, and so on. Append, and never edit.
 
 One is needed whenever a name joins or leaves the registry, or a saved class's fields, a step's
