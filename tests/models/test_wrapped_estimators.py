@@ -80,6 +80,11 @@ def test_weights_reach_the_wrapped_model_and_no_transformer(wrap, tmp_path):
         lambda inner: en.StackingClassifier([("one", inner)], cv=2),
         lambda inner: en.VotingClassifier([("one", inner)], voting="soft"),
         lambda inner: CalibratedClassifierCV(inner, cv=2),
+        lambda inner: GridSearchCV(en.StackingClassifier([("one", inner)], cv=2), {}, cv=2),
+        lambda inner: en.VotingClassifier(
+            [("one", inner), ("ada", en.AdaBoostClassifier(n_estimators=2, random_state=1))],
+            voting="soft",
+        ),
         lambda inner: en.BaggingClassifier(inner, 2, random_state=1),
     ],
 )
@@ -214,6 +219,14 @@ def test_a_selector_finds_labels_whatever_type_it_asks_for(kind):
     x, spec = X.assign(size=SIZE), tb.from_sklearn(make_pipeline(columns, LinearRegression()))
     expected = tb.linear_reg().fit_xy(x, Y).predict(x)
     np.testing.assert_allclose(spec.fit_xy(x, Y).predict(x), expected, atol=1e-8)
+
+
+def test_levels_are_one_hot_unless_every_member_takes_categoricals():
+    members = [("boost", en.HistGradientBoostingRegressor(max_iter=2)), ("line", Ridge())]
+    vote, x = en.VotingRegressor(members), X.assign(size=SIZE)
+    dummies = pd.get_dummies(x, dtype=float)
+    predicted = tb.from_sklearn(vote).fit_xy(x, Y).predict(x)[".pred"]
+    np.testing.assert_allclose(predicted, vote.fit(dummies, Y).predict(dummies))
 
 
 def test_only_trees_are_given_other_units():

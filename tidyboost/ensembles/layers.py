@@ -101,8 +101,8 @@ class Stacking(Ensemble[Stack]):
 
         if not len(scored := np.flatnonzero(_scored(found))):
             raise DataError(
-                "No row has an out-of-fold prediction from every member. Look for a column whose "
-                "levels are all different, such as an ID, and leave it out."
+                "No row has an out-of-fold prediction from every member. Fill in the missing "
+                "values that a member cannot take, with a step such as step_impute_median()."
             )
         rows = _meta_rows(base, found, data, outcome, passthrough=args["passthrough"]).take(scored)
         with blaming_member(META):

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_classifier
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 
 from tidyboost.data.columns import Floats
@@ -88,8 +90,10 @@ class Estimator(Engine[Any, Any]):
     def gives_probabilities(self, args: Args) -> bool:
         """If the estimator has `predict_proba` with these parameters."""
         estimator = configured(args)
-        stack = last_step(estimator)[1]  # whose default final estimator is not there to be asked
-        return hasattr(estimator, "predict_proba") or getattr(stack, "final_estimator", 0) is None
+        for part in parts_of(estimator):
+            if getattr(part, "final_estimator", 0) is None and is_classifier(part):
+                part.final_estimator = LogisticRegression()  # which it would make when fitted
+        return hasattr(estimator, "predict_proba")
 
     def data_key(self, args: Args, run: Run) -> str:
         """Whether the rows are a matrix. A table's form depends on the estimator, so is its own."""

@@ -23,7 +23,7 @@ class Intake:
     """How an estimator takes levels and text.
 
     Attributes:
-        encoding: `labels` if a transformer of its own reads them, `codes` if the estimator itself
+        encoding: `labels` if a transformer of its own reads them, `codes` if all that reads them
             takes categoricals, and otherwise `one_hot`.
     """
 
@@ -33,7 +33,10 @@ class Intake:
         if any(map(_reads_labels, self._parts)):
             self.encoding = "labels"
         elif any(map(_takes_categoricals, self._parts)):
-            self.encoding = "codes"
+            named = (getattr(part, "categorical_features", None) for part in self._parts)
+            listed = any(not isinstance(each, str | None) for each in named)
+            if listed or not any(map(_needs_numbers, first_steps(estimator))):
+                self.encoding = "codes"
 
     def text_columns(self, frame: pd.DataFrame) -> set[str]:
         """The columns that go to a vectorizer, or to the user's own code, as free text."""
@@ -149,6 +152,11 @@ def _takes_categoricals(part: Any) -> bool:
     if getattr(part, "enable_categorical", False):
         return True
     return getattr(part, "categorical_features", None) is not None
+
+
+def _needs_numbers(part: Any) -> bool:
+    known = library_of(part) in ("sklearn", "xgboost")
+    return known and not (_takes_categoricals(part) or isinstance(part, FunctionTransformer))
 
 
 def _reads_text(branch: Any) -> bool:

@@ -1,7 +1,7 @@
-"""Get case weights to every part of an estimator that predicts.
+"""Get case weights to every part of an estimator that predicts. Transformers get none.
 
-Transformers get none. Where a wrapper cannot pass them on by itself, the library's metadata
-routing does.
+Most wrappers pass `sample_weight` on by themselves. The rest need the library's metadata routing,
+which is the last resort, since some estimators fail under it.
 """
 
 import inspect
@@ -12,6 +12,7 @@ from sklearn import config_context
 from sklearn.base import is_classifier
 from sklearn.feature_selection import RFECV
 from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegressionCV
 from sklearn.metrics import get_scorer
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
@@ -24,36 +25,48 @@ _DRAW_BY_WEIGHT = ("Bagging", "AdaBoostRegressor")
 _PASS_ON = ("Voting", "Stacking", "SearchCV", "Calibrated", "Transformed", "RANSAC", "Boost")
 
 
+class _WeightedPipeline(Pipeline):  # type: ignore[misc]
+    """What a pipeline is while it is fitted inside a wrapper, which knows no step's name."""
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        return super().fit(X, y, **{last_step(self)[0] + _WEIGHT: sample_weight})
+
+
 def without_weights(estimator: Any) -> Any:
     """The first part that needs case weights and cannot be given them, or None."""
-    learners = list(_weighted(estimator))
     routed = _needs_routing(estimator)
-    for part in learners:
-        explicit, wraps = has_fit_parameter(part, _WEIGHT), bool(_inner(part))
-        if not (explicit or wraps) or (routed and not hasattr(part, "get_metadata_routing")):
+    for part in _weighted(estimator):
+        routes = hasattr(part, "get_metadata_routing") and not _is(part, "AdaBoost")
+        if not (has_fit_parameter(part, _WEIGHT) or _inner(part)) or (routed and not routes):
             return part
-        if "AdaBoost" in type(part).__name__:  # which asks its learner for the parameter by name
-            for each in _inner(part):
-                if not has_fit_parameter(each, _WEIGHT):
-                    return each
     return None
 
 
 def fit_weighted(estimator: Any, x: Any, y: Any, weights: Floats) -> None:
     """Fit an estimator, of which the caller has its own copy."""
+    prefix, last = last_step(estimator)
     with config_context(enable_metadata_routing=(routed := _needs_routing(estimator))):
         if routed:
             _request_weights(estimator)
-        estimator.fit(x, y, **{_WEIGHT if routed else last_step(estimator)[0] + _WEIGHT: weights})
-    for part in held_by(estimator) if routed else ():
-        # A request refers back to its owner, and skops cannot save such a loop.
+        for part in () if routed else _weighted(last):
+            if type(part) is Pipeline:
+                part.__class__ = _WeightedPipeline
+        estimator.fit(x, y, **{_WEIGHT if routed else prefix + _WEIGHT: weights})
+    # Neither can be saved: one class is ours, and a request refers back to its owner.
+    for part in held_by(estimator) if _inner(last) else ():
+        if type(part) is _WeightedPipeline:
+            part.__class__ = Pipeline
         getattr(part, "__dict__", {}).pop("_metadata_request", None)
+
+
+def _is(part: Any, *kinds: str) -> bool:
+    return any(kind in base.__name__ for base in type(part).__mro__ for kind in kinds)
 
 
 def _inner(part: Any) -> list[Any]:
     """The learners to which a part must pass the weights."""
-    draws = any(kind in type(part).__name__ for kind in _DRAW_BY_WEIGHT)
-    if draws or not (isinstance(part, Pipeline) or library_of(part) == "sklearn"):
+    known = isinstance(part, Pipeline) or library_of(part) == "sklearn"
+    if not known or _is(part, *_DRAW_BY_WEIGHT):
         return []
     return [each for each in learners_of(part) if not isinstance(each, FrozenEstimator)]
 
@@ -65,12 +78,8 @@ def _weighted(part: Any) -> Iterator[Any]:
 
 
 def _needs_routing(estimator: Any) -> bool:
-    last = last_step(estimator)[1]
-    passes = any(kind in type(last).__name__ for kind in _PASS_ON)
-    return any(
-        not (passes and has_fit_parameter(each, _WEIGHT)) or _needs_routing(each)
-        for each in _inner(last)
-    )
+    parts = _weighted(last_step(estimator)[1])
+    return any(_inner(p) and not (type(p) is Pipeline or _is(p, *_PASS_ON)) for p in parts)
 
 
 def _request_weights(estimator: Any) -> None:
@@ -81,9 +90,10 @@ def _request_weights(estimator: Any) -> None:
             request = getattr(part, f"set_{method}_request", None)
             if request and _WEIGHT in inspect.signature(request).parameters:
                 request(sample_weight=wanted)
-        if isinstance(part, RFECV) and part.scoring is None:  # whose default asks for nothing
+        # The default scorers of these two cannot be reached, to make their request.
+        if isinstance(part, RFECV | LogisticRegressionCV) and part.scoring in (None, "warn"):
             part.scoring = "accuracy" if is_classifier(part) else "r2"
-        if hasattr(part, "cv") and getattr(part, "scoring", None) not in (None, "warn"):
+        if hasattr(part, "cv") and getattr(part, "scoring", None) is not None:
             part.scoring = _requesting(part.scoring, wanted=wanted)
 
 
