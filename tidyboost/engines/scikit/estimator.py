@@ -157,7 +157,7 @@ class Estimator(Engine[Any, Any]):
         labels = _own_labels(outcome)
         return labels.argsort().argsort() if self._codes_classes else labels
 
-    def _fitted_labels(self, state: Any, outcome: Outcome) -> "pd.Index[Any]":
+    def _fitted_labels(self, state: Any, outcome: Outcome) -> Any:
         """The same, for a fitted estimator, whose own classes say which of the two it was given."""
         labels = _own_labels(outcome)
         given = np.asarray(getattr(state, "classes_", ())).dtype.kind in "UO"
@@ -207,10 +207,9 @@ def _settle(part: Any, run: Run) -> None:
             part.set_params(allow_writing_files=False)  # parallel fits would share one folder
         part.set_params(thread_count=run.threads_within(params.get("thread_count")))
         return
-    for each in (part, getattr(part, "cv", None)):
-        if getattr(each, "random_state", 0) is None and (
-            each is part or getattr(each, "shuffle", True)
-        ):
+    shuffles = getattr(splitter := getattr(part, "cv", None), "shuffle", True)
+    for each in (part, splitter) if shuffles else (part,):
+        if each is not None and getattr(each, "random_state", 0) is None:
             each.random_state = run.seed
     if getattr(part, "n_jobs", None) is not None or library_of(part) == "lightgbm":
         part.n_jobs = run.threads_within(part.n_jobs)

@@ -39,7 +39,7 @@ def boxed(estimator: Any) -> Any:
 
 def unboxed(estimator: Any) -> Any:
     """The estimator that `boxed` was given."""
-    steps = estimator.steps if isinstance(estimator, Pipeline) else ()
+    steps = estimator.steps if isinstance(estimator, Pipeline) else []
     return steps[0][1] if len(steps) == 1 and steps[0][0] == _BOX else estimator
 
 

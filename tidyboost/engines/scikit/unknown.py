@@ -6,6 +6,7 @@ refuses that too, the row gets its average prediction over the levels of the tra
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,19 +80,19 @@ def _averaging(rows: Design, missing: dict[str, NDArray[np.bool_]], predict: Pre
     unknown = np.flatnonzero(np.any(list(missing.values()), axis=0))
     mean = _mean([filled(unknown, cut) for cut in cuts[1:]], np.diff(cuts), rows.classes)
     whole = filled(np.arange(len(rows)), 1)
-    merged = []
-    for name in ("estimate", "prob", "decision"):
-        merged.append(
-            values := None if getattr(whole, name) is None else getattr(whole, name).copy()
-        )
-        if values is not None:
+
+    def merged(name: str) -> Any:
+        if (values := getattr(whole, name)) is not None:
+            values = values.copy()
             values[unknown] = getattr(mean, name)
-    return Prediction(*merged)
+        return values
+
+    return Prediction(merged("estimate"), merged("prob"), merged("decision"))
 
 
 def _ends(shares: Floats) -> Floats:
     """Cumulative shares. Of many levels, those at evenly spaced rows stand for the rest."""
-    ends = np.cumsum(shares)
+    ends: Floats = np.cumsum(shares)
     ends = ends / ends[-1]
     return ends if len(ends) <= _MOST_LEVELS else np.round(ends * _MOST_LEVELS) / _MOST_LEVELS
 
