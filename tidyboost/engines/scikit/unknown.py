@@ -94,7 +94,9 @@ def _ends(shares: Floats) -> Floats:
     """Cumulative shares. Of many levels, those at evenly spaced rows stand for the rest."""
     ends: Floats = np.cumsum(shares)
     ends = ends / ends[-1]
-    return ends if len(ends) <= _MOST_LEVELS else np.round(ends * _MOST_LEVELS) / _MOST_LEVELS
+    if len(ends) > _MOST_LEVELS:
+        ends = np.round(ends * _MOST_LEVELS) / _MOST_LEVELS
+    return ends
 
 
 def _mean(answers: list[Prediction], weights: Floats, classes: int) -> Prediction:

@@ -45,15 +45,16 @@ def without_weights(estimator: Any) -> Any:
 def fit_weighted(estimator: Any, x: Any, y: Any, weights: Floats) -> None:
     """Fit an estimator, of which the caller has its own copy."""
     prefix, last = last_step(estimator)
-    with config_context(enable_metadata_routing=(routed := _needs_routing(estimator))):
+    wraps = bool(_inner(last))
+    with config_context(enable_metadata_routing=(routed := wraps and _needs_routing(estimator))):
         if routed:
             _request_weights(estimator)
-        for part in () if routed else _weighted(last):
+        for part in _weighted(last) if wraps and not routed else ():
             if type(part) is Pipeline:
                 part.__class__ = _WeightedPipeline
         estimator.fit(x, y, **{_WEIGHT if routed else prefix + _WEIGHT: weights})
     # Neither can be saved: one class is ours, and a request refers back to its owner.
-    for part in held_by(estimator) if _inner(last) else ():
+    for part in held_by(estimator) if wraps else ():
         if type(part) is _WeightedPipeline:
             part.__class__ = Pipeline
         getattr(part, "__dict__", {}).pop("_metadata_request", None)
