@@ -92,11 +92,11 @@ def _averaging(rows: Design, missing: dict[str, NDArray[np.bool_]], predict: Pre
 
 def _ends(shares: Floats) -> Floats:
     """Cumulative shares. Of many levels, those at evenly spaced rows stand for the rest."""
-    ends: Floats = np.cumsum(shares)
+    ends = np.cumsum(shares)
     ends = ends / ends[-1]
     if len(ends) > _MOST_LEVELS:
         ends = np.round(ends * _MOST_LEVELS) / _MOST_LEVELS
-    return ends
+    return np.asarray(ends)
 
 
 def _mean(answers: list[Prediction], weights: Floats, classes: int) -> Prediction:
