@@ -38,7 +38,7 @@ MISSING = {
         "For censored outcomes, use the scikit-survival or lifelines package."
     ),
     "step_tokenize step_tokenfilter step_stopwords step_stem step_tf step_tfidf": (
-        "Make the columns first, with scikit-learn's `TfidfVectorizer` fitted on the training rows."
+        "Use `from_sklearn` with a pipeline that has scikit-learn's `TfidfVectorizer`."
     ),
     "step_texthash step_textfeature": (
         "Use `step_regex`, or `step_mutate` with a function. `step_dummy_hash` hashes whole values."

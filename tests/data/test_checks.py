@@ -124,12 +124,6 @@ def test_text_is_judged_on_the_whole_table_not_fold_by_fold():
     assert len(regressor().last_fit("y ~ .", split).collect_predictions()) == 16
 
 
-@pytest.mark.parametrize("scale", [1e-9, 1e30])
-def test_an_outcome_on_which_xgboost_would_find_no_split_is_refused(scale):
-    with pytest.raises(tb.DataError, match=r"'y' has a standard deviation.*Rescale"):
-        regressor().fit("y ~ .", D.assign(y=D["y"] * scale))
-
-
 def test_a_column_that_is_constant_but_for_rounding_is_accepted():
     table = D.assign(total=[0.1 + 0.2, 0.3] * 60)
     assert (

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import tidyboost as tb
+from tests.samples import garden
 from tidyboost.data.encoding import Encoder
 from tidyboost.engines.constraints import interaction_groups, monotone_signs, require_names
 
@@ -83,3 +84,13 @@ def test_columns_that_a_recipe_may_change_must_be_named():
             require_names({"monotone_constraints": signs})
     with pytest.raises(tb.SpecError, match="goes by position"):
         require_names({"interaction_constraints": [["a", 1]]})
+
+
+def test_positions_are_refused_behind_a_recipe_that_makes_its_own_columns():
+    table = garden()
+    recipe = tb.recipe("y ~ .", table).step_dummy("soil")
+    spec = tb.boost_tree("regression", trees=3)
+    with pytest.raises(tb.SpecError, match="Name the columns"):
+        spec.set_engine("xgboost", monotone_constraints=[1, 0, 0, 0]).fit(recipe, table)
+    named = spec.set_engine("xgboost", monotone_constraints={"a": -1}).fit(recipe, table)
+    assert named.partial_dependence(table, "a")[".yhat"].is_monotonic_decreasing

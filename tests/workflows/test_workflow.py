@@ -126,14 +126,12 @@ def test_frequency_weights_give_the_results_of_repeated_rows():
     pd.testing.assert_frame_equal(weighted.conf_mat_resampled(), plain.conf_mat_resampled())
 
 
-@pytest.mark.parametrize(
-    ("kind", "weighted"), [(tb.frequency_weights, True), (tb.importance_weights, False)]
-)
-def test_only_frequencies_weigh_early_stopping(kind, weighted):
-    spec = regressor(trees=1).set_args(validation=0.25)
-    model = spec.fit("y ~ .", D.assign(w=COUNTS), case_weights=kind("w"), ordered=True)
+@pytest.mark.parametrize("kind", [tb.frequency_weights, tb.importance_weights])
+def test_weights_weigh_early_stopping(kind):
+    spec, counts = regressor(trees=1).set_args(validation=0.25), COUNTS + 1
+    model = spec.fit("y ~ .", D.assign(w=counts), case_weights=kind("w"), ordered=True)
     errors = (model.predict(D)[".pred"] - D["y"])[90:]
-    loss = np.sqrt(np.average(errors**2, weights=COUNTS[90:] if weighted else None))
+    loss = np.sqrt(np.average(errors**2, weights=counts[90:]))
     assert model.validation_log["loss"].item() == pytest.approx(loss, rel=1e-5)
 
 

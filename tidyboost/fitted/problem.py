@@ -16,6 +16,7 @@ from tidyboost.data.misreads import check_heading, check_text, check_totals
 from tidyboost.data.outcome import EventLevel, Outcome
 from tidyboost.data.reading import Reader
 from tidyboost.data.sample import Sample
+from tidyboost.engines.constraints import require_names
 from tidyboost.errors import DataError, Faults, SpecError, TidyboostError
 from tidyboost.frozen import Frozen
 from tidyboost.protocols.engine import Args, Engine
@@ -120,8 +121,11 @@ def learn(pipeline: Pipeline, rows: Sample, run: Run) -> tuple[Prepared, Sample]
     averages = not any(getattr(kind, "name", None) == "lightgbm" for kind in engine.kinds)
     needs_values = not engine.takes_gaps or getattr(engine, "imputes", False)
     rows = replace(rows, fill_levels=averages and needs_values)
+    preprocessor = pipeline.extract_preprocessor()
+    if isinstance(preprocessor, Recipe) and preprocessor.columns_depend_on_rows:
+        require_names(pipeline.extract_spec_parsnip().engine_args())
     with blaming("The preprocessor"):
-        return pipeline.extract_preprocessor().learn(rows, run)
+        return preprocessor.learn(rows, run)
 
 
 def judge(pipeline: Pipeline, reader: Reader, sample: Sample, processed: Sample) -> Problem:

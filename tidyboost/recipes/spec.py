@@ -180,6 +180,12 @@ class Recipe:
         return any(isinstance(step, RowStep) and step.synthesizes for step in self.steps)
 
     @property
+    def columns_depend_on_rows(self) -> bool:
+        """Whether other training rows may give other columns, through their levels or a filter."""
+        filters = ("zv", "nzv", "corr", "lincomb")
+        return any(step.encodes_levels or step.name in filters for step in self.steps)
+
+    @property
     def changes_class_rates(self) -> bool:
         """Whether a step gives the training rows' outcome another distribution than new rows'."""
         outcomes = [name for name, held in self.roles.items() if "outcome" in held]
