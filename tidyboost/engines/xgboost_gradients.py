@@ -52,7 +52,7 @@ def gradients(train: Design, args: Args) -> Gradients | None:
             gradient, hessian = given(rescaling.backward(margin), matrix)
             return np.asarray(gradient) / rescaling.scale, hessian
 
-        return in_user_units if rescaling else given  # type: ignore[no-any-return]
+        return in_user_units if rescaling else given
     flat = given in (HUBER, SQUARED_LOG) and loss_factor(train, args) > 1
     return _damped(train, args) if flat else None
 
