@@ -1,7 +1,7 @@
 """The rows that an engine is given."""
 
 from collections.abc import Iterator
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -12,7 +12,6 @@ from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.rescaling import Rescaling
 from tidyboost.data.sample import Sample
-from tidyboost.frozen import Frozen
 
 _CHUNK_CELLS = 2**19
 _CHUNK_ROWS = 1000  # columns of a power of two would crowd into a few lines of the cache
@@ -21,7 +20,8 @@ _PART_ROWS = 1024
 _SPARSE_WIDTH = 16
 
 
-class Design(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Design:
     """Encoded rows. The matrix is built on request, in the form that an engine wants.
 
     Attributes:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress, product
 from typing import Literal, TypeAlias
@@ -25,7 +25,6 @@ from tidyboost.data.levels import (
 from tidyboost.data.rescaling import Invariance, Rescaling, extreme_columns
 from tidyboost.data.sample import Sample, Terms
 from tidyboost.errors import DataError, listing, warn
-from tidyboost.frozen import Frozen
 
 MOST_COLUMNS = 10_000
 _FEW_COLUMNS = 24
@@ -42,7 +41,8 @@ Coding: TypeAlias = Literal["number", "codes", "full", "treatment", "polynomial"
 Term: TypeAlias = tuple[tuple[str, Coding], ...]
 
 
-class Encoder(Frozen):
+@dataclass(frozen=True)
+class Encoder:
     """The levels that training rows had, and how each variable of each term is coded.
 
     A missing or unseen level is NaN in all its columns, with two exceptions. For an engine that

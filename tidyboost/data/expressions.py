@@ -7,6 +7,7 @@ precedence, and only the nodes listed here are evaluated.
 import ast
 import operator
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -18,7 +19,6 @@ from tidyboost.data.functions import FUNCTIONS, among, arithmetic, compare, logi
 from tidyboost.data.integers import is_long
 from tidyboost.data.spelling import bracketed, tokens
 from tidyboost.errors import FormulaError, did_you_mean, listing
-from tidyboost.frozen import Frozen
 
 _MARKS = {
     **{mark: mark for mark in ("+", "-", "*", "/", "**", "//", "%", "(", ")", "[", "]", ",")},
@@ -51,7 +51,8 @@ _OPERATORS: dict[type, Callable[..., Values]] = {
 _MOST_TOKENS = 500
 
 
-class Expression(Frozen):
+@dataclass(frozen=True)
+class Expression:
     """A calculation on columns, such as `log(price / area)`."""
 
     text: str

@@ -1,12 +1,14 @@
 """Where each row came from, so that no split puts related rows on both sides."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from tidyboost.data.columns import Ints
-from tidyboost.frozen import Frozen
 
 
-class Identity(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Identity:
     """For each row: its position in the user's table, its group and its rank in time.
 
     Copies of a row (from a bootstrap or upsampling) share a `source`. Rows of one moment share

@@ -1,6 +1,6 @@
 """The outcome's classes, and which of them is the event."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 import pandas as pd
@@ -20,13 +20,13 @@ from tidyboost.data.levels import (
     match_levels,
 )
 from tidyboost.errors import DataError, SpecError, did_you_mean, listing
-from tidyboost.frozen import Frozen
 
 Mode: TypeAlias = Literal["regression", "classification"]
 EventLevel: TypeAlias = str | int | float | bool | None
 
 
-class Outcome(Frozen):
+@dataclass(frozen=True)
+class Outcome:
     """What is predicted. A regression outcome has no levels.
 
     `event` is a position in `levels`, or None until someone names it. `declared` says that the

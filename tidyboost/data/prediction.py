@@ -1,7 +1,7 @@
 """What a model says about some rows, as arrays."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from itertools import chain
 from typing import Any
 
@@ -12,10 +12,10 @@ from tidyboost.data.columns import Columns, Floats, Ints
 from tidyboost.data.levels import GAP
 from tidyboost.data.outcome import Outcome
 from tidyboost.errors import FitError
-from tidyboost.frozen import Frozen
 
 
-class Prediction(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Prediction:
     """One entry a row. A row that could not be scored holds NaN, or `GAP` as its class.
 
     Attributes:

@@ -1,7 +1,7 @@
 """Read the columns that a preprocessor asks for, from the training table and from new data."""
 
 from collections.abc import Container, Iterable, Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,10 +16,10 @@ from tidyboost.data.sample import Sample, Terms
 from tidyboost.data.schema import Schema
 from tidyboost.data.weights import CaseWeights
 from tidyboost.errors import DataError, SpecError, counted
-from tidyboost.frozen import Frozen
 
 
-class Inputs(Frozen):
+@dataclass(frozen=True)
+class Inputs:
     """What a preprocessor asks of a table.
 
     Attributes:
@@ -48,7 +48,8 @@ class Inputs(Frozen):
         return list(dict.fromkeys(source for sources in each for source in sources))
 
 
-class Reader(Frozen):
+@dataclass(frozen=True)
+class Reader:
     """Inputs, with the schema that they had in training."""
 
     inputs: Inputs

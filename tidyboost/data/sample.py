@@ -1,23 +1,24 @@
 """Rows on their way from the user's table to an engine."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tidyboost.data.columns import Columns, Floats, Ints, Values
 from tidyboost.data.identity import Identity
 from tidyboost.data.rescaling import extreme_columns
-from tidyboost.frozen import Frozen
 
 
-class Terms(Frozen):
+@dataclass(frozen=True)
+class Terms:
     """A formula's terms. Each is the names of the columns that it multiplies."""
 
     products: tuple[tuple[str, ...], ...]
     intercept: bool = True
 
 
-class Sample(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Sample:
     """Standardized columns, with all that each row carries along.
 
     Attributes:

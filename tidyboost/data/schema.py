@@ -1,7 +1,7 @@
 """What training saw of each column, and the one check that holds new data to it."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import tzinfo
 from typing import Any
 
@@ -41,14 +41,14 @@ from tidyboost.data.levels import (
 )
 from tidyboost.data.zones import zone_name
 from tidyboost.errors import DataError, Faults, SpecError, listing
-from tidyboost.frozen import Frozen
 
 _MANY_COLUMNS = 20
 _FEW_ROWS = 20_000
 _FEW_LEVELS = 20
 
 
-class Field(Frozen):
+@dataclass(frozen=True)
+class Field:
     """One column's type. `text` marks levels that were found in the data, not declared.
 
     `zone` is a name, or the zone itself if it has none. `duration` marks numbers that are days.
@@ -147,7 +147,8 @@ class Field(Frozen):
         return dates.tz_convert(self.zone) if zoned else dates
 
 
-class Schema(Frozen):
+@dataclass(frozen=True)
+class Schema:
     """The columns that training used."""
 
     fields: Mapping[str, Field]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -11,7 +12,6 @@ from tidyboost.arguments import flag, one_of
 from tidyboost.data.columns import kind_of
 from tidyboost.data.frames import require_columns
 from tidyboost.errors import SpecError
-from tidyboost.frozen import Frozen
 
 Roles: TypeAlias = Mapping[str, Collection[str]]
 AnyTable: TypeAlias = pd.DataFrame | Mapping[str, Any]
@@ -19,7 +19,8 @@ AnyTable: TypeAlias = pd.DataFrame | Mapping[str, Any]
 _TYPES = ("numeric", "nominal", "ordered", "logical", "date")
 
 
-class Selector(Frozen):
+@dataclass(frozen=True)
+class Selector:
     """A rule for choosing columns, resolved when it meets a table."""
 
     rule: str

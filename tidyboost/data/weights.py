@@ -1,13 +1,15 @@
 """Case weights: which column holds them, and what they mean."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from tidyboost.data.columns import Floats, Values, as_floats, kind_of
 from tidyboost.errors import DataError, SpecError
-from tidyboost.frozen import Frozen
 
 
-class CaseWeights(Frozen):
+@dataclass(frozen=True)
+class CaseWeights:
     """A column of weights. Frequencies also weigh scores."""
 
     column: str

@@ -1,7 +1,7 @@
 """`bagging` and `bag_tree`: one member, fitted to many draws of the rows and columns."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from tidyboost.ensembles.members import Members, Seat, answer, blaming_member, g
 from tidyboost.ensembles.subspaces import Subspace
 from tidyboost.errors import SpecError, listing
 from tidyboost.fitted.model import FittedModel
-from tidyboost.frozen import Frozen
 from tidyboost.models.estimators import EstimatorSpec
 from tidyboost.models.trees import decision_tree
 from tidyboost.params.scales import listed, ranged
@@ -35,7 +34,8 @@ _MOST_DRAWS = 1000
 _BALLOTS_PER_THREAD = 16
 
 
-class Bag(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Bag:
     """The fitted members, whether they give probabilities, and the out-of-bag predictions."""
 
     members: tuple[FittedModel, ...]

@@ -1,6 +1,7 @@
 """The candidates of a blend: tuning results, and their out-of-fold predictions side by side."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,14 +11,14 @@ from tidyboost.data.outcome import Outcome
 from tidyboost.ensembles.ballots import evidence
 from tidyboost.errors import SpecError
 from tidyboost.evaluation.search import Search
-from tidyboost.frozen import Frozen
 from tidyboost.protocols.pipeline import Candidate
 from tidyboost.results.out_of_fold import OutOfFold
 from tidyboost.results.predictions import predicted_records
 from tidyboost.results.type import TuneResults
 
 
-class Entry(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Entry:
     """One search's candidates.
 
     Attributes:

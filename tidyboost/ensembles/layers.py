@@ -1,7 +1,7 @@
 """`stacking`: a meta-model learns from the members' out-of-fold predictions."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +27,6 @@ from tidyboost.ensembles.members import (
 )
 from tidyboost.errors import DataError
 from tidyboost.fitted.model import FittedModel
-from tidyboost.frozen import Frozen
 from tidyboost.models.linear import linear_reg, logistic_reg, multinom_reg
 from tidyboost.models.specs import ModelSpec
 from tidyboost.params.scales import listed, ranged
@@ -40,7 +39,8 @@ from tidyboost.workflows.bundle import Workflow
 META = "meta"
 
 
-class Stack(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Stack:
     """The members, fitted on all the rows, and the model that combines them."""
 
     members: Mapping[str, FittedModel]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,6 @@ from tidyboost.fitted.model import FittedModel
 from tidyboost.fitted.problem import engine_outcome, judge, judge_read, learn, require_weights
 from tidyboost.fitted.staging import preprocess
 from tidyboost.fitted.training import train
-from tidyboost.frozen import Frozen
 from tidyboost.params.placeholders import Tunable
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.running.cache import Shelf
@@ -65,7 +64,8 @@ def blaming_member(name: str) -> Iterator[None]:
         raise type(error)(f"In {name!r}: {error}") from error.__cause__
 
 
-class Seat(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Seat:
     """A member with the training rows, as it reads them."""
 
     workflow: Workflow

@@ -1,7 +1,7 @@
 """Give a bag's member a random few of the columns."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -11,14 +11,14 @@ from tidyboost.data.levels import Levels
 from tidyboost.data.reading import Inputs
 from tidyboost.data.sample import Sample, Terms
 from tidyboost.errors import counted, warn
-from tidyboost.frozen import Frozen
 from tidyboost.params.placeholders import Tunable
 from tidyboost.protocols.pipeline import Candidate, Prepared, Preprocessor
 from tidyboost.running.run import Run
 from tidyboost.seeds import derive_seed
 
 
-class Narrowed(Frozen):
+@dataclass(frozen=True)
+class Narrowed:
     """What a preprocessor learned, and the terms that are kept of those it gives."""
 
     prepared: Prepared
@@ -38,7 +38,8 @@ class Narrowed(Frozen):
         return replace(processed, x=x, terms=self.terms)
 
 
-class Subspace(Frozen):
+@dataclass(frozen=True)
+class Subspace:
     """A preprocessor, followed by a draw of `mtry` of its columns. A factor is one column."""
 
     preprocessor: Preprocessor

@@ -1,6 +1,7 @@
 """`voting`: average the members' predictions, or take the majority."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from tidyboost.ensembles.engine import Ensemble
 from tidyboost.ensembles.members import gives_probabilities
 from tidyboost.errors import SpecError, listing
 from tidyboost.fitted.model import FittedModel
-from tidyboost.frozen import Frozen
 from tidyboost.params.scales import listed
 from tidyboost.protocols.engine import Args
 from tidyboost.running.run import Run
@@ -21,7 +21,8 @@ from tidyboost.running.run import Run
 TYPES = ("soft", "hard")
 
 
-class Panel(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Panel:
     """The fitted members, the weight of each one's vote, and whether they vote in probabilities."""
 
     members: Mapping[str, FittedModel]

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from datetime import timedelta
 from typing import Any, TypedDict, Unpack
 
@@ -10,7 +10,6 @@ from tidyboost.arguments import file_path, flag, require_known, seconds_of, whol
 from tidyboost.data.outcome import EventLevel
 from tidyboost.errors import SpecError
 from tidyboost.fitted.model import FittedModel
-from tidyboost.frozen import Frozen
 from tidyboost.seeds import resolve_seed
 
 
@@ -31,7 +30,8 @@ class Options(TypedDict, total=False):
     parallel_over: str | None
 
 
-class Control(Frozen):
+@dataclass(frozen=True)
+class Control:
     """The one options type, which every `control_*` function builds."""
 
     save_pred: bool | None = None

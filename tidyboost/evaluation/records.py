@@ -9,10 +9,10 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import TidyboostError
 from tidyboost.fitted.model import FittedModel
-from tidyboost.frozen import Frozen
 
 
-class Note(Frozen):
+@dataclass(frozen=True)
+class Note:
     """An error or a warning, with the stage that gave it."""
 
     location: str

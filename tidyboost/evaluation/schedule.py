@@ -1,19 +1,19 @@
 """Work out the fewest fits that score some candidates. Nothing here does any work."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tidyboost.data.outcome import Outcome
 from tidyboost.fitted.training import path_keys
-from tidyboost.frozen import Frozen
 from tidyboost.params.ranges import fingerprint
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.protocols.pipeline import Candidate, Pipeline
 from tidyboost.tailors.spec import Tailor, tailor_of
 
 
-class Config(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Config:
     """A candidate, filled into its workflow and checked.
 
     Attributes:
@@ -30,7 +30,8 @@ class Config(Frozen, eq=False):
     outcome: Outcome
 
 
-class Fit(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Fit:
     """One fit, and the candidates that are read off it, each at a point of its path.
 
     `tailors` has each candidate's, unless the workflow has none.

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,14 +14,14 @@ from tidyboost.evaluation.control import Control
 from tidyboost.evaluation.pooling import pool
 from tidyboost.evaluation.records import Note, Record
 from tidyboost.evaluation.unscored import skipped_by_all, worst_case
-from tidyboost.frozen import Frozen
 from tidyboost.params.sets import ParameterSet
 from tidyboost.protocols.pipeline import Candidate, Pipeline
 from tidyboost.resampling.splits import Plan
 from tidyboost.scoring.metric import Scorer
 
 
-class Search(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Search:
     """All that decides a candidate's scores. `control.seed` is set.
 
     `final` marks a last fit, which keeps its model and has the seed of a plain `fit`. `pooled`
@@ -36,7 +36,8 @@ class Search(Frozen, eq=False):
     pooled: bool = False
 
 
-class Ledger(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Ledger:
     """A search's candidates and records. Records are in order of candidate, then fold.
 
     `pending` has the (candidate, fold) pairs that a search which was cut short had yet to score.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,13 +11,13 @@ from tidyboost.evaluation.progress import Progress
 from tidyboost.evaluation.search import Ledger
 from tidyboost.evaluation.tasks import Job
 from tidyboost.evaluation.workers import Workers, open_workers
-from tidyboost.frozen import Frozen
 
 if TYPE_CHECKING:
     from tidyboost.evaluation.checkpoint.journal import Journal
 
 
-class Session(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Session:
     """A running search's means."""
 
     workers: Workers

@@ -1,7 +1,7 @@
 """What is sent to a worker, and what it keeps between tasks."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Any
 
 from tidyboost.data.columns import Ints
@@ -12,12 +12,12 @@ from tidyboost.evaluation.stop import Stop
 from tidyboost.fitted.feeding import Batch
 from tidyboost.fitted.problem import Problem
 from tidyboost.fitted.staging import Stage
-from tidyboost.frozen import Frozen
 from tidyboost.running.cache import Cache
 from tidyboost.scoring.metric import Scorer
 
 
-class Workspace(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Workspace:
     """A search's cache and stop signal. Each process that it is sent to has one of its own."""
 
     cache: Cache = field(default_factory=Cache)
@@ -27,7 +27,8 @@ class Workspace(Frozen, eq=False):
         return Workspace, ()
 
 
-class Job(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Job:
     """What every task of a search shares. `final` keeps the fitted model.
 
     With `predicts_only`, a task gives predictions and scores none of them.
@@ -42,7 +43,8 @@ class Job(Frozen, eq=False):
     predicts_only: bool = False
 
 
-class Fold(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Fold:
     """A split, as row positions, with the seed of its fits."""
 
     number: int
@@ -51,7 +53,8 @@ class Fold(Frozen, eq=False):
     seed: int
 
 
-class Task(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Task:
     """One fit on one fold. With a checkpoint, `stored` has each candidate's earlier fits."""
 
     fold: Fold
@@ -60,7 +63,8 @@ class Task(Frozen, eq=False):
     stored: Mapping[int, Sequence[Stored]] | None = None
 
 
-class Sides(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Sides:
     """A fold's rows after preprocessing, and what went amiss on the way.
 
     `causes` remembers why rows have no prediction, as many candidates skip the same ones.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -10,13 +11,13 @@ from tidyboost.evaluation.records import Record
 from tidyboost.evaluation.retries import Attempt, with_retries
 from tidyboost.evaluation.tasks import Job, Task
 from tidyboost.evaluation.worker import run_task
-from tidyboost.frozen import Frozen
 from tidyboost.protocols.pipeline import Pipeline
 from tidyboost.running.cache import CACHE_BYTES
 from tidyboost.running.failures import blaming
 
 
-class Workers(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Workers:
     """`run` takes tasks and their count, and yields records as they finish."""
 
     run: Callable[[Iterable[Task], int], Generator[list[Record], None, None]]

@@ -1,5 +1,6 @@
 """What a fit keeps of its training rows, if its engine predicts them out of bag."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,10 @@ from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.prediction import Prediction
 from tidyboost.fitted.feeding import Batch
 from tidyboost.fitted.staging import Stage
-from tidyboost.frozen import Frozen
 
 
-class Bagged(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Bagged:
     """The prediction, outcome, scoring weight and source of each row that the engine was given.
 
     `table` has the source of each row before any step dropped some, under the user's index.

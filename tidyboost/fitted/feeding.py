@@ -1,6 +1,6 @@
 """Take rows through the preprocessor and the encoder to an engine, and bring answers back."""
 
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -14,13 +14,13 @@ from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.rescaling import Rescaling
 from tidyboost.data.sample import Sample
-from tidyboost.frozen import Frozen
 from tidyboost.protocols.engine import Engine
 from tidyboost.protocols.pipeline import Prepared
 from tidyboost.running.failures import blaming
 
 
-class Batch(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Batch:
     """Rows ready to predict.
 
     Attributes:
@@ -36,7 +36,8 @@ class Batch(Frozen, eq=False):
     weights: Floats | None
 
 
-class Feed(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Feed:
     """All that was learned about the rows before they reach the engine.
 
     An engine sees only the classes that its training rows have: those at `present` in

@@ -1,7 +1,7 @@
 """Ask a model what it would predict for a table if one column held other values."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 from typing import TYPE_CHECKING, NamedTuple
@@ -20,7 +20,6 @@ from tidyboost.errors import DataError, SpecError, did_you_mean, listing
 from tidyboost.fitted.explained import Blended, Explained, predictors_of, readers
 from tidyboost.fitted.feeding import Batch
 from tidyboost.fitted.predicting import run_for
-from tidyboost.frozen import Frozen
 from tidyboost.protocols.pipeline import Unchanged
 from tidyboost.running.catching import caught_warnings
 
@@ -44,7 +43,8 @@ class Change(NamedTuple):
         return replace(taken, x={**taken.x, self.name: self.values})
 
 
-class Probe(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Probe:
     """A table's own columns, in their training types, with the model that reads them.
 
     `whole` is what is explained: `model` itself, or a blend of which it is the first member.

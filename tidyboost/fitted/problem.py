@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,6 @@ from tidyboost.data.reading import Reader
 from tidyboost.data.sample import Sample
 from tidyboost.engines.constraints import require_names
 from tidyboost.errors import DataError, Faults, SpecError, TidyboostError
-from tidyboost.frozen import Frozen
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.protocols.pipeline import Pipeline, Prepared
 from tidyboost.recipes.spec import Recipe
@@ -28,7 +27,8 @@ from tidyboost.running.run import Run
 from tidyboost.tailors.spec import Tailor, tailor_of
 
 
-class Problem(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Problem:
     """A whole table, standardized. Folds take their rows from `sample`.
 
     `width` is the number of columns that the engine sees. `widths` has that of an ensemble's

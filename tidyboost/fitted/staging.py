@@ -1,6 +1,6 @@
 """Set training rows aside, and take the rest through a preprocessor that learns from them."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,6 @@ from tidyboost.data.sample import Sample
 from tidyboost.errors import DataError
 from tidyboost.fitted.feeding import Batch, Feed
 from tidyboost.fitted.problem import learn
-from tidyboost.frozen import Frozen
 from tidyboost.protocols.engine import Engine
 from tidyboost.protocols.pipeline import Pipeline, Prepared
 from tidyboost.recipes.spec import Recipe
@@ -27,7 +26,8 @@ from tidyboost.seeds import derive_seed
 from tidyboost.tailors.spec import Tailor, tailor_of
 
 
-class Stage(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Stage:
     """Training rows, preprocessed, and the rows that were set aside.
 
     Attributes:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,6 @@ from tidyboost.fitted.bagged import Bagged
 from tidyboost.fitted.feeding import Batch, Feed
 from tidyboost.fitted.staging import Stage
 from tidyboost.fitted.stopping import Patience, grow_watched
-from tidyboost.frozen import Frozen
 from tidyboost.protocols.booster import Booster
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.running.failures import blaming
@@ -23,7 +22,8 @@ from tidyboost.tailors.fitted import FittedTailor, learn_tailor
 from tidyboost.tailors.spec import Tailor
 
 
-class Trained(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Trained:
     """A fitted engine, with the feed that leads to it.
 
     `losses` has the watched rows' loss for each round grown. With early stopping, `state` is cut

@@ -8,7 +8,6 @@ import pandas as pd
 
 from tidyboost.arguments import flag, number
 from tidyboost.errors import SpecError, listing
-from tidyboost.frozen import Frozen
 from tidyboost.params.ranges import (
     Parameter,
     Qualitative,
@@ -105,7 +104,8 @@ def tune(
     return Tune(id or None, ends, log, None if values is None else distinct("values", values))
 
 
-class Tunable(Frozen):
+@dataclass(frozen=True)
+class Tunable:
     """An argument that is marked for tuning.
 
     Attributes:

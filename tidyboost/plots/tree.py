@@ -2,12 +2,12 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from tidyboost.frozen import Frozen
 from tidyboost.plots import style
 
 if TYPE_CHECKING:
@@ -19,7 +19,8 @@ LETTERS = 24
 ANSWERS = ("yes", "no", "missing")
 
 
-class Box(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Box:
     """A node.
 
     Attributes:

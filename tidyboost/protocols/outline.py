@@ -1,13 +1,12 @@
 """One tree of any library, in the terms that a drawing needs."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Any
 
-from tidyboost.frozen import Frozen
 
-
-class Split(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Split:
     """How a node shares out its rows. The first child takes those that pass the test.
 
     Attributes:
@@ -27,7 +26,8 @@ class Split(Frozen, eq=False):
     gap: int | None = None
 
 
-class Node(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Node:
     """What a node predicts, if known; its counts and impurity by name; and any split."""
 
     value: Sequence[float] = ()
@@ -35,7 +35,8 @@ class Node(Frozen, eq=False):
     split: Split | None = None
 
 
-class Outline(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Outline:
     """A tree that is read node by node, since only the top of a large one is drawn.
 
     Attributes:

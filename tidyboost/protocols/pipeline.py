@@ -1,6 +1,7 @@
 """The parts of a workflow, as the layers below workflows see them."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Protocol, Self, TypeAlias
 
 import pandas as pd
@@ -10,7 +11,6 @@ from tidyboost.data.outcome import Mode
 from tidyboost.data.reading import Inputs
 from tidyboost.data.sample import Sample
 from tidyboost.data.weights import CaseWeights
-from tidyboost.frozen import Frozen
 from tidyboost.params.placeholders import Tunable
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.running.run import Run
@@ -39,7 +39,8 @@ class Prepared(Protocol):
         """For each of its parts, the columns that it reads, with any levels that it knows."""
 
 
-class Unchanged(Frozen):
+@dataclass(frozen=True)
+class Unchanged:
     """What a preprocessor with nothing to learn gives."""
 
     def apply(self, rows: Sample) -> Sample:

@@ -1,7 +1,7 @@
 """What a recipe's steps learned, and its use on new rows."""
 
 from collections.abc import Mapping
-from dataclasses import field, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -16,13 +16,13 @@ from tidyboost.data.levels import (
 )
 from tidyboost.data.sample import Sample
 from tidyboost.errors import DataError, SpecError, listing, warn
-from tidyboost.frozen import Frozen
 from tidyboost.recipes.operation import Columnwise, Fills, Made, Maker, Operation, State
 
 Unseen = dict[str, list[Level]]
 
 
-class Learned(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Learned:
     """A step with its state.
 
     Attributes:
@@ -74,7 +74,8 @@ class Learned(Frozen, eq=False):
         return self.operation.apply(x, self.state, rows)
 
 
-class LearnedSteps(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class LearnedSteps:
     """A recipe's steps, learned.
 
     Attributes:

@@ -1,16 +1,16 @@
 """The training rows on their way through a recipe's steps."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from tidyboost.data.columns import Columns, Floats, Ints
 from tidyboost.data.identity import Identity
 from tidyboost.data.levels import Level
-from tidyboost.frozen import Frozen
 from tidyboost.recipes.blocks import packed
 
 
-class Training(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Training:
     """All that a step may learn from.
 
     Attributes:

@@ -14,7 +14,6 @@ from tidyboost.data.frames import as_frame, numbered
 from tidyboost.data.identity import Identity
 from tidyboost.display import as_html
 from tidyboost.errors import DataError, SpecError, counted, listing, warn
-from tidyboost.frozen import Frozen
 from tidyboost.resampling.splitter import PlanSplitter
 
 # A range, or None for "all that the other side leaves", keeps n splits of n rows in O(n) memory.
@@ -24,7 +23,8 @@ INITIAL = "train/test split"
 MOST_DRAWS = 1_000_000
 
 
-class Source(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Source:
     """The table that splits divide: `frame`, or those of its rows that `rows` names."""
 
     frame: pd.DataFrame

@@ -1,6 +1,7 @@
 """A plan as a scikit-learn splitter."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,13 +9,13 @@ import pandas as pd
 
 from tidyboost.data.columns import Ints
 from tidyboost.errors import DataError
-from tidyboost.frozen import Frozen
 
 if TYPE_CHECKING:
     from tidyboost.resampling.splits import Plan
 
 
-class PlanSplitter(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class PlanSplitter:
     """Gives a plan's row positions to `cv=`. `X` must have the rows of the plan's table."""
 
     plan: "Plan"

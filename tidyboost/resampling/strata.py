@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,6 @@ from tidyboost.data.frames import column
 from tidyboost.data.integers import LongIntegers, exact
 from tidyboost.data.levels import GAP, as_levels, label, recode, sort_key
 from tidyboost.errors import DataError, warn
-from tidyboost.frozen import Frozen
 from tidyboost.seeds import Stream
 
 _RARE = 0.1
@@ -20,7 +20,8 @@ _MOST_CLASSES = 5
 _LEAST_IN_BIN = 20
 
 
-class Strata(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Strata:
     """Each row's stratum, numbered in the order in which R visits them.
 
     Attributes:

@@ -1,6 +1,6 @@
 """What a strategy leaves beside its scores: how its race, trials or nested searches went."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from tidyboost.arguments import flag
 from tidyboost.data.columns import Ints
-from tidyboost.frozen import Frozen
 
 if TYPE_CHECKING:
     from optuna import Study
@@ -16,7 +15,8 @@ if TYPE_CHECKING:
     from tidyboost.results.type import TuneResults
 
 
-class Course(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Course:
     """Each field is None for a strategy that has no such thing.
 
     Attributes:

@@ -1,6 +1,7 @@
 """The predictions of several records, end to end."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,11 @@ from tidyboost.data.prediction import Prediction
 from tidyboost.errors import SpecError
 from tidyboost.evaluation.records import Record
 from tidyboost.evaluation.search import Ledger
-from tidyboost.frozen import Frozen
 from tidyboost.tailors.spec import tailor_of, threshold_id
 
 
-class OutOfFold(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class OutOfFold:
     """An entry for each prediction: its candidate, its fold and its row's position in the table."""
 
     candidates: Ints

@@ -1,6 +1,6 @@
 """Rank candidates, and choose among them."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -13,7 +13,6 @@ from tidyboost.data.frames import Table, as_frame
 from tidyboost.errors import SpecError, counted, listing
 from tidyboost.evaluation.search import Ledger
 from tidyboost.evaluation.unscored import in_own_order
-from tidyboost.frozen import Frozen
 from tidyboost.params.filters import Filter, meets
 from tidyboost.results.scores import spread, summary_rows
 from tidyboost.tailors.spec import threshold_id
@@ -24,7 +23,8 @@ if TYPE_CHECKING:
 Parameters: TypeAlias = "Table | pd.Series[Any] | dict[str, Any]"
 
 
-class Descending(Frozen):
+@dataclass(frozen=True)
+class Descending:
     """A parameter whose larger values make the simpler model."""
 
     id: str

@@ -1,10 +1,9 @@
 """The circumstances of one fit."""
 
 import threading
-from dataclasses import field
+from dataclasses import dataclass, field
 
 from tidyboost.errors import TidyboostError
-from tidyboost.frozen import Frozen
 from tidyboost.running.cache import Shelf
 from tidyboost.running.forking import inherited_pool
 
@@ -15,7 +14,8 @@ class CancelledError(TidyboostError):
     """The search that asked for this fit has stopped."""
 
 
-class Run(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Run:
     """What a fit may use. Only `seed` may change its result.
 
     Attributes:

@@ -1,17 +1,18 @@
 """A frame's predicted probabilities, read one class against the rest."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from tidyboost.data.outcome import EventLevel, Outcome
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError
-from tidyboost.frozen import Frozen
 from tidyboost.scoring.reading import with_event
 from tidyboost.scoring.rows import Rows
 from tidyboost.scoring.sources import Data, Groups, Weights
 
 
-class Chances(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Chances:
     """Each group's observed classes and predicted probabilities."""
 
     groups: Groups

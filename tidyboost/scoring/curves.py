@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,6 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.outcome import EventLevel
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, listing, warn
-from tidyboost.frozen import Frozen
 from tidyboost.scoring.kinds import Bools
 from tidyboost.scoring.probabilities import precision_recall, sweep
 from tidyboost.scoring.reading import with_event
@@ -21,7 +21,8 @@ from tidyboost.scoring.sources import Data, Groups, Weights
 __all__ = ["gain_curve", "lift_curve", "pr_curve", "roc_curve"]
 
 
-class Curve(Frozen):
+@dataclass(frozen=True)
+class Curve:
     """A function from predictions to the points of a curve, which `autoplot` draws."""
 
     kernel: Callable[[Bools, Floats, Floats | None], Mapping[str, Floats]]

@@ -20,7 +20,6 @@ from tidyboost.data.outcome import EventLevel, Mode, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import SpecError, did_you_mean, listing, warn
-from tidyboost.frozen import Frozen
 from tidyboost.scoring.reading import Scored, with_event
 from tidyboost.scoring.rows import Needs, Rows
 from tidyboost.scoring.sources import Data, Groups, Vector, Weights, vector_inputs
@@ -159,7 +158,8 @@ class Metric(ABC):
         return self.kernel(rows.truth, rows.estimate, rows.weights, **self.options)
 
 
-class Scorer(Frozen):
+@dataclass(frozen=True)
+class Scorer:
     """Metrics made ready for one outcome, so that scoring is arithmetic alone."""
 
     metrics: tuple[Metric, ...]

@@ -1,7 +1,7 @@
 """Turn users' columns into arrays: find the classes, the event and each class's probability."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,7 +25,6 @@ from tidyboost.data.levels import (
 from tidyboost.data.outcome import EventLevel, Outcome
 from tidyboost.data.weights import checked_weights
 from tidyboost.errors import DataError, SpecError, counted, listing
-from tidyboost.frozen import Frozen
 from tidyboost.scoring.rows import Needs, Rows
 
 _PREFIX = ".pred_"
@@ -39,7 +38,8 @@ class Column(NamedTuple):
     values: Values
 
 
-class Scored(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Scored:
     """The columns that a user gave to be scored."""
 
     truth: Column
@@ -93,7 +93,8 @@ def with_event(outcome: Outcome, event_level: EventLevel) -> Outcome:
     return outcome.with_event(event_level)
 
 
-class _Labels(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class _Labels:
     name: str
     codes: NDArray[Any]
     found: list[Level]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
@@ -9,7 +10,6 @@ import pandas as pd
 
 from tidyboost.arguments import proportion
 from tidyboost.data.columns import Floats
-from tidyboost.frozen import Frozen
 from tidyboost.running.catching import caught_warnings
 from tidyboost.scoring.chances import Chances
 from tidyboost.scoring.kinds import Bools
@@ -23,7 +23,8 @@ Rates: TypeAlias = Callable[[Floats, Bools, Floats, float], pd.DataFrame]
 """From probabilities, events, weights and a normal quantile, to `x`, `y`, `low` and `high`."""
 
 
-class Reliability(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Reliability:
     """Curves, and the probabilities that occur, each with its `group` and `level` by position."""
 
     curves: pd.DataFrame

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,7 +16,6 @@ from tidyboost.data.frames import Table, as_frame, to_pandas, with_text_names
 from tidyboost.data.selectors import Selection, as_selectors, select
 from tidyboost.data.weights import CaseWeights
 from tidyboost.errors import DataError, SpecError, counted, listing
-from tidyboost.frozen import Frozen
 from tidyboost.scoring.reading import Column, Scored
 from tidyboost.scoring.rows import Needs, Rows
 
@@ -24,7 +24,8 @@ Vector: TypeAlias = "ArrayLike | Sequence[Any] | pd.Series[Any] | pd.Categorical
 Weights: TypeAlias = str | CaseWeights | None
 
 
-class Groups(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Groups:
     """A table, and the keys and row positions of its groups. A plain frame is one group."""
 
     frame: pd.DataFrame

@@ -1,5 +1,6 @@
 """Maps from predictions to better ones. scikit-learn fits them, and plain arrays hold them."""
 
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,10 +10,10 @@ from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.rescaling import Rescaling
 from tidyboost.errors import DataError, counted
-from tidyboost.frozen import Frozen
 
 
-class Line(Frozen):
+@dataclass(frozen=True)
+class Line:
     """A straight line."""
 
     intercept: float
@@ -31,7 +32,8 @@ class Line(Frozen):
         return self.intercept + self.slope * x
 
 
-class Steps(Frozen):
+@dataclass(frozen=True)
+class Steps:
     """A rising curve through some points, which is flat beyond them."""
 
     x: Floats
@@ -51,7 +53,8 @@ class Steps(Frozen):
         return np.where(np.isnan(x), np.nan, np.interp(x, self.x, self.y))
 
 
-class Isotonic(Frozen):
+@dataclass(frozen=True)
+class Isotonic:
     """A rising curve for each class's probability, against the rest."""
 
     curves: tuple[Steps, ...]
@@ -70,7 +73,8 @@ class Isotonic(Frozen):
         return _shares(np.column_stack([c(p) for c, p in zip(self.curves, prob.T, strict=True)]))
 
 
-class Logistic(Frozen):
+@dataclass(frozen=True)
+class Logistic:
     """A logistic or multinomial regression on the log odds of each class against the first.
 
     `floor` is added to each probability, so that a zero is a little below the least that was met.

@@ -1,17 +1,18 @@
 """A tailor that has learned."""
 
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
 from tidyboost.data.columns import Floats
 from tidyboost.data.prediction import Prediction
-from tidyboost.frozen import Frozen
 from tidyboost.tailors.calibrators import Calibrator, learn_calibrator
 from tidyboost.tailors.spec import Tailor
 
 
-class FittedTailor(Frozen):
+@dataclass(frozen=True)
+class FittedTailor:
     """A tailor with its calibrator, and the position of the class that its threshold is about."""
 
     spec: Tailor

@@ -2,13 +2,12 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from tidyboost.data.columns import Floats
-from tidyboost.frozen import Frozen
 from tidyboost.params.ranges import Parameter, Quantitative
 
 _STEPS_A_DOUBLING = 3
@@ -17,7 +16,8 @@ _MARGIN = 1.5
 _LEAP = 4
 
 
-class Ladder(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Ladder:
     """The counts of trees that may be chosen, and the stretch of them that is being scored.
 
     The `means` that its methods take are the mean losses at the counts of that stretch.

@@ -1,11 +1,11 @@
 """The paired test that prunes a trial against the best so far."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from tidyboost.data.columns import Floats
-from tidyboost.frozen import Frozen
 from tidyboost.tuning.losses import comparable
 
 _LEVEL = 0.2
@@ -13,7 +13,8 @@ _RIVALS = 5
 _MOST_PRIOR_FOLDS = 4
 
 
-class Champion(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Champion:
     """The best trial so far.
 
     Attributes:

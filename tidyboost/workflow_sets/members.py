@@ -1,16 +1,16 @@
 """One workflow of a set, with its options and what came of it."""
 
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Any
 
 from tidyboost.errors import TidyboostError
-from tidyboost.frozen import Frozen
 from tidyboost.results.type import TuneResults
 from tidyboost.workflows.bundle import Workflow
 
 
-class Member(Frozen, eq=False):
+@dataclass(frozen=True, eq=False)
+class Member:
     """`result` is None until the workflow is searched, and the error if that failed."""
 
     workflow: Workflow
