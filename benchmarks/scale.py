@@ -131,7 +131,7 @@ class Idle(Engine):
 
     name = "idle"
     encoding = "one_hot"
-    takes_gaps = float32 = narrow = threaded = True
+    supports_missing = float32 = float32_only = threaded = True
     native_names = {"learn_rate": "rate"}
 
     def prepare(self, train, args, run):

@@ -40,7 +40,7 @@ def megabytes(make, data):
     tracemalloc.start()
     plan, (held, _) = make(data), tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    return {"score": len(plan.identity), "MB": held / 1e6}
+    return {"score": len(plan.row_metadata), "MB": held / 1e6}
 
 
 @benchmark

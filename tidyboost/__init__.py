@@ -3,8 +3,8 @@
 import types as _types
 import typing as _typing
 
-from tidyboost import absent as _absent
 from tidyboost import datasets as datasets
+from tidyboost import r_names as _absent
 from tidyboost.data import *
 from tidyboost.engines import *
 from tidyboost.ensembles import *

@@ -14,19 +14,21 @@ from tidyboost.errors import SpecError, did_you_mean, listing
 T = TypeVar("T")
 
 
-def whole(name: str, value: object, least: float = 1, most: float = math.inf) -> int:
-    """A whole number from `least` to `most`. `3.0` counts as 3."""
+def whole(name: str, value: object, minimum: float = 1, maximum: float = math.inf) -> int:
+    """A whole number from `minimum` to `maximum`. `3.0` counts as 3."""
     given = _real(value)
-    if not (given.is_integer() and least <= given <= most):
-        raise SpecError(f"`{name}` must be a whole number{_span(least, most)}, not {value!r}.")
+    if not (given.is_integer() and minimum <= given <= maximum):
+        raise SpecError(f"`{name}` must be a whole number{_span(minimum, maximum)}, not {value!r}.")
     return int(value) if isinstance(value, int | np.integer) else int(given)
 
 
-def number(name: str, value: object, least: float = -math.inf, most: float = math.inf) -> float:
-    """A finite number from `least` to `most`."""
+def number(
+    name: str, value: object, minimum: float = -math.inf, maximum: float = math.inf
+) -> float:
+    """A finite number from `minimum` to `maximum`."""
     given = _real(value)
-    if not (math.isfinite(given) and least <= given <= most):
-        raise SpecError(f"`{name}` must be a number{_span(least, most)}, not {value!r}.")
+    if not (math.isfinite(given) and minimum <= given <= maximum):
+        raise SpecError(f"`{name}` must be a number{_span(minimum, maximum)}, not {value!r}.")
     return given
 
 
@@ -101,7 +103,9 @@ def _real(value: object) -> float:
         return math.nan
 
 
-def _span(least: float, most: float) -> str:
-    if least == -math.inf:
-        return "" if most == math.inf else f" of at most {most:,}"
-    return f" of at least {least:,}" if most == math.inf else f" from {least:,} to {most:,}"
+def _span(minimum: float, maximum: float) -> str:
+    if minimum == -math.inf:
+        return "" if maximum == math.inf else f" of at most {maximum:,}"
+    return (
+        f" of at least {minimum:,}" if maximum == math.inf else f" from {minimum:,} to {maximum:,}"
+    )

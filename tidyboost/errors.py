@@ -115,11 +115,11 @@ class Faults(list[str]):
             raise error
 
 
-def listing(items: Iterable[object], most: int = 8) -> str:
+def listing(items: Iterable[object], maximum: int = 8) -> str:
     """Quote the first few items, and count the rest."""
     items = list(items)
-    shown = ", ".join(repr(item) for item in items[:most]) or "none"
-    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+    shown = ", ".join(repr(item) for item in items[:maximum]) or "none"
+    return shown if len(items) <= maximum else f"{shown} and {len(items) - maximum:,} more"
 
 
 def did_you_mean(name: object, known: Iterable[object]) -> str:
@@ -134,3 +134,15 @@ def did_you_mean(name: object, known: Iterable[object]) -> str:
 def counted(count: int, noun: str) -> str:
     """A count with its noun: `1 row`, `1,200 rows`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@contextmanager
+def wrap_errors(culprit: str) -> Iterator[None]:
+    """Raise any foreign exception as a `FitError` that says where it came from."""
+    try:
+        yield
+    except TidyboostError:
+        raise
+    except Exception as error:
+        text = str(error).partition("Stack trace:")[0].strip()
+        raise FitError(f"{culprit} failed with {type(error).__name__}: {text}") from error

@@ -19,7 +19,7 @@ _WORTH_COMPILING = 4 * 10**6
 
 
 class Stream:
-    """The draws that R's `sample` makes after `set.seed(seed)`, counted from 0."""
+    """The draws that R's `dataset` makes after `set.seed(seed)`, counted from 0."""
 
     def __init__(self, seed: int) -> None:
         words = [seed]

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 import tidyboost as tb
 from tests.samples import garden, regressor
 from tests.tables import from_r
-from tidyboost.data.design import Design
+from tidyboost.data.dataset import RowMetadata
+from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.formulas import read_formula
-from tidyboost.data.identity import Identity
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.reading import Reader
 
@@ -20,10 +20,12 @@ BIRDS = pd.DataFrame(R["birds"]).astype({"o": pd.CategoricalDtype(ordered=True)}
 
 def model_matrix(formula, table, encoding="dummy"):
     inputs = read_formula(formula, list(table.columns))
-    _, sample = Reader.learn(inputs, table, Identity.plain(len(table)), None)
+    _, sample = Reader.learn(inputs, table, RowMetadata.plain(len(table)), None)
     encoder = Encoder.learn(sample, encoding)
-    matched = type(sample)(encoder.match(sample.x), None, sample.outcome, sample.identity)
-    return pd.DataFrame(Design(matched, encoder, Outcome("y")).matrix(), columns=encoder.names)
+    matched = type(sample)(encoder.match(sample.x), None, sample.outcome, sample.row_metadata)
+    return pd.DataFrame(
+        DesignMatrix(matched, encoder, Outcome("y")).matrix(), columns=encoder.names
+    )
 
 
 @pytest.mark.parametrize("formula", R["matrices"])

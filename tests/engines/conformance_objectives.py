@@ -13,7 +13,7 @@ import pytest
 from scipy.special import expit, softmax
 
 import tidyboost as tb
-from tidyboost.fitted import training
+from tidyboost.fitting import training
 
 SIZES = (0.3, 20, 50_000)
 CLASSES = ("two", "three")
@@ -95,7 +95,9 @@ def _check_learning(model, new, outcome):
 
 
 def _check_stopping(spec, data, new, outcome, loss):
-    with mock.patch.object(training, "grow_watched", wraps=training.grow_watched) as spy:
+    with mock.patch.object(
+        training, "fit_with_validation", wraps=training.fit_with_validation
+    ) as spy:
         model = spec.set_args(stop_iter=5, validation=0.3).fit("y ~ .", data, seed=0)
     losses, best = model.validation_log["loss"].to_numpy(), model.best_iteration
     assert np.isfinite(losses).all(), "the watched loss is not finite"
@@ -104,7 +106,7 @@ def _check_stopping(spec, data, new, outcome, loss):
         assert best > 2, "stopping goes the wrong way"
     _check_learning(model, new, outcome)
     if loss:
-        watched = data.iloc[spy.call_args.args[3].sample.identity.source]
+        watched = data.iloc[spy.call_args.args[3].dataset.row_metadata.source]
         assert losses.min() == pytest.approx(loss(model.augment(watched)), rel=1e-3)
 
 

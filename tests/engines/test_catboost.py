@@ -9,7 +9,7 @@ from scipy.special import expit
 
 import tidyboost as tb
 from tests.engines.conformance_objectives import CLASSES, SIZES, check_conformance, table
-from tidyboost.engines import catboost as engine
+from tidyboost.engines.catboost import engine
 
 LOG_LOSSES = ["Poisson", "Tweedie:variance_power=1.50", "LogLinQuantile:alpha=0.50"]
 PLAIN_LOSSES = ["RMSE", "MAE", "Quantile:alpha=0.60", "Expectile:alpha=0.60", "Lq:q=1.5", "Lq:q=3"]

@@ -17,9 +17,9 @@ from sklearn.tree import ExtraTreeRegressor
 
 import tidyboost as tb
 from tidyboost.engines.registry import ENGINES
-from tidyboost.fitted.training import native_data
+from tidyboost.fitting.training import native_data
 from tidyboost.protocols.booster import Booster
-from tidyboost.running.run import CancelledError, Run
+from tidyboost.runtime.context import CancelledError, FitContext
 
 QUICK = {"trees": 12, "learn_rate": 0.3, "penalty": 0.01}
 PATH_VALUES = {
@@ -171,7 +171,7 @@ def test_a_class_with_no_weight_is_never_predicted(case):
 @every_engine
 def test_missing_values_are_used_or_refused_by_name(case):
     (spec, outcome), (model, new, predicted) = CASES[case], fitted(case)
-    takes_gaps = spec.load_engine().takes_gaps
+    supports_missing = spec.load_engine().supports_missing
 
     def holed(data):
         return data.assign(
@@ -181,8 +181,12 @@ def test_missing_values_are_used_or_refused_by_name(case):
 
     whole, got = holed(new).notna().all(axis=1), answers(model, holed(new))
     assert_frame_equal(got[whole], predicted[whole])
-    assert (got.notna().all(axis=1) == (takes_gaps or holed(new)["signal"].notna())).all()
-    with nullcontext() if takes_gaps else pytest.raises(tb.DataError, match=r"'signal'.*missing"):
+    assert (got.notna().all(axis=1) == (supports_missing or holed(new)["signal"].notna())).all()
+    with (
+        nullcontext()
+        if supports_missing
+        else pytest.raises(tb.DataError, match=r"'signal'.*missing")
+    ):
         assert answers(spec.fit("y ~ .", holed(table(outcome))), holed(new)).notna().all(axis=None)
 
 
@@ -278,17 +282,17 @@ def test_a_growing_model_can_be_followed_and_cancelled(case, monkeypatch):
         seen.extend(given)
         return native_data(*given)
 
-    monkeypatch.setattr("tidyboost.fitted.training.native_data", spy)
+    monkeypatch.setattr("tidyboost.fitting.training.native_data", spy)
     model = spec.set_args(trees=100).fit("y ~ .", table(outcome, 80))
     _, stage, args, run = seen
     data, predict, early = engine.prepare(stage.train, args, run), None, {}
     for state, grown in engine.rounds(data, stage.train, args, run):
-        predict = predict or engine.follow(state, stage.train, run)
+        predict = predict or engine.staged_predictor(state, stage.train, run)
         early[grown] = predict(grown)
 
     assert max(early) == 100
     for count in (min(early), 100):
-        whole = engine.predict(engine.cut(model.trained.state, count), stage.train, Run())
+        whole = engine.predict(engine.cut(model.engine_fit.state, count), stage.train, FitContext())
         np.testing.assert_allclose(early[count].estimate, whole.estimate, atol=1e-6)
     cancel = threading.Event()
     cancel.set()

@@ -9,7 +9,7 @@ import pytest
 
 import tidyboost as tb
 from tests.engines.conformance_objectives import table
-from tidyboost.engines.lightgbm import LightGBM
+from tidyboost.engines.lightgbm.engine import LightGBM
 
 DATA = table(20).assign(y=lambda d: d["y"] + np.sin(np.arange(240)))
 NUMBERS = DATA.drop(columns="kind")

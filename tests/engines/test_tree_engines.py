@@ -12,8 +12,8 @@ import tidyboost as tb
 from tests.tables import read
 from tidyboost.grower.forest import Bagging, grow_forest
 from tidyboost.grower.table import Table, Targets
-from tidyboost.grower.workspace import Rules
-from tidyboost.running.run import Run
+from tidyboost.grower.workspace import TreeParams
+from tidyboost.runtime.context import FitContext
 
 CREDIT, CONCRETE = read("credit_data").iloc[::5], read("concrete")
 PROBLEMS = {
@@ -54,9 +54,11 @@ def test_predictions_along_a_path_are_exactly_those_of_separate_fits(engine, pro
 def test_a_forest_is_the_same_on_any_number_of_threads():
     x, y = CONCRETE.to_numpy()[:, :-1], CONCRETE["compressive_strength"]
     table, answers = Table.of(x, [0] * 8), []
-    for run in (Run(threads=1), Run(threads=3)):
+    for run in (FitContext(threads=1), FitContext(threads=3)):
         bagging = Bagging(140, out_of_bag=True, permute=True)
-        forest = grow_forest(table, Targets.of(table, y), Rules(mtry=2, min_split=30), bagging, run)
+        forest = grow_forest(
+            table, Targets.of(table, y), TreeParams(mtry=2, min_split=30), bagging, run
+        )
         answers.append(
             [*forest.predict_path(x, [(140, 0)], run), forest.out_of_bag, forest.permutation]
         )
@@ -103,14 +105,14 @@ def test_gbm_watches_the_loss_that_it_minimises(distribution, monkeypatch):
     spec = tb.boost_tree(mode, trees=3000, stop_iter=25, learn_rate=0.5, tree_depth=3)
     spec, watched = spec.set_engine("gbm", distribution=distribution, validation=0.3), []
     engine = spec.load_engine()
-    watch = engine.watch
+    watch = engine.validation
     monkeypatch.setattr(engine, "watch", lambda *args: watched.append(args[1]) or watch(*args))
     model = spec.fit(formula, data)
     (rows,), losses = watched, model.validation_log["loss"]
 
     assert losses.argmin() + 1 == model.best_iteration == len(losses) - 25
     assert len(model.extract_fit_engine()) == model.best_iteration
-    prediction = engine.predict(model.trained.state, rows, Run())
+    prediction = engine.predict(model.engine_fit.state, rows, FitContext())
     if distribution == "gaussian":
         expected = np.mean((prediction.estimate - rows.y) ** 2)
     elif distribution == "adaboost":

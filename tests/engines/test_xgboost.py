@@ -6,8 +6,8 @@ import xgboost as xgb
 import tidyboost as tb
 from tests.samples import classifier, garden, one_hot, regressor, two_classes
 from tests.tables import read
-from tidyboost.engines.indicators import Indicators
-from tidyboost.engines.xgboost_objectives import VERSION
+from tidyboost.engines.xgboost.indicators import Indicators
+from tidyboost.engines.xgboost.objectives import VERSION
 
 D, C = garden(200), two_classes(200)
 X = xgb.DMatrix(one_hot(D))
@@ -181,7 +181,7 @@ def test_sparse_indicators_predict_what_a_dense_fit_does(classes, args, sparse, 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.filterwarnings("ignore::tidyboost.TidyboostWarning")
 def test_many_levels_read_sparsely_and_in_parts_predict_what_a_dense_fit_does(seed, monkeypatch):
-    monkeypatch.setattr("tidyboost.data.design._PART_CELLS", 1)
+    monkeypatch.setattr("tidyboost.data.design_matrix._PART_CELLS", 1)
     rng, rows = np.random.default_rng(seed), 6000
     codes = {
         "even": rng.integers(60, size=rows),
@@ -207,7 +207,7 @@ def test_many_levels_read_sparsely_and_in_parts_predict_what_a_dense_fit_does(se
 
 @pytest.mark.parametrize("weighted", [False, True])
 def test_a_table_read_in_parts_gives_the_librarys_model(weighted, monkeypatch):
-    monkeypatch.setattr("tidyboost.data.design._PART_CELLS", 1)
+    monkeypatch.setattr("tidyboost.data.design_matrix._PART_CELLS", 1)
     table = garden(10_000)
     weights = np.random.default_rng(0).uniform(1, 2, len(table)) if weighted else None
     wf = tb.workflow("y ~ .", tb.boost_tree("regression", trees=3))

@@ -6,7 +6,7 @@ from scipy.special import gammaln
 
 import tidyboost as tb
 from tests.engines.conformance_objectives import OUTCOMES, SIZES, check_conformance
-from tidyboost.engines.xgboost_objectives import VERSION
+from tidyboost.engines.xgboost.objectives import VERSION
 
 pytestmark = pytest.mark.filterwarnings("ignore:(?s).*deprecated")
 

@@ -90,7 +90,7 @@ def test_validation_losses_are_in_the_users_units(metric, scale, shift, monkeypa
     data = D.assign(y=D["y"] * scale + shift)
     held = np.arange(300, 400)
     monkeypatch.setattr(
-        "tidyboost.fitted.staging.inner_split", lambda *_, **__: (np.arange(300), held)
+        "tidyboost.fitting.preprocessing.inner_split", lambda *_, **__: (np.arange(300), held)
     )
     model = xgboost(eval_metric=metric, validation=0.25).fit("y ~ .", data)
     assert len(model.rescalings) == 1

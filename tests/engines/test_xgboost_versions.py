@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import tidyboost as tb
-from tidyboost.engines.xgboost_objectives import VERSION
+from tidyboost.engines.xgboost.objectives import VERSION
 
 FOLDER = Path(__file__).with_name("xgboost_files")
 RECORDED = json.loads((FOLDER / "predictions.json").read_text())

@@ -8,7 +8,7 @@ from sklearn.linear_model import Lasso
 import tidyboost as tb
 from tests.ensembles.spies import FITS, numbers, spy, values
 from tests.samples import garden
-from tidyboost.fitted.permuting import _shuffles
+from tidyboost.inspection.permutation import _shuffles
 
 PLANS = {
     "folds": lambda table: tb.vfold_cv(table, v=3, seed=1),

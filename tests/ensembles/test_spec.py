@@ -121,7 +121,7 @@ def test_a_checkpoint_knows_an_ensemble_by_everything_in_it(tmp_path):
         )
         members = {name: curve, "bag": tb.bagging(tb.decision_tree(tree_depth=depth), times=2)}
         results = tb.voting(members, weights=weights).fit_resamples("y ~ .", plan, control=control)
-        return [record.reused for record in results.ledger.records]
+        return [record.reused for record in results.history.records]
 
     assert (reused(), reused()) == ([False] * 2, [True] * 2)
     for change in ({"name": "other"}, {"degree": 3}, {"depth": 3}, {"weights": [1, 2]}):

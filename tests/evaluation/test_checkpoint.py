@@ -14,7 +14,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 import tidyboost as tb
 from tests.evaluation.troubles import assert_same
 from tests.samples import classifier, garden, regressor, two_classes
-from tidyboost.evaluation.checkpoint import origins
+from tidyboost.evaluation.checkpoint import code_fingerprint
 
 GRID = {"tree_depth": [1, 3], "trees": [2, 6]}
 SPEC = regressor(tree_depth=tb.tune(), trees=tb.tune())
@@ -151,9 +151,9 @@ def test_another_version_of_an_engine_fits_again(what, path, fits, monkeypatch):
         if what == "library":
             patch.setattr("xgboost.__version__", "99.0")
         else:
-            patch.setattr(origins, "_own_source", lambda: "later")
-        patch.setattr(origins, "release", origins.release.__wrapped__)
-        patch.setattr("tidyboost.evaluation.checkpoint.digests.release", origins.release)
+            patch.setattr(code_fingerprint, "_own_source", lambda: "later")
+        patch.setattr(code_fingerprint, "release", code_fingerprint.release.__wrapped__)
+        patch.setattr("tidyboost.evaluation.checkpoint.digests.release", code_fingerprint.release)
         with stale():
             search(path)
     assert fits.take() == 12

@@ -18,7 +18,7 @@ from tests.evaluation.troubles import assert_same
 from tests.samples import garden, regressor
 from tidyboost.evaluation.evaluator import Evaluator
 from tidyboost.params.sets import ParameterSet
-from tidyboost.running.run import CancelledError, Run, core_count
+from tidyboost.runtime.context import CancelledError, FitContext, core_count
 from tidyboost.tuning.setup import new_search
 
 FOLDS = tb.vfold_cv(garden(), v=4, seed=1)
@@ -148,7 +148,7 @@ def test_remaking_predictions_is_not_a_search(path):
 def test_an_inner_evaluation_is_silent_and_shares_its_fits_cancellation(path, caplog):
     control = tb.control_grid(verbose=True, checkpoint=path, time_limit=1e-9)
     inner = new_search(tb.workflow("y ~ .", regressor()), FOLDS, None, control)
-    outer, run = search(), Run(cancel=threading.Event())
+    outer, run = search(), FitContext(cancel=threading.Event())
     evaluator = Evaluator(inner, ParameterSet(), [{}], within=run)
     assert evaluator.evaluate(evaluator.add([{}]))
     assert not path.exists()

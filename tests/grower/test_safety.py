@@ -17,12 +17,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import tidyboost as tb
-from tidyboost.grower import planting
+from tidyboost.grower import parallel
 from tidyboost.grower.boosting import Boosted, Boosting, boost
 from tidyboost.grower.forest import Bagging, Forest, grow_forest
 from tidyboost.grower.table import Table, Targets
-from tidyboost.grower.workspace import Rules
-from tidyboost.running.run import CancelledError, Run
+from tidyboost.grower.workspace import TreeParams
+from tidyboost.runtime.context import CancelledError, FitContext
 
 RNG = np.random.default_rng(0)
 X = np.column_stack([RNG.normal(size=200), RNG.integers(5, size=200)])
@@ -38,7 +38,7 @@ def data():
 
 @pytest.fixture(scope="module")
 def block(data):
-    model, _ = next(boost(*data, Rules(max_splits=4), Boosting("gaussian", 3), seed=0))
+    model, _ = next(boost(*data, TreeParams(max_splits=4), Boosting("gaussian", 3), seed=0))
     return model.blocks[0]
 
 
@@ -62,7 +62,7 @@ def test_bad_training_arrays_are_refused(x, n_levels, y, n_classes, weights):
 
 def test_the_targets_of_another_table_are_refused(data):
     with pytest.raises(tb.DataError):
-        planting.grow_tree(Table.of(X[:50], [0, 5]), data[1], Rules(), Run())
+        parallel.grow_tree(Table.of(X[:50], [0, 5]), data[1], TreeParams(), FitContext())
 
 
 @pytest.mark.parametrize(
@@ -123,15 +123,15 @@ def test_checked_arrays_cannot_be_changed_even_after_pickling(block):
 
 
 def test_a_cancelled_run_stops_a_forest(data):
-    run = Run(cancel=threading.Event())
+    run = FitContext(cancel=threading.Event())
     run.cancel.set()
     with pytest.raises(CancelledError):
-        grow_forest(*data, Rules(), Bagging(100_000), run)
+        grow_forest(*data, TreeParams(), Bagging(100_000), run)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
 def test_ctrl_c_halts_a_tree_in_the_making(data, monkeypatch):
-    grow, grown = planting.grow_on_bags, []
+    grow, grown = parallel.grow_on_bags, []
 
     def interrupted(*args):
         *_, work, halt, _, _ = args
@@ -141,9 +141,9 @@ def test_ctrl_c_halts_a_tree_in_the_making(data, monkeypatch):
         grow(*args)
         grown.append(work.used[0])
 
-    monkeypatch.setattr(planting, "grow_on_bags", interrupted)
+    monkeypatch.setattr(parallel, "grow_on_bags", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        planting.grow_tree(*data, Rules(), Run())
+        parallel.grow_tree(*data, TreeParams(), FitContext())
     assert grown in ([1], [])
 
 

@@ -10,17 +10,19 @@ from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegress
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tidyboost.grower.boosting import Boosting, boost
-from tidyboost.grower.planting import grow_tree
+from tidyboost.grower.parallel import grow_tree
 from tidyboost.grower.pruning import DecisionTree
 from tidyboost.grower.table import Table, Targets
-from tidyboost.grower.workspace import Rules
-from tidyboost.running.run import Run
+from tidyboost.grower.workspace import TreeParams
+from tidyboost.runtime.context import FitContext
 
 
 def grow(x, n_levels, y, n_classes=0, weights=None, seed=0, **rules):
     table = Table.of(x, n_levels)
     targets = Targets.of(table, y, n_classes, weights)
-    return DecisionTree(grow_tree(table, targets, Rules(**rules), Run(seed))[0], n_classes), targets
+    return DecisionTree(
+        grow_tree(table, targets, TreeParams(**rules), FitContext(seed))[0], n_classes
+    ), targets
 
 
 def squared_error(targets, groups):
@@ -30,7 +32,7 @@ def squared_error(targets, groups):
     return total
 
 
-def every_split(column, nominal, gap_branch):
+def every_split(column, nominal, missing_branch):
     """Each row's branch, for each way to split a column."""
     gaps, values = np.isnan(column), np.unique(column[~np.isnan(column)])
     if nominal:
@@ -38,7 +40,7 @@ def every_split(column, nominal, gap_branch):
         sides = [np.isin(column, values[list(chosen)]) for chosen in sets]
     else:
         sides = [column <= value for value in values]
-    for side, gap_side in product(sides, [2] if gap_branch else [0, 1]):
+    for side, gap_side in product(sides, [2] if missing_branch else [0, 1]):
         yield np.where(gaps, gap_side, side)
 
 
@@ -57,16 +59,16 @@ def problems(draw):
 
 @settings(max_examples=250)
 @given(problems(), st.booleans(), st.integers(1, 6))
-def test_the_split_is_the_best_of_all_splits(problem, gap_branch, min_leaf):
+def test_the_split_is_the_best_of_all_splits(problem, missing_branch, min_leaf):
     x, n_levels, *_ = problem
     # Ordering levels by their mean is exact only while no size of leaf is forbidden.
     min_leaf = 1 if any(n_levels) else min_leaf
-    model, targets = grow(*problem, max_depth=1, min_leaf=min_leaf, gap_branch=gap_branch)
+    model, targets = grow(*problem, max_depth=1, min_leaf=min_leaf, missing_branch=missing_branch)
     before = squared_error(targets, np.zeros(len(x)))
     gains = [
         before - squared_error(targets, groups)
         for column, levels in zip(x.T, n_levels, strict=True)
-        for groups in every_split(column, levels, gap_branch)
+        for groups in every_split(column, levels, missing_branch)
         if min((groups == 0).sum(), (groups == 1).sum()) >= min_leaf
     ]
     assert model.tree.nodes["gain"][0] == pytest.approx(max(gains, default=0), abs=1e-9)
@@ -114,7 +116,7 @@ def test_boosting_on_numbers_without_ties_is_scikit_learns(loss, theirs):
     y, table = y > 0 if theirs else y, Table.of(x[:400], [0] * 3)
     targets, rules = (
         Targets.of(table, y, 2 if theirs else 0, weights),
-        Rules(min_leaf=10, max_splits=4),
+        TreeParams(min_leaf=10, max_splits=4),
     )
     *_, (model, rounds) = boost(table, targets, rules, Boosting(loss, 40), seed=0)
     options = {"n_estimators": 40, "max_leaf_nodes": 5, "max_depth": None, "min_samples_leaf": 10}

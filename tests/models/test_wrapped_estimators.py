@@ -127,7 +127,7 @@ def test_weights_are_refused_by_the_name_of_the_part_that_takes_none():
 def test_a_boosting_librarys_classifier_gives_what_it_gives_alone(estimator, tmp_path):
     x = X.assign(size=SIZE)
     model = tb.from_sklearn(estimator).fit_xy(x, CLASS, case_weights=WEIGHTS)
-    levels = model.trained.feed.encoder.levels["size"]
+    levels = model.engine_fit.input_pipeline.encoder.levels["size"]
     matrix = np.column_stack([X, *(level == SIZE for level in levels)])
     direct = clone(estimator).fit(matrix, (CLASS == "up") * 1, sample_weight=WEIGHTS)
     predicted, up = model.augment(x), direct.predict_proba(matrix)[:, 1]

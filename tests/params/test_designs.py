@@ -8,7 +8,7 @@ from scipy.stats import chisquare, kstest, qmc
 
 import tidyboost as tb
 from tests.tables import from_r
-from tidyboost.params.filling import CROWDING
+from tidyboost.params.latin_hypercube import CROWDING
 
 R = from_r("params")
 RANGES = tb.parameters(tb.tree_depth(), tb.learn_rate((-3, -1)), tb.weight_func())

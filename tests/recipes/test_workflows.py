@@ -155,14 +155,14 @@ def test_misread_text_is_refused_unless_it_is_named_or_removed():
     for unmeant in (rec, rec.step_dummy(tb.all_nominal_predictors()).step_rm(tb.all_nominal())):
         with pytest.raises(tb.DataError, match="'price' is text, but holds numbers"):
             tb.workflow(unmeant, BOOSTER).fit(table)
-    for meant in (
+    for declared_categorical in (
         rec.step_dummy("price"),
         rec.step_rm(tb.starts_with("pr")),
         rec.step_select(tb.all_numeric()),
         rec.update_role("price", new_role="id"),
         rec.step_mutate(price=lambda d: d["price"].str.replace(",", ".").astype(float)),
     ):
-        tb.workflow(meant, BOOSTER).fit(table)
+        tb.workflow(declared_categorical, BOOSTER).fit(table)
 
 
 def test_naomit_lets_a_model_train_without_the_rows_that_lack_an_outcome():

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tidyboost as tb
-from tidyboost.data.identity import Identity
+from tidyboost.data.dataset import RowMetadata
 from tidyboost.resampling.inner import inner_folds, inner_split
-from tidyboost.resampling.related import identity_of
+from tidyboost.resampling.related import row_metadata_of
 
 
 @st.composite
@@ -18,7 +18,7 @@ def samples(draw):
     group[:2] = 0, 1
     parts = (part if draw(st.booleans()) else None for part in (group, order))
     rows = rng.permutation([0, 1, *rng.integers(0, count, draw(st.integers(0, 60)))])
-    return Identity(np.arange(count), *parts).take(rows), y[rows] - 1
+    return RowMetadata(np.arange(count), *parts).take(rows), y[rows] - 1
 
 
 def every_split(identity, y, share=0.3, v=3, seed=1):
@@ -44,14 +44,14 @@ def test_the_numbers_that_mark_related_rows_do_not_matter(sample):
     identity, y = sample
     group = None if identity.group is None else 50 - identity.group
     order = None if identity.order is None else identity.order**2 + 7
-    renumbered = every_split(Identity(900 - identity.source, group, order), 2 * y + 2)
+    renumbered = every_split(RowMetadata(900 - identity.source, group, order), 2 * y + 2)
     np.testing.assert_equal(renumbered, every_split(identity, y))
 
 
 @given(samples(), st.integers(2, 8))
 def test_without_an_order_each_row_is_held_out_once(sample, v):
     identity, y = sample
-    folds = inner_folds(Identity(identity.source, identity.group), y, v=v, seed=1)
+    folds = inner_folds(RowMetadata(identity.source, identity.group), y, v=v, seed=1)
     assert sorted(np.concatenate([held for _, held in folds])) == list(range(len(y)))
     assert all(len(train) + len(held) == len(y) for train, held in folds)
 
@@ -60,35 +60,37 @@ def test_without_an_order_each_row_is_held_out_once(sample, v):
 def test_classes_and_quartiles_are_spread_evenly(seed):
     rng = np.random.default_rng(seed)
     y, x = rng.permutation(np.repeat([0, 1, 2], [900, 90, 10])), rng.lognormal(size=1000)
-    for _, held in every_split(Identity.plain(1000), y, 0.2, 5, seed):
+    for _, held in every_split(RowMetadata.plain(1000), y, 0.2, 5, seed):
         assert np.bincount(y[held]).tolist() == [180, 18, 2]
-    for _, held in every_split(Identity.plain(1000), x, 0.2, 5, seed):
+    for _, held in every_split(RowMetadata.plain(1000), x, 0.2, 5, seed):
         assert np.bincount(pd.qcut(x, 4, labels=False)[held]).tolist() == [50] * 4
 
 
 def test_groups_that_hold_a_rare_class_are_spread_too():
     group = np.repeat(np.arange(50), 10)
     y = (np.isin(group, [3, 11, 20, 31, 47]) & (np.arange(500) % 10 == 0)).astype(int)
-    folds = inner_folds(Identity(np.arange(500), group), y, v=5, seed=4)
+    folds = inner_folds(RowMetadata(np.arange(500), group), y, v=5, seed=4)
     assert [y[held].sum() for _, held in folds] == [1] * 5
 
 
 @pytest.mark.parametrize("share", [0.1, 0.5, 0.9])
 def test_every_class_keeps_a_training_row(share):
     y = np.array([0] * 20 + [1, 2, 3, 4, 4])
-    train, _ = inner_split(Identity.plain(25), y, held_out=share, seed=1)
+    train, _ = inner_split(RowMetadata.plain(25), y, held_out=share, seed=1)
     assert set(y[train]) == set(y)
 
 
 def test_the_seed_decides_the_rows():
-    first, again, other = (every_split(Identity.plain(50), None, seed=s)[0][1] for s in (1, 1, -2))
+    first, again, other = (
+        every_split(RowMetadata.plain(50), None, seed=s)[0][1] for s in (1, 1, -2)
+    )
     assert first.tolist() == again.tolist() != other.tolist()
 
 
 def test_the_latest_rows_are_held_out_wherever_they_lie():
     days = np.random.default_rng(0).permutation(100)
     frame = pd.DataFrame({"day": pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D")})
-    once, *folds = every_split(identity_of(frame, ordered="day"), None, 0.2, 4)
+    once, *folds = every_split(row_metadata_of(frame, ordered="day"), None, 0.2, 4)
     assert sorted(days[once[1]]) == list(range(80, 100))
     assert [(len(train), days[held].min()) for train, held in folds] == [
         (start, start) for start in (20, 40, 60, 80)
@@ -97,15 +99,15 @@ def test_the_latest_rows_are_held_out_wherever_they_lie():
 
 def test_groups_lose_rows_only_where_they_overlap_in_time():
     frame = pd.DataFrame({"batch": np.arange(400) // 20, "shop": np.arange(400) % 20})
-    train, held = every_split(identity_of(frame, "batch", True), None, 0.2)[0]
+    train, held = every_split(row_metadata_of(frame, "batch", True), None, 0.2)[0]
     assert (len(train), len(held)) == (320, 80)
-    train, held = every_split(identity_of(frame, "shop", True), None, 0.2)[0]
+    train, held = every_split(row_metadata_of(frame, "shop", True), None, 0.2)[0]
     assert (len(train), len(held)) == (16 * 16, 4 * 5)  # shops, and the batches of each
 
 
 def test_one_group_cannot_be_split():
     with pytest.raises(tb.DataError, match="takes two groups, and they have 1"):
-        every_split(Identity(np.arange(9), np.zeros(9, dtype=int)), None)
+        every_split(RowMetadata(np.arange(9), np.zeros(9, dtype=int)), None)
 
 
 @pytest.mark.parametrize(
@@ -119,4 +121,6 @@ def test_one_group_cannot_be_split():
 )
 def test_groups_and_times_must_be_known_for_every_row(arguments, message):
     with pytest.raises(tb.DataError, match=message):
-        identity_of(pd.DataFrame({"gap": [1, None], "text": ["9/1/20", "10/1/20"]}), **arguments)
+        row_metadata_of(
+            pd.DataFrame({"gap": [1, None], "text": ["9/1/20", "10/1/20"]}), **arguments
+        )

@@ -94,7 +94,7 @@ def check(train, held, name):
 def test_no_row_copy_group_or_later_moment_crosses_a_split(name, make, table, seed, share):
     tb.set_seed(seed)
     for split in make(table):
-        train, identity = split.analysis(), split.identity.take(split.analysis_rows)
+        train, identity = split.analysis(), split.row_metadata.take(split.analysis_rows)
         check(train, split.assessment(), name)
         outcome = train["y" if seed % 2 else "x"].to_numpy()
         once = inner_split(identity, outcome, held_out=share, seed=seed)

@@ -151,7 +151,7 @@ def test_a_splitters_plan_has_its_rows(cv, groups):
     plan = tb.from_splitter(cv, D, groups=groups, y="y")
     direct = cv.split(D, D["y"], None if groups is None else D["site"])
     assert sides(plan) == [(train.tolist(), test.tolist()) for train, test in direct]
-    assert (plan.identity.order is not None) == isinstance(cv, sk.TimeSeriesSplit)
+    assert (plan.row_metadata.order is not None) == isinstance(cv, sk.TimeSeriesSplit)
 
 
 def test_an_unseeded_splitter_follows_the_seed_and_is_not_changed():
@@ -167,7 +167,7 @@ def test_two_tables_keep_their_rows_and_the_first_ones_levels():
     assert split.data["y"].cat.categories.tolist() == ["b", "a", "c"]
     assert split.testing().to_dict() == {"y": {0: "c", 1: "a"}, "x": {0: 3.5, 1: 4}}
     assert tb.manual_rset([split], "only")[0].id == "only"
-    assert tb.manual_rset([split]).identity.order is None
+    assert tb.manual_rset([split]).row_metadata.order is None
 
 
 def rows(analysis, assessment, **identity):

@@ -123,7 +123,10 @@ def layout():
     """Every name that a file can hold, with the annotation of each field."""
     others = dict.fromkeys([*SCALARS, *registry.FORMATS])
     return others | {
-        name: {field: _spelled(hint) for field, hint in registry.fields_of(name).items()}
+        name: {
+            registry.stored_name(name, field): _spelled(hint)
+            for field, hint in registry.fields_of(name).items()
+        }
         for name in registry.CLASSES
     }
 

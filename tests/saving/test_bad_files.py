@@ -169,7 +169,7 @@ def test_random_tampering_gives_only_tidyboosts_errors(path):
 
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "skops.io", None)
-    monkeypatch.delitem(sys.modules, "tidyboost.engines.formats.skops", raising=False)
+    monkeypatch.delitem(sys.modules, "tidyboost.engines.scikit.serialization", raising=False)
     registry._imported.cache_clear()
     with pytest.raises(tb.MissingExtraError, match="pip install skops"):
         tb.load(FILES / "from_sklearn.zip")

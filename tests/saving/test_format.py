@@ -8,7 +8,7 @@ import pytest
 import tidyboost as tb
 from tests.saving import fixtures
 from tests.saving.tampering import edited, members_of, rewrite
-from tidyboost.recipes.operation import Operation
+from tidyboost.recipes.base import BaseStep
 from tidyboost.saving import migrations, registry
 from tidyboost.saving.archive import DESCRIPTION
 from tidyboost.saving.migrations import version
@@ -56,7 +56,7 @@ def descendants(cls):
 
 
 def test_every_step_is_registered_under_its_own_name():
-    for step in descendants(Operation):
+    for step in descendants(BaseStep):
         if vars(step).get("name", "custom") != "custom":
             assert registry.class_name(step) == f"step_{step.name}"
 

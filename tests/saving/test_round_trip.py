@@ -235,7 +235,7 @@ def test_any_estimator_must_be_trusted(path):
 
 def test_a_parameter_that_an_estimator_has_gained_since_takes_its_default(reloaded):
     model = tb.from_sklearn(make_pipeline(LinearRegression())).fit("y ~ .", table("number"))
-    del model.trained.state[0].positive
+    del model.engine_fit.state[0].positive
     assert reloaded(model).extract_fit_engine()[0].positive is False
 
 

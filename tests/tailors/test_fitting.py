@@ -29,7 +29,7 @@ def tailored(spec, tailor):
 
 
 def held_rows(model):
-    return model.trained.calibration.design.sample.identity.source
+    return model.engine_fit.calibration.design.dataset.row_metadata.source
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from pandas.testing import assert_frame_equal
 
 import tidyboost as tb
 from tests.samples import classifier, garden, regressor, two_classes
-from tidyboost.engines.xgboost import XGBoost
+from tidyboost.engines.xgboost.engine import XGBoost
 
 TEXT = two_classes(240)
 D = TEXT.assign(y=pd.Categorical(TEXT["y"], ["high", "low"]))
@@ -143,7 +143,7 @@ def test_a_controls_event_that_a_later_fit_would_not_share_is_reported():
 
 
 def test_extract_gets_each_candidates_own_tailor():
-    control = tb.control_grid(extract=lambda model: model.trained.tailor.spec.threshold)
+    control = tb.control_grid(extract=lambda model: model.engine_fit.tailor.spec.threshold)
     found = WF.tune_grid(FOLDS[:1], grid=GRID, control=control).collect_extracts()
     assert found[".extracts"].tolist() == GRID["threshold"]
 

@@ -6,7 +6,7 @@ import xgboost as xgb
 import tidyboost as tb
 from tests.samples import assert_like_r, classifier, garden, regressor, two_classes
 from tests.tables import from_r, read
-from tidyboost.engines.xgboost import XGBoost
+from tidyboost.engines.xgboost.engine import XGBoost
 
 R = from_r("spine")
 D, C = garden(150), two_classes(150)
@@ -201,7 +201,7 @@ def test_a_search_that_is_put_together_wrongly_is_refused_at_once(call, message,
 
 
 def test_on_a_large_table_one_matrix_is_built_for_each_fold(calls, monkeypatch):
-    monkeypatch.setattr("tidyboost.evaluation.workers.CACHE_BYTES", 100)
+    monkeypatch.setattr("tidyboost.evaluation.backends.select.CACHE_BYTES", 100)
     spec, control = regressor(min_n=tb.tune()), tb.control_grid(n_jobs=4)
     spec.tune_grid("y ~ .", FOLDS, grid=6, control=control)
     assert calls() == (3, 18)

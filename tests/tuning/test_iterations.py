@@ -6,7 +6,7 @@ import xgboost as xgb
 import tidyboost as tb
 from tests.samples import classifier, garden, one_hot, regressor, two_classes
 from tidyboost.engines.registry import ENGINES
-from tidyboost.engines.xgboost import XGBoost
+from tidyboost.engines.xgboost.engine import XGBoost
 
 D, C = garden(150), two_classes(150)
 FOLDS = tb.vfold_cv(D, v=3, seed=1)

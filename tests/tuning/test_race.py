@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import tidyboost as tb
 from tests.tables import from_r, read
-from tidyboost.tuning.anova import worse_than_best
+from tidyboost.tuning.race import worse_than_best
 
 RACES = from_r("racing")
 RATES = {"learn_rate": [0.01, 0.05, 0.3, 0.35, 0.4]}

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 import tidyboost as tb
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
-from tidyboost.evaluation.records import Held
+from tidyboost.evaluation.records import HoldoutPredictions
 from tidyboost.evaluation.unscored import find_unscored
 
 pytestmark = pytest.mark.filterwarnings("ignore::tidyboost.TidyboostWarning")
@@ -155,7 +155,7 @@ def test_the_bounds_are_no_better_than_the_predictions_that_were_withheld(classe
         whole = Prediction(rng.permutation(truth))
     scorer = metrics.bind(Outcome("y", tuple("abcd"[:classes]), 0 if classes == 2 else None))
     scored = rng.random(60) < 0.8
-    held = Held(whole.take(scored).spread(scored), truth, None)
+    held = HoldoutPredictions(whole.take(scored).spread(scored), truth, None)
 
     low, high = find_unscored(scorer, held, scorer(truth, held.prediction)).bounds
     actual, upward = scorer(truth, whole), np.array(scorer.directions) == "maximize"

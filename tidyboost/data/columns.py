@@ -147,7 +147,7 @@ def parse_iso_dates(name: str, values: Values, *, zoned: bool | None = None) -> 
     return dates.array.take(codes, allow_fill=True)
 
 
-def gaps(values: Values) -> NDArray[np.bool_]:
+def missing_mask(values: Values) -> NDArray[np.bool_]:
     """Which values are missing."""
     floats = type(values) is np.ndarray and values.dtype.kind == "f"
     return np.asarray(np.isnan(values) if floats else pd.isna(values))
@@ -161,7 +161,7 @@ def _content(values: Values) -> str:
     content = types.infer_dtype(values, skipna=True)
     # pandas calls numbers "mixed" when gaps of two sorts (None and pd.NA, say) lie among them.
     return (
-        types.infer_dtype(values[~gaps(values)])
+        types.infer_dtype(values[~missing_mask(values)])
         if "mixed" in content or "-na" in content
         else content
     )

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.data.columns import FLOAT32, Columns, Floats, Values, as_floats
+from tidyboost.data.dataset import Dataset, Terms
 from tidyboost.data.frames import free_name
 from tidyboost.data.levels import (
-    GAP,
+    MISSING,
     Level,
     as_levels,
     has_levels,
@@ -23,7 +24,6 @@ from tidyboost.data.levels import (
     match_levels,
 )
 from tidyboost.data.rescaling import Invariance, Rescaling, extreme_columns
-from tidyboost.data.sample import Sample, Terms
 from tidyboost.errors import DataError, listing, warn
 
 MOST_COLUMNS = 10_000
@@ -47,7 +47,7 @@ class Encoder:
 
     A missing or unseen level is NaN in all its columns, with two exceptions. For an engine that
     takes no missing value it is the average training row, from each level's share of the rows in
-    `shares`. In the one-hot variables that are `gapless` it is all zeros, because trees that never
+    `shares`. In the one-hot variables that are `zero_if_missing` it is all zeros, because trees that never
     met a gap would send it down the side of every level at once.
 
     `ordered` has the variables whose levels have an order. `rescalings` has the matrix's columns,
@@ -58,21 +58,23 @@ class Encoder:
     terms: tuple[Term, ...]
     levels: Mapping[str, tuple[Level, ...]]
     intercept: bool = True
-    gapless: frozenset[str] = frozenset()
+    zero_if_missing: frozenset[str] = frozenset()
     ordered: frozenset[str] = frozenset()
     shares: Mapping[str, Floats] = field(default_factory=dict)
     rescalings: Mapping[str, Rescaling] = field(default_factory=dict)
 
     @classmethod
-    def learn(cls, sample: Sample, encoding: Encoding, watched: Sample | None = None) -> "Encoder":
+    def learn(
+        cls, dataset: Dataset, encoding: Encoding, watched: Dataset | None = None
+    ) -> "Encoder":
         """The encoder of a training sample. Levels in rows `watched` for stopping count as seen."""
-        formula = sample.terms or Terms(tuple((name,) for name in sample.x))
-        nominal = {name: x for name, x in sample.x.items() if isinstance(x, pd.Categorical)}
+        formula = dataset.terms or Terms(tuple((name,) for name in dataset.x))
+        nominal = {name: x for name, x in dataset.x.items() if isinstance(x, pd.Categorical)}
         levels = {
             name: _known_levels(x, watched and watched.x[name]) for name, x in nominal.items()
         }
         if encoding == "none":
-            return cls(encoding, tuple(((name, "number"),) for name in sample.x), levels)
+            return cls(encoding, tuple(((name, "number"),) for name in dataset.x), levels)
 
         sets = [frozenset(term) for term in formula.products] if nominal else []
         # With no intercept, the first factor stands in for it, whichever term that is in.
@@ -93,9 +95,13 @@ class Encoder:
             return "polynomial" if nominal[name].ordered else "treatment"
 
         terms = tuple(tuple((n, coding(n, term)) for n in term) for term in formula.products)
-        gapless = [n for n, x in nominal.items() if encoding == "one_hot" and not x.isna().any()]
+        zero_if_missing = [
+            n for n, x in nominal.items() if encoding == "one_hot" and not x.isna().any()
+        ]
         ordered = frozenset(name for name, x in nominal.items() if x.ordered)
-        encoder = cls(encoding, terms, levels, formula.intercept, frozenset(gapless), ordered)
+        encoder = cls(
+            encoding, terms, levels, formula.intercept, frozenset(zero_if_missing), ordered
+        )
         if sum(width for width in encoder.widths if width > 1) > MOST_COLUMNS:
             width, term = max(zip(encoder.widths, formula.products, strict=True))
             raise DataError(
@@ -105,34 +111,34 @@ class Encoder:
             )
         return encoder
 
-    def filling(self, sample: Sample) -> "Encoder":
+    def filling(self, dataset: Dataset) -> "Encoder":
         """The encoder that gives an unknown level the average of these training rows."""
         shares = {}
         for name, levels in self.levels.items():
-            codes = np.maximum(match_levels(sample.x[name], levels)[0], GAP)
-            totals = np.bincount(codes + 1, sample.weights, len(levels) + 1)[1:]
+            codes = np.maximum(match_levels(dataset.x[name], levels)[0], MISSING)
+            totals = np.bincount(codes + 1, dataset.weights, len(levels) + 1)[1:]
             shares[name] = totals / (totals.sum() or 1)
         return replace(self, shares=shares)
 
-    def rescaling(self, sample: Sample, invariance: Invariance) -> "Encoder":
+    def rescaling(self, dataset: Dataset, invariance: Invariance) -> "Encoder":
         """The encoder that keeps the values of these training rows apart in 32 bits."""
         if invariance == "none":
             return self
-        columns = self.numeric_columns(sample)
+        columns = self.numeric_columns(dataset)
         found = {
             name: Rescaling.of_predictor(columns[name], invariance)
             for name in extreme_columns(columns)
         }
         return replace(self, rescalings={name: each for name, each in found.items() if each})
 
-    def numeric_columns(self, sample: Sample) -> Columns:
+    def numeric_columns(self, dataset: Dataset) -> Columns:
         """The matrix's columns that hold numbers or their products, in the user's units."""
         columns, start = {}, 0
         for term, width in zip(self.terms, self.widths, strict=True):
             if len(term) == 1 and term[0][1] == "number":
-                columns[term[0][0]] = sample.x[term[0][0]]
+                columns[term[0][0]] = dataset.x[term[0][0]]
             elif any(coding == "number" for _, coding in term):
-                matched = self.match({name: sample.x[name] for name, _ in term})
+                matched = self.match({name: dataset.x[name] for name, _ in term})
                 block = self._product(term, matched, slice(None))
                 columns.update(zip(self.names[start : start + width], block.T, strict=True))
             start += width
@@ -177,7 +183,7 @@ class Encoder:
                 matched[name] = values.codes
             else:
                 codes, strangers = match_levels(values, self.levels[name])
-                matched[name] = np.maximum(codes, GAP)
+                matched[name] = np.maximum(codes, MISSING)
                 if strangers:
                     unseen.append(f"{listing(strangers, 5)} in column {name!r}")
         if unseen:
@@ -217,7 +223,7 @@ class Encoder:
 
     def _write(self, out: Floats, name: str, coding: Coding, values: Values) -> None:
         if self.encoding == "labels" and coding != "number":
-            values = np.maximum(match_levels(values, self.levels[name])[0], GAP)
+            values = np.maximum(match_levels(values, self.levels[name])[0], MISSING)
         if coding in ("number", "codes"):
             out[:, 0] = values
         elif coding == "polynomial":
@@ -230,10 +236,10 @@ class Encoder:
             rows = np.flatnonzero(values >= first)
             out[rows, values[rows] - first] = 1
         if name in self.shares and not (coding == "codes" and self.encoding == "labels"):
-            if (unknown := values == GAP).any():
+            if (unknown := values == MISSING).any():
                 out[unknown] = self._average(name, coding)
-        elif coding != "number" and name not in self.gapless:
-            out[values == GAP] = np.nan
+        elif coding != "number" and name not in self.zero_if_missing:
+            out[values == MISSING] = np.nan
 
     def _average(self, name: str, coding: Coding) -> Floats:
         """The mean of a variable's columns over the training rows. For codes, the commonest."""

@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.data.columns import Values, standardize
-from tidyboost.data.functions import FUNCTIONS, among, arithmetic, compare, logic, truths
+from tidyboost.data.functions import FUNCTIONS, among, arithmetic, as_booleans, compare, logic
 from tidyboost.data.integers import is_long
-from tidyboost.data.spelling import bracketed, tokens
+from tidyboost.data.tokenizer import bracketed, tokens
 from tidyboost.errors import FormulaError, did_you_mean, listing
 
 _MARKS = {
@@ -44,7 +44,7 @@ _OPERATORS: dict[type, Callable[..., Values]] = {
     ast.GtE: partial(compare, operator.ge),
     ast.And: partial(logic, operator.and_),
     ast.Or: partial(logic, operator.or_),
-    ast.Not: lambda x: ~truths(x),
+    ast.Not: lambda x: ~as_booleans(x),
     ast.In: among,
     ast.NotIn: lambda x, options: ~among(x, options),
 }

@@ -5,11 +5,11 @@ from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 from tidyboost.data.algebra import expand
+from tidyboost.data.dataset import Terms
 from tidyboost.data.expressions import Expression
 from tidyboost.data.frames import free_name, require_columns
 from tidyboost.data.reading import Inputs
-from tidyboost.data.sample import Terms
-from tidyboost.data.spelling import Token, tokens
+from tidyboost.data.tokenizer import Token, tokens
 from tidyboost.errors import FormulaError
 
 Variable: TypeAlias = str | Expression

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tidyboost.data.columns import Floats, Values, as_floats, gaps, kind_of, standardize
+from tidyboost.data.columns import Floats, Values, as_floats, kind_of, missing_mask, standardize
 from tidyboost.data.integers import LongIntegers, exact, has_long, require_digits
-from tidyboost.data.levels import GAP, as_levels, canonical, from_codes, has_twins, match_levels
+from tidyboost.data.levels import MISSING, as_levels, canonical, from_codes, has_twins, match_levels
 from tidyboost.errors import FormulaError
 
 _WHOLE = (np.add, np.subtract, np.negative, np.mod, np.floor_divide)
@@ -25,7 +25,7 @@ def numbers(x: Values) -> Floats:
     return as_floats(x)
 
 
-def truths(x: Values) -> Values:
+def as_booleans(x: Values) -> Values:
     """A constant or a column as a boolean array, with any number but 0 as True."""
     values = np.atleast_1d(numbers(x))
     return pd.arrays.BooleanArray(values != 0, np.isnan(values))
@@ -42,7 +42,7 @@ def arithmetic(function: np.ufunc, *operands: Values) -> Values:
 
 def logic(function: Callable[[Any, Any], Any], *operands: Values) -> Values:
     """`&` or `|`, where a missing value matters only if it could change the answer."""
-    return reduce(function, map(truths, np.broadcast_arrays(*map(numbers, operands))))
+    return reduce(function, map(as_booleans, np.broadcast_arrays(*map(numbers, operands))))
 
 
 def compare(function: Callable[[Any, Any], Any], left: Values, right: Values) -> Values:
@@ -59,7 +59,9 @@ def compare(function: Callable[[Any, Any], Any], left: Values, right: Values) ->
         if function in (operator.eq, operator.ne) and _has_digits(left, right):
             require_digits(left, right)
         answer = function(*(_whole_numbers((left, right)) or (numbers(left), numbers(right))))
-    answer, unknown = np.broadcast_arrays(np.atleast_1d(answer), gaps(left) | gaps(right))
+    answer, unknown = np.broadcast_arrays(
+        np.atleast_1d(answer), missing_mask(left) | missing_mask(right)
+    )
     return pd.arrays.BooleanArray(answer.astype(bool), unknown.copy())
 
 
@@ -76,7 +78,7 @@ def _factor(x: Values, levels: list[Any] | None = None, ordered: float = 0) -> V
     if levels is None:
         return as_levels(x).as_ordered() if ordered else as_levels(x)
     levels = _constants(levels, x)
-    return from_codes(np.maximum(match_levels(x, levels)[0], GAP), levels, bool(ordered))
+    return from_codes(np.maximum(match_levels(x, levels)[0], MISSING), levels, bool(ordered))
 
 
 def _has_digits(*operands: Values) -> bool:
@@ -162,7 +164,7 @@ FUNCTIONS: dict[str, Callable[..., Values]] = {
     "factor": _factor,
     "if_else": _ifelse,
     "ifelse": _ifelse,
-    "is_na": lambda x: pd.array(np.atleast_1d(gaps(x)), dtype="boolean"),
+    "is_na": lambda x: pd.array(np.atleast_1d(missing_mask(x)), dtype="boolean"),
     "log": _log,
     "pmax": lambda *xs: reduce(np.maximum, map(numbers, xs)),
     "pmin": lambda *xs: reduce(np.minimum, map(numbers, xs)),

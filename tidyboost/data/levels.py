@@ -16,7 +16,7 @@ from tidyboost.data.integers import exact, is_long, require_digits
 Level: TypeAlias = Any
 Levels: TypeAlias = Mapping[str, tuple[Level, ...]]
 
-GAP = -1
+MISSING = -1
 UNSEEN = -2
 
 _MOST_CACHED_LEVELS = 1000
@@ -95,7 +95,7 @@ def as_levels(values: Any) -> pd.Categorical:
 def from_codes(
     codes: NDArray[Any], levels: Sequence[Level], ordered: bool = False
 ) -> pd.Categorical:
-    """A categorical from codes that are known to be valid, with `GAP` for a missing value."""
+    """A categorical from codes that are known to be valid, with `MISSING` for a missing value."""
     make = _dtype if len(levels) <= _MOST_CACHED_LEVELS else _dtype.__wrapped__
     return pd.Categorical.from_codes(codes, dtype=make(ordered, *levels), validate=False)
 
@@ -107,7 +107,7 @@ def levels_of(values: pd.Categorical) -> tuple[Level, ...]:
 
 def recode(codes: NDArray[Any], new_codes: Sequence[int] | NDArray[Any]) -> NDArray[np.int32]:
     """Replace code `i` with `new_codes[i]`, keeping gaps."""
-    return np.append(new_codes, GAP).astype(np.int32).take(codes)
+    return np.append(new_codes, MISSING).astype(np.int32).take(codes)
 
 
 def level_counts(values: pd.Categorical) -> NDArray[np.intp]:
@@ -163,7 +163,7 @@ def has_levels(values: Any, levels: Sequence[Level]) -> bool:
 
 
 def match_levels(values: Any, levels: Sequence[Level]) -> tuple[NDArray[np.int32], list[Level]]:
-    """Each value's position among `levels` (or `GAP`, or `UNSEEN`), and the unseen values."""
+    """Each value's position among `levels` (or `MISSING`, or `UNSEEN`), and the unseen values."""
     values = values.array if isinstance(values, pd.Series) else values
     if isinstance(values.dtype, pd.CategoricalDtype):
         codes, found = values.codes, values.categories.tolist()

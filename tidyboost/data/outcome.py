@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tidyboost.data.columns import Ints, Values, as_floats, kind_of
 from tidyboost.data.levels import (
-    GAP,
+    MISSING,
     UNSEEN,
     Level,
     as_levels,
@@ -87,7 +87,7 @@ class Outcome:
         return self.event
 
     def encode(self, values: Values) -> NDArray[Any]:
-        """Observed values as floats, or as positions in `levels` with `GAP` for a missing one."""
+        """Observed values as floats, or as positions in `levels` with `MISSING` for a missing one."""
         if not self.levels:
             if kind_of(values) in ("nominal", "date"):
                 raise DataError(f"The outcome {self.name!r} must hold numbers.")
@@ -111,4 +111,4 @@ class Outcome:
         if self.declared:
             return self.classes(encoded)
         levels = pd.Series(self.levels).array
-        return levels.take(encoded, allow_fill=bool((encoded == GAP).any()))
+        return levels.take(encoded, allow_fill=bool((encoded == MISSING).any()))

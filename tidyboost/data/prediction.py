@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tidyboost.data.columns import Columns, Floats, Ints
-from tidyboost.data.levels import GAP
+from tidyboost.data.levels import MISSING
 from tidyboost.data.outcome import Outcome
 from tidyboost.errors import FitError
 
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """One entry a row. A row that could not be scored holds NaN, or `GAP` as its class.
+    """One entry a row. A row that could not be scored holds NaN, or `MISSING` as its class.
 
     Attributes:
         estimate: Numbers in regression; in classification, positions in the outcome's levels.
@@ -31,7 +31,7 @@ class Prediction:
     @classmethod
     def of_probabilities(cls, prob: Floats) -> "Prediction":
         """Probabilities with their likeliest class, which is the first on a tie."""
-        return cls(np.where(np.isnan(prob[:, 0]), GAP, prob.argmax(axis=1)), prob)
+        return cls(np.where(np.isnan(prob[:, 0]), MISSING, prob.argmax(axis=1)), prob)
 
     @classmethod
     def of_event(cls, chance: Floats, event: int) -> "Prediction":
@@ -39,7 +39,7 @@ class Prediction:
         prob = np.empty((len(chance), 2))
         prob[:, event] = chance
         prob[:, 1 - event] = 1 - prob[:, event]
-        classes = np.where(np.isnan(chance), GAP, prob[:, 1] > prob[:, 0])
+        classes = np.where(np.isnan(chance), MISSING, prob[:, 1] > prob[:, 0])
         return cls(classes, prob)
 
     @classmethod
@@ -77,7 +77,7 @@ class Prediction:
         """These predictions placed at the `scored` rows, with the other rows missing."""
         parts = {}
         for name, part in self._parts().items():
-            gap = np.nan if part.dtype.kind == "f" else GAP
+            gap = np.nan if part.dtype.kind == "f" else MISSING
             parts[name] = np.full((len(scored), *part.shape[1:]), gap)
             parts[name][scored] = part
         return Prediction(**parts)
@@ -88,7 +88,7 @@ class Prediction:
             return {".pred": self.estimate}
         count = len(outcome.levels)
         # pandas reads a categorical's levels at its codes unchecked.
-        if ((self.estimate < GAP) | (self.estimate >= count)).any() or (
+        if ((self.estimate < MISSING) | (self.estimate >= count)).any() or (
             self.prob is not None and self.prob.shape[1] != count
         ):
             raise FitError(f"The model's classes are not those of {outcome.name!r}. Fit it again.")

@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.data.columns import Columns, kind_of
+from tidyboost.data.dataset import Dataset, RowMetadata, Terms
 from tidyboost.data.expressions import Expression
 from tidyboost.data.frames import as_frame, from_columns, from_records, require_columns
-from tidyboost.data.identity import Identity
 from tidyboost.data.levels import is_categorical
-from tidyboost.data.sample import Sample, Terms
 from tidyboost.data.schema import Schema
 from tidyboost.data.weights import CaseWeights
 from tidyboost.errors import DataError, SpecError, counted
@@ -28,7 +27,7 @@ class Inputs:
         derived: How to compute those of the above that are not plain columns.
         terms: How a formula combines the columns.
         optional: Columns that are read from new data only if it has them, such as IDs.
-        meant: Text columns that are not judged for having been misread.
+        declared_categorical: Text columns that are not judged for having been misread.
     """
 
     outcome: str
@@ -36,7 +35,7 @@ class Inputs:
     derived: Mapping[str, Expression] = field(default_factory=dict)
     terms: Terms | None = None
     optional: frozenset[str] = frozenset()
-    meant: frozenset[str] = frozenset()
+    declared_categorical: frozenset[str] = frozenset()
 
     def needed(self, present: Container[str] = ()) -> list[str]:
         """The columns to read from new data, which include those optional ones that it has."""
@@ -57,8 +56,12 @@ class Reader:
 
     @classmethod
     def learn(
-        cls, inputs: Inputs, frame: pd.DataFrame, identity: Identity, weights: CaseWeights | None
-    ) -> tuple["Reader", Sample]:
+        cls,
+        inputs: Inputs,
+        frame: pd.DataFrame,
+        row_metadata: RowMetadata,
+        weights: CaseWeights | None,
+    ) -> tuple["Reader", Dataset]:
         """Read a training table, whose column names are text."""
         sources = inputs.sources([*inputs.columns, inputs.outcome])
         wanted = set(sources)
@@ -66,10 +69,12 @@ class Reader:
         schema, columns = Schema.learn(frame, [name for name in frame.columns if name in wanted])
         text = (name for name, each in schema.fields.items() if each.text)
         categorical = {name for name in text if is_categorical(frame[name].dtype)}
-        reader = cls(replace(inputs, meant=inputs.meant | categorical), schema)
-        sample = reader._sample(columns, identity, inputs.columns, outcome=True)
+        reader = cls(
+            replace(inputs, declared_categorical=inputs.declared_categorical | categorical), schema
+        )
+        dataset = reader._sample(columns, row_metadata, inputs.columns, outcome=True)
         if weights is None:
-            return reader, sample
+            return reader, dataset
         require_columns(frame.columns, [weights.column], "add_case_weights()")
         if weights.column in wanted:
             raise SpecError(
@@ -78,7 +83,7 @@ class Reader:
             )
         values = weights.read(frame[weights.column])
         return reader, replace(
-            sample, weights=values, frequency=weights.frequency, weighed_by=weights.column
+            dataset, weights=values, frequency=weights.frequency, weighed_by=weights.column
         )
 
     def frame(self, new_data: object) -> pd.DataFrame:
@@ -104,18 +109,18 @@ class Reader:
         """Whether new data holds what the outcome is made from."""
         return all(name in frame for name in self.inputs.sources([self.inputs.outcome]))
 
-    def read(self, frame: pd.DataFrame, *, outcome: bool = False) -> Sample:
+    def read(self, frame: pd.DataFrame, *, outcome: bool = False) -> Dataset:
         """Read new data, whose column names are text."""
         names = self.inputs.needed(frame)
         wanted = self.inputs.sources([*names, *[self.inputs.outcome] * outcome])
         columns = self.schema.conform(frame, wanted)
-        return self._sample(columns, Identity.plain(len(frame)), names, outcome=outcome)
+        return self._sample(columns, RowMetadata.plain(len(frame)), names, outcome=outcome)
 
-    def reread(self, rows: Sample) -> Sample:
+    def reread(self, rows: Dataset) -> Dataset:
         """Read rows that another reader has standardized, as an ensemble's member does."""
         columns = rows.x if rows.y is None else {**rows.x, rows.outcome: rows.y}
         names = self.inputs.needed(columns)
-        own = self._sample(columns, rows.identity, names, outcome=rows.y is not None)
+        own = self._sample(columns, rows.row_metadata, names, outcome=rows.y is not None)
         return replace(rows, x=own.x, y=own.y, text=own.text, terms=own.terms)
 
     def _needed(self) -> list[str]:
@@ -123,19 +128,19 @@ class Reader:
         return [name for name in self.schema.fields if name in needed]
 
     def _sample(
-        self, columns: Columns, identity: Identity, names: Iterable[str], *, outcome: bool
-    ) -> Sample:
+        self, columns: Columns, row_metadata: RowMetadata, names: Iterable[str], *, outcome: bool
+    ) -> Dataset:
         inputs, x, text = self.inputs, {}, set()
         for name in [*names, *[inputs.outcome] * outcome]:
             if expression := inputs.derived.get(name):
-                x[name] = expression.evaluate(columns, len(identity))
+                x[name] = expression.evaluate(columns, len(row_metadata))
                 is_text = kind_of(x[name]) == "nominal" and not expression.declares_levels
             else:
                 x[name], is_text = columns[name], self.schema.fields[name].text
             if is_text:
                 text.add(name)
         y = x.pop(inputs.outcome, None)
-        return Sample(x, y, inputs.outcome, identity, text=frozenset(text), terms=inputs.terms)
+        return Dataset(x, y, inputs.outcome, row_metadata, text=frozenset(text), terms=inputs.terms)
 
 
 def _from_dict(values: Mapping[Any, Any]) -> pd.DataFrame:

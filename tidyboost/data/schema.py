@@ -15,10 +15,10 @@ from tidyboost.data.columns import (
     as_dates,
     as_floats,
     as_numbers,
-    gaps,
     is_duration,
     is_text,
     kind_of,
+    missing_mask,
     parse_iso_dates,
     standardize,
 )
@@ -120,7 +120,7 @@ class Field:
 
     def _numbers(self, name: str, values: Values) -> Values:
         kind = kind_of(values)
-        if kind in ("nominal", "date") and gaps(values).all():
+        if kind in ("nominal", "date") and missing_mask(values).all():
             return np.full(len(values), np.nan)
         if kind == "nominal":
             values = _parse_numbers(name, pd.Series(values, dtype=object), self.duration)
@@ -130,7 +130,7 @@ class Field:
 
     def _dates(self, name: str, values: Values) -> Values:
         zoned = self.zone is not None
-        if gaps(values).all():
+        if missing_mask(values).all():
             return pd.DatetimeIndex(np.full(len(values), "NaT", "M8[us]"), tz=self.zone).array
         kind = kind_of(values)
         if kind == "nominal":
@@ -196,7 +196,7 @@ class Schema:
         field = self.fields[name]
         # Nothing says that the numbers of training were days.
         plain = field.kind == "numeric" and not field.duration
-        if plain and is_duration(values) and not gaps(values).all():
+        if plain and is_duration(values) and not missing_mask(values).all():
             raise _changed(name, "numbers", values, "Convert it to the units of training.")
         return field.conform(name, values)
 
@@ -248,7 +248,9 @@ def _parse_numbers(name: str, text: Values, duration: bool) -> Values:
 
 def _dates(name: str, values: Values) -> Values:
     """Dates or times, which may each have a zone of their own."""
-    if values.dtype == object and all(getattr(v, "tzinfo", None) for v in values[~gaps(values)]):
+    if values.dtype == object and all(
+        getattr(v, "tzinfo", None) for v in values[~missing_mask(values)]
+    ):
         return as_dates(values, utc=True)
     return standardize(name, values)
 

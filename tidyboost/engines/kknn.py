@@ -4,7 +4,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from itertools import accumulate
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,15 +14,67 @@ from sklearn.neighbors import NearestNeighbors
 
 from tidyboost.arguments import flag, one_of
 from tidyboost.data.columns import Floats, Ints
-from tidyboost.data.design import Design
+from tidyboost.data.design_matrix import DesignMatrix
+from tidyboost.data.encoding import polynomial_contrasts
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
-from tidyboost.engines.kknn_factors import Factors, factors_of, recode, recode_and_scale
+from tidyboost.engines.scaling import standardize
 from tidyboost.errors import counted, warn
 from tidyboost.params import dials
 from tidyboost.protocols.engine import Args, Engine
-from tidyboost.running.catching import caught_warnings
-from tidyboost.running.run import Run
+from tidyboost.runtime.context import FitContext
+from tidyboost.runtime.warnings import caught_warnings
+
+Factors: TypeAlias = tuple[tuple[int, int, bool], ...]
+"""Where each factor's contrasts start and stop among the encoded columns, and if it is ordered."""
+
+
+def factors_of(train: DesignMatrix) -> Factors:
+    """The factors that reach kknn. As in R's workflows, a formula has made its own into numbers."""
+    if train.dataset.terms:
+        return ()
+    encoder = train.encoder
+    columns = zip(encoder.terms, encoder.widths, accumulate(encoder.widths), strict=True)
+    return tuple(
+        (stop - width, stop, coding == "polynomial" and width > 0)
+        for ((_, coding),), width, stop in columns
+        if coding != "number"
+    )
+
+
+def recode(x: Floats, factors: Factors) -> Floats:
+    """The numeric columns, followed by each factor's indicators."""
+    return np.hstack(_blocks(x, factors)) if factors else x
+
+
+def recode_and_scale(
+    x: Floats, factors: Factors, scale: bool, power: float
+) -> tuple[Floats, Floats, Floats]:
+    """Training rows, recoded and standardized, with the centres and scales. `x` is overwritten."""
+    numbers, *indicators = _blocks(x, factors)
+    centres, scales = standardize(numbers, np.full(numbers.shape[1], scale))
+    for block in indicators:
+        varies = scale and np.ptp(block, axis=0).any()
+        spread = np.sqrt(block.var(axis=0, ddof=1).mean()) if varies else 1
+        scales = np.append(scales, [spread * block.shape[1] ** (1 / power)] * block.shape[1])
+        block /= scales[-1]
+    x = np.hstack([numbers, *indicators]) if factors else numbers
+    return x, np.pad(centres, (0, len(scales) - len(centres))), scales
+
+
+def _blocks(x: Floats, factors: Factors) -> list[Floats]:
+    numeric, indicators = np.ones(x.shape[1], bool), []
+    for start, stop, ordered in factors:
+        own, numeric[start:stop] = x[:, start:stop], False
+        if ordered:
+            n_levels = own.shape[1] + 1
+            shares = own @ polynomial_contrasts(n_levels).T + 1 / n_levels
+            # Rounding makes the indicators exact again, so that equal distances stay equal.
+            indicators.append(np.round(1 - shares.cumsum(axis=1)[:, :-1], 10))
+        else:
+            indicators.append(np.column_stack([1 - own.sum(axis=1), own]))
+    return [x.compress(numeric, axis=1) if factors else x, *indicators]
+
 
 _SPARE_ROWS = 5
 _NEAREST, _TIED = 1e-6, 1e-9
@@ -55,7 +108,7 @@ _WEIGHTS: dict[str, Callable[[Floats, int, int], Floats]] = {
 
 
 @dataclass(frozen=True)
-class Memory:
+class KknnState:
     """The training rows, less `centres` and over `scales`, and how their neighbours vote.
 
     Attributes:
@@ -77,15 +130,17 @@ class Memory:
 
     def predict(self, x: Floats) -> Floats:
         """Numbers, or a probability for each class, for each row of encoded columns."""
-        prediction = next(self.predict_each(x, [self.neighbors], Run()))
+        prediction = next(self.predict_each(x, [self.neighbors], FitContext()))
         return prediction.estimate if prediction.prob is None else prediction.prob
 
-    def predict_each(self, x: Floats, counts: Sequence[int], run: Run) -> Iterator[Prediction]:
+    def predict_each(
+        self, x: Floats, counts: Sequence[int], context: FitContext
+    ) -> Iterator[Prediction]:
         """Predictions for several counts of neighbours, from one search."""
         counts = [_capped(count, len(self.x)) for count in counts]
         width = np.shape(x)[1] - sum(stop - start - 1 for start, stop, _ in self.factors)
         x = (recode(np.asarray(x), self.factors) - self.centres) / self.scales
-        rows, distances = self._nearest(x, max(counts), max(counts) + 1, run)
+        rows, distances = self._nearest(x, max(counts), max(counts) + 1, context)
         for k in counts:
             edge = np.maximum(distances[:, min(k, len(self.x) - 1), None], _NEAREST)
             reach = np.clip(distances[:, :k] / edge, _NEAREST, 1 - _NEAREST)
@@ -108,7 +163,9 @@ class Memory:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_index"}
 
-    def _nearest(self, x: Floats, voters: int, asked: int, run: Run) -> tuple[Ints, Floats]:
+    def _nearest(
+        self, x: Floats, voters: int, asked: int, context: FitContext
+    ) -> tuple[Ints, Floats]:
         """The voters and one more, out of `asked`. Of rows equally far, the earlier is nearer.
 
         The library breaks ties by accident, so a row whose last voter is tied with the farthest
@@ -116,11 +173,11 @@ class Memory:
         """
         asked, kept = min(asked, len(self.x)), min(voters + 1, len(self.x))
         index, height = copy(self._index), max(_CHUNK_CELLS // (asked * x.shape[1]), 1)
-        index.n_jobs = run.threads
+        index.n_jobs = context.threads
         rows, distances = np.empty((len(x), kept), np.intp), np.empty((len(x), kept))
         tied = np.empty(len(x), bool)
         for part in (slice(start, start + height) for start in range(0, len(x), height)):
-            run.check()
+            context.check()
             found = np.sort(index.kneighbors(x[part], asked, return_distance=False), axis=1)
             far = self._distances(x[part], found)
             order = far.argsort(axis=1, kind="stable")
@@ -130,7 +187,7 @@ class Memory:
         if asked < len(self.x) and tied.any():
             # Ties come from columns of few values, where many rows are the same.
             distinct, twins = np.unique(x[tied], axis=0, return_inverse=True)
-            more = self._nearest(distinct, voters, 2 * asked + 8, run)
+            more = self._nearest(distinct, voters, 2 * asked + 8, context)
             rows[tied], distances[tied] = (each[twins.ravel()] for each in more)
         return rows, distances
 
@@ -146,7 +203,7 @@ class Memory:
 Data = tuple[Floats, Floats, Floats, Factors]
 
 
-class Kknn(Engine[Data, Memory]):
+class Kknn(Engine[Data, KknnState]):
     """Scales each column by its SD, and weighs neighbours by a kernel."""
 
     name = "kknn"
@@ -169,23 +226,23 @@ class Kknn(Engine[Data, Memory]):
         one_of("weight_func", args["weight_func"], _WEIGHTS)
         flag("scale", args.get("scale", True))
 
-    def prepare(self, train: Design, args: Args, run: Run) -> Data:
+    def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Data:
         """The standardized rows, with their centres and scales, and the factors among them."""
         factors, scale = factors_of(train), args.get("scale", True)
         return (*recode_and_scale(train.matrix(), factors, scale, args["dist_power"]), factors)
 
-    def fit(self, data: Data, train: Design, args: Args, run: Run) -> Memory:
+    def fit(self, data: Data, train: DesignMatrix, args: Args, context: FitContext) -> KknnState:
         """Remember the rows."""
         x, centres, scales, factors = data
-        if (most := _capped(args["neighbors"], len(x))) < args["neighbors"]:
-            warn(f"With {counted(len(x), 'training row')}, `neighbors` is at most {most:,}.")
+        if (maximum := _capped(args["neighbors"], len(x))) < args["neighbors"]:
+            warn(f"With {counted(len(x), 'training row')}, `neighbors` is at most {maximum:,}.")
         voting = args["neighbors"], args["weight_func"], args["dist_power"]
         break_ties = args["weight_func"] == "rectangular"
-        return Memory(x, train.y, centres, scales, train.classes, *voting, factors, break_ties)
+        return KknnState(x, train.y, centres, scales, train.classes, *voting, factors, break_ties)
 
-    def predict(self, state: Memory, rows: Design, run: Run) -> Prediction:
+    def predict(self, state: KknnState, rows: DesignMatrix, context: FitContext) -> Prediction:
         """The neighbours' weighted mean or vote."""
-        return next(self.predict_path(state, rows, [{"neighbors": state.neighbors}], run))[1]
+        return next(self.predict_path(state, rows, [{"neighbors": state.neighbors}], context))[1]
 
     def path_params(self, args: Args) -> Collection[str]:
         """`neighbors`."""
@@ -195,11 +252,11 @@ class Kknn(Engine[Data, Memory]):
         """Any count can be read, since the rows are all kept."""
 
     def predict_path(
-        self, state: Memory, rows: Design, points: Sequence[Args], run: Run
+        self, state: KknnState, rows: DesignMatrix, points: Sequence[Args], context: FitContext
     ) -> Iterator[tuple[int, Prediction]]:
         """Search once, for the most neighbours."""
         counts = [point["neighbors"] for point in points]
-        return enumerate(state.predict_each(rows.matrix(), counts, run))
+        return enumerate(state.predict_each(rows.matrix(), counts, context))
 
 
 def _winners(prob: Floats, votes: Ints) -> Ints:

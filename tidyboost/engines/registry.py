@@ -11,23 +11,23 @@ Place = str | type[Engine[Any, Any]]
 
 ENGINES: dict[str, dict[str, Place]] = {
     "boost_tree": {
-        "xgboost": "tidyboost.engines.xgboost:XGBoost",
-        "gbm": "tidyboost.engines.gbm:Gbm",
-        "lightgbm": "tidyboost.engines.lightgbm:LightGBM",
-        "catboost": "tidyboost.engines.catboost:CatBoost",
+        "xgboost": "tidyboost.engines.xgboost.engine:XGBoost",
+        "gbm": "tidyboost.engines.trees.gbm:Gbm",
+        "lightgbm": "tidyboost.engines.lightgbm.engine:LightGBM",
+        "catboost": "tidyboost.engines.catboost.engine:CatBoost",
         "adaboost": "tidyboost.engines.scikit.adaboost:AdaBoost",
         "sklearn": "tidyboost.engines.scikit.boosting:GradientBoosting",
     },
     "rand_forest": {
-        "ranger": "tidyboost.engines.ranger:Ranger",
-        "randomForest": "tidyboost.engines.ranger:RandomForest",
-        "sklearn": "tidyboost.engines.scikit.forest:Forest",
+        "ranger": "tidyboost.engines.trees.ranger:Ranger",
+        "randomForest": "tidyboost.engines.trees.ranger:RandomForest",
+        "sklearn": "tidyboost.engines.scikit.forest:SklearnForest",
     },
     "decision_tree": {
-        "rpart": "tidyboost.engines.rpart:Rpart",
-        "sklearn": "tidyboost.engines.scikit.tree:Tree",
+        "rpart": "tidyboost.engines.trees.rpart:Rpart",
+        "sklearn": "tidyboost.engines.scikit.tree:SklearnTree",
     },
-    "bag_tree": {"rpart": "tidyboost.ensembles.bags:BaggedTrees"},
+    "bag_tree": {"rpart": "tidyboost.ensembles._bagging:BaggedTrees"},
     "linear_reg": {
         "lm": "tidyboost.engines.linear.lm:Lm",
         "glm": "tidyboost.engines.linear.glm:Glm",
@@ -42,11 +42,11 @@ ENGINES: dict[str, dict[str, Place]] = {
         "glmnet": "tidyboost.engines.linear.glmnet:Glmnet",
     },
     "nearest_neighbor": {"kknn": "tidyboost.engines.kknn:Kknn"},
-    "svm_rbf": {"kernlab": "tidyboost.engines.kernlab:Radial"},
-    "svm_poly": {"kernlab": "tidyboost.engines.kernlab:Polynomial"},
+    "svm_rbf": {"kernlab": "tidyboost.engines.svm.kernlab:Radial"},
+    "svm_poly": {"kernlab": "tidyboost.engines.svm.kernlab:Polynomial"},
     "svm_linear": {
-        "LiblineaR": "tidyboost.engines.liblinear:Liblinear",
-        "kernlab": "tidyboost.engines.kernlab:Linear",
+        "LiblineaR": "tidyboost.engines.svm.liblinear:Liblinear",
+        "kernlab": "tidyboost.engines.svm.kernlab:Linear",
     },
 }
 _EXTRAS = ("lightgbm", "catboost")

@@ -1,13 +1,15 @@
 """Models made of models: bagging, voting, stacking, and blends of tuning results."""
 
-from tidyboost.ensembles.blending import DataStack, ModelStack, stacks
-from tidyboost.ensembles.controls import (
+from tidyboost.ensembles.blending.data_stack import (
+    DataStack,
+    ModelStack,
     control_stack_bayes,
     control_stack_grid,
     control_stack_resamples,
+    stacks,
 )
-from tidyboost.ensembles.fitted_stack import FittedStack
-from tidyboost.ensembles.models import bag_tree, bagging, stacking, voting
+from tidyboost.ensembles.blending.fitted_stack import FittedStack
+from tidyboost.ensembles.constructors import bag_tree, bagging, stacking, voting
 
 __all__ = [
     "DataStack",

@@ -9,23 +9,29 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tidyboost.data.dataset import Dataset
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.reading import Inputs, Reader
-from tidyboost.data.sample import Sample
 from tidyboost.data.schema import Field, Schema
 from tidyboost.data.selectors import everything
 from tidyboost.errors import Faults, SpecError, TidyboostError
 from tidyboost.fitted.model import FittedModel
-from tidyboost.fitted.problem import engine_outcome, judge, judge_read, learn, require_weights
-from tidyboost.fitted.staging import preprocess
-from tidyboost.fitted.training import train
+from tidyboost.fitting.preprocessing import preprocess
+from tidyboost.fitting.training import train
+from tidyboost.fitting.validation import (
+    engine_outcome,
+    fit_preprocessor,
+    judge_read,
+    require_weights,
+    validate_training_data,
+)
 from tidyboost.params.placeholders import Tunable
 from tidyboost.protocols.engine import Args, Engine
-from tidyboost.running.cache import Shelf
-from tidyboost.running.catching import caught_warnings
-from tidyboost.running.run import CancelledError, Run
-from tidyboost.workflows.bundle import Workflow
+from tidyboost.runtime.cache import FoldCache
+from tidyboost.runtime.context import CancelledError, FitContext
+from tidyboost.runtime.warnings import caught_warnings
+from tidyboost.workflows._workflow import Workflow
 
 Members = Mapping[str, Workflow]
 """Members by name. One with no preprocessor takes the ensemble's columns as they are."""
@@ -54,7 +60,7 @@ def outer_id(name: str, tunable: Tunable) -> str:
 
 
 @contextmanager
-def blaming_member(name: str) -> Iterator[None]:
+def wrap_member_errors(name: str) -> Iterator[None]:
     """Say in any error which member it is about."""
     try:
         yield
@@ -65,15 +71,15 @@ def blaming_member(name: str) -> Iterator[None]:
 
 
 @dataclass(frozen=True, eq=False)
-class Seat:
+class MemberData:
     """A member with the training rows, as it reads them."""
 
     workflow: Workflow
     reader: Reader
-    rows: Sample
+    rows: Dataset
 
     @classmethod
-    def of(cls, member: Workflow, rows: Sample) -> "Seat":
+    def of(cls, member: Workflow, rows: Dataset) -> "MemberData":
         """Let a member choose its columns from an ensemble's."""
         columns = {**rows.x, rows.outcome: rows.y}
         if member.preprocessor is None:
@@ -92,22 +98,24 @@ class Seat:
         reader = Reader(inputs, Schema(fields))
         return cls(member, reader, reader.reread(rows))
 
-    def fit(self, outcome: Outcome, run: Run) -> FittedModel:
+    def fit(self, outcome: Outcome, context: FitContext) -> FittedModel:
         """Train the member."""
         engine, args = engine_of(self.workflow)
-        run, own = replace(run, shelf=Shelf()), outcome_of(self.workflow, outcome)
-        stage = preprocess(self.workflow, self.rows, own, engine.held_out(args), run)
-        return FittedModel(self.workflow, self.reader, outcome, train(engine, stage, args, run))
+        context, own = replace(context, fold_cache=FoldCache()), outcome_of(self.workflow, outcome)
+        preprocessed = preprocess(self.workflow, self.rows, own, engine.held_out(args), context)
+        return FittedModel(
+            self.workflow, self.reader, outcome, train(engine, preprocessed, args, context)
+        )
 
 
-def judge_each(members: Members, rows: Sample) -> dict[str, int]:
+def judge_each(members: Members, rows: Dataset) -> dict[str, int]:
     """Judge the table for each member, and count the columns behind each of their parameters.
 
     One error lists all the faults, each under the first member that has it.
     """
     named, widths = dict[str, str](), dict[str, int]()
     for name, member in members.items():
-        with blaming_member(name), (faults := Faults()).gathered():
+        with wrap_member_errors(name), (faults := Faults()).gathered():
             widths |= _judge_member(name, member, rows)
         for fault in faults:
             named.setdefault(re.sub(r"^(In '.*?': )+", "", fault), f"In {name!r}: {fault}")
@@ -115,27 +123,32 @@ def judge_each(members: Members, rows: Sample) -> dict[str, int]:
     return widths
 
 
-def _judge_member(name: str, member: Workflow, rows: Sample) -> dict[str, int]:
+def _judge_member(name: str, member: Workflow, rows: Dataset) -> dict[str, int]:
     engine = member.extract_spec_parsnip().load_engine()
     with caught_warnings():  # its fit will give the warnings
         if rows.weights is not None and engine.encoding != "none":
             require_weights(engine)
-        seat = Seat.of(member, rows)
+        seat = MemberData.of(member, rows)
         judge_read(seat.workflow, seat.reader, seat.rows, Faults(), outcome=False)
-        prepared, processed = learn(seat.workflow, seat.rows, Run())
+        prepared, processed = fit_preprocessor(seat.workflow, seat.rows, FitContext())
         if processed.y is not rows.y:
             _require_same_outcome(prepared.apply(seat.rows), rows)
-        problem = judge(seat.workflow, seat.reader, seat.rows, processed)
-    return {outer_id(name, t): problem.widths.get(t.id, problem.width) for t in member.tunables()}
+        validated = validate_training_data(seat.workflow, seat.reader, seat.rows, processed)
+    return {
+        outer_id(name, t): validated.widths.get(t.id, validated.width) for t in member.tunables()
+    }
 
 
-def answer(model: FittedModel, rows: Sample, run: Run) -> Prediction:
+def predict_member(model: FittedModel, rows: Dataset, context: FitContext) -> Prediction:
     """A fitted member's predictions for rows that the ensemble has preprocessed."""
-    trained, rows = model.trained, model.reader.reread(replace(rows, y=None))
-    return trained.predict(trained.feed.batch(rows, trained.engine), replace(run, shelf=Shelf()))
+    engine_fit, rows = model.engine_fit, model.reader.reread(replace(rows, y=None))
+    return engine_fit.predict(
+        engine_fit.input_pipeline.batch(rows, engine_fit.engine),
+        replace(context, fold_cache=FoldCache()),
+    )
 
 
-def _require_same_outcome(own: Sample, rows: Sample) -> None:
+def _require_same_outcome(own: Dataset, rows: Dataset) -> None:
     if not np.array_equal(np.asarray(own.y, dtype=object), np.asarray(rows.y, dtype=object)):
         raise SpecError(
             f"It transforms the outcome {rows.outcome!r}, so its predictions would be on a scale "

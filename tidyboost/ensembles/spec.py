@@ -7,18 +7,18 @@ from typing import Any, Self
 
 from tidyboost.arguments import flag, number, one_of, whole
 from tidyboost.data.outcome import Mode
-from tidyboost.ensembles.bags import Bagging
-from tidyboost.ensembles.engine import FILLED, MEMBERS, Ensemble
-from tidyboost.ensembles.layers import Stacking
+from tidyboost.ensembles._bagging import Bagging
+from tidyboost.ensembles._stacking import Stacking
+from tidyboost.ensembles._voting import TYPES, Voting
+from tidyboost.ensembles.base import FILLED, MEMBERS, Ensemble
 from tidyboost.ensembles.members import Members, outer_id
-from tidyboost.ensembles.voters import TYPES, Voting
 from tidyboost.errors import SpecError, listing
 from tidyboost.models.specs import BOTH, ModelSpec
 from tidyboost.params.placeholders import Tunable, Tune
 from tidyboost.params.ranges import is_listed
 from tidyboost.protocols.engine import Args
-from tidyboost.protocols.pipeline import Candidate
-from tidyboost.workflows.bundle import Workflow
+from tidyboost.protocols.workflow import Candidate
+from tidyboost.workflows._workflow import Workflow
 
 ENGINE = "tidyboost"
 _ENGINES: dict[str, type[Ensemble[Any]]] = {
@@ -48,7 +48,7 @@ class EnsembleSpec(ModelSpec):
             "mtry": whole,
             "replace": flag,
             "passthrough": flag,
-            "v": partial(whole, least=2),
+            "v": partial(whole, minimum=2),
             "type": partial(one_of, options=TYPES),
             "weights": self._weights,
         }

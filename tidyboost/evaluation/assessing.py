@@ -3,56 +3,65 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from tidyboost.data.columns import Columns, gaps
+from tidyboost.data.columns import Columns, missing_mask
 from tidyboost.data.prediction import Prediction
-from tidyboost.errors import counted, listing
+from tidyboost.errors import counted, listing, wrap_errors
 from tidyboost.evaluation.pooling import NO_PREDICTION
-from tidyboost.evaluation.records import Held, Note, Record
-from tidyboost.evaluation.tasks import Fold, Job, Sides
+from tidyboost.evaluation.records import FoldResult, HoldoutPredictions, Note
+from tidyboost.evaluation.tasks import Fold, FoldData, Job
 from tidyboost.evaluation.unscored import find_unscored, require_most_scored
-from tidyboost.running.catching import caught_warnings
-from tidyboost.running.failures import blaming
+from tidyboost.runtime.warnings import caught_warnings
 
 
 def assess(
-    job: Job, number: int, fold: Fold, sides: Sides, prediction: Prediction, *, save_pred: bool
-) -> Record:
+    job: Job,
+    number: int,
+    fold: Fold,
+    fold_data: FoldData,
+    prediction: Prediction,
+    *,
+    save_pred: bool,
+) -> FoldResult:
     """The record of a candidate's predictions, with a note if some are missing.
 
     Raises:
         DataError: If most of them are.
     """
-    batch, notes = sides.assessment, explain_missing(job, fold, sides, prediction)
+    batch, notes = fold_data.assessment, explain_missing(job, fold, fold_data, prediction)
     assert batch.truth is not None
-    held = Held(prediction, batch.truth, batch.weights)
+    held = HoldoutPredictions(prediction, batch.truth, batch.weights)
     if job.predicts_only:
         scores = np.full(len(job.scorer.names), np.nan)
-        return Record(number, fold.number, scores, held=held, notes=notes)
-    with blaming("A metric"):
+        return FoldResult(number, fold.number, scores, held=held, notes=notes)
+    with wrap_errors("A metric"):
         scores = job.scorer(held.truth, prediction, held.weights)
         unscored = find_unscored(job.scorer, held, scores) if notes else None
     # A checkpoint finds unscored rows again from the predictions.
     kept = held if save_pred or (notes and job.control.checkpoint is not None) else None
-    return Record(number, fold.number, scores, held=kept, notes=notes, unscored=unscored)
+    return FoldResult(number, fold.number, scores, held=kept, notes=notes, unscored=unscored)
 
 
-def explain_missing(job: Job, fold: Fold, sides: Sides, prediction: Prediction) -> tuple[Note, ...]:
+def explain_missing(
+    job: Job, fold: Fold, fold_data: FoldData, prediction: Prediction
+) -> tuple[Note, ...]:
     """A note on why some rows have no prediction, if any has none. Raises if most have none."""
     if not (missing := prediction.missing).any():
         return ()
-    batch = sides.assessment
+    batch = fold_data.assessment
     assert batch.truth is not None
-    if (key := missing.tobytes()) not in sides.causes:
-        sides.causes[key] = _cause(job, fold, sides, missing)
+    if (key := missing.tobytes()) not in fold_data.causes:
+        fold_data.causes[key] = _cause(job, fold, fold_data, missing)
     if not job.predicts_only:
-        require_most_scored(Held(prediction, batch.truth, batch.weights), sides.causes[key])
-    return (Note("preprocessor", "warning", sides.causes[key]),)
+        require_most_scored(
+            HoldoutPredictions(prediction, batch.truth, batch.weights), fold_data.causes[key]
+        )
+    return (Note("preprocessor", "warning", fold_data.causes[key]),)
 
 
-def _cause(job: Job, fold: Fold, sides: Sides, missing: NDArray[np.bool_]) -> str:
-    rows = job.problem.sample.take(fold.assessment[missing])
+def _cause(job: Job, fold: Fold, fold_data: FoldData, missing: NDArray[np.bool_]) -> str:
+    rows = job.validated.dataset.take(fold.assessment[missing])
     with caught_warnings():  # the fold has given them
-        names = _incomplete(sides.stage.feed.process(rows).x)
+        names = _incomplete(fold_data.preprocessed.input_pipeline.process(rows).x)
     if not set(names) <= set(rows.x):  # a step has made new columns, which the user may not know
         names = list(dict.fromkeys(_incomplete(rows.x) + names))
     start = f"The model {NO_PREDICTION} {counted(len(rows), 'row')}, left out of the metrics"
@@ -67,7 +76,7 @@ def _cause(job: Job, fold: Fold, sides: Sides, missing: NDArray[np.bool_]) -> st
 def _incomplete(x: Columns) -> list[str]:
     """The columns with missing or infinite values. If some are in every row, only those."""
     bad = {
-        name: ~np.isfinite(values) if values.dtype.kind == "f" else gaps(values)
+        name: ~np.isfinite(values) if values.dtype.kind == "f" else missing_mask(values)
         for name, values in x.items()
     }
     return [name for name in bad if bad[name].all()] or [name for name in bad if bad[name].any()]

@@ -9,27 +9,26 @@ from functools import partial
 import numpy as np
 
 from tidyboost.data.columns import Floats
-from tidyboost.engines.naming import key_of
+from tidyboost.engines.arguments import key_of
 from tidyboost.errors import TidyboostError, counted, warn
-from tidyboost.evaluation.dispatch import thread_budget
+from tidyboost.evaluation.backends.select import on_threads
+from tidyboost.evaluation.backends.threads import thread_budget
+from tidyboost.evaluation.candidates import CandidateSet
 from tidyboost.evaluation.latest import as_latest
 from tidyboost.evaluation.pooling import pool
 from tidyboost.evaluation.progress import Progress
-from tidyboost.evaluation.records import Record
-from tidyboost.evaluation.roster import Roster
+from tidyboost.evaluation.records import FoldResult
 from tidyboost.evaluation.schedule import Config, Fit, schedule
-from tidyboost.evaluation.search import Ledger, Search, score_table
+from tidyboost.evaluation.search import Search, SearchHistory, score_table
 from tidyboost.evaluation.session import Session, open_session
-from tidyboost.evaluation.stop import Stop
 from tidyboost.evaluation.tasks import Fold, Job, Task, Workspace
 from tidyboost.evaluation.unscored import skipped_by_all, worst_case
-from tidyboost.evaluation.workers import on_threads
-from tidyboost.fitted.fitting import FINAL
-from tidyboost.fitted.problem import Problem
+from tidyboost.fitted.fit import FINAL
+from tidyboost.fitting.validation import ValidatedData
 from tidyboost.params.sets import ParameterSet
-from tidyboost.protocols.pipeline import Candidate
-from tidyboost.running.catching import reportable
-from tidyboost.running.run import Run
+from tidyboost.protocols.workflow import Candidate
+from tidyboost.runtime.context import CancellationToken, FitContext
+from tidyboost.runtime.warnings import reportable
 from tidyboost.scoring.sets import as_metric_set
 from tidyboost.seeds import derive_seed
 from tidyboost.tailors.spec import threshold_id
@@ -48,7 +47,7 @@ class Evaluator:
         parameters: What is marked for tuning. Unknown bounds are set from the preprocessed table.
         probes: Some candidates, to fill the workflow with while the table is judged.
         within: The fit that this evaluation is part of, whose threads and cancellation it shares.
-        problem: The plan's rows, if they are part of a table that has been judged.
+        validated: The plan's rows, if they are part of a table that has been judged.
     """
 
     def __init__(
@@ -56,45 +55,47 @@ class Evaluator:
         search: Search,
         parameters: ParameterSet,
         probes: Sequence[Candidate],
-        within: Run | None = None,
-        problem: Problem | None = None,
+        within: FitContext | None = None,
+        validated: ValidatedData | None = None,
     ) -> None:
-        self.search, self.model = search, search.pipeline.extract_spec_parsnip()
+        self.search, self.model = search, search.workflow.extract_spec_parsnip()
         self.engine = self.model.load_engine()
         self._keys = {t.id: key_of(self.engine, t.name) for t in self.model.tunables()}
-        self._records: dict[tuple[int, int], Record] = {}
+        self._records: dict[tuple[int, int], FoldResult] = {}
         self._pending: set[tuple[int, int]] = set()
         self._infeasible: set[int] = set()
         self._save_pred, self._prediction_bytes = search.control.save_pred is not False, 0
         self._save_pred |= search.pooled
         self._any_unscored, self._skipped = False, set[tuple[int, int]]()
 
-        self.roster = Roster(search, probes, problem, widest=parameters.needs_columns)
-        problem, config = self.roster.problem, self.roster.first_config(probes)
-        self.parameters = parameters.with_columns(max(problem.width, 1), problem.widths)
+        self.roster = CandidateSet(search, probes, validated, widest=parameters.needs_columns)
+        validated, config = self.roster.validated, self.roster.first_config(probes)
+        self.parameters = parameters.with_columns(max(validated.width, 1), validated.widths)
         self.outcome = self.roster.scored_outcome(config)
         probabilities = self.engine.gives_probabilities(config.args)
         metrics = as_metric_set(search.metrics, mode=self.outcome.mode, probabilities=probabilities)
-        if threshold_id(search.pipeline):
+        if threshold_id(search.workflow):
             metrics = metrics.led_by_classes()
         self.scorer = metrics.bind(self.outcome)
         self._shape = len(search.plan), len(self.scorer.names)
         self._scores = defaultdict[int, Floats](partial(np.full, self._shape, np.nan))
 
-        self._within, self._stop = within, Stop(within.cancel if within else None)
+        self._within, self._stop = within, CancellationToken(within.cancel if within else None)
         workspace = Workspace(cancel=self._stop)
-        wanted = within.wanted if within else None
+        wanted = within.prediction_type if within else None
         later = search.pooled or within is not None
-        self.job = Job(problem, self.scorer, search.control, search.final, workspace, wanted, later)
+        self.job = Job(
+            validated, self.scorer, search.control, search.final, workspace, wanted, later
+        )
         budget = within.threads if within else thread_budget(search.control.n_jobs)
-        self._session = Session(on_threads(self.job, search.pipeline, budget), Progress(False))
+        self._session = Session(on_threads(self.job, search.workflow, budget), Progress(False))
 
     @contextmanager
     def running(
         self,
         fits: int | None = None,
         seconds: float | None = None,
-        wrap: Callable[[Ledger], object] = lambda ledger: ledger,
+        wrap: Callable[[SearchHistory], object] = lambda history: history,
     ) -> Iterator[Progress]:
         """Make this a user's search, with its workers, progress, checkpoint and time limit.
 
@@ -107,8 +108,8 @@ class Evaluator:
         if seconds is not None:
             self._stop.after(seconds)
         with (
-            as_latest(lambda: wrap(self.ledger())),
-            open_session(self.job, self.ledger(), fits) as self._session,
+            as_latest(lambda: wrap(self.history())),
+            open_session(self.job, self.history(), fits) as self._session,
         ):
             try:
                 yield self._session.progress
@@ -116,7 +117,7 @@ class Evaluator:
                 journal, self._session = self._session.journal, quiet
                 self.job.workspace.cache.clear()  # last_results keeps this evaluator alive
                 if journal and self.search.pooled:
-                    journal.report(self.ledger().records)
+                    journal.report(self.history().records)
 
     @property
     def out_of_time(self) -> bool:
@@ -199,7 +200,7 @@ class Evaluator:
         records = (self._records.get((number, fold)) for fold in range(len(self.search.plan)))
         return any(record and record.error for record in records)
 
-    def adopt(self, records: Iterable[Record]) -> None:
+    def adopt(self, records: Iterable[FoldResult]) -> None:
         """Take records from an earlier search, which bear the numbers that `add` gave."""
         records = [
             replace(r, data=None, reused=False, feasible=True)
@@ -238,7 +239,7 @@ class Evaluator:
         seed = derive_seed(seed, FINAL if self.search.final else split.id)
         return Fold(number, split.analysis_rows, split.assessment_rows, seed)
 
-    def ledger(self) -> Ledger:
+    def history(self) -> SearchHistory:
         """All that has been found so far."""
         # Copied in this order, since another thread may ask while the search runs.
         pending, found = self._pending.copy(), self._records.copy()
@@ -246,23 +247,23 @@ class Evaluator:
         if self.search.pooled and len(self.search.plan) > 1:
             records = pool(records, self.scorer)
         entries = tuple(self.roster.values), tuple(records), frozenset(pending.difference(found))
-        return Ledger(self.search, self.parameters, self.outcome, self.scorer, *entries)
+        return SearchHistory(self.search, self.parameters, self.outcome, self.scorer, *entries)
 
-    def finish(self) -> Ledger:
+    def finish(self) -> SearchHistory:
         """The ledger of a search that is over. Raises if all failed; warns once of any notes."""
-        ledger = self.ledger()
-        errors = [record.error for record in ledger.records if record.error]
-        if errors and len(errors) == len(ledger.records):
+        history = self.history()
+        errors = [record.error for record in history.records if record.error]
+        if errors and len(errors) == len(history.records):
             raise errors[0]
-        if self.out_of_time and not ledger.records:
+        if self.out_of_time and not history.records:
             warn("Time ran out before any fit finished. Allow the search more.")
-        notes = [note for _, _, note in ledger.notes]
+        notes = [note for _, _, note in history.notes]
         warned = reportable(dict.fromkeys(note.text for note in notes if note.type == "warning"))
         if texts := list(dict.fromkeys([n.text for n in notes if n.type == "error"] + warned)):
-            failed = f"{len(errors):,} of {len(ledger.records):,} fits failed. " if errors else ""
+            failed = f"{len(errors):,} of {len(history.records):,} fits failed. " if errors else ""
             lines = "".join(f"\n- {text}" for text in texts[:3])
             warn(f"{failed}collect_notes() has {counted(len(notes), 'note')}, among them:{lines}")
-        return ledger
+        return history
 
     def _schedule(self, numbers: list[int], folds: list[int]) -> dict[int, list[Fit]]:
         plans: dict[tuple[int, ...], list[Fit]] = {}
@@ -287,7 +288,7 @@ class Evaluator:
                 journal.enter(number, self.roster.values[number], usable)
             journal.expect(pairs)
 
-    def _enter(self, records: list[Record]) -> None:
+    def _enter(self, records: list[FoldResult]) -> None:
         """Memory comes before the checkpoint, so that a full disk loses nothing."""
         if ruled_out := self._infeasible:
             records = [replace(r, feasible=r.candidate not in ruled_out) for r in records]
@@ -301,11 +302,11 @@ class Evaluator:
                 self._any_unscored |= bool(rows)
         if self._session.journal and records:
             if self.search.pooled:
-                self._session.journal.report_pooled(self.ledger)
+                self._session.journal.report_pooled(self.history)
             self._session.journal.save(records)
         self._session.progress.advance(len(records), sum(record.reused for record in records))
 
-    def _unscored_rows(self, record: Record) -> int:
+    def _unscored_rows(self, record: FoldResult) -> int:
         """Zero if it scored all its fold's rows, and else the same for records that skip alike."""
         if self.search.pooled and record.held:
             return int.from_bytes(record.held.prediction.missing.tobytes())
@@ -316,7 +317,7 @@ class Evaluator:
             if (number, fold) in self._records:
                 continue
             if isinstance(error := self.roster.config(number), TidyboostError):
-                self._enter([Record.failed(number, fold, "arguments", error)])
+                self._enter([FoldResult.failed(number, fold, "arguments", error)])
             else:
                 yield number
 

@@ -12,11 +12,10 @@ import numpy as np
 
 from tidyboost.data.columns import Floats
 from tidyboost.data.prediction import Prediction
-from tidyboost.errors import TidyboostError
-from tidyboost.evaluation.records import Held, Record
+from tidyboost.errors import TidyboostError, wrap_errors
+from tidyboost.evaluation.records import FoldResult, HoldoutPredictions
 from tidyboost.evaluation.unscored import find_unscored, require_most_scored
 from tidyboost.resampling.splits import Plan
-from tidyboost.running.failures import blaming
 from tidyboost.scoring.metric import Scorer
 from tidyboost.scoring.numeric import rsq
 
@@ -31,23 +30,27 @@ def needs_pooling(plan: Plan) -> bool:
     return len(plan) > 1 and 2 * sum(len(s.assessment_rows) == 1 for s in plan) > len(plan)
 
 
-def pool(records: Iterable[Record], scorer: Scorer, *, jackknife: bool = True) -> list[Record]:
+def pool(
+    records: Iterable[FoldResult], scorer: Scorer, *, jackknife: bool = True
+) -> list[FoldResult]:
     """The records with each candidate's pooled scores, in order of candidate and fold.
 
     Without `jackknife`, which is most of the work, every fold has the pooled score itself.
     """
     metrics = (replace(m, kernel=_rsq) if m.kernel is rsq.kernel else m for m in scorer.metrics)
     scorer = replace(scorer, metrics=tuple(metrics))
-    predicted: dict[int, list[Record]] = {}
-    done: list[Record] = []
+    predicted: dict[int, list[FoldResult]] = {}
+    done: list[FoldResult] = []
     for record in sorted(records, key=lambda record: record.fold):
         (predicted.setdefault(record.candidate, []) if record.held else done).append(record)
     for own in predicted.values():
         try:
-            with blaming("A metric"):
+            with wrap_errors("A metric"):
                 done += _pooled(own, scorer, jackknife)
         except TidyboostError as error:
-            done += [Record.failed(r.candidate, r.fold, "metrics", error, *r.notes) for r in own]
+            done += [
+                FoldResult.failed(r.candidate, r.fold, "metrics", error, *r.notes) for r in own
+            ]
     return sorted(done, key=lambda record: (record.candidate, record.fold))
 
 
@@ -63,10 +66,10 @@ def _rsq(truth: Floats, estimate: Floats, weights: Floats | None) -> float:
     return 0 * score if negative else score
 
 
-def _pooled(records: Sequence[Record], scorer: Scorer, jackknife: bool) -> list[Record]:
+def _pooled(records: Sequence[FoldResult], scorer: Scorer, jackknife: bool) -> list[FoldResult]:
     parts = [record.held for record in records if record.held]
     weights = [part.weights for part in parts if part.weights is not None]
-    held = Held(
+    held = HoldoutPredictions(
         Prediction.concatenate([part.prediction for part in parts]),
         np.concatenate([part.truth for part in parts]),
         np.concatenate(weights) if weights else None,
@@ -88,7 +91,7 @@ def _pooled(records: Sequence[Record], scorer: Scorer, jackknife: bool) -> list[
     ]
 
 
-def _influence(held: Held, sizes: Sequence[int], scorer: Scorer) -> Floats:
+def _influence(held: HoldoutPredictions, sizes: Sequence[int], scorer: Scorer) -> Floats:
     """By fold and metric, a pseudo-value less the pooled score. Many folds go in groups."""
     folds = len(sizes)
     count = min(folds, _MAX_GROUPS)

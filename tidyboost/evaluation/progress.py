@@ -6,7 +6,7 @@ import sys
 import time
 from typing import Any
 
-from tidyboost.running.catching import caught_warnings
+from tidyboost.runtime.warnings import caught_warnings
 
 _SECONDS_BETWEEN_LINES = 5
 

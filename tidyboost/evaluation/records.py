@@ -21,7 +21,7 @@ class Note:
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
-class Held:
+class HoldoutPredictions:
     """The predictions for a fold's assessment rows, with the truth and weights that score them."""
 
     prediction: Prediction
@@ -43,7 +43,7 @@ class Unscored:
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
-class Stored:
+class CachedFit:
     """A fit from a checkpoint, made on the rows whose digest is `data`."""
 
     data: str
@@ -54,7 +54,7 @@ class Stored:
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
-class Record:
+class FoldResult:
     """The outcome of one (candidate, fold), both given by position.
 
     Attributes:
@@ -72,7 +72,7 @@ class Record:
     fold: int
     scores: Floats | None = None
     best_iteration: int | None = None
-    held: Held | None = None
+    held: HoldoutPredictions | None = None
     notes: tuple[Note, ...] = ()
     error: TidyboostError | None = None
     extract: Any = None
@@ -86,7 +86,7 @@ class Record:
     @classmethod
     def failed(
         cls, candidate: int, fold: int, location: str, error: TidyboostError, *notes: Note
-    ) -> "Record":
+    ) -> "FoldResult":
         """The record of a failure."""
         # A traceback would keep the failed fit's data alive for as long as the results.
         for link in (error, error.__cause__):

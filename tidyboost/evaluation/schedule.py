@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tidyboost.data.outcome import Outcome
-from tidyboost.fitted.training import path_keys
+from tidyboost.fitting.training import path_keys
 from tidyboost.params.ranges import fingerprint
 from tidyboost.protocols.engine import Args, Engine
-from tidyboost.protocols.pipeline import Candidate, Pipeline
+from tidyboost.protocols.workflow import Candidate, WorkflowLike
 from tidyboost.tailors.spec import Tailor, tailor_of
 
 
@@ -24,7 +24,7 @@ class Config:
 
     number: int
     values: Candidate
-    pipeline: Pipeline
+    workflow: WorkflowLike
     setting: int
     args: Args
     outcome: Outcome
@@ -78,7 +78,7 @@ def schedule(
     for config in configs:
         path = path_keys(engine, config.args) if paths else ()
         fixed = [fingerprint(config.values[id]) for id, key in keys.items() if key not in path]
-        share = tailor_of(config.pipeline).held_out
+        share = tailor_of(config.workflow).held_out
         branch = engine.path_branch(config.args), share, None if paths else config.number
         groups.setdefault((config.setting, branch, *path, *fixed), []).append(config)
 
@@ -86,6 +86,6 @@ def schedule(
     for group in groups.values():
         path = path_keys(engine, group[0].args) if len(group) > 1 else ()
         points = {c.number: {key: c.args[key] for key in path} for c in group}
-        tailors = {c.number: tailor_of(c.pipeline) for c in group if c.pipeline.tailor}
+        tailors = {c.number: tailor_of(c.workflow) for c in group if c.workflow.tailor}
         fits.append(Fit(group[0], group[0].args, {}, tailors).covering(points, engine))
     return sorted(fits, key=lambda fit: fit.config.setting)

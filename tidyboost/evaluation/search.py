@@ -12,10 +12,10 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.outcome import Outcome
 from tidyboost.evaluation.control import Control
 from tidyboost.evaluation.pooling import pool
-from tidyboost.evaluation.records import Note, Record
+from tidyboost.evaluation.records import FoldResult, Note
 from tidyboost.evaluation.unscored import skipped_by_all, worst_case
 from tidyboost.params.sets import ParameterSet
-from tidyboost.protocols.pipeline import Candidate, Pipeline
+from tidyboost.protocols.workflow import Candidate, WorkflowLike
 from tidyboost.resampling.splits import Plan
 from tidyboost.scoring.metric import Scorer
 
@@ -28,7 +28,7 @@ class Search:
     scores the predictions of all the folds together.
     """
 
-    pipeline: Pipeline
+    workflow: WorkflowLike
     plan: Plan
     metrics: object
     control: Control
@@ -37,7 +37,7 @@ class Search:
 
 
 @dataclass(frozen=True, eq=False)
-class Ledger:
+class SearchHistory:
     """A search's candidates and records. Records are in order of candidate, then fold.
 
     `pending` has the (candidate, fold) pairs that a search which was cut short had yet to score.
@@ -48,10 +48,10 @@ class Ledger:
     outcome: Outcome
     scorer: Scorer
     candidates: tuple[Candidate, ...]
-    records: tuple[Record, ...]
+    records: tuple[FoldResult, ...]
     pending: frozenset[tuple[int, int]] = frozenset()
 
-    def only(self, numbers: Iterable[int]) -> "Ledger":
+    def only(self, numbers: Iterable[int]) -> "SearchHistory":
         """The ledger of some candidates, numbered from 0 in the order given."""
         new = {int(old): new for new, old in enumerate(numbers)}
         records = [
@@ -70,7 +70,7 @@ class Ledger:
         return self._table(self.records)
 
     @cached_property
-    def compared_records(self) -> tuple[Record, ...]:
+    def compared_records(self) -> tuple[FoldResult, ...]:
         """The records that candidates are ranked by.
 
         In a search that was cut short, means over different folds would not be fair. Those still
@@ -98,7 +98,7 @@ class Ledger:
                 found[record.candidate].append((record.fold, record.unscored.rows))
         return [frozenset(each) for each in found]
 
-    def eligible_records(self, metric: int) -> list[Record]:
+    def eligible_records(self, metric: int) -> list[FoldResult]:
         """The compared records of the candidates that may be selected by a metric."""
         return [r for r in self.compared_records if self.eligible[r.candidate, metric]]
 
@@ -129,7 +129,7 @@ class Ledger:
         counts = scored.sum(axis=1)
         return np.asarray((counts == scored.any(axis=0).sum(axis=0)) & (counts > 0))
 
-    def _table(self, records: Iterable[Record]) -> Floats:
+    def _table(self, records: Iterable[FoldResult]) -> Floats:
         shape = len(self.candidates), len(self.search.plan), len(self.scorer.names)
         return score_table(records, shape)
 
@@ -180,7 +180,7 @@ class Ledger:
         return notes
 
 
-def score_table(records: Iterable[Record], shape: tuple[int, int, int]) -> Floats:
+def score_table(records: Iterable[FoldResult], shape: tuple[int, int, int]) -> Floats:
     """The records' scores by candidate, fold and metric, with NaN where there is none."""
     scores = np.full(shape, np.nan)
     for record in records:

@@ -7,26 +7,26 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tidyboost.arguments import file_path
+from tidyboost.evaluation.backends.select import Backend, open_workers
 from tidyboost.evaluation.progress import Progress
-from tidyboost.evaluation.search import Ledger
+from tidyboost.evaluation.search import SearchHistory
 from tidyboost.evaluation.tasks import Job
-from tidyboost.evaluation.workers import Workers, open_workers
 
 if TYPE_CHECKING:
-    from tidyboost.evaluation.checkpoint.journal import Journal
+    from tidyboost.evaluation.checkpoint.store import CheckpointStore
 
 
 @dataclass(frozen=True, eq=False)
 class Session:
     """A running search's means."""
 
-    workers: Workers
+    workers: Backend
     progress: Progress
-    journal: "Journal | None" = None
+    journal: "CheckpointStore | None" = None
 
 
 @contextmanager
-def open_session(job: Job, ledger: Ledger, fits: int | None) -> Iterator[Session]:
+def open_session(job: Job, history: SearchHistory, fits: int | None) -> Iterator[Session]:
     """Start a search's clock, and open all that its control asks for."""
     control, stop, journal = job.control, job.workspace.cancel, None
     if control.seconds is not None:
@@ -34,12 +34,12 @@ def open_session(job: Job, ledger: Ledger, fits: int | None) -> Iterator[Session
     with ExitStack() as stack:
         if control.checkpoint is not None:
             from tidyboost.evaluation.checkpoint.file import CheckpointFile  # loads SQLite
-            from tidyboost.evaluation.checkpoint.journal import Journal
+            from tidyboost.evaluation.checkpoint.store import CheckpointStore
 
             file = CheckpointFile(Path(file_path("checkpoint", control.checkpoint)), create=True)
             stack.callback(file.close)
-            journal = stack.enter_context(closing(Journal(file, ledger)))
-        workers = stack.enter_context(open_workers(job, ledger.search.pipeline))
+            journal = stack.enter_context(closing(CheckpointStore(file, history)))
+        workers = stack.enter_context(open_workers(job, history.search.workflow))
         progress, ending = Progress(control.verbose, fits), "Stopped"
         try:
             yield Session(workers, progress, journal)

@@ -6,13 +6,13 @@ from typing import Any
 
 from tidyboost.data.columns import Ints
 from tidyboost.evaluation.control import Control
-from tidyboost.evaluation.records import Note, Stored
+from tidyboost.evaluation.records import CachedFit, Note
 from tidyboost.evaluation.schedule import Fit
-from tidyboost.evaluation.stop import Stop
-from tidyboost.fitted.feeding import Batch
-from tidyboost.fitted.problem import Problem
-from tidyboost.fitted.staging import Stage
-from tidyboost.running.cache import Cache
+from tidyboost.fitting.input_pipeline import EncodedBatch
+from tidyboost.fitting.preprocessing import PreprocessedData
+from tidyboost.fitting.validation import ValidatedData
+from tidyboost.runtime.cache import Cache
+from tidyboost.runtime.context import CancellationToken
 from tidyboost.scoring.metric import Scorer
 
 
@@ -21,7 +21,7 @@ class Workspace:
     """A search's cache and stop signal. Each process that it is sent to has one of its own."""
 
     cache: Cache = field(default_factory=Cache)
-    cancel: Stop = field(default_factory=Stop)
+    cancel: CancellationToken = field(default_factory=CancellationToken)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Workspace, ()
@@ -34,12 +34,12 @@ class Job:
     With `predicts_only`, a task gives predictions and scores none of them.
     """
 
-    problem: Problem
+    validated: ValidatedData
     scorer: Scorer
     control: Control
     final: bool
     workspace: Workspace = field(default_factory=Workspace)
-    wanted: str | None = None
+    prediction_type: str | None = None
     predicts_only: bool = False
 
 
@@ -60,23 +60,25 @@ class Task:
     fold: Fold
     fit: Fit
     save_pred: bool
-    stored: Mapping[int, Sequence[Stored]] | None = None
+    stored: Mapping[int, Sequence[CachedFit]] | None = None
 
 
 @dataclass(frozen=True, eq=False)
-class Sides:
+class FoldData:
     """A fold's rows after preprocessing, and what went amiss on the way.
 
     `causes` remembers why rows have no prediction, as many candidates skip the same ones.
     """
 
-    stage: Stage
-    assessment: Batch
+    preprocessed: PreprocessedData
+    assessment: EncodedBatch
     notes: tuple[Note, ...]
     causes: dict[bytes, str] = field(default_factory=dict)
 
     @property
     def nbytes(self) -> int:
         """The memory that the rows take."""
-        batches = filter(None, (self.assessment, self.stage.calibration))
-        return self.stage.train.sample.nbytes + sum(b.design.sample.nbytes for b in batches)
+        batches = filter(None, (self.assessment, self.preprocessed.calibration))
+        return self.preprocessed.train.dataset.nbytes + sum(
+            b.design.dataset.nbytes for b in batches
+        )

@@ -15,17 +15,17 @@ from numpy.typing import NDArray
 from tidyboost.data.columns import Floats
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import DataError
-from tidyboost.evaluation.records import Held, Record, Unscored
+from tidyboost.evaluation.records import FoldResult, HoldoutPredictions, Unscored
 from tidyboost.scoring.metric import Scorer
 
 
-def rows_that_count(held: Held) -> NDArray[np.bool_]:
+def rows_that_count(held: HoldoutPredictions) -> NDArray[np.bool_]:
     """Which rows have an outcome and a weight, and so would be scored if they had a prediction."""
     known = ~Prediction(held.truth).missing
     return known if held.weights is None else known & (held.weights > 0)
 
 
-def require_most_scored(held: Held, cause: str) -> None:
+def require_most_scored(held: HoldoutPredictions, cause: str) -> None:
     """Raise if more than half of the rows have no prediction."""
     counting = rows_that_count(held)
     count, total = (held.prediction.missing & counting).sum(), counting.sum()
@@ -36,7 +36,7 @@ def require_most_scored(held: Held, cause: str) -> None:
         )
 
 
-def find_unscored(scorer: Scorer, held: Held, scores: Floats) -> Unscored | None:
+def find_unscored(scorer: Scorer, held: HoldoutPredictions, scores: Floats) -> Unscored | None:
     """The rows that `scores` leave out for want of a prediction, if there are any."""
     missing = held.prediction.missing
     if not missing.any() or not (missing := missing & rows_that_count(held)).any():
@@ -48,7 +48,7 @@ def find_unscored(scorer: Scorer, held: Held, scores: Floats) -> Unscored | None
     return Unscored(rows, np.where(np.isnan(scores), np.nan, bounds))
 
 
-def skipped_by_all(records: Iterable[Record]) -> dict[int, int]:
+def skipped_by_all(records: Iterable[FoldResult]) -> dict[int, int]:
     """By fold, the rows that none of these records scored, as in `Unscored.rows`."""
     shared: dict[int, int] = {}
     for record in records:
@@ -60,7 +60,7 @@ def skipped_by_all(records: Iterable[Record]) -> dict[int, int]:
 
 def worst_case(
     scores: Floats,
-    records: Iterable[Record],
+    records: Iterable[FoldResult],
     shared: Mapping[int, int],
     directions: Sequence[str],
 ) -> Floats:
@@ -91,7 +91,9 @@ def in_own_order(losses: Floats, own: Floats, skipped: Sequence[object]) -> Floa
     return ordered
 
 
-def _filled(held: Held, missing: NDArray[np.bool_], classes: int) -> Iterator[Prediction]:
+def _filled(
+    held: HoldoutPredictions, missing: NDArray[np.bool_], classes: int
+) -> Iterator[Prediction]:
     """The predictions, with the missing ones as wrong as the outcome's range allows.
 
     Metrics differ in what hurts them most, so there are several: the lowest value, the highest,

@@ -6,40 +6,33 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from tidyboost.absent import advising
 from tidyboost.arguments import flag
-from tidyboost.data.identity import Identity
-from tidyboost.data.outcome import Outcome
+from tidyboost.data.dataset import RowMetadata
 from tidyboost.data.reading import Inputs, Reader
 from tidyboost.data.schema import Field, Schema
 from tidyboost.display import as_html
 from tidyboost.errors import SpecError, counted, listing
-from tidyboost.fitted.augmenting import augment
-from tidyboost.fitted.contributions import shap_values
-from tidyboost.fitted.dependence import partial_dependence
-from tidyboost.fitted.drawing import plot_tree
-from tidyboost.fitted.extracting import extract_recipe, require_tailor
-from tidyboost.fitted.importance import vi, vip
-from tidyboost.fitted.out_of_bag import oob_metrics, oob_predictions
-from tidyboost.fitted.paths import multi_predict
-from tidyboost.fitted.predicting import predict
-from tidyboost.fitted.regions import plot_decision_regions
-from tidyboost.fitted.shipping import after_loading, for_saving
-from tidyboost.fitted.summaries import glance, tidy
-from tidyboost.fitted.training import Trained
-from tidyboost.protocols.pipeline import Model, Pipeline, Preprocessor, Unchanged
+from tidyboost.fitted.extract import extract_recipe, require_tailor
+from tidyboost.fitted.persistence import after_loading, for_saving
+from tidyboost.fitting.augment import augment
+from tidyboost.fitting.prediction import multi_predict, predict
+from tidyboost.fitting.state import FitState
+from tidyboost.inspection.coefficients import glance, tidy
+from tidyboost.inspection.decision_regions import plot_decision_regions
+from tidyboost.inspection.importance import vi, vip
+from tidyboost.inspection.out_of_bag import oob_metrics, oob_predictions
+from tidyboost.inspection.partial_dependence import partial_dependence
+from tidyboost.inspection.shap import shap_values
+from tidyboost.inspection.tree_plot import plot_tree
+from tidyboost.protocols.workflow import Model, Preprocessor, Unchanged
+from tidyboost.r_names import suggest_alternative
 from tidyboost.saving.verbs import save
 from tidyboost.tailors.spec import Tailor
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class FittedModel:
+class FittedModel(FitState):
     """A trained model with its preprocessor: what `fit` returns, for a spec or a workflow."""
-
-    workflow: Pipeline
-    reader: Reader
-    outcome: Outcome
-    trained: Trained
 
     _repr_html_ = as_html
     predict = predict
@@ -61,15 +54,7 @@ class FittedModel:
     @property
     def best_iteration(self) -> int | None:
         """The trees that early stopping kept, counted from 1; None without `stop_iter`."""
-        return self.trained.best_iteration
-
-    @property
-    def named_outcome(self) -> Outcome:
-        """The outcome, with the event that its engine or its threshold was told of, if any."""
-        tailor = self.trained.tailor
-        if tailor and tailor.spec.threshold is not None:
-            return replace(self.outcome, event=tailor.event)
-        return self.outcome.with_event(self.trained.args.get("event_level"))
+        return self.engine_fit.best_iteration
 
     @property
     def validation_log(self) -> pd.DataFrame:
@@ -77,17 +62,21 @@ class FittedModel:
 
         Lower is better, so a metric such as AUC is negated.
         """
-        losses = self.trained.losses
+        losses = self.engine_fit.losses
         if losses is None:
             raise SpecError("No rows were watched. Fit with `stop_iter` or `validation`.")
         return pd.DataFrame({"trees": np.arange(1, len(losses) + 1), "loss": losses})
 
-    def trained_on(self, index: "pd.Index[Any]", identity: Identity) -> "FittedModel":
+    def trained_on(self, index: "pd.Index[Any]", row_metadata: RowMetadata) -> "FittedModel":
         """The model, with its training table's index if it has out-of-bag predictions to label."""
-        if self.trained.bagged is None:
+        if self.engine_fit.out_of_bag_record is None:
             return self
-        bagged = replace(self.trained.bagged, table=pd.Series(identity.source, index))
-        return replace(self, trained=replace(self.trained, bagged=bagged))
+        out_of_bag_record = replace(
+            self.engine_fit.out_of_bag_record, table=pd.Series(row_metadata.source, index)
+        )
+        return replace(
+            self, engine_fit=replace(self.engine_fit, out_of_bag_record=out_of_bag_record)
+        )
 
     @property
     def rescalings(self) -> pd.DataFrame:
@@ -95,8 +84,8 @@ class FittedModel:
 
         It is empty unless a column's units would have cost the engine its precision.
         """
-        feed = self.trained.feed
-        each = {**feed.encoder.rescalings, self.outcome.name: feed.rescaling}
+        input_pipeline = self.engine_fit.input_pipeline
+        each = {**input_pipeline.encoder.rescalings, self.outcome.name: input_pipeline.rescaling}
         rows = [(name, one.shift, one.scale) for name, one in each.items() if one]
         return pd.DataFrame(rows, columns=["column", "shift", "scale"])
 
@@ -105,33 +94,37 @@ class FittedModel:
 
         One that works in other units than the table's is given only with `rescaled=True`.
         """
-        feed = self.trained.feed
-        if not flag("rescaled", rescaled) and (feed.rescaling or feed.encoder.rescalings):
+        input_pipeline = self.engine_fit.input_pipeline
+        if not flag("rescaled", rescaled) and (
+            input_pipeline.rescaling or input_pipeline.encoder.rescalings
+        ):
             raise SpecError(
-                f"The {self.trained.engine.name} model sees {listing(self.rescalings['column'])} "
+                f"The {self.engine_fit.engine.name} model sees {listing(self.rescalings['column'])} "
                 "in other units, to keep their precision, so it would misread your table. Pass "
                 "rescaled=True to take it anyway, and convert by the model's `rescalings`."
             )
-        return self.trained.engine.extract(self.trained.state, feed.encoder)
+        return self.engine_fit.engine.extract(self.engine_fit.state, input_pipeline.encoder)
 
     def extract_fit_parsnip(self) -> "FittedModel":
         """The model without its recipe, which predicts from baked data. A tailor stays."""
-        feed = self.trained.feed
-        if isinstance(feed.prepared, Unchanged):
+        input_pipeline = self.engine_fit.input_pipeline
+        if isinstance(input_pipeline.prepared, Unchanged):
             return self
-        names = [name for ((name, _),) in feed.encoder.terms]
-        levels = {**feed.encoder.levels, self.outcome.name: self.outcome.levels}
+        names = [name for ((name, _),) in input_pipeline.encoder.terms]
+        levels = {**input_pipeline.encoder.levels, self.outcome.name: self.outcome.levels}
         fields = {
             name: Field("nominal", levels[name]) if levels.get(name) else Field("numeric")
             for name in [*names, self.outcome.name]
         }
         reader = Reader(Inputs(self.outcome.name, tuple(names)), Schema(fields))
-        trained = replace(self.trained, feed=replace(feed, prepared=Unchanged()))
-        return replace(self, reader=reader, trained=trained)
+        engine_fit = replace(
+            self.engine_fit, input_pipeline=replace(input_pipeline, prepared=Unchanged())
+        )
+        return replace(self, reader=reader, engine_fit=engine_fit)
 
     def extract_members(self) -> "dict[str, FittedModel]":
         """An ensemble's fitted members, by name. They predict from the columns that it saw."""
-        return dict(self.trained.engine.members(self.trained.state))
+        return dict(self.engine_fit.engine.members(self.engine_fit.state))
 
     def extract_spec_parsnip(self) -> Model:
         """The model's spec."""
@@ -149,10 +142,13 @@ class FittedModel:
     after_loading = after_loading
 
     if not TYPE_CHECKING:
-        __getattr__ = advising
+        __getattr__ = suggest_alternative
 
     def __repr__(self) -> str:
-        outcome, columns = self.outcome, counted(sum(self.trained.feed.encoder.widths), "column")
+        outcome, columns = (
+            self.outcome,
+            counted(sum(self.engine_fit.input_pipeline.encoder.widths), "column"),
+        )
         lines = [f"Fitted {self.workflow!r}", f"  predicts {outcome.name!r} from {columns}"]
         if outcome.levels:
             lines.append(f"  classes: {listing(outcome.levels)}")

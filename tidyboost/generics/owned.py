@@ -1,15 +1,15 @@
 """Function forms of the verbs that one class has."""
 
-from tidyboost.ensembles.blending import DataStack, ModelStack
+from tidyboost.ensembles.blending.data_stack import DataStack, ModelStack
 from tidyboost.fitted.model import FittedModel
 from tidyboost.generics.forwarding import function_form
 from tidyboost.models.specs import ModelSpec
 from tidyboost.recipes.prepared import PreparedRecipe
 from tidyboost.recipes.spec import Recipe
-from tidyboost.results.type import TuneResults
+from tidyboost.results.tune_results import TuneResults
 from tidyboost.tailors.spec import Tailor
-from tidyboost.workflow_sets.type import WorkflowSet
-from tidyboost.workflows.bundle import Workflow
+from tidyboost.workflow_sets._workflow_set import WorkflowSet
+from tidyboost.workflows._workflow import Workflow
 
 finalize_model = function_form(ModelSpec.finalize_model)
 fit_xy = function_form(ModelSpec.fit_xy)

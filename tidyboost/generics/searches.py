@@ -5,16 +5,16 @@ from typing import Any, Concatenate, ParamSpec, Protocol, cast, overload
 
 from tidyboost.generics.forwarding import function_form
 from tidyboost.models.specs import ModelSpec
-from tidyboost.protocols.pipeline import Pipeline, Preprocessor
-from tidyboost.results.type import TuneResults
-from tidyboost.workflows.bundle import Workflow
+from tidyboost.protocols.workflow import Preprocessor, WorkflowLike
+from tidyboost.results.tune_results import TuneResults
+from tidyboost.workflows._workflow import Workflow
 
 P = ParamSpec("P")
 
 
 class _Search(Protocol[P]):
     @overload
-    def __call__(self, x: Pipeline, /, *args: P.args, **kwargs: P.kwargs) -> TuneResults: ...
+    def __call__(self, x: WorkflowLike, /, *args: P.args, **kwargs: P.kwargs) -> TuneResults: ...
     @overload
     def __call__(
         self, x: ModelSpec, preprocessor: str | Preprocessor, /, *args: P.args, **kwargs: P.kwargs

@@ -12,8 +12,8 @@ from tidyboost.generics.forwarding import applicable
 from tidyboost.plots.frames import autoplot_frame
 from tidyboost.recipes.prepared import PreparedRecipe
 from tidyboost.recipes.spec import Recipe
-from tidyboost.results.type import TuneResults
-from tidyboost.workflows.bundle import Workflow
+from tidyboost.results.tune_results import TuneResults
+from tidyboost.workflows._workflow import Workflow
 
 if TYPE_CHECKING:
     from plotnine import ggplot

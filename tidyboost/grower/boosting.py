@@ -9,12 +9,12 @@ import numpy as np
 from tidyboost.arguments import one_of
 from tidyboost.data.columns import Floats
 from tidyboost.errors import DataError, FitError, SpecError
-from tidyboost.grower.outlining import outline
-from tidyboost.grower.rounds import Descent, run_rounds
+from tidyboost.grower.rounds import BoostingState, run_rounds
 from tidyboost.grower.table import Table, Targets, as_shares, by_column
+from tidyboost.grower.tree_export import outline
 from tidyboost.grower.trees import Trees, across, check_blocks, importance
-from tidyboost.grower.workspace import Rules, Workspace, new_store
-from tidyboost.protocols.outline import Outline
+from tidyboost.grower.workspace import TreeParams, Workspace, new_store
+from tidyboost.protocols.tree_structure import TreeStructure
 
 LOSSES = ("gaussian", "bernoulli", "adaboost", "multinomial")
 """In the order of their codes in `rounds`."""
@@ -69,14 +69,14 @@ class Boosted:
         gains = importance(self.blocks)
         return 100 * gains / (gains.sum() or 1)
 
-    def outline(self, tree: int) -> Outline:
+    def outline(self, tree: int) -> TreeStructure:
         """One tree, counted from 0."""
         output = tree % len(self.start) if self.loss == "multinomial" else None
         return replace(outline(self.blocks, tree, n_classes=0), boosted=True, output=output)
 
     def predict(self, x: Floats) -> Floats:
         """The predictions after every round."""
-        return self.respond(Follower(self, x).after(len(self)))
+        return self.respond(StagedPredictor(self, x).after(len(self)))
 
     def respond(self, scores: Floats) -> Floats:
         """Scores by output and row as predictions by row: a number, or each class's probability."""
@@ -101,7 +101,7 @@ class Boosted:
         return np.logaddexp(0, -margins)
 
 
-class Follower:
+class StagedPredictor:
     """Some rows' scores, kept up with a model that may still be growing. Rounds never fall."""
 
     def __init__(self, model: Boosted, x: Floats) -> None:
@@ -135,11 +135,11 @@ class Follower:
 
 
 def boost(
-    table: Table, targets: Targets, rules: Rules, boosting: Boosting, seed: int
+    table: Table, targets: Targets, rules: TreeParams, boosting: Boosting, seed: int
 ) -> Iterator[tuple[Boosted, int]]:
     """Yield one growing model, and its number of rounds, after each block."""
     targets.require_rows(table)
-    rules = rules._replace(gap_branch=True).within(table)
+    rules = rules._replace(missing_branch=True).within(table)
     descent, start = _begin(targets, boosting, seed)
     work = Workspace.of(table, 1, targets.weighted)
     cells = table.x.size * len(start) * min(rules.max_splits, 8)
@@ -163,7 +163,7 @@ def boost(
         yield model, done
 
 
-def _begin(targets: Targets, boosting: Boosting, seed: int) -> tuple[Descent, Floats]:
+def _begin(targets: Targets, boosting: Boosting, seed: int) -> tuple[BoostingState, Floats]:
     y, weights, loss = targets.y, targets.weights, one_of("loss", boosting.loss, LOSSES)
     if loss == "multinomial":
         y = as_shares(y, targets.n_classes)
@@ -178,7 +178,7 @@ def _begin(targets: Targets, boosting: Boosting, seed: int) -> tuple[Descent, Fl
     # Squared error needs only residuals, which keep their precision however far the outcome is.
     y, scores = (y - start, np.zeros(1)) if loss == "gaussian" else (y, start)
     pool, shape = np.flatnonzero(weights).astype(np.uint32), y.T.shape
-    descent = Descent(
+    descent = BoostingState(
         loss=LOSSES.index(loss),
         rate=float(boosting.rate),
         seed=int(seed),

@@ -8,15 +8,15 @@ from numpy.typing import NDArray
 
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.grower.nodes import LEAF, Store
-from tidyboost.grower.planting import Halt, grow_tree, in_threads
+from tidyboost.grower.parallel import Halt, grow_tree, in_threads
 from tidyboost.grower.pruning import DecisionTree
-from tidyboost.grower.routing import Router
 from tidyboost.grower.surrogate_search import SurrogateRules, SurrogateSearch, list_splits
 from tidyboost.grower.surrogates import SPLIT
 from tidyboost.grower.table import GAP, Table, Targets, as_shares, by_column, impurity_scale
+from tidyboost.grower.traversal import Router
 from tidyboost.grower.trees import Trees
-from tidyboost.grower.workspace import Rules
-from tidyboost.running.run import Run
+from tidyboost.grower.workspace import TreeParams
+from tidyboost.runtime.context import FitContext
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,7 +39,7 @@ class Training:
     spans: NDArray[Any]
 
     def with_surrogates(
-        self, grown: DecisionTree, run: Run, x: Floats | None = None
+        self, grown: DecisionTree, context: FitContext, x: Floats | None = None
     ) -> DecisionTree:
         """The tree with all its surrogates, or with only those that the rows of `x` need."""
         table, tree = self.table, grown.tree
@@ -63,14 +63,14 @@ class Training:
             )  # fmt: skip
 
         store = Store(tree.nodes, tree.values, tree.levels)
-        ((n_splits, n_levels),) = in_threads(find, [store], run)
+        ((n_splits, n_levels),) = in_threads(find, [store], context)
         splits = _between_levels(splits[:n_splits], self.ordered)
         return replace(grown, splits=splits, levels=levels[:n_levels])
 
 
 def grow_decision_tree(
     table: Table, targets: Targets, ordered: NDArray[np.bool_],
-    rules: Rules, surrogates: SurrogateRules, cost_complexity: float, run: Run,
+    rules: TreeParams, surrogates: SurrogateRules, cost_complexity: float, context: FitContext,
 ) -> tuple[DecisionTree, Training]:  # fmt: skip
     """A tree that holds every split that pruning at `cost_complexity` or above could keep.
 
@@ -85,7 +85,7 @@ def grow_decision_tree(
     # A node's risk is at most its impurity, and one that risks less than the price is pruned.
     price = cost_complexity * _root_risk(targets) / impurity_scale(targets.n_classes)
     rules = rules._replace(min_impurity=0.999 * price, skip_missing=True)
-    tree, work = grow_tree(table, targets, rules, run, search)
+    tree, work = grow_tree(table, targets, rules, context, search)
     nodes = _between_levels(tree.nodes, ordered)
     nodes["gap"] = _defaults(tree, majority=surrogates.use == 2)
     grown = DecisionTree(

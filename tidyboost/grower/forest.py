@@ -9,8 +9,7 @@ import numpy as np
 from tidyboost.data.columns import Floats
 from tidyboost.errors import SpecError
 from tidyboost.grower.nodes import LEAF
-from tidyboost.grower.outlining import outline
-from tidyboost.grower.planting import Halt, in_threads, plant
+from tidyboost.grower.parallel import Halt, in_threads, plant
 from tidyboost.grower.table import (
     Table,
     Targets,
@@ -19,10 +18,11 @@ from tidyboost.grower.table import (
     count_targets,
     impurity_scale,
 )
+from tidyboost.grower.tree_export import outline
 from tidyboost.grower.trees import Trees, across, check_blocks, importance
-from tidyboost.grower.workspace import Rules
-from tidyboost.protocols.outline import Outline
-from tidyboost.running.run import Run
+from tidyboost.grower.workspace import TreeParams
+from tidyboost.protocols.tree_structure import TreeStructure
+from tidyboost.runtime.context import FitContext
 
 ROWS_PER_BLOCK = 2**16
 """Trees are grown in blocks of about this many rows in all, whatever the number of threads."""
@@ -77,9 +77,11 @@ class Forest:
 
     def predict(self, x: Floats) -> Floats:
         """The mean of the trees' predictions."""
-        return self.predict_path(x, [(len(self), 0)], Run())[0]
+        return self.predict_path(x, [(len(self), 0)], FitContext())[0]
 
-    def predict_path(self, x: Floats, points: Sequence[tuple[int, int]], run: Run) -> list[Floats]:
+    def predict_path(
+        self, x: Floats, points: Sequence[tuple[int, int]], context: FitContext
+    ) -> list[Floats]:
         """The predictions of the smaller forest of each (trees, min_split), in one pass."""
         min_splits = sorted({min_split for _, min_split in points}, reverse=True)
 
@@ -94,8 +96,12 @@ class Forest:
                 means[at], done = sums[min_splits.index(min_split)].T / trees, trees
             return means
 
-        n_parts = max(min(run.threads, len(x) // ROWS_PER_THREAD), len(x) // MOST_ROWS_AT_ONCE, 1)
-        means = np.concatenate(list(in_threads(predict, np.array_split(x, n_parts), run)), axis=1)
+        n_parts = max(
+            min(context.threads, len(x) // ROWS_PER_THREAD), len(x) // MOST_ROWS_AT_ONCE, 1
+        )
+        means = np.concatenate(
+            list(in_threads(predict, np.array_split(x, n_parts), context)), axis=1
+        )
         return list(as_shares(means, self.n_classes))
 
     def importance(self) -> Floats:
@@ -104,12 +110,14 @@ class Forest:
             return self.permutation
         return importance(self.blocks) * impurity_scale(self.n_classes) / len(self)
 
-    def outline(self, tree: int) -> Outline:
+    def outline(self, tree: int) -> TreeStructure:
         """One tree, counted from 0."""
         return outline(self.blocks, tree, self.n_classes)
 
 
-def grow_forest(table: Table, targets: Targets, rules: Rules, bagging: Bagging, run: Run) -> Forest:
+def grow_forest(
+    table: Table, targets: Targets, rules: TreeParams, bagging: Bagging, context: FitContext
+) -> Forest:
     """Grow a forest. Its first trees, and their upper nodes, are those of any smaller forest."""
     targets.require_rows(table)
     n, n_targets = targets.y.shape
@@ -123,7 +131,7 @@ def grow_forest(table: Table, targets: Targets, rules: Rules, bagging: Bagging, 
     per_block = min(ROWS_PER_BLOCK // n + 1, 64)
 
     def grow_block(first: int, halt: Halt) -> tuple[Trees, Floats, Floats]:
-        rng = np.random.default_rng([run.seed, first])
+        rng = np.random.default_rng([context.seed, first])
         seeds = rng.integers(2**63, size=per_block, dtype=np.uint64)
         bags = _draw_bags(
             rng, min(per_block, bagging.trees - first), n, size, bagging.replace, chances
@@ -142,7 +150,7 @@ def grow_forest(table: Table, targets: Targets, rules: Rules, bagging: Bagging, 
         return block, left_out[0], harm
 
     blocks, left_out, harm = [], np.zeros((n_targets + 1, n)), np.zeros(table.n_columns)
-    for block, sums, more in in_threads(grow_block, range(0, bagging.trees, per_block), run):
+    for block, sums, more in in_threads(grow_block, range(0, bagging.trees, per_block), context):
         blocks.append(block)
         left_out += sums
         harm += more

@@ -6,22 +6,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tidyboost.data.columns import Floats, Ints
-from tidyboost.grower.chance import spawn
 from tidyboost.grower.compiling import inline, kernel
+from tidyboost.grower.histograms import count_lane, tally_node
 from tidyboost.grower.nodes import LEAF, Store
-from tidyboost.grower.routing import divide
+from tidyboost.grower.rng import spawn
 from tidyboost.grower.splits import STAY, THIRD, find_split
 from tidyboost.grower.surrogate_search import SurrogateSearch, divide_by_surrogates
 from tidyboost.grower.table import Table
-from tidyboost.grower.tallies import count_lane, tally_node
-from tidyboost.grower.workspace import UNLIMITED, WEIGHT, Rules, Workspace
+from tidyboost.grower.traversal import divide
+from tidyboost.grower.workspace import UNLIMITED, WEIGHT, TreeParams, Workspace
 
 NODES, LEVELS = 0, 1
 
 
 @kernel
 def grow_on_bags(
-    table: Table, y: Floats, bags: Floats, seeds: Ints, rules: Rules,
+    table: Table, y: Floats, bags: Floats, seeds: Ints, rules: TreeParams,
     surrogates: SurrogateSearch | None,
     work: Workspace, halt: NDArray[np.bool_], store: Store, roots: Ints,
 ) -> None:  # fmt: skip
@@ -38,7 +38,7 @@ def grow_on_bags(
 
 @inline
 def grow(
-    table: Table, y: Floats, weights: Floats, n: int, seed: Any, rules: Rules,
+    table: Table, y: Floats, weights: Floats, n: int, seed: Any, rules: TreeParams,
     surrogates: SurrogateSearch | None,
     work: Workspace, halt: NDArray[np.bool_], store: Store,
 ) -> Any:  # fmt: skip
@@ -94,7 +94,7 @@ def _make_leaf(
 
 
 @inline
-def _may_split(rules: Rules, node: Any, depth: int) -> Any:
+def _may_split(rules: TreeParams, node: Any, depth: int) -> Any:
     return (
         node.count >= rules.min_split
         and node.impurity > rules.min_impurity
@@ -118,8 +118,8 @@ def _split(
 ) -> None:  # fmt: skip
     """Make the split that a leaf has in hand."""
     node, span = store.nodes[at], work.spans[at - root]
-    gap_branch, node.left = node.gap, work.used[NODES]
-    node.gap = at if gap_branch == STAY else node.left + gap_branch
+    missing_branch, node.left = node.gap, work.used[NODES]
+    node.gap = at if missing_branch == STAY else node.left + missing_branch
     start, depth, rows = span.start, span.depth + 1, work.rows[span.start : span.stop]
     if surrogates is None:
         middle, end = divide(node, store.levels, table.x[node.column], rows, work.router)
@@ -127,5 +127,5 @@ def _split(
         middle, end = divide_by_surrogates(table, surrogates, node, store.levels, rows)
     _sprout(work, root, start, start + middle, depth, spawn(span.seed, 1))
     _sprout(work, root, start + middle, start + end, depth, spawn(span.seed, 2))
-    if gap_branch == THIRD:
+    if missing_branch == THIRD:
         _sprout(work, root, start + end, span.stop, depth, spawn(span.seed, 3))

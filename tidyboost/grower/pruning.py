@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.grower.nodes import LEAF
-from tidyboost.grower.outlining import outline
 from tidyboost.grower.surrogates import SPLIT, descend, validate_splits
 from tidyboost.grower.table import (
     as_shares,
@@ -16,8 +15,9 @@ from tidyboost.grower.table import (
     count_targets,
     impurity_scale,
 )
+from tidyboost.grower.tree_export import outline
 from tidyboost.grower.trees import Trees, check_blocks, importance, sealed
-from tidyboost.protocols.outline import Node, Outline
+from tidyboost.protocols.tree_structure import Node, TreeStructure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -76,7 +76,7 @@ class DecisionTree:
         gains = np.bincount(surrogates["column"], earned, self.tree.n_columns)
         return (importance([self.tree]) + gains) * impurity_scale(self.n_classes)
 
-    def outline(self, tree: int) -> Outline:
+    def outline(self, tree: int) -> TreeStructure:
         """The tree, whose number is 0. Where surrogates decide, no side takes missing values."""
         plain = outline([self.tree], tree, self.n_classes)
         with_surrogates = set(self._surrogates()["node"].tolist() if self.use_surrogates else ())
@@ -84,7 +84,7 @@ class DecisionTree:
         def read(at: int) -> Node:
             node = plain.read(at)
             if node.split and at in with_surrogates:
-                return replace(node, split=replace(node.split, gap=None))
+                return replace(node, split=replace(node.split, missing_child=None))
             return node
 
         return replace(plain, read=read)

@@ -6,18 +6,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tidyboost.data.columns import Floats, Ints
-from tidyboost.grower.chance import below, spawn
 from tidyboost.grower.compiling import inline, kernel
 from tidyboost.grower.growth import NODES, grow
 from tidyboost.grower.nodes import LEAF, Store
-from tidyboost.grower.routing import route
+from tidyboost.grower.rng import below, spawn
 from tidyboost.grower.table import Table
-from tidyboost.grower.workspace import Rules, Workspace
+from tidyboost.grower.traversal import route
+from tidyboost.grower.workspace import TreeParams, Workspace
 
 GAUSSIAN, BERNOULLI, ADABOOST, MULTINOMIAL = range(4)
 
 
-class Descent(NamedTuple):
+class BoostingState(NamedTuple):
     """A boosting run. An output is one score a row; only the multinomial loss has several.
 
     Attributes:
@@ -53,7 +53,7 @@ class Descent(NamedTuple):
 
 @kernel
 def run_rounds(
-    table: Table, descent: Descent, rules: Rules, done: int,
+    table: Table, descent: BoostingState, rules: TreeParams, done: int,
     work: Workspace, store: Store, roots: Ints,
 ) -> None:  # fmt: skip
     """After `done` rounds, run one for each row of `roots`, which gets a tree for each output."""
@@ -75,7 +75,7 @@ def run_rounds(
 
 
 @inline
-def _draw_bag(descent: Descent, seed: Any) -> None:
+def _draw_bag(descent: BoostingState, seed: Any) -> None:
     """Draw rows without replacement, in their own order, by selection sampling."""
     pool, drawn = descent.pool, 0
     for i in range(len(pool)):
@@ -84,7 +84,7 @@ def _draw_bag(descent: Descent, seed: Any) -> None:
 
 
 @inline
-def _differentiate(descent: Descent) -> None:
+def _differentiate(descent: BoostingState) -> None:
     y, scores, slopes, curvatures = descent.y, descent.scores[0], descent.slopes, descent.curvatures
     for i in range(descent.bag_size):
         row = descent.bag[i]
@@ -111,7 +111,9 @@ def _differentiate(descent: Descent) -> None:
 
 
 @inline
-def _take_steps(descent: Descent, output: int, work: Workspace, store: Store, root: int) -> None:
+def _take_steps(
+    descent: BoostingState, output: int, work: Workspace, store: Store, root: int
+) -> None:
     """Give each leaf a shrunken Newton step, and each split the mean of its children's."""
     nodes, values = store.nodes, store.values
     for at in range(work.used[NODES] - 1, root - 1, -1):

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from tidyboost.data.columns import Floats, Ints
-from tidyboost.grower.chance import below, spawn, uniform
 from tidyboost.grower.compiling import inline
+from tidyboost.grower.histograms import clear, count_lane, n_lanes, n_targets, tally_column
+from tidyboost.grower.rng import below, spawn, uniform
 from tidyboost.grower.table import GAP, Table
-from tidyboost.grower.tallies import clear, count_lane, n_lanes, n_targets, tally_column
-from tidyboost.grower.workspace import TARGET, WEIGHT, Rules, Search, Tallies
+from tidyboost.grower.workspace import TARGET, WEIGHT, Histograms, Search, TreeParams
 
 TIE = 1e-12
 """Gains closer than this share of the node's impurity are equal, and the first one found wins."""
@@ -26,7 +26,7 @@ LEFT, RIGHT, THIRD, STAY = range(4)
 
 @inline
 def find_split(
-    table: Table, rules: Rules, tallies: Tallies, search: Search,
+    table: Table, rules: TreeParams, tallies: Histograms, search: Search,
     rows: Ints, seed: Any, node: Any, levels: Ints,
 ) -> None:  # fmt: skip
     """Write the best split of the tallied rows into `node` and `levels`, if any has a gain."""
@@ -58,12 +58,12 @@ def _restore_columns(columns: Ints, mtry: int) -> None:
 
 @inline
 def _try_column(
-    table: Table, rules: Rules, tallies: Tallies, search: Search,
+    table: Table, rules: TreeParams, tallies: Histograms, search: Search,
     column: int, found: int, seed: Any, node: Any, levels: Ints,
 ) -> None:  # fmt: skip
     """Scan each ordering of a tallied column, and keep any split that beats the node's."""
     gaps = tallies.by_rank[GAP, count_lane(tallies)]
-    ranked_gaps = gaps > 0 and not (rules.gap_branch or rules.skip_missing)
+    ranked_gaps = gaps > 0 and not (rules.missing_branch or rules.skip_missing)
     size = found + ranked_gaps
     if size < 2:
         return
@@ -73,7 +73,7 @@ def _try_column(
     whole, head_start = tallies.total, 0.0
     if gaps > 0 and not ranked_gaps:
         parting = _set_gaps_aside(tallies, search.whole)
-        whole, head_start = search.whole, parting if rules.gap_branch else 0.0
+        whole, head_start = search.whole, parting if rules.missing_branch else 0.0
 
     for trial in range(_count_trials(rules, tallies, as_sets, ranked_gaps, size)):
         gaps_first = ranked_gaps and (as_sets or trial % 2 == 0)
@@ -99,19 +99,19 @@ def _try_column(
         left_is_larger = 2 * count >= node.count
         if as_sets:
             # A level that the node never saw goes right, which in a forest is the larger side.
-            flip = left_is_larger and not rules.gap_branch
+            flip = left_is_larger and not rules.missing_branch
             _list_levels(order[cut:] if flip else order[:cut], distinct, node, levels)
         else:
             halfway = between(distinct[order[cut - 1]], distinct[order[cut]])
             node.threshold = threshold if rules.random_cuts else halfway
             node.gap = LEFT if (gaps_first if ranked_gaps else left_is_larger) else RIGHT
-        if rules.gap_branch:
+        if rules.missing_branch:
             node.gap = THIRD if gaps >= rules.min_leaf else STAY
 
 
 @inline
 def _best_cut(
-    tallies: Tallies, order: Ints, whole: Floats, left: Floats,
+    tallies: Histograms, order: Ints, whole: Floats, left: Floats,
     first: int, last: int, min_leaf: int, best: float, tie: float,
 ) -> Any:  # fmt: skip
     """The best cut from `first` to `last`, its gain, and the number of rows before it.
@@ -120,7 +120,7 @@ def _best_cut(
     """
     by_rank, rows_lane = tallies.by_rank, count_lane(tallies)
     more_targets = range(TARGET + 1, TARGET + n_targets(tallies))
-    all_weight, all_moment, most = whole[WEIGHT], whole[TARGET], whole[rows_lane] - min_leaf
+    all_weight, all_moment, maximum = whole[WEIGHT], whole[TARGET], whole[rows_lane] - min_leaf
     for lane in more_targets:
         left[lane] = 0.0
     weight = moment = count = best_count = 0.0
@@ -136,14 +136,14 @@ def _best_cut(
             contrast += (left[lane] * all_weight - weight * whole[lane]) ** 2
         balance = weight * (all_weight - weight) * all_weight
         # The gain is contrast / balance. Few cuts beat the bar, so few pay for the division.
-        if contrast > bar * balance and balance > 0 and min_leaf <= count <= most and at >= skip:
+        if contrast > bar * balance and balance > 0 and min_leaf <= count <= maximum and at >= skip:
             best_cut, best, best_count = at + 1, contrast / balance, count
             bar = best + tie
     return best_cut, best, best_count
 
 
 @inline
-def _set_gaps_aside(tallies: Tallies, known: Floats) -> Any:
+def _set_gaps_aside(tallies: Histograms, known: Floats) -> Any:
     """Tally the rows that have a value into `known`. Return the gain of parting the rest."""
     gaps, total = tallies.by_rank[GAP], tallies.total
     for lane in range(n_lanes(tallies)):
@@ -156,7 +156,9 @@ def _set_gaps_aside(tallies: Tallies, known: Floats) -> Any:
 
 
 @inline
-def _count_trials(rules: Rules, tallies: Tallies, as_sets: bool, gaps: bool, size: int) -> Any:
+def _count_trials(
+    rules: TreeParams, tallies: Histograms, as_sets: bool, gaps: bool, size: int
+) -> Any:
     """How many orderings, or random cuts of one, a column has to try."""
     if not as_sets:
         return max(rules.random_cuts, 1) * (2 if gaps else 1)
@@ -169,7 +171,7 @@ def _count_trials(rules: Rules, tallies: Tallies, as_sets: bool, gaps: bool, siz
 
 @inline
 def _order_levels(
-    rules: Rules, tallies: Tallies, search: Search, ranks: Ints, trial: int, seed: Any
+    rules: TreeParams, tallies: Histograms, search: Search, ranks: Ints, trial: int, seed: Any
 ) -> None:
     """Fill `search.order`: at random, with one subset first, or by the mean of one target."""
     order, keys = search.order[: len(ranks)], search.keys
@@ -202,13 +204,13 @@ def _sort(order: Ints, keys: Floats) -> None:
 
 @inline
 def _random_cut(
-    tallies: Tallies, order: Ints, distinct: Floats, as_sets: bool, found: int, luck: float
+    tallies: Histograms, order: Ints, distinct: Floats, as_sets: bool, found: int, luck: float
 ) -> Any:
     """A cut anywhere among levels, or at a threshold anywhere in the range of the numbers."""
     if as_sets:
         return 1 + int(luck * (len(order) - 1)), np.nan
-    least, greatest = distinct[tallies.present[1]], distinct[tallies.present[found]]
-    threshold = min(least * luck + greatest * (1 - luck), greatest)
+    minimum, greatest = distinct[tallies.present[1]], distinct[tallies.present[found]]
+    threshold = min(minimum * luck + greatest * (1 - luck), greatest)
     cut = 0
     while not distinct[order[cut]] >= threshold:
         cut += 1

@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.grower.compiling import inline, kernel
+from tidyboost.grower.histograms import clear, tally_column
 from tidyboost.grower.nodes import LEAF, Store
-from tidyboost.grower.routing import Router, any_gap
 from tidyboost.grower.splits import TIE, between
 from tidyboost.grower.surrogates import LEFT, NEITHER, RIGHT, SPLIT, choose_side
 from tidyboost.grower.table import GAP, Table, Targets
-from tidyboost.grower.tallies import clear, tally_column
-from tidyboost.grower.workspace import Tallies, new_router
+from tidyboost.grower.traversal import Router, any_gap
+from tidyboost.grower.workspace import Histograms, new_router
 
 # A tally has five lanes: the weight on each side of the node's own split, the count on each side,
 # and the count of all rows, those on neither side included.
@@ -54,7 +54,7 @@ class SurrogateSearch(NamedTuple):
     rules: SurrogateRules
     weights: Floats
     outcomes: Floats
-    tallies: Tallies
+    tallies: Histograms
     router: Router
     candidates: NDArray[Any]
     agreements: Floats
@@ -70,7 +70,7 @@ class SurrogateSearch(NamedTuple):
             SurrogateRules(limit, int(rules.use), int(rules.style)),
             targets.weights,
             targets.y.argmax(axis=1) * 1.0 if targets.n_classes > 2 else targets.y[:, 0].copy(),
-            Tallies.of(table, ALL_ROWS + 1, weighted=True),
+            Histograms.of(table, ALL_ROWS + 1, weighted=True),
             new_router(table),
             np.zeros(table.n_columns, SPLIT),
             np.empty(table.n_columns),
@@ -227,7 +227,7 @@ def _try_column(
 
 @inline
 def _match_cut(
-    table: Table, tallies: Tallies, found: int, split: Any, left: float, right: float, tie: float
+    table: Table, tallies: Histograms, found: int, split: Any, left: float, right: float, tie: float
 ) -> Any:
     """Cut a tallied column where it agrees most. Returns the agreeing weight, or 0."""
     by_rank, present = tallies.by_rank, tallies.present

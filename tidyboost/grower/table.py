@@ -18,7 +18,7 @@ class Table(NamedTuple):
 
     Attributes:
         x: The values, one column to a row of this array.
-        ranks: The same shape: `GAP`, or 1 for the column's least value, 2 for the next...
+        ranks: The same shape: `MISSING`, or 1 for the column's least value, 2 for the next...
         distinct: Each column's value at each rank, end to end.
         starts: Where each column begins in `distinct`, and where the last ends.
         nominal: Whether each column holds level codes.

@@ -11,7 +11,7 @@ from tidyboost.data.columns import Floats, Ints
 from tidyboost.errors import DataError
 from tidyboost.grower.compiling import kernel
 from tidyboost.grower.nodes import LEAF, NODE, Store
-from tidyboost.grower.routing import Router, add_predictions
+from tidyboost.grower.traversal import Router, add_predictions
 
 _NO_BAGS = np.empty((0, 0))
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.errors import DataError
 from tidyboost.grower.nodes import NODE, Store
-from tidyboost.grower.routing import Router
 from tidyboost.grower.table import GAP, Table
+from tidyboost.grower.traversal import Router
 
 UNLIMITED = 2**31 - 1
 
@@ -22,7 +22,7 @@ SPAN = np.dtype([("start", "i8"), ("stop", "i8"), ("depth", "i8"), ("seed", "u8"
 """What a node needs while its tree grows. Its rows are `rows[start:stop]`."""
 
 
-class Rules(NamedTuple):
+class TreeParams(NamedTuple):
     """How a tree grows.
 
     Attributes:
@@ -34,7 +34,7 @@ class Rules(NamedTuple):
         min_impurity: A node with no more impurity than this is a leaf.
         random_cuts: If above 0, try this many random cuts of a column, in place of all.
         level_sets: Split levels into any two sets, in place of cutting their order.
-        gap_branch: Give missing values a third branch, in place of the better side.
+        missing_branch: Give missing values a third branch, in place of the better side.
         skip_missing: Score a split on the rows that have a value, and leave the rest to surrogates.
     """
 
@@ -46,12 +46,12 @@ class Rules(NamedTuple):
     min_impurity: float = 0.0
     random_cuts: int = 0
     level_sets: bool = True
-    gap_branch: bool = False
+    missing_branch: bool = False
     skip_missing: bool = False
 
-    def within(self, table: Table) -> "Rules":
+    def within(self, table: Table) -> "TreeParams":
         """The rules in the types and ranges that the kernels rely on."""
-        return Rules(
+        return TreeParams(
             _clip(self.mtry, 1, table.n_columns),
             _clip(max(self.min_split, 2 * self.min_leaf), 2),
             _clip(self.min_leaf, 1),
@@ -60,12 +60,12 @@ class Rules(NamedTuple):
             max(float(self.min_impurity), 0.0),
             _clip(self.random_cuts, 0),
             bool(self.level_sets),
-            bool(self.gap_branch),
+            bool(self.missing_branch),
             bool(self.skip_missing),
         )
 
 
-class Tallies(NamedTuple):
+class Histograms(NamedTuple):
     """Memory for summing one node's rows by rank. `by_rank` and the bit sets rest at zero.
 
     `wide` is empty for the usual tally of two lanes. A tuple's length is part of its type, so that
@@ -83,7 +83,7 @@ class Tallies(NamedTuple):
     present: Ints
 
     @classmethod
-    def of(cls, table: Table, lanes: int, weighted: bool) -> "Tallies":
+    def of(cls, table: Table, lanes: int, weighted: bool) -> "Histograms":
         """Room for any node and column of a table."""
         ranks = int(np.diff(table.starts).max())
         return cls(
@@ -118,7 +118,7 @@ class Workspace(NamedTuple):
         used: How many nodes and levels of the store are taken.
     """
 
-    tallies: Tallies
+    tallies: Histograms
     search: Search
     router: Router
     rows: Ints
@@ -129,7 +129,7 @@ class Workspace(NamedTuple):
     @classmethod
     def of(cls, table: Table, n_targets: int, weighted: bool) -> "Workspace":
         """Room for any tree on a table. `weighted` says that weights are not counts of rows."""
-        tallies = Tallies.of(table, 1 + n_targets + weighted, weighted)
+        tallies = Histograms.of(table, 1 + n_targets + weighted, weighted)
         n, (ranks, lanes) = table.n_rows, tallies.by_rank.shape
         search = Search(
             columns=np.arange(table.n_columns),
@@ -150,14 +150,14 @@ def new_router(table: Table) -> Router:
     return Router.of(table.n_rows, int(np.nanmax(top_level, initial=0)))
 
 
-def new_store(table: Table, rules: Rules, n_trees: int, n_targets: int, drawn: int) -> Store:
+def new_store(table: Table, rules: TreeParams, n_trees: int, n_targets: int, drawn: int) -> Store:
     """Room for the largest trees that the rules allow, each on `drawn` rows."""
     nodes = min(2 * min(drawn, table.n_rows), 3 * rules.max_splits + 1)
     levels = nodes * int(np.diff(table.starts)[table.nominal].max(initial=0)) * rules.level_sets
     if rules.skip_missing:
         # Surrogates can make either side the larger. A row lists one level at each depth at most.
         levels = min(levels, drawn * (rules.max_depth + 1))
-    elif not rules.gap_branch and rules.max_splits == UNLIMITED:
+    elif not rules.missing_branch and rules.max_splits == UNLIMITED:
         # Each split lists its smaller side, which a row can be on only log2(drawn) times.
         levels = min(levels, drawn * math.ceil(math.log2(drawn) + 2))
     if n_trees * max(nodes, levels) > UNLIMITED:  # Nodes hold 32-bit positions.
@@ -169,5 +169,5 @@ def new_store(table: Table, rules: Rules, n_trees: int, n_targets: int, drawn: i
     )
 
 
-def _clip(value: int, least: int, most: int = UNLIMITED) -> int:
-    return max(least, min(int(value), most))
+def _clip(value: int, minimum: int, maximum: int = UNLIMITED) -> int:
+    return max(minimum, min(int(value), maximum))

@@ -8,11 +8,10 @@ from functools import cached_property
 from typing import Any, Self
 
 from tidyboost.arguments import one_of
-from tidyboost.errors import SpecError, did_you_mean
+from tidyboost.errors import SpecError, did_you_mean, wrap_errors
 from tidyboost.models.specs import BOTH, ModelSpec
 from tidyboost.params.placeholders import Tunable, Tune, find_tunables
 from tidyboost.protocols.engine import Args, Engine
-from tidyboost.running.failures import blaming
 
 _MODES = {"classifier": BOTH[:1], "regressor": BOTH[1:], None: BOTH}
 
@@ -48,7 +47,7 @@ class EstimatorSpec(ModelSpec):
             for name, value in self.args.items()
             if not any(name == mark or name.startswith(f"{mark}__") for mark in marked)
         }
-        with blaming("Setting the estimator's parameters"):
+        with wrap_errors("Setting the estimator's parameters"):
             return Estimator(
                 configured({ESTIMATOR: self.estimator, **fixed}) if fixed else self.estimator
             )

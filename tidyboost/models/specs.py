@@ -10,20 +10,20 @@ from tidyboost.data.frames import NewData, Table
 from tidyboost.data.outcome import Mode
 from tidyboost.data.weights import CaseWeights
 from tidyboost.display import as_html
-from tidyboost.engines.naming import check_native_names, key_of, resolve
+from tidyboost.engines.arguments import check_native_names, key_of, resolve
 from tidyboost.engines.registry import engine_path, load_engine
 from tidyboost.errors import SpecError, listing
 from tidyboost.evaluation.latest import forget_latest
-from tidyboost.fitted.fitting import finalized
+from tidyboost.fitted.fit import finalized
 from tidyboost.fitted.model import FittedModel
 from tidyboost.models.settings import SETTINGS
 from tidyboost.models.xy import join_xy
 from tidyboost.params.placeholders import Tunable, Tune, as_values, fill, find_tunables
 from tidyboost.params.sets import ParameterSet, extract_parameter_dials
 from tidyboost.protocols.engine import Args, Engine
-from tidyboost.protocols.pipeline import Candidate, Preprocessor
-from tidyboost.results.selecting import Parameters
-from tidyboost.workflows.bundle import Workflow, workflow
+from tidyboost.protocols.workflow import Candidate, Preprocessor
+from tidyboost.results.selection import Parameters
+from tidyboost.workflows._workflow import Workflow, workflow
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -152,7 +152,7 @@ class ModelSpec:
 
     def finalize_model(self, parameters: Parameters) -> Self:
         """The spec with values, as from `select_best`, in place of its `tune()` marks."""
-        return finalized(self.marking(as_values(parameters)), parameters)
+        return finalized(self.with_placeholders(as_values(parameters)), parameters)
 
     def check_engine_name(self) -> None:
         """Raise unless the model has an engine of this name."""
@@ -191,7 +191,7 @@ class ModelSpec:
                 known[name] = ranges.get(key) or SETTINGS[key].dial()
         return find_tunables(marked, known, "model_spec", self.model)
 
-    def marking(self, names: Collection[str]) -> Self:
+    def with_placeholders(self, names: Collection[str]) -> Self:
         """The spec with `tune()` in place of the values of any of these main arguments."""
         marks = {n: Tune() for n in names if not isinstance(self.args.get(n, Tune()), Tune)}
         native = {

@@ -9,8 +9,8 @@ import pandas as pd
 
 from tidyboost.arguments import flag, one_of, whole
 from tidyboost.errors import SpecError, did_you_mean, listing
-from tidyboost.params.filling import CROWDING, spread
 from tidyboost.params.filters import Filter, meets
+from tidyboost.params.latin_hypercube import CROWDING, spread
 from tidyboost.params.placeholders import Range, Source, gather, required_range
 from tidyboost.params.ranges import Parameter, fingerprint, is_listed
 from tidyboost.seeds import derive_seed, resolve_seed
@@ -189,7 +189,7 @@ def _levels(levels: Any, ranges: Mapping[str, Parameter]) -> dict[str, int]:
         raise SpecError(
             f"`levels` names {listing(levels)}, but the parameters are {listing(ranges)}.{hints}"
         )
-    return {id: whole("levels", levels[id], most=_MOST_ROWS) for id in ranges}
+    return {id: whole("levels", levels[id], maximum=_MOST_ROWS) for id in ranges}
 
 
 def _generator(seed: int | None) -> np.random.Generator:

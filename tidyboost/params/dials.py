@@ -12,7 +12,7 @@ from tidyboost.params.scales import Ends, Trans, listed, ranged
 
 def trees(range: Ends = (1, 2000), trans: Trans = None) -> Quantitative:
     """The number of trees."""
-    return ranged("trees", "# Trees", range, trans, whole=True, least=1)
+    return ranged("trees", "# Trees", range, trans, whole=True, minimum=1)
 
 
 def tree_depth(range: Ends = (1, 15), trans: Trans = None) -> Quantitative:
@@ -28,18 +28,24 @@ def min_n(range: Ends = (2, 40), trans: Trans = None) -> Quantitative:
 def mtry(range: Ends = (1, None), trans: Trans = None) -> Quantitative:
     """The number of predictors tried at a split. `None` stands for all of them."""
     return ranged(
-        "mtry", "# Randomly Selected Predictors", range, trans, whole=True, of_columns=True, least=1
+        "mtry",
+        "# Randomly Selected Predictors",
+        range,
+        trans,
+        whole=True,
+        of_columns=True,
+        minimum=1,
     )
 
 
 def mtry_prop(range: Ends = (0.1, 1), trans: Trans = None) -> Quantitative:
     """The share of predictors tried at a split."""
-    return ranged("mtry_prop", "Proportion Randomly Selected Predictors", range, trans, most=1)
+    return ranged("mtry_prop", "Proportion Randomly Selected Predictors", range, trans, maximum=1)
 
 
 def learn_rate(range: Ends = (-10, -1), trans: Trans = "log10") -> Quantitative:
     """The weight of each boosting round. The range is in log10 units."""
-    return ranged("learn_rate", "Learning Rate", range, trans, most=1)
+    return ranged("learn_rate", "Learning Rate", range, trans, maximum=1)
 
 
 def loss_reduction(range: Ends = (-10, 1.5), trans: Trans = "log10") -> Quantitative:
@@ -49,34 +55,36 @@ def loss_reduction(range: Ends = (-10, 1.5), trans: Trans = "log10") -> Quantita
 
 def sample_prop(range: Ends = (0.1, 1), trans: Trans = None) -> Quantitative:
     """The share of rows sampled, called `sample_size` in a grid."""
-    return ranged("sample_size", "Proportion Observations Sampled", range, trans, most=1)
+    return ranged("sample_size", "Proportion Observations Sampled", range, trans, maximum=1)
 
 
 def stop_iter(range: Ends = (3, 20), trans: Trans = None) -> Quantitative:
     """The rounds without improvement after which boosting stops."""
-    return ranged("stop_iter", "# Iterations Before Stopping", range, trans, whole=True, least=1)
+    return ranged("stop_iter", "# Iterations Before Stopping", range, trans, whole=True, minimum=1)
 
 
 def cost_complexity(range: Ends = (-10, -1), trans: Trans = "log10") -> Quantitative:
     """The pruning penalty of a tree. The range is in log10 units."""
-    return ranged("cost_complexity", "Cost-Complexity Parameter", range, trans, most=1)
+    return ranged("cost_complexity", "Cost-Complexity Parameter", range, trans, maximum=1)
 
 
 def num_leaves(range: Ends = (5, 100), trans: Trans = None) -> Quantitative:
     """The greatest number of leaves of a tree."""
-    return ranged("num_leaves", "Number of Leaves", range, trans, whole=True, least=2)
+    return ranged("num_leaves", "Number of Leaves", range, trans, whole=True, minimum=2)
 
 
 def max_nodes(range: Ends = (100, 10000), trans: Trans = None) -> Quantitative:
     """The greatest number of leaves of a forest's tree."""
     return ranged(
-        "max_nodes", "Maximum Number of Terminal Nodes", range, trans, whole=True, least=1
+        "max_nodes", "Maximum Number of Terminal Nodes", range, trans, whole=True, minimum=1
     )
 
 
 def num_random_splits(range: Ends = (1, 15), trans: Trans = None) -> Quantitative:
     """The cut points that an extremely randomised tree tries for each predictor."""
-    return ranged("num_random_splits", "Number of Random Splits", range, trans, whole=True, least=1)
+    return ranged(
+        "num_random_splits", "Number of Random Splits", range, trans, whole=True, minimum=1
+    )
 
 
 def penalty_L1(range: Ends = (-10, 1), trans: Trans = "log10") -> Quantitative:
@@ -101,7 +109,9 @@ def class_weights(range: Ends = (1, 10), trans: Trans = None) -> Quantitative:
 
 def validation_set_prop(range: Ends = (0.05, 0.7), trans: Trans = None) -> Quantitative:
     """The share of rows held out for early stopping."""
-    return ranged("validation_set_prop", "Proportion of data for validation", range, trans, most=1)
+    return ranged(
+        "validation_set_prop", "Proportion of data for validation", range, trans, maximum=1
+    )
 
 
 def penalty(range: Ends = (-10, 0), trans: Trans = "log10") -> Quantitative:
@@ -111,12 +121,12 @@ def penalty(range: Ends = (-10, 0), trans: Trans = "log10") -> Quantitative:
 
 def mixture(range: Ends = (0, 1), trans: Trans = None) -> Quantitative:
     """The lasso's share of the penalty."""
-    return ranged("mixture", "Proportion of Lasso Penalty", range, trans, most=1)
+    return ranged("mixture", "Proportion of Lasso Penalty", range, trans, maximum=1)
 
 
 def neighbors(range: Ends = (1, 10), trans: Trans = None) -> Quantitative:
     """The number of nearest neighbours."""
-    return ranged("neighbors", "# Nearest Neighbors", range, trans, whole=True, least=1)
+    return ranged("neighbors", "# Nearest Neighbors", range, trans, whole=True, minimum=1)
 
 
 def dist_power(range: Ends = (1, 2), trans: Trans = None) -> Quantitative:
@@ -161,7 +171,7 @@ def degree_int(range: Ends = (1, 3), trans: Trans = None) -> Quantitative:
 
 def prod_degree(range: Ends = (1, 2), trans: Trans = None) -> Quantitative:
     """The number of terms in a product."""
-    return ranged("prod_degree", "Degree of Interaction", range, trans, whole=True, least=1)
+    return ranged("prod_degree", "Degree of Interaction", range, trans, whole=True, minimum=1)
 
 
 def spline_degree(range: Ends = (1, 10), trans: Trans = None) -> Quantitative:
@@ -171,17 +181,17 @@ def spline_degree(range: Ends = (1, 10), trans: Trans = None) -> Quantitative:
 
 def deg_free(range: Ends = (1, 5), trans: Trans = None) -> Quantitative:
     """The degrees of freedom of a step's basis."""
-    return ranged("deg_free", "Degrees of Freedom", range, trans, whole=True, least=1)
+    return ranged("deg_free", "Degrees of Freedom", range, trans, whole=True, minimum=1)
 
 
 def hidden_units(range: Ends = (1, 10), trans: Trans = None) -> Quantitative:
     """The size of a network's hidden layer."""
-    return ranged("hidden_units", "# Hidden Units", range, trans, whole=True, least=1)
+    return ranged("hidden_units", "# Hidden Units", range, trans, whole=True, minimum=1)
 
 
 def epochs(range: Ends = (10, 1000), trans: Trans = None) -> Quantitative:
     """The number of passes over the training rows."""
-    return ranged("epochs", "# Epochs", range, trans, whole=True, least=1)
+    return ranged("epochs", "# Epochs", range, trans, whole=True, minimum=1)
 
 
 def threshold(range: Ends = (0, 1), trans: Trans = None) -> Quantitative:
@@ -196,17 +206,19 @@ def num_comp(range: Ends = (1, None), trans: Trans = None) -> Quantitative:
 
 def num_terms(range: Ends = (1, None), trans: Trans = None) -> Quantitative:
     """The number of terms. `None` stands for the number of predictors."""
-    return ranged("num_terms", "# Model Terms", range, trans, whole=True, of_columns=True, least=1)
+    return ranged(
+        "num_terms", "# Model Terms", range, trans, whole=True, of_columns=True, minimum=1
+    )
 
 
 def num_hash(range: Ends = (8, 12), trans: Trans = "log2") -> Quantitative:
     """The number of hashed columns. The range is in log2 units."""
-    return ranged("num_hash", "# Hash Features", range, trans, whole=True, least=1)
+    return ranged("num_hash", "# Hash Features", range, trans, whole=True, minimum=1)
 
 
 def num_breaks(range: Ends = (2, 10), trans: Trans = None) -> Quantitative:
     """The number of bins."""
-    return ranged("num_breaks", "Number of Cut Points", range, trans, whole=True, least=1)
+    return ranged("num_breaks", "Number of Cut Points", range, trans, whole=True, minimum=1)
 
 
 def min_unique(range: Ends = (5, 15), trans: Trans = None) -> Quantitative:
@@ -221,12 +233,12 @@ def freq_cut(range: Ends = (5, 25), trans: Trans = None) -> Quantitative:
 
 def unique_cut(range: Ends = (0, 100), trans: Trans = None) -> Quantitative:
     """The percentage of distinct values below which a column may be near constant."""
-    return ranged("unique_cut", "% Unique Values", range, trans, most=100)
+    return ranged("unique_cut", "% Unique Values", range, trans, maximum=100)
 
 
 def trim_amount(range: Ends = (0, 0.5), trans: Trans = None) -> Quantitative:
     """The share of values trimmed from each end before taking a mean."""
-    return ranged("trim_amount", "Amount of Trimming", range, trans, most=0.5)
+    return ranged("trim_amount", "Amount of Trimming", range, trans, maximum=0.5)
 
 
 def over_ratio(range: Ends = (0.8, 1.2), trans: Trans = None) -> Quantitative:

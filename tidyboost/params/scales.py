@@ -23,10 +23,10 @@ def ranged(
     *,
     whole: bool = False,
     of_columns: bool = False,
-    least: float = 0,
-    most: float = math.inf,
+    minimum: float = 0,
+    maximum: float = math.inf,
 ) -> Quantitative:
-    """A range of numbers, which in natural units must lie from `least` to `most`.
+    """A range of numbers, which in natural units must lie from `minimum` to `maximum`.
 
     A parameter `of_columns` may have None as its upper end: the number of predictors.
     """
@@ -34,15 +34,15 @@ def ranged(
     first, last = given = pair(f"{name}()", ends)
     values = [number("range", end) for end in ([first] if of_columns and last is None else given)]
     if base:
-        if max(values) > min(_LARGEST_LOG, math.log(most, base)):
+        if max(values) > min(_LARGEST_LOG, math.log(maximum, base)):
             raise SpecError(
                 f"The range of {name}() is in {trans} units, so {given} means {base}^{first} to "
                 f"{base}^{last}, which is too large. For natural units, mark the argument with "
                 f"tune(range={given}, log=True), or write {name}({given}, trans=None)."
             )
         values = [round(base**end) if whole else float(base**end) for end in values]
-    if min(values) < least or max(values) > most:
-        span = f"at least {least}" if most == math.inf else f"from {least} to {most}"
+    if min(values) < minimum or max(values) > maximum:
+        span = f"at least {minimum}" if maximum == math.inf else f"from {minimum} to {maximum}"
         raise SpecError(f"`{name}` must be {span}, so its range cannot be {given}.")
     upper = None if last is None else values[1]
     return Quantitative(

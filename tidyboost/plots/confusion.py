@@ -22,15 +22,15 @@ def heatmap(table: pd.DataFrame) -> ggplot:
     import plotnine as p9
 
     cells, names = _cells(table), _names(table)
-    most = float(cells["count"].max()) or 1
-    cells["ink"] = np.where(cells["count"] > 0.6 * most, "white", "black")
+    maximum = float(cells["count"].max()) or 1
+    cells["ink"] = np.where(cells["count"] > 0.6 * maximum, "white", "black")
     steps = list(range(len(names)))
     return (
         style.plot(cells, p9.aes("column", "row"))
         + p9.geom_tile(p9.aes(fill="count"), color="white", show_legend=False)
         + p9.geom_text(p9.aes(label="label", color="ink"), size=11 if len(names) < 8 else 8)
         + p9.scale_color_identity()
-        + p9.scale_fill_gradient(low="#F2F6FA", high=style.ACCENT, limits=(0, most))
+        + p9.scale_fill_gradient(low="#F2F6FA", high=style.ACCENT, limits=(0, maximum))
         + p9.scale_x_continuous(breaks=steps, labels=names, expand=(0, 0))
         + p9.scale_y_reverse(breaks=steps, labels=names, expand=(0, 0))
         + _frame(table)

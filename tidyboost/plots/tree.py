@@ -28,7 +28,7 @@ class Box:
         group: The position of its class, which gives its colour.
         strength: How deep the colour is, in any units; NaN for none.
         question: The test, whose answers lead to `children`.
-        gap: Which child takes missing values, if any does.
+        missing_child: Which child takes missing values, if any does.
         cut_short: Whether it has children that are not drawn.
     """
 
@@ -37,7 +37,7 @@ class Box:
     strength: float
     question: str = ""
     children: Sequence["Box"] = ()
-    gap: int | None = None
+    missing_child: int | None = None
     cut_short: bool = False
 
 
@@ -88,7 +88,7 @@ def _walk(box: Box, ends: Iterator[int], depth: int = 0) -> Iterator[dict[str, A
     below = [list(_walk(child, ends, depth + 1)) for child in box.children]
     slot = (below[0][-1]["slot"] + below[-1][-1]["slot"]) / 2 if below else next(ends) + 0.5
     for position, rows in enumerate(below):
-        star = "*" * (position == box.gap != 2)
+        star = "*" * (position == box.missing_child != 2)
         rows[-1] |= {"parent": slot, "answer": ANSWERS[position] + star}
         yield from rows
     yield {
@@ -139,8 +139,8 @@ def _fills(boxes: pd.DataFrame, n_classes: int) -> list[str]:
     from matplotlib.colors import to_hex, to_rgb
 
     strength = boxes["strength"]
-    least, most = (1 / n_classes, 1) if n_classes else (strength.min(), strength.max())
-    tints = (0.06 + 0.44 * (strength - least) / ((most - least) or 1)).fillna(0)
+    minimum, maximum = (1 / n_classes, 1) if n_classes else (strength.min(), strength.max())
+    tints = (0.06 + 0.44 * (strength - minimum) / ((maximum - minimum) or 1)).fillna(0)
     palette = [colour.replace("#000000", "#555555") for colour in style.colours(n_classes or 1)]
     hues = np.array([to_rgb(palette[int(group)]) for group in boxes["group"].fillna(0)])
     return [to_hex(tuple(shade)) for shade in 1 - tints.to_numpy()[:, None] * (1 - hues)]

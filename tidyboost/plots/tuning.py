@@ -43,8 +43,8 @@ def plot_candidates(scores: pd.DataFrame, parameters: Mapping[str, Parameter | N
 def folds_run(scores: pd.DataFrame) -> "pd.Series[str]":
     """For each row, whether its mean is over every fold, as a key of `FOLDS_RUN`."""
     every, fewer = FOLDS_RUN
-    most = scores.groupby(".metric")["n"].transform("max")
-    return pd.Series(every, scores.index).where(scores["n"] == most, fewer)
+    maximum = scores.groupby(".metric")["n"].transform("max")
+    return pd.Series(every, scores.index).where(scores["n"] == maximum, fewer)
 
 
 def title_of(id: str, parameter: Parameter | None) -> str:

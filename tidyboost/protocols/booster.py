@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 
 import numpy as np
 
-from tidyboost.data.design import Design
+from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.prediction import Prediction
 from tidyboost.protocols.engine import Args, Engine, Native
-from tidyboost.protocols.reporter import State
-from tidyboost.running.run import Run
+from tidyboost.protocols.inspection import State
+from tidyboost.runtime.context import FitContext
 
 
 class Booster(Engine[Native, State]):
@@ -18,12 +18,14 @@ class Booster(Engine[Native, State]):
 
     @abstractmethod
     def rounds(
-        self, data: Native, train: Design, args: Args, run: Run
+        self, data: Native, train: DesignMatrix, args: Args, context: FitContext
     ) -> Iterator[tuple[State, int]]:
         """Grow up to `args["trees"]` rounds, yielding one growing state and its count so far."""
 
     @abstractmethod
-    def follow(self, state: State, rows: Design, run: Run) -> Callable[[int], Prediction]:
+    def staged_predictor(
+        self, state: State, rows: DesignMatrix, context: FitContext
+    ) -> Callable[[int], Prediction]:
         """A function from a count of rounds to predictions. The state may still be growing.
 
         Counts never fall, so each call should do only the work of the new rounds.
@@ -33,24 +35,29 @@ class Booster(Engine[Native, State]):
     def cut(self, state: State, rounds: int) -> State:
         """The model of the first rounds only."""
 
-    def finish(self, state: State, run: Run) -> State:
+    def finish(self, state: State, context: FitContext) -> State:
         """The state once it has stopped growing, without what only growing needed."""
         return state
 
-    def watch(
-        self, state: State, rows: Design, args: Args, run: Run
+    def validation_loss(
+        self, state: State, rows: DesignMatrix, args: Args, context: FitContext
     ) -> Callable[[range], Sequence[float]]:
         """A function from the counts of the newest rounds to their losses; lower is better."""
-        predict = self.follow(state, rows, run)
+        predict = self.staged_predictor(state, rows, context)
         return lambda counts: [_loss(rows, predict(count)) for count in counts]
 
-    def watched_rounds(
-        self, data: Native, train: Design, watch: Design, args: Args, run: Run
+    def validated_rounds(
+        self,
+        data: Native,
+        train: DesignMatrix,
+        watch: DesignMatrix,
+        args: Args,
+        context: FitContext,
     ) -> Iterator[tuple[State, Sequence[float]]]:
         """`rounds`, with the losses of the newest rounds on the watched rows."""
         loss_of, done = None, 0
-        for state, grown in self.rounds(data, train, args, run):
-            loss_of = loss_of or self.watch(state, watch, args, run)
+        for state, grown in self.rounds(data, train, args, context):
+            loss_of = loss_of or self.validation_loss(state, watch, args, context)
             yield state, loss_of(range(done + 1, grown + 1))
             done = grown
 
@@ -66,19 +73,19 @@ class Booster(Engine[Native, State]):
         """`trees`, unless a subclass knows that later rounds change earlier ones."""
         return ("trees",)
 
-    def fit(self, data: Native, train: Design, args: Args, run: Run) -> State:
+    def fit(self, data: Native, train: DesignMatrix, args: Args, context: FitContext) -> State:
         """Grow every round."""
         last = deque[State](maxlen=1)
-        for state, _ in self.rounds(data, train, args, run):
-            run.check()
+        for state, _ in self.rounds(data, train, args, context):
+            context.check()
             last.append(state)
-        return self.finish(last[0], run)
+        return self.finish(last[0], context)
 
     def predict_path(
-        self, state: State, rows: Design, points: Sequence[Args], run: Run
+        self, state: State, rows: DesignMatrix, points: Sequence[Args], context: FitContext
     ) -> Iterator[tuple[int, Prediction]]:
         """Predict the counts of trees in rising order."""
-        return by_rising_trees(self.follow(state, rows, run), points)
+        return by_rising_trees(self.staged_predictor(state, rows, context), points)
 
 
 def by_rising_trees(
@@ -89,7 +96,7 @@ def by_rising_trees(
         yield position, predict(point["trees"])
 
 
-def _loss(rows: Design, prediction: Prediction) -> float:
+def _loss(rows: DesignMatrix, prediction: Prediction) -> float:
     if prediction.prob is None:
         return float(np.sqrt(np.average((prediction.estimate - rows.y) ** 2, weights=rows.weights)))
     chances = np.maximum(prediction.prob[np.arange(len(rows)), rows.y], np.finfo(float).eps)

@@ -4,16 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
-from tidyboost.data.design import Design
+from tidyboost.data.dataset import Dataset
+from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import Encoding
 from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.rescaling import Invariance
-from tidyboost.data.sample import Sample
 from tidyboost.errors import SpecError
 from tidyboost.params.ranges import Parameter
-from tidyboost.protocols.reporter import Reporter, State
-from tidyboost.running.run import Run
+from tidyboost.protocols.inspection import InspectionMixin, State
+from tidyboost.runtime.context import FitContext
 
 Args: TypeAlias = Mapping[str, Any]
 """A model's settings: under tidymodels' name where it has one, and otherwise the library's."""
@@ -21,18 +21,18 @@ Args: TypeAlias = Mapping[str, Any]
 Native = TypeVar("Native")
 
 
-class Engine(ABC, Reporter[State], Generic[Native, State]):
+class Engine(ABC, InspectionMixin[State], Generic[Native, State]):
     """Fits one kind of model with one library. Engines hold no state of their own.
 
     Attributes:
         name: What messages call it.
         modes: The modes that it has.
         encoding: How it takes levels.
-        takes_gaps: Whether predictors may be missing. If not, such rows never reach it.
+        supports_missing: Whether predictors may be missing. If not, such rows never reach it.
         takes_weights: Whether it can use case weights.
-        takes_no_columns: Whether it can fit a model with no predictors.
+        supports_no_predictors: Whether it can fit a model with no predictors.
         float32: Whether it rounds predictors to 32 bits.
-        narrow: Whether it asks for no matrix but one of 32 bits, which lets folds copy less.
+        float32_only: Whether it asks for no matrix but one of 32 bits, which lets folds copy less.
         threaded: Whether one large fit can keep many cores busy.
         native_names: The library's name for each main argument. Any other is refused.
         converted: The main arguments whose units are not those of their native names.
@@ -44,11 +44,11 @@ class Engine(ABC, Reporter[State], Generic[Native, State]):
 
     modes: ClassVar[Collection[Mode]] = ("classification", "regression")
     encoding: Encoding = "dummy"
-    takes_gaps: bool = False
+    supports_missing: bool = False
     takes_weights: bool = True
-    takes_no_columns: bool = False
+    supports_no_predictors: bool = False
     float32: bool = False
-    narrow: bool = False
+    float32_only: bool = False
     threaded: bool = False
     native_names: ClassVar[Mapping[str, str]] = {}
     converted: ClassVar[Collection[str]] = ()
@@ -58,7 +58,7 @@ class Engine(ABC, Reporter[State], Generic[Native, State]):
     data_args: ClassVar[Collection[str]] = ()
 
     @property
-    def kinds(self) -> tuple[type, ...]:
+    def engine_classes(self) -> tuple[type, ...]:
         """The classes of the engines that do its work, and so the libraries that it loads."""
         return (type(self),)
 
@@ -83,8 +83,8 @@ class Engine(ABC, Reporter[State], Generic[Native, State]):
         """Raise, before any fitting, if the arguments do not suit each other or the outcome."""
         return
 
-    def judge_members(
-        self, args: Args, rows: Sample, outcome: Outcome, *, synthetic: bool
+    def validate_members(
+        self, args: Args, rows: Dataset, outcome: Outcome, *, synthetic: bool
     ) -> Mapping[str, int]:
         """Raise unless an ensemble's members can learn from the whole table.
 
@@ -103,11 +103,11 @@ class Engine(ABC, Reporter[State], Generic[Native, State]):
         """Whether a member of an ensemble, at any depth, has a calibrator."""
         return False
 
-    def text_columns(self, rows: Sample) -> Collection[str]:
+    def text_columns(self, rows: Dataset) -> Collection[str]:
         """The predictors that it reads as free text, which are not checked as levels are."""
         return ()
 
-    def check_classes(self, outcome: Outcome, rows: Sample) -> None:
+    def check_classes(self, outcome: Outcome, rows: Dataset) -> None:
         """Raise if the whole table holds more classes than the engine can take."""
 
     def event_args(self, args: Args) -> Collection[str]:
@@ -125,7 +125,7 @@ class Engine(ABC, Reporter[State], Generic[Native, State]):
     def outcome_invariance(self, args: Args) -> Invariance:
         """How a numeric outcome may be rescaled, if its units would cost the library precision.
 
-        An engine that allows any converts its own arguments, by `Design.rescaling`. Predictions,
+        An engine that allows any converts its own arguments, by `DesignMatrix.rescaling`. Predictions,
         SHAP values and leaves are converted back for it, so its link must be the identity.
         """
         return "none"
@@ -134,20 +134,20 @@ class Engine(ABC, Reporter[State], Generic[Native, State]):
         """How predictors may be rescaled, if 32 bits would merge their values. Trees allow any."""
         return "shift_and_scale" if self.float32 else "none"
 
-    def data_key(self, args: Args, run: Run) -> str:
+    def data_key(self, args: Args, context: FitContext) -> str:
         """All that the result of `prepare` depends on, beside the rows."""
         return repr([args.get(name) for name in self.data_args])
 
     @abstractmethod
-    def prepare(self, train: Design, args: Args, run: Run) -> Native:
+    def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Native:
         """The training rows in the library's own form. It is reused, by one thread at a time."""
 
     @abstractmethod
-    def fit(self, data: Native, train: Design, args: Args, run: Run) -> State:
+    def fit(self, data: Native, train: DesignMatrix, args: Args, context: FitContext) -> State:
         """Fit a model."""
 
     @abstractmethod
-    def predict(self, state: State, rows: Design, run: Run) -> Prediction:
+    def predict(self, state: State, rows: DesignMatrix, context: FitContext) -> Prediction:
         """Predict one row or more."""
 
     def path_params(self, args: Args) -> Collection[str]:
@@ -173,7 +173,7 @@ class Engine(ABC, Reporter[State], Generic[Native, State]):
                 )
 
     def predict_path(
-        self, state: State, rows: Design, points: Sequence[Args], run: Run
+        self, state: State, rows: DesignMatrix, points: Sequence[Args], context: FitContext
     ) -> Iterator[tuple[int, Prediction]]:
         """Each point's position and predictions, in any order, equal to those of separate fits.
 

@@ -13,7 +13,7 @@ from tidyboost.data.schema import Field
 from tidyboost.data.selectors import Selector, any_of, everything
 from tidyboost.errors import FitError, SpecError, counted
 from tidyboost.recipes.training import Training
-from tidyboost.running.catching import caught_warnings
+from tidyboost.runtime.warnings import caught_warnings
 
 _FEW_ROWS = 50
 

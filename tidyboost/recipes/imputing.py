@@ -6,16 +6,25 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from tidyboost.data.columns import Columns, Floats, Ints, Kind, Values, as_floats, gaps, kind_of
+from tidyboost.data.columns import (
+    Columns,
+    Floats,
+    Ints,
+    Kind,
+    Values,
+    as_floats,
+    kind_of,
+    missing_mask,
+)
 from tidyboost.data.levels import Level, levels_of, locate
 from tidyboost.data.selectors import Selector
 from tidyboost.errors import DataError, SpecError, counted, listing, warn
+from tidyboost.recipes.base import BaseStep, Made, State
 from tidyboost.recipes.coding import relabeled, spread
-from tidyboost.recipes.operation import Made, Operation, State
 from tidyboost.recipes.training import Training
 
 
-class Imputer(Operation):
+class Imputer(BaseStep):
     """Works on a matrix of the sources and then the other targets, with levels as positions.
 
     The state has each such column's `levels` (None for numbers), the count of `sources`, the
@@ -51,7 +60,7 @@ class Imputer(Operation):
         for name in x:
             if len(sources) == (name in sources):
                 raise SpecError(f"{self.call} has no other column to fill {name!r} from.")
-        if empty := [name for name, values in x.items() if gaps(values).all()]:
+        if empty := [name for name, values in x.items() if missing_mask(values).all()]:
             raise DataError(
                 f"{listing(empty, len(empty))} has no training values for {self.call}. Remove it."
             )
@@ -70,14 +79,14 @@ class Imputer(Operation):
         if any(name not in x for name in sources):
             return ()
         filled = {name: x[name] for name in state["targets"] if name in x}
-        holes = {n: at for n, v in filled.items() if len(at := np.flatnonzero(gaps(v)))}
+        holes = {n: at for n, v in filled.items() if len(at := np.flatnonzero(missing_mask(v)))}
         if holes:
             asking = np.unique(np.concatenate(list(holes.values())))
             places = {name: np.searchsorted(asking, at) for name, at in holes.items()}
             found = self.predict(_matrix({n: x[n][asking] for n in sources}, levels), state, places)
             for name, values in zip(holes, found, strict=True):
                 filled[name] = self._filled(x[name], holes[name], values, levels[name])
-            if left := {n: count for n in holes if (count := int(gaps(filled[n]).sum()))}:
+            if left := {n: count for n in holes if (count := int(missing_mask(filled[n]).sum()))}:
                 warn(
                     f"{self.call} leaves {counted(sum(left.values()), 'gap')} in {listing(left)}, "
                     "where the columns that it fills from have gaps too. Fill those first, or use "

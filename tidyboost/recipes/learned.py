@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.data.columns import Columns, Kind
+from tidyboost.data.dataset import Dataset
 from tidyboost.data.levels import (
-    GAP,
+    MISSING,
     Level,
     Levels,
     from_codes,
     match_levels,
 )
-from tidyboost.data.sample import Sample
 from tidyboost.errors import DataError, SpecError, listing, warn
-from tidyboost.recipes.operation import Columnwise, Fills, Made, Maker, Operation, State
+from tidyboost.recipes.base import BaseStep, ColumnCreator, Columnwise, Fills, Made, State
 
 Unseen = dict[str, list[Level]]
 
@@ -36,7 +36,7 @@ class Learned:
         fills: For a column whose levels it encodes, the numbers that a missing value gets.
     """
 
-    operation: Operation
+    operation: BaseStep
     state: State
     chosen: tuple[str, ...]
     reads: tuple[str, ...] = ()
@@ -56,7 +56,7 @@ class Learned:
         x = {name: table[name] for name in self.reads if name in table}
         parsed = self.operation.parsed(x)
         table.update(parsed)
-        if not isinstance(self.operation, Maker):
+        if not isinstance(self.operation, ColumnCreator):
             made = dict(self._made(x | parsed, rows))
         elif len(x) == len(self.reads):
             columns = (values for _, values in self._made(x | parsed, rows))
@@ -116,7 +116,7 @@ class LearnedSteps:
                     unseen[name] = rest
         return table
 
-    def apply(self, rows: Sample) -> Sample:
+    def apply(self, rows: Dataset) -> Dataset:
         """The same rows, with only predictors in `x`, and the outcome on its training scale."""
         unseen: Unseen = {}
         given = rows.x if rows.y is None else {**rows.x, rows.outcome: rows.y}
@@ -133,10 +133,12 @@ class LearnedSteps:
 
     def refuse_skipped_predictors(self) -> None:
         """Raise if a predictor depends on a step that training rows get and new rows do not."""
-        culprits: dict[str, Operation] = {}
+        culprits: dict[str, BaseStep] = {}
         for step in self.steps:
             operation = step.operation
-            in_place = isinstance(operation, Columnwise) and not isinstance(operation, Maker)
+            in_place = isinstance(operation, Columnwise) and not isinstance(
+                operation, ColumnCreator
+            )
             source = next((culprits[name] for name in step.reads if name in culprits), None)
             for name in step.removes:
                 culprits.pop(name, None)
@@ -170,7 +172,7 @@ def blank_unseen(table: Columns, levels: Levels, unseen: Unseen) -> None:
         values = table.get(name)
         if isinstance(values, pd.Categorical) and tuple(values.categories.tolist()) != known:
             codes, strangers = match_levels(values, known)
-            table[name] = from_codes(np.maximum(codes, GAP), known, bool(values.ordered))
+            table[name] = from_codes(np.maximum(codes, MISSING), known, bool(values.ordered))
             if strangers:
                 unseen.setdefault(name, []).extend(strangers)
 

@@ -16,18 +16,18 @@ from tidyboost.data.levels import (
     recode,
 )
 from tidyboost.errors import DataError, SpecError, listing
+from tidyboost.recipes.base import BaseStep, ColumnCreator, RowStep
 from tidyboost.recipes.learned import Learned, LearnedSteps
-from tidyboost.recipes.operation import Maker, Operation, RowStep
 from tidyboost.recipes.rowwise import require_rowwise
 from tidyboost.recipes.steps.filters import Select
 from tidyboost.recipes.training import Training
 from tidyboost.recipes.unknown_levels import with_fills
-from tidyboost.running.run import Run
+from tidyboost.runtime.context import FitContext
 from tidyboost.seeds import derive_seed
 
 
 def learn_steps(
-    operations: Sequence[Operation], train: Training, run: Run
+    operations: Sequence[BaseStep], train: Training, context: FitContext
 ) -> tuple[LearnedSteps, Training]:
     """The learned steps, and the training rows after them."""
     if left := [tunable.id for operation in operations for tunable in operation.tunables()]:
@@ -42,13 +42,13 @@ def learn_steps(
     train = replace(train, columns=train.columns | {n: _used(train.columns[n]) for n in found})
     given, steps, inputs = train.roles, [], {}
     for number, operation in enumerate(operations):
-        run.check()
+        context.check()
         if operation.encodes_levels and train.unknown_levels != "missing":
             # Only levels are kept, so that the memory of the numbers can be freed.
             nominal = {n: x for n, x in train.columns.items() if isinstance(x, pd.Categorical)}
             inputs[number] = replace(train, columns=nominal)
         with np.errstate(all="ignore"):
-            step, train = _learn(operation, replace(train, seed=derive_seed(run.seed, number)))
+            step, train = _learn(operation, replace(train, seed=derive_seed(context.seed, number)))
         steps.append(step)
     for number, before in inputs.items():
         imputed = {n for later in steps[number:] if later.operation.imputes for n in later.gives}
@@ -76,7 +76,7 @@ def _levels_in(table: Columns) -> dict[str, tuple[Level, ...]]:
     return {name: levels_of(x) for name, x in table.items() if isinstance(x, pd.Categorical)}
 
 
-def _learn(operation: Operation, train: Training) -> tuple[Learned, Training]:
+def _learn(operation: BaseStep, train: Training) -> tuple[Learned, Training]:
     x = operation.choose(train)
     if isinstance(operation, RowStep):
         train = operation.resample(x, train)
@@ -94,7 +94,7 @@ def _learn(operation: Operation, train: Training) -> tuple[Learned, Training]:
     columns = {name: train.columns[name] for name in order if name not in removes}
     made = {}
     for name, values in pairs:
-        if isinstance(operation, Maker):
+        if isinstance(operation, ColumnCreator):
             while name in columns or name in train.aside:
                 name += "_"
         made[name] = columns[name] = values

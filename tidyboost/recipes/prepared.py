@@ -13,13 +13,12 @@ from tidyboost.data.integers import exact
 from tidyboost.data.schema import Schema
 from tidyboost.data.selectors import Selection, as_selectors, select
 from tidyboost.display import as_html
-from tidyboost.errors import DataError, SpecError, counted, listing
+from tidyboost.errors import DataError, SpecError, counted, listing, wrap_errors
 from tidyboost.recipes.blocks import as_data_frame
 from tidyboost.recipes.computing import as_text
 from tidyboost.recipes.learned import LearnedSteps, Unseen, blank_unseen, warn_unseen
 from tidyboost.recipes.steps.components import Components
 from tidyboost.recipes.tables import find_step, role_table, step_table
-from tidyboost.running.failures import blaming
 from tidyboost.saving.verbs import save
 
 
@@ -85,7 +84,7 @@ class PreparedRecipe:
             `rec.prep().bake(test, all_predictors())`
         """
         one_of("composition", composition, ("tibble", "data.frame", "matrix"))
-        with blaming("The recipe"):
+        with wrap_errors("The recipe"):
             baked = self._training() if new_data is None else self._baked(new_data)
         if columns:
             roles = {**self.learned.given, **self.learned.roles}
@@ -112,7 +111,7 @@ class PreparedRecipe:
         """
         operations = [step.operation for step in self.learned.steps]
         if number is None and id is None and type is None:
-            return step_table(operations, trained=True)
+            return step_table(operations, engine_fit=True)
         step = self.learned.steps[find_step(operations, number, id)]
         operation = step.operation
         if type is not None and not isinstance(operation, Components):

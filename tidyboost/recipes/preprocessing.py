@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from tidyboost.data.columns import kind_of
+from tidyboost.data.dataset import Dataset
 from tidyboost.data.frames import require_columns
 from tidyboost.data.reading import Inputs
-from tidyboost.data.sample import Sample
 from tidyboost.errors import DataError, SpecError
-from tidyboost.recipes import needs
+from tidyboost.recipes import required_columns
 from tidyboost.recipes.learned import LearnedSteps
 from tidyboost.recipes.learning import learn_steps
 from tidyboost.recipes.training import Training
-from tidyboost.running.run import Run
+from tidyboost.runtime.context import FitContext
 
 if TYPE_CHECKING:
     from tidyboost.recipes.spec import Recipe
@@ -32,33 +32,40 @@ def inputs(recipe: "Recipe", /, data: pd.DataFrame, reserved: Collection[str]) -
     others = [name for name in roles if name in data.columns and name not in {*reserved}]
     require_columns(data.columns, [*needed, outcome], "the recipe")
     roles = {name: roles[name] for name in dict.fromkeys([*others, outcome])}
-    unread = {*needs.set_aside(recipe.steps, data, roles), outcome}
+    unread = {*required_columns.set_aside(recipe.steps, data, roles), outcome}
     columns = tuple(name for name in roles if name not in unread)
-    meant = needs.meant(recipe.steps, data, roles)
+    declared_categorical = required_columns.declared_categorical(recipe.steps, data, roles)
     optional = frozenset(columns).difference(needed)
-    return Inputs(outcome, columns, optional=optional, meant=frozenset(meant))
+    return Inputs(
+        outcome, columns, optional=optional, declared_categorical=frozenset(declared_categorical)
+    )
 
 
-def learn(recipe: "Recipe", /, train: Sample, run: Run) -> tuple[LearnedSteps, Sample]:
+def learn(recipe: "Recipe", /, train: Dataset, context: FitContext) -> tuple[LearnedSteps, Dataset]:
     """Learn from training rows, and give the rows that the model trains on."""
     given = {**train.x, train.outcome: train.y}
     columns = {name: given[name] for name in recipe.roles if name in given}
     aside = frozenset(recipe.roles.keys() - given.keys())
     # The one predictor that a workflow withholds is its column of weights.
     weights = {name: ("case_weights",) for name in aside if "predictor" in recipe.roles[name]}
-    roles, carried = {**recipe.roles, **weights}, (train.identity, train.weights, train.frequency)
+    roles, carried = (
+        {**recipe.roles, **weights},
+        (train.row_metadata, train.weights, train.frequency),
+    )
     start = Training(columns, roles, train.text, *carried, aside=aside)
     start = replace(start, unknown_levels="average" if train.fill_levels else "commonest")
-    learned, end = learn_steps(recipe.steps, start, run)
+    learned, end = learn_steps(recipe.steps, start, context)
     _check(learned, train)
     learned.refuse_skipped_predictors()
     x = {name: end.columns[name] for name in learned.predictors}
     y = end.columns[train.outcome]
-    rows = replace(train, x=x, y=y, identity=end.identity, weights=end.weights, text=end.text)
+    rows = replace(
+        train, x=x, y=y, row_metadata=end.row_metadata, weights=end.weights, text=end.text
+    )
     return learned, rows
 
 
-def _check(learned: LearnedSteps, before: Sample) -> None:
+def _check(learned: LearnedSteps, before: Dataset) -> None:
     """Raise unless new rows, which have no outcome, will get the predictors of training."""
     if "outcome" not in learned.roles.get(before.outcome, ()):
         culprit = next(s.operation for s in learned.steps if before.outcome in s.removes)

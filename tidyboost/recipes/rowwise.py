@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from tidyboost.data.columns import Columns, Ints, Values, gaps
+from tidyboost.data.columns import Columns, Ints, Values, missing_mask
 from tidyboost.errors import DataError, FitError, SpecError, listing
-from tidyboost.running.catching import caught_warnings
+from tidyboost.runtime.warnings import caught_warnings
 
 _SAMPLED_ROWS = 200
 _SINGLE_ROWS = 6
@@ -40,14 +40,14 @@ def require_rowwise(
     size = min(map(len, made.values()), default=0)
     if size < 2:
         return
-    sample = np.random.default_rng(0).choice(size, min(size // 2, _SAMPLED_ROWS), replace=False)
+    dataset = np.random.default_rng(0).choice(size, min(size // 2, _SAMPLED_ROWS), replace=False)
     with caught_warnings():
-        for rows in (sample, *np.array(_single_rows(x, made, size))[:, None]):
+        for rows in (dataset, *np.array(_single_rows(x, made, size))[:, None]):
             compare(attempt({n: values[rows] for n, values in x.items()}, len(rows)), made, rows)
         # A fill such as the batch's mean does nothing until new data has a missing value.
-        holed = {n: _missing_last(values, sample) for n, values in x.items()}
+        holed = {n: _missing_last(values, dataset) for n, values in x.items()}
         alone = attempt({n: values[-1:] for n, values in holed.items()}, 1)
-        compare(alone, attempt(holed, len(sample) + 1), np.array([len(sample)]))
+        compare(alone, attempt(holed, len(dataset) + 1), np.array([len(dataset)]))
 
 
 def _single_rows(x: Columns, made: Columns, size: int) -> list[int]:
@@ -82,6 +82,6 @@ def _differ(part: Values, whole: Values, rows: Ints) -> bool:
         spread = np.abs(finite - np.median(finite)) if len(finite) else finite
         allowed = _TOLERANCE * np.median(spread[spread > 0]) if spread.any() else 0
         return not np.allclose(part, expected, rtol=1e-12, atol=allowed, equal_nan=True)
-    present = ~gaps(expected)
+    present = ~missing_mask(expected)
     found, wanted = (np.asarray(each[present], dtype=object) for each in (part, expected))
-    return bool((gaps(part) == present).any() or not np.array_equal(found, wanted))
+    return bool((missing_mask(part) == present).any() or not np.array_equal(found, wanted))

@@ -7,22 +7,22 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from tidyboost.absent import advising
 from tidyboost.arguments import flag
 from tidyboost.data.columns import kind_of
+from tidyboost.data.dataset import RowMetadata
 from tidyboost.data.formulas import read_formula, read_terms, split_formula
 from tidyboost.data.frames import Table, as_frame, free_name, require_columns, with_text_names
-from tidyboost.data.identity import Identity
 from tidyboost.data.schema import Schema
 from tidyboost.data.selectors import Selection, as_selectors, select
 from tidyboost.display import as_html
 from tidyboost.errors import FormulaError, SpecError, listing
 from tidyboost.params import sets
 from tidyboost.params.placeholders import Tunable, as_values
-from tidyboost.recipes import needs, own, preprocessing
+from tidyboost.r_names import suggest_alternative
+from tidyboost.recipes import custom, preprocessing, required_columns
+from tidyboost.recipes.base import BaseStep, RowStep
 from tidyboost.recipes.checks import text
 from tidyboost.recipes.learning import learn_steps
-from tidyboost.recipes.operation import Operation, RowStep
 from tidyboost.recipes.prepared import PreparedRecipe, as_baked
 from tidyboost.recipes.steps import (
     bins,
@@ -30,9 +30,9 @@ from tidyboost.recipes.steps import (
     dates,
     dummies,
     factors,
-    fills,
     filters,
     holidays,
+    impute_simple,
     imputers,
     interactions,
     mutate,
@@ -44,7 +44,7 @@ from tidyboost.recipes.steps import (
 )
 from tidyboost.recipes.tables import find_step, role_table, step_table
 from tidyboost.recipes.training import Training
-from tidyboost.running.run import Run
+from tidyboost.runtime.context import FitContext
 from tidyboost.seeds import derive_seed, resolve_seed
 
 if TYPE_CHECKING:
@@ -65,13 +65,13 @@ class Recipe:
     """
 
     roles: Mapping[str, tuple[str, ...]]
-    steps: tuple[Operation, ...] = ()
+    steps: tuple[BaseStep, ...] = ()
     data: pd.DataFrame | None = field(default=None, compare=False)
 
     _repr_html_ = as_html
 
     if not TYPE_CHECKING:
-        __getattr__ = advising
+        __getattr__ = suggest_alternative
 
     def __repr__(self) -> str:
         counts = Counter(role for held in self.roles.values() for role in held or ["no role"])
@@ -120,24 +120,26 @@ class Recipe:
         flag("retain", retain)
         frame = self._table() if training is None else with_text_names(as_frame(training))
         require_columns(dict.fromkeys(frame.columns.tolist()), self.roles, "the recipe")
-        aside = frozenset(needs.set_aside(self.steps, frame, self.roles))
+        aside = frozenset(required_columns.set_aside(self.steps, frame, self.roles))
         schema, columns = Schema.learn(frame, [name for name in self.roles if name not in aside])
         text = frozenset(name for name, known in schema.fields.items() if known.text)
-        train = Training(columns, dict(self.roles), text, Identity.plain(len(frame)), aside=aside)
-        run = Run(seed=derive_seed(resolve_seed(seed), "prep"))
-        learned, end = learn_steps(self.steps, train, run)
+        train = Training(
+            columns, dict(self.roles), text, RowMetadata.plain(len(frame)), aside=aside
+        )
+        context = FitContext(seed=derive_seed(resolve_seed(seed), "prep"))
+        learned, end = learn_steps(self.steps, train, context)
         learned.refuse_skipped_predictors()
         learned = replace(learned, kinds={n: kind_of(frame[n]) for n in aside} | {**learned.kinds})
         if not retain:
             return PreparedRecipe(learned, schema)
-        if end.identity is not train.identity:
-            frame = frame[list(aside)].take(end.identity.source)
+        if end.row_metadata is not train.row_metadata:
+            frame = frame[list(aside)].take(end.row_metadata.source)
         return PreparedRecipe(learned, schema, as_baked(end.columns, frame, learned))
 
     def tidy(self, number: int | None = None, *, id: str | None = None) -> pd.DataFrame:
         """The list of steps, or the terms of the one with this `number` (from 1) or `id`."""
         if number is None and id is None:
-            return step_table(self.steps, trained=False)
+            return step_table(self.steps, engine_fit=False)
         step = self.steps[find_step(self.steps, number, id)]
         return pd.DataFrame({"terms": step.terms(), "id": step.id})
 
@@ -166,7 +168,7 @@ class Recipe:
         steps = (step.with_values(values) if step.tunables() else step for step in self.steps)
         return replace(self, steps=tuple(steps))
 
-    def with_operation(self, operation: Operation) -> Self:
+    def with_step(self, operation: BaseStep) -> Self:
         """A copy with one more step."""
         ids = [step.id for step in self.steps]
         if operation.id in ids:
@@ -231,7 +233,7 @@ class Recipe:
     inputs = preprocessing.inputs
     learn = preprocessing.learn
 
-    add_step = own.add_step
+    add_step = custom.add_step
     step_BoxCox = transforms.step_BoxCox
     step_YeoJohnson = transforms.step_YeoJohnson
     step_bs = splines.step_bs
@@ -248,10 +250,10 @@ class Recipe:
     step_impute_bag = imputers.step_impute_bag
     step_impute_knn = imputers.step_impute_knn
     step_impute_linear = imputers.step_impute_linear
-    step_impute_mean = fills.step_impute_mean
-    step_impute_median = fills.step_impute_median
-    step_impute_mode = fills.step_impute_mode
-    step_indicate_na = fills.step_indicate_na
+    step_impute_mean = impute_simple.step_impute_mean
+    step_impute_median = impute_simple.step_impute_median
+    step_impute_mode = impute_simple.step_impute_mode
+    step_indicate_na = impute_simple.step_indicate_na
     step_integer = dummies.step_integer
     step_interact = interactions.step_interact
     step_lencode_glm = target.step_lencode_glm

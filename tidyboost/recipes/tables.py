@@ -9,16 +9,16 @@ from tidyboost.arguments import whole
 from tidyboost.data.columns import Kind
 from tidyboost.data.selectors import Roles
 from tidyboost.errors import SpecError, did_you_mean, listing
-from tidyboost.recipes.operation import Operation
+from tidyboost.recipes.base import BaseStep
 
 
-def step_table(operations: Sequence[Operation], *, trained: bool) -> pd.DataFrame:
+def step_table(operations: Sequence[BaseStep], *, engine_fit: bool) -> pd.DataFrame:
     """A row for each step."""
-    rows = [(n, "step", op.name, trained, op.skip, op.id) for n, op in enumerate(operations, 1)]
+    rows = [(n, "step", op.name, engine_fit, op.skip, op.id) for n, op in enumerate(operations, 1)]
     return pd.DataFrame(rows, columns=["number", "operation", "type", "trained", "skip", "id"])
 
 
-def find_step(operations: Sequence[Operation], number: int | None, id: str | None) -> int:
+def find_step(operations: Sequence[BaseStep], number: int | None, id: str | None) -> int:
     """The position of the step that a user asks for."""
     ids = [operation.id for operation in operations]
     if (number is None) == (id is None):

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from tidyboost.data.columns import Columns, Floats, Ints
-from tidyboost.data.identity import Identity
+from tidyboost.data.dataset import RowMetadata
 from tidyboost.data.levels import Level
 from tidyboost.recipes.blocks import packed
 
@@ -17,7 +17,7 @@ class Training:
         columns: Every column, the outcome included.
         roles: Each column's roles.
         text: The columns whose levels nobody declared.
-        identity: Each row's source, group and order.
+        row_metadata: Each row's source, group and order.
         weights: Case weights, if any.
         frequency: Whether the weights count rows.
         aside: The names of columns that no step reads, such as IDs, which are not here.
@@ -31,7 +31,7 @@ class Training:
     columns: Columns
     roles: dict[str, tuple[str, ...]]
     text: frozenset[str]
-    identity: Identity
+    row_metadata: RowMetadata
     weights: Floats | None = None
     frequency: bool = False
     aside: frozenset[str] = frozenset()
@@ -41,7 +41,7 @@ class Training:
     held_to_levels: frozenset[str] = frozenset()
 
     def __len__(self) -> int:
-        return len(self.identity)
+        return len(self.row_metadata)
 
     @property
     def counts(self) -> Floats | None:
@@ -58,6 +58,6 @@ class Training:
         return replace(
             self,
             columns=dict(packed(taken, self.columns, len(rows))),
-            identity=self.identity.take(rows),
+            row_metadata=self.row_metadata.take(rows),
             weights=None if self.weights is None else self.weights[rows],
         )

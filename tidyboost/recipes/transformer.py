@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from tidyboost.errors import SpecError
 from tidyboost.protocols.adapter import Adapter, with_outcome
-from tidyboost.recipes.operation import RowStep
+from tidyboost.recipes.base import RowStep
 
 if TYPE_CHECKING:
     from tidyboost.recipes.spec import Recipe

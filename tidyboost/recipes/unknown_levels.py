@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.data.columns import Floats
-from tidyboost.data.levels import GAP, from_codes, levels_of
+from tidyboost.data.levels import MISSING, from_codes, levels_of
 from tidyboost.recipes.learned import Learned
 from tidyboost.recipes.statistics import tally
 from tidyboost.recipes.training import Training
@@ -27,8 +27,8 @@ def with_fills(step: Learned, before: Training, end: Training, imputed: Collecti
     """
     operation, one_hot = step.operation, step.operation.args.get("one_hot", False)
     weights = np.ones(len(before)) if before.weights is None else before.weights
-    if end.identity is not before.identity:
-        weights = weights * np.isin(before.identity.source, end.identity.source)
+    if end.row_metadata is not before.row_metadata:
+        weights = weights * np.isin(before.row_metadata.source, end.row_metadata.source)
     known, fills = dict(step.levels or {}), {}
     # To a tree, the empty level of `step_novel` is none of the others. To a line, it is the first.
     kept_empty = () if before.unknown_levels == "average" else before.added_levels
@@ -45,7 +45,7 @@ def with_fills(step: Learned, before: Training, end: Training, imputed: Collecti
                 if count or (name, level) in kept_empty
             )
         # Where training rows have missing values, a later step or the engine has learned from them.
-        if not counts.any() or weights[values.codes == GAP].any():
+        if not counts.any() or weights[values.codes == MISSING].any():
             continue
         shares = _shares(counts, before.unknown_levels, one_hot)
         one_of_each = from_codes(np.flatnonzero(shares), levels, bool(values.ordered))

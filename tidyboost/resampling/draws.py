@@ -63,7 +63,7 @@ def initial_validation_split(
     require_rows(training=len(kept), testing=len(rest))
     left = source.data.filter(items=[strata]).take(rest)
     later = Strata.of(left, strata, breaks, pool, part=1 - train)
-    (watched,) = _draw(later, validate / (1 - train), 1, stream, least=0)
+    (watched,) = _draw(later, validate / (1 - train), 1, stream, minimum=0)
     require_rows(validation=len(watched), testing=len(rest) - len(watched))
     return ThreeWaySplit(source, kept.astype(np.intp), rest[watched])
 
@@ -95,7 +95,7 @@ def mc_cv(
 ) -> Plan:
     """Monte Carlo cross-validation: `times` random splits, each as in `initial_split`."""
     source, prop = Source.of(data), proportion("prop", prop)
-    times = whole("times", times, most=MOST_DRAWS)
+    times = whole("times", times, maximum=MOST_DRAWS)
     layers = Strata.of(source.data, strata, breaks, pool)
     drawn = _draw(layers, prop, times, stream_for(seed))
     require_rows(training=len(drawn[0]), testing=len(source) - len(drawn[0]))
@@ -121,7 +121,7 @@ def bootstraps(
     other arguments are as in `initial_split`.
     """
     source, apparent = Source.of(data), flag("apparent", apparent)
-    times = whole("times", times, most=MOST_DRAWS)
+    times = whole("times", times, maximum=MOST_DRAWS)
     layers = Strata.of(source.data, strata, breaks, pool)
     sides = ((kept, None) for kept in _draw(layers, None, times, stream_for(seed)))
     plan = Plan.numbered(source, sides, "Bootstrap", layers.describe("Bootstrap sampling"))
@@ -155,7 +155,7 @@ def require_rows(**sizes: int) -> None:
 
 
 def _draw(
-    layers: Strata, prop: float | None, times: int, stream: Stream, least: int = 1
+    layers: Strata, prop: float | None, times: int, stream: Stream, minimum: int = 1
 ) -> list[Ints]:
     """Each resample's rows: a share `prop` of every stratum, or for None a bootstrap of it."""
     drawn: list[list[Ints]] = [[] for _ in range(times)]
@@ -166,6 +166,6 @@ def _draw(
             if prop is None:
                 chosen = stream.with_replacement(size, size)
             else:
-                chosen = stream.without_replacement(size, max(least, math.floor(size * prop)))
+                chosen = stream.without_replacement(size, max(minimum, math.floor(size * prop)))
             parts.append(rows[np.sort(chosen) if layers.asked else chosen].astype(narrow))
     return [np.concatenate(parts) for parts in drawn]

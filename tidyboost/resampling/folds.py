@@ -42,7 +42,7 @@ def vfold_cv(
     source, v, repeats = (
         Source.of(data),
         whole("v", v, 2),
-        whole("repeats", repeats, most=MOST_DRAWS),
+        whole("repeats", repeats, maximum=MOST_DRAWS),
     )
     if v > len(source):
         raise DataError(f"{len(source):,} rows cannot fill {v:,} folds. Lower `v`.")

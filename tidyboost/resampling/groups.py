@@ -47,7 +47,7 @@ def group_vfold_cv(
     Example:
         >>> folds = group_vfold_cv(visits, "patient", v=5)
     """
-    repeats = whole("repeats", repeats, most=MOST_DRAWS)
+    repeats = whole("repeats", repeats, maximum=MOST_DRAWS)
     dealer = _DEALERS[one_of("balance", balance, _DEALERS)]
     source, codes, layers = _grouped(data, group, strata, pool)
     sizes, stream = np.bincount(codes), stream_for(seed)
@@ -111,7 +111,7 @@ def _grouped(
             f"{group!r}. Leave it out, or use from_splitter(StratifiedGroupKFold(), data, "
             f"groups={group!r}, y={strata!r})."
         )
-    source = replace(source, identity=replace(source.identity, group=codes))
+    source = replace(source, row_metadata=replace(source.row_metadata, group=codes))
     return source, codes, replace(layers, codes=of_group)
 
 

@@ -15,7 +15,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tidyboost.data.columns import Ints
-from tidyboost.data.identity import Identity
+from tidyboost.data.dataset import RowMetadata
 from tidyboost.errors import DataError
 from tidyboost.resampling.strata import is_continuous, quantile_bins
 
@@ -24,18 +24,18 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 
 def inner_split(
-    identity: Identity, strata: NDArray[Any] | None, *, held_out: float, seed: int
+    row_metadata: RowMetadata, strata: NDArray[Any] | None, *, held_out: float, seed: int
 ) -> Sides:
     """The positions to train on and to hold out, each in ascending order.
 
     Args:
-        identity: The rows' sources, groups and order.
+        row_metadata: The rows' sources, groups and order.
         strata: Integer class codes, or floats for a numeric outcome. Gaps are -1 or NaN.
         held_out: The share of the rows to hold out, as nearly as whole units allow.
         seed: Decides the random line.
     """
-    order = _order(identity)
-    place = _line(identity, order, strata, seed)
+    order = _order(row_metadata)
+    place = _line(row_metadata, order, strata, seed)
     needed = 0
     if order is None and strata is not None and strata.dtype.kind != "f":
         place, needed = _each_class_first(place, strata)
@@ -45,15 +45,15 @@ def inner_split(
 
 
 def inner_folds(
-    identity: Identity, strata: NDArray[Any] | None, *, v: int, seed: int
+    row_metadata: RowMetadata, strata: NDArray[Any] | None, *, v: int, seed: int
 ) -> list[Sides]:
     """The positions to train on and to hold out in each of `v` folds, or fewer if units are few.
 
     Without an order, each row is held out once. With one, each fold trains on all that came
     before it, so the earliest rows are never held out. The arguments are as in `inner_split`.
     """
-    order = _order(identity)
-    place = _line(identity, order, strata, seed)
+    order = _order(row_metadata)
+    place = _line(row_metadata, order, strata, seed)
     parts = min(v if order is None else v + 1, int(place.max()) + 1)
     part = np.searchsorted(_cuts(place, [k / parts for k in range(1, parts)]), place, "right")
     if order is None:
@@ -61,21 +61,25 @@ def inner_folds(
     return [_sides(order, part < k, part == k) for k in range(1, parts)]
 
 
-def _order(identity: Identity) -> Ints | None:
+def _order(row_metadata: RowMetadata) -> Ints | None:
     """Each row's moment, counted from 0, unless all are of one moment."""
-    if identity.order is None:
+    if row_metadata.order is None:
         return None
-    order, moments = pd.factorize(identity.order, sort=True)
+    order, moments = pd.factorize(row_metadata.order, sort=True)
     return order if len(moments) > 1 else None
 
 
-def _line(identity: Identity, order: Ints | None, strata: NDArray[Any] | None, seed: int) -> Ints:
+def _line(
+    row_metadata: RowMetadata, order: Ints | None, strata: NDArray[Any] | None, seed: int
+) -> Ints:
     """The place in the line of each row's unit."""
-    if order is not None and identity.group is None:
+    if order is not None and row_metadata.group is None:
         return order
-    unit, found = pd.factorize(identity.source if identity.group is None else identity.group)
+    unit, found = pd.factorize(
+        row_metadata.source if row_metadata.group is None else row_metadata.group
+    )
     if len(found) < 2:
-        what = "distinct rows" if identity.group is None else "groups"
+        what = "distinct rows" if row_metadata.group is None else "groups"
         raise DataError(
             f"Holding out part of the training rows takes two {what}, and they have {len(found)}. "
             f"Train on more {what}, or do without what holds rows out, such as `stop_iter`."

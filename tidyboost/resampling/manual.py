@@ -10,11 +10,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from tidyboost.data.columns import Ints, kind_of
+from tidyboost.data.dataset import RowMetadata
 from tidyboost.data.frames import Table, as_frame, column, numbered, require_columns
-from tidyboost.data.identity import Identity
 from tidyboost.data.levels import declares_levels, is_categorical, without_order
 from tidyboost.errors import DataError, SpecError, counted, listing
-from tidyboost.resampling.related import group_codes, identity_of
+from tidyboost.resampling.related import group_codes, row_metadata_of
 from tidyboost.resampling.splits import Plan, Rows, Source, Split, positions
 from tidyboost.seeds import stream_for
 
@@ -61,7 +61,7 @@ def make_splits(
         first = as_frame(x, "x")
         frame = _stack(first, as_frame(assessment if data is None else data, "assessment"))
         sides = [range(len(first)), range(len(first), len(frame))]
-    source = Source(frame, identity_of(frame, group, ordered))
+    source = Source(frame, row_metadata_of(frame, group, ordered))
     return Split(source, *_checked(source, *sides))
 
 
@@ -108,7 +108,9 @@ def from_splitter(
     source, name, stream = Source.of(data), type(cv).__name__, stream_for(seed)
     marks, classes = _per_row(source, groups, "groups"), _per_row(source, y, "y")
     if marks is not None:
-        source = replace(source, identity=replace(source.identity, group=group_codes(marks)))
+        source = replace(
+            source, row_metadata=replace(source.row_metadata, group=group_codes(marks))
+        )
     splitter: Any = copy.deepcopy(cv)
     if getattr(cv, "random_state", 0) is None and getattr(cv, "shuffle", True):
         splitter.random_state = int(stream.with_replacement(2**31, 1)[0])
@@ -144,9 +146,9 @@ def _per_row(source: Source, given: Any, argument: str) -> "pd.Series[Any] | Non
 
 def _checked(source: Source, *sides: Any) -> tuple[Rows, Rows]:
     """The two sides of a split in their smallest form, once nothing is found on both."""
-    total, group, order = len(source), source.identity.group, source.identity.order
+    total, group, order = len(source), source.row_metadata.group, source.row_metadata.order
     kept, held = (_positions(*side, total) for side in zip(_SIDES, sides, strict=True))
-    for noun, units in (("row", source.identity.source), ("group", group)):
+    for noun, units in (("row", source.row_metadata.source), ("group", group)):
         if units is not None and (both := np.isin(units[held], units[kept])).any():
             raise DataError(
                 f"{counted(len(np.unique(units[held][both])), noun)} would be both fitted on and "
@@ -221,10 +223,10 @@ def _shared(sources: Sequence[Source]) -> Source:
     known: dict[str, Ints] = {}
     for part in ("group", "order"):
         for source in sources:
-            codes = getattr(source.identity, part)
+            codes = getattr(source.row_metadata, part)
             if codes is not None and not np.array_equal(known.setdefault(part, codes), codes):
                 raise SpecError(f"The splits disagree on each row's {part}. Make them alike.")
-    return replace(first, identity=Identity(first.identity.source, **known))
+    return replace(first, row_metadata=RowMetadata(first.row_metadata.source, **known))
 
 
 def _plan(
@@ -235,7 +237,9 @@ def _plan(
         split.analysis_rows.max() < split.assessment_rows.min(initial=len(source))
         for split in (Split(source, *rows) for rows in sides)
     )
-    if forward and source.identity.order is None:
-        source = replace(source, identity=replace(source.identity, order=np.arange(len(source))))
+    if forward and source.row_metadata.order is None:
+        source = replace(
+            source, row_metadata=replace(source.row_metadata, order=np.arange(len(source)))
+        )
     splits = (Split(source, *rows, (name,)) for rows, name in zip(sides, names, strict=True))
     return Plan(source, tuple(splits), description)

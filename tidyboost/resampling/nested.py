@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.arguments import whole
+from tidyboost.data.dataset import RowMetadata
 from tidyboost.data.frames import Table, as_frame
-from tidyboost.data.identity import Identity
 from tidyboost.display import as_html
 from tidyboost.errors import SpecError, counted, warn
 from tidyboost.resampling.folds import fold_title
@@ -95,25 +95,30 @@ def _plan_of(frame: pd.DataFrame, given: Plan | Split | Maker, argument: str) ->
 
 def _folds(split: Split, v: int, strata: Hashable, seed: int) -> Plan:
     rows = split.analysis_rows
-    source = Source(split.source.data, split.identity.take(rows), rows)
+    source = Source(split.source.data, split.row_metadata.take(rows), rows)
     codes = None if strata is None else Strata.of(source.data, strata, 4, None).codes
-    sides = inner_folds(source.identity, codes, v=v, seed=derive_seed(seed, "nested", split.id))
+    sides = inner_folds(source.row_metadata, codes, v=v, seed=derive_seed(seed, "nested", split.id))
     return Plan.numbered(source, sides, "Fold", fold_title(len(sides), 1))
 
 
 def _made(split: Split, make: Maker) -> Plan:
     """The user's plan of a split's analysis rows, which still know their outer identity."""
     plan = _plan_of(split.analysis(), make, "inside")
-    own, outer = plan.identity, split.identity.take(split.analysis_rows).take(plan.identity.source)
-    identity = Identity(
+    own, outer = (
+        plan.row_metadata,
+        split.row_metadata.take(split.analysis_rows).take(plan.row_metadata.source),
+    )
+    row_metadata = RowMetadata(
         outer.source,
         outer.group if own.group is None else own.group,
         outer.order if own.order is None else own.order,
     )
-    source = replace(plan.source, identity=identity)
+    source = replace(plan.source, row_metadata=row_metadata)
     return Plan(source, tuple(replace(each, source=source) for each in plan), plan.description)
 
 
 def _parts_related_rows(split: Split) -> bool:
-    units = split.identity.source if split.identity.group is None else split.identity.group
+    units = (
+        split.row_metadata.source if split.row_metadata.group is None else split.row_metadata.group
+    )
     return bool(np.isin(units[split.assessment_rows], units[split.analysis_rows]).any())

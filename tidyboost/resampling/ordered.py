@@ -78,4 +78,6 @@ def rolling_origin(
 def in_row_order(data: Table) -> Source:
     """A table in which each row is later than the one above it."""
     source = Source.of(data)
-    return replace(source, identity=replace(source.identity, order=source.identity.source))
+    return replace(
+        source, row_metadata=replace(source.row_metadata, order=source.row_metadata.source)
+    )

@@ -12,18 +12,20 @@ from tidyboost.data.columns import (
     as_durations,
     as_floats,
     as_numbers,
-    gaps,
     is_duration,
     kind_of,
+    missing_mask,
 )
+from tidyboost.data.dataset import RowMetadata
 from tidyboost.data.frames import column
-from tidyboost.data.identity import Identity
 from tidyboost.data.integers import exact, has_long, rounded
 from tidyboost.data.levels import as_levels, declares_levels
 from tidyboost.errors import DataError, counted
 
 
-def identity_of(frame: pd.DataFrame, group: Hashable = None, ordered: Hashable = None) -> Identity:
+def row_metadata_of(
+    frame: pd.DataFrame, group: Hashable = None, ordered: Hashable = None
+) -> RowMetadata:
     """The identity that `fit(group=, ordered=)` describes.
 
     Args:
@@ -37,7 +39,7 @@ def identity_of(frame: pd.DataFrame, group: Hashable = None, ordered: Hashable =
     elif ordered is not None:
         order = pd.factorize(time_column(frame, ordered, "ordered"), sort=True)[0]
     groups = None if group is None else group_codes(column(frame, group, "group"))
-    return Identity(rows, groups, order)
+    return RowMetadata(rows, groups, order)
 
 
 def group_codes(values: pd.Series) -> Ints:
@@ -72,7 +74,7 @@ def time_column(frame: pd.DataFrame, name: Hashable, argument: str) -> "pd.Index
 
 
 def _refuse_gaps(values: pd.Series, role: str) -> None:
-    if missing := int(gaps(values).sum()):
+    if missing := int(missing_mask(values).sum()):
         raise DataError(
             f"Every row needs a {role}, but {values.name!r} is missing in "
             f"{counted(missing, 'row')}. Fill it in, or drop those rows."

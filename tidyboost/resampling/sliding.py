@@ -113,7 +113,7 @@ def sliding_period(
     unit = one_of("period", period, [*_MONTHS, *_DAYS, *_SECONDS])
     # A clock that goes back across midnight does not reopen the day before.
     counts = np.maximum.accumulate(_periods(times, unit, _origin(origin, times)))
-    periods = pd.Index(counts // whole("every", every, most=2**31))
+    periods = pd.Index(counts // whole("every", every, maximum=2**31))
     return _slide(source, periods, periods.unique(), spans, complete, step, skip, "period")
 
 
@@ -180,7 +180,7 @@ def _indexed(data: Table, index: Hashable) -> tuple[Source, "pd.Index[Any]"]:
     if not times.is_monotonic_increasing:
         raise DataError(f"The rows must be in time order. Use data.sort_values({index!r}).")
     order = pd.factorize(times)[0]
-    return replace(source, identity=replace(source.identity, order=order)), times
+    return replace(source, row_metadata=replace(source.row_metadata, order=order)), times
 
 
 def _counts(*spans: float) -> list[int | None]:

@@ -10,8 +10,8 @@ import pandas as pd
 
 from tidyboost.arguments import flag
 from tidyboost.data.columns import Ints
+from tidyboost.data.dataset import RowMetadata
 from tidyboost.data.frames import as_frame, numbered
-from tidyboost.data.identity import Identity
 from tidyboost.display import as_html
 from tidyboost.errors import DataError, SpecError, counted, listing, warn
 from tidyboost.resampling.splitter import PlanSplitter
@@ -28,7 +28,7 @@ class Source:
     """The table that splits divide: `frame`, or those of its rows that `rows` names."""
 
     frame: pd.DataFrame
-    identity: Identity
+    row_metadata: RowMetadata
     rows: Ints | None = None
 
     @classmethod
@@ -39,10 +39,10 @@ class Source:
         frame = as_frame(data)
         if len(frame) < 2:
             raise DataError(f"The data has {counted(len(frame), 'row')}. Splitting needs two.")
-        return cls(frame, Identity.plain(len(frame)))
+        return cls(frame, RowMetadata.plain(len(frame)))
 
     def __len__(self) -> int:
-        return len(self.identity)
+        return len(self.row_metadata)
 
     @cached_property
     def data(self) -> pd.DataFrame:
@@ -60,9 +60,9 @@ class _View:
         return self.source.data.copy(deep=False)
 
     @property
-    def identity(self) -> Identity:
+    def row_metadata(self) -> RowMetadata:
         """The source, group and time order of each row of the whole table."""
-        return self.source.identity
+        return self.source.row_metadata
 
 
 @dataclass(frozen=True, eq=False, repr=False, slots=True)
@@ -153,7 +153,7 @@ class ThreeWaySplit(_View):
         The plan's table lacks the testing rows, so nothing that is given the plan can see them.
         """
         rows, kept = self.development_rows, len(self.training_rows)
-        source = Source(self.source.data, self.identity.take(rows), rows)
+        source = Source(self.source.data, self.row_metadata.take(rows), rows)
         split = Split(source, range(kept), range(kept, len(rows)), ("validation",))
         return Plan(source, (split,), "Validation set")
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.arguments import proportion, whole
-from tidyboost.data.columns import Floats, Ints, Values, gaps, kind_of, standardize
+from tidyboost.data.columns import Floats, Ints, Values, kind_of, missing_mask, standardize
 from tidyboost.data.frames import column
 from tidyboost.data.integers import LongIntegers, exact
-from tidyboost.data.levels import GAP, as_levels, label, recode, sort_key
+from tidyboost.data.levels import MISSING, as_levels, label, recode, sort_key
 from tidyboost.errors import DataError, warn
 from tidyboost.seeds import Stream
 
@@ -25,7 +25,7 @@ class Strata:
     """Each row's stratum, numbered in the order in which R visits them.
 
     Attributes:
-        codes: The strata, with `GAP` for a row that is to join one at random.
+        codes: The strata, with `MISSING` for a row that is to join one at random.
         count: The number of strata. A bin of a numeric column may be empty.
         rare: Whether a class is so rare that R would have pooled it.
         asked: Whether the user named a column.
@@ -50,7 +50,7 @@ class Strata:
         if name is None:
             return none
         values = _comparable(frame, name)
-        if part == 1 and gaps(values).all():
+        if part == 1 and missing_mask(values).all():
             raise DataError(f"Every value of {name!r} is missing. Name another for `strata`.")
         if isinstance(values, np.ndarray) and is_continuous(values):
             found = cls(*quantile_bins(values, breaks), asked=True)
@@ -66,7 +66,7 @@ class Strata:
 
     def draw(self, stream: Stream) -> list[Ints]:
         """The positions in each stratum, once rows that have none have drawn one."""
-        codes, absent = self.codes.copy(), self.codes == GAP
+        codes, absent = self.codes.copy(), self.codes == MISSING
         codes[absent] = stream.with_replacement(self.count, int(absent.sum()))
         return [rows for rows in members(codes, self.count) if len(rows)]
 
@@ -83,7 +83,7 @@ def _comparable(frame: pd.DataFrame, name: Hashable) -> Values:
         return np.where(values.isna(), np.nan, values.asi8)
     if isinstance(values, LongIntegers):  # ranks fall in the same bins, and floats hold them
         classes = as_levels(exact(values))
-        ranks = np.where(classes.codes == GAP, np.nan, classes.codes)
+        ranks = np.where(classes.codes == MISSING, np.nan, classes.codes)
         return ranks if is_continuous(ranks) else classes
     return values
 
@@ -107,7 +107,7 @@ def quantile_bins(values: Floats, breaks: int = 4) -> tuple[Ints, int]:
         low, high, part = known[math.floor(at) - 1].item(), known[math.ceil(at) - 1].item(), at % 1
         edges.append(low if low == high else (1 - part) * low + part * high)
     inner = np.unique(edges)[1:-1]
-    return np.where(absent, GAP, np.searchsorted(inner, values)), len(inner) + 1
+    return np.where(absent, MISSING, np.searchsorted(inner, values)), len(inner) + 1
 
 
 def members(codes: Ints, count: int) -> list[Ints]:
@@ -120,8 +120,8 @@ def members(codes: Ints, count: int) -> list[Ints]:
 
 def _classes(values: pd.Categorical, pool: float) -> Strata:
     keys = [sort_key(label(level)) for level in values.categories.tolist()]
-    shares = np.bincount(values.codes[values.codes != GAP], minlength=len(keys)) / len(values)
+    shares = np.bincount(values.codes[values.codes != MISSING], minlength=len(keys)) / len(values)
     kept = sorted(np.flatnonzero((shares > 0) & (shares >= pool)).tolist(), key=keys.__getitem__)
-    new_codes = np.full(len(keys), GAP)
+    new_codes = np.full(len(keys), MISSING)
     new_codes[kept] = np.arange(len(kept))
     return Strata(recode(values.codes, new_codes), len(kept), any(shares[kept] < _RARE), True)

@@ -5,11 +5,11 @@ from tidyboost.results.calibration import (
     cal_plot_logistic,
     cal_plot_regression,
     cal_plot_windowed,
+    threshold_perf,
 )
-from tidyboost.results.recovering import last_results, load_results
-from tidyboost.results.selecting import desc
-from tidyboost.results.thresholds import threshold_perf
-from tidyboost.results.type import TuneResults
+from tidyboost.results.recovery import last_results, load_results
+from tidyboost.results.selection import desc
+from tidyboost.results.tune_results import TuneResults
 
 __all__ = [
     "TuneResults",

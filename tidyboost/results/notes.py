@@ -10,7 +10,7 @@ from tidyboost.errors import SpecError
 from tidyboost.results.labels import fold_columns
 
 if TYPE_CHECKING:
-    from tidyboost.results.type import TuneResults
+    from tidyboost.results.tune_results import TuneResults
 
 
 def collect_notes(results: "TuneResults", /) -> pd.DataFrame:
@@ -18,16 +18,16 @@ def collect_notes(results: "TuneResults", /) -> pd.DataFrame:
 
     The candidate is missing from a note that is about all of them.
     """
-    ledger = results.ledger
-    folds = [fold for _, fold, _ in ledger.notes]
+    history = results.history
+    folds = [fold for _, fold, _ in history.notes]
     notes = pd.DataFrame(
-        [(note.location, note.type, note.text) for _, _, note in ledger.notes],
+        [(note.location, note.type, note.text) for _, _, note in history.notes],
         columns=["location", "type", "note"],
         dtype=str,
     )
-    numbers = [-1 if candidate is None else candidate for candidate, _, _ in ledger.notes]
+    numbers = [-1 if candidate is None else candidate for candidate, _, _ in history.notes]
     candidates = results.candidates.reindex(numbers).reset_index(drop=True)
-    ids = pd.DataFrame(fold_columns(ledger, folds, ledger.parameters.ids))
+    ids = pd.DataFrame(fold_columns(history, folds, history.parameters.ids))
     return pd.concat([ids, notes, candidates], axis="columns")
 
 
@@ -36,11 +36,13 @@ def collect_extracts(results: "TuneResults", /) -> pd.DataFrame:
 
     Frames are stacked, with their own columns. Anything else is in the column `.extracts`.
     """
-    ledger = results.ledger
-    if ledger.search.control.extract is None:
+    history = results.history
+    if history.search.control.extract is None:
         raise SpecError("Nothing was extracted. Search with control_grid(extract=function).")
-    failed = {(c, fold) for c, fold, note in ledger.notes if note.type == "error"}
-    records = [record for record in ledger.records if (record.candidate, record.fold) not in failed]
+    failed = {(c, fold) for c, fold, note in history.notes if note.type == "error"}
+    records = [
+        record for record in history.records if (record.candidate, record.fold) not in failed
+    ]
     extracts = [record.extract for record in records]
     if extracts and all(isinstance(extract, pd.DataFrame) for extract in extracts):
         sizes = [len(extract) for extract in extracts]
@@ -51,6 +53,6 @@ def collect_extracts(results: "TuneResults", /) -> pd.DataFrame:
         objects = np.fromiter(extracts, dtype=object, count=len(extracts))
         columns = {".extracts": pd.Series(objects).infer_objects().array}
     folds = np.repeat([record.fold for record in records], sizes)
-    ids = fold_columns(ledger, folds, [*columns, *ledger.parameters.ids])
+    ids = fold_columns(history, folds, [*columns, *history.parameters.ids])
     candidates = np.repeat([record.candidate for record in records], sizes)
     return results.beside_candidates(candidates, before=ids, after=columns)

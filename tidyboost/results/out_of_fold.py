@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import SpecError
-from tidyboost.evaluation.records import Record
-from tidyboost.evaluation.search import Ledger
+from tidyboost.evaluation.records import FoldResult
+from tidyboost.evaluation.search import SearchHistory
 from tidyboost.tailors.spec import tailor_of, threshold_id
 
 
@@ -27,11 +27,11 @@ class OutOfFold:
     truth: NDArray[Any]
 
     @classmethod
-    def of(cls, ledger: Ledger, records: Sequence[Record]) -> "OutOfFold":
+    def of(cls, history: SearchHistory, records: Sequence[FoldResult]) -> "OutOfFold":
         """The predictions of records that kept them."""
         held = [record.held for record in records if record.held]
         rows = {
-            fold: ledger.search.plan[fold].assessment_rows for fold in {r.fold for r in records}
+            fold: history.search.plan[fold].assessment_rows for fold in {r.fold for r in records}
         }
         sizes = [len(each.truth) for each in held]
         return cls(
@@ -42,9 +42,9 @@ class OutOfFold:
             np.concatenate([each.truth for each in held]),
         )
 
-    def averaged(self, ledger: Ledger) -> "OutOfFold":
+    def averaged(self, history: SearchHistory) -> "OutOfFold":
         """One entry for each candidate and row: mean numbers or probabilities, or the top vote."""
-        classes = len(ledger.outcome.levels)
+        classes = len(history.outcome.levels)
         keys = self.candidates * (self.positions.max() + 1) + self.positions
         _, first, group = np.unique(keys, return_index=True, return_inverse=True)
 
@@ -57,7 +57,7 @@ class OutOfFold:
         elif not classes:
             prediction, truth = Prediction(mean(prediction.estimate)[:, 0]), mean(self.truth)[:, 0]
         elif prediction.prob is not None:
-            prediction = _decided(ledger, self.candidates[first], mean(prediction.prob))
+            prediction = _decided(history, self.candidates[first], mean(prediction.prob))
         else:
             votes = np.vstack([np.eye(classes), np.full(classes, np.nan)])[prediction.estimate]
             decision = None if prediction.decision is None else mean(prediction.decision)
@@ -68,17 +68,17 @@ class OutOfFold:
         return OutOfFold(*ids, prediction, truth)
 
 
-def _decided(ledger: Ledger, candidates: Ints, prob: Floats) -> Prediction:
+def _decided(history: SearchHistory, candidates: Ints, prob: Floats) -> Prediction:
     """Probabilities with their classes, by each candidate's threshold if it has one."""
-    prediction, workflow = Prediction.of_probabilities(prob), ledger.search.pipeline
+    prediction, workflow = Prediction.of_probabilities(prob), history.search.workflow
     for number in np.unique(candidates) if tailor_of(workflow).threshold is not None else ():
-        filled, rows = workflow.with_values(ledger.candidates[number]), candidates == number
+        filled, rows = workflow.with_values(history.candidates[number]), candidates == number
         if threshold_id(filled):
             raise SpecError(
                 "Each outer fold chose its own threshold, so a row's predictions have no one "
                 "class. Use collect_predictions(summarize=False)."
             )
         named = filled.extract_spec_parsnip().engine_args().get("event_level")
-        event = ledger.outcome.with_event(named).require_event("`threshold`")
+        event = history.outcome.with_event(named).require_event("`threshold`")
         prediction.estimate[rows] = tailor_of(filled).finish(prediction.take(rows), event).estimate
     return prediction

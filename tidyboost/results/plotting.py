@@ -10,17 +10,17 @@ from tidyboost.arguments import one_of
 from tidyboost.data.columns import Floats
 from tidyboost.errors import SpecError
 from tidyboost.evaluation.pooling import pool
-from tidyboost.evaluation.search import Ledger
+from tidyboost.evaluation.search import SearchHistory
 from tidyboost.plots.rounds import plot_rounds
 from tidyboost.plots.searching import plot_performance, plot_stages, plot_suggestions
 from tidyboost.plots.tuning import plot_candidates
 from tidyboost.results.scores import spread, summary_rows
-from tidyboost.results.selecting import mean_losses, metric_position, ranking, require_scores
+from tidyboost.results.selection import mean_losses, metric_position, ranking, require_scores
 
 if TYPE_CHECKING:
     from plotnine import ggplot
 
-    from tidyboost.results.type import TuneResults
+    from tidyboost.results.tune_results import TuneResults
 
 
 def autoplot(
@@ -41,37 +41,37 @@ def autoplot(
         metric: The metrics to draw. By default, all.
     """
     one_of("type", type, ("marginals", "performance", "parameters"))
-    ledger = results.ledger
-    if not len(ledger.parameters):
+    history = results.history
+    if not len(history.parameters):
         raise SpecError("Nothing was tuned, so there is nothing to draw. Use collect_metrics().")
-    if type != "marginals" and results.course.iterations is None:
+    if type != "marginals" and results.details.iterations is None:
         raise SpecError(f"type={type!r} needs the results of tune_optuna() or tune_bayes().")
-    require_scores(ledger)
-    given = ledger.scorer.names if metric is None else metric
+    require_scores(history)
+    given = history.scorer.names if metric is None else metric
     wanted = given if isinstance(given, list | tuple) else [given]
-    positions = sorted({metric_position(ledger, each) for each in wanted})
-    parameters = {id: ledger.parameters[id] for id in ledger.parameters}
+    positions = sorted({metric_position(history, each) for each in wanted})
+    parameters = {id: history.parameters[id] for id in history.parameters}
     if type == "parameters":
         return plot_suggestions(_with_best(results, positions[0]), parameters)
     scores = pd.concat([_with_best(results, at) for at in positions], ignore_index=True)
     scores = scores[scores["mean"].notna()]
     if type == "performance":
         return plot_performance(scores)
-    names = [ledger.scorer.names[position] for position in positions]
-    if any(record.analysis is not None for record in ledger.records):
+    names = [history.scorer.names[position] for position in positions]
+    if any(record.analysis is not None for record in history.records):
         return _rounds(results, names)
     return plot_candidates(scores, parameters)
 
 
 def plot_race(results: "TuneResults", /) -> "ggplot":
     """Each candidate's mean after each fold of `tune_race_anova`, until it was dropped."""
-    ledger, stages, left = results.ledger, results.course.stages, results.course.left
+    history, stages, left = results.history, results.details.stages, results.details.left
     if stages is None or left is None:
         raise SpecError("plot_race() needs the results of tune_race_anova(). Use autoplot().")
-    scores = ledger.scores[:, stages, 0]
+    scores = history.scores[:, stages, 0]
     means = np.column_stack([spread(scores[:, : at + 1])[0] for at in range(len(stages))])
-    if ledger.search.pooled:
-        means = scores = _pooled_so_far(ledger, stages)
+    if history.search.pooled:
+        means = scores = _pooled_so_far(history, stages)
     numbers, folds = np.nonzero(~np.isnan(scores))
     table = {
         ".config": results.candidates[".config"].array[numbers],
@@ -79,25 +79,25 @@ def plot_race(results: "TuneResults", /) -> "ggplot":
         "mean": means[numbers, folds],
         "left": left[numbers],
     }
-    return plot_stages(pd.DataFrame(table), ledger.scorer.names[0])
+    return plot_stages(pd.DataFrame(table), history.scorer.names[0])
 
 
-def _pooled_so_far(ledger: Ledger, stages: Sequence[int]) -> Floats:
+def _pooled_so_far(history: SearchHistory, stages: Sequence[int]) -> Floats:
     """By candidate and stage, the pooled score of the folds run by then, at some of the stages."""
-    scores = ledger.scores[:, stages, 0]
+    scores = history.scores[:, stages, 0]
     ends = {*np.linspace(2, len(stages), 20).astype(int), *(~np.isnan(scores)).sum(axis=1)} - {0}
     means = np.full(scores.shape, np.nan)
     for end in ends:
         run = set(stages[:end])
-        records = (record for record in ledger.records if record.fold in run)
-        for record in pool(records, ledger.scorer, jackknife=False):
+        records = (record for record in history.records if record.fold in run)
+        for record in pool(records, history.scorer, jackknife=False):
             if record.fold == stages[end - 1] and record.scores is not None:
                 means[record.candidate, end - 1] = record.scores[0]
     return means
 
 
 def _rounds(results: "TuneResults", metrics: list[str]) -> "ggplot":
-    (id,) = results.ledger.parameters
+    (id,) = results.history.parameters
     sides = [results.collect_metrics(on=on).assign(rows=on) for on in ("analysis", "assessment")]
     curves = pd.concat(sides, ignore_index=True).rename(columns={id: "trees"})
     drawn = curves[".metric"].isin(metrics) & curves["mean"].notna()
@@ -112,9 +112,9 @@ def _with_best(results: "TuneResults", metric: int) -> pd.DataFrame:
     """
     numbers = np.arange(len(results.candidates))
     table = summary_rows(results, numbers, np.full(len(numbers), metric))
-    losses = mean_losses(results.ledger, metric)
-    scores, full = results.ledger.scores[:, :, metric], (table["n"] == table["n"].max()).to_numpy()
-    best = next(number for number in ranking(results.ledger, metric) if full[number])
+    losses = mean_losses(results.history, metric)
+    scores, full = results.history.scores[:, :, metric], (table["n"] == table["n"].max()).to_numpy()
+    best = next(number for number in ranking(results.history, metric) if full[number])
     table["mean"] = table["mean"].where(
         full, table["mean"][best] + spread(scores - scores[best])[0]
     )

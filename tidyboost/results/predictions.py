@@ -10,16 +10,16 @@ from tidyboost.arguments import flag
 from tidyboost.data.frames import free_name
 from tidyboost.errors import SpecError, counted
 from tidyboost.evaluation.evaluator import Evaluator
-from tidyboost.evaluation.records import Record
-from tidyboost.evaluation.search import Ledger
-from tidyboost.fitted.augmenting import augmented_columns, beside, on_model_scale
+from tidyboost.evaluation.records import FoldResult
+from tidyboost.evaluation.search import SearchHistory
+from tidyboost.fitting.augment import augmented_columns, beside, on_model_scale
 from tidyboost.results.labels import fold_columns
 from tidyboost.results.out_of_fold import OutOfFold
-from tidyboost.results.selecting import Parameters, best_candidate, matching, require_scores
+from tidyboost.results.selection import Parameters, best_candidate, matching, require_scores
 from tidyboost.scoring.confusion import ConfusionMatrix, resampled_confusion
 
 if TYPE_CHECKING:
-    from tidyboost.results.type import TuneResults
+    from tidyboost.results.tune_results import TuneResults
 
 
 def collect_predictions(
@@ -39,27 +39,27 @@ def collect_predictions(
             predictions were not kept, they are made again.
         all_configs: Whether to include the candidates that were dropped from a race.
     """
-    ledger, outcome = results.ledger, results.ledger.outcome
-    numbers = results.course.shown(matching(results, parameters), all_configs)
-    rows = OutOfFold.of(ledger, predicted_records(ledger, numbers, remake=parameters is not None))
+    history, outcome = results.history, results.history.outcome
+    numbers = results.details.shown(matching(results, parameters), all_configs)
+    rows = OutOfFold.of(history, predicted_records(history, numbers, remake=parameters is not None))
     if flag("summarize", summarize):
-        rows = rows.averaged(ledger)
-    before, taken = rows.prediction.columns(outcome), {outcome.name, *ledger.parameters.ids}
+        rows = rows.averaged(history)
+    before, taken = rows.prediction.columns(outcome), {outcome.name, *history.parameters.ids}
     if not summarize:
-        before |= fold_columns(ledger, rows.folds, taken)
+        before |= fold_columns(history, rows.folds, taken)
     if outcome.name in (*before, ".config"):
         raise SpecError(f"The outcome's name, {outcome.name!r}, is that of a result. Rename it.")
     before |= {outcome.name: outcome.decode(rows.truth), free_name(".row", taken): rows.positions}
     table = results.beside_candidates(rows.candidates, before=before, after={})
-    return table.set_axis(ledger.search.plan.data.index[rows.positions])
+    return table.set_axis(history.search.plan.data.index[rows.positions])
 
 
 def augment(results: "TuneResults", /, *, parameters: "Parameters | None" = None) -> pd.DataFrame:
     """The rows that were scored, with one candidate's out-of-fold predictions (the best's)."""
-    ledger, outcome = results.ledger, results.ledger.outcome
-    records = predicted_records(ledger, [one_candidate(results, parameters)])
-    rows = OutOfFold.of(ledger, records).averaged(ledger)
-    frame = ledger.search.plan.data.take(rows.positions)
+    history, outcome = results.history, results.history.outcome
+    records = predicted_records(history, [one_candidate(results, parameters)])
+    rows = OutOfFold.of(history, records).averaged(history)
+    frame = history.search.plan.data.take(rows.positions)
     truth = outcome.decode(rows.truth)
     own = next((frame[name] for name in frame.columns if str(name) == outcome.name), None)
     if own is None or not np.array_equal(own.astype(object), np.asarray(truth, dtype=object)):
@@ -84,14 +84,14 @@ def conf_mat_resampled(
 
     It is a frame of `Prediction`, `Truth` and `Freq`, or with `tidy=False` a `ConfusionMatrix`.
     """
-    ledger = results.ledger
-    if not ledger.outcome.levels:
+    history = results.history
+    if not history.outcome.levels:
         raise SpecError("A confusion matrix needs a classification model.")
-    records = predicted_records(ledger, [one_candidate(results, parameters)])
+    records = predicted_records(history, [one_candidate(results, parameters)])
     folds = [(r.held.truth, r.held.prediction.estimate, r.held.weights) for r in records if r.held]
-    repeats = {split.labels["id"] for split in ledger.search.plan}
-    per_repeat = len(ledger.search.plan) / len(repeats)
-    return resampled_confusion(folds, ledger.outcome, flag("tidy", tidy), per_repeat)
+    repeats = {split.labels["id"] for split in history.search.plan}
+    per_repeat = len(history.search.plan) / len(repeats)
+    return resampled_confusion(folds, history.outcome, flag("tidy", tidy), per_repeat)
 
 
 def one_candidate(
@@ -99,20 +99,22 @@ def one_candidate(
 ) -> int:
     """The number of the candidate that `parameters` names, or else of the best."""
     if parameters is None:
-        only = len(results.candidates) == 1 and all(r.feasible for r in results.ledger.records)
-        return 0 if only else best_candidate(results.ledger, metric)
+        only = len(results.candidates) == 1 and all(r.feasible for r in results.history.records)
+        return 0 if only else best_candidate(results.history, metric)
     numbers = matching(results, parameters)
     if len(numbers) > 1:
         raise SpecError(f"`parameters` matches {len(numbers)} candidates. Give one, in full.")
     return int(numbers[0])
 
 
-def predicted_records(ledger: Ledger, numbers: Any, *, remake: bool = True) -> list[Record]:
+def predicted_records(
+    history: SearchHistory, numbers: Any, *, remake: bool = True
+) -> list[FoldResult]:
     """The records of these candidates' successful fits, each with its predictions."""
-    ledger.search.pipeline.extract_preprocessor()  # results from a checkpoint have none
-    require_scores(ledger)
+    history.search.workflow.extract_preprocessor()  # results from a checkpoint have none
+    require_scores(history)
     wanted = set(map(int, numbers))
-    records = [r for r in ledger.records if r.candidate in wanted and r.scores is not None]
+    records = [r for r in history.records if r.candidate in wanted and r.scores is not None]
     if not records:
         raise SpecError("Every fit of that candidate failed. collect_notes() says why.")
     lacking = [record for record in records if record.held is None]
@@ -124,11 +126,11 @@ def predicted_records(ledger: Ledger, numbers: Any, *, remake: bool = True) -> l
             f"The predictions of {counted(len(again), 'candidate')} were not kept. Ask for one's "
             "with parameters=results.select_best(), or search with control_grid(save_pred=True)."
         )
-    control = replace(ledger.search.control, save_pred=True, extract=None)
-    candidates = [ledger.candidates[number] for number in again]
-    evaluator = Evaluator(replace(ledger.search, control=control), ledger.parameters, candidates)
+    control = replace(history.search.control, save_pred=True, extract=None)
+    candidates = [history.candidates[number] for number in again]
+    evaluator = Evaluator(replace(history.search, control=control), history.parameters, candidates)
     evaluator.evaluate(evaluator.add(candidates), sorted({record.fold for record in lacking}))
-    made = {(again[r.candidate], r.fold): r for r in evaluator.ledger().records}
+    made = {(again[r.candidate], r.fold): r for r in evaluator.history().records}
     return [
         replace(made[r.candidate, r.fold], candidate=r.candidate) if r.held is None else r
         for r in records

@@ -10,11 +10,11 @@ from tidyboost.arguments import flag, one_of
 from tidyboost.data.columns import Columns, Floats, Ints
 from tidyboost.data.frames import free_name
 from tidyboost.errors import SpecError
-from tidyboost.evaluation.search import Ledger
+from tidyboost.evaluation.search import SearchHistory
 from tidyboost.results.labels import fold_columns
 
 if TYPE_CHECKING:
-    from tidyboost.results.type import TuneResults
+    from tidyboost.results.tune_results import TuneResults
 
 
 def collect_metrics(
@@ -42,15 +42,15 @@ def collect_metrics(
     """
     if one_of("on", on, ("assessment", "analysis")) == "analysis":
         results = _on_analysis(results)
-    ledger = results.ledger
-    begun = np.unique([record.candidate for record in ledger.records]).astype(int)
-    begun = results.course.shown(begun, all_configs)
-    if flag("summarize", summarize) and not ledger.search.final:
-        metrics = np.argsort(ledger.scorer.names)
+    history = results.history
+    begun = np.unique([record.candidate for record in history.records]).astype(int)
+    begun = results.details.shown(begun, all_configs)
+    if flag("summarize", summarize) and not history.search.final:
+        metrics = np.argsort(history.scorer.names)
         pairs = np.repeat(begun, len(metrics)), np.tile(metrics, len(begun))
         table = summary_rows(results, *pairs)
-    elif ledger.search.pooled:
-        order = ledger.scorer.report_order
+    elif history.search.pooled:
+        order = history.scorer.report_order
         table = summary_rows(results, np.repeat(begun, len(order)), np.tile(order, len(begun)))
         table = table.drop(columns=["n", "std_err"]).rename(columns={"mean": ".estimate"})
         table.insert(0, free_name("id", table.columns), "Pooled")
@@ -58,7 +58,7 @@ def collect_metrics(
         table = _by_fold(results, set(begun.tolist()))
     if one_of("type", type, ("long", "wide")) == "long" or table.empty:
         return table
-    value, count = "mean" if "mean" in table else ".estimate", len(ledger.scorer.names)
+    value, count = "mean" if "mean" in table else ".estimate", len(history.scorer.names)
     names, scores = table[".metric"][:count], table[value].to_numpy().reshape(-1, count)
     wide = table[::count].drop(
         columns=[".metric", ".estimator", value, "n", "std_err"], errors="ignore"
@@ -70,22 +70,22 @@ def summary_rows(
     results: "TuneResults", candidates: Ints, metrics: Ints, *, compared: bool = False
 ) -> pd.DataFrame:
     """The summary of each (candidate, metric) pair, on all its folds or those `compared`."""
-    ledger = results.ledger
-    scores = ledger.compared if compared else ledger.scores
+    history = results.history
+    scores = history.compared if compared else history.scores
     mean, n, std_err = spread(scores[candidates, :, metrics])
-    columns = _metric_columns(ledger, metrics) | {"mean": mean, "n": n, "std_err": std_err}
-    if (rounds := _best_iterations(ledger)) is not None:
+    columns = _metric_columns(history, metrics) | {"mean": mean, "n": n, "std_err": std_err}
+    if (rounds := _best_iterations(history)) is not None:
         columns["best_iteration"] = spread(rounds)[0][candidates]
-    if (counts := unscored_counts(ledger, compared=compared)).any():
-        total = counts.max(axis=1) if ledger.search.pooled else counts.sum(axis=1)
+    if (counts := unscored_counts(history, compared=compared)).any():
+        total = counts.max(axis=1) if history.search.pooled else counts.sum(axis=1)
         columns[".unscored"] = total[candidates]
     return results.beside_candidates(candidates, after=columns)
 
 
-def unscored_counts(ledger: Ledger, *, compared: bool = False) -> Ints:
+def unscored_counts(history: SearchHistory, *, compared: bool = False) -> Ints:
     """By candidate and fold, how many rows its score leaves out. A pooled one counts all folds'."""
-    counts = np.zeros(ledger.scores.shape[:2], int)
-    for record in ledger.compared_records if compared else ledger.records:
+    counts = np.zeros(history.scores.shape[:2], int)
+    for record in history.compared_records if compared else history.records:
         if record.unscored:
             counts[record.candidate, record.fold] = record.unscored.rows.bit_count()
     return counts
@@ -101,38 +101,38 @@ def spread(scores: Floats) -> tuple[Floats, Ints, Floats]:
 
 
 def _on_analysis(results: "TuneResults") -> "TuneResults":
-    records = tuple(replace(r, scores=r.analysis, unscored=None) for r in results.ledger.records)
+    records = tuple(replace(r, scores=r.analysis, unscored=None) for r in results.history.records)
     if all(record.scores is None for record in records):
         raise SpecError("Only tune_iterations() scores the analysis rows. Leave `on` out.")
-    search = replace(results.ledger.search, pooled=False)
-    return replace(results, ledger=replace(results.ledger, search=search, records=records))
+    search = replace(results.history.search, pooled=False)
+    return replace(results, history=replace(results.history, search=search, records=records))
 
 
 def _by_fold(results: "TuneResults", numbers: set[int]) -> pd.DataFrame:
-    ledger = results.ledger
-    order = np.array(ledger.scorer.report_order)
-    scored = (r for r in ledger.records if r.scores is not None and r.candidate in numbers)
+    history = results.history
+    order = np.array(history.scorer.report_order)
+    scored = (r for r in history.records if r.scores is not None and r.candidate in numbers)
     pairs = sorted((r.fold, r.candidate) for r in scored)
     folds, candidates = np.repeat(np.array(pairs, int).reshape(-1, 2), len(order), axis=0).T
     metrics = np.tile(order, len(pairs))
-    columns = _metric_columns(ledger, metrics)
-    columns[".estimate"] = ledger.scores[candidates, folds, metrics]
-    if (rounds := _best_iterations(ledger)) is not None:
+    columns = _metric_columns(history, metrics)
+    columns[".estimate"] = history.scores[candidates, folds, metrics]
+    if (rounds := _best_iterations(history)) is not None:
         columns["best_iteration"] = pd.Series(rounds[candidates, folds]).astype("Int64").array
-    if (counts := unscored_counts(ledger)).any():
+    if (counts := unscored_counts(history)).any():
         columns[".unscored"] = counts[candidates, folds]
-    ids = {} if ledger.search.final else fold_columns(ledger, folds, ledger.parameters.ids)
+    ids = {} if history.search.final else fold_columns(history, folds, history.parameters.ids)
     return results.beside_candidates(candidates, before=ids, after=columns)
 
 
-def _metric_columns(ledger: Ledger, metrics: Ints) -> Columns:
-    names, estimators = np.array(ledger.scorer.names), np.array(ledger.scorer.estimators)
+def _metric_columns(history: SearchHistory, metrics: Ints) -> Columns:
+    names, estimators = np.array(history.scorer.names), np.array(history.scorer.estimators)
     return {".metric": names[metrics], ".estimator": estimators[metrics]}
 
 
-def _best_iterations(ledger: Ledger) -> Floats | None:
-    rounds = np.full(ledger.scores.shape[:2], np.nan)
-    for record in ledger.records:
+def _best_iterations(history: SearchHistory) -> Floats | None:
+    rounds = np.full(history.scores.shape[:2], np.nan)
+    for record in history.records:
         if record.best_iteration:
             rounds[record.candidate, record.fold] = record.best_iteration
     return None if np.isnan(rounds).all() else rounds

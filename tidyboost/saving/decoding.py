@@ -41,9 +41,10 @@ class Decoder:
 
     def _instance(self, name: str, given: dict[str, Any]) -> Any:
         hints = registry.fields_of(name)
-        if given.keys() != hints.keys():
+        stored = {field: registry.stored_name(name, field) for field in hints}
+        if given.keys() != set(stored.values()):
             raise ValueError(f"a {name} has the wrong fields")
-        values = {field: self.decode(given[field]) for field in hints}
+        values = {field: self.decode(given[stored[field]]) for field in hints}
         for field, hint in hints.items():
             if not conforms(values[field], hint):
                 raise ValueError(f"the `{field}` of a {name} is of the wrong type")

@@ -51,7 +51,7 @@ class Encoder:
         fields = {}
         for field, hint in registry.fields_of(name).items():
             value = getattr(instance, field)
-            fields[field] = self.encode(value, instance)
+            fields[registry.stored_name(name, field)] = self.encode(value, instance)
             if not conforms(value, hint):  # load() would refuse the file
                 raise _refusal(value, instance)
         return fields

@@ -17,11 +17,11 @@ from tidyboost.saving.declared import annotations
 
 CLASSES = {
     "fitted_model": "fitted.model:FittedModel",
-    "trained": "fitted.training:Trained",
-    "feed": "fitted.feeding:Feed",
-    "workflow": "workflows.bundle:Workflow",
+    "trained": "fitting.training:EngineFit",
+    "feed": "fitting.input_pipeline:InputPipeline",
+    "workflow": "workflows._workflow:Workflow",
     "variables": "workflows.preprocessors:Variables",
-    "unchanged": "protocols.pipeline:Unchanged",
+    "unchanged": "protocols.workflow:Unchanged",
     "model_spec": "models.specs:ModelSpec",
     "estimator_spec": "models.estimators:EstimatorSpec",
     "case_weights": "data.weights:CaseWeights",
@@ -34,31 +34,31 @@ CLASSES = {
     "rescaling": "data.rescaling:Rescaling",
     "schema": "data.schema:Schema",
     "selector": "data.selectors:Selector",
-    "terms": "data.sample:Terms",
+    "terms": "data.dataset:Terms",
     "trees": "grower.trees:Trees",
     "boosted": "grower.boosting:Boosted",
     "forest": "grower.forest:Forest",
     "decision_tree": "grower.pruning:DecisionTree",
-    "planted": "engines.ranger:Planted",
-    "pruned": "engines.rpart:Pruned",
-    "xgboost_trees": "engines.xgboost:Trees",
-    "lightgbm_trees": "engines.lightgbm:Trees",
-    "catboost_trees": "engines.catboost:Trees",
-    "sklearn_trees": "engines.scikit.stand:Stand",
-    "regression": "engines.linear.inference:Regression",
+    "planted": "engines.trees.ranger:RangerState",
+    "pruned": "engines.trees.rpart:RpartState",
+    "xgboost_trees": "engines.xgboost.engine:XGBoostState",
+    "lightgbm_trees": "engines.lightgbm.engine:LightGBMState",
+    "catboost_trees": "engines.catboost.engine:CatBoostState",
+    "sklearn_trees": "engines.scikit.tree_arrays:TreeEnsembleState",
+    "regression": "engines.linear.inference:RegressionState",
     "multinomial": "engines.linear.nnet:Multinomial",
     "penalty_path": "engines.linear.glmnet:Path",
-    "neighbors": "engines.kknn:Memory",
-    "support_vectors": "engines.kernlab:Machine",
-    "kernel": "engines.kernlab:Kernel",
-    "planes": "engines.liblinear:Planes",
+    "neighbors": "engines.kknn:KknnState",
+    "support_vectors": "engines.svm.kernlab:SvmState",
+    "kernel": "engines.svm.kernlab:Kernel",
+    "planes": "engines.svm.liblinear:LinearSvmState",
     "ensemble_spec": "ensembles.spec:EnsembleSpec",
-    "bag": "ensembles.bags:Bag",
-    "panel": "ensembles.voters:Panel",
-    "stack": "ensembles.layers:Stack",
-    "fitted_stack": "ensembles.fitted_stack:FittedStack",
-    "subspace": "ensembles.subspaces:Subspace",
-    "narrowed": "ensembles.subspaces:Narrowed",
+    "bag": "ensembles._bagging:BaggingState",
+    "panel": "ensembles._voting:VotingState",
+    "stack": "ensembles._stacking:StackingState",
+    "fitted_stack": "ensembles.blending.fitted_stack:FittedStack",
+    "subspace": "ensembles.feature_sampling:FeatureSampler",
+    "narrowed": "ensembles.feature_sampling:FittedFeatureSampler",
     "tailor": "tailors.spec:Tailor",
     "fitted_tailor": "tailors.fitted:FittedTailor",
     "calibration_line": "tailors.calibrators:Line",
@@ -73,7 +73,7 @@ CLASSES = {
 """Dataclasses, which are saved field by field. Each recipe step adds itself with `register`."""
 
 UNSAVED = {
-    "trained": ("engine", "bagged", "calibration"),
+    "trained": ("engine", "out_of_bag_record", "calibration"),
     "forest": ("out_of_bag",),
     "bag": ("out_of_bag",),
     "prepared_recipe": ("retained",),
@@ -83,12 +83,21 @@ UNSAVED = {
 }
 """Fields that load as None: they hold training rows, a library's objects, or can be rebuilt."""
 
+STORED_AS = {
+    "fitted_model": {"engine_fit": "trained"},
+    "trained": {"input_pipeline": "feed"},
+    "encoder": {"zero_if_missing": "gapless"},
+    "inputs": {"declared_categorical": "meant"},
+    "sklearn_trees": {"tree_weights": "says"},
+}
+"""The fields whose name in a file is not their name in the code. A rename needs only a line."""
+
 FORMATS = {
     "formula": ("tidyboost.workflows.preprocessors:Formula", "workflows.preprocessors:Formula"),
-    "xgboost.ubj": ("xgboost.core:Booster", "engines.formats.xgboost"),
-    "lightgbm.txt": ("lightgbm.basic:Booster", "engines.formats.lightgbm"),
-    "catboost.cbm": ("catboost.core:CatBoost", "engines.formats.catboost"),
-    "skops": ("sklearn.base:BaseEstimator", "engines.formats.skops"),
+    "xgboost.ubj": ("xgboost.core:Booster", "engines.xgboost.serialization"),
+    "lightgbm.txt": ("lightgbm.basic:Booster", "engines.lightgbm.serialization"),
+    "catboost.cbm": ("catboost.core:CatBoost", "engines.catboost.serialization"),
+    "skops": ("sklearn.base:BaseEstimator", "engines.scikit.serialization"),
 }
 """Other classes, with their subclasses, and what converts them.
 
@@ -130,6 +139,11 @@ def format_of(name: str) -> Any:
 def fields_of(name: str) -> Mapping[str, Any]:
     """The annotation of each saved field of a dataclass."""
     return annotations(class_of(name), without=UNSAVED.get(name, ()))
+
+
+def stored_name(name: str, field: str) -> str:
+    """The name that a dataclass's field has in a file."""
+    return STORED_AS.get(name, {}).get(field, field)
 
 
 def _path(cls: type) -> str:

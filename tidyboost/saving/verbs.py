@@ -7,7 +7,7 @@ from typing import Any
 
 from tidyboost.arguments import file_path, whole
 from tidyboost.errors import MissingExtraError, SavedFileError, SpecError, warn
-from tidyboost.running.catching import caught_warnings
+from tidyboost.runtime.warnings import caught_warnings
 from tidyboost.saving import archive
 
 

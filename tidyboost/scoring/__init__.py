@@ -6,7 +6,7 @@ import typing as _typing
 from tidyboost.scoring.classes import *
 from tidyboost.scoring.confusion import *
 from tidyboost.scoring.curves import *
-from tidyboost.scoring.kinds import *
+from tidyboost.scoring.decorators import *
 from tidyboost.scoring.metric import *
 from tidyboost.scoring.numeric import *
 from tidyboost.scoring.probabilities import *

@@ -7,7 +7,7 @@ import numpy as np
 
 from tidyboost.arguments import one_of, positive, proportion
 from tidyboost.data.columns import Floats
-from tidyboost.scoring.kinds import Score, class_metric, event_metric
+from tidyboost.scoring.decorators import Score, class_metric, event_metric
 
 __all__ = [
     "accuracy",

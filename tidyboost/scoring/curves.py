@@ -13,7 +13,7 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.outcome import EventLevel
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, listing, warn
-from tidyboost.scoring.kinds import Bools
+from tidyboost.scoring.decorators import Bools
 from tidyboost.scoring.probabilities import precision_recall, sweep
 from tidyboost.scoring.reading import with_event
 from tidyboost.scoring.sources import Data, Groups, Weights

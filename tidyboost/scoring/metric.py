@@ -268,7 +268,7 @@ def _read(metrics: Sequence[Metric], inputs: Scored) -> tuple[Scorer, dict[Needs
     for metric in metrics:
         # A metric with estimators only ranks the rows, so any score will do for it.
         if metric.needs == "prob" and not metric.estimators:
-            inputs.require_chances(rows["prob"], f" for {metric.name}")
+            inputs.require_probabilities(rows["prob"], f" for {metric.name}")
     return Scorer.of(metrics, outcome), rows
 
 

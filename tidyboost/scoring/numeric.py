@@ -6,7 +6,7 @@ import numpy as np
 
 from tidyboost.arguments import flag, positive
 from tidyboost.data.columns import Floats
-from tidyboost.scoring.kinds import Score, blockwise_metric, numeric_metric
+from tidyboost.scoring.decorators import Score, blockwise_metric, numeric_metric
 from tidyboost.scoring.rows import mean
 
 __all__ = [

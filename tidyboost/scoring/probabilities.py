@@ -6,7 +6,7 @@ import numpy as np
 
 from tidyboost.arguments import flag
 from tidyboost.data.columns import Floats, Ints
-from tidyboost.scoring.kinds import Bools, Score, prob_metric, ranking_metric
+from tidyboost.scoring.decorators import Bools, Score, prob_metric, ranking_metric
 from tidyboost.scoring.rows import mean
 
 __all__ = [

@@ -71,7 +71,7 @@ class Scored:
             rows["prob"] = Rows(codes, prob, weights, count)
         return outcome, rows
 
-    def require_chances(self, rows: Rows, purpose: str = "") -> None:
+    def require_probabilities(self, rows: Rows, purpose: str = "") -> None:
         """Raise unless the rows that were read from `prob` hold probabilities."""
         if ((rows.estimate < -1e-6) | (rows.estimate > 1 + 1e-6)).any():
             raise DataError(

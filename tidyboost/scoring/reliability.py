@@ -10,9 +10,9 @@ import pandas as pd
 
 from tidyboost.arguments import proportion
 from tidyboost.data.columns import Floats
-from tidyboost.running.catching import caught_warnings
-from tidyboost.scoring.chances import Chances
-from tidyboost.scoring.kinds import Bools
+from tidyboost.runtime.warnings import caught_warnings
+from tidyboost.scoring.class_probabilities import ClassProbabilities
+from tidyboost.scoring.decorators import Bools
 
 _STEPS = 101
 _RUG = 500
@@ -31,7 +31,7 @@ class Reliability:
     rug: pd.DataFrame
 
 
-def reliability(chances: Chances, rates: Rates, conf_level: float) -> Reliability:
+def reliability(chances: ClassProbabilities, rates: Rates, conf_level: float) -> Reliability:
     """The curve of each group's event, or of each class if there are more or none is named."""
     from statistics import NormalDist
 

@@ -60,8 +60,8 @@ def mean(values: Floats, weights: Floats | None) -> np.float64:
 
 
 def _has_gap(values: NDArray[Any]) -> bool:
-    least = values[values.argmin()] if values.ndim == 1 else values.min()  # the quicker to start
-    return bool(least != least if values.dtype.kind == "f" else least < 0)
+    minimum = values[values.argmin()] if values.ndim == 1 else values.min()  # the quicker to start
+    return bool(minimum != minimum if values.dtype.kind == "f" else minimum < 0)
 
 
 def _gaps(values: NDArray[Any]) -> NDArray[np.bool_]:

@@ -8,14 +8,14 @@ import pandas as pd
 from tidyboost.arguments import proportion
 from tidyboost.data.columns import Floats
 from tidyboost.errors import SpecError, listing
-from tidyboost.scoring.chances import Chances
+from tidyboost.scoring.class_probabilities import ClassProbabilities
 from tidyboost.scoring.classes import j_index, sensitivity, specificity
 from tidyboost.scoring.rows import Rows
 from tidyboost.scoring.sets import as_metric_set
 
 
 def threshold_table(
-    chances: Chances, thresholds: Iterable[float] | float | None, metrics: object
+    chances: ClassProbabilities, thresholds: Iterable[float] | float | None, metrics: object
 ) -> pd.DataFrame:
     """A row for each group, metric and threshold."""
     outcome = chances.outcome

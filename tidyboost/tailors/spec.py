@@ -17,7 +17,7 @@ from tidyboost.params import dials
 from tidyboost.params.placeholders import Tunable, Tune, fill, find_tunables
 from tidyboost.params.ranges import Parameter
 from tidyboost.params.scales import listed
-from tidyboost.protocols.pipeline import Candidate, Pipeline
+from tidyboost.protocols.workflow import Candidate, WorkflowLike
 from tidyboost.saving.verbs import save
 
 THRESHOLD = "probability_threshold"
@@ -199,14 +199,14 @@ def tailor() -> Tailor:
     return Tailor({})
 
 
-def tailor_of(pipeline: Pipeline) -> Tailor:
+def tailor_of(workflow: WorkflowLike) -> Tailor:
     """A workflow's tailor, which is an empty one if it has none."""
-    return pipeline.tailor if isinstance(pipeline.tailor, Tailor) else tailor()
+    return workflow.tailor if isinstance(workflow.tailor, Tailor) else tailor()
 
 
-def threshold_id(pipeline: Pipeline) -> str | None:
+def threshold_id(workflow: WorkflowLike) -> str | None:
     """The id of a workflow's threshold, if it is marked with `tune()`."""
-    tunables = tailor_of(pipeline).tunables()
+    tunables = tailor_of(workflow).tunables()
     return next((tunable.id for tunable in tunables if tunable.component == THRESHOLD), None)
 
 

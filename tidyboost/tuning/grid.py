@@ -7,15 +7,15 @@ from tidyboost.errors import warn
 from tidyboost.evaluation.control import Control
 from tidyboost.evaluation.latest import forget_latest
 from tidyboost.evaluation.search import Search
-from tidyboost.fitted.fitting import require_finalized
-from tidyboost.protocols.pipeline import Candidate, Pipeline
+from tidyboost.fitted.fit import require_finalized
+from tidyboost.protocols.workflow import Candidate, WorkflowLike
 from tidyboost.resampling.splits import Split, ThreeWaySplit, final_split
-from tidyboost.results.type import TuneResults
+from tidyboost.results.tune_results import TuneResults
 from tidyboost.tuning.setup import Grid, Metrics, ParamInfo, Resamples, new_search, start
 
 
 def tune_grid(
-    workflow: Pipeline,
+    workflow: WorkflowLike,
     /,
     resamples: Resamples,
     *,
@@ -47,7 +47,7 @@ def tune_grid(
 
 
 def fit_resamples(
-    workflow: Pipeline,
+    workflow: WorkflowLike,
     /,
     resamples: Resamples,
     *,
@@ -61,7 +61,7 @@ def fit_resamples(
 
 
 def last_fit(
-    workflow: Pipeline,
+    workflow: WorkflowLike,
     /,
     split: Split | ThreeWaySplit,
     *,

@@ -4,25 +4,25 @@ import math
 
 from tidyboost.arguments import whole
 from tidyboost.errors import SpecError, listing
+from tidyboost.evaluation.backends.threads import thread_budget
+from tidyboost.evaluation.boosting_cv import BoostingCV
 from tidyboost.evaluation.control import Control
-from tidyboost.evaluation.dispatch import thread_budget
 from tidyboost.evaluation.latest import forget_latest
-from tidyboost.evaluation.lockstep import Lockstep
 from tidyboost.evaluation.search import Search
-from tidyboost.fitted.stopping import Patience
+from tidyboost.fitting.early_stopping import EarlyStopping
 from tidyboost.params.placeholders import required_range
 from tidyboost.protocols.booster import Booster
-from tidyboost.protocols.pipeline import Pipeline
+from tidyboost.protocols.workflow import WorkflowLike
 from tidyboost.results.scores import spread
-from tidyboost.results.selecting import as_losses
-from tidyboost.results.type import TuneResults
+from tidyboost.results.selection import as_losses
+from tidyboost.results.tune_results import TuneResults
 from tidyboost.tuning.setup import Metrics, Resamples, new_search, start
 
 _MOST_ROUNDS_UNSEEN = 50
 
 
 def tune_iterations(
-    workflow: Pipeline,
+    workflow: WorkflowLike,
     /,
     resamples: Resamples,
     *,
@@ -46,21 +46,21 @@ def tune_iterations(
         `wf.tune_iterations(folds, stop_iter=10, metrics=roc_auc).select_best()`
     """
     forget_latest()
-    patience = Patience(math.inf if stop_iter is None else whole("stop_iter", stop_iter))
-    search = new_search(workflow.marking(["trees"]), resamples, metrics, control)
-    id, most = _most_rounds(workflow, search)
-    evaluator, (longest,) = start(search, [{id: most}])
+    patience = EarlyStopping(math.inf if stop_iter is None else whole("stop_iter", stop_iter))
+    search = new_search(workflow.with_placeholders(["trees"]), resamples, metrics, control)
+    id, maximum = _most_rounds(workflow, search)
+    evaluator, (longest,) = start(search, [{id: maximum}])
     folds = [evaluator.fold(number) for number in range(len(search.plan))]
-    save_pred = evaluator.keeps_predictions(most * sum(len(fold.assessment) for fold in folds))
+    save_pred = evaluator.keeps_predictions(maximum * sum(len(fold.assessment) for fold in folds))
     config, budget = evaluator.roster.first_config([longest]), thread_budget(search.control.n_jobs)
 
     with (
-        evaluator.running(None if stop_iter else most * len(folds)),
-        Lockstep(evaluator.job, config, folds, budget, save_pred=save_pred) as fits,
+        evaluator.running(None if stop_iter else maximum * len(folds)),
+        BoostingCV(evaluator.job, config, folds, budget, save_pred=save_pred) as fits,
     ):
-        while patience.seen < most and not patience.spent:
+        while patience.seen < maximum and not patience.spent:
             # No fold grows a round that the earliest possible stop would make needless.
-            end = min(patience.best + patience.limit, patience.seen + _MOST_ROUNDS_UNSEEN, most)
+            end = min(patience.best + patience.limit, patience.seen + _MOST_ROUNDS_UNSEEN, maximum)
             by_fold = fits.advance(int(end) - patience.seen)
             # When time runs out, only the rounds that every live fold finished count.
             lengths = [len(each) for each in by_fold if not (each and each[-1].error)]
@@ -74,7 +74,7 @@ def tune_iterations(
     return TuneResults.of(evaluator.finish())
 
 
-def _most_rounds(workflow: Pipeline, search: Search) -> tuple[str, int]:
+def _most_rounds(workflow: WorkflowLike, search: Search) -> tuple[str, int]:
     """The id and the limit of `trees`, if the rest of the search suits this strategy."""
     model = workflow.extract_spec_parsnip()
     engine, args = model.load_engine(), model.engine_args()
@@ -88,7 +88,7 @@ def _most_rounds(workflow: Pipeline, search: Search) -> tuple[str, int]:
             "tune_iterations() watches the folds' own assessment rows. Take `stop_iter` and "
             "`validation` off the model, and give `stop_iter` to tune_iterations()."
         )
-    tunables = search.pipeline.tunables()
+    tunables = search.workflow.tunables()
     if others := [tunable.id for tunable in tunables if tunable.name != "trees"]:
         raise SpecError(
             f"tune_iterations() chooses only `trees`, but {listing(others)} is marked with tune(). "

@@ -10,22 +10,22 @@ from tidyboost.errors import CheckpointError, SpecError, TidyboostError, warn
 from tidyboost.evaluation.control import Control
 from tidyboost.evaluation.latest import as_latest, forget_latest
 from tidyboost.evaluation.pooling import pool
-from tidyboost.evaluation.records import Record
-from tidyboost.evaluation.search import Ledger, Search
+from tidyboost.evaluation.records import FoldResult
+from tidyboost.evaluation.search import Search, SearchHistory
 from tidyboost.params.sets import ParameterSet
-from tidyboost.protocols.pipeline import Pipeline
+from tidyboost.protocols.workflow import WorkflowLike
 from tidyboost.resampling.nested import NestedPlan
-from tidyboost.results.course import Course
 from tidyboost.results.predictions import one_candidate
-from tidyboost.results.selecting import Parameters
-from tidyboost.results.type import TuneResults
+from tidyboost.results.selection import Parameters
+from tidyboost.results.state import StrategyDetails
+from tidyboost.results.tune_results import TuneResults
 from tidyboost.tuning.grid import score_all
 from tidyboost.tuning.setup import Metrics, new_search
 from tidyboost.tuning.strategies import labelled, planned
 
 
 def tune_nested(
-    workflow: Pipeline,
+    workflow: WorkflowLike,
     /,
     resamples: NestedPlan,
     fn: str | Callable[..., Any] = "tune_grid",
@@ -63,9 +63,9 @@ def tune_nested(
         raise SpecError("Earlier results have seen the outer folds' rows. Make `initial` a grid.")
     search = new_search(workflow, resamples.outer, metrics, control)
     run_inner = planned(workflow, fn, {**options, "resamples": None, "metrics": metrics})
-    records: list[Record] = []
+    records: list[FoldResult] = []
     inner: dict[int, tuple[TuneResults, int]] = {}
-    outer: list[Ledger] = []
+    outer: list[SearchHistory] = []
     start = time.monotonic()
     with as_latest(lambda: _results(search, outer, records, inner)):
         for fold, plan in enumerate(resamples.inner_resamples):
@@ -82,36 +82,36 @@ def tune_nested(
             except TidyboostError as error:
                 if isinstance(error, SpecError) and not outer:
                     raise  # the other folds would only say the same
-                records.append(Record.failed(0, fold, "inner search", error))
+                records.append(FoldResult.failed(0, fold, "inner search", error))
             else:
                 records.append(replace(outer[-1].records[0], fold=fold))
                 inner[fold] = found, number
 
     results = _results(search, outer, records, inner)
-    if errors := [record.error for record in results.ledger.records if record.error]:
+    if errors := [record.error for record in results.history.records if record.error]:
         warn(f"{len(errors)} of {len(records)} outer folds failed, and have no score. {errors[0]}")
     return results
 
 
 def _scored_outside(
     search: Search, fold: int, found: TuneResults, number: int, control: Control
-) -> Ledger:
-    chosen = search.pipeline.with_values(found.ledger.candidates[number])
+) -> SearchHistory:
+    chosen = search.workflow.with_values(found.history.candidates[number])
     # No one workflow could make these predictions again, so they are always kept.
     control = replace(labelled(control, "outer"), save_pred=True, time_limit=None)
     plan = search.plan[fold : fold + 1]
-    return score_all(replace(search, pipeline=chosen, plan=plan, control=control)).ledger
+    return score_all(replace(search, workflow=chosen, plan=plan, control=control)).history
 
 
 def _results(
     search: Search,
-    outer: list[Ledger],
-    records: list[Record],
+    outer: list[SearchHistory],
+    records: list[FoldResult],
     inner: dict[int, tuple[TuneResults, int]],
 ) -> TuneResults:
     if not outer:
         cause = records[0].error if records else None
         raise cause or SpecError("The nested search stopped before any outer fold had finished.")
     records = pool(records, outer[0].scorer) if search.pooled else records
-    ledger = replace(outer[0], search=search, parameters=ParameterSet(), records=tuple(records))
-    return TuneResults.of(ledger, Course(inner=inner))
+    history = replace(outer[0], search=search, parameters=ParameterSet(), records=tuple(records))
+    return TuneResults.of(history, StrategyDetails(inner=inner))

@@ -3,17 +3,18 @@
 from typing import Unpack
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tidyboost.arguments import flag, proportion, whole
+from tidyboost.data.columns import Floats
 from tidyboost.errors import SpecError, counted
 from tidyboost.evaluation.control import Control, Options, build_control
 from tidyboost.evaluation.latest import forget_latest
 from tidyboost.evaluation.progress import say
-from tidyboost.evaluation.search import Ledger
-from tidyboost.protocols.pipeline import Pipeline
-from tidyboost.results.course import Course
-from tidyboost.results.type import TuneResults
-from tidyboost.tuning.anova import worse_than_best
+from tidyboost.evaluation.search import SearchHistory
+from tidyboost.protocols.workflow import WorkflowLike
+from tidyboost.results.state import StrategyDetails
+from tidyboost.results.tune_results import TuneResults
 from tidyboost.tuning.grid import in_order
 from tidyboost.tuning.losses import comparable, fold_losses, fold_order, next_check
 from tidyboost.tuning.setup import (
@@ -22,7 +23,7 @@ from tidyboost.tuning.setup import (
     ParamInfo,
     Resamples,
     new_search,
-    require_marks,
+    require_placeholders,
     start,
 )
 
@@ -57,7 +58,7 @@ def control_race(
 
 
 def tune_race_anova(
-    workflow: Pipeline,
+    workflow: WorkflowLike,
     /,
     resamples: Resamples,
     *,
@@ -74,7 +75,7 @@ def tune_race_anova(
         `wf.tune_race_anova(vfold_cv(data, 10), grid=40).plot_race()`
     """
     forget_latest()
-    require_marks(workflow, "tune_race_anova")
+    require_placeholders(workflow, "tune_race_anova")
     search = new_search(workflow, resamples, metrics, control)
     control, order = search.control, fold_order(search)
     if len(order) <= control.burn_in:
@@ -85,8 +86,8 @@ def tune_race_anova(
     evaluator, candidates = start(search, grid, param_info)
     left, ties = np.zeros(len(candidates), bool), 0
 
-    def results(ledger: Ledger) -> TuneResults:
-        return TuneResults.of(ledger, Course(stages=tuple(order), left=left))
+    def results(history: SearchHistory) -> TuneResults:
+        return TuneResults.of(history, StrategyDetails(stages=tuple(order), left=left))
 
     with evaluator.running(wrap=results):
         live, done, run = list(evaluator.add(in_order(candidates))), 0, control.burn_in
@@ -108,3 +109,25 @@ def tune_race_anova(
             following = next_check(search, run) if search.pooled else run + 1
             done, run = run, following if len(live) > 1 else len(order)
     return results(evaluator.finish())
+
+
+def worse_than_best(losses: Floats, alpha: float) -> NDArray[np.bool_]:
+    """Which candidates are worse than the best, given losses by candidate and fold.
+
+    The model has a fixed effect for each candidate and a random one for each fold. As every
+    candidate has every fold, its REML fit has a closed form.
+    """
+    from scipy.special import ndtri
+
+    candidates, folds = losses.shape
+    if candidates < 2 or folds < 2:
+        return np.zeros(candidates, bool)
+    means = losses.mean(axis=1)
+    within = losses - means[:, None]
+    residuals = within - within.mean(axis=0)
+    # The second is the lesser when the folds' variance is estimated as zero.
+    variance = min(
+        (residuals**2).sum() / ((candidates - 1) * (folds - 1)),
+        (within**2).sum() / (candidates * (folds - 1)),
+    )
+    return np.asarray(means - means.min() > ndtri(1 - alpha / 2) * np.sqrt(2 * variance / folds))

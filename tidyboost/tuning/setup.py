@@ -5,18 +5,18 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from tidyboost.data.frames import Table
-from tidyboost.engines.naming import key_of
+from tidyboost.engines.arguments import key_of
 from tidyboost.errors import SpecError, listing
 from tidyboost.evaluation.control import Control, as_control
 from tidyboost.evaluation.evaluator import Evaluator
 from tidyboost.evaluation.latest import forget_latest
 from tidyboost.evaluation.pooling import needs_pooling
 from tidyboost.evaluation.search import Search
-from tidyboost.fitted.training import path_keys
+from tidyboost.fitting.training import path_keys
 from tidyboost.params.grids import candidates
 from tidyboost.params.placeholders import Source
 from tidyboost.params.sets import ParameterSet
-from tidyboost.protocols.pipeline import Candidate, Pipeline
+from tidyboost.protocols.workflow import Candidate, WorkflowLike
 from tidyboost.resampling.splits import Plan, Split, as_plan
 from tidyboost.results.labels import RESERVED
 from tidyboost.scoring.metric import Metric
@@ -31,7 +31,7 @@ ParamInfo: TypeAlias = "Source | None"
 
 
 def new_search(
-    workflow: Pipeline, resamples: Resamples, metrics: Metrics, control: Control | None
+    workflow: WorkflowLike, resamples: Resamples, metrics: Metrics, control: Control | None
 ) -> Search:
     """A search's arguments, checked, with its seed fixed. It becomes the latest search."""
     forget_latest()
@@ -42,7 +42,7 @@ def new_search(
     return Search(workflow, plan, metrics, control, pooled=needs_pooling(plan))
 
 
-def require_marks(workflow: Pipeline, verb: str) -> None:
+def require_placeholders(workflow: WorkflowLike, verb: str) -> None:
     """Raise unless there is something to search for."""
     workflow.extract_spec_parsnip()
     if not workflow.tunables():
@@ -56,13 +56,13 @@ def start(
     search: Search, grid: Grid, param_info: ParamInfo = None
 ) -> tuple[Evaluator, list[Candidate]]:
     """An evaluator that has judged the table, and the grid's candidates."""
-    parameters = ParameterSet.of(search.pipeline.tunables()).overridden_by(param_info)
+    parameters = ParameterSet.of(search.workflow.tunables()).overridden_by(param_info)
     if taken := [id for id in parameters if id in RESERVED or id.startswith(".")]:
         raise SpecError(
             f"Results have a column {listing(taken)} of their own. "
             'Give that parameter another id, as in tune("name").'
         )
-    seed, paths = derive_seed(resolve_seed(search.control.seed), "grid"), path_ids(search.pipeline)
+    seed, paths = derive_seed(resolve_seed(search.control.seed), "grid"), path_ids(search.workflow)
 
     def design(parameters: ParameterSet) -> list[Candidate]:
         return list(candidates(grid, parameters, seed=seed, path_ids=paths))
@@ -78,7 +78,7 @@ def start(
     return evaluator, design(evaluator.parameters)
 
 
-def path_ids(workflow: Pipeline) -> list[str]:
+def path_ids(workflow: WorkflowLike) -> list[str]:
     """The parameters whose values cost no fits of their own, whatever the others turn out to be."""
     model = workflow.extract_spec_parsnip()
     engine = model.load_engine()

@@ -9,11 +9,11 @@ from typing import Any
 from tidyboost.arguments import one_of, require_known
 from tidyboost.errors import SpecError
 from tidyboost.evaluation.control import Control
-from tidyboost.protocols.pipeline import Pipeline
-from tidyboost.results.type import TuneResults
+from tidyboost.protocols.workflow import WorkflowLike
+from tidyboost.results.tune_results import TuneResults
 
 
-def strategies_of(workflow: Pipeline) -> dict[str, Callable[..., TuneResults]]:
+def strategies_of(workflow: WorkflowLike) -> dict[str, Callable[..., TuneResults]]:
     """A workflow's methods that search a plan."""
     names = (name for name in dir(workflow) if name.startswith("tune_") or name == "fit_resamples")
     return {name: getattr(workflow, name) for name in names}
@@ -26,7 +26,7 @@ def options_of(strategy: Callable[..., TuneResults]) -> list[str]:
 
 
 def planned(
-    workflow: Pipeline, fn: object, options: Mapping[str, Any]
+    workflow: WorkflowLike, fn: object, options: Mapping[str, Any]
 ) -> Callable[..., TuneResults]:
     """A search that is ready to run, once the names of its arguments have been checked.
 

@@ -17,10 +17,10 @@ from tidyboost.evaluation.control import as_control
 from tidyboost.evaluation.latest import as_latest, forget_latest
 from tidyboost.evaluation.progress import say
 from tidyboost.tuning.strategies import labelled, options_of, planned, strategies_of
-from tidyboost.workflows.bundle import Workflow
+from tidyboost.workflows._workflow import Workflow
 
 if TYPE_CHECKING:
-    from tidyboost.workflow_sets.type import WorkflowSet
+    from tidyboost.workflow_sets._workflow_set import WorkflowSet
 
 
 def option_add(

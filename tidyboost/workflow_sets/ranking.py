@@ -9,18 +9,18 @@ import pandas as pd
 from tidyboost.arguments import flag, number, one_of
 from tidyboost.data.columns import Floats
 from tidyboost.errors import SpecError, warn
-from tidyboost.evaluation.search import Ledger
+from tidyboost.evaluation.search import SearchHistory
 from tidyboost.evaluation.unscored import in_own_order, skipped_by_all
 from tidyboost.fitted.model import FittedModel
 from tidyboost.plots.searching import plot_ranks
 from tidyboost.results.scores import summary_rows
-from tidyboost.results.selecting import best_candidate, losses_of, metric_position, ranking
-from tidyboost.results.type import TuneResults
+from tidyboost.results.selection import best_candidate, losses_of, metric_position, ranking
+from tidyboost.results.tune_results import TuneResults
 
 if TYPE_CHECKING:
     from plotnine import ggplot
 
-    from tidyboost.workflow_sets.type import WorkflowSet
+    from tidyboost.workflow_sets._workflow_set import WorkflowSet
 
 _COLUMNS = ["wflow_id", ".config", ".metric", "mean", "std_err", "n", "preprocessor", "model"]
 
@@ -53,8 +53,8 @@ def fit_best(
     """Fit the best candidate of the best workflow on the plan's whole table."""
     top = _ranked(workflows, metric).iloc[0]
     results = workflows.extract_workflow_set_result(top["wflow_id"])
-    best_candidate(results.ledger, _metric_name(workflows, metric))  # raises if there is none
-    values = results.ledger.candidates[top["number"]]
+    best_candidate(results.history, _metric_name(workflows, metric))  # raises if there is none
+    values = results.history.candidates[top["number"]]
     return results.fit_best(parameters=dict(values), add_validation_set=add_validation_set)
 
 
@@ -98,18 +98,18 @@ def _ranked(workflows: "WorkflowSet", metric: object, best_only: bool = True) ->
     found, name = workflows.results(), _metric_name(workflows, metric)
     _warn_unless_comparable(found)
     for id, results in found.items():
-        if name not in results.ledger.scorer.names:
+        if name not in results.history.scorer.names:
             raise SpecError(f"{id!r} has no score for {name}. Rank by a metric that all have.")
-    parts, ledgers = [], [results.ledger for results in found.values()]
+    parts, ledgers = [], [results.history for results in found.values()]
     for (id, results), losses in zip(found.items(), _losses(ledgers, name), strict=True):
-        ledger, member = results.ledger, workflows.members[id]
-        position = metric_position(ledger, name)
-        numbers = ranking(ledger, position)
+        history, member = results.history, workflows.members[id]
+        position = metric_position(history, name)
+        numbers = ranking(history, position)
         numbers = numbers[np.argsort(losses[numbers], kind="stable")][: 1 if best_only else None]
-        metrics = np.argsort(ledger.scorer.names)
+        metrics = np.argsort(history.scorer.names)
         each = np.repeat(numbers, len(metrics))
         table = summary_rows(results, each, np.tile(metrics, len(numbers)), compared=True)
-        scored = ~np.isnan(ledger.compared[each, :, position])
+        scored = ~np.isnan(history.compared[each, :, position])
         parts.append(
             table[[".config", ".metric", "mean", "std_err", "n"]].assign(
                 wflow_id=id,
@@ -133,34 +133,34 @@ def _ranked(workflows: "WorkflowSet", metric: object, best_only: bool = True) ->
     return table.assign(rank=table.groupby(["wflow_id", ".config"], sort=False).ngroup() + 1)
 
 
-def _losses(ledgers: list[Ledger], name: str) -> list[Floats]:
+def _losses(ledgers: list[SearchHistory], name: str) -> list[Floats]:
     """Each search's mean losses, with the candidates of all the searches as rivals.
 
     On one plan, the searches with the most folds are the rivals, on the folds that they all have.
     """
-    positions = [metric_position(ledger, name) for ledger in ledgers]
+    positions = [metric_position(history, name) for history in ledgers]
     pairs = list(zip(ledgers, positions, strict=True))
     folds = [~np.isnan(one.compared[one.eligible[:, at], :, at]).all(axis=0) for one, at in pairs]
-    most = max(each.mean() for each in folds)
-    leaders = [n for n, each in enumerate(folds) if each.mean() == most]
+    maximum = max(each.mean() for each in folds)
+    leaders = [n for n, each in enumerate(folds) if each.mean() == maximum]
     plans = [ledgers[n].search.plan for n in leaders]
-    if most < 1 and all(plan.same_rows(plans[0]) for plan in plans):
+    if maximum < 1 and all(plan.same_rows(plans[0]) for plan in plans):
         common = np.all([folds[n] for n in leaders], axis=0)
         for n in leaders if common.any() else ():
             folds[n] = common
     shared = skipped_by_all(r for n in leaders for r in ledgers[n].eligible_records(positions[n]))
     own, fair = [], []
-    for (ledger, at), kept in zip(pairs, folds, strict=True):
-        own.append(losses_of(ledger, ledger.compared[:, kept, at], at))
-        fair.append(losses_of(ledger, ledger.fair_scores(at, shared)[:, kept], at))
-    skipped = [rows for ledger in ledgers for rows in ledger.skipped]
+    for (history, at), kept in zip(pairs, folds, strict=True):
+        own.append(losses_of(history, history.compared[:, kept, at], at))
+        fair.append(losses_of(history, history.fair_scores(at, shared)[:, kept], at))
+    skipped = [rows for history in ledgers for rows in history.skipped]
     losses = in_own_order(np.concatenate(fair), np.concatenate(own), skipped)
     return np.split(losses, np.cumsum([len(each) for each in own])[:-1])
 
 
 def _metric_name(workflows: "WorkflowSet", metric: object) -> str:
     """A metric's name. None is the first one that every workflow has."""
-    scorers = [results.ledger.scorer.names for results in workflows.results().values()]
+    scorers = [results.history.scorer.names for results in workflows.results().values()]
     names = list(dict.fromkeys(name for own in scorers for name in own))
     if metric is None:
         return next((name for name in names if all(name in own for own in scorers)), names[0])
@@ -168,7 +168,7 @@ def _metric_name(workflows: "WorkflowSet", metric: object) -> str:
 
 
 def _warn_unless_comparable(found: dict[str, TuneResults]) -> None:
-    (first, one), *others = ((id, results.ledger) for id, results in found.items())
+    (first, one), *others = ((id, results.history) for id, results in found.items())
     for id, other in others:
         if one.outcome.name != other.outcome.name:
             warn(

@@ -6,14 +6,14 @@ from typing import Self
 
 import pandas as pd
 
+from tidyboost.data.dataset import Dataset
 from tidyboost.data.formulas import read_formula, split_formula
 from tidyboost.data.reading import Inputs
-from tidyboost.data.sample import Sample
 from tidyboost.data.selectors import Selection, Selector, as_selectors, select
 from tidyboost.errors import FormulaError, SpecError, listing
 from tidyboost.params.placeholders import Tunable
-from tidyboost.protocols.pipeline import Candidate, Prepared, Unchanged
-from tidyboost.running.run import Run
+from tidyboost.protocols.workflow import Candidate, Prepared, Unchanged
+from tidyboost.runtime.context import FitContext
 
 
 class _Fixed:
@@ -23,7 +23,7 @@ class _Fixed:
     def with_values(self, values: Candidate) -> Self:
         return self
 
-    def learn(self, train: Sample, run: Run) -> tuple[Prepared, Sample]:
+    def learn(self, train: Dataset, context: FitContext) -> tuple[Prepared, Dataset]:
         return Unchanged(), train
 
 

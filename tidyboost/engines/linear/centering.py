@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tidyboost.data.columns import Floats
-from tidyboost.data.design import Design
+from tidyboost.data.design_matrix import DesignMatrix
 
 _FAR = 2.0**12
 """A variable is far from zero if this many times its range does not reach there."""
@@ -32,12 +32,12 @@ class Centering:
         return restored
 
 
-def center(x: Floats, rows: Design) -> Centering | None:
+def center(x: Floats, rows: DesignMatrix) -> Centering | None:
     """Center the rows' model matrix in place, if it has a variable that is far from zero."""
     encoder = rows.encoder
     far = {
         name: float(np.std(values / values[0], dtype=np.float64))
-        for name, values in rows.sample.x.items()
+        for name, values in rows.dataset.x.items()
         if name not in encoder.levels and _is_far(np.asarray(values))
     }
     if not far:

@@ -10,7 +10,7 @@ from tidyboost.data.columns import Floats
 from tidyboost.engines.linear.centering import Centering
 from tidyboost.engines.linear.least_squares import Solution, solve, weighted_triangle
 from tidyboost.errors import FitError, warn
-from tidyboost.running.run import Run
+from tidyboost.runtime.context import FitContext
 
 EPSILON = float(np.finfo(float).eps)
 _HALVINGS = 30
@@ -142,7 +142,7 @@ class Reweighted(NamedTuple):
 
 @np.errstate(all="ignore")  # a step that leaves the family's range is seen in the deviance
 def reweight(
-    xy: Floats, y: Floats, weights: Floats, family: Family, link: Link, run: Run,
+    xy: Floats, y: Floats, weights: Floats, family: Family, link: Link, context: FitContext,
     *, intercept: bool = True, centering: Centering | None = None,
     maxit: int = 25, epsilon: float = 1e-8,
 ) -> Reweighted:  # fmt: skip
@@ -168,7 +168,7 @@ def reweight(
     means = family.start(y, weights)
     scores, deviance, previous = link.score(means), float(weights @ family.deviance(y, means)), None
     for _ in range(maxit):
-        run.check()
+        context.check()
         slope = link.slope(scores, means)
         slope = np.maximum(slope, EPSILON) if binomial else slope
         roots = np.sqrt(weights / family.variance(means)) * slope

@@ -6,22 +6,22 @@ import numpy as np
 
 from tidyboost.arguments import one_of, positive, whole
 from tidyboost.data.columns import Floats
-from tidyboost.data.design import Design
+from tidyboost.data.dataset import Dataset
+from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Outcome
-from tidyboost.data.sample import Sample
 from tidyboost.engines.linear.centering import Centering, center
 from tidyboost.engines.linear.families import EPSILON, FAMILIES, LINKS, Reweighted, reweight
 from tidyboost.engines.linear.inference import (
     NO_ROOT,
     Inferential,
-    Regression,
+    RegressionState,
     criteria,
     weighed_rows,
 )
 from tidyboost.engines.linear.least_squares import model_matrix
 from tidyboost.errors import DataError, listing, warn
 from tidyboost.protocols.engine import Args
-from tidyboost.running.run import Run
+from tidyboost.runtime.context import FitContext
 
 Data = tuple[Floats, Floats, Floats, Centering | None]
 
@@ -41,29 +41,31 @@ class Glm(Inferential[Data]):
         whole("maxit", args.get("maxit", 1))
         positive("epsilon", args.get("epsilon", 1))
 
-    def check_classes(self, outcome: Outcome, rows: Sample) -> None:
+    def check_classes(self, outcome: Outcome, rows: Dataset) -> None:
         """Refuse a third class."""
         require_two_classes(outcome, rows)
 
-    def prepare(self, train: Design, args: Args, run: Run) -> Data:
+    def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Data:
         """The model matrix as `reweight` takes it, the outcome, the weights and the centering."""
         rows, weights = weighed_rows(train)
         xy = model_matrix(rows, spare=1)
         return xy, rows.y.astype(float), weights, center(xy, rows)
 
-    def fit(self, data: Data, train: Design, args: Args, run: Run) -> Regression:
+    def fit(
+        self, data: Data, train: DesignMatrix, args: Args, context: FitContext
+    ) -> RegressionState:
         """Reweighted least squares."""
         (family, link), intercept = _model(args, train.classes), train.encoder.intercept
         xy, y, weights, centering = data
-        least = y.min()
-        if (family == "poisson" and least < 0) or (family == "Gamma" and least <= 0):
+        minimum = y.min()
+        if (family == "poisson" and minimum < 0) or (family == "Gamma" and minimum <= 0):
             raise DataError(
-                f"The outcome {train.outcome.name!r} goes down to {least:g}, which the {family} "
+                f"The outcome {train.outcome.name!r} goes down to {minimum:g}, which the {family} "
                 "family cannot. Choose another `family`."
             )
         control = {name: args[name] for name in ("maxit", "epsilon") if name in args}
         fit = reweight(
-            xy, y, weights, FAMILIES[family], LINKS[link], run,
+            xy, y, weights, FAMILIES[family], LINKS[link], context,
             intercept=intercept, centering=centering, **control,
         )  # fmt: skip
         if train.classes and np.abs(fit.means - 0.5).max() > 0.5 - 10 * EPSILON:
@@ -72,14 +74,14 @@ class Glm(Inferential[Data]):
                 "unstable. The glmnet engine's penalty steadies them."
             )
         root, summary = NO_ROOT, {}
-        if run.keep:
+        if context.keep_model:
             summary = _summary(fit, y, weights, family, intercept)
             dispersion = fit.pearson / (summary["df.residual"] or np.nan)
             root = fit.solution.root() * (np.sqrt(dispersion) if FAMILIES[family].dispersed else 1)
-        return Regression(*fit.solution[:2], intercept, family, link, root, summary)
+        return RegressionState(*fit.solution[:2], intercept, family, link, root, summary)
 
 
-def require_two_classes(outcome: Outcome, rows: Sample) -> None:
+def require_two_classes(outcome: Outcome, rows: Dataset) -> None:
     """Raise if the rows have more classes than logistic regression can take."""
     if len(outcome.levels) > 2 and len(present := np.unique(outcome.encode(rows.y))) > 2:
         raise DataError(

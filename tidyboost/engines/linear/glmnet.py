@@ -9,13 +9,13 @@ from scipy.special import expit, softmax
 
 from tidyboost.arguments import flag, proportion, whole
 from tidyboost.data.columns import Columns, Floats
-from tidyboost.data.design import Design
+from tidyboost.data.dataset import Dataset
+from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.levels import label
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
-from tidyboost.data.sample import Sample
-from tidyboost.engines.linear.descent import JITTER, Descent
+from tidyboost.engines.linear.elastic_net import JITTER, ElasticNetSolver
 from tidyboost.engines.linear.glm import require_two_classes
 from tidyboost.engines.linear.inference import weighed_rows
 from tidyboost.engines.linear.least_squares import INTERCEPT
@@ -23,7 +23,7 @@ from tidyboost.engines.linear.threads import one_thread
 from tidyboost.errors import SpecError
 from tidyboost.params import dials
 from tidyboost.protocols.engine import Args, Engine
-from tidyboost.running.run import Run
+from tidyboost.runtime.context import FitContext
 
 _LEAST_MIXTURE = 1e-3
 # Shares of the null loss. Where some classes separate, the lasso's loss creeps down for long.
@@ -61,7 +61,7 @@ class Path:
 
 @dataclass(frozen=True)
 class Standardized:
-    """What `Descent` takes, and the centres and scales that were removed."""
+    """What `ElasticNetSolver` takes, and the centres and scales that were removed."""
 
     x: Floats
     y: Floats
@@ -93,15 +93,15 @@ class Glmnet(Engine[Standardized, Path]):
         flag("standardize", args.get("standardize", True))
         if str(args.get("lower_limits", 0)) not in ("0", "0.0", "-inf"):
             raise SpecError("`lower_limits` can only be 0, which keeps every slope from below it.")
-        whole("nlambda", args.get("nlambda", 100), least=2)
+        whole("nlambda", args.get("nlambda", 100), minimum=2)
         proportion("lambda_min_ratio", args.get("lambda_min_ratio", 0.5))
 
-    def prepare(self, train: Design, args: Args, run: Run) -> Standardized:
+    def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Standardized:
         """Centre and scale. A tall regression shrinks to a square one with the same loss."""
         rows, weights = weighed_rows(train)
         weights = weights / weights.sum()
         xy: Floats = np.zeros((len(rows), rows.width + 2), order="F")
-        rows.encoder.fill(xy[:, 1:], rows.sample.x, slice(None))
+        rows.encoder.fill(xy[:, 1:], rows.dataset.x, slice(None))
         xy[:, -1] = rows.y
         origin = xy[0].copy()
         xy -= origin  # so that a constant column is exactly 0
@@ -124,19 +124,21 @@ class Glmnet(Engine[Standardized, Path]):
             xy[:, :-1], xy[:, -1:].T, weights, centres[1:-1], scales[1:-1], centres[-1], scales[-1]
         )
 
-    def fit(self, data: Standardized, train: Design, args: Args, run: Run) -> Path:
+    def fit(self, data: Standardized, train: DesignMatrix, args: Args, context: FitContext) -> Path:
         """The whole path; or in a search, as much of it as `penalty` needs."""
         x, rotation, wide = data.x, None, len(train) < train.width
         floor = float(args.get("lower_limits", -np.inf))
-        descent = Descent(x, data.y, data.weights, train.classes, floor)
+        descent = ElasticNetSolver(x, data.y, data.weights, train.classes, floor)
         steepest = np.abs(descent.gradient[descent.penalized]).max()
         if wide and floor < 0 and not args["mixture"]:  # ridge slopes lie in the rows' span
             rotation, triangle = np.linalg.qr(x[:, 1:].T)
-            descent = Descent(np.vstack([x[:, 0], triangle]).T, data.y, data.weights, train.classes)
+            descent = ElasticNetSolver(
+                np.vstack([x[:, 0], triangle]).T, data.y, data.weights, train.classes
+            )
         top = steepest / max(args["mixture"], _LEAST_MIXTURE)
-        least = 0 if run.keep else args["penalty"] / data.y_scale
-        with one_thread(run):
-            penalties, betas = zip(*_knots(descent, top, least, wide, args, run), strict=True)
+        minimum = 0 if context.keep_model else args["penalty"] / data.y_scale
+        with one_thread(context):
+            penalties, betas = zip(*_knots(descent, top, minimum, wide, args, context), strict=True)
 
         beta = np.array(betas) * data.y_scale
         slopes = (beta[..., 1:] if rotation is None else beta[..., 1:] @ rotation.T) / data.scales
@@ -152,9 +154,9 @@ class Glmnet(Engine[Standardized, Path]):
             {"nulldev": float(2 * descent.null_loss * total * data.y_scale**2), "nobs": len(train)},
         )
 
-    def predict(self, state: Path, rows: Design, run: Run) -> Prediction:
+    def predict(self, state: Path, rows: DesignMatrix, context: FitContext) -> Prediction:
         """Numbers or probabilities."""
-        return next(self.predict_path(state, rows, [{"penalty": state.penalty}], run))[1]
+        return next(self.predict_path(state, rows, [{"penalty": state.penalty}], context))[1]
 
     def path_params(self, args: Args) -> Collection[str]:
         """`penalty`."""
@@ -168,7 +170,7 @@ class Glmnet(Engine[Standardized, Path]):
         """A fit that a user holds has the whole path."""
 
     def predict_path(
-        self, state: Path, rows: Design, points: Sequence[Args], run: Run
+        self, state: Path, rows: DesignMatrix, points: Sequence[Args], context: FitContext
     ) -> Iterator[tuple[int, Prediction]]:
         """Read the path at each penalty."""
         x = rows.matrix(order="F")
@@ -204,15 +206,20 @@ class Glmnet(Engine[Standardized, Path]):
 class TwoClassGlmnet(Glmnet):
     """glmnet for `logistic_reg`."""
 
-    def check_classes(self, outcome: Outcome, rows: Sample) -> None:
+    def check_classes(self, outcome: Outcome, rows: Dataset) -> None:
         """Refuse a third class."""
         require_two_classes(outcome, rows)
 
 
 def _knots(
-    descent: Descent, top: float, least: float, wide: bool, args: Args, run: Run
+    descent: ElasticNetSolver,
+    top: float,
+    minimum: float,
+    wide: bool,
+    args: Args,
+    context: FitContext,
 ) -> Iterator[tuple[float, Floats]]:
-    """Penalties from `top` down, with their coefficients, until `least` or until nothing moves."""
+    """Penalties from `top` down, with their coefficients, until `minimum` or until nothing moves."""
     count, mixture, null = args.get("nlambda", 100), args["mixture"], descent.null_loss
     ratio = args.get("lambda_min_ratio", 1e-2 if wide else 1e-4) ** (1 / (count - 1))
     flat = (_FLAT_FOR_CLASSES if descent.classes and mixture else _FLAT) * null
@@ -220,9 +227,9 @@ def _knots(
     penalty, before = top, null
     for knot in range(1, 1000 * count):
         separated = (wide or descent.classes) and descent.loss < _SATURATED * null
-        if penalty <= least or separated:
+        if penalty <= minimum or separated:
             return
-        run.check()
+        context.check()
         penalty *= ratio
         yield penalty, descent.solve(penalty * mixture, penalty * (1 - mixture))
         if knot % count == 0 or (knot > count and knot % 10 == 0):

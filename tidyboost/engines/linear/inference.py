@@ -9,21 +9,21 @@ from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
 from tidyboost.data.columns import Columns, Floats
-from tidyboost.data.design import Design
+from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.prediction import Prediction
 from tidyboost.engines.linear.families import FAMILIES, LINKS
 from tidyboost.engines.linear.least_squares import INTERCEPT, model_matrix
 from tidyboost.errors import SpecError
 from tidyboost.protocols.engine import Engine, Native
-from tidyboost.protocols.reporter import Interval
-from tidyboost.running.run import Run
+from tidyboost.protocols.inspection import Interval
+from tidyboost.runtime.context import FitContext
 
 NO_ROOT: Floats = np.empty((0, 0))
 
 
 @dataclass(frozen=True)
-class Regression:
+class RegressionState:
     """A fitted linear or generalized linear model.
 
     Attributes:
@@ -46,17 +46,21 @@ class Regression:
         return LINKS[self.link].mean(scores + self.coefficients[0] if self.intercept else scores)
 
 
-class Inferential(Engine[Native, Regression]):
-    """An engine whose state is a `Regression`."""
+class Inferential(Engine[Native, RegressionState]):
+    """An engine whose state is a `RegressionState`."""
 
-    takes_no_columns = True
+    supports_no_predictors = True
 
-    def predict(self, state: Regression, rows: Design, run: Run) -> Prediction:
+    def predict(
+        self, state: RegressionState, rows: DesignMatrix, context: FitContext
+    ) -> Prediction:
         """Means, or probabilities."""
         means = state.predict(rows.matrix(order="F"))
         return Prediction.of_event(means, 1) if rows.classes else Prediction(means)
 
-    def interval(self, state: Regression, rows: Design, kind: str, level: float) -> Interval:
+    def interval(
+        self, state: RegressionState, rows: DesignMatrix, kind: str, level: float
+    ) -> Interval:
         """Intervals on the link's scale, mapped back. Only `lm` has them for new outcomes."""
         x = model_matrix(rows)
         scores, error = x @ state.coefficients, np.linalg.norm(x @ state.root, axis=1)
@@ -70,7 +74,9 @@ class Inferential(Engine[Native, Regression]):
             lower, upper = np.column_stack([1 - upper, lower]), np.column_stack([1 - lower, upper])
         return Interval(lower, upper, error)
 
-    def coefficients(self, state: Regression, columns: Encoder, level: float | None) -> Columns:
+    def coefficients(
+        self, state: RegressionState, columns: Encoder, level: float | None
+    ) -> Columns:
         """Each term's estimate and test. One that earlier terms explain has neither."""
         estimates = np.where(state.kept, state.coefficients, np.nan)
         errors = np.where(state.kept, np.linalg.norm(state.root, axis=1), np.nan)
@@ -78,11 +84,11 @@ class Inferential(Engine[Native, Regression]):
         terms = [INTERCEPT] * state.intercept + columns.names
         return {"term": terms, **wald(estimates, errors, df, level)}
 
-    def summary(self, state: Regression) -> Mapping[str, Any]:
+    def summary(self, state: RegressionState) -> Mapping[str, Any]:
         """The measures of fit."""
         return state.summary
 
-    def effects(self, state: Regression, columns: Encoder) -> Floats:
+    def effects(self, state: RegressionState, columns: Encoder) -> Floats:
         """Each column's test statistic, as in R."""
         statistics = self.coefficients(state, columns, None)["statistic"][state.intercept :]
         return np.asarray(np.nan_to_num(statistics))
@@ -113,7 +119,7 @@ def criteria(log_likelihood: float, parameters: int, rows: int) -> dict[str, flo
     }
 
 
-def weighed_rows(train: Design) -> tuple[Design, Floats]:
+def weighed_rows(train: DesignMatrix) -> tuple[DesignMatrix, Floats]:
     """The rows that have any weight, and their weights."""
     if train.weights is None:
         return train, np.ones(len(train))

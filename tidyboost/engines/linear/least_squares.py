@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.linalg import lapack, qr_delete
 
 from tidyboost.data.columns import Floats
-from tidyboost.data.design import Design
+from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.engines.linear.blocks import row_blocks
 from tidyboost.engines.linear.centering import Centering
 
@@ -52,12 +52,12 @@ class Solution(NamedTuple):
         return self._replace(coefficients=centering.restore(self.coefficients), triangle=triangle)
 
 
-def model_matrix(rows: Design, spare: int = 0) -> Floats:
+def model_matrix(rows: DesignMatrix, spare: int = 0) -> Floats:
     """The columns, in Fortran order, after any intercept's and before some `spare` ones."""
     first = int(rows.encoder.intercept)
     x = np.zeros((len(rows), first + rows.width + spare), order="F")
     x[:, :first] = 1
-    rows.encoder.fill(x[:, first:], rows.sample.x, slice(None))
+    rows.encoder.fill(x[:, first:], rows.dataset.x, slice(None))
     return x
 
 

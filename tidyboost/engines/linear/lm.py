@@ -6,20 +6,20 @@ import numpy as np
 from scipy.special import fdtrc
 
 from tidyboost.data.columns import Floats
-from tidyboost.data.design import Design
+from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Mode
 from tidyboost.engines.linear.centering import center
 from tidyboost.engines.linear.families import FAMILIES
 from tidyboost.engines.linear.inference import (
     NO_ROOT,
     Inferential,
-    Regression,
+    RegressionState,
     criteria,
     weighed_rows,
 )
 from tidyboost.engines.linear.least_squares import model_matrix, solve, triangle
 from tidyboost.protocols.engine import Args
-from tidyboost.running.run import Run
+from tidyboost.runtime.context import FitContext
 
 
 class Lm(Inferential[None]):
@@ -28,10 +28,12 @@ class Lm(Inferential[None]):
     name = "lm"
     modes: ClassVar[tuple[Mode, ...]] = ("regression",)
 
-    def prepare(self, train: Design, args: Args, run: Run) -> None:
+    def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> None:
         """Nothing, since the fit overwrites its matrix."""
 
-    def fit(self, data: None, train: Design, args: Args, run: Run) -> Regression:
+    def fit(
+        self, data: None, train: DesignMatrix, args: Args, context: FitContext
+    ) -> RegressionState:
         """One QR decomposition."""
         (rows, weights), intercept = weighed_rows(train), train.encoder.intercept
         xy = model_matrix(rows, spare=1)
@@ -40,11 +42,11 @@ class Lm(Inferential[None]):
             xy *= np.sqrt(weights)[:, None]
         solution = solve(triangle(xy), intercept=intercept, centering=centering).restored(centering)
         root, summary = NO_ROOT, {}
-        if run.keep:
+        if context.keep_model:
             rank = len(solution.triangle)
             summary = _summary(rows.y, weights, solution.residual**2, rank, intercept)
             root = solution.root() * summary["sigma"]
-        return Regression(*solution[:2], intercept, "gaussian", "identity", root, summary)
+        return RegressionState(*solution[:2], intercept, "gaussian", "identity", root, summary)
 
 
 @np.errstate(divide="ignore", invalid="ignore")  # a perfect fit has no error to divide by

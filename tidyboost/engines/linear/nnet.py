@@ -11,7 +11,7 @@ from scipy.special import log_softmax, softmax
 
 from tidyboost.arguments import flag, whole
 from tidyboost.data.columns import Columns, Floats
-from tidyboost.data.design import Design
+from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.levels import label
 from tidyboost.data.outcome import Mode, Outcome
@@ -22,7 +22,7 @@ from tidyboost.engines.linear.least_squares import INTERCEPT, model_matrix, solv
 from tidyboost.engines.linear.threads import one_thread
 from tidyboost.errors import SpecError, warn
 from tidyboost.protocols.engine import Args, Engine
-from tidyboost.running.run import Run
+from tidyboost.runtime.context import FitContext
 
 # Beyond this many coefficients, their covariance would cost far more than the fit.
 _MOST_WITH_ERRORS = 1000
@@ -68,7 +68,7 @@ class Nnet(Engine[Data, Multinomial]):
 
     name = "nnet"
     modes: ClassVar[tuple[Mode, ...]] = ("classification",)
-    takes_no_columns = True
+    supports_no_predictors = True
     native_names = {"penalty": "decay"}
     defaults = {"penalty": 0.0}
 
@@ -82,11 +82,11 @@ class Nnet(Engine[Data, Multinomial]):
         if flag("trace", args.get("trace", False)):
             raise SpecError("The nnet engine prints no log of its progress. Leave `trace` out.")
 
-    def data_key(self, args: Args, run: Run) -> str:
+    def data_key(self, args: Args, context: FitContext) -> str:
         """Whether there is any decay."""
         return str(args["penalty"] > 0)
 
-    def prepare(self, train: Design, args: Args, run: Run) -> Data:
+    def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Data:
         """The coefficients lie in the span of the rows, so a wide table shrinks to a square one."""
         rows, weights = weighed_rows(train)
         x, span = model_matrix(rows), None
@@ -101,7 +101,7 @@ class Nnet(Engine[Data, Multinomial]):
         classes = rows.y == np.arange(train.classes)[:, None]
         return Data(x, span, scaled.T @ scaled, classes, weights)
 
-    def fit(self, data: Data, train: Design, args: Args, run: Run) -> Multinomial:
+    def fit(self, data: Data, train: DesignMatrix, args: Args, context: FitContext) -> Multinomial:
         """L-BFGS, in coordinates that make the columns' units and correlations irrelevant."""
         decay, total, later = args["penalty"], data.weights.sum(), train.classes - 1
         curvature = data.gram / train.classes + 2 * decay * np.eye(len(data.gram))
@@ -114,7 +114,7 @@ class Nnet(Engine[Data, Multinomial]):
             return basis @ free.reshape(-1, later) @ mixing.T
 
         def loss(free: Floats) -> tuple[float, Floats]:
-            run.check()
+            context.check()
             beta = unpack(free)
             np.matmul(beta.T, data.x.T, out=scores[1:])
             logs = log_softmax(scores, axis=0)
@@ -124,21 +124,21 @@ class Nnet(Engine[Data, Multinomial]):
 
         options: Any = {"maxiter": args.get("maxit", 1000), "gtol": 1e-7, "ftol": 1e-13}
         start = np.zeros(basis.shape[1] * later)
-        with one_thread(run):
+        with one_thread(context):
             found = minimize(loss, start, jac=True, method="L-BFGS-B", options=options)
         if found.status == 1:
             warn("nnet did not converge. Raise `maxit` or `penalty`.")
         beta, deviance = unpack(found.x), 2 * float(found.fun) * float(total)
         beta = beta if data.span is None else data.span @ beta
         errors = np.full(beta.shape, np.nan)
-        if run.keep and beta.size <= _MOST_WITH_ERRORS:
+        if context.keep_model and beta.size <= _MOST_WITH_ERRORS:
             errors = _errors(data, softmax(scores, axis=0)[1:])
-        edf = _inverse_root(data.gram).shape[1] * later if run.keep else 0
+        edf = _inverse_root(data.gram).shape[1] * later if context.keep_model else 0
         summary = {"edf": edf, "deviance": deviance, "AIC": deviance + 2 * edf, "nobs": len(data.x)}
         classes = tuple(map(label, train.outcome.levels))
         return Multinomial(beta, errors, train.encoder.intercept, classes, summary)
 
-    def predict(self, state: Multinomial, rows: Design, run: Run) -> Prediction:
+    def predict(self, state: Multinomial, rows: DesignMatrix, context: FitContext) -> Prediction:
         """Probabilities."""
         return Prediction.of_probabilities(state.predict(rows.matrix(order="F")))
 

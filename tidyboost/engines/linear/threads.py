@@ -10,11 +10,11 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-from tidyboost.running.run import Run
+from tidyboost.runtime.context import FitContext
 
 _pools = cache(ThreadpoolController)
 
 
-def one_thread(run: Run) -> AbstractContextManager[Any]:
+def one_thread(context: FitContext) -> AbstractContextManager[Any]:
     """A context in which BLAS has one thread, as it already does in a run that has one."""
-    return _pools().limit(limits=1, user_api="blas") if run.threads > 1 else nullcontext()
+    return _pools().limit(limits=1, user_api="blas") if context.threads > 1 else nullcontext()

@@ -13,15 +13,15 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tidyboost.arguments import one_of
 from tidyboost.data.columns import Floats
-from tidyboost.data.design import Design
+from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Outcome
-from tidyboost.engines.scikit.copying import Copying, copied
-from tidyboost.engines.scikit.stand import Stand
+from tidyboost.engines.scikit.base import SklearnTreeEngine, copied
+from tidyboost.engines.scikit.tree_arrays import TreeEnsembleState
 from tidyboost.errors import FitError, SpecError
 from tidyboost.params import dials
 from tidyboost.protocols.booster import Booster
 from tidyboost.protocols.engine import Args
-from tidyboost.running.run import Run
+from tidyboost.runtime.context import FitContext
 
 _LOSSES: dict[str, Callable[[Floats], Floats]] = {
     "linear": np.asarray,
@@ -30,7 +30,7 @@ _LOSSES: dict[str, Callable[[Floats], Floats]] = {
 }
 
 
-class AdaBoost(Copying, Booster[Floats, Stand]):
+class AdaBoost(SklearnTreeEngine, Booster[Floats, TreeEnsembleState]):
     """Stumps for classes and trees of depth 3 for numbers, by default."""
 
     name = "adaboost"
@@ -52,17 +52,17 @@ class AdaBoost(Copying, Booster[Floats, Stand]):
         one_of("loss", args.get("loss", "linear"), _LOSSES)
 
     def rounds(
-        self, data: Floats, train: Design, args: Args, run: Run
-    ) -> Iterator[tuple[Stand, int]]:
+        self, data: Floats, train: DesignMatrix, args: Args, context: FitContext
+    ) -> Iterator[tuple[TreeEnsembleState, int]]:
         """Yield after each round. After a perfect or a useless tree, rounds add nothing."""
-        library, classes = self._library(train, args, run), train.classes
+        library, classes = self._library(train, args, context), train.classes
         generator = np.random.RandomState(library.random_state)
         start = np.zeros(classes or 1)
-        stand = Stand("vote" if classes else "median", classes, start, library=library)
+        stand = TreeEnsembleState("vote" if classes else "median", classes, start, library=library)
         weights = np.ones(len(train)) if train.weights is None else train.weights
-        least, shape = np.finfo(float).eps * (weights > 0), library.estimator.get_params()
+        minimum, shape = np.finfo(float).eps * (weights > 0), library.estimator.get_params()
         for done in range(1, args["trees"] + 1):
-            weights = np.maximum(weights / weights.sum(), least)
+            weights = np.maximum(weights / weights.sum(), minimum)
             shape["random_state"] = generator.randint(np.iinfo(np.int32).max)
             tree = type(library.estimator)(**shape)
             losses = _losses(tree, data, train, weights, generator, args)
@@ -81,18 +81,18 @@ class AdaBoost(Copying, Booster[Floats, Stand]):
             values = tree.tree_.value[:, 0]
             votes = say * np.eye(classes)[values.argmax(axis=1)] if classes else values
             stand.blocks.append(copied([tree], [votes], say))
-            stand.says.append(float(say))
+            stand.tree_weights.append(float(say))
             library.estimators_.append(tree)
             library.estimator_weights_[done - 1], library.estimator_errors_[done - 1] = say, error
             yield stand, done
             if last:
                 break
-        if len(stand.says) < args["trees"]:
+        if len(stand.tree_weights) < args["trees"]:
             yield stand, args["trees"]
 
-    def _library(self, train: Design, args: Args, run: Run) -> Any:
+    def _library(self, train: DesignMatrix, args: Args, context: FitContext) -> Any:
         """The library's ensemble, as it is when its first round begins."""
-        shape = {"max_depth": 1 if train.classes else 3} | self.params(args, train, run)
+        shape = {"max_depth": 1 if train.classes else 3} | self.params(args, train, context)
         whole = ("n_estimators", "learning_rate", "random_state", "loss")
         options = {name: shape.pop(name) for name in whole if name in shape}
         if train.classes:
@@ -106,7 +106,7 @@ class AdaBoost(Copying, Booster[Floats, Stand]):
 
 
 def _losses(
-    tree: Any, x: Floats, train: Design, weights: Floats, generator: Any, args: Args
+    tree: Any, x: Floats, train: DesignMatrix, weights: Floats, generator: Any, args: Args
 ) -> Floats:
     """Fit a tree to the weighted rows, and give each row's loss, from 0 to 1."""
     if train.classes:

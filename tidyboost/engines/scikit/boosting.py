@@ -8,17 +8,17 @@ from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegress
 
 from tidyboost.arguments import whole
 from tidyboost.data.columns import Floats
-from tidyboost.data.design import Design
+from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Outcome
-from tidyboost.engines.sampling import BOOSTING_RANGES
-from tidyboost.engines.scikit.copying import Copying, block_ends, copied
-from tidyboost.engines.scikit.stand import Stand
+from tidyboost.engines.scikit.base import SklearnTreeEngine, block_ends, copied
+from tidyboost.engines.scikit.tree_arrays import TreeEnsembleState
+from tidyboost.engines.tree_arguments import BOOSTING_RANGES
 from tidyboost.protocols.booster import Booster
 from tidyboost.protocols.engine import Args
-from tidyboost.running.run import Run
+from tidyboost.runtime.context import FitContext
 
 
-class GradientBoosting(Copying, Booster[Floats, Stand]):
+class GradientBoosting(SklearnTreeEngine, Booster[Floats, TreeEnsembleState]):
     """Grows blocks of rounds by warm starts, which give the trees of one long fit."""
 
     native_names = {
@@ -45,21 +45,21 @@ class GradientBoosting(Copying, Booster[Floats, Stand]):
         return 0 if args.get("loss") in ("absolute_error", "quantile") else 2
 
     def rounds(
-        self, data: Floats, train: Design, args: Args, run: Run
-    ) -> Iterator[tuple[Stand, int]]:
+        self, data: Floats, train: DesignMatrix, args: Args, context: FitContext
+    ) -> Iterator[tuple[TreeEnsembleState, int]]:
         """Yield after each block."""
         kind = GradientBoostingClassifier if train.classes else GradientBoostingRegressor
-        library = kind(warm_start=True, **self.params(args, train, run))
+        library = kind(warm_start=True, **self.params(args, train, context))
         if "mtry" in args:
             library.max_features = min(args["mtry"], train.width)
         y = (train.y == train.event).astype(int) if train.classes == 2 else train.y
         # The exponential loss's scores are half the log odds.
         stretch, done = 2 if args.get("loss") == "exponential" else 1, 0
         for library.n_estimators in block_ends(args["trees"]):
-            library.fit(data, y, train.weights, monitor=lambda *_: run.check())
+            library.fit(data, y, train.weights, monitor=lambda *_: context.check())
             if not done:
                 start = stretch * _start(library, data[:1])
-                stand = Stand("sum", train.classes, start, train.event, library=library)
+                stand = TreeEnsembleState("sum", train.classes, start, train.event, library=library)
             members, done = library.estimators_[done:].ravel(), library.n_estimators
             values = [stretch * library.learning_rate * m.tree_.value[:, 0] for m in members]
             stand.blocks.append(copied(members, values, None))

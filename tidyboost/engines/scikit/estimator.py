@@ -13,12 +13,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 
 from tidyboost.data.columns import Floats
-from tidyboost.data.design import Design
+from tidyboost.data.dataset import Dataset
+from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.rescaling import Invariance
-from tidyboost.data.sample import Sample
 from tidyboost.engines.scikit.inputs import Intake
 from tidyboost.engines.scikit.parts import (
     boxed,
@@ -37,7 +37,7 @@ from tidyboost.engines.scikit.unknown import predict_unknown
 from tidyboost.engines.scikit.weighting import fit_weighted, without_weights
 from tidyboost.errors import SpecError
 from tidyboost.protocols.engine import Args, Engine
-from tidyboost.running.run import Run
+from tidyboost.runtime.context import FitContext
 
 ESTIMATOR = ".estimator"
 """The key in `Args` of the unfitted estimator. No parameter of its own can have this name."""
@@ -57,8 +57,8 @@ class Estimator(Engine[Any, Any]):
         parts = list(parts_of(estimator))
         self._estimator, self._intake = estimator, Intake(estimator)
         self.encoding = self._intake.encoding
-        self.takes_gaps = takes_missing(estimator)
-        self.imputes = self.takes_gaps and not takes_missing(last_step(estimator)[1])
+        self.supports_missing = takes_missing(estimator)
+        self.imputes = self.supports_missing and not takes_missing(last_step(estimator)[1])
         self.unweighted = without_weights(estimator)
         self.takes_weights = self.unweighted is None
         self.float32 = rounds_to_float32(estimator)
@@ -81,7 +81,7 @@ class Estimator(Engine[Any, Any]):
         """The boosting libraries hold the outcome in 32 bits."""
         return "shift_and_scale" if is_plain_booster(self._estimator) else "none"
 
-    def text_columns(self, rows: Sample) -> Collection[str]:
+    def text_columns(self, rows: Dataset) -> Collection[str]:
         """Those that go to a vectorizer, or to a transformer of the user's own."""
         if self.encoding != "labels":
             return ()
@@ -95,45 +95,51 @@ class Estimator(Engine[Any, Any]):
                 part.final_estimator = LogisticRegression()  # which it would make when fitted
         return hasattr(estimator, "predict_proba")
 
-    def data_key(self, args: Args, run: Run) -> str:
+    def data_key(self, args: Args, context: FitContext) -> str:
         """Whether the rows are a matrix. A table's form depends on the estimator, so is its own."""
-        return repr(self.ignores_names and not run.keep)
+        return repr(self.ignores_names and not context.keep_model)
 
-    def prepare(self, train: Design, args: Args, run: Run) -> Floats | None:
+    def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Floats | None:
         """A frame is slow to validate, so where no one will read the names, a matrix."""
-        return train.matrix(order="F") if self.ignores_names and not run.keep else None
+        return train.matrix(order="F") if self.ignores_names and not context.keep_model else None
 
-    def fit(self, data: Floats | None, train: Design, args: Args, run: Run) -> Any:
+    def fit(self, data: Floats | None, train: DesignMatrix, args: Args, context: FitContext) -> Any:
         """Seed each part that has no seed, and keep each within the thread budget."""
         estimator = configured(args)
         for part in parts_of(estimator):
-            _settle(part, run)
+            _settle(part, context)
         y = self._labels(train.outcome)[train.y] if train.classes else train.y.copy()
         if not tags_of(last_step(estimator)[1]).target_tags.single_output:
             y = y[:, None]
         # An estimator with copy=False may write to its input, which later fits share.
-        x = self._intake.table(train) if data is None else deepcopy(data) if run.cancel else data
+        x = (
+            self._intake.table(train)
+            if data is None
+            else deepcopy(data)
+            if context.cancel
+            else data
+        )
         if train.weights is None:
             estimator.fit(x, y)
         else:
             fit_weighted(estimator, x, y, train.weights.copy())
         return boxed(estimator)
 
-    def predict(self, state: Any, rows: Design, run: Run) -> Prediction:
+    def predict(self, state: Any, rows: DesignMatrix, context: FitContext) -> Prediction:
         """Levels are given as they are, unless the estimator refuses them."""
         state = unboxed(state)
         try:
-            return self._predict(state, rows, run)
+            return self._predict(state, rows, context)
         except Exception:
             if rows.encoder.encoding != "labels":
                 raise
-            predict = partial(self._predict, state, run=replace(run, wanted=None))
-            prediction = predict_unknown(rows, predict, self.text_columns(rows.sample))
+            predict = partial(self._predict, state, context=replace(context, prediction_type=None))
+            prediction = predict_unknown(rows, predict, self.text_columns(rows.dataset))
             if prediction is None:
                 raise
             return prediction
 
-    def _predict(self, state: Any, rows: Design, run: Run) -> Prediction:
+    def _predict(self, state: Any, rows: DesignMatrix, context: FitContext) -> Prediction:
         """The class is the estimator's own, which need not be the likeliest."""
         named = hasattr(state, "feature_names_in_") or not self.ignores_names
         x = partial(self._intake.table, rows) if named else partial(rows.matrix, order="F")
@@ -142,11 +148,11 @@ class Estimator(Engine[Any, Any]):
         labels, prob, decision = self._fitted_labels(state, rows.outcome), None, None
         order = np.argsort(labels.get_indexer(getattr(state, "classes_", labels.sort_values())))
         if hasattr(state, "predict_proba"):
-            if run.wanted != "class":
+            if context.prediction_type != "class":
                 prob = np.asarray(state.predict_proba(x()), float)[:, order]
-            if run.wanted == "prob" and prob is not None:
+            if context.prediction_type == "prob" and prob is not None:
                 return Prediction.of_probabilities(prob)
-        elif run.wanted is None and hasattr(state, "decision_function"):
+        elif context.prediction_type is None and hasattr(state, "decision_function"):
             scores = np.asarray(state.decision_function(x()), float)
             scores = np.outer(scores, [-1, 1]) if scores.ndim == 1 else scores
             decision = scores[:, order] if scores.shape[1] == rows.classes else None
@@ -198,21 +204,21 @@ def configured(args: Args) -> Any:
     return estimator
 
 
-def _settle(part: Any, run: Run) -> None:
+def _settle(part: Any, context: FitContext) -> None:
     if library_of(part) == "catboost":
         params = part.get_params()
         if params.keys().isdisjoint({"random_seed", "random_state"}):
-            part.set_params(random_seed=run.seed)
+            part.set_params(random_seed=context.seed)
         if params.keys().isdisjoint({"allow_writing_files", "train_dir"}):
             part.set_params(allow_writing_files=False)  # parallel fits would share one folder
-        part.set_params(thread_count=run.threads_within(params.get("thread_count")))
+        part.set_params(thread_count=context.threads_within(params.get("thread_count")))
         return
     shuffles = getattr(splitter := getattr(part, "cv", None), "shuffle", True)
     for each in (part, splitter) if shuffles else (part,):
         if each is not None and getattr(each, "random_state", 0) is None:
-            each.random_state = run.seed
+            each.random_state = context.seed
     if getattr(part, "n_jobs", None) is not None or library_of(part) == "lightgbm":
-        part.n_jobs = run.threads_within(part.n_jobs)
+        part.n_jobs = context.threads_within(part.n_jobs)
 
 
 def _own_labels(outcome: Outcome) -> Any:

@@ -7,15 +7,15 @@ from sklearn import ensemble
 
 from tidyboost.arguments import whole
 from tidyboost.data.columns import Floats
-from tidyboost.data.design import Design
+from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
-from tidyboost.engines.sampling import cuts_at_random
-from tidyboost.engines.scikit.copying import Copying, averaged, block_ends
-from tidyboost.engines.scikit.stand import Stand
+from tidyboost.engines.scikit.base import SklearnTreeEngine, averaged, block_ends
+from tidyboost.engines.scikit.tree_arrays import TreeEnsembleState
+from tidyboost.engines.tree_arguments import cuts_at_random
 from tidyboost.protocols.booster import by_rising_trees
 from tidyboost.protocols.engine import Args
-from tidyboost.running.run import Run
+from tidyboost.runtime.context import FitContext
 
 _KINDS = {
     False: (ensemble.RandomForestRegressor, ensemble.RandomForestClassifier),
@@ -23,14 +23,14 @@ _KINDS = {
 }
 
 
-class Forest(Copying):
+class SklearnForest(SklearnTreeEngine):
     """With ranger's defaults. A factor is one column of level positions."""
 
     encoding = "codes"
-    takes_gaps = True
+    supports_missing = True
     native_names = {"mtry": "max_features", "trees": "n_estimators", "min_n": "min_samples_split"}
     converted = ("mtry", "min_n")
-    aliases = {**Copying.aliases, "num_threads": "n_jobs"}
+    aliases = {**SklearnTreeEngine.aliases, "num_threads": "n_jobs"}
     defaults = {"trees": 500}
     further = (
         *("splitrule", "max_depth", "min_samples_leaf", "min_impurity_decrease", "ccp_alpha"),
@@ -48,23 +48,31 @@ class Forest(Copying):
         return ("trees",)
 
     def predict_path(
-        self, state: Stand, rows: Design, points: Sequence[Args], run: Run
+        self,
+        state: TreeEnsembleState,
+        rows: DesignMatrix,
+        points: Sequence[Args],
+        context: FitContext,
     ) -> Iterator[tuple[int, Prediction]]:
         """Add trees to the mean in rising order."""
-        return by_rising_trees(self.follow(state, rows, run), points)
+        return by_rising_trees(self.staged_predictor(state, rows, context), points)
 
-    def fit(self, data: Floats, train: Design, args: Args, run: Run) -> Stand:
+    def fit(
+        self, data: Floats, train: DesignMatrix, args: Args, context: FitContext
+    ) -> TreeEnsembleState:
         """Grow blocks of trees by warm starts, so that the work can be cancelled."""
         params = {
             "max_features": min(args.get("mtry", math.isqrt(train.width)), train.width),
             "min_samples_split": args.get("min_n", 10 if train.classes else 5) + 1,
             "bootstrap": True,
-            **self.params(args, train, run),
-            "n_jobs": run.threads_within(args.get("n_jobs")),
+            **self.params(args, train, context),
+            "n_jobs": context.threads_within(args.get("n_jobs")),
         }
         kind = _KINDS[params.pop("splitrule", None) == "extratrees"][bool(train.classes)]
         library = kind(warm_start=True, **params)
-        for library.n_estimators in block_ends(args["trees"]) if run.cancel else [args["trees"]]:
-            run.check()
+        for library.n_estimators in (
+            block_ends(args["trees"]) if context.cancel else [args["trees"]]
+        ):
+            context.check()
             library.fit(data, train.y, train.weights)
         return averaged(library.estimators_, library, train.classes)

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.compose import ColumnTransformer, make_column_selector
 from sklearn.preprocessing import FunctionTransformer
 
-from tidyboost.data.design import Design
+from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import Encoding
 from tidyboost.data.frames import free_name
 from tidyboost.data.levels import from_codes, match_levels
@@ -56,21 +56,21 @@ class Intake:
             return set(frame.columns)
         return found
 
-    def table(self, rows: Design) -> "pd.DataFrame | pd.Series[Any]":
+    def table(self, rows: DesignMatrix) -> "pd.DataFrame | pd.Series[Any]":
         """A frame, or the one column of text that a leading vectorizer reads."""
-        encoder, sample = rows.encoder, rows.sample
+        encoder, dataset = rows.encoder, rows.dataset
         frame = pd.DataFrame(rows.matrix(order="F"), columns=encoder.names, copy=False)
         coded = [n for n, count in zip(encoder.names, encoder.level_counts, strict=True) if count]
         if encoder.encoding != "labels":
             for name in coded:
-                frame[name] = from_codes(sample.x[name], encoder.levels[name])
+                frame[name] = from_codes(dataset.x[name], encoder.levels[name])
             return frame.set_axis(self._legal(encoder.names), axis="columns")
         for name in coded:
             # Training levels keep their codes, and come before any new ones.
-            levels, values = encoder.levels[name], sample.x[name]
+            levels, values = encoder.levels[name], dataset.x[name]
             levels = (*levels, *match_levels(values, levels)[1])
             frame[name] = from_codes(match_levels(values, levels)[0], levels)
-        plain = self.text_columns(frame) & sample.text & set(coded)
+        plain = self.text_columns(frame) & dataset.text & set(coded)
         frame = self._for_selectors(frame).astype(dict.fromkeys(plain, object))
         if not all(map(_reads_documents, first_steps(self._estimator))):
             return frame

@@ -5,18 +5,18 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tidyboost.arguments import whole
 from tidyboost.data.columns import Floats
-from tidyboost.data.design import Design
+from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Outcome
-from tidyboost.engines.scikit.copying import Copying, averaged
-from tidyboost.engines.scikit.stand import Stand
+from tidyboost.engines.scikit.base import SklearnTreeEngine, averaged
+from tidyboost.engines.scikit.tree_arrays import TreeEnsembleState
 from tidyboost.protocols.engine import Args
-from tidyboost.running.run import Run
+from tidyboost.runtime.context import FitContext
 
 
-class Tree(Copying):
+class SklearnTree(SklearnTreeEngine):
     """With rpart's defaults. It prunes by impurity, where rpart counts misclassified rows."""
 
-    takes_gaps = True
+    supports_missing = True
     native_names = {
         "cost_complexity": "ccp_alpha",
         "tree_depth": "max_depth",
@@ -30,10 +30,12 @@ class Tree(Copying):
         """`min_n` is a count."""
         whole("min_n", args.get("min_n", 1))
 
-    def fit(self, data: Floats, train: Design, args: Args, run: Run) -> Stand:
+    def fit(
+        self, data: Floats, train: DesignMatrix, args: Args, context: FitContext
+    ) -> TreeEnsembleState:
         """`cost_complexity` is a share of the root's impurity."""
         kind = DecisionTreeClassifier if train.classes else DecisionTreeRegressor
-        params = self.params(args, train, run)
+        params = self.params(args, train, context)
         if "min_n" in args:
             params["min_samples_split"] = max(args["min_n"], 2)
             params.setdefault("min_samples_leaf", max(round(args["min_n"] / 3), 1))

@@ -12,18 +12,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tidyboost.data.columns import Columns, Floats
-from tidyboost.data.design import Design
-from tidyboost.data.levels import GAP, UNSEEN, from_codes, match_levels
+from tidyboost.data.design_matrix import DesignMatrix
+from tidyboost.data.levels import MISSING, UNSEEN, from_codes, match_levels
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import listing, warn
-from tidyboost.running.catching import caught_warnings
+from tidyboost.runtime.warnings import caught_warnings
 
-Predict = Callable[[Design], Prediction]
+Predict = Callable[[DesignMatrix], Prediction]
 
 _MOST_LEVELS = 50
 
 
-def predict_unknown(rows: Design, predict: Predict, text: Collection[str]) -> Prediction | None:
+def predict_unknown(
+    rows: DesignMatrix, predict: Predict, text: Collection[str]
+) -> Prediction | None:
     """Predictions, or None if no level is the trouble. Missing `text` is an empty document."""
     levels, changed, unseen, averaged = rows.encoder.levels, Columns(), [], {}
     usual = {name: from_codes(np.zeros(1, int), known) for name, known in levels.items()}
@@ -40,10 +42,10 @@ def predict_unknown(rows: Design, predict: Predict, text: Collection[str]) -> Pr
         return False
 
     for name, known in levels.items():
-        values = rows.sample.x[name]
+        values = rows.dataset.x[name]
         codes, strangers = match_levels(values, known)
         if name not in text and refuses(name, values, codes == UNSEEN):
-            values = changed[name] = from_codes(np.maximum(codes, GAP), known)
+            values = changed[name] = from_codes(np.maximum(codes, MISSING), known)
             unseen.append(f"{listing(strangers, 5)} in column {name!r}")
         if not refuses(name, values, missing := values.isna()):
             continue
@@ -62,7 +64,9 @@ def predict_unknown(rows: Design, predict: Predict, text: Collection[str]) -> Pr
     return prediction
 
 
-def _averaging(rows: Design, missing: dict[str, NDArray[np.bool_]], predict: Predict) -> Prediction:
+def _averaging(
+    rows: DesignMatrix, missing: dict[str, NDArray[np.bool_]], predict: Predict
+) -> Prediction:
     """Sweep all the columns' levels together, so that each level counts by its share."""
     ends = {name: _ends(rows.encoder.shares[name]) for name in missing}
     cuts = np.unique([0, *np.concatenate(list(ends.values()))])
@@ -70,7 +74,7 @@ def _averaging(rows: Design, missing: dict[str, NDArray[np.bool_]], predict: Pre
     def filled(which: NDArray[np.intp], quantile: float) -> Prediction:
         part, x = rows.take(which), {}
         for name, where in missing.items():
-            known, values = rows.encoder.levels[name], part.sample.x[name]
+            known, values = rows.encoder.levels[name], part.dataset.x[name]
             known = (*known, *match_levels(values, known)[1])
             codes = match_levels(values, known)[0]
             codes[where[which]] = np.searchsorted(ends[name], quantile)
@@ -115,5 +119,5 @@ def _mean(answers: list[Prediction], weights: Floats, classes: int) -> Predictio
     return Prediction(chosen, prob, mean("decision"))
 
 
-def _with(rows: Design, x: Columns) -> Design:
-    return replace(rows, sample=replace(rows.sample, x={**rows.sample.x, **x}))
+def _with(rows: DesignMatrix, x: Columns) -> DesignMatrix:
+    return replace(rows, dataset=replace(rows.dataset, x={**rows.dataset.x, **x}))

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.errors import SpecError
-from tidyboost.evaluation.checkpoint.origins import (
+from tidyboost.evaluation.checkpoint.code_fingerprint import (
     captured,
     class_parts,
     function_parts,

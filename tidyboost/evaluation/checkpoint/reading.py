@@ -9,18 +9,18 @@ from typing import Any, NoReturn, cast
 import numpy as np
 import pandas as pd
 
-from tidyboost.data.identity import Identity
+from tidyboost.data.dataset import RowMetadata
 from tidyboost.data.outcome import Outcome
 from tidyboost.errors import CheckpointError, SpecError, listing
-from tidyboost.evaluation.checkpoint import bodies
+from tidyboost.evaluation.checkpoint import serialization
 from tidyboost.evaluation.checkpoint.file import CheckpointFile
 from tidyboost.evaluation.control import Control
-from tidyboost.evaluation.search import Ledger, Search
+from tidyboost.evaluation.search import Search, SearchHistory
 from tidyboost.params.placeholders import Tunable
 from tidyboost.params.sets import ParameterSet
-from tidyboost.protocols.pipeline import Pipeline
+from tidyboost.protocols.workflow import WorkflowLike
 from tidyboost.resampling.splits import Plan, Source, Split
-from tidyboost.scoring.kinds import NumericMetric, ProbMetric
+from tidyboost.scoring.decorators import NumericMetric, ProbMetric
 from tidyboost.scoring.metric import Scorer
 
 
@@ -39,7 +39,7 @@ class AbsentWorkflow:
     tunables = with_values = extract_preprocessor = extract_spec_parsnip = refuse
 
 
-def read_ledger(path: Path, search: int | str | None) -> Ledger:
+def read_history(path: Path, search: int | str | None) -> SearchHistory:
     """A search by number or label, or else the latest with scores, a last fit aside."""
     with closing(CheckpointFile(path, create=False)) as file, file.reading():
         sql = "SELECT * FROM searches WHERE id IN (SELECT search FROM scores) ORDER BY id"
@@ -62,7 +62,7 @@ def _chosen(searches: dict[int, Any], search: int | str | None) -> int:
     )
 
 
-def _ledger(file: CheckpointFile, id: int, body: Any) -> Ledger:
+def _ledger(file: CheckpointFile, id: int, body: Any) -> SearchHistory:
     parameters = ParameterSet.of(
         Tunable(str(p["id"]), str(p["name"]), p["source"], str(p["component"]), None)
         for p in body["parameters"]
@@ -73,29 +73,29 @@ def _ledger(file: CheckpointFile, id: int, body: Any) -> Ledger:
     texts: dict[int, str] = dict(
         file.query("SELECT candidate, body FROM candidates WHERE search = ?", id)
     )
-    candidates = tuple(bodies.read_candidate(texts[old], parameters.ids) for old in numbers)
+    candidates = tuple(serialization.read_candidate(texts[old], parameters.ids) for old in numbers)
 
     records, pending = [], set()
     for old, fold, text in rows:
         pair = numbers[old], range(len(search.plan)).index(fold)
-        if record := bodies.read_score(text, *pair, len(scorer.names)):
+        if record := serialization.read_score(text, *pair, len(scorer.names)):
             records.append(record)
         else:
             pending.add(pair)
     given = body["outcome"]
     outcome = Outcome(str(given["name"]), tuple(given["levels"]), _event(given["event"], body))
     found = candidates, tuple(records), frozenset(pending)
-    return Ledger(search, parameters, outcome, scorer, *found)
+    return SearchHistory(search, parameters, outcome, scorer, *found)
 
 
 def _search(body: Any) -> Search:
-    source, rows = Source(pd.DataFrame(), Identity.plain(0)), np.empty(0, int)
+    source, rows = Source(pd.DataFrame(), RowMetadata.plain(0)), np.empty(0, int)
     splits = tuple(Split(source, rows, rows, tuple(map(str, ids))) for ids in body["folds"])
     # Otherwise one part of a larger job could be taken for the whole.
     description = str(body["plan"]) + (
         f", in the search {body['label']!r}" if body["label"] else ""
     )
-    plan, workflow = Plan(source, splits, description), cast(Pipeline, AbsentWorkflow())
+    plan, workflow = Plan(source, splits, description), cast(WorkflowLike, AbsentWorkflow())
     return Search(workflow, plan, None, Control(), bool(body["final"]), bool(body.get("pooled")))
 
 

@@ -12,13 +12,13 @@ import pandas as pd
 from tidyboost.arguments import flag, whole
 from tidyboost.data.columns import Columns, Floats, Values
 from tidyboost.data.frames import numbered
-from tidyboost.data.levels import GAP, from_codes
+from tidyboost.data.levels import MISSING, from_codes
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, counted, listing, warn
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
+from tidyboost.recipes.base import Columnwise, Made, Options, R, Report, State
 from tidyboost.recipes.checks import increasing, settings, text
-from tidyboost.recipes.operation import Columnwise, Made, Options, R, Report, State
 from tidyboost.recipes.statistics import observed
 from tidyboost.recipes.training import Training
 
@@ -30,7 +30,11 @@ class Discretize(Columnwise):
     kinds = ("numeric",)
     finite = True
     declares = True
-    checks: ClassVar = {"num_breaks": partial(whole, least=2), "min_unique": whole, "prefix": text}
+    checks: ClassVar = {
+        "num_breaks": partial(whole, minimum=2),
+        "min_unique": whole,
+        "prefix": text,
+    }
     ranges: ClassVar = {"num_breaks": dials.num_breaks(), "min_unique": dials.min_unique()}
 
     def learn(self, x: Columns, train: Training) -> State:
@@ -61,7 +65,7 @@ class Discretize(Columnwise):
         if state is None:
             return values
         breaks, labels, holed = state
-        codes = np.where(np.isnan(values), GAP, np.searchsorted(breaks[1:-1], values))
+        codes = np.where(np.isnan(values), MISSING, np.searchsorted(breaks[1:-1], values))
         return from_codes(codes + holed, labels)
 
     def report(self, state: State) -> Report:
@@ -96,7 +100,7 @@ class Cut(Columnwise):
 
     def apply(self, x: Columns, state: State, rows: int) -> Made:
         made = dict(super().apply(x, state, rows))
-        lost = {n: int(((made[n].codes == GAP) & ~np.isnan(x[n])).sum()) for n in x}
+        lost = {n: int(((made[n].codes == MISSING) & ~np.isnan(x[n])).sum()) for n in x}
         if names := [name for name in lost if lost[name]]:
             warn(
                 f"step_cut() turns {counted(sum(lost.values()), 'value')} of {listing(names)} "
@@ -107,10 +111,10 @@ class Cut(Columnwise):
 
     def apply_column(self, name: str, values: Floats, state: State) -> pd.Categorical:
         breaks, labels = state
-        codes = np.where(np.isnan(values), GAP, np.searchsorted(breaks[1:-1], values))
+        codes = np.where(np.isnan(values), MISSING, np.searchsorted(breaks[1:-1], values))
         outside = (values < breaks[0]) | (values > breaks[-1])
         if not self.args["include_outside_range"]:
-            codes[outside] = GAP
+            codes[outside] = MISSING
         return from_codes(codes, labels)
 
     def report(self, state: State) -> Report:
@@ -137,7 +141,7 @@ def step_discretize(
     `prefix`.
     """
     args = settings(options, prefix="bin") | {"num_breaks": num_breaks, "min_unique": min_unique}
-    return recipe.with_operation(Discretize.of(columns, common, **args))
+    return recipe.with_step(Discretize.of(columns, common, **args))
 
 
 def step_cut(
@@ -153,4 +157,4 @@ def step_cut(
     A new value beyond the ends becomes missing, unless `include_outside_range`.
     """
     step = Cut.of(columns, options, breaks=breaks, include_outside_range=include_outside_range)
-    return recipe.with_operation(step)
+    return recipe.with_step(step)

@@ -13,8 +13,8 @@ from tidyboost.data.frames import numbered
 from tidyboost.data.selectors import Selection
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
+from tidyboost.recipes.base import ColumnCreator, ColumnCreatorOptions, Made, R, State
 from tidyboost.recipes.checks import optional, settings, text
-from tidyboost.recipes.operation import Made, Maker, MakerOptions, R, State
 from tidyboost.recipes.statistics import complete, real_spread, stacked
 from tidyboost.recipes.training import Training
 
@@ -23,12 +23,12 @@ _MOST_REPORTED = 500
 _ROUNDING_ERROR = 1e-14
 
 
-class Components(Maker):
+class Components(ColumnCreator):
     name = "pca"
     kinds = ("numeric", "logical")
     finite = True
     checks: ClassVar = {
-        "num_comp": partial(whole, least=0),
+        "num_comp": partial(whole, minimum=0),
         "threshold": optional(partial(proportion, zero=True, one=True)),
         "prefix": text,
         "center": flag,
@@ -139,7 +139,7 @@ def step_pca(
     threshold: float | Tune | None = None,
     prefix: str = "PC",
     options: Mapping[str, Any] | None = None,
-    **common: Unpack[MakerOptions],
+    **common: Unpack[ColumnCreatorOptions],
 ) -> R:
     """Replace numeric columns with their first principal components.
 
@@ -156,4 +156,4 @@ def step_pca(
     step = Components.of(
         columns, common, num_comp=num_comp, threshold=threshold, prefix=prefix, **args
     )
-    return recipe.with_operation(step)
+    return recipe.with_step(step)

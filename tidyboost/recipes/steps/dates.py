@@ -11,8 +11,8 @@ from tidyboost.data.columns import Columns, Values, parse_iso_dates
 from tidyboost.data.levels import from_codes
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, Faults
+from tidyboost.recipes.base import KEEPING, ColumnCreatorOptions, Expander, Made, R, Report, State
 from tidyboost.recipes.checks import listed
-from tidyboost.recipes.operation import KEEPING, Expander, Made, MakerOptions, R, Report, State
 from tidyboost.recipes.training import Training
 
 Features = Mapping[str, Callable[[Any], Any]]
@@ -117,7 +117,7 @@ def step_date(
     abbr: bool = True,
     label: bool = True,
     ordinal: bool = False,
-    **options: Unpack[MakerOptions],
+    **options: Unpack[ColumnCreatorOptions],
 ) -> R:
     """Add parts of dates as columns. A model takes no date, so pass `keep_original_cols=False`.
 
@@ -129,7 +129,7 @@ def step_date(
         ordinal: Whether those levels are ordered.
     """
     step = Date.of(columns, options, features=features, abbr=abbr, label=label, ordinal=ordinal)
-    return recipe.with_operation(step)
+    return recipe.with_step(step)
 
 
 def step_time(
@@ -137,7 +137,7 @@ def step_time(
     /,
     *columns: Selection,
     features: str | Sequence[str] = ("hour", "minute", "second"),
-    **options: Unpack[MakerOptions],
+    **options: Unpack[ColumnCreatorOptions],
 ) -> R:
     """Add parts of times as columns: any of am, hour, hour12, minute, second and decimal_day."""
-    return recipe.with_operation(Time.of(columns, options, features=features))
+    return recipe.with_step(Time.of(columns, options, features=features))

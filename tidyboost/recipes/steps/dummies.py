@@ -18,19 +18,19 @@ from tidyboost.data.selectors import Selection
 from tidyboost.errors import SpecError
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
-from tidyboost.recipes.checks import settings, text
-from tidyboost.recipes.coding import contrasts, refuse_many, spread
-from tidyboost.recipes.operation import (
+from tidyboost.recipes.base import (
     KEEPING,
+    ColumnCreatorOptions,
     Columnwise,
     Expander,
     Made,
-    MakerOptions,
     Options,
     R,
     Report,
     State,
 )
+from tidyboost.recipes.checks import settings, text
+from tidyboost.recipes.coding import contrasts, refuse_many, spread
 from tidyboost.recipes.statistics import classes_of
 from tidyboost.recipes.training import Training
 
@@ -95,7 +95,7 @@ class Hash(Expander):
     kinds = ("nominal",)
     encodes_levels = True
     checks: ClassVar = {
-        "num_terms": partial(whole, most=MOST_COLUMNS),
+        "num_terms": partial(whole, maximum=MOST_COLUMNS),
         "signed": flag,
         "prefix": text,
     }
@@ -150,14 +150,14 @@ def step_dummy(
     *columns: Selection,
     one_hot: bool = False,
     sparse: str = "auto",
-    **options: Unpack[MakerOptions],
+    **options: Unpack[ColumnCreatorOptions],
 ) -> R:
     """Replace each nominal column with a 0/1 column, `<column>_<level>`, for each level.
 
     The first level gets none, unless `one_hot`. Ordered levels get polynomial contrasts.
     `sparse` may be `"auto"` or `"no"`, which give the same numbers: an engine picks its storage.
     """
-    return recipe.with_operation(Dummy.of(columns, options, one_hot=one_hot, sparse=sparse))
+    return recipe.with_step(Dummy.of(columns, options, one_hot=one_hot, sparse=sparse))
 
 
 def step_integer(
@@ -167,7 +167,7 @@ def step_integer(
 
     If `zero_based`, they count from 0 and an unseen value comes after the last.
     """
-    return recipe.with_operation(Integer.of(columns, options, zero_based=zero_based))
+    return recipe.with_step(Integer.of(columns, options, zero_based=zero_based))
 
 
 def step_dummy_hash(
@@ -177,11 +177,11 @@ def step_dummy_hash(
     num_terms: int | Tune = 32,
     signed: bool | Tune = True,
     prefix: str = "dummyhash",
-    **options: Unpack[MakerOptions],
+    **options: Unpack[ColumnCreatorOptions],
 ) -> R:
     """Hash each nominal column's levels, seen or not, into `num_terms` columns of 0 and ±1."""
     step = Hash.of(columns, options, num_terms=num_terms, signed=signed, prefix=prefix)
-    return recipe.with_operation(step)
+    return recipe.with_step(step)
 
 
 def step_regex(
@@ -191,7 +191,7 @@ def step_regex(
     pattern: str = ".",
     result: str | None = None,
     options: Mapping[str, Any] | None = None,
-    **common: Unpack[MakerOptions],
+    **common: Unpack[ColumnCreatorOptions],
 ) -> R:
     """Add a 0/1 column, called `result`, for whether a text column matches a `pattern`.
 
@@ -205,4 +205,4 @@ def step_regex(
         re.compile(pattern)
     except re.error as error:
         raise SpecError(f"`pattern` {pattern!r} is not a regular expression: {error}.") from error
-    return recipe.with_operation(Regex.of(columns, common, pattern=pattern, result=result, **given))
+    return recipe.with_step(Regex.of(columns, common, pattern=pattern, result=result, **given))

@@ -15,14 +15,14 @@ import pandas as pd
 from tidyboost.arguments import flag, number
 from tidyboost.data.columns import Columns, Floats, Values
 from tidyboost.data.integers import exact
-from tidyboost.data.levels import GAP, UNSEEN, Level, from_codes, levels_of, locate
+from tidyboost.data.levels import MISSING, UNSEEN, Level, from_codes, levels_of, locate
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, FitError, SpecError, did_you_mean, listing, warn
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
+from tidyboost.recipes.base import Columnwise, Made, Options, R, Report, State
 from tidyboost.recipes.checks import listed, optional, single, text
 from tidyboost.recipes.coding import relabeled
-from tidyboost.recipes.operation import Columnwise, Made, Options, R, Report, State
 from tidyboost.recipes.statistics import tally
 from tidyboost.recipes.training import Training
 
@@ -88,7 +88,7 @@ class Other(Novel):
 
     name = "other"
     argument = "other"
-    checks: ClassVar = {"threshold": partial(number, least=0), "other": text}
+    checks: ClassVar = {"threshold": partial(number, minimum=0), "other": text}
     ranges: ClassVar = {"threshold": dials.threshold((0, 0.1))}
 
     def learn_column(self, name: str, values: pd.Categorical, train: Training) -> State:
@@ -162,7 +162,7 @@ class StringToFactor(Columnwise):
         levels, ordered = state
         moved = relabeled(values, levels, ordered)
         has_others = (moved.codes >= len(levels)).any()
-        return moved if has_others else relabeled(moved, levels, ordered, GAP)
+        return moved if has_others else relabeled(moved, levels, ordered, MISSING)
 
     def report(self, state: State) -> Report:
         return {"ordered": state[1]}
@@ -206,7 +206,7 @@ class NumberToFactor(Columnwise):
             raise FitError(f"The `transform` of step_num2factor() failed: {error!r}") from error
         valid = np.isin(places, np.arange(1, count + 1))
         strays = np.unique(places[~valid & ~np.isnan(places)]).tolist()
-        return np.where(valid, places - 1, GAP).astype(np.int32), strays
+        return np.where(valid, places - 1, MISSING).astype(np.int32), strays
 
     def report(self, state: State) -> Report:
         return {"ordered": self.args["ordered"]}
@@ -225,28 +225,28 @@ def step_other(
     `threshold` is the share of the rows that a level needs, or from 1 upwards their number. A
     level that is already called "other" becomes part of the pool.
     """
-    return recipe.with_operation(Other.of(columns, options, threshold=threshold, other=other))
+    return recipe.with_step(Other.of(columns, options, threshold=threshold, other=other))
 
 
 def step_novel(
     recipe: R, /, *columns: Selection, new_level: str = "new", **options: Unpack[Options]
 ) -> R:
     """Add a level for all values that training never saw."""
-    return recipe.with_operation(Novel.of(columns, options, new_level=new_level))
+    return recipe.with_step(Novel.of(columns, options, new_level=new_level))
 
 
 def step_unknown(
     recipe: R, /, *columns: Selection, new_level: str = "unknown", **options: Unpack[Options]
 ) -> R:
     """Add a level for missing values. If a column has the level "unknown", they join it."""
-    return recipe.with_operation(Unknown.of(columns, options, new_level=new_level))
+    return recipe.with_step(Unknown.of(columns, options, new_level=new_level))
 
 
 def step_relevel(
     recipe: R, /, *columns: Selection, ref_level: Level, **options: Unpack[Options]
 ) -> R:
     """Move one level to the front, where it is the reference of `step_dummy`, or the event."""
-    return recipe.with_operation(Relevel.of(columns, options, ref_level=ref_level))
+    return recipe.with_step(Relevel.of(columns, options, ref_level=ref_level))
 
 
 def step_string2factor(
@@ -258,9 +258,7 @@ def step_string2factor(
     **options: Unpack[Options],
 ) -> R:
     """Declare the levels of text columns: these `levels`, or else those found, sorted."""
-    return recipe.with_operation(
-        StringToFactor.of(columns, options, levels=levels, ordered=ordered)
-    )
+    return recipe.with_step(StringToFactor.of(columns, options, levels=levels, ordered=ordered))
 
 
 def step_num2factor(
@@ -274,4 +272,4 @@ def step_num2factor(
 ) -> R:
     """Turn the numbers 1, 2, ... into `levels`. `transform` maps a column to such numbers first."""
     step = NumberToFactor.of(columns, options, levels=levels, transform=transform, ordered=ordered)
-    return recipe.with_operation(step)
+    return recipe.with_step(step)

@@ -14,7 +14,7 @@ from tidyboost.data.integers import exact
 from tidyboost.data.selectors import Selection
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
-from tidyboost.recipes.operation import Dropper, Operation, Options, R, State
+from tidyboost.recipes.base import BaseStep, Dropper, Options, R, State
 from tidyboost.recipes.statistics import complete, stacked, tally
 from tidyboost.recipes.training import Training
 
@@ -33,7 +33,7 @@ class Select(Dropper):
         return tuple(name for name in train.columns if name not in x)
 
     def tidy(self, columns: Sequence[str], state: State) -> pd.DataFrame:
-        return Operation.tidy(self, columns, state)
+        return BaseStep.tidy(self, columns, state)
 
 
 class Constant(Dropper):
@@ -46,8 +46,8 @@ class Constant(Dropper):
 class NearlyConstant(Dropper):
     name = "nzv"
     checks: ClassVar = {
-        "freq_cut": partial(number, least=0),
-        "unique_cut": partial(number, least=0, most=100),
+        "freq_cut": partial(number, minimum=0),
+        "unique_cut": partial(number, minimum=0, maximum=100),
     }
     ranges: ClassVar = {"freq_cut": dials.freq_cut(), "unique_cut": dials.unique_cut()}
 
@@ -148,17 +148,17 @@ def _pearson(matrix: Floats, counts: Floats | None) -> Floats:
 
 def step_rm(recipe: R, /, *columns: Selection, **options: Unpack[Options]) -> R:
     """Remove columns."""
-    return recipe.with_operation(Remove.of(columns, options))
+    return recipe.with_step(Remove.of(columns, options))
 
 
 def step_select(recipe: R, /, *columns: Selection, **options: Unpack[Options]) -> R:
     """Keep only these columns, in this order. For a model, include `all_outcomes()`."""
-    return recipe.with_operation(Select.of(columns, options))
+    return recipe.with_step(Select.of(columns, options))
 
 
 def step_zv(recipe: R, /, *columns: Selection, **options: Unpack[Options]) -> R:
     """Remove columns that have one value only in training."""
-    return recipe.with_operation(Constant.of(columns, options))
+    return recipe.with_step(Constant.of(columns, options))
 
 
 def step_nzv(
@@ -175,7 +175,7 @@ def step_nzv(
     that the distinct values number at most `unique_cut` percent of the rows.
     """
     step = NearlyConstant.of(columns, options, freq_cut=freq_cut, unique_cut=unique_cut)
-    return recipe.with_operation(step)
+    return recipe.with_step(step)
 
 
 def step_corr(
@@ -187,11 +187,9 @@ def step_corr(
     **options: Unpack[Options],
 ) -> R:
     """Remove one of each pair of columns whose absolute correlation is above `threshold`."""
-    return recipe.with_operation(
-        Correlated.of(columns, options, threshold=threshold, method=method)
-    )
+    return recipe.with_step(Correlated.of(columns, options, threshold=threshold, method=method))
 
 
 def step_lincomb(recipe: R, /, *columns: Selection, **options: Unpack[Options]) -> R:
     """Remove each column that is a linear combination of those before it."""
-    return recipe.with_operation(Dependent.of(columns, options))
+    return recipe.with_step(Dependent.of(columns, options))

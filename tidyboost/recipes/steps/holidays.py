@@ -12,8 +12,8 @@ from tidyboost.arguments import one_of
 from tidyboost.data.columns import Values
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import SpecError
+from tidyboost.recipes.base import ColumnCreatorOptions, Made, R, Report, State
 from tidyboost.recipes.checks import listed, text
-from tidyboost.recipes.operation import Made, MakerOptions, R, Report, State
 from tidyboost.recipes.steps.dates import Calendar
 
 _MON, _TUE, _THU, _SUN = 0, 1, 3, 6
@@ -149,7 +149,7 @@ def step_holiday(
         "NewYearsDay",
         "ChristmasDay",
     ),
-    **options: Unpack[MakerOptions],
+    **options: Unpack[ColumnCreatorOptions],
 ) -> R:
     """Add a 0/1 column for each holiday: names from `list_holidays()`, or `{name: dates}`."""
     known: dict[str, tuple[str, ...] | None]
@@ -157,4 +157,4 @@ def step_holiday(
         known = {str(name): _own_days(str(name), days) for name, days in holidays.items()}
     else:
         known = {one_of("holidays", name, _RULES): None for name in listed("holidays", holidays)}
-    return recipe.with_operation(Holiday.of(columns, options, holidays=known))
+    return recipe.with_step(Holiday.of(columns, options, holidays=known))

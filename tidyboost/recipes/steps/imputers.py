@@ -7,17 +7,17 @@ from typing import Any, ClassVar, Unpack
 import numpy as np
 
 from tidyboost.arguments import whole
-from tidyboost.data.columns import Floats, Ints, gaps
+from tidyboost.data.columns import Floats, Ints, missing_mask
 from tidyboost.data.rescaling import Rescaling, extreme_columns
 from tidyboost.data.selectors import Selection, Selector, all_predictors, as_selectors
 from tidyboost.errors import DataError
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
+from tidyboost.recipes.base import Options, R, State
 from tidyboost.recipes.checks import own_seed
 from tidyboost.recipes.coding import refuse_many
 from tidyboost.recipes.imputing import Imputer
-from tidyboost.recipes.nearness import commonest, gower, nearest_of
-from tidyboost.recipes.operation import Options, R, State
+from tidyboost.recipes.neighbors import commonest, gower, nearest_of
 from tidyboost.recipes.regressing import (
     Source,
     dense_design,
@@ -66,7 +66,7 @@ class Neighbors(Imputer):
 class Regressions(Imputer):
     """An imputer with a model for each target, on the other sources with levels as indicators."""
 
-    takes_gaps: ClassVar[bool]
+    supports_missing: ClassVar[bool]
 
     def learn_model(self, x: Any, y: Floats, weights: Floats, seed: int) -> Any:
         """A model of `y`, which has one column for a number, or one for each level."""
@@ -98,7 +98,9 @@ class Regressions(Imputer):
         for name in state["targets"]:
             y = matrix[:, list(sizes).index(name)]
             sources = list(self.others(matrix, state, name).values())
-            rows = np.flatnonzero(~np.isnan(y) & (weights > 0) & (whole_rows | self.takes_gaps))
+            rows = np.flatnonzero(
+                ~np.isnan(y) & (weights > 0) & (whole_rows | self.supports_missing)
+            )
             if not len(rows):
                 raise DataError(f"{self.call} needs rows with no gaps. Narrow `impute_with`.")
             zeros = sum(levels for _, levels in sources)
@@ -121,12 +123,12 @@ class Regressions(Imputer):
 class Linear(Regressions):
     name = "impute_linear"
     kinds = ("numeric",)
-    takes_gaps = False
+    supports_missing = False
 
     def learn_models(self, matrix: Floats, state: State, train: Training) -> Mapping[str, Any]:
         """`averaged` has the sources in which an unknown level counts as the average row."""
         nominal = (name for name, levels in state["levels"].items() if levels)
-        complete = tuple(name for name in nominal if not gaps(train.columns[name]).any())
+        complete = tuple(name for name in nominal if not missing_mask(train.columns[name]).any())
         averaged = () if train.unknown_levels == "missing" else complete
         return {**super().learn_models(matrix, state, train), "averaged": averaged}
 
@@ -146,9 +148,9 @@ class Linear(Regressions):
 
 class Bag(Regressions):
     name = "impute_bag"
-    checks: ClassVar = {"trees": partial(whole, most=_MOST_TREES), "seed": own_seed}
+    checks: ClassVar = {"trees": partial(whole, maximum=_MOST_TREES), "seed": own_seed}
     ranges: ClassVar = {"trees": dials.trees((5, 25))}
-    takes_gaps = imputes = True
+    supports_missing = imputes = True
 
     def learn_models(self, matrix: Floats, state: State, train: Training) -> Mapping[str, Any]:
         sources = dict(zip(state["levels"], matrix.T[: state["sources"]], strict=False))
@@ -231,7 +233,7 @@ def step_impute_knn(
     Nearness is Gower's distance over the `impute_with` columns, by default all predictors.
     """
     step = Neighbors.of(columns, options, neighbors=neighbors, impute_with=_sources(impute_with))
-    return recipe.with_operation(step)
+    return recipe.with_step(step)
 
 
 def step_impute_linear(
@@ -242,7 +244,7 @@ def step_impute_linear(
     **options: Unpack[Options],
 ) -> R:
     """Fill the gaps of numeric columns by linear regression on the `impute_with` columns."""
-    return recipe.with_operation(Linear.of(columns, options, impute_with=_sources(impute_with)))
+    return recipe.with_step(Linear.of(columns, options, impute_with=_sources(impute_with)))
 
 
 def step_impute_bag(
@@ -256,4 +258,4 @@ def step_impute_bag(
 ) -> R:
     """Fill gaps with bagged trees on the `impute_with` columns, which may have gaps too."""
     step = Bag.of(columns, options, trees=trees, impute_with=_sources(impute_with), seed=seed)
-    return recipe.with_operation(step)
+    return recipe.with_step(step)

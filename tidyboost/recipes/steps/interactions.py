@@ -14,11 +14,19 @@ from tidyboost.data.formulas import read_terms, split_formula
 from tidyboost.data.frames import free_name
 from tidyboost.data.levels import label, levels_of
 from tidyboost.data.selectors import Selector, as_selectors
-from tidyboost.data.spelling import Token, tokens
+from tidyboost.data.tokenizer import Token, tokens
 from tidyboost.errors import FormulaError
+from tidyboost.recipes.base import (
+    KEEPING,
+    ColumnCreator,
+    ColumnCreatorOptions,
+    Fills,
+    Made,
+    R,
+    State,
+)
 from tidyboost.recipes.checks import text
 from tidyboost.recipes.coding import contrasts, filled, refuse_many
-from tidyboost.recipes.operation import KEEPING, Fills, Made, Maker, MakerOptions, R, State
 from tidyboost.recipes.training import Training
 
 _SELECTORS: dict[str, Callable[..., Selector]] = {
@@ -28,7 +36,7 @@ _SELECTORS: dict[str, Callable[..., Selector]] = {
 }
 
 
-class Interact(Maker):
+class Interact(ColumnCreator):
     """`algebra` has a `{}` for each selector. The state is the terms, and the levels in them."""
 
     name = "interact"
@@ -136,7 +144,7 @@ def _arguments(pieces: list[Token]) -> list[str] | None:
 
 
 def step_interact(
-    recipe: R, /, terms: str, *, sep: str = "_x_", **options: Unpack[MakerOptions]
+    recipe: R, /, terms: str, *, sep: str = "_x_", **options: Unpack[ColumnCreatorOptions]
 ) -> R:
     """Add the products in a formula's right side, which may use selectors.
 
@@ -144,4 +152,4 @@ def step_interact(
         `rec.step_interact("~ area:starts_with('type_') + age:area")`
     """
     algebra, found = _read(text("terms", terms))
-    return recipe.with_operation(Interact.of(found, options, terms=terms, algebra=algebra, sep=sep))
+    return recipe.with_step(Interact.of(found, options, terms=terms, algebra=algebra, sep=sep))

@@ -12,6 +12,7 @@ from tidyboost.data.expressions import Expression
 from tidyboost.data.schema import Field
 from tidyboost.data.selectors import Selector, any_of
 from tidyboost.errors import SpecError
+from tidyboost.recipes.base import BaseStep, Made, R, State
 from tidyboost.recipes.computing import (
     as_formula,
     blank,
@@ -21,20 +22,19 @@ from tidyboost.recipes.computing import (
     text_read,
     written,
 )
-from tidyboost.recipes.operation import Made, Operation, R, State
 from tidyboost.recipes.training import Training
 
 _ID_COLUMN = re.compile(r"\(\s*id\b|\bid\s*[+*/%=<>]")
 
 
-class Mutate(Operation):
+class Mutate(BaseStep):
     """The state has each result's type, the columns that it reads, and those that are text.
 
     The text maps to whether a function needs it, so that no earlier step may make it missing.
     """
 
     name = "mutate"
-    options: ClassVar = {**Operation.options, "role": "predictor"}
+    options: ClassVar = {**BaseStep.options, "role": "predictor"}
 
     def terms(self) -> list[str]:
         return [f"{name}={written(formula)}" for name, formula in self.args["formulas"].items()]
@@ -128,4 +128,4 @@ def step_mutate(
         raise SpecError('step_mutate() needs a column to make, as in step_mutate(ratio="a / b").')
     formulas = {name: as_formula(given) for name, given in columns.items()}
     options = {"role": role, "skip": skip, "id": id}
-    return recipe.with_operation(Mutate.of((), options, formulas=formulas))
+    return recipe.with_step(Mutate.of((), options, formulas=formulas))

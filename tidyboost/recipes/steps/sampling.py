@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.arguments import positive, whole
-from tidyboost.data.columns import Columns, Ints, gaps, kind_of
+from tidyboost.data.columns import Columns, Ints, kind_of, missing_mask
 from tidyboost.data.expressions import Expression
 from tidyboost.data.selectors import Selection, Selector, everything
 from tidyboost.errors import DataError, SpecError, counted, listing
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
+from tidyboost.recipes.base import Options, R, RowStep
 from tidyboost.recipes.checks import own_seed
 from tidyboost.recipes.computing import Formula, as_formula, first_result, mentioned, written
-from tidyboost.recipes.operation import Options, R, RowStep
 from tidyboost.recipes.statistics import classes_of, complete
 from tidyboost.recipes.training import Training
 from tidyboost.seeds import derive_seed
@@ -31,7 +31,7 @@ class Omit(RowStep):
     def rows(self, x: Columns, train: Training) -> Ints:
         holed = np.zeros(len(train), bool)
         for values in x.values():
-            holed |= gaps(values)
+            holed |= missing_mask(values)
         return np.flatnonzero(~holed)
 
 
@@ -178,7 +178,7 @@ def _looks_like_classes(values: Any) -> bool:
 
 def step_naomit(recipe: R, /, *columns: Selection, **options: Unpack[Options]) -> R:
     """Drop the training rows that have a gap in any of these columns; by default, in any."""
-    return recipe.with_operation(Omit.of(columns or [everything()], options))
+    return recipe.with_step(Omit.of(columns or [everything()], options))
 
 
 def step_filter(
@@ -190,7 +190,7 @@ def step_filter(
         `rec.step_filter("area < 4000")`
     """
     formulas: tuple[Formula, ...] = tuple(map(as_formula, conditions))
-    return recipe.with_operation(Filter.of((), options, conditions=formulas))
+    return recipe.with_step(Filter.of((), options, conditions=formulas))
 
 
 def step_downsample(
@@ -202,9 +202,7 @@ def step_downsample(
     **options: Unpack[Options],
 ) -> R:
     """Drop training rows until no class has over `under_ratio` times those of the rarest."""
-    return recipe.with_operation(
-        Downsample.of(columns, options, under_ratio=under_ratio, seed=seed)
-    )
+    return recipe.with_step(Downsample.of(columns, options, under_ratio=under_ratio, seed=seed))
 
 
 def step_upsample(
@@ -216,7 +214,7 @@ def step_upsample(
     **options: Unpack[Options],
 ) -> R:
     """Repeat training rows until each class has `over_ratio` times those of the commonest."""
-    return recipe.with_operation(Upsample.of(columns, options, over_ratio=over_ratio, seed=seed))
+    return recipe.with_step(Upsample.of(columns, options, over_ratio=over_ratio, seed=seed))
 
 
 def step_smote(
@@ -233,4 +231,4 @@ def step_smote(
     Every predictor must be numeric, with no gaps.
     """
     step = Smote.of(columns, options, over_ratio=over_ratio, neighbors=neighbors, seed=seed)
-    return recipe.with_operation(step)
+    return recipe.with_step(step)

@@ -11,7 +11,7 @@ from tidyboost.arguments import flag, number, whole
 from tidyboost.data.columns import Floats
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import SpecError
-from tidyboost.recipes.operation import Columnwise, Options, R, Report, State
+from tidyboost.recipes.base import Columnwise, Options, R, Report, State
 from tidyboost.recipes.statistics import mean_of, moments, real_spread
 from tidyboost.recipes.training import Training
 
@@ -55,7 +55,7 @@ class Center(Normalize):
 
 class Scale(Normalize):
     name = "scale"
-    checks: ClassVar = {"factor": partial(whole, most=2)}
+    checks: ClassVar = {"factor": partial(whole, maximum=2)}
 
     def learn_column(self, name: str, values: Floats, train: Training) -> State:
         return 0.0, moments(values, train.counts)[1] * self.args["factor"]
@@ -74,9 +74,9 @@ class Range(Columnwise):
         return float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
 
     def apply_column(self, name: str, values: Floats, state: State) -> Floats:
-        (least, greatest), low, high = state, self.args["min"], self.args["max"]
-        scaled: Floats = values - least
-        scaled *= (high - low) / real_spread(greatest - least, least)
+        (minimum, greatest), low, high = state, self.args["min"], self.args["max"]
+        scaled: Floats = values - minimum
+        scaled *= (high - low) / real_spread(greatest - minimum, minimum)
         scaled += low
         return scaled.clip(low, high, out=scaled) if self.args["clipping"] else scaled
 
@@ -89,17 +89,17 @@ def step_normalize(recipe: R, /, *columns: Selection, **options: Unpack[Options]
 
     A column that is constant in training is only centered.
     """
-    return recipe.with_operation(Normalize.of(columns, options))
+    return recipe.with_step(Normalize.of(columns, options))
 
 
 def step_center(recipe: R, /, *columns: Selection, **options: Unpack[Options]) -> R:
     """Subtract each numeric column's training mean."""
-    return recipe.with_operation(Center.of(columns, options))
+    return recipe.with_step(Center.of(columns, options))
 
 
 def step_scale(recipe: R, /, *columns: Selection, factor: int = 1, **options: Unpack[Options]) -> R:
     """Divide each numeric column by `factor` (1 or 2) training standard deviations."""
-    return recipe.with_operation(Scale.of(columns, options, factor=factor))
+    return recipe.with_step(Scale.of(columns, options, factor=factor))
 
 
 def step_range(
@@ -114,4 +114,4 @@ def step_range(
     """Map each column's training range onto `min` to `max`. `clipping` holds new data to it."""
     if number("min", min) >= number("max", max):
         raise SpecError(f"`min` ({min}) must be below `max` ({max}).")
-    return recipe.with_operation(Range.of(columns, options, min=min, max=max, clipping=clipping))
+    return recipe.with_step(Range.of(columns, options, min=min, max=max, clipping=clipping))

@@ -13,12 +13,12 @@ from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, SpecError
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
+from tidyboost.recipes.base import ColumnCreatorOptions, Expander, Made, R, Report, State
 from tidyboost.recipes.checks import increasing, interval, optional, settings
-from tidyboost.recipes.operation import Expander, Made, MakerOptions, R, Report, State
 from tidyboost.recipes.statistics import observed
 from tidyboost.recipes.training import Training
 
-_size = partial(whole, most=1000)
+_size = partial(whole, maximum=1000)
 _KNOTS = {"knots": optional(increasing), "Boundary_knots": optional(interval)}
 
 
@@ -105,7 +105,7 @@ class Natural(Spline):
 
 class NonNegativeNatural(Natural):
     name = "spline_natural"
-    checks: ClassVar = {"deg_free": partial(_size, least=2), "complete_set": flag, **_KNOTS}
+    checks: ClassVar = {"deg_free": partial(_size, minimum=2), "complete_set": flag, **_KNOTS}
     ranges: ClassVar = {"deg_free": dials.spline_degree((2, 15))}
 
     def inner_knots(self, values: Floats, low: float, high: float) -> Floats:
@@ -191,13 +191,13 @@ def step_ns(
     *columns: Selection,
     deg_free: int | Tune = 2,
     options: Mapping[str, Any] | None = None,
-    **common: Unpack[MakerOptions],
+    **common: Unpack[ColumnCreatorOptions],
 ) -> R:
     """Replace each column with `deg_free` natural cubic splines, which are linear in the tails.
 
     `options` takes `knots`, in place of quantiles, and `Boundary_knots`.
     """
-    return recipe.with_operation(Natural.of(columns, common, **_knots(options, deg_free)))
+    return recipe.with_step(Natural.of(columns, common, **_knots(options, deg_free)))
 
 
 def step_spline_natural(
@@ -207,11 +207,11 @@ def step_spline_natural(
     deg_free: int | Tune = 10,
     complete_set: bool = False,
     options: Mapping[str, Any] | None = None,
-    **common: Unpack[MakerOptions],
+    **common: Unpack[ColumnCreatorOptions],
 ) -> R:
     """As `step_ns`, in a basis that is never negative. A `complete_set` spans the intercept."""
     args = _knots(options, deg_free) | {"complete_set": complete_set}
-    return recipe.with_operation(NonNegativeNatural.of(columns, common, **args))
+    return recipe.with_step(NonNegativeNatural.of(columns, common, **args))
 
 
 def step_bs(
@@ -221,11 +221,11 @@ def step_bs(
     deg_free: int | Tune | None = None,
     degree: int | Tune = 3,
     options: Mapping[str, Any] | None = None,
-    **common: Unpack[MakerOptions],
+    **common: Unpack[ColumnCreatorOptions],
 ) -> R:
     """Replace each column with `deg_free` B-splines (`degree` at least). See `step_ns`."""
     args = _knots(options, deg_free) | {"degree": degree}
-    return recipe.with_operation(Spline.of(columns, common, **args))
+    return recipe.with_step(Spline.of(columns, common, **args))
 
 
 def step_poly(
@@ -234,8 +234,8 @@ def step_poly(
     *columns: Selection,
     degree: int | Tune = 2,
     options: Mapping[str, Any] | None = None,
-    **common: Unpack[MakerOptions],
+    **common: Unpack[ColumnCreatorOptions],
 ) -> R:
     """Replace each column with orthogonal polynomials; with `options={"raw": True}`, its powers."""
     args = settings(options, raw=False) | {"degree": degree}
-    return recipe.with_operation(Poly.of(columns, common, **args))
+    return recipe.with_step(Poly.of(columns, common, **args))

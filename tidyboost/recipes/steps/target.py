@@ -9,8 +9,8 @@ from tidyboost.data.columns import Columns, Floats, Ints, as_floats, kind_of
 from tidyboost.data.levels import levels_of, locate
 from tidyboost.data.selectors import Selection, Selector, all_outcomes, as_selectors
 from tidyboost.errors import DataError, SpecError, listing
+from tidyboost.recipes.base import Columnwise, Made, Options, R, Report, State
 from tidyboost.recipes.coding import spread
-from tidyboost.recipes.operation import Columnwise, Made, Options, R, Report, State
 from tidyboost.recipes.statistics import tally
 from tidyboost.recipes.training import Training
 from tidyboost.resampling.inner import inner_folds
@@ -32,7 +32,7 @@ class Effects(Columnwise):
         weights = np.ones(len(y)) if train.weights is None else train.weights
         weights = np.where(np.isnan(y), 0, weights)
         strata = np.nan_to_num(y, nan=-1).astype(int) if binary else None
-        folds = inner_folds(train.identity, strata, v=_FOLDS, seed=train.seed)
+        folds = inner_folds(train.row_metadata, strata, v=_FOLDS, seed=train.seed)
         totals = np.nan_to_num(y) * weights
         parts = [(rows, totals[rows], weights[rows], held) for rows, held in folds]
         state, made = {}, []
@@ -106,4 +106,4 @@ def step_lencode_glm(
     missing levels get the value of all the rows together. `outcome` is the recipe's, unless given.
     """
     target = as_selectors(all_outcomes() if outcome is None else outcome)
-    return recipe.with_operation(Effects.of(columns, options, outcome=target))
+    return recipe.with_step(Effects.of(columns, options, outcome=target))

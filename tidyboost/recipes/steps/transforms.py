@@ -12,8 +12,8 @@ from tidyboost.data.columns import Columns, Floats
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import SpecError, counted, listing, warn
 from tidyboost.params.placeholders import Tune
+from tidyboost.recipes.base import Columnwise, Made, Options, R, Report, State
 from tidyboost.recipes.checks import interval
-from tidyboost.recipes.operation import Columnwise, Made, Options, R, Report, State
 from tidyboost.recipes.statistics import observed
 from tidyboost.recipes.training import Training
 
@@ -102,8 +102,8 @@ class YeoJohnson(Columnwise):
         """The λ under which the values are likeliest to be normal."""
         from scipy.optimize import minimize_scalar
 
-        least = self.args["num_unique"]
-        if len(np.unique(values[: 20 * least])) < least and len(np.unique(values)) < least:
+        minimum = self.args["num_unique"]
+        if len(np.unique(values[: 20 * minimum])) < minimum and len(np.unique(values)) < minimum:
             return None
 
         def loss(power: float) -> float:
@@ -193,12 +193,12 @@ def step_log(
         raise SpecError("A log cannot have `base=1`.")
     if flag("signed", signed) and offset:
         raise SpecError("A signed log has no `offset`. Leave one of the two out.")
-    return recipe.with_operation(Log.of(columns, options, base=base, offset=offset, signed=signed))
+    return recipe.with_step(Log.of(columns, options, base=base, offset=offset, signed=signed))
 
 
 def step_sqrt(recipe: R, /, *columns: Selection, **options: Unpack[Options]) -> R:
     """Take square roots."""
-    return recipe.with_operation(Sqrt.of(columns, options))
+    return recipe.with_step(Sqrt.of(columns, options))
 
 
 def step_YeoJohnson(
@@ -215,7 +215,7 @@ def step_YeoJohnson(
     `num_unique` distinct values.
     """
     step = YeoJohnson.of(columns, options, limits=limits, num_unique=num_unique)
-    return recipe.with_operation(step)
+    return recipe.with_step(step)
 
 
 def step_BoxCox(
@@ -227,4 +227,4 @@ def step_BoxCox(
     **options: Unpack[Options],
 ) -> R:
     """As `step_YeoJohnson`, with the Box-Cox transform, which is for positive columns."""
-    return recipe.with_operation(BoxCox.of(columns, options, limits=limits, num_unique=num_unique))
+    return recipe.with_step(BoxCox.of(columns, options, limits=limits, num_unique=num_unique))

@@ -1,0 +1,133 @@
+"""Judge a preprocessed training table, before any fitting."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from tidyboost.data.columns import Columns, Floats, Values, as_floats, kind_of, missing_mask
+from tidyboost.data.dataset import Dataset
+from tidyboost.data.levels import label
+from tidyboost.data.outcome import Mode, Outcome
+from tidyboost.data.rescaling import Rescaling, extreme_columns, varies
+from tidyboost.errors import DataError, Faults, counted, listing
+
+_MOST_WHOLE_CLASSES = 50
+_MOST_CODES = 256
+_MERGED_CODES = 0.25
+_FLOAT32 = np.finfo(np.float32)
+_SIZES = (1e-150, 1e150)  # their squares must fit in 64 bits
+
+
+def check_outcome(dataset: Dataset, mode: Mode) -> Outcome:
+    """The sample's outcome, if a model of this mode can learn it."""
+    name, values = dataset.outcome, dataset.y
+    if not len(dataset):
+        raise DataError("There are no rows to train on.")
+    if missing := int(missing_mask(values).sum()):
+        raise DataError(
+            f"The outcome {name!r} is missing in {counted(missing, 'row')}. "
+            f"Drop them first: data.dropna(subset=[{name!r}])."
+        )
+    kind = kind_of(values)
+    if kind == "date":
+        raise DataError(f"The outcome {name!r} holds dates. Convert it to a number, such as days.")
+    if kind == "numeric":
+        _check_size(name, values)
+    if mode == "classification":
+        return _classes(name, values, text=name in dataset.text)
+    if kind == "nominal":
+        raise DataError(
+            f"The outcome {name!r} holds labels ({listing(values.categories, 3)}), but the mode is "
+            "regression. Use set_mode('classification'), or convert the column to numbers."
+        )
+    return Outcome(name)
+
+
+def check_predictors(dataset: Dataset, engine: str, *, supports_missing: bool) -> None:
+    """Raise if an engine cannot learn from some of the sample's predictors, and name them all."""
+    faults = Faults()
+    if dates := [name for name, values in dataset.x.items() if kind_of(values) == "date"]:
+        faults.append(
+            f"Column {listing(dates)} holds dates or times, which {engine} cannot take. Leave it "
+            "out, or turn it into numbers with a recipe's step_date(keep_original_cols=False)."
+        )
+    for name, values in dataset.x.items():
+        if kind_of(values) == "numeric":
+            with faults.gathered():
+                _check_size(name, values)
+    if not supports_missing and (
+        holed := [name for name, x in dataset.x.items() if missing_mask(x).any()]
+    ):
+        faults.append(
+            f"Column {listing(holed)} has missing values, which {engine} cannot take. Fill them "
+            "with a recipe step such as step_impute_median() or step_unknown(), or drop those rows."
+        )
+    faults.raise_any()
+
+
+def check_float32(columns: Columns, rescalings: Mapping[str, Rescaling], engine: str) -> None:
+    """Raise if 32 bits cannot hold the values of some columns, even after their rescaling."""
+    faults = Faults()
+    for name in extreme_columns(columns):
+        with faults.gathered():
+            _check_float32(name, columns[name], rescalings.get(name, Rescaling()), engine)
+    faults.raise_any()
+
+
+def _classes(name: str, values: Values, *, text: bool) -> Outcome:
+    if kind_of(values) == "numeric":
+        distinct = np.unique(values)
+        many = len(distinct) > min(_MOST_WHOLE_CLASSES, max(10, len(values) / 2))
+        if many or (distinct % 1).any():
+            raise DataError(
+                f"The outcome {name!r} looks like a measured quantity "
+                f"({counted(len(distinct), 'distinct number')}), but the mode is classification. "
+                "Use set_mode('regression'), or .astype('category') if the numbers are classes."
+            )
+    outcome = Outcome.of_classes(name, values, text=text)
+    present = np.flatnonzero(np.bincount(outcome.encode(values)))
+    if len(present) < 2:
+        raise DataError(
+            f"The outcome {name!r} has one class only, {outcome.levels[present[0]]!r}. "
+            "Classification needs rows of two classes or more."
+        )
+    if "class" in map(label, outcome.levels):
+        raise DataError(
+            f"The outcome {name!r} has a level called 'class', whose probability column would "
+            "clash with '.pred_class'. Rename that level."
+        )
+    return outcome
+
+
+def _check_size(name: str, values: Floats) -> None:
+    values = as_floats(values)
+    largest = max(float(np.fmax.reduce(values)), -float(np.fmin.reduce(values)))
+    if largest == np.inf:
+        raise DataError(
+            f"Column {name!r} has infinite values, in {counted(np.isinf(values).sum(), 'row')}. "
+            "Replace them with a number or NaN, or drop those rows."
+        )
+    if largest > _SIZES[1] or 0 < largest < _SIZES[0]:
+        raise DataError(
+            f"Column {name!r} has values of size {largest:.3g}, which 64-bit arithmetic cannot "
+            "work with. Rescale it."
+        )
+
+
+def _check_float32(name: str, values: Floats, rescaling: Rescaling, engine: str) -> None:
+    distinct = np.unique(values[np.isfinite(values)]).astype(np.float64)
+    largest = np.abs(rescaling.forward(distinct)).max(initial=0)
+    if largest > _FLOAT32.max or 0 < largest < _FLOAT32.tiny:
+        raise DataError(
+            f"Column {name!r} has values of size {np.abs(distinct).max():.3g}, which {engine}'s "
+            "32-bit arithmetic cannot work with under these arguments. Rescale it."
+        )
+    merged = rescaling.merged(distinct)
+    codes = len(distinct) <= _MOST_CODES and not (distinct % 1).any()
+    if merged.any() and merged.mean() >= (_MERGED_CODES if codes else 1) and varies(distinct):
+        first, second = distinct[merged.argmax() :][:2].tolist()
+        raise DataError(
+            f"Column {name!r} holds {first:.17g} and {second:.17g}, which are one number in "
+            f"{engine}'s 32-bit arithmetic. Subtract its smallest value, or use "
+            ".astype('category') if the numbers are codes."
+        )

@@ -1,0 +1,1 @@
+"""`boost_tree` on CatBoost."""

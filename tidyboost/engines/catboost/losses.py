@@ -1,0 +1,241 @@
+"""CatBoost's losses and metrics: which suit an outcome, and the units that each works in."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from catboost.core import is_groupwise_metric, is_maximizable_metric
+from catboost.utils import eval_metric
+
+from tidyboost.data.columns import Floats
+from tidyboost.data.design_matrix import DesignMatrix
+from tidyboost.data.outcome import Outcome
+from tidyboost.data.rescaling import Rescaling, power_of_two
+from tidyboost.errors import DataError, SpecError, listing
+from tidyboost.protocols.engine import Args
+
+TWO_CLASSES = ("Logloss", "CrossEntropy", "Focal")
+ANY_CLASSES = ("MultiClass", "MultiClassOneVsAll")
+LOG_LINK = ("Poisson", "Tweedie", "LogLinQuantile")
+RELATIVE = {"MAPE": ("MAE", 1), "RMSPE": ("RMSE", 2)}
+"""Each is fitted as a plain loss, with weights of a power of `1 / max(1, |y|)`.
+
+That is the same loss. The library's own way to fit it learns less the larger the outcome is.
+"""
+_NUMERIC = ("RMSE", "MAE", "Quantile", "Huber", "Expectile", "Lq", "LogCosh", *LOG_LINK, *RELATIVE)
+
+_NUMERIC_METRICS = ("R2", "MSLE", "SMAPE", "MedianAbsoluteError", "FairLoss", "NumErrors")
+_CLASS_METRICS = (
+    *("Accuracy", "AUC", "HammingLoss", "HingeLoss", "Kappa", "MCC", "TotalF1", "WKappa"),
+    "ZeroOneLoss",
+)
+_TWO_CLASS_METRICS = (
+    *("BalancedAccuracy", "BalancedErrorRate", "BrierScore", "F", "F1", "NormalizedGini"),
+    *("LogLikelihoodOfPrediction", "PRAUC", "Precision", "Recall"),
+)
+
+UNSTARTED = ("Huber", "LogCosh", "Expectile", "Lq", *LOG_LINK)
+"""The losses that the library can only start from a score of zero."""
+_SHRINKING = ("model_shrink_rate", "langevin", "posterior_sampling")
+LABEL_ARGS = (
+    *(*_SHRINKING, "boost_from_average", "monotone_constraints", "approx_on_full_history"),
+    "leaf_estimation_method",
+)
+"""The arguments that `start_of` reads, beside the loss."""
+_MINIMUM_LOG_COSH_SPREAD = 0.03  # the library's logarithm is off by about 2e-6
+_ABSOLUTE = ("MAE", "Quantile", "MAPE")
+
+_DEGREES = {"R2": 0, "Huber": 2, "Expectile": 2} | dict.fromkeys(
+    ("RMSE", "MAE", "Quantile", "MedianAbsoluteError", "Poisson", "LogLinQuantile"), 1
+)
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A loss or a metric, which CatBoost writes as `Name:option=value;option=value`."""
+
+    name: str
+    options: dict[str, str]
+
+    @classmethod
+    def parse(cls, argument: str, text: Any) -> "Metric":
+        """The value of `loss_function` or `eval_metric`."""
+        if not isinstance(text, str):
+            raise SpecError(f"`{argument}` must name one of CatBoost's, not {text!r}.")
+        name, _, rest = text.partition(":")
+        pairs = (option.partition("=") for option in rest.split(";") if option)
+        return cls(name, {key: value for key, _, value in pairs})
+
+    def __str__(self) -> str:
+        options = ";".join(f"{key}={value}" for key, value in self.options.items())
+        return f"{self.name}:{options}" if options else self.name
+
+    @property
+    def ranks(self) -> bool:
+        """Whether it compares the rows of one query with each other."""
+        return bool(is_groupwise_metric(self.name))
+
+    @property
+    def sign(self) -> int:
+        """What its values are multiplied by so that lower is better."""
+        return -1 if is_maximizable_metric(str(self)) else 1
+
+    def given(self, option: str, value: object) -> "Metric":
+        """With one option set."""
+        return replace(self, options=self.options | {option: str(value)})
+
+    def in_units(self, units: Rescaling) -> "Metric":
+        """With `delta`, a distance between outcomes, converted to the library's units."""
+        if "delta" not in self.options or units.scale == 1:
+            return self
+        return self.given("delta", float(self.options["delta"]) / units.scale)
+
+    def degree(self, units: Rescaling) -> float | None:
+        """The power of the scale that converts its values, or None if no power does."""
+        if not units or (self.name == "LogCosh" and units.scale == 1):
+            return 0
+        if self.name == "Lq":
+            return float(self.options["q"])
+        if self.name == "Tweedie":
+            return 2 - float(self.options["variance_power"])
+        return _DEGREES.get(self.name)
+
+    def restored(self, values: Floats, units: Rescaling, rows: DesignMatrix) -> Floats:
+        """Its values on these rows, converted from the library's units to the user's."""
+        values = values * units.scale ** (self.degree(units) or 0)
+        if self.name == "Poisson":
+            values -= np.log(units.scale) * np.average(rows.y, weights=self._weights(rows))
+        return values
+
+    def score(self, estimate: Floats, rows: DesignMatrix) -> float:
+        """Its value for numeric predictions of these rows, in the user's units."""
+        truth, estimate = rows.rescaling.backward(rows.y), rows.rescaling.backward(estimate)
+        if self.name in LOG_LINK:
+            estimate = np.log(np.maximum(estimate, np.finfo(float).eps * np.abs(truth).max()))
+        value = eval_metric(truth, estimate, str(self), self._weights(rows), thread_count=1)
+        return float(value[0])
+
+    def _weights(self, rows: DesignMatrix) -> Floats | None:
+        return None if self.options.get("use_weights", "").lower() == "false" else rows.weights
+
+
+def loss_of(args: Args, classes: int) -> Metric:
+    """The loss that is minimized."""
+    default = {0: "RMSE", 2: "Logloss"}.get(classes, "MultiClass")
+    return Metric.parse("loss_function", args.get("loss_function", default))
+
+
+def metric_of(args: Args, classes: int) -> Metric:
+    """The metric that early stopping watches."""
+    if "eval_metric" in args:
+        return Metric.parse("eval_metric", args["eval_metric"])
+    return loss_of(args, classes)
+
+
+def check_losses(args: Args, outcome: Outcome) -> None:
+    """Raise unless the loss suits the outcome, and the stopping metric the loss."""
+    classes = len(outcome.levels)
+    loss, metric = loss_of(args, classes), metric_of(args, classes)
+    for each in (loss, metric):
+        if each.ranks:
+            raise SpecError(
+                f"{each.name!r} ranks the rows within each query. tidyboost has no ranking mode, "
+                "so the whole table would be one query. Choose a loss or metric for regression or "
+                "classification."
+            )
+    losses = ANY_CLASSES + TWO_CLASSES * (classes == 2) if classes else _NUMERIC
+    if loss.name not in losses:
+        raise SpecError(
+            f"The loss {loss.name!r} does not suit {outcome.name!r}. Choose one of "
+            f"{listing(losses, len(losses))}."
+        )
+    metrics: tuple[str, ...] = (*_NUMERIC, *_NUMERIC_METRICS)
+    if loss.name in TWO_CLASSES:
+        metrics = (*TWO_CLASSES, *_CLASS_METRICS, *_TWO_CLASS_METRICS)
+    elif classes:
+        metrics = (loss.name, *_CLASS_METRICS)
+    if metric.name not in metrics:
+        raise SpecError(
+            f"The metric {metric.name!r} does not suit {outcome.name!r} and the loss "
+            f"{loss.name!r}. Choose one of {listing(metrics, len(metrics))}."
+        )
+    if loss.name == "LogCosh" and not _solves_leaves_exactly(args):
+        raise SpecError(
+            "catboost fits 'LogCosh' only by its 'Exact' leaf estimation, which these arguments "
+            "rule out. Use the Huber loss."
+        )
+    for each in (loss, metric):
+        is_maximizable_metric(str(each))  # which raises if an option is missing or unreadable
+
+
+def check_outcome(train: DesignMatrix, args: Args) -> None:
+    """Raise if the loss or the stopping metric cannot work on these values of the outcome."""
+    names = loss_of(args, train.classes).name, metric_of(args, train.classes).name
+    y = train.rescaling.backward(train.y)
+    for name in names:
+        if name in LOG_LINK and (y.min() < 0 or not y.any()):
+            raise DataError(
+                f"{name!r} needs an outcome that is never negative and not always zero, which "
+                f"{train.outcome.name!r} is not. Choose another, such as 'RMSE'."
+            )
+        if name == "LogCosh" and y.std() < _MINIMUM_LOG_COSH_SPREAD:
+            raise DataError(
+                f"{train.outcome.name!r} varies too little for catboost to compute 'LogCosh' "
+                "accurately. Use 'RMSE', which is what it comes to for such small errors."
+            )
+
+
+def training_weights(train: DesignMatrix, args: Args) -> Floats | None:
+    """The case weights, times those that a relative loss stands for."""
+    if (loss := loss_of(args, train.classes).name) not in RELATIVE:
+        return train.weights
+    shares = np.maximum(np.abs(train.rescaling.backward(train.y)), 1.0) ** -RELATIVE[loss][1]
+    shares /= np.average(shares, weights=train.weights)
+    return np.asarray(shares if train.weights is None else shares * train.weights)
+
+
+def shrinking(args: Args) -> list[str]:
+    """The given options that shrink the whole model towards a score of zero at each round."""
+    return [name for name in _SHRINKING if args.get(name)]
+
+
+def start_of(train: DesignMatrix, args: Args) -> Rescaling:
+    """The change of labels that puts a score of zero near the outcome, where the loss needs one.
+
+    The library's `baseline` would do the same, but it turns the shrinking of models off.
+    """
+    loss, y, weights = loss_of(args, train.classes).name, train.y, train.weights
+    # Such steps are a power of the residuals, so they have the right size only for those near 1.
+    by_gradient = loss == "Lq" or (loss in _ABSOLUTE and not _solves_leaves_exactly(args))
+    needed = loss in UNSTARTED or by_gradient or shrinking(args)
+    if train.classes or not (needed and args.get("boost_from_average", True)):
+        return Rescaling()
+    if loss in LOG_LINK:
+        return Rescaling(scale=float(np.average(y, weights=weights)))
+    if loss in ("Huber", "LogCosh", *_ABSOLUTE):
+        center = float(np.quantile(y, 0.5, weights=weights, method="inverted_cdf"))
+    else:
+        center = float(np.average(y, weights=weights))
+    return Rescaling(center, power_of_two(y.std()) if by_gradient else 1.0)
+
+
+def _solves_leaves_exactly(args: Args) -> bool:
+    impossible = "monotone_constraints" in args or args.get("approx_on_full_history")
+    return not impossible and args.get("leaf_estimation_method", "Exact") == "Exact"
+
+
+def units_of(train: DesignMatrix, args: Args) -> Rescaling:
+    """The whole change from the user's outcome to the library's labels."""
+    outer, start = train.rescaling, start_of(train, args)
+    return Rescaling(outer.backward(start.shift), outer.scale * start.scale)
+
+
+def undo_start(model: Any, loss: str, start: Rescaling) -> None:
+    """Make a model that was fitted to changed labels predict the outcome itself."""
+    _, bias = model.get_scale_and_bias()
+    if loss in LOG_LINK:
+        model.set_scale_and_bias(1.0, float(bias + np.log(start.scale)))
+        return
+    if start.scale != 1:  # the library has no SHAP values for a model with a scale of its own
+        model.set_leaf_values(model.get_leaf_values() * start.scale)
+    model.set_scale_and_bias(1.0, float(start.backward(bias)))

@@ -1,0 +1,144 @@
+"""CatBoost's own binary format. The library trusts every index in it, so we check them."""
+
+import io
+import json
+import tempfile
+from enum import IntEnum
+from pathlib import Path
+from typing import Any
+
+import catboost as cb
+import numpy as np
+
+from tidyboost.engines.catboost.flatbuffers import Table
+from tidyboost.engines.file_checks import require, within
+
+_BIN = np.dtype([("bucket", "<u2"), ("mask", "u1"), ("border", "u1")])
+_SLOT = np.dtype([("hash", "<u8"), ("row", "<u4")])
+_FREE = 2**64 - 1
+_BORDERS_PER_BUCKET = 254
+_DEEPEST = 16
+
+
+class _Part(IntEnum):
+    """The fields of the table of trees."""
+
+    OUTPUTS, SPLITS, SIZES, STARTS, NOMINAL, NUMERIC, ONE_HOT, COUNTERS = range(8)
+    VALUES, WEIGHTS, STEPS, LEAVES, TEXT, ESTIMATED = range(8, 14)
+    BIASES, BINS, EMBEDDED = range(16, 19)
+
+
+def write(model: Any) -> bytes:
+    """What `save_model` would write, which takes only a path."""
+    return bytes(model._serialize_model())
+
+
+def read(data: bytes) -> Any:
+    """The model, in the class that it was fitted as."""
+    _check(io.BytesIO(data))
+    model = cb.CatBoost().load_model(blob=data)
+    return cb.to_classifier(model) if len(model.classes_) else cb.to_regressor(model)
+
+
+def rebuilt(model: Any, rounds: int | None = None) -> Any:
+    """A copy of the model, or of its first rounds, made by way of the library's JSON format."""
+    with tempfile.TemporaryDirectory() as folder:
+        model.save_model(path := Path(folder, "model.json"), format="json")
+        if rounds is not None:
+            dump = json.loads(path.read_bytes())
+            del dump["trees" if "trees" in dump else "oblivious_trees"][rounds:]
+            path.write_text(json.dumps(dump, ensure_ascii=False), encoding="utf-8")
+        return type(model)().load_model(path, format="json")
+
+
+def _check(stream: io.BytesIO) -> None:
+    def count() -> int:
+        return int.from_bytes(stream.read(4), "little")
+
+    def table() -> Table:
+        require(len(data := stream.read(size := count())) == size)
+        return Table.root(data)
+
+    require(stream.read(4) == b"CBM1")
+    core = table()
+    trees, has_tallies = core.table(1), len(core.vector(3)) == 1
+    tallies = dict(_checked_tally(table()) for _ in range(count() if has_tallies else 0))
+    require(not stream.read(1))
+    _check_trees(trees, _checked_borders(trees, tallies))
+    _check_classes(core.tables(2), trees.number(_Part.OUTPUTS))
+
+
+def _check_classes(notes: list[Table], outputs: int) -> None:
+    """The library moves each output to its class's place, which here is always its own."""
+    for note in notes:
+        key, value = (note.vector(field, "u1").tobytes() for field in (0, 1))
+        if key.endswith(b"class_params"):
+            classes, places = json.loads(value), [*range(max(outputs, 2))]
+            require(classes["class_to_label"] == places and classes["classes_count"] == 0)
+            # CrossEntropy, which has one output, leaves its classes unnamed.
+            require(classes["class_names"] in ([places, []] if outputs == 1 else [places]))
+
+
+def _checked_borders(trees: Table, tallies: dict[Any, int]) -> list[int]:
+    """How many places each feature can be split at."""
+    require(not any(len(trees.vector(p)) for p in (_Part.TEXT, _Part.ESTIMATED, _Part.EMBEDDED)))
+    numeric, nominal = trees.tables(_Part.NUMERIC), trees.tables(_Part.NOMINAL)
+    columns = []
+    for features, first in ((numeric, 1), (nominal, 0)):
+        require([each.number(first, default=-1) for each in features] == [*range(len(features))])
+        columns += [each.number(first + 1, default=-1) for each in features]
+    require(sorted(columns) == [*range(len(columns))])
+    used = {at for at, each in enumerate(nominal) if each.number(3, "u1", default=1)}
+    one_hot, counters = trees.tables(_Part.ONE_HOT), trees.tables(_Part.COUNTERS)
+    require(used.issuperset(each.number(0, default=-1) for each in one_hot))
+    for counter in (each.table(0) for each in counters):
+        subject = _subject(counter.table(0))
+        require(used.issuperset(subject[0]) and 0 <= counter.number(1) < tallies.get(subject, 0))
+    borders = [len(each.vector(3)) for each in numeric]
+    borders += [len(each.vector(1)) for each in (*one_hot, *counters)]
+    require(all(borders[len(numeric) :]) and sum(borders) < len(trees.data))
+    return borders
+
+
+def _check_trees(trees: Table, borders: list[int]) -> None:
+    splits, sizes, starts = (
+        trees.vector(part).astype(np.int64) for part in (_Part.SPLITS, _Part.SIZES, _Part.STARTS)
+    )
+    outputs, values = trees.number(_Part.OUTPUTS), len(trees.vector(_Part.VALUES, "<f8"))
+    require(outputs > 0 and len(trees.vector(_Part.BIASES, "<f8")) in (0, outputs))
+    require(len(trees.vector(_Part.WEIGHTS, "<f8")) * outputs == values > 0)
+    require(within(sizes, len(splits) + 1) and sizes.sum() == len(splits))
+    require(np.array_equal(starts, sizes.cumsum() - sizes) and within(splits, sum(borders) or 1))
+    bins = trees.vector(_Part.BINS, _BIN)
+    buckets = sum(-(-n // _BORDERS_PER_BUCKET) for n in borders)
+    require(len(bins) == len(splits) and within(bins["bucket"], buckets or 1))
+    steps, leaves = trees.vector(_Part.STEPS, "(2,)<u2"), trees.vector(_Part.LEAVES)
+    if not len(steps):
+        require(within(sizes, _DEEPEST + 1) and (2**sizes).sum() * outputs == values)
+        return
+    # Each node has the distance to its two children, or 0 for a side that ends in its own leaf.
+    require(len(steps) == len(leaves) == len(splits) and sizes.all())
+    require((np.arange(len(steps)) + steps.max(axis=1) < np.repeat(starts + sizes, sizes)).all())
+    ends = leaves[steps.min(axis=1) == 0]
+    require(np.array_equal(np.sort(ends), np.arange(0, values, outputs)))
+
+
+def _checked_tally(tally: Table) -> tuple[Any, int]:
+    """What a hash table of counts by level is about, and its counts for each level."""
+    subject, slots = _subject(tally.table(0)), tally.vector(1, "u1").view(_SLOT)
+    tally.number(3)  # the library reads these tables without checking even their layout
+    classes = tally.number(4)
+    # By kind: a count for each class, a sum and a count, or one count.
+    width = (classes, classes, 2, 2, 1, 1)[subject[-1]]
+    taken = slots["hash"] != _FREE
+    # A search for a level goes on until it meets a free slot.
+    require(len(slots).bit_count() == 1 and not taken.all() and width > 0)
+    require(within(slots["row"][taken], len(tally.vector(2, "u1")) // (4 * width)))
+    return subject, max(classes, 1)
+
+
+def _subject(base: Table) -> tuple[Any, ...]:
+    """The nominal features, the splits of others, the coding of the outcome, and the kind."""
+    features = base.table(0)
+    splits = (features.vector(field, "<i8").tobytes() for field in (1, 2))
+    return tuple(features.vector(0).tolist()), *splits, base.number(2), base.number(1, "u1")

@@ -1,0 +1,355 @@
+"""`boost_tree` on LightGBM."""
+
+import re
+from bisect import bisect
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import lightgbm as lgb
+import numpy as np
+from scipy.special import expit, softmax
+
+from tidyboost.data.columns import Floats
+from tidyboost.data.design_matrix import DesignMatrix
+from tidyboost.data.encoding import Encoder
+from tidyboost.data.outcome import Outcome
+from tidyboost.data.prediction import Prediction
+from tidyboost.data.rescaling import Invariance
+from tidyboost.data.validation import check_float32
+from tidyboost.engines.lightgbm import losses
+from tidyboost.engines.lightgbm.arguments import ALIASES, FILES, boosting, by_column, check_args
+from tidyboost.engines.tree_arguments import BOOSTING_RANGES, check_mtry, mtry_range, mtry_share
+from tidyboost.errors import SpecError
+from tidyboost.params import dials
+from tidyboost.params.ranges import Parameter
+from tidyboost.protocols.booster import Booster
+from tidyboost.protocols.engine import Args
+from tidyboost.runtime.context import FitContext
+
+_OF_THE_DATASET = (
+    *("max_bin", "max_bin_by_feature", "min_data_in_bin", "bin_construct_sample_cnt", "seed"),
+    *("data_random_seed", "is_enable_sparse", "enable_bundle", "use_missing", "zero_as_missing"),
+    *("linear_tree", "forcedbins_filename", "device_type"),
+)
+_OF_RANKS = ("auc", "average_precision", "auc_mu")
+_LINKS: dict[str, Callable[[Floats], Floats]] = {
+    "regression": np.array,
+    "binary": expit,
+    "multiclass": lambda scores: softmax(scores, axis=1),
+}
+
+
+@dataclass(frozen=True)
+class LightGBMState:
+    """A booster, and how to read it.
+
+    Attributes:
+        event: The class that is coded as 1, if the objective is for two.
+        link: The key in `_LINKS` of what turns a sum of trees into a prediction, if any does.
+        stalled: The rounds that found no split, and so added no tree.
+    """
+
+    booster: lgb.Booster
+    event: int | None
+    link: str | None
+    threads: int | None
+    stalled: list[int] = field(default_factory=list)
+
+    def length(self, rounds: int) -> int:
+        """The library's count of iterations after so many rounds."""
+        return max(rounds - bisect(self.stalled, rounds), 1)
+
+
+class LightGBM(Booster[lgb.Dataset, LightGBMState]):
+    """Drives `Booster.update` directly, with R's bonsai's defaults."""
+
+    name = "lightgbm"
+    encoding = "codes"
+    supports_missing = threaded = True
+    native_names = {
+        "mtry": "feature_fraction_bynode",
+        "trees": "num_iterations",
+        "min_n": "min_data_in_leaf",
+        "tree_depth": "max_depth",
+        "learn_rate": "learning_rate",
+        "loss_reduction": "min_gain_to_split",
+        "sample_size": "bagging_fraction",
+        "stop_iter": "early_stopping_round",
+    }
+    converted = ("mtry",)
+    aliases = ALIASES
+    defaults = {"trees": 100}
+    ranges = {
+        **BOOSTING_RANGES,
+        "num_leaves": dials.num_leaves(),
+        "lambda_l1": dials.penalty_L1(),
+        "lambda_l2": dials.penalty_L2(),
+        "scale_pos_weight": dials.scale_pos_weight(),
+    }
+    data_args = _OF_THE_DATASET
+
+    def native_args(self) -> Collection[str]:
+        """`counts`, beside all that `aliases` has."""
+        return ("counts",)
+
+    def ranges_given(self, args: Args) -> Mapping[str, Parameter]:
+        """With `counts=False`, `mtry` is a proportion."""
+        return self.ranges | mtry_range(args)
+
+    def check(self, args: Args, outcome: Outcome) -> None:
+        """The losses must suit the outcome, the arguments each other, and `mtry` its units."""
+        losses.check_losses(args, outcome, watched=bool(self.held_out(args)))
+        check_args(args, outcome)
+        check_mtry(self.name, args)
+
+    def event_args(self, args: Args) -> Collection[str]:
+        """Class weights, class-wise bagging, constraints' directions and one-sided losses."""
+        sided = ("scale_pos_weight", "pos_bagging_fraction", "neg_bagging_fraction")
+        names = [name for name in (*sided, "monotone_constraints") if name in args]
+        return names + ["metric"] * ("average_precision" in losses.metrics(args, 2))
+
+    def path_params(self, args: Args) -> Collection[str]:
+        """Dropout reweights earlier trees."""
+        return () if boosting(args) == "dart" else ("trees",)
+
+    def outcome_invariance(self, args: Args) -> Invariance:
+        """Whatever the objective and the watched metric both allow."""
+        return losses.invariance(args, watched=bool(self.held_out(args)))
+
+    def predictor_invariance(self, args: Args) -> Invariance:
+        """Bins are found in 64 bits, but take tiny values for 0. A linear leaf works in 32."""
+        if args.get("linear_lambda") or args.keys() & FILES:
+            return "none"
+        shifts = args.get("linear_tree") and args.get("use_missing", True)
+        return "shift_and_scale" if shifts else "scale"
+
+    def data_key(self, args: Args, context: FitContext) -> str:
+        """The labels' coding matters too, and under dropout all that sets the base score."""
+        base = ("objective", "alpha", "sigmoid", "reg_sqrt", "boost_from_average")
+        dropout = boosting(args) == "dart" and [args.get(key) for key in base]
+        every_class = losses.objective(args, 2) in losses.ANY_CLASSES
+        return repr((super().data_key(args, context), every_class, dropout))
+
+    def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> lgb.Dataset:
+        """Bin the columns. None is filtered out for `min_n`, which may differ from fit to fit."""
+        params, x = self._params(train, args, context), train.matrix()
+        if args.get("linear_tree"):
+            check_float32(dict(zip(train.encoder.names, x.T, strict=True)), {}, self.name)
+        if not train.classes:
+            name, rescaling = train.outcome.name, train.rescaling
+            check_float32({name: rescaling.backward(train.y)}, {name: rescaling}, self.name)
+        shared = (*_OF_THE_DATASET, "verbosity", "num_threads", "gpu_device_id")
+        return lgb.Dataset(
+            x,
+            losses.labels(train, args),
+            weight=train.weights,
+            init_score=_offsets(train, args, len(train)),
+            categorical_feature=np.flatnonzero(train.encoder.level_counts).tolist(),
+            params={"feature_pre_filter": False} | {k: params[k] for k in shared if k in params},
+        ).construct()
+
+    def rounds(
+        self, data: lgb.Dataset, train: DesignMatrix, args: Args, context: FitContext
+    ) -> Iterator[tuple[LightGBMState, int]]:
+        """Yield after each round."""
+        params, kind = self._params(train, args, context), boosting(args)
+        objective = params["objective"]
+        losses.check_range(objective, train)
+        summed = kind in ("gbdt", "goss") and not {"sigmoid", "reg_sqrt"} & set(args)
+        trees = LightGBMState(
+            lgb.Booster(params, data),
+            event=train.event if objective in losses.TWO_CLASSES else None,
+            link=objective if summed and objective in _LINKS else None,
+            threads=args.get("num_threads"),
+        )
+        base = losses.base_scores(train, args) if kind in ("dart", "rf") else np.zeros(0)
+        if kind == "dart":
+            yield from _dropout_rounds(trees, args["trees"], base, context)
+            return
+        for done in range(1, args["trees"] + 1):
+            no_split = trees.booster.update()
+            if no_split and trees.booster.current_iteration() < done - len(trees.stalled):
+                trees.stalled.append(done)
+            if kind == "rf":
+                _fill_bare_trees(trees.booster, done - 1, base)
+            yield trees, done
+
+    def validated_rounds(
+        self,
+        data: lgb.Dataset,
+        train: DesignMatrix,
+        watch: DesignMatrix,
+        args: Args,
+        context: FitContext,
+    ) -> Iterator[tuple[LightGBMState, Sequence[float]]]:
+        """`rounds`, with the first `metric` in the user's units, weighing classes as they do."""
+        metric, weights = losses.metrics(args, train.classes)[0], watch.weights
+        losses.check_range(metric, watch)
+        by_class = losses.class_weights(train, args)
+        if (by_class != 1).any() and metric not in _OF_RANKS:
+            weights = by_class[watch.y] * (1 if weights is None else weights)
+        factor = train.rescaling.scale ** losses.POWERS.get(metric, 0)
+        factor *= -1 if metric in losses.MAXIMIZED else 1
+        # The library's log loss does not make one-against-all probabilities sum to 1.
+        own = (losses.objective(args, train.classes), metric) == ("multiclassova", "multi_logloss")
+        for trees, done in self.rounds(data, train, args, context):
+            booster = trees.booster
+            if done == 1:
+                # Building any dataset resets the threads and verbosity, for the booster too.
+                settings = {key: booster.params[key] for key in ("num_threads", "verbosity")}
+                rows = data.create_valid(
+                    watch.matrix(), losses.labels(watch, args), weights,
+                    init_score=_offsets(train, args, len(watch)),
+                    params=data.get_params() | settings,
+                )  # fmt: skip
+                booster.add_valid(rows, "validation")
+            if not (scores := booster.eval_valid(_normalized_log_loss if own else None)):
+                raise SpecError(f"This version of LightGBM has no `metric` {metric!r} to watch.")
+            yield trees, [factor * scores[-1][2]]
+
+    def staged_predictor(
+        self, state: LightGBMState, rows: DesignMatrix, context: FitContext
+    ) -> Callable[[int], Prediction]:
+        """Add the new trees' scores, where the prediction is a known function of their sum."""
+        x, threads = rows.matrix(), context.threads_for(rows.cells, state.threads)
+        scores: Any = 0
+        done = 0
+
+        def predict(count: int) -> Prediction:
+            nonlocal scores, done
+            length = state.length(count)
+            if state.link is None:
+                return _read(state, state.booster.predict(x, 0, length, num_threads=threads), rows)
+            if length > done:
+                new = state.booster.predict(x, done, length - done, True, num_threads=threads)
+                scores, done = scores + new, length
+            return _read(state, _LINKS[state.link](scores), rows)
+
+        return predict
+
+    def finish(self, state: LightGBMState, context: FitContext) -> LightGBMState:
+        """A booster that a user keeps lets go of the training data."""
+        return _copied(state, -1) if context.keep_model else state
+
+    def cut(self, state: LightGBMState, rounds: int) -> LightGBMState:
+        """The first iterations."""
+        return _copied(state, state.length(rounds))
+
+    def predict(self, state: LightGBMState, rows: DesignMatrix, context: FitContext) -> Prediction:
+        """Numbers or probabilities."""
+        threads = context.threads_for(rows.cells, state.threads)
+        return _read(state, state.booster.predict(rows.matrix(), num_threads=threads), rows)
+
+    def importance(self, state: LightGBMState, columns: Encoder) -> Floats:
+        """Each column's share of the total gain, as in R."""
+        gains = state.booster.feature_importance("gain")
+        return np.asarray(gains / (gains.sum() or 1))
+
+    def contributions(
+        self, state: LightGBMState, rows: DesignMatrix, context: FitContext
+    ) -> Floats:
+        """The library's own, on the scale of the link. It sums a forest's trees unaveraged."""
+        booster, threads = state.booster, context.threads_within(state.threads)
+        params = booster.params
+        if params.get("linear_tree"):
+            raise SpecError(
+                "LightGBM has no SHAP values with `linear_tree`. "
+                "vi(method='permute') works for any model."
+            )
+        found = np.asarray(booster.predict(rows.matrix(), pred_contrib=True, num_threads=threads))
+        if params.get("objective") in ("binary", "multiclassova"):
+            found *= params.get("sigmoid", 1)
+        return found / booster.current_iteration() if boosting(params) == "rf" else found
+
+    def extract(self, state: LightGBMState, columns: Encoder) -> lgb.Booster:
+        """A copy of the booster, with the columns' names unless LightGBM refuses one."""
+        text, names = state.booster.model_to_string(), columns.names
+        if all(name.isprintable() and name and not set(' []{}":,=') & set(name) for name in names):
+            line = "\nfeature_names={}\n".format
+            text = text.replace(line(" ".join(state.booster.feature_name())), line(" ".join(names)))
+        return lgb.Booster(model_str=text)
+
+    def _params(self, train: DesignMatrix, args: Args, context: FitContext) -> dict[str, Any]:
+        # Left alone, LightGBM picks a layout by timing, and by rows its sums vary with threads.
+        params: dict[str, Any] = {"verbosity": -1, "deterministic": True, "seed": context.seed}
+        params["force_col_wise"] = not args.get("force_row_wise")
+        if any(name == "sample_size" or "bagging_fraction" in name for name in args):
+            params["bagging_freq"] = 1  # or the fraction does nothing
+        own = self.library_args(args)
+        del own["num_iterations"]
+        objective = losses.objective(args, train.classes)
+        own["objective"] = "regression" if objective == "l2" else objective
+        own["metric"] = losses.metrics(args, train.classes)[0]
+        own["num_class"] = train.classes if objective in losses.ANY_CLASSES else 1
+        own["num_threads"] = context.threads_for(train.cells, args.get("num_threads"))
+        if gpu := re.fullmatch(r"(cuda|gpu):(\d+)", str(args.get("device_type"))):
+            own["device_type"], own["gpu_device_id"] = gpu[1], int(gpu[2])
+        if "mtry" in args:
+            own["feature_fraction_bynode"] = mtry_share(args, train.width)
+        params |= own | by_column(args, train.encoder) | losses.in_engine_units(args, train)
+        return {name: value for name, value in params.items() if value is not None}
+
+
+def _offsets(train: DesignMatrix, args: Args, rows: int) -> Floats | None:
+    """LightGBM keeps the base score in the first tree, where dropout would shrink it."""
+    if boosting(args) != "dart":
+        return None
+    base = losses.base_scores(train, args)
+    return np.tile(base, (rows, 1) if len(base) > 1 else rows)
+
+
+def _dropout_rounds(
+    trees: LightGBMState, count: int, base: Floats, context: FitContext
+) -> Iterator[tuple[LightGBMState, int]]:
+    """The rounds of DART. Once they are over, the base score joins the first trees."""
+    booster = trees.booster
+    for done in range(1, count + 1):
+        if booster.update() and done > 1:
+            # A round that finds no split leaves the trees that it dropped with the wrong sign.
+            booster = lgb.Booster(booster.params, booster.train_set)
+            for _ in range(done - 1):
+                context.check()
+                booster.update()
+            break
+        yield trees, done
+    head, *texts = re.split(r"(?m)^(?=Tree=)", booster.model_to_string())
+    for output, score in enumerate(base):
+        texts[output] = _raised(texts[output], score)
+    trees.booster.model_from_string(re.sub(r"(?m)^tree_sizes=.*\n", "", head) + "".join(texts))
+
+
+def _raised(tree: str, amount: float) -> str:
+    """A tree's text, with an amount added to each node's value."""
+
+    def line(found: re.Match[str]) -> str:
+        return found[1] + " ".join(str(float(value) + amount) for value in found[2].split())
+
+    return re.sub(r"(?m)^(leaf_value=|internal_value=|leaf_const=)(.*)", line, tree)
+
+
+def _fill_bare_trees(booster: lgb.Booster, iteration: int, base: Floats) -> None:
+    """In a forest, LightGBM averages in a tree that found no split as 0, not as the base score."""
+    text = booster.model_to_string(1, iteration)
+    for output, leaves in enumerate(re.findall(r"(?m)^num_leaves=(\d+)", text)):
+        if leaves == "1":
+            booster.set_leaf_output(iteration * len(base) + output, 0, base[output])
+
+
+def _normalized_log_loss(scores: Any, rows: lgb.Dataset) -> tuple[str, float, bool]:
+    own = scores[np.arange(len(scores)), np.asarray(rows.get_label(), int)] / scores.sum(axis=1)
+    logs = np.log(np.maximum(own, np.finfo(float).eps))
+    weights: Any = rows.get_weight()
+    return "log_loss", -float(np.average(logs, weights=weights)), False
+
+
+def _copied(state: LightGBMState, length: int) -> LightGBMState:
+    return replace(state, booster=lgb.Booster(model_str=state.booster.model_to_string(length)))
+
+
+def _read(state: LightGBMState, values: Any, rows: DesignMatrix) -> Prediction:
+    if not rows.classes:
+        return Prediction(values)
+    if state.event is not None:
+        return Prediction.of_event(values, state.event)
+    return Prediction.of_probabilities(values / values.sum(axis=1, keepdims=True))

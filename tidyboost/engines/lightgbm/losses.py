@@ -1,0 +1,204 @@
+"""LightGBM's objectives and metrics: which outcomes they suit, and what units they have."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+
+from tidyboost.data.columns import Floats
+from tidyboost.data.design_matrix import DesignMatrix
+from tidyboost.data.outcome import Outcome
+from tidyboost.data.rescaling import Invariance
+from tidyboost.errors import DataError, SpecError, did_you_mean, listing
+from tidyboost.protocols.engine import Args
+
+LOG_LINK = ("poisson", "gamma", "tweedie")
+BY_QUANTILES = ("l1", "quantile", "mape")
+"""The objectives that replace each leaf's value with a quantile of its rows' errors."""
+TWO_CLASSES = ("binary", "cross_entropy")
+ANY_CLASSES = ("multiclass", "multiclassova")
+MAXIMIZED = ("auc", "average_precision", "auc_mu", "r2")
+POWERS = {"l2": 2, "huber": 2, "fair": 2, "rmse": 1, "l1": 1, "quantile": 1, "r2": 0}
+"""For each loss that ignores a shift of the outcome, the power of the outcome's units in it."""
+
+_NUMERIC = ("l2", "huber", "fair", *BY_QUANTILES, *LOG_LINK)
+_RANKING = ("lambdarank", "rank_xendcg", "ndcg", "map")
+_NUMERIC_METRICS = (*_NUMERIC, "rmse", "r2", "gamma_deviance")
+_TWO_CLASS_METRICS = (
+    *("binary_logloss", "binary_error", "auc", "average_precision", "cross_entropy"),
+    *("kullback_leibler", "l2", "rmse", "l1", "r2"),
+)
+_ANY_CLASS_METRICS = ("multi_logloss", "multi_error", "auc_mu")
+_LOG_LOSSES = {"binary": "binary_logloss"} | dict.fromkeys(ANY_CLASSES, "multi_logloss")
+_SPELLINGS = {
+    "l2": ("regression", "regression_l2", "mean_squared_error", "mse"),
+    "rmse": ("l2_root", "root_mean_squared_error"),
+    "l1": ("regression_l1", "mean_absolute_error", "mae"),
+    "mape": ("mean_absolute_percentage_error",),
+    "multiclass": ("softmax",),
+    "multiclassova": ("multiclass_ova", "ova", "ovr"),
+    "cross_entropy": ("xentropy",),
+    "kullback_leibler": ("kldiv",),
+    "rank_xendcg": ("xendcg", "xe_ndcg", "xe_ndcg_mart", "xendcg_mart"),
+    "map": ("mean_average_precision",),
+    "none": ("na", "null", "custom"),
+}
+_NAMES = {alias: name for name, aliases in _SPELLINGS.items() for alias in aliases}
+# For the losses that are quadratic only near zero: the argument for how near, and its default.
+_WIDTHS = {"huber": ("alpha", 0.9), "fair": ("fair_c", 1.0)}
+_ORDINARY_WIDTHS = 4
+_MIN_HESSIAN, _ORDINARY_HESSIAN = 1e-3, 2.0**-10
+_EPSILON = 1e-15
+
+
+def objective(args: Args, classes: int) -> str:
+    """The objective, under one of its spellings."""
+    name = _name(args.get("objective", {0: "l2", 2: "binary"}.get(classes, "multiclass")))
+    return "l2" if name == "rmse" else name
+
+
+def metrics(args: Args, classes: int) -> list[str]:
+    """The metrics, each under one of its spellings. Early stopping watches the first."""
+    given = args.get("metric", ())
+    several = given if isinstance(given, list | tuple) else str(given).split(",")
+    names = [name for name in map(_name, several) if name] or [objective(args, classes)]
+    return [_LOG_LOSSES.get(name, name) for name in names]
+
+
+def check_losses(args: Args, outcome: Outcome, *, watched: bool) -> None:
+    """Raise unless the objective suits the outcome, and each metric the objective."""
+    classes = len(outcome.levels)
+    if not isinstance(given := args.get("objective", ""), str):
+        raise SpecError(f"`objective` must name one of LightGBM's, not {given!r}.")
+    if isinstance(args.get("metric"), set | frozenset):
+        raise SpecError("`metric` must be a name, or a list whose first is the one to watch.")
+    name, scores = objective(args, classes), metrics(args, classes)
+    if ranking := [each for each in (name, *scores) if each in _RANKING]:
+        raise SpecError(
+            f"{ranking[0]!r} ranks the rows within each query, and tidyboost has no queries. "
+            "Choose an objective and a metric for regression or classification."
+        )
+    suitable = TWO_CLASSES * (classes == 2) + ANY_CLASSES if classes else _NUMERIC
+    if name not in suitable:
+        raise SpecError(
+            f"The objective {given!r} does not suit {outcome.name!r}. "
+            f"Choose one of {listing(suitable, 20)}.{did_you_mean(name, suitable)}"
+        )
+    by_classes = _TWO_CLASS_METRICS if name in TWO_CLASSES else _ANY_CLASS_METRICS
+    suitable = by_classes if classes else _NUMERIC_METRICS
+    for score in scores:
+        if score not in suitable and (watched or score != "none"):
+            raise SpecError(
+                f"LightGBM has no `metric` {score!r} to watch with the objective {name!r}. "
+                f"Choose one of {listing(suitable, 20)}.{did_you_mean(score, suitable)}"
+            )
+    if {name, scores[0]} == {"huber", "quantile"}:
+        raise SpecError(
+            "`alpha` cannot be both a quantile and the width of Huber's loss. "
+            "Choose another `metric`."
+        )
+
+
+def check_range(loss: str, rows: DesignMatrix) -> None:
+    """Raise if the outcome has values at which an objective or a metric is not defined."""
+    if loss.removesuffix("_deviance") in LOG_LINK:
+        low, positive = rows.y.min(), loss.startswith("gamma")
+        if low < 0 or (positive and low == 0):
+            raise DataError(
+                f"The outcome {rows.outcome.name!r} goes down to {low:g}, but {loss!r} needs "
+                f"values {'above 0' if positive else 'of 0 or more'}. Choose another loss."
+            )
+
+
+def invariance(args: Args, *, watched: bool) -> Invariance:
+    """How a numeric outcome may be rescaled with no change to the model or its watched loss."""
+    losses = [objective(args, 0), *metrics(args, 0)[:watched]]
+    if args.get("reg_sqrt") or not set(losses) <= POWERS.keys():
+        return "none"
+    return "shift_and_scale" if args.get("boost_from_average", True) else "scale"
+
+
+def in_engine_units(args: Args, train: DesignMatrix) -> dict[str, float]:
+    """The parameters that have the outcome's units, where the given ones will not do."""
+    name, scale = objective(args, train.classes), train.rescaling.scale
+    found: dict[str, float] = {}
+    for loss in _WIDTHS.keys() & {name, metrics(args, train.classes)[0]}:
+        key, default = _WIDTHS[loss]
+        found[key] = _width(args, train) if loss == name else args.get(key, default) / scale
+    if scale != 1 and POWERS[name] == 2:  # the others' gradients have no units
+        powers = {"lambda_l1": 1, "max_delta_step": 1, "min_gain_to_split": 2, "cegb_tradeoff": 2}
+        given = {"min_gain_to_split": args.get("loss_reduction", 0), **args}
+        if any(key.startswith("cegb") for key in args):
+            given.setdefault("cegb_tradeoff", 1)
+        found |= {key: given[key] / scale**power for key, power in powers.items() if key in given}
+    if name in ("poisson", "tweedie") and "min_sum_hessian_in_leaf" not in args:
+        power = args.get("tweedie_variance_power", 1.5) if name == "tweedie" else 1
+        if (hessian := float(train.y.mean()) ** (2 - power)) < _ORDINARY_HESSIAN:
+            found["min_sum_hessian_in_leaf"] = _MIN_HESSIAN * hessian
+    return found
+
+
+def labels(rows: DesignMatrix, args: Args) -> Floats:
+    """The outcome as the objective takes it."""
+    two = rows.classes and objective(args, rows.classes) in TWO_CLASSES
+    return (rows.y == rows.event if two else rows.y).astype(np.float32)
+
+
+def base_scores(train: DesignMatrix, args: Args) -> Floats:
+    """The margin of a model with no splits, for each output."""
+    name, y = objective(args, train.classes), labels(train, args).astype(float)
+    if not args.get("boost_from_average", True):
+        return np.zeros(train.classes if name in ANY_CLASSES else 1)
+    if args.get("reg_sqrt"):
+        y = np.sign(y) * np.sqrt(np.abs(y))
+    weights = np.ones(len(y)) if train.weights is None else train.weights
+    if name in BY_QUANTILES:
+        order, share = np.argsort(y), args.get("alpha", 0.9) if name == "quantile" else 0.5
+        totals = np.cumsum(
+            (weights / np.maximum(np.abs(y), 1) if name == "mape" else weights)[order]
+        )
+        return np.array([y[order[np.searchsorted(totals, share * totals[-1])]]])
+    outputs = y == np.arange(train.classes)[:, None] if name in ANY_CLASSES else y[None]
+    means = np.average(outputs, axis=1, weights=weights)
+    if name in (*LOG_LINK, "multiclass"):
+        return np.asarray(np.log(np.maximum(means, np.finfo(float).tiny)))
+    if train.classes:
+        return np.asarray(logit(np.clip(means, _EPSILON, 1 - _EPSILON)) / args.get("sigmoid", 1))
+    return np.asarray(means)
+
+
+def class_weights(train: DesignMatrix, args: Args) -> Floats:
+    """How much each class counts in training, apart from the case weights."""
+    weights = np.ones(train.classes)
+    if args.get("is_unbalance"):
+        counts = np.bincount(train.y, minlength=train.classes)
+        weights = counts.max() / counts
+    if train.classes == 2:
+        weights[train.event] *= args.get("scale_pos_weight", 1)
+        weights[train.event] *= args.get("pos_bagging_fraction", 1)
+        weights[1 - train.event] *= args.get("neg_bagging_fraction", 1)
+    return weights
+
+
+def _width(args: Args, train: DesignMatrix) -> float:
+    """The objective's width. Far below the outcome's spread, Huber's crawls and Fair's diverges."""
+    name, scale = objective(args, 0), train.rescaling.scale
+    key, default = _WIDTHS[name]
+    deviations = np.abs(train.y - np.median(train.y))
+    spread = float(1.4826 * np.median(deviations) or deviations.mean()) * scale
+    if key not in args:
+        return default * (spread if spread > _ORDINARY_WIDTHS else 1) / scale
+    rate = args.get("learn_rate", 0.1)
+    needed = 2 * spread / max(args["trees"] * rate, 10) if name == "huber" else spread * rate / 1.5
+    if args[key] < needed:
+        raise SpecError(
+            f"`{key}={args[key]}` is in the units of {train.outcome.name!r}, whose spread is about "
+            f"{spread:.3g}, so LightGBM's {name!r} objective would not converge. Raise it to at "
+            f"least {needed:.2g}, leave it out, or use objective='l1'."
+        )
+    return float(args[key] / scale)
+
+
+def _name(given: Any) -> str:
+    name = str(given).strip().lower()
+    return _NAMES.get(name, name)

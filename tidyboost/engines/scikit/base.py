@@ -1,0 +1,133 @@
+"""What the engines on scikit-learn's trees share: they copy its trees into a `TreeEnsembleState`."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from copy import deepcopy
+from typing import Any, ClassVar
+
+import numpy as np
+
+from tidyboost.data.columns import Floats
+from tidyboost.data.design_matrix import DesignMatrix
+from tidyboost.data.encoding import Encoder, Encoding
+from tidyboost.data.prediction import Prediction
+from tidyboost.data.rescaling import Invariance
+from tidyboost.engines.scikit.tree_arrays import TreeEnsembleState
+from tidyboost.errors import SpecError
+from tidyboost.grower.nodes import NODE
+from tidyboost.grower.trees import Trees, importance
+from tidyboost.protocols.engine import Args, Engine
+from tidyboost.runtime.context import FitContext
+
+
+class SklearnTreeEngine(Engine[Floats, TreeEnsembleState]):
+    """An engine whose trees scikit-learn grows."""
+
+    name = "sklearn"
+    encoding: Encoding = "one_hot"
+    float32 = True
+    aliases = {"seed": "random_state"}
+    further: ClassVar[Collection[str]] = ()
+
+    def native_args(self) -> Collection[str]:
+        """Those that all these engines have, and this one's `further` ones."""
+        shared = ("criterion", "min_weight_fraction_leaf", "max_leaf_nodes", "random_state")
+        return (*shared, *self.further)
+
+    def outcome_invariance(self, args: Args) -> Invariance:
+        """Any, but that the Poisson deviance depends on where zero is."""
+        return "scale" if args.get("criterion") == "poisson" else "shift_and_scale"
+
+    def impurity_power(self, args: Args) -> int:
+        """The power of the outcome's units that a node's impurity has."""
+        return 1 if args.get("criterion") in ("absolute_error", "poisson") else 2
+
+    def params(self, args: Args, train: DesignMatrix, context: FitContext) -> dict[str, Any]:
+        """`library_args` in the engine's units, with the seed, and None for an unlimited depth."""
+        params = {"random_state": context.seed} | self.library_args(args)
+        for name in ("ccp_alpha", "min_impurity_decrease"):
+            if name in params and train.rescaling:
+                params[name] /= train.rescaling.scale ** self.impurity_power(args)
+        if params.get("max_depth", 1) < 1:
+            params["max_depth"] = None
+        return params
+
+    def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Floats:
+        """The matrix, in the library's own type."""
+        return train.matrix(np.float32, "F")
+
+    def predict(
+        self, state: TreeEnsembleState, rows: DesignMatrix, context: FitContext
+    ) -> Prediction:
+        """Numbers or probabilities."""
+        return self.staged_predictor(state, rows, context)(state.rounds)
+
+    def staged_predictor(
+        self, state: TreeEnsembleState, rows: DesignMatrix, context: FitContext
+    ) -> Callable[[int], Prediction]:
+        """Add the new trees' values."""
+        return state.staged_predictor(rows.matrix(np.float32, "F"))
+
+    def cut(self, state: TreeEnsembleState, rounds: int) -> TreeEnsembleState:
+        """The first rounds."""
+        return state.first(rounds)
+
+    def importance(self, state: TreeEnsembleState, columns: Encoder) -> Floats:
+        """The library's `feature_importances_`: shares of the impurity that splits remove."""
+        gains = importance(state.blocks)
+        return np.asarray(gains / (gains.sum() or 1))
+
+    def extract(self, state: TreeEnsembleState, columns: Encoder) -> Any:
+        """A copy of the library's object, cut at the last round kept, with the columns' names."""
+        if state.library is None:
+            raise SpecError("A saved model has no scikit-learn object in it. Fit the model again.")
+        library = deepcopy(state.library)
+        library.feature_names_in_ = np.array(columns.names, object)
+        if hasattr(library, "estimators_"):
+            library.n_estimators = state.rounds
+            for name in ("estimators_", "estimator_weights_", "estimator_errors_", "train_score_"):
+                if hasattr(library, name):
+                    setattr(library, name, getattr(library, name)[: state.rounds])
+        return library
+
+
+def copied(members: Sequence[Any], values: Sequence[Floats], share: float | None) -> Trees:
+    """Fitted trees of the library, with these values at their nodes.
+
+    Each tree's gains add up to `share`, if that is given, as the library's importance has it.
+    """
+    roots = np.cumsum([0, *(member.tree_.node_count for member in members)])
+    nodes, placed = np.zeros(roots[-1], NODE), np.empty((roots[-1], values[0].shape[1]))
+    for member, value, root in zip(members, values, roots, strict=False):
+        tree = member.tree_
+        splits = np.flatnonzero(tree.children_left >= 0)
+        left, right = tree.children_left[splits], tree.children_right[splits]
+        places = np.full(tree.node_count, root)  # here, children are next to each other
+        places[left] += np.arange(1, tree.node_count, 2)
+        places[right] = places[left] + 1
+        errors, at = tree.impurity * tree.weighted_n_node_samples, places[splits]
+        gains = errors[splits] - errors[left] - errors[right]
+        placed[places] = value
+        nodes["count"][places] = tree.n_node_samples
+        nodes["left"][at] = places[left]
+        nodes["gap"][at] = places[np.where(tree.missing_go_to_left[splits], left, right)]
+        nodes["column"][at] = tree.feature[splits]
+        nodes["threshold"][at] = np.nextafter(tree.threshold[splits], np.inf)
+        total = tree.weighted_n_node_samples[0] if share is None else (gains.sum() or 1) / share
+        nodes["gain"][at] = gains / total
+    return Trees(nodes, placed, np.empty(0, np.uint32), roots[:-1], int(members[0].n_features_in_))
+
+
+def averaged(members: Sequence[Any], library: Any, classes: int) -> TreeEnsembleState:
+    """The mean of the trees that a fitted object of the library holds."""
+    blocks = [copied([member], [member.tree_.value[:, 0]], 1) for member in members]
+    return TreeEnsembleState(
+        "mean", classes, np.zeros(classes or 1), blocks=blocks, library=library
+    )
+
+
+def block_ends(trees: int) -> Iterator[int]:
+    """Counts at which to pause. Each warm start costs a little, so the blocks grow."""
+    done = 0
+    while done < trees:
+        done = min(done + max(10, done // 4), trees)
+        yield done

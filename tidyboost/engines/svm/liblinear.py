@@ -1,0 +1,94 @@
+"""`svm_linear` on scikit-learn's copy of liblinear."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.svm import LinearSVC, LinearSVR
+
+from tidyboost.arguments import number, positive
+from tidyboost.data.columns import Columns, Floats
+from tidyboost.data.design_matrix import DesignMatrix
+from tidyboost.data.encoding import Encoder
+from tidyboost.data.levels import label
+from tidyboost.data.outcome import Outcome
+from tidyboost.data.prediction import Prediction
+from tidyboost.errors import SpecError
+from tidyboost.protocols.engine import Args, Engine
+from tidyboost.runtime.context import FitContext
+
+_LIGHTEST = 1e-100
+
+
+@dataclass(frozen=True)
+class LinearSvmState:
+    """A row of slopes for a number, for the second of two classes, or for each of more."""
+
+    slopes: Floats
+    intercepts: Floats
+    classes: tuple[str, ...]
+
+    def predict(self, x: Floats) -> Floats:
+        """Numbers, or a score for each class, for each row of encoded columns."""
+        scores = np.asarray(x) @ self.slopes.T + self.intercepts
+        if not self.classes:
+            return np.asarray(scores[:, 0])
+        return np.asarray(scores * [-1, 1] if len(self.classes) == 2 else scores)
+
+
+class Liblinear(Engine[Floats, LinearSvmState]):
+    """R's squared losses, solved in the primal, which draws no random numbers."""
+
+    name = "LiblineaR"
+    native_names = {"cost": "C", "margin": "svr_eps"}
+    defaults = {"cost": 1.0, "margin": 0.1}
+
+    def native_args(self) -> Collection[str]:
+        """`epsilon` is the solver's tolerance; `bias` is the intercept's column, or 0 for none."""
+        return ("epsilon", "bias")
+
+    def check(self, args: Args, outcome: Outcome) -> None:
+        """Both are numbers."""
+        positive("epsilon", args.get("epsilon", 1))
+        number("bias", args.get("bias", 1))
+
+    def gives_probabilities(self, args: Args) -> bool:
+        """Never."""
+        return False
+
+    def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Floats:
+        """The matrix."""
+        return train.matrix()
+
+    def fit(
+        self, data: Floats, train: DesignMatrix, args: Args, context: FitContext
+    ) -> LinearSvmState:
+        """Several classes are fitted each against the rest."""
+        solver = LinearSVC()
+        if not train.classes:
+            solver = LinearSVR(loss="squared_epsilon_insensitive", epsilon=args["margin"])
+        bias = args.get("bias", 1)
+        solver.set_params(C=args["cost"], dual=False, tol=args.get("epsilon", 1e-4), random_state=0)
+        solver.set_params(fit_intercept=bias > 0, intercept_scaling=bias if bias > 0 else 1)
+        # The library loses a class whose rows all weigh 0, and then misnumbers the others.
+        weights = None if train.weights is None else np.maximum(train.weights, _LIGHTEST)
+        slopes = np.atleast_2d(solver.fit(data, train.y, weights).coef_)
+        classes = tuple(map(label, train.outcome.levels))
+        return LinearSvmState(slopes, solver.intercept_ + np.zeros(len(slopes)), classes)
+
+    def predict(self, state: LinearSvmState, rows: DesignMatrix, context: FitContext) -> Prediction:
+        """Numbers, or classes with their scores."""
+        values = state.predict(rows.matrix(order="F"))
+        return Prediction(values.argmax(1), decision=values) if rows.classes else Prediction(values)
+
+    def coefficients(self, state: LinearSvmState, columns: Encoder, level: float | None) -> Columns:
+        """Each term's estimate, with the `Bias` last, as in R."""
+        if level is not None:
+            raise SpecError("A support vector machine's coefficients have no intervals.")
+        terms, beta = [*columns.names, "Bias"], np.column_stack([state.slopes, state.intercepts])
+        table = {"term": terms * len(beta), "estimate": beta.ravel()}
+        return {"class": np.repeat(state.classes, len(terms)), **table} if len(beta) > 1 else table
+
+    def importance(self, state: LinearSvmState, columns: Encoder) -> Floats:
+        """The sizes of each column's slopes, summed over the classes."""
+        return np.asarray(np.abs(state.slopes).sum(axis=0))

@@ -1,0 +1,1 @@
+"""The engines on tidyboost's own tree grower: gbm, ranger and rpart."""

@@ -1,0 +1,67 @@
+"""What the engines on tidyboost's own tree grower share."""
+
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tidyboost.arguments import whole
+from tidyboost.data.columns import Floats
+from tidyboost.data.design_matrix import DesignMatrix
+from tidyboost.data.encoding import Encoder
+from tidyboost.data.prediction import Prediction
+from tidyboost.errors import SpecError
+from tidyboost.grower.table import Table, Targets
+from tidyboost.protocols.engine import Args, Engine
+from tidyboost.protocols.inspection import State
+from tidyboost.runtime.context import FitContext
+from tidyboost.seeds import derive_seed, resolve_seed
+
+Data: TypeAlias = tuple[Table, Targets]
+
+
+class GrowerEngine(Engine[Data, State]):
+    """Takes levels as they are, and missing values."""
+
+    encoding = "codes"
+    supports_missing = True
+
+    def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Data:
+        """Code the columns by rank. Ordered levels are cut as numbers are."""
+        n_levels = np.where(ordered_columns(train.encoder), 0, train.encoder.level_counts)
+        table = Table.of(matrix(train), n_levels)
+        return table, Targets.of(table, train.y, train.classes, train.weights)
+
+
+def matrix(rows: DesignMatrix) -> Floats:
+    """The rows, laid out as the grower reads them."""
+    return rows.matrix(order="F")
+
+
+def ordered_columns(encoder: Encoder) -> NDArray[np.bool_]:
+    """Which columns hold the codes of ordered levels."""
+    ordered = [
+        coding == "codes" and name in encoder.ordered for (name, coding), *_ in encoder.terms
+    ]
+    return np.repeat(ordered, encoder.widths)
+
+
+def as_prediction(values: Floats, classes: int) -> Prediction:
+    """The grower's column of numbers, or its column for each class."""
+    return Prediction.of_probabilities(values) if classes else Prediction(values[:, 0])
+
+
+def check_shared(args: Args, *counts: str) -> None:
+    """Raise unless these arguments are counts, and any `seed` and `verbose` can be honoured."""
+    for name in counts:
+        whole(name, args.get(name, 1))
+    resolve_seed(args.get("seed"))
+    if args.get("verbose"):
+        raise SpecError("This engine prints no log of its progress. Leave `verbose` out.")
+
+
+def own_run(args: Args, context: FitContext) -> FitContext:
+    """The run, under the engine's own `seed` and `num_threads`."""
+    seed = derive_seed(resolve_seed(args["seed"])) if "seed" in args else context.seed
+    return replace(context, seed=seed, threads=context.threads_within(args.get("num_threads")))

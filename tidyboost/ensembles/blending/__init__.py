@@ -1,0 +1,1 @@
+"""Blend the results of searches, as R's stacks package does."""

@@ -1,0 +1,1 @@
+"""Run a search's tasks on threads, on processes or on a Dask cluster."""

@@ -1,0 +1,105 @@
+"""A search's candidates, checked against its table before any fitting."""
+
+from collections.abc import Hashable, Sequence
+
+from tidyboost.data.outcome import Outcome
+from tidyboost.errors import TidyboostError, warn
+from tidyboost.evaluation.schedule import Config
+from tidyboost.evaluation.search import Search
+from tidyboost.fitting.validation import (
+    ValidatedData,
+    engine_outcome,
+    fit_preprocessor,
+    read_table,
+    validate_training_data,
+)
+from tidyboost.params.ranges import fingerprint
+from tidyboost.protocols.workflow import Candidate
+from tidyboost.runtime.context import FitContext
+from tidyboost.runtime.warnings import caught_warnings
+from tidyboost.tailors.spec import tailor_of
+
+
+class CandidateSet:
+    """Numbers the candidates, and fills each into the workflow. Making one judges the table.
+
+    The arguments are those of `Evaluator`. `widest` finds the most columns that any probe gives.
+    """
+
+    def __init__(
+        self,
+        search: Search,
+        probes: Sequence[Candidate],
+        validated: ValidatedData | None,
+        *,
+        widest: bool,
+    ) -> None:
+        self._search, self._engine = search, search.workflow.extract_spec_parsnip().load_engine()
+        self._preprocessor_ids = [t.id for t in search.workflow.extract_preprocessor().tunables()]
+        self._settings: dict[Hashable, int] = {}
+        self._configs: dict[int, Config | TidyboostError] = {}
+        self.values: list[Candidate] = []
+        self.validated = validated or self._judge(probes, widest=widest)
+
+    def first_config(self, probes: Sequence[Candidate]) -> Config:
+        """The first of these candidates whose arguments are sound, filled into the workflow."""
+        errors = []
+        for values in probes:
+            if isinstance(config := self._configure(-1, values), Config):
+                return config
+            errors.append(config)
+        raise errors[0]
+
+    def scored_outcome(self, config: Config) -> Outcome:
+        """The outcome with the metrics' event: the control's, else the engine's, else its own."""
+        own, named = self.validated.outcome, self._search.control.event_level
+        if own.event not in (None, config.outcome.event) and "event_level" not in config.args:
+            warn(
+                f"The control makes {own.levels[config.outcome.event or 0]!r} the event for the "
+                "engine too, in this search only. Give event_level= to set_engine() as well, so "
+                "that a later fit() agrees."
+            )
+        return own.with_event(config.args.get("event_level") if named is None else named)
+
+    def config(self, number: int) -> Config | TidyboostError:
+        """A candidate filled into the workflow, or why it cannot work."""
+        if number not in self._configs:
+            self._configs[number] = self._configure(number, self.values[number])
+        return self._configs[number]
+
+    def _judge(self, probes: Sequence[Candidate], *, widest: bool) -> ValidatedData:
+        """Judge the table as the first preprocessor setting that works leaves it."""
+        workflow, plan = self._search.workflow, self._search.plan
+        reader, dataset = read_table(workflow, plan.data, plan.row_metadata)
+        problems: list[ValidatedData] = []
+        errors: list[TidyboostError] = []
+        ids = [t.id for t in workflow.tunables() if t.source == "recipe"]  # members' too
+        settings = {fingerprint([each[id] for id in ids]): each for each in probes}
+        for values in settings.values():
+            try:
+                filled = workflow.with_values({id: values[id] for id in ids})
+                with caught_warnings():  # the folds will give theirs
+                    _, processed = fit_preprocessor(filled, dataset, FitContext())
+                problems.append(validate_training_data(filled, reader, dataset, processed))
+            except TidyboostError as error:
+                errors.append(error)
+            if problems and not widest:
+                break
+        if not problems:
+            raise errors[0]
+        return max(problems, key=lambda validated: validated.width)
+
+    def _configure(self, number: int, values: Candidate) -> Config | TidyboostError:
+        try:
+            workflow = self._search.workflow.with_values(values)
+            args = workflow.extract_spec_parsnip().engine_args()
+            event_level = self._search.control.event_level
+            own, tailor = self.validated.outcome, tailor_of(workflow)
+            outcome = engine_outcome(self._engine, args, own, event_level, tailor)
+        except TidyboostError as error:
+            return error
+        return Config(number, values, workflow, self._setting(values), args, outcome)
+
+    def _setting(self, values: Candidate) -> int:
+        key = fingerprint([values[id] for id in self._preprocessor_ids])
+        return self._settings.setdefault(key, len(self._settings))

@@ -1,0 +1,158 @@
+"""One search's use of a checkpoint: find the fits that it can reuse, and store the others.
+
+A fit has two keys. `model` is known before any work. `data` is the digest of a fold's rows after
+preprocessing, which only a worker has; so a task takes along every fit of its model.
+"""
+
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import fields, is_dataclass
+from functools import partial
+from types import FunctionType
+
+from tidyboost.errors import SpecError, warn
+from tidyboost.evaluation.checkpoint import serialization
+from tidyboost.evaluation.checkpoint.digests import digest_of
+from tidyboost.evaluation.checkpoint.file import CheckpointFile, Row, Writer
+from tidyboost.evaluation.records import CachedFit, FoldResult
+from tidyboost.evaluation.schedule import Config
+from tidyboost.evaluation.search import SearchHistory
+from tidyboost.protocols.workflow import Candidate
+from tidyboost.scoring.metric import Metric
+
+
+class CheckpointStore:
+    """Enters a search, whose `history` may still be empty, in a file."""
+
+    def __init__(self, file: CheckpointFile, history: SearchHistory) -> None:
+        self._file, self._search, scorer = file, history.search, history.scorer
+        self._engine = self._search.workflow.extract_spec_parsnip().load_engine().name
+        methods = zip(scorer.metrics, scorer.estimators, scorer.events, strict=True)
+        self._metrics = [None if self._search.pooled else _metric_key(*each) for each in methods]
+        self._next_report = 0.0
+        self._folds = [split.id for split in self._search.plan]
+        self._candidates: dict[int, str] = {}
+        self._models: dict[int, str] = {}
+        with file.writing():
+            ((self._id,),) = file.query("SELECT coalesce(max(id), 0) + 1 FROM searches")
+            file.insert("searches", [(self._id, serialization.search_body(history))])
+            # Kept in memory, so that a new fit never waits on the file while it is being written.
+            self._earlier_names = {name for (name,) in file.query("SELECT name FROM fits")}
+            self._earlier_models = {model for (model,) in file.query("SELECT model FROM fits")}
+        self._writer = Writer(file)
+
+    def close(self) -> None:
+        """Finish writing."""
+        self._writer.close()
+
+    @property
+    def needs_predictions(self) -> bool:
+        """Whether a metric is the user's own, or pooled, and so is never taken from the file."""
+        return None in self._metrics
+
+    def enter(self, number: int, values: Candidate, config: Config | None) -> None:
+        """Give a candidate its key, unless it has one. `config` is None if it cannot work."""
+        if number in self._candidates:
+            return
+        if config and not self._search.final:
+            self._models[number] = self._model_key(config)
+        self._candidates[number] = serialization.candidate_body(values)
+        self._insert("candidates", [(self._id, number, self._candidates[number])])
+
+    def expect(self, pairs: Iterable[tuple[int, int]]) -> None:
+        """Note the (candidate, fold) pairs that are about to be scored."""
+        self._insert("scores", [(self._id, *pair, "null") for pair in pairs])
+
+    def stored(self, numbers: Iterable[int], fold: int) -> Mapping[int, Sequence[CachedFit]] | None:
+        """Each candidate's fits that would serve on the same data. A last fit needs its model."""
+        if self._search.final:
+            return None
+        return {number: self._usable(self._model(number, fold)) for number in numbers}
+
+    def save(self, records: Sequence[FoldResult]) -> None:
+        """Store records. A failure is never reused, since it may not happen again."""
+        fits = [
+            (
+                self._name(r),
+                self._model(r.candidate, r.fold),
+                r.data,
+                *serialization.fit_body(r, self._metrics),
+            )
+            for r in records
+            if r.data
+        ]
+        self._insert("fits", fits)
+        self.report([r for r in records if r.scores is None or not self._search.pooled])
+        if not all(record.reused for record in records):
+            self._writer.commit()
+        if any(name in self._earlier_names for name, *_ in fits):
+            self._earlier_names.clear()
+            warn(
+                f"The checkpoint {self._file.path} has fits of these candidates that cannot be "
+                "used: the data, the model, the seed, tidyboost or a library has changed, or they "
+                "lack a metric or predictions. They are kept, and the candidates are fitted again."
+            )
+
+    def report(self, records: Iterable[FoldResult]) -> None:
+        """Put records among this search's scores, in place of any that are there."""
+        rows = [(self._id, r.candidate, r.fold, serialization.score_body(r)) for r in records]
+        self._insert("scores", rows)
+
+    def report_pooled(self, history: Callable[[], SearchHistory]) -> None:
+        """Bring pooled scores up to date, seldom enough to take a twentieth of the time."""
+        if (start := time.monotonic()) >= self._next_report:
+            self.report(history().records)
+            self._next_report = start + 20 * (time.monotonic() - start)
+
+    def forget(self, numbers: Iterable[int]) -> None:
+        """Take candidates out of this search's scores. Their fits stay."""
+        sql = "DELETE FROM scores WHERE search = ? AND candidate = ?"
+        for number in numbers:
+            self._writer.add(partial(self._file.query, sql, self._id, number))
+
+    def _insert(self, table: str, rows: list[Row]) -> None:
+        self._writer.add(partial(self._file.insert, table, rows))
+
+    def _usable(self, model: str) -> list[CachedFit]:
+        if model not in self._earlier_models:
+            return []
+        sql = "SELECT data, body, arrays FROM fits WHERE model = ? ORDER BY rowid DESC"
+        with self._file.guarded():
+            rows = self._file.query(sql, model)
+            fits = [
+                serialization.read_fit(data, body, raw, self._metrics) for data, body, raw in rows
+            ]
+        insist = self._search.control.save_pred
+        return [fit for fit in fits if fit.prediction or not (insist or fit.scores is None)]
+
+    def _name(self, record: FoldResult) -> str:
+        """Which fit a user would say this is, whatever has changed since."""
+        name = self._search.control.label, self._engine, self._candidates[record.candidate]
+        return f"{digest_of(name)}/{self._folds[record.fold]}"
+
+    def _model(self, number: int, fold: int) -> str:
+        return f"{self._models[number]}/{self._folds[fold]}"
+
+    def _model_key(self, config: Config) -> str:
+        """Every part of the workflow but the preprocessor, which counts through what it gives."""
+        workflow, tag = config.workflow, self._search.control.checkpoint_tag
+        assert is_dataclass(workflow)
+        preprocessor = workflow.extract_preprocessor()
+        parts = [getattr(workflow, field.name) for field in fields(workflow)]
+        parts = [part for part in parts if part is not preprocessor]
+        # These change nothing that `data` misses, but spare a task the fits of other settings.
+        ids = [tunable.id for tunable in self._search.workflow.extract_preprocessor().tunables()]
+        setting = serialization.candidate_body({id: config.values[id] for id in ids})
+        return digest_of((parts, setting, tag), vouched=tag is not None)
+
+
+def _metric_key(metric: Metric, estimator: str, event: int | None) -> str | None:
+    """None for a user's metric, which may read anything."""
+    kernel = metric.kernel
+    if not (isinstance(kernel, FunctionType) and kernel.__module__.startswith("tidyboost.")):
+        return None
+    try:
+        parts = type(metric), kernel, metric.options, metric.na_rm, estimator, event
+        return f"{metric.name}/{digest_of(parts)}"
+    except SpecError:
+        return None

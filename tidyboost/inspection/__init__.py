@@ -1,0 +1,1 @@
+"""Explain a fitted model: importance, SHAP values, partial dependence, coefficients and trees."""

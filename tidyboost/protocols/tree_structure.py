@@ -1,0 +1,52 @@
+"""One tree of any library, in the terms that a drawing needs."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """How a node shares out its rows. The first child takes those that pass the test.
+
+    Attributes:
+        children: Handles of two children, or of three if the last takes only missing values.
+        column: The column's position; or several, for a statistic of the outcome by their levels.
+        threshold: Values below it pass...
+        inclusive: ...and so does the threshold itself, if this is true.
+        levels: If given, the codes of the levels that pass.
+        missing_child: Which child takes missing values, if any does.
+    """
+
+    children: Sequence[Any]
+    column: int | tuple[int, ...]
+    threshold: float = 0.0
+    inclusive: bool = False
+    levels: Sequence[int] | None = None
+    missing_child: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    """What a node predicts, if known; its counts and impurity by name; and any split."""
+
+    value: Sequence[float] = ()
+    facts: Mapping[str, float] = field(default_factory=dict)
+    split: Split | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class TreeStructure:
+    """A tree that is read node by node, since only the top of a large one is drawn.
+
+    Attributes:
+        root: The handle of the first node.
+        read: A function from a handle to its node.
+        boosted: Whether values are scores to add up, and not predictions.
+        output: The class whose score the tree adds to, if it has several to choose from.
+    """
+
+    root: Any
+    read: Callable[[Any], Node]
+    boosted: bool = False
+    output: int | None = None

@@ -1,0 +1,86 @@
+"""R's names that tidyboost lacks, each with what to use instead. docs/porting.md lists them."""
+
+from typing import Any
+
+from tidyboost.errors import AbsentNameError
+
+RETIRED = {
+    "pull_workflow_fit": "extract_fit_parsnip",
+    "pull_workflow_spec": "extract_spec_parsnip",
+    "pull_workflow_prepped_recipe": "extract_recipe",
+    "pull_workflow_preprocessor": "extract_preprocessor",
+    "pull_workflow": "extract_workflow",
+    "pull_workflow_set_result": "extract_workflow_set_result",
+    "extract_model": "extract_fit_engine",
+    "step_bagimpute": "step_impute_bag",
+    "step_knnimpute": "step_impute_knn",
+    "step_meanimpute": "step_impute_mean",
+    "step_medianimpute": "step_impute_median",
+    "step_modeimpute": "step_impute_mode",
+}
+
+# Names that share their advice share a key.
+MISSING = {
+    "mlp bag_mlp": (
+        "Use `from_sklearn` with `MLPClassifier` or `MLPRegressor`, and `bagging` for a bag."
+    ),
+    "naive_Bayes": "Use `from_sklearn(GaussianNB())`.",
+    "discrim_linear discrim_quad discrim_regularized discrim_flexible": (
+        "Use `from_sklearn` with `LinearDiscriminantAnalysis` or `QuadraticDiscriminantAnalysis`."
+    ),
+    "mars bag_mars gen_additive_mod": (
+        "Use `linear_reg` or `logistic_reg`, after `step_spline_natural` and `step_interact`."
+    ),
+    "cubist_rules C5_rules rule_fit bart": "Use `boost_tree` or `rand_forest`.",
+    "poisson_reg": 'Use `linear_reg().set_engine("glm", family="poisson")`.',
+    "null_model": "Use `from_sklearn` with `DummyClassifier` or `DummyRegressor`.",
+    "survival_reg proportional_hazards brier_survival brier_survival_integrated roc_auc_survival": (
+        "For censored outcomes, use the scikit-survival or lifelines package."
+    ),
+    "step_tokenize step_tokenfilter step_stopwords step_stem step_tf step_tfidf": (
+        "Use `from_sklearn` with a pipeline that has scikit-learn's `TfidfVectorizer`."
+    ),
+    "step_texthash step_textfeature": (
+        "Use `step_regex`, or `step_mutate` with a function. `step_dummy_hash` hashes whole values."
+    ),
+    "step_pls step_ica step_umap step_kpca": (
+        "Use `step_pca`, or wrap a scikit-learn transformer in a `Step` of your own."
+    ),
+    "step_orderNorm": "Use `step_YeoJohnson`.",
+    "step_lencode_mixed step_lencode_bayes": "Use `step_lencode_glm`.",
+    "step_rose step_adasyn": "Use `step_smote`.",
+    "imp_vars": 'Give a list: `impute_with=["a", "b"]`.',
+    "tune_sim_anneal control_sim_anneal exp_improve": "Use `tune_optuna` with `control_bayes`.",
+    "tune_race_win_loss": "Use `tune_race_anova`.",
+    "crossing expand_grid": "Give `grid=` a dict of lists.",
+    "sample_size": "Use `sample_prop`, since a model's `sample_size` is a proportion.",
+    "int_pctl": "Take each term's `quantile` of `collect_extracts()`, in pandas.",
+    "spatial_clustering_cv": "Cluster the coordinates, and give the clusters to `group_vfold_cv`.",
+    "anti_join": "Index a workflow set with the ids to keep. For frames, use pandas' `isin`.",
+    "add_rowindex": "Use the frame's index, which every prediction keeps.",
+    "make_two_class_pred reportable_rate": (
+        "Use `tailor().adjust_probability_threshold`. There are no equivocal zones."
+    ),
+    "metric_summarizer metric_vec_template new_numeric_metric new_class_metric new_prob_metric": (
+        "Decorate a function with `numeric_metric`, `class_metric` or `prob_metric`."
+    ),
+    "default_recipe_blueprint": "Leave it out: each engine gets the encoding that it needs.",
+    "use_ranger use_xgboost": "Start from a script in the `examples` folder.",
+}
+
+
+def refuse(name: str) -> None:
+    """Raise if the name is one of R's that has an alternative here."""
+    if name in RETIRED:
+        raise AbsentNameError(f"R has retired {name}(). Use {RETIRED[name]}().", name=None)
+    for names, advice in MISSING.items():
+        if name in names.split():
+            # Without name=None, Python would append its own guess at a spelling.
+            raise AbsentNameError(f"tidyboost has no {name}(). {advice}", name=None)
+
+
+def suggest_alternative(self: object, name: str) -> Any:
+    """A class's `__getattr__`. Bind it unless `TYPE_CHECKING`, or checkers would pass any typo."""
+    if not name.startswith("_"):
+        refuse(name)
+    return object.__getattribute__(self, name)

@@ -1,0 +1,74 @@
+"""Fitted models from results."""
+
+from typing import TYPE_CHECKING
+
+from tidyboost.arguments import flag
+from tidyboost.errors import SpecError
+from tidyboost.fitted.fit import finalized, fit_workflow
+from tidyboost.fitted.model import FittedModel
+from tidyboost.results.predictions import one_candidate
+from tidyboost.results.selection import Parameters
+
+if TYPE_CHECKING:
+    from tidyboost.results.tune_results import TuneResults
+
+
+def fit_best(
+    results: "TuneResults",
+    /,
+    *,
+    metric: str | None = None,
+    parameters: "Parameters | None" = None,
+    add_validation_set: bool | None = None,
+) -> FittedModel:
+    """Fit the best candidate on the plan's whole table, with the plan's groups and order.
+
+    Args:
+        results: The results of any search.
+        metric: What to choose by. By default, the first metric.
+        parameters: The values to use instead, which need not be a candidate's.
+        add_validation_set: After a search on a validation set, whether to train on its rows too.
+            As in R, the default is False for `validation_set` and True for `validation_split`.
+    """
+    search, plan = results.history.search, results.history.search.plan
+    if search.final:
+        raise SpecError("A last fit has its model already. Get it with extract_workflow().")
+    if results.details.inner is not None:
+        raise SpecError(
+            "A nested search scores the tuning procedure, and chooses no one model. Run the same "
+            "search on a plan of the whole table, and call fit_best() on that."
+        )
+    values: object
+    if parameters is None:
+        values = results.history.candidates[one_candidate(results, None, metric)]
+    elif metric is None:
+        values = parameters
+    else:
+        raise SpecError("Give fit_best() either `metric` or `parameters`, not both.")
+
+    data, row_metadata = plan.data, plan.row_metadata
+    if plan[0].id == "validation":
+        default = plan.source.rows is None
+        if not flag(
+            "add_validation_set", default if add_validation_set is None else add_validation_set
+        ):
+            rows = plan[0].analysis_rows
+            data, row_metadata = data.take(rows), row_metadata.take(rows)
+    elif add_validation_set is not None:
+        raise SpecError("`add_validation_set` needs a search on a validation set. Leave it out.")
+    control = search.control
+    threads = None if control.n_jobs == -1 else control.n_jobs
+    workflow = finalized(search.workflow, values)
+    return fit_workflow(workflow, data, row_metadata, control.seed, control.event_level, threads)
+
+
+def extract_workflow(results: "TuneResults", /) -> FittedModel:
+    """The model that `last_fit` trained."""
+    if (model := results.history.records[0].model) is None:
+        raise SpecError(
+            "Only last_fit() keeps a fitted model. Use fit_best() to train the best candidate; "
+            "the workflow that was searched is results.workflow."
+        )
+    plan = results.history.search.plan
+    rows = plan[0].analysis_rows
+    return model.trained_on(plan.data.index[rows], plan.row_metadata.take(rows))

@@ -1,0 +1,79 @@
+"""The circumstances of one fit."""
+
+import math
+import threading
+import time
+from dataclasses import dataclass, field
+
+from tidyboost.errors import TidyboostError
+from tidyboost.runtime.cache import FoldCache
+from tidyboost.runtime.forking import inherited_pool
+
+_CELLS_PER_THREAD = 50_000
+
+
+class CancelledError(TidyboostError):
+    """The search that asked for this fit has stopped."""
+
+
+@dataclass(frozen=True, eq=False)
+class FitContext:
+    """What a fit may use. Only `seed` may change its result.
+
+    Attributes:
+        seed: The seed of anything random.
+        threads: This fit's share of the thread budget.
+        keep_model: Whether a user can get hold of the fitted engine. If not, it need only predict.
+        prediction_type: The one type of prediction that will be read, if that is known.
+        fold_cache: A store shared by all fits on the same preprocessed rows.
+        cancel: Set when the work is no longer wanted.
+    """
+
+    seed: int = 0
+    threads: int = 1
+    keep_model: bool = True
+    prediction_type: str | None = None
+    fold_cache: FoldCache = field(default_factory=FoldCache)
+    cancel: threading.Event | None = None
+
+    def check(self) -> None:
+        """Raise if the work is no longer wanted. Call this between rounds."""
+        if self.cancel and self.cancel.is_set():
+            raise CancelledError
+
+    def threads_within(self, wanted: int | None) -> int:
+        """The threads to use, given an engine's own argument. None, 0 and -1 mean all."""
+        return min(wanted, self.threads) if wanted and wanted > 0 else self.threads
+
+    def threads_for(self, cells: int, wanted: int | None) -> int:
+        """`threads_within`, but no more than a matrix of this size keeps busy."""
+        return min(self.threads_within(wanted), 1 + cells // _CELLS_PER_THREAD)
+
+
+def core_count() -> int:
+    """The cores that this process may use, within any container's quota."""
+    from joblib import cpu_count
+
+    return 1 if inherited_pool.is_set() else int(cpu_count())
+
+
+class CancellationToken(threading.Event):
+    """An event that also counts as set after its deadline, or once an outer one is."""
+
+    def __init__(self, outer: threading.Event | None = None) -> None:
+        super().__init__()
+        self._outer, self._deadline = outer, math.inf
+
+    def after(self, seconds: float) -> None:
+        """Bring the deadline forward, if it is later than this many seconds from now."""
+        self._deadline = min(self._deadline, time.monotonic() + seconds)
+
+    @property
+    def seconds_left(self) -> float:
+        """The time until the deadline, which is infinite if there is none."""
+        return max(self._deadline - time.monotonic(), 0)
+
+    def is_set(self) -> bool:
+        """Whether to stop."""
+        outer = self._outer is not None and self._outer.is_set()
+        return outer or super().is_set() or time.monotonic() >= self._deadline

@@ -1,0 +1,1 @@
+"""Sequential search, in which Optuna chooses each candidate."""

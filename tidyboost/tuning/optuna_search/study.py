@@ -1,0 +1,226 @@
+"""Talk to Optuna: ask its sampler for trials, and tell it what became of them."""
+
+import copy
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import optuna
+from optuna.distributions import (
+    BaseDistribution,
+    CategoricalDistribution,
+    FloatDistribution,
+    IntDistribution,
+)
+from optuna.pruners import BasePruner, NopPruner, WilcoxonPruner
+from optuna.samplers import BaseSampler, BruteForceSampler, TPESampler
+from optuna.trial import FrozenTrial, Trial, TrialState, create_trial
+
+from tidyboost.data.columns import Floats
+from tidyboost.errors import SpecError, listing, wrap_errors
+from tidyboost.params.ranges import Parameter, Quantitative, fingerprint
+from tidyboost.protocols.workflow import Candidate
+from tidyboost.runtime.warnings import caught_warnings
+from tidyboost.tuning.optuna_search.samplers import constraints_of, copy_of, named_values
+
+_RANDOM_TRIALS = 4
+
+
+class StudyAdapter:
+    """A study that runs on copies of the user's sampler and pruner.
+
+    Attributes:
+        prunes: Whether trials may be pruned at all.
+        own_pruner: Whether the user's pruner decides that, in place of the paired test.
+        spent: Whether the sampler has said that it has nothing left to try.
+    """
+
+    def __init__(
+        self,
+        ranges: Mapping[str, Parameter],
+        direction: str,
+        seed: int,
+        sampler: BaseSampler | None,
+        pruner: object,
+    ) -> None:
+        _check(pruner)
+        self.prunes = pruner is not False and not isinstance(pruner, NopPruner)
+        self.own_pruner, self.spent = self.prunes and pruner is not None, False
+        self._sign = -1 if direction == "maximize" else 1
+        self._space = {id: _distribution(parameter) for id, parameter in ranges.items()}
+        _check_space(sampler, self._space)
+        self._listed = {
+            id: p.every() for id, p in ranges.items() if not isinstance(p, Quantitative)
+        }
+        self._sampler = (
+            TPESampler(seed=seed, n_startup_trials=_RANDOM_TRIALS)
+            if sampler is None
+            else copy_of(sampler)
+        )
+        self._pruner: Any = copy.deepcopy(pruner) or NopPruner()
+        self._study, self._starts_in_middle = self._new_study(), sampler is None
+        # A sampler that runs out calls this, which works only under Study.optimize.
+        self._study.stop = lambda: setattr(self, "spent", True)  # type: ignore[method-assign]
+
+    def ask(self) -> tuple[Trial, Candidate]:
+        """The next trial, and its values."""
+        with _quietly(), wrap_errors("The sampler"):
+            if self._starts_in_middle and not self._study.get_trials(deepcopy=False):
+                self._study.enqueue_trial(_middle(self._space))
+            trial = self._study.ask(self._space)
+        values = trial.params
+        for id, listed in self._listed.items():
+            values[id] = listed[int(self._space[id].to_internal_repr(values[id]))]
+        return trial, values
+
+    def should_prune(self, trial: Trial, losses: Floats, since: int) -> bool:
+        """Report the folds from `since` on, and ask the user's pruner."""
+        each_fold = isinstance(self._pruner, WilcoxonPruner)
+        with _quietly(), wrap_errors("The pruner"):
+            for fold in range(since, len(losses)):
+                so_far = losses[fold if each_fold else 0 : fold + 1]
+                if np.isfinite(so_far).any():
+                    trial.report(self._sign * float(np.nanmean(so_far)), fold + 1)
+            return self.own_pruner and trial.should_prune()
+
+    def tell(self, trial: Trial, state: str, loss: float, facts: Mapping[str, Any]) -> bool:
+        """End a trial as `COMPLETE`, `PRUNED` or `FAIL`. Say whether it meets the constraints."""
+        with _quietly(), wrap_errors("The sampler"):
+            for name, value in facts.items():
+                trial.set_user_attr(name, value)
+            value = self._sign * loss if state == "COMPLETE" else None
+            self._study.tell(trial, value, TrialState[state])
+            return all(each <= 0 for each in trial.constraints.values())
+
+    def allows(self, values: Candidate, facts: Mapping[str, Any]) -> bool:
+        """Whether a candidate that the sampler did not suggest meets its constraints."""
+        return all(each <= 0 for each in self._constraints(values, facts).values())
+
+    def remember(self, values: Candidate, loss: float, facts: Mapping[str, Any]) -> int | None:
+        """Add a candidate that was scored beforehand, if it is in range, and give its number."""
+        params = self._params(values)
+        if not all(_within(params[id], each) for id, each in self._space.items()):
+            return None
+        trial = create_trial(
+            value=self._sign * loss,
+            params=params,
+            distributions=self._space,
+            user_attrs=dict(facts),
+            constraints=self._constraints(values, facts),
+        )
+        self._study.add_trial(trial)
+        return len(self._study.get_trials(deepcopy=False)) - 1
+
+    def revise(self, losses: Mapping[int, float]) -> None:
+        """Change the losses of complete trials, by their numbers."""
+        trials = self._study.get_trials(deepcopy=False)  # the very ones that the sampler reads
+        for number, loss in losses.items():
+            trials[number].value = self._sign * loss
+
+    def _params(self, values: Candidate) -> dict[str, Any]:
+        """A candidate's values, with the study's labels for those that are listed."""
+        params = {id: values[id] for id in self._space}
+        for id, distribution in self._space.items():
+            if isinstance(distribution, CategoricalDistribution):
+                keys = map(fingerprint, self._listed[id])
+                labels = dict(zip(keys, distribution.choices, strict=True))
+                params[id] = labels.get(fingerprint(values[id]), values[id])
+        return params
+
+    def _constraints(self, values: Candidate, facts: Mapping[str, Any]) -> dict[str, float]:
+        if (constraints := constraints_of(self._sampler)) is None:
+            return {}
+        trial: FrozenTrial = create_trial(state=TrialState.RUNNING, user_attrs=dict(facts))
+        trial.params, trial.distributions = self._params(values), self._space
+        with wrap_errors("`constraints_func`"):
+            return {str(at): float(value) for at, value in enumerate(constraints(trial))}
+
+    def finished(self) -> optuna.Study:
+        """A study of the trials that are over."""
+        study = self._new_study()
+        study.add_trials(trial for trial in self._study.trials if trial.state.is_finished())
+        return study
+
+    def _new_study(self) -> optuna.Study:
+        with _quietly():
+            return optuna.create_study(
+                study_name="tidyboost",  # Hyperband hashes the name, which is otherwise random
+                direction="maximize" if self._sign < 0 else "minimize",
+                sampler=self._sampler,
+                pruner=self._pruner,
+            )
+
+
+def _check(pruner: object) -> None:
+    if pruner is not False and not isinstance(pruner, BasePruner | None):
+        raise SpecError(
+            "`pruner` must be an Optuna pruner, such as optuna.pruners.MedianPruner(), or False "
+            f"for none, not {pruner!r}."
+        )
+
+
+def _check_space(sampler: BaseSampler | None, space: Mapping[str, BaseDistribution]) -> None:
+    """Raise if the sampler would suggest what the search cannot take."""
+    for id, values in named_values(sampler).items():
+        if id not in space:
+            raise SpecError(
+                f"The sampler has values for {id!r}, which is not marked with tune(). "
+                f"Marked for tuning: {listing(space)}."
+            )
+        plain = [value.item() if isinstance(value, np.generic) else value for value in values]
+        if outside := [value for value in plain if not _within(value, space[id])]:
+            raise SpecError(
+                f"The sampler gives {id!r} the values {listing(outside)}, outside its range. "
+                "Widen the range in tune(), or change the sampler's values."
+            )
+    endless = [id for id, each in space.items() if isinstance(each, FloatDistribution)]
+    if isinstance(sampler, BruteForceSampler) and endless:
+        raise SpecError(
+            f"BruteForceSampler cannot try every value of {listing(endless)}. List the values, as "
+            "in tune(values=[0.1, 0.3])."
+        )
+
+
+def _distribution(parameter: Parameter) -> BaseDistribution:
+    if isinstance(parameter, Quantitative):
+        assert parameter.upper is not None
+        log = bool(parameter.log_base)
+        if parameter.whole:
+            return IntDistribution(int(parameter.lower), int(parameter.upper), log=log)
+        return FloatDistribution(parameter.lower, parameter.upper, log=log)
+    values = parameter.every()
+    plain = all(isinstance(value, bool | int | float | str | None) for value in values)
+    if plain and len(set(values)) == len(values):
+        return CategoricalDistribution(values)
+    return CategoricalDistribution([f"{at}: {value!r}" for at, value in enumerate(values)])
+
+
+def _middle(space: Mapping[str, BaseDistribution]) -> dict[str, float]:
+    """The middle of each range of numbers, which is more often good than a random point is."""
+    middle = {}
+    for id, each in space.items():
+        if isinstance(each, IntDistribution | FloatDistribution):
+            value = math.sqrt(each.low * each.high) if each.log else (each.low + each.high) / 2
+            value = min(max(value, each.low), each.high)
+            middle[id] = round(value) if isinstance(each, IntDistribution) else value
+    return middle
+
+
+def _within(value: object, distribution: Any) -> bool:
+    if isinstance(distribution, CategoricalDistribution):
+        return isinstance(value, bool | int | float | str | None) and value in distribution.choices
+    kinds = int if isinstance(distribution, IntDistribution) else int | float
+    return isinstance(value, kinds) and bool(distribution.low <= value <= distribution.high)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    level = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    try:
+        with caught_warnings():
+            yield
+    finally:
+        optuna.logging.set_verbosity(level)

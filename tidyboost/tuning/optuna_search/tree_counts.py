@@ -1,0 +1,97 @@
+"""Find a trial's best count of trees along its fits' paths, growing few more than that."""
+
+import math
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from tidyboost.data.columns import Floats
+from tidyboost.params.ranges import Parameter, Quantitative
+
+_STEPS_A_DOUBLING = 3
+_FIRST_SHARE = 1 / 16
+_MARGIN = 1.5
+_LEAP = 4
+
+
+@dataclass(frozen=True, eq=False)
+class TreeCountSchedule:
+    """The counts of trees that may be chosen, and the stretch of them that is being scored.
+
+    The `means` that its methods take are the mean losses at the counts of that stretch.
+    """
+
+    counts: tuple[int, ...]
+    low: int
+    high: int
+
+    @classmethod
+    def of(cls, parameter: Parameter) -> Self:
+        """A parameter's listed values, or its range in steps of about a quarter."""
+        if isinstance(parameter, Quantitative):
+            assert parameter.upper is not None
+            lower = max(parameter.lower, 1)
+            steps = math.ceil(_STEPS_A_DOUBLING * math.log2(max(parameter.upper / lower, 1)))
+            values = np.geomspace(parameter.upper, lower, steps + 1).round().astype(int).tolist()
+        else:
+            values = parameter.every()
+        counts = tuple(sorted(set(values)))
+        return cls(counts, 0, len(counts))
+
+    @property
+    def scored(self) -> tuple[int, ...]:
+        """The counts in the stretch."""
+        return self.counts[self.low : self.high]
+
+    def first(self, guess: float) -> Self:
+        """The stretch that a trial starts with, given a guess at its best count or else 0."""
+        maximum = max(guess * _MARGIN, self.counts[-1] * _FIRST_SHARE)
+        return self._between(min(maximum, self.counts[-1]) / _LEAP**2, maximum)
+
+    def narrowed(self, means: Floats) -> Self:
+        """The part of the stretch that further folds need."""
+        minimum, maximum = (self.scored[at] for at in _contenders(means))
+        near = self._between(minimum / _LEAP, maximum * _MARGIN)
+        return replace(self, low=max(self.low, near.low), high=min(self.high, near.high))
+
+    def widened(self, means: Floats) -> Self | None:
+        """A longer stretch, if the best count may lie past an end of this one."""
+        if self.hope(means) > 0:
+            return replace(self, high=self._between(1, self.scored[-1] * _LEAP).high)
+        return replace(self, low=0) if self.low and not means.argmin() else None
+
+    def hope(self, means: Floats) -> float:
+        """The most that more trees may gain, if no doubling gains more than the last one did."""
+        scored = self.scored
+        if self.high == len(self.counts) or _contenders(means)[1] < len(scored) - 1:
+            return 0
+        half = max(bisect_right(scored, scored[-1] / 2) - 1, 0)
+        if not means[-1] < means[half] < math.inf:  # a class metric is flat until the trees add up
+            return math.inf
+        rate = (means[half] - means[-1]) / math.log(scored[-1] / scored[half])
+        return float(rate * math.log(self.counts[-1] / scored[-1]))
+
+    def _between(self, minimum: float, maximum: float) -> Self:
+        """The stretch that covers these counts."""
+        low = max(bisect_right(self.counts, minimum) - 1, 0)
+        # Stopping just short of the top would save little, and often cost a second fit.
+        high = (
+            bisect_left(self.counts, maximum) + 1 if maximum * _MARGIN < self.counts[-1] else None
+        )
+        return replace(self, low=low, high=high or len(self.counts))
+
+
+def _contenders(means: Floats) -> tuple[int, int]:
+    """The first and last places that may hold the best, given how ragged the curve is.
+
+    A smooth loss falls and then rises. Accuracy also wavers, and a dip in it is not yet the turn.
+    """
+    best = int(means.argmin())
+    if not np.isfinite(means).all():
+        return best, best
+    falling, rising = means[: best + 1], means[best:][::-1]
+    waver = max((side - np.minimum.accumulate(side)).max() for side in (falling, rising))
+    near = np.flatnonzero(means <= means[best] + 2 * waver)
+    return int(near[0]), int(near[-1])

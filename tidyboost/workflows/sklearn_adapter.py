@@ -1,0 +1,176 @@
+"""A workflow as a scikit-learn estimator. Importing this loads scikit-learn."""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from joblib.parallel import get_active_backend
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, column_or_1d
+
+from tidyboost.arguments import whole
+from tidyboost.data.columns import Floats, standardize
+from tidyboost.data.dataset import RowMetadata
+from tidyboost.data.frames import free_name, to_pandas
+from tidyboost.data.levels import label, locate
+from tidyboost.data.prediction import Prediction
+from tidyboost.data.weights import importance_weights
+from tidyboost.errors import DataError, SpecError, counted
+from tidyboost.evaluation.backends.threads import thread_budget
+from tidyboost.fitted.fit import fit_workflow
+from tidyboost.fitted.model import FittedModel
+from tidyboost.fitting.prediction import context_for, read_batch
+from tidyboost.protocols.adapter import Adapter, with_outcome
+from tidyboost.recipes.spec import Recipe
+from tidyboost.runtime.context import core_count
+from tidyboost.runtime.warnings import caught_warnings
+
+if TYPE_CHECKING:
+    from tidyboost.workflows._workflow import Workflow
+
+
+class WorkflowEstimator(Adapter):
+    """Fits a workflow to `X` and `y`. `model_` is then the fitted model."""
+
+    model_: FittedModel
+
+    def __init__(
+        self,
+        workflow: "Workflow",
+        parameters: Mapping[str, Any] | None = None,
+        random_state: int | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.workflow, self.parameters = workflow, parameters
+        self.random_state, self.n_jobs = random_state, n_jobs
+
+    def settable(self) -> Collection[str]:
+        """The ids that are marked with `tune()`, and the model's main arguments."""
+        main = getattr(self.workflow.extract_spec_parsnip(), "args", ())
+        return [tunable.id for tunable in self.workflow.with_placeholders(main).tunables()]
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train. `sample_weight` shapes the fit, as importance weights do."""
+        values = dict(self.parameters or {})
+        workflow = self.workflow.with_placeholders(values).with_values(values)
+        preprocessor = workflow.extract_preprocessor()
+        names = preprocessor.predictor_names() if isinstance(preprocessor, Recipe) else ()
+        frame = self.training_frame(X, names)
+        table = with_outcome(frame, preprocessor.outcome_name(), self._outcome(y))
+        if sample_weight is not None:
+            sample_weight = np.asarray(sample_weight)
+            if sample_weight.shape != (len(table),):
+                raise DataError(f"`sample_weight` must have {counted(len(table), 'value')}.")
+            weights = importance_weights(free_name("sample_weight", table.columns))
+            table[weights.column] = sample_weight
+            workflow = workflow.add_case_weights(weights)
+        model = fit_workflow(
+            workflow, table, RowMetadata.plain(len(table)), self.random_state, None, self._threads()
+        )
+        _refuse_transformed_outcome(model, table)
+        self.model_ = model
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        gaps = self.workflow.extract_spec_parsnip().load_engine().supports_missing
+        recipe = isinstance(self.workflow.preprocessor, Recipe)
+        return replace(tags, input_tags=replace(tags.input_tags, allow_nan=gaps or recipe))
+
+    def _threads(self) -> int:
+        """By default every core, unless this is one of several workers that share them."""
+        if self.n_jobs is None:
+            return 1 if get_active_backend()[0].nesting_level else core_count()
+        if not whole("n_jobs", self.n_jobs, -math.inf):
+            raise SpecError("`n_jobs` cannot be 0. Give a count of threads, or -1 for every core.")
+        return thread_budget(self.n_jobs)
+
+    def _outcome(self, y: Any) -> Any:
+        """A Series stays as it is, since the event rule goes by its dtype."""
+        if y is None:
+            raise DataError("This estimator requires y to be passed, but the target y is None.")
+        y = to_pandas(y)
+        checked = column_or_1d(
+            check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True
+        )
+        return y if isinstance(y, pd.Series) else checked
+
+    def _prediction(self, x: Any) -> Prediction:
+        frame = self.new_frame(x)
+        _, batch = read_batch(self.model_, frame)
+        prediction = self.model_.engine_fit.predict(batch, context_for(batch))
+        if unscored := int(prediction.missing.sum()):
+            raise DataError(
+                f"The model cannot score {counted(unscored, 'row')} with NaN or infinite "
+                "values, and scikit-learn has no missing predictions. Add a recipe step "
+                "such as step_impute_median()."
+            )
+        return prediction
+
+
+class WorkflowRegressor(RegressorMixin, WorkflowEstimator):  # type: ignore[misc]
+    """A regression workflow as a scikit-learn estimator."""
+
+    def predict(self, X: Any) -> Floats:
+        """A number for each row."""
+        return self._prediction(X).estimate
+
+
+class WorkflowClassifier(ClassifierMixin, WorkflowEstimator):  # type: ignore[misc]
+    """A classification workflow as a scikit-learn estimator. `classes_` is in `np.unique` order."""
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """A class for each row."""
+        estimate = self._prediction(X).estimate
+        classes: NDArray[Any] = self.classes_[
+            locate(self.model_.outcome.levels, self.classes_.tolist())
+        ]
+        return classes.take(estimate)
+
+    def _gives_probabilities(self) -> bool:
+        values = dict(self.parameters or {})
+        model = self.workflow.with_placeholders(values).with_values(values).extract_spec_parsnip()
+        return model.load_engine().gives_probabilities(model.engine_args())
+
+    @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Floats:
+        """A probability for each row and each of `classes_`."""
+        return self._by_class(self._prediction(X).prob)
+
+    @available_if(lambda self: not self._gives_probabilities())  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> Floats:
+        """A score for each of `classes_`, or with two classes for the second."""
+        prediction = self._prediction(X)
+        votes = np.eye(len(self.model_.outcome.levels))[prediction.estimate] * 2 - 1
+        scores = self._by_class(votes if prediction.decision is None else prediction.decision)
+        return scores[:, 1] if len(self.classes_) == 2 else scores
+
+    def _outcome(self, y: Any) -> Any:
+        y = super()._outcome(y)
+        check_classification_targets(y)
+        self.classes_: NDArray[Any] = np.unique(np.asarray(y))
+        return y
+
+    def _by_class(self, scores: Any) -> Floats:
+        return np.asarray(scores[:, locate(self.classes_.tolist(), self.model_.outcome.levels)])
+
+
+def _refuse_transformed_outcome(model: FittedModel, table: pd.DataFrame) -> None:
+    name, first = model.outcome.name, table[:200]
+    with caught_warnings():
+        rows = model.engine_fit.input_pipeline.process(model.reader.read(first, outcome=True))
+    if list(map(label, rows.y)) != list(map(label, standardize(name, first[name]))):
+        raise SpecError(
+            f"The workflow transforms its outcome {name!r}, so scikit-learn would score it against "
+            "the wrong values. Transform `y` first, or use TransformedTargetRegressor."
+        )
