@@ -24,7 +24,7 @@ def model_matrix(formula, table, encoding="dummy"):
     encoder = Encoder.learn(sample, encoding)
     matched = type(sample)(encoder.match(sample.x), None, sample.outcome, sample.row_metadata)
     return pd.DataFrame(
-        DesignMatrix(matched, encoder, Outcome("y")).matrix(), columns=encoder.names
+        DesignMatrix(matched, encoder, Outcome.from_fields("y")).matrix(), columns=encoder.names
     )
 
 

@@ -105,8 +105,8 @@ def test_gbm_watches_the_loss_that_it_minimises(distribution, monkeypatch):
     spec = tb.boost_tree(mode, trees=3000, stop_iter=25, learn_rate=0.5, tree_depth=3)
     spec, watched = spec.set_engine("gbm", distribution=distribution, validation=0.3), []
     engine = spec.load_engine()
-    watch = engine.validation
-    monkeypatch.setattr(engine, "watch", lambda *args: watched.append(args[1]) or watch(*args))
+    watch = engine.validation_loss
+    monkeypatch.setattr(engine, "validation_loss", lambda *args: watched.append(args[1]) or watch(*args))
     model = spec.fit(formula, data)
     (rows,), losses = watched, model.validation_log["loss"]
 

@@ -155,7 +155,7 @@ def test_an_inner_evaluation_is_silent_and_shares_its_fits_cancellation(path, ca
     assert caplog.messages == []
     assert_same(tb.last_results(), outer)
 
-    endless = replace(inner, pipeline=tb.workflow("y ~ .", ENDLESS))
+    endless = replace(inner, workflow=tb.workflow("y ~ .", ENDLESS))
     evaluator = Evaluator(endless, ParameterSet(), [{}], within=run)
     threading.Timer(0.05, run.cancel.set).start()
     with pytest.raises(CancelledError):

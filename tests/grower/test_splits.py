@@ -77,7 +77,7 @@ def test_the_split_is_the_best_of_all_splits(problem, missing_branch, min_leaf):
 @settings(max_examples=150)
 @given(problems(), st.booleans(), st.booleans(), st.integers(0, 3), st.integers(1, 3))
 def test_training_rows_reach_the_leaves_that_counted_them(problem, third, sets, cuts, mtry):
-    rules = {"gap_branch": third, "level_sets": sets, "random_cuts": cuts, "mtry": mtry}
+    rules = {"missing_branch": third, "level_sets": sets, "random_cuts": cuts, "mtry": mtry}
     model, targets = grow(*problem, **rules)
     nodes = model.tree.nodes
     predictions = model.predict(problem[0])[:, -targets.y.shape[1] :]

@@ -7,7 +7,7 @@ from tidyboost.runtime.warnings import caught_warnings
 
 
 def test_an_item_is_built_once_however_many_threads_ask():
-    fold_cache, built = cache.Shelf(), []
+    fold_cache, built = cache.FoldCache(), []
 
     def ask(_):
         return fold_cache.get("key", lambda: built.append(1) or len(built), int)
@@ -43,7 +43,7 @@ def test_each_thread_catches_its_own_warnings():
 
 def test_rows_past_the_cap_still_have_their_matrix_built_once(monkeypatch):
     monkeypatch.setattr(cache, "CACHE_BYTES", 25)
-    fold_cache, built = cache.Shelf(), []
+    fold_cache, built = cache.FoldCache(), []
     for key in ["rows", *["matrix", "another"] * 2]:
         fold_cache.get(key, lambda key=key: built.append(key), lambda _: 100)
     assert built == ["rows", "matrix", "another", "another"]

@@ -28,6 +28,8 @@ TABLE = MESSY.assign(high=np.where(MESSY["y"] > MESSY["y"].median(), "yes", "no"
 TRAIN, NEW = TABLE.iloc[:80], TABLE.iloc[80:88]
 SMALL = {"trees": 3, "tree_depth": 2, "penalty": 0.01, "times": 2}
 OUTCOMES = {"y": "regression", "high": "classification", "pet": "classification"}
+# Annotations that are never saved themselves, under the names that the layouts record.
+RECORDED_AS = {"BaseStep": "Operation", "WorkflowLike": "Pipeline"}
 
 
 def models():
@@ -137,7 +139,8 @@ def _spelled(hint):
         return f"array[{_spelled(declared.element(hint))}]"
     if origin is None:
         saved_as = isinstance(hint, type) and registry.class_name(hint)
-        return saved_as or getattr(hint, "__name__", repr(hint))
+        name = getattr(hint, "__name__", repr(hint))
+        return saved_as or RECORDED_AS.get(name, name)
     name = "Union" if "Union" in origin.__name__ else origin.__name__
     return f"{name}[{', '.join(map(_spelled, args))}]"
 

@@ -112,7 +112,7 @@ def test_a_booster_with_more_classes_than_the_outcome_gives_no_stray_codes(path)
     two, three = (members_of(FILES / f"boost_tree-xgboost-{y}.zip") for y in ("high", "pet"))
     members = edited(two, "xgboost_trees", lambda node: node["fields"].update(event=None))
     model = tb.load(rewrite(path, {**members, "1.xgboost.ubj": three["1.xgboost.ubj"]}))
-    with pytest.raises(tb.FitError, match="classes are not those of 'high'"):
+    with pytest.raises(tb.FitError, match=r"malformed.*\(8, 3\)"):
         model.predict(ROWS)
 
 

@@ -23,7 +23,7 @@ def test_resampled_matrices_are_averaged_cell_by_cell():
         (np.array([0, 0, 1]), np.array([0, 1, -1]), None),
         (np.array([0, 1]), np.array([1, 1]), np.array([2.0, 5.0])),
     ]
-    outcome = Outcome("y", ("no", "yes"))
+    outcome = Outcome.from_fields("y", ("no", "yes"))
     assert resampled_confusion(folds, outcome, tidy=True).to_dict("list") == {
         "Prediction": ["no", "no", "yes", "yes"],
         "Truth": ["no", "yes", "no", "yes"],

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 import tidyboost as tb
-from tidyboost.data.outcome import Outcome
+from tidyboost.data.outcome import ClassificationOutcome, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.scoring.sets import as_metric_set
 
@@ -37,10 +37,10 @@ def test_whole_weights_equal_repeated_rows_in_any_order(seed, rows, classes):
     if classes:
         prob = rng.dirichlet(np.ones(classes), rows).round(1)
         truth, prediction = rng.integers(-1, classes, rows), Prediction.of_probabilities(prob)
-        scorer = CLASSES.bind(Outcome("y", tuple(range(classes)), 1))
+        scorer = CLASSES.bind(Outcome.from_fields("y", tuple(range(classes)), 1))
     else:
         truth, estimate = rng.integers(0, 4, (2, rows)) / 10
-        prediction, scorer = Prediction(estimate + 0.03), NUMERIC.bind(Outcome("y"))
+        prediction, scorer = Prediction(estimate + 0.03), NUMERIC.bind(Outcome.from_fields("y"))
     weights = rng.integers(0, 4, rows)
     repeated = rng.permutation(np.arange(rows).repeat(weights))
     np.testing.assert_allclose(
@@ -52,7 +52,7 @@ def test_whole_weights_equal_repeated_rows_in_any_order(seed, rows, classes):
 
 def test_the_scorer_gives_the_frame_s_scores_without_the_unscored_rows(tables):
     table = tables["four"]
-    outcome = Outcome.of_classes("truth", table["truth"])
+    outcome = ClassificationOutcome.of("truth", table["truth"])
     scored = np.arange(len(table)) % 9 > 0
     prediction = Prediction(outcome.encode(table["estimate"]), table[LEVELS].to_numpy())
     scorer = pickle.loads(pickle.dumps(CLASSES.bind(outcome)))
@@ -64,7 +64,7 @@ def test_the_scorer_gives_the_frame_s_scores_without_the_unscored_rows(tables):
 
 
 def test_the_event_is_settled_before_any_scoring():
-    text = Outcome("y", ("no", "yes"))
+    text = Outcome.from_fields("y", ("no", "yes"))
     with pytest.raises(tb.SpecError, match="sens depends on which class"):
         tb.metric_set(tb.sens).bind(text)
     default = as_metric_set(None, mode="classification", probabilities=True)

@@ -153,7 +153,9 @@ def test_the_bounds_are_no_better_than_the_predictions_that_were_withheld(classe
     else:
         metrics, truth = tb.metric_set(tb.rmse, tb.mae, tb.rsq_trad), rng.normal(size=60)
         whole = Prediction(rng.permutation(truth))
-    scorer = metrics.bind(Outcome("y", tuple("abcd"[:classes]), 0 if classes == 2 else None))
+    scorer = metrics.bind(
+        Outcome.from_fields("y", tuple("abcd"[:classes]), 0 if classes == 2 else None)
+    )
     scored = rng.random(60) < 0.8
     held = HoldoutPredictions(whole.take(scored).spread(scored), truth, None)
 

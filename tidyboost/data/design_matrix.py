@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.dataset import Dataset
 from tidyboost.data.encoding import Encoder
-from tidyboost.data.outcome import Outcome
+from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.rescaling import Rescaling
 
 _CHUNK_CELLS = 2**19
@@ -59,6 +59,11 @@ class DesignMatrix:
     def cells(self) -> int:
         """The size of the matrix."""
         return len(self) * self.width
+
+    @property
+    def mode(self) -> Mode:
+        """`"regression"` or `"classification"`."""
+        return self.outcome.mode
 
     @property
     def classes(self) -> int:

@@ -1,12 +1,18 @@
-"""The outcome's classes, and which of them is the event."""
+"""The outcome of a model, with one class for each mode.
 
+What differs between regression and classification, outside the engines, is a method here. A new
+mode is a new subclass of `Outcome`, listed in `MODES`.
+"""
+
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
+import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tidyboost.data.columns import Ints, Values, as_floats, kind_of
+from tidyboost.data.columns import Columns, Floats, Ints, Values, as_floats, kind_of
 from tidyboost.data.levels import (
     MISSING,
     UNSEEN,
@@ -19,18 +25,27 @@ from tidyboost.data.levels import (
     locate,
     match_levels,
 )
-from tidyboost.errors import DataError, SpecError, did_you_mean, listing
+from tidyboost.data.prediction import Prediction
+from tidyboost.errors import DataError, FitError, SpecError, counted, did_you_mean, listing
 
 Mode: TypeAlias = Literal["regression", "classification"]
 EventLevel: TypeAlias = str | int | float | bool | None
 
+_MAX_NUMERIC_CLASSES = 50
+
 
 @dataclass(frozen=True)
-class Outcome:
-    """What is predicted. A regression outcome has no levels.
+class Outcome(ABC):
+    """The column that a model predicts, and how its values and predictions are represented.
 
-    `event` is a position in `levels`, or None until someone names it. `declared` says that the
-    user gave a categorical.
+    Attributes:
+        name: The column's name.
+        levels: The classes, in order. Other modes have none.
+        event: The position in `levels` of the positive class, or None until someone names it.
+        declared: Whether the user gave the classes' order, as a categorical.
+        mode: The mode's name.
+        prediction_types: The values of `predict`'s `type`, with the default first.
+        default_metrics: The names of the metrics that a search uses by default.
     """
 
     name: str
@@ -38,41 +53,78 @@ class Outcome:
     event: int | None = None
     declared: bool = False
 
+    mode: ClassVar[Mode]
+    prediction_types: ClassVar[tuple[str, ...]]
+    default_metrics: ClassVar[tuple[str, ...]]
+
+    @staticmethod
+    def from_fields(
+        name: str, levels: tuple[Level, ...] = (), event: int | None = None, declared: bool = False
+    ) -> "Outcome":
+        """Rebuild an outcome from a saved model or a checkpoint, which do not store the mode."""
+        return MODES["classification" if levels else "regression"](name, levels, event, declared)
+
     @classmethod
-    def of_classes(cls, name: str, values: Values, *, text: bool = False) -> "Outcome":
-        """The classes in a column. `text` marks a categorical that was made from plain text."""
-        declared = declares_levels(values) and not text
-        levels = levels_of(as_levels(values))
-        if declared:
-            return cls(name, levels, 0, declared)
-        return cls(name, levels, 1 if levels == (0, 1) else None)
+    @abstractmethod
+    def learn(cls, name: str, values: Values, *, text: bool = False) -> Self:
+        """Describe a training column with no missing values, or raise if it does not suit the mode.
 
-    @property
-    def mode(self) -> Mode:
-        """Classification if there are levels, else regression."""
-        return "classification" if self.levels else "regression"
+        `text` says that a categorical column was made from plain text.
+        """
 
-    @property
-    def probability_names(self) -> list[str]:
-        """The name of each level's probability column."""
-        return [f".pred_{label(level)}" for level in self.levels]
+    @abstractmethod
+    def encode(self, values: Values) -> NDArray[Any]:
+        """Convert observed values to the array that engines and metrics take."""
 
-    def with_event(self, event_level: EventLevel) -> "Outcome":
+    @abstractmethod
+    def decode(self, encoded: NDArray[Any]) -> Values:
+        """Convert encoded values back to the user's kind of column."""
+
+    @abstractmethod
+    def is_observed(self, encoded: NDArray[Any]) -> NDArray[np.bool_]:
+        """Which encoded values are known, so that their rows can be scored."""
+
+    @abstractmethod
+    def strata(self, values: Values) -> NDArray[Any]:
+        """What a split of these rows should balance: integer codes, or floats to be binned."""
+
+    @abstractmethod
+    def prediction_names(self, type: str) -> list[str]:
+        """The names of the columns of one of the `prediction_types`."""
+
+    @abstractmethod
+    def prediction_columns(self, prediction: Prediction) -> Columns:
+        """All the columns that a prediction gives, such as `.pred`."""
+
+    @abstractmethod
+    def empty_prediction(self, *, probabilities: bool) -> Prediction:
+        """A prediction for no rows, with the parts that an engine's would have."""
+
+    @abstractmethod
+    def prediction_fault(self, prediction: Prediction, rows: int) -> str | None:
+        """What is wrong with the arrays of an engine's prediction for so many rows, if anything."""
+
+    @abstractmethod
+    def loss(self, truth: NDArray[Any], prediction: Prediction, weights: Floats | None) -> float:
+        """The loss by which a booster stops early, if its library has none of its own."""
+
+    def residual_columns(self, prediction: Prediction, truth: NDArray[Any]) -> Columns:
+        """The columns that `augment` adds when new data has the outcome."""
+        return {}
+
+    def present_classes(self, encoded: NDArray[Any]) -> tuple[int, ...]:
+        """The positions in `levels` of the classes that some training rows have."""
+        return ()
+
+    def with_default_event(self) -> Self:
+        """The outcome with an event, which is the first class unless another was named."""
+        return self
+
+    def with_event(self, event_level: EventLevel) -> Self:
         """The outcome with its event named: by label, or as `"first"` or `"second"`."""
-        if event_level is None:
-            return self
-        if not self.levels:
+        if event_level is not None:
             raise SpecError(f"`event_level` names a class, but {self.name!r} is a numeric outcome.")
-        (event,) = locate([event_level], self.levels)
-        if event == UNSEEN and event_level in ("first", "second")[: len(self.levels)]:
-            event = int(event_level == "second")
-        if event == UNSEEN:
-            raise SpecError(
-                f"`event_level` is {event_level!r}, but the classes of {self.name!r} are "
-                f"{listing(self.levels)}.{did_you_mean(event_level, self.levels)} "
-                'Give one of them, "first" or "second".'
-            )
-        return replace(self, event=event)
+        return self
 
     def require_event(self, user: str) -> int:
         """The event's position. `user` is the metric or argument that depends on it."""
@@ -86,12 +138,123 @@ class Outcome:
             )
         return self.event
 
+    def classes(self, codes: Ints) -> pd.Categorical:
+        """Convert positions in `levels` to a categorical."""
+        return from_codes(codes, self.levels)
+
+    @property
+    def probability_names(self) -> list[str]:
+        """The name of each class's probability column."""
+        return [f".pred_{label(level)}" for level in self.levels]
+
+
+class RegressionOutcome(Outcome):
+    """A numeric outcome. It is encoded as floats, with NaN for a missing value."""
+
+    mode = "regression"
+    prediction_types = ("numeric",)
+    default_metrics = ("rmse", "rsq")
+
+    @classmethod
+    def learn(cls, name: str, values: Values, *, text: bool = False) -> Self:
+        """Refuse labels."""
+        if kind_of(values) == "nominal":
+            raise DataError(
+                f"The outcome {name!r} holds labels ({listing(values.categories, 3)}), but the "
+                "mode is regression. Use set_mode('classification'), or convert the column to "
+                "numbers."
+            )
+        return cls(name)
+
     def encode(self, values: Values) -> NDArray[Any]:
-        """Observed values as floats, or as positions in `levels` with `MISSING` for a missing one."""
-        if not self.levels:
-            if kind_of(values) in ("nominal", "date"):
-                raise DataError(f"The outcome {self.name!r} must hold numbers.")
-            return as_floats(values)
+        """Floats."""
+        if kind_of(values) in ("nominal", "date"):
+            raise DataError(f"The outcome {self.name!r} must hold numbers.")
+        return as_floats(values)
+
+    def decode(self, encoded: NDArray[Any]) -> Values:
+        """The same floats."""
+        return encoded
+
+    def is_observed(self, encoded: NDArray[Any]) -> NDArray[np.bool_]:
+        """The finite values."""
+        return np.asarray(np.isfinite(encoded))
+
+    def strata(self, values: Values) -> NDArray[Any]:
+        """The values themselves."""
+        return np.asarray(values, dtype=float)
+
+    def prediction_names(self, type: str) -> list[str]:
+        """`.pred`."""
+        return [".pred"]
+
+    def prediction_columns(self, prediction: Prediction) -> Columns:
+        """`.pred`."""
+        return {".pred": prediction.estimate}
+
+    def residual_columns(self, prediction: Prediction, truth: NDArray[Any]) -> Columns:
+        """`.resid`."""
+        return {".resid": truth - prediction.estimate}
+
+    def empty_prediction(self, *, probabilities: bool) -> Prediction:
+        """No floats."""
+        return Prediction(np.empty(0))
+
+    def prediction_fault(self, prediction: Prediction, rows: int) -> str | None:
+        """There must be one float for each row, and nothing else."""
+        if prediction.prob is not None or prediction.decision is not None:
+            return "class probabilities or scores, in regression"
+        return _array_fault("estimate", prediction.estimate, "f", (rows,))
+
+    def loss(self, truth: NDArray[Any], prediction: Prediction, weights: Floats | None) -> float:
+        """The root mean squared error."""
+        return float(np.sqrt(np.average((prediction.estimate - truth) ** 2, weights=weights)))
+
+
+class ClassificationOutcome(Outcome):
+    """An outcome of classes. It is encoded as positions in `levels`, or `MISSING`."""
+
+    mode = "classification"
+    prediction_types = ("class", "prob")
+    default_metrics = ("roc_auc", "accuracy", "brier_class")
+
+    @classmethod
+    def of(cls, name: str, values: Values, *, text: bool = False) -> Self:
+        """The classes in any column. Only declared levels, and 0 and 1, say which is the event."""
+        declared = declares_levels(values) and not text
+        levels = levels_of(as_levels(values))
+        if declared:
+            return cls(name, levels, 0, declared)
+        return cls(name, levels, 1 if levels == (0, 1) else None)
+
+    @classmethod
+    def learn(cls, name: str, values: Values, *, text: bool = False) -> Self:
+        """Refuse a measured quantity, a single class, and a class called `class`."""
+        if kind_of(values) == "numeric":
+            distinct = np.unique(values)
+            many = len(distinct) > min(_MAX_NUMERIC_CLASSES, max(10, len(values) / 2))
+            if many or (distinct % 1).any():
+                raise DataError(
+                    f"The outcome {name!r} looks like a measured quantity "
+                    f"({counted(len(distinct), 'distinct number')}), but the mode is "
+                    "classification. Use set_mode('regression'), or .astype('category') if the "
+                    "numbers are classes."
+                )
+        outcome = cls.of(name, values, text=text)
+        if len(present := outcome.present_classes(outcome.encode(values))) < 2:
+            raise DataError(
+                f"The outcome {name!r} has one class only, {outcome.levels[present[0]]!r}. "
+                "Classification needs rows of two classes or more."
+            )
+        if "class" in map(label, outcome.levels):
+            raise DataError(
+                f"The outcome {name!r} has a level called 'class', whose probability column would "
+                "clash with '.pred_class'. Rename that level."
+            )
+        return outcome
+
+    def encode(self, values: Values) -> NDArray[Any]:
+        """Positions in `levels`. A value that is not a class is an error."""
         codes, unseen = match_levels(values, self.levels)
         if unseen:
             raise DataError(
@@ -100,15 +263,95 @@ class Outcome:
             )
         return codes
 
-    def classes(self, codes: Ints) -> pd.Categorical:
-        """Positions in `levels` as a categorical."""
-        return from_codes(codes, self.levels)
-
     def decode(self, encoded: NDArray[Any]) -> Values:
-        """Encoded values in the user's own kind of column, which the event rule goes by."""
-        if not self.levels:
-            return encoded
+        """A categorical only if the user gave one, since that decides the event."""
         if self.declared:
             return self.classes(encoded)
         levels = pd.Series(self.levels).array
         return levels.take(encoded, allow_fill=bool((encoded == MISSING).any()))
+
+    def is_observed(self, encoded: NDArray[Any]) -> NDArray[np.bool_]:
+        """The positions that are not `MISSING`."""
+        return np.asarray(encoded != MISSING)
+
+    def strata(self, values: Values) -> NDArray[Any]:
+        """A code for each class."""
+        if isinstance(values, pd.Categorical):
+            return values.codes
+        return np.unique(np.asarray(values, dtype=float), return_inverse=True)[1]
+
+    def prediction_names(self, type: str) -> list[str]:
+        """`.pred_class`, or each `.pred_<level>`."""
+        return self.probability_names if type == "prob" else [".pred_class"]
+
+    def prediction_columns(self, prediction: Prediction) -> Columns:
+        """`.pred_class`, and each `.pred_<level>` if there are probabilities."""
+        # pandas reads a categorical's levels at its codes unchecked.
+        if self.prediction_fault(prediction, len(prediction.estimate)):
+            raise FitError(f"The model's classes are not those of {self.name!r}. Fit it again.")
+        columns: Columns = {".pred_class": self.classes(prediction.estimate)}
+        if prediction.prob is not None:
+            columns.update(zip(self.probability_names, prediction.prob.T, strict=True))
+        return columns
+
+    def empty_prediction(self, *, probabilities: bool) -> Prediction:
+        """No classes, and perhaps no rows of probabilities."""
+        prob = np.empty((0, len(self.levels))) if probabilities else None
+        return Prediction(np.empty(0, int), prob)
+
+    def prediction_fault(self, prediction: Prediction, rows: int) -> str | None:
+        """Each row needs a class's position, and any probabilities or scores one for each class."""
+        count, estimate = len(self.levels), prediction.estimate
+        if fault := _array_fault("estimate", estimate, "iu", (rows,)):
+            return fault
+        if rows and not MISSING <= estimate.min() <= estimate.max() < count:
+            return f"an `estimate` that is not the position of one of its {count} classes"
+        for name, scores in ("prob", prediction.prob), ("decision", prediction.decision):
+            if scores is not None and (fault := _array_fault(name, scores, "f", (rows, count))):
+                return fault
+        return None
+
+    def loss(self, truth: NDArray[Any], prediction: Prediction, weights: Floats | None) -> float:
+        """The log loss."""
+        assert prediction.prob is not None
+        of_truth = np.maximum(prediction.prob[np.arange(len(truth)), truth], np.finfo(float).eps)
+        return float(np.average(-np.log(of_truth), weights=weights))
+
+    def present_classes(self, encoded: NDArray[Any]) -> tuple[int, ...]:
+        """The distinct positions."""
+        return tuple(np.flatnonzero(np.bincount(encoded)).tolist())
+
+    def with_default_event(self) -> Self:
+        """The first class, unless another was named."""
+        return replace(self, event=self.event or 0)
+
+    def with_event(self, event_level: EventLevel) -> Self:
+        """A label wins over `"first"` and `"second"`."""
+        if event_level is None:
+            return self
+        (event,) = locate([event_level], self.levels)
+        if event == UNSEEN and event_level in ("first", "second")[: len(self.levels)]:
+            event = int(event_level == "second")
+        if event == UNSEEN:
+            raise SpecError(
+                f"`event_level` is {event_level!r}, but the classes of {self.name!r} are "
+                f"{listing(self.levels)}.{did_you_mean(event_level, self.levels)} "
+                'Give one of them, "first" or "second".'
+            )
+        return replace(self, event=event)
+
+
+MODES: dict[Mode, type[Outcome]] = {
+    outcome.mode: outcome for outcome in (ClassificationOutcome, RegressionOutcome)
+}
+
+
+def _array_fault(name: str, array: object, kinds: str, shape: tuple[int, ...]) -> str | None:
+    if not isinstance(array, np.ndarray):
+        return f"a {type(array).__name__} as `{name}`, where a numpy array is needed"
+    if array.shape != shape:
+        return f"an array of shape {array.shape} as `{name}`, where {shape} is needed"
+    if array.dtype.kind not in kinds:
+        wanted = "floats" if kinds == "f" else "integers"
+        return f"an array of {array.dtype} as `{name}`, where {wanted} are needed"
+    return None

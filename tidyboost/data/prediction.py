@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tidyboost.data.columns import Columns, Floats, Ints
+from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.levels import MISSING
-from tidyboost.data.outcome import Outcome
-from tidyboost.errors import FitError
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,21 +79,6 @@ class Prediction:
             parts[name] = np.full((len(scored), *part.shape[1:]), gap)
             parts[name][scored] = part
         return Prediction(**parts)
-
-    def columns(self, outcome: Outcome) -> Columns:
-        """`.pred`, or `.pred_class` and any `.pred_<level>` columns."""
-        if not outcome.levels:
-            return {".pred": self.estimate}
-        count = len(outcome.levels)
-        # pandas reads a categorical's levels at its codes unchecked.
-        if ((self.estimate < MISSING) | (self.estimate >= count)).any() or (
-            self.prob is not None and self.prob.shape[1] != count
-        ):
-            raise FitError(f"The model's classes are not those of {outcome.name!r}. Fit it again.")
-        columns: Columns = {".pred_class": outcome.classes(self.estimate)}
-        if self.prob is not None:
-            columns.update(zip(outcome.probability_names, self.prob.T, strict=True))
-        return columns
 
     def _parts(self) -> dict[str, NDArray[Any]]:
         parts = {field.name: getattr(self, field.name) for field in fields(self)}

@@ -4,14 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from tidyboost.data.columns import Columns, Floats, Values, as_floats, kind_of, missing_mask
+from tidyboost.data.columns import Columns, Floats, as_floats, kind_of, missing_mask
 from tidyboost.data.dataset import Dataset
-from tidyboost.data.levels import label
-from tidyboost.data.outcome import Mode, Outcome
+from tidyboost.data.outcome import MODES, Mode, Outcome
 from tidyboost.data.rescaling import Rescaling, extreme_columns, varies
 from tidyboost.errors import DataError, Faults, counted, listing
 
-_MOST_WHOLE_CLASSES = 50
 _MOST_CODES = 256
 _MERGED_CODES = 0.25
 _FLOAT32 = np.finfo(np.float32)
@@ -33,14 +31,7 @@ def check_outcome(dataset: Dataset, mode: Mode) -> Outcome:
         raise DataError(f"The outcome {name!r} holds dates. Convert it to a number, such as days.")
     if kind == "numeric":
         _check_size(name, values)
-    if mode == "classification":
-        return _classes(name, values, text=name in dataset.text)
-    if kind == "nominal":
-        raise DataError(
-            f"The outcome {name!r} holds labels ({listing(values.categories, 3)}), but the mode is "
-            "regression. Use set_mode('classification'), or convert the column to numbers."
-        )
-    return Outcome(name)
+    return MODES[mode].learn(name, values, text=name in dataset.text)
 
 
 def check_predictors(dataset: Dataset, engine: str, *, supports_missing: bool) -> None:
@@ -72,31 +63,6 @@ def check_float32(columns: Columns, rescalings: Mapping[str, Rescaling], engine:
         with faults.gathered():
             _check_float32(name, columns[name], rescalings.get(name, Rescaling()), engine)
     faults.raise_any()
-
-
-def _classes(name: str, values: Values, *, text: bool) -> Outcome:
-    if kind_of(values) == "numeric":
-        distinct = np.unique(values)
-        many = len(distinct) > min(_MOST_WHOLE_CLASSES, max(10, len(values) / 2))
-        if many or (distinct % 1).any():
-            raise DataError(
-                f"The outcome {name!r} looks like a measured quantity "
-                f"({counted(len(distinct), 'distinct number')}), but the mode is classification. "
-                "Use set_mode('regression'), or .astype('category') if the numbers are classes."
-            )
-    outcome = Outcome.of_classes(name, values, text=text)
-    present = np.flatnonzero(np.bincount(outcome.encode(values)))
-    if len(present) < 2:
-        raise DataError(
-            f"The outcome {name!r} has one class only, {outcome.levels[present[0]]!r}. "
-            "Classification needs rows of two classes or more."
-        )
-    if "class" in map(label, outcome.levels):
-        raise DataError(
-            f"The outcome {name!r} has a level called 'class', whose probability column would "
-            "clash with '.pred_class'. Rename that level."
-        )
-    return outcome
 
 
 def _check_size(name: str, values: Floats) -> None:

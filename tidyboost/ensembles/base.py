@@ -24,8 +24,9 @@ from tidyboost.ensembles.parallel import forward_warnings, map_members
 from tidyboost.errors import SpecError
 from tidyboost.fitted.model import FittedModel
 from tidyboost.params.ranges import fingerprint
-from tidyboost.protocols.engine import Args, Engine
+from tidyboost.protocols.engine import Args
 from tidyboost.protocols.inspection import State
+from tidyboost.protocols.meta_engine import MetaEngine
 from tidyboost.runtime.context import FitContext
 from tidyboost.runtime.warnings import caught_warnings
 from tidyboost.seeds import derive_seed
@@ -35,15 +36,22 @@ MEMBERS, FILLED = "members", "filled"
 """The keys in `Args` of the members, and in a search of the values that each has been given."""
 
 
-class Ensemble(Engine[Dataset, State]):
+class Ensemble(MetaEngine[State]):
     """Hands its rows to its members as they are. What it can take is what they all can."""
-
-    encoding = "none"
 
     def __init__(self, members: Members) -> None:
         self.engines = [member.extract_spec_parsnip().load_engine() for member in members.values()]
         self.supports_missing = all(engine.supports_missing for engine in self.engines)
         self.takes_weights = all(engine.takes_weights for engine in self.engines)
+
+        self.supports_fractional_indicators = all(
+            engine.supports_fractional_indicators for engine in self.engines
+        )
+
+    @property
+    def fills_levels(self) -> bool:
+        """Only if a member needs the averages, and none would misread them."""
+        return super().fills_levels and self.supports_fractional_indicators
 
     @property
     def engine_classes(self) -> tuple[type, ...]:
@@ -63,7 +71,9 @@ class Ensemble(Engine[Dataset, State]):
         """Whether a member, or a stack's meta-model, has a calibrator at any depth."""
         for member in self.roster(args).values():
             engine, own = engine_of(member)
-            if tailor_of(member).method or engine.members_calibrate(own):
+            if tailor_of(member).method or (
+                isinstance(engine, MetaEngine) and engine.members_calibrate(own)
+            ):
                 return True
         return False
 

@@ -23,11 +23,11 @@ from tidyboost.fitting.validation import (
     engine_outcome,
     fit_preprocessor,
     judge_read,
-    require_weights,
     validate_training_data,
 )
 from tidyboost.params.placeholders import Tunable
 from tidyboost.protocols.engine import Args, Engine
+from tidyboost.protocols.meta_engine import MetaEngine
 from tidyboost.runtime.cache import FoldCache
 from tidyboost.runtime.context import CancelledError, FitContext
 from tidyboost.runtime.warnings import caught_warnings
@@ -126,8 +126,8 @@ def judge_each(members: Members, rows: Dataset) -> dict[str, int]:
 def _judge_member(name: str, member: Workflow, rows: Dataset) -> dict[str, int]:
     engine = member.extract_spec_parsnip().load_engine()
     with caught_warnings():  # its fit will give the warnings
-        if rows.weights is not None and engine.encoding != "none":
-            require_weights(engine)
+        if rows.weights is not None and not isinstance(engine, MetaEngine):
+            engine.require_weights()
         seat = MemberData.of(member, rows)
         judge_read(seat.workflow, seat.reader, seat.rows, Faults(), outcome=False)
         prepared, processed = fit_preprocessor(seat.workflow, seat.rows, FitContext())

@@ -24,6 +24,7 @@ from tidyboost.inspection.out_of_bag import oob_metrics, oob_predictions
 from tidyboost.inspection.partial_dependence import partial_dependence
 from tidyboost.inspection.shap import shap_values
 from tidyboost.inspection.tree_plot import plot_tree
+from tidyboost.protocols.meta_engine import MetaEngine
 from tidyboost.protocols.workflow import Model, Preprocessor, Unchanged
 from tidyboost.r_names import suggest_alternative
 from tidyboost.saving.verbs import save
@@ -124,7 +125,11 @@ class FittedModel(FitState):
 
     def extract_members(self) -> "dict[str, FittedModel]":
         """An ensemble's fitted members, by name. They predict from the columns that it saw."""
-        return dict(self.engine_fit.engine.members(self.engine_fit.state))
+        if not isinstance(engine := self.engine_fit.engine, MetaEngine):
+            raise SpecError(
+                f"A {engine.name} model has no members. bagging(), voting() and stacking() do."
+            )
+        return dict(engine.members(self.engine_fit.state))
 
     def extract_spec_parsnip(self) -> Model:
         """The model's spec."""

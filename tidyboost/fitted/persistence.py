@@ -7,6 +7,7 @@ from tidyboost.data.encoding import MOST_COLUMNS
 from tidyboost.data.levels import Levels, are_levels
 from tidyboost.errors import DataError
 from tidyboost.fitting.state import FitState
+from tidyboost.protocols.meta_engine import MetaEngine
 
 M = TypeVar("M", bound=FitState)
 
@@ -15,7 +16,7 @@ def for_saving(model: M, /) -> M:
     """The model without the text of columns, such as IDs, whose levels it has no use for."""
     inputs, input_pipeline = model.reader.inputs, model.engine_fit.input_pipeline
     schema = model.reader.schema.narrowed(_level_uses(model), inputs.sources([inputs.outcome]))
-    if input_pipeline.encoder.encoding == "none":  # an ensemble's, which passes every level on
+    if isinstance(model.engine_fit.engine, MetaEngine):  # which passes every level on
         read = {name: field.levels for name, field in schema.fields.items() if field.text}
         levels = {name: read.get(name, own) for name, own in input_pipeline.encoder.levels.items()}
         input_pipeline = replace(
@@ -60,7 +61,7 @@ def _level_uses(model: FitState) -> list[Levels]:
         dict.fromkeys(inputs.sources(inputs.derived), ()),
         *input_pipeline.prepared.level_uses(),
     ]
-    if input_pipeline.encoder.encoding != "none":
+    if not isinstance(engine_fit.engine, MetaEngine):
         return [*uses, input_pipeline.encoder.levels]
     members = engine_fit.engine.members(engine_fit.state).values()
     inner = (use for member in members for use in _level_uses(member))

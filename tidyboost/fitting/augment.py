@@ -40,7 +40,11 @@ def with_truth(
         outcome.name in model.reader.inputs.derived or not _same(rows.y, processed.y)
     ):
         frame = on_model_scale(frame, outcome.name, outcome.decode(outcome.encode(processed.y)))
-    truth = None if processed.y is None or outcome.levels else outcome.encode(processed.y)
+    truth = (
+        None
+        if processed.y is None or outcome.mode == "classification"
+        else outcome.encode(processed.y)
+    )
     return frame, processed, truth
 
 
@@ -48,10 +52,8 @@ def augmented_columns(
     prediction: Prediction, outcome: Outcome, truth: NDArray[Any] | None
 ) -> Columns:
     """The columns that `augment` adds."""
-    columns = prediction.columns(outcome)
-    if truth is not None and not outcome.levels:
-        columns[".resid"] = truth - prediction.estimate
-    return columns
+    residuals = {} if truth is None else outcome.residual_columns(prediction, truth)
+    return outcome.prediction_columns(prediction) | residuals
 
 
 def on_model_scale(frame: pd.DataFrame, name: str, values: Any) -> pd.DataFrame:

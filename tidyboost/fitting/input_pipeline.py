@@ -16,6 +16,7 @@ from tidyboost.data.prediction import Prediction
 from tidyboost.data.rescaling import Rescaling
 from tidyboost.errors import wrap_errors
 from tidyboost.protocols.engine import Engine
+from tidyboost.protocols.meta_engine import MetaEngine
 from tidyboost.protocols.workflow import Prepared
 
 
@@ -94,7 +95,7 @@ class InputPipeline:
 
     def scorable(self, matched: Columns, engine: Engine[Any, Any]) -> NDArray[np.bool_] | None:
         """Which rows of matched predictors an engine can score, or None if it can score all."""
-        if engine.encoding == "none":
+        if isinstance(engine, MetaEngine):
             return None
         largest = np.finfo(np.float32 if engine.float32 else np.float64).max
         bad = np.zeros(len(next(iter(matched.values()), ())), bool)

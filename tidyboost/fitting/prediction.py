@@ -65,17 +65,16 @@ def predict(
     names = prediction_names(model, type)
     frame, batch = read_batch(model, new_data)
     context = replace(context_for(batch), prediction_type=type or "class")
-    columns = engine_fit.predict(batch, context).columns(model.outcome)
+    columns = model.outcome.prediction_columns(engine_fit.predict(batch, context))
     return pd.DataFrame({name: columns[name] for name in names}, index=frame.index)
 
 
 def prediction_names(model: FitState, type: str | None) -> list[str]:
     """The columns of a type of prediction, if the model gives that type."""
-    types = ("class", "prob") if model.outcome.levels else ("numeric",)
-    if one_of("type", types[0] if type is None else type, types) != "prob":
-        return [".pred_class" if model.outcome.levels else ".pred"]
-    require_probabilities(model)
-    return model.outcome.probability_names
+    types = model.outcome.prediction_types
+    if (type := one_of("type", types[0] if type is None else type, types)) == "prob":
+        require_probabilities(model)
+    return model.outcome.prediction_names(type)
 
 
 def read_batch(model: FitState, new_data: NewData) -> tuple[pd.DataFrame, EncodedBatch]:
@@ -143,7 +142,7 @@ def multi_predict(
     found = dict(model.engine_fit.predict_path(batch, points, context_for(batch)))
     rows, at = np.divmod(np.arange(len(frame) * len(points)), len(points))
     stacked = Prediction.concatenate([found[position] for position in range(len(points))])
-    columns = stacked.take(at * len(frame) + rows).columns(model.outcome)
+    columns = model.outcome.prediction_columns(stacked.take(at * len(frame) + rows))
     shown = values or points[0]
     settings = {name: np.array([point[name] for point in points])[at] for name in shown}
     return pd.DataFrame(

@@ -16,6 +16,7 @@ from tidyboost.errors import DataError, wrap_errors
 from tidyboost.fitting.input_pipeline import EncodedBatch, InputPipeline
 from tidyboost.fitting.validation import fit_preprocessor
 from tidyboost.protocols.engine import Engine
+from tidyboost.protocols.meta_engine import MetaEngine
 from tidyboost.protocols.workflow import Prepared, WorkflowLike
 from tidyboost.recipes.spec import Recipe
 from tidyboost.resampling.inner import inner_split
@@ -76,11 +77,10 @@ def _set_aside(
 ) -> tuple[Dataset, Dataset | None]:
     if not held_out:
         return rows, None
-    strata = rows.y.codes if hasattr(rows.y, "codes") else np.asarray(rows.y, dtype=float)
-    if outcome.levels and strata.dtype.kind == "f":
-        strata = np.unique(strata, return_inverse=True)[1]
     seed = derive_seed(context.seed, purpose)
-    kept, held = inner_split(rows.row_metadata, strata, held_out=held_out, seed=seed)
+    kept, held = inner_split(
+        rows.row_metadata, outcome.strata(rows.y), held_out=held_out, seed=seed
+    )
     return rows.take(kept), rows.take(held)
 
 
@@ -95,7 +95,7 @@ def encode_training_rows(
     if not len(train):
         raise DataError("No rows are left to train on.")
     engine, y = workflow.extract_spec_parsnip().load_engine(), outcome.encode(train.y)
-    present = tuple(np.flatnonzero(np.bincount(y)).tolist()) if outcome.levels else ()
+    present = outcome.present_classes(y)
     if len(present) == 1:
         raise DataError(
             f"The training rows have one class of {outcome.name!r} only, "
@@ -130,12 +130,12 @@ def _learn_feed(
     """A feed with what its engine needs: values for unknown levels, and units that it can hold."""
     model = workflow.extract_spec_parsnip()
     engine, args, encoder = model.load_engine(), model.engine_args(), plain.encoder
-    if engine.encoding == "none":
+    if isinstance(engine, MetaEngine):
         return plain
     if not engine.supports_missing or engine.encoding == "labels":
         encoder = encoder.filling(train)
     encoder = encoder.rescaling(train, engine.predictor_invariance(args))
-    numeric = not plain.outcome.levels
+    numeric = plain.outcome.mode == "regression"
     rescaling = Rescaling.of_outcome(y, engine.outcome_invariance(args) if numeric else "none")
     if engine.float32:
         columns = encoder.numeric_columns(train) | ({train.outcome: y} if numeric else {})
@@ -146,7 +146,7 @@ def _learn_feed(
 def _usable(
     validation: DesignMatrix, input_pipeline: InputPipeline, engine: Engine[Any, Any]
 ) -> DesignMatrix:
-    usable = validation.y >= 0 if validation.classes else np.isfinite(validation.y)
+    usable = validation.outcome.is_observed(validation.y)
     if (scorable := input_pipeline.scorable(validation.dataset.x, engine)) is not None:
         usable &= scorable
     if not usable.any():

@@ -10,8 +10,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tidyboost.data.columns import Floats, Ints
+from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.prediction import Prediction
-from tidyboost.errors import SpecError, wrap_errors
+from tidyboost.errors import FitError, SpecError, wrap_errors
 from tidyboost.fitting.early_stopping import EarlyStopping, fit_with_validation
 from tidyboost.fitting.input_pipeline import EncodedBatch, InputPipeline
 from tidyboost.fitting.preprocessing import PreprocessedData
@@ -147,7 +148,8 @@ class EngineFit:
             return self._nothing(batch)
         with wrap_errors(self.engine.name):
             answers = (
-                self.engine.predict(self.state, part, context) for part in batch.design.parts()
+                self._checked(self.engine.predict(self.state, part, context), part)
+                for part in batch.design.parts()
             )
             if len((answer := next(answers)).estimate) < len(batch.design):
                 answer = answer.followed_by(answers, len(batch.design))
@@ -168,7 +170,16 @@ class EngineFit:
             for position, answer in self.engine.predict_path(
                 self.state, batch.design, points, context
             ):
-                yield position, self.input_pipeline.restore_rows_and_classes(answer, batch)
+                checked = self._checked(answer, batch.design)
+                yield position, self.input_pipeline.restore_rows_and_classes(checked, batch)
+
+    def _checked(self, prediction: object, rows: DesignMatrix) -> Prediction:
+        """An engine's prediction, if it has the type, shape and length that its rows call for."""
+        if not isinstance(prediction, Prediction):
+            fault: str | None = f"a {type(prediction).__name__}, where a Prediction is needed"
+        elif not (fault := rows.outcome.prediction_fault(prediction, len(rows))):
+            return prediction
+        raise FitError(f"The {self.engine.name} engine's prediction is malformed: it gave {fault}.")
 
     def best_iteration_at(self, point: Args) -> int | None:
         """The round at which a separate fit at this point of the path would be cut."""
@@ -178,10 +189,11 @@ class EngineFit:
         return EarlyStopping(args["stop_iter"]).see(self.losses[: args["trees"]].tolist()).best
 
     def _nothing(self, batch: EncodedBatch) -> Prediction:
-        classes = batch.design.classes
-        chances = classes and self.engine.gives_probabilities(self.args)
-        estimate = np.empty(0, int if classes else float)
-        empty = Prediction(estimate, np.empty((0, classes)) if chances else None)
+        outcome = batch.design.outcome
+        probabilities = "prob" in outcome.prediction_types and self.engine.gives_probabilities(
+            self.args
+        )
+        empty = outcome.empty_prediction(probabilities=probabilities)
         return self.input_pipeline.restore_rows_and_classes(empty, batch)
 
 

@@ -11,13 +11,18 @@ import pandas as pd
 from tidyboost.data.dataset import Dataset, RowMetadata
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.frames import with_text_names
-from tidyboost.data.outcome import EventLevel, Outcome
+from tidyboost.data.outcome import (
+    MODES,
+    EventLevel,
+    Outcome,
+)
 from tidyboost.data.parsing_checks import check_heading, check_text, check_totals
 from tidyboost.data.reading import Reader
 from tidyboost.data.validation import check_outcome, check_predictors
 from tidyboost.engines.constraints import require_names
 from tidyboost.errors import DataError, Faults, SpecError, TidyboostError, wrap_errors
 from tidyboost.protocols.engine import Args, Engine
+from tidyboost.protocols.meta_engine import MetaEngine
 from tidyboost.protocols.workflow import Prepared, WorkflowLike
 from tidyboost.recipes.spec import Recipe
 from tidyboost.runtime.context import FitContext
@@ -47,8 +52,8 @@ def read_table(
     model, weights = workflow.extract_spec_parsnip(), workflow.case_weights
     model.require_mode()
     engine, frame = model.load_engine(), with_text_names(data)
-    if weights and engine.encoding != "none":  # members say so by name
-        require_weights(engine)
+    if weights and not isinstance(engine, MetaEngine):  # members say so by name
+        engine.require_weights()
     inputs = workflow.extract_preprocessor().inputs(frame, [weights.column] if weights else [])
     if not len(frame):
         raise DataError("There are no rows to train on.")
@@ -66,21 +71,12 @@ def read_table(
     return reader, dataset
 
 
-def require_weights(engine: Engine[Any, Any]) -> None:
-    """Raise unless an engine can use case weights."""
-    if not engine.takes_weights:
-        part = getattr(engine, "unweighted", None)
-        culprit = f"The {engine.name} engine" if part is None else type(part).__name__
-        advice = "Choose another engine." if part is None else "Choose another estimator."
-        raise SpecError(f"{culprit} cannot use case weights. {advice}")
-
-
 def judge_read(
     workflow: WorkflowLike, reader: Reader, dataset: Dataset, faults: Faults, *, outcome: bool
 ) -> None:
     """Raise if there are faults or misread columns, with those that preprocessing then shows."""
     engine = workflow.extract_spec_parsnip().load_engine()
-    text = dataset.x if engine.encoding == "none" else engine.text_columns(dataset)
+    text = dataset.x if isinstance(engine, MetaEngine) else engine.text_columns(dataset)
     names = [dataset.outcome] * outcome + [name for name in dataset.x if name not in text]
     misread = _misread(reader, dataset, names, faults)
     if faults and not workflow.extract_preprocessor().tunables():
@@ -121,10 +117,7 @@ def fit_preprocessor(
 ) -> tuple[Prepared, Dataset]:
     """Let a workflow's preprocessor learn from some rows."""
     engine = workflow.extract_spec_parsnip().load_engine()
-    # LightGBM splits indicators just above 0, so to it their averages are every level at once.
-    averages = not any(getattr(kind, "name", None) == "lightgbm" for kind in engine.engine_classes)
-    needs_values = not engine.supports_missing or getattr(engine, "imputes", False)
-    rows = replace(rows, fill_levels=averages and needs_values)
+    rows = replace(rows, fill_levels=engine.fills_levels)
     preprocessor = workflow.extract_preprocessor()
     if isinstance(preprocessor, Recipe) and preprocessor.columns_depend_on_rows:
         require_names(workflow.extract_spec_parsnip().engine_args())
@@ -162,10 +155,10 @@ def _judge_columns(
             engine.check_classes(found := check_outcome(processed, mode), processed)
     if found is None:  # a made-up outcome lets members find the predictors' faults
         processed = replace(processed, y=np.arange(len(processed)) % 2.0)
-        found = Outcome(dataset.outcome, (0, 1) if mode == "classification" else ())
+        found = MODES[mode].learn(dataset.outcome, np.arange(2.0))
     try:
         with faults.gathered():
-            if engine.encoding != "none":
+            if not isinstance(engine, MetaEngine):
                 check_predictors(processed, engine.name, supports_missing=engine.supports_missing)
             else:
                 widths.update(_judge_members(workflow, reader, dataset, processed, found, faults))
@@ -193,6 +186,7 @@ def _judge_members(
     _misread(reader, dataset, [name for name in dataset.x if name not in passed], faults)
     model, preprocessor = workflow.extract_spec_parsnip(), workflow.extract_preprocessor()
     engine, args = model.load_engine(), model.engine_args()
+    assert isinstance(engine, MetaEngine)
     recipe = preprocessor if isinstance(preprocessor, Recipe) else None
     synthetic = bool(recipe and recipe.synthesizes_rows)
     rows = replace(processed, text=frozenset(passed))
@@ -232,4 +226,4 @@ def engine_outcome(
     outcome = outcome.with_event(args.get("event_level", event_level if needy else None))
     for name in needy:
         outcome.require_event(f"`{name}`")
-    return replace(outcome, event=outcome.event or 0) if outcome.levels else outcome
+    return outcome.with_default_event()

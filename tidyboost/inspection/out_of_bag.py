@@ -23,7 +23,7 @@ def oob_predictions(model: FitState, /) -> pd.DataFrame:
     record, outcome = _record(model), model.outcome
     if record.table is None:
         raise SpecError("Inside a search, use oob_metrics(), or collect_predictions() afterwards.")
-    index, columns = record.table.index, record.prediction.columns(outcome)
+    index, columns = record.table.index, outcome.prediction_columns(record.prediction)
     truth = pd.Series(outcome.decode(record.truth), record.source, name=outcome.name)
     predicted = pd.DataFrame(columns, record.source).reindex(record.table)
     ours = {name: predicted[name].array for name in columns} | {".row": range(len(index))}

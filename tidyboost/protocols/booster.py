@@ -4,8 +4,6 @@ from abc import abstractmethod
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
 
-import numpy as np
-
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.prediction import Prediction
 from tidyboost.protocols.engine import Args, Engine, Native
@@ -44,20 +42,22 @@ class Booster(Engine[Native, State]):
     ) -> Callable[[range], Sequence[float]]:
         """A function from the counts of the newest rounds to their losses; lower is better."""
         predict = self.staged_predictor(state, rows, context)
-        return lambda counts: [_loss(rows, predict(count)) for count in counts]
+        return lambda counts: [
+            rows.outcome.loss(rows.y, predict(count), rows.weights) for count in counts
+        ]
 
     def validated_rounds(
         self,
         data: Native,
         train: DesignMatrix,
-        watch: DesignMatrix,
+        validation: DesignMatrix,
         args: Args,
         context: FitContext,
     ) -> Iterator[tuple[State, Sequence[float]]]:
         """`rounds`, with the losses of the newest rounds on the watched rows."""
         loss_of, done = None, 0
         for state, grown in self.rounds(data, train, args, context):
-            loss_of = loss_of or self.validation_loss(state, watch, args, context)
+            loss_of = loss_of or self.validation_loss(state, validation, args, context)
             yield state, loss_of(range(done + 1, grown + 1))
             done = grown
 
@@ -94,10 +94,3 @@ def by_rising_trees(
     """Each point's position and predictions, from a function whose counts must never fall."""
     for position, point in sorted(enumerate(points), key=lambda each: each[1]["trees"]):
         yield position, predict(point["trees"])
-
-
-def _loss(rows: DesignMatrix, prediction: Prediction) -> float:
-    if prediction.prob is None:
-        return float(np.sqrt(np.average((prediction.estimate - rows.y) ** 2, weights=rows.weights)))
-    chances = np.maximum(prediction.prob[np.arange(len(rows)), rows.y], np.finfo(float).eps)
-    return float(np.average(-np.log(chances), weights=rows.weights))

@@ -30,6 +30,7 @@ class Engine(ABC, InspectionMixin[State], Generic[Native, State]):
         encoding: How it takes levels.
         supports_missing: Whether predictors may be missing. If not, such rows never reach it.
         takes_weights: Whether it can use case weights.
+        supports_fractional_indicators: Whether an indicator between 0 and 1 counts as between.
         supports_no_predictors: Whether it can fit a model with no predictors.
         float32: Whether it rounds predictors to 32 bits.
         float32_only: Whether it asks for no matrix but one of 32 bits, which lets folds copy less.
@@ -46,6 +47,7 @@ class Engine(ABC, InspectionMixin[State], Generic[Native, State]):
     encoding: Encoding = "dummy"
     supports_missing: bool = False
     takes_weights: bool = True
+    supports_fractional_indicators: bool = True
     supports_no_predictors: bool = False
     float32: bool = False
     float32_only: bool = False
@@ -61,6 +63,18 @@ class Engine(ABC, InspectionMixin[State], Generic[Native, State]):
     def engine_classes(self) -> tuple[type, ...]:
         """The classes of the engines that do its work, and so the libraries that it loads."""
         return (type(self),)
+
+    @property
+    def fills_levels(self) -> bool:
+        """Whether a recipe should code an unknown level as the average training row."""
+        return not self.supports_missing
+
+    def require_weights(self) -> None:
+        """Raise unless the engine can use case weights."""
+        if not self.takes_weights:
+            raise SpecError(
+                f"The {self.name} engine cannot use case weights. Choose another engine."
+            )
 
     def native_args(self) -> Collection[str]:
         """The further names that `set_engine` accepts."""
@@ -82,26 +96,6 @@ class Engine(ABC, InspectionMixin[State], Generic[Native, State]):
     def check(self, args: Args, outcome: Outcome) -> None:
         """Raise, before any fitting, if the arguments do not suit each other or the outcome."""
         return
-
-    def validate_members(
-        self, args: Args, rows: Dataset, outcome: Outcome, *, synthetic: bool
-    ) -> Mapping[str, int]:
-        """Raise unless an ensemble's members can learn from the whole table.
-
-        Args:
-            args: The arguments, which may still hold `tune()` marks.
-            rows: The preprocessed table. Its `text` is what has yet to be judged for misreading.
-            outcome: Its outcome.
-            synthetic: Whether a step made some of the rows from others.
-
-        Returns:
-            By the id of each of the members' parameters, the columns that its model sees.
-        """
-        return {}
-
-    def members_calibrate(self, args: Args) -> bool:
-        """Whether a member of an ensemble, at any depth, has a calibrator."""
-        return False
 
     def text_columns(self, rows: Dataset) -> Collection[str]:
         """The predictors that it reads as free text, which are not checked as levels are."""

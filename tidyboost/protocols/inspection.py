@@ -29,12 +29,6 @@ class InspectionMixin(Generic[State]):
 
     name: ClassVar[str]
 
-    def members(self, state: State) -> Mapping[str, Any]:
-        """An ensemble's fitted members, by name."""
-        raise SpecError(
-            f"A {self.name} model has no members. bagging(), voting() and stacking() do."
-        )
-
     def own_classes(self, state: State) -> Sequence[Any] | None:
         """The classes in the order that the library gave them, if it was left to choose one."""
         return None

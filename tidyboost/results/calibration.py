@@ -61,7 +61,7 @@ def one_candidates_rows(
     data: Any, truth: Selection | None, estimate: Selection | None, options: PredictionOptions
 ) -> tuple[Outcome, Rows] | None:
     """One candidate's predictions, with an entry for each row. None if `data` is not results."""
-    if not isinstance(history := getattr(data, "ledger", None), SearchHistory):
+    if not isinstance(history := getattr(data, "history", None), SearchHistory):
         if options.get("parameters") is not None:
             raise SpecError("`parameters` chooses among a search's results. Filter the frame.")
         return None

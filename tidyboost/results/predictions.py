@@ -44,7 +44,10 @@ def collect_predictions(
     rows = OutOfFold.of(history, predicted_records(history, numbers, remake=parameters is not None))
     if flag("summarize", summarize):
         rows = rows.averaged(history)
-    before, taken = rows.prediction.columns(outcome), {outcome.name, *history.parameters.ids}
+    before, taken = (
+        outcome.prediction_columns(rows.prediction),
+        {outcome.name, *history.parameters.ids},
+    )
     if not summarize:
         before |= fold_columns(history, rows.folds, taken)
     if outcome.name in (*before, ".config"):

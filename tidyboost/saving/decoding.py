@@ -48,7 +48,8 @@ class Decoder:
         for field, hint in hints.items():
             if not conforms(values[field], hint):
                 raise ValueError(f"the `{field}` of a {name} is of the wrong type")
-        instance = registry.class_of(name)(
+        cls = registry.class_of(name)
+        instance = getattr(cls, "from_fields", cls)(
             **values, **dict.fromkeys(registry.UNSAVED.get(name, ()))
         )
         return instance.after_loading() if hasattr(instance, "after_loading") else instance

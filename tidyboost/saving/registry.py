@@ -4,7 +4,8 @@ Classes are given by import path, so nothing loads until a file needs it, and a 
 or be renamed by a change to its line here. Any other change needs a migration.
 
 A class may have `for_saving()`, which returns it without what predicting does not need, and
-`after_loading()`, which returns it complete, or raises if its fields do not fit together.
+`after_loading()`, which returns it complete, or raises if its fields do not fit together. An
+abstract class has `from_fields()`, which chooses the subclass.
 """
 
 from collections.abc import Mapping
@@ -12,6 +13,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
+from tidyboost.data.outcome import MODES
 from tidyboost.errors import MissingExtraError
 from tidyboost.saving.declared import annotations
 
@@ -107,6 +109,7 @@ from a member of the zip, and `untrusted` if only the user can vouch for what is
 
 _EXTRAS = ("lightgbm", "catboost", "skops")
 _CLASS_NAMES = {f"tidyboost.{path}": name for name, path in CLASSES.items()}
+_CLASS_NAMES |= {f"{cls.__module__}:{cls.__name__}": "outcome" for cls in MODES.values()}
 _FORMAT_NAMES = {path: name for name, (path, _) in FORMATS.items()}
 
 

@@ -22,7 +22,12 @@ from tidyboost.data.levels import (
     locate,
     recode,
 )
-from tidyboost.data.outcome import EventLevel, Outcome
+from tidyboost.data.outcome import (
+    ClassificationOutcome,
+    EventLevel,
+    Outcome,
+    RegressionOutcome,
+)
 from tidyboost.data.weights import checked_weights
 from tidyboost.errors import DataError, SpecError, counted, listing
 from tidyboost.scoring.rows import Needs, Rows
@@ -55,7 +60,9 @@ class Scored:
             each.values if each.values.dtype is FLOAT32 else _numbers(each, remedy)
             for each in (self.truth, self.estimate)
         )
-        return Outcome(self.truth.name), {"numeric": Rows(truth, estimate, self._weights(), 0)}
+        return RegressionOutcome(self.truth.name), {
+            "numeric": Rows(truth, estimate, self._weights(), 0)
+        }
 
     def classes(self, event_level: EventLevel = None) -> tuple[Outcome, dict[Needs, Rows]]:
         """The columns read as classes. `event_level` owns a lone column named for no class."""
@@ -148,7 +155,7 @@ def _factorize(values: Values) -> tuple[NDArray[Any], Any]:
 def _outcome(truth: _Labels, estimate: _Labels | None, names: list[str]) -> Outcome:
     """A categorical declares its classes. Other truth may lack some that the rest reveals."""
     if truth.declared and truth.found:
-        return Outcome(truth.name, tuple(truth.found), 0, declared=True)
+        return ClassificationOutcome(truth.name, tuple(truth.found), 0, declared=True)
     levels = in_order(truth.found)
     if estimate is not None:
         extra = _absent(estimate.found, levels)
@@ -171,7 +178,7 @@ def _outcome(truth: _Labels, estimate: _Labels | None, names: list[str]) -> Outc
     if len(levels) == 1:
         levels = _with_opposite(levels[0], len(names))
     event = levels.index(1) if levels in ([0, 1], [1, 0]) else None
-    return Outcome(truth.name, tuple(levels), event)
+    return ClassificationOutcome(truth.name, tuple(levels), event)
 
 
 def _with_opposite(level: Level, columns: int) -> list[Level]:

@@ -10,7 +10,12 @@ import pandas as pd
 
 from tidyboost.arguments import one_of
 from tidyboost.data.columns import kind_of
-from tidyboost.data.outcome import EventLevel, Mode, Outcome
+from tidyboost.data.outcome import (
+    MODES,
+    EventLevel,
+    Mode,
+    Outcome,
+)
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import SpecError, listing
 from tidyboost.scoring.classes import accuracy, kap
@@ -154,12 +159,14 @@ def metrics(
     return score_groups(tweaked, groups, inputs)
 
 
+_DEFAULTS = {metric.name: metric for metric in (rmse, rsq, roc_auc, accuracy, brier_class)}
+
+
 def as_metric_set(metrics: object, *, mode: Mode, probabilities: bool) -> MetricSet:
     """What was given as `metrics=`, checked against the model. None gives the default set."""
     if metrics is None:
-        if mode == "regression":
-            return metric_set(rmse, rsq)
-        return metric_set(roc_auc, accuracy, brier_class) if probabilities else metric_set(accuracy)
+        defaults = (_DEFAULTS[name] for name in MODES[mode].default_metrics)
+        return metric_set(*(each for each in defaults if probabilities or each.needs != "prob"))
     members: Any = metrics if isinstance(metrics, MetricSet | list | tuple) else [metrics]
     chosen = metric_set(*members)
     if chosen.metrics[0].mode != mode:

@@ -65,6 +65,7 @@ class LightGBM(Booster[lgb.Dataset, LightGBMState]):
     """Drives `Booster.update` directly, with R's bonsai's defaults."""
 
     name = "lightgbm"
+    supports_fractional_indicators = False  # it splits them just above 0
     encoding = "codes"
     supports_missing = threaded = True
     native_names = {

@@ -44,12 +44,7 @@ ESTIMATOR = ".estimator"
 
 
 class Estimator(Engine[Any, Any]):
-    """Fits a clone. What it takes (levels, gaps, weights) is read from the estimator's parts.
-
-    Attributes:
-        imputes: Whether it takes missing values only because it has an imputer.
-        unweighted: The part that keeps it from taking case weights, if any.
-    """
+    """Fits a clone. What it takes (levels, gaps, weights) is read from the estimator's parts."""
 
     name = "sklearn"
 
@@ -58,9 +53,8 @@ class Estimator(Engine[Any, Any]):
         self._estimator, self._intake = estimator, Intake(estimator)
         self.encoding = self._intake.encoding
         self.supports_missing = takes_missing(estimator)
-        self.imputes = self.supports_missing and not takes_missing(last_step(estimator)[1])
-        self.unweighted = without_weights(estimator)
-        self.takes_weights = self.unweighted is None
+        self._unweighted = without_weights(estimator)
+        self.takes_weights = self._unweighted is None
         self.float32 = rounds_to_float32(estimator)
         own = type(estimator).__module__.startswith("sklearn.")
         self.ignores_names = own and len(parts) == 1 and self.encoding == "one_hot"
@@ -68,6 +62,17 @@ class Estimator(Engine[Any, Any]):
             library_of(part) == "xgboost" or type(part).__name__ == "SelfTrainingClassifier"
             for part in parts
         )
+
+    @property
+    def fills_levels(self) -> bool:
+        """Also if it takes missing values only because it has an imputer."""
+        return not (self.supports_missing and takes_missing(last_step(self._estimator)[1]))
+
+    def require_weights(self) -> None:
+        """Name the part of the estimator that takes none."""
+        if self._unweighted is not None:
+            culprit = type(self._unweighted).__name__
+            raise SpecError(f"{culprit} cannot use case weights. Choose another estimator.")
 
     @cached_property
     def _only_trees(self) -> bool:

@@ -52,10 +52,10 @@ class FittedStack(Blend):
         """
         names, frame = prediction_names(self.meta, type), self._frame(new_data)
         prediction, answers = self._predictions(frame)
-        blended = prediction.columns(self.outcome)
+        blended = self.outcome.prediction_columns(prediction)
         columns = {name: blended[name] for name in names}
         for member, answer in answers.items() if flag("members", members) else ():
-            own = answer.columns(self.outcome)
+            own = self.outcome.prediction_columns(answer)
             for name in filter(own.__contains__, names):
                 columns[f"{name}_{member}" if self.outcome.levels else member] = own[name]
         return pd.DataFrame(columns, index=frame.index)

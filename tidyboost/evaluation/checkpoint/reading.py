@@ -83,7 +83,9 @@ def _ledger(file: CheckpointFile, id: int, body: Any) -> SearchHistory:
         else:
             pending.add(pair)
     given = body["outcome"]
-    outcome = Outcome(str(given["name"]), tuple(given["levels"]), _event(given["event"], body))
+    outcome = Outcome.from_fields(
+        str(given["name"]), tuple(given["levels"]), _event(given["event"], body)
+    )
     found = candidates, tuple(records), frozenset(pending)
     return SearchHistory(search, parameters, outcome, scorer, *found)
 
