@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import tidyboost as tb
+from tidyboost.engines.registry import ENGINES
 
 matplotlib.use("Agg")
 # A shell's background job starts with Ctrl-C ignored, and the tests that press it would hang.
@@ -23,3 +24,10 @@ settings.load_profile("quick")
 @pytest.fixture(autouse=True)
 def fresh_stream():
     tb.set_seed(0)
+
+
+@pytest.fixture
+def own_registry(monkeypatch):
+    """Undo whatever a test registers."""
+    for model, engines in ENGINES.items():
+        monkeypatch.setitem(ENGINES, model, dict(engines))

@@ -1,9 +1,7 @@
 """The manual's code runs, and its reference has something to say about every public name."""
 
 import inspect
-import re
 import sys
-import textwrap
 from pathlib import Path
 from types import ModuleType
 
@@ -11,29 +9,32 @@ import matplotlib.pyplot as plt
 import pytest
 
 import tidyboost as tb
-from tidyboost.engines.registry import ENGINES
+from docs.outputs import run_page
 
 ROOT = Path(__file__).parents[1]
-BLOCK = re.compile(r"^( *)```python\n(.*?)^\1```", re.MULTILINE | re.DOTALL)
 PAGES = [
     page
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-    if BLOCK.search(page.read_text(encoding="utf-8"))
+    if "```python" in page.read_text(encoding="utf-8")
 ]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_the_code_of_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
+def test_the_code_of_a_page_runs_and_its_outputs_are_shown(
+    page, tmp_path, monkeypatch, own_registry
+):
     monkeypatch.chdir(tmp_path)
     script = ModuleType("manual_page")  # dataclasses and pickle look a class's module up by name
     monkeypatch.setitem(sys.modules, script.__name__, script)
-    for model, engines in ENGINES.items():  # a page may register one
-        monkeypatch.setitem(ENGINES, model, dict(engines))
-    text = page.read_text(encoding="utf-8")
-    for block in BLOCK.finditer(text):
-        lines_above = "\n" * text.count("\n", 0, block.start(2))  # so tracebacks show the page
-        exec(compile(lines_above + textwrap.dedent(block[2]), page, "exec"), vars(script))
+    cells = list(run_page(page, script))
     plt.close("all")
+
+    assert len(cells) == page.read_text(encoding="utf-8").count("```python")
+    for block, text, plot in cells:
+        # The digits depend on the libraries' versions, so only the outputs' presence is checked.
+        remedy = f"Run `python -m docs.outputs` on the page, for:\n{block['code']}"
+        assert bool(text) == bool(block["text"]), remedy
+        assert plot is None or (block["image"] and (page.parent / block["image"]).exists()), remedy
 
 
 def test_every_public_name_has_a_docstring():

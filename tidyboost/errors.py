@@ -17,6 +17,7 @@ __all__ = [
     "SpecError",
     "TidyboostError",
     "TidyboostWarning",
+    "UnseenLevelWarning",
 ]
 
 _PACKAGE = str(Path(__file__).parent)
@@ -72,6 +73,10 @@ class TidyboostWarning(UserWarning):
     """The category of every warning that tidyboost gives."""
 
 
+class UnseenLevelWarning(TidyboostWarning):
+    """New data has a level that the training data did not have."""
+
+
 class CaughtWarning(str):
     """The text of a warning that was held back, with all else that a filter can ask of it."""
 
@@ -81,9 +86,14 @@ class CaughtWarning(str):
     module: str
 
 
-def warn(message: str) -> None:
+def category_of(message: str, default: type[Warning] = TidyboostWarning) -> type[Warning]:
+    """The category of a caught warning, or the default for plain text."""
+    return message.category if isinstance(message, CaughtWarning) else default
+
+
+def warn(message: str, category: type[TidyboostWarning] = TidyboostWarning) -> None:
     """Give a warning that points at the user's own line, or a library's as the library gave it."""
-    if isinstance(message, CaughtWarning) and message.category is not TidyboostWarning:
+    if isinstance(message, CaughtWarning) and not issubclass(message.category, TidyboostWarning):
         with suppress(TypeError):  # from a category that cannot be made from its text alone
             where = message.filename, message.lineno, message.module
             warnings.warn_explicit(message, message.category, *where)
@@ -91,7 +101,7 @@ def warn(message: str) -> None:
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
-    warnings.warn(str(message), TidyboostWarning, stacklevel=level)
+    warnings.warn(str(message), category_of(message, category), stacklevel=level)
 
 
 class Faults(list[str]):

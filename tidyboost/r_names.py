@@ -1,8 +1,13 @@
 """R's names that tidyboost lacks, each with what to use instead. docs/porting.md lists them."""
 
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
-from tidyboost.errors import AbsentNameError
+from tidyboost.errors import AbsentNameError, SpecError
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 RETIRED = {
     "pull_workflow_fit": "extract_fit_parsnip",
@@ -67,6 +72,45 @@ MISSING = {
     "default_recipe_blueprint": "Leave it out: each engine gets the encoding that it needs.",
     "use_ranger use_xgboost": "Start from a script in the `examples` folder.",
 }
+
+_EVERY_CORE = "A search uses every core by itself. For processes, use joblib.parallel_config."
+_CONTROLS = "control_grid control_resamples control_last_fit control_race control_bayes"
+# By the functions or engines that have them in R, and then by the arguments, as above.
+LEFT_OUT = {
+    _CONTROLS: {"pkgs backend_options": _EVERY_CORE},
+    "prep": {
+        "verbose log_changes": "Print the prepared recipe to see its steps.",
+        "strings_as_factors": "Text always becomes levels.",
+    },
+    "add_recipe add_formula add_variables": {"blueprint": "Each engine gets its own encoding."},
+    "add_model": {"formula": "Choose the terms with add_formula() or with recipe steps."},
+    "augment": {"type type_predict": "It adds both the classes and their probabilities."},
+    "step_dummy": {"naming": "The columns are named <column>_<level>."},
+    "vi vip": {"pred_wrapper": "The metric decides what is predicted."},
+    "glmnet": {"thresh family": "The fit does not need it."},
+    "ranger": {"probability keep_inbag keep.inbag": "The fit does not need it."},
+    "rpart": {"model": "The fit does not need it."},
+}
+
+
+def refuse_arguments(owner: str, given: Iterable[str]) -> None:
+    """Raise if a function or an engine was given an argument that only R's version needs."""
+    tables = (table for owners, table in LEFT_OUT.items() if owner in owners.split())
+    reasons = {n: why for table in tables for names, why in table.items() for n in names.split()}
+    for name in given:
+        if name in reasons:
+            raise SpecError(f"Leave R's `{name}` out of {owner}. {reasons[name]}")
+
+
+def refusing_r_arguments(function: Callable[P, R]) -> Callable[P, R]:
+    """A decorator for the functions in `LEFT_OUT`, which explains R's arguments that they lack."""
+
+    @wraps(function)
+    def checked(*args: P.args, **kwargs: P.kwargs) -> R:
+        refuse_arguments(function.__name__, kwargs)
+        return function(*args, **kwargs)
+
+    return checked
 
 
 def refuse(name: str) -> None:

@@ -106,7 +106,9 @@ def test_gbm_watches_the_loss_that_it_minimises(distribution, monkeypatch):
     spec, watched = spec.set_engine("gbm", distribution=distribution, validation=0.3), []
     engine = spec.load_engine()
     watch = engine.validation_loss
-    monkeypatch.setattr(engine, "validation_loss", lambda *args: watched.append(args[1]) or watch(*args))
+    monkeypatch.setattr(
+        engine, "validation_loss", lambda *args: watched.append(args[1]) or watch(*args)
+    )
     model = spec.fit(formula, data)
     (rows,), losses = watched, model.validation_log["loss"]
 

@@ -24,7 +24,7 @@ from tidyboost.data.levels import (
     match_levels,
 )
 from tidyboost.data.rescaling import Invariance, Rescaling, extreme_columns
-from tidyboost.errors import DataError, listing, warn
+from tidyboost.errors import DataError, UnseenLevelWarning, listing, warn
 
 MOST_COLUMNS = 10_000
 _FEW_COLUMNS = 24
@@ -188,7 +188,10 @@ class Encoder:
                     unseen.append(f"{listing(strangers, 5)} in column {name!r}")
         if unseen:
             treated = "the average training row" if self.shares else "missing"
-            warn(f"Levels not seen in training are treated as {treated}: {'; '.join(unseen)}.")
+            warn(
+                f"Levels not seen in training are treated as {treated}: {'; '.join(unseen)}.",
+                UnseenLevelWarning,
+            )
         return matched
 
     def fill(self, out: Floats, matched: Columns, rows: slice) -> None:

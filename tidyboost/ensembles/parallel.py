@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.levels import match_levels
-from tidyboost.errors import listing, warn
+from tidyboost.errors import UnseenLevelWarning, category_of, listing, warn
 from tidyboost.evaluation.backends.threads import dispatch
 from tidyboost.protocols.engine import Engine
 from tidyboost.runtime.context import CancellationToken, FitContext
@@ -18,7 +18,6 @@ from tidyboost.runtime.warnings import caught_warnings
 Task = TypeVar("Task", bound=Hashable)
 Result = TypeVar("Result")
 
-_UNSEEN = "Levels not seen in training"
 _TREATMENTS = ("missing", "the average training row")
 
 
@@ -65,9 +64,11 @@ def forward_warnings(messages: Iterable[str], rows: DesignMatrix | None = None) 
     A member that trained on part of the rows may lack a rare level, which is no news.
     """
     messages = list(messages)
-    for message in (message for message in messages if not message.startswith(_UNSEEN)):
+    for message in (
+        message for message in messages if category_of(message) is not UnseenLevelWarning
+    ):
         warn(message)
-    said = " ".join(message for message in messages if message.startswith(_UNSEEN))
+    said = " ".join(message for message in messages if category_of(message) is UnseenLevelWarning)
     if rows is None or not said:
         return
     # A column that no member spoke of was read as text.
@@ -75,7 +76,10 @@ def forward_warnings(messages: Iterable[str], rows: DesignMatrix | None = None) 
     unseen = {name: match_levels(rows.dataset.x[name], known)[1] for name, known in levels.items()}
     if found := [f"{listing(new, 5)} in column {name!r}" for name, new in unseen.items() if new]:
         ways = " or ".join(way for way in _TREATMENTS if f"treated as {way}" in said)
-        warn(f"{_UNSEEN} are treated as {ways}: {'; '.join(found)}.")
+        warn(
+            f"Levels not seen in training are treated as {ways}: {'; '.join(found)}.",
+            UnseenLevelWarning,
+        )
 
 
 def _unclaimed_first(keys: Mapping[Task, Hashable], context: FitContext) -> Iterator[Task]:

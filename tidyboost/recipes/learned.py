@@ -15,7 +15,7 @@ from tidyboost.data.levels import (
     from_codes,
     match_levels,
 )
-from tidyboost.errors import DataError, SpecError, listing, warn
+from tidyboost.errors import DataError, SpecError, UnseenLevelWarning, listing, warn
 from tidyboost.recipes.base import BaseStep, ColumnCreator, Columnwise, Fills, Made, State
 
 Unseen = dict[str, list[Level]]
@@ -183,5 +183,6 @@ def warn_unseen(unseen: Unseen) -> None:
         found = "; ".join(f"{listing(levels, 5)} in column {n!r}" for n, levels in unseen.items())
         warn(
             f"Levels not seen in training are treated as missing: {found}. "
-            "step_novel() gives them a level of their own."
+            "step_novel() gives them a level of their own.",
+            UnseenLevelWarning,
         )

@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager
 from types import FrameType
 from typing import Any
 
-from tidyboost.errors import CaughtWarning, TidyboostWarning, warn
+from tidyboost.errors import CaughtWarning, TidyboostWarning, category_of, warn
 from tidyboost.runtime.forking import fork_safe_lock
 
 _local = threading.local()
@@ -83,7 +83,7 @@ def reportable(messages: Iterable[str]) -> list[str]:
 
 
 def _is_own(message: str) -> bool:
-    return not isinstance(message, CaughtWarning) or message.category is TidyboostWarning
+    return issubclass(category_of(message), TidyboostWarning)
 
 
 def _filter_for(message: str) -> tuple[str, bool]:

@@ -15,7 +15,7 @@ from tidyboost.data.columns import Columns, Floats
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.levels import MISSING, UNSEEN, from_codes, match_levels
 from tidyboost.data.prediction import Prediction
-from tidyboost.errors import listing, warn
+from tidyboost.errors import UnseenLevelWarning, listing, warn
 from tidyboost.runtime.warnings import caught_warnings
 
 Predict = Callable[[DesignMatrix], Prediction]
@@ -60,7 +60,10 @@ def predict_unknown(
     prediction = _averaging(rows, averaged, predict) if averaged else predict(rows)
     if unseen:
         treated = "the average training row" if averaged else "missing"
-        warn(f"Levels not seen in training are treated as {treated}: {'; '.join(unseen)}.")
+        warn(
+            f"Levels not seen in training are treated as {treated}: {'; '.join(unseen)}.",
+            UnseenLevelWarning,
+        )
     return prediction
 
 
