@@ -13,6 +13,7 @@ __all__ = [
     "FitError",
     "FormulaError",
     "MissingExtraError",
+    "NotRegisteredError",
     "SavedFileError",
     "SpecError",
     "TidyboostError",
@@ -35,6 +36,10 @@ class DataError(TidyboostError, ValueError):
 
 class SpecError(TidyboostError, ValueError):
     """An argument, or the way that a model, workflow or search is put together, is wrong."""
+
+
+class NotRegisteredError(SpecError):
+    """A model, an engine or a step is unknown by that name, perhaps until it is registered."""
 
 
 class FormulaError(SpecError):
