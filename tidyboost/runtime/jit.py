@@ -1,0 +1,42 @@
+"""Decorators that compile functions with numba and cache the machine code on disk."""
+
+import inspect
+import zlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import register_jitable
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# `_nrt` is private to numba. Turning it off forbids allocation, and spares an atomic reference
+# count on every array at every call.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+
+
+def kernel(function: F) -> F:
+    """Compile a function that is called from Python. It releases the GIL and cannot allocate.
+
+    numba checks only a kernel's own file for changes, and not the files of the functions that it
+    calls. So a checksum of the kernel's whole folder is added to the name that it is cached under.
+    """
+    function.__qualname__ += f"_{_checksum(Path(inspect.getfile(function)).parent):x}"
+    try:
+        return cast(F, numba.njit(function, cache=True, nogil=True, **_OPTIONS))
+    except RuntimeError:  # Neither the install folder nor the user's cache can be written.
+        return cast(F, numba.njit(function, nogil=True, **_OPTIONS))
+
+
+def inline(function: F) -> F:
+    """Compile a function into the kernels that call it, which must be in the same folder."""
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+@cache
+def _checksum(folder: Path) -> int:
+    """A checksum of the source files in a folder, and of the compiler options."""
+    sources = [path.read_bytes() for path in sorted(folder.glob("*.py"))]
+    return zlib.crc32(b"".join([repr(_OPTIONS).encode(), *sources]))
