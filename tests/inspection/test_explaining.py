@@ -8,7 +8,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 import tidyboost as tb
 from tests.samples import classifier, garden, regressor, two_classes
-from tidyboost.inspection import perturbation
 
 D = garden(200).astype({"b": float}).assign(b=lambda d: d["b"].mask(d.index % 17 == 0))
 CLASSES = two_classes(200).assign(y=lambda d: d["y"] == "high")
@@ -146,7 +145,7 @@ def test_partial_dependence_equals_scikit_learns(make, data, column):
 
 
 @pytest.mark.parametrize("formula", ["y ~ soil + b + a", "y ~ a + I(a^2)", "y ~ a * b"])
-def test_values_between_the_same_cuts_share_their_predictions(formula):
+def test_partial_dependence_on_a_fine_grid_is_the_mean_prediction(formula):
     model = regressor(trees=20).fit(formula, D)
     grid = np.unique(np.r_[D["a"], np.linspace(-3, 3, 400)])
     found = model.partial_dependence(D, "a", grid=grid)
@@ -157,8 +156,7 @@ def test_values_between_the_same_cuts_share_their_predictions(formula):
 
 @pytest.mark.parametrize("formula", ["y ~ .", "y ~ plot + a:plot + b + idle + soil"])
 @pytest.mark.parametrize("largest", [5, np.inf])
-def test_values_that_no_tree_tells_apart_need_no_predictions(formula, largest, monkeypatch):
-    monkeypatch.setattr(perturbation, "_ROWS_WORTH_SAVING", 0)
+def test_permutation_copes_with_repeated_missing_and_infinite_values(formula, largest):
     data = D.assign(plot=[f"p{row % 30}" for row in range(200)], idle=np.arange(200.0) % 2)
     data["y"] += 9 * (data["plot"] == "p7")
     model = regressor(trees=4, tree_depth=3).fit(formula, data)

@@ -64,7 +64,7 @@ def partial_dependence(
     for each in readers(probe.whole):
         probe.batch(each)  # for its warnings
 
-    kinds = probe.kinds(name, tried, len(tried))
+    kinds = pd.factorize(tried)[0]
     _, first, stand_ins = np.unique(kinds, return_index=True, return_inverse=True)
     needed = tried[first]
     means = np.empty((len(points), max(classes, 1), len(needed)))

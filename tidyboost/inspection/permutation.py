@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from tidyboost import scoring
@@ -53,7 +54,7 @@ def permuted_losses(
     shuffles, losses = _shuffles(len(truth), times, seed), np.full((len(names), times), baseline)
     for column, name in enumerate(names):
         values = probe.column(name)
-        codes = probe.kinds(name, values, len(names) * times)
+        codes = pd.factorize(values)[0]
         for block in probe.blocks(times):
             # A row that is dealt a value like its own needs no new prediction.
             moved = codes[shuffles[block]] != codes

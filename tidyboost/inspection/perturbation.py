@@ -3,16 +3,13 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate
 from typing import NamedTuple, Protocol, TypeAlias, runtime_checkable
 
-import numpy as np
 import pandas as pd
 
 from tidyboost.data.columns import Columns, Floats, Ints, Values
 from tidyboost.data.dataset import Dataset, RowMetadata
 from tidyboost.data.frames import NewData, with_text_names
-from tidyboost.data.levels import MISSING, recode
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.schema import Field
 from tidyboost.errors import DataError, SpecError, did_you_mean, listing
@@ -59,7 +56,6 @@ def predictors_of(model: Explained) -> dict[str, Field]:
 
 
 _CELLS = 2**19
-_ROWS_WORTH_SAVING = 100_000
 
 
 class ColumnOverride(NamedTuple):
@@ -123,25 +119,6 @@ class PerturbedPredictor:
             )
         return self.rows.x[str(name)]
 
-    def kinds(self, name: str, values: Values, copies: int) -> Ints:
-        """Codes for values of a column, equal where the model cannot tell them apart.
-
-        `copies` is how often the table is to be predicted, and so what it is worth to find out.
-        """
-        worth = copies * len(self.rows) > _ROWS_WORTH_SAVING
-        rescaled = name in self.model.engine_fit.input_pipeline.encoder.rescalings
-        if rescaled or not (worth and name in self._places and self._cuts is not None):
-            return pd.factorize(values)[0]
-        levels, place = self.model.engine_fit.input_pipeline.encoder.levels, self._places[name]
-        matched = self._matched(name, values)
-        if name in levels:
-            count = len(levels[name])
-            return recode(matched, [n if place + n in self._cuts else count for n in range(count)])
-        sound = np.abs(matched) <= np.finfo(np.float32).max
-        rounded = np.where(sound, matched, 0).astype(np.float32)
-        between = np.searchsorted(self._cuts.get(place, ()), rounded, "right")
-        return np.where(sound, between, np.where(np.isnan(matched), MISSING, MISSING - 1))
-
     def blocks(self, copies: int) -> Iterator[slice]:
         """Runs of copies of the table that are best predicted in one call."""
         step = max(_CELLS // (len(self.rows) * max(len(self.rows.x), 1)), 1)
@@ -184,18 +161,6 @@ class PerturbedPredictor:
         if self.whole is not self.model or not isinstance(prepared, Unchanged):
             return set()
         return set(inputs.columns) - set(inputs.sources(inputs.derived))
-
-    @cached_property
-    def _places(self) -> dict[str, int]:
-        """The first of the engine's columns for each direct column that is in no interaction."""
-        encoder = self.model.engine_fit.input_pipeline.encoder
-        alone = self._direct - {name for term in encoder.terms if term[1:] for name, _ in term}
-        starts = zip(encoder.terms, accumulate(encoder.widths, initial=0), strict=False)
-        return {term[0][0]: start for term, start in starts if term[0][0] in alone}
-
-    @cached_property
-    def _cuts(self) -> Mapping[int, Floats] | None:
-        return self.model.engine_fit.engine.cuts(self.model.engine_fit.state)
 
     @cached_property
     def _encoded(self) -> EncodedBatch:
