@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from tidyboost.errors import SavedFileError
 from tidyboost.saving import arrays, registry
 from tidyboost.saving.declared import conforms
-from tidyboost.saving.scalars import SCALARS
+from tidyboost.saving.scalars import VALUE_TYPES
 
 
 class Decoder:
@@ -29,8 +30,8 @@ class Decoder:
         name = node["type"]
         if "fields" in node:
             return self._instance(name, node["fields"])
-        if name in SCALARS:
-            return SCALARS[name].unpack(self.decode(node["value"]))
+        if name in VALUE_TYPES:
+            return VALUE_TYPES[name].unpack(self.decode(node["value"]))
         if name in ("array", "number"):
             array = self._arrays.get(*node["value"])
             return array if name == "array" else array.reshape(())[()]
@@ -43,6 +44,11 @@ class Decoder:
         hints = registry.fields_of(name)
         stored = {field: registry.stored_name(name, field) for field in hints}
         if given.keys() != set(stored.values()):
+            if registry.is_external(name):
+                raise SavedFileError(
+                    f"The class that is registered as {name!r} has the fields {list(hints)}, but "
+                    f"was saved with {list(given)!r:.200}. Register the class as it was then."
+                )
             raise ValueError(f"a {name} has the wrong fields")
         values = {field: self.decode(given[stored[field]]) for field in hints}
         for field, hint in hints.items():

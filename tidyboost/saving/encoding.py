@@ -4,13 +4,14 @@ import math
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from tidyboost.errors import SpecError
+from tidyboost.errors import SpecError, listing
 from tidyboost.saving import arrays, registry
 from tidyboost.saving.declared import conforms
-from tidyboost.saving.scalars import SCALARS
+from tidyboost.saving.scalars import VALUE_TYPES
 
-_SCALAR_NAMES = {scalar.type: name for name, scalar in SCALARS.items()}
+_SCALAR_NAMES = {scalar.type: name for name, scalar in VALUE_TYPES.items()}
 _OTHERWISE = "pickle it instead (cloudpickle also takes lambdas), for these same versions only"
 
 
@@ -30,8 +31,8 @@ class Encoder:
             return [self.encode(item, owner) for item in value]
         if kind is np.str_:
             return str(value)
-        if name := _SCALAR_NAMES.get(kind):
-            return {"type": name, "value": self.encode(SCALARS[name].pack(value), owner)}
+        if name := _SCALAR_NAMES.get(pd.Index if isinstance(value, pd.Index) else kind):
+            return {"type": name, "value": self.encode(VALUE_TYPES[name].pack(value), owner)}
         if (kind is np.ndarray or isinstance(value, np.generic)) and arrays.is_plain(value.dtype):
             name = "array" if kind is np.ndarray else "number"
             return {"type": name, "value": self._arrays.add(np.asarray(value))}
@@ -48,8 +49,15 @@ class Encoder:
 
     def _fields(self, name: str, instance: Any) -> dict[str, Any]:
         instance = instance.for_saving() if hasattr(instance, "for_saving") else instance
-        fields = {}
-        for field, hint in registry.fields_of(name).items():
+        fields, hints = {}, registry.fields_of(name)
+        if registry.is_external(name) and (
+            lost := getattr(instance, "__dict__", {}).keys() - hints
+        ):
+            raise SpecError(
+                f"Cannot save {type(instance).__name__}: {listing(sorted(lost))} would be lost, "
+                "since only the fields of a dataclass are saved. Make each attribute a field."
+            )
+        for field, hint in hints.items():
             value = getattr(instance, field)
             fields[registry.stored_name(name, field)] = self.encode(value, instance)
             if not conforms(value, hint):  # load() would refuse the file
@@ -78,5 +86,6 @@ def _refusal(value: Any, owner: Any) -> SpecError:
         )
     return SpecError(
         f"Cannot save {value!r:.100} in {owner!r:.200}: a saved file holds only plain values and "
-        f"tidyboost's own steps and engines. Use those, or {_OTHERWISE}."
+        "registered classes. Register your own with tidyboost.extend.register_step or "
+        f"register_engine, or {_OTHERWISE}."
     )

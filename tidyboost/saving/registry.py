@@ -6,15 +6,19 @@ or be renamed by a change to its line here. Any other change needs a migration.
 A class may have `for_saving()`, which returns it without what predicting does not need, and
 `after_loading()`, which returns it complete, or raises if its fields do not fit together. An
 abstract class has `from_fields()`, which chooses the subclass.
+
+Users add their own classes with `register_external`. A file holds only the name that they chose,
+so loading it imports nothing: the class must have been registered in that process too.
 """
 
+import dataclasses
 from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
-from typing import Any
+from typing import Any, Literal
 
 from tidyboost.data.outcome import MODES
-from tidyboost.errors import MissingExtraError
+from tidyboost.errors import MissingExtraError, NotRegisteredError, SpecError
 from tidyboost.saving.declared import annotations
 
 CLASSES = {
@@ -107,8 +111,15 @@ That has `pack` and `unpack`, to and from values that can be saved; or `write` a
 from a member of the zip, and `untrusted` if only the user can vouch for what is in that.
 """
 
+_ADAPTERS = {"custom_step": "recipes.custom:CustomStepAdapter"}
+"""Our own classes that a file holds only around an external one."""
+
+_EXTERNAL: dict[str, type] = {}
+_EXTERNAL_NAMES: dict[type, str] = {}
+_EXTERNAL_KINDS = ("step", "engine")
+
 _EXTRAS = ("lightgbm", "catboost", "skops")
-_CLASS_NAMES = {f"tidyboost.{path}": name for name, path in CLASSES.items()}
+_CLASS_NAMES = {f"tidyboost.{path}": name for name, path in (CLASSES | _ADAPTERS).items()}
 _CLASS_NAMES |= {f"{cls.__module__}:{cls.__name__}": "outcome" for cls in MODES.values()}
 _FORMAT_NAMES = {path: name for name, (path, _) in FORMATS.items()}
 
@@ -118,9 +129,30 @@ def register(name: str, cls: type) -> None:
     CLASSES[name], _CLASS_NAMES[_path(cls)] = _path(cls).removeprefix("tidyboost."), name
 
 
+def register_external(kind: Literal["step", "engine"], name: str, cls: type) -> None:
+    """Let files hold a user's class, under the name `<kind>:<name>`.
+
+    The class is a dataclass, or has no attributes. It is saved as its fields, and loaded by
+    calling it with them. A later class of the same name takes its place, as when a notebook's
+    cell runs again.
+    """
+    if dataclasses.is_dataclass(cls) and not all(f.init for f in dataclasses.fields(cls)):
+        raise SpecError(
+            f"{cls.__name__} has a field with init=False, which could not be loaded. Make every "
+            "field an argument of the class."
+        )
+    _EXTERNAL[f"{kind}:{name}"], _EXTERNAL_NAMES[cls] = cls, f"{kind}:{name}"
+
+
+def is_external(name: str) -> bool:
+    """Whether a name in a file is that of a user's class."""
+    kind, colon, _ = name.partition(":")
+    return bool(colon) and kind in _EXTERNAL_KINDS
+
+
 def class_name(cls: type) -> str | None:
     """The name of a registered dataclass. A subclass of one is not registered by that."""
-    return _CLASS_NAMES.get(_path(cls))
+    return _CLASS_NAMES.get(_path(cls)) or _EXTERNAL_NAMES.get(cls)
 
 
 def format_name(cls: type) -> str | None:
@@ -130,7 +162,12 @@ def format_name(cls: type) -> str | None:
 
 def class_of(name: str) -> Any:
     """The dataclass of a name."""
-    return _imported(CLASSES[name])
+    if not is_external(name):
+        return _imported(_ADAPTERS.get(name) or CLASSES[name])
+    if name not in _EXTERNAL:
+        kind, _, chosen = name.partition(":")
+        raise NotRegisteredError(f"There is no {kind} class {chosen!r:.100}.")
+    return _EXTERNAL[name]
 
 
 def format_of(name: str) -> Any:
@@ -138,9 +175,16 @@ def format_of(name: str) -> Any:
     return _imported(FORMATS[name][1])
 
 
-@cache
 def fields_of(name: str) -> Mapping[str, Any]:
-    """The annotation of each saved field of a dataclass."""
+    """The annotation of each saved field of a dataclass. A user's annotations are not enforced."""
+    if not is_external(name):
+        return _own_fields(name)
+    cls = class_of(name)
+    return {f.name: Any for f in dataclasses.fields(cls)} if dataclasses.is_dataclass(cls) else {}
+
+
+@cache
+def _own_fields(name: str) -> Mapping[str, Any]:
     return annotations(class_of(name), without=UNSAVED.get(name, ()))
 
 

@@ -6,9 +6,11 @@ from contextlib import contextmanager
 from typing import Any
 
 from tidyboost.arguments import file_path, whole
-from tidyboost.errors import MissingExtraError, SavedFileError, SpecError, warn
+from tidyboost.errors import MissingExtraError, NotRegisteredError, SavedFileError, SpecError, warn
 from tidyboost.runtime.warnings import caught_warnings
 from tidyboost.saving import archive
+from tidyboost.saving.decoding import Decoder
+from tidyboost.saving.encoding import Encoder
 
 
 def save(x: object, /, path: str | os.PathLike[str]) -> None:
@@ -20,8 +22,6 @@ def save(x: object, /, path: str | os.PathLike[str]) -> None:
     Example:
         `model.save("model.zip")`
     """
-    from tidyboost.saving.encoding import Encoder
-
     if not _is_whole(x):
         raise SpecError(
             "save() takes a fitted model, a prepared recipe or a tailor, not a "
@@ -51,8 +51,6 @@ def load(
     Example:
         `load("model.zip").predict(new)`
     """
-    from tidyboost.saving.decoding import Decoder
-
     path, most_bytes = file_path("path", path), whole("max_bytes", max_bytes)
     names = None if trusted is None else _names(trusted)
     with caught_warnings() as caught, _as_damage(path, caught):
@@ -92,6 +90,12 @@ def _as_damage(path: str, warned: list[str]) -> Iterator[None]:
         yield
     except (SavedFileError, MissingExtraError):
         raise
+    except NotRegisteredError as error:
+        raise SavedFileError(
+            f"{path!r} needs an engine, a model or a step that is not registered in this process. "
+            f"{error} Before loading the file, call tidyboost.extend.register_engine, "
+            "register_model or register_step as the program that saved it did."
+        ) from error
     except MemoryError as error:
         raise SavedFileError(f"There is not enough memory to load {path!r}.") from error
     except Exception as error:
