@@ -15,7 +15,7 @@ from benchmarks.frame import Comparison, benchmark, within
 from tests.tables import read
 
 
-def twins():
+def equal_models():
     """Each case's table and column, our model, and the same model as a scikit-learn estimator."""
     options = {"n_estimators": 100, "max_depth": 6}
     booster = tb.boost_tree(trees=100, tree_depth=6)
@@ -71,7 +71,7 @@ def against(case, ours, theirs, peers):
 @benchmark
 def permutation_importance():
     """Five shuffles of every column, scored by roc_auc or rmse."""
-    for case, data, _, model, peer in twins():
+    for case, data, _, model, peer in equal_models():
 
         def ours(model=model, data=data):
             table = model.vi(method="permute", train=data, nsim=5, seed=0, sort=False)
@@ -88,7 +88,7 @@ def permutation_importance():
 @benchmark
 def partial_dependence():
     """Fifty values of one column."""
-    for case, data, column, model, peer in twins():
+    for case, data, column, model, peer in equal_models():
         at = data.columns.drop("y").get_loc(column)
         grid = model.partial_dependence(data, column)[column].to_numpy()
 

@@ -13,8 +13,8 @@ def scaled(function, by):
     return lambda *args, **kwargs: by * function(*args, **kwargs)
 
 
-def trapezoid_pr_auc(truth, chance, **kwargs):
-    precision, recall, _ = sk.precision_recall_curve(truth, chance, **kwargs)
+def trapezoid_pr_auc(truth, probability, **kwargs):
+    precision, recall, _ = sk.precision_recall_curve(truth, probability, **kwargs)
     return sk.auc(recall, precision)
 
 
@@ -23,9 +23,9 @@ def pairs(rows):
     rng = np.random.default_rng(0)
     x = rng.normal(10, 2, rows)
     numbers = x, x + rng.normal(size=rows)
-    chance = rng.random(rows)
-    y = (rng.random(rows) < chance).astype(int)
-    binary, ranked = (y, (chance > 0.5).astype(int)), (y, chance)
+    probability = rng.random(rows)
+    y = (rng.random(rows) < probability).astype(int)
+    binary, ranked = (y, (probability > 0.5).astype(int)), (y, probability)
     prob = rng.dirichlet(np.ones(4), rows)
     y4 = (rng.random((rows, 1)) > prob.cumsum(axis=1)).sum(axis=1)
     four, ranked4 = (y4, prob.argmax(axis=1)), (y4, prob)

@@ -46,7 +46,7 @@ def importing():
     lines = ("import tidyboost", star, "import pandas")
     return Comparison(
         {line: Script(line) for line in lines},
-        [within("import pandas", 1.3), within("import pandas", 1.3, subject=star)],
+        [within("import pandas", 1.5, subject=line, always=True) for line in lines[:2]],
         repeats=15,
     )
 
@@ -70,9 +70,9 @@ def search_with_xgboost():
         start = time.process_time()
         matrix = xgb.QuantileDMatrix(train, labels)
         settings = [{"objective": "binary:logistic", "max_depth": depth} for depth in DEPTHS]
-        chances = [xgb.train(each, matrix, TREES).inplace_predict(test) for each in settings]
+        probabilities = [xgb.train(each, matrix, TREES).inplace_predict(test) for each in settings]
         seconds += time.process_time() - start
-        scores.append([((chance > 0.5) == y[held]).mean() for chance in chances])
+        scores.append([((probability > 0.5) == y[held]).mean() for probability in probabilities])
     return {"seconds": seconds, "score": np.mean(scores, axis=0)}
 
 

@@ -33,17 +33,17 @@ SPACE = {
 def booster(name, **ranges):
     outcome, mode, _, _ = TASKS[name]
     mains = ("trees", "tree_depth", "min_n", "learn_rate", "sample_size", "mtry")
-    marks = {
+    placeholders = {
         main: tb.tune(range=ranges.get(main, ends), log=main == "learn_rate")
         for main, ends in zip(mains, SPACE.values(), strict=True)
     }
-    spec = tb.boost_tree(mode=mode, **marks).set_engine("xgboost", counts=False)
+    spec = tb.boost_tree(mode=mode, **placeholders).set_engine("xgboost", counts=False)
     return tb.workflow(f"{outcome} ~ .", spec)
 
 
 @cache
 def races(name):
-    """Each search's best row and time. They take turns twice, and the lesser time counts."""
+    """Each search's best row and time. They take turns twice, and the median time counts."""
     data, wf, rows = read(name), booster(name, trees=(20, 150)), []
     wf.tune_grid(tb.vfold_cv(data, 2, seed=0), grid=2)  # so that no search pays for imports
     for _, seed, kind in product(range(2), SEEDS, ("grid", "race")):
@@ -52,25 +52,25 @@ def races(name):
         start = time.perf_counter()
         best = strategy(folds, grid=40, metrics=TASKS[name][2], control=control).show_best(n=1)
         rows.append(best.assign(kind=kind, seed=seed, seconds=time.perf_counter() - start))
-    return pd.concat(rows).groupby(["kind", "seed"]).min()
+    return pd.concat(rows).groupby(["kind", "seed"]).median(numeric_only=True)
 
 
 def raced(name, kind):
     own, grid = races(name).loc[kind], races(name).loc["grid"]
-    gap = ((own["mean"] - grid["mean"]) / grid["std_err"]).max()
-    return {"score": own["mean"].to_numpy(), "gap": gap, "seconds": own["seconds"].sum()}
+    regret = ((own["mean"] - grid["mean"]) / grid["std_err"]).max()
+    return {"score": own["mean"].to_numpy(), "regret": regret, "seconds": own["seconds"].sum()}
 
 
 @benchmark
 def racing():
     """40 boosters on 10 folds, for five seeds. The score is the chosen one's mean.
 
-    A "gap" is the most, in standard errors of the grid's best, by which a race's choice is worse.
+    A "regret" is the most, in standard errors of the grid's best, by which a race's choice is worse.
     """
     for name in TASKS:
         yield Comparison(
             {kind: partial(raced, name, kind) for kind in ("grid", "race")},
-            [within("grid", 0.45, subject="race"), under(1, of="gap", subject="race")],
+            [within("grid", 0.45, subject="race"), under(1, of="regret", subject="race")],
             tolerance=None,
             repeats=1,
             warm=False,

@@ -70,7 +70,7 @@ def in_scikit_learn(columns):
             (step("rm", "x0"), make_column_transformer(("drop", ["x0"]), remainder="passthrough")),
         ],
         "correlated": [(("pca, correlated columns", pca[1]), decomposition.PCA(5))],
-        "gaps": [
+        "missing": [
             (step("impute_median", ALL), impute.SimpleImputer(strategy="median")),
             (step("impute_mean", ALL), impute.SimpleImputer()),
             (
@@ -78,11 +78,11 @@ def in_scikit_learn(columns):
                 make_pipeline(impute.MissingIndicator(), mapped(np.float64)),
             ),
         ],
-        "one gap": [
+        "one incomplete": [
             (step("impute_linear", "x0"), Regressed(LinearRegression())),
             (step("impute_bag", "x0", trees=1), Regressed(tree)),
         ],
-        "few gaps": [(step("impute_knn", "x0"), impute.KNNImputer())],
+        "few missing": [(step("impute_knn", "x0"), impute.KNNImputer())],
         "text": [
             (step("impute_mode", ALL), impute.SimpleImputer(strategy="most_frequent")),
             (step("dummy", ALL, one_hot=True), preprocessing.OneHotEncoder(sparse_output=False)),
@@ -123,7 +123,7 @@ def by_hand():
             (step("mutate", ratio="x0 / x1"), lambda x: x.eval("ratio = x0 / x1").copy()),
             (step("filter", "x0 > 1"), lambda x: x.query("x0 > 1")),
         ],
-        "one gap": [(step("naomit"), pd.DataFrame.dropna)],
+        "one incomplete": [(step("naomit"), pd.DataFrame.dropna)],
         "classes": [
             (step("downsample", "x0"), sampled(min)),
             (step("upsample", "x0"), sampled(max, replace=True)),
@@ -161,10 +161,10 @@ def table_of(kind, rows, columns):
         values = random.integers(10**9, size=shape).astype("M8[s]")
     else:
         values = random.integers(1, 5, shape) if kind == "codes" else random.lognormal(size=shape)
-    if kind == "gaps":
+    if kind == "missing":
         values[random.random(shape) < 0.05] = np.nan
-    elif kind in ("one gap", "few gaps"):
-        values[0, : 20 if kind == "few gaps" else rows // 20] = np.nan
+    elif kind in ("one incomplete", "few missing"):
+        values[0, : 20 if kind == "few missing" else rows // 20] = np.nan
     elif kind == "classes":
         values[0] = np.arange(rows) % 10 == 0
     elif kind == "correlated":
@@ -175,8 +175,8 @@ def table_of(kind, rows, columns):
     return x, y, x.assign(y=y)
 
 
-def quickest(work, kind, size):
-    """The least time of up to four calls: one fresh block of memory can cost more than a step."""
+def timed(work, kind, size):
+    """The median time of up to four calls: a fresh block of memory can cost more than a step."""
     work(*table_of(kind, 200, 8))  # loads what it needs
     table, walls, cpus = table_of(kind, *size), [], []
     while len(walls) < 4 and sum(cpus) < 0.8:
@@ -184,7 +184,7 @@ def quickest(work, kind, size):
         work(*table)
         walls.append(time.perf_counter() - wall)
         cpus.append(time.process_time() - cpu)
-    return {"wall": min(walls), "cpu": min(cpus)}
+    return {"wall": float(np.median(walls)), "cpu": float(np.median(cpus))}
 
 
 def compared(name, add, peer, kind, size):
@@ -198,7 +198,7 @@ def compared(name, add, peer, kind, size):
 
     contenders = {"tidyboost": ours, "scikit-learn" if equal else "by hand": theirs}
     return Comparison(
-        {label: partial(quickest, work, kind, size) for label, work in contenders.items()},
+        {label: partial(timed, work, kind, size) for label, work in contenders.items()},
         [within("scikit-learn", 1.5)] * equal,
         tolerance=None,
         warm=False,

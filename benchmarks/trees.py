@@ -25,7 +25,7 @@ R_SCORE = "mean((p - truth)^2) / mean((truth - mean(truth))^2)"
 
 
 def table(name):
-    """A table with no gaps, its text as categoricals, and its outcome last, as `y`."""
+    """A table with no missing values, its text as categoricals, and its outcome last, as `y`."""
     if name == "100,000 rows":
         rng = np.random.default_rng(0)
         x = rng.normal(size=(100_000, 10))

@@ -1,4 +1,4 @@
-"""Take a table with gaps, rare levels, dates and unbalanced classes through tuning."""
+"""Take a table with missing values, rare levels, dates and unbalanced classes through tuning."""
 
 import sys
 from pathlib import Path

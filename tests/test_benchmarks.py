@@ -1,4 +1,4 @@
-"""The benchmark's frame judges rightly. Contenders here state their seconds; nothing is timed."""
+"""The benchmark's frame reports rightly. Contenders here state their seconds; nothing is timed."""
 
 import joblib
 import pytest
@@ -8,7 +8,7 @@ from benchmarks.frame import Comparison, Python, faster, under, within
 from benchmarks.frame.report import report
 
 
-def judged(contenders, *targets, **options):
+def reported(contenders, *targets, **options):
     comparison = Comparison(contenders, targets, **options)
     return report(comparison, comparison.run())
 
@@ -29,7 +29,7 @@ def test_contenders_take_turns_and_the_warm_up_does_not_count():
         return lambda: turns.append(name) or {"seconds": next(seconds), "MB": 70}
 
     contenders = {name: contender(name) for name in "ab"}
-    tables, problems = judged(contenders, faster("b", 3), within("b", 0.3), under(80, of="MB"))
+    tables, problems = reported(contenders, faster("b", 3), within("b", 0.3), under(80, of="MB"))
     assert "".join(turns) == "abababab"
     assert "| At least 3x as fast as b | 3x | yes |" in tables
     assert problems == ['missed "At most 0.3x the time of b" with 0.333x']
@@ -39,7 +39,7 @@ def test_contenders_take_turns_and_the_warm_up_does_not_count():
     ("score", "agrees"), [([1, 2.05], True), ([1, 2.2], False), ([1, None], False), (1, False)]
 )
 def test_scores_must_agree_value_by_value(score, agrees):
-    _, problems = judged({"a": lambda: [1, 2], "b": lambda: score}, tolerance=0.1, repeats=1)
+    _, problems = reported({"a": lambda: [1, 2], "b": lambda: score}, tolerance=0.1, repeats=1)
     assert problems == ([] if agrees else ["the scores of b and a differ"])
 
 
@@ -52,6 +52,15 @@ def test_a_peer_that_is_not_installed_is_reported_as_not_run():
     def absent():
         raise ModuleNotFoundError("No module named 'peer'")
 
-    tables, problems = judged({"a": lambda: 1, "b": absent}, faster("b", 2), repeats=1)
+    tables, problems = reported({"a": lambda: 1, "b": absent}, faster("b", 2), repeats=1)
     assert "| At least 2x as fast as b | not run |" in tables
     assert problems == []
+
+
+@pytest.mark.parametrize(
+    ("seconds", "always", "missed"), [(0.5, False, 0), (0.5, True, 1), (1, False, 1)]
+)
+def test_a_job_of_under_a_second_has_no_target_for_its_time(seconds, always, missed):
+    contenders = {"a": lambda: {"seconds": seconds}, "b": lambda: {"seconds": 0.1}}
+    _, problems = reported(contenders, within("b", 1, always=always), repeats=1)
+    assert len(problems) == missed

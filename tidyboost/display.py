@@ -1,13 +1,13 @@
 """How objects look in a notebook: their `repr`, laid out as a table."""
 
+from html import escape
+
 _BOX = "display:inline-block;border:1px solid #8886;border-radius:4px;padding:6px 10px"
 _CELL = "text-align:left;vertical-align:top;padding:2px 12px 2px 0;white-space:pre-wrap"
 
 
 def as_html(self: object) -> str:
     """The first line of the `repr` as a heading, and a row for each `name: value` under it."""
-    from html import escape
-
     heading, *lines = escape(repr(self)).split("\n")
     rows = "".join(_row(line.removeprefix("  ")) for line in lines)
     table = f'<table style="margin:4px 0 0">{rows}</table>' if rows else ""

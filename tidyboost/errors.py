@@ -1,5 +1,6 @@
-"""The exception tree, and the phrases that error messages share."""
+"""Exceptions and warnings, and the phrases that their messages share."""
 
+import difflib
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
@@ -29,7 +30,11 @@ class TidyboostError(Exception):
 
 
 class DataError(TidyboostError, ValueError):
-    """A table cannot be used as it is. If it has several faults, `faults` lists them."""
+    """A table cannot be used as it is.
+
+    Attributes:
+        faults: The message of each problem, if the error lists several.
+    """
 
     faults: tuple[str, ...] = ()
 
@@ -139,8 +144,6 @@ def listing(items: Iterable[object], maximum: int = 8) -> str:
 
 def did_you_mean(name: object, known: Iterable[object]) -> str:
     """A sentence, with a leading space, that offers the nearest known name; or nothing."""
-    import difflib
-
     spellings = {str(option).casefold(): option for option in known}
     close = difflib.get_close_matches(str(name).casefold(), spellings, n=1)
     return f" Did you mean {spellings[close[0]]!r}?" if close else ""
@@ -153,7 +156,7 @@ def counted(count: int, noun: str) -> str:
 
 @contextmanager
 def wrap_errors(culprit: str) -> Iterator[None]:
-    """Raise any foreign exception as a `FitError` that says where it came from."""
+    """Raise another library's exception as a `FitError` that names where it came from."""
     try:
         yield
     except TidyboostError:

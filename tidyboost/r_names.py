@@ -1,4 +1,7 @@
-"""R's names that tidyboost lacks, each with what to use instead. docs/porting.md lists them."""
+"""R's functions and arguments that tidyboost lacks, with what to write instead.
+
+docs/porting.md lists them too.
+"""
 
 from collections.abc import Callable, Iterable
 from functools import wraps

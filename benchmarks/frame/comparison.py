@@ -125,8 +125,8 @@ class Entry:
         """The largest difference between the two's scores in any turn; None if one has none."""
         if not (self.scores and other.scores):
             return None
-        gaps = [
+        differences = [
             np.abs(ours - theirs).max() if ours.shape == theirs.shape else np.inf
             for ours, theirs in zip(self.scores, other.scores, strict=True)
         ]
-        return float(np.max(gaps))
+        return float(np.max(differences))

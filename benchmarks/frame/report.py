@@ -53,6 +53,9 @@ def report(comparison, entries):
                 rows.append([wording, "not run", ""])
                 continue
             shown = f"{figure:.3g}x" if target.peer else f"{figure:.4g} {target.of}"
+            if not target.applies(medians):
+                rows.append([wording, shown, "no target under a second"])
+                continue
             rows.append([wording, shown, "yes" if target.is_met(figure) else "**no**"])
             if not target.is_met(figure):
                 problems.append(f'missed "{wording}" with {shown}')

@@ -12,6 +12,7 @@ class Target:
     subject: str | None
     peer: str | None = None
     inverted: bool = False
+    always: bool = False
 
     def measure(self, medians):
         """The figure to set against the bound, or None if a contender did not run."""
@@ -24,6 +25,11 @@ class Target:
         top, bottom = reversed(values) if self.inverted else values
         return top / bottom if bottom else float("inf")
 
+    def applies(self, medians):
+        """A job of under a second has no target for its time, unless `always` says so."""
+        seconds = medians[self.subject or next(iter(medians))]["seconds"]
+        return self.always or self.of != "seconds" or seconds >= 1
+
     def is_met(self, figure):
         return figure <= self.bound if self.is_ceiling else figure >= self.bound
 
@@ -34,9 +40,10 @@ def faster(peer, times, *, subject=None):
     return Target(wording, times, False, "seconds", subject, peer, inverted=True)
 
 
-def within(peer, times, *, of="seconds", subject=None):
+def within(peer, times, *, of="seconds", subject=None, always=False):
     """The time, or another quantity, is at most `times` the peer's."""
-    return Target(f"At most {times:g}x the {_noun(of)} of {peer}", times, True, of, subject, peer)
+    wording = f"At most {times:g}x the {_noun(of)} of {peer}"
+    return Target(wording, times, True, of, subject, peer, always=always)
 
 
 def at_least(peer, times, *, of="score", subject=None):

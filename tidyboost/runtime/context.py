@@ -1,4 +1,4 @@
-"""The circumstances of one fit."""
+"""The context of one fit: its seed, threads, cache and cancellation."""
 
 import math
 import threading
@@ -18,15 +18,15 @@ class CancelledError(TidyboostError):
 
 @dataclass(frozen=True, eq=False)
 class FitContext:
-    """What a fit may use. Only `seed` may change its result.
+    """The resources that one fit or prediction may use. Only `seed` may change its result.
 
     Attributes:
-        seed: The seed of anything random.
-        threads: This fit's share of the thread budget.
+        seed: The seed for anything random in the fit.
+        threads: The number of threads that it may use.
         keep_model: Whether a user can get hold of the fitted engine. If not, it need only predict.
         prediction_type: The one type of prediction that will be read, if that is known.
-        fold_cache: A store shared by all fits on the same preprocessed rows.
-        cancel: Set when the work is no longer wanted.
+        fold_cache: A cache shared by all fits on the same preprocessed rows.
+        cancel: An event that is set when the search stops.
     """
 
     seed: int = 0
@@ -37,17 +37,17 @@ class FitContext:
     cancel: threading.Event | None = None
 
     def check(self) -> None:
-        """Raise if the work is no longer wanted. Call this between rounds."""
+        """Raise `CancelledError` if the search has stopped. Call this between rounds."""
         if self.cancel and self.cancel.is_set():
             raise CancelledError
 
-    def threads_within(self, wanted: int | None) -> int:
+    def threads_within(self, requested: int | None) -> int:
         """The threads to use, given an engine's own argument. None, 0 and -1 mean all."""
-        return min(wanted, self.threads) if wanted and wanted > 0 else self.threads
+        return min(requested, self.threads) if requested and requested > 0 else self.threads
 
-    def threads_for(self, cells: int, wanted: int | None) -> int:
+    def threads_for(self, cells: int, requested: int | None) -> int:
         """`threads_within`, but no more than a matrix of this size keeps busy."""
-        return min(self.threads_within(wanted), 1 + cells // _CELLS_PER_THREAD)
+        return min(self.threads_within(requested), 1 + cells // _CELLS_PER_THREAD)
 
 
 def core_count() -> int:
