@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import tidyboost as tb
-from tidyboost.engines.registry import ENGINES
+from tidyboost.engines.registry import ENGINES, USER_MODELS
 
 matplotlib.use("Agg")
 # A shell's background job starts with Ctrl-C ignored, and the tests that press it would hang.
@@ -27,7 +27,11 @@ def fresh_stream():
 
 
 @pytest.fixture
-def own_registry(monkeypatch):
+def own_registry():
     """Undo whatever a test registers."""
-    for model, engines in ENGINES.items():
-        monkeypatch.setitem(ENGINES, model, dict(engines))
+    tables = [ENGINES, *ENGINES.values(), USER_MODELS]
+    copies = [dict(table) for table in tables]
+    yield
+    for table, copy in zip(tables, copies, strict=True):
+        table.clear()
+        table.update(copy)

@@ -1,6 +1,5 @@
 """The engines that fit models, and the registry that says which model has which."""
 
-from tidyboost.engines.listing import show_engines
-from tidyboost.engines.registry import register_engine
+from tidyboost.engines.registry import register_engine, show_engines
 
 __all__ = ["register_engine", "show_engines"]

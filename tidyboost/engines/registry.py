@@ -1,15 +1,35 @@
-"""Which engines each model has. An engine's file is imported on first use."""
+"""The registry of engines: which engines each model has, and the models that users add.
 
+A built-in engine is listed by its import path, so its library is imported on first use.
+"""
+
+import inspect
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeAlias, get_args
 
-from tidyboost.errors import MissingExtraError, SpecError, did_you_mean, listing
+import pandas as pd
+
+from tidyboost.arguments import one_of
+from tidyboost.data.encoding import Encoding
+from tidyboost.data.outcome import MODES, Mode
+from tidyboost.errors import (
+    MissingExtraError,
+    NotRegisteredError,
+    SpecError,
+    did_you_mean,
+    listing,
+)
+from tidyboost.params.ranges import Parameter
 from tidyboost.protocols.engine import Engine
+from tidyboost.protocols.meta_engine import MetaEngine
 
-Place = str | type[Engine[Any, Any]]
+EngineSource: TypeAlias = str | type[Engine[Any, Any]]
+"""An engine's class, or its import path as `"package.module:Class"`."""
 
-ENGINES: dict[str, dict[str, Place]] = {
+ENGINES: dict[str, dict[str, EngineSource]] = {
     "boost_tree": {
         "xgboost": "tidyboost.engines.xgboost.engine:XGBoost",
         "gbm": "tidyboost.engines.trees.gbm:Gbm",
@@ -50,45 +70,189 @@ ENGINES: dict[str, dict[str, Place]] = {
     },
 }
 _EXTRAS = ("lightgbm", "catboost")
+_ONLY_MODE = {
+    "linear_reg": "regression",
+    "logistic_reg": "classification",
+    "multinom_reg": "classification",
+}
 
 
-def register_engine(model: str, name: str, engine: Place) -> None:
-    """Give a model another engine, in this process.
+@dataclass(frozen=True)
+class ModelDefinition:
+    """What `register_model` was told about a model: its modes and its arguments' tuning ranges."""
+
+    modes: tuple[Mode, ...]
+    ranges: Mapping[str, Parameter]
+
+
+USER_MODELS: dict[str, ModelDefinition] = {}
+
+
+@dataclass(frozen=True)
+class Registrations:
+    """A copy of the registry, which a search sends to its worker processes."""
+
+    engines: Mapping[str, Mapping[str, EngineSource]]
+    models: Mapping[str, ModelDefinition]
+
+
+def registrations() -> Registrations:
+    """Copy the registry. It needs cloudpickle if an engine's class was defined in a script."""
+    engines = {model: dict(own) for model, own in ENGINES.items()}
+    return Registrations(engines, dict(USER_MODELS))
+
+
+def restore_registrations(snapshot: Registrations) -> None:
+    """Add another process's registrations to this one's. Nothing is removed."""
+    USER_MODELS.update(snapshot.models)
+    for model, engines in snapshot.engines.items():
+        ENGINES.setdefault(model, {}).update(engines)
+
+
+def register_engine(model: str, name: str, engine: EngineSource) -> None:
+    """Add an engine to a model, so that `set_engine(name)` selects it.
+
+    The registration lasts until Python exits, and searches pass it on to their workers. Register
+    the engine again before you `load` a model that uses it. Registering a name a second time
+    replaces the first engine.
 
     Args:
-        model: The model's function, such as `"boost_tree"`.
-        name: The name to use in `set_engine`.
-        engine: Its class, or `"package.module:Class"` to import that on first use.
+        model: The name of the model's function, such as "boost_tree", or of a model that
+            `register_model` added.
+        name: The name to give to `set_engine`. Saved models record it.
+        engine: A subclass of `Engine`, which is checked now. Or its import path, as
+            "package.module:Class", which is imported and checked on first use.
+
+    Examples:
+        >>> class Mean(tb.extend.Engine):
+        ...     name, modes, takes_weights = "mean", ("regression",), False
+        ...
+        ...     def prepare(self, train, args, context):
+        ...         return train.y
+        ...
+        ...     def fit(self, data, train, args, context):
+        ...         return data.mean()
+        ...
+        ...     def predict(self, state, rows, context):
+        ...         return tb.extend.Prediction(np.full(len(rows), state))
+        >>> tb.register_engine("linear_reg", "mean", Mean)
+        >>> data = pd.DataFrame({"x": [1, 2, 3], "y": [1.0, 2.0, 6.0]})
+        >>> tb.linear_reg(engine="mean").fit("y ~ x", data).predict(data)[".pred"].tolist()
+        [3.0, 3.0, 3.0]
     """
-    if model not in ENGINES:
-        raise SpecError(f"There is no model {model!r}.{did_you_mean(model, ENGINES)}")
-    named = isinstance(engine, str) and ":" in engine
-    if not named and not (isinstance(engine, type) and issubclass(engine, Engine)):
-        raise SpecError(f"`engine` must be a subclass of Engine, or its path, not {engine!r}.")
-    ENGINES[model][name] = engine
+    engines = _engines_of(model)
+    if not isinstance(name, str) or not name:
+        raise SpecError(f"`name` must be the name to give to set_engine(), not {name!r}.")
+    if not (isinstance(engine, str) and ":" in engine):
+        modes = _checked_engine(engine).modes
+        if not any(_has_mode(model, mode) for mode in modes):
+            raise SpecError(f"The engine's `modes` has only {listing(modes)}, which {model} lacks.")
+    engines[name] = engine
 
 
-def engine_path(model: str, name: str) -> Place:
-    """Where a model's engine is."""
-    engines = ENGINES[model]
+def show_engines(x: str) -> pd.DataFrame:
+    """List the engines of a model, and the modes of each.
+
+    Args:
+        x: The name of the model's function, such as "boost_tree".
+
+    Returns:
+        A data frame with the columns `engine` and `mode`, and a row for each combination.
+
+    Examples:
+        >>> tb.show_engines("linear_reg")
+           engine        mode
+        0      lm  regression
+        1     glm  regression
+        2  glmnet  regression
+    """
+    rows = []
+    for name, source in ENGINES[one_of("x", x, ENGINES)].items():
+        try:
+            modes = load_engine(source).modes
+        except MissingExtraError:
+            modes = Engine.modes
+        rows += [(name, mode) for mode in modes if _has_mode(x, mode)]
+    return pd.DataFrame(rows, columns=["engine", "mode"])
+
+
+def engine_source(model: str, name: str) -> EngineSource:
+    """Look up one of a model's engines, without importing it."""
+    engines = _engines_of(model)
     if not isinstance(name, str) or name not in engines:
-        raise SpecError(
+        raise NotRegisteredError(
             f"{model}() has no engine {name!r}.{did_you_mean(name, engines)} "
-            f"Its engines are {listing(engines)}."
+            f"Its engines are {listing(engines)}. To use an engine of your own, first call "
+            f"register_engine({model!r}, {name!r}, ...)."
         )
     return engines[name]
 
 
 @cache
-def load_engine(path: Place) -> Engine[Any, Any]:
-    """Import an engine, and with it its library."""
-    if not isinstance(path, str):
-        return path()
-    module, _, name = path.partition(":")
+def load_engine(source: EngineSource) -> Engine[Any, Any]:
+    """Import an engine, and with it its library. Each process has one instance of it."""
+    if not isinstance(source, str):
+        return source()
+    module, _, name = source.partition(":")
     try:
-        engine: Engine[Any, Any] = getattr(import_module(module), name)()
+        return _checked_engine(getattr(import_module(module), name))
     except ModuleNotFoundError as error:
         if error.name in _EXTRAS:
             raise MissingExtraError.of(error.name, f"The {error.name} engine") from error
         raise
+
+
+def _engines_of(model: str) -> dict[str, EngineSource]:
+    if not isinstance(model, str) or model not in ENGINES:
+        raise NotRegisteredError(
+            f"There is no model {model!r}.{did_you_mean(model, ENGINES)} To use a model of your "
+            f"own, first call tidyboost.extend.register_model({model!r}, ...)."
+        )
+    return ENGINES[model]
+
+
+def _has_mode(model: str, mode: Mode) -> bool:
+    if model in USER_MODELS:
+        return mode in USER_MODELS[model].modes
+    return _ONLY_MODE.get(model, mode) == mode
+
+
+def checked_modes(name: str, modes: Any) -> tuple[Mode, ...]:
+    """The `modes` of an engine or a model as a tuple, or an error that says what to write."""
+    if not (isinstance(modes, tuple | list | set) and modes and all(m in MODES for m in modes)):
+        raise SpecError(
+            f"`{name}` must be a tuple of one or more of {listing(MODES)}, such as "
+            f"('regression',), not {modes!r}."
+        )
+    return tuple(mode for mode in MODES if mode in modes)
+
+
+def _checked_engine(cls: object) -> Engine[Any, Any]:
+    """An instance of an engine's class, or an error that says what the class lacks."""
+    if not (isinstance(cls, type) and issubclass(cls, Engine)):
+        hint = " Give the class itself, without ()." if isinstance(cls, Engine) else ""
+        raise SpecError(f"`engine` must be a subclass of Engine, or its path, not {cls!r}.{hint}")
+    title = cls.__name__
+    if missing := sorted(cls.__abstractmethods__):
+        methods = (f"{name}({', '.join(_parameters(getattr(cls, name)))})" for name in missing)
+        raise SpecError(f"The engine {title} must define {' and '.join(methods)}.")
+    try:
+        inspect.signature(cls).bind()
+    except TypeError:
+        raise SpecError(
+            f"{title}() must take no arguments. An engine gets its settings in `args`."
+        ) from None
+    engine = cls()
+    if not isinstance(getattr(engine, "name", None), str):
+        raise SpecError(f"The engine {title} needs a name. Add: name = {title.lower()!r}.")
+    checked_modes(f"{title}.modes", engine.modes)
+    if not isinstance(engine, MetaEngine):
+        encodings = [each for each in get_args(Encoding) if each != MetaEngine.encoding]
+        one_of(f"{title}.encoding", engine.encoding, encodings)
+    if cls.path_params is not Engine.path_params and cls.predict_path is Engine.predict_path:
+        raise SpecError(f"The engine {title} defines path_params(), so it needs predict_path().")
     return engine
+
+
+def _parameters(method: Any) -> list[str]:
+    return list(inspect.signature(method).parameters)

@@ -11,7 +11,7 @@ from tidyboost.data.outcome import Mode
 from tidyboost.data.weights import CaseWeights
 from tidyboost.display import as_html
 from tidyboost.engines.arguments import check_native_names, key_of, resolve
-from tidyboost.engines.registry import engine_path, load_engine
+from tidyboost.engines.registry import engine_source, load_engine
 from tidyboost.errors import SpecError, listing
 from tidyboost.evaluation.latest import forget_latest
 from tidyboost.fitted.fit import finalized
@@ -156,11 +156,11 @@ class ModelSpec:
 
     def check_engine_name(self) -> None:
         """Raise unless the model has an engine of this name."""
-        engine_path(self.model, self.engine)
+        engine_source(self.model, self.engine)
 
     def load_engine(self) -> Engine[Any, Any]:
         """The engine, whose library is imported now."""
-        return load_engine(engine_path(self.model, self.engine))
+        return load_engine(engine_source(self.model, self.engine))
 
     def require_mode(self) -> Mode:
         """The mode, which a model that has two must be given."""

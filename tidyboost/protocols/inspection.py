@@ -11,6 +11,7 @@ from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import SpecError
+from tidyboost.protocols.tree_structure import TreeStructure
 from tidyboost.runtime.context import FitContext
 
 State = TypeVar("State")
@@ -71,6 +72,13 @@ class InspectionMixin(Generic[State]):
         raise SpecError(
             f"The {self.name} engine has no SHAP values; xgboost, lightgbm and catboost do. "
             "vi(method='permute') works for any model."
+        )
+
+    def tree_structure(self, state: State, encoder: Encoder, tree: int) -> TreeStructure:
+        """One tree, counted from 0, for `plot_tree`. Raises `IndexError` if there is none."""
+        raise SpecError(
+            f"The {self.name} engine has no tree to draw. plot_tree() takes a fitted "
+            "decision_tree(), rand_forest() or boost_tree()."
         )
 
     def cuts(self, state: State) -> Mapping[int, Floats] | None:
