@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 import tidyboost as tb
 from tests.samples import classifier, garden, regressor, two_classes
+from tidyboost.inspection import perturbation
 
 D = garden(200).astype({"b": float}).assign(b=lambda d: d["b"].mask(d.index % 17 == 0))
 CLASSES = two_classes(200).assign(y=lambda d: d["y"] == "high")
