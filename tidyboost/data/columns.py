@@ -10,7 +10,9 @@
 A table is a dict of these. Taking rows from it costs a small part of what it does from a frame.
 """
 
+from datetime import timedelta, tzinfo
 from typing import Any, Literal, TypeAlias
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 import pandas as pd
@@ -30,6 +32,7 @@ Ints: TypeAlias = NDArray[np.integer[Any]]
 FLOAT32 = np.dtype(np.float32)
 
 _DAY = np.timedelta64(1, "D")
+_MINUTE = timedelta(minutes=1)
 _DURATIONS = ("timedelta", "timedelta64")
 _BY_DTYPE: dict[str, Kind] = {
     **dict.fromkeys("iufm", "numeric"),
@@ -145,6 +148,28 @@ def parse_iso_dates(name: str, values: Values, *, zoned: bool | None = None) -> 
             "as +01:00 or Z."
         )
     return dates.array.take(codes, allow_fill=True)
+
+
+def zone_name(zone: tzinfo | None) -> str | None:
+    """Text that pandas reads as the same zone on any machine, if there is any.
+
+    `str(zone)` is not that: a fixed offset may be called "CET", which is also the name of a zone
+    with summer time.
+    """
+    if zone is None:
+        return None
+    if (offset := zone.utcoffset(None)) is not None and not offset % _MINUTE:
+        hours, minutes = divmod(abs(offset) // _MINUTE, 60)
+        sign = "-" if offset < timedelta(0) else "+"
+        return f"UTC{sign}{hours:02}:{minutes:02}" if offset else "UTC"
+    # zoneinfo, pytz and dateutil each keep the name in a place of their own.
+    for attribute in ("key", "zone", "_filename"):
+        if isinstance(name := getattr(zone, attribute, None), str):
+            try:
+                return ZoneInfo(name.rpartition("zoneinfo/")[2]).key
+            except (ZoneInfoNotFoundError, ValueError, OSError):
+                return None
+    return None
 
 
 def missing_mask(values: Values) -> NDArray[np.bool_]:

@@ -21,6 +21,7 @@ from tidyboost.data.columns import (
     missing_mask,
     parse_iso_dates,
     standardize,
+    zone_name,
 )
 from tidyboost.data.frames import require_columns
 from tidyboost.data.integers import LongIntegers, has_long, rounded
@@ -39,7 +40,6 @@ from tidyboost.data.levels import (
     match_levels,
     recode,
 )
-from tidyboost.data.zones import zone_name
 from tidyboost.errors import DataError, Faults, SpecError, listing
 
 _MANY_COLUMNS = 20

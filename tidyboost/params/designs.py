@@ -1,15 +1,18 @@
 """Grids of candidates made from parameters' ranges: regular, random and space-filling."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from pandas.api.types import is_bool_dtype
 
 from tidyboost.arguments import flag, one_of, whole
+from tidyboost.data.columns import standardize
+from tidyboost.data.expressions import Expression
 from tidyboost.errors import SpecError, did_you_mean, listing
-from tidyboost.params.filters import Filter, meets
 from tidyboost.params.latin_hypercube import CROWDING, spread
 from tidyboost.params.placeholders import Range, Source, gather, required_range
 from tidyboost.params.ranges import Parameter, fingerprint, is_listed
@@ -17,6 +20,7 @@ from tidyboost.seeds import derive_seed, resolve_seed
 
 Row: TypeAlias = tuple[Any, ...]
 Columns: TypeAlias = dict[str, list[Any]]
+Filter: TypeAlias = str | Callable[[pd.DataFrame], Any]
 
 MOST_FITS = 100_000
 _MOST_ROWS = 10_000_000
@@ -158,6 +162,29 @@ def grid_frame(columns: Mapping[str, Sequence[Any]]) -> pd.DataFrame:
             for id, values in columns.items()
         }
     )
+
+
+def meets(grid: pd.DataFrame, condition: Filter) -> NDArray[np.bool_]:
+    """Which rows meet a condition, given as an expression or as a function of the grid."""
+    found: Any = None
+    if isinstance(condition, str):
+        expression = Expression.read(condition)
+        for name in expression.columns:
+            if name not in grid:
+                raise SpecError(
+                    f"The filter uses {name!r}, but the parameters are {listing(grid, 20)}."
+                    f"{did_you_mean(name, grid)}"
+                )
+        table = {name: standardize(name, grid[name].array) for name in expression.columns}
+        found = expression.evaluate(table, len(grid))
+    elif callable(condition):
+        found = condition(grid.copy())
+    if np.shape(found) != (len(grid),) or not is_bool_dtype(found := pd.Series(found)):
+        raise SpecError(
+            'A filter must give True or False for each candidate, as "mtry < min_n" or '
+            f'lambda grid: grid["mtry"] < 5 does. {condition!r} does not.'
+        )
+    return np.asarray(found.fillna(False), dtype=bool)
 
 
 def _one_simple_type(values: Iterable[Any]) -> bool:

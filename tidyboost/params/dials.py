@@ -6,8 +6,7 @@ does `learn_rate((0.001, 0.1), trans=None)`, but on a linear scale.
 
 from collections.abc import Iterable
 
-from tidyboost.params.ranges import Qualitative, Quantitative
-from tidyboost.params.scales import Ends, Trans, listed, ranged
+from tidyboost.params.ranges import Ends, Qualitative, Quantitative, Trans, listed, ranged
 
 
 def trees(range: Ends = (1, 2000), trans: Trans = None) -> Quantitative:

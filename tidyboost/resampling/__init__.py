@@ -1,30 +1,32 @@
 """Splits of a table, plans of many splits, and the inner split of a training set."""
 
-from tidyboost.resampling.draws import (
+from tidyboost.resampling.folds import loo_cv, vfold_cv
+from tidyboost.resampling.groups import group_initial_split, group_vfold_cv
+from tidyboost.resampling.manual import from_splitter, make_splits, manual_rset
+from tidyboost.resampling.nested import NestedPlan, nested_cv
+from tidyboost.resampling.random_splits import (
     bootstraps,
     initial_split,
     initial_validation_split,
     mc_cv,
     validation_split,
 )
-from tidyboost.resampling.folds import loo_cv, vfold_cv
-from tidyboost.resampling.groups import group_initial_split, group_vfold_cv
-from tidyboost.resampling.manual import from_splitter, make_splits, manual_rset
-from tidyboost.resampling.nested import NestedPlan, nested_cv
-from tidyboost.resampling.ordered import (
-    initial_time_split,
-    initial_validation_time_split,
-    rolling_origin,
-)
 from tidyboost.resampling.sliding import sliding_index, sliding_period, sliding_window
-from tidyboost.resampling.splits import Plan, Split, ThreeWaySplit
-from tidyboost.resampling.verbs import (
+from tidyboost.resampling.splits import (
+    Plan,
+    Split,
+    ThreeWaySplit,
     analysis,
     assessment,
     testing,
     training,
     validation,
     validation_set,
+)
+from tidyboost.resampling.time_splits import (
+    initial_time_split,
+    initial_validation_time_split,
+    rolling_origin,
 )
 
 __all__ = [

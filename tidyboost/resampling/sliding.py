@@ -12,10 +12,9 @@ from tidyboost.arguments import flag, is_endless, number, one_of, whole
 from tidyboost.data.columns import Ints
 from tidyboost.data.frames import Table
 from tidyboost.errors import DataError, SpecError
-from tidyboost.resampling.clocks import as_days, in_zone, on_the_clock, shifted
-from tidyboost.resampling.ordered import in_row_order
 from tidyboost.resampling.related import time_column
 from tidyboost.resampling.splits import Plan, Source
+from tidyboost.resampling.time_splits import in_row_order
 
 Span: TypeAlias = float | dt.timedelta | np.timedelta64 | pd.offsets.BaseOffset
 Period: TypeAlias = Literal["year", "quarter", "month", "week", "day", "hour", "minute", "second"]
@@ -24,6 +23,9 @@ _MONTHS = {"year": 12, "quarter": 3, "month": 1}
 _DAYS = {"week": 7, "day": 1}
 _SECONDS = {"hour": 3600, "minute": 60, "second": 1}
 _SPANS = ("lookback", "assess_start", "assess_stop")
+_BEFORE = np.timedelta64(2, "D")  # longer than any clock has jumped
+_ELAPSED = {"hours", "minutes", "seconds", "milliseconds", "microseconds", "nanoseconds"}
+_CALENDAR = {"years", "months", "weeks", "days"}
 
 
 def sliding_window(
@@ -76,7 +78,7 @@ def sliding_index(
         >>> plan = sliding_index(sales, "date", lookback=pd.DateOffset(months=3), assess_stop=7)
     """
     source, times = _indexed(data, index)
-    times = as_days(times)
+    times = _as_days(times)
     given = zip(_SPANS, (lookback, assess_start, assess_stop), strict=True)
     spans = [_span(name, span, times) for name, span in given]
     return _slide(source, times, times, spans, complete, step, skip, "index")
@@ -134,7 +136,7 @@ def _slide(
     try:
         starts, firsts, lasts = _windows(times, anchors, spans)
         # Spans of different kinds can swap their order on the day of a clock change.
-        clock = on_the_clock(anchors)
+        clock = _wall_time(anchors)
         first, last = (firsts, lasts) if clock is anchors else _windows(clock, clock, spans)[1:]
     except (OverflowError, pd.errors.OutOfBoundsDatetime, pd.errors.OutOfBoundsTimedelta) as error:
         raise SpecError(f"A window is too long ({error}). For no limit, give math.inf.") from error
@@ -167,11 +169,11 @@ def _slide(
 def _windows(times: Any, anchors: Any, spans: list[Any]) -> tuple[Any, Any, Any]:
     """Where each analysis window starts, and each assessment window starts and ends."""
     lookback, assess_start, assess_stop = spans
-    starts = times[:1].repeat(len(anchors)) if lookback is None else shifted(anchors, -lookback)
-    firsts = shifted(anchors, assess_start)
+    starts = times[:1].repeat(len(anchors)) if lookback is None else _shift(anchors, -lookback)
+    firsts = _shift(anchors, assess_start)
     if assess_stop is None:
         return starts, firsts, firsts.where(firsts > times[-1], times[-1])
-    return starts, firsts, shifted(anchors, assess_stop, last=True)
+    return starts, firsts, _shift(anchors, assess_stop, last=True)
 
 
 def _indexed(data: Table, index: Hashable) -> tuple[Source, "pd.Index[Any]"]:
@@ -220,7 +222,7 @@ def _origin(origin: Any, times: pd.DatetimeIndex) -> pd.Timestamp:
             raise ValueError("It is missing.")
         if start.tz and times.tz:
             return start.tz_convert(times.tz)
-        moment: pd.Timestamp = in_zone(on_the_clock(pd.DatetimeIndex([start])), times.tz)[0]
+        moment: pd.Timestamp = _in_zone(_wall_time(pd.DatetimeIndex([start])), times.tz)[0]
         return moment
     except (TypeError, ValueError) as error:
         raise SpecError(f"`origin` must be a date or a time, not {origin!r}.") from error
@@ -235,3 +237,51 @@ def _periods(times: pd.DatetimeIndex, period: str, origin: pd.Timestamp) -> Ints
         days = (times.tz_localize(None) - origin.tz_localize(None).normalize()).days
         return np.asarray(days // _DAYS[period])
     return np.asarray((times - origin) // pd.Timedelta(seconds=_SECONDS[period]))
+
+
+def _wall_time(times: Any) -> Any:
+    """Times as their clock shows them. An index without a zone is returned as it is."""
+    return times.tz_localize(None) if getattr(times, "tz", None) else times
+
+
+def _in_zone(clock: pd.DatetimeIndex, zone: dt.tzinfo | None, *, last: bool = False) -> Any:
+    """The first, or `last`, moment at which a zone's clock shows each time.
+
+    A time that the clock skips is read as if it had not yet changed, so 02:30 becomes 03:30.
+    """
+    if zone is None:
+        return clock
+
+    def localized(times: pd.DatetimeIndex, summer: bool) -> Any:
+        return times.tz_localize(zone, ambiguous=np.full(len(times), summer), nonexistent="NaT")
+
+    one, other = localized(clock, True), localized(clock, False)
+    moments = one.where((one > other) == last, other)
+    return moments.where(moments.notna(), localized(clock - _BEFORE, True) + _BEFORE)
+
+
+def _as_days(times: Any) -> Any:
+    """Times that each start a day, as dates with no zone. Any others are returned as they are."""
+    if not getattr(times, "tz", None):
+        return times
+    days = _wall_time(times).normalize()
+    return days if (_in_zone(days, times.tz) == times).all() else times
+
+
+def _shift(times: Any, span: Any, *, last: bool = False) -> Any:
+    """Times plus a span. Days and longer units follow the clock, and shorter ones elapse."""
+    calendar = isinstance(span, pd.offsets.BaseOffset) and not isinstance(span, pd.offsets.Tick)
+    if not calendar or not times.tz:
+        return times + span
+    elapsed = pd.Timedelta(0, "s")
+    plain = type(span) is pd.DateOffset
+    if plain and not span.normalize and {*span.kwds} <= _ELAPSED | _CALENDAR:
+        units: dict[str, Any] = span.kwds or {"days": 1}
+        elapsed = span.n * pd.Timedelta(**{unit: units.get(unit, 0) for unit in _ELAPSED})
+        span = pd.DateOffset(n=span.n, **{unit: units.get(unit, 0) for unit in _CALENDAR})
+    clock = _wall_time(times)
+    target = clock + span
+    wanted, other = (_in_zone(target, times.tz, last=which) for which in (last, not last))
+    # Within an hour that repeats, only one of the two lies on the right side of the start.
+    right = ((wanted > times) == (target > clock)) & ((wanted < times) == (target < clock))
+    return wanted.where(right, other) + elapsed

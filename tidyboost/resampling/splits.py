@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias, overload
+from typing import Any, TypeAlias, overload
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,6 @@ from tidyboost.data.dataset import RowMetadata
 from tidyboost.data.frames import as_frame, numbered
 from tidyboost.display import as_html
 from tidyboost.errors import DataError, SpecError, counted, listing, warn
-from tidyboost.resampling.splitter import PlanSplitter
 
 # A range, or None for "all that the other side leaves", keeps n splits of n rows in O(n) memory.
 Rows: TypeAlias = Ints | range | None
@@ -196,7 +195,7 @@ class Plan(_View, Sequence[Split]):
             for one, two in zip(self, other, strict=True)
         )
 
-    def as_sklearn(self) -> PlanSplitter:
+    def as_sklearn(self) -> "PlanSplitter":
         """The plan as a scikit-learn splitter, for `cv=` with an `X` made from `plan.data`."""
         return PlanSplitter(as_plan(self.without_apparent()))
 
@@ -227,6 +226,78 @@ class Plan(_View, Sequence[Split]):
         lines = [f"  {split.id}: {_sizes(split)}" for split in self.splits[:10]]
         more = [f"  and {len(self) - 10:,} more"] if len(self) > 10 else []
         return "\n".join([f"{self.description}, on {len(self.source):,} rows", *lines, *more])
+
+
+@dataclass(frozen=True, eq=False)
+class PlanSplitter:
+    """Gives a plan's row positions to `cv=`. `X` must have the rows of the plan's table."""
+
+    plan: Plan
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """The number of splits."""
+        return len(self.plan)
+
+    def split(
+        self, X: Any = None, y: Any = None, groups: Any = None
+    ) -> Iterator[tuple[Ints, Ints]]:
+        """The positions of each split's analysis and assessment rows."""
+        index = self.plan.data.index
+        if X is not None and np.shape(X)[0] != len(index):
+            raise DataError(
+                f"The plan was made for {len(index):,} rows, but `X` has {np.shape(X)[0]:,}. "
+                "Make `X` from plan.data."
+            )
+        labelled = isinstance(X, pd.DataFrame) and not X.index.equals(pd.RangeIndex(len(index)))
+        if labelled and not X.index.equals(index):
+            raise DataError("`X` has other rows than the plan, or another order. Use plan.data.")
+        return ((split.analysis_rows, split.assessment_rows) for split in self.plan)
+
+    def __deepcopy__(self, memo: object) -> "PlanSplitter":
+        return self  # scikit-learn's clone would otherwise copy the table
+
+    def __repr__(self) -> str:
+        return f"PlanSplitter({self.plan.description})"
+
+
+def training(x: Split | ThreeWaySplit) -> pd.DataFrame:
+    """The training rows of a split, with their index."""
+    _require("training", x)
+    return x.training()
+
+
+def testing(x: Split | ThreeWaySplit) -> pd.DataFrame:
+    """The testing rows of a split, with their index."""
+    _require("testing", x)
+    return x.testing()
+
+
+# Or pytest would collect it from any test file that has `from tidyboost import *`.
+testing.__test__ = False  # type: ignore[attr-defined]
+
+
+def validation(x: Split | ThreeWaySplit) -> pd.DataFrame:
+    """The validation rows of an `initial_validation_split`, with their index."""
+    _require("validation", x)
+    return x.validation()
+
+
+def analysis(x: Split) -> pd.DataFrame:
+    """The rows of a split that a model is fitted on, with their index."""
+    _require("analysis", x)
+    return x.analysis()
+
+
+def assessment(x: Split) -> pd.DataFrame:
+    """The rows of a split that a model is scored on, with their index."""
+    _require("assessment", x)
+    return x.assessment()
+
+
+def validation_set(split: ThreeWaySplit) -> Plan:
+    """A plan that fits on the training rows of a three-way split and scores its validation rows."""
+    _require("validation_set", split)
+    return split.validation_set()
 
 
 def positions(rows: Rows, other: Rows, total: int) -> Ints:
@@ -295,3 +366,16 @@ def _scorable(plan: Plan) -> Plan:
 def _sizes(split: Split) -> str:
     kept, held = ("training", "testing") if split.id == INITIAL else ("analysis", "assessment")
     return f"{len(split.analysis_rows):,} {kept}, {len(split.assessment_rows):,} {held}"
+
+
+def _require(verb: str, x: object) -> None:
+    if hasattr(type(x), verb):
+        return
+    if isinstance(x, Plan):
+        remedy = "Take one split from the plan first: plan[0]"
+    elif isinstance(x, ThreeWaySplit):
+        remedy = "This one has three parts: use training(), validation() or testing()"
+    else:
+        maker = "initial_validation_split" if "validation" in verb else "initial_split"
+        remedy = f"Give it the result of {maker}(data)"
+    raise SpecError(f"{verb}() cannot take a {type(x).__name__}. {remedy}.")

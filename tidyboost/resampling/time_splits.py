@@ -9,7 +9,7 @@ import numpy as np
 from tidyboost.arguments import flag, proportion, whole
 from tidyboost.data.frames import Table
 from tidyboost.errors import DataError
-from tidyboost.resampling.draws import require_rows, two_proportions
+from tidyboost.resampling.random_splits import require_rows, two_proportions
 from tidyboost.resampling.splits import Plan, Source, Split, ThreeWaySplit
 
 
