@@ -1,5 +1,5 @@
 """Plots, drawn from tidy frames. plotnine loads when the first one is made."""
 
-from tidyboost.plots.coordinates import coord_obs_pred
+from tidyboost.plots.calibration import coord_obs_pred
 
 __all__ = ["coord_obs_pred"]

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from tidyboost.arguments import flag, positive
 from tidyboost.plots import style
 
 if TYPE_CHECKING:
-    from plotnine import ggplot
+    from plotnine import coord_fixed, ggplot
 
 
 def plot_reliability(
@@ -56,3 +57,26 @@ def plot_agreement(
         + p9.labs(x="Predicted", y=style.text(f"Observed {name}", 30))
     )
     return style.squares(plot)
+
+
+def coord_obs_pred(
+    *,
+    ratio: float = 1,
+    xlim: tuple[float, float] | None = None,
+    ylim: tuple[float, float] | None = None,
+    expand: bool = True,
+) -> "coord_fixed":
+    """Give both axes one range, so that perfect predictions lie on the diagonal.
+
+    Args:
+        ratio: The length of a unit on the y axis, as a multiple of that on the x axis.
+        xlim: Limits for the x axis, in place of the shared range.
+        ylim: The same for the y axis.
+        expand: Whether to leave a margin around the data.
+
+    Example:
+        `ggplot(predictions, aes("y", ".pred")) + geom_point() + coord_obs_pred()`
+    """
+    from tidyboost.plots.figure import SharedRange  # loads plotnine
+
+    return SharedRange(positive("ratio", ratio), xlim, ylim, flag("expand", expand))

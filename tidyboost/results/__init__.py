@@ -5,10 +5,10 @@ from tidyboost.results.calibration import (
     cal_plot_logistic,
     cal_plot_regression,
     cal_plot_windowed,
-    threshold_perf,
 )
 from tidyboost.results.recovery import last_results, load_results
 from tidyboost.results.selection import desc
+from tidyboost.results.thresholds import threshold_perf
 from tidyboost.results.tune_results import TuneResults
 
 __all__ = [

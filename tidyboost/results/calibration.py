@@ -1,90 +1,29 @@
 """Draw calibration, from a search's results or from a frame of predictions."""
 
-from collections.abc import Collection, Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from tidyboost.arguments import flag, number, proportion, require_known, whole
-from tidyboost.data.frames import with_text_names
-from tidyboost.data.outcome import EventLevel, Outcome
+from tidyboost.arguments import flag, number, proportion, whole
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, SpecError
-from tidyboost.evaluation.search import SearchHistory
 from tidyboost.plots import style
 from tidyboost.plots.calibration import plot_agreement, plot_reliability
-from tidyboost.results.out_of_fold import OutOfFold
-from tidyboost.results.predictions import one_candidate, predicted_records
+from tidyboost.results.predictions import (
+    PredictionOptions,
+    Predictions,
+    candidate_rows,
+    check_options,
+    read_probabilities,
+)
 from tidyboost.results.selection import Parameters
 from tidyboost.scoring import reliability
-from tidyboost.scoring.class_probabilities import ClassProbabilities
-from tidyboost.scoring.reading import with_event
-from tidyboost.scoring.rows import Rows
-from tidyboost.scoring.sources import Data, Groups, Weights
-from tidyboost.scoring.thresholds import threshold_table
+from tidyboost.scoring.sources import Groups
 
 if TYPE_CHECKING:
     from plotnine import ggplot
-
-    from tidyboost.results.tune_results import TuneResults
-
-Predictions: TypeAlias = "TuneResults | Data"
-
-
-class PredictionOptions(TypedDict, total=False):
-    """Which predictions to read. `threshold_perf` says what each option means."""
-
-    event_level: EventLevel
-    case_weights: Weights
-    parameters: "Parameters | None"
-
-
-def read_probabilities(
-    data: Any, truth: Selection | None, estimate: Selection | None, options: PredictionOptions
-) -> ClassProbabilities:
-    """The probabilities in a frame, or those of one candidate of a search."""
-    event_level = options.get("event_level")
-    if not (found := one_candidates_rows(data, truth, estimate, options)):
-        return ClassProbabilities.read(
-            data, truth, estimate, options.get("case_weights"), event_level
-        )
-    outcome, rows = found
-    if rows.estimate.ndim == 1:
-        remedy = "Use another engine." if outcome.levels else "Use cal_plot_regression()."
-        raise SpecError(f"These results have no class probabilities. {remedy}")
-    return ClassProbabilities(Groups(pd.DataFrame()), with_event(outcome, event_level), rows)
-
-
-def one_candidates_rows(
-    data: Any, truth: Selection | None, estimate: Selection | None, options: PredictionOptions
-) -> tuple[Outcome, Rows] | None:
-    """One candidate's predictions, with an entry for each row. None if `data` is not results."""
-    if not isinstance(history := getattr(data, "history", None), SearchHistory):
-        if options.get("parameters") is not None:
-            raise SpecError("`parameters` chooses among a search's results. Filter the frame.")
-        return None
-    if not (truth is None and estimate is None and options.get("case_weights") is None):
-        raise SpecError("Results know their own truth, predictions and weights. Leave those out.")
-    records = predicted_records(history, [one_candidate(data, options.get("parameters"))])
-    rows, weights = OutOfFold.of(history, records), None
-    if (counts := history.search.workflow.case_weights) and counts.frequency:
-        weights = counts.read(with_text_names(history.search.plan.data)[counts.column])
-    prediction = rows.prediction
-    values = pd.DataFrame(prediction.estimate if prediction.prob is None else prediction.prob)
-    # A row that was scored several times is still one observation.
-    positions, first = np.unique(rows.positions, return_index=True)
-    means = values.groupby(rows.positions).mean().to_numpy(float)
-    means = means[:, 0] if prediction.prob is None else means
-    weights = None if weights is None else weights[positions]
-    return history.outcome, Rows(rows.truth[first], means, weights, len(history.outcome.levels))
-
-
-def check_options(options: PredictionOptions, known: Collection[str]) -> None:
-    """Raise if an option is not among those known."""
-    advice = " For a line a group, give frame.groupby(...)." * ("by" in options)
-    require_known(options, known, "There is no argument", advice)
 
 
 class PlotOptions(PredictionOptions, total=False):
@@ -176,7 +115,7 @@ def cal_plot_regression(
         parameters: For results, the candidate to draw. By default, the best.
         **aesthetics: How the points look, as in `alpha=0.2`.
     """
-    if found := one_candidates_rows(data, truth, estimate, {"parameters": parameters}):
+    if found := candidate_rows(data, truth, estimate, {"parameters": parameters}):
         outcome, rows, groups = *found, Groups(pd.DataFrame())
         if outcome.levels:
             raise SpecError("These results are of classes. Draw them with cal_plot_breaks().")
@@ -225,32 +164,3 @@ def _draw(
 
 def _group_names(groups: Groups) -> "pd.Categorical[str]":
     return pd.Categorical([""]) if groups.keys is None else style.line_names(groups.keys)
-
-
-def threshold_perf(
-    data: Predictions,
-    /,
-    truth: Selection | None = None,
-    estimate: Selection | None = None,
-    thresholds: Iterable[float] | float | None = None,
-    *,
-    metrics: object = None,
-    **options: Unpack[PredictionOptions],
-) -> pd.DataFrame:
-    """Score predictions of two classes at each `.threshold` on the event's probability.
-
-    Args:
-        data: A search's results, a frame of predictions, or `frame.groupby(...)`.
-        truth: A frame's column of observed classes.
-        estimate: A frame's column of the event's probability. By default, `.pred_<level>`.
-        thresholds: The values to try. By default, as in R, 21 from 0.5 to 1.
-        metrics: Metrics of classes. By default `sensitivity`, `specificity` and `j_index`. With
-            the first two comes `distance`, the sum of their squared shortfalls from 1.
-        **options: `event_level`; a frame's `case_weights`; and, for results, the `parameters` of
-            the candidate to read, which is by default the best.
-
-    Example:
-        `results.threshold_perf(thresholds=np.linspace(0, 1, 51))`
-    """
-    check_options(options, PredictionOptions.__annotations__)
-    return threshold_table(read_probabilities(data, truth, estimate, options), thresholds, metrics)

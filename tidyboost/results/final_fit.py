@@ -1,20 +1,16 @@
 """Fitted models from results."""
 
-from typing import TYPE_CHECKING
-
 from tidyboost.arguments import flag
 from tidyboost.errors import SpecError
 from tidyboost.fitted.fit import finalized, fit_workflow
 from tidyboost.fitted.model import FittedModel
 from tidyboost.results.predictions import one_candidate
 from tidyboost.results.selection import Parameters
-
-if TYPE_CHECKING:
-    from tidyboost.results.tune_results import TuneResults
+from tidyboost.results.state import ResultsState
 
 
 def fit_best(
-    results: "TuneResults",
+    results: ResultsState,
     /,
     *,
     metric: str | None = None,
@@ -62,7 +58,7 @@ def fit_best(
     return fit_workflow(workflow, data, row_metadata, control.seed, control.event_level, threads)
 
 
-def extract_workflow(results: "TuneResults", /) -> FittedModel:
+def extract_workflow(results: ResultsState, /) -> FittedModel:
     """The model that `last_fit` trained."""
     if (model := results.history.records[0].model) is None:
         raise SpecError(

@@ -11,20 +11,24 @@ from tidyboost.data.columns import Floats
 from tidyboost.errors import SpecError
 from tidyboost.evaluation.pooling import pool
 from tidyboost.evaluation.search import SearchHistory
-from tidyboost.plots.rounds import plot_rounds
-from tidyboost.plots.searching import plot_performance, plot_stages, plot_suggestions
+from tidyboost.plots.searching import plot_performance, plot_rounds, plot_stages, plot_suggestions
 from tidyboost.plots.tuning import plot_candidates
-from tidyboost.results.scores import spread, summary_rows
-from tidyboost.results.selection import mean_losses, metric_position, ranking, require_scores
+from tidyboost.results.scores import collect_metrics, spread, summary_rows
+from tidyboost.results.selection import (
+    mean_losses,
+    metric_position,
+    ranking,
+    require_scores,
+    select_best,
+)
+from tidyboost.results.state import ResultsState
 
 if TYPE_CHECKING:
     from plotnine import ggplot
 
-    from tidyboost.results.tune_results import TuneResults
-
 
 def autoplot(
-    results: "TuneResults",
+    results: ResultsState,
     /,
     *,
     type: Literal["marginals", "performance", "parameters"] = "marginals",
@@ -63,7 +67,7 @@ def autoplot(
     return plot_candidates(scores, parameters)
 
 
-def plot_race(results: "TuneResults", /) -> "ggplot":
+def plot_race(results: ResultsState, /) -> "ggplot":
     """Each candidate's mean after each fold of `tune_race_anova`, until it was dropped."""
     history, stages, left = results.history, results.details.stages, results.details.left
     if stages is None or left is None:
@@ -96,15 +100,15 @@ def _pooled_so_far(history: SearchHistory, stages: Sequence[int]) -> Floats:
     return means
 
 
-def _rounds(results: "TuneResults", metrics: list[str]) -> "ggplot":
+def _rounds(results: ResultsState, metrics: list[str]) -> "ggplot":
     (id,) = results.history.parameters
-    sides = [results.collect_metrics(on=on).assign(rows=on) for on in ("analysis", "assessment")]
+    sides = [collect_metrics(results, on=on).assign(rows=on) for on in ("analysis", "assessment")]
     curves = pd.concat(sides, ignore_index=True).rename(columns={id: "trees"})
     drawn = curves[".metric"].isin(metrics) & curves["mean"].notna()
-    return plot_rounds(curves[drawn], results.select_best(metrics[0])[id].item(), metrics[0])
+    return plot_rounds(curves[drawn], select_best(results, metrics[0])[id].item(), metrics[0])
 
 
-def _with_best(results: "TuneResults", metric: int) -> pd.DataFrame:
+def _with_best(results: ResultsState, metric: int) -> pd.DataFrame:
     """Each candidate's summary by one metric, and the best mean among it and those before.
 
     Folds differ in difficulty, so a mean over only some of them can flatter. It becomes the

@@ -1,29 +1,42 @@
 """Out-of-fold predictions, and what is made from them."""
 
+from collections.abc import Collection
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import Any, Literal, TypeAlias, TypedDict, overload
 
 import numpy as np
 import pandas as pd
 
-from tidyboost.arguments import flag
-from tidyboost.data.frames import free_name
+from tidyboost.arguments import flag, require_known
+from tidyboost.data.frames import free_name, with_text_names
+from tidyboost.data.outcome import EventLevel, Outcome
+from tidyboost.data.selectors import Selection
 from tidyboost.errors import SpecError, counted
 from tidyboost.evaluation.evaluator import Evaluator
 from tidyboost.evaluation.records import FoldResult
 from tidyboost.evaluation.search import SearchHistory
 from tidyboost.fitting.augment import augmented_columns, beside, on_model_scale
-from tidyboost.results.labels import fold_columns
 from tidyboost.results.out_of_fold import OutOfFold
 from tidyboost.results.selection import Parameters, best_candidate, matching, require_scores
+from tidyboost.results.state import ResultsState, fold_columns
 from tidyboost.scoring.confusion import ConfusionMatrix, resampled_confusion
+from tidyboost.scoring.reading import with_event
+from tidyboost.scoring.rows import Rows
+from tidyboost.scoring.sources import ClassProbabilities, Data, Groups, Weights
 
-if TYPE_CHECKING:
-    from tidyboost.results.tune_results import TuneResults
+Predictions: TypeAlias = "ResultsState | Data"
+
+
+class PredictionOptions(TypedDict, total=False):
+    """Which predictions to read. `threshold_perf` says what each option means."""
+
+    event_level: EventLevel
+    case_weights: Weights
+    parameters: "Parameters | None"
 
 
 def collect_predictions(
-    results: "TuneResults",
+    results: ResultsState,
     /,
     *,
     summarize: bool = False,
@@ -57,7 +70,7 @@ def collect_predictions(
     return table.set_axis(history.search.plan.data.index[rows.positions])
 
 
-def augment(results: "TuneResults", /, *, parameters: "Parameters | None" = None) -> pd.DataFrame:
+def augment(results: ResultsState, /, *, parameters: "Parameters | None" = None) -> pd.DataFrame:
     """The rows that were scored, with one candidate's out-of-fold predictions (the best's)."""
     history, outcome = results.history, results.history.outcome
     records = predicted_records(history, [one_candidate(results, parameters)])
@@ -72,14 +85,14 @@ def augment(results: "TuneResults", /, *, parameters: "Parameters | None" = None
 
 @overload
 def conf_mat_resampled(
-    results: "TuneResults", /, *, parameters: "Parameters | None" = None, tidy: Literal[True] = True
+    results: ResultsState, /, *, parameters: "Parameters | None" = None, tidy: Literal[True] = True
 ) -> pd.DataFrame: ...
 @overload
 def conf_mat_resampled(
-    results: "TuneResults", /, *, parameters: "Parameters | None" = None, tidy: Literal[False]
+    results: ResultsState, /, *, parameters: "Parameters | None" = None, tidy: Literal[False]
 ) -> ConfusionMatrix: ...
 def conf_mat_resampled(
-    results: "TuneResults", /, *, parameters: "Parameters | None" = None, tidy: bool = True
+    results: ResultsState, /, *, parameters: "Parameters | None" = None, tidy: bool = True
 ) -> pd.DataFrame | ConfusionMatrix:
     """One candidate's confusion matrix (the best's), averaged over the folds.
 
@@ -98,7 +111,7 @@ def conf_mat_resampled(
 
 
 def one_candidate(
-    results: "TuneResults", parameters: "Parameters | None", metric: object = None
+    results: ResultsState, parameters: "Parameters | None", metric: object = None
 ) -> int:
     """The number of the candidate that `parameters` names, or else of the best."""
     if parameters is None:
@@ -138,3 +151,50 @@ def predicted_records(
         replace(made[r.candidate, r.fold], candidate=r.candidate) if r.held is None else r
         for r in records
     ]
+
+
+def read_probabilities(
+    data: Any, truth: Selection | None, estimate: Selection | None, options: PredictionOptions
+) -> ClassProbabilities:
+    """The probabilities in a frame, or those of one candidate of a search."""
+    event_level = options.get("event_level")
+    if not (found := candidate_rows(data, truth, estimate, options)):
+        return ClassProbabilities.read(
+            data, truth, estimate, options.get("case_weights"), event_level
+        )
+    outcome, rows = found
+    if rows.estimate.ndim == 1:
+        remedy = "Use another engine." if outcome.levels else "Use cal_plot_regression()."
+        raise SpecError(f"These results have no class probabilities. {remedy}")
+    return ClassProbabilities(Groups(pd.DataFrame()), with_event(outcome, event_level), rows)
+
+
+def candidate_rows(
+    data: Any, truth: Selection | None, estimate: Selection | None, options: PredictionOptions
+) -> tuple[Outcome, Rows] | None:
+    """One candidate's predictions, with an entry for each row. None if `data` is not results."""
+    if not isinstance(data, ResultsState):
+        if options.get("parameters") is not None:
+            raise SpecError("`parameters` chooses among a search's results. Filter the frame.")
+        return None
+    if not (truth is None and estimate is None and options.get("case_weights") is None):
+        raise SpecError("Results know their own truth, predictions and weights. Leave those out.")
+    history = data.history
+    records = predicted_records(history, [one_candidate(data, options.get("parameters"))])
+    rows, weights = OutOfFold.of(history, records), None
+    if (counts := history.search.workflow.case_weights) and counts.frequency:
+        weights = counts.read(with_text_names(history.search.plan.data)[counts.column])
+    prediction = rows.prediction
+    values = pd.DataFrame(prediction.estimate if prediction.prob is None else prediction.prob)
+    # A row that was scored several times is still one observation.
+    positions, first = np.unique(rows.positions, return_index=True)
+    means = values.groupby(rows.positions).mean().to_numpy(float)
+    means = means[:, 0] if prediction.prob is None else means
+    weights = None if weights is None else weights[positions]
+    return history.outcome, Rows(rows.truth[first], means, weights, len(history.outcome.levels))
+
+
+def check_options(options: PredictionOptions, known: Collection[str]) -> None:
+    """Raise if an option is not among those known."""
+    advice = " For a line a group, give frame.groupby(...)." * ("by" in options)
+    require_known(options, known, "There is no argument", advice)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from tidyboost.arguments import file_path
+from tidyboost.evaluation.checkpoint.reading import read_history
 from tidyboost.evaluation.latest import recall
 from tidyboost.evaluation.search import SearchHistory
 from tidyboost.results.tune_results import TuneResults
@@ -36,6 +37,4 @@ def load_results(path: str | os.PathLike[str], *, search: int | str | None = Non
     Example:
         `load_results("run.db").show_best()`
     """
-    from tidyboost.evaluation.checkpoint.reading import read_history  # loads SQLite
-
     return TuneResults.of(read_history(Path(file_path("path", path)), search))

@@ -1,7 +1,7 @@
 """Tables of scores."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -11,14 +11,11 @@ from tidyboost.data.columns import Columns, Floats, Ints
 from tidyboost.data.frames import free_name
 from tidyboost.errors import SpecError
 from tidyboost.evaluation.search import SearchHistory
-from tidyboost.results.labels import fold_columns
-
-if TYPE_CHECKING:
-    from tidyboost.results.tune_results import TuneResults
+from tidyboost.results.state import ResultsState, fold_columns
 
 
 def collect_metrics(
-    results: "TuneResults",
+    results: ResultsState,
     /,
     *,
     summarize: bool = True,
@@ -67,7 +64,7 @@ def collect_metrics(
 
 
 def summary_rows(
-    results: "TuneResults", candidates: Ints, metrics: Ints, *, compared: bool = False
+    results: ResultsState, candidates: Ints, metrics: Ints, *, compared: bool = False
 ) -> pd.DataFrame:
     """The summary of each (candidate, metric) pair, on all its folds or those `compared`."""
     history = results.history
@@ -100,7 +97,7 @@ def spread(scores: Floats) -> tuple[Floats, Ints, Floats]:
         return mean, n, np.where(n > 1, np.sqrt(variance / n), np.nan)
 
 
-def _on_analysis(results: "TuneResults") -> "TuneResults":
+def _on_analysis(results: ResultsState) -> ResultsState:
     records = tuple(replace(r, scores=r.analysis, unscored=None) for r in results.history.records)
     if all(record.scores is None for record in records):
         raise SpecError("Only tune_iterations() scores the analysis rows. Leave `on` out.")
@@ -108,7 +105,7 @@ def _on_analysis(results: "TuneResults") -> "TuneResults":
     return replace(results, history=replace(results.history, search=search, records=records))
 
 
-def _by_fold(results: "TuneResults", numbers: set[int]) -> pd.DataFrame:
+def _by_fold(results: ResultsState, numbers: set[int]) -> pd.DataFrame:
     history = results.history
     order = np.array(history.scorer.report_order)
     scored = (r for r in history.records if r.scores is not None and r.candidate in numbers)

@@ -1,7 +1,7 @@
 """Rank candidates, and choose among them."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,10 +15,8 @@ from tidyboost.evaluation.search import SearchHistory
 from tidyboost.evaluation.unscored import in_own_order
 from tidyboost.params.filters import Filter, meets
 from tidyboost.results.scores import spread, summary_rows
+from tidyboost.results.state import Results, ResultsState
 from tidyboost.tailors.spec import threshold_id
-
-if TYPE_CHECKING:
-    from tidyboost.results.tune_results import TuneResults
 
 Parameters: TypeAlias = "Table | pd.Series[Any] | dict[str, Any]"
 
@@ -38,7 +36,7 @@ def desc(parameter: str) -> Descending:
     return Descending(parameter)
 
 
-def show_best(results: "TuneResults", /, metric: str | None = None, *, n: int = 5) -> pd.DataFrame:
+def show_best(results: ResultsState, /, metric: str | None = None, *, n: int = 5) -> pd.DataFrame:
     """The `n` best candidates by a metric (by default, the first).
 
     One that failed, left a race, breaks a constraint or has an undefined score comes last, whatever
@@ -50,13 +48,13 @@ def show_best(results: "TuneResults", /, metric: str | None = None, *, n: int = 
     return summary_rows(results, best, np.full(len(best), position), compared=True)
 
 
-def select_best(results: "TuneResults", /, metric: str | None = None) -> pd.DataFrame:
+def select_best(results: ResultsState, /, metric: str | None = None) -> pd.DataFrame:
     """The best candidate by a metric (by default, the first), as a one-row frame."""
     return results.beside_candidates([best_candidate(results.history, metric)])
 
 
 def select_by_one_std_err(
-    results: "TuneResults", /, *order: str | Descending, metric: str | None = None
+    results: ResultsState, /, *order: str | Descending, metric: str | None = None
 ) -> pd.DataFrame:
     """The simplest candidate within one standard error of the best.
 
@@ -73,7 +71,7 @@ def select_by_one_std_err(
 
 
 def select_by_pct_loss(
-    results: "TuneResults", /, *order: str | Descending, metric: str | None = None, limit: float = 2
+    results: ResultsState, /, *order: str | Descending, metric: str | None = None, limit: float = 2
 ) -> pd.DataFrame:
     """The simplest candidate whose score is less than `limit` percent worse than the best."""
     best = best_candidate(results.history, metric)
@@ -83,11 +81,11 @@ def select_by_pct_loss(
 
 
 def filter_parameters(
-    results: "TuneResults",
+    results: Results,
     /,
     *conditions: Filter,
     parameters: "Parameters | None" = None,
-) -> "TuneResults":
+) -> Results:
     """The results of only those candidates that meet every condition, or are in `parameters`.
 
     Example:
@@ -169,7 +167,7 @@ def best_candidate(history: SearchHistory, metric: object) -> int:
     return best
 
 
-def matching(results: "TuneResults", parameters: "Parameters | None") -> Ints:
+def matching(results: ResultsState, parameters: "Parameters | None") -> Ints:
     """The numbers of the candidates that equal a row of `parameters`. None matches all."""
     table = results.candidates
     if parameters is None:
@@ -199,7 +197,7 @@ def _equal(values: "pd.Series[Any]", wanted: Any) -> Any:
 
 
 def _simplest(
-    results: "TuneResults", eligible: NDArray[np.bool_], order: tuple[str | Descending, ...]
+    results: ResultsState, eligible: NDArray[np.bool_], order: tuple[str | Descending, ...]
 ) -> pd.DataFrame:
     if not order:
         raise SpecError(

@@ -1,18 +1,26 @@
 """What a strategy leaves beside its scores: how its race, trials or nested searches went."""
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from tidyboost.arguments import flag
-from tidyboost.data.columns import Ints
+from tidyboost.data.columns import Columns, Ints
+from tidyboost.data.frames import free_name
+from tidyboost.evaluation.search import SearchHistory
+from tidyboost.params.ranges import fingerprint
 
 if TYPE_CHECKING:
     from optuna import Study
 
-    from tidyboost.results.tune_results import TuneResults
+RESERVED = ("mean", "n", "std_err", "best_iteration", "location", "type", "note")
+"""Columns of results that no parameter's id may take, along with any that starts with a dot."""
+
+_STAGES = {"pre": "recipe", "mod": "model_spec", "post": "tailor"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +39,7 @@ class StrategyDetails:
     left: NDArray[np.bool_] | None = None
     iterations: Ints | None = None
     study: "Study | None" = None
-    inner: "dict[int, tuple[TuneResults, int]] | None" = None
+    inner: "Mapping[int, tuple[ResultsState, int]] | None" = None
 
     def shown(self, numbers: Ints, all_configs: bool) -> Ints:
         """The candidates less those that left a race, unless all are wanted or all left."""
@@ -46,3 +54,69 @@ class StrategyDetails:
             left=None if self.left is None else self.left[numbers],
             iterations=None if self.iterations is None else self.iterations[numbers],
         )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ResultsState:
+    """The fields of `TuneResults`, which is this class with the verbs added as methods."""
+
+    history: SearchHistory
+    candidates: pd.DataFrame
+    details: StrategyDetails = field(default_factory=StrategyDetails)
+
+    def beside_candidates(
+        self,
+        numbers: Ints | Sequence[int],
+        before: Columns | None = None,
+        after: Columns | None = None,
+    ) -> pd.DataFrame:
+        """A table of these candidates' parameters between other columns, then `.config`.
+
+        If `after` is given, the table of a sequential search ends with `.iter`, as in R.
+        """
+        iterations = None if after is None else self.details.iterations
+        rows, before, after = np.asarray(numbers, dtype=int), before or {}, after or {}
+        table = self.candidates.take(rows).reset_index(drop=True)
+        own = {free_name(id, {*before, *after}): table[id] for id in table.columns[:-1]}
+        last: Columns = {".config": table[".config"].array}
+        if iterations is not None:
+            last[free_name(".iter", {*before, *after})] = iterations[rows]
+        return pd.DataFrame({**before, **own, **after, **last})
+
+
+Results = TypeVar("Results", bound=ResultsState)
+
+
+def candidate_table(history: SearchHistory) -> pd.DataFrame:
+    """A row for each candidate: its parameters, then `.config`."""
+    columns = {
+        id: _column([values[id] for values in history.candidates]) for id in history.parameters
+    }
+    stages = [_stage_names(history, stage, source) for stage, source in _STAGES.items()]
+    return pd.DataFrame(columns | {".config": ["_".join(n) for n in zip(*stages, strict=True)]})
+
+
+def fold_columns(
+    history: SearchHistory, folds: Ints | Sequence[int], taken: Collection[str]
+) -> Columns:
+    """`id`, and `id2` for repeats, under names that give way to those `taken`."""
+    labels = pd.DataFrame([split.labels for split in history.search.plan])
+    rows = np.asarray(folds, dtype=int)
+    return {free_name(name, taken): labels[name].array[rows] for name in labels.columns}
+
+
+def _column(values: list[object]) -> "pd.Series":
+    """pandas would turn a mix of types, such as None and whole numbers, into floats."""
+    kinds = {type(value) for value in values}
+    uniform = len(kinds) == 1 and kinds <= {int, float, bool, str}
+    return pd.Series(values, dtype=None if uniform else object)
+
+
+def _stage_names(history: SearchHistory, stage: str, source: str) -> list[str]:
+    ids = [tunable.id for tunable in history.parameters.members if tunable.source == source]
+    seen: dict[object, int] = {}
+    numbers = [
+        seen.setdefault(fingerprint([values[id] for id in ids]), len(seen) + bool(ids))
+        for values in history.candidates
+    ]
+    return [f"{stage}{number:0{len(str(len(seen)))}}" for number in numbers]

@@ -1,15 +1,9 @@
 """The results of every search."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-import numpy as np
-import pandas as pd
-
 from tidyboost.arguments import flag
-from tidyboost.data.columns import Columns, Ints
-from tidyboost.data.frames import free_name
 from tidyboost.display import as_html
 from tidyboost.errors import SpecError, counted
 from tidyboost.evaluation.search import SearchHistory
@@ -21,33 +15,28 @@ from tidyboost.recipes.prepared import PreparedRecipe
 from tidyboost.recipes.spec import Recipe
 from tidyboost.results import (
     calibration,
+    diagnostics,
     final_fit,
-    nested,
-    notes,
     plotting,
     predictions,
     scores,
     selection,
+    thresholds,
 )
-from tidyboost.results.labels import candidate_table
-from tidyboost.results.state import StrategyDetails
+from tidyboost.results.state import ResultsState, StrategyDetails, candidate_table
 
 if TYPE_CHECKING:
     from optuna import Study
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class TuneResults:
+class TuneResults(ResultsState):
     """What a search found. Every strategy, `fit_resamples` and `last_fit` return this type."""
-
-    history: SearchHistory
-    candidates: pd.DataFrame
-    details: StrategyDetails = field(default_factory=StrategyDetails)
 
     collect_metrics = scores.collect_metrics
     collect_predictions = predictions.collect_predictions
-    collect_notes = notes.collect_notes
-    collect_extracts = notes.collect_extracts
+    collect_notes = diagnostics.collect_notes
+    collect_extracts = diagnostics.collect_extracts
     show_best = selection.show_best
     select_best = selection.select_best
     select_by_one_std_err = selection.select_by_one_std_err
@@ -63,10 +52,10 @@ class TuneResults:
     cal_plot_logistic = calibration.cal_plot_logistic
     cal_plot_regression = calibration.cal_plot_regression
     cal_plot_windowed = calibration.cal_plot_windowed
-    threshold_perf = calibration.threshold_perf
+    threshold_perf = thresholds.threshold_perf
     _repr_html_ = as_html
-    collect_choices = nested.collect_choices
-    extract_inner_results = nested.extract_inner_results
+    collect_choices = diagnostics.collect_choices
+    extract_inner_results = diagnostics.extract_inner_results
 
     @classmethod
     def of(cls, history: SearchHistory, details: StrategyDetails | None = None) -> "TuneResults":
@@ -114,25 +103,6 @@ class TuneResults:
     def extract_parameter_set_dials(self) -> ParameterSet:
         """The parameters' ranges, as the search used them."""
         return self.history.parameters
-
-    def beside_candidates(
-        self,
-        numbers: Ints | Sequence[int],
-        before: Columns | None = None,
-        after: Columns | None = None,
-    ) -> pd.DataFrame:
-        """A table of these candidates' parameters between other columns, then `.config`.
-
-        If `after` is given, the table of a sequential search ends with `.iter`, as in R.
-        """
-        iterations = None if after is None else self.details.iterations
-        rows, before, after = np.asarray(numbers, dtype=int), before or {}, after or {}
-        table = self.candidates.take(rows).reset_index(drop=True)
-        own = {free_name(id, {*before, *after}): table[id] for id in table.columns[:-1]}
-        last: Columns = {".config": table[".config"].array}
-        if iterations is not None:
-            last[free_name(".iter", {*before, *after})] = iterations[rows]
-        return pd.DataFrame({**before, **own, **after, **last})
 
     def __repr__(self) -> str:
         history, plan = self.history, self.history.search.plan

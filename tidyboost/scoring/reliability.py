@@ -11,8 +11,8 @@ import pandas as pd
 from tidyboost.arguments import proportion
 from tidyboost.data.columns import Floats
 from tidyboost.runtime.warnings import caught_warnings
-from tidyboost.scoring.class_probabilities import ClassProbabilities
 from tidyboost.scoring.decorators import Bools
+from tidyboost.scoring.sources import ClassProbabilities
 
 _STEPS = 101
 _RUG = 500

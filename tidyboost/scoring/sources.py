@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -13,10 +13,11 @@ from pandas.api.typing import DataFrameGroupBy
 
 from tidyboost.data.columns import Ints, kind_of
 from tidyboost.data.frames import Table, as_frame, to_pandas, with_text_names
+from tidyboost.data.outcome import EventLevel, Outcome
 from tidyboost.data.selectors import Selection, as_selectors, select
 from tidyboost.data.weights import CaseWeights
 from tidyboost.errors import DataError, SpecError, counted, listing
-from tidyboost.scoring.reading import Column, Scored
+from tidyboost.scoring.reading import Column, Scored, with_event
 from tidyboost.scoring.rows import Needs, Rows
 
 Data: TypeAlias = "Table | DataFrameGroupBy[Any, Any]"
@@ -167,3 +168,37 @@ def _vector(name: str, given: Any) -> Column:
     if isinstance(given, pd.Series | pd.Index):
         given = given.to_numpy() if isinstance(given.dtype, np.dtype) else given.array
     return Column(name, given)
+
+
+@dataclass(frozen=True, eq=False)
+class ClassProbabilities:
+    """Each group's observed classes and predicted probabilities."""
+
+    groups: Groups
+    outcome: Outcome
+    rows: Rows
+
+    @classmethod
+    def read(
+        cls,
+        data: Data,
+        truth: Selection | None,
+        estimate: Selection | None,
+        case_weights: Weights,
+        event_level: EventLevel,
+    ) -> ClassProbabilities:
+        """Without an `estimate`, the probabilities are the `.pred_<level>` columns."""
+        groups = Groups.of(data)
+        named = [n for n in groups.frame if str(n).startswith(".pred_") and n != ".pred_class"]
+        columns = list(map(str, named)) if estimate is None else [estimate]
+        inputs = groups.inputs(["prob"], columns if truth else [], truth, None, case_weights)
+        outcome, read = inputs.classes(event_level)
+        inputs.require_probabilities(read["prob"])
+        return cls(groups, with_event(outcome, event_level), read["prob"])
+
+    def parts(self) -> Iterator[tuple[int, Rows]]:
+        """Each group's number and complete rows, for the groups that have any."""
+        parts = [part.usable()[0] for part in self.groups.split(self.rows)]
+        if not any(len(rows.truth) for rows in parts):
+            raise DataError("No row has both a truth and a probability.")
+        return ((group, rows) for group, rows in enumerate(parts) if len(rows.truth))

@@ -1,20 +1,57 @@
 """Score a two-class model's predictions at many thresholds."""
 
 from collections.abc import Iterable
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
 from tidyboost.arguments import proportion
 from tidyboost.data.columns import Floats
+from tidyboost.data.selectors import Selection
 from tidyboost.errors import SpecError, listing
-from tidyboost.scoring.class_probabilities import ClassProbabilities
+from tidyboost.results.predictions import (
+    PredictionOptions,
+    Predictions,
+    check_options,
+    read_probabilities,
+)
 from tidyboost.scoring.classes import j_index, sensitivity, specificity
 from tidyboost.scoring.rows import Rows
 from tidyboost.scoring.sets import as_metric_set
+from tidyboost.scoring.sources import ClassProbabilities
 
 
-def threshold_table(
+def threshold_perf(
+    data: Predictions,
+    /,
+    truth: Selection | None = None,
+    estimate: Selection | None = None,
+    thresholds: Iterable[float] | float | None = None,
+    *,
+    metrics: object = None,
+    **options: Unpack[PredictionOptions],
+) -> pd.DataFrame:
+    """Score predictions of two classes at each `.threshold` on the event's probability.
+
+    Args:
+        data: A search's results, a frame of predictions, or `frame.groupby(...)`.
+        truth: A frame's column of observed classes.
+        estimate: A frame's column of the event's probability. By default, `.pred_<level>`.
+        thresholds: The values to try. By default, as in R, 21 from 0.5 to 1.
+        metrics: Metrics of classes. By default `sensitivity`, `specificity` and `j_index`. With
+            the first two comes `distance`, the sum of their squared shortfalls from 1.
+        **options: `event_level`; a frame's `case_weights`; and, for results, the `parameters` of
+            the candidate to read, which is by default the best.
+
+    Example:
+        `results.threshold_perf(thresholds=np.linspace(0, 1, 51))`
+    """
+    check_options(options, PredictionOptions.__annotations__)
+    return _threshold_table(read_probabilities(data, truth, estimate, options), thresholds, metrics)
+
+
+def _threshold_table(
     chances: ClassProbabilities, thresholds: Iterable[float] | float | None, metrics: object
 ) -> pd.DataFrame:
     """A row for each group, metric and threshold."""
