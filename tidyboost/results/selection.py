@@ -13,7 +13,7 @@ from tidyboost.data.frames import Table, as_frame
 from tidyboost.errors import SpecError, counted, listing
 from tidyboost.evaluation.search import SearchHistory
 from tidyboost.evaluation.unscored import in_own_order
-from tidyboost.params.filters import Filter, meets
+from tidyboost.params.designs import Filter, meets
 from tidyboost.results.scores import spread, summary_rows
 from tidyboost.results.state import Results, ResultsState
 from tidyboost.tailors.spec import threshold_id
