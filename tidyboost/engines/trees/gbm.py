@@ -27,6 +27,7 @@ from tidyboost.grower.table import Targets
 from tidyboost.grower.workspace import TreeParams
 from tidyboost.protocols.booster import Booster
 from tidyboost.protocols.engine import Args
+from tidyboost.protocols.tree_structure import TreeStructure
 from tidyboost.runtime.context import FitContext
 
 _TWO_CLASSES = ("bernoulli", "adaboost")
@@ -116,6 +117,10 @@ class Gbm(GrowerEngine[Boosted], Booster[Data, Boosted]):
     def importance(self, state: Boosted, columns: Encoder) -> Floats:
         """Relative influence, which sums to 100."""
         return state.importance()
+
+    def tree_structure(self, state: Boosted, encoder: Encoder, tree: int) -> TreeStructure:
+        """Describe one tree, counted from 0."""
+        return state.outline(tree)
 
 
 def _suited(classes: int) -> tuple[str, ...]:

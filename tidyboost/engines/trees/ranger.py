@@ -24,6 +24,7 @@ from tidyboost.grower.forest import Bagging, Forest, grow_forest
 from tidyboost.grower.workspace import UNLIMITED, TreeParams
 from tidyboost.params import dials
 from tidyboost.protocols.engine import Args
+from tidyboost.protocols.tree_structure import TreeStructure
 from tidyboost.runtime.context import FitContext
 
 
@@ -110,6 +111,10 @@ class Ranger(GrowerEngine[RangerState]):
     def extract(self, state: RangerState, columns: Encoder) -> Forest:
         """The forest."""
         return state.forest
+
+    def tree_structure(self, state: RangerState, encoder: Encoder, tree: int) -> TreeStructure:
+        """Describe one tree, counted from 0."""
+        return state.forest.outline(tree)
 
     def _rules(self, args: Args, classes: int, n_columns: int) -> TreeParams:
         at_random = cuts_at_random(args)

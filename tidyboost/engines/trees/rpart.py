@@ -26,6 +26,7 @@ from tidyboost.grower.surrogate_search import SurrogateRules
 from tidyboost.grower.table import Table
 from tidyboost.grower.workspace import TreeParams
 from tidyboost.protocols.engine import Args
+from tidyboost.protocols.tree_structure import TreeStructure
 from tidyboost.runtime.context import FitContext
 
 MOST_DEPTH = 30
@@ -122,6 +123,10 @@ class Rpart(GrowerEngine[State]):
     def extract(self, state: State, columns: Encoder) -> DecisionTree:
         """The pruned tree."""
         return state.tree
+
+    def tree_structure(self, state: State, encoder: Encoder, tree: int) -> TreeStructure:
+        """Describe the pruned tree, whose number is 0."""
+        return state.tree.outline(tree)
 
 
 def _prune(grown: DecisionTree, point: Args) -> DecisionTree:
