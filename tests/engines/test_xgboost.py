@@ -6,7 +6,7 @@ import xgboost as xgb
 import tidyboost as tb
 from tests.samples import classifier, garden, one_hot, regressor, two_classes
 from tests.tables import read
-from tidyboost.engines.xgboost.indicators import Indicators
+from tidyboost.engines.xgboost.matrices import Indicators
 from tidyboost.engines.xgboost.objectives import VERSION
 
 D, C = garden(200), two_classes(200)

@@ -18,7 +18,7 @@ from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import polynomial_contrasts
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
-from tidyboost.engines.scaling import standardize
+from tidyboost.engines.linear.scaling import standardize
 from tidyboost.errors import counted, warn
 from tidyboost.params import dials
 from tidyboost.protocols.engine import Args, Engine

@@ -8,33 +8,63 @@ from catboost.core import CatBoostError, _check_train_params
 
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Outcome
-from tidyboost.engines.catboost.losses import (
-    ANY_CLASSES,
+from tidyboost.engines.boosting import Task, mtry_proportion, task_of
+from tidyboost.engines.catboost import objectives
+from tidyboost.engines.catboost.objectives import (
     LOG_LINK,
+    MULTICLASS,
     RELATIVE,
-    UNSTARTED,
     Metric,
-    check_losses,
-    loss_of,
-    metric_of,
-    start_of,
-    units_of,
+    objective_of,
 )
 from tidyboost.engines.constraints import monotone_signs
-from tidyboost.engines.tree_arguments import mtry_share
 from tidyboost.errors import DataError, SpecError, counted, listing
 from tidyboost.protocols.engine import Args
+from tidyboost.runtime.context import FitContext
 
-_DEEPEST = 16
+NATIVE_NAMES = {
+    "mtry": "rsm",
+    "trees": "iterations",
+    "min_n": "min_data_in_leaf",
+    "tree_depth": "depth",
+    "learn_rate": "learning_rate",
+    "sample_size": "subsample",
+    "stop_iter": "early_stopping_rounds",
+}
+ALIASES = {
+    **dict.fromkeys(("n_estimators", "num_boost_round", "num_trees"), "iterations"),
+    **dict.fromkeys(("random_state", "seed"), "random_seed"),
+    "max_depth": "depth",
+    "eta": "learning_rate",
+    "colsample_bylevel": "rsm",
+    "min_child_samples": "min_data_in_leaf",
+    "od_wait": "early_stopping_rounds",
+    "reg_lambda": "l2_leaf_reg",
+    "objective": "loss_function",
+    "max_bin": "border_count",
+    "num_leaves": "max_leaves",
+    "device": "task_type",
+}
+# These name columns or classes, write files, or stop and cut the model, as tidyboost does.
+RESERVED = {
+    *("self", "cat_features", "text_features", "embedding_features", "ignored_features"),
+    *("class_names", "classes_count", "target_border", "train_dir", "allow_writing_files"),
+    *("save_snapshot", "snapshot_file", "snapshot_interval", "output_borders", "callback"),
+    *("use_best_model", "best_model_min_trees", "od_pval", "od_type", "eval_fraction"),
+    *("metric_period", "logging_level", "silent", "custom_loss", "custom_metric"),
+    "final_ctr_computation_mode",  # skipping that work leaves a model that crashes
+}
+
+_MAX_DEPTH = 16
 _DEFAULT_L2 = 3.0
-_STEPS: dict[str, dict[str, Any]] = {
+_LEAF_ESTIMATION: dict[str, dict[str, Any]] = {
     # Newton's steps diverge where few residuals are within delta, and backtracking rejects all.
     "Huber": {"leaf_estimation_method": "Gradient", "leaf_estimation_backtracking": "No"},
     # A single step can overshoot by many orders of magnitude. With more, the library backtracks.
     "Poisson": {"leaf_estimation_iterations": 10},
     "LogLinQuantile": {"leaf_estimation_iterations": 10},
 }
-_MOST_HUBER_STEPS, _MOST_DELTAS = 50, 200
+_MAX_HUBER_STEPS, _MAX_SPREAD_IN_DELTAS = 50, 200
 _BY_COLUMN = ("feature_weights", "first_feature_use_penalties", "per_object_feature_penalties")
 _STATISTICS = ("simple_ctr", "combinations_ctr", "per_feature_ctr", "ctr_description")
 _UNWEIGHTED_BY_DEFAULT = ("AUC", "PRAUC")
@@ -59,13 +89,14 @@ def on_gpu(params: Args) -> bool:
 
 def check_arguments(args: Args, params: Args, outcome: Outcome) -> None:
     """Raise unless the arguments, translated as `params`, suit the outcome and each other."""
-    classes = len(outcome.levels)
-    options, loss = _options(args, params, classes), loss_of(args, classes).name
+    task = task_of(outcome)
+    options, loss = _options(args, params, task), objective_of(args, task).name
     try:
-        check_losses(args, outcome)
+        objectives.check_objective(args, outcome)
         _check_trees(args, options)
         _check_steps_and_weights(args, loss)
-        # The library's own check knows neither this name nor the columns.
+        # Only this private function of the library validates parameters without fitting. It knows
+        # neither `scale_pos_weight` nor the columns.
         options.pop("scale_pos_weight", None)
         if "monotone_constraints" in options:
             options["monotone_constraints"] = {"0": 1}
@@ -77,8 +108,8 @@ def check_arguments(args: Args, params: Args, outcome: Outcome) -> None:
 
 def _check_trees(args: Args, options: Args) -> None:
     policy = options["grow_policy"]
-    if not 0 < args.get("tree_depth", 1) <= _DEEPEST and policy != "Lossguide":
-        raise SpecError(f"catboost's `tree_depth` must be from 1 to {_DEEPEST}.")
+    if not 0 < args.get("tree_depth", 1) <= _MAX_DEPTH and policy != "Lossguide":
+        raise SpecError(f"catboost's `tree_depth` must be from 1 to {_MAX_DEPTH}.")
     if "min_n" in args and policy == "SymmetricTree":
         raise SpecError("Symmetric trees take no `min_n`. Leave it or `grow_policy` out.")
     if policy == "Region":
@@ -104,30 +135,38 @@ def _check_steps_and_weights(args: Args, loss: str) -> None:
             f"catboost takes `scale_pos_weight` only with two classes and 'Logloss', not {loss!r}. "
             "Use case weights."
         )
-    if "monotone_constraints" in args and loss in ANY_CLASSES:
+    if "monotone_constraints" in args and loss in MULTICLASS:
         raise SpecError(f"With {loss!r}, catboost takes no `monotone_constraints`. Leave them out.")
-    for name, value in _STEPS["Huber"].items():
+    for name, value in _LEAF_ESTIMATION["Huber"].items():
         if loss == "Huber" and args.get(name, value) != value:
             raise SpecError(f"catboost cannot fit the Huber loss with that `{name}`. Leave it out.")
 
 
-def fit_parameters(args: Args, params: Args, train: DesignMatrix) -> dict[str, Any]:
+def booster_params(
+    train: DesignMatrix, args: Args, native: Args, context: FitContext
+) -> dict[str, Any]:
     """The library's parameters for these training rows, in the units of its labels."""
-    options, units = _options(args, params, train.classes), units_of(train, args)
-    loss = loss_of(args, train.classes)
+    task, units = task_of(train.outcome), objectives.units_of(train, args)
+    loss = objective_of(args, task)
+    options: dict[str, Any] = {"random_seed": context.seed, "verbose": False}
+    options["allow_writing_files"] = False
+    options |= _options(args, native, task)
+    options["thread_count"] = context.threads_within(args.get("thread_count"))
     options["loss_function"] = str(_fitted_as(loss).in_units(units))
     options.pop("eval_metric", None)
-    if ("eval_metric" in args or loss.name in RELATIVE) and (metric := watched_metric(args, train)):
+    if ("eval_metric" in args or loss.name in RELATIVE) and (
+        metric := stopping_metric(args, train)
+    ):
         options["eval_metric"] = str(metric)
     if loss.name == "Huber" and "leaf_estimation_iterations" not in options:
         options["leaf_estimation_iterations"] = _huber_steps(float(loss.options["delta"]), train)
-    if loss.name == "Poisson" and start_of(train, args):
+    if loss.name == "Poisson" and objectives.label_rescaling(train, args):
         # The penalty is weighed against a leaf's expected count. Outcomes that are mostly below 1
         # are rates, whose unit is arbitrary, so there a typical one stands for a count of 1.
         unit = min(1.0, float(np.mean(train.y[train.y > 0])))
         options["l2_leaf_reg"] = options.get("l2_leaf_reg", _DEFAULT_L2) * unit / units.scale
     if "mtry" in args:
-        options["rsm"] = mtry_share(args, train.width)
+        options["rsm"] = mtry_proportion(args, train.width)
     if "monotone_constraints" in args:
         signs = monotone_signs(args["monotone_constraints"], train.encoder)
         options["monotone_constraints"] = signs
@@ -142,13 +181,13 @@ def fit_parameters(args: Args, params: Args, train: DesignMatrix) -> dict[str, A
     return options
 
 
-def watched_metric(args: Args, train: DesignMatrix) -> Metric | None:
+def stopping_metric(args: Args, train: DesignMatrix) -> Metric | None:
     """The stopping metric as the library is given it, or None if the library would misread it.
 
     It applies any metric to its own labels and raw scores, whatever the loss's link.
     """
-    loss, metric = loss_of(args, train.classes), metric_of(args, train.classes)
-    units = units_of(train, args)
+    task, units = task_of(train.outcome), objectives.units_of(train, args)
+    loss, metric = objective_of(args, task), objectives.metric_of(args, task)
     if (loss.name in LOG_LINK) != (metric.name in LOG_LINK) or metric.degree(units) is None:
         return None
     uneven = train.weights is not None and np.ptp(train.weights) > 0
@@ -157,15 +196,15 @@ def watched_metric(args: Args, train: DesignMatrix) -> Metric | None:
     return metric.in_units(units)
 
 
-def _options(args: Args, params: Args, classes: int) -> dict[str, Any]:
+def _options(args: Args, params: Args, task: Task) -> dict[str, Any]:
     """The parameters that do not depend on the rows."""
-    loss = loss_of(args, classes)
+    loss = objective_of(args, task)
     options: dict[str, Any] = {"task_type": "CPU", "grow_policy": "SymmetricTree"}
-    if "sample_size" in args and (loss.name in ANY_CLASSES or on_gpu(params)):
+    if "sample_size" in args and (loss.name in MULTICLASS or on_gpu(params)):
         options["bootstrap_type"] = "Bernoulli"  # the default there takes no share
-    options |= _STEPS.get(loss.name, {})
+    options |= _LEAF_ESTIMATION.get(loss.name, {})
     options |= {**params, "loss_function": str(_fitted_as(loss))}
-    if loss.name in UNSTARTED:
+    if loss.name in objectives.START_AT_ZERO:
         options.pop("boost_from_average", None)
     return options
 
@@ -177,10 +216,10 @@ def _fitted_as(loss: Metric) -> Metric:
 def _huber_steps(delta: float, train: DesignMatrix) -> int:
     """A step moves a leaf by at most `delta`, so this many let it cross the outcome's spread."""
     spread = float(np.ptp(np.quantile(train.y, [0.16, 0.84]))) / 2 * train.rescaling.scale
-    if spread > _MOST_DELTAS * delta:
+    if spread > _MAX_SPREAD_IN_DELTAS * delta:
         raise DataError(
             f"The Huber loss's delta of {delta:g} is too small for catboost to fit "
             f"{train.outcome.name!r}, whose spread is about {spread:.3g}. Give delta in the "
             "outcome's units, or use 'MAE', which is what so small a delta comes to."
         )
-    return int(np.clip(np.ceil(spread / delta), 1, _MOST_HUBER_STEPS)) if spread else 1
+    return int(np.clip(np.ceil(spread / delta), 1, _MAX_HUBER_STEPS)) if spread else 1

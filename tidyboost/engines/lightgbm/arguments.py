@@ -1,6 +1,7 @@
 """Refuse the LightGBM parameters that it would ignore, get wrong, or crash on."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -9,19 +10,27 @@ import numpy as np
 from lightgbm.basic import _ConfigAliases
 
 from tidyboost.arguments import flag, one_of, positive, proportion, whole
+from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Outcome
+from tidyboost.engines.boosting import mtry_proportion, task_of
 from tidyboost.engines.constraints import interaction_groups, monotone_signs
-from tidyboost.engines.lightgbm.losses import (
-    ANY_CLASSES,
-    BY_QUANTILES,
-    LOG_LINK,
-    metrics,
-    objective,
-)
+from tidyboost.engines.lightgbm import objectives
+from tidyboost.engines.lightgbm.objectives import BY_QUANTILES, MULTICLASS
 from tidyboost.errors import SpecError, counted, listing
 from tidyboost.protocols.engine import Args
+from tidyboost.runtime.context import FitContext
 
+NATIVE_NAMES = {
+    "mtry": "feature_fraction_bynode",
+    "trees": "num_iterations",
+    "min_n": "min_data_in_leaf",
+    "tree_depth": "max_depth",
+    "learn_rate": "learning_rate",
+    "loss_reduction": "min_gain_to_split",
+    "sample_size": "bagging_fraction",
+    "stop_iter": "early_stopping_round",
+}
 # The library lists its parameters nowhere else, and it ignores a misspelt one in silence.
 _SPELLINGS = _ConfigAliases._get_all_param_aliases()
 _FOR_THE_COMMAND_LINE = {
@@ -66,9 +75,9 @@ _DEPENDENT = {
     ("objective='tweedie'", "objective", "metric"): ("tweedie_variance_power",),
     ("objective='poisson'", "objective"): ("poisson_max_delta_step",),
 }
-_BY_CLASS = ("pos_bagging_fraction", "neg_bagging_fraction")
+BY_CLASS = ("pos_bagging_fraction", "neg_bagging_fraction")
 _OBJECTIVES_OF = {
-    **dict.fromkeys(_BY_CLASS, ("binary",)),
+    **dict.fromkeys(BY_CLASS, ("binary",)),
     **dict.fromkeys(("is_unbalance", "sigmoid"), ("binary", "multiclassova")),
     "reg_sqrt": ("l2", "l1", "quantile"),
 }
@@ -96,10 +105,10 @@ def boosting(args: Args) -> str:
     return _BOOSTING.get(name, name)
 
 
-def check_args(args: Args, outcome: Outcome) -> None:
+def check_arguments(args: Args, outcome: Outcome) -> None:
     """Raise unless each argument would take effect, given the others."""
-    classes = len(outcome.levels)
-    name = objective(args, classes)
+    task = task_of(outcome)
+    name = objectives.objective_of(args, task)
     one_of("boosting", boosting(args), ("gbdt", "dart", "rf", "goss"))
     method = args.get("monotone_constraints_method", "basic")
     one_of("monotone_constraints_method", method, ("basic", "intermediate", "advanced"))
@@ -107,9 +116,9 @@ def check_args(args: Args, outcome: Outcome) -> None:
         flag(key, args[key])
     for key in args.keys() & {"alpha", "fair_c", "sigmoid", "scale_pos_weight"}:
         positive(key, args[key])
-    for key in args.keys() & _BY_CLASS:
+    for key in args.keys() & BY_CLASS:
         proportion(key, args[key], one=True)
-    if "quantile" in (losses := {name, *metrics(args, classes)}):
+    if "quantile" in (losses := {name, *objectives.metrics_of(args, task)}):
         proportion("alpha", args.get("alpha", 0.9))
     elif "alpha" in args and "huber" not in losses:
         raise SpecError(
@@ -118,24 +127,43 @@ def check_args(args: Args, outcome: Outcome) -> None:
         )
     if whole("num_grad_quant_bins", args.get("num_grad_quant_bins", 2), minimum=2) > _MAX_BINS:
         raise SpecError(f"LightGBM overflows with `num_grad_quant_bins` above {_MAX_BINS}.")
-    if name in LOG_LINK and not args.get("boost_from_average", True):
+    if name in objectives.LOG_LINK and not args.get("boost_from_average", True):
         raise SpecError(
             f"With `boost_from_average=False`, the objective {name!r} starts at 1 whatever the "
             "outcome's size, and can diverge. Leave it out."
         )
-    if args.get("num_class", classes) != classes:
-        raise SpecError(f"`num_class` is found from {outcome.name!r}. Leave it out.")
     if "scale_pos_weight" in args and name != "binary":
         raise SpecError("`scale_pos_weight` needs two classes. Use case weights instead.")
-    for message in (
-        *_ignored(args, name),
-        *_sampling_faults(args, name),
-        *_leaf_faults(args, name),
-    ):
-        raise SpecError(message)
+    for find_conflicts in (_ignored, _sampling_conflicts, _leaf_conflicts):
+        for message in find_conflicts(args, name):
+            raise SpecError(message)
 
 
-def by_column(args: Args, encoder: Encoder) -> dict[str, Any]:
+def booster_params(
+    train: DesignMatrix, args: Args, native: Args, context: FitContext
+) -> dict[str, Any]:
+    """The parameters of a booster for these rows. `native` is the engine's `library_args`."""
+    # Left alone, LightGBM picks a layout by timing, and by rows its sums vary with threads.
+    params: dict[str, Any] = {"verbosity": -1, "deterministic": True, "seed": context.seed}
+    params["force_col_wise"] = not args.get("force_row_wise")
+    if any(name == "sample_size" or "bagging_fraction" in name for name in args):
+        params["bagging_freq"] = 1  # or the fraction does nothing
+    own = {name: value for name, value in native.items() if name != "num_iterations"}
+    task = task_of(train.outcome)
+    objective = objectives.objective_of(args, task)
+    own["objective"] = "regression" if objective == "l2" else objective
+    own["metric"] = objectives.metrics_of(args, task)[0]
+    own["num_class"] = train.classes if objective in MULTICLASS else 1
+    own["num_threads"] = context.threads_for(train.cells, args.get("num_threads"))
+    if gpu := re.fullmatch(r"(cuda|gpu):(\d+)", str(args.get("device_type"))):
+        own["device_type"], own["gpu_device_id"] = gpu[1], int(gpu[2])
+    if "mtry" in args:
+        own["feature_fraction_bynode"] = mtry_proportion(args, train.width)
+    params |= own | _column_params(args, train.encoder) | objectives.in_engine_units(args, train)
+    return {name: value for name, value in params.items() if value is not None}
+
+
+def _column_params(args: Args, encoder: Encoder) -> dict[str, Any]:
     """The parameters that are about columns, as LightGBM takes them. None is its default."""
     found: dict[str, Any] = {}
     names = encoder.names
@@ -150,9 +178,8 @@ def by_column(args: Args, encoder: Encoder) -> dict[str, Any]:
     for key in args.keys() & FILES:
         _check_file(key, str(args[key]), names)
     if "monotone_constraints" in args:
-        found["monotone_constraints"] = signs = monotone_signs(
-            args["monotone_constraints"], encoder
-        )
+        signs = monotone_signs(args["monotone_constraints"], encoder)
+        found["monotone_constraints"] = signs
         if not any(signs):  # a method with no constraint to apply crashes the process
             found["monotone_constraints"] = found["monotone_constraints_method"] = None
     if "interaction_constraints" in args:
@@ -186,27 +213,27 @@ def _ignored(args: Args, name: str) -> Iterator[str]:
         yield "LightGBM's `tree_learner` is for training across machines. Leave it out."
     if args.get("feature_pre_filter"):
         yield "`feature_pre_filter` would tie the binned columns to one `min_n`. Leave it out."
-    for (setting, *makers), keys in _DEPENDENT.items():
-        for key in args.keys() & keys if args.keys().isdisjoint(makers) else ():
+    for (setting, *enabled_by), keys in _DEPENDENT.items():
+        for key in args.keys() & keys if args.keys().isdisjoint(enabled_by) else ():
             yield f"`{key}` does nothing without {setting}."
-    for key, objectives in _OBJECTIVES_OF.items():
-        if args.get(key) and name not in objectives:
-            yield f"`{key}` works with the objectives {listing(objectives)}, not with {name!r}."
+    for key, suitable in _OBJECTIVES_OF.items():
+        if args.get(key) and name not in suitable:
+            yield f"`{key}` works with the objectives {listing(suitable)}, not with {name!r}."
     if args.get("is_unbalance") and args.get("scale_pos_weight", 1) != 1:
         yield "`is_unbalance` and `scale_pos_weight` both weigh the classes. Give only one."
 
 
-def _sampling_faults(args: Args, name: str) -> Iterator[str]:
-    shares = [key for key in ("sample_size", *_BY_CLASS) if args.get(key, 1) != 1]
+def _sampling_conflicts(args: Args, name: str) -> Iterator[str]:
+    fractions = [key for key in ("sample_size", *BY_CLASS) if args.get(key, 1) != 1]
     goss = "goss" in (boosting(args), str(args.get("data_sample_strategy")).lower())
-    if shares and args.get("bagging_freq") == 0:
-        yield f"`{shares[0]}` does nothing with `bagging_freq=0`. Leave that out."
-    if shares and goss:
-        yield f"GOSS samples rows by `top_rate` and `other_rate`. Leave `{shares[0]}` out."
-    if shares[1:] and "sample_size" in shares:
-        yield f"LightGBM ignores `sample_size` beside `{shares[1]}`. Give only one."
+    if fractions and args.get("bagging_freq") == 0:
+        yield f"`{fractions[0]}` does nothing with `bagging_freq=0`. Leave that out."
+    if fractions and goss:
+        yield f"GOSS samples rows by `top_rate` and `other_rate`. Leave `{fractions[0]}` out."
+    if fractions[1:] and "sample_size" in fractions:
+        yield f"LightGBM ignores `sample_size` beside `{fractions[1]}`. Give only one."
     if boosting(args) == "rf":
-        if not goss and "sample_size" not in shares and args.get("feature_fraction", 1) == 1:
+        if not goss and "sample_size" not in fractions and args.get("feature_fraction", 1) == 1:
             yield "boosting='rf' needs a `sample_size` or a `feature_fraction` below 1."
         if name in ("huber", "fair", "poisson", "gamma", "tweedie"):
             yield (
@@ -215,7 +242,7 @@ def _sampling_faults(args: Args, name: str) -> Iterator[str]:
             )
 
 
-def _leaf_faults(args: Args, name: str) -> Iterator[str]:
+def _leaf_conflicts(args: Args, name: str) -> Iterator[str]:
     refitting = [f"the objective {name!r}"] * (name in BY_QUANTILES)
     refitting += [f"`{key}`" for key in ("linear_tree", "quant_train_renew_leaf") if args.get(key)]
     if args.get("linear_tree"):
@@ -232,7 +259,7 @@ def _leaf_faults(args: Args, name: str) -> Iterator[str]:
                 f"With {refitting[0]}, LightGBM fits the leaves again, which would break "
                 "`monotone_constraints`. Leave one of them out."
             )
-        if name in ANY_CLASSES:
+        if name in MULTICLASS:
             yield (
                 f"With the objective {name!r}, `monotone_constraints` would push every class the "
                 "same way, and so constrain no probability. Leave it out."

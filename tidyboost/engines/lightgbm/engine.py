@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -17,14 +17,15 @@ from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.rescaling import Invariance
 from tidyboost.data.validation import check_float32
-from tidyboost.engines.lightgbm import losses
-from tidyboost.engines.lightgbm.arguments import ALIASES, FILES, boosting, by_column, check_args
-from tidyboost.engines.tree_arguments import BOOSTING_RANGES, check_mtry, mtry_range, mtry_share
+from tidyboost.engines.boosting import LibraryBooster, task_of, to_prediction
+from tidyboost.engines.lightgbm import arguments, objectives
+from tidyboost.engines.lightgbm.arguments import booster_params, boosting
+from tidyboost.engines.lightgbm.tree_export import read_tree
+from tidyboost.engines.tree_arguments import BOOSTING_RANGES
 from tidyboost.errors import SpecError
 from tidyboost.params import dials
-from tidyboost.params.ranges import Parameter
-from tidyboost.protocols.booster import Booster
 from tidyboost.protocols.engine import Args
+from tidyboost.protocols.tree_structure import TreeStructure
 from tidyboost.runtime.context import FitContext
 
 _OF_THE_DATASET = (
@@ -61,25 +62,13 @@ class LightGBMState:
         return max(rounds - bisect(self.stalled, rounds), 1)
 
 
-class LightGBM(Booster[lgb.Dataset, LightGBMState]):
+class LightGBM(LibraryBooster[lgb.Dataset, LightGBMState]):
     """Drives `Booster.update` directly, with R's bonsai's defaults."""
 
     name = "lightgbm"
     supports_fractional_indicators = False  # it splits them just above 0
     encoding = "codes"
-    supports_missing = threaded = True
-    native_names = {
-        "mtry": "feature_fraction_bynode",
-        "trees": "num_iterations",
-        "min_n": "min_data_in_leaf",
-        "tree_depth": "max_depth",
-        "learn_rate": "learning_rate",
-        "loss_reduction": "min_gain_to_split",
-        "sample_size": "bagging_fraction",
-        "stop_iter": "early_stopping_round",
-    }
-    converted = ("mtry",)
-    aliases = ALIASES
+    native_names, aliases = arguments.NATIVE_NAMES, arguments.ALIASES
     defaults = {"trees": 100}
     ranges = {
         **BOOSTING_RANGES,
@@ -94,21 +83,16 @@ class LightGBM(Booster[lgb.Dataset, LightGBMState]):
         """`counts`, beside all that `aliases` has."""
         return ("counts",)
 
-    def ranges_given(self, args: Args) -> Mapping[str, Parameter]:
-        """With `counts=False`, `mtry` is a proportion."""
-        return self.ranges | mtry_range(args)
-
     def check(self, args: Args, outcome: Outcome) -> None:
         """The losses must suit the outcome, the arguments each other, and `mtry` its units."""
-        losses.check_losses(args, outcome, watched=bool(self.held_out(args)))
-        check_args(args, outcome)
-        check_mtry(self.name, args)
+        objectives.check_objective(args, outcome, validated=bool(self.held_out(args)))
+        arguments.check_arguments(args, outcome)
+        super().check(args, outcome)
 
     def event_args(self, args: Args) -> Collection[str]:
         """Class weights, class-wise bagging, constraints' directions and one-sided losses."""
-        sided = ("scale_pos_weight", "pos_bagging_fraction", "neg_bagging_fraction")
-        names = [name for name in (*sided, "monotone_constraints") if name in args]
-        return names + ["metric"] * ("average_precision" in losses.metrics(args, 2))
+        names = [*super().event_args(args), *(key for key in arguments.BY_CLASS if key in args)]
+        return names + ["metric"] * ("average_precision" in objectives.metrics_of(args, "binary"))
 
     def path_params(self, args: Args) -> Collection[str]:
         """Dropout reweights earlier trees."""
@@ -116,11 +100,11 @@ class LightGBM(Booster[lgb.Dataset, LightGBMState]):
 
     def outcome_invariance(self, args: Args) -> Invariance:
         """Whatever the objective and the watched metric both allow."""
-        return losses.invariance(args, watched=bool(self.held_out(args)))
+        return objectives.invariance(args, validated=bool(self.held_out(args)))
 
     def predictor_invariance(self, args: Args) -> Invariance:
         """Bins are found in 64 bits, but take tiny values for 0. A linear leaf works in 32."""
-        if args.get("linear_lambda") or args.keys() & FILES:
+        if args.get("linear_lambda") or args.keys() & arguments.FILES:
             return "none"
         shifts = args.get("linear_tree") and args.get("use_missing", True)
         return "shift_and_scale" if shifts else "scale"
@@ -129,21 +113,22 @@ class LightGBM(Booster[lgb.Dataset, LightGBMState]):
         """The labels' coding matters too, and under dropout all that sets the base score."""
         base = ("objective", "alpha", "sigmoid", "reg_sqrt", "boost_from_average")
         dropout = boosting(args) == "dart" and [args.get(key) for key in base]
-        every_class = losses.objective(args, 2) in losses.ANY_CLASSES
+        every_class = objectives.objective_of(args, "binary") in objectives.MULTICLASS
         return repr((super().data_key(args, context), every_class, dropout))
 
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> lgb.Dataset:
         """Bin the columns. None is filtered out for `min_n`, which may differ from fit to fit."""
-        params, x = self._params(train, args, context), train.matrix()
+        params = booster_params(train, args, self.library_args(args), context)
+        x = train.matrix()
         if args.get("linear_tree"):
             check_float32(dict(zip(train.encoder.names, x.T, strict=True)), {}, self.name)
-        if not train.classes:
+        if train.mode == "regression":
             name, rescaling = train.outcome.name, train.rescaling
             check_float32({name: rescaling.backward(train.y)}, {name: rescaling}, self.name)
         shared = (*_OF_THE_DATASET, "verbosity", "num_threads", "gpu_device_id")
         return lgb.Dataset(
             x,
-            losses.labels(train, args),
+            objectives.labels(train, args),
             weight=train.weights,
             init_score=_offsets(train, args, len(train)),
             categorical_feature=np.flatnonzero(train.encoder.level_counts).tolist(),
@@ -154,60 +139,61 @@ class LightGBM(Booster[lgb.Dataset, LightGBMState]):
         self, data: lgb.Dataset, train: DesignMatrix, args: Args, context: FitContext
     ) -> Iterator[tuple[LightGBMState, int]]:
         """Yield after each round."""
-        params, kind = self._params(train, args, context), boosting(args)
-        objective = params["objective"]
-        losses.check_range(objective, train)
+        params = booster_params(train, args, self.library_args(args), context)
+        objective, kind = params["objective"], boosting(args)
+        objectives.check_domain(objective, train)
         summed = kind in ("gbdt", "goss") and not {"sigmoid", "reg_sqrt"} & set(args)
-        trees = LightGBMState(
+        state = LightGBMState(
             lgb.Booster(params, data),
-            event=train.event if objective in losses.TWO_CLASSES else None,
+            event=train.event if objective in objectives.BINARY else None,
             link=objective if summed and objective in _LINKS else None,
             threads=args.get("num_threads"),
         )
-        base = losses.base_scores(train, args) if kind in ("dart", "rf") else np.zeros(0)
+        base = objectives.base_scores(train, args) if kind in ("dart", "rf") else np.zeros(0)
         if kind == "dart":
-            yield from _dropout_rounds(trees, args["trees"], base, context)
+            yield from _dropout_rounds(state, args["trees"], base, context)
             return
         for done in range(1, args["trees"] + 1):
-            no_split = trees.booster.update()
-            if no_split and trees.booster.current_iteration() < done - len(trees.stalled):
-                trees.stalled.append(done)
+            no_split = state.booster.update()
+            if no_split and state.booster.current_iteration() < done - len(state.stalled):
+                state.stalled.append(done)
             if kind == "rf":
-                _fill_bare_trees(trees.booster, done - 1, base)
-            yield trees, done
+                _fill_bare_trees(state.booster, done - 1, base)
+            yield state, done
 
     def validated_rounds(
         self,
         data: lgb.Dataset,
         train: DesignMatrix,
-        watch: DesignMatrix,
+        validation: DesignMatrix,
         args: Args,
         context: FitContext,
     ) -> Iterator[tuple[LightGBMState, Sequence[float]]]:
         """`rounds`, with the first `metric` in the user's units, weighing classes as they do."""
-        metric, weights = losses.metrics(args, train.classes)[0], watch.weights
-        losses.check_range(metric, watch)
-        by_class = losses.class_weights(train, args)
+        task, weights = task_of(train.outcome), validation.weights
+        metric = objectives.metrics_of(args, task)[0]
+        objectives.check_domain(metric, validation)
+        by_class = objectives.class_weights(train, args)
         if (by_class != 1).any() and metric not in _OF_RANKS:
-            weights = by_class[watch.y] * (1 if weights is None else weights)
-        factor = train.rescaling.scale ** losses.POWERS.get(metric, 0)
-        factor *= -1 if metric in losses.MAXIMIZED else 1
+            weights = by_class[validation.y] * (1 if weights is None else weights)
+        factor = train.rescaling.scale ** objectives.POWERS.get(metric, 0)
+        factor *= -1 if metric in objectives.MAXIMIZED else 1
         # The library's log loss does not make one-against-all probabilities sum to 1.
-        own = (losses.objective(args, train.classes), metric) == ("multiclassova", "multi_logloss")
-        for trees, done in self.rounds(data, train, args, context):
-            booster = trees.booster
+        own = (objectives.objective_of(args, task), metric) == ("multiclassova", "multi_logloss")
+        for state, done in self.rounds(data, train, args, context):
+            booster = state.booster
             if done == 1:
                 # Building any dataset resets the threads and verbosity, for the booster too.
                 settings = {key: booster.params[key] for key in ("num_threads", "verbosity")}
                 rows = data.create_valid(
-                    watch.matrix(), losses.labels(watch, args), weights,
-                    init_score=_offsets(train, args, len(watch)),
+                    validation.matrix(), objectives.labels(validation, args), weights,
+                    init_score=_offsets(train, args, len(validation)),
                     params=data.get_params() | settings,
                 )  # fmt: skip
                 booster.add_valid(rows, "validation")
             if not (scores := booster.eval_valid(_normalized_log_loss if own else None)):
-                raise SpecError(f"This version of LightGBM has no `metric` {metric!r} to watch.")
-            yield trees, [factor * scores[-1][2]]
+                raise SpecError(f"This version of LightGBM has no `metric` {metric!r}.")
+            yield state, [factor * scores[-1][2]]
 
     def staged_predictor(
         self, state: LightGBMState, rows: DesignMatrix, context: FitContext
@@ -221,11 +207,12 @@ class LightGBM(Booster[lgb.Dataset, LightGBMState]):
             nonlocal scores, done
             length = state.length(count)
             if state.link is None:
-                return _read(state, state.booster.predict(x, 0, length, num_threads=threads), rows)
+                values = state.booster.predict(x, 0, length, num_threads=threads)
+                return to_prediction(np.asarray(values), rows, state.event)
             if length > done:
                 new = state.booster.predict(x, done, length - done, True, num_threads=threads)
                 scores, done = scores + new, length
-            return _read(state, _LINKS[state.link](scores), rows)
+            return to_prediction(_LINKS[state.link](scores), rows, state.event)
 
         return predict
 
@@ -240,7 +227,8 @@ class LightGBM(Booster[lgb.Dataset, LightGBMState]):
     def predict(self, state: LightGBMState, rows: DesignMatrix, context: FitContext) -> Prediction:
         """Numbers or probabilities."""
         threads = context.threads_for(rows.cells, state.threads)
-        return _read(state, state.booster.predict(rows.matrix(), num_threads=threads), rows)
+        values = state.booster.predict(rows.matrix(), num_threads=threads)
+        return to_prediction(np.asarray(values), rows, state.event)
 
     def importance(self, state: LightGBMState, columns: Encoder) -> Floats:
         """Each column's share of the total gain, as in R."""
@@ -263,6 +251,10 @@ class LightGBM(Booster[lgb.Dataset, LightGBMState]):
             found *= params.get("sigmoid", 1)
         return found / booster.current_iteration() if boosting(params) == "rf" else found
 
+    def tree_structure(self, state: LightGBMState, encoder: Encoder, tree: int) -> TreeStructure:
+        """One tree, counted from 0."""
+        return read_tree(state.booster, tree)
+
     def extract(self, state: LightGBMState, columns: Encoder) -> lgb.Booster:
         """A copy of the booster, with the columns' names unless LightGBM refuses one."""
         text, names = state.booster.model_to_string(), columns.names
@@ -271,40 +263,20 @@ class LightGBM(Booster[lgb.Dataset, LightGBMState]):
             text = text.replace(line(" ".join(state.booster.feature_name())), line(" ".join(names)))
         return lgb.Booster(model_str=text)
 
-    def _params(self, train: DesignMatrix, args: Args, context: FitContext) -> dict[str, Any]:
-        # Left alone, LightGBM picks a layout by timing, and by rows its sums vary with threads.
-        params: dict[str, Any] = {"verbosity": -1, "deterministic": True, "seed": context.seed}
-        params["force_col_wise"] = not args.get("force_row_wise")
-        if any(name == "sample_size" or "bagging_fraction" in name for name in args):
-            params["bagging_freq"] = 1  # or the fraction does nothing
-        own = self.library_args(args)
-        del own["num_iterations"]
-        objective = losses.objective(args, train.classes)
-        own["objective"] = "regression" if objective == "l2" else objective
-        own["metric"] = losses.metrics(args, train.classes)[0]
-        own["num_class"] = train.classes if objective in losses.ANY_CLASSES else 1
-        own["num_threads"] = context.threads_for(train.cells, args.get("num_threads"))
-        if gpu := re.fullmatch(r"(cuda|gpu):(\d+)", str(args.get("device_type"))):
-            own["device_type"], own["gpu_device_id"] = gpu[1], int(gpu[2])
-        if "mtry" in args:
-            own["feature_fraction_bynode"] = mtry_share(args, train.width)
-        params |= own | by_column(args, train.encoder) | losses.in_engine_units(args, train)
-        return {name: value for name, value in params.items() if value is not None}
-
 
 def _offsets(train: DesignMatrix, args: Args, rows: int) -> Floats | None:
     """LightGBM keeps the base score in the first tree, where dropout would shrink it."""
     if boosting(args) != "dart":
         return None
-    base = losses.base_scores(train, args)
+    base = objectives.base_scores(train, args)
     return np.tile(base, (rows, 1) if len(base) > 1 else rows)
 
 
 def _dropout_rounds(
-    trees: LightGBMState, count: int, base: Floats, context: FitContext
+    state: LightGBMState, count: int, base: Floats, context: FitContext
 ) -> Iterator[tuple[LightGBMState, int]]:
     """The rounds of DART. Once they are over, the base score joins the first trees."""
-    booster = trees.booster
+    booster = state.booster
     for done in range(1, count + 1):
         if booster.update() and done > 1:
             # A round that finds no split leaves the trees that it dropped with the wrong sign.
@@ -313,11 +285,11 @@ def _dropout_rounds(
                 context.check()
                 booster.update()
             break
-        yield trees, done
+        yield state, done
     head, *texts = re.split(r"(?m)^(?=Tree=)", booster.model_to_string())
     for output, score in enumerate(base):
         texts[output] = _raised(texts[output], score)
-    trees.booster.model_from_string(re.sub(r"(?m)^tree_sizes=.*\n", "", head) + "".join(texts))
+    state.booster.model_from_string(re.sub(r"(?m)^tree_sizes=.*\n", "", head) + "".join(texts))
 
 
 def _raised(tree: str, amount: float) -> str:
@@ -346,11 +318,3 @@ def _normalized_log_loss(scores: Any, rows: lgb.Dataset) -> tuple[str, float, bo
 
 def _copied(state: LightGBMState, length: int) -> LightGBMState:
     return replace(state, booster=lgb.Booster(model_str=state.booster.model_to_string(length)))
-
-
-def _read(state: LightGBMState, values: Any, rows: DesignMatrix) -> Prediction:
-    if not rows.classes:
-        return Prediction(values)
-    if state.event is not None:
-        return Prediction.of_event(values, state.event)
-    return Prediction.of_probabilities(values / values.sum(axis=1, keepdims=True))

@@ -6,7 +6,7 @@ from typing import Any
 import lightgbm as lgb
 import numpy as np
 
-from tidyboost.engines.file_checks import require, within
+from tidyboost.engines.boosting import require, within
 
 _HEADER = {"version", "num_class", "num_tree_per_iteration", "label_index", "max_feature_idx"}
 _HEADER |= {"objective", "feature_names", "feature_infos", "monotone_constraints"}

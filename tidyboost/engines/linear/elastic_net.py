@@ -11,9 +11,9 @@ from scipy.linalg import lapack
 from scipy.special import log_softmax
 
 from tidyboost.data.columns import Floats
-from tidyboost.engines.linear.blocks import row_blocks
+from tidyboost.engines.linear.blas import row_blocks
 from tidyboost.errors import warn
-from tidyboost.grower.compiling import kernel
+from tidyboost.runtime.jit import kernel
 
 JITTER = 1e-11
 """Added to a curvature's diagonal, as a share of it, so that collinear columns can be solved."""

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import expit, gammaln, logit, ndtr, ndtri, xlogy
 
 from tidyboost.data.columns import Floats
-from tidyboost.engines.linear.centering import Centering
 from tidyboost.engines.linear.least_squares import Solution, solve, weighted_triangle
+from tidyboost.engines.linear.scaling import Centering
 from tidyboost.errors import FitError, warn
 from tidyboost.runtime.context import FitContext
 

@@ -9,7 +9,6 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.dataset import Dataset
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Outcome
-from tidyboost.engines.linear.centering import Centering, center
 from tidyboost.engines.linear.families import EPSILON, FAMILIES, LINKS, Reweighted, reweight
 from tidyboost.engines.linear.inference import (
     NO_ROOT,
@@ -19,6 +18,7 @@ from tidyboost.engines.linear.inference import (
     weighed_rows,
 )
 from tidyboost.engines.linear.least_squares import model_matrix
+from tidyboost.engines.linear.scaling import Centering, center
 from tidyboost.errors import DataError, listing, warn
 from tidyboost.protocols.engine import Args
 from tidyboost.runtime.context import FitContext
@@ -68,7 +68,7 @@ class Glm(Inferential[Data]):
             xy, y, weights, FAMILIES[family], LINKS[link], context,
             intercept=intercept, centering=centering, **control,
         )  # fmt: skip
-        if train.classes and np.abs(fit.means - 0.5).max() > 0.5 - 10 * EPSILON:
+        if train.mode == "classification" and np.abs(fit.means - 0.5).max() > 0.5 - 10 * EPSILON:
             warn(
                 "glm gave some training rows a probability of 0 or 1, so its coefficients may be "
                 "unstable. The glmnet engine's penalty steadies them."

@@ -15,11 +15,11 @@ from tidyboost.data.encoding import Encoder
 from tidyboost.data.levels import label
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
+from tidyboost.engines.linear.blas import one_thread
 from tidyboost.engines.linear.elastic_net import JITTER, ElasticNetSolver
 from tidyboost.engines.linear.glm import require_two_classes
 from tidyboost.engines.linear.inference import weighed_rows
 from tidyboost.engines.linear.least_squares import INTERCEPT
-from tidyboost.engines.linear.threads import one_thread
 from tidyboost.errors import SpecError
 from tidyboost.params import dials
 from tidyboost.protocols.engine import Args, Engine
@@ -112,7 +112,7 @@ class Glmnet(Engine[Standardized, Path]):
         scales[scales == 0] = 1
         xy /= scales
         xy[:, 0], centres = 1, centres + origin
-        if train.classes:
+        if train.mode == "classification":
             y = rows.y == np.arange(train.classes == 2, train.classes)[:, None]
             return Standardized(xy[:, :-1], 1.0 * y, weights, centres[1:-1], scales[1:-1], 0, 1)
         if len(xy) > 2 * xy.shape[1]:
@@ -176,7 +176,12 @@ class Glmnet(Engine[Standardized, Path]):
         x = rows.matrix(order="F")
         for position, point in enumerate(points):
             values = self.at_penalty(state, point["penalty"]).predict(x)
-            yield position, (Prediction.of_probabilities if rows.classes else Prediction)(values)
+            yield (
+                position,
+                (Prediction.of_probabilities if rows.mode == "classification" else Prediction)(
+                    values
+                ),
+            )
 
     def at_penalty(self, state: Path, penalty: float) -> Path:
         """The same path, read elsewhere."""
@@ -219,7 +224,7 @@ def _knots(
     args: Args,
     context: FitContext,
 ) -> Iterator[tuple[float, Floats]]:
-    """Penalties from `top` down, with their coefficients, until `minimum` or until nothing moves."""
+    """Yield falling penalties with their coefficients, until `minimum` or until the fit is flat."""
     count, mixture, null = args.get("nlambda", 100), args["mixture"], descent.null_loss
     ratio = args.get("lambda_min_ratio", 1e-2 if wide else 1e-4) ** (1 / (count - 1))
     flat = (_FLAT_FOR_CLASSES if descent.classes and mixture else _FLAT) * null

@@ -56,7 +56,7 @@ class Inferential(Engine[Native, RegressionState]):
     ) -> Prediction:
         """Means, or probabilities."""
         means = state.predict(rows.matrix(order="F"))
-        return Prediction.of_event(means, 1) if rows.classes else Prediction(means)
+        return Prediction.of_event(means, 1) if rows.mode == "classification" else Prediction(means)
 
     def interval(
         self, state: RegressionState, rows: DesignMatrix, kind: str, level: float
@@ -70,7 +70,7 @@ class Inferential(Engine[Native, RegressionState]):
             error = np.hypot(error, state.summary["sigma"])
         reach = stdtrit(state.summary["df.residual"], (1 + level) / 2) * error
         lower, upper = np.sort(LINKS[state.link].mean(scores + np.outer([-1, 1], reach)), axis=0)
-        if rows.classes:
+        if rows.mode == "classification":
             lower, upper = np.column_stack([1 - upper, lower]), np.column_stack([1 - lower, upper])
         return Interval(lower, upper, error)
 

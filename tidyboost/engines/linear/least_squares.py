@@ -8,8 +8,8 @@ from scipy.linalg import lapack, qr_delete
 
 from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
-from tidyboost.engines.linear.blocks import row_blocks
-from tidyboost.engines.linear.centering import Centering
+from tidyboost.engines.linear.blas import row_blocks
+from tidyboost.engines.linear.scaling import Centering
 
 INTERCEPT = "(Intercept)"
 

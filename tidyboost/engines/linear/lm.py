@@ -8,7 +8,6 @@ from scipy.special import fdtrc
 from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Mode
-from tidyboost.engines.linear.centering import center
 from tidyboost.engines.linear.families import FAMILIES
 from tidyboost.engines.linear.inference import (
     NO_ROOT,
@@ -18,6 +17,7 @@ from tidyboost.engines.linear.inference import (
     weighed_rows,
 )
 from tidyboost.engines.linear.least_squares import model_matrix, solve, triangle
+from tidyboost.engines.linear.scaling import center
 from tidyboost.protocols.engine import Args
 from tidyboost.runtime.context import FitContext
 

@@ -16,10 +16,10 @@ from tidyboost.data.encoding import Encoder
 from tidyboost.data.levels import label
 from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.prediction import Prediction
-from tidyboost.engines.linear.centering import Centering, center
+from tidyboost.engines.linear.blas import one_thread
 from tidyboost.engines.linear.inference import wald, weighed_rows
 from tidyboost.engines.linear.least_squares import INTERCEPT, model_matrix, solve, triangle
-from tidyboost.engines.linear.threads import one_thread
+from tidyboost.engines.linear.scaling import Centering, center
 from tidyboost.errors import SpecError, warn
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.runtime.context import FitContext

@@ -92,10 +92,12 @@ class AdaBoost(SklearnTreeEngine, Booster[Floats, TreeEnsembleState]):
 
     def _library(self, train: DesignMatrix, args: Args, context: FitContext) -> Any:
         """The library's ensemble, as it is when its first round begins."""
-        shape = {"max_depth": 1 if train.classes else 3} | self.params(args, train, context)
+        shape = {"max_depth": 1 if train.mode == "classification" else 3} | self.params(
+            args, train, context
+        )
         whole = ("n_estimators", "learning_rate", "random_state", "loss")
         options = {name: shape.pop(name) for name in whole if name in shape}
-        if train.classes:
+        if train.mode == "classification":
             library = AdaBoostClassifier(DecisionTreeClassifier(**shape), **options)
             library.classes_, library.n_classes_ = np.arange(train.classes), train.classes
         else:
@@ -109,7 +111,7 @@ def _losses(
     tree: Any, x: Floats, train: DesignMatrix, weights: Floats, generator: Any, args: Args
 ) -> Floats:
     """Fit a tree to the weighted rows, and give each row's loss, from 0 to 1."""
-    if train.classes:
+    if train.mode == "classification":
         return np.asarray(tree.fit(x, train.y, weights).predict(x) != train.y, float)
     drawn = generator.choice(len(x), len(x), p=weights)
     errors = np.abs(tree.fit(x[drawn], train.y[drawn]).predict(x) - train.y) * (weights > 0)

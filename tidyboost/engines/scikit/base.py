@@ -1,4 +1,4 @@
-"""What the engines on scikit-learn's trees share: they copy its trees into a `TreeEnsembleState`."""
+"""The base class of the engines that copy scikit-learn's trees into plain arrays."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import deepcopy
@@ -12,10 +12,12 @@ from tidyboost.data.encoding import Encoder, Encoding
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.rescaling import Invariance
 from tidyboost.engines.scikit.tree_arrays import TreeEnsembleState
+from tidyboost.engines.scikit.tree_export import read_tree
 from tidyboost.errors import SpecError
 from tidyboost.grower.nodes import NODE
 from tidyboost.grower.trees import Trees, importance
 from tidyboost.protocols.engine import Args, Engine
+from tidyboost.protocols.tree_structure import TreeStructure
 from tidyboost.runtime.context import FitContext
 
 
@@ -75,6 +77,12 @@ class SklearnTreeEngine(Engine[Floats, TreeEnsembleState]):
         """The library's `feature_importances_`: shares of the impurity that splits remove."""
         gains = importance(state.blocks)
         return np.asarray(gains / (gains.sum() or 1))
+
+    def tree_structure(
+        self, state: TreeEnsembleState, encoder: Encoder, tree: int
+    ) -> TreeStructure:
+        """One tree, counted from 0, of the library's estimator."""
+        return read_tree(self.extract(state, encoder), tree)
 
     def extract(self, state: TreeEnsembleState, columns: Encoder) -> Any:
         """A copy of the library's object, cut at the last round kept, with the columns' names."""

@@ -48,7 +48,11 @@ class GradientBoosting(SklearnTreeEngine, Booster[Floats, TreeEnsembleState]):
         self, data: Floats, train: DesignMatrix, args: Args, context: FitContext
     ) -> Iterator[tuple[TreeEnsembleState, int]]:
         """Yield after each block."""
-        kind = GradientBoostingClassifier if train.classes else GradientBoostingRegressor
+        kind = (
+            GradientBoostingClassifier
+            if train.mode == "classification"
+            else GradientBoostingRegressor
+        )
         library = kind(warm_start=True, **self.params(args, train, context))
         if "mtry" in args:
             library.max_features = min(args["mtry"], train.width)

@@ -19,6 +19,8 @@ from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.rescaling import Invariance
+from tidyboost.engines.catboost.tree_export import read_tree as read_catboost_tree
+from tidyboost.engines.lightgbm.tree_export import read_tree as read_lightgbm_tree
 from tidyboost.engines.scikit.inputs import Intake
 from tidyboost.engines.scikit.parts import (
     boxed,
@@ -33,14 +35,23 @@ from tidyboost.engines.scikit.parts import (
     takes_missing,
     unboxed,
 )
+from tidyboost.engines.scikit.tree_export import read_tree
 from tidyboost.engines.scikit.unknown import predict_unknown
 from tidyboost.engines.scikit.weighting import fit_weighted, without_weights
+from tidyboost.engines.xgboost.tree_export import read_tree as read_xgboost_tree
 from tidyboost.errors import SpecError
 from tidyboost.protocols.engine import Args, Engine
+from tidyboost.protocols.tree_structure import TreeStructure
 from tidyboost.runtime.context import FitContext
 
 ESTIMATOR = ".estimator"
 """The key in `Args` of the unfitted estimator. No parameter of its own can have this name."""
+
+_TREE_READERS = {
+    "xgboost": read_xgboost_tree,
+    "lightgbm": read_lightgbm_tree,
+    "catboost": read_catboost_tree,
+}
 
 
 class Estimator(Engine[Any, Any]):
@@ -113,7 +124,11 @@ class Estimator(Engine[Any, Any]):
         estimator = configured(args)
         for part in parts_of(estimator):
             _settle(part, context)
-        y = self._labels(train.outcome)[train.y] if train.classes else train.y.copy()
+        y = (
+            self._labels(train.outcome)[train.y]
+            if train.mode == "classification"
+            else train.y.copy()
+        )
         if not tags_of(last_step(estimator)[1]).target_tags.single_output:
             y = y[:, None]
         # An estimator with copy=False may write to its input, which later fits share.
@@ -148,7 +163,7 @@ class Estimator(Engine[Any, Any]):
         """The class is the estimator's own, which need not be the likeliest."""
         named = hasattr(state, "feature_names_in_") or not self.ignores_names
         x = partial(self._intake.table, rows) if named else partial(rows.matrix, order="F")
-        if not rows.classes:
+        if rows.mode == "regression":
             return Prediction(np.asarray(state.predict(x()), float).reshape(len(rows)))
         labels, prob, decision = self._fitted_labels(state, rows.outcome), None, None
         order = np.argsort(labels.get_indexer(getattr(state, "classes_", labels.sort_values())))
@@ -178,6 +193,11 @@ class Estimator(Engine[Any, Any]):
         """Sorted, as scikit-learn has them."""
         classes = getattr(unboxed(state), "classes_", ())
         return np.asarray(classes).tolist() or None
+
+    def tree_structure(self, state: Any, encoder: Encoder, tree: int) -> TreeStructure:
+        """One tree, counted from 0, read as the library that fitted the estimator stores it."""
+        estimator = unboxed(state)
+        return _TREE_READERS.get(library_of(estimator), read_tree)(estimator, tree)
 
     def extract(self, state: Any, columns: Encoder) -> Any:
         """A copy of the fitted estimator."""

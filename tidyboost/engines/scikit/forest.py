@@ -63,7 +63,7 @@ class SklearnForest(SklearnTreeEngine):
         """Grow blocks of trees by warm starts, so that the work can be cancelled."""
         params = {
             "max_features": min(args.get("mtry", math.isqrt(train.width)), train.width),
-            "min_samples_split": args.get("min_n", 10 if train.classes else 5) + 1,
+            "min_samples_split": args.get("min_n", 10 if train.mode == "classification" else 5) + 1,
             "bootstrap": True,
             **self.params(args, train, context),
             "n_jobs": context.threads_within(args.get("n_jobs")),

@@ -34,7 +34,7 @@ class SklearnTree(SklearnTreeEngine):
         self, data: Floats, train: DesignMatrix, args: Args, context: FitContext
     ) -> TreeEnsembleState:
         """`cost_complexity` is a share of the root's impurity."""
-        kind = DecisionTreeClassifier if train.classes else DecisionTreeRegressor
+        kind = DecisionTreeClassifier if train.mode == "classification" else DecisionTreeRegressor
         params = self.params(args, train, context)
         if "min_n" in args:
             params["min_samples_split"] = max(args["min_n"], 2)

@@ -16,7 +16,7 @@ from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.engines.linear.families import FAMILIES, LINKS, reweight
-from tidyboost.engines.scaling import standardize
+from tidyboost.engines.linear.scaling import standardize
 from tidyboost.params import dials
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.resampling.inner import inner_folds
@@ -130,7 +130,7 @@ class Kernlab(Engine[Data, SvmState]):
         kernel = self.kernel(x, args, context)
         options = vars(kernel) | {"C": args["cost"], "cache_size": args.get("cache", 200)}
         options |= {name: args[name] for name in ("tol", "shrinking") if name in args}
-        if not train.classes:
+        if train.mode == "regression":
             y = y[:, None].copy()
             centre, scale = standardize(y, np.array([args.get("scaled", True)]))
             solved = SVR(epsilon=args["margin"], **options).fit(x, y[:, 0])
@@ -170,7 +170,7 @@ class Kernlab(Engine[Data, SvmState]):
     def predict(self, state: SvmState, rows: DesignMatrix, context: FitContext) -> Prediction:
         """As in R, the class need not be the likeliest one."""
         scores = state.predict(replace(rows, encoder=_as_in_r(rows.encoder)).matrix())
-        if not rows.classes:
+        if rows.mode == "regression":
             return Prediction(scores[:, 0])
         first, second = np.eye(rows.classes)[_pairs(rows.classes).T]
         classes = ((scores <= 0) @ first + (scores > 0) @ second).argmax(axis=1)

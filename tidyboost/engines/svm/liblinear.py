@@ -65,7 +65,7 @@ class Liblinear(Engine[Floats, LinearSvmState]):
     ) -> LinearSvmState:
         """Several classes are fitted each against the rest."""
         solver = LinearSVC()
-        if not train.classes:
+        if train.mode == "regression":
             solver = LinearSVR(loss="squared_epsilon_insensitive", epsilon=args["margin"])
         bias = args.get("bias", 1)
         solver.set_params(C=args["cost"], dual=False, tol=args.get("epsilon", 1e-4), random_state=0)
@@ -79,7 +79,11 @@ class Liblinear(Engine[Floats, LinearSvmState]):
     def predict(self, state: LinearSvmState, rows: DesignMatrix, context: FitContext) -> Prediction:
         """Numbers, or classes with their scores."""
         values = state.predict(rows.matrix(order="F"))
-        return Prediction(values.argmax(1), decision=values) if rows.classes else Prediction(values)
+        return (
+            Prediction(values.argmax(1), decision=values)
+            if rows.mode == "classification"
+            else Prediction(values)
+        )
 
     def coefficients(self, state: LinearSvmState, columns: Encoder, level: float | None) -> Columns:
         """Each term's estimate, with the `Bias` last, as in R."""

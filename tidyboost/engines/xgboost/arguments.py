@@ -8,16 +8,11 @@ from scipy.special import expit
 
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Outcome
+from tidyboost.engines.boosting import task_of
 from tidyboost.engines.constraints import interaction_groups, monotone_signs
+from tidyboost.engines.xgboost import objectives
 from tidyboost.engines.xgboost.gradients import huber_slope, loss_factor
-from tidyboost.engines.xgboost.objectives import (
-    ANY_CLASSES,
-    HUBER,
-    VERSION,
-    has_sign_gradient,
-    objective_of,
-    watched_metric,
-)
+from tidyboost.engines.xgboost.objectives import HUBER, MULTICLASS, VERSION, objective_of
 from tidyboost.errors import SpecError, listing
 from tidyboost.protocols.engine import Args
 from tidyboost.runtime.context import FitContext
@@ -67,7 +62,7 @@ def native_args() -> set[str]:
     return (wrapper - _SKLEARN_ONLY) | _FURTHER | set(ALIASES.values())
 
 
-def check_booster(args: Args, outcome: Outcome) -> None:
+def check_arguments(args: Args, outcome: Outcome) -> None:
     """Raise if the booster or the tree method would ignore an argument, or break its promise."""
     linear = args.get("booster") == "gblinear"
     if linear and (unused := [name for name in _TREES_ONLY if name in args]):
@@ -75,12 +70,12 @@ def check_booster(args: Args, outcome: Outcome) -> None:
     if args.get("tree_method") == "exact" and args.get("max_leaves"):
         raise SpecError("xgboost's exact method ignores `max_leaves`. Use tree_method='hist'.")
     monotone = args.get("monotone_constraints") is not None
-    if monotone and objective_of(args, len(outcome.levels)) in ANY_CLASSES:
+    if monotone and objective_of(args, task_of(outcome)) in MULTICLASS:
         raise SpecError(
             "Under a multiclass objective, `monotone_constraints` would move every class's score "
             "the same way, and so constrain no probability. Leave them out."
         )
-    if has_sign_gradient(args) and (linear or monotone):
+    if objectives.has_sign_gradient(args) and (linear or monotone):
         fault = "barely moves a gblinear booster" if linear else "breaks `monotone_constraints`"
         raise SpecError(
             f"Before xgboost 3.4, the objective {args['objective']!r} {fault}. Upgrade xgboost, "
@@ -98,11 +93,11 @@ def booster_params(
 ) -> dict[str, Any]:
     """The parameters of a booster for these rows. `native` is the engine's `library_args`."""
     params = {name: value for name, value in native.items() if name not in _NOT_PARAMS}
-    params["objective"] = objective_of(args, train.classes)
+    params["objective"] = objective_of(args, task_of(train.outcome))
     params["nthread"] = context.threads_for(train.cells, args.get("nthread"))
     if args.get("booster") == "gblinear" and args.get("updater", "shotgun") == "shotgun":
         params["nthread"] = 1  # its threads race to update the weights, so no fit would repeat
-    if params["objective"] in ANY_CLASSES:
+    if params["objective"] in MULTICLASS:
         params["num_class"] = train.classes
     if has_dropout(args) or any(name in args for name in _DROPOUT):
         params["booster"] = "dart" if VERSION < (3, 3) else "gbtree"
@@ -115,7 +110,7 @@ def booster_params(
         share = params.pop("colsample_bynode")
         params["colsample_bylevel"] = share * params.get("colsample_bylevel", 1)
     params.setdefault("seed", context.seed)
-    if metric := watched_metric(args):
+    if metric := objectives.stopping_metric(args):
         params["eval_metric"] = metric
     if "monotone_constraints" in params:
         signs = monotone_signs(params["monotone_constraints"], train.encoder)
@@ -135,7 +130,7 @@ def _in_engine_units(params: Args, train: DesignMatrix, args: Args) -> dict[str,
     rescaling, factor = train.rescaling, loss_factor(train, args)
     if not rescaling and factor == 1:
         return {}
-    step = 1 if has_sign_gradient(args) else rescaling.scale
+    step = 1 if objectives.has_sign_gradient(args) else rescaling.scale
     units = {"max_delta_step": step, "alpha": step / factor, "gamma": step**2 / factor}
     converted = {name: params[name] / unit for name, unit in units.items() if name in params}
     if rescaling and "base_score" in params:

@@ -1,7 +1,6 @@
 """`boost_tree` on xgboost."""
 
-import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,35 +14,22 @@ from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.rescaling import Invariance
-from tidyboost.engines.tree_arguments import BOOSTING_RANGES, check_mtry, mtry_range
-from tidyboost.engines.xgboost.arguments import (
-    ALIASES,
-    NATIVE_NAMES,
-    booster_params,
-    check_booster,
-    has_dropout,
-    native_args,
+from tidyboost.engines.boosting import LibraryBooster, task_of
+from tidyboost.engines.tree_arguments import BOOSTING_RANGES
+from tidyboost.engines.xgboost import arguments, objectives
+from tidyboost.engines.xgboost.gradients import check_variation, custom_objective, initial_score
+from tidyboost.engines.xgboost.matrices import (
+    Data,
+    Indicators,
+    may_be_sparse,
+    predictors,
+    training_matrix,
 )
-from tidyboost.engines.xgboost.calls import Nameless, round_predictor
-from tidyboost.engines.xgboost.gradients import check_variation, gradients, start
-from tidyboost.engines.xgboost.indicators import Indicators
-from tidyboost.engines.xgboost.matrices import Data, cells, labels, may_be_sparse, training_matrix
-from tidyboost.engines.xgboost.objectives import (
-    TWO_CLASSES,
-    VERSION,
-    check_domain,
-    check_metric,
-    check_objective,
-    invariance,
-    objective_of,
-    watched_metric,
-)
-from tidyboost.engines.xgboost.stopping import validation_loss, validation_weights
+from tidyboost.engines.xgboost.tree_export import read_tree
 from tidyboost.errors import SpecError
 from tidyboost.params import dials
-from tidyboost.params.ranges import Parameter
-from tidyboost.protocols.booster import Booster
 from tidyboost.protocols.engine import Args
+from tidyboost.protocols.tree_structure import TreeStructure
 from tidyboost.runtime.context import FitContext, core_count
 
 
@@ -65,19 +51,18 @@ class XGBoostState:
 
     def after_loading(self) -> "XGBoostState":
         """The trees, on this machine's threads: the library's file has no settings."""
-        self.booster.set_param(
-            {"nthread": FitContext(threads=core_count()).threads_within(self.threads)}
-        )
+        threads = FitContext(threads=core_count()).threads_within(self.threads)
+        self.booster.set_param({"nthread": threads})
         return self
 
 
-class XGBoost(Booster[Data, XGBoostState]):
+class XGBoost(LibraryBooster[Data, XGBoostState]):
     """Drives `Booster.update` directly, which is faster than `xgb.train`."""
 
     name = "xgboost"
     encoding = "one_hot"
-    supports_missing = float32 = float32_only = threaded = True
-    native_names, aliases, converted = NATIVE_NAMES, ALIASES, ("mtry",)
+    float32 = float32_only = True
+    native_names, aliases = arguments.NATIVE_NAMES, arguments.ALIASES
     defaults = {"trees": 15}
     ranges = {
         **BOOSTING_RANGES,
@@ -92,25 +77,21 @@ class XGBoost(Booster[Data, XGBoostState]):
 
     def native_args(self) -> Collection[str]:
         """The library's own."""
-        return native_args()
-
-    def ranges_given(self, args: Args) -> Mapping[str, Parameter]:
-        """With `counts=False`, `mtry` is a proportion."""
-        return self.ranges | mtry_range(args)
+        return arguments.native_args()
 
     def check(self, args: Args, outcome: Outcome) -> None:
         """The objective, metric and booster must suit the outcome, and `mtry` its units."""
-        check_objective(args, outcome)
-        check_metric(args, outcome)
-        check_booster(args, outcome)
-        check_mtry(self.name, args)
+        objectives.check_objective(args, outcome)
+        objectives.check_metric(args, outcome)
+        arguments.check_arguments(args, outcome)
+        super().check(args, outcome)
 
     def event_args(self, args: Args) -> Collection[str]:
         """Class weights, constraints' directions, a starting score and one-sided losses."""
-        names = [name for name in ("scale_pos_weight", "monotone_constraints") if name in args]
+        names = [*super().event_args(args)]
         names += ["base_score"] * (args.get("base_score", 0.5) != 0.5)
         names += ["objective"] * callable(args.get("objective"))
-        one_sided = any(part in watched_metric(args) for part in ("aucpr", "@"))
+        one_sided = any(part in objectives.stopping_metric(args) for part in ("aucpr", "@"))
         return names + ["eval_metric"] * one_sided
 
     def gives_probabilities(self, args: Args) -> bool:
@@ -120,7 +101,9 @@ class XGBoost(Booster[Data, XGBoostState]):
 
     def path_params(self, args: Args) -> Collection[str]:
         """Dropout reweights earlier trees, and a linear booster has none."""
-        return () if has_dropout(args) or args.get("booster") == "gblinear" else ("trees",)
+        return (
+            () if arguments.has_dropout(args) or args.get("booster") == "gblinear" else ("trees",)
+        )
 
     def draws_by_thread(self, args: Args) -> bool:
         """If it samples rows or columns."""
@@ -128,7 +111,7 @@ class XGBoost(Booster[Data, XGBoostState]):
 
     def outcome_invariance(self, args: Args) -> Invariance:
         """That of the objective."""
-        return invariance(args)
+        return objectives.invariance(args)
 
     def predictor_invariance(self, args: Args) -> Invariance:
         """A linear booster's penalties and the `missing` code are in the predictors' own units."""
@@ -143,8 +126,8 @@ class XGBoost(Booster[Data, XGBoostState]):
 
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Data:
         """Bin the columns, where the tree method uses bins."""
-        if not train.classes:
-            check_domain(objective_of(args, 0), train, train.y)
+        if train.mode == "regression":
+            objectives.check_domain(objectives.objective_of(args, "regression"), train, train.y)
             check_variation(train, args)
         return training_matrix(train, args, context)
 
@@ -153,24 +136,25 @@ class XGBoost(Booster[Data, XGBoostState]):
     ) -> Iterator[tuple[XGBoostState, int]]:
         """Yield after each round."""
         matrix, indicators = data
-        objective = objective_of(args, train.classes)
-        params = booster_params(train, args, self.library_args(args), context)
-        if "base_score" not in params and (best := start(train, args, matrix)) is not None:
+        objective = objectives.objective_of(args, task_of(train.outcome))
+        params = arguments.booster_params(train, args, self.library_args(args), context)
+        if "base_score" not in params and (best := initial_score(train, args, matrix)) is not None:
             params["base_score"] = best
-        trees = XGBoostState(
-            Nameless(params, [matrix]),
+        binary = train.mode == "classification" and objective in objectives.BINARY
+        state = XGBoostState(
+            xgb.Booster(params, [matrix]),
             objective="custom" if callable(args.get("objective")) else objective,
-            event=train.event if objective in TWO_CLASSES and train.classes else None,
+            event=train.event if binary else None,
             missing=args.get("missing", np.nan),
             threads=args.get("nthread"),
             direct=args.get("booster") != "gblinear" and args.get("device", "cpu") == "cpu",
             indicators=indicators,
             training=(train, matrix),
         )
-        custom = gradients(train, args)
+        custom = custom_objective(train, args)
         for done in range(args["trees"]):
-            trees.booster.update(matrix, done, custom)
-            yield trees, done + 1
+            state.booster.update(matrix, done, custom)
+            yield state, done + 1
 
     def finish(self, state: XGBoostState, context: FitContext) -> XGBoostState:
         """Let go of the training data."""
@@ -183,9 +167,10 @@ class XGBoost(Booster[Data, XGBoostState]):
         self, state: XGBoostState, rows: DesignMatrix, args: Args, context: FitContext
     ) -> Callable[[range], Sequence[float]]:
         """xgboost's own `eval_metric`: the last one, if there are several."""
-        y = labels(rows, args)
-        matrix = _matrix(state, rows, context, label=y, weight=validation_weights(rows, y, args))
-        loss = validation_loss(state.booster, matrix, rows, args)
+        y = objectives.labels(rows, args)
+        weights = objectives.validation_weights(rows, y, args)
+        matrix = _matrix(state, rows, context, label=y, weight=weights)
+        loss = objectives.validation_loss(state.booster, matrix, rows, args)
         return lambda _: [loss()]
 
     def staged_predictor(
@@ -194,8 +179,13 @@ class XGBoost(Booster[Data, XGBoostState]):
         """xgboost remembers each matrix's margins, and adds only the new trees to them."""
         own = state.training if state.training and state.training[0] is rows else None
         matrix = own[1] if own else _matrix(state, rows, context)
-        predict = round_predictor(state.booster, matrix, margin=state.objective == "custom")
-        return lambda count: _read(state, predict(count), rows)
+        options: Args = {"output_margin": state.objective == "custom", "validate_features": False}
+
+        def predict(count: int) -> Prediction:
+            scores = state.booster.predict(matrix, iteration_range=(0, count), **options)
+            return _to_prediction(state, scores, rows)
+
+        return predict
 
     def cut(self, state: XGBoostState, rounds: int) -> XGBoostState:
         """A slice of the booster."""
@@ -206,9 +196,9 @@ class XGBoost(Booster[Data, XGBoostState]):
         if not state.direct:
             return self.staged_predictor(state, rows, context)(0)
         kind = "margin" if state.objective == "custom" else "value"
-        x = cells(rows, state.indicators)
+        x = predictors(rows, state.indicators)
         scores = state.booster.inplace_predict(x, predict_type=kind, missing=state.missing)
-        return _read(state, scores, rows)
+        return _to_prediction(state, scores, rows)
 
     def importance(self, state: XGBoostState, columns: Encoder) -> Floats:
         """Each column's share of the total gain, as in R."""
@@ -219,21 +209,16 @@ class XGBoost(Booster[Data, XGBoostState]):
 
     def contributions(self, state: XGBoostState, rows: DesignMatrix, context: FitContext) -> Floats:
         """The library's own."""
-        if VERSION < (3, 3) and '"multi_output_tree"' in state.booster.save_config():
+        if objectives.VERSION < (3, 3) and '"multi_output_tree"' in state.booster.save_config():
             raise SpecError(
                 "SHAP values under multi_strategy='multi_output_tree' need xgboost 3.3. Upgrade "
                 "it, or fit the model without that argument."
             )
         return state.booster.predict(_matrix(state, rows, context), pred_contribs=True)
 
-    def cuts(self, state: XGBoostState) -> Mapping[int, Floats] | None:
-        """Read from the trees' dump."""
-        if not state.direct or not np.isnan(state.missing):
-            return None
-        found: dict[int, list[str]] = {}
-        for column, cut in re.findall(r"\[f(\d+)<([^]]+)]", "".join(state.booster.get_dump())):
-            found.setdefault(int(column), []).append(cut)
-        return {column: np.unique(np.array(cuts, np.float32)) for column, cuts in found.items()}
+    def tree_structure(self, state: XGBoostState, encoder: Encoder, tree: int) -> TreeStructure:
+        """One tree, counted from 0."""
+        return read_tree(state.booster, tree)
 
     def extract(self, state: XGBoostState, columns: Encoder) -> xgb.Booster:
         """A copy of the booster, with the columns' names unless xgboost refuses one."""
@@ -248,13 +233,13 @@ def _matrix(
     state: XGBoostState, rows: DesignMatrix, context: FitContext, **info: Any
 ) -> xgb.DMatrix:
     threads = context.threads_for(rows.cells, state.threads)
-    x = cells(rows, state.indicators)
+    x = predictors(rows, state.indicators)
     return xgb.DMatrix(x, missing=state.missing, nthread=threads, **info)
 
 
-def _read(state: XGBoostState, scores: Floats, rows: DesignMatrix) -> Prediction:
+def _to_prediction(state: XGBoostState, scores: Floats, rows: DesignMatrix) -> Prediction:
     scores = scores.astype(np.float64)
-    if not rows.classes:
+    if rows.mode == "regression":
         if scores.ndim > 1:
             raise SpecError("The objective gives several numbers for a row. Fit a model for each.")
         return Prediction(scores)
@@ -266,5 +251,5 @@ def _read(state: XGBoostState, scores: Floats, rows: DesignMatrix) -> Prediction
         margin = scores if state.objective == "custom" else 2 * scores - 1
         decision = np.outer(margin, [-1, 1] if state.event else [1, -1])
         return Prediction(decision.argmax(axis=1), decision=decision)
-    chance = expit(scores) if state.objective == "binary:logitraw" else scores
-    return Prediction.of_event(chance, state.event)
+    probability = expit(scores) if state.objective == "binary:logitraw" else scores
+    return Prediction.of_event(probability, state.event)

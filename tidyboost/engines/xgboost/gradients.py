@@ -29,7 +29,7 @@ _SMALLEST_GAIN, _SMALLEST_VARIATION = 2.0**-20, 2.0**-16
 def loss_factor(train: DesignMatrix, args: Args) -> float:
     """What the loss is multiplied by, through the weights. It is 1 unless the loss is too flat."""
     objective, y = args.get("objective"), train.y
-    if train.classes or not isinstance(objective, str):
+    if train.mode == "classification" or not isinstance(objective, str):
         return 1.0
     if objective == HUBER:
         return power_of_two(max(float(np.std(y)) / huber_slope(train, args), 1))
@@ -43,7 +43,7 @@ def huber_slope(train: DesignMatrix, args: Args) -> float:
     return float(args.get("huber_slope", 1) / train.rescaling.scale)
 
 
-def gradients(train: DesignMatrix, args: Args) -> Gradients | None:
+def custom_objective(train: DesignMatrix, args: Args) -> Gradients | None:
     """The function that gives each round's gradients and hessians, if xgboost's own will not do."""
     given, rescaling = args.get("objective"), train.rescaling
     if callable(given):
@@ -57,7 +57,7 @@ def gradients(train: DesignMatrix, args: Args) -> Gradients | None:
     return _damped(train, args) if flat else None
 
 
-def start(train: DesignMatrix, args: Args, matrix: xgb.DMatrix) -> float | None:
+def initial_score(train: DesignMatrix, args: Args, matrix: xgb.DMatrix) -> float | None:
     """The constant with the lowest loss, where xgboost would start far from it.
 
     It starts a user's objective at 0.5, and two of its own at one Newton step from 0.
@@ -65,9 +65,9 @@ def start(train: DesignMatrix, args: Args, matrix: xgb.DMatrix) -> float | None:
     from scipy.optimize import brentq
 
     given, y = args.get("objective"), train.y
-    if train.classes or not (callable(given) or given in (HUBER, SQUARED_LOG)):
+    if train.mode == "classification" or not (callable(given) or given in (HUBER, SQUARED_LOG)):
         return None
-    replaced = gradients(train, args)
+    replaced = custom_objective(train, args)
     function = replaced or _damped(train, args)
 
     def slope(constant: float) -> float:
@@ -87,9 +87,17 @@ def start(train: DesignMatrix, args: Args, matrix: xgb.DMatrix) -> float | None:
 
 def check_variation(train: DesignMatrix, args: Args) -> None:
     """Raise if the outcome varies too little for an objective under which it cannot be shifted."""
-    if train.classes or invariance(args) == "shift_and_scale" or not np.ptp(train.y):
+    if (
+        train.mode == "classification"
+        or invariance(args) == "shift_and_scale"
+        or not np.ptp(train.y)
+    ):
         return
-    objective, mean, spread = objective_of(args, 0), abs(np.mean(train.y)), np.std(train.y)
+    objective, mean, spread = (
+        objective_of(args, "regression"),
+        abs(np.mean(train.y)),
+        np.std(train.y),
+    )
     if callable(args.get("objective")):
         gain = np.inf
     elif "squaredlog" in objective:
@@ -106,7 +114,7 @@ def check_variation(train: DesignMatrix, args: Args) -> None:
 
 
 def _variance_power(args: Args) -> float:
-    objective = objective_of(args, 0)
+    objective = objective_of(args, "regression")
     if objective == "reg:tweedie":
         return float(args.get("tweedie_variance_power", 1.5))
     return _VARIANCE_POWERS.get(objective, 2)

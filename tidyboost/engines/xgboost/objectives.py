@@ -1,6 +1,8 @@
 """xgboost's objectives and metrics: which outcomes each suits, and the units that it works in."""
 
+import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,25 +12,29 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.rescaling import Invariance
+from tidyboost.engines.boosting import Task, task_of
 from tidyboost.errors import DataError, SpecError, listing
 from tidyboost.protocols.engine import Args
 
 VERSION = tuple(int(part) for part in xgb.__version__.split(".")[:2])
 
-TWO_CLASSES = ("binary:logistic", "reg:logistic", "binary:logitraw", "binary:hinge")
-ANY_CLASSES = ("multi:softprob", "multi:softmax")
+BINARY = ("binary:logistic", "reg:logistic", "binary:logitraw", "binary:hinge")
+MULTICLASS = ("multi:softprob", "multi:softmax")
 HUBER, SQUARED_LOG = "reg:pseudohubererror", "reg:squaredlogerror"
 
+_DEFAULTS = {"regression": "reg:squarederror", "binary": BINARY[0], "multiclass": MULTICLASS[0]}
 _QUANTILES = ("reg:absoluteerror", "reg:quantileerror")
-_OF_RESIDUALS = ("reg:squarederror", "reg:expectileerror", HUBER, *_QUANTILES)
+_RESIDUAL_OBJECTIVES = ("reg:squarederror", "reg:expectileerror", HUBER, *_QUANTILES)
 # Each of these grows the trees of another, whose output and metrics are on the right scale.
-_SAME_TREES = {
+_EQUIVALENTS = {
     "multi:softmax": "multi:softprob",
     "binary:logitraw": "binary:logistic",
     "reg:linear": "reg:squarederror",
 }
 _LEVEL_ARGS = {"quantile": "quantile_alpha", "expectile": "expectile_alpha"}
 
+# These have the outcome's units, and a shift leaves them as they are.
+_RESIDUAL_METRICS = ("rmse", "mae", "quantile", "expectile")
 _MAXIMIZED = ("auc", "aucpr", "ams")
 _MULTICLASS_METRICS = ("mlogloss", "merror", "auc", "aucpr")
 _QUERY_METRICS = ("ndcg", "map", "pre")
@@ -47,15 +53,13 @@ _DOMAINS: dict[str, tuple[Callable[[Floats], Any], tuple[str, ...]]] = {
 }
 
 
-def objective_of(args: Args, classes: int) -> str:
+def objective_of(args: Args, task: Task) -> str:
     """The built-in objective, which under a user's function only shapes the output."""
     given = args.get("objective")
-    if isinstance(given, str):
-        return _SAME_TREES.get(given, given)
-    return {0: "reg:squarederror", 2: "binary:logistic"}.get(classes, "multi:softprob")
+    return _EQUIVALENTS.get(given, given) if isinstance(given, str) else _DEFAULTS[task]
 
 
-def watched_metric(args: Args) -> str:
+def stopping_metric(args: Args) -> str:
     """The `eval_metric` that stops a fit: the last, if there are several. Empty for the default."""
     metric = args.get("eval_metric", "")
     metric = metric[-1] if isinstance(metric, list | tuple) and metric else metric
@@ -66,7 +70,7 @@ def watched_metric(args: Args) -> str:
 
 def metric_name(args: Args) -> str:
     """The watched metric without its options: `error` for `error@0.7`."""
-    return watched_metric(args).partition("@")[0].rstrip("-")
+    return stopping_metric(args).partition("@")[0].rstrip("-")
 
 
 def maximizes(args: Args) -> bool:
@@ -84,19 +88,17 @@ def invariance(args: Args) -> Invariance:
     given = args.get("objective", "reg:squarederror")
     if callable(given):
         return "scale"
-    known = isinstance(given, str) and objective_of(args, 0) in _OF_RESIDUALS
+    known = isinstance(given, str) and objective_of(args, "regression") in _RESIDUAL_OBJECTIVES
     return "shift_and_scale" if known else "none"
 
 
 def check_objective(args: Args, outcome: Outcome) -> None:
     """Raise if the objective, or an argument about classes, does not suit the outcome."""
-    classes, given = len(outcome.levels), args.get("objective")
+    task, given = task_of(outcome), args.get("objective")
     if isinstance(given, str):
         _check_named_objective(given, outcome)
-    if args.get("num_class", classes) != classes:
-        raise SpecError(f"`num_class` is found from {outcome.name!r}. Leave it out.")
-    objective = objective_of(args, classes)
-    weighs_classes = classes == 2 and objective.endswith(":logistic") and not callable(given)
+    objective = objective_of(args, task)
+    weighs_classes = task == "binary" and objective.endswith(":logistic") and not callable(given)
     if "scale_pos_weight" in args and not weighs_classes:
         raise SpecError(
             "`scale_pos_weight` needs two classes and a logistic objective. Use case weights "
@@ -115,13 +117,13 @@ def check_objective(args: Args, outcome: Outcome) -> None:
 
 def check_metric(args: Args, outcome: Outcome) -> None:
     """Raise if the watched metric cannot score the objective's predictions."""
-    metric, name = watched_metric(args), metric_name(args)
-    multiclass = objective_of(args, len(outcome.levels)) in ANY_CLASSES
+    metric, name, task = stopping_metric(args), metric_name(args), task_of(outcome)
+    multiclass = objective_of(args, task) in MULTICLASS
     if name in (*_QUERY_METRICS, *_SURVIVAL_METRICS):
         needs = "groups of rows to rank" if name in _QUERY_METRICS else "censored times"
         raise SpecError(
             f"The metric {metric!r} needs {needs}, which tidyboost does not give to xgboost. "
-            f"Leave `eval_metric` out, or use {'aucpr' if outcome.levels else 'rmse'!r}."
+            f"Leave `eval_metric` out, or use {'rmse' if task == 'regression' else 'aucpr'!r}."
         )
     if name and multiclass and name not in _MULTICLASS_METRICS:
         raise SpecError(
@@ -141,7 +143,7 @@ def check_domain(name: str, rows: DesignMatrix, y: Floats) -> None:
     """Raise unless an objective or a metric is defined for these labels, in the user's units."""
     for domain, (holds, names) in _DOMAINS.items():
         if name in names and not (inside := holds(y)).all():
-            found = "classes" if rows.classes else f"the value {y[~inside][0]:g}"
+            found = f"the value {y[~inside][0]:g}" if rows.mode == "regression" else "classes"
             raise DataError(
                 f"xgboost's {name!r} needs an outcome that is {domain}, but {rows.outcome.name!r} "
                 f"has {found}. Choose another `objective` or `eval_metric`."
@@ -149,7 +151,6 @@ def check_domain(name: str, rows: DesignMatrix, y: Floats) -> None:
 
 
 def _check_named_objective(objective: str, outcome: Outcome) -> None:
-    classes = len(outcome.levels)
     unusable = {
         "rank:": "ranks the rows of each query, and would take the whole table for one",
         "survival:": "needs censored times, and tidyboost has no mode for them",
@@ -161,11 +162,88 @@ def _check_named_objective(objective: str, outcome: Outcome) -> None:
                 f"The objective {objective!r} {reason}. Choose an objective that predicts "
                 f"{outcome.name!r}, or call xgboost directly."
             )
-    suitable = TWO_CLASSES * (classes == 2) + ANY_CLASSES
-    for_classes = objective.startswith(("multi:", "binary:hinge", "binary:logitraw"))
-    if objective not in suitable if classes else for_classes:
-        choices = listing(suitable) if classes else "a regression objective"
+    if outcome.mode == "regression":
+        suits = not objective.startswith(("multi:", "binary:hinge", "binary:logitraw"))
+        values, choices = "numbers", "a regression objective"
+    else:
+        suitable = BINARY * (len(outcome.levels) == 2) + MULTICLASS
+        suits = objective in suitable
+        values, choices = f"{len(outcome.levels)} classes", listing(suitable)
+    if not suits:
         raise SpecError(
-            f"The objective {objective!r} does not suit {outcome.name!r}, which has "
-            f"{f'{classes} classes' if classes else 'numbers'}. Use {choices}."
+            f"The objective {objective!r} does not suit {outcome.name!r}, which has {values}. "
+            f"Use {choices}."
         )
+
+
+def labels(rows: DesignMatrix, args: Args) -> Floats:
+    """The outcome. Under an objective for two classes, the event is 1."""
+    task = task_of(rows.outcome)
+    binary = task != "regression" and objective_of(args, task) in BINARY
+    return rows.y == rows.event if binary else rows.y
+
+
+def validation_weights(rows: DesignMatrix, y: Floats, args: Args) -> Floats | None:
+    """Case weights times class weights, which xgboost's metrics leave out.
+
+    A metric of the rows' order needs no class weights, since they only move the threshold.
+    """
+    if "scale_pos_weight" not in args or maximizes(args):
+        return rows.weights
+    by_class = np.where(y, args["scale_pos_weight"], 1.0)
+    return by_class if rows.weights is None else by_class * rows.weights
+
+
+def validation_loss(
+    booster: xgb.Booster, matrix: xgb.DMatrix, rows: DesignMatrix, args: Args
+) -> Callable[[], float]:
+    """A function that gives the growing booster's loss on the rows. Lower is better."""
+    rescaling, sign = rows.rescaling, -1 if maximizes(args) else 1
+    name = metric_name(args) or ("mphe" if args.get("objective") == HUBER else "rmse")
+    coded = matrix.get_label().astype(float) if rows.mode == "classification" else rows.y
+    y = rescaling.backward(coded)
+    if rows.classes <= 2:
+        check_domain(name, rows, y)
+    if rescaling.shift and name not in (*_RESIDUAL_METRICS, "mphe"):
+        raise DataError(
+            f"The outcome {rows.outcome.name!r} varies too little around {rescaling.shift:.3g} for "
+            f"xgboost to compute {name!r} in 32 bits. Use 'rmse' or 'mae' as `eval_metric`."
+        )
+
+    predict = partial(booster.predict, matrix, validate_features=False)
+
+    def loss() -> float:
+        if name == "mphe":
+            value = _pseudo_huber((predict() - coded) * rescaling.scale, matrix, args)
+        elif name in _RESIDUAL_METRICS or not rescaling:
+            value = _score(booster, matrix) * rescaling.scale
+        else:
+            value = _score_predictions(rescaling.backward(predict()), y, rows, args)
+        if "stop_iter" in args and not math.isfinite(value):
+            raise DataError(
+                f"xgboost's {stopping_metric(args) or 'default metric'} is {value} on the "
+                "validation rows, so it cannot say when to stop. Choose an `eval_metric` that is "
+                "defined for all predictions, or raise `validation`."
+            )
+        return float(sign * value)
+
+    return loss
+
+
+def _score(booster: xgb.Booster, matrix: xgb.DMatrix) -> float:
+    return float(booster.eval_set([(matrix, "")]).rpartition(":")[2])
+
+
+def _pseudo_huber(residuals: Floats, matrix: xgb.DMatrix, args: Args) -> float:
+    """The metric `mphe`, which xgboost rounds to 0 if the residuals are far below the slope."""
+    losses = residuals**2 / (1 + np.hypot(1, residuals / args.get("huber_slope", 1)))
+    weights = matrix.get_weight()
+    return float(np.average(losses, weights=weights if len(weights) else None))
+
+
+def _score_predictions(predicted: Floats, y: Floats, rows: DesignMatrix, args: Args) -> float:
+    """A booster that learns nothing predicts the base margins, so it can score any numbers."""
+    blank = np.zeros((len(y), 1))
+    matrix = xgb.DMatrix(blank, y, weight=rows.weights, base_margin=predicted, nthread=1)
+    params = {"eval_metric": stopping_metric(args), "eta": 0, "nthread": 1}
+    return _score(xgb.train(params, matrix, 1), matrix)

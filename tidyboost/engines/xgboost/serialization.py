@@ -1,15 +1,14 @@
 """xgboost's own binary JSON. The library trusts every length and index in it, so we check them."""
 
 import json
+import struct
 from typing import Any
 
 import numpy as np
 import xgboost as xgb
 
 from tidyboost.data.encoding import MOST_COLUMNS
-from tidyboost.engines.file_checks import require, within
-from tidyboost.engines.xgboost import ubjson
-from tidyboost.engines.xgboost.calls import Nameless
+from tidyboost.engines.boosting import require, within
 from tidyboost.engines.xgboost.objectives import VERSION
 from tidyboost.errors import SavedFileError
 
@@ -23,6 +22,12 @@ _DELETED = 2**31 - 1
 # this version, the only thing that it can miss so is the weights of trees after dropout.
 _LATEST_KNOWN = (3, 5)
 
+_NUMBERS = {
+    ord(marker): struct.Struct(f">{code}")
+    for marker, code in zip("iUIlLdD", "bBhiqfd", strict=True)
+}
+_LENGTH = struct.Struct(">cq")
+
 
 def write(booster: xgb.Booster) -> bytes:
     """The model without its training settings, which xgboost keeps readable across versions."""
@@ -31,13 +36,13 @@ def write(booster: xgb.Booster) -> bytes:
 
 def read(data: bytes) -> xgb.Booster:
     """The booster, if the installed xgboost predicts from it what the one that saved it did."""
-    content = ubjson.parse(data)
+    content = _parse_ubjson(data)
     learner, (major, minor) = content["learner"], map(int, content["version"][:2])
     if (needed := _version_needed(learner["gradient_booster"], (major, minor))) > VERSION:
         raise _too_new(needed)
     _check(learner)
     try:
-        return Nameless(model_file=bytearray(data))
+        return xgb.Booster(model_file=bytearray(data))
     except xgb.core.XGBoostError as error:
         if (major, minor) > VERSION:  # it has a new objective, or lacks a setting that has gone
             raise _too_new((major, minor)) from error
@@ -114,3 +119,56 @@ def _check_tree(tree: dict[str, Any], columns: int, width: int) -> None:
 def _count(text: str) -> int:
     require(text.isascii() and text.isdigit() and int(text) < 2**31)
     return int(text)
+
+
+def _parse_ubjson(data: bytes) -> Any:
+    """Dicts, lists, text and numbers, with typed arrays as numpy's."""
+    value, end = _value(data, 0)
+    if end != len(data):
+        raise ValueError("a booster has bytes after its end")
+    return value
+
+
+def _value(data: bytes, at: int) -> tuple[Any, int]:
+    marker, at = data[at : at + 1], at + 1
+    if marker == b"S":
+        return _text(data, at)
+    if marker == b"[":
+        return _array(data, at)
+    if marker != b"{":
+        number = _NUMBERS[marker[0]]
+        return number.unpack_from(data, at)[0], at + number.size
+    members: dict[str, Any] = {}
+    while data[at : at + 1] != b"}":
+        key, at = _text(data, at)
+        if key in members:
+            raise ValueError(f"a booster has {key!r} twice")
+        members[key], at = _value(data, at)
+    return members, at + 1
+
+
+def _array(data: bytes, at: int) -> tuple[Any, int]:
+    number = _NUMBERS[data[at + 1]] if data[at : at + 1] == b"$" else None
+    at += 2 if number else 0
+    if data[at : at + 1] != b"#":
+        raise ValueError("a booster has an array with no length")
+    count, at = _length(data, at + 1)
+    if number:
+        return np.frombuffer(data, number.format, count, at), at + count * number.size
+    items = []
+    for _ in range(count):
+        item, at = _value(data, at)
+        items.append(item)
+    return items, at
+
+
+def _text(data: bytes, at: int) -> tuple[str, int]:
+    length, at = _length(data, at)
+    return data[at : at + length].decode(), at + length
+
+
+def _length(data: bytes, at: int) -> tuple[int, int]:
+    marker, length = _LENGTH.unpack_from(data, at)
+    if marker != b"L" or not 0 <= length <= len(data) - at:
+        raise ValueError("a booster has a part that is longer than itself")
+    return length, at + _LENGTH.size

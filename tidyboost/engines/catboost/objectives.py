@@ -11,11 +11,12 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.rescaling import Rescaling, power_of_two
+from tidyboost.engines.boosting import Task, task_of
 from tidyboost.errors import DataError, SpecError, listing
 from tidyboost.protocols.engine import Args
 
-TWO_CLASSES = ("Logloss", "CrossEntropy", "Focal")
-ANY_CLASSES = ("MultiClass", "MultiClassOneVsAll")
+BINARY = ("Logloss", "CrossEntropy", "Focal")
+MULTICLASS = ("MultiClass", "MultiClassOneVsAll")
 LOG_LINK = ("Poisson", "Tweedie", "LogLinQuantile")
 RELATIVE = {"MAPE": ("MAE", 1), "RMSPE": ("RMSE", 2)}
 """Each is fitted as a plain loss, with weights of a power of `1 / max(1, |y|)`.
@@ -23,26 +24,28 @@ RELATIVE = {"MAPE": ("MAE", 1), "RMSPE": ("RMSE", 2)}
 That is the same loss. The library's own way to fit it learns less the larger the outcome is.
 """
 _NUMERIC = ("RMSE", "MAE", "Quantile", "Huber", "Expectile", "Lq", "LogCosh", *LOG_LINK, *RELATIVE)
+_OBJECTIVES = {"regression": _NUMERIC, "binary": MULTICLASS + BINARY, "multiclass": MULTICLASS}
+_DEFAULTS = {"regression": "RMSE", "binary": "Logloss", "multiclass": "MultiClass"}
 
 _NUMERIC_METRICS = ("R2", "MSLE", "SMAPE", "MedianAbsoluteError", "FairLoss", "NumErrors")
 _CLASS_METRICS = (
     *("Accuracy", "AUC", "HammingLoss", "HingeLoss", "Kappa", "MCC", "TotalF1", "WKappa"),
     "ZeroOneLoss",
 )
-_TWO_CLASS_METRICS = (
+_BINARY_METRICS = (
     *("BalancedAccuracy", "BalancedErrorRate", "BrierScore", "F", "F1", "NormalizedGini"),
     *("LogLikelihoodOfPrediction", "PRAUC", "Precision", "Recall"),
 )
 
-UNSTARTED = ("Huber", "LogCosh", "Expectile", "Lq", *LOG_LINK)
+START_AT_ZERO = ("Huber", "LogCosh", "Expectile", "Lq", *LOG_LINK)
 """The losses that the library can only start from a score of zero."""
 _SHRINKING = ("model_shrink_rate", "langevin", "posterior_sampling")
 LABEL_ARGS = (
     *(*_SHRINKING, "boost_from_average", "monotone_constraints", "approx_on_full_history"),
     "leaf_estimation_method",
 )
-"""The arguments that `start_of` reads, beside the loss."""
-_MINIMUM_LOG_COSH_SPREAD = 0.03  # the library's logarithm is off by about 2e-6
+"""The arguments that `label_rescaling` reads, beside the loss."""
+_MIN_LOG_COSH_SPREAD = 0.03  # the library's logarithm is off by about 2e-6
 _ABSOLUTE = ("MAE", "Quantile", "MAPE")
 
 _DEGREES = {"R2": 0, "Huber": 2, "Expectile": 2} | dict.fromkeys(
@@ -119,23 +122,22 @@ class Metric:
         return None if self.options.get("use_weights", "").lower() == "false" else rows.weights
 
 
-def loss_of(args: Args, classes: int) -> Metric:
+def objective_of(args: Args, task: Task) -> Metric:
     """The loss that is minimized."""
-    default = {0: "RMSE", 2: "Logloss"}.get(classes, "MultiClass")
-    return Metric.parse("loss_function", args.get("loss_function", default))
+    return Metric.parse("loss_function", args.get("loss_function", _DEFAULTS[task]))
 
 
-def metric_of(args: Args, classes: int) -> Metric:
+def metric_of(args: Args, task: Task) -> Metric:
     """The metric that early stopping watches."""
     if "eval_metric" in args:
         return Metric.parse("eval_metric", args["eval_metric"])
-    return loss_of(args, classes)
+    return objective_of(args, task)
 
 
-def check_losses(args: Args, outcome: Outcome) -> None:
+def check_objective(args: Args, outcome: Outcome) -> None:
     """Raise unless the loss suits the outcome, and the stopping metric the loss."""
-    classes = len(outcome.levels)
-    loss, metric = loss_of(args, classes), metric_of(args, classes)
+    task = task_of(outcome)
+    loss, metric = objective_of(args, task), metric_of(args, task)
     for each in (loss, metric):
         if each.ranks:
             raise SpecError(
@@ -143,16 +145,16 @@ def check_losses(args: Args, outcome: Outcome) -> None:
                 "so the whole table would be one query. Choose a loss or metric for regression or "
                 "classification."
             )
-    losses = ANY_CLASSES + TWO_CLASSES * (classes == 2) if classes else _NUMERIC
+    losses = _OBJECTIVES[task]
     if loss.name not in losses:
         raise SpecError(
             f"The loss {loss.name!r} does not suit {outcome.name!r}. Choose one of "
             f"{listing(losses, len(losses))}."
         )
     metrics: tuple[str, ...] = (*_NUMERIC, *_NUMERIC_METRICS)
-    if loss.name in TWO_CLASSES:
-        metrics = (*TWO_CLASSES, *_CLASS_METRICS, *_TWO_CLASS_METRICS)
-    elif classes:
+    if loss.name in BINARY:
+        metrics = (*BINARY, *_CLASS_METRICS, *_BINARY_METRICS)
+    elif task != "regression":
         metrics = (loss.name, *_CLASS_METRICS)
     if metric.name not in metrics:
         raise SpecError(
@@ -168,47 +170,53 @@ def check_losses(args: Args, outcome: Outcome) -> None:
         is_maximizable_metric(str(each))  # which raises if an option is missing or unreadable
 
 
-def check_outcome(train: DesignMatrix, args: Args) -> None:
+def check_domain(train: DesignMatrix, args: Args) -> None:
     """Raise if the loss or the stopping metric cannot work on these values of the outcome."""
-    names = loss_of(args, train.classes).name, metric_of(args, train.classes).name
-    y = train.rescaling.backward(train.y)
-    for name in names:
+    task, y = task_of(train.outcome), train.rescaling.backward(train.y)
+    for name in (objective_of(args, task).name, metric_of(args, task).name):
         if name in LOG_LINK and (y.min() < 0 or not y.any()):
             raise DataError(
                 f"{name!r} needs an outcome that is never negative and not always zero, which "
                 f"{train.outcome.name!r} is not. Choose another, such as 'RMSE'."
             )
-        if name == "LogCosh" and y.std() < _MINIMUM_LOG_COSH_SPREAD:
+        if name == "LogCosh" and y.std() < _MIN_LOG_COSH_SPREAD:
             raise DataError(
                 f"{train.outcome.name!r} varies too little for catboost to compute 'LogCosh' "
                 "accurately. Use 'RMSE', which is what it comes to for such small errors."
             )
 
 
+def labels(rows: DesignMatrix, args: Args, start: Rescaling) -> Any:
+    """The outcome as the library is given it. Under a binary loss, the event is 1."""
+    if objective_of(args, task_of(rows.outcome)).name in BINARY:
+        return (rows.y == rows.event).astype(int)
+    return start.forward(rows.y)
+
+
 def training_weights(train: DesignMatrix, args: Args) -> Floats | None:
     """The case weights, times those that a relative loss stands for."""
-    if (loss := loss_of(args, train.classes).name) not in RELATIVE:
+    if (loss := objective_of(args, task_of(train.outcome)).name) not in RELATIVE:
         return train.weights
-    shares = np.maximum(np.abs(train.rescaling.backward(train.y)), 1.0) ** -RELATIVE[loss][1]
-    shares /= np.average(shares, weights=train.weights)
-    return np.asarray(shares if train.weights is None else shares * train.weights)
+    factors = np.maximum(np.abs(train.rescaling.backward(train.y)), 1.0) ** -RELATIVE[loss][1]
+    factors /= np.average(factors, weights=train.weights)
+    return np.asarray(factors if train.weights is None else factors * train.weights)
 
 
-def shrinking(args: Args) -> list[str]:
+def shrinkage_options(args: Args) -> list[str]:
     """The given options that shrink the whole model towards a score of zero at each round."""
     return [name for name in _SHRINKING if args.get(name)]
 
 
-def start_of(train: DesignMatrix, args: Args) -> Rescaling:
+def label_rescaling(train: DesignMatrix, args: Args) -> Rescaling:
     """The change of labels that puts a score of zero near the outcome, where the loss needs one.
 
     The library's `baseline` would do the same, but it turns the shrinking of models off.
     """
-    loss, y, weights = loss_of(args, train.classes).name, train.y, train.weights
+    loss, y, weights = objective_of(args, task_of(train.outcome)).name, train.y, train.weights
     # Such steps are a power of the residuals, so they have the right size only for those near 1.
     by_gradient = loss == "Lq" or (loss in _ABSOLUTE and not _solves_leaves_exactly(args))
-    needed = loss in UNSTARTED or by_gradient or shrinking(args)
-    if train.classes or not (needed and args.get("boost_from_average", True)):
+    needed = loss in START_AT_ZERO or by_gradient or shrinkage_options(args)
+    if train.mode == "classification" or not (needed and args.get("boost_from_average", True)):
         return Rescaling()
     if loss in LOG_LINK:
         return Rescaling(scale=float(np.average(y, weights=weights)))
@@ -226,11 +234,11 @@ def _solves_leaves_exactly(args: Args) -> bool:
 
 def units_of(train: DesignMatrix, args: Args) -> Rescaling:
     """The whole change from the user's outcome to the library's labels."""
-    outer, start = train.rescaling, start_of(train, args)
+    outer, start = train.rescaling, label_rescaling(train, args)
     return Rescaling(outer.backward(start.shift), outer.scale * start.scale)
 
 
-def undo_start(model: Any, loss: str, start: Rescaling) -> None:
+def undo_label_rescaling(model: Any, loss: str, start: Rescaling) -> None:
     """Make a model that was fitted to changed labels predict the outcome itself."""
     _, bias = model.get_scale_and_bias()
     if loss in LOG_LINK:

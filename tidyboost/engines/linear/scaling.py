@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
@@ -56,3 +57,16 @@ def _is_far(values: Floats) -> bool:
     """The first rows settle it for most columns."""
     limit = abs(values[0]) / _FAR
     return bool(np.ptp(values[:_FIRST_ROWS]) < limit and 0 < np.ptp(values) < limit)
+
+
+def standardize(x: Floats, which: NDArray[np.bool_]) -> tuple[Floats, Floats]:
+    """Give some columns a mean of 0 and a sample SD of 1, in place. Return the two removed.
+
+    A constant column is only centred.
+    """
+    centres = np.where(which, x.mean(axis=0), 0)
+    x -= centres
+    scales = np.sqrt(np.einsum("ij,ij->j", x, x) / max(len(x) - 1, 1))
+    scales = np.where(which & (x != x[0]).any(axis=0), scales, 1)
+    x /= scales
+    return centres, scales

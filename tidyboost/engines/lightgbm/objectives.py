@@ -9,27 +9,29 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.rescaling import Invariance
+from tidyboost.engines.boosting import Task, task_of
 from tidyboost.errors import DataError, SpecError, did_you_mean, listing
 from tidyboost.protocols.engine import Args
 
 LOG_LINK = ("poisson", "gamma", "tweedie")
 BY_QUANTILES = ("l1", "quantile", "mape")
 """The objectives that replace each leaf's value with a quantile of its rows' errors."""
-TWO_CLASSES = ("binary", "cross_entropy")
-ANY_CLASSES = ("multiclass", "multiclassova")
+BINARY = ("binary", "cross_entropy")
+MULTICLASS = ("multiclass", "multiclassova")
 MAXIMIZED = ("auc", "average_precision", "auc_mu", "r2")
 POWERS = {"l2": 2, "huber": 2, "fair": 2, "rmse": 1, "l1": 1, "quantile": 1, "r2": 0}
 """For each loss that ignores a shift of the outcome, the power of the outcome's units in it."""
 
 _NUMERIC = ("l2", "huber", "fair", *BY_QUANTILES, *LOG_LINK)
+_OBJECTIVES = {"regression": _NUMERIC, "binary": BINARY + MULTICLASS, "multiclass": MULTICLASS}
 _RANKING = ("lambdarank", "rank_xendcg", "ndcg", "map")
 _NUMERIC_METRICS = (*_NUMERIC, "rmse", "r2", "gamma_deviance")
-_TWO_CLASS_METRICS = (
+_BINARY_METRICS = (
     *("binary_logloss", "binary_error", "auc", "average_precision", "cross_entropy"),
     *("kullback_leibler", "l2", "rmse", "l1", "r2"),
 )
-_ANY_CLASS_METRICS = ("multi_logloss", "multi_error", "auc_mu")
-_LOG_LOSSES = {"binary": "binary_logloss"} | dict.fromkeys(ANY_CLASSES, "multi_logloss")
+_MULTICLASS_METRICS = ("multi_logloss", "multi_error", "auc_mu")
+_LOG_LOSSES = {"binary": "binary_logloss"} | dict.fromkeys(MULTICLASS, "multi_logloss")
 _SPELLINGS = {
     "l2": ("regression", "regression_l2", "mean_squared_error", "mse"),
     "rmse": ("l2_root", "root_mean_squared_error"),
@@ -51,45 +53,45 @@ _MIN_HESSIAN, _ORDINARY_HESSIAN = 1e-3, 2.0**-10
 _EPSILON = 1e-15
 
 
-def objective(args: Args, classes: int) -> str:
+def objective_of(args: Args, task: Task) -> str:
     """The objective, under one of its spellings."""
-    name = _name(args.get("objective", {0: "l2", 2: "binary"}.get(classes, "multiclass")))
+    name = _name(args.get("objective", "l2" if task == "regression" else task))
     return "l2" if name == "rmse" else name
 
 
-def metrics(args: Args, classes: int) -> list[str]:
+def metrics_of(args: Args, task: Task) -> list[str]:
     """The metrics, each under one of its spellings. Early stopping watches the first."""
     given = args.get("metric", ())
     several = given if isinstance(given, list | tuple) else str(given).split(",")
-    names = [name for name in map(_name, several) if name] or [objective(args, classes)]
+    names = [name for name in map(_name, several) if name] or [objective_of(args, task)]
     return [_LOG_LOSSES.get(name, name) for name in names]
 
 
-def check_losses(args: Args, outcome: Outcome, *, watched: bool) -> None:
+def check_objective(args: Args, outcome: Outcome, *, validated: bool) -> None:
     """Raise unless the objective suits the outcome, and each metric the objective."""
-    classes = len(outcome.levels)
+    task = task_of(outcome)
     if not isinstance(given := args.get("objective", ""), str):
         raise SpecError(f"`objective` must name one of LightGBM's, not {given!r}.")
     if isinstance(args.get("metric"), set | frozenset):
-        raise SpecError("`metric` must be a name, or a list whose first is the one to watch.")
-    name, scores = objective(args, classes), metrics(args, classes)
+        raise SpecError("`metric` must be a name, or a list whose first is the one to stop by.")
+    name, scores = objective_of(args, task), metrics_of(args, task)
     if ranking := [each for each in (name, *scores) if each in _RANKING]:
         raise SpecError(
             f"{ranking[0]!r} ranks the rows within each query, and tidyboost has no queries. "
             "Choose an objective and a metric for regression or classification."
         )
-    suitable = TWO_CLASSES * (classes == 2) + ANY_CLASSES if classes else _NUMERIC
+    suitable = _OBJECTIVES[task]
     if name not in suitable:
         raise SpecError(
             f"The objective {given!r} does not suit {outcome.name!r}. "
             f"Choose one of {listing(suitable, 20)}.{did_you_mean(name, suitable)}"
         )
-    by_classes = _TWO_CLASS_METRICS if name in TWO_CLASSES else _ANY_CLASS_METRICS
-    suitable = by_classes if classes else _NUMERIC_METRICS
+    by_classes = _BINARY_METRICS if name in BINARY else _MULTICLASS_METRICS
+    suitable = _NUMERIC_METRICS if task == "regression" else by_classes
     for score in scores:
-        if score not in suitable and (watched or score != "none"):
+        if score not in suitable and (validated or score != "none"):
             raise SpecError(
-                f"LightGBM has no `metric` {score!r} to watch with the objective {name!r}. "
+                f"LightGBM has no `metric` {score!r} for the objective {name!r}. "
                 f"Choose one of {listing(suitable, 20)}.{did_you_mean(score, suitable)}"
             )
     if {name, scores[0]} == {"huber", "quantile"}:
@@ -99,7 +101,7 @@ def check_losses(args: Args, outcome: Outcome, *, watched: bool) -> None:
         )
 
 
-def check_range(loss: str, rows: DesignMatrix) -> None:
+def check_domain(loss: str, rows: DesignMatrix) -> None:
     """Raise if the outcome has values at which an objective or a metric is not defined."""
     if loss.removesuffix("_deviance") in LOG_LINK:
         low, positive = rows.y.min(), loss.startswith("gamma")
@@ -110,9 +112,9 @@ def check_range(loss: str, rows: DesignMatrix) -> None:
             )
 
 
-def invariance(args: Args, *, watched: bool) -> Invariance:
-    """How a numeric outcome may be rescaled with no change to the model or its watched loss."""
-    losses = [objective(args, 0), *metrics(args, 0)[:watched]]
+def invariance(args: Args, *, validated: bool) -> Invariance:
+    """How a numeric outcome may be rescaled with no change to the model or its validated loss."""
+    losses = [objective_of(args, "regression"), *metrics_of(args, "regression")[:validated]]
     if args.get("reg_sqrt") or not set(losses) <= POWERS.keys():
         return "none"
     return "shift_and_scale" if args.get("boost_from_average", True) else "scale"
@@ -120,9 +122,9 @@ def invariance(args: Args, *, watched: bool) -> Invariance:
 
 def in_engine_units(args: Args, train: DesignMatrix) -> dict[str, float]:
     """The parameters that have the outcome's units, where the given ones will not do."""
-    name, scale = objective(args, train.classes), train.rescaling.scale
+    name, scale = objective_of(args, task_of(train.outcome)), train.rescaling.scale
     found: dict[str, float] = {}
-    for loss in _WIDTHS.keys() & {name, metrics(args, train.classes)[0]}:
+    for loss in _WIDTHS.keys() & {name, metrics_of(args, task_of(train.outcome))[0]}:
         key, default = _WIDTHS[loss]
         found[key] = _width(args, train) if loss == name else args.get(key, default) / scale
     if scale != 1 and POWERS[name] == 2:  # the others' gradients have no units
@@ -140,15 +142,15 @@ def in_engine_units(args: Args, train: DesignMatrix) -> dict[str, float]:
 
 def labels(rows: DesignMatrix, args: Args) -> Floats:
     """The outcome as the objective takes it."""
-    two = rows.classes and objective(args, rows.classes) in TWO_CLASSES
-    return (rows.y == rows.event if two else rows.y).astype(np.float32)
+    binary = objective_of(args, task_of(rows.outcome)) in BINARY
+    return (rows.y == rows.event if binary else rows.y).astype(np.float32)
 
 
 def base_scores(train: DesignMatrix, args: Args) -> Floats:
     """The margin of a model with no splits, for each output."""
-    name, y = objective(args, train.classes), labels(train, args).astype(float)
+    name, y = objective_of(args, task_of(train.outcome)), labels(train, args).astype(float)
     if not args.get("boost_from_average", True):
-        return np.zeros(train.classes if name in ANY_CLASSES else 1)
+        return np.zeros(train.classes if name in MULTICLASS else 1)
     if args.get("reg_sqrt"):
         y = np.sign(y) * np.sqrt(np.abs(y))
     weights = np.ones(len(y)) if train.weights is None else train.weights
@@ -158,11 +160,11 @@ def base_scores(train: DesignMatrix, args: Args) -> Floats:
             (weights / np.maximum(np.abs(y), 1) if name == "mape" else weights)[order]
         )
         return np.array([y[order[np.searchsorted(totals, share * totals[-1])]]])
-    outputs = y == np.arange(train.classes)[:, None] if name in ANY_CLASSES else y[None]
+    outputs = y == np.arange(train.classes)[:, None] if name in MULTICLASS else y[None]
     means = np.average(outputs, axis=1, weights=weights)
     if name in (*LOG_LINK, "multiclass"):
         return np.asarray(np.log(np.maximum(means, np.finfo(float).tiny)))
-    if train.classes:
+    if train.mode == "classification":
         return np.asarray(logit(np.clip(means, _EPSILON, 1 - _EPSILON)) / args.get("sigmoid", 1))
     return np.asarray(means)
 
@@ -182,7 +184,7 @@ def class_weights(train: DesignMatrix, args: Args) -> Floats:
 
 def _width(args: Args, train: DesignMatrix) -> float:
     """The objective's width. Far below the outcome's spread, Huber's crawls and Fair's diverges."""
-    name, scale = objective(args, 0), train.rescaling.scale
+    name, scale = objective_of(args, "regression"), train.rescaling.scale
     key, default = _WIDTHS[name]
     deviations = np.abs(train.y - np.median(train.y))
     spread = float(1.4826 * np.median(deviations) or deviations.mean()) * scale

@@ -1,0 +1,97 @@
+"""What the xgboost, LightGBM and CatBoost engines share.
+
+Each of the three libraries has a folder with the same files:
+
+| File | Job |
+|---|---|
+| `engine` | The engine and its fitted state |
+| `arguments` | Check the user's arguments, and turn them into the library's parameters |
+| `objectives` | Losses and stopping metrics: the outcomes that they suit, and their units |
+| `serialization` | Write the library's own file format, and validate it before it is read |
+| `tree_export` | Read one tree, for `plot_tree` |
+"""
+
+from collections.abc import Collection, Mapping
+from typing import Any, Literal, TypeAlias
+
+from numpy.typing import NDArray
+
+from tidyboost.arguments import flag, proportion, whole
+from tidyboost.data.columns import Floats
+from tidyboost.data.design_matrix import DesignMatrix
+from tidyboost.data.outcome import Outcome
+from tidyboost.data.prediction import Prediction
+from tidyboost.errors import SpecError
+from tidyboost.params import dials
+from tidyboost.params.ranges import Parameter
+from tidyboost.protocols.booster import Booster
+from tidyboost.protocols.engine import Args, Native
+from tidyboost.protocols.inspection import State
+
+Task: TypeAlias = Literal["regression", "binary", "multiclass"]
+"""The kind of problem, which decides a library's default objective."""
+
+
+class LibraryBooster(Booster[Native, State]):
+    """The base class of the three engines. `mtry` is a count, or a proportion if `counts=False`."""
+
+    supports_missing = threaded = True
+    converted = ("mtry",)
+
+    def ranges_given(self, args: Args) -> Mapping[str, Parameter]:
+        """The tuning ranges, with that of a proportion for `mtry` if `counts=False`."""
+        by_proportion = args.get("counts") is False
+        return {**self.ranges, "mtry": dials.mtry_prop()} if by_proportion else self.ranges
+
+    def check(self, args: Args, outcome: Outcome) -> None:
+        """Raise unless `mtry` is in the right units, and any `num_class` fits the outcome."""
+        if args.get("num_class", len(outcome.levels)) != len(outcome.levels):
+            raise SpecError(f"`num_class` is found from {outcome.name!r}. Leave it out.")
+        if "mtry" not in args:
+            return
+        if not flag("counts", args.get("counts", True)):
+            proportion("mtry", args["mtry"], one=True)
+        elif args["mtry"] < 1:
+            raise SpecError(
+                f"`mtry` is a count of columns, not {args['mtry']}. For a proportion, use "
+                f"set_engine({self.name!r}, counts=False)."
+            )
+        else:
+            whole("mtry", args["mtry"])
+
+    def event_args(self, args: Args) -> Collection[str]:
+        """The class weight and the monotone constraints, which both refer to the event."""
+        return [name for name in ("scale_pos_weight", "monotone_constraints") if name in args]
+
+
+def task_of(outcome: Outcome) -> Task:
+    """Whether an outcome calls for regression, or for binary or multiclass classification."""
+    if outcome.mode == "regression":
+        return "regression"
+    return "binary" if len(outcome.levels) == 2 else "multiclass"
+
+
+def mtry_proportion(args: Args, n_columns: int) -> float:
+    """`mtry` as a proportion of the columns."""
+    return float(min(args["mtry"] / n_columns, 1) if args.get("counts", True) else args["mtry"])
+
+
+def to_prediction(values: Floats, rows: DesignMatrix, event: int | None) -> Prediction:
+    """Wrap a library's output: numbers, the probability of `event`, or one for each class."""
+    if rows.mode == "regression":
+        return Prediction(values)
+    if event is not None:
+        return Prediction.of_event(values, event)
+    # One-against-all probabilities do not sum to 1 by themselves.
+    return Prediction.of_probabilities(values / values.sum(axis=1, keepdims=True))
+
+
+def require(condition: Any) -> None:
+    """Assert a condition on a saved booster. `load` reports a failure as a damaged file."""
+    if not condition:
+        raise ValueError("a booster's trees do not fit together")
+
+
+def within(indices: NDArray[Any], length: int) -> bool:
+    """Whether all the indices are valid in an array of this length."""
+    return bool(((indices >= 0) & (indices < length)).all())
