@@ -1,20 +1,54 @@
-"""The options of a search."""
+"""The options of a search, and the `control_*` functions that set them."""
 
+import inspect
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from datetime import timedelta
-from typing import Any, TypedDict, Unpack
+from typing import Any, ParamSpec, TypedDict, Unpack
 
 from tidyboost.arguments import file_path, flag, require_known, seconds_of, whole
 from tidyboost.data.outcome import EventLevel
+from tidyboost.docstrings import with_args
 from tidyboost.errors import SpecError
 from tidyboost.fitted.model import FittedModel
+from tidyboost.r_names import refusing_r_arguments
 from tidyboost.seeds import resolve_seed
+
+P = ParamSpec("P")
+
+CONTROL_ARGS = {
+    "save_pred": """Whether to keep the out-of-fold predictions. Default: they are kept while they
+        fit in 200 MB. If they were not kept, `collect_predictions` can still refit one
+        candidate to get them.""",
+    "event_level": """The positive class, as a label, `"first"` or `"second"`. Default: the
+        engine's `event_level`, or else the first level of a categorical outcome, or 1 if
+        the classes are 0 and 1.""",
+    "extract": """A function that is called with each fitted model. `collect_extracts` returns
+        what it gave. Candidates then cannot share a fit, so the search may be slower.
+        Default: nothing is extracted.""",
+    "verbose": """Whether to report progress. Default: a progress bar in a terminal or a notebook,
+        and nothing elsewhere. There, True logs lines to the `tidyboost` logger.""",
+    "seed": "The random seed of the fits and the grid. Default: the last `set_seed` value.",
+    "n_jobs": """The number of threads or workers to use, or -1 for all. Default: that of an active
+        `joblib.parallel_config`, or else every core.""",
+    "checkpoint": """The path of an SQLite file that stores each fit's scores as they arrive.
+        Running the same script again resumes from it. Default: no checkpoint.""",
+    "checkpoint_tag": """A version label, which a checkpoint needs if one of the model's arguments
+        is a function of your own. Change it whenever the function, or anything that it
+        reads, changes. Default: no tag.""",
+    "time_limit": """Minutes, or a `timedelta`, after which the search stops and returns the scores
+        that it has. Default: no limit.""",
+    "allow_par": "False is R's way to write `n_jobs=1`. Default: True.",
+    "save_workflow": """Accepted for R's sake and ignored, since results always hold their
+        workflow. Default: False.""",
+    "parallel_over": """Accepted for R's sake and ignored, since folds and candidates both run in
+        parallel.""",
+}
 
 
 class Options(TypedDict, total=False):
-    """What every `control_*` function takes. `control_grid` describes them."""
+    """The keyword arguments that every `control_*` function takes. See `CONTROL_ARGS`."""
 
     save_pred: bool | None
     event_level: EventLevel
@@ -32,7 +66,11 @@ class Options(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Control:
-    """The one options type, which every `control_*` function builds."""
+    """The options of a search. Every `control_*` function returns this one type.
+
+    `CONTROL_ARGS` describes the fields that users set. `label` names a search within a workflow
+    set or a nested search, so that several can share a checkpoint.
+    """
 
     save_pred: bool | None = None
     event_level: EventLevel = None
@@ -45,7 +83,7 @@ class Control:
     time_limit: float | timedelta | None = None
     label: str = ""
 
-    # These belong to one strategy, whose control function describes and checks them.
+    # `control_race` and `control_bayes` describe and check these.
     burn_in: int = 3
     alpha: float = 0.05
     num_ties: int = 10
@@ -92,7 +130,7 @@ class Control:
 
 
 def build_control(options: Options, **own: Any) -> Control:
-    """The control for the shared options, and those of one strategy."""
+    """Build a `Control` from the shared options and a strategy's `own` ones."""
     require_known(options, [*Options.__annotations__, *own], "This control has no option")
     given: dict[str, Any] = {**options, **own}
     given.pop("save_workflow", None)
@@ -103,7 +141,7 @@ def build_control(options: Options, **own: Any) -> Control:
 
 
 def as_control(control: object) -> Control:
-    """The `control` argument of a search."""
+    """Validate the `control` argument of a search. None gives the defaults."""
     if control is None:
         return Control()
     if not isinstance(control, Control):
@@ -113,39 +151,61 @@ def as_control(control: object) -> Control:
     return control
 
 
+def control_function(function: Callable[P, Control]) -> Callable[P, Control]:
+    """Decorate a `control_*` function, so that `help()` shows and describes each of `Options`."""
+    signature = inspect.signature(function)
+    *own, _ = signature.parameters.values()
+    defaults = {"allow_par": True, "save_workflow": False}
+    shared = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=defaults.get(name))
+        for name in Options.__annotations__
+    ]
+    signature = signature.replace(parameters=[*own, *shared])
+    vars(function)["__signature__"] = signature
+    function.__doc__ = with_args(function.__doc__, signature, CONTROL_ARGS)
+    return refusing_r_arguments(function)
+
+
+@control_function
 def control_grid(**options: Unpack[Options]) -> Control:
-    """Options for `tune_grid`.
+    """Set the options of `tune_grid`, such as parallelism, checkpointing and a time limit.
 
-    Other Args:
-        save_pred (bool): Whether to keep out-of-fold predictions. By default they are kept while
-            they fit in 200 MB. One candidate's can always be asked for, and are made again.
-        event_level (str): The class that is the event: a label, `"first"` or `"second"`.
-        extract (Callable): A function of each fitted model, for `collect_extracts`. With it,
-            every candidate gets a fit of its own.
-        verbose (bool): Whether to report progress. By default a bar is shown on a terminal or in
-            a notebook. Elsewhere, True logs lines to the `tidyboost` logger.
-        seed (int): The seed of fits and grids. By default, the last `set_seed` value.
-        n_jobs (int): The thread budget. By default, every core.
-        checkpoint (str): An SQLite file that stores each fit's scores as they arrive. Running
-            the same script again resumes from it.
-        checkpoint_tag (str): Stands for a function among the model's arguments. Change it
-            whenever the function, or anything that it reads, changes.
-        time_limit (float): Minutes, or a `timedelta`, after which the search returns what it has.
-        allow_par (bool): False is R's way to say `n_jobs=1`.
-        save_workflow (bool): Does nothing, as results always hold their workflow.
-        parallel_over (str): Does nothing, as folds and candidates both run in parallel.
+    Returns:
+        The options, to pass as `control=`.
 
-    Example:
-        `wf.tune_grid(folds, control=control_grid(save_pred=True, n_jobs=4))`
+    Examples:
+        >>> tb.control_grid(save_pred=True, n_jobs=4)
+        control(save_pred=True, n_jobs=4)
     """
     return build_control(options)
 
 
+@control_function
 def control_resamples(**options: Unpack[Options]) -> Control:
-    """Options for `fit_resamples`: those of `control_grid`."""
+    """Set the options of `fit_resamples`, which are the same as those of `control_grid`.
+
+    Returns:
+        The options, to pass as `control=`.
+
+    Examples:
+        >>> folds = tb.vfold_cv(tb.datasets.sine(), v=3)
+        >>> control = tb.control_resamples(extract=lambda model: len(model.tidy()))
+        >>> results = tb.linear_reg().fit_resamples("Y ~ X", folds, control=control)
+        >>> results.collect_extracts()[".extracts"].tolist()
+        [2, 2, 2]
+    """
     return build_control(options)
 
 
+@control_function
 def control_last_fit(**options: Unpack[Options]) -> Control:
-    """Options for `last_fit`: those of `control_grid`."""
+    """Set the options of `last_fit`, which are the same as those of `control_grid`.
+
+    Returns:
+        The options, to pass as `control=`.
+
+    Examples:
+        >>> tb.control_last_fit(event_level="second")
+        control(event_level='second')
+    """
     return build_control(options)

@@ -1,4 +1,4 @@
-"""Search strategies. Each is a short loop over the one evaluator."""
+"""Hyperparameter search strategies. Each is a short loop over `evaluation.Evaluator`."""
 
 from tidyboost.tuning.optuna_search.api import control_bayes
 from tidyboost.tuning.race import control_race

@@ -1,8 +1,9 @@
-"""Score a fixed list of candidates: a grid, one workflow, or the last fit."""
+"""Searches over a fixed list of candidates: `tune_grid`, `fit_resamples` and `last_fit`."""
 
 from contextlib import suppress
 from dataclasses import replace
 
+from tidyboost.docstrings import shared_args
 from tidyboost.errors import warn
 from tidyboost.evaluation.control import Control
 from tidyboost.evaluation.latest import forget_latest
@@ -11,9 +12,18 @@ from tidyboost.fitted.fit import require_finalized
 from tidyboost.protocols.workflow import Candidate, WorkflowLike
 from tidyboost.resampling.splits import Split, ThreeWaySplit, final_split
 from tidyboost.results.tune_results import TuneResults
-from tidyboost.tuning.setup import Grid, Metrics, ParamInfo, Resamples, new_search, start
+from tidyboost.tuning.setup import (
+    SEARCH_ARGS,
+    Grid,
+    Metrics,
+    ParamInfo,
+    Resamples,
+    new_search,
+    start,
+)
 
 
+@shared_args(SEARCH_ARGS)
 def tune_grid(
     workflow: WorkflowLike,
     /,
@@ -24,28 +34,31 @@ def tune_grid(
     param_info: ParamInfo = None,
     control: Control | None = None,
 ) -> TuneResults:
-    """Score every candidate of a grid on every fold.
+    """Tune hyperparameters by grid search, scoring every candidate on every fold.
 
-    Args:
-        workflow: A workflow with parameters marked by `tune()`.
-        resamples: A resampling plan, such as `vfold_cv(data)`.
-        grid: A count (a space-filling design), a dict of lists (all combinations), or a frame or
-            a list of dicts (those rows).
-        metrics: A `metric_set`. By default `rmse` and `rsq`, or `roc_auc`, `accuracy` and
-            `brier_class`.
-        param_info: Ranges to use in place of the default ones.
-        control: Options from `control_grid`.
+    This is the counterpart of scikit-learn's `GridSearchCV`, but it does not refit the winner:
+    call `fit_best` on the results for that. Candidates that differ only in a parameter such as
+    `trees` or `penalty` share one fit. A candidate that fails does not stop the search, and its
+    error is in `collect_notes`.
 
-    Example:
-        `wf.tune_grid(folds, grid={"tree_depth": [1, 3, 8]}).select_best("roc_auc")`
+    Returns:
+        A `TuneResults`. Read it with `show_best`, `select_best` or `collect_metrics`.
+
+    Examples:
+        >>> folds = tb.vfold_cv(tb.datasets.sine(), v=3)
+        >>> wf = tb.workflow("Y ~ X", tb.nearest_neighbor("regression", neighbors=tb.tune()))
+        >>> results = wf.tune_grid(folds, grid={"neighbors": [1, 15, 120]})
+        >>> results.show_best("rmse")["neighbors"].tolist()
+        [15, 1, 120]
     """
     search = new_search(workflow, resamples, metrics, control)
     results = score_all(search, grid, param_info)
     if not workflow.tunables():
-        warn("No parameter is marked with tune(), so this was fit_resamples().")
+        warn("No parameter is set to tune(), so this was fit_resamples().")
     return results
 
 
+@shared_args(SEARCH_ARGS)
 def fit_resamples(
     workflow: WorkflowLike,
     /,
@@ -54,12 +67,33 @@ def fit_resamples(
     metrics: Metrics = None,
     control: Control | None = None,
 ) -> TuneResults:
-    """Score one workflow on every fold. The arguments are those of `tune_grid`."""
+    """Estimate a model's performance by resampling, such as cross-validation.
+
+    The workflow is fitted on each fold's analysis (training) rows and scored on its assessment
+    (held-out) rows, as by scikit-learn's `cross_validate`. The fitted models are not kept.
+
+    Args:
+        workflow: A workflow with no `tune()` placeholders.
+        control: Options from `control_resamples`. Default: that function's defaults.
+
+    Returns:
+        A `TuneResults` with one candidate. Read it with `collect_metrics` or
+        `collect_predictions`.
+
+    Examples:
+        >>> folds = tb.vfold_cv(tb.datasets.sine(), v=3)
+        >>> results = tb.workflow("Y ~ X", tb.linear_reg()).fit_resamples(folds)
+        >>> results.collect_metrics()[[".metric", "n"]]
+          .metric  n
+        0    rmse  3
+        1     rsq  3
+    """
     forget_latest()
     require_finalized(workflow, "fit_resamples")
     return score_all(new_search(workflow, resamples, metrics, control))
 
 
+@shared_args(SEARCH_ARGS)
 def last_fit(
     workflow: WorkflowLike,
     /,
@@ -69,10 +103,26 @@ def last_fit(
     control: Control | None = None,
     add_validation_set: bool = False,
 ) -> TuneResults:
-    """Fit on a split's training rows, and score its testing rows.
+    """Fit the final model on the training set, and evaluate it on the test set.
 
-    `extract_workflow()` on the results gives the model, which equals `fit` on the training rows.
-    With `add_validation_set`, a three-way split's validation rows are trained on too.
+    Args:
+        workflow: A workflow with no `tune()` placeholders, such as one from `finalize_workflow`.
+        split: A split from a function such as `initial_split` or `initial_validation_split`.
+        control: Options from `control_last_fit`. Default: that function's defaults.
+        add_validation_set: Whether to train on the validation rows of a three-way split as well.
+            Default: False.
+
+    Returns:
+        A `TuneResults`. `collect_metrics` gives the test scores, `collect_predictions` the test
+        predictions, and `extract_workflow` the model, which equals `fit` on the training rows.
+
+    Examples:
+        >>> split = tb.initial_split(tb.datasets.sine(), prop=0.75)
+        >>> final = tb.workflow("Y ~ X", tb.linear_reg()).last_fit(split)
+        >>> final.collect_metrics()[".metric"].tolist()
+        ['rmse', 'rsq']
+        >>> len(final.collect_predictions())
+        50
     """
     forget_latest()
     require_finalized(workflow, "last_fit")
@@ -80,8 +130,8 @@ def last_fit(
     return score_all(replace(search, final=True))
 
 
-def in_order(candidates: list[Candidate]) -> list[Candidate]:
-    """Candidates sorted by their values, as R reports them, where the values have an order."""
+def sort_candidates(candidates: list[Candidate]) -> list[Candidate]:
+    """Sort candidates by their values, as R reports them, if the values can be ordered."""
     with suppress(TypeError, ValueError):
         return sorted(candidates, key=lambda values: tuple(values.values()))
     return candidates
@@ -91,5 +141,5 @@ def score_all(search: Search, grid: Grid = 1, param_info: ParamInfo = None) -> T
     """Run a search that scores every candidate on every fold."""
     evaluator, candidates = start(search, grid, param_info)
     with evaluator.running():
-        evaluator.evaluate(evaluator.add(in_order(candidates)))
+        evaluator.evaluate(evaluator.add(sort_candidates(candidates)))
     return TuneResults.of(evaluator.finish())

@@ -1,8 +1,9 @@
-"""Choose a booster's number of rounds by cross-validation."""
+"""Choose the number of boosting rounds by cross-validation."""
 
 import math
 
 from tidyboost.arguments import whole
+from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError, listing
 from tidyboost.evaluation.backends.threads import thread_budget
 from tidyboost.evaluation.boosting_cv import BoostingCV
@@ -16,11 +17,12 @@ from tidyboost.protocols.workflow import WorkflowLike
 from tidyboost.results.scores import spread
 from tidyboost.results.selection import as_losses
 from tidyboost.results.tune_results import TuneResults
-from tidyboost.tuning.setup import Metrics, Resamples, new_search, start
+from tidyboost.tuning.setup import SEARCH_ARGS, Metrics, Resamples, new_search, start
 
-_MOST_ROUNDS_UNSEEN = 50
+_MAX_ROUNDS_PER_STEP = 50
 
 
+@shared_args(SEARCH_ARGS)
 def tune_iterations(
     workflow: WorkflowLike,
     /,
@@ -30,25 +32,33 @@ def tune_iterations(
     metrics: Metrics = None,
     control: Control | None = None,
 ) -> TuneResults:
-    """Score every round of a booster, as `xgb.cv` and `gbm.perf` do.
+    """Choose the number of boosting rounds by cross-validation, as `xgb.cv` and `gbm.perf` do.
 
-    The folds advance together, up to the model's `trees` (or the top of its range, if it is
-    marked with `tune()`). The results have a `trees` candidate for each round that was run.
+    One booster is trained on each fold. They advance together and are scored after every round,
+    up to the model's `trees`, or the top of its range if `trees` is `tune()`.
 
     Args:
-        workflow: A workflow with a boosting model, and nothing else to tune.
-        resamples: A resampling plan, or a single split for hold-out selection.
-        stop_iter: Stop once the first metric's mean has not improved for this many rounds.
-        metrics: A `metric_set`, as in `tune_grid`.
-        control: Options from `control_grid`, except `extract` and `checkpoint`.
+        workflow: A workflow with a boosted tree model, and nothing to tune other than `trees`.
+        resamples: A resampling plan, or a single split to choose on one validation set.
+        stop_iter: Stop once the first metric's mean over the folds has not improved for this many
+            rounds. Default: run every round.
+        control: Options from `control_grid`, except `extract` and `checkpoint`. Default: that
+            function's defaults.
 
-    Example:
-        `wf.tune_iterations(folds, stop_iter=10, metrics=roc_auc).select_best()`
+    Returns:
+        A `TuneResults` with one candidate for each round that was run, numbered in `trees`.
+
+    Examples:
+        >>> folds = tb.vfold_cv(tb.datasets.sine(), v=3)
+        >>> wf = tb.workflow("Y ~ X", tb.boost_tree("regression", trees=4, tree_depth=2))
+        >>> results = wf.tune_iterations(folds, metrics=tb.rmse)
+        >>> results.show_best()["trees"].tolist()
+        [4, 3, 2, 1]
     """
     forget_latest()
     patience = EarlyStopping(math.inf if stop_iter is None else whole("stop_iter", stop_iter))
     search = new_search(workflow.with_placeholders(["trees"]), resamples, metrics, control)
-    id, maximum = _most_rounds(workflow, search)
+    id, maximum = _max_rounds(workflow, search)
     evaluator, (longest,) = start(search, [{id: maximum}])
     folds = [evaluator.fold(number) for number in range(len(search.plan))]
     save_pred = evaluator.keeps_predictions(maximum * sum(len(fold.assessment) for fold in folds))
@@ -59,10 +69,10 @@ def tune_iterations(
         BoostingCV(evaluator.job, config, folds, budget, save_pred=save_pred) as fits,
     ):
         while patience.seen < maximum and not patience.spent:
-            # No fold grows a round that the earliest possible stop would make needless.
-            end = min(patience.best + patience.limit, patience.seen + _MOST_ROUNDS_UNSEEN, maximum)
+            # Advance only to the earliest round at which the search could stop.
+            end = min(patience.best + patience.limit, patience.seen + _MAX_ROUNDS_PER_STEP, maximum)
             by_fold = fits.advance(int(end) - patience.seen)
-            # When time runs out, only the rounds that every live fold finished count.
+            # When time runs out, only the rounds that every remaining fold finished count.
             lengths = [len(each) for each in by_fold if not (each and each[-1].error)]
             rounds = min(lengths, default=0) if evaluator.out_of_time else max(map(len, by_fold))
             if not rounds:
@@ -74,8 +84,8 @@ def tune_iterations(
     return TuneResults.of(evaluator.finish())
 
 
-def _most_rounds(workflow: WorkflowLike, search: Search) -> tuple[str, int]:
-    """The id and the limit of `trees`, if the rest of the search suits this strategy."""
+def _max_rounds(workflow: WorkflowLike, search: Search) -> tuple[str, int]:
+    """The id and the maximum of `trees`. Raises if the search does not suit this strategy."""
     model = workflow.extract_spec_parsnip()
     engine, args = model.load_engine(), model.engine_args()
     if not isinstance(engine, Booster) or "trees" not in engine.path_params(args):
@@ -85,13 +95,13 @@ def _most_rounds(workflow: WorkflowLike, search: Search) -> tuple[str, int]:
         )
     if "stop_iter" in args or args.get("validation"):
         raise SpecError(
-            "tune_iterations() watches the folds' own assessment rows. Take `stop_iter` and "
+            "tune_iterations() validates on the folds' assessment rows. Take `stop_iter` and "
             "`validation` off the model, and give `stop_iter` to tune_iterations()."
         )
     tunables = search.workflow.tunables()
     if others := [tunable.id for tunable in tunables if tunable.name != "trees"]:
         raise SpecError(
-            f"tune_iterations() chooses only `trees`, but {listing(others)} is marked with tune(). "
+            f"tune_iterations() chooses only `trees`, but {listing(others)} is set to tune(). "
             "Give it a value, or search both with tune_grid()."
         )
     if search.control.extract or search.control.checkpoint is not None:
@@ -100,5 +110,4 @@ def _most_rounds(workflow: WorkflowLike, search: Search) -> tuple[str, int]:
             "`checkpoint`. Leave those out, or search `trees` with tune_grid()."
         )
     trees = tunables[0]
-    marked = bool(workflow.tunables())
-    return trees.id, max(required_range(trees).every()) if marked else args["trees"]
+    return trees.id, max(required_range(trees).every()) if workflow.tunables() else args["trees"]

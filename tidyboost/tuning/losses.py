@@ -1,4 +1,4 @@
-"""What the strategies that drop candidates early compare: losses, fold by fold."""
+"""Losses by fold, and the order of the folds, for strategies that drop candidates early."""
 
 from collections.abc import Iterable
 
@@ -9,19 +9,22 @@ from tidyboost.evaluation.evaluator import Evaluator
 from tidyboost.evaluation.search import Search
 from tidyboost.seeds import derive_seed, resolve_seed
 
-_MIN_POOLED = 20
+_MIN_POOLED_ROWS = 20
 
 
 def fold_losses(
     evaluator: Evaluator,
     numbers: list[int],
     folds: list[int],
-    rivals: Iterable[int] = (),
+    competitors: Iterable[int] = (),
     *,
     jackknife: bool = False,
 ) -> Floats:
-    """The first metric of `Evaluator.scores`, signed so that the lowest mean is the best."""
-    scores = evaluator.scores(numbers, folds, rivals, jackknife=jackknife)[:, :, 0]
+    """The first metric by candidate and fold, signed so that the lowest mean is the best.
+
+    The arguments are those of `Evaluator.scores`.
+    """
+    scores = evaluator.scores(numbers, folds, competitors, jackknife=jackknife)[:, :, 0]
     direction = evaluator.scorer.directions[0]
     if direction == "zero":
         return np.asarray(scores * np.where(np.nansum(scores, axis=1, keepdims=True) < 0, -1, 1))
@@ -40,17 +43,20 @@ def comparable(losses: Floats) -> tuple[Floats, Floats]:
 
 
 def next_check(search: Search, run: int) -> int:
-    """How many folds to run before the next check, where checks grow rarer.
+    """The number of folds after which to compare candidates next, if `run` are done.
 
-    Pooled folds are single rows, and a handful of those say nothing.
+    Checks come after 1, 2, 3, 4, 6, 9... folds. Pooled folds are single rows, and a handful of
+    those is too few to compare by, so their first check comes later.
     """
-    return min(max(run + 1, run * 3 // 2, _MIN_POOLED if search.pooled else 0), len(search.plan))
+    return min(
+        max(run + 1, run * 3 // 2, _MIN_POOLED_ROWS if search.pooled else 0), len(search.plan)
+    )
 
 
 def fold_order(search: Search) -> list[int]:
     """The folds in the order that they are run: by default, shuffled within each repeat.
 
-    The first folds of a plan in time order are not a fair sample of it.
+    They are shuffled because the first folds of a time series are not a fair sample of it.
     """
     folds = np.arange(len(search.plan))
     if search.control.randomize:

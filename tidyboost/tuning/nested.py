@@ -1,4 +1,4 @@
-"""Score a whole tuning procedure, on rows that it never saw."""
+"""Nested resampling: score a whole tuning procedure on rows that it never saw."""
 
 import time
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
+from tidyboost.docstrings import shared_args
 from tidyboost.errors import CheckpointError, SpecError, TidyboostError, warn
 from tidyboost.evaluation.control import Control
 from tidyboost.evaluation.latest import as_latest, forget_latest
@@ -20,10 +21,11 @@ from tidyboost.results.selection import Parameters
 from tidyboost.results.state import StrategyDetails
 from tidyboost.results.tune_results import TuneResults
 from tidyboost.tuning.grid import score_all
-from tidyboost.tuning.setup import Metrics, new_search
-from tidyboost.tuning.strategies import labelled, planned
+from tidyboost.tuning.setup import SEARCH_ARGS, Metrics, new_search
+from tidyboost.tuning.strategies import bind_strategy, with_label
 
 
+@shared_args(SEARCH_ARGS)
 def tune_nested(
     workflow: WorkflowLike,
     /,
@@ -35,21 +37,34 @@ def tune_nested(
     control: Control | None = None,
     **options: Any,
 ) -> TuneResults:
-    """Search inside each outer fold, and score that search's choice on the fold's own rows.
+    """Estimate the performance of a tuning procedure by nested cross-validation.
 
-    `collect_metrics` gives the score of the whole procedure, and `collect_choices` each choice.
+    The best score of a search is optimistic, because the candidate was chosen by that score.
+    This runs the whole search inside each outer fold, refits its best candidate, and scores it
+    on the outer fold's held-out rows. It returns no final model: for that, run the same search
+    on all the data.
 
     Args:
-        workflow: A workflow with parameters marked by `tune()`.
-        resamples: A plan from `nested_cv`.
-        fn: The inner strategy, or its name: `"tune_grid"`, `"tune_optuna"`...
-        select: Chooses a candidate from an inner search's results. By default, `select_best`.
-        metrics: As in `tune_grid`. The first one chooses.
-        control: The inner strategy's control. The outer folds share its `time_limit` evenly.
-        **options: The inner strategy's other arguments, such as `grid`.
+        resamples: A nested plan from `nested_cv`.
+        fn: The inner search, such as `tune_optuna`, as a function or by name.
+            Default: "tune_grid".
+        select: A function that takes an inner search's results and returns the chosen candidate.
+            Default: `select_best`.
+        control: Options for the inner search. The outer folds share its `time_limit` evenly.
+            Default: the inner search's defaults.
+        **options: Other arguments of the inner search, such as `grid`.
 
-    Example:
-        `wf.tune_nested(nested_cv(data, vfold_cv(data, 5), inside=5), grid=20).collect_choices()`
+    Returns:
+        A `TuneResults`. `collect_metrics` gives the score of the whole procedure, and
+        `collect_choices` the candidate that each outer fold chose.
+
+    Examples:
+        >>> sine = tb.datasets.sine()
+        >>> nested = tb.nested_cv(sine, outside=tb.vfold_cv(sine, v=2), inside=2)
+        >>> wf = tb.workflow("Y ~ X", tb.nearest_neighbor("regression", neighbors=tb.tune()))
+        >>> results = wf.tune_nested(nested, grid={"neighbors": [5, 45]}, metrics=tb.rmse)
+        >>> results.collect_choices()["neighbors"].tolist()
+        [5, 5]
     """
     forget_latest()
     if not isinstance(resamples, NestedPlan):
@@ -62,26 +77,26 @@ def tune_nested(
     if isinstance(options.get("initial"), TuneResults):
         raise SpecError("Earlier results have seen the outer folds' rows. Make `initial` a grid.")
     search = new_search(workflow, resamples.outer, metrics, control)
-    run_inner = planned(workflow, fn, {**options, "resamples": None, "metrics": metrics})
+    run_inner = bind_strategy(workflow, fn, {**options, "resamples": None, "metrics": metrics})
     records: list[FoldResult] = []
     inner: dict[int, tuple[TuneResults, int]] = {}
     outer: list[SearchHistory] = []
     start = time.monotonic()
     with as_latest(lambda: _results(search, outer, records, inner)):
         for fold, plan in enumerate(resamples.inner_resamples):
-            control = labelled(search.control, search.plan[fold].id)
+            control = with_label(search.control, search.plan[fold].id)
             if (seconds := control.seconds) is not None:
                 share = (seconds - (time.monotonic() - start)) / (len(resamples) - fold)
                 control = replace(control, time_limit=timedelta(seconds=max(share, 1e-6)))
             try:
                 found = run_inner(resamples=plan, control=replace(control, extract=None))
                 number = one_candidate(found, select(found) if select else None)
-                outer.append(_scored_outside(search, fold, found, number, control))
+                outer.append(_score_outer_fold(search, fold, found, number, control))
             except CheckpointError:
-                raise  # the job must not go on unprotected
+                raise  # the job must not go on without its checkpoint
             except TidyboostError as error:
                 if isinstance(error, SpecError) and not outer:
-                    raise  # the other folds would only say the same
+                    raise  # the other folds would fail in the same way
                 records.append(FoldResult.failed(0, fold, "inner search", error))
             else:
                 records.append(replace(outer[-1].records[0], fold=fold))
@@ -93,12 +108,13 @@ def tune_nested(
     return results
 
 
-def _scored_outside(
+def _score_outer_fold(
     search: Search, fold: int, found: TuneResults, number: int, control: Control
 ) -> SearchHistory:
+    """Fit the chosen candidate on an outer fold's analysis rows, and score it on the rest."""
     chosen = search.workflow.with_values(found.history.candidates[number])
-    # No one workflow could make these predictions again, so they are always kept.
-    control = replace(labelled(control, "outer"), save_pred=True, time_limit=None)
+    # No single workflow could make these predictions again, so they are always kept.
+    control = replace(with_label(control, "outer"), save_pred=True, time_limit=None)
     plan = search.plan[fold : fold + 1]
     return score_all(replace(search, workflow=chosen, plan=plan, control=control)).history
 
@@ -109,6 +125,7 @@ def _results(
     records: list[FoldResult],
     inner: dict[int, tuple[TuneResults, int]],
 ) -> TuneResults:
+    """The results of the outer folds that have finished. Raises if none has succeeded."""
     if not outer:
         cause = records[0].error if records else None
         raise cause or SpecError("The nested search stopped before any outer fold had finished.")

@@ -1,4 +1,4 @@
-"""Race a grid: stop scoring the candidates that are plainly worse than the best."""
+"""Racing: a grid search that stops scoring candidates once they are clearly worse than the best."""
 
 from typing import Unpack
 
@@ -7,17 +7,19 @@ from numpy.typing import NDArray
 
 from tidyboost.arguments import flag, proportion, whole
 from tidyboost.data.columns import Floats
+from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError, counted
-from tidyboost.evaluation.control import Control, Options, build_control
+from tidyboost.evaluation.control import Control, Options, build_control, control_function
 from tidyboost.evaluation.latest import forget_latest
 from tidyboost.evaluation.progress import say
 from tidyboost.evaluation.search import SearchHistory
 from tidyboost.protocols.workflow import WorkflowLike
 from tidyboost.results.state import StrategyDetails
 from tidyboost.results.tune_results import TuneResults
-from tidyboost.tuning.grid import in_order
+from tidyboost.tuning.grid import sort_candidates
 from tidyboost.tuning.losses import comparable, fold_losses, fold_order, next_check
 from tidyboost.tuning.setup import (
+    SEARCH_ARGS,
     Grid,
     Metrics,
     ParamInfo,
@@ -28,6 +30,7 @@ from tidyboost.tuning.setup import (
 )
 
 
+@control_function
 def control_race(
     *,
     burn_in: int = 3,
@@ -37,15 +40,25 @@ def control_race(
     verbose_elim: bool = False,
     **options: Unpack[Options],
 ) -> Control:
-    """Options for `tune_race_anova`: these, and those of `control_grid`.
+    """Set the options of `tune_race_anova`.
 
     Args:
-        burn_in: The number of folds that every candidate gets.
-        alpha: The level of the test. A higher one drops candidates sooner.
-        num_ties: How many more folds the last two get, before only the better one goes on.
-        randomize: Whether to run the folds in a random order, which comes from the seed.
-        verbose_elim: Whether to log how many candidates are left after each fold.
-        **options: The options of `control_grid`.
+        burn_in: The number of folds that every candidate is scored on before any is dropped. At
+            least 2. Default: 3.
+        alpha: The significance level of the test. A higher one drops candidates sooner.
+            Default: 0.05.
+        num_ties: The number of further folds that the last two candidates get, before only the
+            better one goes on. Default: 10.
+        randomize: Whether to run the folds in a random order, which depends on the seed.
+            Default: True.
+        verbose_elim: Whether to log the number of candidates left after each fold. Default: False.
+
+    Returns:
+        The options, to pass as `control=`.
+
+    Examples:
+        >>> tb.control_race(burn_in=2, alpha=0.1)
+        control(burn_in=2, alpha=0.1)
     """
     return build_control(
         options,
@@ -57,6 +70,7 @@ def control_race(
     )
 
 
+@shared_args(SEARCH_ARGS)
 def tune_race_anova(
     workflow: WorkflowLike,
     /,
@@ -67,12 +81,28 @@ def tune_race_anova(
     param_info: ParamInfo = None,
     control: Control | None = None,
 ) -> TuneResults:
-    """Score a grid fold by fold, dropping the candidates that an ANOVA finds worse than the best.
+    """Tune hyperparameters by racing: a grid search that drops poor candidates early.
 
-    The first metric decides. The arguments are those of `tune_grid`, with `control_race`.
+    Every candidate is scored on the first few folds. After each further fold, a repeated-measures
+    ANOVA on the first metric drops those that are significantly worse than the best. A dropped
+    candidate ranks last, and is never selected.
 
-    Example:
-        `wf.tune_race_anova(vfold_cv(data, 10), grid=40).plot_race()`
+    Args:
+        resamples: A resampling plan with more folds than the control's `burn_in`, which is 3 by
+            default.
+        control: Options from `control_race`. Default: that function's defaults.
+
+    Returns:
+        A `TuneResults`. `plot_race` shows when each candidate was dropped.
+
+    Examples:
+        >>> folds = tb.vfold_cv(tb.datasets.sine(), v=5)
+        >>> wf = tb.workflow("Y ~ X", tb.nearest_neighbor("regression", neighbors=tb.tune()))
+        >>> race = wf.tune_race_anova(folds, grid={"neighbors": [15, 150]}, metrics=tb.rmse)
+        >>> race.collect_metrics(all_configs=True)[["neighbors", "n"]]
+           neighbors  n
+        0         15  5
+        1        150  3
     """
     forget_latest()
     require_placeholders(workflow, "tune_race_anova")
@@ -84,35 +114,35 @@ def tune_race_anova(
             f"{len(order)}. Use more folds, a lower control_race(burn_in=), or tune_grid()."
         )
     evaluator, candidates = start(search, grid, param_info)
-    left, ties = np.zeros(len(candidates), bool), 0
+    dropped, ties = np.zeros(len(candidates), bool), 0
 
     def results(history: SearchHistory) -> TuneResults:
-        return TuneResults.of(history, StrategyDetails(stages=tuple(order), left=left))
+        return TuneResults.of(history, StrategyDetails(stages=tuple(order), left=dropped))
 
     with evaluator.running(wrap=results):
-        live, done, run = list(evaluator.add(in_order(candidates))), 0, control.burn_in
-        run = max(run, next_check(search, 0))
-        while evaluator.evaluate(live, order[done:run]) and run < len(order):
-            losses, means = comparable(fold_losses(evaluator, live, order[:run], jackknife=True))
+        active = list(evaluator.add(sort_candidates(candidates)))
+        done, run = 0, max(control.burn_in, next_check(search, 0))
+        while evaluator.evaluate(active, order[done:run]) and run < len(order):
+            losses, means = comparable(fold_losses(evaluator, active, order[:run], jackknife=True))
             kept = np.isfinite(means)
             if kept.any():
-                ties += len(live) == 2
+                ties += len(active) == 2
                 kept[kept] = ~worse_than_best(losses[kept], control.alpha)
                 if ties >= control.num_ties:
-                    kept = np.arange(len(live)) == means.argmin()
+                    kept = np.arange(len(active)) == means.argmin()
                 if search.pooled:  # a score that is undefined so far may not be with more rows
-                    kept |= np.isinf(means) & [not evaluator.failed(number) for number in live]
-                left[np.compress(~kept, live)] = True
-                live = np.compress(kept, live).tolist()
+                    kept |= np.isinf(means) & [not evaluator.failed(number) for number in active]
+                dropped[np.compress(~kept, active)] = True
+                active = np.compress(kept, active).tolist()
             if control.verbose_elim:
-                say(f"After {counted(run, 'fold')}: {len(live):,} of {len(left):,} are left")
+                say(f"After {counted(run, 'fold')}: {len(active):,} of {len(dropped):,} are left")
             following = next_check(search, run) if search.pooled else run + 1
-            done, run = run, following if len(live) > 1 else len(order)
+            done, run = run, following if len(active) > 1 else len(order)
     return results(evaluator.finish())
 
 
 def worse_than_best(losses: Floats, alpha: float) -> NDArray[np.bool_]:
-    """Which candidates are worse than the best, given losses by candidate and fold.
+    """Which candidates are significantly worse than the best, given losses by candidate and fold.
 
     The model has a fixed effect for each candidate and a random one for each fold. As every
     candidate has every fold, its REML fit has a closed form.
@@ -125,7 +155,7 @@ def worse_than_best(losses: Floats, alpha: float) -> NDArray[np.bool_]:
     means = losses.mean(axis=1)
     within = losses - means[:, None]
     residuals = within - within.mean(axis=0)
-    # The second is the lesser when the folds' variance is estimated as zero.
+    # The second is the smaller when the folds' variance is estimated as zero.
     variance = min(
         (residuals**2).sum() / ((candidates - 1) * (folds - 1)),
         (within**2).sum() / (candidates * (folds - 1)),

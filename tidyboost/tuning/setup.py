@@ -1,4 +1,4 @@
-"""What every strategy does before its loop."""
+"""The steps that every strategy takes before its loop, and the arguments that they share."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -29,11 +29,25 @@ Metrics: TypeAlias = MetricSet | Metric | Sequence[Metric] | None
 Resamples: TypeAlias = Plan | Split
 ParamInfo: TypeAlias = "Source | None"
 
+SEARCH_ARGS = {
+    "workflow": "A workflow with one or more `tune()` placeholders.",
+    "resamples": "A resampling plan, such as `vfold_cv(data)`, or a single split.",
+    "grid": """The candidates to try. A number asks for a space-filling design of that size, a dict
+        of lists for every combination, and a data frame or a list of dicts for exactly
+        those rows. Default: {default}.""",
+    "metrics": """A metric, or several in a `metric_set`. The first one ranks the candidates.
+        Default: `rmse` and `rsq` for regression, and `roc_auc`, `accuracy` and
+        `brier_class` for classification.""",
+    "param_info": """Ranges to search, as a parameter set or a dict by id. Default: the range given
+        to each `tune()`, or else the parameter's standard range.""",
+    "control": "Options from `control_grid`. Default: that function's defaults.",
+}
+
 
 def new_search(
     workflow: WorkflowLike, resamples: Resamples, metrics: Metrics, control: Control | None
 ) -> Search:
-    """A search's arguments, checked, with its seed fixed. It becomes the latest search."""
+    """Validate a search's arguments and fix its seed. It becomes the latest search."""
     forget_latest()
     workflow.extract_preprocessor()
     workflow.extract_spec_parsnip().require_mode()
@@ -43,11 +57,11 @@ def new_search(
 
 
 def require_placeholders(workflow: WorkflowLike, verb: str) -> None:
-    """Raise unless there is something to search for."""
+    """Raise unless the workflow has a `tune()` placeholder."""
     workflow.extract_spec_parsnip()
     if not workflow.tunables():
         raise SpecError(
-            f"{verb}() has nothing to search for. Mark a parameter with tune(), or score the "
+            f"{verb}() has nothing to search for. Set a parameter to tune(), or score the "
             "workflow as it is with fit_resamples()."
         )
 
@@ -55,7 +69,7 @@ def require_placeholders(workflow: WorkflowLike, verb: str) -> None:
 def start(
     search: Search, grid: Grid, param_info: ParamInfo = None
 ) -> tuple[Evaluator, list[Candidate]]:
-    """An evaluator that has judged the table, and the grid's candidates."""
+    """Create the search's evaluator, which validates the data, and the grid's candidates."""
     parameters = ParameterSet.of(search.workflow.tunables()).overridden_by(param_info)
     if taken := [id for id in parameters if id in RESERVED or id.startswith(".")]:
         raise SpecError(
@@ -71,21 +85,19 @@ def start(
         found = design(parameters)
         return Evaluator(search, parameters, found), found
     # The number of columns depends on the preprocessor, whose settings are in the design.
-    lowest = max(
-        getattr(parameters[id], "lower", 1) for id in parameters if _unbounded(parameters, id)
-    )
+    ranges = (parameters[id] for id in parameters)
+    lowest = max(getattr(r, "lower", 1) for r in ranges if r is not None and r.needs_columns)
     evaluator = Evaluator(search, parameters, design(parameters.with_columns(int(lowest))))
     return evaluator, design(evaluator.parameters)
 
 
 def path_ids(workflow: WorkflowLike) -> list[str]:
-    """The parameters whose values cost no fits of their own, whatever the others turn out to be."""
+    """The ids of the parameters whose values can share one fit, such as `trees`.
+
+    These cost no fits of their own, whatever values the other parameters take.
+    """
     model = workflow.extract_spec_parsnip()
     engine = model.load_engine()
     keys = path_keys(engine, model.engine_args())
     ids = [tunable.id for tunable in model.tunables() if key_of(engine, tunable.name) in keys]
     return ids + [each.id for each in tailor_of(workflow).tunables() if each.name != "held_out"]
-
-
-def _unbounded(parameters: ParameterSet, id: str) -> bool:
-    return (parameter := parameters[id]) is not None and parameter.needs_columns

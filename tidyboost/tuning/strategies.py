@@ -1,4 +1,4 @@
-"""Find a strategy by its name, for the searches that run other searches."""
+"""Look up a strategy by name, for `tune_nested` and `workflow_map`, which run other searches."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -14,7 +14,7 @@ from tidyboost.results.tune_results import TuneResults
 
 
 def strategies_of(workflow: WorkflowLike) -> dict[str, Callable[..., TuneResults]]:
-    """A workflow's methods that search a plan."""
+    """A workflow's methods that take `resamples`, by name."""
     names = (name for name in dir(workflow) if name.startswith("tune_") or name == "fit_resamples")
     return {name: getattr(workflow, name) for name in names}
 
@@ -25,12 +25,12 @@ def options_of(strategy: Callable[..., TuneResults]) -> list[str]:
     return [each.name for each in parameters if each.kind is not each.VAR_KEYWORD]
 
 
-def planned(
+def bind_strategy(
     workflow: WorkflowLike, fn: object, options: Mapping[str, Any]
 ) -> Callable[..., TuneResults]:
-    """A search that is ready to run, once the names of its arguments have been checked.
+    """Bind a workflow and options to the strategy `fn`, after checking the options' names.
 
-    With nothing to tune, `fit_resamples` stands in for a strategy that searches parameters.
+    If there is nothing to tune, `fit_resamples` replaces a strategy that searches parameters.
     """
     strategies = strategies_of(workflow)
     name = one_of("fn", getattr(fn, "__name__", fn), strategies)
@@ -45,6 +45,6 @@ def planned(
     return partial(strategy, **options)
 
 
-def labelled(control: Control, name: str) -> Control:
-    """The control of one search among several that may share a checkpoint."""
+def with_label(control: Control, name: str) -> Control:
+    """Extend a control's label, which tells apart the searches that share a checkpoint."""
     return replace(control, label=f"{control.label}/{name}" if control.label else name)

@@ -16,7 +16,7 @@ from tidyboost.errors import (
 from tidyboost.evaluation.control import as_control
 from tidyboost.evaluation.latest import as_latest, forget_latest
 from tidyboost.evaluation.progress import say
-from tidyboost.tuning.strategies import labelled, options_of, planned, strategies_of
+from tidyboost.tuning.strategies import bind_strategy, options_of, strategies_of, with_label
 from tidyboost.workflows._workflow import Workflow
 
 if TYPE_CHECKING:
@@ -89,9 +89,9 @@ def workflow_map(
     verbose, calls = flag("verbose", verbose), {}
     for id, member in workflows.members.items():
         given = {**member.options, **options}
-        control = labelled(as_control(given.get("control")), id)
+        control = with_label(as_control(given.get("control")), id)
         given["control"] = control if seed is None else replace(control, seed=seed)
-        calls[id] = planned(member.workflow, fn, given)
+        calls[id] = bind_strategy(member.workflow, fn, given)
     members = {id: replace(member, result=None) for id, member in workflows.members.items()}
     with as_latest(lambda: replace(workflows, members=dict(members))):
         for number, (id, call) in enumerate(calls.items(), start=1):

@@ -1,1 +1,1 @@
-"""Sequential search, in which Optuna chooses each candidate."""
+"""Sequential search, in which Optuna suggests each candidate from the earlier scores."""

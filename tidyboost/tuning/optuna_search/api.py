@@ -1,20 +1,34 @@
-"""Let Optuna choose each candidate from the scores of those before it."""
+"""The public functions of sequential search, and their warm start from earlier results."""
 
 import math
 from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING, Literal, Unpack
 
+import numpy as np
+
 from tidyboost.arguments import flag, is_endless, seconds_of, whole
-from tidyboost.errors import SpecError, counted
-from tidyboost.evaluation.control import Control, Options, as_control, build_control
+from tidyboost.docstrings import shared_args
+from tidyboost.errors import SpecError, counted, listing
+from tidyboost.evaluation.control import (
+    Control,
+    Options,
+    as_control,
+    build_control,
+    control_function,
+)
 from tidyboost.evaluation.latest import forget_latest
+from tidyboost.evaluation.records import FoldResult
+from tidyboost.evaluation.search import Search, SearchHistory
 from tidyboost.params.placeholders import required_range
-from tidyboost.protocols.workflow import WorkflowLike
+from tidyboost.protocols.workflow import Candidate, WorkflowLike
 from tidyboost.results.tune_results import TuneResults
 from tidyboost.seeds import derive_seed, resolve_seed
-from tidyboost.tuning.grid import in_order
+from tidyboost.tuning.grid import sort_candidates
+from tidyboost.tuning.optuna_search.loop import TrialSequence
+from tidyboost.tuning.optuna_search.trials import TrialRunner, path_param_ids
 from tidyboost.tuning.setup import (
+    SEARCH_ARGS,
     Grid,
     Metrics,
     ParamInfo,
@@ -28,11 +42,11 @@ if TYPE_CHECKING:
     from optuna.pruners import BasePruner
     from optuna.samplers import BaseSampler
 
-_TRIALS = 50
-_PROBES = 5
-_MOST_FAILURES = 40
+_DEFAULT_TRIALS = 50
+_MAX_FAILURES = 40
 
 
+@control_function
 def control_bayes(
     *,
     no_improve: float | None = None,
@@ -40,15 +54,22 @@ def control_bayes(
     verbose_iter: bool = False,
     **options: Unpack[Options],
 ) -> Control:
-    """Options for `tune_optuna` and `tune_bayes`: these, and those of `control_grid`.
+    """Set the options of `tune_optuna` and `tune_bayes`.
 
     Args:
-        no_improve: Stop after this many trials in a row that do not beat the best. By default
-            `tune_bayes` stops after 10, as in R, and `tune_optuna` never: that is `math.inf`.
-        batch_size: How many trials are asked for at once. The trials depend on it, and not on the
-            number of workers. Raise it to fill a cluster.
-        verbose_iter: Whether to log a line for each trial.
-        **options: The options of `control_grid`.
+        no_improve: Stop after this many trials in a row that do not beat the best. `math.inf`
+            never stops. Default: 10 in `tune_bayes`, as in R, and no limit in `tune_optuna`.
+        batch_size: The number of trials that are suggested at once, and can run in parallel.
+            Raise it to fill many cores or a cluster. The trials depend on it, but not on the
+            number of workers. Default: 4.
+        verbose_iter: Whether to log a line for each trial. Default: False.
+
+    Returns:
+        The options, to pass as `control=`.
+
+    Examples:
+        >>> tb.control_bayes(no_improve=15, time_limit=30)
+        control(time_limit=30, no_improve=15)
     """
     if no_improve is not None and not is_endless(no_improve):
         no_improve = whole("no_improve", no_improve)
@@ -60,6 +81,7 @@ def control_bayes(
     )
 
 
+@shared_args(SEARCH_ARGS)
 def tune_optuna(
     workflow: WorkflowLike,
     /,
@@ -74,77 +96,80 @@ def tune_optuna(
     initial: "TuneResults | Grid | None" = None,
     control: Control | None = None,
 ) -> TuneResults:
-    """Search with Optuna for the candidate that is best by the first metric.
+    """Tune hyperparameters with Optuna, which suggests each candidate from the earlier scores.
 
-    A tuned `trees`, and a tailor's `threshold`, are read off each trial's fits, not searched for.
-    `results.study` is the study.
+    The search optimizes the first metric. It scores each trial fold by fold, and prunes those
+    that fall behind the best. Optuna does not suggest values for a tuned `trees` or a tailor's
+    `threshold`: many values of those are scored from each trial's fits, and the best is kept.
 
     Args:
-        workflow: A workflow with parameters marked by `tune()`.
-        resamples: A resampling plan, such as `vfold_cv(data)`.
-        n_trials: How many trials to run. By default 50, or with a time limit as many as fit in it.
-        timeout: Seconds, or a `timedelta`, after which to return the trials that are over.
-        metrics: As in `tune_grid`. By default those of `initial`, if that is results.
-        param_info: Ranges to use in place of the default ones.
-        sampler: An Optuna sampler, which is copied. By default TPE, with the search's seed. A
-            trial that breaks its `constraints_func` is never selected.
-        pruner: An Optuna pruner, or False for none. By default a trial is pruned once a paired
-            test of its folds so far finds it worse than the best.
-        initial: Earlier results, or a grid in any form, to learn from before the first trial.
-        control: Options from `control_bayes`.
+        n_trials: The number of trials. Default: 50, or as many as there is time for if there is a
+            time limit.
+        timeout: Seconds, as in Optuna, or a `timedelta`, after which the search returns the
+            trials that have finished. Default: no limit.
+        metrics: A metric, or several in a `metric_set`. The first one is optimized. Default: those
+            of `initial` if it is earlier results, and otherwise as in `tune_grid`.
+        sampler: An Optuna sampler, which is copied. A trial that violates its `constraints_func`
+            is never selected. Default: TPE, with the search's seed.
+        pruner: An Optuna pruner, or False for no pruning. Default: a trial is pruned once a paired
+            t-test on its folds so far finds it worse than the best.
+        initial: Earlier results, or a grid in any form that `tune_grid` takes, for the sampler to
+            learn from before the first trial. Default: none.
+        control: Options from `control_bayes`. Default: that function's defaults.
 
-    Example:
-        `wf.tune_optuna(folds, timeout=60).select_best()`
+    Returns:
+        A `TuneResults` with one candidate for each distinct trial. Its `study` is the Optuna study.
+
+    Examples:
+        >>> folds = tb.vfold_cv(tb.datasets.sine(), v=3)
+        >>> spec = tb.nearest_neighbor("regression", neighbors=tb.tune(range=(1, 50)))
+        >>> results = tb.workflow("Y ~ X", spec).tune_optuna(folds, n_trials=4)
+        >>> len(results.study.trials), list(results.study.best_params)
+        (4, ['neighbors'])
     """
     forget_latest()
-    # These load Optuna, which is slow to import, or serve only its searches.
-    from tidyboost.tuning.optuna_search.loop import TrialSequence
+    # These load Optuna, which is slow to import.
     from tidyboost.tuning.optuna_search.samplers import check_sampler, constraints_of, decides
     from tidyboost.tuning.optuna_search.study import StudyAdapter
-    from tidyboost.tuning.optuna_search.trials import Runner, readable
-    from tidyboost.tuning.optuna_search.warm_start import continuing, finishers, reusable
 
     require_placeholders(workflow, "tune_optuna")
     search, earlier = new_search(workflow, resamples, metrics, control), None
     check_sampler(sampler)
     seconds = None if timeout is None else seconds_of("timeout", timeout)
     timed = min(seconds or math.inf, search.control.seconds or math.inf) < math.inf
-    maximum = (
-        whole("n_trials", n_trials, 0) if n_trials is not None else math.inf if timed else _TRIALS
-    )
+    default = math.inf if timed else _DEFAULT_TRIALS
+    maximum = default if n_trials is None else whole("n_trials", n_trials, 0)
     if not maximum and initial is None:
         raise SpecError("The search has nothing to score. Ask for one trial or more.")
     seed = resolve_seed(search.control.seed)
     if isinstance(initial, TuneResults):
-        search = continuing(search, initial.history, own_seed=as_control(control).seed is not None)
-        earlier, initial = finishers(initial.history)
-    evaluator, candidates = start(search, _PROBES if initial is None else initial, param_info)
-    candidates = [] if initial is None else candidates if earlier else in_order(candidates)
+        search = _continue_from(search, initial.history, as_control(control).seed is not None)
+        earlier, initial = _complete_candidates(initial.history)
+    # With no initial grid, a small one serves only to validate the data and the workflow.
+    evaluator, candidates = start(search, 5 if initial is None else initial, param_info)
+    candidates = [] if initial is None else candidates if earlier else sort_candidates(candidates)
     control = search.control
-    read_off = [id for id in readable(evaluator) if not decides(sampler, id)]
+    path_params = [id for id in path_param_ids(evaluator) if not decides(sampler, id)]
     ranges = {each.id: required_range(each) for each in evaluator.parameters.members}
-    for id in read_off:
-        del ranges[id]
+    ranges = {id: parameter for id, parameter in ranges.items() if id not in path_params}
     settings = math.prod(parameter.count for parameter in ranges.values())
 
     seed = derive_seed(seed, "sampler", len(candidates))
-    adviser = StudyAdapter(ranges, evaluator.scorer.directions[0], seed, sampler, pruner)
-    constrained = constraints_of(sampler) is not None
-    runner = Runner(
-        evaluator, read_off, staged=adviser.prunes, tested=pruner is None, constrained=constrained
-    )
-    sequence = TrialSequence(runner, adviser)
+    study = StudyAdapter(ranges, evaluator.scorer.directions[0], seed, sampler, pruner)
+    constrained, paired_test = constraints_of(sampler) is not None, pruner is None
+    runner = TrialRunner(evaluator, path_params, study.prunes, paired_test, constrained)
+    sequence = TrialSequence(runner, study)
     with evaluator.running(seconds=seconds, wrap=sequence.results) as progress:
         progress.head(_trials_done(0, maximum))
         numbers = [runner.enter(values)[0] for values in candidates]
-        evaluator.adopt(reusable(earlier, evaluator.history(), numbers) if earlier else [])
+        evaluator.adopt(_reusable(earlier, evaluator.history(), numbers) if earlier else [])
         sequence.begin(numbers)
-        while not (evaluator.out_of_time or adviser.spent):
-            patience = (control.no_improve or math.inf) - sequence.stale
+        while not (evaluator.out_of_time or study.exhausted):
+            patience = (control.no_improve or math.inf) - sequence.since_best
             size = min(control.batch_size, maximum - sequence.told, patience)
-            # With no count of trials, a fault that fails them all would use up the whole timeout.
-            hopeless = runner.best is None and sequence.told >= _MOST_FAILURES
-            if size < 1 or (n_trials is None and (hopeless or sequence.tried >= settings)):
+            # With no number of trials, an error that fails them all would use up the whole timeout.
+            all_failed = runner.best is None and sequence.told >= _MAX_FAILURES
+            if size < 1 or (n_trials is None and (all_failed or sequence.tried >= settings)):
                 break
             sequence.advance(int(size))
             progress.head(_trials_done(sequence.told, maximum))
@@ -155,6 +180,7 @@ def _trials_done(count: int, maximum: float) -> str:
     return counted(count, "trial") if maximum == math.inf else f"{count:,} of {maximum:,} trials"
 
 
+@shared_args(SEARCH_ARGS)
 def tune_bayes(
     workflow: WorkflowLike,
     /,
@@ -166,10 +192,28 @@ def tune_bayes(
     param_info: ParamInfo = None,
     control: Control | None = None,
 ) -> TuneResults:
-    """`tune_optuna` under R's names and defaults: `iter` trials after an `initial` design.
+    """Tune hyperparameters by Bayesian optimization, with the argument names and defaults of R.
 
-    Example:
-        `wf.tune_bayes(folds, iter=30, initial=grid_results, control=control_bayes(no_improve=15))`
+    This is `tune_optuna` after an initial design. It uses Optuna's TPE sampler and pruning, where
+    R uses a Gaussian process. By default it stops after 10 trials with no improvement.
+
+    Args:
+        iter: The maximum number of trials after the initial candidates. Default: 10.
+        initial: Earlier results, or a grid in any form that `tune_grid` takes. A number asks for a
+            space-filling design of that size. Default: 5.
+        metrics: A metric, or several in a `metric_set`. The first one is optimized. Default: those
+            of `initial` if it is earlier results, and otherwise as in `tune_grid`.
+        control: Options from `control_bayes`. Default: that function's defaults.
+
+    Returns:
+        A `TuneResults`. In its tables, `.iter` is the trial, or 0 for an initial candidate.
+
+    Examples:
+        >>> folds = tb.vfold_cv(tb.datasets.sine(), v=3)
+        >>> spec = tb.nearest_neighbor("regression", weight_func=tb.tune(), dist_power=tb.tune())
+        >>> results = tb.workflow("Y ~ X", spec).tune_bayes(folds, iter=2, initial=3)
+        >>> sorted(set(results.collect_metrics()[".iter"]))
+        [0, 1, 2]
     """
     forget_latest()
     require_placeholders(workflow, "tune_bayes")
@@ -183,3 +227,43 @@ def tune_bayes(
         initial=initial,
         control=replace(control, no_improve=control.no_improve or 10),
     )
+
+
+def _continue_from(search: Search, earlier: SearchHistory, own_seed: bool) -> Search:
+    """Give a search the earlier one's metrics and seed, unless the user gave new ones."""
+    ids = [tunable.id for tunable in search.workflow.tunables()]
+    if set(ids) != set(earlier.parameters.ids):
+        raise SpecError(
+            f"`initial` has results for {listing(earlier.parameters.ids)}, but this workflow tunes "
+            f"{listing(ids)}. Give results of the same parameters."
+        )
+    seed = search.control.seed if own_seed else earlier.search.control.seed
+    metrics = earlier.search.metrics if search.metrics is None else search.metrics
+    return replace(search, metrics=metrics, control=replace(search.control, seed=seed))
+
+
+def _complete_candidates(earlier: SearchHistory) -> tuple[SearchHistory, list[Candidate]]:
+    """The earlier candidates that were scored on every fold, or all of them if none was."""
+    complete = np.flatnonzero(earlier.complete.any(axis=1))
+    kept = earlier.only(complete) if len(complete) else earlier
+    return kept, list(kept.candidates)
+
+
+def _reusable(earlier: SearchHistory, now: SearchHistory, numbers: list[int]) -> list[FoldResult]:
+    """The earlier records, renumbered, if fitting again is sure to give the same ones."""
+    one, other = earlier.search, now.search
+    first, second = one.workflow.extract_preprocessor(), other.workflow.extract_preprocessor()
+    same = (
+        (first is second or (isinstance(first, str) and first == second))
+        and one.workflow.extract_spec_parsnip() is other.workflow.extract_spec_parsnip()
+        and one.workflow.case_weights == other.workflow.case_weights
+        and one.workflow.tailor == other.workflow.tailor
+        and one.plan.splits == other.plan.splits
+        and (one.metrics is other.metrics or earlier.scorer.metrics == now.scorer.metrics)
+        and all(
+            getattr(one.control, name) == getattr(other.control, name)
+            for name in ("seed", "event_level", "extract")
+        )
+    )
+    usable = [r for r in earlier.records if same and (r.held or not other.control.save_pred)]
+    return [replace(record, candidate=numbers[record.candidate]) for record in usable]

@@ -1,4 +1,4 @@
-"""The paired test that prunes a trial against the best so far."""
+"""The default pruner: a paired t-test of a trial against the best one so far."""
 
 import math
 from dataclasses import dataclass
@@ -8,9 +8,9 @@ import numpy as np
 from tidyboost.data.columns import Floats
 from tidyboost.tuning.losses import comparable
 
-_LEVEL = 0.2
-_RIVALS = 5
-_MOST_PRIOR_FOLDS = 4
+_ALPHA = 0.2
+_RUNNERS_UP = 5
+_MAX_PRIOR_FOLDS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,9 +18,9 @@ class Incumbent:
     """The best trial so far.
 
     Attributes:
-        position: Its place among the trials that ran every fold.
+        position: Its position among the trials that ran every fold.
         losses: Its loss on each fold, in the order that the folds are run.
-        variance: How much a close rival's difference from it varies between folds.
+        variance: The variance, between folds, of a runner-up's difference from it.
     """
 
     position: int
@@ -29,14 +29,14 @@ class Incumbent:
 
     @classmethod
     def among(cls, losses: Floats) -> "Incumbent | None":
-        """The best of some trials, by their losses on every fold, unless none has them all."""
+        """The best of some trials, given their losses by fold. None if no trial has every fold."""
         usable, means = comparable(losses)
         ranked = np.argsort(means, kind="stable")[: np.isfinite(means).sum()]
         if not len(ranked):
             return None
-        best, rivals = ranked[0], ranked[1 : 1 + _RIVALS]
-        # Until there is a rival, a part of its own spread stands in: folds move rivals together.
-        differences = usable[rivals] - usable[best] if len(rivals) else usable[[best]] / 3
+        best, others = ranked[0], ranked[1 : 1 + _RUNNERS_UP]
+        # With no runner-up yet, use a part of its own spread, since a hard fold is hard for all.
+        differences = usable[others] - usable[best] if len(others) else usable[[best]] / 3
         variance = differences.var(axis=1, ddof=1).mean() if usable.shape[1] > 1 else 0
         return cls(int(best), losses[best], float(variance))
 
@@ -53,8 +53,8 @@ class Incumbent:
         run, folds = len(differences), int(scored.sum())
         if not run or not np.isfinite(differences).all():
             return bool(run)
-        borrowed = min(max(folds - 1, 1), _MOST_PRIOR_FOLDS)
-        freedom = borrowed + run - 1
-        variance = (borrowed * self.variance + run * differences.var()) / freedom
+        borrowed = min(max(folds - 1, 1), _MAX_PRIOR_FOLDS)
+        df = borrowed + run - 1
+        variance = (borrowed * self.variance + run * differences.var()) / df
         error = math.sqrt(variance * (1 / run - 1 / folds))
-        return bool(differences.mean() > stdtrit(freedom, 1 - _LEVEL) * error)
+        return bool(differences.mean() > stdtrit(df, 1 - _ALPHA) * error)

@@ -1,4 +1,4 @@
-"""What a search must know of the user's Optuna sampler, which may wrap others."""
+"""Validate, copy and inspect the user's Optuna sampler, which may wrap other samplers."""
 
 import copy
 import importlib.util
@@ -11,13 +11,13 @@ from optuna.trial import FrozenTrial
 
 from tidyboost.errors import MissingExtraError, SpecError, wrap_errors
 
-# Optuna asks for these only once its random trials are over.
-_NEEDS = {GPSampler: "torch", CmaEsSampler: "cmaes"}
+# Optuna would import these only after its random trials, well into the search.
+_REQUIRED_LIBRARIES = {GPSampler: "torch", CmaEsSampler: "cmaes"}
 _LOCKS = type(threading.Lock()), type(threading.RLock())
 
 
 class _Lock:
-    """A lock that can be copied and pickled, as results can. A copy is a new lock."""
+    """A lock that can be copied and pickled, because results can be. A copy is a new lock."""
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
@@ -40,14 +40,14 @@ def check_sampler(sampler: object) -> None:
             "`sampler` must be an Optuna sampler, such as optuna.samplers.TPESampler(seed=1), "
             f"not {sampler!r}."
         )
-    for kind, library in _NEEDS.items():
+    for kind, library in _REQUIRED_LIBRARIES.items():
         needed = any(isinstance(each, kind) for each in _with_wrapped(sampler))
         if needed and importlib.util.find_spec(library) is None:
             raise MissingExtraError(f"{kind.__name__} needs {library}. Run: pip install {library}")
 
 
 def copy_of(sampler: BaseSampler) -> BaseSampler:
-    """A sampler in the same state, with locks of its own and the very same `constraints_func`."""
+    """Copy a sampler. The copy has its own locks, but the same `constraints_func` object."""
     parts = [part for each in _with_wrapped(sampler) for part in vars(each).values()]
     made: dict[int, object] = {id(part): _Lock() for part in parts if isinstance(part, _LOCKS)}
     if constraints := constraints_of(sampler):
@@ -63,7 +63,7 @@ def constraints_of(sampler: BaseSampler | None) -> Callable[[FrozenTrial], Seque
 
 
 def decides(sampler: BaseSampler | None, id: str) -> bool:
-    """Whether the sampler lists or fixes a parameter's values, or may constrain them."""
+    """Whether the sampler must suggest a parameter, as it lists, fixes or may constrain it."""
     return constraints_of(sampler) is not None or id in named_values(sampler)
 
 
@@ -79,6 +79,7 @@ def named_values(sampler: BaseSampler | None) -> dict[str, list[Any]]:
 
 
 def _with_wrapped(sampler: object) -> Iterator[BaseSampler]:
+    """Yield a sampler, and every sampler that it wraps."""
     if isinstance(sampler, BaseSampler):
         yield sampler
         for part in vars(sampler).values():

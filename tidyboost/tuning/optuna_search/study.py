@@ -1,4 +1,4 @@
-"""Talk to Optuna: ask its sampler for trials, and tell it what became of them."""
+"""The interface to Optuna: ask a study for trials, and tell it their results."""
 
 import copy
 import math
@@ -29,12 +29,14 @@ _RANDOM_TRIALS = 4
 
 
 class StudyAdapter:
-    """A study that runs on copies of the user's sampler and pruner.
+    """An Optuna study, driven by ask and tell, on copies of the user's sampler and pruner.
+
+    Its methods take losses, which are lower if better. The study holds the metric's own values.
 
     Attributes:
         prunes: Whether trials may be pruned at all.
-        own_pruner: Whether the user's pruner decides that, in place of the paired test.
-        spent: Whether the sampler has said that it has nothing left to try.
+        own_pruner: Whether the user's pruner decides that, in place of the paired t-test.
+        exhausted: Whether the sampler has said that it has nothing left to try.
     """
 
     def __init__(
@@ -45,30 +47,29 @@ class StudyAdapter:
         sampler: BaseSampler | None,
         pruner: object,
     ) -> None:
-        _check(pruner)
+        _check_pruner(pruner)
         self.prunes = pruner is not False and not isinstance(pruner, NopPruner)
-        self.own_pruner, self.spent = self.prunes and pruner is not None, False
+        self.own_pruner, self.exhausted = self.prunes and pruner is not None, False
         self._sign = -1 if direction == "maximize" else 1
         self._space = {id: _distribution(parameter) for id, parameter in ranges.items()}
         _check_space(sampler, self._space)
         self._listed = {
             id: p.every() for id, p in ranges.items() if not isinstance(p, Quantitative)
         }
-        self._sampler = (
-            TPESampler(seed=seed, n_startup_trials=_RANDOM_TRIALS)
-            if sampler is None
-            else copy_of(sampler)
-        )
+        if sampler is None:
+            self._sampler: BaseSampler = TPESampler(seed=seed, n_startup_trials=_RANDOM_TRIALS)
+        else:
+            self._sampler = copy_of(sampler)
         self._pruner: Any = copy.deepcopy(pruner) or NopPruner()
-        self._study, self._starts_in_middle = self._new_study(), sampler is None
+        self._study, self._starts_at_midpoints = self._new_study(), sampler is None
         # A sampler that runs out calls this, which works only under Study.optimize.
-        self._study.stop = lambda: setattr(self, "spent", True)  # type: ignore[method-assign]
+        self._study.stop = lambda: setattr(self, "exhausted", True)  # type: ignore[method-assign]
 
     def ask(self) -> tuple[Trial, Candidate]:
-        """The next trial, and its values."""
+        """Start the next trial, and return it with its parameter values."""
         with _quietly(), wrap_errors("The sampler"):
-            if self._starts_in_middle and not self._study.get_trials(deepcopy=False):
-                self._study.enqueue_trial(_middle(self._space))
+            if self._starts_at_midpoints and not self._study.get_trials(deepcopy=False):
+                self._study.enqueue_trial(_midpoints(self._space))
             trial = self._study.ask(self._space)
         values = trial.params
         for id, listed in self._listed.items():
@@ -85,21 +86,21 @@ class StudyAdapter:
                     trial.report(self._sign * float(np.nanmean(so_far)), fold + 1)
             return self.own_pruner and trial.should_prune()
 
-    def tell(self, trial: Trial, state: str, loss: float, facts: Mapping[str, Any]) -> bool:
-        """End a trial as `COMPLETE`, `PRUNED` or `FAIL`. Say whether it meets the constraints."""
+    def tell(self, trial: Trial, state: str, loss: float, attrs: Mapping[str, Any]) -> bool:
+        """End a trial as `COMPLETE`, `PRUNED` or `FAIL`. Return whether it is feasible."""
         with _quietly(), wrap_errors("The sampler"):
-            for name, value in facts.items():
+            for name, value in attrs.items():
                 trial.set_user_attr(name, value)
             value = self._sign * loss if state == "COMPLETE" else None
             self._study.tell(trial, value, TrialState[state])
             return all(each <= 0 for each in trial.constraints.values())
 
-    def allows(self, values: Candidate, facts: Mapping[str, Any]) -> bool:
+    def is_feasible(self, values: Candidate, attrs: Mapping[str, Any]) -> bool:
         """Whether a candidate that the sampler did not suggest meets its constraints."""
-        return all(each <= 0 for each in self._constraints(values, facts).values())
+        return all(each <= 0 for each in self._constraints(values, attrs).values())
 
-    def remember(self, values: Candidate, loss: float, facts: Mapping[str, Any]) -> int | None:
-        """Add a candidate that was scored beforehand, if it is in range, and give its number."""
+    def add_initial(self, values: Candidate, loss: float, attrs: Mapping[str, Any]) -> int | None:
+        """Add a candidate that is already scored. Return its number, or None if out of range."""
         params = self._params(values)
         if not all(_within(params[id], each) for id, each in self._space.items()):
             return None
@@ -107,15 +108,15 @@ class StudyAdapter:
             value=self._sign * loss,
             params=params,
             distributions=self._space,
-            user_attrs=dict(facts),
-            constraints=self._constraints(values, facts),
+            user_attrs=dict(attrs),
+            constraints=self._constraints(values, attrs),
         )
         self._study.add_trial(trial)
         return len(self._study.get_trials(deepcopy=False)) - 1
 
     def revise(self, losses: Mapping[int, float]) -> None:
         """Change the losses of complete trials, by their numbers."""
-        trials = self._study.get_trials(deepcopy=False)  # the very ones that the sampler reads
+        trials = self._study.get_trials(deepcopy=False)  # the objects that the sampler reads
         for number, loss in losses.items():
             trials[number].value = self._sign * loss
 
@@ -129,16 +130,16 @@ class StudyAdapter:
                 params[id] = labels.get(fingerprint(values[id]), values[id])
         return params
 
-    def _constraints(self, values: Candidate, facts: Mapping[str, Any]) -> dict[str, float]:
+    def _constraints(self, values: Candidate, attrs: Mapping[str, Any]) -> dict[str, float]:
         if (constraints := constraints_of(self._sampler)) is None:
             return {}
-        trial: FrozenTrial = create_trial(state=TrialState.RUNNING, user_attrs=dict(facts))
+        trial: FrozenTrial = create_trial(state=TrialState.RUNNING, user_attrs=dict(attrs))
         trial.params, trial.distributions = self._params(values), self._space
         with wrap_errors("`constraints_func`"):
             return {str(at): float(value) for at, value in enumerate(constraints(trial))}
 
     def finished(self) -> optuna.Study:
-        """A study of the trials that are over."""
+        """A new study that has only the finished trials."""
         study = self._new_study()
         study.add_trials(trial for trial in self._study.trials if trial.state.is_finished())
         return study
@@ -153,7 +154,7 @@ class StudyAdapter:
             )
 
 
-def _check(pruner: object) -> None:
+def _check_pruner(pruner: object) -> None:
     if pruner is not False and not isinstance(pruner, BasePruner | None):
         raise SpecError(
             "`pruner` must be an Optuna pruner, such as optuna.pruners.MedianPruner(), or False "
@@ -162,12 +163,12 @@ def _check(pruner: object) -> None:
 
 
 def _check_space(sampler: BaseSampler | None, space: Mapping[str, BaseDistribution]) -> None:
-    """Raise if the sampler would suggest what the search cannot take."""
+    """Raise if the sampler would suggest values that are outside the search space."""
     for id, values in named_values(sampler).items():
         if id not in space:
             raise SpecError(
-                f"The sampler has values for {id!r}, which is not marked with tune(). "
-                f"Marked for tuning: {listing(space)}."
+                f"The sampler has values for {id!r}, which is not set to tune(). "
+                f"The tuned parameters are {listing(space)}."
             )
         plain = [value.item() if isinstance(value, np.generic) else value for value in values]
         if outside := [value for value in plain if not _within(value, space[id])]:
@@ -175,15 +176,16 @@ def _check_space(sampler: BaseSampler | None, space: Mapping[str, BaseDistributi
                 f"The sampler gives {id!r} the values {listing(outside)}, outside its range. "
                 "Widen the range in tune(), or change the sampler's values."
             )
-    endless = [id for id, each in space.items() if isinstance(each, FloatDistribution)]
-    if isinstance(sampler, BruteForceSampler) and endless:
+    continuous = [id for id, each in space.items() if isinstance(each, FloatDistribution)]
+    if isinstance(sampler, BruteForceSampler) and continuous:
         raise SpecError(
-            f"BruteForceSampler cannot try every value of {listing(endless)}. List the values, as "
-            "in tune(values=[0.1, 0.3])."
+            f"BruteForceSampler cannot try every value of {listing(continuous)}. List the values, "
+            "as in tune(values=[0.1, 0.3])."
         )
 
 
 def _distribution(parameter: Parameter) -> BaseDistribution:
+    """Convert a parameter's range to Optuna's form. Values that it cannot hold get labels."""
     if isinstance(parameter, Quantitative):
         assert parameter.upper is not None
         log = bool(parameter.log_base)
@@ -197,8 +199,8 @@ def _distribution(parameter: Parameter) -> BaseDistribution:
     return CategoricalDistribution([f"{at}: {value!r}" for at, value in enumerate(values)])
 
 
-def _middle(space: Mapping[str, BaseDistribution]) -> dict[str, float]:
-    """The middle of each range of numbers, which is more often good than a random point is."""
+def _midpoints(space: Mapping[str, BaseDistribution]) -> dict[str, float]:
+    """The middle of each numeric range, which is more often good than a random point is."""
     middle = {}
     for id, each in space.items():
         if isinstance(each, IntDistribution | FloatDistribution):
@@ -217,6 +219,7 @@ def _within(value: object, distribution: Any) -> bool:
 
 @contextmanager
 def _quietly() -> Iterator[None]:
+    """Silence Optuna's log lines and warnings."""
     level = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     try:

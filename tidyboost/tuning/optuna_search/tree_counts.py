@@ -1,4 +1,4 @@
-"""Find a trial's best count of trees along its fits' paths, growing few more than that."""
+"""Find a trial's best number of trees, while growing few more trees than that."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -10,17 +10,23 @@ import numpy as np
 from tidyboost.data.columns import Floats
 from tidyboost.params.ranges import Parameter, Quantitative
 
-_STEPS_A_DOUBLING = 3
-_FIRST_SHARE = 1 / 16
+_STEPS_PER_DOUBLING = 3
+_FIRST_FRACTION = 1 / 16
 _MARGIN = 1.5
-_LEAP = 4
+_GROWTH_FACTOR = 4
 
 
 @dataclass(frozen=True, eq=False)
 class TreeCountSchedule:
-    """The counts of trees that may be chosen, and the stretch of them that is being scored.
+    """The tree counts that a trial may choose from, and the window of them that is being scored.
 
-    The `means` that its methods take are the mean losses at the counts of that stretch.
+    One fit gives the scores of all smaller counts, so a fit costs only as much as the top of the
+    window. The `means` that the methods take are the mean losses at the counts in the window.
+
+    Attributes:
+        counts: Every allowed count, in increasing order.
+        low: The position in `counts` where the window starts.
+        high: The position just past its end.
     """
 
     counts: tuple[int, ...]
@@ -29,11 +35,11 @@ class TreeCountSchedule:
 
     @classmethod
     def of(cls, parameter: Parameter) -> Self:
-        """A parameter's listed values, or its range in steps of about a quarter."""
+        """A parameter's listed values, or its range in steps of about 25%."""
         if isinstance(parameter, Quantitative):
             assert parameter.upper is not None
             lower = max(parameter.lower, 1)
-            steps = math.ceil(_STEPS_A_DOUBLING * math.log2(max(parameter.upper / lower, 1)))
+            steps = math.ceil(_STEPS_PER_DOUBLING * math.log2(max(parameter.upper / lower, 1)))
             values = np.geomspace(parameter.upper, lower, steps + 1).round().astype(int).tolist()
         else:
             values = parameter.every()
@@ -42,30 +48,30 @@ class TreeCountSchedule:
 
     @property
     def scored(self) -> tuple[int, ...]:
-        """The counts in the stretch."""
+        """The counts in the window."""
         return self.counts[self.low : self.high]
 
     def first(self, guess: float) -> Self:
-        """The stretch that a trial starts with, given a guess at its best count or else 0."""
-        maximum = max(guess * _MARGIN, self.counts[-1] * _FIRST_SHARE)
-        return self._between(min(maximum, self.counts[-1]) / _LEAP**2, maximum)
+        """The window that a trial starts with, given a guess at its best count, or else 0."""
+        maximum = max(guess * _MARGIN, self.counts[-1] * _FIRST_FRACTION)
+        return self._between(min(maximum, self.counts[-1]) / _GROWTH_FACTOR**2, maximum)
 
     def narrowed(self, means: Floats) -> Self:
-        """The part of the stretch that further folds need."""
-        minimum, maximum = (self.scored[at] for at in _contenders(means))
-        near = self._between(minimum / _LEAP, maximum * _MARGIN)
+        """The part of the window that further folds need."""
+        minimum, maximum = (self.scored[at] for at in _plausible_best(means))
+        near = self._between(minimum / _GROWTH_FACTOR, maximum * _MARGIN)
         return replace(self, low=max(self.low, near.low), high=min(self.high, near.high))
 
     def widened(self, means: Floats) -> Self | None:
-        """A longer stretch, if the best count may lie past an end of this one."""
-        if self.hope(means) > 0:
-            return replace(self, high=self._between(1, self.scored[-1] * _LEAP).high)
+        """A wider window, if the best count may lie past an end of this one."""
+        if self.possible_gain(means) > 0:
+            return replace(self, high=self._between(1, self.scored[-1] * _GROWTH_FACTOR).high)
         return replace(self, low=0) if self.low and not means.argmin() else None
 
-    def hope(self, means: Floats) -> float:
-        """The most that more trees may gain, if no doubling gains more than the last one did."""
+    def possible_gain(self, means: Floats) -> float:
+        """The largest fall in loss from more trees, if no doubling gains more than the last."""
         scored = self.scored
-        if self.high == len(self.counts) or _contenders(means)[1] < len(scored) - 1:
+        if self.high == len(self.counts) or _plausible_best(means)[1] < len(scored) - 1:
             return 0
         half = max(bisect_right(scored, scored[-1] / 2) - 1, 0)
         if not means[-1] < means[half] < math.inf:  # a class metric is flat until the trees add up
@@ -74,7 +80,7 @@ class TreeCountSchedule:
         return float(rate * math.log(self.counts[-1] / scored[-1]))
 
     def _between(self, minimum: float, maximum: float) -> Self:
-        """The stretch that covers these counts."""
+        """The window that covers these counts."""
         low = max(bisect_right(self.counts, minimum) - 1, 0)
         # Stopping just short of the top would save little, and often cost a second fit.
         high = (
@@ -83,15 +89,16 @@ class TreeCountSchedule:
         return replace(self, low=low, high=high or len(self.counts))
 
 
-def _contenders(means: Floats) -> tuple[int, int]:
-    """The first and last places that may hold the best, given how ragged the curve is.
+def _plausible_best(means: Floats) -> tuple[int, int]:
+    """The first and last positions that may hold the best count, given how noisy the curve is.
 
-    A smooth loss falls and then rises. Accuracy also wavers, and a dip in it is not yet the turn.
+    A smooth loss falls and then rises. Accuracy also fluctuates, so a small rise in its loss does
+    not show that the minimum has been passed.
     """
     best = int(means.argmin())
     if not np.isfinite(means).all():
         return best, best
     falling, rising = means[: best + 1], means[best:][::-1]
-    waver = max((side - np.minimum.accumulate(side)).max() for side in (falling, rising))
-    near = np.flatnonzero(means <= means[best] + 2 * waver)
+    noise = max((side - np.minimum.accumulate(side)).max() for side in (falling, rising))
+    near = np.flatnonzero(means <= means[best] + 2 * noise)
     return int(near[0]), int(near[-1])

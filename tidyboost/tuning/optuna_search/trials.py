@@ -1,4 +1,4 @@
-"""Run a batch of trials: a few folds at a time, until each is pruned or has them all."""
+"""Run a batch of trials, a few folds at a time, until each is pruned or complete."""
 
 import math
 from collections.abc import Callable, Hashable
@@ -21,25 +21,28 @@ from tidyboost.tuning.setup import path_ids
 
 State = Literal["COMPLETE", "PRUNED", "FAIL"]
 
-_THRESHOLDS = 51
+_THRESHOLD_COUNT = 51
 
 
 @dataclass(eq=False)
 class Trial:
-    """One setting of the searched parameters.
+    """One setting of the parameters that the sampler suggests, and its scores so far.
+
+    A trial covers several of the evaluator's candidates: one for each tree count and threshold.
 
     Attributes:
-        ladder: The counts of trees that its fits are scored at, if `trees` is read off them.
-        judge: Is told its losses, and how many it had before, and says whether to prune it.
-        number: The candidate that it stands for: the one with its best trees and threshold.
+        tree_counts: The tree counts that its fits are scored at, if `trees` is a path parameter.
+        should_prune: Takes its losses and how many of them were reported before, and says
+            whether the user's pruner ends it.
+        number: The candidate that represents it: the one with its best trees and threshold.
         losses: That candidate's losses on the folds that have been run.
-        means: The mean loss at each count that the ladder scores, at its best threshold.
+        means: The mean loss at each tree count that is scored, at its best threshold.
         entered: Every candidate that was added for it.
     """
 
     values: Candidate
-    ladder: TreeCountSchedule | None
-    judge: Callable[[Floats, int], bool]
+    tree_counts: TreeCountSchedule | None
+    should_prune: Callable[[Floats, int], bool]
     state: State | None = None
     number: int = -1
     losses: Floats = field(default_factory=lambda: np.empty(0))
@@ -52,113 +55,110 @@ class Trial:
         return float(comparable(self.losses[None])[1][0])
 
 
-class Runner:
-    """Scores trials, and follows which candidate is the best.
+class TrialRunner:
+    """Scores trials, and tracks which candidate is the best.
 
     Args:
         evaluator: The search's evaluator.
-        read_off: The parameters whose values are scored along each trial's fits.
-        staged: Whether a trial may be cut short, in its folds and along its path.
-        tested: Whether the paired test prunes.
+        path_params: The parameters whose values are all scored from each trial's fits.
+        prunes: Whether a trial may be cut short, in its folds and in its trees.
+        paired_test: Whether the paired t-test prunes, as it does by default.
         constrained: Whether a trial that has every fold may yet prove infeasible.
     """
 
     def __init__(
         self,
         evaluator: Evaluator,
-        read_off: list[str],
-        *,
-        staged: bool,
-        tested: bool,
+        path_params: list[str],
+        prunes: bool,
+        paired_test: bool,
         constrained: bool,
     ) -> None:
         self.evaluator, self.order = evaluator, fold_order(evaluator.search)
-        self.read_off, self._rate = read_off, _id_of(evaluator, "learn_rate")
-        self.trees = trees if (trees := trees_id(evaluator)) in read_off else None
-        cut = threshold_id(evaluator.search.workflow) in read_off
-        self._thresholds = _thresholds(evaluator) if cut else [{}]
-        # Pooled folds have no scores of their own to pair, or to choose a stretch of trees by.
+        self.path_params, self._learn_rate = path_params, _id_of(evaluator, "learn_rate")
+        self.trees = trees if (trees := trees_id(evaluator)) in path_params else None
+        on_path = threshold_id(evaluator.search.workflow) in path_params
+        self._thresholds = _thresholds(evaluator) if on_path else [{}]
+        # Pooled folds have no scores of their own to pair, or to choose a window of trees by.
         pooled = evaluator.search.pooled
-        self._staged, self._tested = staged and not (tested and pooled), tested and not pooled
-        self.constrained = constrained
+        self._prunes = prunes and not (paired_test and pooled)
+        self._paired_test, self.constrained = paired_test and not pooled, constrained
         # Early stopping ends each fit by itself, so a short one would only be made twice.
-        self._shortened = staged and not pooled and "stop_iter" not in evaluator.model.engine_args()
+        self._windowed = prunes and not pooled and "stop_iter" not in evaluator.model.engine_args()
         self._numbers: dict[Hashable, int] = {}
         self._candidates: dict[int, Candidate] = {}
-        self._finishers: list[int] = []
-        self._champion: Incumbent | None = None
+        self._complete: list[int] = []
+        self._incumbent: Incumbent | None = None
 
     @property
     def best(self) -> int | None:
         """The best candidate that has every fold."""
-        return None if self._champion is None else self._finishers[self._champion.position]
+        return None if self._incumbent is None else self._complete[self._incumbent.position]
 
     def candidate(self, number: int) -> Candidate:
         """A candidate's values."""
         return self._candidates[number]
 
     def enter(self, values: Candidate) -> tuple[int, bool]:
-        """A candidate's number, and whether it is new."""
+        """Add a candidate to the evaluator unless it is there. Return its number, and if new."""
         values = {id: values[id] for id in self.evaluator.parameters}
-        if new := (key := identity(values)) not in self._numbers:
+        if new := (key := candidate_key(values)) not in self._numbers:
             self._numbers[key] = self.evaluator.add([values])[0]
             self._candidates[self._numbers[key]] = values
         return self._numbers[key], new
 
     def admit(self, numbers: list[int]) -> None:
         """Let candidates that have every fold compete to be the best."""
-        self._finishers += [number for number in numbers if number not in self._finishers]
-        self._champion = Incumbent.among(fold_losses(self.evaluator, self._finishers, self.order))
+        self._complete += [number for number in numbers if number not in self._complete]
+        self._incumbent = Incumbent.among(fold_losses(self.evaluator, self._complete, self.order))
 
     def losses(self, numbers: list[int], folds: list[int] | None = None) -> Floats:
-        """Some candidates' losses on these folds (all, by default), beside those in contention."""
-        return fold_losses(self.evaluator, numbers, folds or self.order, self._finishers)
+        """Some candidates' losses on these folds (default: all), against the complete trials."""
+        return fold_losses(self.evaluator, numbers, folds or self.order, self._complete)
 
-    def trial(self, values: Candidate, judge: Callable[[Floats, int], bool]) -> Trial:
-        """A trial that has yet to run."""
-        if self.trees is None:
-            return Trial(values, None, judge)
-        parameter = self.evaluator.parameters[self.trees]
-        assert parameter is not None
-        return Trial(values, TreeCountSchedule.of(parameter), judge)
+    def trial(self, values: Candidate, should_prune: Callable[[Floats, int], bool]) -> Trial:
+        """Create a trial that has yet to run."""
+        trees = None if self.trees is None else self.evaluator.parameters[self.trees]
+        return Trial(values, None if trees is None else TreeCountSchedule.of(trees), should_prune)
 
     def run(self, batch: list[Trial]) -> None:
         """Give each trial its end state, unless time runs out."""
-        if self._tested:
-            # The best was lucky on the fold that let it through, so no fold is always the first.
+        if self._paired_test:
+            # The best trial was lucky on the fold that let it through, so the folds rotate.
             self.order = [*self.order[1:], self.order[0]]
             self.admit([])
-        if self._tested and self._champion is None and len(batch) > 1 and not self.constrained:
-            # The first runs ahead, so that the others have something to be pruned against.
-            leader, *batch = batch
-            self._run_together([leader])
-            self.admit([leader.number] if leader.state == "COMPLETE" else [])
+            if self._incumbent is None and len(batch) > 1 and not self.constrained:
+                # The first runs ahead, so that the others have something to be pruned against.
+                leader, *batch = batch
+                self._run_together([leader])
+                self.admit([leader.number] if leader.state == "COMPLETE" else [])
         # The paired test looks at earlier batches only. So the order of the work changes no
-        # verdict, and one worker had best finish each trial before time can run out.
-        in_turn = self._tested and self.evaluator.serial
-        for live in [[trial] for trial in batch] if in_turn else [batch]:
-            self._run_together(live)
+        # decision, and a single worker should finish each trial before time can run out.
+        in_turn = self._paired_test and self.evaluator.serial
+        for active in [[trial] for trial in batch] if in_turn else [batch]:
+            self._run_together(active)
 
-    def _run_together(self, live: list[Trial]) -> None:
+    def _run_together(self, active: list[Trial]) -> None:
+        """Advance some trials from one pruning check to the next, until each has ended."""
         run, total = 0, len(self.order)
-        for trial in live:
-            if trial.ladder and self._shortened:
-                trial.ladder = trial.ladder.first(self._guess(trial.values))
-        while live:
-            before, run = run, next_check(self.evaluator.search, run) if self._staged else total
-            growing = live
+        for trial in active:
+            if trial.tree_counts and self._windowed:
+                trial.tree_counts = trial.tree_counts.first(self._guess(trial.values))
+        while active:
+            before, run = run, next_check(self.evaluator.search, run) if self._prunes else total
+            growing = active
             while growing:
                 if not self._score(growing, run):
                     return
-                growing = [trial for trial in growing if self._lengthen(trial)]
-            for trial in live:
-                trial.state = self._verdict(trial, before)
-                if trial.ladder and self._shortened:
-                    trial.ladder = trial.ladder.narrowed(trial.means)
-            live = [trial for trial in live if trial.state is None]
+                growing = [trial for trial in growing if self._widen(trial)]
+            for trial in active:
+                trial.state = self._end_state(trial, before)
+                if trial.tree_counts and self._windowed:
+                    trial.tree_counts = trial.tree_counts.narrowed(trial.means)
+            active = [trial for trial in active if trial.state is None]
 
     def _score(self, trials: list[Trial], run: int) -> bool:
-        """Score the trials' candidates on the first folds, and find each one's best."""
+        """Score the trials on the first `run` folds. Return False if time ran out."""
         points, folds = [self._points(trial) for trial in trials], self.order[:run]
         if not self.evaluator.evaluate([number for each in points for number in each], folds):
             return False
@@ -171,47 +171,50 @@ class Runner:
         return True
 
     def _points(self, trial: Trial) -> list[int]:
+        """The numbers of a trial's candidates, by tree count and then threshold."""
         points = [trial.values]
-        if self.trees and trial.ladder:
-            points = [{**trial.values, self.trees: count} for count in trial.ladder.scored]
-        entries = [self.enter({**values, **cut}) for values in points for cut in self._thresholds]
+        if self.trees and trial.tree_counts:
+            points = [{**trial.values, self.trees: count} for count in trial.tree_counts.scored]
+        entries = [self.enter({**values, **each}) for values in points for each in self._thresholds]
         trial.entered += [number for number, new in entries if new]
         return [number for number, _ in entries]
 
-    def _lengthen(self, trial: Trial) -> bool:
-        """Score more of a trial's path, if its best may lie there and may be good enough."""
-        longer = trial.ladder and trial.ladder.widened(trial.means)
-        if not longer or not math.isfinite(trial.loss) or self._beaten(trial):
+    def _widen(self, trial: Trial) -> bool:
+        """Widen a trial's window of tree counts, if its best may lie outside and may win."""
+        wider = trial.tree_counts and trial.tree_counts.widened(trial.means)
+        if not wider or not math.isfinite(trial.loss) or self._beaten(trial):
             return False
-        trial.ladder = longer
+        trial.tree_counts = wider
         return True
 
     def _beaten(self, trial: Trial) -> bool:
-        hope = trial.ladder.hope(trial.means) if trial.ladder else 0
-        champion = self._champion if self._tested and math.isfinite(hope) else None
-        if champion and self.evaluator.any_unscored:  # the trial may score rows that it skips
-            losses = fold_losses(self.evaluator, self._finishers, self.order, [trial.number])
-            champion = Incumbent.among(losses)
-        return champion is not None and champion.beats(trial.losses - hope)
+        """Whether the paired test finds a trial worse than the best, even with more trees."""
+        gain = trial.tree_counts.possible_gain(trial.means) if trial.tree_counts else 0
+        incumbent = self._incumbent if self._paired_test and math.isfinite(gain) else None
+        if incumbent and self.evaluator.any_unscored:  # the trial may score rows that it skips
+            losses = fold_losses(self.evaluator, self._complete, self.order, [trial.number])
+            incumbent = Incumbent.among(losses)
+        return incumbent is not None and incumbent.beats(trial.losses - gain)
 
-    def _verdict(self, trial: Trial, before: int) -> State | None:
-        run = len(trial.losses)
-        due = np.isfinite(self._champion.losses[:run]) if self._champion else np.zeros(run, bool)
+    def _end_state(self, trial: Trial, before: int) -> State | None:
+        """How a trial ends, or None if it goes on. It had `before` folds at the last check."""
+        run, best = len(trial.losses), self._incumbent
+        required = np.isfinite(best.losses[:run]) if best else np.zeros(run, bool)
         # A pooled score that is undefined so far may not be with more rows.
         final = not self.evaluator.search.pooled or self.evaluator.failed(trial.number)
-        if final and not np.isfinite(trial.losses[due]).all():
+        if final and not np.isfinite(trial.losses[required]).all():
             return "FAIL"
         # A pruner compares the scores that it was told, which must then be of the same rows.
-        pruned = trial.judge(trial.losses, before) and not self.evaluator.skips_differ
+        pruned = trial.should_prune(trial.losses, before) and not self.evaluator.skips_differ
         if run == len(self.order):
             return "COMPLETE" if math.isfinite(trial.loss) else "FAIL"
         return "PRUNED" if pruned or self._beaten(trial) else None
 
     def _guess(self, values: Candidate) -> float:
-        """The best candidate's count of trees, or twice that at half its learning rate."""
+        """Guess a trial's best tree count: the best trial's, scaled by their learning rates."""
         if self.best is None or self.trees is None:
             return 0
-        best, rate = self._candidates[self.best], self._rate
+        best, rate = self._candidates[self.best], self._learn_rate
         slower = best[rate] / values[rate] if rate and best[rate] and values[rate] else 1
         return float(best[self.trees] * slower)
 
@@ -222,8 +225,8 @@ def trees_id(evaluator: Evaluator) -> str | None:
     return id if id in path_ids(search.workflow) and search.control.extract is None else None
 
 
-def readable(evaluator: Evaluator) -> list[str]:
-    """The parameters that need not be searched for, as each trial's fits score all their values."""
+def path_param_ids(evaluator: Evaluator) -> list[str]:
+    """The parameters that need not be suggested, as each trial's fits score all their values."""
     return [*filter(None, [trees_id(evaluator)]), *_thresholds(evaluator)[0]]
 
 
@@ -234,7 +237,9 @@ def _thresholds(evaluator: Evaluator) -> list[Candidate]:
         return [{}]
     parameter = required_range(evaluator.parameters.tunable(id))
     listed = math.isfinite(parameter.count)
-    return [{id: v} for v in (parameter.every() if listed else parameter.sequence(_THRESHOLDS))]
+    return [
+        {id: v} for v in (parameter.every() if listed else parameter.sequence(_THRESHOLD_COUNT))
+    ]
 
 
 def _id_of(evaluator: Evaluator, key: str) -> str | None:
@@ -242,6 +247,6 @@ def _id_of(evaluator: Evaluator, key: str) -> str | None:
     return next((each.id for each in tunables if key_of(evaluator.engine, each.name) == key), None)
 
 
-def identity(values: Candidate) -> Hashable:
-    """What is equal for two suggestions that would make the same fits."""
+def candidate_key(values: Candidate) -> Hashable:
+    """A key that is equal for two suggestions that would make the same fits."""
     return frozenset((id, fingerprint(value)) for id, value in values.items())
