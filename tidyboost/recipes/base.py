@@ -172,6 +172,11 @@ class BaseStep:
         """Whether it calls a user's code, which might look at more than one row at a time."""
         return False
 
+    @property
+    def cross_fit(self) -> bool | None:
+        """For a user's step that learns from the outcome, whether it is cross-fitted."""
+        return None
+
     def parsed(self, x: Columns) -> Columns:
         """Those of its columns that it reads as another type, which they then keep."""
         return {}

@@ -1,12 +1,14 @@
-"""Users' own steps, which see data frames."""
+"""Steps that users write, which work on data frames."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields, is_dataclass, replace
-from typing import Any, ClassVar, Self, Unpack
+from typing import TYPE_CHECKING, Any, ClassVar, Self, Unpack
 
+import numpy as np
 import pandas as pd
 
-from tidyboost.data.columns import Columns, is_text, standardize
+from tidyboost.data.columns import Columns, Ints, is_text, missing_mask, standardize
 from tidyboost.data.frames import with_text_names
 from tidyboost.data.schema import Field
 from tidyboost.data.selectors import Selection
@@ -15,54 +17,102 @@ from tidyboost.params.placeholders import Tunable, fill, find_tunables
 from tidyboost.recipes.base import BaseStep, Made, Options, R, State
 from tidyboost.recipes.computing import blank, frame_of
 from tidyboost.recipes.training import Training
+from tidyboost.resampling.inner import inner_folds
+from tidyboost.saving.registry import register_external
+
+_FOLDS = 5
 
 
 class Step:
-    """The base of your own step. Add one with `recipe.add_step(step, *columns)`.
+    """The base class for a recipe step of your own.
 
-    Make it a frozen dataclass, and any of its fields can be marked with `tune()`.
+    Write `learn`, which estimates what the step needs from the training rows, and `apply`, which
+    transforms any rows. They correspond to `fit` and `transform` in scikit-learn, except that
+    `learn` returns its state and does not store it. Add the step to a recipe with `add_step`.
 
-    Example:
-        ```py
-        class Rank(Step):
-            def learn(self, x):
-                return x.median()
+    Make the class a frozen dataclass. Any of its fields can then be `tune()`, and after
+    `register_step` a model that uses it can be saved.
 
-            def apply(self, x, medians):
-                return x > medians
-        ```
+    To learn from the outcome, write `learn(self, x, y)` and set `cross_fit`. `apply` never sees
+    the outcome, so new data needs none.
+
+    Attributes:
+        cross_fit: For a step that learns from the outcome, how the training rows are transformed.
+            With True, each is transformed by a state that was learned from the other four of five
+            inner folds, so no row sees its own outcome. Use that for a step that could memorize
+            the outcome, such as target encoding. With False, all are transformed by the one state
+            that new data gets. Use that when states from different folds would give columns that
+            are not comparable, as in partial least squares or feature selection. Out-of-bag
+            scores, and ensembles that hold rows out after the step, are then refused.
+
+    Examples:
+        >>> class MeanEncode(tb.Step):
+        ...     cross_fit = True
+        ...
+        ...     def learn(self, x, y):
+        ...         return {name: y.groupby(x[name]).mean() for name in x}
+        ...
+        ...     def apply(self, x, means):
+        ...         return pd.DataFrame({name: x[name].map(means[name]) for name in x})
+        >>> train = pd.DataFrame({"city": ["Oslo", "Rome"] * 5, "y": [1.0, 3.0] * 5})
+        >>> prepared = tb.recipe("y ~ city", train).add_step(MeanEncode(), "city").prep()
+        >>> prepared.bake(pd.DataFrame({"city": ["Rome", "Oslo"]}))["city"].tolist()
+        [3.0, 1.0]
     """
 
-    def learn(self, x: pd.DataFrame) -> Any:
-        """What `apply` needs from the selected columns of the training rows."""
-        return None
+    cross_fit: ClassVar[bool | None] = None
+
+    if TYPE_CHECKING:  # so that a checker accepts an override that takes `y` or `weights`
+        learn: Callable[..., Any]
+    else:
+
+        def learn(self, x: pd.DataFrame) -> Any:
+            """Estimate what `apply` needs from the training rows. By default, nothing is learned.
+
+            An override may also take `y`, `weights` or both, by those names. `y` is the outcome as
+            a Series, and rows whose outcome is missing are then left out. `weights` is a Series of
+            the case weights, or None if there are none.
+
+            Args:
+                x: The selected columns of the training rows.
+
+            Returns:
+                The state, which is passed to `apply`.
+            """
+            return None
 
     def apply(self, x: pd.DataFrame, state: Any, /) -> pd.DataFrame:
-        """The columns that take the place of `x`, with its rows in order.
+        """Transform some rows. Each row's values must depend only on that row and the state.
 
-        Each row's values must come from that row and the state alone.
+        Args:
+            x: The selected columns, of training rows or of new data.
+            state: What `learn` returned.
+
+        Returns:
+            The columns that replace those of `x`, with the same rows and index.
         """
         raise SpecError(f"{type(self).__name__} needs a method apply(self, x, state).")
 
 
 class CustomStepAdapter(BaseStep):
-    """A user's step. Its state is the user's own, with the types that go in and come out."""
+    """Runs a user's `Step` as a recipe step.
+
+    The state holds the user's own (`learned`), and the types of the columns that go in (`takes`)
+    and come out (`gives`).
+    """
 
     name = "custom"
     reads_levels = True
     options: ClassVar = {**BaseStep.options, "role": "predictor"}
 
     def __repr__(self) -> str:
-        return f"add_step({', '.join([self._label, *self.terms()])})"
+        step = repr(self.args["step"]) if self._fields else f"{self.call}()"
+        return f"add_step({', '.join([step, *self.terms()])})"
 
     @property
     def call(self) -> str:
-        """The user's class."""
+        """The name of the user's class."""
         return type(self.args["step"]).__name__
-
-    @property
-    def _label(self) -> str:
-        return repr(self.args["step"]) if self._fields else f"{self.call}()"
 
     @property
     def _fields(self) -> dict[str, Any]:
@@ -71,44 +121,49 @@ class CustomStepAdapter(BaseStep):
 
     @property
     def runs_code(self) -> bool:
-        """It does."""
+        """Always true."""
         return True
 
+    @property
+    def cross_fit(self) -> bool | None:
+        """The user's choice."""
+        choice = self.args["step"].cross_fit
+        return None if choice is None else bool(choice)
+
     def tunables(self) -> list[Tunable]:
-        """The fields that are marked with `tune()`."""
+        """The `tune()` placeholders among the fields of the user's dataclass."""
         return find_tunables(self._fields, {}, "recipe", self.call)
 
     def with_values(self, values: Mapping[str, Any]) -> Self:
-        """A copy with those fields filled in."""
+        """A copy with those placeholders filled in."""
         if not self.tunables():
             return self
-        return replace(
-            self, args={"step": replace(self.args["step"], **fill(self._fields, values))}
-        )
+        step = replace(self.args["step"], **fill(self._fields, values))
+        return replace(self, args={"step": step})
 
     def fit(self, x: Columns, train: Training) -> tuple[State, Made]:
-        """Learn, and note the types, to which every later batch is held."""
+        """Learn, and record the column types, to which all later data is converted."""
         takes = {name: Field.of(values, text=name in train.text) for name, values in x.items()}
-        learned = self._guarded("learn", frame_of(x, train.text, len(train)))
-        result = self._result(x, takes, learned, len(train))
+        learned = self._learn(x, train, np.arange(len(train)))
+        result = self._apply(x, takes, learned, len(train))
         made = {name: standardize(name, values) for name, values in result.items()}
         if taken := [n for n in made if n not in x and (n in train.columns or n in train.aside)]:
             raise DataError(f"{self.call} makes {listing(taken)}, which exists already. Rename it.")
-        text = {name for name in made if is_text(result[name])}
-        return {
-            "learned": learned,
-            "takes": takes,
-            "gives": {name: Field.of(values, text=name in text) for name, values in made.items()},
-        }, made.items()
+        gives = {n: Field.of(values, text=is_text(result[n])) for n, values in made.items()}
+        state = {"learned": learned, "takes": takes, "gives": gives}
+        return state, self._out_of_fold(x, train, state) if self.cross_fit else made.items()
 
     def apply(self, x: Columns, state: State, rows: int) -> Made:
-        """An absent column is handed over as gaps, and then only changed columns are kept."""
+        """Transform rows. A column that they lack is passed to the user's code as missing values.
+
+        In that case, only the columns that the step changes in place are kept.
+        """
         absent = {n: blank(n, field, rows) for n, field in state["takes"].items() if n not in x}
         gives = {n: field for n, field in state["gives"].items() if not absent or n in x}
         if not rows or not gives:
             return [(name, blank(name, field, rows)) for name, field in gives.items()]
-        whole = {name: x.get(name, absent.get(name)) for name in state["takes"]}
-        result = self._result(whole, state["takes"], state["learned"], rows)
+        filled = {name: x.get(name, absent.get(name)) for name in state["takes"]}
+        result = self._apply(filled, state["takes"], state["learned"], rows)
         if result.keys() != state["gives"].keys():
             raise SpecError(
                 f"{self.call} gave the columns {listing(state['gives'])} in training, but now "
@@ -117,26 +172,76 @@ class CustomStepAdapter(BaseStep):
         return [(name, field.conform(name, result[name])) for name, field in gives.items()]
 
     def removes(self, x: Columns, state: State, train: Training) -> Iterable[str]:
-        """The columns that it did not return."""
+        """The columns that the user's `apply` did not return."""
         return [name for name in x if name not in state["gives"]]
 
     def takes_unseen(self, name: str, state: State) -> bool:
-        """It gets text as it is. A categorical keeps the levels that it declares."""
+        """Text is passed on as it is, but a categorical keeps the levels that it declares."""
         return bool(state["takes"][name].text)
 
     def text_in(self, made: Columns, state: State, train: Training) -> Iterable[str]:
-        """The columns that it returned as text."""
+        """The columns that the user's `apply` returned as text."""
         return [name for name, field in state["gives"].items() if field.text]
 
     def tidy(self, columns: Sequence[str], state: State) -> pd.DataFrame:
-        """The user's state, if it is a table."""
+        """The user's state if it is a table, and otherwise the selected columns."""
         if isinstance(state["learned"], pd.DataFrame | pd.Series):
             return pd.DataFrame(state["learned"]).copy()
         return super().tidy(columns, state)
 
-    def _result(self, x: Columns, takes: Mapping[str, Field], learned: Any, rows: int) -> Columns:
+    def _learn(self, x: Columns, train: Training, rows: Ints) -> Any:
+        """Call the user's `learn` on some training rows, with the arguments that it asks for."""
+        extra: dict[str, Any] = {}
+        if self.cross_fit is not None:
+            name = self._outcome(x, train)
+            rows = rows[~missing_mask(train.columns[name])[rows]]
+            extra["y"] = frame_of({name: train.columns[name][rows]}, train.text, len(rows))[name]
+        if "weights" in inspect.signature(self.args["step"].learn).parameters:
+            extra["weights"] = None if train.weights is None else pd.Series(train.weights[rows])
+        frame = frame_of({name: values[rows] for name, values in x.items()}, train.text, len(rows))
+        return self._call("learn", frame, **extra)
+
+    def _outcome(self, x: Columns, train: Training) -> str:
+        """The name of the outcome, which must not be among the columns that `apply` gets."""
+        outcomes = train.with_role("outcome")
+        if len(outcomes) != 1:
+            raise SpecError(
+                f"{self.call} learns from one outcome, but the recipe has {listing(outcomes)}. "
+                "Name it in the formula."
+            )
+        if outcomes[0] in x:
+            raise SpecError(
+                f"{self.call} gets the outcome {outcomes[0]!r} as `y`, so its columns must not "
+                "include it. Select predictors only, as all_numeric_predictors() does."
+            )
+        return outcomes[0]
+
+    def _out_of_fold(self, x: Columns, train: Training, state: State) -> Made:
+        """Transform each training row with a state that was learned without it."""
+        y = train.columns[self._outcome(x, train)]
+        strata = None if isinstance(y, np.ndarray) else pd.factorize(y)[0]
+        folds = inner_folds(train.row_metadata, strata, v=_FOLDS, seed=train.seed)
+        covered = np.sort(np.concatenate([held for _, held in folds]))
+        # With a time order, no fold holds out the earliest rows, so they learn from the later ones.
+        if len(earliest := np.setdiff1d(np.arange(len(train)), covered)):
+            folds.append((covered, earliest))
+        parts = []
+        for rows, held in folds:
+            learned = self._learn(x, train, rows)
+            result = self._apply({n: x[n][held] for n in x}, state["takes"], learned, len(held))
+            if result.keys() != state["gives"].keys():
+                raise SpecError(
+                    f"{self.call} gives other columns when it learns from other rows, so it cannot "
+                    "be cross-fitted. Set `cross_fit = False` in its class."
+                )
+            parts.append(pd.DataFrame(result).set_axis(held))
+        table = pd.concat(parts).sort_index()
+        return [(name, field.conform(name, table[name])) for name, field in state["gives"].items()]
+
+    def _apply(self, x: Columns, takes: Mapping[str, Field], learned: Any, rows: int) -> Columns:
+        """Call the user's `apply`, and check that it kept the rows."""
         text = {name for name, field in takes.items() if field.text}
-        result = self._guarded("apply", frame_of(x, text, rows), learned)
+        result = self._call("apply", frame_of(x, text, rows), learned)
         if not isinstance(result, pd.DataFrame) or not result.index.equals(pd.RangeIndex(rows)):
             raise FitError(
                 f"{self.call}.apply() must return a data frame of the {counted(rows, 'row')} that "
@@ -144,15 +249,71 @@ class CustomStepAdapter(BaseStep):
             )
         return {str(name): values for name, values in with_text_names(result).items()}
 
-    def _guarded(self, method: str, *args: Any) -> Any:
+    def _call(self, method: str, *args: Any, **kwargs: Any) -> Any:
         try:
-            return getattr(self.args["step"], method)(*args)
+            return getattr(self.args["step"], method)(*args, **kwargs)
         except Exception as error:
             raise FitError(f"{self.call}.{method}() failed: {error!r}") from error
+
+
+def _check_learn(step: Step) -> None:
+    """Raise unless `learn` can be called with what the step asks for."""
+    name, signature = type(step).__name__, inspect.signature(step.learn)
+    y = signature.parameters.get("y")
+    if step.cross_fit is None and y is not None and y.default is y.empty:
+        raise SpecError(
+            f"{name} learns from the outcome, so its class must set `cross_fit`. With True, "
+            "training rows get out-of-fold values, as target encoding needs. With False, they are "
+            "transformed as new rows are, as partial least squares or feature selection needs."
+        )
+    extra = ["y"] * (step.cross_fit is not None) + ["weights"] * ("weights" in signature.parameters)
+    try:
+        signature.bind("x", **dict.fromkeys(extra))
+    except TypeError as error:
+        raise SpecError(
+            f"Cannot call {name}.learn{signature}. Write learn(self, x), or with `cross_fit` set, "
+            "learn(self, x, y). Either may also take `weights`."
+        ) from error
 
 
 def add_step(recipe: R, step: Step, /, *columns: Selection, **options: Unpack[Options]) -> R:
     """Add a step of your own: an instance of a `Step` subclass, and the columns that it gets."""
     if not isinstance(step, Step):
         raise SpecError(f"add_step() takes an instance of a Step subclass first, not {step!r}.")
+    _check_learn(step)
     return recipe.with_step(CustomStepAdapter.of(columns, options, step=step))
+
+
+def register_step(name: str, cls: type[Step]) -> None:
+    """Register a step of your own, so that recipes and models that use it can be saved.
+
+    The file holds the name, the step's dataclass fields and its state, but no code. So a program
+    that loads the file must first define the class and register it under the same name. The
+    fields and the state may hold numbers, text, lists, dicts, numpy arrays, and pandas Series and
+    data frames. A step needs no registration to be fitted or tuned, even on worker processes.
+
+    Args:
+        name: The name under which saved files know the step. Registering a name again replaces
+            the earlier class.
+        cls: A subclass of `Step`, which is a dataclass or has no attributes.
+
+    Examples:
+        >>> class Center(tb.Step):
+        ...     def learn(self, x):
+        ...         return x.mean()
+        ...
+        ...     def apply(self, x, means):
+        ...         return x - means
+        >>> from tidyboost.extend import register_step
+        >>> register_step("my_center", Center)
+        >>> train = pd.DataFrame({"x": [1.0, 3.0]})
+        >>> tb.recipe("~ x", train).add_step(Center(), "x").prep().save("centered.zip")
+        >>> tb.load("centered.zip").bake(train)["x"].tolist()
+        [-1.0, 1.0]
+    """
+    if not (isinstance(name, str) and name and isinstance(cls, type) and issubclass(cls, Step)):
+        raise SpecError(
+            'register_step() takes a name and a Step subclass, as in register_step("clip", Clip), '
+            f"not {name!r} and {cls!r}."
+        )
+    register_external("step", name, cls)

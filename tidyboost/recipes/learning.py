@@ -102,8 +102,10 @@ def _learn(operation: BaseStep, train: Training) -> tuple[Learned, Training]:
     read = {name: train.columns[name] for name in reads if "outcome" not in train.roles[name]}
     if operation.runs_code and (not operation.skip or made.keys() & train.with_role("outcome")):
         given = {name: train.columns[name] for name in reads}
+        # Out-of-fold values are not those that `apply` gives with the final state.
+        expected = dict(operation.apply(given, state, len(train))) if operation.cross_fit else made
         require_rowwise(
-            lambda x, n: dict(operation.apply(x, state, n)), given, made, operation.call
+            lambda x, n: dict(operation.apply(x, state, n)), given, expected, operation.call
         )
     held = {n: values for n, values in read.items() if not operation.takes_unseen(n, state)}
     levels = _levels_in(held) if operation.reads_levels else None

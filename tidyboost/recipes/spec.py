@@ -182,10 +182,17 @@ class Recipe:
         return any(isinstance(step, RowStep) and step.synthesizes for step in self.steps)
 
     @property
+    def reveals_outcome(self) -> bool:
+        """Whether a step transforms training rows with what it learned from their own outcomes."""
+        return any(step.cross_fit is False for step in self.steps)
+
+    @property
     def columns_depend_on_rows(self) -> bool:
         """Whether other training rows may give other columns, through their levels or a filter."""
         filters = ("zv", "nzv", "corr", "lincomb")
-        return any(step.encodes_levels or step.name in filters for step in self.steps)
+        return self.reveals_outcome or any(
+            step.encodes_levels or step.name in filters for step in self.steps
+        )
 
     @property
     def changes_class_rates(self) -> bool:
