@@ -25,6 +25,11 @@ class Spy(tb.Step):
         return x
 
 
+class CopyOutcome(tb.Step):
+    def apply(self, x, state):
+        return x.assign(a=x["y"].fillna(0))
+
+
 def states(rec, table):
     """What the recipe learned in the first fold, as bytes."""
     fold = tb.vfold_cv(table, v=4, seed=1)[0]
@@ -109,6 +114,7 @@ def test_a_recipe_is_prepared_once_for_each_fold_and_setting():
         base.step_mutate(hint=lambda d: d["y"] * 2),
         base.step_mutate(a=lambda d: d.a + d.y),
         base.step_mutate(copy="y", role="id").step_mutate(hint="copy + 1"),
+        base.add_step(CopyOutcome(), "a", "y"),
         base.step_interact("~ a:y"),
         base.step_pca("a", "y", keep_original_cols=True),
         base.step_ns("a", skip=True),

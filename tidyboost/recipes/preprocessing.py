@@ -4,21 +4,27 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 
 from tidyboost.data.columns import kind_of
 from tidyboost.data.dataset import Dataset
 from tidyboost.data.frames import require_columns
 from tidyboost.data.reading import Inputs
-from tidyboost.errors import DataError, SpecError
+from tidyboost.errors import DataError, SpecError, listing
 from tidyboost.recipes import required_columns
+from tidyboost.recipes.custom import CustomStepAdapter
 from tidyboost.recipes.learned import LearnedSteps
 from tidyboost.recipes.learning import learn_steps
+from tidyboost.recipes.rowwise import differs
 from tidyboost.recipes.training import Training
 from tidyboost.runtime.context import FitContext
+from tidyboost.runtime.warnings import caught_warnings
 
 if TYPE_CHECKING:
     from tidyboost.recipes.spec import Recipe
+
+_CHECKED_ROWS = 200
 
 
 def inputs(recipe: "Recipe", /, data: pd.DataFrame, reserved: Collection[str]) -> Inputs:
@@ -90,3 +96,21 @@ def _check(learned: LearnedSteps, before: Dataset) -> None:
                 "Select predictors only, as all_numeric_predictors() does, and skip no step "
                 "that makes one."
             )
+    for number, step in enumerate(learned.steps, 1):
+        if isinstance(step.operation, CustomStepAdapter) and before.outcome in step.reads:
+            _require_independent(replace(learned, steps=learned.steps[:number]), before)
+
+
+def _require_independent(learned: LearnedSteps, train: Dataset) -> None:
+    """Raise if the last step, a user's that selects the outcome, changes other columns by it."""
+    step, rows = learned.steps[-1], min(len(train), _CHECKED_ROWS)
+    x = {name: values[:rows] for name, values in train.x.items()}
+    with caught_warnings():
+        given = learned.run({**x, train.outcome: train.y[:rows]}, rows, {})
+        hidden = learned.run(x, rows, {})
+    both = [name for name in step.gives if name in given and name in hidden]
+    if changed := [name for name in both if differs(hidden[name], given[name], np.arange(rows))]:
+        raise SpecError(
+            f"{step.operation.call} makes {listing(changed)} from the outcome {train.outcome!r}, "
+            "which would leak. Select predictors only, and take the outcome in learn(self, x, y)."
+        )

@@ -29,7 +29,7 @@ def require_rowwise(
             return {}
 
     def compare(found: Columns, whole: Columns, rows: Ints) -> None:
-        if names := [n for n in found if n in whole and _differ(found[n], whole[n], rows)]:
+        if names := [n for n in found if n in whole and differs(found[n], whole[n], rows)]:
             raise SpecError(
                 f"In {user}, a row's value of {listing(names)} depends on the other rows of its "
                 "batch, or on chance, so new rows would not be treated as the training rows were. "
@@ -75,7 +75,7 @@ def _missing_last(values: Values, rows: Ints) -> Values:
     return values.take(np.append(rows, -1), allow_fill=True)
 
 
-def _differ(part: Values, whole: Values, rows: Ints) -> bool:
+def differs(part: Values, whole: Values, rows: Ints) -> bool:
     expected = whole[rows]
     if isinstance(whole, np.ndarray):
         finite = whole[np.isfinite(whole)]
