@@ -19,9 +19,9 @@ from sklearn.linear_model import LogisticRegression
 import tidyboost as tb
 from tests.recipes.cases import EVERY, MESSY, SIZES
 from tidyboost.engines.registry import ENGINES
-from tidyboost.saving import declared, registry
+from tidyboost.saving import codec, registry
 from tidyboost.saving.migrations import version
-from tidyboost.saving.scalars import SCALARS
+from tidyboost.saving.values import BASIC_TYPES
 
 FOLDER = Path(__file__).parent / "formats"
 TABLE = MESSY.assign(high=np.where(MESSY["y"] > MESSY["y"].median(), "yes", "no"))
@@ -61,13 +61,13 @@ def workflows():
 
 
 def tailors():
-    number, chance = tb.linear_reg(), tb.logistic_reg().set_engine("glm", event_level="yes")
+    number, classifier = tb.linear_reg(), tb.logistic_reg().set_engine("glm", event_level="yes")
     platt = tb.tailor().adjust_probability_calibration()
     for name, outcome, spec, tailor in [
         ("linear", "y", number, tb.tailor().adjust_numeric_calibration().adjust_numeric_range(0)),
         ("steps", "y", number, tb.tailor().adjust_numeric_calibration("isotonic")),
-        ("logistic", "high", chance, platt.adjust_probability_threshold(0.3)),
-        ("isotonic", "high", chance, tb.tailor().adjust_probability_calibration("isotonic")),
+        ("logistic", "high", classifier, platt.adjust_probability_threshold(0.3)),
+        ("isotonic", "high", classifier, tb.tailor().adjust_probability_calibration("isotonic")),
     ]:
         yield (
             f"tailor-{name}",
@@ -123,7 +123,7 @@ def answers(x, rows):
 
 def layout():
     """Every name that a file can hold, with the annotation of each field."""
-    others = dict.fromkeys([*SCALARS, *registry.FORMATS])
+    others = dict.fromkeys([*BASIC_TYPES, *registry.FORMATS])
     return others | {
         name: {
             registry.stored_name(name, field): _spelled(hint)
@@ -136,7 +136,7 @@ def layout():
 def _spelled(hint):
     origin, args = get_origin(hint), get_args(hint)
     if origin in (np.ndarray, NDArray):
-        return f"array[{_spelled(declared.element(hint))}]"
+        return f"array[{_spelled(codec.array_element(hint))}]"
     if origin is None:
         saved_as = isinstance(hint, type) and registry.class_name(hint)
         name = getattr(hint, "__name__", repr(hint))

@@ -27,7 +27,7 @@ def test_the_saved_classes_and_their_fields_change_only_with_a_migration():
 # scikit-learn promises nothing across its versions, and warns of that.
 @pytest.mark.filterwarnings("ignore:While loading.*from version")
 @pytest.mark.parametrize("written_as", range(1, version() + 1))
-def test_the_files_of_every_format_give_their_recorded_answers(written_as):
+def test_the_files_of_every_format_give_their_recorded_predictions(written_as):
     folder = fixtures.FOLDER / str(written_as)
     rows = fixtures.new_rows(folder)
     recorded = json.loads(gzip.decompress((folder / "answers.json.gz").read_bytes()))

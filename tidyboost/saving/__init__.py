@@ -3,12 +3,12 @@
 | File | Job |
 |---|---|
 | `verbs` | `save` and `load` |
-| `archive` | The zip: atomic writing, and reading within a limit |
-| `registry`, `scalars` | The stable name of everything that a file can hold |
-| `encoding`, `decoding` | Objects as JSON, and back |
-| `arrays` | Arrays as bytes, and back |
-| `declared` | Hold values to their fields' annotations |
-| `migrations`, `format_2` | The format's version, and the way up from earlier ones |
+| `codec` | Convert objects to JSON and back, and check them against their annotations |
+| `registry` | The stable name of each class that a file can hold |
+| `values` | Convert arrays, containers, dates and pandas objects |
+| `archive` | Write the zip, and read it within a size limit |
+| `atomic` | Replace a file only once the new one is complete |
+| `migrations` | The format's version, and the upgrades from earlier ones |
 """
 
 from tidyboost.saving.verbs import load, save

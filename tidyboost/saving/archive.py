@@ -1,4 +1,4 @@
-"""The zip file: written whole or not at all, and read within a limit."""
+"""Write the zip file atomically, and read it within a size limit."""
 
 import io
 import json
@@ -8,19 +8,19 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tidyboost.errors import SavedFileError
-from tidyboost.saving.drafts import replacing
+from tidyboost.saving.atomic import replacing
 from tidyboost.saving.migrations import migrated, version
 
 DESCRIPTION = "tidyboost.json"
-MOST_BYTES = 2**30
+MAX_BYTES = 2**30
 
 _JSON_GROWTH = 32
 """Parsed, JSON can take this many times its length, so each of its bytes counts as so many."""
-_LONGEST_LISTING = 2**22
+_MAX_DIRECTORY_BYTES = 2**22
 
 
 def write(path: str, content: Any, members: Mapping[str, Iterable[bytes | memoryview]]) -> None:
-    """Write beside the path, then take its place."""
+    """Write a zip of the JSON content and the other members."""
     target = os.path.realpath(path)
     if os.path.exists(target) and not (os.path.isfile(target) and os.access(target, os.W_OK)):
         raise SavedFileError(f"{path!r} is not a file that can be written. Choose another path.")
@@ -41,39 +41,39 @@ def write(path: str, content: Any, members: Mapping[str, Iterable[bytes | memory
         ) from error
 
 
-def read(path: str, most_bytes: int) -> tuple[Any, dict[str, bytes]]:
-    """A file's content in the current format, and its other members, with checksums checked."""
+def read(path: str, max_bytes: int) -> tuple[Any, dict[str, bytes]]:
+    """Read a file's content, in the current format, and its other members. Verify checksums."""
     if not os.path.isfile(path):
         raise SavedFileError(f"There is no file {path!r}. Check the path.")
     try:
-        file = _Rationed(io.FileIO(path))
+        file = _LimitedReader(io.FileIO(path))
     except OSError as error:
         raise SavedFileError(f"Cannot read {path!r}: {error.strerror}.") from error
     with file:
         if file.read(2) != b"PK":
-            raise _foreign(path)
+            raise _wrong_format(path)
         archive = zipfile.ZipFile(file)
-        file.ration = None
+        file.limit = None
         listed = {member.filename: member for member in archive.infolist()}
         if DESCRIPTION not in listed:
-            raise _foreign(path)
+            raise _wrong_format(path)
         size = sum(member.file_size for member in listed.values())
-        if (size := size + (_JSON_GROWTH - 1) * listed[DESCRIPTION].file_size) > most_bytes:
+        if (size := size + (_JSON_GROWTH - 1) * listed[DESCRIPTION].file_size) > max_bytes:
             raise SavedFileError(
-                f"{path!r} would unpack to {size:,} bytes, and the limit is {most_bytes:,}. "
+                f"{path!r} would unpack to {size:,} bytes, and the limit is {max_bytes:,}. "
                 f"If you expect a model of that size, load it with max_bytes={size}."
             )
         content = _content(path, json.loads(_unpacked(archive, listed.pop(DESCRIPTION))))
         return content, {name: _unpacked(archive, member) for name, member in listed.items()}
 
 
-class _Rationed(io.BufferedReader):
-    """zipfile parses the whole list of members before it can be asked how long that is."""
+class _LimitedReader(io.BufferedReader):
+    """A file that refuses large reads, since zipfile parses a list of members of any length."""
 
-    ration: int | None = _LONGEST_LISTING
+    limit: int | None = _MAX_DIRECTORY_BYTES
 
     def read(self, size: int | None = -1, /) -> bytes:
-        if self.ration and (size or 0) > self.ration:
+        if self.limit and (size or 0) > self.limit:
             raise ValueError("it lists too many members")
         return super().read(size)
 
@@ -88,7 +88,7 @@ def _unpacked(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
 
 def _content(path: str, header: Any) -> Any:
     if not isinstance(header, dict) or header.get("format") != "tidyboost":
-        raise _foreign(path)
+        raise _wrong_format(path)
     if type(written_as := header["version"]) is not int or written_as < 1:
         raise ValueError("it has no version")
     if written_as > version():
@@ -99,7 +99,7 @@ def _content(path: str, header: Any) -> Any:
     return migrated(header["content"], written_as)
 
 
-def _foreign(path: str) -> SavedFileError:
+def _wrong_format(path: str) -> SavedFileError:
     return SavedFileError(
         f"{path!r} is not a file that tidyboost's save() wrote. A pickle, or another library's "
         "model, is opened by the library that wrote it."

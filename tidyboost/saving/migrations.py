@@ -1,14 +1,63 @@
-"""The format's version, and how a file of an earlier one is brought up to it."""
+"""The version of the saved format, and the migrations that upgrade files of earlier versions."""
 
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from tidyboost.saving import format_2
-
 Node: TypeAlias = dict[str, Any]
-"""`{"type": name, "fields": {...}}` for a dataclass, and `{"type": name, "value": ...}` else."""
+"""`{"type": name, "fields": {...}}` for a dataclass, or else `{"type": name, "value": ...}`."""
 
-MIGRATIONS: list[Callable[[Node], Node]] = [format_2.migrate]
+_EMPTY_DICT = {"type": "dict", "value": []}
+_SURROGATE = [
+    *([name, "<i4"] for name in ("node", "column", "first_level", "n_left", "n_right", "low_side")),
+    *([name, "<f8"] for name in ("threshold", "adjusted")),
+]
+_ADDED_FIELDS: dict[str, dict[str, Any]] = {
+    "decision_tree": {
+        "splits": {"type": "array", "value": [_SURROGATE, [0], "C", 0]},
+        "levels": {"type": "array", "value": ["<u4", [0], "C", 0]},
+        "use_surrogates": True,
+    },
+    "encoder": {
+        "ordered": {"type": "frozenset", "value": []},
+        "shares": _EMPTY_DICT,
+        "rescalings": _EMPTY_DICT,
+    },
+    "feed": {"rescaling": {"type": "rescaling", "fields": {"shift": 0.0, "scale": 1.0}}},
+    "field": {"long_integers": False},
+    "learned_step": {"fills": _EMPTY_DICT},
+    "neighbors": {"factors": [], "break_ties": False},
+}
+
+
+def _to_format_2(node: Node) -> Node:
+    """Give a node of format 1 the fields of format 2, at values that change no prediction."""
+    if "fields" not in node:
+        return node
+    fields = node["fields"] | _ADDED_FIELDS.get(node["type"], {})
+    if node["type"] == "field" and fields["duration"]:
+        fields["kind"] = "numeric"
+    elif node["type"] == "catboost_trees" and fields["loss"] == "LogLinQuantile":
+        fields["loss"] = "Quantile"  # which has no link to undo
+    elif node["type"] == "learned_step":
+        _extend_state(fields["operation"]["type"], fields["state"])
+    return {**node, "fields": fields}
+
+
+def _extend_state(step: str, state: Any) -> None:
+    match step:
+        case "step_impute_linear":
+            state["value"].append(["averaged", []])
+        case "step_impute_bag":
+            state["value"].append(["rescalings", _EMPTY_DICT])
+        case "step_YeoJohnson" | "step_BoxCox":
+            for entry in state["value"]:
+                entry[1] = None if entry[1] is None else [entry[1], 0.0]
+        case "step_mutate":
+            for _, result in state["value"]:
+                result[2] = {"type": "dict", "value": [[n, False] for n in result[2]["value"]]}
+
+
+MIGRATIONS: list[Callable[[Node], Node]] = [_to_format_2]
 """The first turns each node of format 1 into format 2, and so on. Append, and never edit.
 
 One is needed whenever a name joins or leaves the registry, or a saved class's fields, a step's
@@ -17,23 +66,23 @@ state or the meaning of either changes. For a new name alone, it returns the nod
 
 
 def version() -> int:
-    """The format that this release writes."""
+    """The version of the format that this release writes."""
     return len(MIGRATIONS) + 1
 
 
 def migrated(content: Any, written_as: int) -> Any:
-    """A file's content in the current format."""
+    """Upgrade a file's content to the current format."""
     for migration in MIGRATIONS[written_as - 1 :]:
-        content = _applied(migration, content)
+        content = _apply(migration, content)
     return content
 
 
-def _applied(migration: Callable[[Node], Node], value: Any) -> Any:
+def _apply(migration: Callable[[Node], Node], value: Any) -> Any:
     if isinstance(value, list):
-        return [_applied(migration, item) for item in value]
+        return [_apply(migration, item) for item in value]
     if not isinstance(value, dict):
         return value
     if "fields" in value:
-        fields = {name: _applied(migration, each) for name, each in value["fields"].items()}
+        fields = {name: _apply(migration, each) for name, each in value["fields"].items()}
         return migration({**value, "fields": fields})
-    return migration({**value, "value": _applied(migration, value["value"])})
+    return migration({**value, "value": _apply(migration, value["value"])})

@@ -15,11 +15,10 @@ import dataclasses
 from collections.abc import Mapping
 from functools import cache
 from importlib import import_module
-from typing import Any, Literal
+from typing import Any, Literal, get_type_hints
 
 from tidyboost.data.outcome import MODES
 from tidyboost.errors import MissingExtraError, NotRegisteredError, SpecError
-from tidyboost.saving.declared import annotations
 
 CLASSES = {
     "fitted_model": "fitted.model:FittedModel",
@@ -105,10 +104,10 @@ FORMATS = {
     "catboost.cbm": ("catboost.core:CatBoost", "engines.catboost.serialization"),
     "skops": ("sklearn.base:BaseEstimator", "engines.scikit.serialization"),
 }
-"""Other classes, with their subclasses, and what converts them.
+"""Other classes, with their subclasses, and the converter of each.
 
-That has `pack` and `unpack`, to and from values that can be saved; or `write` and `read`, to and
-from a member of the zip, and `untrusted` if only the user can vouch for what is in that.
+A converter has either `pack` and `unpack`, to and from values that can be saved, or `write` and
+`read`, to and from a member of the zip. It also has `untrusted` if that member cannot be checked.
 """
 
 _ADAPTERS = {"custom_step": "recipes.custom:CustomStepAdapter"}
@@ -125,7 +124,7 @@ _FORMAT_NAMES = {path: name for name, (path, _) in FORMATS.items()}
 
 
 def register(name: str, cls: type) -> None:
-    """Add one of the package's own classes that is always loaded."""
+    """Register one of our own classes that is always imported, such as a recipe step."""
     CLASSES[name], _CLASS_NAMES[_path(cls)] = _path(cls).removeprefix("tidyboost."), name
 
 
@@ -156,12 +155,12 @@ def class_name(cls: type) -> str | None:
 
 
 def format_name(cls: type) -> str | None:
-    """The name of the format that takes a class."""
+    """The name of the format that a class is saved in."""
     return next(filter(None, (_FORMAT_NAMES.get(_path(base)) for base in cls.__mro__)), None)
 
 
 def class_of(name: str) -> Any:
-    """The dataclass of a name."""
+    """The class that is registered under a name."""
     if not is_external(name):
         return _imported(_ADAPTERS.get(name) or CLASSES[name])
     if name not in _EXTERNAL:
@@ -171,7 +170,7 @@ def class_of(name: str) -> Any:
 
 
 def format_of(name: str) -> Any:
-    """What converts the classes of a format."""
+    """The converter of a format."""
     return _imported(FORMATS[name][1])
 
 
@@ -185,7 +184,9 @@ def fields_of(name: str) -> Mapping[str, Any]:
 
 @cache
 def _own_fields(name: str) -> Mapping[str, Any]:
-    return annotations(class_of(name), without=UNSAVED.get(name, ()))
+    cls, unsaved = class_of(name), UNSAVED.get(name, ())
+    hints = get_type_hints(cls)
+    return {f.name: hints[f.name] for f in dataclasses.fields(cls) if f.name not in unsaved}
 
 
 def stored_name(name: str, field: str) -> str:

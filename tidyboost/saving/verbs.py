@@ -1,4 +1,4 @@
-"""`save` and `load`."""
+"""Save a fitted object to a file, and load it again."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -9,20 +9,30 @@ from tidyboost.arguments import file_path, whole
 from tidyboost.errors import MissingExtraError, NotRegisteredError, SavedFileError, SpecError, warn
 from tidyboost.runtime.warnings import caught_warnings
 from tidyboost.saving import archive
-from tidyboost.saving.decoding import Decoder
-from tidyboost.saving.encoding import Encoder
+from tidyboost.saving.codec import Decoder, Encoder
 
 
 def save(x: object, /, path: str | os.PathLike[str]) -> None:
-    """Write a fitted model, a prepared recipe or a tailor to a file that `load` opens.
+    """Save a fitted model, a prepared recipe or a tailor to a file that `load` can open.
 
-    The file is a zip of JSON, arrays and boosters' own formats, with no pickle and no training
-    table. It replaces an earlier file only once it is complete.
+    The file is a zip of JSON, arrays and the boosting libraries' own formats. It holds no pickle
+    and no training table. An existing file is replaced only once the new one is complete.
 
-    Example:
-        `model.save("model.zip")`
+    Args:
+        x: A fitted model, a prepared recipe or a tailor.
+        path: The file to write, such as "model.zip". Its folder must exist.
+
+    Raises:
+        SpecError: If the object holds a Python function, or a class that is not registered.
+        SavedFileError: If the file cannot be written.
+
+    Examples:
+        >>> model = tb.linear_reg().fit("Y ~ X", tb.datasets.sine())
+        >>> model.save("model.zip")
+        >>> tb.load("model.zip").tidy()["term"].tolist()
+        ['(Intercept)', 'X']
     """
-    if not _is_whole(x):
+    if not _is_savable(x):
         raise SpecError(
             "save() takes a fitted model, a prepared recipe or a tailor, not a "
             f"{type(x).__name__}. Call fit() or prep() first; on a blend, fit_members(); on "
@@ -36,25 +46,39 @@ def load(
     path: str | os.PathLike[str],
     *,
     trusted: Iterable[str] | None = None,
-    max_bytes: int = archive.MOST_BYTES,
+    max_bytes: int = archive.MAX_BYTES,
 ) -> Any:
-    """Open a file that `save` wrote, in this release or any earlier one. It runs no code from it.
+    """Load an object that `save` wrote, in this release of tidyboost or an earlier one.
 
-    For an editor to complete the result, annotate it: `model: FittedModel = load(path)`.
+    Loading runs no code from the file. If the object uses an engine, a model or a step of your
+    own, register that first. To get completions in an editor, annotate the result, as in
+    `model: FittedModel = load(path)`.
 
     Args:
-        path: The file.
-        trusted: Needed for a `from_sklearn` model, whose arrays cannot be checked: the full names
-            of any types that skops does not trust by itself. The error lists those of a file.
-        max_bytes: The most that the file may unpack to. By default, 1 GiB.
+        path: The file to read.
+        trusted: Required if the file holds a scikit-learn estimator, whose arrays cannot be
+            checked: the full names of any types that skops does not trust by itself. The list may
+            be empty. Default: such a file is refused, and the error gives the list.
+        max_bytes: Maximum size of the unpacked file, in bytes. Default: 1073741824 (1 GiB).
 
-    Example:
-        `load("model.zip").predict(new)`
+    Returns:
+        The fitted model, prepared recipe or tailor that was saved.
+
+    Raises:
+        SavedFileError: If the file is missing, damaged, too large or from a later release, or
+            needs something that is not registered or not trusted.
+
+    Examples:
+        >>> sine = tb.datasets.sine()
+        >>> model = tb.linear_reg().fit("Y ~ X", sine)
+        >>> model.save("model.zip")
+        >>> tb.load("model.zip").predict(sine).equals(model.predict(sine))
+        True
     """
-    path, most_bytes = file_path("path", path), whole("max_bytes", max_bytes)
-    names = None if trusted is None else _names(trusted)
-    with caught_warnings() as caught, _as_damage(path, caught):
-        content, members = archive.read(path, most_bytes)
+    path, max_bytes = file_path("path", path), whole("max_bytes", max_bytes)
+    names = None if trusted is None else _trusted_names(trusted)
+    with caught_warnings() as caught, _explain_failure(path, caught):
+        content, members = archive.read(path, max_bytes)
         decoder = Decoder(members)
         needed = decoder.untrusted()
         if needed is not None and (names is None or not needed.issubset(names)):
@@ -63,18 +87,19 @@ def load(
                 "if someone has tampered with it. If you trust its source, load it with "
                 f"trusted={sorted(needed)}."
             )
-        if not _is_whole(loaded := decoder.decode(content)):
+        if not _is_savable(loaded := decoder.decode(content)):
             raise ValueError("it holds only a part of a model")
     if caught:
         warn(f"While loading {path!r}: {caught[0]}")
     return loaded
 
 
-def _is_whole(x: object) -> bool:
+def _is_savable(x: object) -> bool:
+    """Whether an object can be a file's whole content, as those with a `save` method can."""
     return getattr(type(x), "save", None) is save
 
 
-def _names(trusted: object) -> list[str]:
+def _trusted_names(trusted: object) -> list[str]:
     names = [*trusted] if isinstance(trusted, Iterable) and not isinstance(trusted, str) else None
     if names is None or not all(isinstance(name, str) for name in names):
         raise SpecError(
@@ -85,7 +110,8 @@ def _names(trusted: object) -> list[str]:
 
 
 @contextmanager
-def _as_damage(path: str, warned: list[str]) -> Iterator[None]:
+def _explain_failure(path: str, warned: list[str]) -> Iterator[None]:
+    """Raise any failure to load a file as a `SavedFileError` that says what to do."""
     try:
         yield
     except (SavedFileError, MissingExtraError):

@@ -15,8 +15,7 @@ from tidyboost.display import as_html
 from tidyboost.errors import SpecError
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tunable, Tune, fill, find_tunables
-from tidyboost.params.ranges import Parameter
-from tidyboost.params.scales import listed
+from tidyboost.params.ranges import Parameter, listed
 from tidyboost.protocols.workflow import Candidate, WorkflowLike
 from tidyboost.saving.verbs import save
 

@@ -1,7 +1,7 @@
-"""Write a file under a temporary name, and remove the drafts that killed processes left.
+"""Write a file atomically, and remove the temporary files that killed processes left behind.
 
-A writer holds a lock on its draft, which the system releases when the process ends. Where there
-are no locks, a draft counts as abandoned once nothing has been written to it for an hour.
+A writer holds a lock on its temporary file, which the system releases when the process ends. Where
+there are no locks, the file counts as abandoned once nothing has been written to it for an hour.
 """
 
 import os
@@ -14,40 +14,40 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
-_DRAFT = re.compile(r"\.tidyboost-[0-9a-f]{16}\.tmp")
+_TEMPORARY_NAME = re.compile(r"\.tidyboost-[0-9a-f]{16}\.tmp")
 _ABANDONED_SECONDS = 3600
 
 
 @contextmanager
 def replacing(target: str) -> Iterator[BinaryIO]:
-    """A new file, which takes the target's place if the block ends well."""
+    """Open a temporary file, which replaces the target if the block ends without an error."""
     folder = os.path.dirname(target)
     _remove_abandoned(folder)
     while True:
-        draft = os.path.join(folder, f".tidyboost-{secrets.token_hex(8)}.tmp")
+        temporary = os.path.join(folder, f".tidyboost-{secrets.token_hex(8)}.tmp")
         try:
-            with open(draft, "xb") as file:
+            with open(temporary, "xb") as file:
                 locked = _lock(file, exclusive=True)
-                if not os.path.exists(draft):
+                if not os.path.exists(temporary):
                     continue  # another save removed it just before it was locked
                 with suppress(FileNotFoundError):
-                    shutil.copymode(target, draft)
+                    shutil.copymode(target, temporary)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
                 if not locked:
                     file.close()  # Windows renames no open file
-                os.replace(draft, target)
+                os.replace(temporary, target)
                 return
         finally:
             with suppress(OSError):
-                os.unlink(draft)
+                os.unlink(temporary)
 
 
 def _remove_abandoned(folder: str) -> None:
     with suppress(OSError), os.scandir(folder) as entries:
         for entry in entries:
-            if _DRAFT.fullmatch(entry.name) and entry.is_file(follow_symlinks=False):
+            if _TEMPORARY_NAME.fullmatch(entry.name) and entry.is_file(follow_symlinks=False):
                 with suppress(OSError), open(entry.path, "rb") as file:
                     old = time.time() - entry.stat().st_mtime > _ABANDONED_SECONDS
                     if not _lock(file, exclusive=False):
@@ -58,7 +58,10 @@ def _remove_abandoned(folder: str) -> None:
 
 
 def _lock(file: BinaryIO, *, exclusive: bool) -> bool:
-    """Whether the file could be locked. A shared lock raises if a writer holds the file."""
+    """Lock a file, and return False if locks are unsupported.
+
+    Asking for a shared lock raises if a writer holds the file.
+    """
     if sys.platform == "win32":
         return False
     import fcntl
