@@ -18,8 +18,8 @@ from hypothesis import strategies as st
 
 import tidyboost as tb
 from tidyboost.grower import parallel
-from tidyboost.grower.boosting import Boosted, Boosting, boost
-from tidyboost.grower.forest import Bagging, Forest, grow_forest
+from tidyboost.grower.boosting import Boosted, BoostingParams, boost
+from tidyboost.grower.forest import Forest, ForestParams, grow_forest
 from tidyboost.grower.table import Table, Targets
 from tidyboost.grower.workspace import TreeParams
 from tidyboost.runtime.context import CancelledError, FitContext
@@ -38,7 +38,7 @@ def data():
 
 @pytest.fixture(scope="module")
 def block(data):
-    model, _ = next(boost(*data, TreeParams(max_splits=4), Boosting("gaussian", 3), seed=0))
+    model, _ = next(boost(*data, TreeParams(max_splits=4), BoostingParams("gaussian", 3), seed=0))
     return model.blocks[0]
 
 
@@ -126,17 +126,17 @@ def test_a_cancelled_run_stops_a_forest(data):
     run = FitContext(cancel=threading.Event())
     run.cancel.set()
     with pytest.raises(CancelledError):
-        grow_forest(*data, TreeParams(), Bagging(100_000), run)
+        grow_forest(*data, TreeParams(), ForestParams(100_000), run)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
-def test_ctrl_c_halts_a_tree_in_the_making(data, monkeypatch):
+def test_ctrl_c_stops_a_growing_tree(data, monkeypatch):
     grow, grown = parallel.grow_on_bags, []
 
     def interrupted(*args):
-        *_, work, halt, _, _ = args
+        *_, work, cancelled, _, _ = args
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        while not halt[0]:
+        while not cancelled[0]:
             threading.Event().wait(0.01)
         grow(*args)
         grown.append(work.used[0])

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from tidyboost.grower.boosting import Boosting, boost
+from tidyboost.grower.boosting import BoostingParams, boost
 from tidyboost.grower.parallel import grow_tree
 from tidyboost.grower.pruning import DecisionTree
 from tidyboost.grower.table import Table, Targets
@@ -17,11 +17,11 @@ from tidyboost.grower.workspace import TreeParams
 from tidyboost.runtime.context import FitContext
 
 
-def grow(x, n_levels, y, n_classes=0, weights=None, seed=0, **rules):
+def grow(x, n_levels, y, n_classes=0, weights=None, seed=0, **params):
     table = Table.of(x, n_levels)
     targets = Targets.of(table, y, n_classes, weights)
     return DecisionTree(
-        grow_tree(table, targets, TreeParams(**rules), FitContext(seed))[0], n_classes
+        grow_tree(table, targets, TreeParams(**params), FitContext(seed))[0], n_classes
     ), targets
 
 
@@ -34,14 +34,14 @@ def squared_error(targets, groups):
 
 def every_split(column, nominal, missing_branch):
     """Each row's branch, for each way to split a column."""
-    gaps, values = np.isnan(column), np.unique(column[~np.isnan(column)])
+    missing, values = np.isnan(column), np.unique(column[~np.isnan(column)])
     if nominal:
         sets = product([False, True], repeat=len(values))
         sides = [np.isin(column, values[list(chosen)]) for chosen in sets]
     else:
         sides = [column <= value for value in values]
-    for side, gap_side in product(sides, [2] if missing_branch else [0, 1]):
-        yield np.where(gaps, gap_side, side)
+    for side, missing_side in product(sides, [2] if missing_branch else [0, 1]):
+        yield np.where(missing, missing_side, side)
 
 
 @st.composite
@@ -77,8 +77,8 @@ def test_the_split_is_the_best_of_all_splits(problem, missing_branch, min_leaf):
 @settings(max_examples=150)
 @given(problems(), st.booleans(), st.booleans(), st.integers(0, 3), st.integers(1, 3))
 def test_training_rows_reach_the_leaves_that_counted_them(problem, third, sets, cuts, mtry):
-    rules = {"missing_branch": third, "level_sets": sets, "random_cuts": cuts, "mtry": mtry}
-    model, targets = grow(*problem, **rules)
+    params = {"missing_branch": third, "level_sets": sets, "random_cuts": cuts, "mtry": mtry}
+    model, targets = grow(*problem, **params)
     nodes = model.tree.nodes
     predictions = model.predict(problem[0])[:, -targets.y.shape[1] :]
     error = (targets.weights @ (targets.y - predictions) ** 2).sum()
@@ -114,11 +114,11 @@ def test_boosting_on_numbers_without_ties_is_scikit_learns(loss, theirs):
     x, weights = rng.normal(size=(600, 3)).astype(np.float32).astype(float), rng.uniform(1, 2, 400)
     y = x[:400, 0] * x[:400, 1] + x[:400, 2] + rng.normal(size=400)
     y, table = y > 0 if theirs else y, Table.of(x[:400], [0] * 3)
-    targets, rules = (
+    targets, params = (
         Targets.of(table, y, 2 if theirs else 0, weights),
         TreeParams(min_leaf=10, max_splits=4),
     )
-    *_, (model, rounds) = boost(table, targets, rules, Boosting(loss, 40), seed=0)
+    *_, (model, rounds) = boost(table, targets, params, BoostingParams(loss, 40), seed=0)
     options = {"n_estimators": 40, "max_leaf_nodes": 5, "max_depth": None, "min_samples_leaf": 10}
     if theirs:
         expected = (
@@ -143,13 +143,13 @@ def test_any_number_of_levels_is_split_into_sets(n_classes):
     ).all()
 
 
-def test_a_tree_of_one_level_a_leaf_fits_in_its_store():
+def test_a_tree_of_one_level_a_leaf_fits_in_its_arrays():
     codes = np.random.default_rng(0).permutation(2048)
     model, _ = grow(codes[:, None], [2048], np.arange(2048))
     assert (model.predict(codes[:, None])[:, 0] == np.arange(2048)).all()
 
 
-def test_gaps_and_levels_that_a_node_never_saw_follow_its_larger_side():
+def test_missing_values_and_levels_that_a_node_never_saw_follow_its_larger_side():
     for larger in (0, 1):
         codes = np.repeat([0, 1], [30, 10] if larger == 0 else [10, 30])
         new = [[np.nan], [2], [1e300], [-5]]

@@ -1,4 +1,4 @@
-"""Boosted trees: grow them in blocks of rounds, and follow their scores round by round."""
+"""Boosted trees: grow them in blocks of rounds, and predict round by round."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -10,21 +10,20 @@ from tidyboost.arguments import one_of
 from tidyboost.data.columns import Floats
 from tidyboost.errors import DataError, FitError, SpecError
 from tidyboost.grower.rounds import BoostingState, run_rounds
-from tidyboost.grower.table import Table, Targets, as_shares, by_column
-from tidyboost.grower.tree_export import outline
-from tidyboost.grower.trees import Trees, across, check_blocks, importance
-from tidyboost.grower.workspace import TreeParams, Workspace, new_store
+from tidyboost.grower.table import Table, Targets, as_proportions, by_column
+from tidyboost.grower.trees import Trees, across, check_blocks, importance, tree_structure
+from tidyboost.grower.workspace import TreeParams, Workspace, allocate_trees
 from tidyboost.protocols.tree_structure import TreeStructure
 
 LOSSES = ("gaussian", "bernoulli", "adaboost", "multinomial")
 """In the order of their codes in `rounds`."""
 CELLS_PER_BLOCK = 2**24
 """A block of rounds visits about this many values of the table, which takes some 20 ms."""
-MOST_ROUNDS_PER_BLOCK = 4096
+MAX_ROUNDS_PER_BLOCK = 4096
 
 
-class Boosting(NamedTuple):
-    """The loss, the number of rounds, the learning rate, and the share of rows in a round."""
+class BoostingParams(NamedTuple):
+    """The loss, the number of rounds, the learning rate, and the fraction of rows in a round."""
 
     loss: str
     rounds: int
@@ -70,23 +69,23 @@ class Boosted:
         return 100 * gains / (gains.sum() or 1)
 
     def outline(self, tree: int) -> TreeStructure:
-        """One tree, counted from 0."""
+        """Describe one tree, counted from 0."""
         output = tree % len(self.start) if self.loss == "multinomial" else None
-        return replace(outline(self.blocks, tree, n_classes=0), boosted=True, output=output)
+        return replace(tree_structure(self.blocks, tree, n_classes=0), boosted=True, output=output)
 
     def predict(self, x: Floats) -> Floats:
         """The predictions after every round."""
-        return self.respond(StagedPredictor(self, x).after(len(self)))
+        return self.inverse_link(StagedPredictor(self, x).after(len(self)))
 
-    def respond(self, scores: Floats) -> Floats:
-        """Scores by output and row as predictions by row: a number, or each class's probability."""
+    def inverse_link(self, scores: Floats) -> Floats:
+        """Convert raw scores, by output and row, to each row's number or class probabilities."""
         if self.loss == "gaussian":
             return scores.T.copy()
         if self.loss == "multinomial":
             odds = np.exp(scores - scores.max(axis=0))
             return np.transpose(odds / odds.sum(axis=0))
         log_odds = scores.T * (2 if self.loss == "adaboost" else 1)
-        return as_shares(1 / (1 + np.exp(-np.maximum(log_odds, -700))), 2)
+        return as_proportions(1 / (1 + np.exp(-np.maximum(log_odds, -700))), 2)
 
     def losses(self, scores: Floats, y: Floats) -> Floats:
         """The loss by round and row, given scores by round, output and row, and the outcome."""
@@ -102,7 +101,7 @@ class Boosted:
 
 
 class StagedPredictor:
-    """Some rows' scores, kept up with a model that may still be growing. Rounds never fall."""
+    """The raw scores of some rows, updated as a model grows. `rounds` must never decrease."""
 
     def __init__(self, model: Boosted, x: Floats) -> None:
         self._blocks, self._outputs = model.blocks, len(model.start)
@@ -135,26 +134,26 @@ class StagedPredictor:
 
 
 def boost(
-    table: Table, targets: Targets, rules: TreeParams, boosting: Boosting, seed: int
+    table: Table, targets: Targets, params: TreeParams, boosting: BoostingParams, seed: int
 ) -> Iterator[tuple[Boosted, int]]:
     """Yield one growing model, and its number of rounds, after each block."""
     targets.require_rows(table)
-    rules = rules._replace(missing_branch=True).within(table)
-    descent, start = _begin(targets, boosting, seed)
+    params = params._replace(missing_branch=True).within(table)
+    state, start = _initial_state(targets, boosting, seed)
     work = Workspace.of(table, 1, targets.weighted)
-    cells = table.x.size * len(start) * min(rules.max_splits, 8)
-    longest = min(CELLS_PER_BLOCK // max(cells, 1) + 1, MOST_ROUNDS_PER_BLOCK)
+    cells = table.x.size * len(start) * min(params.max_splits, 8)
+    longest = min(CELLS_PER_BLOCK // max(cells, 1) + 1, MAX_ROUNDS_PER_BLOCK)
     model, done = None, 0
     while done < boosting.rounds:
-        # Blocks lengthen by degrees, so that early stopping wastes only a small share of the work.
+        # Blocks lengthen by degrees, so that early stopping wastes only a small part of the work.
         length = min(16 + done // 4, longest, boosting.rounds - done)
         roots = np.empty((length, len(start)), np.int64)
-        store = new_store(table, rules, roots.size, 1, descent.bag_size)
+        arrays = allocate_trees(table, params, roots.size, 1, state.bag_size)
         work.used[:] = 0
-        run_rounds(table, descent, rules, done, work, store, roots)
-        if not (np.abs(descent.scores) < 1e150).all():
+        run_rounds(table, state, params, done, work, arrays, roots)
+        if not (np.abs(state.scores) < 1e150).all():
             raise FitError(f"Boosting diverged by round {done + length}. Lower `learn_rate`.")
-        block = Trees.of(store, work.used, roots.ravel(), table.n_columns)
+        block = Trees.of(arrays, work.used, roots.ravel(), table.n_columns)
         if model is None:
             model = Boosted([block], boosting.loss, start)
         else:
@@ -163,22 +162,25 @@ def boost(
         yield model, done
 
 
-def _begin(targets: Targets, boosting: Boosting, seed: int) -> tuple[BoostingState, Floats]:
+def _initial_state(
+    targets: Targets, boosting: BoostingParams, seed: int
+) -> tuple[BoostingState, Floats]:
+    """The state before the first round, and each output's initial score."""
     y, weights, loss = targets.y, targets.weights, one_of("loss", boosting.loss, LOSSES)
     if loss == "multinomial":
-        y = as_shares(y, targets.n_classes)
+        y = as_proportions(y, targets.n_classes)
         start = np.zeros(y.shape[1])
     else:
         start = np.average(y, axis=0, weights=weights)
     if loss in ("bernoulli", "adaboost"):
-        chance = np.clip(start, 1e-15, 1 - 1e-15)
-        start = np.log(chance / (1 - chance)) / (2 if loss == "adaboost" else 1)
+        prob = np.clip(start, 1e-15, 1 - 1e-15)
+        start = np.log(prob / (1 - prob)) / (2 if loss == "adaboost" else 1)
     if loss != "multinomial" and len(start) > 1:
         raise SpecError(f"The {loss} loss cannot fit {len(start)} classes. Use 'multinomial'.")
     # Squared error needs only residuals, which keep their precision however far the outcome is.
     y, scores = (y - start, np.zeros(1)) if loss == "gaussian" else (y, start)
     pool, shape = np.flatnonzero(weights).astype(np.uint32), y.T.shape
-    descent = BoostingState(
+    state = BoostingState(
         loss=LOSSES.index(loss),
         rate=float(boosting.rate),
         seed=int(seed),
@@ -188,9 +190,9 @@ def _begin(targets: Targets, boosting: Boosting, seed: int) -> tuple[BoostingSta
         bag_size=max(int(min(boosting.fraction, 1) * len(pool)), 1),
         bag=np.empty(len(pool), np.uint32),
         scores=np.repeat(scores[None, :, None], len(y), axis=2),
-        slopes=np.empty((*shape, 1)),
-        curvatures=np.empty(shape),
+        residuals=np.empty((*shape, 1)),
+        hessians=np.empty(shape),
         whole_trees=np.zeros(1, np.int64),
-        halt=np.zeros(1, np.bool_),
+        cancelled=np.zeros(1, np.bool_),
     )
-    return descent, start
+    return state, start

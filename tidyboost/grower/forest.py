@@ -9,17 +9,16 @@ import numpy as np
 from tidyboost.data.columns import Floats
 from tidyboost.errors import SpecError
 from tidyboost.grower.nodes import LEAF
-from tidyboost.grower.parallel import Halt, in_threads, plant
+from tidyboost.grower.parallel import CancelFlag, grow_trees, in_threads
 from tidyboost.grower.table import (
     Table,
     Targets,
-    as_shares,
+    as_proportions,
     by_column,
     count_targets,
     impurity_scale,
 )
-from tidyboost.grower.tree_export import outline
-from tidyboost.grower.trees import Trees, across, check_blocks, importance
+from tidyboost.grower.trees import Trees, across, check_blocks, importance, tree_structure
 from tidyboost.grower.workspace import TreeParams
 from tidyboost.protocols.tree_structure import TreeStructure
 from tidyboost.runtime.context import FitContext
@@ -27,17 +26,17 @@ from tidyboost.runtime.context import FitContext
 ROWS_PER_BLOCK = 2**16
 """Trees are grown in blocks of about this many rows in all, whatever the number of threads."""
 ROWS_PER_THREAD = 256
-MOST_ROWS_AT_ONCE = 2**16
+MAX_ROWS_AT_ONCE = 2**16
 
 
-class Bagging(NamedTuple):
-    """How a forest draws rows for each tree, and what it does with the trees.
+class ForestParams(NamedTuple):
+    """How a forest samples rows for each tree, and how it combines and scores the trees.
 
     Attributes:
-        trees: How many.
-        fraction: A bag's size, as a share of the rows.
-        replace: Whether a row can be drawn again. Case weights are its chance of being drawn.
-        vote: Whether a tree gives its likeliest class, in place of the classes' shares.
+        trees: The number of trees.
+        fraction: A bag's size, as a fraction of the rows.
+        replace: Whether a row can be drawn again. Case weights are sampling probabilities.
+        vote: Whether a tree gives its most likely class, instead of the class proportions.
         out_of_bag: Whether to predict each training row from the trees that never saw it.
         permute: Whether to measure importance by shuffling each column among such rows.
     """
@@ -85,111 +84,102 @@ class Forest:
         """The predictions of the smaller forest of each (trees, min_split), in one pass."""
         min_splits = sorted({min_split for _, min_split in points}, reverse=True)
 
-        def predict(rows: Floats, halt: Halt) -> Floats:
+        def predict(rows: Floats, cancelled: CancelFlag) -> Floats:
             columns = by_column(rows, self.blocks[0].n_columns)
             sums = np.zeros((len(min_splits), self.blocks[0].n_targets, len(rows)))
             means, done = np.empty((len(points), len(rows), sums.shape[1])), 0
             for at, (trees, min_split) in sorted(enumerate(points), key=lambda point: point[1]):
                 for block, which in across(self.blocks, done, trees):
-                    if not halt[0]:
+                    if not cancelled[0]:
                         block.add_predictions(columns, sums, which, min_splits=min_splits)
                 means[at], done = sums[min_splits.index(min_split)].T / trees, trees
             return means
 
-        n_parts = max(
-            min(context.threads, len(x) // ROWS_PER_THREAD), len(x) // MOST_ROWS_AT_ONCE, 1
-        )
-        means = np.concatenate(
-            list(in_threads(predict, np.array_split(x, n_parts), context)), axis=1
-        )
-        return list(as_shares(means, self.n_classes))
+        threads = min(context.threads, len(x) // ROWS_PER_THREAD)
+        parts = np.array_split(x, max(threads, len(x) // MAX_ROWS_AT_ONCE, 1))
+        means = np.concatenate(list(in_threads(predict, parts, context)), axis=1)
+        return list(as_proportions(means, self.n_classes))
 
     def importance(self) -> Floats:
-        """By permutation, if that was measured; else the impurity removed in a tree, on average."""
+        """Permutation importance if it was measured, or else the mean decrease in impurity."""
         if self.permutation is not None:
             return self.permutation
         return importance(self.blocks) * impurity_scale(self.n_classes) / len(self)
 
     def outline(self, tree: int) -> TreeStructure:
-        """One tree, counted from 0."""
-        return outline(self.blocks, tree, self.n_classes)
+        """Describe one tree, counted from 0."""
+        return tree_structure(self.blocks, tree, self.n_classes)
 
 
 def grow_forest(
-    table: Table, targets: Targets, rules: TreeParams, bagging: Bagging, context: FitContext
+    table: Table, targets: Targets, params: TreeParams, settings: ForestParams, context: FitContext
 ) -> Forest:
     """Grow a forest. Its first trees, and their upper nodes, are those of any smaller forest."""
     targets.require_rows(table)
     n, n_targets = targets.y.shape
-    size = max(int(n * min(bagging.fraction, 1)), 1)
-    chances = targets.weights / targets.weights.sum() if targets.weighted else None
-    if not bagging.replace and size > np.count_nonzero(targets.weights):
+    size = max(int(n * min(settings.fraction, 1)), 1)
+    prob = targets.weights / targets.weights.sum() if targets.weighted else None
+    if not settings.replace and size > np.count_nonzero(targets.weights):
         raise SpecError(
             f"Each tree is to draw {size:,} different rows, but fewer have a weight above 0. "
             "Draw with `replace=True`, or lower `sample_fraction`."
         )
     per_block = min(ROWS_PER_BLOCK // n + 1, 64)
 
-    def grow_block(first: int, halt: Halt) -> tuple[Trees, Floats, Floats]:
+    def grow_block(first: int, cancelled: CancelFlag) -> tuple[Trees, Floats, Floats]:
         rng = np.random.default_rng([context.seed, first])
         seeds = rng.integers(2**63, size=per_block, dtype=np.uint64)
-        bags = _draw_bags(
-            rng, min(per_block, bagging.trees - first), n, size, bagging.replace, chances
-        )
-        block, _ = plant(table, targets.y, bags, seeds, rules, halt, weighted=False)
-        if bagging.vote and targets.n_classes:
+        count = min(per_block, settings.trees - first)
+        bags = _draw_bags(rng, count, n, size, settings.replace, prob)
+        block, _ = grow_trees(table, targets.y, bags, seeds, params, cancelled, weighted=False)
+        if settings.vote and targets.n_classes:
             block = replace(block, values=_votes(block.values, targets.n_classes))
         # The targets' sums over the trees that left each row out, and then the number of those.
         left_out = np.zeros((1, n_targets + 1, n))
-        if bagging.out_of_bag:
+        if settings.out_of_bag:
             block.add_predictions(table.x, left_out, bags=bags)
             left_out[0, -1] = (bags == 0).sum(axis=0)
-        harm = np.zeros(table.n_columns)
-        for tree in range(len(bags) if bagging.permute else 0):
-            harm += _harm_of_shuffling(block, tree, table, targets, bags[tree], rng)
-        return block, left_out[0], harm
+        increase = np.zeros(table.n_columns)
+        for tree in range(len(bags) if settings.permute else 0):
+            increase += _permutation_importance(block, tree, table, targets, bags[tree], rng)
+        return block, left_out[0], increase
 
-    blocks, left_out, harm = [], np.zeros((n_targets + 1, n)), np.zeros(table.n_columns)
-    for block, sums, more in in_threads(grow_block, range(0, bagging.trees, per_block), context):
+    blocks, left_out, increase = [], np.zeros((n_targets + 1, n)), np.zeros(table.n_columns)
+    for block, sums, more in in_threads(grow_block, range(0, settings.trees, per_block), context):
         blocks.append(block)
         left_out += sums
-        harm += more
+        increase += more
     means = (left_out[:-1] / np.where(left_out[-1], left_out[-1], np.nan)).T
     return Forest(
         tuple(blocks),
         targets.n_classes,
-        out_of_bag=as_shares(means, targets.n_classes) if bagging.out_of_bag else None,
-        permutation=harm / bagging.trees if bagging.permute else None,
+        out_of_bag=as_proportions(means, targets.n_classes) if settings.out_of_bag else None,
+        permutation=increase / settings.trees if settings.permute else None,
     )
 
 
 def _draw_bags(
-    rng: np.random.Generator, count: int, n: int, size: int, again: bool, chances: Floats | None
+    rng: np.random.Generator, count: int, n: int, size: int, replace: bool, prob: Floats | None
 ) -> Floats:
     """How many copies of each of `n` rows are in each bag."""
-    if again:
-        draws = rng.choice(n, (count, size), p=chances)
+    if replace:
+        draws = rng.choice(n, (count, size), p=prob)
     else:
-        draws = np.array([rng.choice(n, size, False, chances) for _ in range(count)])
+        draws = np.array([rng.choice(n, size, False, prob) for _ in range(count)])
     cells = draws + n * np.arange(count)[:, None]
     return np.bincount(cells.ravel(), minlength=count * n).reshape(count, n).astype(np.float64)
 
 
 def _votes(values: Floats, n_classes: int) -> Floats:
-    """One vote for each node's likeliest class, shared on a tie."""
-    shares = as_shares(values, n_classes)
-    likeliest = shares == shares.max(axis=1, keepdims=True)
-    votes: Floats = likeliest / likeliest.sum(axis=1, keepdims=True)
+    """One vote for each node's most likely class, shared on a tie."""
+    proportions = as_proportions(values, n_classes)
+    most_likely = proportions == proportions.max(axis=1, keepdims=True)
+    votes: Floats = most_likely / most_likely.sum(axis=1, keepdims=True)
     return votes[:, -values.shape[1] :]
 
 
-def _harm_of_shuffling(
-    block: Trees,
-    tree: int,
-    table: Table,
-    targets: Targets,
-    bag: Floats,
-    rng: np.random.Generator,
+def _permutation_importance(
+    block: Trees, tree: int, table: Table, targets: Targets, bag: Floats, rng: np.random.Generator
 ) -> Floats:
     """The rise in one tree's error on its unseen rows when each column is shuffled among them."""
     x, y = table.x.compress(bag == 0, axis=1), targets.y[bag == 0].T
@@ -197,13 +187,13 @@ def _harm_of_shuffling(
     def error() -> float:
         sums = np.zeros((1, *y.shape))
         block.add_predictions(x, sums, slice(tree, tree + 1))
-        # Of several classes, only the share given to the true one counts, as in ranger.
+        # Of several classes, only the probability given to the true one counts, as in ranger.
         return float(((y - sums[0]) ** 2 * (y if len(y) > 1 else 1)).sum()) / max(y.shape[1], 1)
 
     nodes = np.split(block.nodes, block.roots[1:])[tree]
-    harm, before = np.zeros(table.n_columns), error()
+    increase, before = np.zeros(table.n_columns), error()
     for column in np.unique(nodes["column"][nodes["left"] != LEAF]):
         original = x[column].copy()
         rng.shuffle(x[column])
-        harm[column], x[column] = error() - before, original
-    return harm
+        increase[column], x[column] = error() - before, original
+    return increase

@@ -1,42 +1,42 @@
-"""Sum a node's rows: all together, then by their rank in one column."""
+"""Sum a node's rows: all together, and into a histogram with a bin for each rank of a column."""
 
 from typing import Any
 
 import numpy as np
 
 from tidyboost.data.columns import Floats, Ints
-from tidyboost.grower.compiling import inline
 from tidyboost.grower.instructions import add_pair, lowest_bit
-from tidyboost.grower.table import GAP, NO_RANK, Table
+from tidyboost.grower.table import MISSING_RANK, NO_RANK, Table
 from tidyboost.grower.workspace import TARGET, WEIGHT, Histograms
+from tidyboost.runtime.jit import inline
 
 _ONE = np.uint64(1)
 
 
 @inline
-def n_lanes(tallies: Histograms) -> int:
-    """The length of a tally."""
-    return len(tallies.total) if len(tallies.wide) else 2
+def n_stats(hist: Histograms) -> int:
+    """The number of statistics in a bin."""
+    return len(hist.total) if len(hist.wide) else 2
 
 
 @inline
-def n_targets(tallies: Histograms) -> int:
-    """How many lanes, from `TARGET` on, hold targets."""
-    return len(tallies.total) - 1 - tallies.weighted if len(tallies.wide) else 1
+def n_targets(hist: Histograms) -> int:
+    """How many statistics, from `TARGET` on, are sums of targets."""
+    return len(hist.total) - 1 - hist.weighted if len(hist.wide) else 1
 
 
 @inline
-def count_lane(tallies: Histograms) -> Any:
-    """The lane that holds the number of rows."""
-    return np.uint64(len(tallies.total) - 1 if len(tallies.wide) and tallies.weighted else WEIGHT)
+def count_stat(hist: Histograms) -> Any:
+    """The position of the statistic that counts rows."""
+    return np.uint64(len(hist.total) - 1 if len(hist.wide) and hist.weighted else WEIGHT)
 
 
 @inline
-def tally_node(tallies: Histograms, rows: Ints, y: Floats, weights: Floats, means: Floats) -> Any:
+def sum_node(hist: Histograms, rows: Ints, y: Floats, weights: Floats, means: Floats) -> Any:
     """Fill `by_row`, `total` and the targets' `means`, and return the node's impurity."""
-    by_row, total = tallies.by_row, tallies.total
+    by_row, total = hist.by_row, hist.total
     impurity = 0.0
-    for target in range(n_targets(tallies)):
+    for target in range(n_targets(hist)):
         # Measured from one of the node's own values, sums keep their precision, sums of indicators
         # stay whole, and a pure node's impurity is exactly 0.
         origin = y[rows[0], target]
@@ -47,7 +47,7 @@ def tally_node(tallies: Histograms, rows: Ints, y: Floats, weights: Floats, mean
             weight += row_weight
             moment += row_weight * offset
             squares += row_weight * offset * offset
-        total[count_lane(tallies)] = len(rows)
+        total[count_stat(hist)] = len(rows)
         total[WEIGHT], total[TARGET + target] = weight, moment
         means[target] = (origin * weight + moment) / weight
         impurity += squares - moment * moment / weight
@@ -55,87 +55,90 @@ def tally_node(tallies: Histograms, rows: Ints, y: Floats, weights: Floats, mean
 
 
 @inline
-def tally_column(tallies: Histograms, table: Table, column: int, rows: Ints) -> Any:
+def build_histogram(hist: Histograms, table: Table, column: int, rows: Ints) -> Any:
     """Fill `by_rank`. List the ranks with rows from `present[1]` on, and return their number.
 
-    `present` has `MISSING` at both ends of that list, whether or not any value is missing.
+    `present` has `MISSING_RANK` at both ends of that list, whether or not any value is missing.
+    A dense histogram is scanned for those ranks, and a sparse one finds them in its bit sets.
     """
     ranks, common = table.ranks[column], table.common[column]
     n_ranks = table.starts[column + 1] - table.starts[column]
-    crowded = n_ranks <= 2 * len(rows) + 16
+    dense = n_ranks <= 2 * len(rows) + 16
     if common == NO_RANK:
         for i in range(len(rows)):
-            _deposit(tallies, ranks[rows[i]], i, crowded)
-    elif not _tally_around(tallies, ranks, rows, np.uint32(common), crowded):
+            _add_row(hist, ranks[rows[i]], i, dense)
+    elif not _build_by_subtraction(hist, ranks, rows, np.uint32(common), dense):
         return 0
-    found = _list_by_looking(tallies, n_ranks) if crowded else _list_by_bits(tallies, n_ranks)
-    tallies.present[found + 1] = GAP
+    found = _list_by_scanning(hist, n_ranks) if dense else _list_by_bits(hist, n_ranks)
+    hist.present[found + 1] = MISSING_RANK
     return found
 
 
 @inline
-def clear(tallies: Histograms, found: int) -> None:
+def clear(hist: Histograms, found: int) -> None:
     """Put `by_rank` back to zero."""
-    by_rank = tallies.by_rank
+    by_rank = hist.by_rank
     for at in range(found + 1):
-        rank = tallies.present[at]
-        for lane in range(n_lanes(tallies)):
-            by_rank[rank, lane] = 0.0
+        rank = hist.present[at]
+        for stat in range(n_stats(hist)):
+            by_rank[rank, stat] = 0.0
 
 
 @inline
-def _deposit(tallies: Histograms, rank: Any, i: Any, crowded: bool) -> None:
-    by_rank, by_row = tallies.by_rank, tallies.by_row
+def _add_row(hist: Histograms, rank: Any, i: Any, dense: bool) -> None:
+    by_rank, by_row = hist.by_rank, hist.by_row
     add_pair(by_rank[rank], by_row[i])
-    for lane in range(2, n_lanes(tallies)):
-        by_rank[rank, lane] += by_row[i, lane]
-    if not crowded:
-        _mark(tallies, rank)
+    for stat in range(2, n_stats(hist)):
+        by_rank[rank, stat] += by_row[i, stat]
+    if not dense:
+        _flag_rank(hist, rank)
 
 
 @inline
-def _mark(tallies: Histograms, rank: Any) -> None:
+def _flag_rank(hist: Histograms, rank: Any) -> None:
     """Set a rank's bit, and the bit that says which word holds it."""
     word = np.uint64(rank >> 6)
-    tallies.rank_bits[word] |= _ONE << np.uint64(rank & 63)
-    tallies.word_bits[word >> np.uint64(6)] |= _ONE << (word & np.uint64(63))
+    hist.rank_bits[word] |= _ONE << np.uint64(rank & 63)
+    hist.word_bits[word >> np.uint64(6)] |= _ONE << (word & np.uint64(63))
 
 
 @inline
-def _tally_around(tallies: Histograms, ranks: Ints, rows: Ints, common: Any, crowded: bool) -> Any:
+def _build_by_subtraction(
+    hist: Histograms, ranks: Ints, rows: Ints, common: Any, dense: bool
+) -> Any:
     """Skip the rows that have the column's common value, and find their sums by subtraction.
 
-    Return whether there are others. If not, nothing is tallied, as there is nothing to split.
+    Return whether there are others. If not, no bin is filled, as there is nothing to split.
     """
-    picked, others = tallies.picked, np.uint64(0)
+    picked, others = hist.picked, np.uint64(0)
     for i in range(len(rows)):
         picked[others] = i
         others += np.uint64(ranks[rows[i]] != common)
     for at in range(others):
-        _deposit(tallies, ranks[rows[picked[at]]], picked[at], crowded)
+        _add_row(hist, ranks[rows[picked[at]]], picked[at], dense)
     if 0 < others < len(rows):
-        for lane in range(n_lanes(tallies)):
-            rest = tallies.total[lane]
+        for stat in range(n_stats(hist)):
+            rest = hist.total[stat]
             for at in range(others):
-                rest -= tallies.by_row[picked[at], lane]
-            tallies.by_rank[common, lane] = rest
-        if not crowded:
-            _mark(tallies, common)
+                rest -= hist.by_row[picked[at], stat]
+            hist.by_rank[common, stat] = rest
+        if not dense:
+            _flag_rank(hist, common)
     return others > 0
 
 
 @inline
-def _list_by_looking(tallies: Histograms, n_ranks: int) -> Any:
+def _list_by_scanning(hist: Histograms, n_ranks: int) -> Any:
     end = _ONE
-    for rank in range(GAP + 1, n_ranks):
-        tallies.present[end] = rank
-        end += np.uint64(tallies.by_rank[rank, count_lane(tallies)] > 0)
+    for rank in range(MISSING_RANK + 1, n_ranks):
+        hist.present[end] = rank
+        end += np.uint64(hist.by_rank[rank, count_stat(hist)] > 0)
     return np.int64(end) - 1
 
 
 @inline
-def _list_by_bits(tallies: Histograms, n_ranks: int) -> Any:
-    rank_bits, word_bits, end = tallies.rank_bits, tallies.word_bits, _ONE
+def _list_by_bits(hist: Histograms, n_ranks: int) -> Any:
+    rank_bits, word_bits, end = hist.rank_bits, hist.word_bits, _ONE
     rank_bits[0] &= ~_ONE
     for block in range((n_ranks >> 12) + 1):
         words, word_bits[block] = word_bits[block], 0
@@ -143,7 +146,7 @@ def _list_by_bits(tallies: Histograms, n_ranks: int) -> Any:
             word = np.uint64(64 * block) + lowest_bit(words)
             bits, rank_bits[word] = rank_bits[word], 0
             while bits:
-                tallies.present[end] = np.uint64(64) * word + lowest_bit(bits)
+                hist.present[end] = np.uint64(64) * word + lowest_bit(bits)
                 end += _ONE
                 bits &= bits - _ONE
             words &= words - _ONE

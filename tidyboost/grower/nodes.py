@@ -13,7 +13,7 @@ LEAF = 0
 NODE = np.dtype(
     [
         ("left", "<i4"),  # The right child is next to it.
-        ("gap", "<i4"),  # Who takes a missing value: left, right, a third child, or this node.
+        ("gap", "<i4"),  # The node that takes missing values: a child (maybe a third), or this one.
         ("column", "<i4"),
         ("first_level", "<i4"),
         ("n_levels", "<i4"),  # If above 0, these levels go left and all others right.
@@ -27,7 +27,7 @@ NODE = np.dtype(
 )
 
 
-class Store(NamedTuple):
+class TreeArrays(NamedTuple):
     """The arrays that trees live in.
 
     Attributes:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tidyboost.grower.compiling import inline
+from tidyboost.runtime.jit import inline
 
 
 @inline
@@ -26,6 +26,6 @@ def uniform(seed: Any, k: int) -> Any:
 
 
 @inline
-def below(limit: int, seed: Any, k: int) -> Any:
-    """The `k`th whole number in [0, limit) of a seed."""
+def randint(limit: int, seed: Any, k: int) -> Any:
+    """The `k`th random integer in [0, limit) of a seed."""
     return np.int64((spawn(seed, k) >> np.uint64(32)) * np.uint64(limit) >> np.uint64(32))

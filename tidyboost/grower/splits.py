@@ -10,40 +10,40 @@ from typing import Any
 import numpy as np
 
 from tidyboost.data.columns import Floats, Ints
-from tidyboost.grower.compiling import inline
-from tidyboost.grower.histograms import clear, count_lane, n_lanes, n_targets, tally_column
-from tidyboost.grower.rng import below, spawn, uniform
-from tidyboost.grower.table import GAP, Table
-from tidyboost.grower.workspace import TARGET, WEIGHT, Histograms, Search, TreeParams
+from tidyboost.grower.histograms import build_histogram, clear, count_stat, n_stats, n_targets
+from tidyboost.grower.rng import randint, spawn, uniform
+from tidyboost.grower.table import MISSING_RANK, Table
+from tidyboost.grower.workspace import TARGET, WEIGHT, Histograms, SplitBuffers, TreeParams
+from tidyboost.runtime.jit import inline
 
 TIE = 1e-12
-"""Gains closer than this share of the node's impurity are equal, and the first one found wins."""
-MOST_LEVELS_TO_ENUMERATE = 12
+"""Gains closer than this fraction of the node's impurity are equal, and the first found wins."""
+MAX_LEVELS_TO_ENUMERATE = 12
 
-# While a node is a leaf, its `gap` says which branch would take missing values.
+# While a node is a leaf, its `gap` field says which branch would take missing values.
 LEFT, RIGHT, THIRD, STAY = range(4)
 
 
 @inline
 def find_split(
-    table: Table, rules: TreeParams, tallies: Histograms, search: Search,
+    table: Table, params: TreeParams, hist: Histograms, search: SplitBuffers,
     rows: Ints, seed: Any, node: Any, levels: Ints,
 ) -> None:  # fmt: skip
-    """Write the best split of the tallied rows into `node` and `levels`, if any has a gain."""
+    """Write the best split of the summed rows into `node` and `levels`, if any has a gain."""
     columns = search.columns
-    _draw_columns(columns, rules.mtry, seed)
-    for at in range(rules.mtry):
-        found = tally_column(tallies, table, columns[at], rows)
-        _try_column(table, rules, tallies, search, columns[at], found, seed, node, levels)
-        clear(tallies, found)
-    _restore_columns(columns, rules.mtry)
+    _draw_columns(columns, params.mtry, seed)
+    for at in range(params.mtry):
+        found = build_histogram(hist, table, columns[at], rows)
+        _try_column(table, params, hist, search, columns[at], found, seed, node, levels)
+        clear(hist, found)
+    _restore_columns(columns, params.mtry)
 
 
 @inline
 def _draw_columns(columns: Ints, mtry: int, seed: Any) -> None:
     """Shuffle `mtry` columns to the front. If that is all of them, they keep their order."""
     for at in range(mtry if mtry < len(columns) else 0):
-        other = at + below(len(columns) - at, seed, at)
+        other = at + randint(len(columns) - at, seed, at)
         columns[at], columns[other] = columns[other], columns[at]
 
 
@@ -58,131 +58,137 @@ def _restore_columns(columns: Ints, mtry: int) -> None:
 
 @inline
 def _try_column(
-    table: Table, rules: TreeParams, tallies: Histograms, search: Search,
+    table: Table, params: TreeParams, hist: Histograms, search: SplitBuffers,
     column: int, found: int, seed: Any, node: Any, levels: Ints,
 ) -> None:  # fmt: skip
-    """Scan each ordering of a tallied column, and keep any split that beats the node's."""
-    gaps = tallies.by_rank[GAP, count_lane(tallies)]
-    ranked_gaps = gaps > 0 and not (rules.missing_branch or rules.skip_missing)
-    size = found + ranked_gaps
+    """Scan each ordering of a column's histogram, and keep any split that beats the node's."""
+    missing = hist.by_rank[MISSING_RANK, count_stat(hist)]
+    rank_missing = missing > 0 and not (params.missing_branch or params.skip_missing)
+    size = found + rank_missing
     if size < 2:
         return
     distinct = table.distinct[table.starts[column] :]
-    as_sets = rules.level_sets and table.nominal[column]
+    as_sets = params.level_sets and table.nominal[column]
     column_seed = spawn(seed, ~column)  # Negative draws cannot meet those that chose the columns.
-    whole, head_start = tallies.total, 0.0
-    if gaps > 0 and not ranked_gaps:
-        parting = _set_gaps_aside(tallies, search.whole)
-        whole, head_start = search.whole, parting if rules.missing_branch else 0.0
+    whole, missing_gain = hist.total, 0.0
+    if missing > 0 and not rank_missing:
+        gain = _set_missing_aside(hist, search.whole)
+        whole, missing_gain = search.whole, gain if params.missing_branch else 0.0
 
-    for trial in range(_count_trials(rules, tallies, as_sets, ranked_gaps, size)):
-        gaps_first = ranked_gaps and (as_sets or trial % 2 == 0)
-        start = 0 if gaps_first else 1  # `present` has the gaps at both ends.
-        order = tallies.present[start : start + size]
+    for trial in range(_count_trials(params, hist, as_sets, rank_missing, size)):
+        missing_first = rank_missing and (as_sets or trial % 2 == 0)
+        start = 0 if missing_first else 1  # `present` has the missing rank at both ends.
+        order = hist.present[start : start + size]
         if as_sets:
-            _order_levels(rules, tallies, search, order, trial, column_seed)
+            _order_levels(params, hist, search, order, trial, column_seed)
             order = search.order[:size]
         first, last, threshold = 1, size - 1, np.nan
-        if rules.random_cuts:
-            luck = uniform(column_seed, ~(trial // 2 if ranked_gaps else trial))
-            first, threshold = _random_cut(tallies, order, distinct, as_sets, found, luck)
+        if params.random_cuts:
+            position = uniform(column_seed, ~(trial // 2 if rank_missing else trial))
+            first, threshold = _random_cut(hist, order, distinct, as_sets, found, position)
             last = min(first, last)
 
         tie = TIE * node.impurity
         cut, gain, count = _best_cut(
-            tallies, order, whole, search.left, first, last, rules.min_leaf,
-            node.gain - head_start, tie,
+            hist, order, whole, search.left, first, last, params.min_leaf,
+            node.gain - missing_gain, tie,
         )  # fmt: skip
         if not cut:
             continue
-        node.column, node.gain, node.n_levels = column, gain + head_start, 0
+        node.column, node.gain, node.n_levels = column, gain + missing_gain, 0
         left_is_larger = 2 * count >= node.count
         if as_sets:
             # A level that the node never saw goes right, which in a forest is the larger side.
-            flip = left_is_larger and not rules.missing_branch
+            flip = left_is_larger and not params.missing_branch
             _list_levels(order[cut:] if flip else order[:cut], distinct, node, levels)
         else:
             halfway = between(distinct[order[cut - 1]], distinct[order[cut]])
-            node.threshold = threshold if rules.random_cuts else halfway
-            node.gap = LEFT if (gaps_first if ranked_gaps else left_is_larger) else RIGHT
-        if rules.missing_branch:
-            node.gap = THIRD if gaps >= rules.min_leaf else STAY
+            node.threshold = threshold if params.random_cuts else halfway
+            node.gap = LEFT if (missing_first if rank_missing else left_is_larger) else RIGHT
+        if params.missing_branch:
+            node.gap = THIRD if missing >= params.min_leaf else STAY
 
 
 @inline
 def _best_cut(
-    tallies: Histograms, order: Ints, whole: Floats, left: Floats,
+    hist: Histograms, order: Ints, whole: Floats, left: Floats,
     first: int, last: int, min_leaf: int, best: float, tie: float,
 ) -> Any:  # fmt: skip
     """The best cut from `first` to `last`, its gain, and the number of rows before it.
 
-    Cut `c` sends `order[:c]` left, and 0 means that none beats `best`. `whole` tallies `order`.
+    Cut `c` sends `order[:c]` left, and 0 means that none beats `best`. `whole` is the sum
+    of the bins in `order`.
     """
-    by_rank, rows_lane = tallies.by_rank, count_lane(tallies)
-    more_targets = range(TARGET + 1, TARGET + n_targets(tallies))
-    all_weight, all_moment, maximum = whole[WEIGHT], whole[TARGET], whole[rows_lane] - min_leaf
-    for lane in more_targets:
-        left[lane] = 0.0
+    by_rank, rows_stat = hist.by_rank, count_stat(hist)
+    more_targets = range(TARGET + 1, TARGET + n_targets(hist))
+    all_weight, all_moment, maximum = whole[WEIGHT], whole[TARGET], whole[rows_stat] - min_leaf
+    for stat in more_targets:
+        left[stat] = 0.0
     weight = moment = count = best_count = 0.0
-    best_cut, bar, skip = 0, best + tie, first - 1
+    best_cut, to_beat, skip = 0, best + tie, first - 1
     for at in range(last):
         rank = order[at]
         weight += by_rank[rank, WEIGHT]
         moment += by_rank[rank, TARGET]
-        count += by_rank[rank, rows_lane]
+        count += by_rank[rank, rows_stat]
         contrast = (moment * all_weight - weight * all_moment) ** 2
-        for lane in more_targets:
-            left[lane] += by_rank[rank, lane]
-            contrast += (left[lane] * all_weight - weight * whole[lane]) ** 2
+        for stat in more_targets:
+            left[stat] += by_rank[rank, stat]
+            contrast += (left[stat] * all_weight - weight * whole[stat]) ** 2
         balance = weight * (all_weight - weight) * all_weight
-        # The gain is contrast / balance. Few cuts beat the bar, so few pay for the division.
-        if contrast > bar * balance and balance > 0 and min_leaf <= count <= maximum and at >= skip:
+        # The gain is contrast / balance. Few cuts beat the best, so few pay for the division.
+        if (
+            contrast > to_beat * balance
+            and balance > 0
+            and min_leaf <= count <= maximum
+            and at >= skip
+        ):
             best_cut, best, best_count = at + 1, contrast / balance, count
-            bar = best + tie
+            to_beat = best + tie
     return best_cut, best, best_count
 
 
 @inline
-def _set_gaps_aside(tallies: Histograms, known: Floats) -> Any:
-    """Tally the rows that have a value into `known`. Return the gain of parting the rest."""
-    gaps, total = tallies.by_rank[GAP], tallies.total
-    for lane in range(n_lanes(tallies)):
-        known[lane] = total[lane] - gaps[lane]
+def _set_missing_aside(hist: Histograms, known: Floats) -> Any:
+    """Sum the rows that have a value into `known`. Return the gain of splitting off the rest."""
+    missing, total = hist.by_rank[MISSING_RANK], hist.total
+    for stat in range(n_stats(hist)):
+        known[stat] = total[stat] - missing[stat]
     contrast = 0.0
-    for lane in range(TARGET, TARGET + n_targets(tallies)):
-        contrast += (gaps[lane] * total[WEIGHT] - gaps[WEIGHT] * total[lane]) ** 2
-    balance = gaps[WEIGHT] * known[WEIGHT] * total[WEIGHT]
+    for stat in range(TARGET, TARGET + n_targets(hist)):
+        contrast += (missing[stat] * total[WEIGHT] - missing[WEIGHT] * total[stat]) ** 2
+    balance = missing[WEIGHT] * known[WEIGHT] * total[WEIGHT]
     return contrast / balance if balance > 0 else 0.0
 
 
 @inline
 def _count_trials(
-    rules: TreeParams, tallies: Histograms, as_sets: bool, gaps: bool, size: int
+    params: TreeParams, hist: Histograms, as_sets: bool, missing: bool, size: int
 ) -> Any:
     """How many orderings, or random cuts of one, a column has to try."""
     if not as_sets:
-        return max(rules.random_cuts, 1) * (2 if gaps else 1)
-    if rules.random_cuts:
-        return rules.random_cuts
-    if n_targets(tallies) > 1 and size <= MOST_LEVELS_TO_ENUMERATE:
+        return max(params.random_cuts, 1) * (2 if missing else 1)
+    if params.random_cuts:
+        return params.random_cuts
+    if n_targets(hist) > 1 and size <= MAX_LEVELS_TO_ENUMERATE:
         return (1 << (size - 1)) - 1
-    return n_targets(tallies)
+    return n_targets(hist)
 
 
 @inline
 def _order_levels(
-    rules: TreeParams, tallies: Histograms, search: Search, ranks: Ints, trial: int, seed: Any
+    params: TreeParams, hist: Histograms, search: SplitBuffers, ranks: Ints, trial: int, seed: Any
 ) -> None:
     """Fill `search.order`: at random, with one subset first, or by the mean of one target."""
     order, keys = search.order[: len(ranks)], search.keys
     for at in range(len(ranks)):
         rank = order[at] = ranks[at]
-        if rules.random_cuts:
+        if params.random_cuts:
             keys[rank] = uniform(spawn(seed, trial), at)
-        elif n_targets(tallies) > 1 and len(ranks) <= MOST_LEVELS_TO_ENUMERATE:
+        elif n_targets(hist) > 1 and len(ranks) <= MAX_LEVELS_TO_ENUMERATE:
             keys[rank] = -((trial + 1) >> at & 1)
         else:
-            keys[rank] = tallies.by_rank[rank, TARGET + trial] / tallies.by_rank[rank, WEIGHT]
+            keys[rank] = hist.by_rank[rank, TARGET + trial] / hist.by_rank[rank, WEIGHT]
     _sort(order, keys)
 
 
@@ -204,13 +210,13 @@ def _sort(order: Ints, keys: Floats) -> None:
 
 @inline
 def _random_cut(
-    tallies: Histograms, order: Ints, distinct: Floats, as_sets: bool, found: int, luck: float
+    hist: Histograms, order: Ints, distinct: Floats, as_sets: bool, found: int, position: float
 ) -> Any:
     """A cut anywhere among levels, or at a threshold anywhere in the range of the numbers."""
     if as_sets:
-        return 1 + int(luck * (len(order) - 1)), np.nan
-    minimum, greatest = distinct[tallies.present[1]], distinct[tallies.present[found]]
-    threshold = min(minimum * luck + greatest * (1 - luck), greatest)
+        return 1 + int(position * (len(order) - 1)), np.nan
+    minimum, maximum = distinct[hist.present[1]], distinct[hist.present[found]]
+    threshold = min(minimum * position + maximum * (1 - position), maximum)
     cut = 0
     while not distinct[order[cut]] >= threshold:
         cut += 1
@@ -219,7 +225,7 @@ def _random_cut(
 
 @inline
 def between(low: float, high: float) -> Any:
-    """A threshold above `low`, and not above `high`. Either is NaN if it stands for the gaps."""
+    """A threshold above `low`, and not above `high`. Either is NaN for the missing values."""
     if np.isnan(low) or np.isnan(high):
         return -np.inf if np.isnan(low) else np.inf
     halfway = low / 2 + high / 2
@@ -232,7 +238,7 @@ def _list_levels(ranks: Ints, distinct: Floats, node: Any, levels: Ints) -> None
     # With no level listed, the threshold is what keeps them all right.
     node.gap, node.threshold = RIGHT, -np.inf
     for at in range(len(ranks)):
-        if ranks[at] == GAP:
+        if ranks[at] == MISSING_RANK:
             node.gap = LEFT
         else:
             levels[node.first_level + node.n_levels] = distinct[ranks[at]]

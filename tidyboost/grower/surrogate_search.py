@@ -6,31 +6,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tidyboost.data.columns import Floats, Ints
-from tidyboost.grower.compiling import inline, kernel
-from tidyboost.grower.histograms import clear, tally_column
-from tidyboost.grower.nodes import LEAF, Store
+from tidyboost.grower.histograms import build_histogram, clear
+from tidyboost.grower.nodes import LEAF, TreeArrays
 from tidyboost.grower.splits import TIE, between
 from tidyboost.grower.surrogates import LEFT, NEITHER, RIGHT, SPLIT, choose_side
-from tidyboost.grower.table import GAP, Table, Targets
-from tidyboost.grower.traversal import Router, any_gap
+from tidyboost.grower.table import MISSING_RANK, Table, Targets
+from tidyboost.grower.traversal import Router, any_missing
 from tidyboost.grower.workspace import Histograms, new_router
+from tidyboost.runtime.jit import inline, kernel
 
-# A tally has five lanes: the weight on each side of the node's own split, the count on each side,
+# A bin has five statistics: the weight on each side of the primary split, the count on each side,
 # and the count of all rows, those on neither side included.
 WEIGHTS, COUNTS, ALL_ROWS = 0, 2, 4
 MIN_ROWS = 2
-"""The fewest rows on each side of a surrogate, so that trimming one end does not pass for one."""
+"""The minimum number of rows on each side of a surrogate, so that trimming an end is not one."""
 MIN_ADJUSTED = 1e-10
 
 
-class SurrogateRules(NamedTuple):
-    """rpart's three arguments.
+class SurrogateParams(NamedTuple):
+    """rpart's `maxsurrogate`, `usesurrogate` and `surrogatestyle`.
 
     Attributes:
-        limit: The most surrogates that a node keeps.
-        use: What happens to a row that a node's own split cannot place. At 0 it stays in the node.
+        limit: The maximum number of surrogates that a node keeps.
+        use: What happens to a row that the primary split cannot place. At 0 it stays in the node.
             At 1 it follows the surrogates. At 2 it follows them, and failing those the majority.
-        style: Agreement is a share of all the node's rows at 0, and at 1 of those that have a
+        style: Agreement is a fraction of all the node's rows at 0, and at 1 of those that have a
             value in the surrogate's column.
     """
 
@@ -40,21 +40,21 @@ class SurrogateRules(NamedTuple):
 
 
 class SurrogateSearch(NamedTuple):
-    """The rules, and memory for one node's search.
+    """The parameters and buffers for finding one node's surrogates.
 
     Attributes:
         weights: Each row's case weight.
         outcomes: Each row's outcome or class code, which breaks ties between the sides.
         candidates: Each column's best `SPLIT`.
-        agreements: The share of the weight that each sends the same way as the node's own split.
-        chosen: The node's own split, and then its surrogates.
+        agreements: The fraction of the weight that each sends the same way as the primary split.
+        chosen: The primary split, and then its surrogates.
         levels: The levels that they list. A column's start where its distinct values do.
     """
 
-    rules: SurrogateRules
+    params: SurrogateParams
     weights: Floats
     outcomes: Floats
-    tallies: Histograms
+    hist: Histograms
     router: Router
     candidates: NDArray[Any]
     agreements: Floats
@@ -62,12 +62,12 @@ class SurrogateSearch(NamedTuple):
     levels: Ints
 
     @classmethod
-    def of(cls, table: Table, targets: Targets, rules: SurrogateRules) -> "SurrogateSearch":
-        """Room for any node of a tree on this table."""
+    def of(cls, table: Table, targets: Targets, params: SurrogateParams) -> "SurrogateSearch":
+        """Allocate buffers for any node of a tree on this table."""
         targets.require_rows(table)
-        limit = max(min(int(rules.limit), table.n_columns - 1), 0)
+        limit = max(min(int(params.limit), table.n_columns - 1), 0)
         return cls(
-            SurrogateRules(limit, int(rules.use), int(rules.style)),
+            SurrogateParams(limit, int(params.use), int(params.style)),
             targets.weights,
             targets.y.argmax(axis=1) * 1.0 if targets.n_classes > 2 else targets.y[:, 0].copy(),
             Histograms.of(table, ALL_ROWS + 1, weighted=True),
@@ -83,14 +83,14 @@ class SurrogateSearch(NamedTuple):
 def divide_by_surrogates(
     table: Table, search: SurrogateSearch, node: Any, levels: Ints, rows: Ints
 ) -> Any:
-    """As `routing.divide`, while a tree grows. The third part stays in the node."""
-    rules, total = search.rules, search.tallies.total
+    """Divide rows as `traversal.divide` does, by surrogates. The third part stays in the node."""
+    params, total = search.params, search.hist.total
     _choose_primary(table, search, node, levels, rows)
     count, default = 1, NEITHER
-    if rules.use and any_gap(table.x[node.column], rows):
+    if params.use and any_missing(table.x[node.column], rows):
         count = _choose_surrogates(table, search, node, levels, rows)
         # Without a search for surrogates, rpart finds no majority either.
-        if rules.use == 2 and rules.limit:
+        if params.use == 2 and params.limit:
             default = _heavier_side(
                 total[WEIGHTS + LEFT] - total[WEIGHTS + RIGHT], TIE * node.weight
             )
@@ -99,8 +99,8 @@ def divide_by_surrogates(
 
 @kernel
 def list_splits(
-    table: Table, rows: Ints, spans: Any, tree: Store, search: SurrogateSearch,
-    x: Floats, router: Router, parts: Ints, splits: Any, levels: Ints, halt: NDArray[np.bool_],
+    table: Table, rows: Ints, spans: Any, tree: TreeArrays, search: SurrogateSearch,
+    x: Floats, router: Router, parts: Ints, splits: Any, levels: Ints, cancelled: NDArray[np.bool_],
 ) -> Any:  # fmt: skip
     """Write the splits that the rows of `x` need on their way down a tree, or all if it has none.
 
@@ -111,13 +111,13 @@ def list_splits(
     everywhere = x.shape[1] == 0
     for at in range(len(tree.nodes)):
         node, start, stop = tree.nodes[at], parts[at, 0], parts[at, 1]
-        if node.left == LEAF or not (everywhere or start < stop) or halt[0]:
+        if node.left == LEAF or not (everywhere or start < stop) or cancelled[0]:
             continue
         own, new = rows[spans[at].start : spans[at].stop], router.rows[start:stop]
         _choose_primary(table, search, node, tree.levels, own)
         count, default = 1, NEITHER if node.gap == at else node.gap - node.left
         middle, end = _partition(search, count, x, new, router.spare, NEITHER)
-        if everywhere or (end < len(new) and search.rules.use):
+        if everywhere or (end < len(new) and search.params.use):
             count = _choose_surrogates(table, search, node, tree.levels, own)
             middle, end = _partition(search, count, x, new, router.spare, default)
         parts[node.left, 0], parts[node.left, 1] = start, start + middle
@@ -138,40 +138,38 @@ def list_splits(
 def _choose_primary(
     table: Table, search: SurrogateSearch, node: Any, levels: Ints, rows: Ints
 ) -> None:
-    """Make the node's own split the first chosen one. A node lists only the levels that go left."""
+    """Make the primary split the first chosen one. A node lists only the levels that go left."""
     split = search.chosen[0]
     split.column, split.threshold, split.low_side = node.column, node.threshold, LEFT
     split.n_left = split.n_right = split.first_level = 0
     split.adjusted = 1.0
     if node.n_levels:
-        _tally_sides(table, search, node, levels, rows)
-        found = tally_column(search.tallies, table, node.column, rows)
+        _sum_sides(table, search, node, levels, rows)
+        found = build_histogram(search.hist, table, node.column, rows)
         _match_levels(table, search, found, split, LEFT, 0.0)
-        clear(search.tallies, found)
+        clear(search.hist, found)
 
 
 @inline
-def _tally_sides(
-    table: Table, search: SurrogateSearch, node: Any, levels: Ints, rows: Ints
-) -> None:
-    """Fill `by_row` and `total` with each row's side of the node's own split."""
-    tallies, listed, values = search.tallies, search.router.listed, table.x[node.column]
+def _sum_sides(table: Table, search: SurrogateSearch, node: Any, levels: Ints, rows: Ints) -> None:
+    """Fill `by_row` and `total` with each row's side of the primary split."""
+    hist, listed, values = search.hist, search.router.listed, table.x[node.column]
     own = levels[node.first_level : node.first_level + node.n_levels]
     for at in range(len(own)):
         listed[own[at]] = True
-    for lane in range(ALL_ROWS):
-        tallies.total[lane] = 0.0
-    tallies.total[ALL_ROWS] = len(rows)
+    for stat in range(ALL_ROWS):
+        hist.total[stat] = 0.0
+    hist.total[ALL_ROWS] = len(rows)
     for i in range(len(rows)):
         value = values[rows[i]]
-        for lane in range(ALL_ROWS):
-            tallies.by_row[i, lane] = 0.0
+        for stat in range(ALL_ROWS):
+            hist.by_row[i, stat] = 0.0
         if not np.isnan(value):
             side = LEFT if (listed[int(value)] if len(own) else value < node.threshold) else RIGHT
-            tallies.by_row[i, WEIGHTS + side] = search.weights[rows[i]]
-            tallies.by_row[i, COUNTS + side] = 1.0
-            tallies.total[WEIGHTS + side] += search.weights[rows[i]]
-            tallies.total[COUNTS + side] += 1.0
+            hist.by_row[i, WEIGHTS + side] = search.weights[rows[i]]
+            hist.by_row[i, COUNTS + side] = 1.0
+            hist.total[WEIGHTS + side] += search.weights[rows[i]]
+            hist.total[COUNTS + side] += 1.0
     for at in range(len(own)):
         listed[own[at]] = False
 
@@ -180,16 +178,16 @@ def _tally_sides(
 def _choose_surrogates(
     table: Table, search: SurrogateSearch, node: Any, levels: Ints, rows: Ints
 ) -> Any:
-    """Put the best surrogates after the node's own split. Returns the count of chosen splits."""
-    _tally_sides(table, search, node, levels, rows)
+    """Put the best surrogates after the primary split. Returns the count of chosen splits."""
+    _sum_sides(table, search, node, levels, rows)
     agreements, higher, tie = search.agreements, _higher_side(search, rows), TIE * node.weight
-    for column in range(len(agreements) if search.rules.limit else 0):
+    for column in range(len(agreements) if search.params.limit else 0):
         agreements[column] = 0.0
         if column != node.column:
-            found = tally_column(search.tallies, table, column, rows)
+            found = build_histogram(search.hist, table, column, rows)
             if found > 1:
                 agreements[column] = _try_column(table, search, column, found, higher, tie)
-            clear(search.tallies, found)
+            clear(search.hist, found)
     for count in range(1, len(search.chosen)):
         best = 0
         for column in range(len(agreements)):
@@ -205,8 +203,8 @@ def _choose_surrogates(
 def _try_column(
     table: Table, search: SurrogateSearch, column: int, found: int, higher: int, tie: float
 ) -> Any:
-    """Fill a tallied column's candidate. Returns its agreement, or 0 if the majority is as good."""
-    total, missing = search.tallies.total, search.tallies.by_rank[GAP]
+    """Fill a binned column's candidate. Returns its agreement, or 0 if the majority is as good."""
+    total, missing = search.hist.total, search.hist.by_rank[MISSING_RANK]
     split = search.candidates[column]
     split.column, split.n_left, split.n_right, split.first_level = column, 0, 0, 0
     left = total[WEIGHTS + LEFT] - missing[WEIGHTS + LEFT]
@@ -216,8 +214,8 @@ def _try_column(
         default = higher if heavier == NEITHER else heavier
         agreeing = _match_levels(table, search, found, split, default, tie)
     else:
-        agreeing = _match_cut(table, search.tallies, found, split, left, right, tie)
-    if not search.rules.style:
+        agreeing = _match_cut(table, search.hist, found, split, left, right, tie)
+    if not search.params.style:
         left, right = total[WEIGHTS + LEFT], total[WEIGHTS + RIGHT]
     if agreeing <= max(left, right) + max(MIN_ADJUSTED * min(left, right), tie):
         return 0.0
@@ -227,17 +225,17 @@ def _try_column(
 
 @inline
 def _match_cut(
-    table: Table, tallies: Histograms, found: int, split: Any, left: float, right: float, tie: float
+    table: Table, hist: Histograms, found: int, split: Any, left: float, right: float, tie: float
 ) -> Any:
-    """Cut a tallied column where it agrees most. Returns the agreeing weight, or 0."""
-    by_rank, present = tallies.by_rank, tallies.present
+    """Cut a binned column where it agrees most. Returns the agreeing weight, or 0."""
+    by_rank, present = hist.by_rank, hist.present
     distinct = table.distinct[table.starts[split.column] :]
-    all_rows = _placed(tallies.total) - _placed(by_rank[GAP])
+    all_rows = _placed(hist.total) - _placed(by_rank[MISSING_RANK])
     best, best_at, lead, count = max(left, right), 0, 0.0, 0.0
     for at in range(1, found):
-        tally = by_rank[present[at]]
-        lead += tally[WEIGHTS + LEFT] - tally[WEIGHTS + RIGHT]
-        count += _placed(tally)
+        stats = by_rank[present[at]]
+        lead += stats[WEIGHTS + LEFT] - stats[WEIGHTS + RIGHT]
+        count += _placed(stats)
         agreeing = max(right + lead, left - lead)
         if agreeing > best + tie and MIN_ROWS <= count <= all_rows - MIN_ROWS:
             best, best_at = agreeing, at
@@ -252,24 +250,24 @@ def _match_cut(
 def _match_levels(
     table: Table, search: SurrogateSearch, found: int, split: Any, default: int, tie: float
 ) -> Any:
-    """Send each tallied level to its heavier side. Returns the agreeing weight, or 0."""
-    tallies, start = search.tallies, table.starts[split.column]
+    """Send each binned level to its heavier side. Returns the agreeing weight, or 0."""
+    hist, start = search.hist, table.starts[split.column]
     agreeing = agree = disagree = 0.0
     split.first_level = end = start
     for side in (LEFT, RIGHT):
         for at in range(1, found + 1):
-            rank = tallies.present[at]
-            tally = tallies.by_rank[rank]
-            heavier = _heavier_side(tally[WEIGHTS + LEFT] - tally[WEIGHTS + RIGHT], tie)
+            rank = hist.present[at]
+            stats = hist.by_rank[rank]
+            heavier = _heavier_side(stats[WEIGHTS + LEFT] - stats[WEIGHTS + RIGHT], tie)
             # The counts are exact, and a weight that was found by subtraction is not.
-            if not (tally[COUNTS + LEFT] and tally[COUNTS + RIGHT]):
-                heavier = LEFT if tally[COUNTS + LEFT] else RIGHT
-            if _placed(tally) and side == (default if heavier == NEITHER else heavier):
+            if not (stats[COUNTS + LEFT] and stats[COUNTS + RIGHT]):
+                heavier = LEFT if stats[COUNTS + LEFT] else RIGHT
+            if _placed(stats) and side == (default if heavier == NEITHER else heavier):
                 search.levels[end] = table.distinct[start + rank]
                 end += 1
-                agreeing += tally[WEIGHTS + side]
-                agree += tally[COUNTS + side]
-                disagree += tally[COUNTS + 1 - side]
+                agreeing += stats[WEIGHTS + side]
+                agree += stats[COUNTS + side]
+                disagree += stats[COUNTS + 1 - side]
         if side == LEFT:
             split.n_left = end - start
     split.n_right = end - start - split.n_left
@@ -278,15 +276,15 @@ def _match_levels(
 
 
 @inline
-def _placed(tally: Floats) -> Any:
-    """How many of a tally's rows the node's own split places."""
-    return tally[COUNTS + LEFT] + tally[COUNTS + RIGHT]
+def _placed(stats: Floats) -> Any:
+    """How many of a bin's rows the primary split places."""
+    return stats[COUNTS + LEFT] + stats[COUNTS + RIGHT]
 
 
 @inline
 def _higher_side(search: SurrogateSearch, rows: Ints) -> Any:
-    """The side of the node's own split that has the higher mean outcome."""
-    by_row, total, lead = search.tallies.by_row, search.tallies.total, 0.0
+    """The side of the primary split that has the higher mean outcome."""
+    by_row, total, lead = search.hist.by_row, search.hist.total, 0.0
     for i in range(len(rows)):
         left = by_row[i, WEIGHTS + LEFT] / total[WEIGHTS + LEFT]
         right = by_row[i, WEIGHTS + RIGHT] / total[WEIGHTS + RIGHT]

@@ -1,6 +1,6 @@
 """Surrogate splits: how they are stored, and how rows follow them.
 
-A node's own split cannot place a row whose value is missing, or whose level the node never saw.
+A node's primary split cannot place a row whose value is missing, or whose level the node never saw.
 That row is offered to splits on other columns, in order of how well they mimic the first.
 """
 
@@ -10,22 +10,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tidyboost.data.columns import Floats, Ints
-from tidyboost.grower.compiling import inline, kernel
 from tidyboost.grower.nodes import LEAF
 from tidyboost.grower.trees import Trees, require_intact
+from tidyboost.runtime.jit import inline, kernel
 
 LEFT, RIGHT, NEITHER = range(3)
 
 SPLIT = np.dtype(
     [
-        ("node", "<i4"),  # A node's splits are adjacent: its own, then its surrogates.
+        ("node", "<i4"),  # A node's splits are adjacent: the primary, then its surrogates.
         ("column", "<i4"),
         ("first_level", "<i4"),
-        ("n_left", "<i4"),  # If either count is above 0, so many levels go left, in rising order,
+        ("n_left", "<i4"),  # If either count is above 0, so many levels go left, in sorted order,
         ("n_right", "<i4"),  # and the next so many go right.
         ("low_side", "<i4"),  # Otherwise, this side takes the values below the threshold.
         ("threshold", "<f8"),
-        ("adjusted", "<f8"),  # Agreement with the node's own split: 0 for the majority rule, to 1.
+        ("adjusted", "<f8"),  # Agreement with the primary split: 0 for the majority rule, to 1.
     ],
     align=True,
 )

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.errors import DataError
 
-GAP = 0
+MISSING_RANK = 0
 """The rank of a missing value."""
 NO_RANK = -1
 
@@ -18,11 +18,11 @@ class Table(NamedTuple):
 
     Attributes:
         x: The values, one column to a row of this array.
-        ranks: The same shape: `MISSING`, or 1 for the column's least value, 2 for the next...
+        ranks: The same shape: `MISSING_RANK`, or 1 for the column's smallest value, and so on.
         distinct: Each column's value at each rank, end to end.
         starts: Where each column begins in `distinct`, and where the last ends.
         nominal: Whether each column holds level codes.
-        common: The rank that fills most of each column, or `NO_RANK`.
+        common: The rank that fills over half of each column, or `NO_RANK`.
     """
 
     x: Floats
@@ -40,7 +40,7 @@ class Table(NamedTuple):
         _require(columns.size > 0, "at least one row and one predictor")
         _require(columns.shape[1] < 2**30, "at most a billion rows")
         _require(not np.isinf(columns).any(), "predictors with no infinite value")
-        ranks = np.full(columns.shape, GAP, np.uint32)
+        ranks = np.full(columns.shape, MISSING_RANK, np.uint32)
         distinct, common = [], []
         for column, rank, levels in zip(columns, ranks, n_levels, strict=True):
             known = ~np.isnan(column)
@@ -70,7 +70,7 @@ class Table(NamedTuple):
 
 
 class Targets(NamedTuple):
-    """What trees are fitted to.
+    """The outcome and case weights that trees are fitted to.
 
     Attributes:
         y: A row for each row of the table. It holds a number; or, of two classes, an indicator of
@@ -123,12 +123,12 @@ def count_targets(n_classes: int) -> int:
 
 
 def impurity_scale(n_classes: int) -> int:
-    """What turns the targets' squared error into Gini impurity: two classes share one target."""
+    """The factor from the targets' squared error to Gini impurity. Two classes share a target."""
     return 2 if n_classes == 2 else 1
 
 
-def as_shares(values: Floats, n_classes: int) -> Floats:
-    """Means of the targets (on the last axis), with a column for every class."""
+def as_proportions(values: Floats, n_classes: int) -> Floats:
+    """Expand means of the targets (on the last axis) to a column for every class."""
     return np.concatenate([1 - values, values], axis=-1) if n_classes == 2 else values
 
 

@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.errors import DataError
-from tidyboost.grower.compiling import kernel
-from tidyboost.grower.nodes import LEAF, NODE, Store
+from tidyboost.grower.nodes import LEAF, NODE, TreeArrays
+from tidyboost.grower.table import as_proportions, impurity_scale
 from tidyboost.grower.traversal import Router, add_predictions
+from tidyboost.protocols.tree_structure import Node, Split, TreeStructure
+from tidyboost.runtime.jit import kernel
 
 _NO_BAGS = np.empty((0, 0))
 
@@ -37,7 +39,7 @@ class Trees:
     def __post_init__(self) -> None:
         forms = {"nodes": (NODE, 1), "values": ("f8", 2), "levels": ("u4", 1), "roots": ("i8", 1)}
         for name, form in forms.items():
-            object.__setattr__(self, name, sealed(getattr(self, name), *form, name))
+            object.__setattr__(self, name, immutable_copy(getattr(self, name), *form, name))
         require_intact(isinstance(self.n_columns, int) and 0 < self.n_columns < 2**31, "columns")
         require_intact(len(self.values) == len(self.nodes) and self.values.size > 0, "values")
         require_intact(np.isfinite(self.values).all(), "values")
@@ -50,10 +52,10 @@ class Trees:
         )
 
     @classmethod
-    def of(cls, store: Store, used: Ints, roots: Ints, n_columns: int) -> "Trees":
-        """The trees in the first `used` nodes and levels of a store."""
+    def of(cls, arrays: TreeArrays, used: Ints, roots: Ints, n_columns: int) -> "Trees":
+        """Copy the trees out of the first `used` nodes and levels of the arrays."""
         n, n_levels = used
-        return cls(store.nodes[:n], store.values[:n], store.levels[:n_levels], roots, n_columns)
+        return cls(arrays.nodes[:n], arrays.values[:n], arrays.levels[:n_levels], roots, n_columns)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Trees, (self.nodes, self.values, self.levels, self.roots, self.n_columns)
@@ -83,11 +85,12 @@ class Trees:
 
         Args:
             x: The rows, as `by_column` gives them.
-            sums: Changed in place.
-            which: The trees.
+            sums: The array that is added to, in place.
+            which: The trees to use.
             outputs: For each of them, the output that its first target goes to. 0 by default.
-            min_splits: For each point, in falling order, the fewest rows in a node that it splits.
-            bags: For each of the trees, the rows' weights. It skips all but those of weight 0.
+            min_splits: For each point of a path, in descending order, the minimum size of a node
+                that is split.
+            bags: For each of the trees, the rows' weights. It predicts only rows of weight 0.
         """
         roots, n = self.roots[which].copy(), x.shape[1]
         outputs = np.zeros_like(roots) if outputs is None else outputs
@@ -99,17 +102,17 @@ class Trees:
             and bags.shape in (_NO_BAGS.shape, (len(roots), n))
         ):
             raise DataError("These trees were grown on other columns, or for another outcome.")
-        store = Store(self.nodes, self.values, self.levels)
+        arrays = TreeArrays(self.nodes, self.values, self.levels)
         router = Router.of(n, int(self.levels.max(initial=0)))
-        add_predictions(store, roots, outputs, x, bags, np.array(min_splits), router, sums)
+        add_predictions(arrays, roots, outputs, x, bags, np.array(min_splits), router, sums)
 
     def children(self, at: int) -> range:
         """A node's two or three children, or none."""
-        left, gap = int(self.nodes["left"][at]), int(self.nodes["gap"][at])
-        return range(0) if left == LEAF else range(left, max(left + 1, gap) + 1)
+        left, missing = int(self.nodes["left"][at]), int(self.nodes["gap"][at])
+        return range(0) if left == LEAF else range(left, max(left + 1, missing) + 1)
 
     def first(self, count: int) -> "Trees":
-        """The first trees."""
+        """The block of the first `count` trees."""
         if count >= len(self):
             return self
         n = self.roots[count]
@@ -118,11 +121,11 @@ class Trees:
         )
 
     def cut(self, splits: Sequence[int]) -> "Trees":
-        """The first tree, with only these splits, among which is the parent of each."""
+        """The first tree, pruned to these splits, which must include the parent of each."""
         is_split, is_kept = np.zeros((2, len(self.nodes)), bool)
         is_split[list(splits)] = is_kept[0] = True
-        lefts, gaps = self.nodes["left"][is_split], self.nodes["gap"][is_split]
-        is_kept[lefts] = is_kept[lefts + 1] = is_kept[gaps] = True
+        lefts, missing = self.nodes["left"][is_split], self.nodes["gap"][is_split]
+        is_kept[lefts] = is_kept[lefts + 1] = is_kept[missing] = True
         kept = np.flatnonzero(is_kept)
         nodes = self.nodes[kept]
         for field in ("left", "gap"):
@@ -169,6 +172,28 @@ def importance(blocks: Sequence[Trees]) -> Floats:
     return gains
 
 
+def tree_structure(blocks: Sequence[Trees], tree: int, n_classes: int) -> TreeStructure:
+    """Describe one tree of the blocks, counted from 0. Raise `IndexError` if there is none."""
+    if not 0 <= tree < sum(map(len, blocks)):
+        raise IndexError(tree)
+    block, which = next(across(blocks, tree, tree + 1))
+
+    def read(at: int) -> Node:
+        node, children = block.nodes[at], block.children(at)
+        impurity = impurity_scale(n_classes) * node["impurity"] / node["weight"]
+        facts = {"n": node["count"], "Gini" if n_classes else "MSE": impurity}
+        value = as_proportions(block.values[at], n_classes).tolist()
+        if not children:
+            return Node(value, facts)
+        levels = block.levels[node["first_level"] :][: node["n_levels"]].tolist()
+        missing = children.index(node["gap"]) if node["gap"] != at else None
+        column, threshold = int(node["column"]), node["threshold"]
+        split = Split(children, column, threshold, levels=levels or None, missing_child=missing)
+        return Node(value, facts, split)
+
+    return TreeStructure(int(block.roots[which.start]), read)
+
+
 def across(blocks: Sequence[Trees], start: int, stop: int) -> Iterator[tuple[Trees, slice]]:
     """Trees `start` to `stop` of a run of blocks, as a slice of each block that has some."""
     for block in blocks:
@@ -177,7 +202,7 @@ def across(blocks: Sequence[Trees], start: int, stop: int) -> Iterator[tuple[Tre
         start, stop = start - len(block), stop - len(block)
 
 
-def sealed(array: Any, dtype: Any, ndim: int, part: str) -> NDArray[Any]:
+def immutable_copy(array: Any, dtype: Any, ndim: int, part: str) -> NDArray[Any]:
     """A copy that can never be made writeable, so that checks of it stay true."""
     require_intact(
         isinstance(array, np.ndarray) and (array.dtype, array.ndim) == (dtype, ndim), part

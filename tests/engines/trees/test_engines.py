@@ -10,7 +10,7 @@ from sklearn.metrics import log_loss
 
 import tidyboost as tb
 from tests.tables import read
-from tidyboost.grower.forest import Bagging, grow_forest
+from tidyboost.grower.forest import ForestParams, grow_forest
 from tidyboost.grower.table import Table, Targets
 from tidyboost.grower.workspace import TreeParams
 from tidyboost.runtime.context import FitContext
@@ -55,7 +55,7 @@ def test_a_forest_is_the_same_on_any_number_of_threads():
     x, y = CONCRETE.to_numpy()[:, :-1], CONCRETE["compressive_strength"]
     table, answers = Table.of(x, [0] * 8), []
     for run in (FitContext(threads=1), FitContext(threads=3)):
-        bagging = Bagging(140, out_of_bag=True, permute=True)
+        bagging = ForestParams(140, out_of_bag=True, permute=True)
         forest = grow_forest(
             table, Targets.of(table, y), TreeParams(mtry=2, min_split=30), bagging, run
         )
@@ -89,7 +89,7 @@ def test_a_shallow_forest_on_the_moons_has_the_textbook_out_of_bag_accuracy():
     assert scores[".estimate"].item() == pytest.approx(0.92, abs=0.015)
 
 
-def test_case_weights_are_a_forests_chances_of_drawing_a_row():
+def test_case_weights_are_a_forests_probabilities_of_drawing_a_row():
     data = pd.DataFrame(
         {"x": 1.0, "y": np.repeat([0.0, 1, 50], 100), "w": np.repeat([1, 3, 0], 100)}
     )
@@ -98,7 +98,7 @@ def test_case_weights_are_a_forests_chances_of_drawing_a_row():
 
 
 @pytest.mark.parametrize("distribution", ["gaussian", "bernoulli", "adaboost", "multinomial"])
-def test_gbm_watches_the_loss_that_it_minimises(distribution, monkeypatch):
+def test_gbm_evaluates_the_loss_that_it_minimises(distribution, monkeypatch):
     formula, data, mode = PROBLEMS[
         {"g": "regression", "m": "three classes"}.get(distribution[0], "two classes")
     ]

@@ -156,7 +156,7 @@ def test_a_surrogate_rule_that_rpart_lacks_is_refused(args):
         tb.decision_tree("regression").set_engine("rpart", **args).fit("y ~ .", twins())
 
 
-def test_a_drawing_marks_a_side_for_missing_values_only_where_no_surrogate_decides():
+def test_a_drawing_shows_a_side_for_missing_values_only_where_no_surrogate_decides():
     spec = tb.decision_tree("regression", tree_depth=1)
     for formula, stars in {"y ~ a + b": 0, "y ~ a": 1}.items():
         answers = spec.fit(formula, twins(301)).plot_tree().data["answer"]

@@ -10,6 +10,7 @@ from tidyboost.arguments import whole
 from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import Encoder
+from tidyboost.data.outcome import Mode
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import SpecError
 from tidyboost.grower.table import Table, Targets
@@ -22,7 +23,7 @@ Data: TypeAlias = tuple[Table, Targets]
 
 
 class GrowerEngine(Engine[Data, State]):
-    """Takes levels as they are, and missing values."""
+    """The base of the grower's engines, which take level codes and missing values."""
 
     encoding = "codes"
     supports_missing = True
@@ -47,9 +48,9 @@ def ordered_columns(encoder: Encoder) -> NDArray[np.bool_]:
     return np.repeat(ordered, encoder.widths)
 
 
-def as_prediction(values: Floats, classes: int) -> Prediction:
-    """The grower's column of numbers, or its column for each class."""
-    return Prediction.of_probabilities(values) if classes else Prediction(values[:, 0])
+def as_prediction(values: Floats, mode: Mode) -> Prediction:
+    """Wrap the grower's one column of numbers, or its column for each class."""
+    return Prediction(values[:, 0]) if mode == "regression" else Prediction.of_probabilities(values)
 
 
 def check_shared(args: Args, *counts: str) -> None:
@@ -61,7 +62,7 @@ def check_shared(args: Args, *counts: str) -> None:
         raise SpecError("This engine prints no log of its progress. Leave `verbose` out.")
 
 
-def own_run(args: Args, context: FitContext) -> FitContext:
-    """The run, under the engine's own `seed` and `num_threads`."""
+def engine_context(args: Args, context: FitContext) -> FitContext:
+    """The context, with the engine's own `seed` and `num_threads` if they were given."""
     seed = derive_seed(resolve_seed(args["seed"])) if "seed" in args else context.seed
     return replace(context, seed=seed, threads=context.threads_within(args.get("num_threads")))

@@ -18,11 +18,11 @@ from tidyboost.engines.trees.base import (
     GrowerEngine,
     as_prediction,
     check_shared,
+    engine_context,
     matrix,
-    own_run,
 )
 from tidyboost.errors import DataError, SpecError, counted, listing
-from tidyboost.grower.boosting import LOSSES, Boosted, Boosting, StagedPredictor, boost
+from tidyboost.grower.boosting import LOSSES, Boosted, BoostingParams, StagedPredictor, boost
 from tidyboost.grower.table import Targets
 from tidyboost.grower.workspace import TreeParams
 from tidyboost.protocols.booster import Booster
@@ -49,25 +49,25 @@ class Gbm(GrowerEngine[Boosted], Booster[Data, Boosted]):
     ranges = BOOSTING_RANGES
 
     def native_args(self) -> Collection[str]:
-        """The loss, and the seed of the bags."""
+        """The engine arguments: the loss, and the seed of the row samples."""
         return ("distribution", "seed", "verbose")
 
     def check(self, args: Args, outcome: Outcome) -> None:
-        """The loss must suit the outcome."""
+        """Validate the arguments, and that the loss suits the outcome."""
         check_shared(args, "tree_depth", "min_n")
-        classes = len(outcome.levels)
-        if (loss := one_of("distribution", _loss(args, classes), LOSSES)) not in _suited(classes):
+        suitable = _suitable_losses(outcome)
+        if (loss := one_of("distribution", _loss(args, outcome), LOSSES)) not in suitable:
+            values = "numbers" if outcome.mode == "regression" else f"{len(outcome.levels)} classes"
             raise SpecError(
-                f"The distribution {loss!r} does not suit {outcome.name!r}, which has "
-                f"{f'{classes} classes' if classes else 'numbers'}. "
-                f"Use {listing(_suited(classes))}."
+                f"The distribution {loss!r} does not suit {outcome.name!r}, which has {values}. "
+                f"Use {listing(suitable)}."
             )
 
     def rounds(
         self, data: Data, train: DesignMatrix, args: Args, context: FitContext
     ) -> Iterator[tuple[Boosted, int]]:
-        """Yield after each block of rounds."""
-        table, loss = data[0], _loss(args, train.classes)
+        """Train, yielding the model and its length after each block of rounds."""
+        table, loss = data[0], _loss(args, train.outcome)
         drawn = int(np.count_nonzero(data[1].weights) * args["sample_size"])
         if drawn < 2 * args["min_n"]:
             raise DataError(
@@ -75,21 +75,21 @@ class Gbm(GrowerEngine[Boosted], Booster[Data, Boosted]):
                 f"`min_n` = {args['min_n']}. Lower `min_n`, or raise `sample_size`."
             )
         targets = Targets.of(table, _labels(train, loss), train.classes, train.weights)
-        rules = TreeParams(min_leaf=args["min_n"], max_splits=args["tree_depth"])
-        boosting = Boosting(loss, args["trees"], args["learn_rate"], args["sample_size"])
-        return boost(table, targets, rules, boosting, own_run(args, context).seed)
+        params = TreeParams(min_leaf=args["min_n"], max_splits=args["tree_depth"])
+        boosting = BoostingParams(loss, args["trees"], args["learn_rate"], args["sample_size"])
+        return boost(table, targets, params, boosting, engine_context(args, context).seed)
 
     def staged_predictor(
         self, state: Boosted, rows: DesignMatrix, context: FitContext
     ) -> Callable[[int], Prediction]:
-        """Keep the rows' scores, and add only the new trees."""
-        follower = StagedPredictor(state, matrix(rows))
+        """A predictor that keeps the rows' scores, and adds only the new trees."""
+        staged = StagedPredictor(state, matrix(rows))
 
         def predict(count: int) -> Prediction:
-            values = state.respond(follower.after(count))
+            values = state.inverse_link(staged.after(count))
             if state.loss in _TWO_CLASSES:
                 return Prediction.of_event(values[:, 1], rows.event)
-            return as_prediction(values, rows.classes)
+            return as_prediction(values, rows.mode)
 
         return predict
 
@@ -97,21 +97,21 @@ class Gbm(GrowerEngine[Boosted], Booster[Data, Boosted]):
         self, state: Boosted, rows: DesignMatrix, args: Args, context: FitContext
     ) -> Callable[[range], Sequence[float]]:
         """The mean of the loss that is being minimised, a whole block of rounds at a time."""
-        follower, y = StagedPredictor(state, matrix(rows)), _labels(rows, state.loss)
+        staged, y = StagedPredictor(state, matrix(rows)), _labels(rows, state.loss)
 
         def losses(counts: range) -> list[float]:
-            by_row = [state.losses(scores, y) for scores in follower.through(counts[-1])]
+            by_row = [state.losses(scores, y) for scores in staged.through(counts[-1])]
             means: list[float] = np.average(np.concatenate(by_row), 1, rows.weights).tolist()
             return means
 
         return losses
 
     def cut(self, state: Boosted, rounds: int) -> Boosted:
-        """The first rounds."""
+        """The model of the first `rounds` rounds."""
         return state.first(rounds)
 
     def predict(self, state: Boosted, rows: DesignMatrix, context: FitContext) -> Prediction:
-        """Add up every round."""
+        """Predict with every round."""
         return self.staged_predictor(state, rows, context)(len(state))
 
     def importance(self, state: Boosted, columns: Encoder) -> Floats:
@@ -123,12 +123,15 @@ class Gbm(GrowerEngine[Boosted], Booster[Data, Boosted]):
         return state.outline(tree)
 
 
-def _suited(classes: int) -> tuple[str, ...]:
-    return (*_TWO_CLASSES * (classes == 2), "multinomial") if classes else ("gaussian",)
+def _suitable_losses(outcome: Outcome) -> tuple[str, ...]:
+    """The losses that can fit an outcome, with the default first."""
+    if outcome.mode == "regression":
+        return ("gaussian",)
+    return (*_TWO_CLASSES, "multinomial") if len(outcome.levels) == 2 else ("multinomial",)
 
 
-def _loss(args: Args, classes: int) -> Any:
-    return args.get("distribution", _suited(classes)[0])
+def _loss(args: Args, outcome: Outcome) -> Any:
+    return args.get("distribution", _suitable_losses(outcome)[0])
 
 
 def _labels(rows: DesignMatrix, loss: str) -> NDArray[Any]:

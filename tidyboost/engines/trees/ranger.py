@@ -8,7 +8,7 @@ from tidyboost.arguments import flag, one_of, proportion, whole
 from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import Encoder
-from tidyboost.data.outcome import Outcome
+from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.engines.tree_arguments import cuts_at_random
 from tidyboost.engines.trees.base import (
@@ -16,11 +16,11 @@ from tidyboost.engines.trees.base import (
     GrowerEngine,
     as_prediction,
     check_shared,
+    engine_context,
     matrix,
-    own_run,
 )
 from tidyboost.errors import SpecError, warn
-from tidyboost.grower.forest import Bagging, Forest, grow_forest
+from tidyboost.grower.forest import Forest, ForestParams, grow_forest
 from tidyboost.grower.workspace import UNLIMITED, TreeParams
 from tidyboost.params import dials
 from tidyboost.protocols.engine import Args
@@ -30,14 +30,14 @@ from tidyboost.runtime.context import FitContext
 
 @dataclass(frozen=True)
 class RangerState:
-    """A forest, and any limit that the user set on its threads."""
+    """A fitted forest, and any limit that the user set on its threads."""
 
     forest: Forest
     threads: int | None
 
 
 class Ranger(GrowerEngine[RangerState]):
-    """A regression or probability forest."""
+    """The ranger engine: a regression or probability forest."""
 
     name = "ranger"
     threaded = True
@@ -51,7 +51,7 @@ class Ranger(GrowerEngine[RangerState]):
     }
 
     def native_args(self) -> Collection[str]:
-        """Those of R's, with underscores for dots."""
+        """The engine arguments, named as in R with underscores for dots."""
         return (
             *("splitrule", "num_random_splits", "respect_unordered_factors", "max_depth"),
             *("min_bucket", "replace", "sample_fraction", "importance"),
@@ -59,64 +59,68 @@ class Ranger(GrowerEngine[RangerState]):
         )
 
     def check(self, args: Args, outcome: Outcome) -> None:
-        """Every value is judged here, before any fitting."""
+        """Validate every argument before any fitting."""
         check_shared(args, "mtry", "min_n", "min_bucket", "num_random_splits")
         whole("num_threads", args.get("num_threads", 0), minimum=-1)
-        self._rules(args, len(outcome.levels), n_columns=1)
-        self._bagging(args)
+        self._tree_params(args, outcome.mode, n_columns=1)
+        self._forest_params(args)
 
     def fit(self, data: Data, train: DesignMatrix, args: Args, context: FitContext) -> RangerState:
-        """Out-of-bag work is skipped for a forest that no user will see."""
+        """Grow the forest. Out-of-bag work is skipped unless the model is to be kept."""
         if args.get("mtry", 1) > train.width:
             warn(f"`mtry` is {args['mtry']}, so every column ({train.width}) is tried.")
-        bagging = self._bagging(args)
-        bagging = bagging._replace(
-            out_of_bag=context.keep_model, permute=bagging.permute and context.keep_model
+        settings = self._forest_params(args)
+        settings = settings._replace(
+            out_of_bag=context.keep_model, permute=settings.permute and context.keep_model
         )
-        rules = self._rules(args, train.classes, train.width)
-        forest = grow_forest(*data, rules, bagging, own_run(args, context))
+        params = self._tree_params(args, train.mode, train.width)
+        forest = grow_forest(*data, params, settings, engine_context(args, context))
         return RangerState(forest, args.get("num_threads"))
 
     def predict(self, state: RangerState, rows: DesignMatrix, context: FitContext) -> Prediction:
-        """The mean of all the trees."""
+        """Average the predictions of all the trees."""
         return next(self.predict_path(state, rows, [{"trees": len(state.forest)}], context))[1]
 
     def path_params(self, args: Args) -> Collection[str]:
-        """A node's draws depend on its place alone, so a larger `min_n` only cuts trees short."""
+        """The parameters whose values one fit serves: `trees` and `min_n`.
+
+        A node's draws depend on its place alone, so a larger `min_n` only cuts trees short.
+        """
         return [name for name in ("trees", "min_n") if name in args]
 
     def covering(self, points: Sequence[Args]) -> Args:
-        """The most trees, with the smallest nodes."""
+        """The fit that contains every point: the maximum `trees` and the minimum `min_n`."""
         pick = {"trees": max, "min_n": min}
         return {name: pick[name](point[name] for point in points) for name in points[0]}
 
     def predict_path(
         self, state: RangerState, rows: DesignMatrix, points: Sequence[Args], context: FitContext
     ) -> Iterator[tuple[int, Prediction]]:
-        """One pass through the forest serves every point."""
+        """Predict for every point in one pass through the forest."""
         sizes = [(point["trees"], point.get("min_n", 0) + 1) for point in points]
         context = replace(context, threads=context.threads_within(state.threads))
         path = state.forest.predict_path(matrix(rows), sizes, context)
-        return enumerate(as_prediction(values, rows.classes) for values in path)
+        return enumerate(as_prediction(values, rows.mode) for values in path)
 
     def out_of_bag(self, state: RangerState) -> Prediction | None:
-        """Recorded while the forest grew."""
+        """The out-of-bag predictions, which were recorded while the forest grew."""
         values = state.forest.out_of_bag
-        return None if values is None else as_prediction(values, state.forest.n_classes)
+        mode: Mode = "classification" if state.forest.n_classes else "regression"
+        return None if values is None else as_prediction(values, mode)
 
     def importance(self, state: RangerState, columns: Encoder) -> Floats:
-        """By impurity, unless `importance="permutation"`."""
+        """Impurity importance, unless the fit had `importance="permutation"`."""
         return state.forest.importance()
 
     def extract(self, state: RangerState, columns: Encoder) -> Forest:
-        """The forest."""
+        """The `Forest`."""
         return state.forest
 
     def tree_structure(self, state: RangerState, encoder: Encoder, tree: int) -> TreeStructure:
         """Describe one tree, counted from 0."""
         return state.forest.outline(tree)
 
-    def _rules(self, args: Args, classes: int, n_columns: int) -> TreeParams:
+    def _tree_params(self, args: Args, mode: Mode, n_columns: int) -> TreeParams:
         at_random = cuts_at_random(args)
         if args.get("num_random_splits", 1) > 1 and not at_random:
             raise SpecError("`num_random_splits` needs splitrule='extratrees'.")
@@ -124,43 +128,41 @@ class Ranger(GrowerEngine[RangerState]):
         one_of("respect_unordered_factors", levels, ("ignore", "partition"))
         return TreeParams(
             mtry=args.get("mtry", math.isqrt(n_columns)),
-            min_split=args.get("min_n", 10 if classes else 5) + 1,
+            min_split=args.get("min_n", 10 if mode == "classification" else 5) + 1,
             min_leaf=args.get("min_bucket", 1),
             max_depth=whole("max_depth", args.get("max_depth", 0), minimum=0) or UNLIMITED,
             random_cuts=args.get("num_random_splits", 1) if at_random else 0,
             level_sets=levels == "partition",
         )
 
-    def _bagging(self, args: Args) -> Bagging:
-        again = flag("replace", args.get("replace", True))
-        fraction = args.get("sample_fraction", 1 if again else 0.632)
+    def _forest_params(self, args: Args) -> ForestParams:
+        with_replacement = flag("replace", args.get("replace", True))
+        fraction = args.get("sample_fraction", 1 if with_replacement else 0.632)
         measure = args.get("importance", "none")
         one_of("importance", measure, ("none", "impurity", "permutation"))
-        return Bagging(
+        return ForestParams(
             args["trees"],
             proportion("sample_fraction", fraction, one=True),
-            replace=again,
+            replace=with_replacement,
             permute=measure == "permutation",
         )
 
 
 class RandomForest(Ranger):
-    """Breiman's defaults: levels split into any two sets, and each tree casts one vote."""
+    """The randomForest engine: levels split into any two sets, and each tree casts one vote."""
 
     name = "randomForest"
     native_names = {"mtry": "mtry", "trees": "ntree", "min_n": "nodesize"}
     ranges = {}
 
     def native_args(self) -> Collection[str]:
-        """Those of R's that have a meaning here, and ranger's `seed` and `num_threads`."""
+        """R's engine arguments that have a meaning here, and ranger's `seed` and `num_threads`."""
         return ("replace", "importance", "seed", "num_threads")
 
-    def _rules(self, args: Args, classes: int, n_columns: int) -> TreeParams:
-        return TreeParams(
-            mtry=args.get("mtry", math.isqrt(n_columns) if classes else n_columns // 3),
-            min_split=args.get("min_n", 1 if classes else 5) + 1,
-        )
+    def _tree_params(self, args: Args, mode: Mode, n_columns: int) -> TreeParams:
+        mtry, min_n = (n_columns // 3, 5) if mode == "regression" else (math.isqrt(n_columns), 1)
+        return TreeParams(mtry=args.get("mtry", mtry), min_split=args.get("min_n", min_n) + 1)
 
-    def _bagging(self, args: Args) -> Bagging:
+    def _forest_params(self, args: Args) -> ForestParams:
         measure = "permutation" if flag("importance", args.get("importance", False)) else "none"
-        return super()._bagging({**args, "importance": measure})._replace(vote=True)
+        return super()._forest_params({**args, "importance": measure})._replace(vote=True)

@@ -20,33 +20,33 @@ from tidyboost.engines.trees.base import (
     matrix,
     ordered_columns,
 )
-from tidyboost.grower.cart import Training, grow_decision_tree
+from tidyboost.grower.cart import TrainingData, grow_decision_tree
 from tidyboost.grower.pruning import DecisionTree
-from tidyboost.grower.surrogate_search import SurrogateRules
+from tidyboost.grower.surrogate_search import SurrogateParams
 from tidyboost.grower.table import Table
 from tidyboost.grower.workspace import TreeParams
 from tidyboost.protocols.engine import Args
 from tidyboost.protocols.tree_structure import TreeStructure
 from tidyboost.runtime.context import FitContext
 
-MOST_DEPTH = 30
+MAX_DEPTH = 30
 _LARGE_TABLE_BYTES = 2**23
 
 
 @dataclass(frozen=True)
 class RpartState:
-    """The tree that predicts, and the one that it and the rest of its path are pruned from."""
+    """A fitted tree: the pruned one that predicts, and the one that its path is pruned from."""
 
     tree: DecisionTree
     grown: DecisionTree
 
 
 @dataclass(frozen=True)
-class _Deferred:
+class _LazyState:
     """A search's tree, which gets only those surrogates that the scored rows turn out to need."""
 
     grown: DecisionTree
-    training: Training
+    training: TrainingData
     point: Args
 
     @property
@@ -54,55 +54,55 @@ class _Deferred:
         return _prune(self.training.with_surrogates(self.grown, FitContext()), self.point)
 
 
-State: TypeAlias = RpartState | _Deferred
+State: TypeAlias = RpartState | _LazyState
 
 
 class Rpart(GrowerEngine[State]):
-    """CART, with surrogate splits."""
+    """The rpart engine: CART, with surrogate splits."""
 
     name = "rpart"
     native_names = {"cost_complexity": "cp", "tree_depth": "maxdepth", "min_n": "minsplit"}
-    defaults = {"cost_complexity": 0.01, "tree_depth": MOST_DEPTH}
+    defaults = {"cost_complexity": 0.01, "tree_depth": MAX_DEPTH}
 
     def native_args(self) -> Collection[str]:
-        """The fewest rows in a leaf, and the rules for surrogates."""
+        """The engine arguments: the minimum size of a leaf, and the settings for surrogates."""
         return ("minbucket", "maxsurrogate", "usesurrogate", "surrogatestyle")
 
     def check(self, args: Args, outcome: Outcome) -> None:
-        """Sizes are counts of rows, and the depth has R's limit."""
+        """Validate the arguments. Sizes are counts of rows, and the depth has R's limit."""
         check_shared(args, "min_n", "minbucket")
-        whole("tree_depth", args["tree_depth"], maximum=MOST_DEPTH)
-        _surrogate_rules(args)
+        whole("tree_depth", args["tree_depth"], maximum=MAX_DEPTH)
+        _surrogate_params(args)
 
     def fit(self, data: Data, train: DesignMatrix, args: Args, context: FitContext) -> State:
-        """Each of `min_n` and `minbucket` defaults from the other, as in R."""
+        """Grow and prune. Each of `min_n` and `minbucket` defaults from the other, as in R."""
         min_split = min(args.get("min_n", 3 * args.get("minbucket", 0) or 20), len(train))
-        rules = TreeParams(
+        params = TreeParams(
             min_split=min_split,
             min_leaf=args.get("minbucket", round(min_split / 3)),
             max_depth=args["tree_depth"],
         )
-        ordered, surrogates = ordered_columns(train.encoder), _surrogate_rules(args)
+        ordered, surrogates = ordered_columns(train.encoder), _surrogate_params(args)
         grown, training = grow_decision_tree(
-            *data, ordered, rules, surrogates, args["cost_complexity"], context
+            *data, ordered, params, surrogates, args["cost_complexity"], context
         )
         if context.keep_model or _is_large_draw(data[0], train):
             grown = training.with_surrogates(grown, context)
             return RpartState(_prune(grown, args), grown)
-        return _Deferred(grown, training, args)
+        return _LazyState(grown, training, args)
 
     def predict(self, state: State, rows: DesignMatrix, context: FitContext) -> Prediction:
-        """The value of the node at which each row ends."""
-        if isinstance(state, _Deferred):
+        """Predict the value of the node at which each row ends."""
+        if isinstance(state, _LazyState):
             return next(self.predict_path(state, rows, [state.point], context))[1]
-        return as_prediction(state.tree.predict(matrix(rows)), rows.classes)
+        return as_prediction(state.tree.predict(matrix(rows)), rows.mode)
 
     def path_params(self, args: Args) -> Collection[str]:
-        """Both only prune."""
+        """The parameters whose values one fit serves, since they only prune."""
         return ("cost_complexity", "tree_depth")
 
     def covering(self, points: Sequence[Args]) -> Args:
-        """The deepest and least pruned tree."""
+        """The fit that contains every point: the deepest and least pruned tree."""
         minimum = min(point["cost_complexity"] for point in points)
         return {**super().covering(points), "cost_complexity": minimum}
 
@@ -111,17 +111,17 @@ class Rpart(GrowerEngine[State]):
     ) -> Iterator[tuple[int, Prediction]]:
         """Prune the one grown tree to each point."""
         x, grown = matrix(rows), state.grown
-        if isinstance(state, _Deferred):
+        if isinstance(state, _LazyState):
             grown = state.training.with_surrogates(grown, context, x)
         for position, point in enumerate(points):
-            yield position, as_prediction(_prune(grown, point).predict(x), rows.classes)
+            yield position, as_prediction(_prune(grown, point).predict(x), rows.mode)
 
     def importance(self, state: State, columns: Encoder) -> Floats:
-        """The impurity that each column's splits remove, with a share for each surrogate."""
+        """The impurity that each column's splits remove, with credit for its surrogates."""
         return state.tree.importance()
 
     def extract(self, state: State, columns: Encoder) -> DecisionTree:
-        """The pruned tree."""
+        """The pruned `DecisionTree`."""
         return state.tree
 
     def tree_structure(self, state: State, encoder: Encoder, tree: int) -> TreeStructure:
@@ -139,9 +139,9 @@ def _is_large_draw(table: Table, train: DesignMatrix) -> bool:
     return table.nbytes > _LARGE_TABLE_BYTES and len(np.unique(source)) < len(source)
 
 
-def _surrogate_rules(args: Args) -> SurrogateRules:
-    defaults = SurrogateRules()
-    return SurrogateRules(
+def _surrogate_params(args: Args) -> SurrogateParams:
+    defaults = SurrogateParams()
+    return SurrogateParams(
         whole("maxsurrogate", args.get("maxsurrogate", defaults.limit), minimum=0),
         whole("usesurrogate", args.get("usesurrogate", defaults.use), minimum=0, maximum=2),
         whole("surrogatestyle", args.get("surrogatestyle", defaults.style), minimum=0, maximum=1),
