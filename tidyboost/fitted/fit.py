@@ -1,4 +1,4 @@
-"""Fit a workflow to one table."""
+"""Fit a workflow to one table. `fit_workflow` is what every `fit` method calls."""
 
 from collections.abc import Mapping
 from typing import TypeVar
@@ -9,11 +9,10 @@ from tidyboost.data.dataset import RowMetadata
 from tidyboost.data.outcome import EventLevel
 from tidyboost.errors import SpecError, did_you_mean, listing, warn
 from tidyboost.fitted.model import FittedModel
-from tidyboost.fitting.preprocessing import encode_training_rows, preprocess
+from tidyboost.fitting.preprocessing import encode_training_rows, fit_preprocessor, preprocess
 from tidyboost.fitting.training import train
 from tidyboost.fitting.validation import (
     engine_outcome,
-    fit_preprocessor,
     read_table,
     validate_training_data,
 )
@@ -28,7 +27,7 @@ from tidyboost.tailors.spec import tailor_of
 T = TypeVar("T", bound=Tuned)
 
 FINAL = "final"
-"""What stands for the fold in the seed of a fit that a user keeps."""
+"""Takes the place of a fold's id in the seed of a fit that is not part of a search."""
 
 
 def fit_workflow(
@@ -39,12 +38,22 @@ def fit_workflow(
     event_level: EventLevel = None,
     threads: int | None = None,
 ) -> FittedModel:
-    """Judge the table, then fit on all its rows."""
+    """Validate a table, preprocess it, and train the workflow's model on it.
+
+    Args:
+        workflow: The preprocessor, the model spec, and any case weights and tailor.
+        data: The training table.
+        row_metadata: The rows' groups and time order, which any held-out rows must respect.
+        seed: The seed of the fit. By default, the last `set_seed` value.
+        event_level: The event that a search's control named, if any.
+        threads: The number of threads for the engine. By default, one for each core.
+    """
     require_finalized(workflow, "fit")
     context = FitContext(derive_seed(resolve_seed(seed), FINAL), threads or core_count())
-    model = workflow.extract_spec_parsnip()
-    engine, args = model.load_engine(), model.engine_args()
+    spec = workflow.extract_spec_parsnip()
+    engine, args = spec.load_engine(), spec.engine_args()
 
+    # 1. Validate. The engine's requirements apply after preprocessing, which may impute or encode.
     reader, dataset = read_table(workflow, data, row_metadata)
     dataset = dataset.weighted()
     with caught_warnings() as messages:
@@ -52,18 +61,23 @@ def fit_workflow(
     validated = validate_training_data(workflow, reader, dataset, processed)
     tailor, held_out = tailor_of(workflow), engine.held_out(args)
     outcome = engine_outcome(engine, args, validated.outcome, event_level, tailor)
+
+    # 2. Preprocess. The preprocessor above saw every row, so it is kept only if none is held out.
     if held_out or tailor.held_out:
         rows = preprocess(workflow, dataset, outcome, held_out, context)
     else:
         rows = encode_training_rows(workflow, prepared, processed, outcome)
         for message in messages:
             warn(message)
-    fitted = FittedModel(workflow, reader, validated.outcome, train(engine, rows, args, context))
-    return fitted.trained_on(data.index, row_metadata)
+
+    # 3. Train the engine, and then the tailor.
+    engine_fit = train(engine, rows, args, context)
+    model = FittedModel(workflow, reader, validated.outcome, engine_fit)
+    return model.trained_on(data.index, row_metadata)
 
 
 def require_finalized(workflow: WorkflowLike, verb: str) -> None:
-    """Raise if any parameter is still marked with `tune()`."""
+    """Raise if any parameter is still a `tune()` placeholder."""
     if ids := [tunable.id for tunable in workflow.tunables()]:
         raise SpecError(
             f"{verb}() needs a value for every parameter, but {listing(ids)} is marked with "
@@ -71,10 +85,10 @@ def require_finalized(workflow: WorkflowLike, verb: str) -> None:
         )
 
 
-def finalized(marked: T, parameters: object) -> T:
-    """A workflow, model or recipe with a one-row frame's or a dict's values filled in."""
-    values, known = as_values(parameters), ParameterSet.of(marked.tunables())
-    # A frame from results has other columns too. A dict was typed, so a stray name is a slip.
+def finalized(unfilled: T, parameters: object) -> T:
+    """Fill the `tune()` placeholders of a workflow, model or recipe from a dict or one row."""
+    values, known = as_values(parameters), ParameterSet.of(unfilled.tunables())
+    # A frame from results has other columns too. A dict was typed, so an unknown name is a typo.
     for id in values if isinstance(parameters, Mapping) and ".config" not in parameters else ():
         known.tunable(id)
     if missing := [id for id in known if id not in values]:
@@ -82,4 +96,4 @@ def finalized(marked: T, parameters: object) -> T:
             f"`parameters` has no value for {listing(missing)}, which is marked with tune()."
             f"{did_you_mean(missing[0], values)}"
         )
-    return marked.with_values(values)
+    return unfilled.with_values(values)

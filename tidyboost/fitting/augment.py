@@ -1,4 +1,4 @@
-"""Put predictions beside the table that they are about."""
+"""Add a model's predictions to a table, as new columns."""
 
 from dataclasses import replace
 from typing import Any
@@ -11,68 +11,86 @@ from tidyboost.data.dataset import Dataset
 from tidyboost.data.frames import NewData, with_text_names
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
+from tidyboost.docstrings import shared_args
 from tidyboost.errors import DataError, listing
 from tidyboost.fitting.prediction import context_for
-from tidyboost.fitting.state import FitState
+from tidyboost.fitting.state import MODEL_ARGS, FitState
+from tidyboost.r_names import refusing_r_arguments
 
 
+@refusing_r_arguments
+@shared_args(MODEL_ARGS)
 def augment(model: FitState, /, new_data: NewData) -> pd.DataFrame:
-    """New data with the predictions in front: classes and probabilities, or `.pred` and `.resid`.
+    """Add the model's predictions to a table.
 
-    An outcome that the formula or recipe transforms is given on the model's scale.
+    If the formula or the recipe transforms the outcome, as in `log(y) ~ x`, the result has the
+    transformed outcome, so that it can be compared with the predictions.
+
+    Returns:
+        A copy of `new_data` with new columns in front. For classification they are `.pred_class`
+        and each `.pred_<level>`. For regression they are `.pred`, and `.resid` (the outcome minus
+        the prediction) if the table has the outcome.
+
+    Examples:
+        >>> train = pd.DataFrame({"x": [1, 2, 3, 4], "y": [2.0, 5.0, 5.0, 8.0]})
+        >>> tb.linear_reg().fit("y ~ x", train).augment(train.head(2)).round(1)
+           .pred  .resid  x    y
+        0    2.3    -0.3  1  2.0
+        1    4.1     0.9  2  5.0
     """
+    engine_fit = model.engine_fit
     frame, processed, truth = with_truth(model, model.reader.frame(new_data))
-    batch = model.engine_fit.input_pipeline.encode(
-        replace(processed, y=None), model.engine_fit.engine
-    )
-    prediction = model.engine_fit.predict(batch, context_for(batch))
+    batch = engine_fit.input_pipeline.encode(replace(processed, y=None), engine_fit.engine)
+    prediction = engine_fit.predict(batch, context_for(batch))
     return beside(frame, augmented_columns(prediction, model.outcome, truth))
 
 
 def with_truth(
     model: FitState, frame: pd.DataFrame
 ) -> tuple[pd.DataFrame, Dataset, NDArray[Any] | None]:
-    """New data with its outcome on the model's scale, its processed rows, and any true numbers."""
+    """Preprocess new data, with its outcome if it has one.
+
+    Returns:
+        The table with its outcome on the model's scale, the preprocessed rows, and the encoded
+        outcome if there are residuals to compute from it.
+    """
     named, outcome = with_text_names(frame), model.outcome
     rows = model.reader.read(named, outcome=model.reader.has_outcome(named))
     processed = model.engine_fit.input_pipeline.process(rows)
-    if processed.y is not None and (
-        outcome.name in model.reader.inputs.derived or not _same(rows.y, processed.y)
-    ):
+    if processed.y is None:
+        return frame, processed, None
+    if outcome.name in model.reader.inputs.derived or not _equal(rows.y, processed.y):
         frame = on_model_scale(frame, outcome.name, outcome.decode(outcome.encode(processed.y)))
-    truth = (
-        None
-        if processed.y is None or outcome.mode == "classification"
-        else outcome.encode(processed.y)
-    )
+    # Classes have no residuals, so new data may hold one that training did not.
+    truth = None if outcome.mode == "classification" else outcome.encode(processed.y)
     return frame, processed, truth
 
 
 def augmented_columns(
     prediction: Prediction, outcome: Outcome, truth: NDArray[Any] | None
 ) -> Columns:
-    """The columns that `augment` adds."""
+    """The columns that `augment` adds: the predictions, and the residuals if there is a truth."""
     residuals = {} if truth is None else outcome.residual_columns(prediction, truth)
     return outcome.prediction_columns(prediction) | residuals
 
 
 def on_model_scale(frame: pd.DataFrame, name: str, values: Any) -> pd.DataFrame:
-    """A user's table with its outcome on the model's scale."""
+    """Copy a table, with its outcome's column replaced by values on the model's scale."""
     frame = frame.copy(deep=False)
     frame[next((own for own in frame.columns if str(own) == name), name)] = values
     return frame
 
 
 def beside(frame: pd.DataFrame, columns: Columns) -> pd.DataFrame:
-    """Our columns, then the user's."""
+    """Put new columns in front of a table's own. Raise if a name is taken."""
     if clashes := [name for name in columns if name in frame.columns]:
         raise DataError(
             f"The data already has a column {listing(clashes)}, which the predictions would "
             "overwrite. Rename or drop it."
         )
-    ours = pd.DataFrame(columns, index=pd.RangeIndex(len(frame)))
-    return pd.concat([ours, frame.reset_index(drop=True)], axis="columns").set_axis(frame.index)
+    added = pd.DataFrame(columns, index=pd.RangeIndex(len(frame)))
+    return pd.concat([added, frame.reset_index(drop=True)], axis="columns").set_axis(frame.index)
 
 
-def _same(before: Any, after: Any) -> bool:
+def _equal(before: Any, after: Any) -> bool:
     return before is after or pd.Series(before).equals(pd.Series(after))

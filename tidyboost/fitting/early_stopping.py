@@ -5,6 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import numpy as np
+
+from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.protocols.booster import Booster
 from tidyboost.protocols.engine import Args
@@ -15,7 +18,14 @@ State = TypeVar("State")
 
 @dataclass(eq=False, repr=False)
 class EarlyStopping:
-    """Follows losses round by round, until `limit` rounds have passed without a better one."""
+    """Tracks a loss round by round, until it has not improved for `limit` rounds.
+
+    Attributes:
+        limit: The number of rounds without improvement after which to stop.
+        seen: The number of rounds so far.
+        best: The round with the lowest loss, counted from 1.
+        minimum: That round's loss.
+    """
 
     limit: float = math.inf
     seen: int = 0
@@ -28,7 +38,7 @@ class EarlyStopping:
         return self.seen - self.best >= self.limit
 
     def see(self, losses: Iterable[float]) -> "EarlyStopping":
-        """Take in the next rounds' losses, up to the round that spends the patience."""
+        """Record the losses of the next rounds, ignoring any that come after it is time to stop."""
         for loss in losses:
             if self.spent:
                 break
@@ -42,22 +52,27 @@ def fit_with_validation(
     engine: Booster[Any, State],
     data: Any,
     train: DesignMatrix,
-    watch: DesignMatrix,
+    validation: DesignMatrix,
     args: Args,
     context: FitContext,
-) -> tuple[State, list[float], int | None]:
-    """Grow a booster: its state, each round's loss on `watch`, and with `stop_iter` the best."""
-    patience, losses = EarlyStopping(args.get("stop_iter", math.inf)), list[float]()
-    for state, newest in engine.validated_rounds(data, train, watch, args, context):  # noqa: B007
+) -> tuple[State, Floats, int | None]:
+    """Train a booster, and evaluate it on a validation set after each round.
+
+    Returns:
+        The engine's state, each round's loss, and the best round. With `stop_iter` the state ends
+        at the best round. Without it, every round is kept and the best round is None.
+    """
+    stopping, losses = EarlyStopping(args.get("stop_iter", math.inf)), list[float]()
+    for state, latest in engine.validated_rounds(data, train, validation, args, context):  # noqa: B007
         context.check()
-        losses.extend(newest)
-        if patience.see(newest).spent:
+        losses.extend(latest)
+        if stopping.see(latest).spent:
             break
     state = engine.finish(state, context)
     if "stop_iter" not in args:
-        return state, losses, None
+        return state, np.array(losses), None
     if "trees" in engine.path_params(args):
-        state = engine.cut(state, patience.best)
-    elif patience.best < len(losses):  # later rounds changed the earlier ones
-        state = engine.fit(data, train, {**args, "trees": patience.best}, context)
-    return state, losses[: patience.seen], patience.best
+        state = engine.cut(state, stopping.best)
+    elif stopping.best < len(losses):  # later rounds changed the earlier ones, as in DART
+        state = engine.fit(data, train, {**args, "trees": stopping.best}, context)
+    return state, np.array(losses[: stopping.seen]), stopping.best

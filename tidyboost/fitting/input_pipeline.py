@@ -1,4 +1,4 @@
-"""Take rows through the preprocessor and the encoder to an engine, and bring answers back."""
+"""Transform new rows into an engine's input, and map its predictions back to those rows."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -22,28 +22,34 @@ from tidyboost.protocols.workflow import Prepared
 
 @dataclass(frozen=True, eq=False)
 class EncodedBatch:
-    """Rows ready to predict.
+    """New rows, preprocessed and encoded so that an engine can predict them.
 
     Attributes:
         design: The rows that the engine can score.
-        scorable: Which of all the rows those are, or None if they are all.
+        scorable: A mask of those rows among all the rows, or None if it can score them all.
         truth: The encoded outcome of all the rows, on the model's scale, if they have one.
         weights: The weights of all the rows when scored, if any.
     """
 
     design: DesignMatrix
-    scorable: NDArray[np.bool_] | None
-    truth: NDArray[Any] | None
-    weights: Floats | None
+    scorable: NDArray[np.bool_] | None = None
+    truth: NDArray[Any] | None = None
+    weights: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class InputPipeline:
-    """All that was learned about the rows before they reach the engine.
+    """The fitted preprocessor and encoder that turn a table into an engine's design matrix.
 
-    An engine sees only the classes that its training rows have: those at `present` in
-    `outcome.levels`. The others get a probability of zero. It sees a numeric outcome after
-    `rescaling`.
+    It also maps the engine's predictions back to every row and class. A training fold can lack a
+    rare class; the engine is then trained without it, and it gets probability 0.
+
+    Attributes:
+        prepared: The fitted recipe, or a no-op for a formula.
+        encoder: Encodes categorical columns as the engine requires.
+        outcome: The outcome, with all the classes of the whole table.
+        present: The positions in `outcome.levels` of the classes in the training rows.
+        rescaling: The change of units of a numeric outcome, if its own would cost precision.
     """
 
     prepared: Prepared
@@ -54,7 +60,7 @@ class InputPipeline:
 
     @property
     def narrowed(self) -> Outcome:
-        """The outcome as the engine sees it."""
+        """The outcome as the engine sees it, with only the classes of the training rows."""
         if len(self.present) == len(self.outcome.levels):
             return self.outcome
         levels = tuple(self.outcome.levels[position] for position in self.present)
@@ -62,16 +68,16 @@ class InputPipeline:
         return replace(self.outcome, levels=levels, event=event)
 
     def process(self, rows: Dataset) -> Dataset:
-        """New rows, through the preprocessor."""
+        """Apply the preprocessor to new rows."""
         with wrap_errors("The preprocessor"):
             return self.prepared.apply(rows)
 
     def batch(self, rows: Dataset, engine: Engine[Any, Any]) -> EncodedBatch:
-        """New rows, through the preprocessor and the encoder."""
+        """Preprocess and encode new rows."""
         return self.encode(self.process(rows), engine)
 
     def encode(self, processed: Dataset, engine: Engine[Any, Any]) -> EncodedBatch:
-        """Rows that have been through the preprocessor."""
+        """Encode preprocessed rows, and leave out those that the engine cannot score."""
         truth = None if processed.y is None else self.outcome.encode(processed.y)
         design = self.design(processed, None)
         scorable = self.scorable(design.dataset.x, engine)
@@ -80,7 +86,7 @@ class InputPipeline:
         return EncodedBatch(design, scorable, truth, processed.score_weights)
 
     def design(self, processed: Dataset, y: NDArray[Any] | None) -> DesignMatrix:
-        """Preprocessed rows as an engine takes them. `y` is their encoded outcome."""
+        """Build the design matrix of preprocessed rows. `y` is their encoded outcome."""
         if y is not None and self.narrowed is not self.outcome:
             codes = np.full(len(self.outcome.levels), MISSING)
             codes[list(self.present)] = range(len(self.present))
@@ -90,11 +96,17 @@ class InputPipeline:
         return DesignMatrix(dataset, self.encoder, self.narrowed, self.rescaling)
 
     def truth(self, rows: DesignMatrix) -> NDArray[Any]:
-        """The outcome of an engine's rows, among all the classes or in the user's units."""
-        return recode(rows.y, self.present) if rows.classes else self.rescaling.backward(rows.y)
+        """Convert the outcome of an engine's rows back to all the classes, or the user's units."""
+        if self.outcome.mode == "classification":
+            return recode(rows.y, self.present)
+        return np.asarray(self.rescaling.backward(rows.y))
 
     def scorable(self, matched: Columns, engine: Engine[Any, Any]) -> NDArray[np.bool_] | None:
-        """Which rows of matched predictors an engine can score, or None if it can score all."""
+        """A mask of the rows that an engine can score, or None if it can score them all.
+
+        It cannot score a number too large for its floats, nor a missing value unless it supports
+        those. `matched` is the result of `Encoder.match`.
+        """
         if isinstance(engine, MetaEngine):
             return None
         largest = np.finfo(np.float32 if engine.float32 else np.float64).max
@@ -108,27 +120,25 @@ class InputPipeline:
                 with np.errstate(over="ignore"):
                     values = rescaling.forward(values)
             if np.einsum("i,i", values, values) <= largest:
-                continue  # one pass that writes nothing shows that most columns are sound
-            bad |= (
-                np.abs(values) > largest
-                if engine.supports_missing
-                else ~(np.abs(values) <= largest)
-            )
+                continue  # one pass that writes nothing shows that most columns are fine
+            bad |= np.abs(values) > largest
+            if not engine.supports_missing:
+                bad |= np.isnan(values)
         return ~bad if bad.any() else None
 
     def restore_rows_and_classes(self, prediction: Prediction, batch: EncodedBatch) -> Prediction:
-        """An engine's answer, in the user's units, for every class and every row of the batch."""
+        """Convert an engine's prediction to the user's units, every class and every row."""
         if self.rescaling:
             prediction = Prediction(self.rescaling.backward(prediction.estimate))
         if len(self.present) < len(self.outcome.levels):
             prediction = Prediction(
                 recode(prediction.estimate, self.present),
-                self._every_class(prediction.prob, 0),
-                self._every_class(prediction.decision, -np.inf),
+                self._pad_classes(prediction.prob, 0),
+                self._pad_classes(prediction.decision, -np.inf),
             )
         return prediction if batch.scorable is None else prediction.spread(batch.scorable)
 
-    def _every_class(self, scores: Floats | None, absent: float) -> Floats | None:
+    def _pad_classes(self, scores: Floats | None, absent: float) -> Floats | None:
         if scores is None:
             return None
         wide = np.full((len(scores), len(self.outcome.levels)), absent, dtype=float)

@@ -1,4 +1,4 @@
-"""Predict new data."""
+"""Predict new data: numbers, classes, probabilities and intervals, at one setting or several."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -13,16 +13,18 @@ from tidyboost.data.columns import Columns
 from tidyboost.data.frames import NewData, with_text_names
 from tidyboost.data.levels import label
 from tidyboost.data.prediction import Prediction
+from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError, did_you_mean, listing
 from tidyboost.fitting.input_pipeline import EncodedBatch
-from tidyboost.fitting.state import FitState
+from tidyboost.fitting.state import MODEL_ARGS, FitState
 from tidyboost.fitting.training import EngineFit
 from tidyboost.protocols.engine import Args
 from tidyboost.runtime.context import FitContext, core_count
 
-_ROWS_FOR_THREADS = 1000
+_MAX_ROWS_ON_ONE_THREAD = 1000
 
 
+@shared_args(MODEL_ARGS)
 def predict(
     model: FitState,
     /,
@@ -33,33 +35,45 @@ def predict(
     std_error: bool = False,
     penalty: float | None = None,
 ) -> pd.DataFrame:
-    """Predict each row of new data, in order and with its index.
+    """Predict the outcome for each row of new data.
+
+    The rows go through the model's formula or recipe first, and the predictions through its
+    tailor. A row that the engine cannot score, such as one with a missing value for a linear
+    model, gets a missing prediction.
 
     Args:
-        model: A fitted model.
-        new_data: A table, an array, one row as a dict, or a list of dicts. It needs no outcome.
-        type: `"numeric"` gives `.pred`, `"class"` gives `.pred_class`, and `"prob"` gives
-            `.pred_<level>` for each class. The default is numbers or classes, by the mode.
-            With `lm` and `glm`, `"conf_int"` gives `.pred_lower` and `.pred_upper` for the mean,
-            and with `lm`, `"pred_int"` gives them for a new outcome.
-        level: The coverage of intervals.
-        std_error: Whether intervals come with `.std_error`.
-        penalty: For glmnet, another penalty than the model's own.
+        type: What to predict. "numeric" gives the column `.pred`, "class" gives `.pred_class`, and
+            "prob" gives `.pred_<level>` for each class. With the "lm" and "glm" engines,
+            "conf_int" gives a confidence interval for the mean, as `.pred_lower` and
+            `.pred_upper`. With "lm", "pred_int" gives a prediction interval for a new outcome.
+            Default: "numeric" for regression, and "class" for classification.
+        level: Confidence level of the intervals. Default: 0.95.
+        std_error: If True, intervals come with a `.std_error` column. Default: False.
 
-    Example:
-        `model.predict(new, type="prob")`
+    Returns:
+        A data frame with one row for each row of `new_data`, in the same order and with its index.
+
+    Examples:
+        >>> train = pd.DataFrame({"x": [1, 2, 3, 4], "y": [2.0, 5.0, 5.0, 8.0]})
+        >>> model = tb.linear_reg().fit("y ~ x", train)
+        >>> model.predict(pd.DataFrame({"x": [0, 10]})).round(1)
+           .pred
+        0    0.5
+        1   18.5
+        >>> model.predict({"x": 10}, type="conf_int").columns.tolist()
+        ['.pred_lower', '.pred_upper']
     """
     engine_fit, level = at_penalty(model.engine_fit, penalty), proportion("level", level)
     std_error = flag("std_error", std_error)
-    if isinstance(type, str) and type in KINDS:
-        if engine_fit.tailor and not engine_fit.tailor.spec.only_decides:
+    if isinstance(type, str) and type in ("conf_int", "pred_int"):
+        if engine_fit.tailor and not engine_fit.tailor.spec.keeps_values:
             raise SpecError(
                 "Intervals are those of the model before its tailor, so they would not match the "
                 "predictions. Ask the model of a workflow without it: see remove_tailor()."
             )
         frame, batch = read_batch(model, new_data)
-        ends = interval_columns(engine_fit, batch, type, level, std_error=std_error)
-        return pd.DataFrame(ends, index=frame.index)
+        bounds = _interval_columns(engine_fit, batch, type, level, std_error=std_error)
+        return pd.DataFrame(bounds, index=frame.index)
     if std_error or level != 0.95:
         raise SpecError("`level` and `std_error` are about intervals. Add type='conf_int'.")
     names = prediction_names(model, type)
@@ -70,58 +84,51 @@ def predict(
 
 
 def prediction_names(model: FitState, type: str | None) -> list[str]:
-    """The columns of a type of prediction, if the model gives that type."""
+    """The column names of a type of prediction. Raise if the model does not give that type."""
     types = model.outcome.prediction_types
-    if (type := one_of("type", types[0] if type is None else type, types)) == "prob":
-        require_probabilities(model)
+    type = one_of("type", types[0] if type is None else type, types)
+    engine = model.engine_fit.engine
+    if type == "prob" and not engine.gives_probabilities(model.engine_fit.args):
+        raise SpecError(
+            f"With these arguments the {engine.name} engine gives classes, but no probabilities. "
+            "Use type='class', or another objective or engine."
+        )
     return model.outcome.prediction_names(type)
 
 
 def read_batch(model: FitState, new_data: NewData) -> tuple[pd.DataFrame, EncodedBatch]:
-    """New data as a frame, and as rows ready for the model's engine."""
+    """Read new data, and return it as a data frame and as a batch for the model's engine."""
     frame = model.reader.frame(new_data)
     rows = model.reader.read(with_text_names(frame))
     return frame, model.engine_fit.input_pipeline.batch(rows, model.engine_fit.engine)
 
 
 def context_for(batch: EncodedBatch) -> FitContext:
-    """The circumstances of a user's own prediction."""
-    return FitContext(threads=core_count() if len(batch.design) > _ROWS_FOR_THREADS else 1)
+    """The context for predicting outside a search: every core, if the batch is large."""
+    return FitContext(threads=core_count() if len(batch.design) > _MAX_ROWS_ON_ONE_THREAD else 1)
 
 
-def require_probabilities(model: FitState) -> None:
-    """Raise unless the model predicts probabilities."""
-    engine = model.engine_fit.engine
-    if not engine.gives_probabilities(model.engine_fit.args):
-        raise SpecError(
-            f"With these arguments the {engine.name} engine gives classes, but no probabilities. "
-            "Use type='class', or another objective or engine."
-        )
-
-
-KINDS = ("conf_int", "pred_int")
-
-
-def interval_columns(
+def _interval_columns(
     engine_fit: EngineFit, batch: EncodedBatch, kind: str, level: float, *, std_error: bool
 ) -> Columns:
-    """The ends for each row of a batch: of the mean, of a new outcome, or of each probability."""
+    """Each row's bounds: for the mean, for a new outcome, or for each class's probability."""
     lower, upper, error = engine_fit.engine.interval(engine_fit.state, batch.design, kind, level)
     columns = {".pred_lower": lower, ".pred_upper": upper}
-    if classes := batch.design.outcome.levels:
+    if (outcome := batch.design.outcome).mode == "classification":
         columns = {
-            f"{name}_{label(each)}": ends[:, position]
-            for position, each in enumerate(classes)
-            for name, ends in columns.items()
+            f"{name}_{label(each)}": bounds[:, position]
+            for position, each in enumerate(outcome.levels)
+            for name, bounds in columns.items()
         }
     if std_error:
         columns[".std_error"] = error
     if batch.scorable is None:
         return columns
-    places = np.where(batch.scorable, batch.scorable.cumsum() - 1, -1)
-    return {name: np.append(values, np.nan)[places] for name, values in columns.items()}
+    positions = np.where(batch.scorable, batch.scorable.cumsum() - 1, -1)
+    return {name: np.append(values, np.nan)[positions] for name, values in columns.items()}
 
 
+@shared_args(MODEL_ARGS)
 def multi_predict(
     model: FitState,
     /,
@@ -129,13 +136,28 @@ def multi_predict(
     type: Literal["numeric", "class", "prob"] | None = None,
     **values: Any,
 ) -> pd.DataFrame:
-    """What separate fits with other values of `trees`, `neighbors` or `penalty` would predict.
+    """Predict new data at several values of `trees`, `neighbors` or `penalty`, from one fit.
 
-    The frame has `.row`, the parameters and the predictions, with a row for each data row and
-    value. After early stopping, `trees=k` means the best round among the first k.
+    The predictions are those that separate fits with these values would give. After early
+    stopping, `trees=k` means the best round among the first k.
 
-    Example:
-        `model.multi_predict(new, trees=[1, 20, 100])`
+    Args:
+        type: "numeric", "class" or "prob", as in `predict`. Default: "numeric" for regression,
+            and "class" for classification.
+        **values: The values of a parameter, as in `trees=[1, 20, 100]`. A number of trees cannot
+            exceed the model's own.
+
+    Returns:
+        A data frame with one row for each row of `new_data` and each value. Its columns are `.row`
+        (the row's position, from 0), the parameters and the predictions.
+
+    Examples:
+        >>> train = pd.DataFrame({"x": [1, 2, 4, 8], "y": [10.0, 20.0, 30.0, 40.0]})
+        >>> spec = tb.nearest_neighbor("regression", neighbors=3, weight_func="rectangular")
+        >>> spec.fit("y ~ x", train).multi_predict({"x": 0}, neighbors=[1, 3]).round()
+           .row  neighbors  .pred
+        0     0          1   10.0
+        0     0          3   20.0
     """
     names, points = prediction_names(model, type), path_points(model, values)
     frame, batch = read_batch(model, new_data)
@@ -151,7 +173,7 @@ def multi_predict(
 
 
 def path_points(model: FitState, values: Mapping[str, Any]) -> list[Args]:
-    """Every combination of some values of path parameters, checked, as points of the path."""
+    """Check some values of path parameters, and return each combination as a point of the path."""
     engine, fitted = model.engine_fit.engine, model.engine_fit.args
     path = list(engine.path_params(fitted))
     for name in values if path else ["any parameter"]:
@@ -173,7 +195,7 @@ def path_points(model: FitState, values: Mapping[str, Any]) -> list[Args]:
 
 
 def at_penalty(engine_fit: EngineFit, penalty: float | None) -> EngineFit:
-    """The fit, read at another penalty if one is given."""
+    """The fit at another glmnet penalty, with its tailor refitted. None keeps its own."""
     if penalty is None:
         return engine_fit
     state = engine_fit.engine.at_penalty(engine_fit.state, number("penalty", penalty, minimum=0))

@@ -7,14 +7,23 @@ from tidyboost.data.reading import Reader
 from tidyboost.fitting.training import EngineFit
 from tidyboost.protocols.workflow import WorkflowLike
 
+MODEL_ARGS = {
+    "model": "A fitted model.",
+    "new_data": """The rows to predict: a data frame, an array, one row as a dict, or a list of
+        dicts. The outcome's column is not needed.""",
+    "penalty": """For glmnet, use the fit at this amount of regularization. Default: the model's
+        own penalty.""",
+}
+"""Descriptions of the arguments that many of a fitted model's methods take."""
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FitState:
-    """All that a fit learned. `FittedModel` adds the verbs to it.
+    """Everything that a fit learned. `FittedModel` adds the public methods to it.
 
     Attributes:
         workflow: The workflow that was fitted.
-        reader: Reads new data, and holds it to the training data's schema.
+        reader: Reads new data, and checks it against the training data's schema.
         outcome: The outcome, with all the classes of the whole table.
         engine_fit: The trained engine, with its input pipeline and tailor.
     """
@@ -26,7 +35,7 @@ class FitState:
 
     @property
     def named_outcome(self) -> Outcome:
-        """The outcome, with the event that its engine or its threshold was told of, if any."""
+        """The outcome, with the event that was named for its engine or its threshold, if any."""
         tailor = self.engine_fit.tailor
         if tailor and tailor.spec.threshold is not None:
             return replace(self.outcome, event=tailor.event)

@@ -1,4 +1,4 @@
-"""The one way from preprocessed rows to a trained engine, and from it to predictions."""
+"""Train an engine and its tailor on preprocessed rows. `EngineFit`, the result, predicts."""
 
 import threading
 from collections.abc import Iterator, Sequence
@@ -25,10 +25,15 @@ from tidyboost.tailors.spec import Tailor
 
 @dataclass(frozen=True, eq=False)
 class OutOfBagRecord:
-    """The prediction, outcome, scoring weight and source of each row that the engine was given.
+    """The out-of-bag predictions of the rows that the engine was trained on.
 
-    `table` has the source of each row before any step dropped some, under the user's index.
-    `related` says that rows share groups, or have a time order.
+    Attributes:
+        prediction: Each row's prediction from the trees or members that did not see it.
+        truth: Each row's encoded outcome.
+        weights: Each row's weight when it is scored, if there are weights.
+        source: The row of the original table that each row comes from.
+        related: Whether the rows have groups or a time order.
+        table: The source of each row before any step dropped some, under the user's index.
     """
 
     prediction: Prediction
@@ -39,38 +44,40 @@ class OutOfBagRecord:
     table: "pd.Series[int] | None" = None
 
     @classmethod
-    def of(
-        cls, answer: Prediction | None, preprocessed: PreprocessedData
-    ) -> "OutOfBagRecord | None":
-        """The record of an engine's out-of-bag predictions, if it made any."""
-        if answer is None:
-            return None
-        input_pipeline, train, row_metadata = (
-            preprocessed.input_pipeline,
-            preprocessed.train,
-            preprocessed.train.dataset.row_metadata,
-        )
+    def of(cls, prediction: Prediction, data: PreprocessedData) -> "OutOfBagRecord":
+        """Record an engine's out-of-bag predictions, in the user's units and classes."""
+        pipeline, rows, metadata = data.input_pipeline, data.train, data.train.dataset.row_metadata
         return cls(
-            input_pipeline.restore_rows_and_classes(answer, EncodedBatch(train, None, None, None)),
-            input_pipeline.truth(train),
-            train.dataset.score_weights,
-            row_metadata.source,
-            row_metadata.group is not None or row_metadata.order is not None,
+            pipeline.restore_rows_and_classes(prediction, EncodedBatch(rows)),
+            pipeline.truth(rows),
+            rows.dataset.score_weights,
+            metadata.source,
+            metadata.group is not None or metadata.order is not None,
         )
 
     @property
     def has_copies(self) -> bool:
-        """Whether several rows come from one, which synthetic rows do too."""
+        """Whether several rows have the same source, as copies and synthetic rows do."""
         return bool(np.bincount(self.source).max() > 1)
 
 
 @dataclass(frozen=True, eq=False)
 class EngineFit:
-    """A fitted engine, with the feed that leads to it.
+    """A trained engine, with the input pipeline before it and the tailor after it.
 
-    `losses` has the watched rows' loss for each round grown. With early stopping, `state` is cut
-    at `best_iteration`. The `calibration` rows are kept so that the `tailor` can learn again at
-    another point of the path.
+    One fit can often predict for several values of a parameter: 100 trees contain the first 50.
+    Those values are its *path*, and a *point* of the path has a value for each such parameter.
+
+    Attributes:
+        input_pipeline: Turns new rows into the engine's design matrix.
+        engine: The engine, which holds no state of its own.
+        args: The arguments that it was trained with.
+        state: What the engine's `fit` returned.
+        losses: The loss on the validation set after each boosting round, if there was one.
+        best_iteration: The number of rounds that early stopping kept in `state`, if it was used.
+        out_of_bag_record: The out-of-bag predictions, if the engine makes any.
+        tailor: The fitted adjustments to the predictions, if any.
+        calibration: The calibration rows, kept to refit the tailor at other points of the path.
     """
 
     input_pipeline: InputPipeline
@@ -84,7 +91,7 @@ class EngineFit:
     calibration: EncodedBatch | None = None
 
     def predict(self, batch: EncodedBatch, context: FitContext) -> Prediction:
-        """Predictions for every row of a batch."""
+        """Predict every row of a batch, and apply the tailor."""
         if self.tailor is None:
             return self._predict(batch, context)
         return self.tailor.apply(self._predict(batch, replace(context, prediction_type=None)))
@@ -96,39 +103,46 @@ class EngineFit:
         context: FitContext,
         tailors: Sequence[Tailor] | None = None,
     ) -> Iterator[tuple[int, Prediction]]:
-        """Each point's position, and what a separate fit at that point would predict.
+        """Yield each point's position, and what a separate fit at that point would predict.
 
-        `tailors` has one for each point, in place of the fit's own. Points may then repeat.
+        `tailors` has a tailor for each point, in place of the fit's own. Points may then repeat.
         """
         tailors = tailors or ([self.tailor.spec] * len(points) if self.tailor else [])
         if not tailors:
             yield from self._predict_path(batch, points, context)
             return
-        alike: dict[str, list[int]] = {}
+        # Each distinct point is predicted once, and calibrated once for each method.
+        by_point: dict[str, list[int]] = {}
         for position, point in enumerate(points):
-            alike.setdefault(repr(point), []).append(position)
-        groups, context = list(alike.values()), replace(context, prediction_type=None)
-        distinct, held = [points[group[0]] for group in groups], {}
+            by_point.setdefault(repr(point), []).append(position)
+        groups, context = list(by_point.values()), replace(context, prediction_type=None)
+        distinct, held_out = [points[group[0]] for group in groups], {}
         if any(tailor.method for tailor in tailors):
-            held = dict(self._predict_path(self._calibration_rows, distinct, context))
-        for at, raw in self._predict_path(batch, distinct, context):
+            held_out = dict(self._predict_path(self._calibration_rows, distinct, context))
+        event = self.input_pipeline.outcome.event or 0
+        for group, raw in self._predict_path(batch, distinct, context):
             calibrated: dict[str | None, Prediction] = {}
-            for position in groups[at]:
+            for position in groups[group]:
                 spec = tailors[position]
                 if spec.method not in calibrated:
-                    calibrated[spec.method] = self._learn(spec, held.get(at)).calibrate(raw)
-                yield (
-                    position,
-                    spec.finish(calibrated[spec.method], self.input_pipeline.outcome.event or 0),
-                )
+                    fitted = self._fit_tailor(spec, held_out.get(group))
+                    calibrated[spec.method] = fitted.calibrate(raw)
+                yield position, spec.finish(calibrated[spec.method], event)
 
     def tailored(self, spec: Tailor | None, context: FitContext) -> "EngineFit":
-        """The fit with a tailor that has learned from its predictions."""
+        """Fit a tailor to this engine's predictions, and return a copy that applies it."""
         if spec is None or not spec.adjustments:
             return self
         context = replace(context, prediction_type=None)
-        held = self._predict(self._calibration_rows, context) if spec.method else None
-        return replace(self, tailor=self._learn(spec, held))
+        held_out = self._predict(self._calibration_rows, context) if spec.method else None
+        return replace(self, tailor=self._fit_tailor(spec, held_out))
+
+    def best_iteration_at(self, point: Args) -> int | None:
+        """The number of rounds that early stopping would keep in a separate fit at this point."""
+        if self.losses is None or not (point and self.best_iteration):
+            return self.best_iteration
+        args = {**self.args, **point}
+        return EarlyStopping(args["stop_iter"]).see(self.losses[: args["trees"]].tolist()).best
 
     @property
     def _calibration_rows(self) -> EncodedBatch:
@@ -139,108 +153,92 @@ class EngineFit:
             )
         return self.calibration
 
-    def _learn(self, spec: Tailor, held: Prediction | None) -> FittedTailor:
+    def _fit_tailor(self, spec: Tailor, held_out: Prediction | None) -> FittedTailor:
         with wrap_errors("The calibrator"):
-            return learn_tailor(spec, self.input_pipeline.outcome.event, held, self.calibration)
+            return learn_tailor(spec, self.input_pipeline.outcome.event, held_out, self.calibration)
 
     def _predict(self, batch: EncodedBatch, context: FitContext) -> Prediction:
+        """Predict without the tailor. A large batch goes to the engine in parts."""
         if not len(batch.design):
-            return self._nothing(batch)
+            return self._all_missing(batch)
         with wrap_errors(self.engine.name):
-            answers = (
+            parts = [
                 self._checked(self.engine.predict(self.state, part, context), part)
                 for part in batch.design.parts()
-            )
-            if len((answer := next(answers)).estimate) < len(batch.design):
-                answer = answer.followed_by(answers, len(batch.design))
-            return self.input_pipeline.restore_rows_and_classes(answer, batch)
+            ]
+            prediction = parts[0] if len(parts) == 1 else Prediction.concatenate(parts)
+            return self.input_pipeline.restore_rows_and_classes(prediction, batch)
 
     def _predict_path(
         self, batch: EncodedBatch, points: Sequence[Args], context: FitContext
     ) -> Iterator[tuple[int, Prediction]]:
+        """Predict at each point, without the tailor."""
         if list(points) == [{}]:
             yield 0, self._predict(batch, context)
             return
-        if not len(batch.design):
-            yield from ((position, self._nothing(batch)) for position in range(len(points)))
+        if not len(rows := batch.design):
+            yield from ((position, self._all_missing(batch)) for position in range(len(points)))
             return
         if self.best_iteration:
             points = [{"trees": self.best_iteration_at(point)} for point in points]
         with wrap_errors(self.engine.name):
-            for position, answer in self.engine.predict_path(
-                self.state, batch.design, points, context
-            ):
-                checked = self._checked(answer, batch.design)
+            for position, prediction in self.engine.predict_path(self.state, rows, points, context):
+                checked = self._checked(prediction, rows)
                 yield position, self.input_pipeline.restore_rows_and_classes(checked, batch)
 
     def _checked(self, prediction: object, rows: DesignMatrix) -> Prediction:
-        """An engine's prediction, if it has the type, shape and length that its rows call for."""
+        """Return an engine's prediction, or raise if its type, shape or length is wrong."""
         if not isinstance(prediction, Prediction):
             fault: str | None = f"a {type(prediction).__name__}, where a Prediction is needed"
         elif not (fault := rows.outcome.prediction_fault(prediction, len(rows))):
             return prediction
         raise FitError(f"The {self.engine.name} engine's prediction is malformed: it gave {fault}.")
 
-    def best_iteration_at(self, point: Args) -> int | None:
-        """The round at which a separate fit at this point of the path would be cut."""
-        if self.losses is None or not (point and self.best_iteration):
-            return self.best_iteration
-        args = {**self.args, **point}
-        return EarlyStopping(args["stop_iter"]).see(self.losses[: args["trees"]].tolist()).best
-
-    def _nothing(self, batch: EncodedBatch) -> Prediction:
-        outcome = batch.design.outcome
-        probabilities = "prob" in outcome.prediction_types and self.engine.gives_probabilities(
-            self.args
-        )
+    def _all_missing(self, batch: EncodedBatch) -> Prediction:
+        """The prediction for a batch in which the engine can score no row."""
+        outcome, engine = batch.design.outcome, self.engine
+        probabilities = "prob" in outcome.prediction_types and engine.gives_probabilities(self.args)
         empty = outcome.empty_prediction(probabilities=probabilities)
         return self.input_pipeline.restore_rows_and_classes(empty, batch)
+
+
+def train(
+    engine: Engine[Any, Any], data: PreprocessedData, args: Args, context: FitContext
+) -> EngineFit:
+    """Train an engine, with early stopping if there is a validation set, then fit the tailor."""
+    losses = best = record = None
+    with wrap_errors(engine.name):
+        native = native_data(engine, data, args, context)
+        if data.validation is not None and isinstance(engine, Booster):
+            state, losses, best = fit_with_validation(
+                engine, native, data.train, data.validation, args, context
+            )
+        else:
+            state = engine.fit(native, data.train, args, context)
+            if (out_of_bag := engine.out_of_bag(state)) is not None:
+                record = OutOfBagRecord.of(out_of_bag, data)
+    engine_fit = EngineFit(
+        data.input_pipeline, engine, args, state, losses, best, record, calibration=data.calibration
+    )
+    return engine_fit.tailored(data.tailor, context)
+
+
+def native_data(
+    engine: Engine[Any, Any], data: PreprocessedData, args: Args, context: FitContext
+) -> Any:
+    """Convert the training rows to the library's own form, such as xgboost's `DMatrix`.
+
+    The result is cached with the fold, separately for each thread that trains on it.
+    """
+    key = (type(engine), engine.data_key(args, context), threading.get_ident())
+    rows = data.train.dataset
+    size = max(rows.nbytes, 4 * len(rows) * len(rows.x))  # a level's code may be a single byte
+    return context.fold_cache.get(
+        key, lambda: engine.prepare(data.train, args, context), lambda _: size
+    )
 
 
 def path_keys(engine: Engine[Any, Any], args: Args) -> list[str]:
     """The arguments whose values can all be scored from one fit."""
     keys = list(engine.path_params(args))
     return [*keys, "stop_iter"] if "trees" in keys and "stop_iter" in args else keys
-
-
-def native_data(
-    engine: Engine[Any, Any], preprocessed: PreprocessedData, args: Args, context: FitContext
-) -> Any:
-    """The training rows in the engine's own form, built once for each thread that fits on them."""
-    key = (type(engine), engine.data_key(args, context), threading.get_ident())
-    rows = preprocessed.train.dataset
-    size = max(rows.nbytes, 4 * len(rows) * len(rows.x))  # a level's code may be a single byte
-    return context.fold_cache.get(
-        key, lambda: engine.prepare(preprocessed.train, args, context), lambda _: size
-    )
-
-
-def train(
-    engine: Engine[Any, Any], preprocessed: PreprocessedData, args: Args, context: FitContext
-) -> EngineFit:
-    """Fit an engine, and then the stage's tailor."""
-    engine_fit = replace(
-        _fit(engine, preprocessed, args, context), calibration=preprocessed.calibration
-    )
-    return engine_fit.tailored(preprocessed.tailor, context)
-
-
-def _fit(
-    engine: Engine[Any, Any], preprocessed: PreprocessedData, args: Args, context: FitContext
-) -> EngineFit:
-    with wrap_errors(engine.name):
-        data = native_data(engine, preprocessed, args, context)
-        if preprocessed.validation is None or not isinstance(engine, Booster):
-            state = engine.fit(data, preprocessed.train, args, context)
-            out_of_bag_record = OutOfBagRecord.of(engine.out_of_bag(state), preprocessed)
-            return EngineFit(
-                preprocessed.input_pipeline,
-                engine,
-                args,
-                state,
-                out_of_bag_record=out_of_bag_record,
-            )
-        state, losses, best = fit_with_validation(
-            engine, data, preprocessed.train, preprocessed.validation, args, context
-        )
-        return EngineFit(preprocessed.input_pipeline, engine, args, state, np.array(losses), best)

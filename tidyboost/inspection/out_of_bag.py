@@ -9,6 +9,7 @@ from tidyboost.errors import DataError, SpecError
 from tidyboost.fitting.augment import beside
 from tidyboost.fitting.state import FitState
 from tidyboost.fitting.training import OutOfBagRecord
+from tidyboost.recipes.spec import Recipe
 from tidyboost.scoring.sets import as_metric_set
 
 
@@ -68,6 +69,15 @@ def _record(model: FitState) -> OutOfBagRecord:
             "The training rows have groups or a time order, which bags take no account of. A row "
             "out of the bag has its group, or later rows, inside, so its prediction would be too "
             "good. Use fit_resamples() instead."
+        )
+    if (
+        isinstance(recipe := model.workflow.extract_preprocessor(), Recipe)
+        and recipe.reveals_outcome
+    ):
+        raise SpecError(
+            "A step of the recipe learned from every training row's outcome (`cross_fit = False`), "
+            "so out-of-bag predictions would be too good. Use fit_resamples(), or put the recipe "
+            "inside bagging()."
         )
     tailor = model.engine_fit.tailor
     return replace(record, prediction=tailor.apply(record.prediction)) if tailor else record

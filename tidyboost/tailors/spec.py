@@ -116,7 +116,7 @@ class Tailor:
         return self.adjustments.get(THRESHOLD, {}).get("threshold")
 
     @property
-    def only_decides(self) -> bool:
+    def keeps_values(self) -> bool:
         """Whether predicted numbers and probabilities stay as they are."""
         return not self.method and _RANGE not in self.adjustments
 
