@@ -1,4 +1,4 @@
-"""R's random stream, which only resampling draws from, and the seeds derived for all else."""
+"""Random seeds: R's random stream, for resampling, and derived seeds for everything else."""
 
 import hashlib
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _WORTH_COMPILING = 4 * 10**6
 
 
 class Stream:
-    """The draws that R's `dataset` makes after `set.seed(seed)`, counted from 0."""
+    """R's Mersenne Twister: the draws of `sample()` after `set.seed(seed)`, counted from 0."""
 
     def __init__(self, seed: int) -> None:
         words = [seed]
@@ -31,7 +31,7 @@ class Stream:
         self._tried = 0
 
     def with_replacement(self, pool: int, count: int) -> NDArray[np.intp]:
-        """`count` integers below `pool`, which may repeat."""
+        """Draw `count` integers below `pool`, which may repeat."""
         drawn = [np.empty(0, dtype=np.intp)]
         while count:
             tries = self._tries(pool, count)
@@ -40,7 +40,7 @@ class Stream:
         return np.concatenate(drawn)
 
     def without_replacement(self, pool: int, count: int) -> NDArray[np.intp]:
-        """`count` distinct integers below `pool`, in the order drawn."""
+        """Draw `count` distinct integers below `pool`."""
         if pool > _LARGE_POOL and count <= pool / 2:
             seen: dict[int, None] = {}
             while len(seen) < count:
@@ -58,10 +58,11 @@ class Stream:
         return items[left:][::-1].copy()
 
     def permutation(self, count: int) -> NDArray[np.intp]:
-        """The integers below `count`, shuffled."""
+        """Shuffle the integers below `count`."""
         return self.without_replacement(count, count)
 
     def _tries(self, bound: int, count: int) -> NDArray[np.intp]:
+        """Draw candidates for rejection sampling: integers with as many bits as `bound` needs."""
         bits = (bound - 1).bit_length()
         words = bits // 16 + 1
         halves = self._twister.random_raw(count * words).view(np.intp) >> 16
@@ -99,27 +100,31 @@ _current = _Current(0, Stream(0))
 
 
 def set_seed(seed: int) -> None:
-    """Restart the random stream, as R's `set.seed` does.
+    """Set the random seed, as R's `set.seed` does.
 
-    Resampling functions draw from the stream, and give the rows that R gives. Fits, grids and
-    searches derive their own seeds from `seed`, and leave the stream alone. Until the first call,
-    the seed is 0.
+    Resampling functions draw from a random stream that this restarts, and give the same rows as R
+    does. Fits, grids and searches derive their own seeds from `seed`, and do not advance the
+    stream. Until the first call, the seed is 0. numpy's global generator is not affected.
 
-    Example:
-        >>> set_seed(123)
-        >>> split = initial_split(datasets.spam())
+    Args:
+        seed: A whole number that fits in 32 bits.
+
+    Examples:
+        >>> tb.set_seed(123)
+        >>> tb.initial_split(pd.DataFrame({"x": range(10)}), prop=0.5).training()["x"].tolist()
+        [2, 9, 1, 7, 5]
     """
     _current.seed = _checked(seed)
     _current.stream = Stream(_current.seed)
 
 
 def resolve_seed(seed: int | None) -> int:
-    """A function's own `seed=`, or else the current seed."""
+    """Return a function's own `seed=` if it was given, and otherwise the current seed."""
     return _current.seed if seed is None else _checked(seed)
 
 
 def stream_for(seed: int | None) -> Stream:
-    """A new stream for a function's own `seed=`, or else the shared stream."""
+    """Return a new stream for a function's own `seed=`, or else the shared stream."""
     return _current.stream if seed is None else Stream(_checked(seed))
 
 

@@ -1,4 +1,9 @@
-"""Users' tables: their columns, levels and schema, formulas, and the matrix an engine sees."""
+"""Read the user's table and turn it into the numeric matrix that an engine is trained on.
+
+The path is `frames` (any table to a data frame), `reading` (a frame to a `Dataset`, checked against
+a `schema`), `encoding` (categories to numbers) and `design_matrix`. The column selectors and the
+case weights are public.
+"""
 
 from tidyboost.data.selectors import (
     all_date,

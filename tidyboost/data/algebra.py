@@ -11,56 +11,57 @@ Term: TypeAlias = frozenset[str]
 
 _PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2, "%in%": 3, ":": 4, "^": 6, "**": 6}
 _SIGN = 5
-_MOST_REPEATS = 20
-_UNREADABLE = "check its brackets and operators, and put a name with spaces or marks in backticks."
+_MAX_REPEATS = 20
+_UNREADABLE = "check its brackets and operators, and put an unusual column name in backticks."
 
 
 def expand(words: Sequence[str], dot: Sequence[str]) -> tuple[list[list[str]], bool]:
-    """The terms, smallest first, and whether there is an intercept.
+    """Expand a formula's right side into its terms, and say whether it has an intercept.
 
     Each word is an operator, a bracket, a number, `.` or a variable, whose name starts with a
-    letter. Within a term, variables come in the order in which they were first written.
+    letter. `dot` has the variables that `.` stands for. Main effects come before interactions, and
+    within a term the variables are in the order in which they were first written.
     """
-    reader = _Reader(words, dot)
+    parser = _Parser(words, dot)
     try:
-        terms = reader.terms(0, adding=True)
+        terms = parser.terms(0, adding=True)
     except (IndexError, RecursionError) as error:
         raise FormulaError(_UNREADABLE) from error
-    if reader.words:
+    if parser.words:
         raise FormulaError(_UNREADABLE)
     written = (name for word in words for name in (dot if word == "." else [word]))
     rank = {name: at for at, name in enumerate(dict.fromkeys(written))}
     products = [sorted(term, key=rank.__getitem__) for term in terms]
-    return sorted(products, key=len), reader.intercept
+    return sorted(products, key=len), parser.intercept
 
 
-class _Reader:
-    """Reads words from the left. A 0 or a 1, however deep in brackets, sets the intercept."""
+class _Parser:
+    """A precedence-climbing parser. A 0 or a 1, however deep in brackets, sets the intercept."""
 
     def __init__(self, words: Sequence[str], dot: Sequence[str]) -> None:
         self.words, self.intercept, self._dot = deque(words), True, dot
 
     def terms(self, above: int, *, adding: bool) -> dict[Term, None]:
-        """The terms up to the next operator whose precedence is not `above` this one."""
+        """Parse terms up to the next operator whose precedence is not greater than `above`."""
         left = self._operand(adding)
         while self.words and _PRECEDENCE.get(self.words[0], 0) > above:
-            mark = self.words.popleft()
-            if mark in ("^", "**"):
+            operator = self.words.popleft()
+            if operator in ("^", "**"):
                 left = self._power(left)
                 continue
-            right = self.terms(_PRECEDENCE[mark], adding=adding != (mark == "-"))
-            if mark == "+":
+            right = self.terms(_PRECEDENCE[operator], adding=adding != (operator == "-"))
+            if operator == "+":
                 left |= right
-            elif mark == "-":
+            elif operator == "-":
                 for term in right:
                     left.pop(term, None)
-            elif mark == ":":
+            elif operator == ":":
                 left = self._products(left, right)
-            elif mark == "%in%":
+            elif operator == "%in%":
                 left = self._products(left, [Term().union(*right)])
             elif not left:  # as in R, `1 * a` and `1 / a` have no terms
                 continue
-            elif mark == "*":
+            elif operator == "*":
                 left = left | right | self._products(left, right)
             else:
                 left = left | self._products([Term().union(*left)], right)
@@ -97,7 +98,7 @@ class _Reader:
         limit = max(MOST_COLUMNS, len(self._dot))
         for term in left:
             products |= dict.fromkeys(term | other for other in right)
-            if len(products) > limit or len(left) * len(right) > _MOST_REPEATS * limit:
+            if len(products) > limit or len(left) * len(right) > _MAX_REPEATS * limit:
                 raise FormulaError(
                     f"it expands to more than {MOST_COLUMNS:,} columns. List fewer terms."
                 )

@@ -1,13 +1,13 @@
-"""The four kinds of column, and the one form that each takes inside tidyboost.
+"""The four kinds of column, and the standard representation of each inside tidyboost.
 
-| Kind | Form |
+| Kind | Representation |
 |---|---|
-| numeric | a float64 array, with NaN for a gap. A duration is a number of days |
+| numeric | a float64 array, with NaN for a missing value. A duration is a number of days |
 | nominal | a `pd.Categorical` |
 | logical | a pandas `boolean` array |
 | date | a pandas datetime array |
 
-A table is a dict of these. Taking rows from it costs a small part of what it does from a frame.
+A table (`Columns`) is a dict of these, which is much faster to take rows from than a data frame.
 """
 
 from datetime import timedelta, tzinfo
@@ -34,11 +34,7 @@ FLOAT32 = np.dtype(np.float32)
 _DAY = np.timedelta64(1, "D")
 _MINUTE = timedelta(minutes=1)
 _DURATIONS = ("timedelta", "timedelta64")
-_BY_DTYPE: dict[str, Kind] = {
-    **dict.fromkeys("iufm", "numeric"),
-    "M": "date",
-    "b": "logical",
-}
+_BY_DTYPE: dict[str, Kind] = {**dict.fromkeys("iufm", "numeric"), "M": "date", "b": "logical"}
 _BY_CONTENT: dict[str, Kind] = {
     **dict.fromkeys(("integer", "floating", "mixed-integer-float", "decimal", "empty"), "numeric"),
     **dict.fromkeys(("date", "datetime", "datetime64", "period"), "date"),
@@ -64,7 +60,7 @@ def kind_of(values: Values) -> Kind:
 
 
 def is_text(values: Values) -> bool:
-    """Whether a column holds labels whose levels nobody declared."""
+    """Whether a column is nominal without declared levels, as a column of strings is."""
     return not declares_levels(values) and kind_of(values) == "nominal"
 
 
@@ -75,7 +71,7 @@ def is_duration(values: Values) -> bool:
 
 
 def standardize(name: str, values: Values) -> Values:
-    """A column in the form that its kind takes inside tidyboost."""
+    """Convert a column to the standard representation of its kind."""
     kind = kind_of(values)
     try:
         if kind == "numeric":
@@ -91,13 +87,13 @@ def standardize(name: str, values: Values) -> Values:
 
 
 def as_numbers(values: Values) -> NDArray[np.float64]:
-    """A numeric or logical column as float64, which keeps the digits of any long integers."""
+    """Convert a numeric or logical column to float64, keeping the digits of long integers."""
     floats = as_floats(values)
     return LongIntegers.of(floats, values) if has_long(floats) else floats
 
 
 def as_floats(values: Values) -> NDArray[np.float64]:
-    """A numeric or logical column as float64, without a copy if it already is."""
+    """Convert a numeric or logical column to float64, without a copy if it already is."""
     if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iufb":
         return np.asarray(values, dtype=np.float64)
     if is_duration(values):
@@ -106,13 +102,13 @@ def as_floats(values: Values) -> NDArray[np.float64]:
 
 
 def as_durations(values: Values) -> Values:
-    """A column of durations as a pandas array of them."""
+    """Convert a column of durations to a pandas timedelta array."""
     durations: Values = pd.to_timedelta(pd.Series(values, copy=False))
     return durations.astype(getattr(durations.dtype, "numpy_dtype", durations.dtype)).array
 
 
 def as_dates(values: Values, *, utc: bool = False) -> Values:
-    """A column of dates or times as a pandas array of them. `utc` joins times of several zones."""
+    """Convert a column to a pandas datetime array. `utc` allows times of several zones."""
     series: Values = pd.Series(values, copy=False)
     if isinstance(series.dtype, pd.PeriodDtype):
         return series.dt.to_timestamp().array
@@ -123,35 +119,35 @@ def as_dates(values: Values, *, utc: bool = False) -> Values:
 
 
 def parse_iso_dates(name: str, values: Values, *, zoned: bool | None = None) -> Values:
-    """ISO 8601 text as a column of dates. Blank text is a missing value.
+    """Parse ISO 8601 text as dates. Blank text is a missing value.
 
-    By default each time is what its own clock showed, whatever its offset from UTC, so a value
-    never depends on the others. With `zoned=True` each must have an offset, and is an instant in
-    UTC. With `zoned=False` none may have one.
+    By default each value is read as local time and its UTC offset is ignored, so it never depends
+    on the other values. With `zoned=True` each must have an offset, and is converted to UTC. With
+    `zoned=False` none may have one.
     """
     codes, distinct = pd.factorize(values)
     text = pd.Series([str(value).strip() for value in distinct], dtype="str")
     parts = text.str.extract(_ISO_8601).fillna("")
     written = parts["day"] + parts["time"] + (parts["offset"] if zoned else "")
     dates = pd.to_datetime(written, format="ISO8601", utc=bool(zoned), errors="coerce")
-    if unread := text[dates.isna() & (text != "")].tolist():
+    if unparsed := text[dates.isna() & (text != "")].tolist():
         raise DataError(
-            f"Column {name!r} should hold dates, but has {listing(unread, 3)}. Write them as "
+            f"Column {name!r} should hold dates, but has {listing(unparsed, 3)}. Write them as "
             "2024-03-11 or 2024-03-11T14:30:00, or convert them with pd.to_datetime(format=...)."
         )
     if zoned is not None and (
-        odd := text[dates.notna() & ((parts["offset"] != "") != zoned)].tolist()
+        mismatched := text[dates.notna() & ((parts["offset"] != "") != zoned)].tolist()
     ):
         raise DataError(
             f"Column {name!r} had {'a' if zoned else 'no'} time zone in training, but now has "
-            f"{listing(odd, 3)}. Write each time {'with' if zoned else 'without'} an offset, such "
-            "as +01:00 or Z."
+            f"{listing(mismatched, 3)}. Write each time {'with' if zoned else 'without'} an "
+            "offset, such as +01:00 or Z."
         )
     return dates.array.take(codes, allow_fill=True)
 
 
 def zone_name(zone: tzinfo | None) -> str | None:
-    """Text that pandas reads as the same zone on any machine, if there is any.
+    """A portable name for a time zone of any library, or None if it has no name.
 
     `str(zone)` is not that: a fixed offset may be called "CET", which is also the name of a zone
     with summer time.
@@ -173,20 +169,17 @@ def zone_name(zone: tzinfo | None) -> str | None:
 
 
 def missing_mask(values: Values) -> NDArray[np.bool_]:
-    """Which values are missing."""
-    floats = type(values) is np.ndarray and values.dtype.kind == "f"
-    return np.asarray(np.isnan(values) if floats else pd.isna(values))
+    """A boolean mask of the missing values."""
+    return np.asarray(pd.isna(values))
 
 
 def _content(values: Values) -> str:
+    """The type of the values of an object or Arrow column, as `infer_dtype` names it."""
     if isinstance(values.dtype, pd.ArrowDtype):
         if types.is_string_dtype(values.dtype):
             return "string"
         values = np.asarray(values, dtype=object)
     content = types.infer_dtype(values, skipna=True)
-    # pandas calls numbers "mixed" when gaps of two sorts (None and pd.NA, say) lie among them.
-    return (
-        types.infer_dtype(values[~missing_mask(values)])
-        if "mixed" in content or "-na" in content
-        else content
-    )
+    # pandas calls numbers "mixed" if they include two sorts of missing value (None and pd.NA).
+    mixed = "mixed" in content or "-na" in content
+    return types.infer_dtype(values[~missing_mask(values)]) if mixed else content

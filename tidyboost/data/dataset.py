@@ -1,4 +1,4 @@
-"""Rows on their way from the user's table to an engine."""
+"""`Dataset`: predictors, outcome and weights, on their way from the user's table to an engine."""
 
 from dataclasses import dataclass, replace
 
@@ -10,10 +10,13 @@ from tidyboost.data.rescaling import extreme_columns
 
 @dataclass(frozen=True, eq=False)
 class RowMetadata:
-    """For each row: its position in the user's table, its group and its rank in time.
+    """Which rows are related, so that a split can keep them on one side.
 
-    Copies of a row (from a bootstrap or upsampling) share a `source`. Rows of one moment share
-    an `order`.
+    Attributes:
+        source: Each row's position in the user's table. Copies of a row, from a bootstrap or from
+            upsampling, have the same one.
+        group: Each row's group number, or None if there are no groups.
+        order: Each row's rank in time, or None if there is no order. Simultaneous rows share one.
     """
 
     source: Ints
@@ -22,21 +25,26 @@ class RowMetadata:
 
     @classmethod
     def plain(cls, rows: int) -> "RowMetadata":
-        """Rows that are all distinct, with no groups and no order."""
+        """The metadata of distinct rows with no groups and no time order."""
         return cls(np.arange(rows))
 
     def __len__(self) -> int:
         return len(self.source)
 
     def take(self, rows: Ints | slice) -> "RowMetadata":
-        """The identity of the rows at these positions."""
+        """Select rows by position."""
         group, order = (None if part is None else part[rows] for part in (self.group, self.order))
         return RowMetadata(self.source[rows], group, order)
 
 
 @dataclass(frozen=True)
 class Terms:
-    """A formula's terms. Each is the names of the columns that it multiplies."""
+    """The terms of a formula.
+
+    Attributes:
+        products: For each term, the names of the columns that it multiplies. A main effect has one.
+        intercept: Whether the formula has an intercept.
+    """
 
     products: tuple[tuple[str, ...], ...]
     intercept: bool = True
@@ -44,20 +52,28 @@ class Terms:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Standardized columns, with all that each row carries along.
+    """Rows of data, held column by column, with their outcome, weights and groups.
+
+    An engine meets one as `train.dataset`, and in the methods that check the data before a fit.
+    `len(dataset)` is the number of rows. The arrays are shared, so never modify them.
+
+    Before encoding, a numeric column is a float array with NaN for missing values, a nominal column
+    is a `pd.Categorical`, and booleans and dates are pandas arrays. Inside a `DesignMatrix`, `x` is
+    as `Encoder.match` returns it and `y` is encoded. Most engines need only `train.matrix()`.
 
     Attributes:
-        x: Every column but the outcome.
-        y: The outcome, or None for new data that lacks it.
+        x: A dict from name to values, of every column but the outcome.
+        y: The outcome's values, or None for new data.
         outcome: The outcome's name.
-        row_metadata: Each row's source, group and order.
-        weights: Case weights, if any.
-        frequency: Whether the weights count rows, and so weigh scores too.
-        text: The columns, the outcome included, whose levels were found in plain text.
-        terms: How a formula combines `x`. None means each column by itself.
+        row_metadata: Each row's position in the user's table, its group and its rank in time.
+        weights: The case weights, or None.
+        frequency: Whether the weights are frequencies, which also apply to metrics.
+        text: The names of the columns, the outcome included, that came as plain text and not as
+            categoricals.
+        terms: How a formula combines the columns of `x`. None means one term for each column.
         weighed_by: The name of the column that the weights came from.
-        fill_levels: Whether the rows are for a model that takes no missing value, so that a step
-            which encodes levels must give an unknown one the average of the training rows.
+        fill_levels: Whether the engine cannot take missing values, so that a step which encodes
+            levels must give an unknown level the average of the training rows.
     """
 
     x: Columns
@@ -76,18 +92,18 @@ class Dataset:
 
     @property
     def score_weights(self) -> Floats | None:
-        """The weights that apply when these rows are scored."""
+        """The weights that metrics use: the frequency weights, or None."""
         return self.weights if self.frequency else None
 
     @property
     def nbytes(self) -> int:
-        """The memory that the predictors take."""
+        """The size of the predictors in bytes."""
         return sum(values.nbytes for values in self.x.values())
 
     def weighted(self) -> "Dataset":
-        """The rows as a model learns from them, whatever the units of their weights.
+        """Prepare weighted rows for training, whatever the units of their weights.
 
-        Rows of zero weight are left out. Importance weights that average under 1 are scaled up to
+        Rows of zero weight are dropped. Importance weights that average under 1 are scaled up to
         average 1, since libraries compare their sums with limits that count rows.
         """
         if self.weights is None:
@@ -98,15 +114,15 @@ class Dataset:
         return replace(kept, weights=weights / weights.mean()) if small else kept
 
     def take(self, rows: Ints | slice, *, float32: bool = False) -> "Dataset":
-        """The rows at these positions, which may repeat.
+        """Select rows by position. Positions may repeat.
 
-        `float32` rounds the numeric predictors, but for those that may need rescaling first.
+        `float32` also rounds the numeric predictors, except those that may need rescaling first.
         """
         exact = set(extreme_columns(self.x)) if float32 else ()
 
         def taken(name: str, values: Values) -> Values:
-            narrow = float32 and isinstance(values, np.ndarray) and name not in exact
-            return values[rows].astype(np.float32) if narrow else values[rows]
+            to_float32 = float32 and isinstance(values, np.ndarray) and name not in exact
+            return values[rows].astype(np.float32) if to_float32 else values[rows]
 
         return replace(
             self,

@@ -1,4 +1,4 @@
-"""The rows that an engine is given."""
+"""`DesignMatrix`: the encoded rows that an engine trains on or predicts."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -14,7 +14,7 @@ from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.rescaling import Rescaling
 
 _CHUNK_CELLS = 2**19
-_CHUNK_ROWS = 1000  # columns of a power of two would crowd into a few lines of the cache
+_CHUNK_ROWS = 1000  # not a power of two, at which the columns would share a few cache lines
 _PART_CELLS = 2**22
 _PART_ROWS = 1024
 _SPARSE_WIDTH = 16
@@ -22,14 +22,30 @@ _SPARSE_WIDTH = 16
 
 @dataclass(frozen=True, eq=False)
 class DesignMatrix:
-    """Encoded rows. The matrix is built on request, in the form that an engine wants.
+    """The preprocessed, encoded rows that an engine trains on or predicts.
+
+    This is the `train` argument of `Engine.prepare` and `Engine.fit`, and the `rows` argument of
+    `Engine.predict`. The formula or recipe has already been applied, and categories are encoded
+    as the engine's `encoding` asks. New rows have the same columns as the training rows, in the
+    same order. An engine usually needs only these members:
+
+    | Member | What it is |
+    |---|---|
+    | `matrix()` | The predictors as a 2-D float array: scikit-learn's `X` |
+    | `y` | The outcome as a 1-D array: floats, or class numbers from 0. Training rows only |
+    | `weights` | The case weights, or None: scikit-learn's `sample_weight` |
+    | `mode` | `"regression"` or `"classification"` |
+    | `classes` | The number of classes |
+    | `len(rows)`, `width` | The shape of the matrix |
+    | `encoder.names` | The names of its columns |
 
     Attributes:
-        dataset: The rows, with `x` as `Encoder.match` gives it and `y` encoded.
-        encoder: The columns' names, level counts and coding.
-        outcome: The outcome, with only the classes that the training rows have.
-        rescaling: How a numeric `y` was converted from the user's units. The engine predicts in
-            the converted units, and converts any of its arguments that has the outcome's units.
+        dataset: The rows, with `x` as `Encoder.match` returns it and `y` encoded.
+        encoder: The names and the coding of the matrix's columns.
+        outcome: The outcome, with only the classes that occur in the training rows.
+        rescaling: How a numeric `y` was converted from the user's units. It changes nothing unless
+            the engine overrides `outcome_invariance`. The engine then predicts in the converted
+            units, and converts any of its own arguments that is in the outcome's units.
     """
 
     dataset: Dataset
@@ -42,22 +58,22 @@ class DesignMatrix:
 
     @property
     def y(self) -> NDArray[Any]:
-        """Floats in regression; positions in `outcome.levels` in classification."""
+        """The training outcome: floats, or in classification positions in `outcome.levels`."""
         return np.asarray(self.dataset.y)
 
     @property
     def weights(self) -> Floats | None:
-        """The rows' case weights, if any."""
+        """The case weight of each row, or None if the rows are not weighted."""
         return self.dataset.weights
 
     @property
     def width(self) -> int:
-        """The number of columns."""
+        """The number of columns of the matrix."""
         return sum(self.encoder.widths)
 
     @property
     def cells(self) -> int:
-        """The size of the matrix."""
+        """The number of rows times the number of columns."""
         return len(self) * self.width
 
     @property
@@ -67,16 +83,25 @@ class DesignMatrix:
 
     @property
     def classes(self) -> int:
-        """The number of classes, which is 0 in regression."""
+        """The number of classes in the training rows, or 0 in regression."""
         return len(self.outcome.levels)
 
     @property
     def event(self) -> int:
-        """The class that a two-class engine codes as 1."""
+        """The position of the positive class, which a two-class engine should code as 1."""
         return self.outcome.event or 0
 
     def matrix(self, dtype: DTypeLike = np.float64, order: Literal["C", "F"] = "C") -> Floats:
-        """A new matrix of all the rows, with NaN for gaps."""
+        """Build the predictors as a dense array, with no intercept column.
+
+        Args:
+            dtype: The float type. Default: `np.float64`.
+            order: "C" (default) for row-major memory, or "F" for column-major, which is faster.
+
+        Returns:
+            A new array of shape `(len(self), self.width)`, which the caller may modify. Missing
+            values are NaN, and occur only if the engine sets `supports_missing`.
+        """
         if order == "F":
             return self._by_column(slice(0, len(self)), dtype)
         out = np.empty((len(self), self.width), dtype)
@@ -85,19 +110,19 @@ class DesignMatrix:
         return out
 
     def blocks(self, dtype: DTypeLike) -> Iterator[Floats]:
-        """The matrix in blocks of rows, so that all of it is never in memory."""
+        """Yield the matrix in blocks of rows, so that all of it is never in memory."""
         for rows in self._chunks():
             yield self._by_row(rows, np.empty((rows.stop - rows.start, self.width), dtype))
 
     def parts(self) -> list["DesignMatrix"]:
-        """Runs of the rows, for work that would otherwise need one very large matrix."""
+        """Split the rows into consecutive parts, none of which has a very large matrix."""
         step = _PART_ROWS * max(_PART_CELLS // (_PART_ROWS * max(self.width, 1)), 4)
         if len(self) <= step:
             return [self]
         return [self.take(slice(start, start + step)) for start in range(0, len(self), step)]
 
     def take(self, rows: Ints | slice) -> "DesignMatrix":
-        """The rows at these positions."""
+        """Select rows by position."""
         return replace(self, dataset=self.dataset.take(rows))
 
     def _by_column(self, rows: slice, dtype: DTypeLike) -> Floats:
@@ -106,7 +131,7 @@ class DesignMatrix:
         return out
 
     def _by_row(self, rows: slice, out: Floats) -> Floats:
-        """Turning whole columns takes half the time of writing across, unless most cells are 0."""
+        """Fill a row-major array, by transposing a column-major one unless most cells are 0."""
         if self.width <= _SPARSE_WIDTH * len(self.encoder.terms):
             out[:] = self._by_column(rows, out.dtype)
         else:
@@ -115,6 +140,6 @@ class DesignMatrix:
         return out
 
     def _chunks(self) -> Iterator[slice]:
-        """Runs of rows that fit the processor's cache while they are written column by column."""
+        """Slices of rows that fit the processor's cache while they are written by column."""
         step = max(_CHUNK_CELLS // max(self.width, 1), _CHUNK_ROWS)
         return (slice(start, min(start + step, len(self))) for start in range(0, len(self), step))

@@ -1,4 +1,4 @@
-"""Turn predictors into an engine's columns, in R's order and with R's names."""
+"""Encode predictors as numeric columns, in the order and with the names of R's `model.matrix`."""
 
 import math
 from collections.abc import Mapping
@@ -27,31 +27,44 @@ from tidyboost.data.rescaling import Invariance, Rescaling, extreme_columns
 from tidyboost.errors import DataError, UnseenLevelWarning, listing, warn
 
 MOST_COLUMNS = 10_000
-_FEW_COLUMNS = 24
+_MAX_COMPARED_LEVELS = 24
 
 Encoding: TypeAlias = Literal["one_hot", "dummy", "codes", "labels", "none"]
-"""How an engine takes levels.
+"""How an engine wants categorical predictors to be encoded.
 
 `one_hot` is a column for each level. `dummy` is R's contrasts: the first level is dropped, and
 ordered levels are polynomials. `codes` is one column of level positions. `labels` is the same
 matrix, but the rows keep their categoricals, unseen levels included, for an engine that reads
-text. `none` leaves every column as it is, for a model that holds other models.
+text. `none` leaves every column as it is, for an ensemble, whose members encode them.
 """
 Coding: TypeAlias = Literal["number", "codes", "full", "treatment", "polynomial"]
+"""How one variable of a term is coded. `full` is one-hot, and `treatment` drops the first level."""
 Term: TypeAlias = tuple[tuple[str, Coding], ...]
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """The levels that training rows had, and how each variable of each term is coded.
+    """The columns of a design matrix, and how each is computed from the predictors.
 
-    A missing or unseen level is NaN in all its columns, with two exceptions. For an engine that
-    takes no missing value it is the average training row, from each level's share of the rows in
-    `shares`. In the one-hot variables that are `zero_if_missing` it is all zeros, because trees that never
-    met a gap would send it down the side of every level at once.
+    It is learned from the training rows, and an engine finds it as `train.encoder`. The useful
+    members are `names`, the name of each column, and `level_counts`, which tells an engine with
+    `encoding = "codes"` which columns are categorical.
 
-    `ordered` has the variables whose levels have an order. `rescalings` has the matrix's columns,
-    by name, that are given to the engine in other units.
+    A missing or unseen level is NaN in all its columns, with two exceptions. An engine that cannot
+    take missing values gets the average training row. And in a one-hot variable that had no missing
+    value in training it is all zeros, because trees that never met a NaN there would send it down
+    the side of every level at once.
+
+    Attributes:
+        encoding: The engine's encoding of categorical predictors.
+        terms: For each term, its variables as `(name, coding)` pairs. An interaction has several.
+        levels: The training levels of each categorical predictor.
+        intercept: Whether the formula asks for an intercept. The matrix never has its column.
+        zero_if_missing: The one-hot variables in which a missing level is all zeros.
+        ordered: The variables whose levels have an order.
+        shares: Each level's proportion of the training rows, from which the average row is
+            computed. It is empty for an engine that takes missing values.
+        rescalings: The columns, by name, that the engine is given in other units.
     """
 
     encoding: Encoding
@@ -65,13 +78,13 @@ class Encoder:
 
     @classmethod
     def learn(
-        cls, dataset: Dataset, encoding: Encoding, watched: Dataset | None = None
+        cls, dataset: Dataset, encoding: Encoding, validation: Dataset | None = None
     ) -> "Encoder":
-        """The encoder of a training sample. Levels in rows `watched` for stopping count as seen."""
+        """Learn the encoding of training rows. Levels in the `validation` set count as seen."""
         formula = dataset.terms or Terms(tuple((name,) for name in dataset.x))
         nominal = {name: x for name, x in dataset.x.items() if isinstance(x, pd.Categorical)}
         levels = {
-            name: _known_levels(x, watched and watched.x[name]) for name, x in nominal.items()
+            name: _known_levels(x, validation and validation.x[name]) for name, x in nominal.items()
         }
         if encoding == "none":
             return cls(encoding, tuple(((name, "number"),) for name in dataset.x), levels)
@@ -79,14 +92,14 @@ class Encoder:
         sets = [frozenset(term) for term in formula.products] if nominal else []
         # With no intercept, the first factor stands in for it, whichever term that is in.
         factors = ((name, term) for term in formula.products for name in term if name in nominal)
-        stand_in = None if formula.intercept else next(factors, None)
+        first_factor = None if formula.intercept else next(factors, None)
 
         def coding(name: str, term: tuple[str, ...]) -> Coding:
             if name not in nominal:
                 return "number"
             if encoding in ("codes", "labels") and len(term) == 1:
                 return "codes"
-            if encoding != "dummy" or (name, term) == stand_in:
+            if encoding != "dummy" or (name, term) == first_factor:
                 return "full"
             # R's rule: a level is dropped if the rest of the term is within an earlier term.
             rest = frozenset(term) - {name}
@@ -95,13 +108,10 @@ class Encoder:
             return "polynomial" if nominal[name].ordered else "treatment"
 
         terms = tuple(tuple((n, coding(n, term)) for n in term) for term in formula.products)
-        zero_if_missing = [
-            n for n, x in nominal.items() if encoding == "one_hot" and not x.isna().any()
-        ]
+        one_hot = nominal if encoding == "one_hot" else {}
+        complete = frozenset(name for name, x in one_hot.items() if not x.isna().any())
         ordered = frozenset(name for name, x in nominal.items() if x.ordered)
-        encoder = cls(
-            encoding, terms, levels, formula.intercept, frozenset(zero_if_missing), ordered
-        )
+        encoder = cls(encoding, terms, levels, formula.intercept, complete, ordered)
         if sum(width for width in encoder.widths if width > 1) > MOST_COLUMNS:
             width, term = max(zip(encoder.widths, formula.products, strict=True))
             raise DataError(
@@ -112,7 +122,7 @@ class Encoder:
         return encoder
 
     def filling(self, dataset: Dataset) -> "Encoder":
-        """The encoder that gives an unknown level the average of these training rows."""
+        """Return an encoder that gives an unknown level the average of these training rows."""
         shares = {}
         for name, levels in self.levels.items():
             codes = np.maximum(match_levels(dataset.x[name], levels)[0], MISSING)
@@ -121,7 +131,7 @@ class Encoder:
         return replace(self, shares=shares)
 
     def rescaling(self, dataset: Dataset, invariance: Invariance) -> "Encoder":
-        """The encoder that keeps the values of these training rows apart in 32 bits."""
+        """Return an encoder that rescales the columns whose values float32 would merge."""
         if invariance == "none":
             return self
         columns = self.numeric_columns(dataset)
@@ -151,7 +161,7 @@ class Encoder:
 
     @cached_property
     def names(self) -> list[str]:
-        """The columns' names. One that we make gives way to one of the user's."""
+        """The name of each column. One that would clash with a predictor's gains a `_`."""
         names: list[str] = []
         taken = {name for term in self.terms for name, _ in term}
         for term in self.terms:
@@ -170,7 +180,7 @@ class Encoder:
         return [int(count) for count in np.repeat(counts, self.widths)]
 
     def match(self, x: Columns) -> Columns:
-        """Predictors as floats, or as positions in the training levels. Unseen levels warn."""
+        """Convert numbers to floats, and levels to training codes. Warn of unseen levels."""
         if self.encoding == "none":
             return x
         matched, unseen = {}, []
@@ -182,10 +192,10 @@ class Encoder:
             elif has_levels(values, self.levels[name]):
                 matched[name] = values.codes
             else:
-                codes, strangers = match_levels(values, self.levels[name])
+                codes, new_levels = match_levels(values, self.levels[name])
                 matched[name] = np.maximum(codes, MISSING)
-                if strangers:
-                    unseen.append(f"{listing(strangers, 5)} in column {name!r}")
+                if new_levels:
+                    unseen.append(f"{listing(new_levels, 5)} in column {name!r}")
         if unseen:
             treated = "the average training row" if self.shares else "missing"
             warn(
@@ -195,13 +205,12 @@ class Encoder:
         return matched
 
     def fill(self, out: Floats, matched: Columns, rows: slice) -> None:
-        """Write some rows of matched predictors into a matrix of zeros."""
+        """Write some rows of the result of `match` into `out`, a matrix of zeros."""
         start = 0
         for term, width in zip(self.terms, self.widths, strict=True):
             (name, coding), *others = term
             if coding == "number" and not others:
-                values = matched[name][rows]
-                out[:, start] = self._rescaled(name, values) if self.rescalings else values
+                out[:, start] = self._rescaled(name, matched[name][rows])
             elif not others:
                 self._write(out[:, start : start + width], name, coding, matched[name][rows])
             else:
@@ -216,6 +225,7 @@ class Encoder:
         return rescaling.forward(values) if rescaling else values
 
     def _product(self, term: Term, matched: Columns, rows: slice) -> Floats:
+        """The columns of an interaction: every product of its variables' columns."""
         count = len(matched[term[0][0]][rows])
         block = np.ones((count, 1))
         for name, coding in term:
@@ -225,13 +235,15 @@ class Encoder:
         return block
 
     def _write(self, out: Floats, name: str, coding: Coding, values: Values) -> None:
+        """Write the columns of one variable into zeros."""
         if self.encoding == "labels" and coding != "number":
             values = np.maximum(match_levels(values, self.levels[name])[0], MISSING)
         if coding in ("number", "codes"):
             out[:, 0] = values
         elif coding == "polynomial":
             out[:] = polynomial_contrasts(len(self.levels[name]))[values]
-        elif out.flags.f_contiguous and out.shape[1] <= _FEW_COLUMNS:
+        elif out.flags.f_contiguous and out.shape[1] <= _MAX_COMPARED_LEVELS:
+            # With few levels, comparing whole columns is about twice as fast as scattering ones.
             codes = np.arange(coding == "treatment", len(self.levels[name]), dtype=values.dtype)
             np.equal(codes[:, None], values, out=out.T)
         else:
@@ -245,7 +257,7 @@ class Encoder:
             out[values == MISSING] = np.nan
 
     def _average(self, name: str, coding: Coding) -> Floats:
-        """The mean of a variable's columns over the training rows. For codes, the commonest."""
+        """The training mean of a variable's columns or, for codes, its most common level."""
         shares = self.shares[name]
         if coding == "codes":
             return np.array([shares.argmax()], float)
@@ -268,7 +280,7 @@ class Encoder:
 
 
 def polynomial_contrasts(levels: int) -> Floats:
-    """Orthonormal polynomials on evenly spaced levels: a row a level, a column a degree."""
+    """R's `contr.poly`: orthonormal polynomials, with a row per level and a column per degree."""
     x = np.arange(levels) - (levels - 1) / 2
     basis = np.full((levels, levels), 1 / math.sqrt(levels))
     for degree in range(1, levels):
@@ -278,10 +290,10 @@ def polynomial_contrasts(levels: int) -> Floats:
     return basis[:, 1:]
 
 
-def _known_levels(values: pd.Categorical, watched: Values) -> tuple[Level, ...]:
-    """A level with no rows taught the model nothing, unless its place in an order does."""
+def _known_levels(values: pd.Categorical, validation: Values) -> tuple[Level, ...]:
+    """The levels that occur in the rows. An ordered variable keeps all, for their positions."""
     levels, seen = levels_of(values), level_counts(values) > 0
-    if isinstance(watched, pd.Categorical):
-        codes, _ = match_levels(watched, levels)
+    if isinstance(validation, pd.Categorical):
+        codes, _ = match_levels(validation, levels)
         seen[codes[codes >= 0]] = True
     return levels if values.ordered else tuple(compress(levels, seen))

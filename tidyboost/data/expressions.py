@@ -1,6 +1,6 @@
-"""The one expression language: R's arithmetic on columns, read but never run as code.
+"""The expression language of formulas, steps and filters: R's arithmetic, never run as code.
 
-Every name and constant is swapped for a numbered stand-in, Python's parser supplies the
+Every name and constant is replaced by a numbered symbol, Python's parser supplies the
 precedence, and only the nodes listed here are evaluated.
 """
 
@@ -20,11 +20,11 @@ from tidyboost.data.integers import is_long
 from tidyboost.data.tokenizer import bracketed, tokens
 from tidyboost.errors import FormulaError, did_you_mean, listing
 
-_MARKS = {
-    **{mark: mark for mark in ("+", "-", "*", "/", "**", "//", "%", "(", ")", "[", "]", ",")},
-    **{mark: mark for mark in ("<", "<=", ">", ">=", "==", "!=", "=", "and", "or", "not", "in")},
+_PYTHON_SPELLING = {
+    **{op: op for op in ("+", "-", "*", "/", "**", "//", "%", "(", ")", "[", "]", ",")},
+    **{op: op for op in ("<", "<=", ">", ">=", "==", "!=", "=", "and", "or", "not", "in")},
 } | {"^": "**", "%%": "%", "%/%": "//", "%in%": "in", "!": "not"}
-_MARKS |= {"&": "and", "&&": "and", "|": "or", "||": "or"}
+_PYTHON_SPELLING |= {"&": "and", "&&": "and", "|": "or", "||": "or"}
 _CONSTANTS = {"TRUE": 1.0, "True": 1.0, "FALSE": 0.0, "False": 0.0, "NA": np.nan}
 _OPERATORS: dict[type, Callable[..., Values]] = {
     ast.Add: partial(arithmetic, np.add),
@@ -48,7 +48,7 @@ _OPERATORS: dict[type, Callable[..., Values]] = {
     ast.In: among,
     ast.NotIn: lambda x, options: ~among(x, options),
 }
-_MOST_TOKENS = 500
+_MAX_TOKENS = 500
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Expression:
 
     @classmethod
     def read(cls, written: str) -> "Expression":
-        """What a user wrote. Where R's precedence is not Python's, `text` gains brackets."""
+        """Parse a user's text. Where R's precedence is not Python's, `text` gains brackets."""
         expression = cls(bracketed(cls(written).text))
         _require_constants(expression.text)
         return expression
@@ -74,17 +74,17 @@ class Expression:
 
     @property
     def declares_levels(self) -> bool:
-        """Whether it is a call of `factor()`, which says that its levels are meant."""
+        """Whether it is a call of `factor()`, which declares its result categorical."""
         tree = _parse(self.text).tree
         return isinstance(tree, ast.Call) and ast.unparse(tree.func) in ("factor", "as_factor")
 
     def evaluate(self, table: Mapping[str, Values], rows: int) -> Values:
-        """The standardized result for a table of standardized columns."""
+        """Compute the result, as a standardized column, from standardized columns."""
         tree, columns, constants = _parse(self.text)
-        scope = constants | {stand_in: table[name] for stand_in, name in columns.items()}
+        scope = constants | {symbol: table[name] for symbol, name in columns.items()}
         try:
             with np.errstate(all="ignore"):
-                value = _single(tree, scope)
+                value = _evaluate_column(tree, scope)
             if np.ndim(value) == 0:
                 value = pd.Series([value.item() if isinstance(value, np.ndarray) else value]).array
             value = standardize(self.text, value)
@@ -96,6 +96,8 @@ class Expression:
 
 
 class _Parsed(NamedTuple):
+    """A syntax tree, with the column or the constant behind each of its symbols."""
+
     tree: ast.expr
     columns: dict[str, str]
     constants: dict[str, Any]
@@ -104,44 +106,44 @@ class _Parsed(NamedTuple):
 @lru_cache(maxsize=1024)
 def _parse(text: str) -> _Parsed:
     pieces = list(tokens(text))
-    if len(pieces) > _MOST_TOKENS:
+    if len(pieces) > _MAX_TOKENS:
         raise FormulaError(
-            f"An expression may have {_MOST_TOKENS} parts; {text[:40]!r}... has more."
+            f"An expression may have {_MAX_TOKENS} parts; {text[:40]!r}... has more."
         )
     columns: dict[str, str] = {}
     constants: dict[str, Any] = {}
     source = []
     for position, (kind, value, _, _) in enumerate(pieces):
         following = pieces[position + 1][:2] if position + 1 < len(pieces) else None
-        stand_in = f"_{position}"
-        if kind in ("mark", "name") and value in _MARKS:
-            stand_in = _MARKS[value]
+        symbol = f"_{position}"
+        if kind in ("mark", "name") and value in _PYTHON_SPELLING:
+            symbol = _PYTHON_SPELLING[value]
         elif kind == "mark":
             raise FormulaError(
-                f"{value!r} has no meaning in {text!r}. Put a name with such marks in backticks."
+                f"{value!r} has no meaning in {text!r}. Put an unusual column name in backticks."
             )
         elif kind == "name" and following == ("mark", "("):
-            stand_in = _function_name(value, text)
+            symbol = _function_name(value, text)
         elif kind == "name" and following == ("mark", "="):
-            stand_in = value
+            symbol = value
         elif kind in ("text", "number"):
-            constants[stand_in] = value if kind == "text" else _number(value)
+            constants[symbol] = value if kind == "text" else _number(value)
         elif kind == "name" and value in _CONSTANTS:
-            constants[stand_in] = _CONSTANTS[value]
+            constants[symbol] = _CONSTANTS[value]
         else:
-            columns[stand_in] = value
-        source.append(stand_in)
+            columns[symbol] = value
+        source.append(symbol)
     try:
         return _Parsed(ast.parse(" ".join(source), mode="eval").body, columns, constants)
     except (SyntaxError, RecursionError, MemoryError) as error:
         raise FormulaError(
-            f"Cannot read {text!r}. Check its brackets and operators, and put a name with "
-            "spaces or marks in backticks."
+            f"Cannot read {text!r}. Check its brackets and operators, and put an unusual column "
+            "name in backticks."
         ) from error
 
 
 def _require_constants(text: str) -> None:
-    """A column in place of a constant would make each row's value depend on the other rows."""
+    """Refuse a column in place of a constant, which would make rows depend on each other."""
     tree, columns, _ = _parse(text)
     for node in ast.walk(tree):
         match node:
@@ -173,7 +175,8 @@ def _function_name(written: str, text: str) -> str:
     )
 
 
-def _single(node: ast.expr, scope: Mapping[str, Values]) -> Values:
+def _evaluate_column(node: ast.expr, scope: Mapping[str, Values]) -> Values:
+    """Evaluate a node whose value must not be a list."""
     if isinstance(value := _evaluate(node, scope), list):
         raise FormulaError("it has a list where a column is needed. For a match, use %in%")
     return value
@@ -181,7 +184,7 @@ def _single(node: ast.expr, scope: Mapping[str, Values]) -> Values:
 
 def _evaluate(node: ast.expr, scope: Mapping[str, Values]) -> Values:
     def apply(op: ast.AST, *operands: ast.expr) -> Values:
-        read = _evaluate if isinstance(op, ast.In | ast.NotIn) else _single
+        read = _evaluate if isinstance(op, ast.In | ast.NotIn) else _evaluate_column
         return _OPERATORS[type(op)](*(read(operand, scope) for operand in operands))
 
     match node:
@@ -191,14 +194,14 @@ def _evaluate(node: ast.expr, scope: Mapping[str, Values]) -> Values:
             return apply(op, left, right)
         case ast.UnaryOp(sign, operand):
             return apply(sign, operand)
-        case ast.BoolOp(joint, operands):
-            return apply(joint, *operands)
+        case ast.BoolOp(connective, operands):
+            return apply(connective, *operands)
         case ast.Compare(left, [comparison], [right]):
             return apply(comparison, left, right)
         case ast.List(items) | ast.Tuple(items):
             return [_evaluate(item, scope) for item in items]
         case ast.Call(ast.Name(name), args, keywords) if name in FUNCTIONS:
-            read = _evaluate if name in ("factor", "as_factor") else _single
+            read = _evaluate if name in ("factor", "as_factor") else _evaluate_column
             named = {str(keyword.arg): read(keyword.value, scope) for keyword in keywords}
             return FUNCTIONS[name](*(read(arg, scope) for arg in args), **named)
     raise FormulaError("only arithmetic, single comparisons and the listed functions are allowed")

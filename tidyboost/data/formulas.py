@@ -1,4 +1,4 @@
-"""Read R's model formulas. The term algebra works on stand-ins for every variable."""
+"""Parse R's model formulas into an outcome, predictors and terms."""
 
 from collections.abc import Collection, Sequence
 from functools import lru_cache
@@ -18,7 +18,7 @@ _ALGEBRA = {"+", "-", "*", ":", "^", "**", "/", "%in%", "(", ")", ".", "0", "1"}
 
 
 class Sides(NamedTuple):
-    """A formula's outcome, and its right side as algebra on stand-ins for `variables`."""
+    """A parsed formula. In `algebra`, its right side, `v0`, `v1`... stand for the `variables`."""
 
     outcome: Variable | None
     algebra: str
@@ -27,7 +27,7 @@ class Sides(NamedTuple):
 
 @lru_cache(maxsize=256)
 def split_formula(formula: str) -> Sides:
-    """Check a formula's spelling, and take it apart."""
+    """Check a formula's syntax, and parse it without reference to any table."""
     pieces = list(tokens(formula))
     tildes = [at for at, piece in enumerate(pieces) if piece[:2] == ("mark", "~")]
     if len(tildes) != 1 or tildes[0] == len(pieces) - 1:
@@ -59,7 +59,7 @@ def split_formula(formula: str) -> Sides:
 
 
 def read_formula(formula: str, columns: Sequence[str], reserved: Collection[str] = ()) -> Inputs:
-    """What a formula asks of a table. `.` is every column but the outcome and the `reserved`."""
+    """Resolve a formula against columns. `.` is every column but the outcome and the `reserved`."""
     outcome, _, variables = split_formula(formula)
     if outcome is None:
         raise FormulaError(f"{formula!r} has no outcome. Name it left of the '~'.")
@@ -93,15 +93,10 @@ def read_terms(formula: str, columns: Sequence[str], outside_dot: Collection[str
     in_dot = tuple(f"v{position.setdefault(name, len(position))}" for name in dot)
     names = list(position)
     try:
-        products, intercept = _expand(algebra, in_dot)
+        products, intercept = expand(algebra.split(), in_dot)
     except FormulaError as error:
         raise FormulaError(f"Cannot use the formula {formula!r}: {error}") from error
     return Terms(tuple(tuple(names[int(v[1:])] for v in term) for term in products), intercept)
-
-
-@lru_cache(maxsize=64)
-def _expand(algebra: str, dot: tuple[str, ...]) -> tuple[list[list[str]], bool]:
-    return expand(algebra.split(), dot)
 
 
 def _is_power(piece: Token, algebra: Sequence[str]) -> bool:

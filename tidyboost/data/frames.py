@@ -1,4 +1,4 @@
-"""Turn what a user passes into a pandas frame, and find columns in it."""
+"""Convert the tables that users pass to pandas data frames, and look up columns in them."""
 
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias
@@ -15,7 +15,7 @@ class Convertible(Protocol):
     """A table of another library, such as polars or Arrow."""
 
     def to_pandas(self) -> pd.DataFrame:
-        """The table as a pandas frame."""
+        """Convert the table to a pandas data frame."""
 
 
 Table: TypeAlias = pd.DataFrame | Convertible
@@ -23,35 +23,35 @@ NewData: TypeAlias = Table | np.ndarray[Any, Any] | Mapping[str, Any] | Sequence
 
 
 def to_pandas(given: Any) -> Any:
-    """Another library's table or column as pandas'. Anything else is returned as it is."""
+    """Convert another library's table or column to pandas. Return anything else as it is."""
     if isinstance(given, pd.DataFrame | pd.Series) or not hasattr(given, "to_pandas"):
         return given
     converted = given.to_pandas()
     if type(given).__module__.partition(".")[0] not in ("polars", "pyarrow"):
         return converted
     if isinstance(converted, pd.Series):
-        return _faithful(converted, given)
+        return _repair_conversion(converted, given)
     for name, dtype in converted.dtypes.items() if converted.columns.is_unique else ():
         if isinstance(dtype, pd.CategoricalDtype) or dtype == np.float64:
             values = converted[name]
-            if (faithful := _faithful(values, given[str(name)])) is not values:
-                converted[name] = faithful
+            if (repaired := _repair_conversion(values, given[str(name)])) is not values:
+                converted[name] = repaired
     return converted
 
 
 def from_records(records: Sequence[Mapping[Any, Any]]) -> pd.DataFrame:
-    """Dicts as the rows of a frame. A key that some rows lack is a missing value there."""
+    """Make a frame with a row for each dict. A key that a dict lacks is a missing value."""
     names = dict.fromkeys(name for record in records for name in record)
     return from_columns({name: [record.get(name) for record in records] for name in names})
 
 
 def from_columns(columns: Mapping[Any, Any]) -> pd.DataFrame:
-    """A dict of columns as a frame."""
+    """Make a frame from a dict of columns."""
     return pd.DataFrame({name: _column(values) for name, values in columns.items()})
 
 
 def as_frame(data: object, argument: str = "data") -> pd.DataFrame:
-    """The table as a pandas frame that later changes to the original cannot reach."""
+    """Convert a table to a pandas frame that later changes to the original do not affect."""
     data = to_pandas(data)
     if not isinstance(data, pd.DataFrame):
         hint = " Read files with pandas first." if isinstance(data, str) else ""
@@ -62,7 +62,7 @@ def as_frame(data: object, argument: str = "data") -> pd.DataFrame:
 
 
 def with_text_names(frame: pd.DataFrame) -> pd.DataFrame:
-    """The frame with every column name as text, which is how tidyboost refers to columns."""
+    """Convert every column name to a string, which is how tidyboost refers to columns."""
     if frame.columns.inferred_type == "string":
         return frame
     names = pd.Index([str(name) for name in frame.columns])
@@ -83,7 +83,7 @@ def require_columns(present: Collection[Any], wanted: Iterable[Hashable], purpos
 
 
 def column(frame: pd.DataFrame, name: Hashable, argument: str) -> "pd.Series[Any]":
-    """The column that an argument names."""
+    """Get the column that an argument names, or raise an error that names the argument."""
     if not isinstance(name, Hashable):
         raise DataError(f"`{argument}` must be the name of a column, not {type(name).__name__}.")
     require_columns(frame.columns, [name], f"`{argument}`")
@@ -92,27 +92,27 @@ def column(frame: pd.DataFrame, name: Hashable, argument: str) -> "pd.Series[Any
 
 
 def free_name(name: str, taken: Collection[Any]) -> str:
-    """A name for a column of ours that clashes with none of the user's."""
+    """Append underscores to a name until it is not among those `taken`."""
     while name in taken:
         name += "_"
     return name
 
 
 def numbered(prefix: str, count: int) -> list[str]:
-    """Names that sort in their order: `Fold01` to `Fold10`."""
+    """Make zero-padded names that sort in order, such as `Fold01` to `Fold10`."""
     width = len(str(count))
     return [prefix + str(number).zfill(width) for number in range(1, count + 1)]
 
 
 def _column(values: Any) -> Any:
-    """Beside a missing value, pandas would round long integers to floats."""
+    """Keep long integers exact: beside a missing value, pandas would round them to floats."""
     if isinstance(values, list) and any(type(v) is int and abs(v) >= 2**53 for v in values):
         return np.array(values, dtype=object)
     return to_pandas(values)
 
 
-def _faithful(values: "pd.Series[Any]", source: Any) -> "pd.Series[Any]":
-    """A converted column, with no order that its source lacks and every digit that it has."""
+def _repair_conversion(values: "pd.Series[Any]", source: Any) -> "pd.Series[Any]":
+    """Undo what `to_pandas()` does to a column: it invents level orders and rounds integers."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         is_enum = type(getattr(source, "dtype", None)).__name__ == "Enum"
         return values if values.dtype.ordered or is_enum else without_order(values)
@@ -124,8 +124,8 @@ def _faithful(values: "pd.Series[Any]", source: Any) -> "pd.Series[Any]":
 
 
 def _reading_advice(names: list[str]) -> str:
-    if len(names) == 1 and (marks := [mark for mark in ";\t|" if mark in names[0]]):
-        return f" Read the file with sep={marks[0]!r}."
+    if len(names) == 1 and (separators := [sep for sep in ";\t|" if sep in names[0]]):
+        return f" Read the file with sep={separators[0]!r}."
     if sum(name.startswith("Unnamed: ") for name in names) > len(names) / 2:
         return " If the file has lines above its header, read it with skiprows=."
     return ""

@@ -10,14 +10,21 @@ import pandas as pd
 
 from tidyboost.data.columns import Floats, Values, as_floats, kind_of, missing_mask, standardize
 from tidyboost.data.integers import LongIntegers, exact, has_long, require_digits
-from tidyboost.data.levels import MISSING, as_levels, canonical, from_codes, has_twins, match_levels
+from tidyboost.data.levels import (
+    MISSING,
+    as_levels,
+    canonical,
+    from_codes,
+    has_other_spellings,
+    match_levels,
+)
 from tidyboost.errors import FormulaError
 
-_WHOLE = (np.add, np.subtract, np.negative, np.mod, np.floor_divide)
+_INTEGER_UFUNCS = (np.add, np.subtract, np.negative, np.mod, np.floor_divide)
 
 
 def numbers(x: Values) -> Floats:
-    """A constant or a column as floats, with True as 1."""
+    """Convert a constant or a column to floats, with True as 1."""
     if isinstance(x, float):
         return np.asarray(x)
     if not hasattr(x, "dtype") or kind_of(x) in ("nominal", "date"):
@@ -26,47 +33,47 @@ def numbers(x: Values) -> Floats:
 
 
 def as_booleans(x: Values) -> Values:
-    """A constant or a column as a boolean array, with any number but 0 as True."""
+    """Convert a constant or a column to booleans, with any number but 0 as True."""
     values = np.atleast_1d(numbers(x))
     return pd.arrays.BooleanArray(values != 0, np.isnan(values))
 
 
 def arithmetic(function: np.ufunc, *operands: Values) -> Values:
-    """Apply a numpy function to numbers. One date less another is a count of days."""
+    """Apply a numpy function to numbers. The difference of two dates is a number of days."""
     if function is np.subtract and all(map(_is_date, operands)):
         return np.asarray((operands[0] - operands[1]) / pd.Timedelta(days=1))
-    if function in _WHOLE and (whole := _whole_numbers(operands)):
+    if function in _INTEGER_UFUNCS and (whole := _whole_numbers(operands)):
         return standardize("the result", function(*whole))
     return function(*map(numbers, operands))
 
 
 def logic(function: Callable[[Any, Any], Any], *operands: Values) -> Values:
-    """`&` or `|`, where a missing value matters only if it could change the answer."""
+    """Compute `&` or `|`. The result is missing only if a missing value could change it."""
     return reduce(function, map(as_booleans, np.broadcast_arrays(*map(numbers, operands))))
 
 
 def compare(function: Callable[[Any, Any], Any], left: Values, right: Values) -> Values:
-    """Compare numbers, dates or labels. A missing value gives a missing answer."""
+    """Compare numbers, dates or labels. The result is missing where either value is."""
     left, right = _as_days(left, right), _as_days(right, left)
     if _is_date(left) or _is_date(right):
-        answer = function(left, right)
+        result = function(left, right)
     elif _is_label(left) or _is_label(right):
         if function in (operator.eq, operator.ne):
-            answer = function(_objects(left), _objects(right))
+            result = function(_objects(left), _objects(right))
         else:
-            answer = function(left, right)
+            result = function(left, right)
     else:
         if function in (operator.eq, operator.ne) and _has_digits(left, right):
             require_digits(left, right)
-        answer = function(*(_whole_numbers((left, right)) or (numbers(left), numbers(right))))
-    answer, unknown = np.broadcast_arrays(
-        np.atleast_1d(answer), missing_mask(left) | missing_mask(right)
+        result = function(*(_whole_numbers((left, right)) or (numbers(left), numbers(right))))
+    result, unknown = np.broadcast_arrays(
+        np.atleast_1d(result), missing_mask(left) | missing_mask(right)
     )
-    return pd.arrays.BooleanArray(answer.astype(bool), unknown.copy())
+    return pd.arrays.BooleanArray(result.astype(bool), unknown.copy())
 
 
 def among(x: Values, options: Values) -> Values:
-    """`x %in% c(...)`."""
+    """Compute `x %in% c(...)`."""
     options = options if isinstance(options, list) else [options]
     if _is_label(x) or _has_digits(x, *options):
         x = x if _is_label(x) or isinstance(x, LongIntegers) else np.atleast_1d(numbers(x))
@@ -104,8 +111,8 @@ def _whole_numbers(operands: Sequence[Values]) -> list[Values]:
 
 
 def _as_days(x: Values, other: Values) -> Values:
-    """Text such as "36 hours", beside numbers, as the duration that it is."""
-    if not isinstance(x, str) or not isinstance(other, np.ndarray) or has_twins(x):
+    """Convert text such as "36 hours" to days, if it is being compared with numbers."""
+    if not isinstance(x, str) or not isinstance(other, np.ndarray) or has_other_spellings(x):
         return x
     days = pd.to_timedelta(x, errors="coerce") / pd.Timedelta(days=1)
     return x if np.isnan(days) else days

@@ -1,4 +1,4 @@
-"""Whole numbers that are too long for a float, such as 19-digit IDs."""
+"""Keep the digits of integers that are too long for a float, such as 19-digit IDs."""
 
 from typing import Any
 
@@ -20,7 +20,7 @@ class LongIntegers(np.ndarray[Any, np.dtype[np.float64]]):
 
     @classmethod
     def of(cls, floats: NDArray[np.float64], source: Any) -> "LongIntegers":
-        """The floats that were made from a source column, with its digits if it has them."""
+        """Attach the exact digits of a source column, if it has them, to its floats."""
         column = floats.view(cls)
         if isinstance(source, cls):
             column.digits = source.digits
@@ -56,7 +56,7 @@ class LongIntegers(np.ndarray[Any, np.dtype[np.float64]]):
 
 
 def is_long(size: Any) -> Any:
-    """Whether a size is that of an integer of 16 to 38 digits, which a float would round."""
+    """Whether a magnitude is that of an integer of 16 to 38 digits, which a float would round."""
     return (size >= 2.0**53) & (size < 1e38)
 
 
@@ -67,14 +67,14 @@ def has_long(floats: NDArray[Any]) -> Any:
 
 
 def exact(values: Any) -> Any:
-    """A standardized column as it is, but long integers with all the digits that are known."""
+    """The exact values of a column of long integers, if known. Other columns are unchanged."""
     if not isinstance(values, LongIntegers):
         return values
     return np.asarray(values) if values.digits is None else values.digits
 
 
 def require_digits(*columns: Any) -> None:
-    """Raise if a column whose values are to be told apart has lost its last digits."""
+    """Raise if a column that is used as labels has lost its last digits."""
     for values in columns:
         if isinstance(values, LongIntegers) and values.digits is None and has_long(values):
             raise rounded("A column that is used as labels", values)

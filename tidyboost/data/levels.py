@@ -1,4 +1,4 @@
-"""Levels: their labels, their order, and matching values to them."""
+"""The levels (categories) of nominal columns: their labels, their order, and matching to them."""
 
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -16,39 +16,40 @@ from tidyboost.data.integers import exact, is_long, require_digits
 Level: TypeAlias = Any
 Levels: TypeAlias = Mapping[str, tuple[Level, ...]]
 
+# The codes of a missing value, and of a level that the training data did not have.
 MISSING = -1
 UNSEEN = -2
 
-_MOST_CACHED_LEVELS = 1000
+_MAX_CACHED_LEVELS = 1000
 # The name of the categories of a column whose levels tidyboost sorted, and nobody declared.
 _SORTED = "sorted"
 
 # The order of an English locale: spaces and punctuation, then digits, then letters.
 _PUNCTUATION = "\t\n _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$"
-_BEFORE_DIGITS = {ord(mark): rank for rank, mark in enumerate(_PUNCTUATION)}
+_BEFORE_DIGITS = {ord(char): rank for rank, char in enumerate(_PUNCTUATION)}
 
 
 def canonical(level: Level) -> Level:
-    """A level as a plain Python value, with whole floats as ints."""
+    """Convert a level to a plain Python value, with whole floats as ints."""
     if isinstance(level, np.number | np.bool_ | np.str_):
         level = level.item()
     return int(level) if isinstance(level, float) and level.is_integer() else level
 
 
 def label(level: Level) -> str:
-    """A level as it is written in names: 7.0 is `7`."""
+    """The text of a level, as used in column names: 7.0 is `7`."""
     return level if type(level) is str else str(canonical(level))
 
 
 def sort_key(text: str) -> tuple[str, str, str]:
-    """Sort text as R does in an English locale: by letter, then by accent, then small first."""
+    """The key that sorts as R does in English: by letter, then accent, then lowercase first."""
     folded = unicodedata.normalize("NFD", text.casefold())
     letters = folded if folded.isascii() else "".join(c for c in folded if not _is_accent(c))
     return letters.translate(_BEFORE_DIGITS), folded, text.swapcase()
 
 
 def in_order(levels: Sequence[Level]) -> list[Level]:
-    """Levels sorted. If any is text, all become text."""
+    """Sort levels. If any is text, all become text."""
     if any(isinstance(level, str) for level in levels):
         return sorted(set(map(label, levels)), key=sort_key)
     return sorted(levels)
@@ -72,14 +73,14 @@ def declares_levels(values: Any) -> bool:
 
 
 def without_order(values: "pd.Series[Any]") -> "pd.Series[Any]":
-    """A categorical whose order is an accident, with sorted levels that count as undeclared."""
+    """Sort the levels of a categorical whose order is arbitrary, and flag them as undeclared."""
     levels = as_levels(values.astype(object))
     codes = pd.Categorical.from_codes(levels.codes, levels.categories.rename(_SORTED))
     return pd.Series(codes, values.index, name=values.name)
 
 
 def as_levels(values: Any) -> pd.Categorical:
-    """Any column as a categorical. One that declares its levels keeps them, and their order."""
+    """Convert any column to a categorical. Declared levels are kept, and others are sorted."""
     if declares_levels(values):
         arrow = is_dictionary(values.dtype)
         return pd.Categorical(pd.array(values).__arrow_array__().to_pandas() if arrow else values)
@@ -95,8 +96,8 @@ def as_levels(values: Any) -> pd.Categorical:
 def from_codes(
     codes: NDArray[Any], levels: Sequence[Level], ordered: bool = False
 ) -> pd.Categorical:
-    """A categorical from codes that are known to be valid, with `MISSING` for a missing value."""
-    make = _dtype if len(levels) <= _MOST_CACHED_LEVELS else _dtype.__wrapped__
+    """Make a categorical from codes that are known to be valid. `MISSING` is a missing value."""
+    make = _dtype if len(levels) <= _MAX_CACHED_LEVELS else _dtype.__wrapped__
     return pd.Categorical.from_codes(codes, dtype=make(ordered, *levels), validate=False)
 
 
@@ -106,7 +107,7 @@ def levels_of(values: pd.Categorical) -> tuple[Level, ...]:
 
 
 def recode(codes: NDArray[Any], new_codes: Sequence[int] | NDArray[Any]) -> NDArray[np.int32]:
-    """Replace code `i` with `new_codes[i]`, keeping gaps."""
+    """Replace code `i` with `new_codes[i]`. Missing values stay missing."""
     return np.append(new_codes, MISSING).astype(np.int32).take(codes)
 
 
@@ -140,12 +141,12 @@ def locate(found: Sequence[Level], levels: Sequence[Level]) -> list[int]:
 
 
 def are_levels(levels: Sequence[Level]) -> bool:
-    """Whether a categorical can have these: none is missing or repeated."""
+    """Whether these can be a categorical's levels: none is missing or repeated."""
     return len(set(levels)) == len(levels) and not pd.Series(levels, dtype=object).hasnans
 
 
-def has_twins(level: Level) -> bool:
-    """Whether a value that is written otherwise can match it, as 7 matches "07"."""
+def has_other_spellings(level: Level) -> bool:
+    """Whether a value that is spelled differently can match this level, as 7 matches "07"."""
     return not isinstance(_value(level), str)
 
 
@@ -177,7 +178,7 @@ def match_levels(values: Any, levels: Sequence[Level]) -> tuple[NDArray[np.int32
 
 @lru_cache(maxsize=1024, typed=True)
 def _dtype(ordered: bool, *levels: Level) -> pd.CategoricalDtype:
-    """Making one costs more than all else that is done to a column of a small batch."""
+    """A cached dtype: making one costs more than all else done to a column of a small batch."""
     return pd.CategoricalDtype(pd.Index(list(levels), tupleize_cols=False), ordered)
 
 
@@ -194,6 +195,7 @@ def _is_accent(character: str) -> bool:
 
 
 def _value(level: Level) -> object:
+    """The number or boolean that a level spells, or else the level itself."""
     if not isinstance(level, str):
         return level / timedelta(days=1) if isinstance(level, timedelta) else level
     try:

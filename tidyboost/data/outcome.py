@@ -36,15 +36,21 @@ _MAX_NUMERIC_CLASSES = 50
 
 @dataclass(frozen=True)
 class Outcome(ABC):
-    """The column that a model predicts, and how its values and predictions are represented.
+    """The column that a model predicts: its name, its mode and its classes.
+
+    An engine finds it as `train.outcome`, and as the `outcome` argument of `Engine.check`. Engines
+    do not see class labels: `train.y` holds positions in `levels`, and so must the `estimate` of
+    the `Prediction` that they return. tidyboost converts the positions back to labels.
+
+    Each mode is a subclass, whose methods say how its values and predictions are represented.
 
     Attributes:
         name: The column's name.
-        levels: The classes, in order. Other modes have none.
-        event: The position in `levels` of the positive class, or None until someone names it.
-        declared: Whether the user gave the classes' order, as a categorical.
-        mode: The mode's name.
-        prediction_types: The values of `predict`'s `type`, with the default first.
+        levels: The classes, in order. It is empty in regression.
+        event: The position in `levels` of the positive class, or None if that is not known.
+        declared: Whether the user gave the order of the classes, by passing a categorical.
+        mode: "regression" or "classification".
+        prediction_types: The values that `predict` takes as `type`, with the default first.
         default_metrics: The names of the metrics that a search uses by default.
     """
 
@@ -102,7 +108,7 @@ class Outcome(ABC):
 
     @abstractmethod
     def prediction_fault(self, prediction: Prediction, rows: int) -> str | None:
-        """What is wrong with the arrays of an engine's prediction for so many rows, if anything."""
+        """Describe what is wrong with an engine's prediction of `rows` rows, or return None."""
 
     @abstractmethod
     def loss(self, truth: NDArray[Any], prediction: Prediction, weights: Floats | None) -> float:
@@ -127,7 +133,7 @@ class Outcome(ABC):
         return self
 
     def require_event(self, user: str) -> int:
-        """The event's position. `user` is the metric or argument that depends on it."""
+        """Return the event's position, or raise. `user` is the metric or argument needing it."""
         if self.event is None:
             metric = "" if user.startswith("`") else "the metric, "  # an argument is in backticks
             raise SpecError(
@@ -157,7 +163,7 @@ class RegressionOutcome(Outcome):
 
     @classmethod
     def learn(cls, name: str, values: Values, *, text: bool = False) -> Self:
-        """Refuse labels."""
+        """Describe a numeric column. Labels are refused."""
         if kind_of(values) == "nominal":
             raise DataError(
                 f"The outcome {name!r} holds labels ({listing(values.categories, 3)}), but the "
@@ -167,37 +173,37 @@ class RegressionOutcome(Outcome):
         return cls(name)
 
     def encode(self, values: Values) -> NDArray[Any]:
-        """Floats."""
+        """Convert the values to floats."""
         if kind_of(values) in ("nominal", "date"):
             raise DataError(f"The outcome {self.name!r} must hold numbers.")
         return as_floats(values)
 
     def decode(self, encoded: NDArray[Any]) -> Values:
-        """The same floats."""
+        """Return the floats unchanged."""
         return encoded
 
     def is_observed(self, encoded: NDArray[Any]) -> NDArray[np.bool_]:
-        """The finite values."""
+        """Which values are finite."""
         return np.asarray(np.isfinite(encoded))
 
     def strata(self, values: Values) -> NDArray[Any]:
-        """The values themselves."""
+        """Return the values as floats, to be binned."""
         return np.asarray(values, dtype=float)
 
     def prediction_names(self, type: str) -> list[str]:
-        """`.pred`."""
+        """The one name, `.pred`."""
         return [".pred"]
 
     def prediction_columns(self, prediction: Prediction) -> Columns:
-        """`.pred`."""
+        """The estimate, as `.pred`."""
         return {".pred": prediction.estimate}
 
     def residual_columns(self, prediction: Prediction, truth: NDArray[Any]) -> Columns:
-        """`.resid`."""
+        """The observed minus the predicted value, as `.resid`."""
         return {".resid": truth - prediction.estimate}
 
     def empty_prediction(self, *, probabilities: bool) -> Prediction:
-        """No floats."""
+        """A prediction with an empty array of floats."""
         return Prediction(np.empty(0))
 
     def prediction_fault(self, prediction: Prediction, rows: int) -> str | None:
@@ -220,7 +226,7 @@ class ClassificationOutcome(Outcome):
 
     @classmethod
     def of(cls, name: str, values: Values, *, text: bool = False) -> Self:
-        """The classes in any column. Only declared levels, and 0 and 1, say which is the event."""
+        """Find the classes of any column. The event is known for declared levels, or 0 and 1."""
         declared = declares_levels(values) and not text
         levels = levels_of(as_levels(values))
         if declared:
@@ -229,7 +235,7 @@ class ClassificationOutcome(Outcome):
 
     @classmethod
     def learn(cls, name: str, values: Values, *, text: bool = False) -> Self:
-        """Refuse a measured quantity, a single class, and a class called `class`."""
+        """Find the classes. Refuse continuous values, a single class, and one called `class`."""
         if kind_of(values) == "numeric":
             distinct = np.unique(values)
             many = len(distinct) > min(_MAX_NUMERIC_CLASSES, max(10, len(values) / 2))
@@ -254,7 +260,7 @@ class ClassificationOutcome(Outcome):
         return outcome
 
     def encode(self, values: Values) -> NDArray[Any]:
-        """Positions in `levels`. A value that is not a class is an error."""
+        """Convert labels to positions in `levels`. A value that is not a class is an error."""
         codes, unseen = match_levels(values, self.levels)
         if unseen:
             raise DataError(
@@ -264,18 +270,18 @@ class ClassificationOutcome(Outcome):
         return codes
 
     def decode(self, encoded: NDArray[Any]) -> Values:
-        """A categorical only if the user gave one, since that decides the event."""
+        """Convert positions to labels: a categorical only if given one, as that sets the event."""
         if self.declared:
             return self.classes(encoded)
         levels = pd.Series(self.levels).array
         return levels.take(encoded, allow_fill=bool((encoded == MISSING).any()))
 
     def is_observed(self, encoded: NDArray[Any]) -> NDArray[np.bool_]:
-        """The positions that are not `MISSING`."""
+        """Which positions are not `MISSING`."""
         return np.asarray(encoded != MISSING)
 
     def strata(self, values: Values) -> NDArray[Any]:
-        """A code for each class."""
+        """Return an integer code for each row's class."""
         if isinstance(values, pd.Categorical):
             return values.codes
         return np.unique(np.asarray(values, dtype=float), return_inverse=True)[1]
@@ -295,7 +301,7 @@ class ClassificationOutcome(Outcome):
         return columns
 
     def empty_prediction(self, *, probabilities: bool) -> Prediction:
-        """No classes, and perhaps no rows of probabilities."""
+        """A prediction with no rows of classes and, if asked for, of probabilities."""
         prob = np.empty((0, len(self.levels))) if probabilities else None
         return Prediction(np.empty(0, int), prob)
 
@@ -318,15 +324,15 @@ class ClassificationOutcome(Outcome):
         return float(np.average(-np.log(of_truth), weights=weights))
 
     def present_classes(self, encoded: NDArray[Any]) -> tuple[int, ...]:
-        """The distinct positions."""
+        """The distinct positions that occur in `encoded`."""
         return tuple(np.flatnonzero(np.bincount(encoded)).tolist())
 
     def with_default_event(self) -> Self:
-        """The first class, unless another was named."""
+        """The outcome with its first class as the event, unless another was named."""
         return replace(self, event=self.event or 0)
 
     def with_event(self, event_level: EventLevel) -> Self:
-        """A label wins over `"first"` and `"second"`."""
+        """The outcome with its event named. A class's label wins over "first" and "second"."""
         if event_level is None:
             return self
         (event,) = locate([event_level], self.levels)

@@ -1,4 +1,4 @@
-"""Refuse what was plainly misread from a file: odd text, row labels and totals."""
+"""Detect files that were parsed wrongly: numbers read as text, saved row labels, and totals."""
 
 import re
 import unicodedata
@@ -11,9 +11,9 @@ from tidyboost.data.columns import Columns, Values
 from tidyboost.data.levels import level_counts
 from tidyboost.errors import DataError, listing
 
-_SHARE = 0.9
-_FEW_LEVELS = 20
-_FEW_ROWS = 5
+_MIN_SHARE = 0.9
+_MAX_LABELS = 20
+_MIN_SUMMED = 5
 _SIGN, _MONEY = "[-+\u2212\u2013]", "[$\u20ac\u00a3\u00a5]"
 _NUMBER = (
     rf"['(]?{_SIGN}?\s*{_MONEY}?\s*{_SIGN}?"
@@ -21,61 +21,61 @@ _NUMBER = (
     rf"\s*(?:%|{_MONEY})?[-)]?"
 )
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_DAY, _YEAR, _GAP = r"\d\d?(?:st|nd|rd|th)?", r"(?:\d{4}|\d\d)", r"[-/.,\s]"
+_DAY, _YEAR, _SEP = r"\d\d?(?:st|nd|rd|th)?", r"(?:\d{4}|\d\d)", r"[-/.,\s]"
 _DATE = (
     r"(?i)(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s)?"
     rf"(?:\d{{4}}[-/.年]\s?(?:\d\d?|{_MONTH})[-/.月]\s?\d\d?日?|\d\d?[-/.]\s?\d\d?[-/.]\s?{_YEAR}"
-    rf"|{_DAY}{_GAP}*{_MONTH}{_GAP}*{_YEAR}|{_MONTH}{_GAP}+{_DAY}{_GAP}+{_YEAR})\.?"
+    rf"|{_DAY}{_SEP}*{_MONTH}{_SEP}*{_YEAR}|{_MONTH}{_SEP}+{_DAY}{_SEP}+{_YEAR})\.?"
     r"(?:[T\s,:]+\d\d?:\d\d.*)?"
 )
 _DURATION = r"-?\d+ days?(?:,? \+?\d\d?:\d\d:\d\d(?:\.\d+)?)|-?P\d+DT\d+H\d+M[\d.]+S"
 _INVISIBLE = dict.fromkeys([0, 0xAD, 0x200B, 0x200E, 0x200F, 0x2060, 0xFEFF])
 _MISSING = {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
-_MEANT = "If they really are labels, say so with .astype('category') or factor() in the formula."
+_IF_LABELS = (
+    "If they really are labels, say so with .astype('category') or factor() in the formula."
+)
 
 
 def check_text(name: str, values: pd.Categorical, *, outcome: bool = False) -> None:
-    """Raise if a text column, about to be used as levels, was plainly misread."""
+    """Raise if a text column holds dates, durations, numbers or misspelled levels."""
     counts = level_counts(values)
     levels = [str(level) for level in values.categories]
     bare = [level.strip() for level in levels]
-    needed = _SHARE * counts[[bool(level) for level in bare]].sum() or np.inf
+    needed = _MIN_SHARE * counts[[bool(level) for level in bare]].sum() or np.inf
 
-    date, number = re.compile(_DATE), re.compile(_NUMBER)
-    dates = np.array([date.fullmatch(level) is not None for level in bare])
+    dates = _fully_match(_DATE, bare)
     if counts[dates].sum() >= needed:
         raise DataError(
             f"Column {name!r} is text, but holds dates, such as {levels[dates.argmax()]!r}. Leave "
             "it out, or use a recipe's step_date(), after pd.to_datetime() unless it is written "
-            f"as 2024-03-11. {_MEANT}"
+            f"as 2024-03-11. {_IF_LABELS}"
         )
-    duration = re.compile(_DURATION)
-    durations = np.array([duration.fullmatch(level) is not None for level in bare])
+    durations = _fully_match(_DURATION, bare)
     if counts[durations].sum() >= needed:
         raise DataError(
             f"Column {name!r} is text, but holds durations, such as "
-            f"{levels[durations.argmax()]!r}. Convert it with pd.to_timedelta(). {_MEANT}"
+            f"{levels[durations.argmax()]!r}. Convert it with pd.to_timedelta(). {_IF_LABELS}"
         )
 
     # A few levels such as "36 months" are labels. Many are a measure, however often "?" occurs.
-    many = len(levels) > _FEW_LEVELS
-    unit = _commonest_unit(bare) if many else ""
-    numbers = np.array([number.fullmatch(level.removesuffix(unit)) is not None for level in bare])
-    mostly = counts[numbers].sum() >= needed or (many and numbers.mean() >= _SHARE)
+    many = len(levels) > _MAX_LABELS
+    unit = _most_common_unit(bare) if many else ""
+    numbers = _fully_match(_NUMBER, [level.removesuffix(unit) for level in bare])
+    mostly = counts[numbers].sum() >= needed or (many and numbers.mean() >= _MIN_SHARE)
     # Classes written "0", "1" give the same model whether they are read as text or as numbers.
     harmless = outcome and all(level.isdecimal() for level in levels)
     if mostly and not harmless:
-        unread = pd.to_numeric(pd.Series(levels), errors="coerce").isna().to_numpy()
-        examples = np.array(levels, dtype=object)[unread if unread.any() else numbers]
+        unparsed = pd.to_numeric(pd.Series(levels), errors="coerce").isna().to_numpy()
+        examples = np.array(levels, dtype=object)[unparsed if unparsed.any() else numbers]
         raise DataError(
             f"Column {name!r} is text, but holds numbers; it has {listing(examples, 3)}. Read the "
-            f"file with decimal=, thousands= or na_values=, or use pd.to_numeric(). {_MEANT}"
+            f"file with decimal=, thousands= or na_values=, or use pd.to_numeric(). {_IF_LABELS}"
         )
     _check_spellings(name, levels)
 
 
 def check_heading(name: str, values: Values) -> None:
-    """Raise if a column had no heading in its file, and is row labels or nothing."""
+    """Raise if a column had no heading in its file, and is empty or holds row labels."""
     if name.startswith("Unnamed: ") and pd.Series(values).dropna().is_unique:
         raise DataError(
             f"Column {name!r} had no heading, and is empty or looks like saved row labels, from "
@@ -94,6 +94,10 @@ def check_totals(columns: Columns) -> None:
         )
 
 
+def _fully_match(pattern: str, texts: list[str]) -> Values:
+    return np.array([match is not None for match in map(re.compile(pattern).fullmatch, texts)])
+
+
 def _check_spellings(name: str, levels: list[str]) -> None:
     spellings: dict[str, str] = {}
     for level in levels:
@@ -101,7 +105,7 @@ def _check_spellings(name: str, levels: list[str]) -> None:
         if (bare := " ".join(words)) in _MISSING and bare != level:
             raise DataError(
                 f"Column {name!r} has the level {level!r}, which but for its blanks would have "
-                f"been read as missing. Read the file with na_values=[{level!r}]. {_MEANT}"
+                f"been read as missing. Read the file with na_values=[{level!r}]. {_IF_LABELS}"
             )
         other = spellings.setdefault(bare.casefold().removesuffix("."), level)
         if other != level:
@@ -113,16 +117,16 @@ def _check_spellings(name: str, levels: list[str]) -> None:
 
 
 def _ends_in_total(values: Values) -> bool:
-    if not isinstance(values, np.ndarray) or len(values) <= _FEW_ROWS:
+    if not isinstance(values, np.ndarray) or len(values) <= _MIN_SUMMED:
         return False
     last, rest = float(values[-1]), values[:-1]
-    if not 0 < last < np.inf or last < sum(rest[:_FEW_ROWS].tolist()):  # spares most a full pass
+    if not 0 < last < np.inf or last < sum(rest[:_MIN_SUMMED].tolist()):  # usually ends here
         return False
     with np.errstate(all="ignore"):
-        return bool(abs(np.nansum(rest) - last) <= 1e-6 * last and (rest > 0).sum() >= _FEW_ROWS)
+        return bool(abs(np.nansum(rest) - last) <= 1e-6 * last and (rest > 0).sum() >= _MIN_SUMMED)
 
 
-def _commonest_unit(levels: list[str]) -> str:
+def _most_common_unit(levels: list[str]) -> str:
     ending = re.compile(r"(?<=\d)\D+$")
     units = Counter(found[0] for level in levels if (found := ending.search(level)))
     return max(units, key=units.__getitem__, default="")

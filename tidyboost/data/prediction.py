@@ -1,4 +1,4 @@
-"""What a model says about some rows, as arrays."""
+"""`Prediction`: the arrays that an engine returns for some rows."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
@@ -14,12 +14,26 @@ from tidyboost.data.levels import MISSING
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """One entry a row. A row that could not be scored holds NaN, or `MISSING` as its class.
+    """What `Engine.predict` returns: numpy arrays with one entry for each row.
+
+    Build one in the way that suits the model:
+
+    | Model | Return |
+    |---|---|
+    | Regression | `Prediction(values)`, with floats of shape `(len(rows),)` |
+    | Class probabilities | `Prediction.of_probabilities(prob)`, with a column for each class |
+    | Two classes, one probability | `Prediction.of_event(probability, rows.event)` |
+    | Classes only | `Prediction(positions)`, with integers of shape `(len(rows),)` |
+
+    A class is its position in `rows.outcome.levels`, as in `train.y`. tidyboost checks the types
+    and shapes, and makes the `.pred` columns. For a row that cannot be predicted, give NaN, or -1
+    as its class.
 
     Attributes:
-        estimate: Numbers in regression; in classification, positions in the outcome's levels.
-        prob: A column for each level, if the model gives probabilities.
-        decision: A column of scores for each level, from a model with no probabilities.
+        estimate: The predicted numbers or, in classification, the predicted classes.
+        prob: The class probabilities, with a column for each class, or None.
+        decision: Scores with a column for each class, from a model that has no probabilities, as
+            scikit-learn's `decision_function` gives. Otherwise None.
     """
 
     estimate: NDArray[Any]
@@ -28,27 +42,30 @@ class Prediction:
 
     @classmethod
     def of_probabilities(cls, prob: Floats) -> "Prediction":
-        """Probabilities with their likeliest class, which is the first on a tie."""
+        """Make a prediction from an array of probabilities, with a column for each class.
+
+        The predicted class is the most probable one, or the first of those that tie.
+        """
         return cls(np.where(np.isnan(prob[:, 0]), MISSING, prob.argmax(axis=1)), prob)
 
     @classmethod
-    def of_event(cls, chance: Floats, event: int) -> "Prediction":
-        """Two classes, from the probability of the one at position `event`."""
-        prob = np.empty((len(chance), 2))
-        prob[:, event] = chance
+    def of_event(cls, probability: Floats, event: int) -> "Prediction":
+        """Make a two-class prediction from the probability of the class at position `event`."""
+        prob = np.empty((len(probability), 2))
+        prob[:, event] = probability
         prob[:, 1 - event] = 1 - prob[:, event]
-        classes = np.where(np.isnan(chance), MISSING, prob[:, 1] > prob[:, 0])
+        classes = np.where(np.isnan(probability), MISSING, prob[:, 1] > prob[:, 0])
         return cls(classes, prob)
 
     @classmethod
     def concatenate(cls, predictions: Sequence["Prediction"]) -> "Prediction":
-        """Several predictions end to end, with the parts that all of them have."""
+        """Join predictions end to end, keeping the arrays that all of them have."""
         parts = [prediction._parts() for prediction in predictions]
         shared = [name for name in parts[0] if all(name in each for each in parts)]
         return cls(**{name: np.concatenate([each[name] for each in parts]) for name in shared})
 
     def followed_by(self, rest: Iterable["Prediction"], rows: int) -> "Prediction":
-        """These and like ones end to end, `rows` in all. Each makes room for the next in memory."""
+        """Append more predictions, `rows` in all, with only one in memory at a time."""
         whole = {n: np.empty_like(p, shape=(rows, *p.shape[1:])) for n, p in self._parts().items()}
         start = 0
         for each in chain([self], rest):
@@ -59,24 +76,24 @@ class Prediction:
 
     @property
     def missing(self) -> NDArray[np.bool_]:
-        """Which rows have no prediction."""
+        """A boolean mask of the rows that have no prediction."""
         return np.isnan(self.estimate) if self.estimate.dtype.kind == "f" else self.estimate < 0
 
     @property
     def nbytes(self) -> int:
-        """The memory that the arrays take."""
+        """The size of the arrays in bytes."""
         return sum(part.nbytes for part in self._parts().values())
 
     def take(self, rows: Ints | NDArray[np.bool_]) -> "Prediction":
-        """The predictions of some rows."""
+        """Select rows by position or with a boolean mask."""
         return Prediction(**{name: part[rows] for name, part in self._parts().items()})
 
     def spread(self, scored: NDArray[np.bool_]) -> "Prediction":
-        """These predictions placed at the `scored` rows, with the other rows missing."""
+        """Place these predictions where `scored` is True, and leave the other rows missing."""
         parts = {}
         for name, part in self._parts().items():
-            gap = np.nan if part.dtype.kind == "f" else MISSING
-            parts[name] = np.full((len(scored), *part.shape[1:]), gap)
+            missing = np.nan if part.dtype.kind == "f" else MISSING
+            parts[name] = np.full((len(scored), *part.shape[1:]), missing)
             parts[name][scored] = part
         return Prediction(**parts)
 

@@ -19,15 +19,16 @@ from tidyboost.errors import DataError, SpecError, counted
 
 @dataclass(frozen=True)
 class Inputs:
-    """What a preprocessor asks of a table.
+    """The columns that a formula or a recipe needs from a table.
 
     Attributes:
         outcome: The outcome's name.
         columns: The other columns, in order.
-        derived: How to compute those of the above that are not plain columns.
+        derived: The expression behind each of the above that is computed, such as `log(x)`.
         terms: How a formula combines the columns.
         optional: Columns that are read from new data only if it has them, such as IDs.
-        declared_categorical: Text columns that are not judged for having been misread.
+        declared_categorical: Text columns that the user says are categories, which are exempt from
+            the parsing checks.
     """
 
     outcome: str
@@ -42,14 +43,14 @@ class Inputs:
         return [name for name in self.columns if name not in self.optional or name in present]
 
     def sources(self, names: Iterable[str]) -> list[str]:
-        """The table's own columns behind these names."""
+        """The columns of the table from which these inputs are read or computed."""
         each = (self.derived[name].columns if name in self.derived else [name] for name in names)
         return list(dict.fromkeys(source for sources in each for source in sources))
 
 
 @dataclass(frozen=True)
 class Reader:
-    """Inputs, with the schema that they had in training."""
+    """Reads new data into a `Dataset`, with the columns and types that training had."""
 
     inputs: Inputs
     schema: Schema
@@ -69,10 +70,9 @@ class Reader:
         schema, columns = Schema.learn(frame, [name for name in frame.columns if name in wanted])
         text = (name for name, each in schema.fields.items() if each.text)
         categorical = {name for name in text if is_categorical(frame[name].dtype)}
-        reader = cls(
-            replace(inputs, declared_categorical=inputs.declared_categorical | categorical), schema
-        )
-        dataset = reader._sample(columns, row_metadata, inputs.columns, outcome=True)
+        declared = inputs.declared_categorical | categorical
+        reader = cls(replace(inputs, declared_categorical=declared), schema)
+        dataset = reader._dataset(columns, row_metadata, inputs.columns, outcome=True)
         if weights is None:
             return reader, dataset
         require_columns(frame.columns, [weights.column], "add_case_weights()")
@@ -87,7 +87,7 @@ class Reader:
         )
 
     def frame(self, new_data: object) -> pd.DataFrame:
-        """New data as a frame. An array's columns go by position.
+        """Convert new data to a frame. An array's columns are matched by position.
 
         A dict is one row, or columns, and a list of dicts is rows.
         """
@@ -114,20 +114,20 @@ class Reader:
         names = self.inputs.needed(frame)
         wanted = self.inputs.sources([*names, *[self.inputs.outcome] * outcome])
         columns = self.schema.conform(frame, wanted)
-        return self._sample(columns, RowMetadata.plain(len(frame)), names, outcome=outcome)
+        return self._dataset(columns, RowMetadata.plain(len(frame)), names, outcome=outcome)
 
     def reread(self, rows: Dataset) -> Dataset:
         """Read rows that another reader has standardized, as an ensemble's member does."""
         columns = rows.x if rows.y is None else {**rows.x, rows.outcome: rows.y}
         names = self.inputs.needed(columns)
-        own = self._sample(columns, rows.row_metadata, names, outcome=rows.y is not None)
+        own = self._dataset(columns, rows.row_metadata, names, outcome=rows.y is not None)
         return replace(rows, x=own.x, y=own.y, text=own.text, terms=own.terms)
 
     def _needed(self) -> list[str]:
         needed = set(self.inputs.sources(self.inputs.needed()))
         return [name for name in self.schema.fields if name in needed]
 
-    def _sample(
+    def _dataset(
         self, columns: Columns, row_metadata: RowMetadata, names: Iterable[str], *, outcome: bool
     ) -> Dataset:
         inputs, x, text = self.inputs, {}, set()

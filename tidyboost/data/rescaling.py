@@ -27,8 +27,8 @@ _SCREENED_ROWS = 128
 class Rescaling:
     """A change of units: an engine sees `(value - shift) / scale`.
 
-    `scale` is a power of two, so dividing by it changes no digit. One that changes nothing is
-    false.
+    `scale` is a power of two, so dividing by it is exact. A rescaling that changes nothing is
+    falsy.
     """
 
     shift: float = 0.0
@@ -36,7 +36,7 @@ class Rescaling:
 
     @classmethod
     def of_outcome(cls, y: Floats, invariance: Invariance) -> "Rescaling":
-        """The rescaling of a numeric outcome, which is none at all for an ordinary one."""
+        """Choose the rescaling of a numeric outcome. One of ordinary size is left as it is."""
         if invariance == "none":
             return cls()
         centre, spread = float(np.mean(y)), float(np.std(y))
@@ -47,10 +47,10 @@ class Rescaling:
 
     @classmethod
     def of_predictor(cls, values: Floats, invariance: Invariance) -> "Rescaling":
-        """The rescaling that keeps a predictor's values apart in 32 bits, if it needs one.
+        """Choose a rescaling that keeps a predictor's values distinct in float32.
 
-        It goes by the quartiles of the distinct values, which neither an outlier nor a common
-        code such as 0 can move.
+        It uses the quartiles of the distinct values, which neither an outlier nor a common code
+        such as 0 can move.
         """
         distinct = np.unique(values[np.isfinite(values)]).astype(np.float64)
         if invariance == "none" or not len(distinct):
@@ -72,11 +72,11 @@ class Rescaling:
         return bool(self.shift or self.scale != 1)
 
     def forward(self, values: Any) -> Any:
-        """Values in the user's units, converted to the engine's."""
+        """Convert values from the user's units to the engine's."""
         return (np.asarray(values, float) - self.shift) / self.scale if self else values
 
     def backward(self, values: Any) -> Any:
-        """Values in the engine's units, converted to the user's."""
+        """Convert values from the engine's units to the user's."""
         return np.asarray(values, float) * self.scale + self.shift if self else values
 
     def merged(self, distinct: Floats) -> NDArray[np.bool_]:
@@ -84,7 +84,7 @@ class Rescaling:
         return np.asarray(np.diff(self.forward(distinct).astype(np.float32)) == 0)
 
     def after_loading(self) -> "Rescaling":
-        """The rescaling, if it can be undone."""
+        """Check that a loaded rescaling can be inverted."""
         if not (np.isfinite(self.shift) and 0 < self.scale < np.inf):
             raise ValueError("a rescaling cannot be undone")
         return self

@@ -1,4 +1,4 @@
-"""What training saw of each column, and the one check that holds new data to it."""
+"""The type of each training column, and the conversion of new data to those types."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -32,7 +32,7 @@ from tidyboost.data.levels import (
     are_levels,
     as_levels,
     from_codes,
-    has_twins,
+    has_other_spellings,
     is_categorical,
     levels_of,
     locate,
@@ -42,16 +42,23 @@ from tidyboost.data.levels import (
 )
 from tidyboost.errors import DataError, Faults, SpecError, listing
 
-_MANY_COLUMNS = 20
-_FEW_ROWS = 20_000
-_FEW_LEVELS = 20
+_MIN_BLOCK_COLUMNS = 20
+_MAX_BLOCK_ROWS = 20_000
+_MAX_KEPT_LEVELS = 20
 
 
 @dataclass(frozen=True)
 class Field:
-    """One column's type. `text` marks levels that were found in the data, not declared.
+    """The type of one training column.
 
-    `zone` is a name, or the zone itself if it has none. `duration` marks numbers that are days.
+    Attributes:
+        kind: "numeric", "nominal", "logical" or "date".
+        levels: The levels of a nominal column.
+        ordered: Whether the levels have an order.
+        text: Whether the levels were found in plain text, and not declared.
+        zone: The name of a date column's time zone, or the zone itself if it has no name.
+        duration: Whether the numbers are durations, in days.
+        long_integers: Whether the numbers are integers too long for a float.
     """
 
     kind: Kind
@@ -73,7 +80,7 @@ class Field:
         return cls(kind, long_integers=isinstance(values, LongIntegers))
 
     def for_saving(self) -> "Field":
-        """The type, if its time zone would be the same on any machine."""
+        """Check that the time zone would be the same on any machine."""
         if isinstance(self.zone, tzinfo):
             raise SpecError(
                 f"Cannot save a model whose times are in {self.zone!r}, a zone with no name. Give "
@@ -82,7 +89,7 @@ class Field:
         return self
 
     def after_loading(self) -> "Field":
-        """The type, if a column can have it."""
+        """Check that a loaded type has valid levels and a known time zone."""
         if self.levels and not are_levels(self.levels):
             raise DataError("A column's levels are missing or repeated.")
         if self.zone is not None:
@@ -90,7 +97,7 @@ class Field:
         return self
 
     def conform(self, name: str, values: Values) -> Values:
-        """A new batch of this column, in the training type.
+        """Convert new values of this column to the training type.
 
         Unseen levels follow the known ones, so that a recipe step can still handle them.
         """
@@ -149,7 +156,7 @@ class Field:
 
 @dataclass(frozen=True)
 class Schema:
-    """The columns that training used."""
+    """The type of each column that training used, by name."""
 
     fields: Mapping[str, Field]
 
@@ -175,7 +182,7 @@ class Schema:
     def conform(
         self, data: pd.DataFrame | Mapping[str, Any], names: Iterable[str] | None = None
     ) -> Columns:
-        """The named columns of new data (all, by default), matched by name and by level label."""
+        """Convert columns of new data (all, by default), matching by name and by level label."""
         names = list(self.fields if names is None else names)
         faults, present = Faults(), data.keys()
         with faults.gathered():
@@ -200,27 +207,31 @@ class Schema:
             raise _changed(name, "numbers", values, "Convert it to the units of training.")
         return field.conform(name, values)
 
-    def narrowed(self, uses: Sequence[Levels], sparing: Collection[str]) -> "Schema":
-        """The schema with only those levels of its text columns that can sway a result.
+    def narrowed(self, uses: Sequence[Levels], keep: Collection[str]) -> "Schema":
+        """Drop the levels of text columns that cannot affect a prediction, before saving.
 
-        `uses` has the columns that are read, with any levels that each reader knows. To it, a
-        level that is left out is the same text as before. A few levels are kinds of row, not
-        records of rows, and plots show them all, so they stay.
+        `uses` has, for each step or encoder, the columns that it reads and the levels that it
+        knows. A dropped level still reaches it as the same text. The columns in `keep` are left
+        alone. So are those with few levels, which are categories and not records of individual
+        rows, and which plots show in full.
         """
         fields = dict(self.fields)
         for name, field in self.fields.items():
             known = [use[name] for use in uses if name in use]
-            if not field.text or name in sparing or (known and len(field.levels) <= _FEW_LEVELS):
+            if not field.text or name in keep or (known and len(field.levels) <= _MAX_KEPT_LEVELS):
                 continue
             wanted = set().union(*known)
-            kept = (level for level in field.levels if level in wanted or has_twins(level))
+            kept = (
+                level for level in field.levels if level in wanted or has_other_spellings(level)
+            )
             fields[name] = replace(field, levels=tuple(kept) if known else ())
         return Schema(fields)
 
 
 def _plain_numbers(data: pd.DataFrame | Mapping[str, Any], names: list[str]) -> Columns:
-    """Many short columns of numpy numbers, in one go: a Series for each costs more than a copy."""
-    if not isinstance(data, pd.DataFrame) or len(names) < _MANY_COLUMNS or len(data) > _FEW_ROWS:
+    """Read many short numeric columns in one block, which is faster than a Series for each."""
+    wide = len(names) >= _MIN_BLOCK_COLUMNS
+    if not (isinstance(data, pd.DataFrame) and wide and len(data) <= _MAX_BLOCK_ROWS):
         return {}
     wanted = set(names)
     found = {
@@ -228,26 +239,25 @@ def _plain_numbers(data: pd.DataFrame | Mapping[str, Any], names: list[str]) -> 
         for at, (name, dtype) in enumerate(zip(data.columns.tolist(), data.dtypes, strict=True))
         if isinstance(dtype, np.dtype) and dtype.kind in "iuf" and name in wanted
     }
-    block = data.iloc[:, list(found.values())].to_numpy(np.float64).T
-    block = np.ascontiguousarray(block)
+    block = np.ascontiguousarray(data.iloc[:, list(found.values())].to_numpy(np.float64).T)
     columns = zip(found, block, has_long(block).tolist(), strict=True)
     return {name: values for name, values, long in columns if not long}
 
 
 def _parse_numbers(name: str, text: Values, duration: bool) -> Values:
-    """Text as numbers or, for a column that held durations, as those."""
+    """Parse text as numbers or, for a column that held durations, as durations."""
     parsed: Values = pd.to_numeric(text, errors="coerce", dtype_backend="numpy_nullable")
     if duration and parsed.isna().all():
         parsed = pd.to_timedelta(text, errors="coerce")
-    unread = text[np.isnan(as_floats(parsed)) & text.notna().to_numpy()]
-    if unread.empty:
+    unparsed = text[np.isnan(as_floats(parsed)) & text.notna().to_numpy()]
+    if unparsed.empty:
         return parsed
     was = "durations" if duration else "numbers"
-    raise _changed(name, was, unread, "Clean it, or check `decimal=` and `na_values=`.")
+    raise _changed(name, was, unparsed, "Clean it, or check `decimal=` and `na_values=`.")
 
 
 def _dates(name: str, values: Values) -> Values:
-    """Dates or times, which may each have a zone of their own."""
+    """Convert dates or times, each of which may have its own zone."""
     if values.dtype == object and all(
         getattr(v, "tzinfo", None) for v in values[~missing_mask(values)]
     ):
@@ -256,13 +266,14 @@ def _dates(name: str, values: Values) -> Values:
 
 
 def _logicals(name: str, values: Values) -> Values:
-    codes, strangers = match_levels(values, (False, True))
-    if strangers:
-        raise _changed(name, "True and False", pd.Series(strangers), "Convert it.")
+    codes, others = match_levels(values, (False, True))
+    if others:
+        raise _changed(name, "True and False", pd.Series(others), "Convert it.")
     return pd.arrays.BooleanArray(codes == 1, codes < 0)
 
 
 def _changed(name: str, was: str, values: Values, remedy: str) -> DataError:
+    """The error for a column whose type differs from the training data's."""
     found = pd.Series(values).dropna().astype(object).unique().tolist()
     change = f"Column {name!r} held {was} in training, but now holds {listing(found, 3)}."
     return DataError(f"{change} {remedy}")

@@ -1,4 +1,7 @@
-"""Choose columns by name, type or role. Combine selectors with `&` and `|`; `-` excludes."""
+"""Column selectors: choose columns by name, type or role, as tidyselect does.
+
+Combine selectors with `&` (both) and `|` (either), and put `-` in front of one to exclude.
+"""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -21,7 +24,12 @@ _TYPES = ("numeric", "nominal", "ordered", "logical", "date")
 
 @dataclass(frozen=True)
 class Selector:
-    """A rule for choosing columns, resolved when it meets a table."""
+    """A rule for choosing columns, which is resolved later against a table.
+
+    Attributes:
+        rule: The kind of rule, such as "starts_with", "has_type", "not" or "and".
+        terms: Its arguments, or the selectors that it combines.
+    """
 
     rule: str
     terms: tuple[Any, ...] = ()
@@ -42,11 +50,8 @@ class Selector:
             return f"-{self.terms[0]!r}"
         if self.rule == "has_type" or self in (all_predictors(), all_outcomes()):
             return f"all_{self.terms[0]}{'s' * (self.rule == 'has_role')}()"
-        if (
-            self.rule == "and"
-            and self.terms[0].rule == "has_type"
-            and self.terms[1:] == (all_predictors(),)
-        ):
+        of_predictors = self.rule == "and" and self.terms[1:] == (all_predictors(),)
+        if of_predictors and self.terms[0].rule == "has_type":
             return f"all_{self.terms[0].terms[0]}_predictors()"
         if self.rule in ("and", "or"):
             return f"({(' & ' if self.rule == 'and' else ' | ').join(map(repr, self.terms))})"
@@ -60,7 +65,7 @@ class Selector:
         return self.terms if self.rule in ("name", "all_of", "any_of") else ()
 
     def resolve(self, table: AnyTable, roles: Roles | None) -> list[str]:
-        """The columns chosen. `roles` maps each column to its roles, where there are any."""
+        """List the selected columns. `roles` has each column's roles, in a recipe."""
         columns, terms = table.keys(), self.terms
         match self.rule:
             case "name" | "all_of" | "any_of":
@@ -93,7 +98,7 @@ Selection: TypeAlias = str | Selector | Iterable[str | Selector]
 
 
 def as_selectors(*selections: Selection) -> tuple[Selector, ...]:
-    """Names, selectors and lists of them, as a flat tuple of selectors."""
+    """Convert names, selectors and lists of them to a flat tuple of selectors."""
     flat: list[Selector] = []
     for selection in selections:
         if isinstance(selection, Selector):
@@ -111,7 +116,7 @@ def as_selectors(*selections: Selection) -> tuple[Selector, ...]:
 
 
 def select(table: AnyTable, selectors: Iterable[Selector], roles: Roles | None = None) -> list[str]:
-    """The columns that the selectors choose, in turn. A leading exclusion starts from all."""
+    """Apply selectors in turn, and list the columns. A leading exclusion starts from all."""
     chosen: dict[str, None] = {}
     for position, selector in enumerate(selectors):
         names = dict.fromkeys(selector.resolve(table, roles))
@@ -123,115 +128,360 @@ def select(table: AnyTable, selectors: Iterable[Selector], roles: Roles | None =
 
 
 def all_of(*names: str | Iterable[str]) -> Selector:
-    """These columns, which must all exist. `-all_of("id")` is R's `-id`."""
+    """Select columns by name. It is an error if any of them is absent.
+
+    Use it to exclude a column: `-all_of("id")` is R's `-id`.
+
+    Args:
+        *names: Column names, or lists of them.
+
+    Returns:
+        A selector, to pass to a recipe step.
+
+    Examples:
+        >>> data = pd.DataFrame({"bill_mm": [39], "bill_area": [7], "wing_mm": [181], "y": [1]})
+        >>> prepared = tb.recipe("y ~ .", data).step_rm(tb.all_of(["bill_mm", "wing_mm"])).prep()
+        >>> list(prepared.bake(data).columns)
+        ['bill_area', 'y']
+    """
     return Selector("all_of", _texts(names))
 
 
 def any_of(*names: str | Iterable[str]) -> Selector:
-    """Those of these columns that exist."""
+    """Select columns by name, and ignore the names that are absent.
+
+    Args:
+        *names: Column names, or lists of them.
+
+    Returns:
+        A selector, to pass to a recipe step.
+
+    Examples:
+        >>> data = pd.DataFrame({"bill_mm": [39], "bill_area": [7], "wing_mm": [181], "y": [1]})
+        >>> prepared = tb.recipe("y ~ .", data).step_rm(tb.any_of("bill_mm", "tail_mm")).prep()
+        >>> list(prepared.bake(data).columns)
+        ['bill_area', 'wing_mm', 'y']
+    """
     return Selector("any_of", _texts(names))
 
 
 def everything() -> Selector:
-    """Every column."""
+    """Select every column, including the outcome.
+
+    Returns:
+        A selector, to pass to a recipe step.
+
+    Examples:
+        >>> data = pd.DataFrame({"bill_mm": [39], "bill_area": [7], "wing_mm": [181], "y": [1]})
+        >>> prepared = tb.recipe("y ~ .", data).step_rm(tb.everything(), -tb.all_of("y")).prep()
+        >>> list(prepared.bake(data).columns)
+        ['y']
+    """
     return Selector("everything")
 
 
 def starts_with(match: str | Iterable[str], *, ignore_case: bool = True) -> Selector:
-    """Columns whose names start with this text."""
+    """Select the columns whose names start with a prefix.
+
+    Args:
+        match: The prefix, or a list of prefixes.
+        ignore_case: Whether upper and lower case count as the same. Default: True.
+
+    Returns:
+        A selector, to pass to a recipe step.
+
+    Examples:
+        >>> data = pd.DataFrame({"bill_mm": [39], "bill_area": [7], "wing_mm": [181], "y": [1]})
+        >>> prepared = tb.recipe("y ~ .", data).step_rm(tb.starts_with("bill")).prep()
+        >>> list(prepared.bake(data).columns)
+        ['wing_mm', 'y']
+    """
     return Selector("starts_with", (*_texts([match]), flag("ignore_case", ignore_case)))
 
 
 def ends_with(match: str | Iterable[str], *, ignore_case: bool = True) -> Selector:
-    """Columns whose names end with this text."""
+    """Select the columns whose names end with a suffix.
+
+    Args:
+        match: The suffix, or a list of suffixes.
+        ignore_case: Whether upper and lower case count as the same. Default: True.
+
+    Returns:
+        A selector, to pass to a recipe step.
+
+    Examples:
+        >>> data = pd.DataFrame({"bill_mm": [39], "bill_area": [7], "wing_mm": [181], "y": [1]})
+        >>> prepared = tb.recipe("y ~ .", data).step_rm(tb.ends_with("_mm")).prep()
+        >>> list(prepared.bake(data).columns)
+        ['bill_area', 'y']
+    """
     return Selector("ends_with", (*_texts([match]), flag("ignore_case", ignore_case)))
 
 
 def contains(match: str | Iterable[str], *, ignore_case: bool = True) -> Selector:
-    """Columns whose names contain this text."""
+    """Select the columns whose names contain some text.
+
+    Args:
+        match: The literal text, or a list of alternatives.
+        ignore_case: Whether upper and lower case count as the same. Default: True.
+
+    Returns:
+        A selector, to pass to a recipe step.
+
+    Examples:
+        >>> data = pd.DataFrame({"bill_mm": [39], "bill_area": [7], "wing_mm": [181], "y": [1]})
+        >>> prepared = tb.recipe("y ~ .", data).step_rm(tb.contains("area")).prep()
+        >>> list(prepared.bake(data).columns)
+        ['bill_mm', 'wing_mm', 'y']
+    """
     return Selector("contains", (*_texts([match]), flag("ignore_case", ignore_case)))
 
 
 def matches(match: str | Iterable[str], *, ignore_case: bool = True) -> Selector:
-    """Columns whose names match this regular expression."""
+    """Select the columns whose names match a regular expression.
+
+    Args:
+        match: A pattern for `re.search`, or a list of alternatives.
+        ignore_case: Whether upper and lower case count as the same. Default: True.
+
+    Returns:
+        A selector, to pass to a recipe step.
+
+    Examples:
+        >>> data = pd.DataFrame({"bill_mm": [39], "bill_area": [7], "wing_mm": [181], "y": [1]})
+        >>> prepared = tb.recipe("y ~ .", data).step_rm(tb.matches("^wing|area$")).prep()
+        >>> list(prepared.bake(data).columns)
+        ['bill_mm', 'y']
+    """
     return Selector("matches", (*_texts([match]), flag("ignore_case", ignore_case)))
 
 
 def has_role(match: str = "predictor") -> Selector:
-    """Columns with this role in a recipe."""
+    """Select the columns that have a role in a recipe.
+
+    Args:
+        match: "predictor" (default), "outcome", or a role that you gave with `update_role`.
+
+    Returns:
+        A selector, to pass to a recipe step.
+
+    Examples:
+        >>> data = pd.DataFrame({"age": [31], "job": ["nurse"], "y": [1.5]})
+        >>> prepared = tb.recipe("y ~ .", data).step_rm(tb.has_role("predictor")).prep()
+        >>> list(prepared.bake(data).columns)
+        ['y']
+    """
     return Selector("has_role", _texts([[match]]))
 
 
 def has_type(match: str = "numeric") -> Selector:
-    """Columns of one type: numeric, nominal, ordered, logical or date."""
+    """Select the columns of one type.
+
+    Args:
+        match: "numeric" (default), "nominal", "ordered", "logical" or "date".
+
+    Returns:
+        A selector, to pass to a recipe step.
+
+    Examples:
+        >>> data = pd.DataFrame({"age": [31], "job": ["nurse"], "y": [1.5]})
+        >>> prepared = tb.recipe("y ~ .", data).step_rm(tb.has_type("nominal")).prep()
+        >>> list(prepared.bake(data).columns)
+        ['age', 'y']
+    """
     return Selector("has_type", (one_of("match", match, _TYPES),))
 
 
 def all_predictors() -> Selector:
-    """A recipe's predictors."""
+    """Select a recipe's predictors, including those that earlier steps have made.
+
+    Returns:
+        A selector, to pass to a recipe step.
+
+    Examples:
+        >>> data = pd.DataFrame({"age": [31], "job": ["nurse"], "y": [1.5]})
+        >>> prepared = tb.recipe("y ~ .", data).step_rm(tb.all_predictors()).prep()
+        >>> list(prepared.bake(data).columns)
+        ['y']
+    """
     return has_role("predictor")
 
 
 def all_outcomes() -> Selector:
-    """A recipe's outcome."""
+    """Select a recipe's outcome.
+
+    Returns:
+        A selector, to pass to a recipe step.
+
+    Examples:
+        >>> data = pd.DataFrame({"age": [31], "job": ["nurse"], "y": [1.5]})
+        >>> prepared = tb.recipe("y ~ .", data).step_rm(tb.all_numeric(), -tb.all_outcomes()).prep()
+        >>> list(prepared.bake(data).columns)
+        ['job', 'y']
+    """
     return has_role("outcome")
 
 
 def all_numeric() -> Selector:
-    """Columns of numbers."""
+    """Select the numeric columns, including a numeric outcome.
+
+    Durations count as numeric, and booleans do not. To leave the outcome alone, use
+    `all_numeric_predictors`.
+
+    Returns:
+        A selector, to pass to a recipe step.
+
+    Examples:
+        >>> data = pd.DataFrame({"age": [31], "job": ["nurse"], "y": [1.5]})
+        >>> prepared = tb.recipe("y ~ .", data).step_rm(tb.all_numeric(), -tb.all_of("y")).prep()
+        >>> list(prepared.bake(data).columns)
+        ['job', 'y']
+    """
     return has_type("numeric")
 
 
 def all_numeric_predictors() -> Selector:
-    """A recipe's predictors of numbers."""
+    """Select a recipe's numeric predictors. Durations count as numeric, and booleans do not.
+
+    Returns:
+        A selector, to pass to a recipe step.
+
+    Examples:
+        >>> data = pd.DataFrame({"age": [31], "job": ["nurse"], "y": [1.5]})
+        >>> prepared = tb.recipe("y ~ .", data).step_rm(tb.all_numeric_predictors()).prep()
+        >>> list(prepared.bake(data).columns)
+        ['job', 'y']
+    """
     return all_numeric() & all_predictors()
 
 
 def all_nominal() -> Selector:
-    """Columns of text or categories."""
+    """Select the text and categorical columns, including such an outcome.
+
+    Returns:
+        A selector, to pass to a recipe step.
+
+    Examples:
+        >>> data = pd.DataFrame({"age": [31], "job": ["nurse"], "y": [1.5]})
+        >>> prepared = tb.recipe("y ~ .", data).step_rm(tb.all_nominal()).prep()
+        >>> list(prepared.bake(data).columns)
+        ['age', 'y']
+    """
     return has_type("nominal")
 
 
 def all_nominal_predictors() -> Selector:
-    """A recipe's predictors of text or categories."""
+    """Select a recipe's text and categorical predictors.
+
+    Returns:
+        A selector, to pass to a recipe step.
+
+    Examples:
+        >>> data = pd.DataFrame({"age": [31], "job": ["nurse"], "y": [1.5]})
+        >>> prepared = tb.recipe("y ~ .", data).step_rm(tb.all_nominal_predictors()).prep()
+        >>> list(prepared.bake(data).columns)
+        ['age', 'y']
+    """
     return all_nominal() & all_predictors()
 
 
 def all_ordered() -> Selector:
-    """Columns of ordered categories."""
+    """Select the ordered categorical columns, whatever their role.
+
+    Returns:
+        A selector, to pass to a recipe step.
+
+    Examples:
+        >>> size = pd.Categorical(["S"], ["S", "M", "L"], ordered=True)
+        >>> data = pd.DataFrame({"age": [31], "size": size, "y": [1.5]})
+        >>> prepared = tb.recipe("y ~ .", data).step_rm(tb.all_ordered()).prep()
+        >>> list(prepared.bake(data).columns)
+        ['age', 'y']
+    """
     return has_type("ordered")
 
 
 def all_ordered_predictors() -> Selector:
-    """A recipe's predictors of ordered categories."""
+    """Select a recipe's ordered categorical predictors.
+
+    Returns:
+        A selector, to pass to a recipe step.
+
+    Examples:
+        >>> size = pd.Categorical(["S"], ["S", "M", "L"], ordered=True)
+        >>> data = pd.DataFrame({"age": [31], "size": size, "y": [1.5]})
+        >>> prepared = tb.recipe("y ~ .", data).step_rm(tb.all_ordered_predictors()).prep()
+        >>> list(prepared.bake(data).columns)
+        ['age', 'y']
+    """
     return all_ordered() & all_predictors()
 
 
 def all_logical() -> Selector:
-    """Columns of True and False."""
+    """Select the boolean columns, whatever their role.
+
+    Returns:
+        A selector, to pass to a recipe step.
+
+    Examples:
+        >>> data = pd.DataFrame({"age": [31], "member": [True], "y": [1.5]})
+        >>> prepared = tb.recipe("y ~ .", data).step_rm(tb.all_logical()).prep()
+        >>> list(prepared.bake(data).columns)
+        ['age', 'y']
+    """
     return has_type("logical")
 
 
 def all_logical_predictors() -> Selector:
-    """A recipe's predictors of True and False."""
+    """Select a recipe's boolean predictors.
+
+    Returns:
+        A selector, to pass to a recipe step.
+
+    Examples:
+        >>> data = pd.DataFrame({"age": [31], "member": [True], "y": [1.5]})
+        >>> prepared = tb.recipe("y ~ .", data).step_rm(tb.all_logical_predictors()).prep()
+        >>> list(prepared.bake(data).columns)
+        ['age', 'y']
+    """
     return all_logical() & all_predictors()
 
 
 def all_date() -> Selector:
-    """Columns of dates or times."""
+    """Select the date and datetime columns, whatever their role.
+
+    Returns:
+        A selector, to pass to a recipe step.
+
+    Examples:
+        >>> data = pd.DataFrame({"day": pd.to_datetime(["2024-03-11"]), "age": [31], "y": [1.5]})
+        >>> prepared = tb.recipe("y ~ .", data).step_rm(tb.all_date()).prep()
+        >>> list(prepared.bake(data).columns)
+        ['age', 'y']
+    """
     return has_type("date")
 
 
 def all_date_predictors() -> Selector:
-    """A recipe's predictors of dates or times."""
+    """Select a recipe's date and datetime predictors.
+
+    Returns:
+        A selector, to pass to a recipe step.
+
+    Examples:
+        >>> data = pd.DataFrame({"day": pd.to_datetime(["2024-03-11"]), "age": [31], "y": [1.5]})
+        >>> prepared = tb.recipe("y ~ .", data).step_rm(tb.all_date_predictors()).prep()
+        >>> list(prepared.bake(data).columns)
+        ['age', 'y']
+    """
     return all_date() & all_predictors()
 
 
 def _texts(items: Iterable[str | Iterable[str]]) -> tuple[str, ...]:
     lists = (item if pd.api.types.is_list_like(item) else [item] for item in items)
     texts: list[object] = [text for each in lists for text in each]
-    if odd := [text for text in texts if not isinstance(text, str | Integral)]:
-        raise SpecError(f"A selector takes text, or a list of it, not {type(odd[0]).__name__}.")
+    if invalid := [text for text in texts if not isinstance(text, str | Integral)]:
+        raise SpecError(f"A selector takes text, or a list of it, not {type(invalid[0]).__name__}.")
     return tuple(map(str, texts))
 
 

@@ -1,4 +1,4 @@
-"""Split the text of a formula or an expression into its pieces."""
+"""Split the text of a formula or an expression into tokens."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,7 @@ _LOOSE = (*_ARITHMETIC, ",", "=", "!", "&", "&&", "|", "||", "and", "or", "not",
 
 
 class Token(NamedTuple):
-    """A piece of a formula or an expression. `value` has no quotes or escapes."""
+    """A token and its position in the text. `value` has no quotes or escapes."""
 
     kind: str
     value: str
@@ -30,7 +30,7 @@ class Token(NamedTuple):
 
 
 def tokens(text: str) -> Iterator[Token]:
-    """Split text into names, quoted names, constants and marks."""
+    """Split text into names, quoted names, constants and operators."""
     for found in _TOKEN.finditer(text.rstrip()):
         kind = str(found.lastgroup)
         value = found[kind]
@@ -40,33 +40,33 @@ def tokens(text: str) -> Iterator[Token]:
 
 
 def bracketed(text: str) -> str:
-    """Text with the brackets that R implies: `%%`, `%/%` and `%in%` bind tighter than `*`."""
+    """Add the brackets that R implies: `%%`, `%/%` and `%in%` bind tighter than `*`."""
     pieces = list(tokens(text))
-    marks = [
+    ops = [
         p.value if p.kind == "mark" or (p.kind == "name" and p.value in _LOOSE) else ""
         for p in pieces
     ]
-    for at, mark in enumerate(marks):
-        if mark in ("+", "-") and (not at or marks[at - 1] not in ("", ")", "]")):
-            marks[at] = "sign"
+    for at, op in enumerate(ops):
+        if op in ("+", "-") and (not at or ops[at - 1] not in ("", ")", "]")):
+            ops[at] = "sign"
     spans = set()
-    for at in (at for at, mark in enumerate(marks) if mark in _SPECIALS):
-        first, last = _reach(marks, at, -1), _reach(marks, at, 1)
-        before, after = marks[:first][-1:], marks[last + 1 :][:1]
-        if {*before} & {*_PRODUCTS} or (marks[at] == "%in%" and {*before, *after} & {*_ARITHMETIC}):
+    for at in (at for at, op in enumerate(ops) if op in _SPECIALS):
+        first, last = _reach(ops, at, -1), _reach(ops, at, 1)
+        before, after = ops[:first][-1:], ops[last + 1 :][:1]
+        if {*before} & {*_PRODUCTS} or (ops[at] == "%in%" and {*before, *after} & {*_ARITHMETIC}):
             spans |= {(pieces[first].start, "("), (pieces[last].end, ")")}
     for place, bracket in sorted(spans, reverse=True):
         text = text[:place] + bracket + text[place:]
     return text
 
 
-def _reach(marks: Sequence[str], at: int, step: int) -> int:
-    """The farthest piece on one side that comes before any looser operator."""
+def _reach(ops: Sequence[str], at: int, step: int) -> int:
+    """The position of the farthest token on one side that comes before any looser operator."""
     depth = 0
-    while 0 <= at + step < len(marks):
-        mark = marks[at + step]
-        depth += step * ((mark in ("(", "[")) - (mark in (")", "]")))
-        if depth < 0 or (not depth and mark in _LOOSE):
+    while 0 <= at + step < len(ops):
+        op = ops[at + step]
+        depth += step * ((op in ("(", "[")) - (op in (")", "]")))
+        if depth < 0 or (not depth and op in _LOOSE):
             break
         at += step
     return at

@@ -1,4 +1,4 @@
-"""Judge a preprocessed training table, before any fitting."""
+"""Validate the outcome and the preprocessed predictors before any model is fitted."""
 
 from collections.abc import Mapping
 
@@ -10,14 +10,14 @@ from tidyboost.data.outcome import MODES, Mode, Outcome
 from tidyboost.data.rescaling import Rescaling, extreme_columns, varies
 from tidyboost.errors import DataError, Faults, counted, listing
 
-_MOST_CODES = 256
-_MERGED_CODES = 0.25
+_MAX_CODES = 256
+_MAX_MERGED_SHARE = 0.25
 _FLOAT32 = np.finfo(np.float32)
 _SIZES = (1e-150, 1e150)  # their squares must fit in 64 bits
 
 
 def check_outcome(dataset: Dataset, mode: Mode) -> Outcome:
-    """The sample's outcome, if a model of this mode can learn it."""
+    """Describe the outcome, or raise if a model of this mode cannot learn it."""
     name, values = dataset.outcome, dataset.y
     if not len(dataset):
         raise DataError("There are no rows to train on.")
@@ -35,7 +35,7 @@ def check_outcome(dataset: Dataset, mode: Mode) -> Outcome:
 
 
 def check_predictors(dataset: Dataset, engine: str, *, supports_missing: bool) -> None:
-    """Raise if an engine cannot learn from some of the sample's predictors, and name them all."""
+    """Raise one error that names every predictor that the engine cannot learn from."""
     faults = Faults()
     if dates := [name for name, values in dataset.x.items() if kind_of(values) == "date"]:
         faults.append(
@@ -46,12 +46,12 @@ def check_predictors(dataset: Dataset, engine: str, *, supports_missing: bool) -
         if kind_of(values) == "numeric":
             with faults.gathered():
                 _check_size(name, values)
-    if not supports_missing and (
-        holed := [name for name, x in dataset.x.items() if missing_mask(x).any()]
-    ):
+    checked = {} if supports_missing else dataset.x
+    if incomplete := [name for name, x in checked.items() if missing_mask(x).any()]:
         faults.append(
-            f"Column {listing(holed)} has missing values, which {engine} cannot take. Fill them "
-            "with a recipe step such as step_impute_median() or step_unknown(), or drop those rows."
+            f"Column {listing(incomplete)} has missing values, which {engine} cannot take. Fill "
+            "them with a recipe step such as step_impute_median() or step_unknown(), or drop those "
+            "rows."
         )
     faults.raise_any()
 
@@ -89,8 +89,8 @@ def _check_float32(name: str, values: Floats, rescaling: Rescaling, engine: str)
             "32-bit arithmetic cannot work with under these arguments. Rescale it."
         )
     merged = rescaling.merged(distinct)
-    codes = len(distinct) <= _MOST_CODES and not (distinct % 1).any()
-    if merged.any() and merged.mean() >= (_MERGED_CODES if codes else 1) and varies(distinct):
+    codes = len(distinct) <= _MAX_CODES and not (distinct % 1).any()
+    if merged.any() and merged.mean() >= (_MAX_MERGED_SHARE if codes else 1) and varies(distinct):
         first, second = distinct[merged.argmax() :][:2].tolist()
         raise DataError(
             f"Column {name!r} holds {first:.17g} and {second:.17g}, which are one number in "

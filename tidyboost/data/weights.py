@@ -10,7 +10,7 @@ from tidyboost.errors import DataError, SpecError
 
 @dataclass(frozen=True)
 class CaseWeights:
-    """A column of weights. Frequencies also weigh scores."""
+    """The name of a column of case weights, and whether they are frequencies."""
 
     column: str
     frequency: bool
@@ -25,7 +25,7 @@ class CaseWeights:
         return f"{'frequency' if self.frequency else 'importance'}_weights({self.column!r})"
 
     def read(self, values: Values) -> Floats:
-        """The column's values, checked."""
+        """Validate the column's values, and return them as floats."""
         weights = checked_weights(self.column, values)
         if self.frequency and (weights % 1).any():
             raise DataError(
@@ -36,21 +36,49 @@ class CaseWeights:
 
 
 def frequency_weights(column: str) -> CaseWeights:
-    """Weights that count how often each row occurred. They weigh the fit and every score.
+    """Declare a column of frequency weights, which count how often each row occurred.
 
-    Example:
-        `wf.add_case_weights(frequency_weights("n"))`
+    They apply both to training and to the metrics of resampling, tuning and `last_fit`.
+
+    Args:
+        column: Name of a column of whole numbers, none of them negative. It is not used as a
+            predictor, and new data does not need it.
+
+    Returns:
+        Case weights to pass to a workflow's `add_case_weights`.
+
+    Examples:
+        >>> data = pd.DataFrame({"x": [0, 0, 1], "y": [0.0, 4.0, 9.0], "n": [3, 1, 1]})
+        >>> wf = tb.workflow("y ~ x", tb.linear_reg()).add_case_weights(tb.frequency_weights("n"))
+        >>> wf.fit(data).predict(data)[".pred"].round(2).tolist()
+        [1.0, 1.0, 9.0]
     """
     return CaseWeights(column, frequency=True)
 
 
 def importance_weights(column: str) -> CaseWeights:
-    """Weights that say how much each row matters to the fit. Scores are not weighted."""
+    """Declare a column of importance weights, which say how much each row matters in training.
+
+    They are like scikit-learn's `sample_weight`. Metrics are not weighted by them.
+
+    Args:
+        column: Name of a column of numbers, none of them negative. It is not used as a predictor,
+            and new data does not need it.
+
+    Returns:
+        Case weights to pass to a workflow's `add_case_weights`.
+
+    Examples:
+        >>> data = pd.DataFrame({"x": [0, 0, 1], "y": [0.0, 4.0, 9.0], "w": [0.5, 1.5, 1.0]})
+        >>> wf = tb.workflow("y ~ x", tb.linear_reg()).add_case_weights(tb.importance_weights("w"))
+        >>> wf.fit(data).predict(data)[".pred"].round(2).tolist()
+        [3.0, 3.0, 9.0]
+    """
     return CaseWeights(column, frequency=False)
 
 
 def checked_weights(name: str, values: Values) -> Floats:
-    """Weights as floats: finite, not negative, and not all zero."""
+    """Convert weights to floats, or raise unless they are finite, not negative and not all zero."""
     if kind_of(values) not in ("numeric", "logical"):
         raise DataError(f"The case weights in {name!r} must be numbers.")
     weights = as_floats(values)
