@@ -20,9 +20,9 @@ BIRDS = pd.DataFrame(R["birds"]).astype({"o": pd.CategoricalDtype(ordered=True)}
 
 def model_matrix(formula, table, encoding="dummy"):
     inputs = read_formula(formula, list(table.columns))
-    _, sample = Reader.learn(inputs, table, RowMetadata.plain(len(table)), None)
-    encoder = Encoder.learn(sample, encoding)
-    matched = type(sample)(encoder.match(sample.x), None, sample.outcome, sample.row_metadata)
+    _, dataset = Reader.learn(inputs, table, RowMetadata.plain(len(table)), None)
+    encoder = Encoder.learn(dataset, encoding)
+    matched = type(dataset)(encoder.match(dataset.x), None, dataset.outcome, dataset.row_metadata)
     return pd.DataFrame(
         DesignMatrix(matched, encoder, Outcome.from_fields("y")).matrix(), columns=encoder.names
     )

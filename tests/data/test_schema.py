@@ -64,7 +64,7 @@ def test_a_row_gets_one_prediction_whatever_comes_with_it(columns, rows):
     assert predicted.index.equals(batch.index)
 
 
-def test_one_row_may_be_a_dict_even_with_gaps():
+def test_one_row_may_be_a_dict_even_with_missing_values():
     for row in (0, 1):
         values = {k: None if pd.isna(v) else v for k, v in CLEAN.iloc[row].items()}
         np.testing.assert_array_equal(MODEL.predict(values, type="prob"), EXPECTED[[row]])

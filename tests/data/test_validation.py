@@ -54,7 +54,7 @@ REFUSED = {
     "case": (regressor, with_cell(D, "soil", "Clay"), "'soil' has the levels 'clay' and 'Clay'"),
     "spaces": (classifier, with_cell(C, "y", "low "), "'y' has the levels 'low' and 'low '"),
     "blank": (regressor, with_cell(D, "soil", " "), r"'soil'.*missing.*na_values=\[' '\]"),
-    "padded gap": (classifier, with_cell(C, "y", " NA"), "'y' has the level ' NA'.*missing"),
+    "padded NA": (classifier, with_cell(C, "y", " NA"), "'y' has the level ' NA'.*missing"),
     "all blank": (regressor, D.assign(soil="\xa0"), "'soil'.*missing"),
     "lists": (regressor, D.assign(b=[[1]] * len(D)), "'b' holds values that are not"),
     "level called class": (classifier, C.replace("low", "class"), "'y' has a level called 'class'"),
@@ -118,7 +118,7 @@ def test_a_label_that_no_blanks_kept_from_being_missing_is_a_level(level):
     assert len(model.vi()) == 3
 
 
-def test_text_is_judged_on_the_whole_table_not_fold_by_fold():
+def test_text_is_validated_on_the_whole_table_not_fold_by_fold():
     table = D.assign(size=["1", "2", "3"] * 34 + ["many"] * 18)
     split = tb.make_splits({"analysis": range(104), "assessment": range(104, 120)}, table)
     assert len(regressor().last_fit("y ~ .", split).collect_predictions()) == 16

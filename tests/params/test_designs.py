@@ -8,7 +8,7 @@ from scipy.stats import chisquare, kstest, qmc
 
 import tidyboost as tb
 from tests.tables import from_r
-from tidyboost.params.latin_hypercube import CROWDING
+from tidyboost.params.latin_hypercube import CRITERIA
 
 R = from_r("params")
 RANGES = tb.parameters(tb.tree_depth(), tb.learn_rate((-3, -1)), tb.weight_func())
@@ -77,7 +77,7 @@ def test_points_lie_nearly_as_far_apart_as_in_the_designs_that_r_stores(stored):
     assert pdist(grid).min() > 0.8 * stored["distance"]
 
 
-@pytest.mark.parametrize("type", CROWDING)
+@pytest.mark.parametrize("type", CRITERIA)
 def test_each_type_of_design_beats_twenty_plain_hypercubes(type):
     def quality(points):
         if type == "uniform":

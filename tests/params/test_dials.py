@@ -40,7 +40,7 @@ def test_a_rate_in_natural_units_is_refused_with_the_way_to_write_it():
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: tb.trees((500, 50)), "least first"),
+        (lambda: tb.trees((500, 50)), "minimum first"),
         (lambda: tb.trees((1, 2, 3)), "must be a pair"),
         (lambda: tb.trees(range(1, 3)), "must be a pair"),
         (lambda: tb.trees(500), "must be a pair"),

@@ -77,11 +77,11 @@ def test_values_read_off_a_path_do_not_count_towards_the_limit():
         (10**6, "100,000"),
     ],
 )
-def test_a_grid_that_does_not_fit_the_marks_is_refused(grid, message):
+def test_a_grid_that_does_not_fit_the_placeholders_is_refused(grid, message):
     with pytest.raises(tb.SpecError, match=message):
         of(grid)
 
 
-def test_a_count_needs_a_range_for_every_mark():
+def test_a_count_needs_a_range_for_every_placeholder():
     with pytest.raises(tb.SpecError, match=r"No range is known for 'other'.*tune\(range="):
         of(5, UNKNOWN)

@@ -14,7 +14,7 @@ def three_values(**args):
     return repr(tunable.parameter.sequence(3))
 
 
-def test_a_bare_mark_takes_the_known_range_and_its_own_id():
+def test_a_bare_placeholder_takes_the_known_range_and_its_own_id():
     args = {"trees": tb.tune("n"), "mixture": 1, "other": tb.tune()}
     found = find_tunables(args, KNOWN, "model_spec", "boost_tree")
     assert [(t.id, t.name, t.parameter) for t in found] == [
@@ -49,24 +49,24 @@ def test_the_ends_decide_it_for_an_unknown_parameter():
         ({"range": (1, 5), "values": [1]}, "not both"),
         ({"log": True}, "needs a range"),
         ({"range": (-3, -1), "log": True}, "natural units"),
-        ({"range": (5, 1)}, "least first"),
+        ({"range": (5, 1)}, "minimum first"),
         ({"range": [1, 3, 8]}, r"tune\(values="),
         ({"range": (1, np.nan)}, "must be a number"),
         ({"values": []}, "no values"),
         ({"values": "gini"}, "a list of values"),
     ],
 )
-def test_a_mark_that_cannot_be_meant_is_refused(arguments, message):
+def test_a_placeholder_that_cannot_be_meant_is_refused(arguments, message):
     with pytest.raises(tb.SpecError, match=message):
         tb.tune(**arguments)
 
 
-def test_a_mark_prints_as_it_was_written():
+def test_a_placeholder_prints_as_it_was_written():
     for text in ("tune()", "tune('a', range=(1, 9), log=True)", "tune(values=[None, 'b'])"):
         assert repr(eval(text, {"tune": tb.tune})) == text
 
 
-def test_fill_replaces_marks_by_id_and_nothing_else():
+def test_fill_replaces_placeholders_by_id_and_nothing_else():
     args = {"a": tb.tune(), "b": tb.tune("c"), "c": 3, "d": tb.tune()}
     assert fill(args, {"a": None, "b": 0, "c": 7}) == {"a": None, "b": 7, "c": 3, "d": tb.tune()}
 

@@ -30,13 +30,13 @@ def test_param_info_overrides_only_the_ranges_that_it_has():
     assert RANGES.overridden_by(None) == RANGES
 
 
-def test_two_marks_with_one_id_are_refused_with_the_remedy():
-    marks = [
+def test_two_placeholders_with_one_id_are_refused_with_the_remedy():
+    placeholders = [
         *find_tunables({"neighbors": tb.tune()}, {}, "recipe", "step_smote"),
         *find_tunables({"neighbors": tb.tune()}, {}, "model_spec", "nearest_neighbor"),
     ]
     with pytest.raises(tb.SpecError, match=r'step_smote.*nearest_neighbor.*tune\("other"\)'):
-        tb.ParameterSet.of(marks)
+        tb.ParameterSet.of(placeholders)
 
 
 @pytest.mark.parametrize(

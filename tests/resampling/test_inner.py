@@ -21,37 +21,37 @@ def samples(draw):
     return RowMetadata(np.arange(count), *parts).take(rows), y[rows] - 1
 
 
-def every_split(identity, y, share=0.3, v=3, seed=1):
-    once = inner_split(identity, y, held_out=share, seed=seed)
-    return [once, *inner_folds(identity, y, v=v, seed=seed)]
+def every_split(metadata, y, share=0.3, v=3, seed=1):
+    once = inner_split(metadata, y, held_out=share, seed=seed)
+    return [once, *inner_folds(metadata, y, v=v, seed=seed)]
 
 
 @given(samples(), st.floats(0.01, 0.99), st.integers(2, 8), st.booleans())
 def test_both_sides_have_rows_and_none_are_related(sample, share, v, numeric):
-    identity, y = sample
+    metadata, y = sample
     y = np.where(y < 0, np.nan, y) if numeric else y
-    for train, held in every_split(identity, y, share, v):
+    for train, held in every_split(metadata, y, share, v):
         assert len(train)
         assert len(held)
-        for units in (identity.source, identity.group):
+        for units in (metadata.source, metadata.group):
             assert units is None or not set(units[train]) & set(units[held])
-        if identity.order is not None:
-            assert identity.order[train].max() <= identity.order[held].min()
+        if metadata.order is not None:
+            assert metadata.order[train].max() <= metadata.order[held].min()
 
 
 @given(samples())
-def test_the_numbers_that_mark_related_rows_do_not_matter(sample):
-    identity, y = sample
-    group = None if identity.group is None else 50 - identity.group
-    order = None if identity.order is None else identity.order**2 + 7
-    renumbered = every_split(RowMetadata(900 - identity.source, group, order), 2 * y + 2)
-    np.testing.assert_equal(renumbered, every_split(identity, y))
+def test_the_numbers_that_label_related_rows_do_not_matter(sample):
+    metadata, y = sample
+    group = None if metadata.group is None else 50 - metadata.group
+    order = None if metadata.order is None else metadata.order**2 + 7
+    renumbered = every_split(RowMetadata(900 - metadata.source, group, order), 2 * y + 2)
+    np.testing.assert_equal(renumbered, every_split(metadata, y))
 
 
 @given(samples(), st.integers(2, 8))
 def test_without_an_order_each_row_is_held_out_once(sample, v):
-    identity, y = sample
-    folds = inner_folds(RowMetadata(identity.source, identity.group), y, v=v, seed=1)
+    metadata, y = sample
+    folds = inner_folds(RowMetadata(metadata.source, metadata.group), y, v=v, seed=1)
     assert sorted(np.concatenate([held for _, held in folds])) == list(range(len(y)))
     assert all(len(train) + len(held) == len(y) for train, held in folds)
 
@@ -113,8 +113,8 @@ def test_one_group_cannot_be_split():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"group": "gap"}, "needs a group, but 'gap' is missing in 1 row"),
-        ({"ordered": "gap"}, "needs a place in time"),
+        ({"group": "missing"}, "needs a group, but 'missing' is missing in 1 row"),
+        ({"ordered": "missing"}, "needs a place in time"),
         ({"ordered": "text"}, r"pd.to_datetime\(\)"),
         ({"group": "txt"}, "Did you mean 'text'"),
     ],
@@ -122,5 +122,5 @@ def test_one_group_cannot_be_split():
 def test_groups_and_times_must_be_known_for_every_row(arguments, message):
     with pytest.raises(tb.DataError, match=message):
         row_metadata_of(
-            pd.DataFrame({"gap": [1, None], "text": ["9/1/20", "10/1/20"]}), **arguments
+            pd.DataFrame({"missing": [1, None], "text": ["9/1/20", "10/1/20"]}), **arguments
         )

@@ -32,14 +32,14 @@ def tables(draw):
     )
 
 
-def forward(d, *ends, **identity):
+def forward(d, *ends, **metadata):
     sides = [{"analysis": range(end), "assessment": range(end, end + 9)} for end in ends]
-    return [tb.make_splits(rows, d, **identity) for rows in sides]
+    return [tb.make_splits(rows, d, **metadata) for rows in sides]
 
 
-def by_site(d, **identity):
+def by_site(d, **metadata):
     held = d["site"] % 4 == d["site"].iloc[0] % 4
-    return [tb.make_splits({"analysis": ~held, "assessment": held}, d, **identity)]
+    return [tb.make_splits({"analysis": ~held, "assessment": held}, d, **metadata)]
 
 
 UNRELATED = {
@@ -94,10 +94,10 @@ def check(train, held, name):
 def test_no_row_copy_group_or_later_moment_crosses_a_split(name, make, table, seed, share):
     tb.set_seed(seed)
     for split in make(table):
-        train, identity = split.analysis(), split.row_metadata.take(split.analysis_rows)
+        train, metadata = split.analysis(), split.row_metadata.take(split.analysis_rows)
         check(train, split.assessment(), name)
         outcome = train["y" if seed % 2 else "x"].to_numpy()
-        once = inner_split(identity, outcome, held_out=share, seed=seed)
+        once = inner_split(metadata, outcome, held_out=share, seed=seed)
         assert sorted([*once[0], *once[1]]) == list(range(len(train)))
-        for kept, held in [once, *inner_folds(identity, outcome, v=2, seed=seed)]:
+        for kept, held in [once, *inner_folds(metadata, outcome, v=2, seed=seed)]:
             check(train.take(kept), train.take(held), name)

@@ -129,7 +129,7 @@ def test_days_are_counted_on_the_calendar_whatever_holds_them():
         assert sides(tb.sliding_period(table, "day", "day", lookback=3)) == expected
 
 
-def test_a_window_over_a_gap_is_not_scored():
+def test_an_empty_window_is_not_scored():
     plan = tb.sliding_index(pd.DataFrame({"t": [1, 2, 5, 6]}), "t")
     with pytest.warns(tb.TidyboostWarning, match="no rows to score, and are left out: 'Slice2'"):
         assert [split.id for split in as_plan(plan)] == ["Slice1", "Slice3"]
@@ -170,8 +170,8 @@ def test_two_tables_keep_their_rows_and_the_first_ones_levels():
     assert tb.manual_rset([split]).row_metadata.order is None
 
 
-def rows(analysis, assessment, **identity):
-    return tb.make_splits({"analysis": analysis, "assessment": assessment}, D, **identity)
+def rows(analysis, assessment, **metadata):
+    return tb.make_splits({"analysis": analysis, "assessment": assessment}, D, **metadata)
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,11 @@ class RowMetadata:
     def __len__(self) -> int:
         return len(self.source)
 
+    @property
+    def units(self) -> Ints:
+        """What a split must keep whole: each row's group or, with no groups, its source."""
+        return self.source if self.group is None else self.group
+
     def take(self, rows: Ints | slice) -> "RowMetadata":
         """Select rows by position."""
         group, order = (None if part is None else part[rows] for part in (self.group, self.order))

@@ -1,4 +1,6 @@
-"""Tuning parameters: placeholders, ranges and grids."""
+"""Tuning parameters: `tune()` placeholders, ranges, parameter sets and grids."""
+
+# ruff: noqa: F403, F405
 
 from tidyboost.params.designs import (
     grid_latin_hypercube,
@@ -7,58 +9,7 @@ from tidyboost.params.designs import (
     grid_regular,
     grid_space_filling,
 )
-from tidyboost.params.dials import (
-    cal_method_class,
-    cal_method_reg,
-    class_weights,
-    cost,
-    cost_complexity,
-    deg_free,
-    degree,
-    degree_int,
-    dist_power,
-    epochs,
-    freq_cut,
-    hidden_units,
-    kernel_offset,
-    learn_rate,
-    loss_reduction,
-    max_nodes,
-    min_n,
-    min_unique,
-    mixture,
-    mtry,
-    mtry_prop,
-    neighbors,
-    num_breaks,
-    num_comp,
-    num_hash,
-    num_leaves,
-    num_random_splits,
-    num_terms,
-    over_ratio,
-    penalty,
-    penalty_L1,
-    penalty_L2,
-    prod_degree,
-    rbf_sigma,
-    sample_prop,
-    scale_factor,
-    scale_pos_weight,
-    signed_hash,
-    spline_degree,
-    splitting_rule,
-    stop_iter,
-    svm_margin,
-    threshold,
-    tree_depth,
-    trees,
-    trim_amount,
-    under_ratio,
-    unique_cut,
-    validation_set_prop,
-    weight_func,
-)
+from tidyboost.params.dials import *
 from tidyboost.params.placeholders import Tune, tune
 from tidyboost.params.ranges import Parameter
 from tidyboost.params.sets import (

@@ -1,4 +1,4 @@
-"""Grids of candidates made from parameters' ranges: regular, random and space-filling."""
+"""Make grids of candidates from parameters' ranges: regular, random and space-filling."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -12,8 +12,9 @@ from pandas.api.types import is_bool_dtype
 from tidyboost.arguments import flag, one_of, whole
 from tidyboost.data.columns import standardize
 from tidyboost.data.expressions import Expression
+from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError, did_you_mean, listing
-from tidyboost.params.latin_hypercube import CROWDING, spread
+from tidyboost.params.latin_hypercube import CRITERIA, optimized_hypercube
 from tidyboost.params.placeholders import Range, Source, gather, required_range
 from tidyboost.params.ranges import Parameter, fingerprint, is_listed
 from tidyboost.seeds import derive_seed, resolve_seed
@@ -22,10 +23,22 @@ Row: TypeAlias = tuple[Any, ...]
 Columns: TypeAlias = dict[str, list[Any]]
 Filter: TypeAlias = str | Callable[[pd.DataFrame], Any]
 
-MOST_FITS = 100_000
-_MOST_ROWS = 10_000_000
+_MAX_FITS = 100_000
+_MAX_ROWS = 10_000_000
+
+_ARGS = {
+    "parameters": """Parameters such as `tree_depth()`, a parameter set, or a model or workflow
+        with `tune()` placeholders.""",
+    "original": """Whether values are in natural units. If False, those on a log scale are given
+        as logarithms. Default: {default}.""",
+    "filter": """The candidates to keep: a condition such as `"mtry < min_n"`, or a function from
+        the grid to booleans. Default: all.""",
+    "seed": "A random seed. Default: the last `set_seed` value.",
+    "named": "Parameters under column names of your own, as in `depth=tree_depth()`.",
+}
 
 
+@shared_args(_ARGS)
 def grid_regular(
     *parameters: Source,
     levels: int | Sequence[int] | Mapping[str, int] = 3,
@@ -33,22 +46,26 @@ def grid_regular(
     filter: Filter | None = None,
     **named: Range,
 ) -> pd.DataFrame:
-    """Every combination of evenly spaced values. The first parameter varies fastest.
+    """Make a regular grid: every combination of evenly spaced values of the parameters.
+
+    The first parameter varies fastest. One on a log scale is evenly spaced on that scale.
 
     Args:
-        *parameters: Parameters such as `tree_depth()`, a parameter set, a model or a workflow.
-        levels: How many values each parameter takes: one count, a count for each in order, or a
-            dict by id. A list of values gives its first ones.
-        original: Whether values are in natural units. If False, those on a log scale are logs.
-        filter: The rows to keep: a condition such as `"mtry < min_n"`, or a function of the grid.
-        **named: Parameters under ids of your own, as in `depth=tree_depth()`.
+        levels: Number of values of each parameter: one number for all, a number for each in order,
+            or a dict by id. A parameter that is a list of values gives its first ones. Default: 3.
+
+    Returns:
+        A data frame with a row for each candidate and a column for each parameter.
 
     Examples:
-        >>> grid_regular(tree_depth((1, 9)), learn_rate((-2, -1)), levels=(3, 1))
+        >>> tb.grid_regular(tb.tree_depth((1, 9)), tb.learn_rate((-2, -1)), levels=(3, 2))
            tree_depth  learn_rate
         0           1        0.01
         1           5        0.01
         2           9        0.01
+        3           1        0.10
+        4           5        0.10
+        5           9        0.10
     """
     ranges = _ranges(parameters, named)
     axes = {id: ranges[id].sequence(count) for id, count in _levels(levels, ranges).items()}
@@ -58,6 +75,7 @@ def grid_regular(
     return _finish(_cross(axes), ranges, original, filter)
 
 
+@shared_args(_ARGS)
 def grid_random(
     *parameters: Source,
     size: int = 5,
@@ -66,23 +84,28 @@ def grid_random(
     seed: int | None = None,
     **named: Range,
 ) -> pd.DataFrame:
-    """Candidates drawn independently, each parameter uniformly on its own scale.
+    """Make a random grid, in which each parameter is drawn uniformly on its own scale.
 
     Args:
-        *parameters: Parameters such as `tree_depth()`, a parameter set, a model or a workflow.
-        size: How many to draw. Repeats and filtered rows are dropped, so there may be fewer.
-        original: Whether values are in natural units. If False, those on a log scale are logs.
-        filter: The rows to keep: a condition such as `"mtry < min_n"`, or a function of the grid.
-        seed: The seed. By default, the last `set_seed` value.
-        **named: Parameters under ids of your own, as in `depth=tree_depth()`.
+        size: Number of candidates to draw. Duplicates and filtered rows are dropped, so the grid
+            may have fewer. Default: 5.
+
+    Returns:
+        A data frame with a row for each candidate and a column for each parameter.
+
+    Examples:
+        >>> grid = tb.grid_random(tb.tree_depth(), tb.learn_rate((-3, -1)), size=20)
+        >>> grid.shape, bool(grid["learn_rate"].between(0.001, 0.1).all())
+        ((20, 2), True)
     """
     ranges = _ranges(parameters, named)
     size = whole("size", size)
     refuse_large(size, size)
-    shares = _generator(seed).random((size, len(ranges))).T
-    return _finish(_columns(ranges, _rows(ranges, shares).values()), ranges, original, filter)
+    quantiles = _generator(seed).random((size, len(ranges))).T
+    return _finish(_columns(ranges, _rows(ranges, quantiles).values()), ranges, original, filter)
 
 
+@shared_args(_ARGS)
 def grid_space_filling(
     *parameters: Source,
     size: int = 5,
@@ -91,23 +114,32 @@ def grid_space_filling(
     seed: int | None = None,
     **named: Range,
 ) -> pd.DataFrame:
-    """Candidates that cover each parameter's range evenly and lie far from one another.
+    """Make a space-filling grid, which covers the ranges evenly with few candidates.
+
+    It is a Latin hypercube that reaches both ends of every range, and whose points are moved as
+    far from each other as possible. A search makes one when its `grid` is a number.
 
     Args:
-        *parameters: Parameters such as `tree_depth()`, a parameter set, a model or a workflow.
-        size: How many candidates. There are fewer if the parameters have too few values.
-        type: What "far" means. "any", "audze_eglais", "latin_hypercube" and "max_entropy" all
-            minimise the sum of inverse squared distances. "max_min_l1" and "max_min_l2" part the
-            closest points, and "uniform" minimises the discrepancy.
-        original: Whether values are in natural units. If False, those on a log scale are logs.
-        seed: The seed. By default, the last `set_seed` value.
-        **named: Parameters under ids of your own, as in `depth=tree_depth()`.
+        size: Number of candidates. If the parameters have no more combinations than this, the grid
+            has all of them. Default: 5.
+        type: The criterion to optimize. "any" (default), "audze_eglais", "latin_hypercube" and
+            "max_entropy" all minimize the sum of inverse squared distances. "max_min_l1" and
+            "max_min_l2" maximize the smallest distance, and "uniform" minimizes the discrepancy.
+
+    Returns:
+        A data frame with a row for each candidate and a column for each parameter.
+
+    Examples:
+        >>> grid = tb.grid_space_filling(tb.tree_depth((1, 5)), tb.mixture(), size=5)
+        >>> sorted(grid["tree_depth"]), sorted(grid["mixture"])
+        ([1, 2, 3, 4, 5], [0.0, 0.25, 0.5, 0.75, 1.0])
     """
     ranges = _ranges(parameters, named)
-    columns = space_filling(ranges, whole("size", size), seed, one_of("type", type, CROWDING))
+    columns = space_filling(ranges, whole("size", size), seed, one_of("type", type, CRITERIA))
     return _finish(columns, ranges, original, None)
 
 
+@shared_args(_ARGS)
 def grid_latin_hypercube(
     *parameters: Source,
     size: int = 3,
@@ -115,12 +147,24 @@ def grid_latin_hypercube(
     seed: int | None = None,
     **named: Range,
 ) -> pd.DataFrame:
-    """`grid_space_filling` under an older name, with 3 candidates by default."""
+    """Make a space-filling grid, under an older name for `grid_space_filling`.
+
+    `grid_latin_hypercube` and `grid_max_entropy` are the same function.
+
+    Args:
+        size: Number of candidates. Default: 3.
+
+    Returns:
+        A data frame with a row for each candidate and a column for each parameter.
+
+    Examples:
+        >>> tb.grid_latin_hypercube(tb.tree_depth(), tb.mixture()).shape
+        (3, 2)
+    """
     return grid_space_filling(parameters, named, size=size, original=original, seed=seed)
 
 
 grid_max_entropy = grid_latin_hypercube
-"""`grid_space_filling` under an older name, with 3 candidates by default."""
 
 
 def space_filling(
@@ -133,20 +177,20 @@ def space_filling(
     rng = _generator(seed)
     if size == math.prod(counts):
         return _cross({id: parameter.every() for id, parameter in ranges.items()})
-    shares = spread(size, counts, CROWDING[type], rng)
-    rows = _rows(ranges, shares[:, np.lexsort(shares[::-1])])
+    quantiles = optimized_hypercube(size, counts, CRITERIA[type], rng)
+    rows = _rows(ranges, quantiles[:, np.lexsort(quantiles[::-1])])
     while len(rows) < size:  # some points were rounded to the same whole or listed values
-        rows |= _rows(ranges, rng.random(shares.shape))
+        rows |= _rows(ranges, rng.random(quantiles.shape))
     return _columns(ranges, list(rows.values())[:size])
 
 
 def refuse_large(rows: int, fits: int) -> None:
     """Raise if a grid has too many candidates, or too many that need a fit of their own."""
-    if fits > MOST_FITS or rows > _MOST_ROWS:
+    if fits > _MAX_FITS or rows > _MAX_ROWS:
         excess = (
-            f"needs at least {fits:,} fits for each resample, and the limit is {MOST_FITS:,}"
-            if fits > MOST_FITS
-            else f"the limit is {_MOST_ROWS:,}"
+            f"needs at least {fits:,} fits for each resample, and the limit is {_MAX_FITS:,}"
+            if fits > _MAX_FITS
+            else f"the limit is {_MAX_ROWS:,}"
         )
         raise SpecError(
             f"The grid has {rows:,} candidates and {excess}. Use fewer values, or a "
@@ -155,7 +199,7 @@ def refuse_large(rows: int, fits: int) -> None:
 
 
 def grid_frame(columns: Mapping[str, Sequence[Any]]) -> pd.DataFrame:
-    """Candidates as a frame from which each value comes back as it went in: None, 1 or 1.0."""
+    """Make a frame of candidates that keeps each value's type, such as None, 1 or 1.0."""
     return pd.DataFrame(
         {
             id: pd.Series(values, dtype=None if _one_simple_type(values) else object)
@@ -216,7 +260,7 @@ def _levels(levels: Any, ranges: Mapping[str, Parameter]) -> dict[str, int]:
         raise SpecError(
             f"`levels` names {listing(levels)}, but the parameters are {listing(ranges)}.{hints}"
         )
-    return {id: whole("levels", levels[id], maximum=_MOST_ROWS) for id in ranges}
+    return {id: whole("levels", levels[id], maximum=_MAX_ROWS) for id in ranges}
 
 
 def _generator(seed: int | None) -> np.random.Generator:
@@ -231,8 +275,9 @@ def _cross(axes: Mapping[str, Sequence[Any]]) -> Columns:
     return columns
 
 
-def _rows(ranges: Mapping[str, Parameter], shares: Iterable[Any]) -> dict[object, Row]:
-    values = [parameter.at(row) for parameter, row in zip(ranges.values(), shares, strict=True)]
+def _rows(ranges: Mapping[str, Parameter], quantiles: Iterable[Any]) -> dict[object, Row]:
+    """The distinct candidates at some quantiles of each range, keyed by their fingerprints."""
+    values = [parameter.at(row) for parameter, row in zip(ranges.values(), quantiles, strict=True)]
     return {tuple(map(fingerprint, row)): row for row in zip(*values, strict=True)}
 
 
@@ -243,6 +288,7 @@ def _columns(ids: Iterable[str], rows: Iterable[Row]) -> Columns:
 def _finish(
     columns: Columns, ranges: Mapping[str, Parameter], original: bool, filter: Filter | None
 ) -> pd.DataFrame:
+    """Make the frame, and apply the `original` and `filter` arguments."""
     grid = grid_frame(columns)
     if not flag("original", original):
         for id, parameter in ranges.items():

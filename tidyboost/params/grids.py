@@ -1,4 +1,4 @@
-"""Turn any form of a search's `grid=` into its candidates."""
+"""Convert any form of a search's `grid=` argument to a list of candidates."""
 
 import itertools
 import math
@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 
 from tidyboost.arguments import whole
+from tidyboost.data.frames import to_pandas
 from tidyboost.errors import SpecError, did_you_mean, listing
 from tidyboost.params.designs import Row, refuse_large, space_filling
 from tidyboost.params.placeholders import Tune, required_range
@@ -25,13 +26,12 @@ def candidates(
     Args:
         grid: A count (a space-filling design), a dict of lists (all combinations), or a frame or
             a list of dicts (those rows).
-        parameters: What is marked for tuning. For a count, no bound may be unknown.
+        parameters: The parameters being tuned. For a count, no bound may be unknown.
         seed: The seed of a space-filling design.
-        path_ids: The parameters whose values are read off one fit, so that they cost no fits.
+        path_ids: The parameters whose values are all scored from one fit, such as `trees`.
     """
     rows: Iterable[Row]
-    if hasattr(grid, "to_pandas") and not isinstance(grid, pd.DataFrame):
-        grid = grid.to_pandas()
+    grid = to_pandas(grid)
     if is_number(grid):
         ranges = {tunable.id: required_range(tunable) for tunable in parameters.members}
         columns = space_filling(ranges, whole("grid", grid), seed)

@@ -1,4 +1,4 @@
-"""A Latin hypercube whose points are pushed apart by swapping their coordinates."""
+"""Optimize a Latin hypercube design by swapping its points' coordinates."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
@@ -7,46 +7,48 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
-Crowding: TypeAlias = Callable[[Floats], Floats]
+Criterion: TypeAlias = Callable[[Floats], Floats]
 
 _PARTNERS = 24
-_SWAPS_A_VALUE = 3
-_MOST_GAPS = 20_000_000  # over a whole search: about a tenth of a second
-_SMALL = 120  # values in a design
-_TINY = 1e-9
+_SWAPS_PER_VALUE = 3
+_MAX_DISTANCES = 20_000_000  # over a whole search: about a tenth of a second
+_RESTART_BUDGET = 120  # values in all the restarts of a small design
+_EPSILON = 1e-9
 
 
-def _repulsion(gaps: Floats) -> Floats:
-    return np.asarray(1 / ((gaps * gaps).sum(axis=0) + _TINY))
+def _inverse_square(distances: Floats) -> Floats:
+    return np.asarray(1 / ((distances * distances).sum(axis=0) + _EPSILON))
 
 
-# How much a pair of points crowd each other, from their gap in each dimension (the first axis).
-CROWDING: dict[str, Crowding] = {
-    "any": _repulsion,
-    "audze_eglais": _repulsion,
-    "latin_hypercube": _repulsion,
-    "max_entropy": _repulsion,
-    "max_min_l1": lambda gaps: (gaps.sum(axis=0) + _TINY) ** -16,
-    "max_min_l2": lambda gaps: _repulsion(gaps) ** 8,
-    "uniform": lambda gaps: (1.5 - gaps * (1 - gaps)).prod(axis=0),  # wrap-around discrepancy
+# The penalty on a pair of points, from their distance in each dimension (the first axis).
+CRITERIA: dict[str, Criterion] = {
+    "any": _inverse_square,
+    "audze_eglais": _inverse_square,
+    "latin_hypercube": _inverse_square,
+    "max_entropy": _inverse_square,
+    "max_min_l1": lambda distances: (distances.sum(axis=0) + _EPSILON) ** -16,
+    "max_min_l2": lambda distances: _inverse_square(distances) ** 8,
+    "uniform": lambda distances: (1.5 - distances * (1 - distances)).prod(
+        axis=0
+    ),  # wrap-around discrepancy
 }
 
 
-def spread(
-    size: int, counts: Sequence[float], crowding: Crowding, rng: np.random.Generator
+def optimized_hypercube(
+    size: int, counts: Sequence[float], criterion: Criterion, rng: np.random.Generator
 ) -> Floats:
-    """Shares from 0 to 1, one row a dimension and one column a point.
+    """Make a design of quantiles from 0 to 1, with a row per dimension and a column per point.
 
     `counts` has the number of values in each dimension, so that points which would round to the
-    same values count as touching.
+    same values count as coinciding.
     """
     if len(counts) == 1 or size == 1:
         return _hypercube(size, len(counts), rng)
     # A small design is cheap, and the likeliest to stick in a poor local optimum.
-    starts = max(1, _SMALL // (size * len(counts)))
-    designs = [_search(size, counts, crowding, rng) for _ in range(starts)]
+    starts = max(1, _RESTART_BUDGET // (size * len(counts)))
+    designs = [_search(size, counts, criterion, rng) for _ in range(starts)]
     if starts > 1:
-        designs.sort(key=lambda shares: _total(_snapped(shares, counts), crowding))
+        designs.sort(key=lambda quantiles: _total(_snapped(quantiles, counts), criterion))
     return designs[0]
 
 
@@ -56,44 +58,45 @@ def _hypercube(size: int, dimensions: int, rng: np.random.Generator) -> Floats:
 
 
 def _search(
-    size: int, counts: Sequence[float], crowding: Crowding, rng: np.random.Generator
+    size: int, counts: Sequence[float], criterion: Criterion, rng: np.random.Generator
 ) -> Floats:
-    shares = _hypercube(size, len(counts), rng)
-    points = _snapped(shares, counts)
+    quantiles = _hypercube(size, len(counts), rng)
+    points = _snapped(quantiles, counts)
     partners = min(_PARTNERS, size - 1)
-    swaps = min(_SWAPS_A_VALUE * points.size, _MOST_GAPS // (4 * partners * points.size))
+    swaps = min(_SWAPS_PER_VALUE * points.size, _MAX_DISTANCES // (4 * partners * points.size))
     for swap in range(swaps):
         point, axis = divmod(swap % points.size, len(counts))
         others = (point + 1 + rng.choice(size - 1, partners, replace=False)) % size
-        gains = _gains(points, axis, point, others, crowding)
+        gains = _gains(points, axis, point, others, criterion)
         if gains.max() > 0:
             both = np.array([point, others[gains.argmax()]])
-            for table in (shares, points):
+            for table in (quantiles, points):
                 table[axis, both] = table[axis, both[::-1]]
-    return shares
+    return quantiles
 
 
-def _snapped(shares: Floats, counts: Sequence[float]) -> Floats:
-    points = shares.copy()
+def _snapped(quantiles: Floats, counts: Sequence[float]) -> Floats:
+    """Move points to the centres of their cells, in the dimensions that have few values."""
+    points = quantiles.copy()
     for row, count in zip(points, counts, strict=True):
         if count < len(row):
             row[:] = (np.minimum(np.floor(row * count), count - 1) + 0.5) / count
     return points
 
 
-def _total(points: Floats, crowding: Crowding) -> float:
+def _total(points: Floats, criterion: Criterion) -> float:
     first, second = np.triu_indices(points.shape[1], 1)
-    return float(crowding(np.abs(points[:, first] - points[:, second])).sum())
+    return float(criterion(np.abs(points[:, first] - points[:, second])).sum())
 
 
 def _gains(
-    points: Floats, axis: int, point: int, others: NDArray[np.int64], crowding: Crowding
+    points: Floats, axis: int, point: int, others: NDArray[np.int64], criterion: Criterion
 ) -> Floats:
-    """How far the crowding falls if `point` swaps one coordinate with each of `others`."""
+    """How far the criterion falls if `point` swaps one coordinate with each of `others`."""
     pairs = np.array([np.full_like(others, point), others])
-    gaps = np.abs(points[:, pairs, None] - points[:, None, None, :])
-    before = crowding(gaps)
-    gaps[axis] = gaps[axis, ::-1]
-    fall = before - crowding(gaps)
-    fall[:, np.arange(len(others)), pairs] = 0  # the pair's own gap does not change
-    return np.asarray(fall.sum(axis=(0, 2)))
+    distances = np.abs(points[:, pairs, None] - points[:, None, None, :])
+    before = criterion(distances)
+    distances[axis] = distances[axis, ::-1]
+    decrease = before - criterion(distances)
+    decrease[:, np.arange(len(others)), pairs] = 0  # the pair's own distance does not change
+    return np.asarray(decrease.sum(axis=(0, 2)))

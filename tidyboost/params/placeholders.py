@@ -1,4 +1,4 @@
-"""`tune()`: mark an argument for tuning, find the marks, and replace them with values."""
+"""`tune()` placeholders: make them, find them among arguments, and replace them with values."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeAlias, runtime_checkable
 import pandas as pd
 
 from tidyboost.arguments import flag, number
+from tidyboost.data.frames import to_pandas
 from tidyboost.errors import SpecError, listing
 from tidyboost.params.ranges import (
     Parameter,
@@ -22,7 +23,15 @@ from tidyboost.params.ranges import (
 
 @dataclass(frozen=True)
 class Tune:
-    """The mark that `tune()` leaves on an argument."""
+    """The placeholder that `tune()` returns, which stands for a value that a search will choose.
+
+    Attributes:
+        id: The parameter's name in grids and results, or None for the argument's own name.
+        range: The minimum and maximum in natural units, or None.
+        log: Whether the range is on a log scale.
+        values: The values to try, or None. With neither these nor a range, the default range of
+            the engine or the step applies.
+    """
 
     id: str | None = None
     range: tuple[float, float] | None = None
@@ -30,7 +39,7 @@ class Tune:
     values: tuple[Any, ...] | None = None
 
     def parameter(self, name: str, known: Parameter | None) -> Parameter | None:
-        """The values to try for an argument: those given in place, or else the known ones."""
+        """The range to search: the placeholder's own, or else the argument's `known` default."""
         label = known.label if known else name
         if self.values is not None:
             values = distinct(name, map(known.conform, self.values)) if known else self.values
@@ -66,26 +75,33 @@ def tune(
     log: bool = False,
     values: Iterable[Any] | None = None,
 ) -> Tune:
-    """Mark an argument of a model, an engine or a recipe step for tuning.
+    """Mark an argument of a model, an engine, a recipe step or a tailor for tuning.
 
-    With no `range` or `values`, the range is the engine's or the step's own.
+    Pass the result in place of the argument's value. A search such as `tune_grid` then tries
+    values for it, and `finalize_workflow` replaces it with the one that you choose.
 
     Args:
-        id: The parameter's name in grids and results. By default, the argument's name.
-        range: The least and greatest value, in natural units. A known parameter decides whether
-            the values are whole. For any other they are whole if both ends are ints, except
-            that `(0, 1)` is a proportion.
-        log: Whether to spread the range on a log scale.
-        values: The values to try, of any type, in place of a range.
+        id: The parameter's name in grids and results. Default: the argument's name.
+        range: The minimum and maximum, in natural units. For an argument that tidyboost knows, the
+            values are whole numbers if it needs them. For any other they are whole if both ends
+            are ints, except that `(0, 1)` is a proportion. Default: the engine's or step's range.
+        log: Whether to spread the values of `range` on a log scale. Default: False.
+        values: A list of values to try, of any type, in place of a range.
+
+    Returns:
+        A `Tune` placeholder.
 
     Examples:
-        >>> tune("rate", range=(0.01, 0.3), log=True)
-        tune('rate', range=(0.01, 0.3), log=True)
+        >>> rate = tb.tune(range=(0.01, 0.3), log=True)
+        >>> tb.boost_tree(tree_depth=tb.tune(), learn_rate=rate).extract_parameter_set_dials()
+        2 parameters for tuning
+          tree_depth  1 to 15
+          learn_rate  0.01 to 0.3, on a log scale
     """
     if id is not None and not isinstance(id, str):
         raise SpecError(
             f"The first argument of tune() is a name, not {id!r}. "
-            "Write tune(range=(least, greatest)) or tune(values=[...])."
+            "Write tune(range=(minimum, maximum)) or tune(values=[...])."
         )
     if range is not None and values is not None:
         raise SpecError("Give tune() either `range` or `values`, not both.")
@@ -95,7 +111,7 @@ def tune(
     if ends:
         lower, upper = (number("range", end) for end in ends)
         if lower > upper:
-            raise SpecError(f"The range of tune() is {ends}. Put the least first.")
+            raise SpecError(f"The range of tune() is {ends}. Put the minimum first.")
         if log and lower <= 0:
             raise SpecError(
                 f"With `log=True` the range must be above 0, not {ends}. "
@@ -106,7 +122,7 @@ def tune(
 
 @dataclass(frozen=True)
 class Tunable:
-    """An argument that is marked for tuning.
+    """An argument whose value is a `tune()` placeholder, with its range.
 
     Attributes:
         id: Its name in grids and results.
@@ -130,7 +146,7 @@ class HasTunables(Protocol):
     """A spec, recipe, workflow or parameter set."""
 
     def tunables(self) -> Iterable[Tunable]:
-        """The arguments that are marked for tuning."""
+        """The arguments whose values are `tune()` placeholders."""
 
 
 Range: TypeAlias = Parameter | Tune
@@ -140,23 +156,17 @@ Source: TypeAlias = "Range | HasTunables | Mapping[str, Range] | Iterable[Source
 def find_tunables(
     args: Mapping[str, Any], known: Mapping[str, Parameter], source: str, component: str
 ) -> list[Tunable]:
-    """The arguments that are marked with `tune()`, in order, each with its range."""
-    return [
-        Tunable(
-            mark.id or name,
-            name,
-            source,
-            component,
-            mark.parameter(name, known.get(name)),
-            bool(mark.id),
-        )
-        for name, mark in args.items()
-        if isinstance(mark, Tune)
-    ]
+    """Find the arguments whose values are `tune()` placeholders, each with its range."""
+    found = []
+    for name, arg in args.items():
+        if isinstance(arg, Tune):
+            parameter = arg.parameter(name, known.get(name))
+            found.append(Tunable(arg.id or name, name, source, component, parameter, bool(arg.id)))
+    return found
 
 
 def fill(args: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
-    """The arguments, with a value in place of each mark whose id is in `values`."""
+    """Replace each placeholder whose id is in `values`, and return the new arguments."""
     return {
         name: values.get(arg.id or name, arg) if isinstance(arg, Tune) else arg
         for name, arg in args.items()
@@ -164,10 +174,9 @@ def fill(args: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def as_values(parameters: object) -> dict[str, Any]:
-    """One candidate, given as a one-row frame, a Series or a dict, as plain Python values."""
+    """Convert one candidate, as a one-row frame, a Series or a dict, to plain Python values."""
     values: Mapping[Any, Any]
-    if hasattr(parameters, "to_pandas") and not isinstance(parameters, pd.DataFrame):
-        parameters = parameters.to_pandas()
+    parameters = to_pandas(parameters)
     if isinstance(parameters, pd.DataFrame):
         if len(parameters) != 1:
             raise SpecError(
@@ -191,14 +200,14 @@ def as_values(parameters: object) -> dict[str, Any]:
 
 
 def gather(*sources: Any) -> tuple[Tunable, ...]:
-    """The tunables of parameters, specs, workflows, sets, and lists or dicts of them."""
+    """Collect the tunables of parameters, specs, workflows, sets, and lists or dicts of them."""
     found: list[Tunable] = []
     for source in sources:
         if isinstance(source, Parameter):
             found += gather({source.name: source})
         elif isinstance(source, Tune):
             if source.id is None:
-                raise SpecError(f"On its own, a mark needs an id. Write name={source!r}.")
+                raise SpecError(f"On its own, a placeholder needs an id. Write name={source!r}.")
             found += gather({source.id: source})
         elif isinstance(source, Mapping):
             for id, given in source.items():
@@ -221,7 +230,7 @@ def gather(*sources: Any) -> tuple[Tunable, ...]:
 
 
 def as_parameter(id: str, given: object, known: Parameter | None) -> Parameter:
-    """What a user gave as the range of a parameter."""
+    """Convert the range that a user gave, as a parameter or a placeholder, to a parameter."""
     if isinstance(given, Tune):
         given = given.parameter(known.name if known else id, known) or given
     if not isinstance(given, Parameter):
@@ -233,10 +242,10 @@ def as_parameter(id: str, given: object, known: Parameter | None) -> Parameter:
 
 
 def required_range(tunable: Tunable) -> Parameter:
-    """The values to try for an argument, which a generated grid cannot do without."""
+    """Return an argument's range, or raise if none is known."""
     if tunable.parameter is None:
         raise SpecError(
-            f"No range is known for {tunable.id!r}. Give one with tune(range=(least, greatest)) "
+            f"No range is known for {tunable.id!r}. Give one with tune(range=(minimum, maximum)) "
             "or tune(values=[...]), or list its values in `grid`."
         )
     return tunable.parameter

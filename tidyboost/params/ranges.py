@@ -18,17 +18,20 @@ Ends: TypeAlias = Sequence[float | None]
 Trans: TypeAlias = Literal["log10", "log2"] | None
 
 _BASES = {"log10": 10, "log2": 2, None: None}
-_LARGEST_LOG = 60
+_MAX_EXPONENT = 60
 
 
 @dataclass(frozen=True, kw_only=True)
 class Parameter(ABC):
-    """A tuning parameter, as the dials functions return it.
+    """The range of one tuning parameter, as functions such as `tree_depth()` return it.
+
+    A numeric parameter also has `lower` and `upper`, in natural units, and `whole`, which says
+    whether it takes whole numbers. A parameter that is a list of choices has `values`.
 
     Attributes:
         name: Its column in a grid, unless it is given another id.
         label: Its title on a plot.
-        log_base: The base of the scale on which it is spread and drawn, or None if linear.
+        log_base: The base of the log scale on which it is spread and plotted, or None if linear.
     """
 
     name: str
@@ -37,7 +40,7 @@ class Parameter(ABC):
 
     @property
     def needs_columns(self) -> bool:
-        """Whether the upper bound waits for the number of predictors."""
+        """Whether the upper bound is the number of predictors, which is not yet known."""
         return False
 
     def with_columns(self, count: int) -> Self:
@@ -45,11 +48,22 @@ class Parameter(ABC):
         return self
 
     def finalize(self, x: object) -> Self:
-        """The parameter, with an unknown upper bound set to the number of columns of `x`."""
+        """Set an unknown upper bound, such as that of `mtry()`, to the number of predictors.
+
+        Args:
+            x: A data frame or array of the predictors. Every column counts.
+
+        Returns:
+            A parameter whose bounds are both known.
+
+        Examples:
+            >>> tb.mtry().finalize(np.zeros((5, 3))).upper
+            3
+        """
         return self.with_columns(count_columns(x))
 
     def conform(self, value: object) -> Any:
-        """A value of this parameter in its proper Python type."""
+        """Convert a value to this parameter's Python type."""
         return plain(value)
 
     @property
@@ -66,8 +80,8 @@ class Parameter(ABC):
         return self.sequence(int(self.count))
 
     @abstractmethod
-    def at(self, shares: NDArray[np.float64]) -> list[Any]:
-        """The values at shares from 0 to 1. Each discrete value owns an equal stretch."""
+    def at(self, quantiles: NDArray[np.float64]) -> list[Any]:
+        """The values at quantiles from 0 to 1. Discrete values are equally likely."""
 
     @abstractmethod
     def describe(self) -> str:
@@ -82,8 +96,8 @@ class Quantitative(Parameter):
     """A range of numbers.
 
     Attributes:
-        lower: The least value, in natural units on any scale.
-        upper: The greatest value, or None while it waits for the number of predictors.
+        lower: The minimum, in natural units on any scale.
+        upper: The maximum, or None until the number of predictors is known.
         whole: Whether the values are whole numbers.
     """
 
@@ -94,7 +108,7 @@ class Quantitative(Parameter):
     def __post_init__(self) -> None:
         if self.upper is not None and self.lower > self.upper:
             raise SpecError(
-                f"The range of `{self.name}` is {self.describe()}. Put the least first."
+                f"The range of `{self.name}` is {self.describe()}. Put the minimum first."
             )
         if self.log_base and self.lower <= 0:
             raise SpecError(f"The range of `{self.name}` must be above 0 to be on a log scale.")
@@ -108,7 +122,7 @@ class Quantitative(Parameter):
 
     @property
     def needs_columns(self) -> bool:
-        """Whether the upper bound waits for the number of predictors."""
+        """Whether the upper bound is the number of predictors, which is not yet known."""
         return self.upper is None
 
     def with_columns(self, count: int) -> Self:
@@ -145,12 +159,12 @@ class Quantitative(Parameter):
         """All the values, where `count` is finite."""
         return [self.lower + step for step in range(int(self.count))]
 
-    def at(self, shares: NDArray[np.float64]) -> list[Any]:
-        """The values at shares from 0 to 1. Each whole number owns an equal stretch."""
+    def at(self, quantiles: NDArray[np.float64]) -> list[Any]:
+        """The values at quantiles from 0 to 1. Whole numbers are equally likely."""
         lower, upper = self._ends()
         if not self.whole:
-            return self._between(lower, upper, shares)
-        values = self._between(lower - 0.5, upper + 0.5, shares)
+            return self._between(lower, upper, quantiles)
+        values = self._between(lower - 0.5, upper + 0.5, quantiles)
         return [min(math.floor(value + 0.5), upper) for value in values]
 
     def describe(self) -> str:
@@ -167,16 +181,16 @@ class Quantitative(Parameter):
             )
         return self.lower, self.upper
 
-    def _between(self, lower: float, upper: float, shares: NDArray[np.float64]) -> list[float]:
+    def _between(self, lower: float, upper: float, quantiles: NDArray[np.float64]) -> list[float]:
         if self.log_base:
-            values = 10 ** np.interp(shares, (0, 1), np.log10((lower, upper)))
+            values = 10 ** np.interp(quantiles, (0, 1), np.log10((lower, upper)))
         else:
-            values = np.interp(shares, (0, 1), (lower, upper))
+            values = np.interp(quantiles, (0, 1), (lower, upper))
         # Without the last digits' noise, a grid's 0.01 equals the 0.01 that a user types.
         ends = {0: float(lower), 1: float(upper)}
         return [
-            ends.get(share, float(f"{value:.14g}"))
-            for share, value in zip(shares.tolist(), values.tolist(), strict=True)
+            ends.get(quantile, float(f"{value:.14g}"))
+            for quantile, value in zip(quantiles.tolist(), values.tolist(), strict=True)
         ]
 
 
@@ -213,10 +227,12 @@ class Qualitative(Parameter):
         """The first `levels` values."""
         return list(self.values[:levels])
 
-    def at(self, shares: NDArray[np.float64]) -> list[Any]:
-        """The values at shares from 0 to 1. Each owns an equal stretch."""
+    def at(self, quantiles: NDArray[np.float64]) -> list[Any]:
+        """The values at quantiles from 0 to 1. All are equally likely."""
         count = len(self.values)
-        return [self.values[min(int(share * count), count - 1)] for share in shares.tolist()]
+        return [
+            self.values[min(int(quantile * count), count - 1)] for quantile in quantiles.tolist()
+        ]
 
     def describe(self) -> str:
         """The first few values."""
@@ -234,15 +250,16 @@ def ranged(
     minimum: float = 0,
     maximum: float = math.inf,
 ) -> Quantitative:
-    """A range of numbers, which in natural units must lie from `minimum` to `maximum`.
+    """Make a numeric parameter from a user's `range`, which is in the units of `trans`.
 
-    A parameter `of_columns` may have None as its upper end: the number of predictors.
+    In natural units it must lie from `minimum` to `maximum`. With `of_columns`, its upper end may
+    be None, which stands for the number of predictors.
     """
     base = _BASES[one_of("trans", trans, _BASES)]
     first, last = given = pair(f"{name}()", ends)
     values = [number("range", end) for end in ([first] if of_columns and last is None else given)]
     if base:
-        if max(values) > min(_LARGEST_LOG, math.log(maximum, base)):
+        if max(values) > min(_MAX_EXPONENT, math.log(maximum, base)):
             raise SpecError(
                 f"The range of {name}() is in {trans} units, so {given} means {base}^{first} to "
                 f"{base}^{last}, which is too large. For natural units, mark the argument with "
@@ -259,12 +276,12 @@ def ranged(
 
 
 def listed(name: str, label: str, values: Iterable[Any]) -> Qualitative:
-    """A list of values."""
+    """Make a parameter that takes one of a list of values."""
     return Qualitative(name=name, label=label, values=distinct("values", values))
 
 
 def plain(value: object) -> Any:
-    """A numpy scalar as its Python value; anything else as it is."""
+    """Convert a numpy scalar to its Python value. Return anything else as it is."""
     return value.item() if isinstance(value, np.generic) else value
 
 
@@ -279,7 +296,7 @@ def is_listed(values: object) -> bool:
 
 
 def fingerprint(value: object) -> tuple[type, object]:
-    """A key under which only interchangeable values meet. To some engines 1 is not 1.0."""
+    """A key that is equal only for interchangeable values. To some engines 1 is not 1.0."""
     if isinstance(value, np.ndarray):
         return type(value), fingerprint(value.tolist())
     if isinstance(value, list | tuple | dict):
@@ -293,7 +310,7 @@ def fingerprint(value: object) -> tuple[type, object]:
 
 
 def distinct(name: str, values: Any) -> tuple[Any, ...]:
-    """A user's list of values as plain Python values, without repeats."""
+    """Convert a user's list to plain Python values, without duplicates."""
     if not is_listed(values):
         raise SpecError(f"`{name}` must be a list of values, not {values!r}.")
     if isinstance(values, Set):  # its order would differ from one process to the next
@@ -308,7 +325,7 @@ def pair(name: str, ends: Any) -> tuple[Any, Any]:
     """The two ends of a user's range."""
     if not is_listed(ends) or isinstance(ends, range | Set) or len(ends := tuple(ends)) != 2:
         raise SpecError(
-            f"The range of {name} must be a pair (least, greatest), not {ends!r}. "
+            f"The range of {name} must be a pair (minimum, maximum), not {ends!r}. "
             "To list the values, use tune(values=[...])."
         )
     lower, upper = map(plain, ends)

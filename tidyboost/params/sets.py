@@ -1,8 +1,8 @@
-"""The parameters of a search, by id."""
+"""Parameter sets: the ranges of all the parameters of a search, by id."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ParamSpec, Protocol, Self, TypeVar, cast
+from typing import Any, Self, TypeVar, cast
 
 from tidyboost.display import as_html
 from tidyboost.errors import SpecError, counted, did_you_mean, listing
@@ -18,18 +18,38 @@ from tidyboost.params.placeholders import (
 )
 from tidyboost.params.ranges import Parameter, count_columns
 
-P = ParamSpec("P")
-T_co = TypeVar("T_co", covariant=True)
+Updated = TypeVar("Updated", bound=HasTunables)
+Finalized = TypeVar("Finalized", bound="Parameter | ParameterSet")
 
 
 def extract_parameter_dials(x: HasTunables, /, parameter: str) -> Parameter:
-    """The range of one parameter, by id, from a parameter set, a model or a workflow."""
+    """Get the range of one tuning parameter.
+
+    Args:
+        x: A parameter set, or a model, recipe or workflow with `tune()` placeholders.
+        parameter: The parameter's id.
+
+    Returns:
+        A `Parameter`.
+
+    Examples:
+        >>> tb.extract_parameter_dials(tb.boost_tree(trees=tb.tune()), "trees")
+        # Trees (trees): 1 to 2000
+    """
     return required_range(parameters(x).tunable(parameter))
 
 
 @dataclass(frozen=True)
 class ParameterSet:
-    """Tuning parameters in order, each under its id. `len`, `in` and `[id]` work as on a dict."""
+    """The ranges of several tuning parameters, in order, each under its id.
+
+    `parameters` and `extract_parameter_set_dials` make one. Pass it to a search as `param_info`,
+    or make a grid from it. `len`, `in`, iteration and `[id]` work as on a dict.
+
+    Attributes:
+        members: Each parameter, with its id and the model or step that it belongs to.
+        ids: The parameters' names in grids and results.
+    """
 
     members: tuple[Tunable, ...] = ()
 
@@ -64,11 +84,22 @@ class ParameterSet:
         return self.members[self.ids.index(id)]
 
     def update(self, ranges: Mapping[str, Range] | None = None, /, **named: Range) -> Self:
-        """The set with new ranges, by id, as keywords or as a dict.
+        """Replace the ranges of some parameters.
+
+        Args:
+            ranges: A dict from id to new range, for ids that cannot be keywords, such as those
+                with dots.
+            **named: New ranges by id. Each is a parameter such as `mtry((2, 8))`, or a
+                `tune(range=...)` or `tune(values=...)`.
+
+        Returns:
+            A new parameter set.
 
         Examples:
-            >>> parameters(mtry(), min_n()).update(mtry=mtry((2, 8)))["mtry"]
-            # Randomly Selected Predictors (mtry): 2 to 8
+            >>> tb.parameters(tb.mtry(), tb.min_n()).update(mtry=tb.mtry((2, 8)))
+            2 parameters for tuning
+              mtry   2 to 8
+              min_n  2 to 40
         """
         if ranges is not None and not isinstance(ranges, Mapping):
             raise SpecError("Name each range by its id, as in update(mtry=mtry((1, 10))).")
@@ -85,7 +116,7 @@ class ParameterSet:
 
     @property
     def needs_columns(self) -> bool:
-        """Whether an upper bound, such as that of `mtry`, waits for the number of predictors."""
+        """Whether an upper bound, such as that of `mtry`, needs the number of predictors."""
         return any(member.parameter and member.parameter.needs_columns for member in self.members)
 
     def with_columns(self, count: int, own: Mapping[str, int] | None = None) -> Self:
@@ -96,7 +127,19 @@ class ParameterSet:
         )
 
     def finalize(self, x: object) -> Self:
-        """The set, with unknown upper bounds set to the number of columns of `x`."""
+        """Set unknown upper bounds, such as that of `mtry`, to the number of predictors.
+
+        Args:
+            x: A data frame or array of the predictors. Every column counts.
+
+        Returns:
+            A new parameter set, in which every bound is known.
+
+        Examples:
+            >>> tb.parameters(tb.mtry()).finalize(np.zeros((5, 3)))
+            1 parameter for tuning
+              mtry  1 to 3
+        """
         return self.with_columns(count_columns(x))
 
     def __getitem__(self, id: str) -> Parameter | None:
@@ -120,49 +163,65 @@ class ParameterSet:
 
 
 def parameters(*sources: Source, **named: Range) -> ParameterSet:
-    """Collect parameters into a set.
+    """Collect tuning parameters into a set.
 
     Args:
         *sources: Parameters such as `tree_depth()`, other sets, lists or dicts of parameters, or
-            a model, recipe or workflow, which gives its arguments that are marked with `tune()`.
+            a model, recipe or workflow with `tune()` placeholders.
         **named: Parameters under ids of your own.
 
+    Returns:
+        A `ParameterSet`.
+
     Examples:
-        >>> parameters(tree_depth(), share=sample_prop((0.5, 1)))
+        >>> tb.parameters(tb.tree_depth(), subsample=tb.sample_prop((0.5, 1)))
         2 parameters for tuning
           tree_depth  1 to 15
-          share       0.5 to 1
+          subsample   0.5 to 1
     """
     return ParameterSet(gather(*sources, named))
 
 
-class _Updates(Protocol[P, T_co]):
-    def tunables(self) -> Iterable[Tunable]: ...
+def update(object: Updated, ranges: Mapping[str, Range] | None = None, /, **named: Any) -> Updated:
+    """Replace some ranges of a parameter set, or some arguments of a model.
 
-    def update(self, *args: P.args, **kwargs: P.kwargs) -> T_co: ...
+    Args:
+        object: A parameter set, or a model specification.
+        ranges: For a parameter set, a dict from id to new range, for ids that cannot be keywords.
+        **named: New ranges by id or, for a model, new values of its arguments.
 
+    Returns:
+        A changed copy of `object`.
 
-def update(object: _Updates[P, T_co], /, *args: P.args, **kwargs: P.kwargs) -> T_co:
-    """A parameter set with new ranges, as in `update(ranges, mtry=mtry((1, 10)))`."""
+    Examples:
+        >>> tb.update(tb.parameters(tb.trees()), trees=tb.trees((100, 500)))
+        1 parameter for tuning
+          trees  100 to 500
+    """
     if not (isinstance(object, HasTunables) and hasattr(object, "update")):
         raise SpecError(
             f"update() changes a parameter set, not {type(object).__name__}. "
             "Get one with extract_parameter_set_dials() or parameters()."
         )
-    return object.update(*args, **kwargs)
-
-
-Finalized = TypeVar("Finalized", bound=Parameter | ParameterSet)
+    positional = () if ranges is None else (ranges,)
+    return cast(Updated, object.update(*positional, **named))
 
 
 def finalize(object: Finalized, /, x: Any) -> Finalized:
-    """Set unknown upper bounds, such as that of `mtry`, to the number of columns of `x`.
+    """Set unknown upper bounds, such as that of `mtry`, to the number of predictors.
 
-    Searches do this themselves. It is needed only to make a grid beforehand.
+    Searches do this themselves. You need it only to make a grid beforehand.
 
     Args:
         object: A parameter or a parameter set.
-        x: The predictors, as the model will see them. Every column counts.
+        x: A data frame or array of the predictors, as the model will see them. Every column counts.
+
+    Returns:
+        A copy of `object` in which every bound is known.
+
+    Examples:
+        >>> tb.finalize(tb.mtry(), tb.datasets.spam().drop(columns="type"))
+        # Randomly Selected Predictors (mtry): 1 to 57
     """
     if not isinstance(object, Parameter | ParameterSet):
         raise SpecError(

@@ -1,4 +1,4 @@
-"""Splits of a table, plans of many splits, and the inner split of a training set."""
+"""Train/test splits and resampling plans, such as cross-validation, as in R's rsample."""
 
 from tidyboost.resampling.folds import loo_cv, vfold_cv
 from tidyboost.resampling.groups import group_initial_split, group_vfold_cv

@@ -1,10 +1,10 @@
-"""The one way to hold out rows inside a training set, for early stopping and its like.
+"""Hold out rows inside a training set, for early stopping, calibration and stacking.
 
 Rows that must stay together form a unit: a group, the rows of one moment, or a row and its
-copies. The units are put in a line, and the line is cut. Where there is an order, the line runs
-in time. Otherwise it is random, with each stratum spread evenly along it.
+copies. The units are ranked, and the ranking is cut. Where there is a time order, they are ranked
+by time. Otherwise they are shuffled, with each stratum spread evenly through the ranking.
 
-The result depends on which rows are related, and not on the numbers that say so.
+The result depends on which rows are related, and not on the numbers that label them.
 """
 
 from collections.abc import Sequence
@@ -30,18 +30,18 @@ def inner_split(
 
     Args:
         row_metadata: The rows' sources, groups and order.
-        strata: Integer class codes, or floats for a numeric outcome. Gaps are -1 or NaN.
-        held_out: The share of the rows to hold out, as nearly as whole units allow.
-        seed: Decides the random line.
+        strata: Integer class codes, or floats for a numeric outcome. Missing is -1 or NaN.
+        held_out: The proportion of the rows to hold out, as nearly as whole units allow.
+        seed: The seed of the shuffle.
     """
     order = _order(row_metadata)
-    place = _line(row_metadata, order, strata, seed)
+    rank = _rank_units(row_metadata, order, strata, seed)
     needed = 0
     if order is None and strata is not None and strata.dtype.kind != "f":
-        place, needed = _each_class_first(place, strata)
-    (cut,) = _cuts(place, [1 - held_out])
-    held = place >= max(cut, min(needed, place.max()))
-    return _sides(order, ~held, held)
+        rank, needed = _each_class_first(rank, strata)
+    (cut,) = _cuts(rank, [1 - held_out])
+    test = rank >= max(cut, min(needed, rank.max()))
+    return _sides(order, ~test, test)
 
 
 def inner_folds(
@@ -53,9 +53,9 @@ def inner_folds(
     before it, so the earliest rows are never held out. The arguments are as in `inner_split`.
     """
     order = _order(row_metadata)
-    place = _line(row_metadata, order, strata, seed)
-    parts = min(v if order is None else v + 1, int(place.max()) + 1)
-    part = np.searchsorted(_cuts(place, [k / parts for k in range(1, parts)]), place, "right")
+    rank = _rank_units(row_metadata, order, strata, seed)
+    parts = min(v if order is None else v + 1, int(rank.max()) + 1)
+    part = np.searchsorted(_cuts(rank, [k / parts for k in range(1, parts)]), rank, "right")
     if order is None:
         return [_sides(None, part != k, part == k) for k in range(parts)]
     return [_sides(order, part < k, part == k) for k in range(1, parts)]
@@ -69,15 +69,13 @@ def _order(row_metadata: RowMetadata) -> Ints | None:
     return order if len(moments) > 1 else None
 
 
-def _line(
+def _rank_units(
     row_metadata: RowMetadata, order: Ints | None, strata: NDArray[Any] | None, seed: int
 ) -> Ints:
-    """The place in the line of each row's unit."""
+    """For each row, the rank of its unit."""
     if order is not None and row_metadata.group is None:
         return order
-    unit, found = pd.factorize(
-        row_metadata.source if row_metadata.group is None else row_metadata.group
-    )
+    unit, found = pd.factorize(row_metadata.units)
     if len(found) < 2:
         what = "distinct rows" if row_metadata.group is None else "groups"
         raise DataError(
@@ -89,10 +87,10 @@ def _line(
     if order is not None:
         shuffled = shuffled[np.argsort((np.bincount(unit, order) / sizes)[shuffled], kind="stable")]
     elif strata is not None:
-        shuffled = _spread(shuffled, sizes, _unit_strata(unit, sizes, strata))
-    place = np.empty_like(shuffled)
-    place[shuffled] = np.arange(len(shuffled))
-    return place[unit]
+        shuffled = _interleave(shuffled, sizes, _unit_strata(unit, sizes, strata))
+    rank = np.empty_like(shuffled)
+    rank[shuffled] = np.arange(len(shuffled))
+    return rank[unit]
 
 
 def _unit_strata(unit: Ints, sizes: Ints, strata: NDArray[Any]) -> Ints:
@@ -106,8 +104,8 @@ def _unit_strata(unit: Ints, sizes: Ints, strata: NDArray[Any]) -> Ints:
     return rarest
 
 
-def _spread(units: Ints, sizes: Ints, strata: Ints) -> Ints:
-    """Interleave the strata, so that any stretch of the line has its share of each one's rows."""
+def _interleave(units: Ints, sizes: Ints, strata: Ints) -> Ints:
+    """Interleave the strata, so that any run of units has its share of each one's rows."""
     sizes, strata = sizes[units], strata[units]
     totals = np.bincount(strata, sizes)
     by_stratum = np.argsort(strata.astype(np.min_scalar_type(len(totals))), kind="stable")
@@ -117,36 +115,36 @@ def _spread(units: Ints, sizes: Ints, strata: Ints) -> Ints:
     return units[np.argsort(share, kind="stable")]
 
 
-def _cuts(place: Ints, shares: Sequence[float]) -> list[int]:
-    """The places that come nearest to these shares of the rows, and leave no part empty."""
-    sizes = np.bincount(place)
-    nearest = np.searchsorted(sizes.cumsum() - sizes / 2, np.multiply(shares, len(place)))
+def _cuts(rank: Ints, shares: Sequence[float]) -> list[int]:
+    """The ranks that come nearest to these proportions of the rows, and leave no part empty."""
+    sizes = np.bincount(rank)
+    nearest = np.searchsorted(sizes.cumsum() - sizes / 2, np.multiply(shares, len(rank)))
     cuts = [0]
     for number, cut in enumerate(nearest.tolist()):
         cuts.append(min(max(cut, cuts[-1] + 1), len(sizes) - len(shares) + number))
     return cuts[1:]
 
 
-def _each_class_first(place: Ints, classes: Ints) -> tuple[Ints, int]:
-    """Move the first unit with each class to the head of the line, and count those units."""
+def _each_class_first(rank: Ints, classes: Ints) -> tuple[Ints, int]:
+    """Move the first unit with each class to the front, and count those units."""
     classes, found = pd.factorize(classes)
-    firsts = np.full(len(found), len(place))
-    np.minimum.at(firsts, classes, place)
-    later = np.ones(place.max() + 1, dtype=bool)
+    firsts = np.full(len(found), len(rank))
+    np.minimum.at(firsts, classes, rank)
+    later = np.ones(rank.max() + 1, dtype=bool)
     later[firsts] = False
     needed = int((~later).sum())
-    return np.where(later, needed + later.cumsum(), (~later).cumsum())[place] - 1, needed
+    return np.where(later, needed + later.cumsum(), (~later).cumsum())[rank] - 1, needed
 
 
-def _sides(order: Ints | None, train: Mask, held: Mask) -> Sides:
+def _sides(order: Ints | None, train: Mask, test: Mask) -> Sides:
     """The positions on each side. Groups that overlap in time are trimmed at one moment."""
     if order is not None:
         moments = int(order.max()) + 1
         until = np.bincount(order[train], minlength=moments).cumsum()[:-1]
-        after = np.bincount(order[held], minlength=moments)[::-1].cumsum()[::-1][1:]
+        after = np.bincount(order[test], minlength=moments)[::-1].cumsum()[::-1][1:]
         # The cube favours training rows: groups that span one period are cut 3/4 of the way in.
-        spared = until.astype(float) ** 3 * after
-        if spared.any():
-            past = order <= spared.argmax()
-            train, held = train & past, held & ~past
-    return np.flatnonzero(train), np.flatnonzero(held)
+        retained = until.astype(float) ** 3 * after
+        if retained.any():
+            past = order <= retained.argmax()
+            train, test = train & past, test & ~past
+    return np.flatnonzero(train), np.flatnonzero(test)

@@ -13,9 +13,10 @@ from tidyboost.data.columns import Ints, kind_of
 from tidyboost.data.dataset import RowMetadata
 from tidyboost.data.frames import Table, as_frame, column, numbered, require_columns
 from tidyboost.data.levels import declares_levels, is_categorical, without_order
+from tidyboost.docstrings import shared_args
 from tidyboost.errors import DataError, SpecError, counted, listing
 from tidyboost.resampling.related import group_codes, row_metadata_of
-from tidyboost.resampling.splits import Plan, Rows, Source, Split, positions
+from tidyboost.resampling.splits import ARGS, Plan, Rows, Source, Split, positions
 from tidyboost.seeds import stream_for
 
 _SIDES = ("analysis", "assessment")
@@ -36,20 +37,27 @@ def make_splits(
     group: Hashable = None,
     ordered: Hashable = None,
 ) -> Split:
-    """A split from the positions of its rows, or from two tables.
+    """Make a split by hand, from row positions or from two tables.
 
     Args:
-        x: A dict with the keys `"analysis"` and `"assessment"`, each holding 0-based positions in
-            `data` or a boolean mask. Or else the analysis table.
-        data: The table that the positions refer to. Or else the assessment table.
-        assessment: The assessment table, under R's name for it.
-        group: A column that marks groups, to keep whole when training rows are held out.
-        ordered: True if the rows are in time order, or a column of times, so that the training
-            rows that are held out are the latest.
+        x: A dict with the keys "analysis" and "assessment", each holding a boolean mask or
+            positions in `data`, counted from 0. Or else the analysis (training) table.
+        data: The table that the positions refer to. If `x` is a table, the assessment table.
+        assessment: The assessment (test) table, under R's name for it.
+        group: Name of a column of groups, which are kept whole when training rows are held out,
+            as for early stopping. Default: no groups.
+        ordered: True if the rows are in time order, or the name of a column of times. The training
+            rows that are held out are then the latest. Default: no order.
 
-    Example:
-        >>> make_splits({"analysis": range(80), "assessment": range(80, 100)}, table)
-        >>> make_splits(train, assessment=test)
+    Returns:
+        A `Split`, for `last_fit` or `manual_rset`.
+
+    Examples:
+        >>> sine = tb.datasets.sine()
+        >>> tb.make_splits({"analysis": range(80), "assessment": range(80, 100)}, sine)
+        <Split: 80 training, 20 testing, of 200 rows>
+        >>> tb.make_splits(sine[:150], assessment=sine[150:])
+        <Split: 150 training, 50 testing, of 200 rows>
     """
     if isinstance(x, Mapping):
         if set(x) != set(_SIDES) or assessment is not None:
@@ -66,19 +74,34 @@ def make_splits(
 
 
 def manual_rset(splits: Iterable[Split], ids: Iterable[str] | None = None) -> Plan:
-    """A plan from splits of one table. `ids` names them; by default `Resample1`, `Resample2`...
+    """Make a resampling plan from your own splits of one table.
 
     The splits keep their groups and order. If there are several, and each scores only rows that
     come after its analysis rows, the rows count as being in time order.
+
+    Args:
+        splits: A list of splits, such as `make_splits` returns.
+        ids: A distinct name for each split. Default: "Resample1", "Resample2" and so on.
+
+    Returns:
+        A `Plan` of those splits.
+
+    Examples:
+        >>> sine = tb.datasets.sine()
+        >>> left = tb.make_splits({"analysis": range(50, 200), "assessment": range(50)}, sine)
+        >>> tb.manual_rset([left], ids=["first_50"])
+        Manual resampling, on 200 rows
+          first_50: 150 analysis, 50 assessment
     """
     given = list(splits) if isinstance(splits, Iterable) else []
     if not given or not all(isinstance(split, Split) for split in given):
         raise SpecError("`splits` must be a list of one or more splits, such as make_splits gives.")
     names = numbered("Resample", len(given)) if ids is None else _names(ids, len(given))
     source = _shared(list(dict.fromkeys(split.source for split in given)))
-    return _plan(source, [(s.kept, s.held) for s in given], names, "Manual resampling")
+    return _plan(source, [(s.in_id, s.out_id) for s in given], names, "Manual resampling")
 
 
+@shared_args(ARGS)
 def from_splitter(
     cv: Splitter,
     data: Table,
@@ -87,34 +110,36 @@ def from_splitter(
     y: Hashable | ArrayLike = None,
     seed: int | None = None,
 ) -> Plan:
-    """A plan from a scikit-learn splitter.
+    """Make a resampling plan from a scikit-learn cross-validation splitter.
 
-    Groups stay whole, and the order of a splitter such as `TimeSeriesSplit` is kept, when rows
-    are held out inside a split.
+    When rows are held out inside a split, as for early stopping, groups stay whole and the order
+    of a splitter such as `TimeSeriesSplit` is kept.
 
     Args:
-        cv: The splitter. One that shuffles and has no `random_state` gets one from the stream.
-        data: The table.
+        cv: The splitter. If it shuffles and has no `random_state`, it gets one from `seed`.
         groups: A column's name, or a value for each row, for a splitter that takes groups.
         y: A column's name, or a value for each row, for a stratified splitter.
-        seed: As in `vfold_cv`.
 
-    Example:
-        >>> from sklearn.model_selection import StratifiedGroupKFold
-        >>> from_splitter(StratifiedGroupKFold(5), visits, groups="patient", y="outcome")
+    Returns:
+        A `Plan` with the splitter's splits.
+
+    Examples:
+        >>> from sklearn.model_selection import KFold
+        >>> tb.from_splitter(KFold(2), tb.datasets.sine())
+        Resampling by KFold, on 200 rows
+          Fold1: 100 analysis, 100 assessment
+          Fold2: 100 analysis, 100 assessment
     """
     if isinstance(cv, str | type) or not hasattr(cv, "split"):
         raise SpecError(f"`cv` must be a scikit-learn splitter, such as KFold(5), not {cv!r}.")
     source, name, stream = Source.of(data), type(cv).__name__, stream_for(seed)
-    marks, classes = _per_row(source, groups, "groups"), _per_row(source, y, "y")
-    if marks is not None:
-        source = replace(
-            source, row_metadata=replace(source.row_metadata, group=group_codes(marks))
-        )
+    group_values, classes = _per_row(source, groups, "groups"), _per_row(source, y, "y")
+    if group_values is not None:
+        source = source.with_metadata(group=group_codes(group_values))
     splitter: Any = copy.deepcopy(cv)
     if getattr(cv, "random_state", 0) is None and getattr(cv, "shuffle", True):
         splitter.random_state = int(stream.with_replacement(2**31, 1)[0])
-    arrays = (None if values is None else values.to_numpy() for values in (classes, marks))
+    arrays = (None if values is None else values.to_numpy() for values in (classes, group_values))
     sides = [_checked(source, *rows) for rows in _run(splitter, source.data, *arrays)]
     if not sides:
         raise SpecError(f"{name} gave no splits. Check its arguments.")
@@ -145,23 +170,23 @@ def _per_row(source: Source, given: Any, argument: str) -> "pd.Series[Any] | Non
 
 
 def _checked(source: Source, *sides: Any) -> tuple[Rows, Rows]:
-    """The two sides of a split in their smallest form, once nothing is found on both."""
+    """Check that nothing leaks between the sides of a split, and return them in compact form."""
     total, group, order = len(source), source.row_metadata.group, source.row_metadata.order
-    kept, held = (_positions(*side, total) for side in zip(_SIDES, sides, strict=True))
+    train_rows, test_rows = (_positions(*side, total) for side in zip(_SIDES, sides, strict=True))
     for noun, units in (("row", source.row_metadata.source), ("group", group)):
-        if units is not None and (both := np.isin(units[held], units[kept])).any():
+        if units is not None and (both := np.isin(units[test_rows], units[train_rows])).any():
             raise DataError(
-                f"{counted(len(np.unique(units[held][both])), noun)} would be both fitted on and "
-                f"scored, which flatters the score. Put each {noun} on one side."
+                f"{counted(len(np.unique(units[test_rows][both])), noun)} would be both fitted on "
+                f"and scored, which makes the score too optimistic. Put each {noun} on one side."
             )
-    if order is not None and order[kept].max() > order[held].min():
+    if order is not None and order[train_rows].max() > order[test_rows].min():
         raise DataError(
             "An analysis row is later than an assessment row. Split at one moment, or leave out "
             "`ordered`."
         )
-    if np.array_equal(kept, positions(None, held, total)):
-        return None, _compact(held)
-    return _compact(kept), _compact(held)
+    if np.array_equal(train_rows, positions(None, test_rows, total)):
+        return None, _compact(test_rows)
+    return _compact(train_rows), _compact(test_rows)
 
 
 def _positions(side: str, given: Any, total: int) -> Ints:
@@ -183,7 +208,7 @@ def _compact(rows: Ints) -> Rows:
 
 
 def _stack(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
-    """One table above the other, with the first one's order of levels."""
+    """Concatenate two tables, with the first one's order of levels."""
     require_columns(second.columns, first.columns, "the assessment table")
     require_columns(first.columns, second.columns, "the analysis table")
     frame = pd.concat([first, second])
@@ -213,7 +238,7 @@ def _names(ids: Iterable[str], count: int) -> list[str]:
 
 
 def _shared(sources: Sequence[Source]) -> Source:
-    """The one table under all the splits, with whatever any of them knows of its rows."""
+    """The table that all the splits divide, with any groups and order that one of them has."""
     first, *others = sources
     if not all(other.data.equals(first.data) for other in others):
         raise DataError(
@@ -238,8 +263,6 @@ def _plan(
         for split in (Split(source, *rows) for rows in sides)
     )
     if forward and source.row_metadata.order is None:
-        source = replace(
-            source, row_metadata=replace(source.row_metadata, order=np.arange(len(source)))
-        )
+        source = source.with_metadata(order=np.arange(len(source)))
     splits = (Split(source, *rows, (name,)) for rows, name in zip(sides, names, strict=True))
     return Plan(source, tuple(splits), description)

@@ -1,4 +1,4 @@
-"""Plans inside the analysis rows of another plan."""
+"""Nested resampling: an inner plan inside the analysis set of each outer split."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
@@ -17,12 +17,17 @@ from tidyboost.resampling.splits import Plan, Source, Split, as_plan
 from tidyboost.resampling.strata import Strata
 from tidyboost.seeds import derive_seed, resolve_seed
 
-Maker = Callable[[pd.DataFrame], Plan | Split]
+PlanFactory = Callable[[pd.DataFrame], Plan | Split]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class NestedPlan:
-    """An `outer` plan, and in `inner_resamples` a plan of each of its splits' analysis rows."""
+    """A nested resampling plan, which `nested_cv` returns and `tune_nested` takes.
+
+    Attributes:
+        outer: The outer plan, whose assessment sets score the whole tuning procedure.
+        inner_resamples: For each outer split, a plan of its analysis set, to tune on.
+    """
 
     outer: Plan
     inner_resamples: tuple[Plan, ...]
@@ -39,24 +44,35 @@ class NestedPlan:
 
 def nested_cv(
     data: Table,
-    outside: Plan | Split | Maker,
-    inside: int | Maker = 5,
+    outside: Plan | Split | PlanFactory,
+    inside: int | PlanFactory = 5,
     *,
     strata: Hashable = None,
     seed: int | None = None,
 ) -> NestedPlan:
-    """Resample the analysis rows of each split again, for `tune_nested`.
+    """Make a nested cross-validation plan, by resampling each outer analysis set again.
+
+    `tune_nested` tunes on the inner plans and scores on the outer one, which gives an estimate of
+    performance that is not biased by the tuning.
 
     Args:
-        data: The table.
-        outside: A plan of the table, or a function that makes one from it.
-        inside: A number of folds, which keep the outer plan's groups, order and copies of a row
-            together. Or a function that makes a plan from a table, as R's expression does.
-        strata: With a number of folds, a column to spread evenly over them.
-        seed: With a number of folds, their seed. By default, the last `set_seed` value.
+        data: The data frame to split.
+        outside: The outer plan of `data`, or a function that makes one from it.
+        inside: Number of inner folds, which respect the outer plan's groups, time order and
+            bootstrap copies. Or a function that makes a plan from a table, such as
+            `lambda rows: bootstraps(rows, 10)`. Default: 5.
+        strata: With a number of folds, the name of a column to stratify them by. Default: none.
+        seed: With a number of folds, their seed. Default: the last `set_seed` value.
 
-    Example:
-        `nested_cv(data, vfold_cv(data, 5), inside=lambda rows: bootstraps(rows, 10))`
+    Returns:
+        A `NestedPlan`.
+
+    Examples:
+        >>> sine = tb.datasets.sine()
+        >>> tb.nested_cv(sine, tb.vfold_cv(sine, v=4), inside=3)
+        Nested resampling
+          outer: 4-fold cross-validation
+          inner: 3-fold cross-validation
     """
     frame = as_frame(data)
     if callable(inside) and (strata is not None or seed is not None):
@@ -70,8 +86,8 @@ def nested_cv(
     if not callable(inside):
         v, seed = whole("inside", inside, 2), resolve_seed(seed)
         return NestedPlan(outer, tuple(_folds(split, v, strata, seed) for split in outer))
-    inner = tuple(_made(split, inside) for split in outer)
-    if any(_parts_related_rows(split) for plan in inner for split in plan.without_apparent()):
+    inner = tuple(_custom_plan(split, inside) for split in outer)
+    if any(_separates_related_rows(split) for plan in inner for split in plan.without_apparent()):
         warn(
             "`inside` puts a group's rows, or a row's copies, on both sides of a split, so it "
             "favours models that overfit. A number of folds, as in inside=5, keeps them together."
@@ -79,7 +95,7 @@ def nested_cv(
     return NestedPlan(outer, inner)
 
 
-def _plan_of(frame: pd.DataFrame, given: Plan | Split | Maker, argument: str) -> Plan:
+def _plan_of(frame: pd.DataFrame, given: Plan | Split | PlanFactory, argument: str) -> Plan:
     plan = as_plan(given(frame.copy(deep=False)) if callable(given) else given)
     own = plan.data
     # A validation set's table lacks the testing rows.
@@ -101,13 +117,11 @@ def _folds(split: Split, v: int, strata: Hashable, seed: int) -> Plan:
     return Plan.numbered(source, sides, "Fold", fold_title(len(sides), 1))
 
 
-def _made(split: Split, make: Maker) -> Plan:
-    """The user's plan of a split's analysis rows, which still know their outer identity."""
+def _custom_plan(split: Split, make: PlanFactory) -> Plan:
+    """Make the user's plan of a split's analysis set, keeping the outer row metadata."""
     plan = _plan_of(split.analysis(), make, "inside")
-    own, outer = (
-        plan.row_metadata,
-        split.row_metadata.take(split.analysis_rows).take(plan.row_metadata.source),
-    )
+    own = plan.row_metadata
+    outer = split.row_metadata.take(split.analysis_rows).take(own.source)
     row_metadata = RowMetadata(
         outer.source,
         outer.group if own.group is None else own.group,
@@ -117,8 +131,6 @@ def _made(split: Split, make: Maker) -> Plan:
     return Plan(source, tuple(replace(each, source=source) for each in plan), plan.description)
 
 
-def _parts_related_rows(split: Split) -> bool:
-    units = (
-        split.row_metadata.source if split.row_metadata.group is None else split.row_metadata.group
-    )
+def _separates_related_rows(split: Split) -> bool:
+    units = split.row_metadata.units
     return bool(np.isin(units[split.assessment_rows], units[split.analysis_rows]).any())

@@ -8,12 +8,22 @@ import numpy as np
 from tidyboost.arguments import flag, proportion, whole
 from tidyboost.data.columns import Ints
 from tidyboost.data.frames import Table
+from tidyboost.docstrings import shared_args
 from tidyboost.errors import DataError, SpecError
-from tidyboost.resampling.splits import MOST_DRAWS, Plan, Source, Split, ThreeWaySplit, positions
+from tidyboost.resampling.splits import (
+    ARGS,
+    MAX_RESAMPLES,
+    Plan,
+    Source,
+    Split,
+    ThreeWaySplit,
+    positions,
+)
 from tidyboost.resampling.strata import Strata
 from tidyboost.seeds import Stream, stream_for
 
 
+@shared_args(ARGS)
 def initial_split(
     data: Table,
     prop: float = 3 / 4,
@@ -23,25 +33,21 @@ def initial_split(
     pool: float | None = None,
     seed: int | None = None,
 ) -> Split:
-    """Divide the rows at random into a training set and a testing set.
+    """Split data at random into a training set and a test set.
 
-    Args:
-        data: The table.
-        prop: The share of the rows to train on.
-        strata: A column whose classes, or quantile bins, are each divided in that proportion.
-        breaks: The number of bins for a numeric `strata`.
-        pool: Classes with a smaller share of the rows join the others at random. By default none
-            does, and each has a training row. `pool=0.1` is R's default.
-        seed: A seed for this call alone, in place of the stream that `set_seed` starts.
+    Returns:
+        A `Split`. Get the two sets with its `training()` and `testing()`.
 
-    Example:
-        >>> split = initial_split(datasets.spam(), prop=0.8, strata="type")
-        >>> train, test = split.training(), split.testing()
+    Examples:
+        >>> split = tb.initial_split(tb.datasets.sine(), prop=0.8, strata="Y")
+        >>> len(split.training()), len(split.testing())
+        (160, 40)
     """
     (split,) = mc_cv(data, prop, times=1, strata=strata, breaks=breaks, pool=pool, seed=seed)
-    return Split(split.source, split.kept, None)
+    return Split(split.source, split.in_id, None)
 
 
+@shared_args(ARGS)
 def initial_validation_split(
     data: Table,
     prop: Sequence[float] = (0.6, 0.2),
@@ -51,23 +57,32 @@ def initial_validation_split(
     pool: float | None = None,
     seed: int | None = None,
 ) -> ThreeWaySplit:
-    """Divide the rows at random into training, validation and testing sets.
+    """Split data at random into training, validation and test sets.
 
-    `prop` holds the training and validation shares. The other arguments are as in
-    `initial_split`. Tune on `validation_set(split)`.
+    Args:
+        prop: Proportions of the rows for training and for validation. The rest are the test set.
+            Default: (0.6, 0.2).
+
+    Returns:
+        A `ThreeWaySplit`. Tune on its `validation_set()`.
+
+    Examples:
+        >>> tb.initial_validation_split(tb.datasets.sine())
+        <Split: 120 training, 40 validation, 40 testing, of 200 rows>
     """
     source, (train, validate) = Source.of(data), two_proportions(prop)
-    layers, stream = Strata.of(source.data, strata, breaks, pool), stream_for(seed)
-    (kept,) = _draw(layers, train, 1, stream)
-    rest = positions(None, kept, len(source))
-    require_rows(training=len(kept), testing=len(rest))
+    stratifier, stream = Strata.of(source.data, strata, breaks, pool), stream_for(seed)
+    (train_rows,) = _draw(stratifier, train, 1, stream)
+    rest = positions(None, train_rows, len(source))
+    require_rows(training=len(train_rows), testing=len(rest))
     left = source.data.filter(items=[strata]).take(rest)
-    later = Strata.of(left, strata, breaks, pool, part=1 - train)
-    (watched,) = _draw(later, validate / (1 - train), 1, stream, minimum=0)
-    require_rows(validation=len(watched), testing=len(rest) - len(watched))
-    return ThreeWaySplit(source, kept.astype(np.intp), rest[watched])
+    rest_strat = Strata.of(left, strata, breaks, pool, part=1 - train)
+    (validation,) = _draw(rest_strat, validate / (1 - train), 1, stream, minimum=0)
+    require_rows(validation=len(validation), testing=len(rest) - len(validation))
+    return ThreeWaySplit(source, train_rows.astype(np.intp), rest[validation])
 
 
+@shared_args(ARGS)
 def validation_split(
     data: Table,
     prop: float = 3 / 4,
@@ -77,12 +92,22 @@ def validation_split(
     pool: float | None = None,
     seed: int | None = None,
 ) -> Plan:
-    """A plan of one random split. The arguments are as in `initial_split`."""
+    """Make a resampling plan of one random split, to tune on a single validation set.
+
+    Returns:
+        A `Plan` of one split.
+
+    Examples:
+        >>> tb.validation_split(tb.datasets.sine())
+        Validation set, on 200 rows
+          validation: 150 analysis, 50 assessment
+    """
     split = initial_split(data, prop, strata=strata, breaks=breaks, pool=pool, seed=seed)
-    splits = (Split(split.source, split.kept, None, ("validation",)),)
+    splits = (Split(split.source, split.in_id, None, ("validation",)),)
     return Plan(split.source, splits, "Validation set")
 
 
+@shared_args(ARGS)
 def mc_cv(
     data: Table,
     prop: float = 3 / 4,
@@ -93,18 +118,33 @@ def mc_cv(
     pool: float | None = None,
     seed: int | None = None,
 ) -> Plan:
-    """Monte Carlo cross-validation: `times` random splits, each as in `initial_split`."""
+    """Make a Monte Carlo cross-validation plan: repeated, independent random splits.
+
+    It is like scikit-learn's `ShuffleSplit`. A row may be scored in several splits, or in none.
+
+    Args:
+        times: Number of splits. Default: 25.
+
+    Returns:
+        A `Plan` of `times` splits.
+
+    Examples:
+        >>> tb.mc_cv(tb.datasets.sine(), prop=0.9, times=2)
+        Monte Carlo cross-validation (0.9/0.1) with 2 resamples, on 200 rows
+          Resample1: 180 analysis, 20 assessment
+          Resample2: 180 analysis, 20 assessment
+    """
     source, prop = Source.of(data), proportion("prop", prop)
-    times = whole("times", times, maximum=MOST_DRAWS)
-    layers = Strata.of(source.data, strata, breaks, pool)
-    drawn = _draw(layers, prop, times, stream_for(seed))
+    times = whole("times", times, maximum=MAX_RESAMPLES)
+    stratifier = Strata.of(source.data, strata, breaks, pool)
+    drawn = _draw(stratifier, prop, times, stream_for(seed))
     require_rows(training=len(drawn[0]), testing=len(source) - len(drawn[0]))
     title = f"Monte Carlo cross-validation ({prop:.2g}/{1 - prop:.2g}) with {times} resamples"
-    return Plan.numbered(
-        source, ((kept, None) for kept in drawn), "Resample", layers.describe(title)
-    )
+    sides = ((train_rows, None) for train_rows in drawn)
+    return Plan.numbered(source, sides, "Resample", stratifier.describe(title))
 
 
+@shared_args(ARGS)
 def bootstraps(
     data: Table,
     times: int = 25,
@@ -115,16 +155,27 @@ def bootstraps(
     apparent: bool = False,
     seed: int | None = None,
 ) -> Plan:
-    """Fit on rows drawn with replacement, and score the rows that were not drawn.
+    """Make a bootstrap plan: fit on rows drawn with replacement, and score those not drawn.
 
-    `apparent` adds a last split, with the id `Apparent`, that has every row on both sides. The
-    other arguments are as in `initial_split`.
+    Each analysis set is as large as the data. About 37% of the rows are left out of it.
+
+    Args:
+        times: Number of bootstrap samples. Default: 25.
+        apparent: Whether to add a last split, with the id "Apparent", that has every row on both
+            sides. Default: False.
+
+    Returns:
+        A `Plan` with a split for each sample.
+
+    Examples:
+        >>> [len(split.analysis()) for split in tb.bootstraps(tb.datasets.sine(), times=3)]
+        [200, 200, 200]
     """
     source, apparent = Source.of(data), flag("apparent", apparent)
-    times = whole("times", times, maximum=MOST_DRAWS)
-    layers = Strata.of(source.data, strata, breaks, pool)
-    sides = ((kept, None) for kept in _draw(layers, None, times, stream_for(seed)))
-    plan = Plan.numbered(source, sides, "Bootstrap", layers.describe("Bootstrap sampling"))
+    times = whole("times", times, maximum=MAX_RESAMPLES)
+    stratifier = Strata.of(source.data, strata, breaks, pool)
+    sides = ((train_rows, None) for train_rows in _draw(stratifier, None, times, stream_for(seed)))
+    plan = Plan.numbered(source, sides, "Bootstrap", stratifier.describe("Bootstrap sampling"))
     if not apparent:
         return plan
     rows = range(len(source))
@@ -133,7 +184,7 @@ def bootstraps(
 
 
 def two_proportions(prop: object) -> tuple[float, float]:
-    """The training and validation shares of a three-way split."""
+    """Validate the training and validation proportions of a three-way split."""
     if not isinstance(prop, list | tuple | np.ndarray) or len(prop) != 2:
         raise SpecError(
             f"`prop` must hold a training and a validation share, as in (0.6, 0.2), not {prop!r}."
@@ -155,17 +206,17 @@ def require_rows(**sizes: int) -> None:
 
 
 def _draw(
-    layers: Strata, prop: float | None, times: int, stream: Stream, minimum: int = 1
+    stratifier: Strata, prop: float | None, times: int, stream: Stream, minimum: int = 1
 ) -> list[Ints]:
-    """Each resample's rows: a share `prop` of every stratum, or for None a bootstrap of it."""
+    """Draw each resample's rows: `prop` of every stratum or, for None, a bootstrap of it."""
     drawn: list[list[Ints]] = [[] for _ in range(times)]
-    narrow = np.min_scalar_type(len(layers.codes))
-    for rows in layers.draw(stream):
+    dtype = np.min_scalar_type(len(stratifier.codes))
+    for rows in stratifier.draw(stream):
         size = len(rows)
         for parts in drawn:
             if prop is None:
                 chosen = stream.with_replacement(size, size)
             else:
                 chosen = stream.without_replacement(size, max(minimum, math.floor(size * prop)))
-            parts.append(rows[np.sort(chosen) if layers.asked else chosen].astype(narrow))
+            parts.append(rows[np.sort(chosen) if stratifier.requested else chosen].astype(dtype))
     return [np.concatenate(parts) for parts in drawn]

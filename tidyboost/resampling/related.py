@@ -26,12 +26,12 @@ from tidyboost.errors import DataError, counted
 def row_metadata_of(
     frame: pd.DataFrame, group: Hashable = None, ordered: Hashable = None
 ) -> RowMetadata:
-    """The identity that `fit(group=, ordered=)` describes.
+    """Read the groups and the time order that `fit(group=, ordered=)` describes.
 
     Args:
         frame: The table.
-        group: A column whose equal values mark the rows of one group.
-        ordered: True if the rows are in time order, or a column of times or numbers.
+        group: Name of the column that identifies the groups.
+        ordered: True if the rows are in time order, or the name of a column of times or numbers.
     """
     rows, order = np.arange(len(frame)), None
     if isinstance(ordered, bool | np.bool_):
@@ -44,7 +44,7 @@ def row_metadata_of(
 
 def group_codes(values: pd.Series) -> Ints:
     """Each row's group, numbered by first appearance."""
-    _refuse_gaps(values, "group")
+    _refuse_missing(values, "group")
     if values.dtype.kind == "f" and has_long(floats := as_floats(values)):
         raise rounded(f"Column {values.name!r}", floats)
     return pd.factorize(values)[0]
@@ -53,7 +53,7 @@ def group_codes(values: pd.Series) -> Ints:
 def time_column(frame: pd.DataFrame, name: Hashable, argument: str) -> "pd.Index[Any]":
     """A column that puts rows in time order, as times or numbers."""
     values = column(frame, name, argument)
-    _refuse_gaps(values, "place in time")
+    _refuse_missing(values, "place in time")
     kind = kind_of(values)
     if kind == "date":
         return pd.Index(as_dates(values), name=name)
@@ -73,7 +73,7 @@ def time_column(frame: pd.DataFrame, name: Hashable, argument: str) -> "pd.Index
     )
 
 
-def _refuse_gaps(values: pd.Series, role: str) -> None:
+def _refuse_missing(values: pd.Series, role: str) -> None:
     if missing := int(missing_mask(values).sum()):
         raise DataError(
             f"Every row needs a {role}, but {values.name!r} is missing in "

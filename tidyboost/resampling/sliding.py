@@ -2,7 +2,6 @@
 
 import datetime as dt
 from collections.abc import Hashable
-from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -11,6 +10,7 @@ import pandas as pd
 from tidyboost.arguments import flag, is_endless, number, one_of, whole
 from tidyboost.data.columns import Ints
 from tidyboost.data.frames import Table
+from tidyboost.docstrings import shared_args
 from tidyboost.errors import DataError, SpecError
 from tidyboost.resampling.related import time_column
 from tidyboost.resampling.splits import Plan, Source
@@ -23,11 +23,20 @@ _MONTHS = {"year": 12, "quarter": 3, "month": 1}
 _DAYS = {"week": 7, "day": 1}
 _SECONDS = {"hour": 3600, "minute": 60, "second": 1}
 _SPANS = ("lookback", "assess_start", "assess_stop")
-_BEFORE = np.timedelta64(2, "D")  # longer than any clock has jumped
+_MAX_CLOCK_JUMP = np.timedelta64(2, "D")  # longer than any clock has jumped
 _ELAPSED = {"hours", "minutes", "seconds", "milliseconds", "microseconds", "nanoseconds"}
 _CALENDAR = {"years", "months", "weeks", "days"}
 
+_ARGS = {
+    "data": "The data frame to split, sorted by time.",
+    "complete": """Whether to leave out the first splits, whose analysis windows reach back before
+        the start of the data. Default: {default}.""",
+    "step": "Keep every `step`-th split. Default: {default}.",
+    "skip": "Number of splits to drop from the start, before `step` applies. Default: {default}.",
+}
 
+
+@shared_args(_ARGS)
 def sliding_window(
     data: Table,
     *,
@@ -38,26 +47,34 @@ def sliding_window(
     step: int = 1,
     skip: int = 0,
 ) -> Plan:
-    """For each row, fit on a window that ends with it, and score a window of later rows.
+    """Make a plan of sliding windows that are measured in rows.
+
+    For each row in turn, the analysis set is a window that ends with it, and the assessment set
+    is a window of later rows.
 
     Args:
-        data: The table, in time order.
-        lookback: How many earlier rows join the current one in the analysis set. `math.inf`
-            takes all of them.
-        assess_start: How many rows after the current one the assessment set starts.
-        assess_stop: How many rows after the current one it ends, or `math.inf`.
-        complete: Whether to leave out the first splits, whose analysis windows are short.
-        step: Keep every `step`-th split.
-        skip: How many splits to drop from the start, before stepping.
+        lookback: Number of earlier rows that join the current one in the analysis set, or
+            `math.inf` for all. Default: 0.
+        assess_start: Number of rows after the current one at which the assessment set starts.
+            Default: 1.
+        assess_stop: Number of rows after the current one at which it ends, inclusive, or
+            `math.inf` for no limit. Default: 1.
 
-    Example:
-        >>> plan = sliding_window(sales, lookback=89, assess_stop=7, step=7)
+    Returns:
+        A `Plan` with a split for each window.
+
+    Examples:
+        >>> for split in tb.sliding_window(pd.DataFrame({"x": range(5)}), lookback=2):
+        ...     print(split.analysis_rows, split.assessment_rows)
+        [0 1 2] [3]
+        [1 2 3] [4]
     """
     source, spans = in_row_order(data), _counts(lookback, assess_start, assess_stop)
     rows = pd.Index(np.arange(len(source)))
     return _slide(source, rows, rows, spans, complete, step, skip, "window")
 
 
+@shared_args(_ARGS)
 def sliding_index(
     data: Table,
     index: Hashable,
@@ -69,13 +86,28 @@ def sliding_index(
     step: int = 1,
     skip: int = 0,
 ) -> Plan:
-    """Like `sliding_window`, with the windows measured on a sorted column of times or numbers.
+    """Make a plan of sliding windows that are measured on a column of times or numbers.
 
-    On times, a span is a `timedelta` or a `pd.DateOffset`. On dates and durations, a number counts
-    days. Across a clock change, the days of a `pd.DateOffset` keep the time of day.
+    Unlike `sliding_window`, it allows for irregular spacing. On times, each span is a `timedelta`
+    or a `pd.DateOffset`. On dates and durations, a number counts days. Across a clock change, the
+    days of a `pd.DateOffset` keep the time of day.
 
-    Example:
-        >>> plan = sliding_index(sales, "date", lookback=pd.DateOffset(months=3), assess_stop=7)
+    Args:
+        index: Name of the sorted column.
+        lookback: How far before the current row's value the analysis set starts, or `math.inf`
+            for no limit. Default: 0.
+        assess_start: How far after that value the assessment set starts. Default: 1.
+        assess_stop: How far after that value it ends, inclusive, or `math.inf`. Default: 1.
+
+    Returns:
+        A `Plan` with a split for each window.
+
+    Examples:
+        >>> data = pd.DataFrame({"day": [1, 2, 4, 5, 7]})
+        >>> for split in tb.sliding_index(data, "day", lookback=2, assess_stop=2):
+        ...     print(split.analysis()["day"].tolist(), split.assessment()["day"].tolist())
+        [2, 4] [5]
+        [4, 5] [7]
     """
     source, times = _indexed(data, index)
     times = _as_days(times)
@@ -84,6 +116,7 @@ def sliding_index(
     return _slide(source, times, times, spans, complete, step, skip, "index")
 
 
+@shared_args(_ARGS)
 def sliding_period(
     data: Table,
     index: Hashable,
@@ -98,13 +131,33 @@ def sliding_period(
     every: int = 1,
     origin: dt.date | np.datetime64 | str | None = None,
 ) -> Plan:
-    """Like `sliding_window`, with one split for each calendar period, and windows of periods.
+    """Make a plan of sliding windows that are measured in calendar periods, such as months.
 
-    `index` is a sorted column of times. `every` joins that many periods into one. Periods are
-    counted from `origin`, by default 1 January 1970, so that weeks start on a Thursday.
+    For each period in turn, the analysis set is a window that ends with it, and the assessment
+    set is a window of later periods.
 
-    Example:
-        >>> plan = sliding_period(sales, "date", "month", lookback=11)
+    Args:
+        index: Name of a sorted column of dates or times.
+        period: "year", "quarter", "month", "week", "day", "hour", "minute" or "second".
+        lookback: Number of earlier periods that join the current one in the analysis set, or
+            `math.inf` for all. Default: 0.
+        assess_start: Number of periods after the current one at which the assessment set starts.
+            Default: 1.
+        assess_stop: Number of periods after the current one at which it ends, inclusive, or
+            `math.inf` for no limit. Default: 1.
+        every: Number of periods to join into one, such as 2 for two weeks. Default: 1.
+        origin: The date from which periods are counted. Default: 1 January 1970, so that weeks
+            start on a Thursday.
+
+    Returns:
+        A `Plan` with a split for each window.
+
+    Examples:
+        >>> data = pd.DataFrame({"date": pd.date_range("2023-01-01", "2023-03-31")})
+        >>> tb.sliding_period(data, "date", "month")
+        Sliding period resampling, on 90 rows
+          Slice1: 31 analysis, 28 assessment
+          Slice2: 28 analysis, 31 assessment
     """
     (source, times), spans = _indexed(data, index), _counts(lookback, assess_start, assess_stop)
     if not isinstance(times, pd.DatetimeIndex):
@@ -129,7 +182,7 @@ def _slide(
     skip: int,
     name: str,
 ) -> Plan:
-    """A split for each anchor. A span of None has no end."""
+    """Make a split for each of the `anchors`, the current positions. A span of None is endless."""
     _, assess_start, assess_stop = spans
     if assess_start is None:
         raise SpecError("`assess_start` must be finite.")
@@ -153,7 +206,7 @@ def _slide(
         raise DataError(
             "The data is too short for any split. Lower `lookback`, `assess_stop` or `skip`."
         )
-    kept, held = (
+    train_rows, test_rows = (
         map(
             range,
             times.astype(first.dtype).searchsorted(first[chosen], "left").tolist(),
@@ -161,9 +214,8 @@ def _slide(
         )
         for first, last in ((starts, anchors), (firsts, lasts))
     )
-    return Plan.numbered(
-        source, zip(kept, held, strict=True), "Slice", f"Sliding {name} resampling"
-    )
+    sides = zip(train_rows, test_rows, strict=True)
+    return Plan.numbered(source, sides, "Slice", f"Sliding {name} resampling")
 
 
 def _windows(times: Any, anchors: Any, spans: list[Any]) -> tuple[Any, Any, Any]:
@@ -182,7 +234,7 @@ def _indexed(data: Table, index: Hashable) -> tuple[Source, "pd.Index[Any]"]:
     if not times.is_monotonic_increasing:
         raise DataError(f"The rows must be in time order. Use data.sort_values({index!r}).")
     order = pd.factorize(times)[0]
-    return replace(source, row_metadata=replace(source.row_metadata, order=order)), times
+    return source.with_metadata(order=order), times
 
 
 def _counts(*spans: float) -> list[int | None]:
@@ -240,7 +292,7 @@ def _periods(times: pd.DatetimeIndex, period: str, origin: pd.Timestamp) -> Ints
 
 
 def _wall_time(times: Any) -> Any:
-    """Times as their clock shows them. An index without a zone is returned as it is."""
+    """Times as their local clock shows them. An index without a zone is returned as it is."""
     return times.tz_localize(None) if getattr(times, "tz", None) else times
 
 
@@ -257,7 +309,9 @@ def _in_zone(clock: pd.DatetimeIndex, zone: dt.tzinfo | None, *, last: bool = Fa
 
     one, other = localized(clock, True), localized(clock, False)
     moments = one.where((one > other) == last, other)
-    return moments.where(moments.notna(), localized(clock - _BEFORE, True) + _BEFORE)
+    return moments.where(
+        moments.notna(), localized(clock - _MAX_CLOCK_JUMP, True) + _MAX_CLOCK_JUMP
+    )
 
 
 def _as_days(times: Any) -> Any:
@@ -269,7 +323,7 @@ def _as_days(times: Any) -> Any:
 
 
 def _shift(times: Any, span: Any, *, last: bool = False) -> Any:
-    """Times plus a span. Days and longer units follow the clock, and shorter ones elapse."""
+    """Add a span to times. Days and longer units follow the clock, and shorter ones elapse."""
     calendar = isinstance(span, pd.offsets.BaseOffset) and not isinstance(span, pd.offsets.Tick)
     if not calendar or not times.tz:
         return times + span

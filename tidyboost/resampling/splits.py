@@ -1,7 +1,7 @@
-"""Splits and plans: a table, and the positions of the rows on each side."""
+"""`Split` and `Plan`, which hold a table and row positions, and the functions that read them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeAlias, overload
 
@@ -19,12 +19,24 @@ from tidyboost.errors import DataError, SpecError, counted, listing, warn
 Rows: TypeAlias = Ints | range | None
 
 INITIAL = "train/test split"
-MOST_DRAWS = 1_000_000
+MAX_RESAMPLES = 1_000_000
+
+ARGS = {
+    "data": "The data frame to split.",
+    "prop": "Proportion of the rows to train on. Default: {default}.",
+    "strata": """Name of a column to stratify by, usually the outcome. Each of its classes, or
+        quantile bins, is split separately. Default: no stratification.""",
+    "breaks": "Number of quantile bins for a numeric `strata`. Default: {default}.",
+    "pool": """Rows of a class with less than this proportion of the data join the other strata
+        at random. Default: no class is pooled. R's default is 0.1.""",
+    "seed": "A seed for this call alone. Default: draw from the stream that `set_seed` starts.",
+}
+"""The descriptions of the arguments that the resampling functions share."""
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """The table that splits divide: `frame`, or those of its rows that `rows` names."""
+    """The table that splits divide: `frame`, or only its `rows`, with their groups and order."""
 
     frame: pd.DataFrame
     row_metadata: RowMetadata
@@ -32,13 +44,17 @@ class Source:
 
     @classmethod
     def of(cls, data: object) -> "Source":
-        """A user's table, whose rows are so far unrelated."""
+        """Wrap a user's table, whose rows so far have no groups or order."""
         if isinstance(data, Split | ThreeWaySplit):
             raise DataError("`data` must be a data frame, not a split. Pass split.training().")
         frame = as_frame(data)
         if len(frame) < 2:
             raise DataError(f"The data has {counted(len(frame), 'row')}. Splitting needs two.")
         return cls(frame, RowMetadata.plain(len(frame)))
+
+    def with_metadata(self, **parts: Ints) -> "Source":
+        """The same table, with a `group` or an `order` for its rows."""
+        return replace(self, row_metadata=replace(self.row_metadata, **parts))
 
     def __len__(self) -> int:
         return len(self.row_metadata)
@@ -51,6 +67,8 @@ class Source:
 
 @dataclass(frozen=True, eq=False, repr=False, slots=True)
 class _View:
+    """The base of splits and plans, which are views of one table."""
+
     source: Source
 
     @property
@@ -66,10 +84,22 @@ class _View:
 
 @dataclass(frozen=True, eq=False, repr=False, slots=True)
 class Split(_View):
-    """A table divided into rows to fit on (analysis) and rows to score (assessment)."""
+    """One division of a table into an analysis (training) set and an assessment (test) set.
 
-    kept: Rows
-    held: Rows
+    `initial_split` returns one, and a `Plan` is a sequence of them. It stores row positions, and
+    makes data frames only when you call `training()` or `testing()`.
+
+    Attributes:
+        data: The whole table.
+        id: The split's name within its plan, such as "Fold01".
+        analysis_rows: The positions of the rows to fit on, counted from 0.
+        assessment_rows: The positions of the rows to score.
+        in_id: The stored form of `analysis_rows`: an array, a range, or None for all other rows.
+        out_id: The stored form of `assessment_rows`.
+    """
+
+    in_id: Rows
+    out_id: Rows
     ids: tuple[str, ...] = (INITIAL,)
 
     @property
@@ -85,26 +115,62 @@ class Split(_View):
     @property
     def analysis_rows(self) -> Ints:
         """The positions of the rows to fit on. In a bootstrap they repeat."""
-        return positions(self.kept, self.held, len(self.source))
+        return positions(self.in_id, self.out_id, len(self.source))
 
     @property
     def assessment_rows(self) -> Ints:
         """The positions of the rows to score."""
-        return positions(self.held, self.kept, len(self.source))
+        return positions(self.out_id, self.in_id, len(self.source))
 
     def analysis(self) -> pd.DataFrame:
-        """The rows to fit on, with their index."""
+        """Get the analysis set of a split: the rows that a model is fitted on.
+
+        `training` is another name for this method.
+
+        Returns:
+            A data frame of those rows, with their original index.
+
+        Examples:
+            >>> data = pd.DataFrame({"x": range(5)})
+            >>> split = tb.initial_time_split(data, prop=0.6)
+            >>> split.analysis()["x"].tolist()
+            [0, 1, 2]
+        """
         return self.source.data.take(self.analysis_rows)
 
     def assessment(self) -> pd.DataFrame:
-        """The rows to score, with their index."""
+        """Get the assessment set of a split: the rows that a model is scored on.
+
+        `testing` is another name for this method.
+
+        Returns:
+            A data frame of those rows, with their original index.
+
+        Examples:
+            >>> data = pd.DataFrame({"x": range(5)})
+            >>> split = tb.initial_time_split(data, prop=0.6)
+            >>> split.assessment()["x"].tolist()
+            [3, 4]
+        """
         return self.source.data.take(self.assessment_rows)
 
     training = analysis
     testing = assessment
 
     def validation(self) -> pd.DataFrame:
-        """The rows to score, of the split in a `validation_set` or `validation_split`."""
+        """Get the validation set of a split.
+
+        Only the split inside a `validation_set` or a `validation_split` has one.
+
+        Returns:
+            A data frame of those rows, with their original index.
+
+        Examples:
+            >>> data = pd.DataFrame({"x": range(5)})
+            >>> split = tb.initial_validation_time_split(data).validation_set()[0]
+            >>> split.validation()["x"].tolist()
+            [3]
+        """
         if self.id != "validation":
             raise SpecError(
                 "This split has two parts, and no validation set. Use testing() or assessment(), "
@@ -119,7 +185,17 @@ class Split(_View):
 
 @dataclass(frozen=True, eq=False, repr=False, slots=True)
 class ThreeWaySplit(_View):
-    """A table divided into training, validation and testing rows."""
+    """A division of a table into training, validation and test sets.
+
+    `initial_validation_split` returns one. Tune on its `validation_set()`, and then pass the split
+    itself to `last_fit`.
+
+    Attributes:
+        data: The whole table.
+        training_rows: The positions of the training rows, counted from 0.
+        validation_rows: The positions of the validation rows.
+        testing_rows: The positions of the test rows.
+    """
 
     training_rows: Ints
     validation_rows: Ints
@@ -135,25 +211,63 @@ class ThreeWaySplit(_View):
         return positions(None, self.development_rows, len(self.source))
 
     def training(self) -> pd.DataFrame:
-        """The training rows, with their index."""
+        """Get the training set of a split.
+
+        Returns:
+            A data frame of those rows, with their original index.
+
+        Examples:
+            >>> data = pd.DataFrame({"x": range(5)})
+            >>> split = tb.initial_validation_time_split(data, prop=(0.6, 0.2))
+            >>> split.training()["x"].tolist()
+            [0, 1, 2]
+        """
         return self.source.data.take(self.training_rows)
 
     def validation(self) -> pd.DataFrame:
-        """The validation rows, with their index."""
+        """Get the validation set of a split.
+
+        Returns:
+            A data frame of those rows, with their original index.
+
+        Examples:
+            >>> data = pd.DataFrame({"x": range(5)})
+            >>> split = tb.initial_validation_time_split(data, prop=(0.6, 0.2))
+            >>> split.validation()["x"].tolist()
+            [3]
+        """
         return self.source.data.take(self.validation_rows)
 
     def testing(self) -> pd.DataFrame:
-        """The testing rows, with their index."""
+        """Get the test set of a split.
+
+        Returns:
+            A data frame of those rows, with their original index.
+
+        Examples:
+            >>> data = pd.DataFrame({"x": range(5)})
+            >>> split = tb.initial_validation_time_split(data, prop=(0.6, 0.2))
+            >>> split.testing()["x"].tolist()
+            [4]
+        """
         return self.source.data.take(self.testing_rows)
 
     def validation_set(self) -> "Plan":
-        """A plan of one split, which fits on the training rows and scores the validation rows.
+        """Make a plan that fits on the training set and scores the validation set.
 
-        The plan's table lacks the testing rows, so nothing that is given the plan can see them.
+        The plan's table lacks the test rows, so nothing that is given the plan can see them.
+
+        Returns:
+            A `Plan` of one split, to pass to a search as `resamples`.
+
+        Examples:
+            >>> tb.initial_validation_split(tb.datasets.sine()).validation_set()
+            Validation set, on 160 rows
+              validation: 120 analysis, 40 assessment
         """
-        rows, kept = self.development_rows, len(self.training_rows)
+        rows, end = self.development_rows, len(self.training_rows)
         source = Source(self.source.data, self.row_metadata.take(rows), rows)
-        split = Split(source, range(kept), range(kept, len(rows)), ("validation",))
+        split = Split(source, range(end), range(end, len(rows)), ("validation",))
         return Plan(source, (split,), "Validation set")
 
     def __repr__(self) -> str:
@@ -165,7 +279,16 @@ class ThreeWaySplit(_View):
 
 @dataclass(frozen=True, eq=False, repr=False, slots=True)
 class Plan(_View, Sequence[Split]):
-    """A sequence of splits of one table. A slice of a plan is a plan."""
+    """A resampling plan: a sequence of splits of one table, like R's `rset`.
+
+    Functions such as `vfold_cv` return one, and `fit_resamples` and the searches take it as
+    `resamples`. You can loop over it. `plan[0]` is a `Split`, and `plan[:2]` is a plan.
+
+    Attributes:
+        data: The whole table.
+        splits: The splits, in order.
+        description: The method, such as "10-fold cross-validation".
+    """
 
     splits: tuple[Split, ...]
     description: str
@@ -180,7 +303,7 @@ class Plan(_View, Sequence[Split]):
         return cls(source, tuple(Split(source, *rows, (id,)) for rows, id in named), description)
 
     def without_apparent(self) -> "Plan":
-        """The plan less a bootstrap's apparent split, which scores its own training rows."""
+        """Drop a bootstrap's apparent split, which scores its own training rows."""
         splits = tuple(split for split in self if split.id != "Apparent")
         return Plan(self.source, splits, self.description)
 
@@ -196,7 +319,17 @@ class Plan(_View, Sequence[Split]):
         )
 
     def as_sklearn(self) -> "PlanSplitter":
-        """The plan as a scikit-learn splitter, for `cv=` with an `X` made from `plan.data`."""
+        """Convert the plan to a scikit-learn cross-validation splitter.
+
+        Returns:
+            An object to pass as `cv=`, with an `X` that has the rows of `plan.data` in order.
+
+        Examples:
+            >>> sine = tb.datasets.sine()
+            >>> cv = tb.vfold_cv(sine, v=4).as_sklearn()
+            >>> [(len(train), len(test)) for train, test in cv.split(sine)]
+            [(150, 50), (150, 50), (150, 50), (150, 50)]
+        """
         return PlanSplitter(as_plan(self.without_apparent()))
 
     def __len__(self) -> int:
@@ -230,7 +363,7 @@ class Plan(_View, Sequence[Split]):
 
 @dataclass(frozen=True, eq=False)
 class PlanSplitter:
-    """Gives a plan's row positions to `cv=`. `X` must have the rows of the plan's table."""
+    """A plan as a scikit-learn splitter. `X` must have the rows of the plan's table."""
 
     plan: Plan
 
@@ -261,13 +394,39 @@ class PlanSplitter:
 
 
 def training(x: Split | ThreeWaySplit) -> pd.DataFrame:
-    """The training rows of a split, with their index."""
+    """Get the training set of a split.
+
+    Args:
+        x: A split, such as `initial_split` or `initial_validation_split` returns.
+
+    Returns:
+        A data frame of those rows, with their original index.
+
+    Examples:
+        >>> data = pd.DataFrame({"x": range(5)})
+        >>> split = tb.initial_time_split(data, prop=0.6)
+        >>> tb.training(split)["x"].tolist()
+        [0, 1, 2]
+    """
     _require("training", x)
     return x.training()
 
 
 def testing(x: Split | ThreeWaySplit) -> pd.DataFrame:
-    """The testing rows of a split, with their index."""
+    """Get the test set of a split.
+
+    Args:
+        x: A split, such as `initial_split` or `initial_validation_split` returns.
+
+    Returns:
+        A data frame of those rows, with their original index.
+
+    Examples:
+        >>> data = pd.DataFrame({"x": range(5)})
+        >>> split = tb.initial_time_split(data, prop=0.6)
+        >>> tb.testing(split)["x"].tolist()
+        [3, 4]
+    """
     _require("testing", x)
     return x.testing()
 
@@ -277,31 +436,84 @@ testing.__test__ = False  # type: ignore[attr-defined]
 
 
 def validation(x: Split | ThreeWaySplit) -> pd.DataFrame:
-    """The validation rows of an `initial_validation_split`, with their index."""
+    """Get the validation set of a split.
+
+    Args:
+        x: A three-way split, or the one split of a `validation_set` or `validation_split`.
+
+    Returns:
+        A data frame of those rows, with their original index.
+
+    Examples:
+        >>> data = pd.DataFrame({"x": range(5)})
+        >>> split = tb.initial_validation_time_split(data, prop=(0.6, 0.2))
+        >>> tb.validation(split)["x"].tolist()
+        [3]
+    """
     _require("validation", x)
     return x.validation()
 
 
 def analysis(x: Split) -> pd.DataFrame:
-    """The rows of a split that a model is fitted on, with their index."""
+    """Get the analysis set of a split: the rows that a model is fitted on.
+
+    Args:
+        x: A split, such as one fold of a plan: `folds[0]`.
+
+    Returns:
+        A data frame of those rows, with their original index.
+
+    Examples:
+        >>> data = pd.DataFrame({"x": range(5)})
+        >>> split = tb.initial_time_split(data, prop=0.6)
+        >>> tb.analysis(split)["x"].tolist()
+        [0, 1, 2]
+    """
     _require("analysis", x)
     return x.analysis()
 
 
 def assessment(x: Split) -> pd.DataFrame:
-    """The rows of a split that a model is scored on, with their index."""
+    """Get the assessment set of a split: the rows that a model is scored on.
+
+    Args:
+        x: A split, such as one fold of a plan: `folds[0]`.
+
+    Returns:
+        A data frame of those rows, with their original index.
+
+    Examples:
+        >>> data = pd.DataFrame({"x": range(5)})
+        >>> split = tb.initial_time_split(data, prop=0.6)
+        >>> tb.assessment(split)["x"].tolist()
+        [3, 4]
+    """
     _require("assessment", x)
     return x.assessment()
 
 
 def validation_set(split: ThreeWaySplit) -> Plan:
-    """A plan that fits on the training rows of a three-way split and scores its validation rows."""
+    """Make a plan that fits on a split's training set and scores its validation set.
+
+    The plan's table lacks the test rows, so nothing that is given the plan can see them.
+
+    Args:
+        split: A three-way split, such as `initial_validation_split` returns.
+
+    Returns:
+        A `Plan` of one split, to pass to a search as `resamples`.
+
+    Examples:
+        >>> tb.validation_set(tb.initial_validation_split(tb.datasets.sine()))
+        Validation set, on 160 rows
+          validation: 120 analysis, 40 assessment
+    """
     _require("validation_set", split)
     return split.validation_set()
 
 
 def positions(rows: Rows, other: Rows, total: int) -> Ints:
-    """One side of a split as a new array, given the other side and the table's length."""
+    """Expand one side of a split to a new array, given the other side and the table's length."""
     if isinstance(rows, range):
         return np.arange(rows.start, rows.stop, rows.step)
     if rows is not None:
@@ -312,7 +524,7 @@ def positions(rows: Rows, other: Rows, total: int) -> Ints:
 
 
 def as_plan(resamples: object) -> Plan:
-    """The `resamples` argument as a plan. A single split is a plan of one."""
+    """Convert the `resamples` argument to a plan. A single split is a plan of one."""
     if isinstance(resamples, Split):
         resamples = Plan(resamples.source, (resamples,), "A single split")
     if isinstance(resamples, Plan):
@@ -336,8 +548,8 @@ def final_split(split: object, add_validation_set: bool = False) -> Split:
     """The training and testing rows that `last_fit` uses."""
     add = flag("add_validation_set", add_validation_set)
     if isinstance(split, ThreeWaySplit):
-        kept = split.development_rows if add else split.training_rows
-        return Split(split.source, kept, split.testing_rows)
+        train_rows = split.development_rows if add else split.training_rows
+        return Split(split.source, train_rows, split.testing_rows)
     if not isinstance(split, Split):
         raise SpecError(
             f"`split` must be one split, such as initial_split(data), not {type(split).__name__}. "
@@ -348,11 +560,11 @@ def final_split(split: object, add_validation_set: bool = False) -> Split:
             "`add_validation_set` needs a split with a validation set. Make it with "
             "initial_validation_split(), or leave the argument out."
         )
-    return Split(split.source, split.kept, split.held)
+    return Split(split.source, split.in_id, split.out_id)
 
 
 def _scorable(plan: Plan) -> Plan:
-    """The plan less the splits with nothing to score: a window over a gap, a tiny bootstrap."""
+    """Drop the splits with nothing to score, such as an empty window or a tiny bootstrap."""
     splits = tuple(split for split in plan if len(split.assessment_rows))
     if not splits:
         raise SpecError("The plan has no split with rows to score. Use more rows or wider windows.")
@@ -364,8 +576,8 @@ def _scorable(plan: Plan) -> Plan:
 
 
 def _sizes(split: Split) -> str:
-    kept, held = ("training", "testing") if split.id == INITIAL else ("analysis", "assessment")
-    return f"{len(split.analysis_rows):,} {kept}, {len(split.assessment_rows):,} {held}"
+    first, second = ("training", "testing") if split.id == INITIAL else ("analysis", "assessment")
+    return f"{len(split.analysis_rows):,} {first}, {len(split.assessment_rows):,} {second}"
 
 
 def _require(verb: str, x: object) -> None:

@@ -1,4 +1,4 @@
-"""Strata: the sets of rows that a random split divides one by one."""
+"""Stratification: the sets of rows that a random split divides separately."""
 
 import math
 from collections.abc import Hashable
@@ -16,8 +16,8 @@ from tidyboost.errors import DataError, warn
 from tidyboost.seeds import Stream
 
 _RARE = 0.1
-_MOST_CLASSES = 5
-_LEAST_IN_BIN = 20
+_MAX_CLASSES = 5
+_MIN_BIN_SIZE = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +28,13 @@ class Strata:
         codes: The strata, with `MISSING` for a row that is to join one at random.
         count: The number of strata. A bin of a numeric column may be empty.
         rare: Whether a class is so rare that R would have pooled it.
-        asked: Whether the user named a column.
+        requested: Whether the user named a column.
     """
 
     codes: Ints
     count: int = 1
     rare: bool = False
-    asked: bool = False
+    requested: bool = False
 
     @classmethod
     def of(
@@ -46,29 +46,29 @@ class Strata:
         """
         breaks = whole("breaks", breaks, 2)
         pool = 0.0 if pool is None else proportion("pool", pool, zero=True) / part
-        none = cls(np.zeros(len(frame), dtype=np.intp), asked=name is not None)
+        none = cls(np.zeros(len(frame), dtype=np.intp), requested=name is not None)
         if name is None:
             return none
         values = _comparable(frame, name)
         if part == 1 and missing_mask(values).all():
             raise DataError(f"Every value of {name!r} is missing. Name another for `strata`.")
         if isinstance(values, np.ndarray) and is_continuous(values):
-            found = cls(*quantile_bins(values, breaks), asked=True)
+            found = cls(*quantile_bins(values, breaks), requested=True)
         else:
             found = _classes(as_levels(values), pool)
         if found.count:
             return found
         warn(
             f"{len(frame):,} rows are split without strata: they are too few to stratify by "
-            f"{name!r}. Bins of numbers need {2 * _LEAST_IN_BIN} rows, and classes a lower `pool`."
+            f"{name!r}. Bins of numbers need {2 * _MIN_BIN_SIZE} rows, and classes a lower `pool`."
         )
         return none
 
     def draw(self, stream: Stream) -> list[Ints]:
-        """The positions in each stratum, once rows that have none have drawn one."""
+        """The positions in each stratum, after rows that have none are assigned one at random."""
         codes, absent = self.codes.copy(), self.codes == MISSING
         codes[absent] = stream.with_replacement(self.count, int(absent.sum()))
-        return [rows for rows in members(codes, self.count) if len(rows)]
+        return [rows for rows in positions_by_code(codes, self.count) if len(rows)]
 
     def describe(self, plan: str) -> str:
         """A plan's description, with a mention of these strata."""
@@ -90,12 +90,12 @@ def _comparable(frame: pd.DataFrame, name: Hashable) -> Values:
 
 def is_continuous(values: Floats) -> bool:
     """Whether numbers are too many to be classes."""
-    return len(pd.unique(values[~np.isnan(values)])) > _MOST_CLASSES
+    return len(pd.unique(values[~np.isnan(values)])) > _MAX_CLASSES
 
 
 def quantile_bins(values: Floats, breaks: int = 4) -> tuple[Ints, int]:
     """Each value's right-closed bin, and the number of bins: 0 if there are too few values."""
-    breaks = min(breaks, len(values) // _LEAST_IN_BIN)
+    breaks = min(breaks, len(values) // _MIN_BIN_SIZE)
     absent = np.isnan(values)
     if breaks < 2 or absent.all():
         return np.zeros(len(values), dtype=np.intp), 0
@@ -110,7 +110,7 @@ def quantile_bins(values: Floats, breaks: int = 4) -> tuple[Ints, int]:
     return np.where(absent, MISSING, np.searchsorted(inner, values)), len(inner) + 1
 
 
-def members(codes: Ints, count: int) -> list[Ints]:
+def positions_by_code(codes: Ints, count: int) -> list[Ints]:
     """The positions that hold each code below `count`, in order."""
     # numpy sorts narrow integers by radix, several times faster.
     order = np.argsort(codes.astype(np.min_scalar_type(count)), kind="stable")

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -14,10 +13,20 @@ from tidyboost.resampling.splits import Plan, Source, Split, ThreeWaySplit
 
 
 def initial_time_split(data: Table, prop: float = 3 / 4) -> Split:
-    """Train on the first rows, a share `prop` of them, and test on the rest.
+    """Split time-ordered data into a training set of the first rows and a test set of the rest.
 
-    The rows must be in time order. Rows that are held out of the training set, as for early
-    stopping, are its last.
+    Rows that are held out of the training set, as for early stopping, are its last ones.
+
+    Args:
+        data: The data frame to split, sorted by time.
+        prop: Proportion of the rows to train on. Default: 0.75.
+
+    Returns:
+        A `Split`. Get the two sets with its `training()` and `testing()`.
+
+    Examples:
+        >>> tb.initial_time_split(pd.DataFrame({"day": range(8)})).testing()["day"].tolist()
+        [6, 7]
     """
     source = in_row_order(data)
     end = math.floor(len(source) * proportion("prop", prop))
@@ -26,9 +35,20 @@ def initial_time_split(data: Table, prop: float = 3 / 4) -> Split:
 
 
 def initial_validation_time_split(data: Table, prop: Sequence[float] = (0.6, 0.2)) -> ThreeWaySplit:
-    """Train on the first rows, validate on the next and test on the last.
+    """Split time-ordered data into consecutive training, validation and test sets.
 
-    `prop` holds the training and validation shares.
+    Args:
+        data: The data frame to split, sorted by time.
+        prop: Proportions of the rows for training and for validation. The rest are the test set.
+            Default: (0.6, 0.2).
+
+    Returns:
+        A `ThreeWaySplit`. Tune on its `validation_set()`.
+
+    Examples:
+        >>> split = tb.initial_validation_time_split(pd.DataFrame({"day": range(10)}))
+        >>> split.validation()["day"].tolist(), split.testing()["day"].tolist()
+        ([6, 7], [8, 9])
     """
     source, (train, validate) = in_row_order(data), two_proportions(prop)
     first = math.floor(len(source) * train)
@@ -46,19 +66,25 @@ def rolling_origin(
     skip: int = 0,
     lag: int = 0,
 ) -> Plan:
-    """Fit on the rows up to a moving origin, and score the rows that follow it.
+    """Make a rolling origin plan: fit on the rows up to a moving point, and score the next ones.
 
     Args:
-        data: The table, in time order.
-        initial: The number of rows in the first analysis set.
-        assess: The number of rows in each assessment set.
-        cumulative: Whether analysis sets grow, or keep `initial` rows.
-        skip: The origin moves by `skip + 1` rows.
-        lag: How many of the last analysis rows to repeat at the start of each assessment set, for
-            computing lagged predictors. They are scored like the others.
+        data: The data frame to split, sorted by time.
+        initial: Number of rows in the first analysis set. Default: 5.
+        assess: Number of rows in each assessment set. Default: 1.
+        cumulative: Whether the analysis set grows, or keeps `initial` rows. Default: True.
+        skip: The origin moves by `skip + 1` rows from one split to the next. Default: 0.
+        lag: Number of the last analysis rows to repeat at the start of each assessment set, for
+            computing lagged predictors. They are scored like the others. Default: 0.
 
-    Example:
-        >>> plan = rolling_origin(sales, initial=365, assess=28, skip=27)
+    Returns:
+        A `Plan` with a split for each origin.
+
+    Examples:
+        >>> for split in tb.rolling_origin(pd.DataFrame({"x": range(6)}), initial=3, assess=2):
+        ...     print(split.analysis_rows, split.assessment_rows)
+        [0 1 2] [3 4]
+        [0 1 2 3] [4 5]
     """
     source, initial, assess = in_row_order(data), whole("initial", initial), whole("assess", assess)
     cumulative, lag = flag("cumulative", cumulative), whole("lag", lag, 0, initial)
@@ -76,8 +102,6 @@ def rolling_origin(
 
 
 def in_row_order(data: Table) -> Source:
-    """A table in which each row is later than the one above it."""
+    """Wrap a table in which each row is later than the one above it."""
     source = Source.of(data)
-    return replace(
-        source, row_metadata=replace(source.row_metadata, order=source.row_metadata.source)
-    )
+    return source.with_metadata(order=source.row_metadata.source)
