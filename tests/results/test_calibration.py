@@ -11,9 +11,9 @@ import tidyboost as tb
 from tests.samples import classifier, garden, regressor, two_classes
 
 RNG = np.random.default_rng(0)
-CHANCE = RNG.uniform(0.01, 0.99, 2000).round(2)
-EVENT = RNG.random(2000) < CHANCE**2
-D = pd.DataFrame({"y": np.where(EVENT, "yes", "no"), ".pred_yes": CHANCE, "n": np.arange(2000) % 3})
+PROB = RNG.uniform(0.01, 0.99, 2000).round(2)
+EVENT = RNG.random(2000) < PROB**2
+D = pd.DataFrame({"y": np.where(EVENT, "yes", "no"), ".pred_yes": PROB, "n": np.arange(2000) % 3})
 DATA = two_classes(200).assign(y=lambda d: pd.Categorical(d["y"]))
 PLOTS = [tb.cal_plot_breaks, tb.cal_plot_windowed, tb.cal_plot_logistic]
 
@@ -22,7 +22,7 @@ def test_threshold_perf_scores_the_classes_at_each_threshold():
     table = tb.threshold_perf(D, "y", ".pred_yes", [0, 0.3, 0.7])
     wide = table.pivot(index=".threshold", columns=".metric", values=".estimate")
     for cut, row in wide.iterrows():
-        hit, spared = (CHANCE[EVENT] >= cut).mean(), (CHANCE[~EVENT] < cut).mean()
+        hit, spared = (PROB[EVENT] >= cut).mean(), (PROB[~EVENT] < cut).mean()
         expected = {"sensitivity": hit, "specificity": spared, "j_index": hit + spared - 1}
         assert row.to_dict() == pytest.approx(
             expected | {"distance": (1 - hit) ** 2 + (1 - spared) ** 2}
@@ -32,7 +32,7 @@ def test_threshold_perf_scores_the_classes_at_each_threshold():
     )
 
 
-def test_groups_and_frequencies_equal_the_rows_that_they_stand_for():
+def test_groups_and_frequencies_equal_the_repeated_rows():
     grouped = D.groupby("n").pipe(tb.threshold_perf, "y", metrics=tb.mcc, thresholds=0.4)
     alone = tb.threshold_perf(D[D["n"] == 2], "y", metrics=tb.mcc, thresholds=0.4)
     assert_frame_equal(grouped[2:].drop(columns="n").reset_index(drop=True), alone)
@@ -58,9 +58,9 @@ def test_results_give_their_best_candidates_out_of_fold_predictions():
 
 def test_bins_equal_scikit_learns_with_wilsons_intervals():
     drawn = tb.cal_plot_breaks(D, "y", ".pred_yes", num_breaks=4).data
-    rates, means = calibration_curve(EVENT, CHANCE, n_bins=4, strategy="uniform")
+    rates, means = calibration_curve(EVENT, PROB, n_bins=4, strategy="uniform")
     assert drawn[["y", "x"]].to_numpy() == pytest.approx(np.c_[rates, means])
-    first = EVENT[CHANCE <= 0.25]
+    first = EVENT[PROB <= 0.25]
     interval = binomtest(first.sum(), len(first)).proportion_ci(0.9, "wilson")
     assert drawn.loc[0, ["low", "high"]].tolist() == pytest.approx(list(interval))
 
@@ -73,17 +73,17 @@ def test_windows_overlap():
 
 def test_logistic_curves_follow_the_event_rate():
     straight = tb.cal_plot_logistic(D, "y", smooth=False).data
-    peer = LogisticRegression().fit(logit(CHANCE)[:, None], EVENT, np.full(len(EVENT), 1e6))
+    peer = LogisticRegression().fit(logit(PROB)[:, None], EVENT, np.full(len(EVENT), 1e6))
     expected = peer.predict_proba(logit(straight[["x"]].to_numpy()))[:, 1]
     assert straight["y"].to_numpy() == pytest.approx(expected, abs=2e-3)
     smooth = tb.cal_plot_logistic(D, "y", conf_level=0.999).data
     assert (smooth["x"] ** 2).between(smooth["low"], smooth["high"]).all()
 
 
-@pytest.mark.parametrize("chance", [0.3, EVENT * 1.0], ids=["constant", "perfect"])
+@pytest.mark.parametrize("prob", [0.3, EVENT * 1.0], ids=["constant", "perfect"])
 @pytest.mark.parametrize("plot", PLOTS)
-def test_degenerate_probabilities_give_finite_curves(plot, chance):
-    drawn = plot(D.assign(**{".pred_yes": chance}), "y").data
+def test_degenerate_probabilities_give_finite_curves(plot, prob):
+    drawn = plot(D.assign(**{".pred_yes": prob}), "y").data
     assert np.isfinite(drawn[["x", "y", "low", "high"]]).all().all()
 
 
@@ -115,13 +115,13 @@ def test_plots_draw_any_names():
         (lambda: tb.threshold_perf(D, "y", thresholds=[50]), "must be a proportion"),
         (lambda: tb.threshold_perf(D, "y", thresholds=[]), "no values"),
         (lambda: tb.threshold_perf(D, "y", metrics=tb.roc_auc), "does not depend"),
-        (lambda: tb.threshold_perf(D.assign(**{".pred_no": 1 - CHANCE}), "y"), "event_level="),
+        (lambda: tb.threshold_perf(D.assign(**{".pred_no": 1 - PROB}), "y"), "event_level="),
         (lambda: tb.cal_plot_breaks(D, "y", by="n"), "groupby"),
         (lambda: tb.cal_plot_breaks(D, "y", parameters={"trees": 1}), "Filter the frame"),
         (lambda: tb.cal_plot_breaks(D.assign(**{".pred_yes": np.nan}), "y"), "No row"),
         (lambda: tb.cal_plot_windowed(D, "y", step_size=0.5), "step_size"),
         (lambda: tb.cal_plot_regression(D, "y", "n"), "must hold numbers"),
-        (lambda: tb.cal_plot_regression(D, "n", ".pred_yes", alfa=1), "have no 'alfa'"),
+        (lambda: tb.cal_plot_regression(D, "n", ".pred_yes", alfa=1), "has no 'alfa'"),
     ],
 )
 def test_mistakes_are_refused_with_a_remedy(action, message):

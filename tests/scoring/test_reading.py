@@ -9,17 +9,17 @@ from sklearn import metrics as sk
 import tidyboost as tb
 
 RNG = np.random.default_rng(1)
-CHANCE = RNG.random(80)
-EVENT = RNG.random(80) < CHANCE * 0.8
-CALLED = CHANCE > 0.5
-RECALL = sk.recall_score(EVENT, CALLED)
-OTHER_RECALL = sk.recall_score(~EVENT, ~CALLED)
+PROB = RNG.random(80)
+EVENT = RNG.random(80) < PROB * 0.8
+PREDICTED = PROB > 0.5
+RECALL = sk.recall_score(EVENT, PREDICTED)
+OTHER_RECALL = sk.recall_score(~EVENT, ~PREDICTED)
 SCORES = tb.metric_set(tb.sens, tb.average_precision, tb.roc_auc, tb.mn_log_loss)
 WANTED = [
     RECALL,
-    sk.average_precision_score(EVENT, CHANCE),
-    sk.roc_auc_score(EVENT, CHANCE),
-    sk.log_loss(EVENT, CHANCE),
+    sk.average_precision_score(EVENT, PROB),
+    sk.roc_auc_score(EVENT, PROB),
+    sk.log_loss(EVENT, PROB),
 ]
 
 
@@ -28,11 +28,11 @@ def predictions(no="no", yes="yes", dtype=None):
     return pd.DataFrame(
         {
             "y": pd.Series(np.where(EVENT, yes, no), dtype=dtype),
-            ".pred_class": pd.Categorical(np.where(CALLED, yes, no)),
-            f".pred_{no}": 1 - CHANCE,
-            f".pred_{yes}": CHANCE,
+            ".pred_class": pd.Categorical(np.where(PREDICTED, yes, no)),
+            f".pred_{no}": 1 - PROB,
+            f".pred_{yes}": PROB,
         }
-    ).set_axis([7] * len(CHANCE))
+    ).set_axis([7] * len(PROB))
 
 
 def values(table):
@@ -58,7 +58,7 @@ def test_one_probability_column_names_the_event_for_the_whole_set(no, yes, dtype
 def test_one_and_true_are_the_event(no, yes):
     got = SCORES(predictions(no, yes), "y", tb.starts_with(".pred_"), estimate=".pred_class")
     assert values(got) == WANTED
-    assert tb.sens_vec(EVENT, CALLED.astype(int)) == pytest.approx(RECALL)
+    assert tb.sens_vec(EVENT, PREDICTED.astype(int)) == pytest.approx(RECALL)
 
 
 def test_the_first_level_of_a_categorical_is_the_event():
@@ -68,7 +68,7 @@ def test_the_first_level_of_a_categorical_is_the_event():
 
 
 def test_plain_text_has_no_event_until_one_is_named():
-    frame = predictions().assign(score=CHANCE)
+    frame = predictions().assign(score=PROB)
     for call in (
         lambda **event: tb.sens(frame, "y", ".pred_class", **event),
         lambda **event: tb.roc_auc(frame, "y", "score", **event),
@@ -85,10 +85,10 @@ def test_scores_that_treat_both_classes_alike_need_no_event():
     scores = tb.metric_set(tb.bal_accuracy, tb.mcc, tb.roc_auc, tb.brier_class)
     got = scores(predictions(), "y", ".pred_yes", ".pred_no", estimate=".pred_class")
     assert values(got) == [
-        sk.balanced_accuracy_score(EVENT, CALLED),
-        sk.matthews_corrcoef(EVENT, CALLED),
-        sk.roc_auc_score(EVENT, CHANCE),
-        sk.brier_score_loss(EVENT, CHANCE),
+        sk.balanced_accuracy_score(EVENT, PREDICTED),
+        sk.matthews_corrcoef(EVENT, PREDICTED),
+        sk.roc_auc_score(EVENT, PROB),
+        sk.brier_score_loss(EVENT, PROB),
     ]
 
 
@@ -101,7 +101,7 @@ def test_a_series_name_tells_the_class_but_a_column_number_does_not():
     frame = predictions()
     assert tb.average_precision_vec(frame["y"], frame[".pred_yes"]) == pytest.approx(WANTED[1])
     with pytest.raises(tb.SpecError, match="event_level"):
-        tb.roc_auc_vec(EVENT + 1, pd.Series(CHANCE, name=1))
+        tb.roc_auc_vec(EVENT + 1, pd.Series(PROB, name=1))
 
 
 def test_tiny_probabilities_keep_their_order():
@@ -124,13 +124,13 @@ def test_a_batch_of_one_class_is_scored_against_the_other_columns():
     frame = predictions()[EVENT]
     assert values(tb.sens(frame, "y", ".pred_class", event_level="yes")) == [RECALL]
     for column in (".pred_yes", ".pred_no"):
-        assert values(tb.mn_log_loss(frame, "y", column)) == [-np.log(CHANCE[EVENT]).mean()]
+        assert values(tb.mn_log_loss(frame, "y", column)) == [-np.log(PROB[EVENT]).mean()]
 
 
 def test_vectors_and_tables_of_other_libraries_give_the_same_score():
     for form in (list, tuple, pl.Series, pd.Index, pd.array):
-        assert tb.sens_vec(form(EVENT.tolist()), form(CALLED.tolist())) == pytest.approx(RECALL)
-    table = pl.DataFrame({"y": EVENT, "p": CHANCE})
+        assert tb.sens_vec(form(EVENT.tolist()), form(PREDICTED.tolist())) == pytest.approx(RECALL)
+    table = pl.DataFrame({"y": EVENT, "p": PROB})
     assert values(tb.roc_auc(table, truth="y", estimate="p")) == [WANTED[2]]
     assert tb.mae_vec(np.array([1, 2], "uint8"), np.array([[3], [2]], "uint8")) == 1
 
@@ -144,7 +144,7 @@ def test_a_class_on_one_row_of_a_long_vector_is_found(dtype, rare):
     assert got == pytest.approx(sk.f1_score(truth, estimate, average="macro"))
 
 
-def test_rows_with_gaps_are_left_out_unless_na_rm_is_false():
+def test_rows_with_missing_values_are_left_out_unless_na_rm_is_false():
     for metric, truth, estimate, wanted in [
         (tb.mae_vec, [1, None, 3, 4], [2, 2, pd.NA, 7], 2),
         (tb.accuracy_vec, ["a", np.nan, "b", "b"], ["a", "a", None, "a"], 0.5),
@@ -178,11 +178,11 @@ def test_an_undefined_score_is_nan_with_one_warning():
         (lambda d: tb.accuracy(d, "y", ".pred_class", "macro"), "'macro' has no use"),
         (lambda d: tb.accuracy(d["y"], d[".pred_class"]), "_vec form"),
         (lambda d: tb.accuracy_vec("y", ".pred_class"), "without _vec"),
-        (lambda d: tb.accuracy_vec(d["y"], CALLED), "no class in common"),
+        (lambda d: tb.accuracy_vec(d["y"], PREDICTED), "no class in common"),
         (lambda d: tb.accuracy_vec(d["y"].astype("category"), ["?"] * 80), "same levels"),
-        (lambda d: tb.accuracy_vec(EVENT, CALLED[1:]), "80 values, but 'estimate' has 79"),
-        (lambda d: tb.brier_class_vec(EVENT, CHANCE * 100), "from 0 to 1"),
-        (lambda d: tb.mae_vec(CHANCE, CHANCE, case_weights=-CHANCE), "negative"),
+        (lambda d: tb.accuracy_vec(EVENT, PREDICTED[1:]), "80 values, but 'estimate' has 79"),
+        (lambda d: tb.brier_class_vec(EVENT, PROB * 100), "from 0 to 1"),
+        (lambda d: tb.mae_vec(PROB, PROB, case_weights=-PROB), "negative"),
         (lambda d: tb.sens(d, "y", ".pred_class", event_level="Yes"), "Did you mean 'yes'"),
         (lambda d: tb.roc_auc_vec(d["y"], d[".pred_yes"].rename(".pred_Y")), "named for no class"),
         (lambda d: tb.roc_auc_vec([0, 1, 2], [0.1, 0.2, 0.3]), "one for each class"),
@@ -190,8 +190,8 @@ def test_an_undefined_score_is_nan_with_one_warning():
         (lambda d: tb.mn_log_loss_vec(["b"], [[0.1, 0.9]]), "one for each class"),
         (lambda d: tb.sens_vec([0, 1, 2], [0, 1, 2], event_level=1), "each is the event in turn"),
         (lambda d: tb.sens_vec([0, 1, 2], [0, 1, 2], estimator="binary"), "needs two classes"),
-        (lambda d: tb.pr_auc_vec(EVENT, CHANCE, estimator="hand_till"), "must be one of"),
-        (lambda d: tb.f_meas_vec(EVENT, CALLED, betta=2), "Did you mean 'beta'"),
+        (lambda d: tb.pr_auc_vec(EVENT, PROB, estimator="hand_till"), "must be one of"),
+        (lambda d: tb.f_meas_vec(EVENT, PREDICTED, betta=2), "Did you mean 'beta'"),
     ],
 )
 def test_bad_input_is_refused_with_its_cause(call, message):

@@ -1,4 +1,4 @@
-"""Plots, drawn from tidy frames. plotnine loads when the first one is made."""
+"""Plots, drawn from data frames. plotnine is imported when the first one is made."""
 
 from tidyboost.plots.calibration import coord_obs_pred
 

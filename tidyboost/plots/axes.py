@@ -1,7 +1,7 @@
 """Give each panel of a faceted plot its own kind of axis: linear, logarithmic or labelled.
 
-plotnine has one scale for all panels. So each panel's values are mapped onto a stretch of that
-scale of their own, and each stretch gets its own ticks.
+plotnine has one scale for all panels. So each panel's values are mapped onto their own segment
+of that scale, and each segment gets its own ticks.
 """
 
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ import pandas as pd
 from tidyboost.data.columns import Floats, kind_of
 from tidyboost.plots import style
 
-_STRETCH = 10
+_PANEL_SPACING = 10
 
 
 @dataclass
@@ -25,7 +25,7 @@ class PanelAxes:
     panels: int = 0
 
     def place(self, values: "pd.Series[Any]", log_base: int | None = None) -> Floats:
-        """The positions of one more panel's values."""
+        """Add a panel, and return the positions of its values on the shared scale."""
         if kind_of(values) == "numeric" and values.notna().all():
             positions, ticks, labels = _numeric(values.to_numpy(float), log_base)
         else:
@@ -33,13 +33,14 @@ class PanelAxes:
             positions, labels = levels.codes.astype(float), list(levels.categories)
             ticks = np.arange(len(labels), dtype=float)
         low, span = positions.min(), np.ptp(positions) or 1
-        start, self.panels = self.panels * _STRETCH, self.panels + 1
+        start, self.panels = self.panels * _PANEL_SPACING, self.panels + 1
         self.breaks += list(start + (ticks - low) / span)
         self.labels += labels
         return np.asarray(start + (positions - low) / span)
 
 
 def _numeric(values: Floats, log_base: int | None) -> tuple[Floats, Floats, list[str]]:
+    """The positions of numbers on a linear or log axis, with its ticks and their labels."""
     from matplotlib.ticker import LogLocator, MaxNLocator
 
     distinct, log = np.unique(values), bool(log_base) and values.min() > 0
@@ -61,5 +62,5 @@ def _numeric(values: Floats, log_base: int | None) -> tuple[Floats, Floats, list
 
 
 def number_label(value: float) -> str:
-    """A number in few characters."""
+    """Format a number in few characters."""
     return f"{value:.0f}" if 100 <= abs(value) < 1e6 else f"{value:.3g}"

@@ -1,4 +1,4 @@
-"""A blend's weights, and the scores of the penalties that it chose from."""
+"""Plot a blend's weights, and the scores of the penalties that it chose from."""
 
 import math
 from typing import TYPE_CHECKING
@@ -10,7 +10,7 @@ from tidyboost.plots import style
 if TYPE_CHECKING:
     from plotnine import ggplot
 
-_MOST_ACROSS = 4
+_MAX_COLUMNS = 4
 
 
 def plot_weights(table: pd.DataFrame) -> "ggplot":
@@ -30,11 +30,11 @@ def plot_weights(table: pd.DataFrame) -> "ggplot":
     if "class" in table:
         data["panel"] = style.categories(table["class"], 20)
         count = data["panel"].nunique()
-        panels = p9.facet_wrap("panel", ncol=min(count, _MOST_ACROSS))
+        panels = p9.facet_wrap("panel", ncol=min(count, _MAX_COLUMNS))
     members = data["member"].cat.categories
-    width = 1.9 * max(min(count, _MOST_ACROSS), 2) + 0.07 * max(map(style.width_of, members))
+    width = 1.9 * max(min(count, _MAX_COLUMNS), 2) + 0.07 * max(map(style.width_of, members))
     height = 0.5 + len(members) * (0.12 + 0.15 * style.lines_in(members))
-    height = max(0.6 + height * math.ceil(count / _MOST_ACROSS), 2.5)
+    height = max(0.6 + height * math.ceil(count / _MAX_COLUMNS), 2.5)
     return (
         style.plot(data, p9.aes("member", "coef", fill="search"))
         + p9.geom_col(width=0.75)

@@ -1,4 +1,4 @@
-"""Observed against predicted: event rates by probability, and numbers by numbers."""
+"""Plot observed against predicted values: calibration curves, and scatter plots in regression."""
 
 import math
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def plot_reliability(
     curves: pd.DataFrame, rug: pd.DataFrame | None, legend: str, *, ribbon: bool, points: bool
 ) -> "ggplot":
-    """`y` by `x` between `low` and `high`, with a `line` for each group and a `panel` a class."""
+    """Plot `y` against `x` in a band from `low` to `high`, by `line` and `panel`."""
     import plotnine as p9
 
     names = curves["line"].cat.categories
@@ -30,10 +30,10 @@ def plot_reliability(
     if points:
         plot += p9.geom_point(size=1.8)
     for side, event in (("t", True), ("b", False)):
-        if rug is not None and len(marks := rug[rug["event"] == event]):
-            look: dict[str, Any] = {"sides": side, "alpha": 0.4, "length": 0.02, "size": 0.3}
+        if rug is not None and len(ticks := rug[rug["event"] == event]):
+            options: dict[str, Any] = {"sides": side, "alpha": 0.4, "length": 0.02, "size": 0.3}
             plot += p9.geom_rug(
-                p9.aes("x", color="line"), marks, inherit_aes=False, show_legend=False, **look
+                p9.aes("x", color="line"), ticks, inherit_aes=False, show_legend=False, **options
             )
     plot += style.line_scales(names, legend)
     plot += p9.labs(x="Predicted probability", y="Event rate")
@@ -43,7 +43,7 @@ def plot_reliability(
 def plot_agreement(
     rows: pd.DataFrame, trends: pd.DataFrame, name: str, aesthetics: Mapping[str, Any]
 ) -> "ggplot":
-    """Observed `y` by predicted `x`, with their trend, in a `panel` for each group."""
+    """Plot observed `y` against predicted `x`, with their trend, in each `panel`."""
     import plotnine as p9
 
     ends = rows[["x", "y"]].min().min(), rows[["x", "y"]].max().max()
@@ -66,16 +66,23 @@ def coord_obs_pred(
     ylim: tuple[float, float] | None = None,
     expand: bool = True,
 ) -> "coord_fixed":
-    """Give both axes one range, so that perfect predictions lie on the diagonal.
+    """Give both axes of a plot the same range, so that perfect predictions lie on the diagonal.
 
     Args:
-        ratio: The length of a unit on the y axis, as a multiple of that on the x axis.
-        xlim: Limits for the x axis, in place of the shared range.
-        ylim: The same for the y axis.
-        expand: Whether to leave a margin around the data.
+        ratio: Length of a unit on the y axis, as a multiple of that on the x axis. Default: 1.
+        xlim: Lower and upper limits of the x axis. Default: the shared range.
+        ylim: Lower and upper limits of the y axis. Default: the shared range.
+        expand: Whether to leave a margin around the data. Default: True.
 
-    Example:
-        `ggplot(predictions, aes("y", ".pred")) + geom_point() + coord_obs_pred()`
+    Returns:
+        A plotnine coordinate system, to add to a plot.
+
+    Examples:
+        >>> from plotnine import aes, geom_point, ggplot
+        >>> d = pd.DataFrame({"y": [1, 4, 9], ".pred": [2, 4, 7]})
+        >>> plot = ggplot(d, aes("y", ".pred")) + geom_point() + tb.coord_obs_pred()
+        >>> plot.coordinates.ratio
+        1.0
     """
     from tidyboost.plots.figure import SharedRange  # loads plotnine
 

@@ -14,31 +14,31 @@ if TYPE_CHECKING:
     from plotnine import ggplot
     from plotnine.ggplot import PlotAddable
 
-_GAP = 0.008
+_SPACING = 0.008
 
 
 def heatmap(table: pd.DataFrame) -> ggplot:
-    """The counts in a grid, darker where they are larger."""
+    """Draw the counts in a grid, darker where they are larger."""
     import plotnine as p9
 
     cells, names = _cells(table), _names(table)
     maximum = float(cells["count"].max()) or 1
-    cells["ink"] = np.where(cells["count"] > 0.6 * maximum, "white", "black")
+    cells["text_colour"] = np.where(cells["count"] > 0.6 * maximum, "white", "black")
     steps = list(range(len(names)))
     return (
         style.plot(cells, p9.aes("column", "row"))
         + p9.geom_tile(p9.aes(fill="count"), color="white", show_legend=False)
-        + p9.geom_text(p9.aes(label="label", color="ink"), size=11 if len(names) < 8 else 8)
+        + p9.geom_text(p9.aes(label="label", color="text_colour"), size=11 if len(names) < 8 else 8)
         + p9.scale_color_identity()
         + p9.scale_fill_gradient(low="#F2F6FA", high=style.ACCENT, limits=(0, maximum))
         + p9.scale_x_continuous(breaks=steps, labels=names, expand=(0, 0))
         + p9.scale_y_reverse(breaks=steps, labels=names, expand=(0, 0))
-        + _frame(table)
+        + _titles_and_theme(table)
     )
 
 
 def mosaic(table: pd.DataFrame) -> ggplot:
-    """A column for each true class, as wide as it is common, divided among the predictions."""
+    """Draw a column for each observed class, as wide as it is common, split by prediction."""
     import plotnine as p9
 
     counts, names = table.to_numpy(dtype=float), _names(table)
@@ -46,8 +46,8 @@ def mosaic(table: pd.DataFrame) -> ggplot:
     if not totals.any():
         raise DataError("The confusion matrix is empty: no row has both a truth and a prediction.")
     widths, heights = totals / totals.sum(), counts / np.where(totals > 0, totals, 1)
-    gaps = _GAP * np.arange(len(names))
-    right, bottom = widths.cumsum() + gaps, heights.cumsum(axis=0) + gaps[:, None]
+    spacing = _SPACING * np.arange(len(names))
+    right, bottom = widths.cumsum() + spacing, heights.cumsum(axis=0) + spacing[:, None]
     cells = _cells(table)
     row, column = cells["row"], cells["column"]
     cells = cells.assign(
@@ -57,13 +57,13 @@ def mosaic(table: pd.DataFrame) -> ggplot:
         bottom=-bottom.ravel(),
         predicted=pd.Categorical.from_codes(row, pd.Index(names)),
     )
-    roomy = (widths[column] > 0.02 * cells["label"].str.len()) & (heights.ravel() > 0.05)
+    label_fits = (widths[column] > 0.02 * cells["label"].str.len()) & (heights.ravel() > 0.05)
     middles = p9.aes("(left + right) / 2", "(top + bottom) / 2", label="label")
     boxes = p9.aes(xmin="left", xmax="right", ymin="bottom", ymax="top", fill="predicted")
     return (
         style.plot(cells[cells["count"] > 0])
         + p9.geom_rect(boxes, alpha=0.6)
-        + p9.geom_text(middles, cells[roomy], size=9)
+        + p9.geom_text(middles, cells[label_fits], size=9)
         + p9.scale_fill_manual(
             style.colours(len(names)), limits=names, name=style.text(table.index.name)
         )
@@ -73,7 +73,7 @@ def mosaic(table: pd.DataFrame) -> ggplot:
             expand=(0.01, 0),
         )
         + p9.scale_y_continuous(breaks=[], expand=(0.01, 0))
-        + _frame(table, len(names) * widths[totals > 0].min(), legend=True)
+        + _titles_and_theme(table, len(names) * widths[totals > 0].min(), legend=True)
         + p9.theme(panel_border=p9.element_blank())
     )
 
@@ -89,7 +89,9 @@ def _names(table: pd.DataFrame) -> list[str]:
     return list(style.categories(table.index, width=18))
 
 
-def _frame(table: pd.DataFrame, narrowest: float = 1, *, legend: bool = False) -> list[PlotAddable]:
+def _titles_and_theme(
+    table: pd.DataFrame, narrowest: float = 1, *, legend: bool = False
+) -> list[PlotAddable]:
     """The titles and the theme. `narrowest` is that column's width, as a share of the mean."""
     import plotnine as p9
 

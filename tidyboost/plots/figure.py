@@ -1,4 +1,4 @@
-"""The class of every plot. Importing it loads plotnine."""
+"""Our subclasses of plotnine's classes. Importing this module loads plotnine, which is slow."""
 
 from copy import copy
 from typing import Any, Self

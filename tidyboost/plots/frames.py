@@ -1,4 +1,4 @@
-"""Choose the plot for a frame by its columns."""
+"""Plot a frame that holds a curve: ROC, precision-recall, gain, lift or partial dependence."""
 
 import math
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from plotnine import ggplot
 
 
-class Shape(NamedTuple):
-    """A kind of curve: its two columns, their titles, and the top of each axis if it has one."""
+class CurveType(NamedTuple):
+    """A type of curve: its two columns, their titles, and the axes' upper limit if any."""
 
     x: str
     y: str
@@ -27,14 +27,14 @@ class Shape(NamedTuple):
     top: float | None
 
 
-ROC = Shape("specificity", "sensitivity", "1 - specificity", "sensitivity", 1)
-PR = Shape("recall", "precision", "recall", "precision", 1)
-GAIN = Shape(".percent_tested", ".percent_found", "% tested", "% found", 100)
-LIFT = Shape(".percent_tested", ".lift", "% tested", "lift", None)
-SHAPES = (ROC, PR, GAIN, LIFT)
+ROC = CurveType("specificity", "sensitivity", "1 - specificity", "sensitivity", 1)
+PR = CurveType("recall", "precision", "recall", "precision", 1)
+GAIN = CurveType(".percent_tested", ".percent_found", "% tested", "% found", 100)
+LIFT = CurveType(".percent_tested", ".lift", "% tested", "lift", None)
+CURVE_TYPES = (ROC, PR, GAIN, LIFT)
 
-_SPECKS = 2000
-_OWN_COLUMNS = {".level", ".threshold", ".n", ".n_events", *(n for s in SHAPES for n in s[:2])}
+_RESOLUTION = 2000
+_OWN_COLUMNS = {".level", ".threshold", ".n", ".n_events", *(n for s in CURVE_TYPES for n in s[:2])}
 
 
 def autoplot_frame(frame: Table) -> "ggplot":
@@ -42,9 +42,9 @@ def autoplot_frame(frame: Table) -> "ggplot":
     frame = as_frame(frame)
     if ".yhat" in frame and len(frame.columns.difference([".yhat", ".level"])):
         return _plot_dependence(frame)
-    for shape in SHAPES:
-        if shape.x in frame and shape.y in frame:
-            return _plot_curve(frame, shape)
+    for kind in CURVE_TYPES:
+        if kind.x in frame and kind.y in frame:
+            return _plot_curve(frame, kind)
     raise DataError(
         "autoplot draws a frame from roc_curve, pr_curve, gain_curve, lift_curve or "
         f"partial_dependence, but this one has the columns {listing(frame.columns)}. "
@@ -52,12 +52,12 @@ def autoplot_frame(frame: Table) -> "ggplot":
     )
 
 
-def _plot_curve(curve: pd.DataFrame, shape: Shape) -> "ggplot":
-    """A line for each group, and a panel for each `.level`."""
+def _plot_curve(curve: pd.DataFrame, kind: CurveType) -> "ggplot":
+    """Draw a line for each group, and a panel for each `.level`."""
     import plotnine as p9
 
-    x, y = (curve[name].to_numpy(dtype=float) for name in shape[:2])
-    points = pd.DataFrame({"x": 1 - x if shape is ROC else x, "y": y})
+    x, y = (curve[name].to_numpy(dtype=float) for name in kind[:2])
+    points = pd.DataFrame({"x": 1 - x if kind is ROC else x, "y": y})
     if not (np.isfinite(x) & np.isfinite(y)).any():
         raise DataError("The curve has no points to draw: it needs both events and non-events.")
     keys = _group_columns(curve, x)
@@ -65,24 +65,24 @@ def _plot_curve(curve: pd.DataFrame, shape: Shape) -> "ggplot":
     points["panel"] = style.categories(curve.get(".level", [""] * len(curve)))
     points = points[_visible(x, y)]
 
-    plot = style.plot(points, p9.aes("x", "y")) + p9.labs(x=shape.x_title, y=shape.y_title)
-    if shape is GAIN and not keys:
+    plot = style.plot(points, p9.aes("x", "y")) + p9.labs(x=kind.x_title, y=kind.y_title)
+    if kind is GAIN and not keys:
         best = _perfect_gain(curve, points)
         plot += p9.geom_polygon(data=best, fill=style.GUIDE, alpha=0.15)
-    if shape is LIFT:
+    if kind is LIFT:
         plot += p9.geom_hline(yintercept=1, color=style.GUIDE, linetype="dashed")
-    elif shape is not PR:
+    elif kind is not PR:
         plot += p9.geom_abline(color=style.GUIDE, linetype="dashed")
     names = points["line"].cat.categories
     plot += p9.geom_path(p9.aes(color="line", linetype="line"), size=0.7)
     plot += style.line_scales(names, ", ".join(map(str, keys)))
-    if shape.top:
-        plot += p9.coord_equal(xlim=(0, shape.top), ylim=(0, shape.top))
-    return style.squares(plot, names if keys else (), "fixed" if shape.top else "free_y")
+    if kind.top:
+        plot += p9.coord_equal(xlim=(0, kind.top), ylim=(0, kind.top))
+    return style.squares(plot, names if keys else (), "fixed" if kind.top else "free_y")
 
 
 def _group_columns(curve: pd.DataFrame, x: Floats) -> list[Any]:
-    """The user's columns, but for numbers that vary along a curve, such as a computed cost."""
+    """The user's own columns, except numbers that vary along a curve, such as a cost."""
     steps = np.diff(x)
     # Every curve runs left to right in its own x column, so a step back starts another.
     restarts = (steps < 0) | np.isnan(steps)
@@ -95,17 +95,17 @@ def _group_columns(curve: pd.DataFrame, x: Floats) -> list[Any]:
 
 
 def _visible(x: Floats, y: Floats) -> NDArray[np.bool_]:
-    """The points that are not between two others in the same speck of the panel."""
+    """Which points to draw: all but those that lie between two others in the same pixel."""
     known = np.isfinite(x) & np.isfinite(y)
     moves = np.zeros(len(x) - 1, bool)
     for side in (x, y):
-        specks = np.where(known, side, np.nan) * (_SPECKS / (np.ptp(side[known]) or 1))
-        moves |= np.diff(specks.round()) != 0
+        pixels = np.where(known, side, np.nan) * (_RESOLUTION / (np.ptp(side[known]) or 1))
+        moves |= np.diff(pixels.round()) != 0
     return np.asarray(known & (np.append(True, moves) | np.append(moves, True)))
 
 
 def _perfect_gain(curve: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:
-    """The triangle between chance and a model that ranks every event first."""
+    """The triangle between a random model's gain curve and a perfect model's."""
     ends = points[points["x"] == 100]
     totals = curve.iloc[ends.index]
     known = ".n" in curve and ".n_events" in curve
@@ -114,7 +114,7 @@ def _perfect_gain(curve: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:
 
 
 def _plot_dependence(table: pd.DataFrame) -> "ggplot":
-    """`.yhat` by the first column, with a panel for each `.level` and a line for the others."""
+    """Plot `.yhat` against the first column, with a panel for each `.level`."""
     import plotnine as p9
 
     name, *keys = (column for column in table.columns if column not in (".level", ".yhat"))
@@ -128,12 +128,12 @@ def _plot_dependence(table: pd.DataFrame) -> "ggplot":
     title = "Mean prediction" if ".level" not in table else "Mean probability"
     if ".level" in table and panels == 1:
         title = f"{title} of {label(table['.level'].iloc[0])}"
-    mark: Any = p9.geom_line(p9.aes(linetype="line"), size=0.8, na_rm=True)
+    geom: Any = p9.geom_line(p9.aes(linetype="line"), size=0.8, na_rm=True)
     if discrete or table[name].nunique() == 1:
-        mark = p9.geom_point(size=2.5, position=p9.position_dodge(0.5 * discrete), na_rm=True)
+        geom = p9.geom_point(size=2.5, position=p9.position_dodge(0.5 * discrete), na_rm=True)
     plot: ggplot = (
         style.plot(data, p9.aes("x", "y", color="line"))
-        + mark
+        + geom
         + style.line_scales(names, ", ".join(map(str, keys)))
         + p9.labs(x=style.text(name, 32 if discrete else 60), y=style.text(title, 32))
     )

@@ -1,4 +1,4 @@
-"""Variable importance."""
+"""Plot variable importance."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -29,7 +29,7 @@ def plot_importance(
     horizontal: bool,
     dots: bool,
 ) -> "ggplot":
-    """A mark for each `Variable`, in the table's order. `draws` has a row of values for each."""
+    """Plot each `Variable` in the table's order. `draws` has a row of repeats for each."""
     import plotnine as p9
 
     names = table["Variable"].tolist()

@@ -1,4 +1,4 @@
-"""A classifier's regions on a plane, under the rows."""
+"""Plot a classifier's decision regions, with the data on top."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -22,7 +22,7 @@ class Axis(NamedTuple):
 def plot_regions(
     cells: pd.DataFrame, rows: pd.DataFrame, axes: Sequence[Axis], outcome: Axis
 ) -> "ggplot":
-    """Both frames have `x`, `y` and `group`: a position in the outcome's levels, or -1."""
+    """Draw grid cells and rows, which have `x`, `y` and `group`: a class code, or -1."""
     import plotnine as p9
 
     names = _labels(outcome)
@@ -74,5 +74,5 @@ def _labels(axis: Axis) -> list[str]:
 
 
 def _scale(axis: Axis) -> dict[str, Any]:
-    marks = {"breaks": range(len(axis.levels)), "labels": _labels(axis)} if axis.levels else {}
-    return {"name": style.text(axis.name, 40), "expand": (0, 0), **marks}
+    ticks = {"breaks": range(len(axis.levels)), "labels": _labels(axis)} if axis.levels else {}
+    return {"name": style.text(axis.name, 40), "expand": (0, 0), **ticks}

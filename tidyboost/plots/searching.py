@@ -1,4 +1,4 @@
-"""The course of a search: a race's eliminations, and a sequential search's trials."""
+"""Plot a search's progress: a race's folds, Optuna's trials, boosting rounds and final ranks."""
 
 import math
 from collections.abc import Mapping

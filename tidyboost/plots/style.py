@@ -1,4 +1,4 @@
-"""The one look that every plot shares, and users' text made safe to draw.
+"""The theme and colours that every plot shares, and the conversion of users' text to labels.
 
 plotnine evaluates the strings in `aes`, so a plot copies its data into columns with plain names
 of its own, and shows the user's names only as labels, through `text` or `categories`.
@@ -26,11 +26,11 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 ACCENT = COLOURS[0]
 GUIDE = "#8C8C8C"
 SHAPES = "o^sDvPX"  # one fewer than the colours, so that no pair repeats in 56 groups
-MOST_IN_LEGEND = 24
-LARGEST = 24  # inches: plotnine refuses to save much more
+MAX_LEGEND_ENTRIES = 24
+MAX_INCHES = 24  # plotnine refuses to save much more
 
 _DASHES = ("solid", "dashed", "dotted")
-_MOST_LINES = 3
+_MAX_LINES = 3
 
 
 def plot(data: pd.DataFrame, mapping: Any = None) -> "ggplot":
@@ -44,11 +44,11 @@ def theme(width: float = 6.4, height: float = 4.4, legend: Collection[str] = ())
     """The theme, for a figure of this many inches, and room for a legend of these labels."""
     import plotnine as p9
 
-    if 0 < len(legend) <= MOST_IN_LEGEND:
+    if 0 < len(legend) <= MAX_LEGEND_ENTRIES:
         width += 0.7 + 0.07 * max(map(width_of, legend))
         height = max(height, 1.2 + len(legend) * (0.14 + 0.14 * lines_in(legend)))
     return p9.theme_bw(base_size=11) + p9.theme(
-        figure_size=(round(min(width, LARGEST), 2), round(min(height, LARGEST), 2)),
+        figure_size=(round(min(width, MAX_INCHES), 2), round(min(height, MAX_INCHES), 2)),
         dpi=120,
         panel_grid_minor=p9.element_blank(),
         panel_border=p9.element_rect(color="#BFBFBF"),
@@ -57,7 +57,7 @@ def theme(width: float = 6.4, height: float = 4.4, legend: Collection[str] = ())
         axis_ticks_minor=p9.element_blank(),
         legend_text=p9.element_text(ma="left"),
         legend_key=p9.element_blank(),
-        panel_spacing=0.1 / min(width, LARGEST),  # a share of the width
+        panel_spacing=0.1 / min(width, MAX_INCHES),  # a share of the width
     )
 
 
@@ -89,7 +89,7 @@ def turned(labels: Collection[str], inches: float) -> "Theme":
 
 
 def squares(plot: "ggplot", legend: Collection[str] = (), scales: Any = "fixed") -> "ggplot":
-    """The plot with a square panel for each `panel` in its data."""
+    """Facet a plot into a square panel for each `panel` in its data."""
     import plotnine as p9
 
     names = plot.data["panel"].cat.categories  # type: ignore[index]
@@ -104,16 +104,16 @@ def squares(plot: "ggplot", legend: Collection[str] = (), scales: Any = "fixed")
     return plot + theme(*size, legend) + p9.theme(panel_spacing_x=0.25 / size[0])
 
 
-def cycled(marks: Sequence[str], count: int) -> list[str]:
+def cycled(values: Sequence[str], count: int) -> list[str]:
     """A colour or a shape for each of `count` groups, starting again when they run out."""
-    return list(itertools.islice(itertools.cycle(marks), count))
+    return list(itertools.islice(itertools.cycle(values), count))
 
 
 def line_scales(names: Collection[str], title: object) -> "list[PlotAddable]":
     """Scales for `color`, `fill` and `linetype`. Lines that share a colour differ in dashes."""
     import plotnine as p9
 
-    shown: Any = "legend" if any(names) and len(names) <= MOST_IN_LEGEND else None
+    shown: Any = "legend" if any(names) and len(names) <= MAX_LEGEND_ENTRIES else None
     key: dict[str, Any] = {"name": text(title), "guide": shown}
     dashes = cycled([dash for dash in _DASHES for _ in COLOURS], len(names))
     return [
@@ -133,13 +133,13 @@ def colours(count: int) -> list[str]:
 
 
 def styled(geom: Any, own: Mapping[str, Any], aesthetics: Mapping[str, Any] | None) -> Any:
-    """A plotnine geom with our look, and over that the user's."""
+    """Make a plotnine geom with our default aesthetics, overridden by the user's."""
     known = sorted({"width", *geom.DEFAULT_AES} & {*geom.DEFAULT_AES, *geom.DEFAULT_PARAMS})
     if not isinstance(aesthetics, Mapping | None):
         raise SpecError("`aesthetics` must be a dict, such as {'fill': 'grey', 'alpha': 0.8}.")
     given = {"color" if k == "colour" else k: v for k, v in (aesthetics or {}).items()}
     if unknown := [name for name in given if name not in known]:
-        raise SpecError(f"These marks have no {listing(unknown)}. They have {listing(known, 20)}.")
+        raise SpecError(f"This geom has no {listing(unknown)}. It has {listing(known, 20)}.")
     return geom(**{**own, **given})
 
 
@@ -149,17 +149,17 @@ def text(value: object, width: int = 28) -> str:
     A very long one loses its middle, since its end is often a level or a threshold.
     """
     lines = textwrap.wrap(label(value), width)
-    if len(lines) > _MOST_LINES:
-        lines[_MOST_LINES - 1 :] = ["…" + " ".join(lines[_MOST_LINES - 1 :])[1 - width :]]
+    if len(lines) > _MAX_LINES:
+        lines[_MAX_LINES - 1 :] = ["…" + " ".join(lines[_MAX_LINES - 1 :])[1 - width :]]
     return "\n".join(lines).replace("$", r"\$")
 
 
 def categories(values: Iterable[Any], width: int = 28) -> "pd.Categorical[str]":
-    """A column as labels, in its levels' order. A gap is `NA`; levels never merge."""
+    """A column as labels, in its levels' order. A missing value is `NA`; none merge."""
     levels = as_levels(pd.Series(values)).remove_unused_categories()
     shown = [*levels.categories, *["NA"] * bool(levels.isna().any())]
     codes = np.where(levels.codes < 0, len(shown) - 1, levels.codes)
-    return pd.Categorical.from_codes(codes, kept_apart(text(level, width) for level in shown))
+    return pd.Categorical.from_codes(codes, unique_labels(text(level, width) for level in shown))
 
 
 def line_names(keys: pd.DataFrame) -> "pd.Categorical[str]":
@@ -170,10 +170,10 @@ def line_names(keys: pd.DataFrame) -> "pd.Categorical[str]":
         line = pd.factorize(line * len(part.categories) + part.codes, sort=True)[0]
     firsts = pd.Series(line).drop_duplicates().sort_values().index
     names = (", ".join(part[row] for part in labels) for row in firsts)
-    return pd.Categorical.from_codes(line, kept_apart(names))
+    return pd.Categorical.from_codes(line, unique_labels(names))
 
 
-def kept_apart(labels: Iterable[str]) -> "pd.Index[str]":
+def unique_labels(labels: Iterable[str]) -> "pd.Index[str]":
     """Labels, with spaces after any that would otherwise merge with an earlier one."""
     distinct: dict[str, None] = {}
     for name in labels:

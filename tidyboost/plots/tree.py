@@ -1,4 +1,4 @@
-"""A tree of labelled boxes."""
+"""Draw a decision tree as labelled boxes."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -13,21 +13,21 @@ from tidyboost.plots import style
 if TYPE_CHECKING:
     from plotnine import ggplot
 
-# The plot's units are inches, at this size of type.
-POINTS, LETTER, LINE, PADDING, STEM = 9, 0.074, 0.155, 0.09, 0.5
-LETTERS = 24
-ANSWERS = ("yes", "no", "missing")
+# The plot's units are inches, at this font size.
+FONT_SIZE, CHAR_WIDTH, LINE_HEIGHT, PADDING, EDGE_HEIGHT = 9, 0.074, 0.155, 0.09, 0.5
+WRAP_WIDTH = 24
+EDGE_LABELS = ("yes", "no", "missing")
 
 
 @dataclass(frozen=True, eq=False)
 class Box:
-    """A node.
+    """A node of the tree to draw.
 
     Attributes:
-        lines: What it says of its rows.
-        group: The position of its class, which gives its colour.
-        strength: How deep the colour is, in any units; NaN for none.
-        question: The test, whose answers lead to `children`.
+        lines: The text that describes its rows.
+        group: The code of its class, which gives its colour.
+        strength: How dark the colour is, in any units; NaN for none.
+        question: The split's condition. `children` are for true, false and missing, in that order.
         missing_child: Which child takes missing values, if any does.
         cut_short: Whether it has children that are not drawn.
     """
@@ -42,31 +42,31 @@ class Box:
 
 
 def plot_boxes(root: Box, title: str, n_classes: int) -> "ggplot":
-    """The tree from the top down, in a figure that is as large as its text needs."""
+    """Draw the tree from the top down, in a figure that is as large as its text needs."""
     import plotnine as p9
 
     boxes = _measure(pd.DataFrame(list(_walk(root, itertools.count()))))
     boxes["fill"] = _fills(boxes, n_classes)
     width, height = max(boxes["right"].max() + 0.2, 5.5), 0.9 - boxes["bottom"].min()
-    shrink = min(style.LARGEST / max(width, height), 1)
+    shrink = min(style.MAX_INCHES / max(width, height), 1)
     middle = (boxes["left"].min() + boxes["right"].max()) / 2
-    notes = ["* takes missing values too"] * bool(boxes["answer"].str.endswith("*").any())
+    notes = ["* takes missing values too"] * bool(boxes["edge"].str.endswith("*").any())
     notes += ["… has further splits"] * bool(boxes["cut_short"].any())
 
     def line(x: str, y: str, xend: str, yend: str) -> p9.geom_segment:
         return p9.geom_segment(p9.aes(x, y, xend=xend, yend=yend), color=style.GUIDE)
 
-    words: dict[str, Any] = {"size": POINTS * shrink, "lineheight": 1.2}
+    font: dict[str, Any] = {"size": FONT_SIZE * shrink, "lineheight": 1.2}
     frame = p9.aes(xmin="left", xmax="right", ymin="bottom", ymax="top", fill="fill")
     return (
         style.plot(boxes)
         + line("parent", "start", "parent", "bend")
         + line("parent", "bend", "x", "bend")
         + line("x", "bend", "x", "top")
-        + p9.geom_text(p9.aes("x", "middle", label="answer"), ha="left", nudge_x=0.05, **words)
+        + p9.geom_text(p9.aes("x", "middle", label="edge"), ha="left", nudge_x=0.05, **font)
         + p9.geom_rect(frame, color=style.GUIDE, size=0.4)
-        + p9.geom_text(p9.aes("x", "text_y", label="text"), **words)
-        + p9.geom_text(p9.aes("x", "question_y", label="question"), fontweight="bold", **words)
+        + p9.geom_text(p9.aes("x", "text_y", label="text"), **font)
+        + p9.geom_text(p9.aes("x", "question_y", label="question"), fontweight="bold", **font)
         + p9.scale_fill_identity()
         + p9.scale_x_continuous(
             name="", breaks=[], limits=(middle - width / 2, middle + width / 2), expand=(0, 0)
@@ -83,21 +83,21 @@ def plot_boxes(root: Box, title: str, n_classes: int) -> "ggplot":
     )
 
 
-def _walk(box: Box, ends: Iterator[int], depth: int = 0) -> Iterator[dict[str, Any]]:
-    """A row for each box, its own last. Ends take the next slot, and others sit over theirs."""
-    below = [list(_walk(child, ends, depth + 1)) for child in box.children]
-    slot = (below[0][-1]["slot"] + below[-1][-1]["slot"]) / 2 if below else next(ends) + 0.5
+def _walk(box: Box, leaves: Iterator[int], depth: int = 0) -> Iterator[dict[str, Any]]:
+    """Yield a row for each node in post-order. Leaves take the next slot; parents are centred."""
+    below = [list(_walk(child, leaves, depth + 1)) for child in box.children]
+    slot = (below[0][-1]["slot"] + below[-1][-1]["slot"]) / 2 if below else next(leaves) + 0.5
     for position, rows in enumerate(below):
         star = "*" * (position == box.missing_child != 2)
-        rows[-1] |= {"parent": slot, "answer": ANSWERS[position] + star}
+        rows[-1] |= {"parent": slot, "edge": EDGE_LABELS[position] + star}
         yield from rows
     yield {
         "slot": slot,
         "depth": depth,
         "parent": slot,
-        "answer": "",
-        "text": "\n".join(style.text(line, LETTERS) for line in box.lines),
-        "question": style.text(box.question, LETTERS) or "…" * box.cut_short,
+        "edge": "",
+        "text": "\n".join(style.text(line, WRAP_WIDTH) for line in box.lines),
+        "question": style.text(box.question, WRAP_WIDTH) or "…" * box.cut_short,
         "group": box.group,
         "strength": box.strength,
         "cut_short": box.cut_short,
@@ -111,11 +111,11 @@ def _measure(boxes: pd.DataFrame) -> pd.DataFrame:
         [max(map(len, a)) for a in text],
         [1.12 * max(map(len, b), default=0) for b in question],
     )
-    width = LETTER * np.maximum(*widths) + 2 * PADDING
-    upper, lower = LINE * text.map(len), LINE * question.map(len)
+    width = CHAR_WIDTH * np.maximum(*widths) + 2 * PADDING
+    upper, lower = LINE_HEIGHT * text.map(len), LINE_HEIGHT * question.map(len)
     height = upper + lower + 2 * PADDING
     tallest = height.groupby(boxes["depth"]).max()
-    tops = -(tallest + STEM).cumsum().shift(fill_value=0)
+    tops = -(tallest + EDGE_HEIGHT).cumsum().shift(fill_value=0)
     pitch = width.max() + 0.12
     x, top = pitch * boxes["slot"], boxes["depth"].map(tops)
     return boxes.assign(
@@ -127,8 +127,8 @@ def _measure(boxes: pd.DataFrame) -> pd.DataFrame:
         bottom=top - height,
         # Lines start from the top of the parent, which is drawn over them. The root's vanish.
         start=(boxes["depth"] - 1).clip(lower=0).map(tops),
-        bend=(top + 0.65 * STEM).clip(upper=0),
-        middle=(top + 0.3 * STEM).clip(upper=0),
+        bend=(top + 0.65 * EDGE_HEIGHT).clip(upper=0),
+        middle=(top + 0.3 * EDGE_HEIGHT).clip(upper=0),
         text_y=top - PADDING - upper / 2,
         question_y=top - PADDING - upper - lower / 2,
     )

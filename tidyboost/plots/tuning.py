@@ -1,4 +1,4 @@
-"""Scores against tuning parameters."""
+"""Plot scores against tuning parameters."""
 
 import math
 from collections.abc import Mapping
@@ -15,9 +15,9 @@ from tidyboost.plots.axes import PanelAxes, number_label
 if TYPE_CHECKING:
     from plotnine import ggplot
 
-_MOST_PANELS = 6
-_MOST_POINTS = 40
-_MOST_ACROSS = 5
+_MAX_PANELS = 6
+_MAX_POINTS = 40
+_MAX_COLUMNS = 5
 
 FOLDS_RUN = {"every fold": style.ACCENT, "fewer folds": "#B3B3B3"}
 ESTIMATED = "Fewer folds: the best mean, plus the difference from the best on those folds"
@@ -34,7 +34,7 @@ def plot_candidates(scores: pd.DataFrame, parameters: Mapping[str, Parameter | N
         full
         and folds_run(scores).nunique() == 1
         and math.prod(sizes[1:2]) <= len(style.COLOURS)
-        and math.prod(sizes[2:]) <= _MOST_PANELS
+        and math.prod(sizes[2:]) <= _MAX_PANELS
     ):
         return _lines(scores, by_count, parameters)
     return _marginals(scores, ids, parameters)
@@ -54,7 +54,7 @@ def title_of(id: str, parameter: Parameter | None) -> str:
 
 def panel_titles(names: list[str], each: int) -> "pd.Categorical[str]":
     """Titles in this order, with `each` rows for each. Equal names keep their own panels."""
-    labels = style.kept_apart(names)
+    labels = style.unique_labels(names)
     return pd.Categorical(labels, labels).repeat(each)
 
 
@@ -75,7 +75,7 @@ def _lines(
     plot = style.plot(data, p9.aes("x_", "mean", color="line_", group="line_"))
     if data["x_"].nunique() > 1 and kind_of(scores[x]) == "numeric":
         plot += p9.geom_line(size=0.7)
-    if data["x_"].nunique() <= _MOST_POINTS:
+    if data["x_"].nunique() <= _MAX_POINTS:
         plot += p9.geom_point(size=2)
     legend = style.text(title_of(others[0], parameters[others[0]]), 22) if others else ""
     width = max(5.4, 1 + 2.2 * panels)
@@ -111,8 +111,8 @@ def _marginals(
     metrics, across = data["metric_"].nunique(), len(ids)
     panels: p9.facet_grid | p9.facet_wrap = p9.facet_grid("metric_", "panel_", scales="free")
     height = style.height_of(metrics)
-    if across > _MOST_ACROSS:
-        across = min(range(_MOST_ACROSS, 2, -1), key=lambda count: -len(ids) % count)
+    if across > _MAX_COLUMNS:
+        across = min(range(_MAX_COLUMNS, 2, -1), key=lambda count: -len(ids) % count)
         panels = p9.facet_wrap(["metric_", "panel_"], ncol=across, scales="free")
         height = 2.5 * math.ceil(metrics * len(ids) / across)
     partial = data["folds_"].nunique() > 1
@@ -139,5 +139,5 @@ def _labels(scores: pd.DataFrame, ids: list[str], *, named: bool) -> "pd.Categor
     rows = list(zip(*(scores[id] for id in ids), strict=True)) or [()] * len(scores)
     codes = pd.factorize(pd.Series([tuple(map(str, row)) for row in rows]))[0]
     firsts = np.unique(codes, return_index=True)[1]
-    labels = style.kept_apart("\n".join(map(shown, ids, rows[first])) for first in firsts)
+    labels = style.unique_labels("\n".join(map(shown, ids, rows[first])) for first in firsts)
     return pd.Categorical.from_codes(codes, labels)

@@ -1,4 +1,4 @@
-"""The one results type, and the verbs that read it."""
+"""`TuneResults`, which every search returns, and the functions that read it."""
 
 from tidyboost.results.calibration import (
     cal_plot_breaks,

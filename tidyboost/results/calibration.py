@@ -1,4 +1,4 @@
-"""Draw calibration, from a search's results or from a frame of predictions."""
+"""Plot calibration, from a search's results or from a frame of predictions."""
 
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
@@ -8,10 +8,12 @@ import pandas as pd
 
 from tidyboost.arguments import flag, number, proportion, whole
 from tidyboost.data.selectors import Selection
+from tidyboost.docstrings import shared_args
 from tidyboost.errors import DataError, SpecError
 from tidyboost.plots import style
 from tidyboost.plots.calibration import plot_agreement, plot_reliability
 from tidyboost.results.predictions import (
+    PREDICTION_ARGS,
     PredictionOptions,
     Predictions,
     candidate_rows,
@@ -25,9 +27,17 @@ from tidyboost.scoring.sources import Groups
 if TYPE_CHECKING:
     from plotnine import ggplot
 
+_ARGS = PREDICTION_ARGS | {
+    "conf_level": "Confidence level of the band around the curve. Default: 0.9.",
+    "include_ribbon": "Whether to draw the confidence band. Default: True.",
+    "include_rug": """Whether to draw ticks at the probabilities of the events (top) and of the
+        non-events (bottom). Default: True.""",
+    "include_points": "Whether to draw a point for each bin or window. Default: True.",
+}
+
 
 class PlotOptions(PredictionOptions, total=False):
-    """How to draw a calibration curve. `cal_plot_breaks` says what each option means."""
+    """Options that say how to draw a calibration curve, as described in `_ARGS`."""
 
     conf_level: float
     include_ribbon: bool
@@ -35,6 +45,7 @@ class PlotOptions(PredictionOptions, total=False):
     include_points: bool
 
 
+@shared_args(_ARGS)
 def cal_plot_breaks(
     data: Predictions,
     /,
@@ -44,26 +55,32 @@ def cal_plot_breaks(
     num_breaks: int = 10,
     **options: Unpack[PlotOptions],
 ) -> "ggplot":
-    """Plot the event rate in equal bins of the predicted probability.
+    """Plot a calibration curve: the observed event rate in equal bins of predicted probability.
+
+    Well-calibrated probabilities follow the diagonal. If there are more than two classes, or
+    neither of two is the event, each class gets a panel.
 
     Args:
-        data: A search's results, a frame of predictions, or `frame.groupby(...)` for several lines.
-        truth: A frame's column of observed classes.
-        estimate: A frame's columns of probabilities. By default, `.pred_<level>`.
-        num_breaks: The number of bins.
-        **options: Those of `threshold_perf`; the band's `conf_level`, which is 0.9; and
-            `include_ribbon`, `include_rug` and `include_points`.
+        num_breaks: Number of bins between 0 and 1. Default: 10.
 
-    Example:
-        `cal_plot_breaks(model.augment(test), "type", ".pred_spam")`
+    Returns:
+        A plotnine plot.
+
+    Examples:
+        >>> d = pd.DataFrame({"y": [0, 0, 1, 0, 1, 1], ".pred_1": [0.1, 0.2, 0.3, 0.7, 0.8, 0.9]})
+        >>> plot = tb.cal_plot_breaks(d, "y", ".pred_1", num_breaks=2)
+        >>> plot.data[["x", "y"]].round(2)
+             x     y
+        0  0.2  0.33
+        1  0.8  0.67
     """
     bins = whole("num_breaks", num_breaks, 2, 10_000)
     edges = np.arange(bins + 1) / bins
-    return _draw(
-        data, truth, estimate, partial(reliability.window_rates, edges[:-1], edges[1:]), options
-    )
+    rates = partial(reliability.window_rates, edges[:-1], edges[1:])
+    return _plot_curves(data, truth, estimate, rates, options)
 
 
+@shared_args(_ARGS)
 def cal_plot_windowed(
     data: Predictions,
     /,
@@ -74,13 +91,31 @@ def cal_plot_windowed(
     step_size: float | None = None,
     **options: Unpack[PlotOptions],
 ) -> "ggplot":
-    """`cal_plot_breaks` with windows that overlap. By default they step by half their size."""
+    """Plot a calibration curve from overlapping windows of predicted probability.
+
+    It is smoother than the curve of `cal_plot_breaks`. Well-calibrated probabilities follow the
+    diagonal.
+
+    Args:
+        window_size: Width of each window, between 0 and 1. Default: 0.1.
+        step_size: Distance from one window to the next. Default: half of `window_size`.
+
+    Returns:
+        A plotnine plot.
+
+    Examples:
+        >>> d = pd.DataFrame({"y": [0, 0, 1, 0, 1, 1], ".pred_1": [0.1, 0.2, 0.3, 0.7, 0.8, 0.9]})
+        >>> plot = tb.cal_plot_windowed(d, "y", ".pred_1", window_size=0.5)
+        >>> plot.data["y"].round(2).tolist()
+        [0.0, 0.33, 0.5, 0.67, 1.0]
+    """
     size = proportion("window_size", window_size)
     step = number("step_size", size / 2 if step_size is None else step_size, 1e-4, size)
-    rates = partial(reliability.window_rates, *reliability.sliding(size, step))
-    return _draw(data, truth, estimate, rates, options)
+    rates = partial(reliability.window_rates, *reliability.sliding_windows(size, step))
+    return _plot_curves(data, truth, estimate, rates, options)
 
 
+@shared_args(_ARGS)
 def cal_plot_logistic(
     data: Predictions,
     /,
@@ -90,11 +125,27 @@ def cal_plot_logistic(
     smooth: bool = True,
     **options: Unpack[PlotOptions],
 ) -> "ggplot":
-    """`cal_plot_breaks` with a logistic regression in place of bins: with `smooth`, on a spline."""
+    """Plot a calibration curve from a logistic regression of the events on the predicted log odds.
+
+    It needs no bins, so it suits small data. Well-calibrated probabilities follow the diagonal.
+
+    Args:
+        smooth: If True, the regression has a spline too, so the curve can bend. Default: True.
+        include_points: Whether to draw points along the curve. Default: False.
+
+    Returns:
+        A plotnine plot.
+
+    Examples:
+        >>> d = pd.DataFrame({"y": [0, 0, 1, 0, 1, 1], ".pred_1": [0.1, 0.2, 0.3, 0.7, 0.8, 0.9]})
+        >>> tb.cal_plot_logistic(d, "y", ".pred_1", smooth=False).labels.y
+        'Event rate'
+    """
     rates = partial(reliability.logistic_rates, flag("smooth", smooth))
-    return _draw(data, truth, estimate, rates, {"include_points": False, **options})
+    return _plot_curves(data, truth, estimate, rates, {"include_points": False, **options})
 
 
+@shared_args(_ARGS)
 def cal_plot_regression(
     data: Predictions,
     /,
@@ -105,19 +156,26 @@ def cal_plot_regression(
     parameters: "Parameters | None" = None,
     **aesthetics: Any,
 ) -> "ggplot":
-    """Plot observed numbers against their predictions, with their trend.
+    """Plot a regression model's calibration: observed against predicted values, with their trend.
+
+    The trend of well-calibrated predictions follows the diagonal. Each group gets a panel.
 
     Args:
-        data: A search's results, a frame of predictions, or `frame.groupby(...)` for panels.
-        truth: A frame's column of observed numbers.
-        estimate: A frame's column of predictions. By default, `.pred`.
-        smooth: Whether the trend is a curve, or a straight line.
-        parameters: For results, the candidate to draw. By default, the best.
-        **aesthetics: How the points look, as in `alpha=0.2`.
+        estimate: Name of a frame's column of predictions. Default: ".pred".
+        smooth: If True, the trend is a spline. If False, it is a straight line. Default: True.
+        **aesthetics: How the points look, as plotnine's `geom_point` takes it, such as `alpha=0.2`.
+
+    Returns:
+        A plotnine plot.
+
+    Examples:
+        >>> results = tb.linear_reg().fit_resamples("Y ~ X", tb.vfold_cv(tb.datasets.sine(), v=2))
+        >>> results.cal_plot_regression(smooth=False).labels.y
+        'Observed Y'
     """
     if found := candidate_rows(data, truth, estimate, {"parameters": parameters}):
         outcome, rows, groups = *found, Groups(pd.DataFrame())
-        if outcome.levels:
+        if outcome.mode == "classification":
             raise SpecError("These results are of classes. Draw them with cal_plot_breaks().")
     else:
         groups = Groups.of(data)  # type: ignore[arg-type]
@@ -138,28 +196,29 @@ def cal_plot_regression(
     return plot_agreement(dots, lines, outcome.name, aesthetics)
 
 
-def _draw(
+def _plot_curves(
     data: Predictions,
     truth: Selection | None,
     estimate: Selection | None,
     rates: reliability.Rates,
     options: PlotOptions,
 ) -> "ggplot":
+    """Read the probabilities, compute their curves with `rates`, and draw them."""
     check_options(options, PlotOptions.__annotations__)
     parts = ("include_ribbon", "include_rug", "include_points")
     ribbon, rug, points = (flag(name, options.get(name, True)) for name in parts)
-    chances = read_probabilities(data, truth, estimate, options)
-    found = reliability.reliability(chances, rates, options.get("conf_level", 0.9))
-    names, keys = _group_names(chances.groups), chances.groups.keys
-    lines, marks = (
+    probabilities = read_probabilities(data, truth, estimate, options)
+    found = reliability.reliability(probabilities, rates, options.get("conf_level", 0.9))
+    names, keys = _group_names(probabilities.groups), probabilities.groups.keys
+    lines, ticks = (
         table.assign(
             line=names[table["group"].to_numpy()],
-            panel=style.categories(chances.outcome.classes(table["level"].to_numpy())),
+            panel=style.categories(probabilities.outcome.classes(table["level"].to_numpy())),
         )
         for table in (found.curves, found.rug)
     )
     legend = "" if keys is None else ", ".join(map(str, keys))
-    return plot_reliability(lines, marks if rug else None, legend, ribbon=ribbon, points=points)
+    return plot_reliability(lines, ticks if rug else None, legend, ribbon=ribbon, points=points)
 
 
 def _group_names(groups: Groups) -> "pd.Categorical[str]":

@@ -1,14 +1,16 @@
-"""Fitted models from results."""
+"""Get a fitted model from results."""
 
 from tidyboost.arguments import flag
+from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError
 from tidyboost.fitted.fit import finalized, fit_workflow
 from tidyboost.fitted.model import FittedModel
 from tidyboost.results.predictions import one_candidate
 from tidyboost.results.selection import Parameters
-from tidyboost.results.state import ResultsState
+from tidyboost.results.state import RESULTS_ARGS, ResultsState
 
 
+@shared_args(RESULTS_ARGS)
 def fit_best(
     results: ResultsState,
     /,
@@ -17,14 +19,25 @@ def fit_best(
     parameters: "Parameters | None" = None,
     add_validation_set: bool | None = None,
 ) -> FittedModel:
-    """Fit the best candidate on the plan's whole table, with the plan's groups and order.
+    """Fit the best candidate on all the data that was resampled.
+
+    The fit uses the search's seed, and the groups and time order of its resampling plan.
 
     Args:
-        results: The results of any search.
-        metric: What to choose by. By default, the first metric.
-        parameters: The values to use instead, which need not be a candidate's.
+        parameters: Values to use instead of the best, which need not be a candidate's, as a one-row
+            frame or a dict. Default: the best by `metric`.
         add_validation_set: After a search on a validation set, whether to train on its rows too.
             As in R, the default is False for `validation_set` and True for `validation_split`.
+
+    Returns:
+        A `FittedModel`.
+
+    Examples:
+        >>> folds = tb.vfold_cv(tb.datasets.sine(), v=3)
+        >>> spec = tb.nearest_neighbor("regression", neighbors=tb.tune())
+        >>> results = spec.tune_grid("Y ~ X", folds, grid={"neighbors": [1, 10, 20, 90]})
+        >>> results.fit_best().predict(tb.datasets.sine()).shape
+        (200, 1)
     """
     search, plan = results.history.search, results.history.search.plan
     if search.final:
@@ -44,10 +57,9 @@ def fit_best(
 
     data, row_metadata = plan.data, plan.row_metadata
     if plan[0].id == "validation":
-        default = plan.source.rows is None
-        if not flag(
-            "add_validation_set", default if add_validation_set is None else add_validation_set
-        ):
+        if add_validation_set is None:
+            add_validation_set = plan.source.rows is None
+        if not flag("add_validation_set", add_validation_set):
             rows = plan[0].analysis_rows
             data, row_metadata = data.take(rows), row_metadata.take(rows)
     elif add_validation_set is not None:
@@ -58,8 +70,20 @@ def fit_best(
     return fit_workflow(workflow, data, row_metadata, control.seed, control.event_level, threads)
 
 
+@shared_args(RESULTS_ARGS)
 def extract_workflow(results: ResultsState, /) -> FittedModel:
-    """The model that `last_fit` trained."""
+    """Get the fitted model that `last_fit` trained.
+
+    Other searches keep no model, so use `fit_best` after them.
+
+    Returns:
+        A `FittedModel`, equal to that of `fit` on the training rows.
+
+    Examples:
+        >>> results = tb.linear_reg().last_fit("Y ~ X", tb.initial_split(tb.datasets.sine()))
+        >>> results.extract_workflow().predict(tb.datasets.sine()).shape
+        (200, 1)
+    """
     if (model := results.history.records[0].model) is None:
         raise SpecError(
             "Only last_fit() keeps a fitted model. Use fit_best() to train the best candidate; "

@@ -1,4 +1,4 @@
-"""The predictions of several records, end to end."""
+"""Concatenate the held-out predictions of several folds, and average those of repeated rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from tidyboost.tailors.spec import tailor_of, threshold_id
 
 @dataclass(frozen=True, eq=False)
 class OutOfFold:
-    """An entry for each prediction: its candidate, its fold and its row's position in the table."""
+    """Held-out predictions, each with its candidate, its fold and its row's position."""
 
     candidates: Ints
     folds: Ints
@@ -28,7 +28,7 @@ class OutOfFold:
 
     @classmethod
     def of(cls, history: SearchHistory, records: Sequence[FoldResult]) -> "OutOfFold":
-        """The predictions of records that kept them."""
+        """Concatenate the predictions of fold results that kept them."""
         held = [record.held for record in records if record.held]
         rows = {
             fold: history.search.plan[fold].assessment_rows for fold in {r.fold for r in records}
@@ -43,7 +43,7 @@ class OutOfFold:
         )
 
     def averaged(self, history: SearchHistory) -> "OutOfFold":
-        """One entry for each candidate and row: mean numbers or probabilities, or the top vote."""
+        """Reduce to one prediction per candidate and row: the mean, or the majority vote."""
         classes = len(history.outcome.levels)
         keys = self.candidates * (self.positions.max() + 1) + self.positions
         _, first, group = np.unique(keys, return_index=True, return_inverse=True)
@@ -54,10 +54,10 @@ class OutOfFold:
         prediction, truth = self.prediction, self.truth[first]
         if len(first) == len(keys):
             prediction = prediction.take(first)
-        elif not classes:
+        elif history.outcome.mode == "regression":
             prediction, truth = Prediction(mean(prediction.estimate)[:, 0]), mean(self.truth)[:, 0]
         elif prediction.prob is not None:
-            prediction = _decided(history, self.candidates[first], mean(prediction.prob))
+            prediction = _with_classes(history, self.candidates[first], mean(prediction.prob))
         else:
             votes = np.vstack([np.eye(classes), np.full(classes, np.nan)])[prediction.estimate]
             decision = None if prediction.decision is None else mean(prediction.decision)
@@ -68,8 +68,8 @@ class OutOfFold:
         return OutOfFold(*ids, prediction, truth)
 
 
-def _decided(history: SearchHistory, candidates: Ints, prob: Floats) -> Prediction:
-    """Probabilities with their classes, by each candidate's threshold if it has one."""
+def _with_classes(history: SearchHistory, candidates: Ints, prob: Floats) -> Prediction:
+    """Predict classes from probabilities, with each candidate's threshold if it has one."""
     prediction, workflow = Prediction.of_probabilities(prob), history.search.workflow
     for number in np.unique(candidates) if tailor_of(workflow).threshold is not None else ():
         filled, rows = workflow.with_values(history.candidates[number]), candidates == number

@@ -1,4 +1,4 @@
-"""Draw results."""
+"""Prepare the tables that the plots of results are drawn from."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
@@ -8,6 +8,7 @@ import pandas as pd
 
 from tidyboost.arguments import one_of
 from tidyboost.data.columns import Floats
+from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError
 from tidyboost.evaluation.pooling import pool
 from tidyboost.evaluation.search import SearchHistory
@@ -21,12 +22,13 @@ from tidyboost.results.selection import (
     require_scores,
     select_best,
 )
-from tidyboost.results.state import ResultsState
+from tidyboost.results.state import RESULTS_ARGS, ResultsState
 
 if TYPE_CHECKING:
     from plotnine import ggplot
 
 
+@shared_args(RESULTS_ARGS)
 def autoplot(
     results: ResultsState,
     /,
@@ -34,15 +36,26 @@ def autoplot(
     type: Literal["marginals", "performance", "parameters"] = "marginals",
     metric: str | Sequence[str] | None = None,
 ) -> "ggplot":
-    """Each metric against the parameters, or the course of a sequential search.
+    """Plot the scores against the tuned parameters, or the progress of a sequential search.
 
-    After `tune_iterations` it draws the analysis and assessment curves, and marks the best round.
+    After `tune_iterations`, it draws the training and held-out scores at each boosting iteration,
+    and shows the best one.
 
     Args:
-        results: The results of a search with tuned parameters.
-        type: `"marginals"` draws lines for a regular grid, and otherwise points. `"performance"`
-            draws the scores, and `"parameters"` the values that were tried, against the iteration.
-        metric: The metrics to draw. By default, all.
+        type: "marginals" draws scores against parameters: lines for a small regular grid, and
+            otherwise points. After `tune_optuna` or `tune_bayes`, "performance" draws the scores by
+            trial, and "parameters" the values that were tried. Default: "marginals".
+        metric: Name of the metric to draw, or a list of names. Default: all.
+
+    Returns:
+        A plotnine plot.
+
+    Examples:
+        >>> folds = tb.vfold_cv(tb.datasets.sine(), v=3)
+        >>> spec = tb.nearest_neighbor("regression", neighbors=tb.tune())
+        >>> results = spec.tune_grid("Y ~ X", folds, grid={"neighbors": [1, 10, 20, 90]})
+        >>> results.autoplot(metric="rmse").data["neighbors"].tolist()
+        [1, 10, 20, 90]
     """
     one_of("type", type, ("marginals", "performance", "parameters"))
     history = results.history
@@ -63,12 +76,24 @@ def autoplot(
         return plot_performance(scores)
     names = [history.scorer.names[position] for position in positions]
     if any(record.analysis is not None for record in history.records):
-        return _rounds(results, names)
+        return _plot_iterations(results, names)
     return plot_candidates(scores, parameters)
 
 
+@shared_args(RESULTS_ARGS)
 def plot_race(results: ResultsState, /) -> "ggplot":
-    """Each candidate's mean after each fold of `tune_race_anova`, until it was dropped."""
+    """Plot each candidate's mean score after each fold of `tune_race_anova`, until its elimination.
+
+    Returns:
+        A plotnine plot.
+
+    Examples:
+        >>> folds = tb.vfold_cv(tb.datasets.sine(), v=5)
+        >>> spec = tb.nearest_neighbor("regression", neighbors=tb.tune())
+        >>> results = spec.tune_race_anova("Y ~ X", folds, grid={"neighbors": [10, 20, 150]})
+        >>> results.plot_race().labels.y
+        'Mean rmse'
+    """
     history, stages, left = results.history, results.details.stages, results.details.left
     if stages is None or left is None:
         raise SpecError("plot_race() needs the results of tune_race_anova(). Use autoplot().")
@@ -100,7 +125,8 @@ def _pooled_so_far(history: SearchHistory, stages: Sequence[int]) -> Floats:
     return means
 
 
-def _rounds(results: ResultsState, metrics: list[str]) -> "ggplot":
+def _plot_iterations(results: ResultsState, metrics: list[str]) -> "ggplot":
+    """Plot the training and held-out scores of `tune_iterations`."""
     (id,) = results.history.parameters
     sides = [collect_metrics(results, on=on).assign(rows=on) for on in ("analysis", "assessment")]
     curves = pd.concat(sides, ignore_index=True).rename(columns={id: "trees"})
@@ -109,10 +135,10 @@ def _rounds(results: ResultsState, metrics: list[str]) -> "ggplot":
 
 
 def _with_best(results: ResultsState, metric: int) -> pd.DataFrame:
-    """Each candidate's summary by one metric, and the best mean among it and those before.
+    """Summarize each candidate by one metric, with the best mean so far in `.best`.
 
-    Folds differ in difficulty, so a mean over only some of them can flatter. It becomes the
-    mean of the best candidate that has them all, plus the two's difference on those folds.
+    Folds differ in difficulty, so a mean over only some of them can look too good. It is replaced
+    by the mean of the best candidate that ran every fold, plus their difference on shared folds.
     """
     numbers = np.arange(len(results.candidates))
     table = summary_rows(results, numbers, np.full(len(numbers), metric))

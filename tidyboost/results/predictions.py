@@ -1,4 +1,4 @@
-"""Out-of-fold predictions, and what is made from them."""
+"""Read the out-of-fold predictions of results, and make again those that were not kept."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -11,6 +11,7 @@ from tidyboost.arguments import flag, require_known
 from tidyboost.data.frames import free_name, with_text_names
 from tidyboost.data.outcome import EventLevel, Outcome
 from tidyboost.data.selectors import Selection
+from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError, counted
 from tidyboost.evaluation.evaluator import Evaluator
 from tidyboost.evaluation.records import FoldResult
@@ -18,23 +19,32 @@ from tidyboost.evaluation.search import SearchHistory
 from tidyboost.fitting.augment import augmented_columns, beside, on_model_scale
 from tidyboost.results.out_of_fold import OutOfFold
 from tidyboost.results.selection import Parameters, best_candidate, matching, require_scores
-from tidyboost.results.state import ResultsState, fold_columns
+from tidyboost.results.state import RESULTS_ARGS, ResultsState, fold_columns
 from tidyboost.scoring.confusion import ConfusionMatrix, resampled_confusion
+from tidyboost.scoring.introspection import DATA_ARGS
 from tidyboost.scoring.reading import with_event
 from tidyboost.scoring.rows import Rows
 from tidyboost.scoring.sources import ClassProbabilities, Data, Groups, Weights
 
 Predictions: TypeAlias = "ResultsState | Data"
 
+PREDICTION_ARGS = DATA_ARGS | {
+    "data": "`TuneResults`, a frame of predictions, or `frame.groupby(...)` to compare groups.",
+    "truth": "Name of a frame's column of observed values. Leave it out for results.",
+    "estimate": "Names of a frame's columns of probabilities. Default: each `.pred_<level>`.",
+    "parameters": RESULTS_ARGS["parameters"],
+}
+
 
 class PredictionOptions(TypedDict, total=False):
-    """Which predictions to read. `threshold_perf` says what each option means."""
+    """Options that say which predictions to read, as described in `PREDICTION_ARGS`."""
 
     event_level: EventLevel
     case_weights: Weights
     parameters: "Parameters | None"
 
 
+@shared_args(RESULTS_ARGS)
 def collect_predictions(
     results: ResultsState,
     /,
@@ -43,24 +53,31 @@ def collect_predictions(
     parameters: "Parameters | None" = None,
     all_configs: bool = False,
 ) -> pd.DataFrame:
-    """The predictions for each fold's assessment rows, under those rows' index.
+    """Get the out-of-fold predictions: those for each fold's held-out rows.
 
     Args:
-        results: The results of any search.
-        summarize: Whether to average the predictions of a row that was scored more than once.
-        parameters: The candidates wanted, as from `select_best`. By default, all. If their
-            predictions were not kept, they are made again.
-        all_configs: Whether to include the candidates that were dropped from a race.
+        summarize: If True, average the predictions of a row that was held out more than once, as in
+            repeated cross-validation. Default: False.
+        parameters: The candidates to include, as a frame from `select_best` or a dict. If their
+            predictions were not kept, they are made again. Default: all.
+
+    Returns:
+        A frame under the data's own index, with the predictions, the fold's `id`, the outcome, the
+        row's position in `.row`, and the candidate.
+
+    Examples:
+        >>> results = tb.linear_reg().fit_resamples("Y ~ X", tb.vfold_cv(tb.datasets.sine(), v=2))
+        >>> predictions = results.collect_predictions()
+        >>> len(predictions), predictions.columns.tolist()
+        (200, ['.pred', 'id', 'Y', '.row', '.config'])
     """
     history, outcome = results.history, results.history.outcome
     numbers = results.details.shown(matching(results, parameters), all_configs)
     rows = OutOfFold.of(history, predicted_records(history, numbers, remake=parameters is not None))
     if flag("summarize", summarize):
         rows = rows.averaged(history)
-    before, taken = (
-        outcome.prediction_columns(rows.prediction),
-        {outcome.name, *history.parameters.ids},
-    )
+    before = outcome.prediction_columns(rows.prediction)
+    taken = {outcome.name, *history.parameters.ids}
     if not summarize:
         before |= fold_columns(history, rows.folds, taken)
     if outcome.name in (*before, ".config"):
@@ -70,8 +87,19 @@ def collect_predictions(
     return table.set_axis(history.search.plan.data.index[rows.positions])
 
 
+@shared_args(RESULTS_ARGS)
 def augment(results: ResultsState, /, *, parameters: "Parameters | None" = None) -> pd.DataFrame:
-    """The rows that were scored, with one candidate's out-of-fold predictions (the best's)."""
+    """Add one candidate's out-of-fold predictions to the data that was resampled.
+
+    Returns:
+        The rows that were held out in any fold, with their predictions, and in regression their
+        residuals. The predictions of a row that was held out more than once are averaged.
+
+    Examples:
+        >>> results = tb.linear_reg().fit_resamples("Y ~ X", tb.vfold_cv(tb.datasets.sine(), v=2))
+        >>> results.augment().columns.tolist()
+        ['.pred', '.resid', 'X', 'Y']
+    """
     history, outcome = results.history, results.history.outcome
     records = predicted_records(history, [one_candidate(results, parameters)])
     rows = OutOfFold.of(history, records).averaged(history)
@@ -91,17 +119,32 @@ def conf_mat_resampled(
 def conf_mat_resampled(
     results: ResultsState, /, *, parameters: "Parameters | None" = None, tidy: Literal[False]
 ) -> ConfusionMatrix: ...
+@shared_args(RESULTS_ARGS)
 def conf_mat_resampled(
     results: ResultsState, /, *, parameters: "Parameters | None" = None, tidy: bool = True
 ) -> pd.DataFrame | ConfusionMatrix:
-    """One candidate's confusion matrix (the best's), averaged over the folds.
+    """Compute one candidate's confusion matrix, averaged over the folds.
 
-    As in R, with repeats each repeat's folds are added up, and the mean is over the repeats.
+    As in R, with repeated cross-validation the folds of each repeat are added up, and the mean is
+    over the repeats.
 
-    It is a frame of `Prediction`, `Truth` and `Freq`, or with `tidy=False` a `ConfusionMatrix`.
+    Args:
+        tidy: If True, return a frame rather than a `ConfusionMatrix`. Default: True.
+
+    Returns:
+        A frame of `Prediction`, `Truth` and the mean count, `Freq`, or a `ConfusionMatrix`.
+
+    Examples:
+        >>> folds = tb.vfold_cv(tb.datasets.spam(), v=2)
+        >>> tb.logistic_reg().fit_resamples("type ~ your", folds).conf_mat_resampled()
+          Prediction    Truth    Freq
+        0    nonspam  nonspam  1240.0
+        1    nonspam     spam   498.0
+        2       spam  nonspam   154.0
+        3       spam     spam   408.5
     """
     history = results.history
-    if not history.outcome.levels:
+    if history.outcome.mode != "classification":
         raise SpecError("A confusion matrix needs a classification model.")
     records = predicted_records(history, [one_candidate(results, parameters)])
     folds = [(r.held.truth, r.held.prediction.estimate, r.held.weights) for r in records if r.held]
@@ -126,7 +169,7 @@ def one_candidate(
 def predicted_records(
     history: SearchHistory, numbers: Any, *, remake: bool = True
 ) -> list[FoldResult]:
-    """The records of these candidates' successful fits, each with its predictions."""
+    """These candidates' successful fold results, refitted if their predictions were not kept."""
     history.search.workflow.extract_preprocessor()  # results from a checkpoint have none
     require_scores(history)
     wanted = set(map(int, numbers))
@@ -156,23 +199,22 @@ def predicted_records(
 def read_probabilities(
     data: Any, truth: Selection | None, estimate: Selection | None, options: PredictionOptions
 ) -> ClassProbabilities:
-    """The probabilities in a frame, or those of one candidate of a search."""
+    """Read the class probabilities in a frame, or those of one candidate of a search."""
     event_level = options.get("event_level")
     if not (found := candidate_rows(data, truth, estimate, options)):
-        return ClassProbabilities.read(
-            data, truth, estimate, options.get("case_weights"), event_level
-        )
+        weights = options.get("case_weights")
+        return ClassProbabilities.read(data, truth, estimate, weights, event_level)
     outcome, rows = found
     if rows.estimate.ndim == 1:
-        remedy = "Use another engine." if outcome.levels else "Use cal_plot_regression()."
-        raise SpecError(f"These results have no class probabilities. {remedy}")
+        remedy = "cal_plot_regression()" if outcome.mode == "regression" else "another engine"
+        raise SpecError(f"These results have no class probabilities. Use {remedy}.")
     return ClassProbabilities(Groups(pd.DataFrame()), with_event(outcome, event_level), rows)
 
 
 def candidate_rows(
     data: Any, truth: Selection | None, estimate: Selection | None, options: PredictionOptions
 ) -> tuple[Outcome, Rows] | None:
-    """One candidate's predictions, with an entry for each row. None if `data` is not results."""
+    """Read one candidate's predictions, one for each row. None if `data` is not results."""
     if not isinstance(data, ResultsState):
         if options.get("parameters") is not None:
             raise SpecError("`parameters` chooses among a search's results. Filter the frame.")
@@ -196,5 +238,5 @@ def candidate_rows(
 
 def check_options(options: PredictionOptions, known: Collection[str]) -> None:
     """Raise if an option is not among those known."""
-    advice = " For a line a group, give frame.groupby(...)." * ("by" in options)
+    advice = " For a line for each group, give frame.groupby(...)." * ("by" in options)
     require_known(options, known, "There is no argument", advice)

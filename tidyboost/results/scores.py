@@ -1,4 +1,4 @@
-"""Tables of scores."""
+"""Summarize the candidates' scores in tables."""
 
 from dataclasses import replace
 from typing import Literal
@@ -9,11 +9,13 @@ import pandas as pd
 from tidyboost.arguments import flag, one_of
 from tidyboost.data.columns import Columns, Floats, Ints
 from tidyboost.data.frames import free_name
+from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError
 from tidyboost.evaluation.search import SearchHistory
-from tidyboost.results.state import ResultsState, fold_columns
+from tidyboost.results.state import RESULTS_ARGS, ResultsState, fold_columns
 
 
+@shared_args(RESULTS_ARGS)
 def collect_metrics(
     results: ResultsState,
     /,
@@ -23,36 +25,47 @@ def collect_metrics(
     on: Literal["assessment", "analysis"] = "assessment",
     all_configs: bool = False,
 ) -> pd.DataFrame:
-    """The scores of every candidate.
+    """Get the scores of every candidate, averaged over the folds or for each fold.
+
+    Early stopping adds the column `best_iteration`, which is averaged like the scores. If any row
+    got no prediction, `.unscored` counts the rows that a score leaves out. When each fold assesses
+    one row, the scores are those of the pooled predictions, and `summarize=False` gives them the
+    id `Pooled`.
 
     Args:
-        results: The results of any search.
-        summarize: True gives each candidate's `mean`, `n` and `std_err` over the folds, and False
-            each fold's `.estimate`. A last fit has one fold, and gives `.estimate`.
-        type: `"wide"` gives a column for each metric.
-        on: `"analysis"` gives the scores on the rows trained on, after `tune_iterations`.
-        all_configs: Whether to include the candidates that were dropped from a race.
+        summarize: If True, give each candidate's `mean`, `n` and `std_err` over the folds. If
+            False, give each fold's `.estimate`, as a last fit always does. Default: True.
+        type: "long" gives a row for each metric, and "wide" a column. Default: "long".
+        on: "assessment" gives the scores on the held-out rows. After `tune_iterations`, "analysis"
+            gives those on the training rows. Default: "assessment".
 
-    With early stopping there is also `best_iteration`, averaged like the scores. If any row got no
-    prediction, `.unscored` counts those that a score leaves out. With one row a fold, the scores
-    are those of the pooled predictions, and `summarize=False` gives them the id `Pooled`.
+    Returns:
+        A frame with the tuned parameters, `.metric`, `.estimator`, the scores, and `.config`, which
+        identifies the candidate.
+
+    Examples:
+        >>> results = tb.linear_reg().fit_resamples("Y ~ X", tb.vfold_cv(tb.datasets.sine(), v=2))
+        >>> results.collect_metrics().round(2)
+          .metric .estimator  mean  n  std_err          .config
+        0    rmse   standard  0.70  2     0.03  pre0_mod0_post0
+        1     rsq   standard  0.16  2     0.07  pre0_mod0_post0
     """
     if one_of("on", on, ("assessment", "analysis")) == "analysis":
         results = _on_analysis(results)
     history = results.history
-    begun = np.unique([record.candidate for record in history.records]).astype(int)
-    begun = results.details.shown(begun, all_configs)
+    started = np.unique([record.candidate for record in history.records]).astype(int)
+    started = results.details.shown(started, all_configs)
     if flag("summarize", summarize) and not history.search.final:
         metrics = np.argsort(history.scorer.names)
-        pairs = np.repeat(begun, len(metrics)), np.tile(metrics, len(begun))
+        pairs = np.repeat(started, len(metrics)), np.tile(metrics, len(started))
         table = summary_rows(results, *pairs)
     elif history.search.pooled:
         order = history.scorer.report_order
-        table = summary_rows(results, np.repeat(begun, len(order)), np.tile(order, len(begun)))
+        table = summary_rows(results, np.repeat(started, len(order)), np.tile(order, len(started)))
         table = table.drop(columns=["n", "std_err"]).rename(columns={"mean": ".estimate"})
         table.insert(0, free_name("id", table.columns), "Pooled")
     else:
-        table = _by_fold(results, set(begun.tolist()))
+        table = _by_fold(results, set(started.tolist()))
     if one_of("type", type, ("long", "wide")) == "long" or table.empty:
         return table
     value, count = "mean" if "mean" in table else ".estimate", len(history.scorer.names)
@@ -66,13 +79,13 @@ def collect_metrics(
 def summary_rows(
     results: ResultsState, candidates: Ints, metrics: Ints, *, compared: bool = False
 ) -> pd.DataFrame:
-    """The summary of each (candidate, metric) pair, on all its folds or those `compared`."""
+    """Summarize each (candidate, metric) pair, over all its folds or only those `compared`."""
     history = results.history
     scores = history.compared if compared else history.scores
     mean, n, std_err = spread(scores[candidates, :, metrics])
     columns = _metric_columns(history, metrics) | {"mean": mean, "n": n, "std_err": std_err}
-    if (rounds := _best_iterations(history)) is not None:
-        columns["best_iteration"] = spread(rounds)[0][candidates]
+    if (iterations := _best_iterations(history)) is not None:
+        columns["best_iteration"] = spread(iterations)[0][candidates]
     if (counts := unscored_counts(history, compared=compared)).any():
         total = counts.max(axis=1) if history.search.pooled else counts.sum(axis=1)
         columns[".unscored"] = total[candidates]
@@ -80,7 +93,7 @@ def summary_rows(
 
 
 def unscored_counts(history: SearchHistory, *, compared: bool = False) -> Ints:
-    """By candidate and fold, how many rows its score leaves out. A pooled one counts all folds'."""
+    """Count unscored rows by candidate and fold. A pooled score counts those of all folds."""
     counts = np.zeros(history.scores.shape[:2], int)
     for record in history.compared_records if compared else history.records:
         if record.unscored:
@@ -98,6 +111,7 @@ def spread(scores: Floats) -> tuple[Floats, Ints, Floats]:
 
 
 def _on_analysis(results: ResultsState) -> ResultsState:
+    """The results, with the scores on the training rows in place of the held-out scores."""
     records = tuple(replace(r, scores=r.analysis, unscored=None) for r in results.history.records)
     if all(record.scores is None for record in records):
         raise SpecError("Only tune_iterations() scores the analysis rows. Leave `on` out.")
@@ -106,6 +120,7 @@ def _on_analysis(results: ResultsState) -> ResultsState:
 
 
 def _by_fold(results: ResultsState, numbers: set[int]) -> pd.DataFrame:
+    """Make the table of these candidates' scores on each fold."""
     history = results.history
     order = np.array(history.scorer.report_order)
     scored = (r for r in history.records if r.scores is not None and r.candidate in numbers)
@@ -114,8 +129,8 @@ def _by_fold(results: ResultsState, numbers: set[int]) -> pd.DataFrame:
     metrics = np.tile(order, len(pairs))
     columns = _metric_columns(history, metrics)
     columns[".estimate"] = history.scores[candidates, folds, metrics]
-    if (rounds := _best_iterations(history)) is not None:
-        columns["best_iteration"] = pd.Series(rounds[candidates, folds]).astype("Int64").array
+    if (iterations := _best_iterations(history)) is not None:
+        columns["best_iteration"] = pd.Series(iterations[candidates, folds]).astype("Int64").array
     if (counts := unscored_counts(history)).any():
         columns[".unscored"] = counts[candidates, folds]
     ids = {} if history.search.final else fold_columns(history, folds, history.parameters.ids)
@@ -128,8 +143,8 @@ def _metric_columns(history: SearchHistory, metrics: Ints) -> Columns:
 
 
 def _best_iterations(history: SearchHistory) -> Floats | None:
-    rounds = np.full(history.scores.shape[:2], np.nan)
+    iterations = np.full(history.scores.shape[:2], np.nan)
     for record in history.records:
         if record.best_iteration:
-            rounds[record.candidate, record.fold] = record.best_iteration
-    return None if np.isnan(rounds).all() else rounds
+            iterations[record.candidate, record.fold] = record.best_iteration
+    return None if np.isnan(iterations).all() else iterations

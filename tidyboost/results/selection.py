@@ -10,15 +10,21 @@ from numpy.typing import NDArray
 from tidyboost.arguments import number, one_of, whole
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.frames import Table, as_frame
+from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError, counted, listing
 from tidyboost.evaluation.search import SearchHistory
 from tidyboost.evaluation.unscored import in_own_order
 from tidyboost.params.designs import Filter, meets
 from tidyboost.results.scores import spread, summary_rows
-from tidyboost.results.state import Results, ResultsState
+from tidyboost.results.state import RESULTS_ARGS, Results, ResultsState
 from tidyboost.tailors.spec import threshold_id
 
 Parameters: TypeAlias = "Table | pd.Series[Any] | dict[str, Any]"
+
+_ARGS = RESULTS_ARGS | {
+    "order": """Names of the parameters that make a model complex, with the most important first.
+        Smaller values count as simpler, unless the name is wrapped in `desc`.""",
+}
 
 
 @dataclass(frozen=True)
@@ -32,34 +38,90 @@ class Descending:
 
 
 def desc(parameter: str) -> Descending:
-    """Reverse an order in `select_by_*`: `desc("penalty")` says that more penalty is simpler."""
+    """Reverse a parameter's order in `select_by_one_std_err` and `select_by_pct_loss`.
+
+    Args:
+        parameter: Name of a parameter whose larger values make a simpler model, such as "penalty".
+
+    Returns:
+        A marker to pass in place of the parameter's name.
+
+    Examples:
+        >>> folds = tb.vfold_cv(tb.datasets.sine(), v=3)
+        >>> spec = tb.nearest_neighbor("regression", neighbors=tb.tune())
+        >>> results = spec.tune_grid("Y ~ X", folds, grid={"neighbors": [1, 10, 12, 90]})
+        >>> results.select_by_one_std_err(tb.desc("neighbors"))
+           neighbors          .config
+        0         12  pre0_mod3_post0
+    """
     return Descending(parameter)
 
 
+@shared_args(_ARGS)
 def show_best(results: ResultsState, /, metric: str | None = None, *, n: int = 5) -> pd.DataFrame:
-    """The `n` best candidates by a metric (by default, the first).
+    """Show the best candidates by one metric, with their scores.
 
-    One that failed, left a race, breaks a constraint or has an undefined score comes last, whatever
-    its mean. One that skipped rows which another scored is ranked as if it had got them wrong.
-    After a search was cut short, the means are over the folds that its candidates share.
+    A candidate comes last, whatever its mean, if it failed, was eliminated from a race, breaks a
+    constraint or has an undefined score. One that gave no prediction for rows that another scored
+    is ranked as if it had got them wrong. If the search was cut short, the means are over the folds
+    that its candidates share.
+
+    Args:
+        n: Maximum number of candidates to show. Default: 5.
+
+    Returns:
+        A frame with the columns of `collect_metrics`, with the best candidate first.
+
+    Examples:
+        >>> folds = tb.vfold_cv(tb.datasets.sine(), v=3)
+        >>> spec = tb.nearest_neighbor("regression", neighbors=tb.tune())
+        >>> results = spec.tune_grid("Y ~ X", folds, grid={"neighbors": [1, 10, 20, 90]})
+        >>> results.show_best("rmse", n=2).round(2)
+           neighbors .metric .estimator  mean  n  std_err          .config
+        0         10    rmse   standard  0.23  3     0.03  pre0_mod2_post0
+        1         20    rmse   standard  0.27  3     0.03  pre0_mod3_post0
     """
     position = metric_position(results.history, metric)
     best = ranking(results.history, position)[: whole("n", n)]
     return summary_rows(results, best, np.full(len(best), position), compared=True)
 
 
+@shared_args(_ARGS)
 def select_best(results: ResultsState, /, metric: str | None = None) -> pd.DataFrame:
-    """The best candidate by a metric (by default, the first), as a one-row frame."""
+    """Select the candidate with the best mean score.
+
+    It is the first row of `show_best`. If no candidate has a score on every fold, this raises.
+
+    Returns:
+        A one-row frame of the parameters and `.config`, for `finalize_workflow` or `fit_best`.
+
+    Examples:
+        >>> folds = tb.vfold_cv(tb.datasets.sine(), v=3)
+        >>> spec = tb.nearest_neighbor("regression", neighbors=tb.tune())
+        >>> results = spec.tune_grid("Y ~ X", folds, grid={"neighbors": [1, 10, 20, 90]})
+        >>> results.select_best("rmse")
+           neighbors          .config
+        0         10  pre0_mod2_post0
+    """
     return results.beside_candidates([best_candidate(results.history, metric)])
 
 
+@shared_args(_ARGS)
 def select_by_one_std_err(
     results: ResultsState, /, *order: str | Descending, metric: str | None = None
 ) -> pd.DataFrame:
-    """The simplest candidate within one standard error of the best.
+    """Select the simplest candidate whose mean score is within one standard error of the best.
 
-    Example:
-        `results.select_by_one_std_err("tree_depth", desc("min_n"), metric="rmse")`
+    Returns:
+        A one-row frame of the parameters and `.config`, for `finalize_workflow` or `fit_best`.
+
+    Examples:
+        >>> folds = tb.vfold_cv(tb.datasets.sine(), v=3)
+        >>> spec = tb.nearest_neighbor("regression", neighbors=tb.tune())
+        >>> results = spec.tune_grid("Y ~ X", folds, grid={"neighbors": [1, 10, 12, 90]})
+        >>> results.select_by_one_std_err(tb.desc("neighbors"), metric="rmse")
+           neighbors          .config
+        0         12  pre0_mod3_post0
     """
     history = results.history
     best, position = best_candidate(history, metric), metric_position(history, metric)
@@ -70,26 +132,57 @@ def select_by_one_std_err(
     return _simplest(results, losses <= losses[best] + std_err, order)
 
 
+@shared_args(_ARGS)
 def select_by_pct_loss(
     results: ResultsState, /, *order: str | Descending, metric: str | None = None, limit: float = 2
 ) -> pd.DataFrame:
-    """The simplest candidate whose score is less than `limit` percent worse than the best."""
+    """Select the simplest candidate whose mean score is within a percentage of the best.
+
+    Args:
+        limit: A candidate must be worse than the best by less than this percentage. Default: 2.
+
+    Returns:
+        A one-row frame of the parameters and `.config`, for `finalize_workflow` or `fit_best`.
+
+    Examples:
+        >>> folds = tb.vfold_cv(tb.datasets.sine(), v=3)
+        >>> spec = tb.nearest_neighbor("regression", neighbors=tb.tune())
+        >>> results = spec.tune_grid("Y ~ X", folds, grid={"neighbors": [1, 10, 20, 90]})
+        >>> results.select_by_pct_loss(tb.desc("neighbors"), limit=25)
+           neighbors          .config
+        0         20  pre0_mod3_post0
+    """
     best = best_candidate(results.history, metric)
     losses = mean_losses(results.history, metric_position(results.history, metric))
     margin = abs(losses[best]) * number("limit", limit, 0) / 100
     return _simplest(results, (losses < losses[best] + margin) | (losses == losses[best]), order)
 
 
+@shared_args(_ARGS)
 def filter_parameters(
     results: Results,
     /,
     *conditions: Filter,
     parameters: "Parameters | None" = None,
 ) -> Results:
-    """The results of only those candidates that meet every condition, or are in `parameters`.
+    """Keep the results of only some candidates.
 
-    Example:
-        `results.filter_parameters("tree_depth <= 4 & learn_rate > 0.01")`
+    Args:
+        *conditions: Conditions that a candidate must all meet. Each is an expression such as
+            `"tree_depth <= 4 & learn_rate > 0.01"`, or a function of the frame of candidates.
+        parameters: The candidates to keep, as a frame or a dict of their values. Default: all.
+
+    Returns:
+        New `TuneResults`, with only those candidates.
+
+    Examples:
+        >>> folds = tb.vfold_cv(tb.datasets.sine(), v=3)
+        >>> spec = tb.nearest_neighbor("regression", neighbors=tb.tune())
+        >>> results = spec.tune_grid("Y ~ X", folds, grid={"neighbors": [1, 10, 20, 90]})
+        >>> results.filter_parameters("neighbors > 10").candidates
+           neighbors          .config
+        0         20  pre0_mod3_post0
+        1         90  pre0_mod4_post0
     """
     table, history = results.candidates, results.history
     kept = np.zeros(len(table), bool)
@@ -104,7 +197,7 @@ def filter_parameters(
 
 
 def metric_position(history: SearchHistory, metric: object) -> int:
-    """Where a metric is among a search's, given by name or as itself. None is the first."""
+    """The index of a metric, given by name or as an object. None means the first."""
     names = history.scorer.names
     name = names[0] if metric is None else getattr(metric, "name", metric)
     return names.index(one_of("metric", name, names))
@@ -121,7 +214,7 @@ def mean_losses(history: SearchHistory, metric: int) -> Floats:
 
 
 def losses_of(history: SearchHistory, scores: Floats, metric: int) -> Floats:
-    """The signed means of scores by candidate and fold. NaN for one that may not be selected."""
+    """Average scores by candidate and fold into losses. NaN if one may not be selected."""
     means = spread(scores)[0]
     if history.search.pooled:  # equal pooled scores must tie, however their pseudo-values round
         means = np.array([float(f"{mean:.12g}") for mean in means])
@@ -175,7 +268,7 @@ def matching(results: ResultsState, parameters: "Parameters | None") -> Ints:
     rows = pd.DataFrame([parameters]) if isinstance(parameters, dict | pd.Series) else parameters
     wanted = as_frame(rows, "parameters")
     ids = [id for id in results.history.parameters if id in wanted]
-    if ".config" not in wanted:  # so it was typed by hand, and a stray name is a slip
+    if ".config" not in wanted:  # then it was typed by hand, so an unknown name is a mistake
         ids = [results.history.parameters.tunable(id).id for id in wanted.columns]
     ids = ids or [name for name in [".config"] if name in wanted]
     found = np.zeros(len(table), bool)
@@ -199,6 +292,7 @@ def _equal(values: "pd.Series[Any]", wanted: Any) -> Any:
 def _simplest(
     results: ResultsState, eligible: NDArray[np.bool_], order: tuple[str | Descending, ...]
 ) -> pd.DataFrame:
+    """Select the first eligible candidate when they are sorted by the parameters in `order`."""
     if not order:
         raise SpecError(
             "Name the parameters that make a model complex, as in ('tree_depth', desc('penalty'))."

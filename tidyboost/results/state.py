@@ -1,4 +1,4 @@
-"""What a strategy leaves beside its scores: how its race, trials or nested searches went."""
+"""The data that results hold, and the columns that label its candidates and folds."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -20,19 +20,29 @@ if TYPE_CHECKING:
 RESERVED = ("mean", "n", "std_err", "best_iteration", "location", "type", "note")
 """Columns of results that no parameter's id may take, along with any that starts with a dot."""
 
+RESULTS_ARGS = {
+    "results": "The `TuneResults` of a search, of `fit_resamples` or of `last_fit`.",
+    "metric": "Name of the metric to rank candidates by. Default: the search's first metric.",
+    "parameters": """The candidate to use, as a one-row frame from `select_best` or a dict of its
+        values. Default: the best by the first metric.""",
+    "all_configs": "If True, include the candidates that a race eliminated. Default: False.",
+}
+
 _STAGES = {"pre": "recipe", "mod": "model_spec", "post": "tailor"}
 
 
 @dataclass(frozen=True, eq=False)
 class StrategyDetails:
-    """Each field is None for a strategy that has no such thing.
+    """What a race, an Optuna search or a nested search records beside its scores.
+
+    A field is None if the search's strategy does not record it.
 
     Attributes:
         stages: A race's folds, in the order that they were run.
-        left: Whether each candidate was dropped from the race.
-        iterations: The trial that brought each candidate, with 0 for the initial ones.
-        study: The trials, as Optuna holds them.
-        inner: For each outer fold of a nested search, the search inside it and its choice.
+        left: Whether each candidate was eliminated from the race.
+        iterations: The trial that suggested each candidate, with 0 for the initial ones.
+        study: The Optuna study.
+        inner: For each outer fold of a nested search, the inner results and the chosen candidate.
     """
 
     stages: tuple[int, ...] | None = None
@@ -42,13 +52,13 @@ class StrategyDetails:
     inner: "Mapping[int, tuple[ResultsState, int]] | None" = None
 
     def shown(self, numbers: Ints, all_configs: bool) -> Ints:
-        """The candidates less those that left a race, unless all are wanted or all left."""
+        """Drop the candidates that a race eliminated, unless `all_configs` or none would remain."""
         if flag("all_configs", all_configs) or self.left is None or self.left[numbers].all():
             return numbers
         return numbers[~self.left[numbers]]
 
     def take(self, numbers: Ints) -> Self:
-        """The course of these candidates alone."""
+        """Keep the details of only these candidates."""
         return replace(
             self,
             left=None if self.left is None else self.left[numbers],
@@ -70,7 +80,7 @@ class ResultsState:
         before: Columns | None = None,
         after: Columns | None = None,
     ) -> pd.DataFrame:
-        """A table of these candidates' parameters between other columns, then `.config`.
+        """Make a table of these candidates' parameters, between other columns, and then `.config`.
 
         If `after` is given, the table of a sequential search ends with `.iter`, as in R.
         """
@@ -99,20 +109,21 @@ def candidate_table(history: SearchHistory) -> pd.DataFrame:
 def fold_columns(
     history: SearchHistory, folds: Ints | Sequence[int], taken: Collection[str]
 ) -> Columns:
-    """`id`, and `id2` for repeats, under names that give way to those `taken`."""
+    """The `id` of each fold, and `id2` for repeats, renamed if those names are `taken`."""
     labels = pd.DataFrame([split.labels for split in history.search.plan])
     rows = np.asarray(folds, dtype=int)
     return {free_name(name, taken): labels[name].array[rows] for name in labels.columns}
 
 
 def _column(values: list[object]) -> "pd.Series":
-    """pandas would turn a mix of types, such as None and whole numbers, into floats."""
+    """A parameter's values. Mixed types, such as None and integers, must not become floats."""
     kinds = {type(value) for value in values}
     uniform = len(kinds) == 1 and kinds <= {int, float, bool, str}
     return pd.Series(values, dtype=None if uniform else object)
 
 
 def _stage_names(history: SearchHistory, stage: str, source: str) -> list[str]:
+    """Each candidate's part of `.config`, such as `mod3`, which numbers its distinct values."""
     ids = [tunable.id for tunable in history.parameters.members if tunable.source == source]
     seen: dict[object, int] = {}
     numbers = [

@@ -9,8 +9,10 @@ import pandas as pd
 from tidyboost.arguments import proportion
 from tidyboost.data.columns import Floats
 from tidyboost.data.selectors import Selection
+from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError, listing
 from tidyboost.results.predictions import (
+    PREDICTION_ARGS,
     PredictionOptions,
     Predictions,
     check_options,
@@ -22,6 +24,7 @@ from tidyboost.scoring.sets import as_metric_set
 from tidyboost.scoring.sources import ClassProbabilities
 
 
+@shared_args(PREDICTION_ARGS)
 def threshold_perf(
     data: Predictions,
     /,
@@ -32,30 +35,34 @@ def threshold_perf(
     metrics: object = None,
     **options: Unpack[PredictionOptions],
 ) -> pd.DataFrame:
-    """Score predictions of two classes at each `.threshold` on the event's probability.
+    """Score a two-class model at many thresholds on the probability of the event.
+
+    A row is predicted as the event if its probability is at least the threshold.
 
     Args:
-        data: A search's results, a frame of predictions, or `frame.groupby(...)`.
-        truth: A frame's column of observed classes.
-        estimate: A frame's column of the event's probability. By default, `.pred_<level>`.
-        thresholds: The values to try. By default, as in R, 21 from 0.5 to 1.
-        metrics: Metrics of classes. By default `sensitivity`, `specificity` and `j_index`. With
-            the first two comes `distance`, the sum of their squared shortfalls from 1.
-        **options: `event_level`; a frame's `case_weights`; and, for results, the `parameters` of
-            the candidate to read, which is by default the best.
+        thresholds: The thresholds to try, from 0 to 1. Default: 21 from 0.5 to 1, as in R.
+        metrics: Metrics of predicted classes. Default: `sensitivity`, `specificity` and `j_index`.
+            With the first two comes `distance`, the squared distance from a perfect ROC point.
 
-    Example:
-        `results.threshold_perf(thresholds=np.linspace(0, 1, 51))`
+    Returns:
+        A frame of any group keys, `.threshold`, `.metric`, `.estimator` and `.estimate`.
+
+    Examples:
+        >>> d = pd.DataFrame({"y": [0, 0, 1, 0, 1, 1], ".pred_1": [0.1, 0.2, 0.3, 0.7, 0.8, 0.9]})
+        >>> tb.threshold_perf(d, "y", ".pred_1", [0.25, 0.5], metrics=tb.sens)
+           .threshold .metric .estimator  .estimate
+        0        0.25    sens     binary   1.000000
+        1        0.50    sens     binary   0.666667
     """
     check_options(options, PredictionOptions.__annotations__)
     return _threshold_table(read_probabilities(data, truth, estimate, options), thresholds, metrics)
 
 
 def _threshold_table(
-    chances: ClassProbabilities, thresholds: Iterable[float] | float | None, metrics: object
+    probabilities: ClassProbabilities, thresholds: Iterable[float] | float | None, metrics: object
 ) -> pd.DataFrame:
     """A row for each group, metric and threshold."""
-    outcome = chances.outcome
+    outcome = probabilities.outcome
     if len(outcome.levels) != 2:
         raise SpecError(
             f"A threshold chooses between two classes, but {outcome.name!r} has "
@@ -67,15 +74,20 @@ def _threshold_table(
         raise SpecError("`thresholds` has no values. Give at least one.")
     metrics = [sensitivity, specificity, j_index] if metrics is None else metrics
     chosen = as_metric_set(metrics, mode="classification", probabilities=True)
-    if idle := [metric.name for metric in chosen if metric.needs != "class"]:
-        raise SpecError(f"{listing(idle)} does not depend on a threshold. Use metrics of classes.")
+    if unsuitable := [metric.name for metric in chosen if metric.needs != "class"]:
+        raise SpecError(
+            f"{listing(unsuitable)} does not depend on a threshold. Use metrics of classes."
+        )
     event, scorer = outcome.require_event("threshold_perf()"), chosen.bind(outcome)
 
     groups, found = [], []
-    for group, rows in chances.parts():
+    for group, rows in probabilities.parts():
         groups.append(group)
         found.append(
-            [scorer.score({"class": Rows.of_table(t)}) for t in _tables(rows, event, cuts)]
+            [
+                scorer.score({"class": Rows.of_table(t)})
+                for t in _confusion_matrices(rows, event, cuts)
+            ]
         )
     scores, names = np.array(found), list(scorer.names)
     scorer.warn_of_undefined(scores)
@@ -91,13 +103,15 @@ def _threshold_table(
         ".estimator": np.take([*scorer.estimators, "binary"], metric),
         ".estimate": scores[at, cut, metric],
     }
-    return chances.groups.keyed(pd.DataFrame(table), np.take(groups, at))
+    return probabilities.groups.keyed(pd.DataFrame(table), np.take(groups, at))
 
 
-def _tables(rows: Rows, event: int, cuts: list[float]) -> Floats:
+def _confusion_matrices(rows: Rows, event: int, cuts: list[float]) -> Floats:
     """The confusion matrix at each threshold, from one pass over the rows."""
-    rising, places = np.unique(cuts, return_inverse=True)
-    reached = np.searchsorted(rising, rows.estimate[:, event], "right")
-    counts = np.bincount(2 * reached + rows.truth, rows.weights, 2 * len(rising) + 2).reshape(-1, 2)
+    ascending, places = np.unique(cuts, return_inverse=True)
+    reached = np.searchsorted(ascending, rows.estimate[:, event], "right")
+    counts = np.bincount(2 * reached + rows.truth, rows.weights, 2 * len(ascending) + 2).reshape(
+        -1, 2
+    )
     below, above = counts.cumsum(axis=0)[:-1], counts[::-1].cumsum(axis=0)[-2::-1]
     return np.stack([below, above] if event else [above, below], axis=1, dtype=float)[places]

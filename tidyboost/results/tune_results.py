@@ -1,4 +1,4 @@
-"""The results of every search."""
+"""`TuneResults`: the data of `ResultsState`, with the functions that read it as methods."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, overload
@@ -31,7 +31,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TuneResults(ResultsState):
-    """What a search found. Every strategy, `fit_resamples` and `last_fit` return this type."""
+    """The scores, predictions and notes of a search, of `fit_resamples` or of `last_fit`.
+
+    Start with `show_best` or `collect_metrics` to see the scores, `autoplot` to plot them, and
+    `fit_best` to train the best candidate. A notebook shows the best scores.
+
+    Attributes:
+        candidates: A frame with a row for each candidate: its parameters and its `.config`.
+        history: The record of every fit, which the methods read.
+        details: What a race, an Optuna search or a nested search recorded beside the scores.
+    """
 
     collect_metrics = scores.collect_metrics
     collect_predictions = predictions.collect_predictions
@@ -53,13 +62,12 @@ class TuneResults(ResultsState):
     cal_plot_regression = calibration.cal_plot_regression
     cal_plot_windowed = calibration.cal_plot_windowed
     threshold_perf = thresholds.threshold_perf
-    _repr_html_ = as_html
     collect_choices = diagnostics.collect_choices
     extract_inner_results = diagnostics.extract_inner_results
 
     @classmethod
     def of(cls, history: SearchHistory, details: StrategyDetails | None = None) -> "TuneResults":
-        """The results in a ledger."""
+        """Make results from a search's history, and any details of its strategy."""
         return cls(history, candidate_table(history), details or StrategyDetails())
 
     @property
@@ -71,11 +79,20 @@ class TuneResults(ResultsState):
 
     @property
     def workflow(self) -> WorkflowLike:
-        """The workflow that was searched, with its `tune()` marks."""
+        """The workflow that was searched, with its `tune()` placeholders."""
         return self.history.search.workflow
 
     def extract_fit_parsnip(self) -> FittedModel:
-        """A last fit's model without its recipe."""
+        """Get the model that `last_fit` trained, without its recipe.
+
+        Returns:
+            A `FittedModel` that takes preprocessed data.
+
+        Examples:
+            >>> results = tb.linear_reg().last_fit("Y ~ X", tb.initial_split(tb.datasets.sine()))
+            >>> results.extract_fit_parsnip().tidy()["term"].tolist()
+            ['(Intercept)', 'X']
+        """
         return self.extract_workflow().extract_fit_parsnip()
 
     @overload
@@ -83,25 +100,81 @@ class TuneResults(ResultsState):
     @overload
     def extract_recipe(self, *, estimated: Literal[False]) -> Recipe: ...
     def extract_recipe(self, *, estimated: bool = True) -> PreparedRecipe | Recipe:
-        """The recipe that `last_fit` prepared; with `estimated=False`, any search's, as written."""
+        """Get the recipe that `last_fit` prepared, or that of any search as it was written.
+
+        Args:
+            estimated: If True, return the recipe as `last_fit` prepared it on the training rows. If
+                False, return it unprepared. Default: True.
+
+        Returns:
+            A `PreparedRecipe`, or with `estimated=False` a `Recipe`.
+
+        Examples:
+            >>> sine = tb.datasets.sine()
+            >>> recipe = tb.recipe("Y ~ X", sine).step_normalize("X")
+            >>> results = tb.linear_reg().last_fit(recipe, tb.initial_split(sine))
+            >>> results.extract_recipe().bake(sine).shape
+            (200, 2)
+        """
         if flag("estimated", estimated):
             return self.extract_workflow().extract_recipe()
         return recipe_of(self.workflow)
 
     def extract_fit_engine(self) -> Any:
-        """The library's own model from a last fit."""
+        """Get the engine's own fitted object from the model that `last_fit` trained.
+
+        Returns:
+            What the engine fitted, such as an `xgboost.Booster`.
+
+        Examples:
+            >>> split = tb.initial_split(tb.datasets.sine())
+            >>> results = tb.boost_tree("regression", trees=3).last_fit("Y ~ X", split)
+            >>> results.extract_fit_engine().num_boosted_rounds()
+            3
+        """
         return self.extract_workflow().extract_fit_engine()
 
     def extract_spec_parsnip(self) -> Model:
-        """The model's spec."""
+        """Get the model specification that was searched.
+
+        Returns:
+            The unfitted specification, with any `tune()` placeholders.
+
+        Examples:
+            >>> folds = tb.vfold_cv(tb.datasets.sine(), v=2)
+            >>> results = tb.linear_reg().fit_resamples("Y ~ X", folds)
+            >>> results.extract_spec_parsnip().mode
+            'regression'
+        """
         return self.workflow.extract_spec_parsnip()
 
     def extract_preprocessor(self) -> Preprocessor:
-        """The formula, variables or recipe."""
+        """Get the preprocessor of the workflow that was searched.
+
+        Returns:
+            The formula, the variables or the unprepared recipe.
+
+        Examples:
+            >>> folds = tb.vfold_cv(tb.datasets.sine(), v=2)
+            >>> results = tb.linear_reg().fit_resamples("Y ~ X", folds)
+            >>> results.extract_preprocessor()
+            'Y ~ X'
+        """
         return self.workflow.extract_preprocessor()
 
     def extract_parameter_set_dials(self) -> ParameterSet:
-        """The parameters' ranges, as the search used them."""
+        """Get the tuned parameters, with the ranges that the search used.
+
+        Returns:
+            A `ParameterSet`.
+
+        Examples:
+            >>> folds = tb.vfold_cv(tb.datasets.sine(), v=3)
+            >>> spec = tb.nearest_neighbor("regression", neighbors=tb.tune())
+            >>> results = spec.tune_grid("Y ~ X", folds, grid={"neighbors": [1, 10, 20, 90]})
+            >>> list(results.extract_parameter_set_dials())
+            ['neighbors']
+        """
         return self.history.parameters
 
     def __repr__(self) -> str:
@@ -126,10 +199,19 @@ class TuneResults(ResultsState):
             lines.append("  scores: of the pooled predictions, as a fold has one row")
         if (counts := scores.unscored_counts(history)).any():
             rows = counts.max() if history.search.pooled else counts.sum(axis=1).max()
-            maximum = "up to " * (len(counts) > 1)
-            lines.append(f"  unscored: {maximum}{counted(int(rows), 'row')} had no prediction")
+            up_to = "up to " * (len(counts) > 1)
+            lines.append(f"  unscored: {up_to}{counted(int(rows), 'row')} had no prediction")
         if history.pending:
             lines.append(f"  unfinished: {counted(len(history.pending), 'fit')} had yet to run")
         if history.notes:
             lines.append(f"  {counted(len(history.notes), 'note')}: see collect_notes()")
         return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        """The `repr`, and under it the best candidates, or the scores if nothing was tuned."""
+        if not any(record.scores is not None for record in self.history.records):
+            return as_html(self)
+        table = self.show_best() if self.history.parameters.ids else self.collect_metrics()
+        html = table.to_html(index=False, border=0, escape=True, float_format="{:.4g}".format)
+        # The classes keep MathJax from reading the text between a user's dollar signs.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{as_html(self)}{html}</div>'

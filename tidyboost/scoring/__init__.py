@@ -1,4 +1,4 @@
-"""Metrics, curves and confusion matrices. Each file lists its public names in its own `__all__`."""
+"""Metrics, curves and confusion matrices, which compare predictions with observed values."""
 
 import types as _types
 import typing as _typing

@@ -15,9 +15,11 @@ from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.frames import Table
 from tidyboost.data.outcome import EventLevel, Outcome
 from tidyboost.data.selectors import Selection
+from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError
 from tidyboost.plots.confusion import heatmap, mosaic
 from tidyboost.scoring import classes
+from tidyboost.scoring.introspection import DATA_ARGS
 from tidyboost.scoring.metric import Estimator, Scorer, score_table
 from tidyboost.scoring.rows import Rows
 from tidyboost.scoring.sources import Data, Groups, Weights
@@ -32,7 +34,15 @@ _AXES = ("Prediction", "Truth")
 
 @dataclass(frozen=True, repr=False, eq=False)
 class ConfusionMatrix:
-    """How often each class was predicted (rows) for each true class (columns)."""
+    """How often each class was predicted (rows) for each observed class (columns).
+
+    `conf_mat` makes one. Read it with `table`, score it with `summary`, or draw it with `autoplot`.
+
+    Attributes:
+        counts: The weighted counts, as a square array.
+        outcome: The outcome, whose levels label the rows and the columns.
+        dnn: The titles of the rows and of the columns.
+    """
 
     counts: Floats
     outcome: Outcome
@@ -49,7 +59,20 @@ class ConfusionMatrix:
         return pd.DataFrame(counts, index, columns, copy=True)
 
     def tidy(self) -> pd.DataFrame:
-        """A row for each cell, down the columns. `cell_2_1` is row 2 of column 1."""
+        """List the cells of the confusion matrix, column by column.
+
+        Returns:
+            A frame of `name` and `value`, in which `cell_2_1` is row 2 of column 1.
+
+        Examples:
+            >>> d = pd.DataFrame({"y": [1, 1, 1, 0, 0], ".pred_class": [1, 1, 0, 0, 0]})
+            >>> tb.conf_mat(d, "y", ".pred_class").tidy()
+                   name  value
+            0  cell_1_1      2
+            1  cell_2_1      0
+            2  cell_1_2      1
+            3  cell_2_2      2
+        """
         steps = range(1, len(self.counts) + 1)
         names = [f"cell_{row}_{column}" for column in steps for row in steps]
         return pd.DataFrame({"name": names, "value": self.table.to_numpy().ravel("F")})
@@ -62,13 +85,27 @@ class ConfusionMatrix:
         estimator: Estimator | None = None,
         event_level: EventLevel = None,
     ) -> pd.DataFrame:
-        """Every metric of predicted classes.
+        """Compute every metric of predicted classes from the confusion matrix.
 
         Args:
-            prevalence: The event's prevalence, for `ppv` and `npv`.
-            beta: The weight of recall in `f_meas`.
-            estimator: How to average over classes.
-            event_level: Which of two classes is the event.
+            prevalence: Fraction of events in the population, for `ppv` and `npv`. Default: that in
+                the data.
+            beta: How many times more important recall is than precision in `f_meas`. Default: 1.
+            estimator: How to combine the classes: "binary", "macro", "macro_weighted" or "micro".
+                Default: "binary" with two classes, and "macro" with more.
+            event_level: Which of two classes is the event: its label, "first" or "second".
+                Default: the first level of a categorical, or 1 or True.
+
+        Returns:
+            A frame of `.metric`, `.estimator` and `.estimate`, with a row for each of 13 metrics.
+
+        Examples:
+            >>> d = pd.DataFrame({"y": [1, 1, 1, 0, 0], ".pred_class": [1, 1, 0, 0, 0]})
+            >>> tb.conf_mat(d, "y", ".pred_class").summary().head(3)
+                .metric .estimator  .estimate
+            0  accuracy     binary   0.800000
+            1       kap     binary   0.615385
+            2      sens     binary   0.666667
         """
         metrics = [
             classes.accuracy,
@@ -91,17 +128,31 @@ class ConfusionMatrix:
             )
             for metric in metrics
         ]
-        return score_table(
-            Scorer.of(metrics, self.outcome), [{"class": Rows.of_table(self.counts)}]
-        )
+        scorer = Scorer.of(metrics, self.outcome)
+        return score_table(scorer, [{"class": Rows.of_table(self.counts)}])
 
     def autoplot(self, type: Literal["mosaic", "heatmap"] = "mosaic") -> ggplot:
-        """Draw the counts as areas (`"mosaic"`) or as a shaded table (`"heatmap"`)."""
+        """Plot the confusion matrix.
+
+        Args:
+            type: "mosaic" draws the counts as areas, and "heatmap" as a shaded table.
+                Default: "mosaic".
+
+        Returns:
+            A plotnine plot.
+
+        Examples:
+            >>> d = pd.DataFrame({"y": [1, 1, 1, 0, 0], ".pred_class": [1, 1, 0, 0, 0]})
+            >>> plot = tb.conf_mat(d, "y", ".pred_class").autoplot(type="heatmap")
+            >>> plot.labels.x, plot.labels.y
+            ('Truth', 'Prediction')
+        """
         plots = {"mosaic": mosaic, "heatmap": heatmap}
         return plots[one_of("type", type, plots)](self.table)
 
 
 @overload
+@shared_args(DATA_ARGS)
 def conf_mat(
     data: DataFrameGroupBy[Any, Any],
     truth: Selection,
@@ -119,6 +170,7 @@ def conf_mat(
     dnn: Sequence[str] = ...,
     case_weights: Weights = ...,
 ) -> ConfusionMatrix: ...
+@shared_args(DATA_ARGS)
 def conf_mat(
     data: Data,
     truth: Selection,
@@ -127,17 +179,26 @@ def conf_mat(
     dnn: Sequence[str] = _AXES,
     case_weights: Weights = None,
 ) -> ConfusionMatrix | dict[Hashable, ConfusionMatrix]:
-    """Cross predicted classes with true ones. Rows with a missing value are left out.
+    """Compute a confusion matrix, which counts each pair of predicted and observed class.
+
+    Rows with a missing value are left out. Predictions are in the rows, as in R, so the matrix is
+    the transpose of scikit-learn's.
 
     Args:
-        data: The table. `frame.groupby(...)` gives a dict, with a matrix for each group's key.
-        truth: The column of true classes.
-        estimate: The column of predicted classes.
-        dnn: The titles of the rows and of the columns.
-        case_weights: The column of weights.
+        truth: Name of the column of observed classes.
+        estimate: Name of the column of predicted classes.
+        dnn: Titles of the rows and of the columns. Default: ("Prediction", "Truth").
 
-    Example:
-        `conf_mat(predictions, "y", ".pred_class").autoplot(type="heatmap")`
+    Returns:
+        A `ConfusionMatrix`, or for a grouped frame a dict with one for each group's key.
+
+    Examples:
+        >>> d = pd.DataFrame({"y": [1, 1, 1, 0, 0], ".pred_class": [1, 1, 0, 0, 0]})
+        >>> tb.conf_mat(d, "y", ".pred_class")
+        Truth       0  1
+        Prediction
+        0           2  1
+        1           0  2
     """
     if not isinstance(dnn, list | tuple) or len(dnn) != 2:
         raise SpecError(f"`dnn` must be two titles, such as {_AXES}, not {dnn!r}.")
@@ -159,13 +220,11 @@ def resampled_confusion(
     tidy: bool,
     per_repeat: float = 1,
 ) -> pd.DataFrame | ConfusionMatrix:
-    """The mean of the folds' matrices, or of their sums over `per_repeat` folds.
+    """Average the folds' confusion matrices, or their sums over `per_repeat` folds.
 
-    A fold is its true classes, predictions and weights.
+    Each fold is given as its observed classes, predicted classes and weights.
     """
     count = len(outcome.levels)
-    if not count:
-        raise SpecError(f"A confusion matrix needs classes, but {outcome.name!r} is numeric.")
     counts = per_repeat * np.mean([Rows(*fold, count).usable()[0].table for fold in folds], axis=0)
     if not flag("tidy", tidy):
         return ConfusionMatrix(counts, outcome)

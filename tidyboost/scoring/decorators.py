@@ -1,11 +1,14 @@
-"""The shapes of kernel, and the decorators that make a metric of each."""
+"""A `Metric` subclass for each type of prediction, and the decorators that create them.
+
+A kernel is the plain function of arrays that holds a metric's formula.
+"""
 
 import inspect
 import itertools
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Concatenate, TypeAlias, TypeVar, get_args
+from typing import Any, Concatenate, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,32 +16,36 @@ from numpy.typing import NDArray
 from tidyboost.arguments import flag, one_of
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.outcome import Outcome
+from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError, counted
 from tidyboost.scoring.metric import Checks, Direction, Metric
-from tidyboost.scoring.rows import Needs, Rows, mean
+from tidyboost.scoring.rows import Rows
 
 __all__ = ["class_metric", "event_metric", "numeric_metric", "prob_metric", "ranking_metric"]
 
 Score: TypeAlias = float | np.floating[Any]
 Bools: TypeAlias = NDArray[np.bool_]
-M = TypeVar("M", bound=Metric)
+
+_ARGS = {
+    "direction": 'Which way is better: "minimize", "maximize" or towards "zero".',
+    "checks": """Validation for the function's own arguments, by name. Each check takes the name and
+        the value, and returns the value or raises. Default: no checks.""",
+    "symmetric": """True if the score is the same whichever of two classes is the event, so that
+        none has to be named. Default: {default}.""",
+}
 
 
-class BlockwiseMetric(Metric):
-    """A metric of predicted numbers, whose kernel takes 32-bit ones as they are."""
+class NumericMetric(Metric):
+    """A metric of predicted numbers, computed in 64 bits."""
 
-    needs: ClassVar[Needs] = "numeric"
+    needs = "numeric"
 
-    def method(self, outcome: Outcome) -> tuple[str, int | None]:
-        """There is one way to compute it."""
+    def resolve(self, outcome: Outcome) -> tuple[str, int | None]:
+        """Regression has one estimator, and no event."""
         return "standard", None
 
-
-class NumericMetric(BlockwiseMetric):
-    """A metric of predicted numbers, in 64 bits."""
-
     def score(self, rows: Rows, estimator: str, event: int | None) -> Any:
-        """The kernel's value."""
+        """Call the kernel on 64-bit floats."""
         truth, estimate = np.asarray(rows.truth, np.float64), np.asarray(rows.estimate, np.float64)
         return self.kernel(truth, estimate, rows.weights, **self.options)
 
@@ -48,9 +55,9 @@ class ProbMetric(Metric):
 
     needs = "prob"
 
-    def method(self, outcome: Outcome) -> tuple[str, int | None]:
-        """It treats every class alike."""
-        return _all_classes(outcome), None
+    def resolve(self, outcome: Outcome) -> tuple[str, int | None]:
+        """All classes are treated alike, so no event is needed."""
+        return _plain_estimator(outcome), None
 
 
 class ClassMetric(Metric):
@@ -59,20 +66,22 @@ class ClassMetric(Metric):
     needs = "class"
     arity = 1
 
-    def method(self, outcome: Outcome) -> tuple[str, int | None]:
-        """It treats every class alike."""
-        return _all_classes(outcome), None
+    def resolve(self, outcome: Outcome) -> tuple[str, int | None]:
+        """All classes are treated alike, so no event is needed."""
+        return _plain_estimator(outcome), None
 
     def score(self, rows: Rows, estimator: str, event: int | None) -> Any:
-        """The kernel's value."""
+        """Call the kernel on the confusion matrix."""
         return self.kernel(rows.table, **self.options)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class _OneAgainstRest(Metric):
+    """A metric that scores one class against the rest, and averages over classes."""
+
     skip_undefined: bool = False
 
-    def method(self, outcome: Outcome) -> tuple[str, int | None]:
+    def resolve(self, outcome: Outcome) -> tuple[str, int | None]:
         binary = len(outcome.levels) <= 2
         estimator = self.estimator or self.estimators[0 if binary else 1]
         if estimator == "binary" and not binary:
@@ -88,11 +97,11 @@ class _OneAgainstRest(Metric):
     def _average(self, scores: Floats, sizes: Floats, estimator: str) -> Score:
         weights = sizes if estimator == "macro_weighted" else np.ones(len(scores))
         kept = (weights > 0) & ~(np.isnan(scores) & self.skip_undefined)
-        return mean(scores[kept], weights[kept])
+        return np.average(scores[kept], weights=weights[kept]) if kept.any() else np.nan
 
 
 class EventMetric(_OneAgainstRest):
-    """A metric of one class's hits and misses, averaged if there are more than two classes."""
+    """A metric of one class's true and false positives and negatives."""
 
     needs = "class"
     arity = 4
@@ -114,7 +123,7 @@ class EventMetric(_OneAgainstRest):
 
 
 class RankingMetric(_OneAgainstRest):
-    """A metric of how one class's probability orders the rows."""
+    """A metric of how well one class's probability ranks the rows."""
 
     needs = "prob"
 
@@ -139,51 +148,57 @@ class RankingMetric(_OneAgainstRest):
             pair = np.concatenate([members[one], members[other]])
             weights = None if rows.weights is None else rows.weights[pair]
             is_event = np.arange(len(pair)) < len(members[one])
-            scores.append(
-                self.kernel(is_event, rows.estimate[:, one][pair], weights, **self.options)
-            )
-        return mean(np.array(scores), None)
+            scores.append(self.kernel(is_event, rows.estimate[pair, one], weights, **self.options))
+        return np.mean(scores) if scores else np.nan
 
 
+@shared_args(_ARGS)
 def numeric_metric(
     *, direction: Direction, checks: Checks | None = None
 ) -> Callable[[Callable[Concatenate[Floats, Floats, Floats | None, ...], Score]], Metric]:
-    """Make a metric of `kernel(truth, estimate, weights)`, for predicted numbers.
+    """Define your own regression metric, from a function `(truth, estimate, weights)`.
 
-    The kernel gets float arrays with no gaps; `weights` is None if there are none. Its further
-    arguments, which need defaults, become the metric's options.
+    The function gets arrays of 64-bit floats with no missing values, and returns one number.
+    `weights` is None if there are no case weights. Any further arguments need defaults, and become
+    the metric's options.
 
-    Args:
-        direction: Which way is better: "minimize", "maximize" or towards "zero".
-        checks: For any option, a function of its name and value that returns the value or raises.
+    Returns:
+        A decorator that turns the function into a `Metric` of the same name.
 
-    Example:
-        ```python
-        @numeric_metric(direction="minimize")
-        def worst_error(truth, estimate, weights):
-            return abs(truth - estimate).max()
-        ```
+    Examples:
+        >>> @tb.numeric_metric(direction="minimize")
+        ... def max_error(truth, estimate, weights):
+        ...     return abs(truth - estimate).max()
+        >>> max_error.vec([1, 2, 3], [1, 2, 7])
+        4.0
     """
     return _decorator(NumericMetric, direction, checks)
 
 
-def blockwise_metric(
-    *, direction: Direction, checks: Checks | None = None
-) -> Callable[[Callable[Concatenate[Floats, Floats, Floats | None, ...], Score]], Metric]:
-    """As `numeric_metric`, for a kernel that widens 32-bit numbers a block of rows at a time."""
-    return _decorator(BlockwiseMetric, direction, checks)
-
-
+@shared_args(_ARGS)
 def class_metric(
     *, direction: Direction, checks: Checks | None = None
 ) -> Callable[[Callable[Concatenate[Floats, ...], Score]], Metric]:
-    """Make a metric of `kernel(table)`: the confusion matrix, with predictions in its rows.
+    """Define your own metric of predicted classes, from a function of the confusion matrix.
 
-    The arguments are those of `numeric_metric`.
+    The function gets a square array of weighted counts, with predicted classes in its rows and
+    observed ones in its columns, and returns one number. Any further arguments need defaults, and
+    become the metric's options.
+
+    Returns:
+        A decorator that turns the function into a `Metric` of the same name.
+
+    Examples:
+        >>> @tb.class_metric(direction="minimize")
+        ... def error_rate(table):
+        ...     return 1 - table.trace() / table.sum()
+        >>> error_rate.vec(["a", "a", "b", "b"], ["a", "b", "b", "b"])
+        0.25
     """
     return _decorator(ClassMetric, direction, checks)
 
 
+@shared_args(_ARGS)
 def event_metric(
     *,
     direction: Direction,
@@ -191,32 +206,55 @@ def event_metric(
     symmetric: bool = False,
     skip_undefined: bool = True,
 ) -> Callable[[Callable[Concatenate[Floats, Floats, Floats, Floats, ...], Floats]], Metric]:
-    """Make a metric of `kernel(tp, fp, fn, tn)`, for predicted classes.
+    """Define your own metric of predicted classes, from a function `(tp, fp, fn, tn)`.
 
-    Each array has an entry for each class taken as the event, and so has the kernel's result.
+    The function gets the counts of true positives, false positives, false negatives and true
+    negatives. Each is an array with an entry for each class taken as the event, and the function
+    returns such an array too. The metric then picks the event's entry, or averages the entries. Any
+    further arguments need defaults, and become the metric's options.
 
     Args:
-        direction: Which way is better: "minimize", "maximize" or towards "zero".
-        checks: As in `numeric_metric`.
-        symmetric: Whether two classes give one score, so that no event need be named.
-        skip_undefined: Whether an average leaves out classes whose score is NaN.
+        skip_undefined: If True, an average leaves out classes whose score is NaN. Default: True.
+
+    Returns:
+        A decorator that turns the function into a `Metric` of the same name.
+
+    Examples:
+        >>> @tb.event_metric(direction="minimize")
+        ... def miss_rate(tp, fp, fn, tn):
+        ...     return fn / (tp + fn)
+        >>> miss_rate.vec([0, 1, 1], [0, 1, 0])
+        0.5
     """
     estimators = ("binary", "macro", "macro_weighted", "micro")
-    traits = {"symmetric": symmetric, "skip_undefined": skip_undefined}
-    return _decorator(EventMetric, direction, checks, estimators=estimators, **traits)
+    fields = {"symmetric": symmetric, "skip_undefined": skip_undefined}
+    return _decorator(EventMetric, direction, checks, estimators=estimators, **fields)
 
 
+@shared_args(_ARGS)
 def prob_metric(
     *, direction: Direction, checks: Checks | None = None
 ) -> Callable[[Callable[Concatenate[Ints, Floats, Floats | None, ...], Score]], Metric]:
-    """Make a metric of `kernel(truth, prob, weights)`, for class probabilities.
+    """Define your own metric of class probabilities, from a function `(truth, prob, weights)`.
 
-    `prob` has a column for each class, and `truth` holds the true class's column number. The
-    arguments are those of `numeric_metric`.
+    `prob` has a column for each class, `truth` holds the column number of each row's observed
+    class, and `weights` is None if there are no case weights. The function returns one number. Any
+    further arguments need defaults, and become the metric's options.
+
+    Returns:
+        A decorator that turns the function into a `Metric` of the same name.
+
+    Examples:
+        >>> @tb.prob_metric(direction="maximize")
+        ... def true_class_prob(truth, prob, weights):
+        ...     return np.average(prob[np.arange(len(truth)), truth], weights=weights)
+        >>> true_class_prob.vec([0, 1], [0.25, 0.75])
+        0.75
     """
     return _decorator(ProbMetric, direction, checks)
 
 
+@shared_args(_ARGS)
 def ranking_metric(
     *,
     direction: Direction,
@@ -224,25 +262,38 @@ def ranking_metric(
     symmetric: bool = False,
     pairwise: bool = False,
 ) -> Callable[[Callable[Concatenate[Bools, Floats, Floats | None, ...], Score]], Metric]:
-    """Make a metric of `kernel(is_event, score, weights)`, for one class's probability.
+    """Define your own ranking metric, like ROC AUC, from a function `(is_event, score, weights)`.
+
+    `is_event` is a boolean array, `score` is the event's probability, and `weights` is None if
+    there are no case weights. The function returns one number. With more than two classes it is
+    called for each, and the results are averaged. Any further arguments need defaults, and become
+    the metric's options.
 
     Args:
-        direction: Which way is better: "minimize", "maximize" or towards "zero".
-        checks: As in `numeric_metric`.
-        symmetric: Whether two classes give one score, so that no event need be named.
-        pairwise: Whether to average over pairs of classes by default ("hand_till"), and not
-            over each class against the rest ("macro").
+        pairwise: If True, the default average is over pairs of classes ("hand_till"). If False, it
+            is over each class against the rest ("macro"). Default: False.
+
+    Returns:
+        A decorator that turns the function into a `Metric` of the same name.
+
+    Examples:
+        >>> @tb.ranking_metric(direction="maximize")
+        ... def top_precision(is_event, score, weights, k=2):
+        ...     return is_event[np.argsort(-score)[:k]].mean()
+        >>> top_precision.vec([0, 1, 0, 1], [0.1, 0.4, 0.6, 0.9])
+        0.5
     """
     estimators = ("binary", *["hand_till"] * flag("pairwise", pairwise), "macro", "macro_weighted")
     return _decorator(RankingMetric, direction, checks, estimators=estimators, symmetric=symmetric)
 
 
 def _decorator(
-    kind: type[M], direction: Direction, checks: Checks | None, **traits: Any
-) -> Callable[[Callable[..., Any]], M]:
+    kind: type[Metric], direction: Direction, checks: Checks | None, **fields: Any
+) -> Callable[[Callable[..., Any]], Metric]:
+    """Make a decorator that checks a kernel's arguments, and wraps it in a metric."""
     one_of("direction", direction, get_args(Direction))
 
-    def decorate(kernel: Callable[..., Any]) -> M:
+    def decorate(kernel: Callable[..., Any]) -> Metric:
         if not inspect.isfunction(kernel):
             raise SpecError(f"A metric's kernel must be a function, not {type(kernel).__name__}.")
         try:
@@ -255,10 +306,10 @@ def _decorator(
         if getattr(sys.modules.get(kernel.__module__), kernel.__name__, None) is not kernel:
             # The metric takes over the function's name, so pickle must look for it inside.
             kernel.__qualname__ += ".kernel"
-        return kind(kernel.__name__, kernel, direction, dict(checks or {}), **traits)
+        return kind(kernel.__name__, kernel, direction, dict(checks or {}), **fields)
 
     return decorate
 
 
-def _all_classes(outcome: Outcome) -> str:
+def _plain_estimator(outcome: Outcome) -> str:
     return "binary" if len(outcome.levels) <= 2 else "multiclass"

@@ -1,10 +1,10 @@
-"""What every metric shares: its settings, its frame and vector forms, and the scorer."""
+"""The `Metric` class with its frame and vector forms, and the `Scorer` that searches use."""
 
 from __future__ import annotations
 
 import inspect
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -20,7 +20,8 @@ from tidyboost.data.outcome import EventLevel, Mode, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import SpecError, did_you_mean, listing, warn
-from tidyboost.scoring.reading import Scored, with_event
+from tidyboost.scoring.introspection import DATA_ARGS, PROBABILITY_COLUMNS, FunctionLike
+from tidyboost.scoring.reading import MetricInputs, with_event
 from tidyboost.scoring.rows import Needs, Rows
 from tidyboost.scoring.sources import Data, Groups, Vector, Weights, vector_inputs
 
@@ -30,16 +31,47 @@ Direction: TypeAlias = Literal["minimize", "maximize", "zero"]
 Estimator: TypeAlias = Literal["binary", "macro", "macro_weighted", "micro", "hand_till"]
 Checks: TypeAlias = Mapping[str, Callable[[str, Any], Any]]
 
+_ARGS = DATA_ARGS | {
+    "table": "A data frame, or `frame.groupby(...)` to score each group.",
+    "data": "The same as `table`, for giving it by name.",
+    "columns": "Name of the column of observed values, then that of the predictions.",
+}
+_VECTOR_ARGS = DATA_ARGS | {
+    "truth": "The observed values, as a list, an array or a series.",
+    "estimate": "The predictions, matched with `truth` by position, never by index.",
+    "case_weights": "A non-negative weight for each row. Default: equal weights.",
+}
+_PROBABILITIES = """The event's probabilities, or a frame or a matrix with a column for each class.
+    Rows are matched with `truth` by position, never by index."""
+_ESTIMATORS = {
+    "binary": "scores the event against the other class.",
+    "macro": "is the mean over the classes, each scored against the rest.",
+    "macro_weighted": "weights that mean by the size of each class.",
+    "micro": "scores the counts of all the classes added together.",
+    "hand_till": "is the mean over all pairs of observed classes.",
+}
+
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Metric(ABC):
-    """A score of predictions. Call it on a frame, use `.vec` on vectors, or put it in a set.
+class Metric(FunctionLike):
+    """A measure of predictive performance, such as `rmse` or `roc_auc`.
+
+    Call it on a data frame, call its `.vec` on vectors, or combine it with others in `metric_set`.
+    To make your own, use a decorator such as `numeric_metric`.
 
     Attributes:
-        name: What `.metric` calls it.
-        kernel: Its formula.
+        name: The name that results show in their `.metric` column.
+        kernel: The function that computes the score from arrays.
         direction: Which way is better: "minimize", "maximize" or towards "zero".
-        options: Values for the kernel's own arguments.
+        checks: Validation functions for the kernel's own arguments.
+        options: Fixed values for the kernel's own arguments.
+        estimators: The supported ways to combine classes, with the two defaults first.
+        symmetric: Whether the score is the same whichever of two classes is the event.
+        estimator: A fixed way to combine classes, or None to choose by the number of classes.
+        event_level: A fixed event (positive class), or None to use the outcome's.
+        na_rm: Whether rows with a missing value are left out.
+        needs: The type of prediction that it scores: "numeric", "class" or "prob".
+        arity: The number of arrays that the kernel takes before its own arguments.
     """
 
     name: str
@@ -55,9 +87,6 @@ class Metric(ABC):
 
     needs: ClassVar[Needs]
     arity: ClassVar[int] = 3
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "__doc__", self.kernel.__doc__)
 
     def __repr__(self) -> str:
         settings = {"estimator": self.estimator, "event_level": self.event_level, **self.options}
@@ -78,22 +107,10 @@ class Metric(ABC):
         event_level: EventLevel = None,
         **options: Any,
     ) -> pd.DataFrame:
-        """Score a frame, or each group of `frame.groupby(...)`.
+        """Score a data frame, or each group of `frame.groupby(...)`.
 
-        Args:
-            table: The table.
-            *columns: The truth, unless given by name; then the estimate or the probabilities.
-            data: The table, when it is given by name.
-            truth: The column of observed values.
-            estimate: The column of predicted numbers or classes.
-            estimator: How to average over classes.
-            na_rm: If False, a missing value makes the score NaN. By default its row is left out.
-            case_weights: The column of weights.
-            event_level: Which of two classes is the event: a label, "first" or "second".
-            **options: The metric's own arguments, such as `beta` for `f_meas`.
-
-        Returns:
-            Any group keys, `.metric`, `.estimator` and `.estimate`.
+        Name the observed column and then the predictions, as in `rmse(data, "y", ".pred")`.
+        `options` are the metric's own arguments, such as `beta`. `help()` describes them all.
         """
         metric = self.tweaked(estimator=estimator, event_level=event_level, na_rm=na_rm, **options)
         # One argument would do, but beside **options mypy would then refuse frame.pipe(metric).
@@ -104,41 +121,28 @@ class Metric(ABC):
         inputs = groups.inputs([self.needs], columns, truth, estimate, case_weights)
         return score_groups([metric], groups, inputs)
 
-    def vec(
-        self,
-        truth: Vector,
-        estimate: Vector,
-        *,
-        estimator: Estimator | None = None,
-        na_rm: bool | None = None,
-        case_weights: Vector | None = None,
-        event_level: EventLevel = None,
-        **options: Any,
-    ) -> float:
-        """Score vectors, matched by position. The arguments are those of the frame form."""
-        metric = self.tweaked(estimator=estimator, event_level=event_level, na_rm=na_rm, **options)
-        scorer, rows = _read([metric], vector_inputs(self.needs, truth, estimate, case_weights))
-        scores = scorer.score(rows)
-        scorer.warn_of_undefined(scores)
-        return float(scores[0])
+    @property
+    def vec(self) -> VectorMetric:
+        """The metric as a function of vectors that returns a float. `rmse.vec` is `rmse_vec`."""
+        return VectorMetric(self, f"{self.name}_vec")
 
     @property
     def mode(self) -> Mode:
-        """The kind of model that this metric scores."""
+        """The mode of the models that this metric scores."""
         return "regression" if self.needs == "numeric" else "classification"
 
     def tweaked(self, /, **arguments: Any) -> Self:
-        """The metric with some arguments fixed. None leaves an argument as it is."""
+        """Return a copy with some arguments fixed. None leaves an argument as it is."""
         given = {name: value for name, value in arguments.items() if value is not None}
         if not given:
             return self
         shared: dict[str, Callable[[str, Any], Any]] = {"na_rm": flag}
-        if self.needs != "numeric":
+        if self.mode == "classification":
             shared["event_level"] = _event_level
         if self.estimators:
             shared["estimator"] = partial(one_of, options=self.estimators)
         settings = {name: shared[name](name, given.pop(name)) for name in shared if name in given}
-        own = list(inspect.signature(self.kernel).parameters)[self.arity :] if given else []
+        own = [option.name for option in self._options()] if given else []
         for name, value in given.items():
             if name not in own:
                 known = [*own, *shared]
@@ -150,29 +154,114 @@ class Metric(ABC):
         return replace(self, options={**self.options, **given}, **settings)
 
     @abstractmethod
-    def method(self, outcome: Outcome) -> tuple[str, int | None]:
-        """The estimator for this outcome, and the position of the event if it takes one."""
+    def resolve(self, outcome: Outcome) -> tuple[str, int | None]:
+        """Choose the estimator for an outcome, and the event's class code if it needs one."""
 
     def score(self, rows: Rows, estimator: str, event: int | None) -> Any:
-        """The score of rows that have no gaps."""
+        """Compute the score of rows that have no missing values."""
         return self.kernel(rows.truth, rows.estimate, rows.weights, **self.options)
+
+    def _options(self) -> list[inspect.Parameter]:
+        """The kernel's own arguments, such as `beta`."""
+        return list(inspect.signature(self.kernel).parameters.values())[self.arity :]
+
+    def _signature_of(self, call: Callable[..., Any]) -> inspect.Signature:
+        """The signature of a `__call__`, with only this metric's arguments, and their defaults."""
+        signature = inspect.signature(call)
+        parameters = {name: p for name, p in signature.parameters.items() if name != "options"}
+        if not self.estimators:
+            del parameters["estimator"]
+        if self.mode == "regression":
+            del parameters["event_level"]
+        for option in self._options():
+            if option.default is not option.empty:
+                parameters.setdefault(option.name, option.replace(kind=option.KEYWORD_ONLY))
+        fixed = {"estimator": self.estimator, "event_level": self.event_level, "na_rm": self.na_rm}
+        fixed |= self.options
+        shown = [p.replace(default=fixed.get(name, p.default)) for name, p in parameters.items()]
+        return signature.replace(parameters=shown)
+
+    def _signature(self) -> inspect.Signature:
+        return self._signature_of(self.__call__)
+
+    def _help(self) -> str:
+        args = _ARGS | ({"columns": PROBABILITY_COLUMNS} if self.needs == "prob" else {})
+        returns = "A frame with any group keys, `.metric`, `.estimator` and the score, `.estimate`."
+        return self._completed(self.kernel.__doc__, args | self._estimator_help(), returns)
+
+    def _estimator_help(self) -> dict[str, str]:
+        if not self.estimators:
+            return {}
+        default = f'Default: "binary" with two classes, and "{self.estimators[1]}" with more.'
+        lines = [f'"{name}" {_ESTIMATORS[name]}' for name in self.estimators]
+        return {"estimator": "\n".join(["How to combine the classes.", *lines, default])}
+
+
+@dataclass(frozen=True, repr=False)
+class VectorMetric(FunctionLike):
+    """The `_vec` form of a metric, which takes vectors and returns a float."""
+
+    metric: Metric
+    name: str
+
+    def __repr__(self) -> str:
+        return f"<vector form of the metric {self.metric.name}>"
+
+    def __call__(
+        self,
+        truth: Vector,
+        estimate: Vector,
+        *,
+        estimator: Estimator | None = None,
+        na_rm: bool | None = None,
+        case_weights: Vector | None = None,
+        event_level: EventLevel = None,
+        **options: Any,
+    ) -> float:
+        """Score observed values against predictions, matched by position.
+
+        `options` are the metric's own arguments, such as `beta`. `help()` describes them all.
+        """
+        options |= {"estimator": estimator, "event_level": event_level, "na_rm": na_rm}
+        metric = self.metric.tweaked(**options)
+        scorer, rows = _read([metric], vector_inputs(metric.needs, truth, estimate, case_weights))
+        scores = scorer.score(rows)
+        scorer.warn_of_undefined(scores)
+        return float(scores[0])
+
+    def _signature(self) -> inspect.Signature:
+        return self.metric._signature_of(self.__call__)
+
+    def _help(self) -> str:
+        metric, returns = self.metric, "The score as a float, which is NaN if it is undefined."
+        args = _VECTOR_ARGS | ({"estimate": _PROBABILITIES} if metric.needs == "prob" else {})
+        return self._completed(metric.kernel.__doc__, args | metric._estimator_help(), returns)
 
 
 @dataclass(frozen=True)
 class Scorer:
-    """Metrics made ready for one outcome, so that scoring is arithmetic alone."""
+    """Metrics bound to one outcome, so that scoring a fold needs no further validation.
+
+    Attributes:
+        metrics: The metrics. The first is the one to select by.
+        estimators: How each metric combines classes.
+        events: The class code of each metric's event, or None if it needs none.
+        classes: The number of classes, which is 0 in regression.
+        mode: The outcome's mode.
+    """
 
     metrics: tuple[Metric, ...]
     estimators: tuple[str, ...]
     events: tuple[int | None, ...]
     classes: int
+    mode: Mode
 
     @classmethod
     def of(cls, metrics: Sequence[Metric], outcome: Outcome) -> Scorer:
-        """Settle each metric's estimator and event, or raise."""
-        methods = [metric.method(with_event(outcome, metric.event_level)) for metric in metrics]
-        estimators, events = zip(*methods, strict=True)
-        return cls(tuple(metrics), estimators, events, len(outcome.levels))
+        """Resolve each metric's estimator and event, or raise if that is not possible."""
+        resolved = [metric.resolve(with_event(outcome, metric.event_level)) for metric in metrics]
+        estimators, events = zip(*resolved, strict=True)
+        return cls(tuple(metrics), estimators, events, len(outcome.levels), outcome.mode)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -192,8 +281,8 @@ class Scorer:
     def __call__(
         self, truth: NDArray[Any], prediction: Prediction, weights: Floats | None = None
     ) -> Floats:
-        """One score for each metric; NaN where it is undefined."""
-        if not self.classes:
+        """Score a model's predictions with each metric. An undefined score is NaN."""
+        if self.mode == "regression":
             return self.score({"numeric": Rows(truth, prediction.estimate, weights, 0)})
         rows: dict[Needs, Rows] = {"class": Rows(truth, prediction.estimate, weights, self.classes)}
         if prediction.prob is not None:
@@ -203,15 +292,14 @@ class Scorer:
 
     @np.errstate(all="ignore")
     def score(self, rows: Mapping[Needs, Rows]) -> Floats:
-        """One score for each metric, from the rows of each kind of prediction."""
+        """Compute each metric from the rows of the type of prediction that it needs."""
         scores, usable = [], {}
-        for metric, estimator, event in zip(
-            self.metrics, self.estimators, self.events, strict=True
-        ):
+        settings = zip(self.metrics, self.estimators, self.events, strict=True)
+        for metric, estimator, event in settings:
             if metric.needs not in usable:
                 usable[metric.needs] = rows[metric.needs].usable()
-            kept, had_gaps = usable[metric.needs]
-            defined = len(kept.truth) and (metric.na_rm or not had_gaps)
+            kept, had_missing = usable[metric.needs]
+            defined = len(kept.truth) and (metric.na_rm or not had_missing)
             value = metric.score(kept, estimator, event) if defined else math.nan
             try:
                 scores.append(float(value))
@@ -228,15 +316,16 @@ class Scorer:
             m.name for m, nan in zip(self.metrics, undefined, strict=True) if nan and m.na_rm
         ]:
             cause = "a class is never observed or never predicted"
+            if self.mode == "regression":
+                cause = "a column is constant or zero"
             warn(
-                f"The score is undefined, so NaN, for {listing(names)}. Check whether "
-                f"{cause if self.classes else 'a column is constant or zero'}, "
+                f"The score is undefined, so NaN, for {listing(names)}. Check whether {cause}, "
                 "or no row is complete."
             )
 
 
-def score_groups(metrics: Sequence[Metric], groups: Groups, inputs: Scored) -> pd.DataFrame:
-    """The table of every metric's score in every group."""
+def score_groups(metrics: Sequence[Metric], groups: Groups, inputs: MetricInputs) -> pd.DataFrame:
+    """Compute the table of every metric's score in every group."""
     scorer, rows = _read(metrics, inputs)
     parts = zip(*map(groups.split, rows.values()), strict=True)
     return score_table(scorer, [dict(zip(rows, part, strict=True)) for part in parts], groups)
@@ -245,7 +334,7 @@ def score_groups(metrics: Sequence[Metric], groups: Groups, inputs: Scored) -> p
 def score_table(
     scorer: Scorer, parts: Sequence[Mapping[Needs, Rows]], groups: Groups | None = None
 ) -> pd.DataFrame:
-    """A row for each metric and part, with the parts' group keys if there are any."""
+    """Compute a table with a row for each metric and part, and the parts' group keys."""
     scores = np.array([scorer.score(part) for part in parts])
     scorer.warn_of_undefined(scores)
     order = scorer.report_order
@@ -259,8 +348,9 @@ def score_table(
     return table if groups is None else groups.keyed(table, np.arange(len(table)) % len(parts))
 
 
-def _read(metrics: Sequence[Metric], inputs: Scored) -> tuple[Scorer, dict[Needs, Rows]]:
-    if metrics[0].needs == "numeric":
+def _read(metrics: Sequence[Metric], inputs: MetricInputs) -> tuple[Scorer, dict[Needs, Rows]]:
+    """Convert the user's columns to arrays, and bind the metrics to the outcome found there."""
+    if metrics[0].mode == "regression":
         outcome, rows = inputs.numbers()
     else:
         named = (m.event_level for m in metrics if m.needs == "prob" and m.event_level is not None)

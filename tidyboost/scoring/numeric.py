@@ -1,13 +1,10 @@
-"""Metrics of predicted numbers."""
-
-from collections.abc import Callable, Sequence
+"""Regression metrics."""
 
 import numpy as np
 
 from tidyboost.arguments import flag, positive
 from tidyboost.data.columns import Floats
-from tidyboost.scoring.decorators import Score, blockwise_metric, numeric_metric
-from tidyboost.scoring.rows import mean
+from tidyboost.scoring.decorators import Score, numeric_metric
 
 __all__ = [
     "ccc",
@@ -28,100 +25,177 @@ __all__ = [
     "smape_vec",
 ]
 
-_BLOCK = 2**16
 
-
-@blockwise_metric(direction="minimize")
+@numeric_metric(direction="minimize")
 def rmse(truth: Floats, estimate: Floats, weights: Floats | None) -> Score:
-    """Root mean squared error."""
-    return _mean_of(_squared_error, weights, truth, estimate) ** 0.5
+    """Root mean squared error (RMSE).
+
+    It is in the units of the outcome, and penalizes large errors more than `mae` does. It ranges
+    from 0 upwards, and lower is better.
+
+    Examples:
+        >>> d = pd.DataFrame({"y": [1, 2, 4, 5], ".pred": [1, 2, 4, 9]})
+        >>> tb.rmse(d, "y", ".pred")
+          .metric .estimator  .estimate
+        0    rmse   standard        2.0
+        >>> round(tb.rmse_vec(d["y"], d[".pred"]), 3)
+        2.0
+    """
+    return np.average((truth - estimate) ** 2, weights=weights) ** 0.5
 
 
-@blockwise_metric(direction="minimize")
+@numeric_metric(direction="minimize")
 def mae(truth: Floats, estimate: Floats, weights: Floats | None) -> Score:
-    """Mean absolute error."""
-    return _mean_of(lambda y, fit: abs(y - fit), weights, truth, estimate)
+    """Mean absolute error (MAE).
+
+    It is in the units of the outcome. It ranges from 0 upwards, and lower is better.
+
+    Examples:
+        >>> d = pd.DataFrame({"y": [1, 2, 4, 5], ".pred": [1, 2, 4, 9]})
+        >>> tb.mae(d, "y", ".pred")
+          .metric .estimator  .estimate
+        0     mae   standard        1.0
+        >>> round(tb.mae_vec(d["y"], d[".pred"]), 3)
+        1.0
+    """
+    return np.average(abs(truth - estimate), weights=weights)
 
 
 @numeric_metric(direction="maximize")
 def rsq(truth: Floats, estimate: Floats, weights: Floats | None) -> Score:
-    """R squared, as the squared correlation. It is undefined if either column is constant."""
-    x, y = _centred(truth, weights), _centred(estimate, weights)
-    return mean(x * y, weights) ** 2 / (mean(x * x, weights) * mean(y * y, weights))
+    """R squared, as the squared correlation between observed and predicted values.
+
+    It ranges from 0 to 1, and higher is better. It ignores any bias or scale in the predictions,
+    and is undefined if either column is constant. scikit-learn's `r2_score` is `rsq_trad`.
+
+    Examples:
+        >>> d = pd.DataFrame({"y": [1, 2, 4, 5], ".pred": [1, 2, 4, 9]})
+        >>> tb.rsq(d, "y", ".pred")
+          .metric .estimator  .estimate
+        0     rsq   standard   0.852632
+        >>> round(tb.rsq_vec(d["y"], d[".pred"]), 3)
+        0.853
+    """
+    covariance, truth_variance, estimate_variance = _moments(truth, estimate, weights)
+    return covariance**2 / (truth_variance * estimate_variance)
 
 
-@blockwise_metric(direction="maximize")
+@numeric_metric(direction="maximize")
 def rsq_trad(truth: Floats, estimate: Floats, weights: Floats | None) -> Score:
-    """R squared, as one minus the share of the variance that is left. It can be negative."""
-    first = truth[0]  # as in _centred
-    offset = _mean_of(lambda y: y - first, weights, truth)
-    variance = _mean_of(lambda y: (y - first - offset) ** 2, weights, truth)
-    return 1 - _mean_of(_squared_error, weights, truth, estimate) / variance
+    """R squared, as one minus the mean squared error divided by the outcome's variance.
+
+    This is scikit-learn's `r2_score`. Its maximum is 1, and higher is better. It is negative for
+    predictions that are worse than the outcome's mean.
+
+    Examples:
+        >>> d = pd.DataFrame({"y": [1, 2, 4, 5], ".pred": [1, 2, 4, 9]})
+        >>> tb.rsq_trad(d, "y", ".pred")
+            .metric .estimator  .estimate
+        0  rsq_trad   standard       -0.6
+        >>> round(tb.rsq_trad_vec(d["y"], d[".pred"]), 3)
+        -0.6
+    """
+    variance = np.average(_centred(truth, weights) ** 2, weights=weights)
+    return 1 - np.average((truth - estimate) ** 2, weights=weights) / variance
 
 
-@blockwise_metric(direction="minimize")
+@numeric_metric(direction="minimize")
 def mape(truth: Floats, estimate: Floats, weights: Floats | None) -> Score:
-    """Mean absolute error as a percentage of the truth."""
-    return 100 * _mean_of(lambda y, fit: abs((y - fit) / y), weights, truth, estimate)
+    """Mean absolute percentage error (MAPE): each error as a percentage of the observed value.
+
+    It ranges from 0 upwards, and lower is better. It is not finite if an observed value is 0.
+
+    Examples:
+        >>> d = pd.DataFrame({"y": [1, 2, 4, 5], ".pred": [1, 2, 4, 9]})
+        >>> tb.mape(d, "y", ".pred")
+          .metric .estimator  .estimate
+        0    mape   standard       20.0
+        >>> round(tb.mape_vec(d["y"], d[".pred"]), 3)
+        20.0
+    """
+    return 100 * np.average(abs((truth - estimate) / truth), weights=weights)
 
 
-@blockwise_metric(direction="minimize")
+@numeric_metric(direction="minimize")
 def smape(truth: Floats, estimate: Floats, weights: Floats | None) -> Score:
-    """Mean absolute error as a percentage of the mean size of truth and estimate."""
-    return 200 * _mean_of(lambda y, f: abs(y - f) / (abs(y) + abs(f)), weights, truth, estimate)
+    """Symmetric mean absolute percentage error (SMAPE).
+
+    Each error is a percentage of the mean of the absolute observed and predicted values. It ranges
+    from 0 to 200, and lower is better. It is undefined if both values of a row are 0.
+
+    Examples:
+        >>> d = pd.DataFrame({"y": [1, 2, 4, 5], ".pred": [1, 2, 4, 9]})
+        >>> tb.smape(d, "y", ".pred")
+          .metric .estimator  .estimate
+        0   smape   standard  14.285714
+        >>> round(tb.smape_vec(d["y"], d[".pred"]), 3)
+        14.286
+    """
+    return 200 * np.average(abs(truth - estimate) / (abs(truth) + abs(estimate)), weights=weights)
 
 
-@blockwise_metric(direction="minimize", checks={"delta": positive})
+@numeric_metric(direction="minimize", checks={"delta": positive})
 def huber_loss(truth: Floats, estimate: Floats, weights: Floats | None, delta: float = 1) -> Score:
-    """Mean Huber loss: quadratic for errors up to `delta`, and linear beyond."""
+    """Mean Huber loss, which is quadratic for small errors and linear for large ones.
 
-    def loss(y: Floats, fit: Floats) -> Floats:
-        error: Floats = abs(y - fit)
-        inner: Floats = np.minimum(error, delta)
-        return inner * (error - inner / 2)
+    It is less sensitive to outliers than `rmse`. It ranges from 0 upwards, and lower is better.
 
-    return _mean_of(loss, weights, truth, estimate)
+    Args:
+        delta: Size of error, in the outcome's units, at which the loss turns linear. Default: 1.
+
+    Examples:
+        >>> d = pd.DataFrame({"y": [1, 2, 4, 5], ".pred": [1, 2, 4, 9]})
+        >>> tb.huber_loss(d, "y", ".pred")
+              .metric .estimator  .estimate
+        0  huber_loss   standard      0.875
+        >>> round(tb.huber_loss_vec(d["y"], d[".pred"], delta=2), 3)
+        1.5
+    """
+    error = abs(truth - estimate)
+    clipped = np.minimum(error, delta)
+    return np.average(clipped * (error - clipped / 2), weights=weights)
 
 
 @numeric_metric(direction="maximize", checks={"bias": flag})
 def ccc(truth: Floats, estimate: Floats, weights: Floats | None, bias: bool = False) -> Score:
-    """Concordance correlation. With `bias=True`, variances divide by n and not by n - 1."""
-    x, y = _centred(truth, weights), _centred(estimate, weights)
-    shift = mean(truth - estimate, weights) ** 2
+    """Lin's concordance correlation coefficient.
+
+    Unlike `rsq`, it penalizes predictions that are correlated with the outcome but biased or badly
+    scaled. It ranges from -1 to 1, and higher is better.
+
+    Args:
+        bias: If True, variances are divided by n rather than by n - 1. Default: False.
+
+    Examples:
+        >>> d = pd.DataFrame({"y": [1, 2, 4, 5], ".pred": [1, 2, 4, 9]})
+        >>> tb.ccc(d, "y", ".pred")
+          .metric .estimator  .estimate
+        0     ccc   standard   0.705882
+        >>> round(tb.ccc_vec(d["y"], d[".pred"]), 3)
+        0.706
+    """
+    covariance, truth_variance, estimate_variance = _moments(truth, estimate, weights)
+    shift = np.average(truth - estimate, weights=weights) ** 2
     if not bias:
         shift *= 1 - 1 / _sample_size(len(truth), weights)
-    return 2 * mean(x * y, weights) / (mean(x * x, weights) + mean(y * y, weights) + shift)
+    return 2 * covariance / (truth_variance + estimate_variance + shift)
 
 
-def _mean_of(term: Callable[..., Floats], weights: Floats | None, *columns: Floats) -> np.float64:
-    """The weighted mean of `term(*columns)`."""
-    if weights is None:
-        return _total(term, columns) / len(columns[0])
-    return _total(lambda w, *rest: term(*rest) * w, [weights, *columns]) / np.float64(weights.sum())
-
-
-def _total(term: Callable[..., Floats], columns: Sequence[Floats]) -> np.float64:
-    """The sum of `term(*columns)` in 64 bits, with no array on the way that outgrows the cache."""
-    if len(columns[0]) <= _BLOCK:
-        total: np.float64 = term(*[np.asarray(column, np.float64) for column in columns]).sum()
-        return total
-    half = len(columns[0]) // 16 * 8  # where numpy's sum halves, so that the digits are the same
-    return _total(term, [c[:half] for c in columns]) + _total(term, [c[half:] for c in columns])
-
-
-def _squared_error(truth: Floats, estimate: Floats) -> Floats:
-    return (truth - estimate) ** 2
+def _moments(truth: Floats, estimate: Floats, weights: Floats | None) -> list[Score]:
+    """The covariance and the two variances, each divided by the total weight."""
+    x, y = _centred(truth, weights), _centred(estimate, weights)
+    return [np.average(a * b, weights=weights) for a, b in ((x, y), (x, x), (y, y))]
 
 
 def _centred(values: Floats, weights: Floats | None) -> Floats:
     # Starting from one of the values leaves a constant column exactly zero.
     centred: Floats = values - values[0]
-    centred -= mean(centred, weights)
+    centred -= np.average(centred, weights=weights)
     return centred
 
 
 def _sample_size(rows: int, weights: Floats | None) -> float:
-    """Whole weights count rows. Others have no scale, and give the effective sample size."""
+    """The sum of whole-number weights, or the effective sample size of other weights."""
     if weights is None:
         return rows
     whole = (weights == np.rint(weights)).all()

@@ -1,4 +1,4 @@
-"""Turn users' columns into arrays: find the classes, the event and each class's probability."""
+"""Convert the user's columns to arrays, and infer the classes and the event from them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tidyboost.data.columns import FLOAT32, Floats, Values, as_floats, kind_of
+from tidyboost.data.columns import Floats, Values, as_floats, kind_of
 from tidyboost.data.levels import (
     UNSEEN,
     Level,
@@ -22,30 +22,25 @@ from tidyboost.data.levels import (
     locate,
     recode,
 )
-from tidyboost.data.outcome import (
-    ClassificationOutcome,
-    EventLevel,
-    Outcome,
-    RegressionOutcome,
-)
+from tidyboost.data.outcome import ClassificationOutcome, EventLevel, Outcome, RegressionOutcome
 from tidyboost.data.weights import checked_weights
 from tidyboost.errors import DataError, SpecError, counted, listing
 from tidyboost.scoring.rows import Needs, Rows
 
 _PREFIX = ".pred_"
-_MOST_CLASSES = 10_000
+_MAX_CLASSES = 10_000
 
 
 class Column(NamedTuple):
-    """Values, with the name that errors call them by."""
+    """A column's values, with its name for error messages."""
 
     name: str
     values: Values
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
-    """The columns that a user gave to be scored."""
+class MetricInputs:
+    """The columns that the user passed to a metric, before they are converted."""
 
     truth: Column
     estimate: Column | None = None
@@ -53,26 +48,25 @@ class Scored:
     weights: Column | None = None
 
     def numbers(self) -> tuple[Outcome, dict[Needs, Rows]]:
-        """The columns read as a numeric outcome and its predictions."""
+        """Read the columns as a numeric outcome and its predictions."""
         assert self.estimate is not None
         remedy = "For classes, use a metric such as accuracy."
-        truth, estimate = (
-            each.values if each.values.dtype is FLOAT32 else _numbers(each, remedy)
-            for each in (self.truth, self.estimate)
-        )
-        return RegressionOutcome(self.truth.name), {
-            "numeric": Rows(truth, estimate, self._weights(), 0)
-        }
+        truth, estimate = _numbers(self.truth, remedy), _numbers(self.estimate, remedy)
+        rows = Rows(truth, estimate, self._weights(), 0)
+        return RegressionOutcome(self.truth.name), {"numeric": rows}
 
     def classes(self, event_level: EventLevel = None) -> tuple[Outcome, dict[Needs, Rows]]:
-        """The columns read as classes. `event_level` owns a lone column named for no class."""
+        """Read the columns as observed classes, with predicted classes or probabilities.
+
+        A single probability column that is named for no class belongs to `event_level`.
+        """
         truth = _Labels.of(self.truth)
         estimate = None if self.estimate is None else _Labels.of(self.estimate)
         outcome = _outcome(truth, estimate, [column.name for column in self.prob])
-        codes, weights, count = truth.among(outcome), self._weights(), len(outcome.levels)
+        codes, weights, count = truth.codes_in(outcome), self._weights(), len(outcome.levels)
         rows: dict[Needs, Rows] = {}
         if estimate is not None:
-            rows["class"] = Rows(codes, estimate.among(outcome), weights, count)
+            rows["class"] = Rows(codes, estimate.codes_in(outcome), weights, count)
         if self.prob:
             outcome, prob = _probabilities(self.prob, outcome, event_level)
             rows["prob"] = Rows(codes, prob, weights, count)
@@ -91,7 +85,7 @@ class Scored:
 
 
 def with_event(outcome: Outcome, event_level: EventLevel) -> Outcome:
-    """The outcome with the event that a metric or a curve was given, if any."""
+    """Apply the `event_level` of a metric or a curve to the outcome."""
     if len(outcome.levels) > 2 and event_level not in (None, "first"):
         raise SpecError(
             f"`event_level` chooses one of two classes, but {outcome.name!r} has "
@@ -102,6 +96,8 @@ def with_event(outcome: Outcome, event_level: EventLevel) -> Outcome:
 
 @dataclass(frozen=True, eq=False)
 class _Labels:
+    """A column of classes, as codes into the levels `found` in it."""
+
     name: str
     codes: NDArray[Any]
     found: list[Level]
@@ -114,18 +110,19 @@ class _Labels:
             levels = as_levels(values)
             return cls(name, levels.codes, list(levels_of(levels)), declares_levels(values))
         try:
-            codes, uniques = _factorize(values)
+            codes, uniques = pd.factorize(values)
         except TypeError as error:
             raise DataError(f"{name!r} must hold one class in each row ({error}).") from error
-        found = list(map(canonical, uniques[: _MOST_CLASSES + 1].tolist()))
-        if len(found) > _MOST_CLASSES or any(isinstance(level, float) for level in found):
+        found = list(map(canonical, uniques[: _MAX_CLASSES + 1].tolist()))
+        if len(found) > _MAX_CLASSES or any(isinstance(level, float) for level in found):
             raise DataError(
                 f"{name!r} must hold classes, but has values such as {listing(found[:3])}. For "
                 "numbers use a metric such as rmse, and for probabilities one such as roc_auc."
             )
         return cls(name, codes, found, False)
 
-    def among(self, outcome: Outcome) -> NDArray[Any]:
+    def codes_in(self, outcome: Outcome) -> NDArray[Any]:
+        """Recode the column as positions in the outcome's levels."""
         positions = _positions(self.found, outcome.levels)
         if positions == list(range(len(positions))):
             return self.codes
@@ -139,26 +136,13 @@ class _Labels:
         return codes
 
 
-def _factorize(values: Values) -> tuple[NDArray[Any], Any]:
-    """Comparing with each of a few classes is many times faster than hashing every value."""
-    if isinstance(values, np.ndarray) and values.dtype.kind in "biufU" and len(values) > 2000:
-        common = np.unique(values[:: len(values) // 1000])
-        if len(common) <= 8:
-            codes = np.full(len(values), -1, np.int8)
-            for count, level in enumerate(common, 1):
-                codes += (values == level) * np.int8(count)
-            if codes.min() >= 0:
-                return codes, common
-    return pd.factorize(values)
-
-
 def _outcome(truth: _Labels, estimate: _Labels | None, names: list[str]) -> Outcome:
-    """A categorical declares its classes. Other truth may lack some that the rest reveals."""
+    """Infer the classes. Unless the truth is categorical, the predictions can add to them."""
     if truth.declared and truth.found:
         return ClassificationOutcome(truth.name, tuple(truth.found), 0, declared=True)
     levels = in_order(truth.found)
     if estimate is not None:
-        extra = _absent(estimate.found, levels)
+        extra = _not_among(estimate.found, levels)
         if len(extra) == len(estimate.found) > 1 and len(levels) > 1:
             raise DataError(
                 f"{truth.name!r} ({listing(levels)}) and {estimate.name!r} ({listing(extra)}) "
@@ -167,22 +151,22 @@ def _outcome(truth: _Labels, estimate: _Labels | None, names: list[str]) -> Outc
         levels = in_order(levels + extra)
         if estimate.declared and len(levels) == len(estimate.found):
             levels = [levels[code] for code in _positions(estimate.found, levels)]
-    owners = [_owner(name, levels) for name in names]
-    unowned = [name for name, owner in zip(names, owners, strict=True) if owner == UNSEEN]
+    owners = [_class_of_column(name, levels) for name in names]
+    unmatched = [name for name, owner in zip(names, owners, strict=True) if owner == UNSEEN]
     all_named = len(names) > 1 and set(owners) >= set(range(len(levels)))
-    if all_named or (len(levels) < 2 and unowned and unowned[0].startswith(_PREFIX)):
-        revealed = [_like(name.removeprefix(_PREFIX), levels) for name in unowned]
-        levels = in_order(levels + revealed) if revealed else levels
+    if all_named or (len(levels) < 2 and unmatched and unmatched[0].startswith(_PREFIX)):
+        implied = [_parse_level(name.removeprefix(_PREFIX), levels) for name in unmatched]
+        levels = in_order(levels + implied) if implied else levels
     if not levels:
         raise DataError(f"{truth.name!r} has no values to score.")
     if len(levels) == 1:
-        levels = _with_opposite(levels[0], len(names))
+        levels = _with_other_class(levels[0], len(names))
     event = levels.index(1) if levels in ([0, 1], [1, 0]) else None
     return ClassificationOutcome(truth.name, tuple(levels), event)
 
 
-def _with_opposite(level: Level, columns: int) -> list[Level]:
-    """A lone class with the other one, where that is known or its label does not matter."""
+def _with_other_class(level: Level, columns: int) -> list[Level]:
+    """Add the second class to a single one, if it is known or its label does not matter."""
     if isinstance(level, bool):
         return [False, True]
     if level in (0, 1) and columns < 2:
@@ -193,9 +177,10 @@ def _with_opposite(level: Level, columns: int) -> list[Level]:
 def _probabilities(
     columns: Sequence[Column], outcome: Outcome, event_level: EventLevel
 ) -> tuple[Outcome, Floats]:
+    """Arrange the columns as a matrix in the order of the levels. One can name the event."""
     names, count = [column.name for column in columns], len(outcome.levels)
     values = [_numbers(column, "Give the columns of probabilities.") for column in columns]
-    owners = [_owner(name, outcome.levels) for name in names]
+    owners = [_class_of_column(name, outcome.levels) for name in names]
     if len(names) == 1 and count == 2:
         (owner,) = owners
         if owner == UNSEEN and event_level is None and names[0].startswith(_PREFIX):
@@ -225,14 +210,14 @@ def _numbers(column: Column, remedy: str) -> Floats:
     return as_floats(column.values)
 
 
-def _owner(name: str, levels: Sequence[Level]) -> int:
+def _class_of_column(name: str, levels: Sequence[Level]) -> int:
     """The class that a column is named for, or `UNSEEN`."""
     whole, stripped = locate([name, name.removeprefix(_PREFIX)], levels)
     return stripped if stripped != UNSEEN else whole
 
 
-def _like(text: str, levels: list[Level]) -> Level:
-    """A class read from a column's name, in the type that the other classes have."""
+def _parse_level(text: str, levels: list[Level]) -> Level:
+    """Convert a class in a column's name to the type that the other classes have."""
     if any(isinstance(level, str) for level in levels):
         return text
     if text.removeprefix("-").isdecimal():
@@ -250,5 +235,5 @@ def _positions(found: Sequence[Level], levels: Sequence[Level]) -> list[int]:
     ]
 
 
-def _absent(found: list[Level], levels: list[Level]) -> list[Level]:
+def _not_among(found: list[Level], levels: list[Level]) -> list[Level]:
     return [x for x, code in zip(found, _positions(found, levels), strict=True) if code == UNSEEN]

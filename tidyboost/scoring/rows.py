@@ -14,9 +14,13 @@ Needs: TypeAlias = Literal["numeric", "class", "prob"]
 
 @dataclass(eq=False, repr=False)
 class Rows:
-    """Observed and predicted values. A class is a position among `classes` levels.
+    """Observed and predicted values, as arrays.
 
-    `estimate` holds numbers, classes, or a column of probabilities for each class.
+    Attributes:
+        truth: Numbers, or class codes: positions in the outcome's levels.
+        estimate: Numbers, class codes, or a column of probabilities for each class.
+        weights: The case weights, if there are any.
+        classes: The number of classes, which is 0 in regression.
     """
 
     truth: NDArray[Any]
@@ -26,44 +30,31 @@ class Rows:
 
     @classmethod
     def of_table(cls, table: Floats) -> "Rows":
-        """A row for each cell of a confusion matrix, weighed by its count."""
+        """Turn a confusion matrix into a row for each cell, weighted by its count."""
         estimate, truth = np.divmod(np.arange(table.size), len(table))
         return cls(truth, estimate, table.ravel(), len(table))
 
     def take(self, rows: Ints | NDArray[np.bool_]) -> "Rows":
-        """Some of the rows."""
+        """Select rows by position or by a mask."""
         weights = None if self.weights is None else self.weights[rows]
         return Rows(self.truth[rows], self.estimate[rows], weights, self.classes)
 
     def usable(self) -> tuple["Rows", bool]:
-        """The rows with some weight and no gap, and whether any was left out for a gap."""
+        """The complete rows with a positive weight, and whether any had a missing value."""
         rows = self if self.weights is None or self.weights.all() else self.take(self.weights > 0)
-        if not len(rows.truth) or not (_has_gap(rows.truth) or _has_gap(rows.estimate)):
-            return rows, False
-        return rows.take(~(_gaps(rows.truth) | _gaps(rows.estimate))), True
+        missing = _is_missing(rows.truth) | _is_missing(rows.estimate)
+        return (rows.take(~missing), True) if missing.any() else (rows, False)
 
     @cached_property
     def table(self) -> Floats:
-        """The weight of each pair of classes: predicted in rows, true in columns."""
+        """The weighted confusion matrix, with predicted classes in rows."""
         cells = np.multiply(self.estimate, self.classes, dtype=np.intp)
         cells += self.truth
         counts = np.bincount(cells, self.weights, self.classes**2)
         return counts.reshape(self.classes, self.classes).astype(np.float64, copy=False)
 
 
-def mean(values: Floats, weights: Floats | None) -> np.float64:
-    """The weighted mean, in a fraction of `np.average`'s time on a fold's few rows."""
-    # No BLAS product: its last digits depend on the number of threads.
-    count = len(values) if weights is None else weights.sum()
-    average: np.float64 = (values if weights is None else values * weights).sum() / count
-    return average
-
-
-def _has_gap(values: NDArray[Any]) -> bool:
-    minimum = values[values.argmin()] if values.ndim == 1 else values.min()  # the quicker to start
-    return bool(minimum != minimum if values.dtype.kind == "f" else minimum < 0)
-
-
-def _gaps(values: NDArray[Any]) -> NDArray[np.bool_]:
-    gaps: NDArray[np.bool_] = np.isnan(values) if values.dtype.kind == "f" else values < 0
-    return gaps if gaps.ndim == 1 else np.asarray(gaps.any(axis=1))
+def _is_missing(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """Whether each row has a missing value: NaN in floats, or a negative class code."""
+    missing: NDArray[np.bool_] = np.isnan(values) if values.dtype.kind == "f" else values < 0
+    return missing if missing.ndim == 1 else np.asarray(missing.any(axis=1))

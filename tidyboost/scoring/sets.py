@@ -10,15 +10,12 @@ import pandas as pd
 
 from tidyboost.arguments import one_of
 from tidyboost.data.columns import kind_of
-from tidyboost.data.outcome import (
-    MODES,
-    EventLevel,
-    Mode,
-    Outcome,
-)
+from tidyboost.data.outcome import MODES, EventLevel, Mode, Outcome
 from tidyboost.data.selectors import Selection
+from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError, listing
 from tidyboost.scoring.classes import accuracy, kap
+from tidyboost.scoring.introspection import DATA_ARGS
 from tidyboost.scoring.metric import Estimator, Metric, Scorer, score_groups
 from tidyboost.scoring.numeric import mae, rmse, rsq
 from tidyboost.scoring.probabilities import brier_class, mn_log_loss, roc_auc
@@ -30,7 +27,13 @@ __all__ = ["MetricSet", "metric_set", "metric_tweak", "metrics"]
 
 @dataclass(frozen=True, repr=False)
 class MetricSet:
-    """Metrics that are computed together. `metric_set` makes one."""
+    """Several metrics that are computed together. `metric_set` makes one.
+
+    Call it on a data frame as you would one metric, or pass it to a search as `metrics=`.
+
+    Attributes:
+        metrics: The metrics, in the order given. A search selects by the first.
+    """
 
     metrics: tuple[Metric, ...]
 
@@ -77,28 +80,39 @@ class MetricSet:
         return score_groups(tweaked, groups, inputs)
 
     def led_by_classes(self) -> MetricSet:
-        """The set with its first metric of classes in front, since only those judge a threshold."""
-        leader = next((metric for metric in self if metric.needs == "class"), None)
-        if leader is None:
+        """Move the first class metric to the front, since only those can tune a threshold."""
+        first = next((metric for metric in self if metric.needs == "class"), None)
+        if first is None:
             raise SpecError(
-                f"No metric in {self!r} depends on the threshold, which is marked with tune(). "
+                f"No metric in {self!r} depends on the threshold, which is a tune() placeholder. "
                 "Add a metric of predicted classes, such as j_index, f_meas or mcc."
             )
-        return MetricSet((leader, *(metric for metric in self if metric is not leader)))
+        return MetricSet((first, *(metric for metric in self if metric is not first)))
 
     def bind(self, outcome: Outcome) -> Scorer:
-        """The set made ready to score predictions of this outcome."""
+        """Make a `Scorer` for predictions of this outcome."""
         return Scorer.of(self.metrics, outcome)
 
 
 def metric_set(*metrics: Metric) -> MetricSet:
-    """Combine metrics, to score a frame or to give as `metrics=`. A search selects by the first.
+    """Combine metrics, to compute them together on a data frame or in a search.
 
-    Example:
-        ```python
-        scores = metric_set(accuracy, roc_auc)
-        scores(predictions, "y", ".pred_yes", estimate=".pred_class")
-        ```
+    Call the set as you would one metric. If it needs both predicted classes and probabilities, give
+    the classes by name, as `estimate=`.
+
+    Args:
+        *metrics: Metrics such as `rmse`, all for regression or all for classification. A search
+            selects by the first.
+
+    Returns:
+        A `MetricSet`, which is also what a search takes as `metrics=`.
+
+    Examples:
+        >>> d = pd.DataFrame({"y": [1, 2, 4, 5], ".pred": [1, 2, 4, 9]})
+        >>> tb.metric_set(tb.rmse, tb.mae)(d, "y", ".pred")
+          .metric .estimator  .estimate
+        0    rmse   standard        2.0
+        1     mae   standard        1.0
     """
     if not metrics:
         raise SpecError("metric_set() needs at least one metric, as in metric_set(rmse, rsq).")
@@ -118,16 +132,31 @@ def metric_set(*metrics: Metric) -> MetricSet:
 
 
 def metric_tweak(name: str, metric: Metric, /, **arguments: Any) -> Metric:
-    """A metric under a new name, with some of its arguments fixed.
+    """Copy a metric under a new name, with some of its arguments fixed.
 
-    Example:
-        `f2 = metric_tweak("f2", f_meas, beta=2, event_level="yes")`
+    This is how a metric gets its options in a metric set or a search.
+
+    Args:
+        name: The new name, which results show in their `.metric` column.
+        metric: The metric to copy.
+        **arguments: The values to fix: the metric's own options, such as `beta`, or `estimator`,
+            `event_level` or `na_rm`.
+
+    Returns:
+        A new `Metric`.
+
+    Examples:
+        >>> f2 = tb.metric_tweak("f2", tb.f_meas, beta=2)
+        >>> f2(pd.DataFrame({"y": [1, 1, 0], ".pred_class": [1, 0, 0]}), "y", ".pred_class")
+          .metric .estimator  .estimate
+        0      f2     binary   0.555556
     """
     if not isinstance(name, str) or not name:
         raise SpecError('metric_tweak() takes a name first: metric_tweak("f2", f_meas, beta=2).')
     return replace(_checked(metric).tweaked(**arguments), name=name)
 
 
+@shared_args(DATA_ARGS)
 def metrics(
     data: Data,
     *columns: Selection,
@@ -137,10 +166,25 @@ def metrics(
     case_weights: Weights = None,
     event_level: EventLevel = None,
 ) -> pd.DataFrame:
-    """The usual scores, given the truth, the estimate and then any probabilities.
+    """Compute a few common metrics, chosen by the type of the predictions.
 
     Numbers get `rmse`, `rsq` and `mae`. Classes get `accuracy` and `kap`, and with probabilities
     also `mn_log_loss` and `roc_auc`.
+
+    Args:
+        *columns: Names of the column of observed values, then of the predicted numbers or classes,
+            and then of any probabilities.
+
+    Returns:
+        A frame with any group keys, `.metric`, `.estimator` and the score, `.estimate`.
+
+    Examples:
+        >>> d = pd.DataFrame({"y": [1, 2, 4, 5], ".pred": [1, 2, 4, 9]})
+        >>> tb.metrics(d, "y", ".pred")
+          .metric .estimator  .estimate
+        0    rmse   standard   2.000000
+        1     rsq   standard   0.852632
+        2     mae   standard   1.000000
     """
     rest = list(columns)
     truth = rest.pop(0) if truth is None and rest else truth
@@ -163,7 +207,7 @@ _DEFAULTS = {metric.name: metric for metric in (rmse, rsq, roc_auc, accuracy, br
 
 
 def as_metric_set(metrics: object, *, mode: Mode, probabilities: bool) -> MetricSet:
-    """What was given as `metrics=`, checked against the model. None gives the default set."""
+    """Validate a `metrics=` argument against the model. None gives the default set."""
     if metrics is None:
         defaults = (_DEFAULTS[name] for name in MODES[mode].default_metrics)
         return metric_set(*(each for each in defaults if probabilities or each.needs != "prob"))
@@ -183,6 +227,7 @@ def as_metric_set(metrics: object, *, mode: Mode, probabilities: bool) -> Metric
 
 
 def _checked(metric: object) -> Metric:
+    """Return the argument if it is a metric, and otherwise raise with the likely remedy."""
     if isinstance(metric, Metric):
         return metric
     if hasattr(metric, "set_engine"):
@@ -199,7 +244,7 @@ def _checked(metric: object) -> Metric:
             "Use one such as rmse or accuracy, without _vec, or make your own with a decorator "
             "such as @numeric_metric."
         )
-    shown = getattr(
-        metric, "__name__", metric if isinstance(metric, str) else type(metric).__name__
+    shown = (
+        metric if isinstance(metric, str) else getattr(metric, "__name__", type(metric).__name__)
     )
     raise SpecError(f"{shown!r} is not a metric. {remedy}")

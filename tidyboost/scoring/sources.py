@@ -1,4 +1,4 @@
-"""Where the columns to score come from: a frame, a grouped frame, or bare vectors."""
+"""Select the columns to score from a data frame, a grouped frame or plain vectors."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from tidyboost.data.outcome import EventLevel, Outcome
 from tidyboost.data.selectors import Selection, as_selectors, select
 from tidyboost.data.weights import CaseWeights
 from tidyboost.errors import DataError, SpecError, counted, listing
-from tidyboost.scoring.reading import Column, Scored, with_event
+from tidyboost.scoring.reading import Column, MetricInputs, with_event
 from tidyboost.scoring.rows import Needs, Rows
 
 Data: TypeAlias = "Table | DataFrameGroupBy[Any, Any]"
@@ -55,11 +55,11 @@ class Groups:
         return cls(with_text_names(as_frame(data.obj)), keys[counts > 0], members)
 
     def split(self, rows: Rows) -> list[Rows]:
-        """Each group's rows."""
+        """Split rows into a part for each group."""
         return [rows] if self.keys is None else [rows.take(part) for part in self.members]
 
     def keyed(self, result: pd.DataFrame, groups: Ints) -> pd.DataFrame:
-        """The result, led by the keys of the group that each of its rows is about."""
+        """Put the group keys before a result, given the group number of each of its rows."""
         if self.keys is None:
             return result
         if clashes := [name for name in self.keys if name in result]:
@@ -75,8 +75,8 @@ class Groups:
         truth: Selection | None,
         estimate: Selection | None,
         case_weights: Weights,
-    ) -> Scored:
-        """The columns that a call names. Positions fill `truth`, then the predictions."""
+    ) -> MetricInputs:
+        """Select the columns that a call names. Positional ones fill `truth`, then predictions."""
         rest = list(columns)
         observed = self._one("truth", rest.pop(0) if truth is None and rest else truth)
         predicted = None
@@ -95,7 +95,7 @@ class Groups:
             case_weights = case_weights.column
         weights = None if case_weights is None else self._one("case_weights", case_weights)
         prob = self._probabilities(rest) if "prob" in needs else []
-        return Scored(observed, predicted, prob, weights)
+        return MetricInputs(observed, predicted, prob, weights)
 
     def _one(self, argument: str, selection: Selection | None) -> Column:
         if selection is None:
@@ -118,20 +118,22 @@ class Groups:
         return [_vector(name, self.frame[name]) for name in names]
 
 
-def vector_inputs(needs: Needs, truth: Vector, estimate: Vector, weights: Vector | None) -> Scored:
-    """Vectors, matched by position. Probabilities may be a matrix or a frame."""
+def vector_inputs(
+    needs: Needs, truth: Vector, estimate: Vector, weights: Vector | None
+) -> MetricInputs:
+    """Collect the arguments of a `_vec` form. Probabilities may be a matrix or a frame."""
     observed = _vector("truth", truth)
     predicted = _matrix(estimate) if needs == "prob" else [_vector("estimate", estimate)]
-    weighing = None if weights is None else _vector("case_weights", weights)
-    for column in filter(None, (*predicted, weighing)):
+    weight_column = None if weights is None else _vector("case_weights", weights)
+    for column in filter(None, (*predicted, weight_column)):
         if len(column.values) != len(observed.values):
             raise DataError(
                 f"`truth` has {counted(len(observed.values), 'value')}, but {column.name!r} has "
                 f"{len(column.values):,}. Give one for each row."
             )
     if needs == "prob":
-        return Scored(observed, None, predicted, weighing)
-    return Scored(observed, predicted[0], (), weighing)
+        return MetricInputs(observed, None, predicted, weight_column)
+    return MetricInputs(observed, predicted[0], (), weight_column)
 
 
 def _matrix(given: Any) -> list[Column]:
@@ -172,7 +174,7 @@ def _vector(name: str, given: Any) -> Column:
 
 @dataclass(frozen=True, eq=False)
 class ClassProbabilities:
-    """Each group's observed classes and predicted probabilities."""
+    """Observed classes and predicted probabilities, with the groups of their rows."""
 
     groups: Groups
     outcome: Outcome
@@ -187,7 +189,7 @@ class ClassProbabilities:
         case_weights: Weights,
         event_level: EventLevel,
     ) -> ClassProbabilities:
-        """Without an `estimate`, the probabilities are the `.pred_<level>` columns."""
+        """Read them from a frame. By default, the probabilities are `.pred_<level>`."""
         groups = Groups.of(data)
         named = [n for n in groups.frame if str(n).startswith(".pred_") and n != ".pred_class"]
         columns = list(map(str, named)) if estimate is None else [estimate]

@@ -110,7 +110,9 @@ def _scorer(body: Any) -> Scorer:
         events.append(_event(given["event"], body))
     if not metrics:
         raise ValueError("a search has no metric")
-    return Scorer(tuple(metrics), tuple(estimators), tuple(events), len(body["outcome"]["levels"]))
+    outcome = Outcome.from_fields(str(body["outcome"]["name"]), tuple(body["outcome"]["levels"]))
+    classes = len(outcome.levels)
+    return Scorer(tuple(metrics), tuple(estimators), tuple(events), classes, outcome.mode)
 
 
 def _event(event: int | None, body: Any) -> int | None:

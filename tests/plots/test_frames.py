@@ -82,8 +82,8 @@ def test_labels_never_merge_and_keep_their_order():
 
 def test_a_long_curve_is_drawn_from_the_points_that_can_be_seen():
     rng = np.random.default_rng(0)
-    chance = rng.random(100_000)
-    rows = pd.DataFrame({"y": rng.random(len(chance)) < chance, "p": chance, "half": chance > 0.5})
+    prob = rng.random(100_000)
+    rows = pd.DataFrame({"y": rng.random(len(prob)) < prob, "p": prob, "half": prob > 0.5})
     points = autoplot_frame(tb.roc_curve(rows.groupby("half"), "y", "p")).data
     assert len(points) < 20_000
     areas = [-np.trapezoid(line["y"], line["x"]) for _, line in points.groupby("line")]
