@@ -65,7 +65,7 @@ def raced(name, kind):
 def racing():
     """40 boosters on 10 folds, for five seeds. The score is the chosen one's mean.
 
-    A "regret" is the most, in standard errors of the grid's best, by which a race's choice is worse.
+    "regret" is how much worse a race chooses, at most, in standard errors of the best score.
     """
     for name in TASKS:
         yield Comparison(
