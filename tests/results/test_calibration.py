@@ -121,7 +121,7 @@ def test_plots_draw_any_names():
         (lambda: tb.cal_plot_breaks(D.assign(**{".pred_yes": np.nan}), "y"), "No row"),
         (lambda: tb.cal_plot_windowed(D, "y", step_size=0.5), "step_size"),
         (lambda: tb.cal_plot_regression(D, "y", "n"), "must hold numbers"),
-        (lambda: tb.cal_plot_regression(D, "n", ".pred_yes", alfa=1), "has no 'alfa'"),
+        (lambda: tb.cal_plot_regression(D, "n", ".pred_yes", alfa=1), "have no 'alfa'"),
     ],
 )
 def test_mistakes_are_refused_with_a_remedy(action, message):

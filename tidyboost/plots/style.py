@@ -139,7 +139,7 @@ def styled(geom: Any, own: Mapping[str, Any], aesthetics: Mapping[str, Any] | No
         raise SpecError("`aesthetics` must be a dict, such as {'fill': 'grey', 'alpha': 0.8}.")
     given = {"color" if k == "colour" else k: v for k, v in (aesthetics or {}).items()}
     if unknown := [name for name in given if name not in known]:
-        raise SpecError(f"This geom has no {listing(unknown)}. It has {listing(known, 20)}.")
+        raise SpecError(f"These geoms have no {listing(unknown)}. They have {listing(known, 20)}.")
     return geom(**{**own, **given})
 
 
