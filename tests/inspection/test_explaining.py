@@ -51,7 +51,7 @@ def thresholded():
 
 @pytest.fixture(params=[2**20, 1300, 1])
 def _any_blocks(request, monkeypatch):
-    monkeypatch.setattr(perturbation, "_CELLS", request.param)
+    monkeypatch.setattr(perturbation, "_MAX_CELLS", request.param)
 
 
 @pytest.mark.usefixtures("_any_blocks")
@@ -227,7 +227,7 @@ def test_plots_draw_any_names():
         (lambda: MODEL.vi(feature_names=["soil"]), "Did you mean 'soil"),
         (lambda: recipe_model().vi(method="shap", train=D), "works for any model"),
         (lambda: MODEL.vip(geom="violin"), "several shuffles"),
-        (lambda: MODEL.vip(aesthetics={"fil": "red"}), "have no 'fil'"),
+        (lambda: MODEL.vip(aesthetics={"fil": "red"}), "has no 'fil'"),
         (lambda: MODEL.partial_dependence(D, "soils"), "Did you mean 'soil'"),
         (lambda: MODEL.partial_dependence(D, "a", grid=5), "grid_resolution"),
         (lambda: MODEL.partial_dependence(D, "soil", grid=["peat"]), "did not hold"),
@@ -238,3 +238,14 @@ def test_plots_draw_any_names():
 def test_mistakes_are_refused_with_a_remedy(action, message):
     with pytest.raises(tb.TidyboostError, match=message):
         action()
+
+
+@pytest.mark.parametrize(
+    ("verb", "argument"), [("vi", "pred_wrapper"), ("vip", "pred_wrapper"), ("augment", "type")]
+)
+def test_an_argument_that_only_r_needs_is_explained(verb, argument):
+    rows = [D] if verb == "augment" else []
+    with pytest.raises(tb.SpecError, match=f"Leave R's `{argument}` out of {verb}"):
+        getattr(MODEL, verb)(*rows, **{argument: "prob"})
+    with pytest.raises(tb.SpecError, match=f"Leave R's `{argument}` out of {verb}"):
+        getattr(tb, verb)(MODEL, *rows, **{argument: "prob"})

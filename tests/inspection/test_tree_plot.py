@@ -12,7 +12,6 @@ from sklearn.ensemble import (
 
 import tidyboost as tb
 from tests.tables import read
-from tidyboost.engines.tree_export import tree_structure_of
 from tidyboost.fitting.prediction import read_batch
 
 PENGUINS = read("penguins").dropna()
@@ -35,13 +34,13 @@ ONE_TREE = {
 }
 
 
-def walk(outline, row):
-    node = outline.read(outline.root)
+def walk(structure, row):
+    node = structure.read(structure.root)
     while split := node.split:
         value = row[split.column]
         passes = value <= split.threshold if split.inclusive else value < split.threshold
         passes = passes if split.levels is None else value in split.levels
-        node = outline.read(split.children[not passes])
+        node = structure.read(split.children[not passes])
     return node.value
 
 
@@ -59,17 +58,14 @@ def test_following_the_drawn_tree_gives_the_models_predictions(name, mode):
     if name.startswith(("catboost", "histogram")):  # their splits on levels cannot be followed
         formula = formula.replace(".", "bill_length_mm + bill_depth_mm + flipper_length_mm")
     model = ONE_TREE[name].set_mode(mode).fit(formula, PENGUINS)
-    outline, x = (
-        tree_structure_of(model.extract_fit_engine(), 0),
-        read_batch(model, PENGUINS)[1].design.matrix(),
-    )
+    fit = model.engine_fit
+    structure = fit.engine.tree_structure(fit.state, fit.input_pipeline.encoder, 0)
+    x = read_batch(model, PENGUINS)[1].design.matrix()
     rounded = x.astype(np.float32) if model.engine_fit.engine.float32 else x
-    values = np.array([walk(outline, row)[0] for row in rounded])
-    title, column = (
-        model.plot_tree().labels.title,
-        ".pred" if mode == "regression" else ".pred_female",
-    )
-    if outline.boosted and mode == "classification":
+    values = np.array([walk(structure, row)[0] for row in rounded])
+    title = model.plot_tree().labels.title
+    column = ".pred" if mode == "regression" else ".pred_female"
+    if structure.boosted and mode == "classification":
         column = ".pred_" + title.split()[-1]
     predictions = model.augment(PENGUINS)[column]
     # A link may bend the leaves' values, but each has one prediction, and the order stays.

@@ -1,4 +1,4 @@
-"""Fit a workflow, and use the fitted model."""
+"""The fitted model that users hold, and `fit_workflow`, which makes one from `fitting`'s steps."""
 
 from tidyboost.fitted.model import FittedModel
 

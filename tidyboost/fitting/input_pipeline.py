@@ -67,6 +67,12 @@ class InputPipeline:
         event = self.present.index(self.outcome.event) if self.outcome.event in self.present else 0
         return replace(self.outcome, levels=levels, event=event)
 
+    @property
+    def rescaled_columns(self) -> dict[str, Rescaling]:
+        """The columns, including the outcome, that the engine sees in other units."""
+        rescalings = {**self.encoder.rescalings, self.outcome.name: self.rescaling}
+        return {name: rescaling for name, rescaling in rescalings.items() if rescaling}
+
     def process(self, rows: Dataset) -> Dataset:
         """Apply the preprocessor to new rows."""
         with wrap_errors("The preprocessor"):

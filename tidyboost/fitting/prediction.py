@@ -152,7 +152,7 @@ def multi_predict(
         (the row's position, from 0), the parameters and the predictions.
 
     Examples:
-        >>> train = pd.DataFrame({"x": [1, 2, 4, 8], "y": [10.0, 20.0, 30.0, 40.0]})
+        >>> train = pd.DataFrame({"x": range(1, 11), "y": range(10, 110, 10)})
         >>> spec = tb.nearest_neighbor("regression", neighbors=3, weight_func="rectangular")
         >>> spec.fit("y ~ x", train).multi_predict({"x": 0}, neighbors=[1, 3]).round()
            .row  neighbors  .pred

@@ -1,4 +1,4 @@
-"""Draw where a classifier of two predictors predicts each class."""
+"""Plot the decision regions of a classifier with two predictors."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -13,30 +13,41 @@ from tidyboost.data.schema import Field, Schema
 from tidyboost.errors import DataError, SpecError, listing
 from tidyboost.fitting.prediction import predict
 from tidyboost.fitting.state import FitState
-from tidyboost.inspection.perturbation import Explained, predictors_of, readers
+from tidyboost.inspection.perturbation import Explainable, base_models, predictors_of
 from tidyboost.plots.regions import Axis, plot_regions
 
 if TYPE_CHECKING:
     from plotnine import ggplot
 
-MARGIN = 0.04
+_MARGIN = 0.04
 
 
-def plot_decision_regions(model: Explained, /, data: NewData, *, resolution: int = 200) -> "ggplot":
-    """Colour the plane of a classifier's two predictors by predicted class, under the rows.
+def plot_decision_regions(
+    model: Explainable, /, data: NewData, *, resolution: int = 200
+) -> "ggplot":
+    """Plot the class that a model of two predictors predicts at each point of their plane.
+
+    The rows of `data` are drawn on top, coloured by their outcome if the table has it.
 
     Args:
-        model: A fitted classifier that reads two columns, of numbers or levels.
-        data: The rows to draw, whose range is the plane's. They are coloured by their outcome.
-        resolution: The number of steps along a numeric axis.
+        model: A fitted classifier or model stack with two predictors, numeric or categorical.
+        data: The rows to draw. Their range sets the limits of the axes.
+        resolution: Number of grid points along a numeric axis, from 2 to 2,000. Default: 200.
 
-    Example:
-        `decision_tree(mode="classification").fit("y ~ a + b", d).plot_decision_regions(d)`
+    Returns:
+        A plotnine plot.
+
+    Examples:
+        >>> train = pd.DataFrame({"a": [1, 2, 3, 4], "b": [1, 3, 2, 4], "y": list("nnyy")})
+        >>> model = tb.decision_tree("classification").fit("y ~ a + b", train)
+        >>> plot = model.plot_decision_regions(train, resolution=20)
+        >>> type(plot).__name__
+        'ggplot'
     """
-    first, fields = readers(model)[0], predictors_of(model)
+    first, fields = base_models(model)[0], predictors_of(model)
     reader, outcome, steps = first.reader, first.outcome, whole("resolution", resolution, 2, 2000)
     names, frame = list(fields), with_text_names(reader.frame(data))
-    if not outcome.levels:
+    if outcome.mode != "classification":
         raise SpecError(f"Decision regions need a classifier, but {outcome.name!r} is a number.")
     if len(names) != 2:
         raise SpecError(
@@ -45,7 +56,9 @@ def plot_decision_regions(model: Explained, /, data: NewData, *, resolution: int
         )
     columns = Schema(fields).conform(frame, names)
     axes = [_axis(name, fields[name]) for name in names]
-    rows = pd.DataFrame({"x": _places(columns[names[0]]), "y": _places(columns[names[1]])})
+    rows = pd.DataFrame(
+        {"x": _coordinates(columns[names[0]]), "y": _coordinates(columns[names[1]])}
+    )
     rows["group"] = MISSING
     if reader.has_outcome(frame):
         processed = first.engine_fit.input_pipeline.process(reader.read(frame, outcome=True))
@@ -54,15 +67,14 @@ def plot_decision_regions(model: Explained, /, data: NewData, *, resolution: int
     if rows.empty:
         raise DataError(f"No row of `data` has a value for both of {listing(names)}.")
 
-    ticks = [_ticks(axis, rows[side], steps) for axis, side in zip(axes, "xy", strict=True)]
+    ticks = [_grid_points(axis, rows[side], steps) for axis, side in zip(axes, "xy", strict=True)]
     x, y = (side.ravel() for side in np.meshgrid(*ticks))
     grid = {axis.name: _values(axis, at) for axis, at in zip(axes, (x, y), strict=True)}
     points = pd.DataFrame(grid)
     classes = predict(model, points) if isinstance(model, FitState) else model.predict(points)
     predicted = classes[".pred_class"].cat.codes
-    for axis, side, jitter in zip(
-        axes, "xy", np.random.default_rng(0).random((2, len(rows))), strict=True
-    ):
+    jitters = np.random.default_rng(0).random((2, len(rows)))  # spreads the rows within a level
+    for axis, side, jitter in zip(axes, "xy", jitters, strict=True):
         rows[side] += 0.7 * (jitter - 0.5) * bool(axis.levels)
     cells = pd.DataFrame({"x": x, "y": y, "group": predicted})
     return plot_regions(cells, rows, axes, Axis(outcome.name, outcome.levels))
@@ -76,18 +88,20 @@ def _axis(name: str, field: Field) -> Axis:
     return Axis(name, (False, True) if field.kind == "logical" else field.levels)
 
 
-def _places(values: Values) -> Floats:
+def _coordinates(values: Values) -> Floats:
     if isinstance(values, pd.Categorical):
         return np.where(values.codes == MISSING, np.nan, values.codes)
     return as_floats(values)
 
 
-def _ticks(axis: Axis, places: "pd.Series[float]", steps: int) -> Floats:
+def _grid_points(axis: Axis, coordinates: "pd.Series[float]", steps: int) -> Floats:
     if axis.levels:
         return np.arange(len(axis.levels), dtype=float)
-    margin = MARGIN * (places.max() - places.min()) or 0.5
-    return np.linspace(places.min() - margin, places.max() + margin, steps)
+    margin = _MARGIN * (coordinates.max() - coordinates.min()) or 0.5
+    return np.linspace(coordinates.min() - margin, coordinates.max() + margin, steps)
 
 
-def _values(axis: Axis, places: Floats) -> Any:
-    return pd.Series(axis.levels).array.take(places.astype(int)) if axis.levels else places
+def _values(axis: Axis, coordinates: Floats) -> Any:
+    return (
+        pd.Series(axis.levels).array.take(coordinates.astype(int)) if axis.levels else coordinates
+    )

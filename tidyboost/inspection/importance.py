@@ -1,4 +1,4 @@
-"""Which columns a model relies on."""
+"""Variable importance: the engine's own measure, permutation importance or mean SHAP values."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,12 +10,14 @@ import pandas as pd
 from tidyboost.arguments import flag, one_of, require_known, whole
 from tidyboost.data.frames import NewData, require_columns, with_text_names
 from tidyboost.data.outcome import EventLevel
+from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError, listing, wrap_errors
 from tidyboost.fitting.prediction import at_penalty
 from tidyboost.inspection.permutation import one_scorer, permuted_losses
-from tidyboost.inspection.perturbation import Blended, Explained, PerturbedPredictor, readers
+from tidyboost.inspection.perturbation import Blended, Explainable, PerturbedPredictor, base_models
 from tidyboost.inspection.shap import contributions
 from tidyboost.plots.importance import GEOMS, plot_importance
+from tidyboost.r_names import refusing_r_arguments
 from tidyboost.scoring.metric import Metric
 from tidyboost.seeds import derive_seed, resolve_seed
 
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
 
 
 class ImportanceOptions(TypedDict, total=False):
-    """How importance is measured. `vi` says what each option means."""
+    """How importance is measured. `_IMPORTANCE_ARGS` describes each option."""
 
     method: Literal["model", "permute", "shap"]
     train: NewData
@@ -40,6 +42,26 @@ class ImportanceOptions(TypedDict, total=False):
     lambda_: float
 
 
+_IMPORTANCE_ARGS = {
+    "model": "A fitted model or model stack.",
+    "method": """How to measure importance. "model" (default) is the engine's own measure, such as
+        gain. "shap" is the mean absolute SHAP value, for xgboost, lightgbm and catboost. Both
+        describe the columns that the engine sees, after any recipe. "permute" is how much worse
+        any model scores when one of the table's own columns is shuffled.""",
+    "train": """The rows to use, which "permute" and "shap" require. Despite the name, held-out
+        rows give the fairest result.""",
+    "metric": """For "permute", the metric or its name. Default: `rmse` for regression, and
+        `roc_auc` for a classifier with probabilities.""",
+    "nsim": 'For "permute", the number of times to shuffle each column. Default: 1.',
+    "target": """For "permute", the outcome's column in `train`. Default: its name in training.""",
+    "event_level": """For "permute", the metric's positive class. Default: the model's event.""",
+    "reference_class": "Another name for `event_level`, as in R.",
+    "sample_size": "Number of rows of `train` to draw at random. Default: use them all.",
+    "seed": "Seed of the shuffles and of that sample. Default: the last `set_seed` value.",
+    "feature_names": "The variables to measure. Default: all.",
+    "scale": "If True, scale the importances so that the largest is 100. Default: False.",
+    "lambda_": "For glmnet, use the fit at this penalty. Default: the model's own.",
+}
 _SAMPLING = ("train", "sample_size", "seed")
 _OPTIONS = {
     "model": (),
@@ -48,8 +70,10 @@ _OPTIONS = {
 }
 
 
+@refusing_r_arguments
+@shared_args(_IMPORTANCE_ARGS)
 def vi(
-    model: Explained,
+    model: Explainable,
     /,
     *,
     num_features: int | None = None,
@@ -57,38 +81,32 @@ def vi(
     rank: bool = False,
     **measure: Unpack[ImportanceOptions],
 ) -> pd.DataFrame:
-    """The `Importance` of each `Variable`, from most to least.
-
-    Linear models' own measure adds its `Sign`, and several shuffles add their `StDev`.
+    """Measure how important each variable is to a model.
 
     Args:
-        model: A fitted model.
-        num_features: How many of the most important to keep. By default, all.
-        sort: False keeps the columns' own order.
-        rank: Whether to give ranks, with 1 for the most important.
-        **measure: How it is measured.
+        num_features: Number of the most important variables to keep. Default: all.
+        sort: If True, put the most important first. Otherwise keep the columns' own order.
+            Default: True.
+        rank: If True, give ranks in place of importances, with 1 for the most important.
+            Default: False.
 
-    Keyword Args:
-        method (str): `"model"`, the default, is the engine's own measure, and `"shap"` a boosting
-            library's mean absolute SHAP value. Both are for the columns that the engine sees.
-            `"permute"` is how much worse any model scores with one of the table's own shuffled.
-        train (DataFrame): The rows to permute or explain. Held-out rows give the fairest answer.
-        metric (Metric | str): The score to permute by. By default `rmse` or `roc_auc`.
-        nsim (int): How many times to shuffle each column.
-        target (str): The outcome's column in `train`, if that has another name than in training.
-        event_level (str): The class that the metric is about. `reference_class` is the same.
-        sample_size (int): Use only this many rows of `train`, drawn at random.
-        seed (int): The seed of the draws. By default, the last `set_seed` value.
-        feature_names (list): The only variables to measure.
-        scale (bool): Whether to scale the largest to 100.
-        lambda_ (float): For glmnet, another penalty than the model's own.
+    Returns:
+        A data frame with each `Variable` and its `Importance`. A linear model's own measure adds
+        the `Sign` of the coefficient, and `nsim` above 1 adds the standard deviation, `StDev`.
 
-    Example:
-        `model.vi(method="permute", train=test, metric=roc_auc, nsim=5)`
+    Examples:
+        >>> data = tb.datasets.sine().assign(noise=np.arange(200) % 7)
+        >>> model = tb.boost_tree("regression", trees=5).fit("Y ~ noise + X", data)
+        >>> model.vi(rank=True)
+          Variable  Importance
+        0        X         1.0
+        1    noise         2.0
+        >>> model.vi(method="permute", train=data, nsim=3).columns.tolist()
+        ['Variable', 'Importance', 'StDev']
     """
     maximum = None if num_features is None else whole("num_features", num_features)
     sort, rank = flag("sort", sort), flag("rank", rank)
-    table = _measured(model, measure)[0]
+    table = _importance_table(model, measure)[0]
     if rank:
         ranks = table["Importance"].rank(ascending=False)
         table = table.drop(columns="StDev", errors="ignore").assign(Importance=ranks)
@@ -96,8 +114,10 @@ def vi(
     return (table if sort else table.sort_index()).reset_index(drop=True)
 
 
+@refusing_r_arguments
+@shared_args(_IMPORTANCE_ARGS)
 def vip(
-    model: Explained,
+    model: Explainable,
     /,
     *,
     num_features: int = 10,
@@ -107,32 +127,48 @@ def vip(
     aesthetics: Mapping[str, Any] | None = None,
     **measure: Unpack[ImportanceOptions],
 ) -> "ggplot":
-    """Plot the most important variables.
+    """Plot the importance of a model's most important variables.
 
     Args:
-        model: A fitted model.
-        num_features: How many to draw.
-        geom: Bars or points; or, of several shuffles, boxes or violins.
-        horizontal: Whether the names run down the side.
-        all_permutations: Whether to add a point for each shuffle.
-        aesthetics: How the marks look, as in `{"fill": "grey", "alpha": 0.8}`.
-        **measure: How importance is measured, as in `vi`.
+        num_features: Number of variables to plot. Default: 10.
+        geom: "col" for bars or "point" for points. "boxplot" and "violin" show the spread over
+            the shuffles, and need `method="permute"` with `nsim` above 1. Default: "col".
+        horizontal: If True, the variables run down the vertical axis. Default: True.
+        all_permutations: If True, add a point for each shuffle. Default: False.
+        aesthetics: Fixed aesthetics of the geom, as in `{"fill": "grey", "alpha": 0.8}`.
+            Default: none.
+
+    Returns:
+        A plotnine plot.
+
+    Examples:
+        >>> data = tb.datasets.sine().assign(noise=np.arange(200) % 7)
+        >>> model = tb.boost_tree("regression", trees=5).fit("Y ~ noise + X", data)
+        >>> model.vip(num_features=1).data["Variable"].tolist()
+        ['X']
     """
-    maximum, mark = whole("num_features", num_features), one_of("geom", geom, GEOMS)
+    maximum, shape = whole("num_features", num_features), one_of("geom", geom, GEOMS)
     horizontal, dots = flag("horizontal", horizontal), flag("all_permutations", all_permutations)
     if (dots or geom in ("boxplot", "violin")) and measure.get("nsim", 1) == 1:
         raise SpecError(
             f"{'`all_permutations`' if dots else f'A {geom}'} shows several shuffles. Add "
             "method='permute', train= and nsim=10, or leave it out."
         )
-    table, draws = _measured(model, measure)
+    table, draws = _importance_table(model, measure)
     return plot_importance(
-        table.head(maximum), draws.head(maximum), mark, aesthetics, horizontal=horizontal, dots=dots
+        table.head(maximum),
+        draws.head(maximum),
+        shape,
+        aesthetics,
+        horizontal=horizontal,
+        dots=dots,
     )
 
 
-def _measured(model: Explained, measure: ImportanceOptions) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The table, sorted, and each of its variables' values in each shuffle."""
+def _importance_table(
+    model: Explainable, measure: ImportanceOptions
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The sorted table of importances, and each variable's importance in each shuffle."""
     given: dict[str, Any] = {name: value for name, value in measure.items() if value is not None}
     method = one_of("method", given.pop("method", "model"), _OPTIONS)
     scale, names = flag("scale", given.pop("scale", False)), given.pop("feature_names", None)
@@ -143,21 +179,19 @@ def _measured(model: Explained, measure: ImportanceOptions) -> tuple[pd.DataFram
     _check_options(method, given)
     names, effects = [names] if isinstance(names, str) else names, None
     if method == "permute":
-        draws = _permuted(model, names, given)
+        draws = _permutation_importance(model, names, given)
     elif isinstance(model, Blended):
         raise SpecError("A blend has no importance of its own. Use method='permute', with train=.")
     else:
-        engine_fit = model.engine_fit
+        fit, encoder = model.engine_fit, model.engine_fit.input_pipeline.encoder
         if method == "shap":
             values = contributions(model, _rows(model, given))[1]
             importance = np.nanmean(np.abs(values, out=values)[:, :, :-1], axis=(0, 1))
         else:
-            with wrap_errors(engine_fit.engine.name):
-                importance = engine_fit.engine.importance(
-                    engine_fit.state, engine_fit.input_pipeline.encoder
-                )
-            effects = engine_fit.engine.effects(engine_fit.state, engine_fit.input_pipeline.encoder)
-        draws = pd.DataFrame(importance, engine_fit.input_pipeline.encoder.names)
+            with wrap_errors(fit.engine.name):
+                importance = fit.engine.importance(fit.state, encoder)
+            effects = fit.engine.effects(fit.state, encoder)
+        draws = pd.DataFrame(importance, encoder.names)
     if scale:
         draws = 100 * draws / (draws.mean(axis=1).abs().max() or 1)
     table = pd.DataFrame({"Variable": draws.index, "Importance": draws.mean(axis=1).to_numpy()})
@@ -176,9 +210,9 @@ def _check_options(method: str, given: Mapping[str, Any]) -> None:
     known = ImportanceOptions.__annotations__
     advice = f" Importance is measured by {listing(known, 20)}."
     require_known(given, known, "There is no argument", advice)
-    if idle := [name for name in given if name not in _OPTIONS[method]]:
+    if unused := [name for name in given if name not in _OPTIONS[method]]:
         raise SpecError(
-            f"{listing(idle)} has no use with method={method!r}. Leave it out, or use 'permute'."
+            f"{listing(unused)} has no use with method={method!r}. Leave it out, or use 'permute'."
         )
     if "train" in _OPTIONS[method] and "train" not in given:
         raise SpecError(f"method={method!r} needs rows, as a model keeps none. Give train=data.")
@@ -186,24 +220,24 @@ def _check_options(method: str, given: Mapping[str, Any]) -> None:
         raise SpecError("`reference_class` is another name for `event_level`. Give one.")
 
 
-def _permuted(
-    model: Explained, names: Sequence[object] | None, given: Mapping[str, Any]
+def _permutation_importance(
+    model: Explainable, names: Sequence[object] | None, given: Mapping[str, Any]
 ) -> pd.DataFrame:
-    times, probe = (
-        whole("nsim", given.get("nsim", 1)),
-        PerturbedPredictor.of(model, _rows(model, given)),
-    )
-    chosen = list(probe.predictors) if names is None else list(dict.fromkeys(map(str, names)))
+    times = whole("nsim", given.get("nsim", 1))
+    predictor = PerturbedPredictor.of(model, _rows(model, given))
+    chosen = list(predictor.predictors) if names is None else list(dict.fromkeys(map(str, names)))
     for name in chosen:
-        probe.column(name)
+        predictor.column(name)  # raises for an unknown name, before the slow work
     event_level = given.get("event_level", given.get("reference_class"))
-    scorer, seed = one_scorer(probe, given.get("metric"), event_level), given.get("seed")
-    return pd.DataFrame(permuted_losses(probe, chosen, scorer, times, resolve_seed(seed)), chosen)
+    scorer, seed = one_scorer(predictor, given.get("metric"), event_level), given.get("seed")
+    return pd.DataFrame(
+        permuted_losses(predictor, chosen, scorer, times, resolve_seed(seed)), chosen
+    )
 
 
-def _rows(model: Explained, given: Mapping[str, Any]) -> pd.DataFrame:
+def _rows(model: Explainable, given: Mapping[str, Any]) -> pd.DataFrame:
     """The rows of `train` to use, with the outcome under the name that it had in training."""
-    reader = readers(model)[0].reader
+    reader = base_models(model)[0].reader
     frame, inputs = with_text_names(reader.frame(given["train"])), reader.inputs
     if "target" in given:
         target, (own, *others) = given["target"], inputs.sources([inputs.outcome])

@@ -1,4 +1,4 @@
-"""Predict and score the training rows from the members of an ensemble that never saw them."""
+"""Out-of-bag predictions and metrics, from the trees or members that did not see each row."""
 
 from dataclasses import replace
 
@@ -14,12 +14,22 @@ from tidyboost.scoring.sets import as_metric_set
 
 
 def oob_predictions(model: FitState, /) -> pd.DataFrame:
-    """Each training row's prediction from the trees that never saw it, its `.row` and outcome.
+    """Get the out-of-bag prediction of each training row of a forest or a bagged model.
 
-    A row that was in every bag, or that a step dropped, has a missing prediction.
+    A row's out-of-bag prediction comes from the trees or members whose sample left that row out.
+    It is missing if the row was in every sample, or if a recipe step dropped it.
 
-    Example:
-        `rand_forest(mode="regression").fit("y ~ .", train).oob_predictions()`
+    Args:
+        model: A fitted `rand_forest` (engine "ranger" or "randomForest"), `bag_tree` or `bagging`.
+
+    Returns:
+        A data frame with the training table's index. It has the predictions, `.row` (the row's
+        position, from 0) and the outcome.
+
+    Examples:
+        >>> model = tb.rand_forest("regression", trees=20).fit("Y ~ X", tb.datasets.sine())
+        >>> model.oob_predictions().columns.tolist()
+        ['.pred', '.row', 'Y']
     """
     record, outcome = _record(model), model.outcome
     if record.table is None:
@@ -27,19 +37,30 @@ def oob_predictions(model: FitState, /) -> pd.DataFrame:
     index, columns = record.table.index, outcome.prediction_columns(record.prediction)
     truth = pd.Series(outcome.decode(record.truth), record.source, name=outcome.name)
     predicted = pd.DataFrame(columns, record.source).reindex(record.table)
-    ours = {name: predicted[name].array for name in columns} | {".row": range(len(index))}
-    return beside(truth.reindex(record.table).set_axis(index).to_frame(), ours)
+    added = {name: predicted[name].array for name in columns} | {".row": range(len(index))}
+    return beside(truth.reindex(record.table).set_axis(index).to_frame(), added)
 
 
 def oob_metrics(
     model: FitState, /, metrics: object = None, *, event_level: EventLevel = None
 ) -> pd.DataFrame:
-    """Score the out-of-bag predictions: an estimate of the error on new rows, with no resampling.
+    """Score the out-of-bag predictions of a forest or a bagged model.
+
+    This estimates the performance on new data without resampling.
 
     Args:
-        model: A fitted forest or bag.
-        metrics: A metric or a metric set. The default is that of `fit_resamples`.
-        event_level: The class that a metric such as `sens` is about. By default, the engine's.
+        model: A fitted `rand_forest` (engine "ranger" or "randomForest"), `bag_tree` or `bagging`.
+        metrics: A metric or a metric set. Default: `rmse` and `rsq` for regression; `roc_auc`,
+            `accuracy` and `brier_class` for classification.
+        event_level: The positive class, for a metric such as `sens`. Default: the model's event.
+
+    Returns:
+        A data frame with one row for each metric: `.metric`, `.estimator` and `.estimate`.
+
+    Examples:
+        >>> model = tb.rand_forest("regression", trees=20).fit("Y ~ X", tb.datasets.sine())
+        >>> model.oob_metrics()[".metric"].tolist()
+        ['rmse', 'rsq']
     """
     record, outcome = _record(model), model.named_outcome.with_event(event_level)
     probabilities = record.prediction.prob is not None
@@ -52,6 +73,7 @@ def oob_metrics(
 
 
 def _record(model: FitState) -> OutOfBagRecord:
+    """The out-of-bag predictions after the tailor. Raise if there are none, or they would leak."""
     if (record := model.engine_fit.out_of_bag_record) is None:
         raise SpecError(
             f"The {model.engine_fit.engine.name} engine records no out-of-bag predictions, or the "
@@ -70,10 +92,8 @@ def _record(model: FitState) -> OutOfBagRecord:
             "out of the bag has its group, or later rows, inside, so its prediction would be too "
             "good. Use fit_resamples() instead."
         )
-    if (
-        isinstance(recipe := model.workflow.extract_preprocessor(), Recipe)
-        and recipe.reveals_outcome
-    ):
+    recipe = model.workflow.extract_preprocessor()
+    if isinstance(recipe, Recipe) and recipe.reveals_outcome:
         raise SpecError(
             "A step of the recipe learned from every training row's outcome (`cross_fit = False`), "
             "so out-of-bag predictions would be too good. Use fit_resamples(), or put the recipe "

@@ -1,4 +1,4 @@
-"""A model's mean prediction, as one column runs through its values."""
+"""Partial dependence: a model's mean prediction as a function of one column."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -15,9 +15,9 @@ from tidyboost.fitting.prediction import context_for, path_points
 from tidyboost.inspection.perturbation import (
     Blended,
     ColumnOverride,
-    Explained,
+    Explainable,
     PerturbedPredictor,
-    readers,
+    base_models,
 )
 from tidyboost.protocols.engine import Args
 
@@ -25,7 +25,7 @@ _TAIL = 0.05
 
 
 def partial_dependence(
-    model: Explained,
+    model: Explainable,
     /,
     data: NewData,
     column: str,
@@ -34,67 +34,81 @@ def partial_dependence(
     grid_resolution: int = 50,
     **values: Any,
 ) -> pd.DataFrame:
-    """The mean prediction, `.yhat`, with a column set to each of its values in every row.
+    """Compute how the mean prediction depends on one column.
 
-    In classification it is the probability of the class in `.level`, or for a model with no
-    probabilities the share of rows that it gives that class. Of two classes only the event is
-    given, if that is known. `autoplot` draws the frame.
+    For each value of a grid, the column is set to that value in every row of `data`, and the
+    predictions are averaged. In classification the result is the mean probability of each class,
+    or for a model without probabilities the fraction of rows that get that class. With two classes
+    only the event is reported, if it is known. Pass the result to `autoplot` to plot it.
 
     Args:
-        model: A fitted model.
+        model: A fitted model or model stack.
         data: The rows to average over.
-        column: One of the table's own columns.
-        grid: The values to set it to. By default all that it has, or if a numeric column has more
-            than `grid_resolution`, that many even steps from its 5th to its 95th percentile.
-        grid_resolution: The most values of a numeric or date column to try.
+        column: The name of a predictor, as it is in the table before any recipe.
+        grid: The values to try. Default: the column's distinct values, or if a numeric column has
+            more than `grid_resolution`, that many even steps from its 5th to its 95th percentile.
+        grid_resolution: Maximum number of values in the default grid of a numeric or date column.
+            Default: 50.
         **values: Values of `trees`, `neighbors` or `penalty` to compare, as in `multi_predict`.
 
-    Example:
-        `autoplot(model.partial_dependence(spam, "charDollar", trees=[10, 100, 500]))`
+    Returns:
+        A data frame with the column's values, any parameters, the class as `.level` in
+        classification, and the mean prediction as `.yhat`.
+
+    Examples:
+        >>> train = pd.DataFrame({"x": [1, 2, 3, 4], "y": [2.0, 5.0, 5.0, 8.0]})
+        >>> model = tb.linear_reg().fit("y ~ x", train)
+        >>> model.partial_dependence(train, "x", grid=[0.0, 10.0]).round(1)
+              x  .yhat
+        0   0.0    0.5
+        1  10.0   18.5
     """
     if values and isinstance(model, Blended):
         raise SpecError(f"A blend has no {listing(values)} to compare. Ask one of its members.")
-    probe = PerturbedPredictor.of(model, data)
-    model = probe.model
-    own, name = probe.column(column), str(column)
+    predictor = PerturbedPredictor.of(model, data)
+    model = predictor.model
+    observed, name = predictor.column(column), str(column)
     steps = whole("grid_resolution", grid_resolution, 2)
-    tried = _grid(name, own, steps) if grid is None else _given(probe, name, grid)
-    points, count = path_points(model, values) if values else [{}], len(probe.rows)
-    classes, weights = len(model.outcome.levels), probe.weights
-    for each in readers(probe.whole):
-        probe.batch(each)  # for its warnings
+    tried = (
+        _default_grid(name, observed, steps)
+        if grid is None
+        else _checked_grid(predictor, name, grid)
+    )
+    points, count = path_points(model, values) if values else [{}], len(predictor.rows)
+    classes, weights = len(model.outcome.levels), predictor.weights
+    for each in base_models(predictor.explained):
+        predictor.batch(each)  # for its warnings
 
-    kinds = pd.factorize(tried)[0]
-    _, first, stand_ins = np.unique(kinds, return_index=True, return_inverse=True)
-    needed = tried[first]
-    means = np.empty((len(points), max(classes, 1), len(needed)))
-    for block in probe.blocks(len(needed)):
-        at = np.arange(block.start, block.stop)
-        rows = np.tile(np.arange(count), len(at)) if len(at) > 1 else None
-        change = ColumnOverride(rows, name, needed[at.repeat(count)])
-        for position, prediction in _along(probe, change, points):
+    _, first, inverse = np.unique(pd.factorize(tried)[0], return_index=True, return_inverse=True)
+    distinct = tried[first]
+    means = np.empty((len(points), max(classes, 1), len(distinct)))
+    for block in predictor.blocks(len(distinct)):
+        copies = np.arange(block.start, block.stop)
+        rows = np.tile(np.arange(count), len(copies)) if len(copies) > 1 else None
+        change = ColumnOverride(rows, name, distinct[copies.repeat(count)])
+        for position, prediction in _predict_path(predictor, change, points):
             means[position, :, block] = _means(prediction, classes, count, weights)
 
     event = model.named_outcome.event if classes == 2 else None
     shown = np.arange(means.shape[1]) if event is None else np.array([event])
     point, level, step = np.indices((len(points), len(shown), len(tried))).reshape(3, -1)
-    ours: Columns = {key: np.array([each[key] for each in points])[point] for key in values}
-    if classes:
-        ours[".level"] = model.outcome.classes(shown[level])
-    ours[".yhat"] = means[:, shown][:, :, stand_ins].ravel()
-    return pd.DataFrame({free_name(name, ours): tried[step], **ours})
+    added: Columns = {key: np.array([each[key] for each in points])[point] for key in values}
+    if model.outcome.mode == "classification":
+        added[".level"] = model.outcome.classes(shown[level])
+    added[".yhat"] = means[:, shown][:, :, inverse].ravel()
+    return pd.DataFrame({free_name(name, added): tried[step], **added})
 
 
-def _along(
-    probe: PerturbedPredictor, change: ColumnOverride, points: Sequence[Args]
+def _predict_path(
+    predictor: PerturbedPredictor, change: ColumnOverride, points: Sequence[Args]
 ) -> Iterable[tuple[int, Prediction]]:
-    if isinstance(probe.whole, Blended):
-        return [(0, probe.predict(change))]
-    batch = probe.batch(probe.model, change)
-    return probe.model.engine_fit.predict_path(batch, points, context_for(batch))
+    if isinstance(predictor.explained, Blended):
+        return [(0, predictor.predict(change))]
+    batch = predictor.batch(predictor.model, change)
+    return predictor.model.engine_fit.predict_path(batch, points, context_for(batch))
 
 
-def _grid(name: str, values: Values, steps: int) -> Values:
+def _default_grid(name: str, values: Values, steps: int) -> Values:
     known = values[np.isfinite(values) if kind_of(values) == "numeric" else ~missing_mask(values)]
     if not len(known):
         raise DataError(f"Column {name!r} has no values in `data`. Give some with grid=.")
@@ -109,10 +123,10 @@ def _grid(name: str, values: Values, steps: int) -> Values:
     return np.linspace(*((low, high) if low < high else (distinct[0], distinct[-1])), steps)
 
 
-def _given(probe: PerturbedPredictor, name: str, grid: Iterable[Any]) -> Values:
+def _checked_grid(predictor: PerturbedPredictor, name: str, grid: Iterable[Any]) -> Values:
     if not pd.api.types.is_list_like(grid) or not (listed := list(grid)):
         raise SpecError("`grid` must list the column's values. For a count, use grid_resolution=.")
-    field = probe.predictors[name]
+    field = predictor.predictors[name]
     values = field.conform(name, pd.Series(listed))
     if field.levels and (unseen := values.categories[len(field.levels) :].tolist()):
         raise SpecError(f"`grid` has {unseen[0]!r}, which {name!r} did not hold in training.")
@@ -120,7 +134,7 @@ def _given(probe: PerturbedPredictor, name: str, grid: Iterable[Any]) -> Values:
 
 
 def _means(prediction: Prediction, classes: int, rows: int, weights: Floats | None) -> Floats:
-    """By class and copy of the table, the mean over the rows that could be scored."""
+    """The mean prediction of the rows that could be scored, by class and by copy of the table."""
     values = prediction.estimate[None] if prediction.prob is None else prediction.prob.T
     if classes and prediction.prob is None:
         values = values == np.arange(classes)[:, None]

@@ -1,4 +1,4 @@
-"""How much worse a model scores when a column is shuffled."""
+"""Permutation importance: how much worse a model scores when one column is shuffled."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -18,17 +18,17 @@ from tidyboost.runtime.warnings import caught_warnings
 from tidyboost.scoring.metric import Metric, Scorer
 from tidyboost.scoring.sets import as_metric_set
 
-_SHARE_WORTH_TAKING = 0.8
-_WANTED = {"numeric": None, "class": "class", "prob": "prob"}
+_MAX_FRACTION_TO_SELECT = 0.8
+_PREDICTION_TYPES = {"numeric": None, "class": "class", "prob": "prob"}
 
 
-def one_scorer(probe: PerturbedPredictor, metric: object, event_level: EventLevel) -> Scorer:
-    """One metric, given as itself or by name. By default, the first that a search would use."""
-    outcome, engine_fit = probe.model.named_outcome, probe.model.engine_fit
+def one_scorer(predictor: PerturbedPredictor, metric: object, event_level: EventLevel) -> Scorer:
+    """The scorer of one metric, or of its name. By default, the first that a search would use."""
+    outcome, engine_fit = predictor.model.named_outcome, predictor.model.engine_fit
     if isinstance(metric, str):
         known = {name: each for name, each in vars(scoring).items() if isinstance(each, Metric)}
         metric = known[one_of("metric", metric, known)]
-    blended = isinstance(probe.whole, Blended)
+    blended = isinstance(predictor.explained, Blended)
     probabilities = blended or engine_fit.engine.gives_probabilities(engine_fit.args)
     metrics = as_metric_set(metric, mode=outcome.mode, probabilities=probabilities).metrics
     if metric is not None and len(metrics) > 1:
@@ -37,57 +37,57 @@ def one_scorer(probe: PerturbedPredictor, metric: object, event_level: EventLeve
 
 
 def permuted_losses(
-    probe: PerturbedPredictor, names: Sequence[str], scorer: Scorer, times: int, seed: int
+    predictor: PerturbedPredictor, names: Sequence[str], scorer: Scorer, times: int, seed: int
 ) -> Floats:
-    """By column and shuffle, how much worse the score is than on the table as it is."""
-    truth, weights = _truth(probe), probe.weights
+    """The increase in the loss that each shuffle causes, by column and shuffle."""
+    truth, weights = _truth(predictor), predictor.weights
     (direction,), (metric,) = scorer.directions, scorer.metrics
-    wanted = _WANTED[metric.needs]
+    needed = _PREDICTION_TYPES[metric.needs]
 
     def loss(prediction: Prediction) -> float:
         (score,) = scorer(truth, prediction, weights)
         return float({"minimize": score, "maximize": -score, "zero": abs(score)}[direction])
 
-    unshuffled = probe.predict(prediction_type=wanted)
+    unshuffled = predictor.predict(prediction_type=needed)
     if np.isnan(baseline := loss(unshuffled)):
         raise DataError(f"{metric.name} is undefined on `train`. Use more rows, or another metric.")
     shuffles, losses = _shuffles(len(truth), times, seed), np.full((len(names), times), baseline)
     for column, name in enumerate(names):
-        values = probe.column(name)
+        values = predictor.column(name)
         codes = pd.factorize(values)[0]
-        for block in probe.blocks(times):
-            # A row that is dealt a value like its own needs no new prediction.
-            moved = codes[shuffles[block]] != codes
-            if every_row := len(moved) == 1 and moved.mean() > _SHARE_WORTH_TAKING:
-                moved[:] = True
-            shuffle, rows = np.nonzero(moved)
+        for block in predictor.blocks(times):
+            # A row whose value does not change keeps its prediction. If nearly all change, it is
+            # quicker to predict every row than to select them.
+            changed = codes[shuffles[block]] != codes
+            if every_row := len(changed) == 1 and changed.mean() > _MAX_FRACTION_TO_SELECT:
+                changed[:] = True
+            shuffle, rows = np.nonzero(changed)
             if not len(rows):
                 continue
-            dealt = values[shuffles[block][shuffle, rows]]
-            new = probe.predict(ColumnOverride(None if every_row else rows, name, dealt), wanted)
-            places = np.tile(np.arange(len(truth)), (len(moved), 1))
-            places[moved] = len(truth) + np.arange(len(rows))
-            both = Prediction.concatenate([unshuffled, new])
-            losses[column, block] = [loss(both.take(each)) for each in places]
+            shuffled = values[shuffles[block][shuffle, rows]]
+            change = ColumnOverride(None if every_row else rows, name, shuffled)
+            positions = np.tile(np.arange(len(truth)), (len(changed), 1))
+            positions[changed] = len(truth) + np.arange(len(rows))
+            both = Prediction.concatenate([unshuffled, predictor.predict(change, needed)])
+            losses[column, block] = [loss(both.take(each)) for each in positions]
     return np.asarray(losses - baseline)
 
 
-def _truth(probe: PerturbedPredictor) -> NDArray[Any]:
-    model = probe.model
-    if not model.reader.has_outcome(probe.frame):
+def _truth(predictor: PerturbedPredictor) -> NDArray[Any]:
+    model = predictor.model
+    if not model.reader.has_outcome(predictor.frame):
         raise DataError(
             f"`train` has no outcome {model.outcome.name!r} to score the predictions by. Add it, "
             "or name the column that holds it with target=."
         )
     with caught_warnings():
-        processed = model.engine_fit.input_pipeline.process(
-            model.reader.read(probe.frame, outcome=True)
-        )
+        rows = model.reader.read(predictor.frame, outcome=True)
+        processed = model.engine_fit.input_pipeline.process(rows)
     return model.outcome.encode(processed.y)
 
 
 def _shuffles(rows: int, times: int, seed: int) -> Ints:
-    """The orders that scikit-learn's `permutation_importance` deals with this `random_state`."""
+    """The permutations that scikit-learn's `permutation_importance` uses for this seed."""
     stream = np.random.RandomState(np.random.RandomState(seed % 2**32).randint(2**31))
     step, orders = np.arange(rows), [np.arange(rows)]
     for _ in range(times):

@@ -1,4 +1,4 @@
-"""Ask a model what it would predict for a table if one column held other values."""
+"""Predict a table with one column changed, for permutation importance and partial dependence."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -22,85 +22,89 @@ from tidyboost.runtime.warnings import caught_warnings
 
 @runtime_checkable
 class Blended(Protocol):
-    """Fitted models that each read the table, and whose predictions are blended."""
+    """A fitted model stack: models that each read the table, and whose predictions are blended."""
 
     def extract_members(self) -> dict[str, FitState]:
-        """The models, by name."""
+        """The fitted members, by name."""
 
     def predict(self, new_data: NewData) -> pd.DataFrame:
-        """Numbers or classes."""
+        """Predict numbers or classes."""
 
-    def blend(self, answers: Mapping[str, Prediction], rows: int) -> Prediction:
-        """One prediction from the models' own."""
-
-
-Explained: TypeAlias = "FitState | Blended"
+    def blend(self, predictions: Mapping[str, Prediction], rows: int, /) -> Prediction:
+        """Combine the members' predictions into one."""
 
 
-def readers(model: Explained) -> "list[FitState]":
-    """The models that read the table. The first speaks for all about the outcome."""
+Explainable: TypeAlias = "FitState | Blended"
+
+
+def base_models(model: Explainable) -> "list[FitState]":
+    """A blend's members, or else the model itself. They all have the same outcome."""
     found = list(model.extract_members().values()) if isinstance(model, Blended) else [model]
     if not found:
         raise SpecError("No member has a weight, so no column matters. Lower the `penalty`.")
     return found
 
 
-def predictors_of(model: Explained) -> dict[str, Field]:
+def predictors_of(model: Explainable) -> dict[str, Field]:
     """The table's columns that a model needs, with their training types."""
     fields: dict[str, Field] = {}
-    for each in readers(model):
+    for each in base_models(model):
         inputs = each.reader.inputs
         names = inputs.sources(inputs.needed())
         fields |= {name: each.reader.schema.fields[name] for name in names}
     return fields
 
 
-_CELLS = 2**19
+_MAX_CELLS = 2**19
 
 
 class ColumnOverride(NamedTuple):
-    """Other values for one column, in some rows (which may repeat) or else in all."""
+    """New values for one column, at the positions `rows` (which may repeat), or in every row."""
 
     rows: Ints | None
     name: str
     values: Values
 
-    def made_to(self, table: Dataset) -> Dataset:
-        """Those rows of a table, with the other values."""
+    def apply(self, table: Dataset) -> Dataset:
+        """Take those rows of a table, and put the new values in."""
         taken = table if self.rows is None else table.take(self.rows)
         return replace(taken, x={**taken.x, self.name: self.values})
 
 
 @dataclass(frozen=True, eq=False)
 class PerturbedPredictor:
-    """A table's own columns, in their training types, with the model that reads them.
+    """Predicts one table again and again, each time with other values in one column.
 
-    `whole` is what is explained: `model` itself, or a blend of which it is the first member.
+    Attributes:
+        model: The fitted model, or the first member of a blend.
+        frame: The table.
+        rows: The table's predictors before preprocessing, in their training types.
+        explained: What is explained: `model` itself, or the blend.
     """
 
     model: FitState
     frame: pd.DataFrame
     rows: Dataset
-    whole: Explained
+    explained: Explainable
 
     @classmethod
-    def of(cls, whole: Explained, data: NewData) -> "PerturbedPredictor":
+    def of(cls, explained: Explainable, data: NewData) -> "PerturbedPredictor":
         """Read a table once."""
-        model = readers(whole)[0]
+        model = base_models(explained)[0]
         frame = with_text_names(model.reader.frame(data))
         if not len(frame):
             raise DataError("The table has no rows to explain the model with.")
         columns: Columns = {}
-        for each in readers(whole):
+        for each in base_models(explained):
             inputs = each.reader.inputs
             columns |= each.reader.schema.conform(frame, inputs.sources(inputs.needed(frame)))
         rows = Dataset(columns, None, model.reader.inputs.outcome, RowMetadata.plain(len(frame)))
-        return cls(model, frame, rows, whole)
+        return cls(model, frame, rows, explained)
 
     @cached_property
     def predictors(self) -> dict[str, Field]:
         """The table's columns that the model needs."""
-        return predictors_of(self.whole)
+        return predictors_of(self.explained)
 
     @property
     def weights(self) -> Floats | None:
@@ -120,53 +124,50 @@ class PerturbedPredictor:
         return self.rows.x[str(name)]
 
     def blocks(self, copies: int) -> Iterator[slice]:
-        """Runs of copies of the table that are best predicted in one call."""
-        step = max(_CELLS // (len(self.rows) * max(len(self.rows.x), 1)), 1)
+        """Split some copies of the table into blocks that are small enough to predict at once."""
+        step = max(_MAX_CELLS // (len(self.rows) * max(len(self.rows.x), 1)), 1)
         return (slice(start, min(start + step, copies)) for start in range(0, copies, step))
 
     def batch(self, model: FitState, change: ColumnOverride | None = None) -> EncodedBatch:
-        """The table as a model's engine takes it. Only the unchanged table gives warnings."""
-        input_pipeline, engine = model.engine_fit.input_pipeline, model.engine_fit.engine
+        """Encode the table for a model's engine. Only the unchanged table gives warnings."""
+        pipeline, engine = model.engine_fit.input_pipeline, model.engine_fit.engine
         if change is None:
-            return input_pipeline.batch(model.reader.reread(self.rows), engine)
-        if change.name in self._direct and self._encoded.scorable is None:
-            # Only this column need be encoded again, which on a wide table is most of the work.
-            design, matched = self._encoded.design, self._matched(change.name, change.values)
-            if input_pipeline.scorable({change.name: matched}, engine) is None:
-                dataset = change._replace(values=matched).made_to(design.dataset)
-                return EncodedBatch(replace(design, dataset=dataset), None, None, None)
+            return pipeline.batch(model.reader.reread(self.rows), engine)
         with caught_warnings():
-            return input_pipeline.batch(model.reader.reread(change.made_to(self.rows)), engine)
+            if change.name in self._direct and self._encoded.scorable is None:
+                # On a wide table, encoding only this column saves a third of the time.
+                design = self._encoded.design
+                matched = pipeline.encoder.match({change.name: change.values})
+                if pipeline.scorable(matched, engine) is None:
+                    dataset = change._replace(values=matched[change.name]).apply(design.dataset)
+                    return EncodedBatch(replace(design, dataset=dataset))
+            return pipeline.batch(model.reader.reread(change.apply(self.rows)), engine)
 
     def predict(
         self, change: ColumnOverride | None = None, prediction_type: str | None = None
     ) -> Prediction:
-        """The predictions for the table, changed or not."""
+        """Predict the table, with or without a change."""
 
-        def ask(model: FitState, prediction_type: str | None) -> Prediction:
+        def run(model: FitState, prediction_type: str | None) -> Prediction:
             batch = self.batch(model, change)
-            return model.engine_fit.predict(
-                batch, replace(context_for(batch), prediction_type=prediction_type)
-            )
+            context = replace(context_for(batch), prediction_type=prediction_type)
+            return model.engine_fit.predict(batch, context)
 
-        if not isinstance(self.whole, Blended):
-            return ask(self.whole, prediction_type)
-        answers = {name: ask(each, None) for name, each in self.whole.extract_members().items()}
-        return self.whole.blend(answers, len(change.values if change else self.rows))
+        if not isinstance(self.explained, Blended):
+            return run(self.explained, prediction_type)
+        by_member = {
+            name: run(each, None) for name, each in self.explained.extract_members().items()
+        }
+        return self.explained.blend(by_member, len(change.values if change else self.rows))
 
     @cached_property
     def _direct(self) -> set[str]:
-        """The columns that reach the encoder as they are, and in no other way."""
+        """The columns that reach the encoder unchanged, and that no derived column depends on."""
         inputs, prepared = self.model.reader.inputs, self.model.engine_fit.input_pipeline.prepared
-        if self.whole is not self.model or not isinstance(prepared, Unchanged):
+        if self.explained is not self.model or not isinstance(prepared, Unchanged):
             return set()
         return set(inputs.columns) - set(inputs.sources(inputs.derived))
 
     @cached_property
     def _encoded(self) -> EncodedBatch:
-        with caught_warnings():
-            return self.batch(self.model)
-
-    def _matched(self, name: str, values: Values) -> Values:
-        with caught_warnings():
-            return self.model.engine_fit.input_pipeline.encoder.match({name: values})[name]
+        return self.batch(self.model)

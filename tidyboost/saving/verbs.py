@@ -35,8 +35,9 @@ def save(x: object, /, path: str | os.PathLike[str]) -> None:
     if not _is_savable(x):
         raise SpecError(
             "save() takes a fitted model, a prepared recipe or a tailor, not a "
-            f"{type(x).__name__}. Call fit() or prep() first; on a blend, fit_members(); on "
-            "results, fit_best() or extract_workflow()."
+            f"{type(x).__name__}. Call fit() or prep() first; on a stack, "
+            "blend_predictions() and then fit_members(); on results, fit_best() or "
+            "extract_workflow()."
         )
     path, encoder = file_path("path", path), Encoder()
     archive.write(path, encoder.encode(x), encoder.members)

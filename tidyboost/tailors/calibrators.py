@@ -1,4 +1,4 @@
-"""Maps from predictions to better ones. scikit-learn fits them, and plain arrays hold them."""
+"""Calibrators, which correct predictions. scikit-learn fits them, and plain arrays hold them."""
 
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -14,7 +14,7 @@ from tidyboost.errors import DataError, counted
 
 @dataclass(frozen=True)
 class Line:
-    """A straight line."""
+    """A linear calibrator of numeric predictions."""
 
     intercept: float
     slope: float
@@ -28,13 +28,13 @@ class Line:
         return cls(float(fit.intercept_), float(fit.coef_[0]))
 
     def __call__(self, x: Floats) -> Floats:
-        """The line's height."""
+        """Calibrate numbers."""
         return self.intercept + self.slope * x
 
 
 @dataclass(frozen=True)
 class Steps:
-    """A rising curve through some points, which is flat beyond them."""
+    """An isotonic regression: a non-decreasing curve through points, which is flat beyond them."""
 
     x: Floats
     y: Floats
@@ -49,13 +49,13 @@ class Steps:
         return cls(units.backward(fit.X_thresholds_), fit.y_thresholds_)
 
     def __call__(self, x: Floats) -> Floats:
-        """The curve's height."""
+        """Interpolate between the points."""
         return np.where(np.isnan(x), np.nan, np.interp(x, self.x, self.y))
 
 
 @dataclass(frozen=True)
 class Isotonic:
-    """A rising curve for each class's probability, against the rest."""
+    """An isotonic calibrator of probabilities, with a one-versus-rest curve for each class."""
 
     curves: tuple[Steps, ...]
 
@@ -66,18 +66,18 @@ class Isotonic:
             soft_targets((truth == code).astype(int), weights, 2) for code in range(prob.shape[1])
         )
         pairs = zip(prob.T, targets, strict=True)
-        return cls(tuple(Steps.learn(chance, target[:, 1], weights) for chance, target in pairs))
+        return cls(tuple(Steps.learn(p, target[:, 1], weights) for p, target in pairs))
 
     def __call__(self, prob: Floats) -> Floats:
-        """Calibrated probabilities."""
-        return _shares(np.column_stack([c(p) for c, p in zip(self.curves, prob.T, strict=True)]))
+        """Calibrate probabilities."""
+        return _normalize(np.column_stack([c(p) for c, p in zip(self.curves, prob.T, strict=True)]))
 
 
 @dataclass(frozen=True)
 class Logistic:
     """A logistic or multinomial regression on the log odds of each class against the first.
 
-    `floor` is added to each probability, so that a zero is a little below the least that was met.
+    `floor` is added to each probability, so that a zero has a logarithm near the smallest seen.
     """
 
     floor: float
@@ -86,7 +86,7 @@ class Logistic:
 
     @classmethod
     def learn(cls, prob: Floats, truth: Ints, weights: Floats) -> "Logistic":
-        """Platt's scaling. More classes have many more slopes, which are penalized."""
+        """Fit by Platt scaling. With more than two classes, the many slopes are penalized."""
         from sklearn.linear_model import LogisticRegression
 
         classes, floor = prob.shape[1], float(np.clip(prob[prob > 0].min(), 1e-15, 1e-3)) / 2
@@ -94,21 +94,21 @@ class Logistic:
         mean = np.average(x, axis=0, weights=weights)
         spread = np.sqrt(np.average((x - mean) ** 2, axis=0, weights=weights))
         spread[spread < 1e-12] = np.inf
-        # Heavy rows outweigh the penalty, whose argument has no one name across versions.
-        heavy = weights * (1e8 if classes == 2 else 1)
+        # Large weights cancel the penalty, whose argument's name differs between versions.
+        scaled_weights = weights * (1e8 if classes == 2 else 1)
         fit = LogisticRegression(tol=1e-7, max_iter=2000).fit(
             np.repeat((x - mean) / spread, classes, axis=0),
             np.tile(np.arange(classes), len(x)),
-            (soft_targets(truth, weights, classes) * heavy[:, None]).ravel(),
+            (soft_targets(truth, weights, classes) * scaled_weights[:, None]).ravel(),
         )
-        lacking = classes - len(fit.intercept_)  # of two classes, the first scores zero
-        slopes = np.pad(fit.coef_ / spread, ((lacking, 0), (0, 0)))
-        return cls(floor, np.pad(fit.intercept_, (lacking, 0)) - slopes @ mean, slopes)
+        omitted = classes - len(fit.intercept_)  # of two classes, the first scores zero
+        slopes = np.pad(fit.coef_ / spread, ((omitted, 0), (0, 0)))
+        return cls(floor, np.pad(fit.intercept_, (omitted, 0)) - slopes @ mean, slopes)
 
     def __call__(self, prob: Floats) -> Floats:
-        """Calibrated probabilities."""
+        """Calibrate probabilities."""
         scores = np.einsum("ij,kj->ik", log_odds(prob, self.floor), self.slopes) + self.intercepts
-        return _shares(np.exp(scores - scores.max(axis=1, keepdims=True)))
+        return _normalize(np.exp(scores - scores.max(axis=1, keepdims=True)))
 
 
 Calibrator: TypeAlias = Line | Steps | Isotonic | Logistic
@@ -124,8 +124,8 @@ def learn_calibrator(
     prediction, truth, weights = prediction.take(usable), truth[usable], weights[usable]
     if len(truth) < 2 or (prediction.prob is not None and truth.min() == truth.max()):
         raise DataError(
-            f"The {counted(len(truth), 'row')} held out for calibration cannot teach it: that "
-            "takes two rows, and for probabilities two classes. Raise the adjustment's "
+            f"The {counted(len(truth), 'row')} held out for calibration cannot fit a calibrator: "
+            "that takes two rows, and for probabilities two classes. Raise the adjustment's "
             "`held_out`, or train on more rows."
         )
     if prediction.prob is None:
@@ -136,16 +136,16 @@ def learn_calibrator(
 
 
 def soft_targets(truth: Ints, weights: Floats, classes: int) -> Floats:
-    """Platt's stand-ins for 0 and 1, by which a few rows never make a class certain."""
+    """Platt's smoothed targets in place of 0 and 1, so that a few rows make no class certain."""
     counts = np.bincount(truth, weights, classes)[truth, None]
     return np.asarray((1 + counts * (truth[:, None] == np.arange(classes))) / (counts + classes))
 
 
 def log_odds(prob: Floats, floor: float) -> Floats:
-    """Of each later class against the first."""
+    """The log odds of each other class against the first."""
     logs: Floats = np.log(prob + floor)
     return logs[:, 1:] - logs[:, :1]
 
 
-def _shares(sizes: Floats) -> Floats:
-    return np.asarray(sizes / sizes.sum(axis=1, keepdims=True))
+def _normalize(scores: Floats) -> Floats:
+    return np.asarray(scores / scores.sum(axis=1, keepdims=True))

@@ -1,4 +1,4 @@
-"""A tailor that has learned."""
+"""Fit a tailor's calibrator, and apply the tailor to predictions."""
 
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -13,18 +13,18 @@ from tidyboost.tailors.spec import Tailor
 
 @dataclass(frozen=True)
 class FittedTailor:
-    """A tailor with its calibrator, and the position of the class that its threshold is about."""
+    """A tailor with its fitted calibrator, and the position of the event for its threshold."""
 
     spec: Tailor
     calibrator: Calibrator | None
     event: int
 
     def apply(self, prediction: Prediction) -> Prediction:
-        """The adjusted predictions."""
+        """Apply every adjustment."""
         return self.spec.finish(self.calibrate(prediction), self.event)
 
     def calibrate(self, prediction: Prediction) -> Prediction:
-        """The predictions after the calibrator alone."""
+        """Apply only the calibrator."""
         if self.calibrator is None:
             return prediction
         if prediction.prob is None:
@@ -45,10 +45,7 @@ class Observed(Protocol):
 
 
 def learn_tailor(
-    spec: Tailor,
-    event: int | None,
-    prediction: Prediction | None,
-    rows: Observed | None,
+    spec: Tailor, event: int | None, prediction: Prediction | None, rows: Observed | None
 ) -> FittedTailor:
     """Fit a tailor. One that calibrates needs the calibration rows, and their predictions."""
     calibrator = None

@@ -12,6 +12,7 @@ from tidyboost.arguments import number, one_of, proportion
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.display import as_html
+from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tunable, Tune, fill, find_tunables
@@ -24,6 +25,8 @@ _RANGE = "numeric_range"
 
 
 class _Argument(NamedTuple):
+    """How to check an adjustment's argument, and its default tuning range if it has one."""
+
     check: Callable[[str, Any], Any]
     dial: Callable[[], Parameter] | None = None
 
@@ -45,14 +48,21 @@ _ARGUMENTS = {
     "numeric_calibration": _calibration("linear"),
     _RANGE: {"lower_limit": _Argument(_limit), "upper_limit": _Argument(_limit)},
 }
+_CALIBRATION_ARGS = {
+    "held_out": """Fraction of the training rows that the calibrator learns from. The model and
+        its preprocessor never see them. Default: {default}.""",
+}
 
 
 @dataclass(frozen=True, repr=False)
 class Tailor:
-    """Adjustments to a model's predictions. `tailor()` makes one, and `add_tailor` uses it.
+    """A list of adjustments to a model's predictions, such as calibration or a threshold.
+
+    Make one with `tailor()`, add adjustments with its `adjust_` methods, and put it in a workflow
+    with `add_tailor`. It is then fitted, tuned and saved with the model.
 
     Attributes:
-        adjustments: Each one's arguments, by its name. A calibration comes first.
+        adjustments: The arguments of each adjustment, by its name. A calibration comes first.
     """
 
     adjustments: Mapping[str, Mapping[str, Any]]
@@ -60,59 +70,113 @@ class Tailor:
     _repr_html_ = as_html
     save = save
 
+    @shared_args(_CALIBRATION_ARGS)
     def adjust_probability_calibration(
         self,
         method: Literal["logistic", "multinomial", "isotonic", "none"] | Tune = "logistic",
         *,
         held_out: float | Tune = 0.2,
     ) -> Self:
-        """Make predicted probabilities match how often the classes occur.
+        """Calibrate predicted probabilities, so that they match how often the classes occur.
 
         Args:
-            method: `"logistic"` is a regression on the log odds, which `"multinomial"` also
-                names. `"isotonic"` is any rising curve, and needs more rows. `"none"` does nothing.
-            held_out: The share of the training rows that the calibrator learns from. The model
-                and its preprocessor never see them.
+            method: "logistic" is Platt scaling, a logistic regression on the log odds.
+                "multinomial" is another name for it. "isotonic" fits any non-decreasing curve, and
+                needs more rows. "none" does nothing. Tunable. Default: "logistic".
+
+        Returns:
+            A new tailor, with this adjustment added.
+
+        Examples:
+            >>> tb.tailor().adjust_probability_calibration("isotonic", held_out=0.3)
+            Tailor
+              1. adjust_probability_calibration(method='isotonic', held_out=0.3)
         """
         return self._with("probability_calibration", method=method, held_out=held_out)
 
     def adjust_probability_threshold(self, threshold: float | Tune = 0.5) -> Self:
-        """Predict the event, of two classes, when its probability is at least `threshold`.
+        """Set the probability at which a model of two classes predicts the event.
 
-        Example:
-            `tailor().adjust_probability_threshold(tune())`
+        Only the predicted classes change. The probabilities stay as they are.
+
+        Args:
+            threshold: Minimum probability of the event for it to be predicted, from 0 to 1.
+                Tunable. Default: 0.5.
+
+        Returns:
+            A new tailor, with this adjustment added.
+
+        Examples:
+            >>> train = pd.DataFrame({"x": [0, 0, 0, 1, 1, 1], "y": [0, 0, 1, 0, 1, 1]})
+            >>> wf = tb.workflow("y ~ x", tb.logistic_reg())
+            >>> model = wf.add_tailor(tb.tailor().adjust_probability_threshold(0.3)).fit(train)
+            >>> model.augment({"x": 0}).round(2)
+              .pred_class  .pred_0  .pred_1  x
+            0           1     0.67     0.33  0
         """
         return self._with(THRESHOLD, threshold=threshold)
 
+    @shared_args(_CALIBRATION_ARGS)
     def adjust_numeric_calibration(
         self,
         method: Literal["linear", "isotonic", "none"] | Tune = "linear",
         *,
         held_out: float | Tune = 0.2,
     ) -> Self:
-        """Correct predicted numbers by a line, or by a rising curve, learned on `held_out` rows."""
+        """Calibrate numeric predictions, to correct a model's systematic errors.
+
+        Args:
+            method: "linear" regresses the outcome on the predictions. "isotonic" fits any
+                non-decreasing curve, and needs more rows. "none" does nothing. Tunable.
+                Default: "linear".
+
+        Returns:
+            A new tailor, with this adjustment added.
+
+        Examples:
+            >>> tb.tailor().adjust_numeric_calibration()
+            Tailor
+              1. adjust_numeric_calibration(method='linear', held_out=0.2)
+        """
         return self._with("numeric_calibration", method=method, held_out=held_out)
 
     def adjust_numeric_range(
         self, lower_limit: float | Tune = -math.inf, upper_limit: float | Tune = math.inf
     ) -> Self:
-        """Keep predicted numbers within limits."""
+        """Clip numeric predictions to a range.
+
+        The limits are on the model's scale: for `log(y) ~ x`, they apply to the logarithm.
+
+        Args:
+            lower_limit: Minimum prediction. Default: -inf.
+            upper_limit: Maximum prediction. Default: inf.
+
+        Returns:
+            A new tailor, with this adjustment added.
+
+        Examples:
+            >>> train = pd.DataFrame({"x": [1, 2, 3, 4], "y": [2.0, 5.0, 5.0, 8.0]})
+            >>> wf = tb.workflow("y ~ x", tb.linear_reg())
+            >>> model = wf.add_tailor(tb.tailor().adjust_numeric_range(0, 10)).fit(train)
+            >>> model.predict(pd.DataFrame({"x": [-9, 2, 9]}))[".pred"].round(1).tolist()
+            [0.0, 4.1, 10.0]
+        """
         return self._with(_RANGE, lower_limit=lower_limit, upper_limit=upper_limit)
 
     @property
     def method(self) -> str | None:
-        """How to calibrate, if at all."""
+        """The calibration method, or None if there is no calibration."""
         method = self._calibration.get("method", "none")
         return None if method == "none" else method
 
     @property
     def held_out(self) -> float:
-        """The share of the training rows to set aside for the calibrator."""
+        """The fraction of the training rows to hold out for the calibrator."""
         return self._calibration["held_out"] if self.method else 0
 
     @property
     def threshold(self) -> float | None:
-        """The least probability at which the event is predicted, if one is set."""
+        """The minimum probability at which the event is predicted, if one is set."""
         return self.adjustments.get(THRESHOLD, {}).get("threshold")
 
     @property
@@ -123,12 +187,14 @@ class Tailor:
     def check(self, outcome: Outcome, *, probabilities: bool) -> None:
         """Raise unless the adjustments suit the outcome and the model."""
         for name in self.adjustments:
-            if name.startswith("probability") != bool(outcome.levels):
+            if outcome.mode != (
+                "classification" if name.startswith("probability") else "regression"
+            ):
                 raise SpecError(
                     f"adjust_{name}() does not apply to {outcome.mode}. Take it out of the "
                     "tailor, or change the model's mode."
                 )
-            if outcome.levels and not probabilities:
+            if outcome.mode == "classification" and not probabilities:
                 raise SpecError(
                     f"adjust_{name}() needs class probabilities, which this model does not give. "
                     "Use another engine or objective."
@@ -140,20 +206,18 @@ class Tailor:
                 )
 
     def finish(self, prediction: Prediction, event: int) -> Prediction:
-        """Apply the adjustments that learn nothing."""
+        """Apply the adjustments that follow calibration: the range or the threshold."""
         if limits := self.adjustments.get(_RANGE):
-            return Prediction(
-                prediction.estimate.clip(limits["lower_limit"], limits["upper_limit"])
-            )
+            lower, upper = limits["lower_limit"], limits["upper_limit"]
+            return Prediction(prediction.estimate.clip(lower, upper))
         if self.threshold is None or prediction.prob is None:
             return prediction
         classes = np.where(prediction.prob[:, event] >= self.threshold, event, 1 - event)
-        return Prediction(
-            np.where(prediction.missing, prediction.estimate, classes), prediction.prob
-        )
+        classes = np.where(prediction.missing, prediction.estimate, classes)
+        return Prediction(classes, prediction.prob)
 
     def tunables(self) -> Sequence[Tunable]:
-        """The arguments that are marked with `tune()`."""
+        """The arguments that are `tune()` placeholders."""
         found = []
         for name, args in self.adjustments.items():
             known = {key: each.dial() for key, each in _ARGUMENTS[name].items() if each.dial}
@@ -161,7 +225,7 @@ class Tailor:
         return found
 
     def with_values(self, values: Candidate) -> Self:
-        """The tailor with the marks of these ids filled in."""
+        """The tailor with the placeholders of these ids filled in."""
         filled = {n: _checked(n, fill(args, values)) for n, args in self.adjustments.items()}
         return replace(self, adjustments=filled)
 
@@ -190,10 +254,19 @@ class Tailor:
 
 
 def tailor() -> Tailor:
-    """Start a list of adjustments to a model's predictions, for a workflow's `add_tailor`.
+    """Start a tailor: a list of adjustments to a model's predictions.
 
-    Example:
-        `wf.add_tailor(tailor().adjust_probability_calibration().adjust_probability_threshold(0.2))`
+    Add adjustments with the `adjust_` methods, calibration first. Then put the tailor in a workflow
+    with `add_tailor`.
+
+    Returns:
+        A `Tailor` with no adjustments.
+
+    Examples:
+        >>> tb.tailor().adjust_probability_calibration().adjust_probability_threshold(0.2)
+        Tailor
+          1. adjust_probability_calibration(method='logistic', held_out=0.2)
+          2. adjust_probability_threshold(threshold=0.2)
     """
     return Tailor({})
 
@@ -204,7 +277,7 @@ def tailor_of(workflow: WorkflowLike) -> Tailor:
 
 
 def threshold_id(workflow: WorkflowLike) -> str | None:
-    """The id of a workflow's threshold, if it is marked with `tune()`."""
+    """The id of a workflow's threshold, if it is a `tune()` placeholder."""
     tunables = tailor_of(workflow).tunables()
     return next((tunable.id for tunable in tunables if tunable.component == THRESHOLD), None)
 
