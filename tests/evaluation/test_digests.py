@@ -94,7 +94,7 @@ def test_keys_are_equal_only_for_the_same_value(one, other):
 def test_what_cannot_be_seen_into_needs_a_tag(value):
     with pytest.raises(tb.SpecError, match="checkpoint_tag"):
         digest_of({"argument": value})
-    assert digest_of(value, vouched=True) == digest_of(value, vouched=True)
+    assert digest_of(value, tagged=True) == digest_of(value, tagged=True)
 
 
 def test_a_class_with_no_source_is_known_by_its_code():

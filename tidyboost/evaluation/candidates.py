@@ -1,4 +1,4 @@
-"""A search's candidates, checked against its table before any fitting."""
+"""A search's candidates, and the validation of its data before any fitting."""
 
 from collections.abc import Hashable, Sequence
 
@@ -21,9 +21,10 @@ from tidyboost.tailors.spec import tailor_of
 
 
 class CandidateSet:
-    """Numbers the candidates, and fills each into the workflow. Making one judges the table.
+    """Numbers the candidates, and fills each into the workflow. Creating one validates the data.
 
-    The arguments are those of `Evaluator`. `widest` finds the most columns that any probe gives.
+    The arguments are those of `Evaluator`. With `widest`, every probe is preprocessed, to find
+    the largest number of columns that any gives.
     """
 
     def __init__(
@@ -39,10 +40,10 @@ class CandidateSet:
         self._settings: dict[Hashable, int] = {}
         self._configs: dict[int, Config | TidyboostError] = {}
         self.values: list[Candidate] = []
-        self.validated = validated or self._judge(probes, widest=widest)
+        self.validated = validated or self._validate(probes, widest=widest)
 
     def first_config(self, probes: Sequence[Candidate]) -> Config:
-        """The first of these candidates whose arguments are sound, filled into the workflow."""
+        """The first of these candidates whose arguments are valid, filled into the workflow."""
         errors = []
         for values in probes:
             if isinstance(config := self._configure(-1, values), Config):
@@ -62,32 +63,32 @@ class CandidateSet:
         return own.with_event(config.args.get("event_level") if named is None else named)
 
     def config(self, number: int) -> Config | TidyboostError:
-        """A candidate filled into the workflow, or why it cannot work."""
+        """A candidate filled into the workflow, or the error that makes it invalid."""
         if number not in self._configs:
             self._configs[number] = self._configure(number, self.values[number])
         return self._configs[number]
 
-    def _judge(self, probes: Sequence[Candidate], *, widest: bool) -> ValidatedData:
-        """Judge the table as the first preprocessor setting that works leaves it."""
+    def _validate(self, probes: Sequence[Candidate], *, widest: bool) -> ValidatedData:
+        """Validate the data, as preprocessed by the first setting that works (or the widest)."""
         workflow, plan = self._search.workflow, self._search.plan
         reader, dataset = read_table(workflow, plan.data, plan.row_metadata)
-        problems: list[ValidatedData] = []
+        valid: list[ValidatedData] = []
         errors: list[TidyboostError] = []
-        ids = [t.id for t in workflow.tunables() if t.source == "recipe"]  # members' too
+        ids = [t.id for t in workflow.tunables() if t.source == "recipe"]  # an ensemble's too
         settings = {fingerprint([each[id] for id in ids]): each for each in probes}
         for values in settings.values():
             try:
                 filled = workflow.with_values({id: values[id] for id in ids})
-                with caught_warnings():  # the folds will give theirs
+                with caught_warnings():  # each fold will report its own
                     _, processed = fit_preprocessor(filled, dataset, FitContext())
-                problems.append(validate_training_data(filled, reader, dataset, processed))
+                valid.append(validate_training_data(filled, reader, dataset, processed))
             except TidyboostError as error:
                 errors.append(error)
-            if problems and not widest:
+            if valid and not widest:
                 break
-        if not problems:
+        if not valid:
             raise errors[0]
-        return max(problems, key=lambda validated: validated.width)
+        return max(valid, key=lambda validated: validated.width)
 
     def _configure(self, number: int, values: Candidate) -> Config | TidyboostError:
         try:
@@ -101,5 +102,6 @@ class CandidateSet:
         return Config(number, values, workflow, self._setting(values), args, outcome)
 
     def _setting(self, values: Candidate) -> int:
+        """A number that is the same for candidates with the same preprocessor parameters."""
         key = fingerprint([values[id] for id in self._preprocessor_ids])
         return self._settings.setdefault(key, len(self._settings))

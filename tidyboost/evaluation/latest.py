@@ -1,4 +1,4 @@
-"""Remember the latest search, for `last_results`."""
+"""Remember the process's latest search, for `last_results`."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,16 +9,16 @@ _latest: Callable[[], object] | None = None
 
 
 def forget_latest() -> None:
-    """Begin a search. From here on, no earlier one can be taken for it."""
+    """Call this as a search begins, so that `last_results` cannot return an earlier one."""
     global _latest
     _latest = _nothing_yet
 
 
 @contextmanager
 def as_latest(report: Callable[[], object]) -> Iterator[None]:
-    """Make a function the source of `last_results`. It gives a ledger, or finished results.
+    """Make `report`, which returns a history or results, the source of `last_results`.
 
-    It is the source again at the end, however that comes, as other searches may run meanwhile.
+    It is set again on exit, however that comes about, as other searches may run in between.
     """
     global _latest
     try:

@@ -1,7 +1,7 @@
-"""Score the predictions of all folds together, where a fold has too few rows for a score.
+"""Score the predictions of all folds together, when folds are too small, as in leave-one-out.
 
 Each fold is then given its jackknife pseudo-value. The mean of those is the pooled score, and
-their standard error is the jackknife's, so all that reads scores by fold reads these unchanged.
+their standard error is the jackknife's, so code that reads scores by fold needs no special case.
 """
 
 import math
@@ -20,7 +20,7 @@ from tidyboost.scoring.metric import Scorer
 from tidyboost.scoring.numeric import rsq
 
 NO_PREDICTION = "cannot score"
-"""What the note about a fold's unscored rows says."""
+"""The words by which the note about a fold's unscored rows is found."""
 
 _MAX_GROUPS = 100
 
@@ -48,25 +48,25 @@ def pool(
             with wrap_errors("A metric"):
                 done += _pooled(own, scorer, jackknife)
         except TidyboostError as error:
-            done += [
-                FoldResult.failed(r.candidate, r.fold, "metrics", error, *r.notes) for r in own
-            ]
+            for r in own:
+                done.append(FoldResult.failed(r.candidate, r.fold, "metrics", error, *r.notes))
     return sorted(done, key=lambda record: (record.candidate, record.fold))
 
 
 def _rsq(truth: Floats, estimate: Floats, weights: Floats | None) -> float:
-    """Zero for a negative correlation.
+    """R-squared for pooled predictions, which is zero if the correlation is negative.
 
     The mean of the other rows has a correlation of -1 with a row, so a null model would score 1.
     """
     centered = truth - np.average(truth, weights=weights)
-    moved = estimate - np.average(estimate, weights=weights)
-    negative = np.average(centered * moved, weights=weights) < 0
+    deviations = estimate - np.average(estimate, weights=weights)
+    negative = np.average(centered * deviations, weights=weights) < 0
     score = float(rsq.kernel(truth, estimate, weights))
     return 0 * score if negative else score
 
 
 def _pooled(records: Sequence[FoldResult], scorer: Scorer, jackknife: bool) -> list[FoldResult]:
+    """Score one candidate's predictions on all folds together."""
     parts = [record.held for record in records if record.held]
     weights = [part.weights for part in parts if part.weights is not None]
     held = HoldoutPredictions(
@@ -92,7 +92,7 @@ def _pooled(records: Sequence[FoldResult], scorer: Scorer, jackknife: bool) -> l
 
 
 def _influence(held: HoldoutPredictions, sizes: Sequence[int], scorer: Scorer) -> Floats:
-    """By fold and metric, a pseudo-value less the pooled score. Many folds go in groups."""
+    """Each pseudo-value minus the pooled score, by fold and metric. Many folds are grouped."""
     folds = len(sizes)
     count = min(folds, _MAX_GROUPS)
     groups = np.arange(folds) % count

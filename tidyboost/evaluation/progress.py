@@ -1,4 +1,4 @@
-"""Show how far a search has come: a bar where someone is watching, and otherwise log lines."""
+"""Show a search's progress: a bar in a terminal or a notebook, and otherwise log lines."""
 
 import logging
 import math
@@ -14,15 +14,15 @@ logger = logging.getLogger("tidyboost")
 
 
 class Progress:
-    """Counts (candidate, fold) pairs. With no `total`, it is that of the pairs asked for so far."""
+    """Counts finished (candidate, fold) pairs. With no `total`, it counts those asked for."""
 
     def __init__(self, verbose: bool | None, total: int | None = None) -> None:
         self._total, self._asked, self._done, self._reused = total or 0, 0, 0, 0
         self._start, self._last_line = time.monotonic(), -math.inf
-        self._logs = bool(verbose) and not _is_watched()
+        self._logs = bool(verbose) and not _is_interactive()
         self._bar: Any = None
         self._heading = ""
-        if verbose is not False and _is_watched():
+        if verbose is not False and _is_interactive():
             self._bar = _tqdm()(total=total, unit="fit", leave=False, delay=0.3)
 
     def expect(self, count: int) -> None:
@@ -32,8 +32,8 @@ class Progress:
         if self._bar is not None and not self._heading:
             self._bar.total = self._total
 
-    def head(self, text: str) -> None:
-        """Say how far a search has come in its own terms, when its count of fits is unknown."""
+    def set_heading(self, text: str) -> None:
+        """Show progress in the strategy's own terms, when its number of fits is unknown."""
         self._heading = text
         if self._bar is not None:
             self._bar.set_description(text, refresh=False)
@@ -47,7 +47,7 @@ class Progress:
             self._log("Running")
 
     def close(self, ending: str) -> None:
-        """Take the bar away, or log how the search ended."""
+        """Remove the bar, or log how the search ended."""
         if self._bar is not None:
             self._bar.close()
         elif self._logs:
@@ -59,12 +59,12 @@ class Progress:
         seconds = self._last_line - self._start
         count = f"{self._done:,} of {self._total:,}"
         count = f"{self._heading}, {self._done:,}" if self._heading else count
-        say(f"{state}: {count} fits{reused} in {seconds:,.0f} s")
+        log_line(f"{state}: {count} fits{reused} in {seconds:,.0f} s")
 
 
-def say(text: str) -> None:
-    """Give a line that the user asked for: above any bar, or through the `tidyboost` logger."""
-    if _is_watched():
+def log_line(text: str) -> None:
+    """Show a line that the user asked for: above any bar, or through the `tidyboost` logger."""
+    if _is_interactive():
         _tqdm().write(text, file=sys.stderr)
     elif logger.level <= logging.INFO:
         # The line was asked for, so it must not depend on the root's level, or on any set-up.
@@ -79,5 +79,5 @@ def _tqdm() -> Any:
     return tqdm
 
 
-def _is_watched() -> bool:
+def _is_interactive() -> bool:
     return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())

@@ -1,4 +1,4 @@
-"""What became of one candidate on one fold."""
+"""The result of one candidate on one fold, which this package calls a record, and its parts."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -13,7 +13,7 @@ from tidyboost.fitted.model import FittedModel
 
 @dataclass(frozen=True)
 class Note:
-    """An error or a warning, with the stage that gave it."""
+    """An error or a warning. `location` is the stage that raised it, such as "model"."""
 
     location: str
     type: Literal["error", "warning"]
@@ -44,7 +44,7 @@ class Unscored:
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class CachedFit:
-    """A fit from a checkpoint, made on the rows whose digest is `data`."""
+    """A fit's results, read from a checkpoint. `data` is the digest of what it was fitted on."""
 
     data: str
     scores: Floats | None
@@ -55,17 +55,18 @@ class CachedFit:
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class FoldResult:
-    """The outcome of one (candidate, fold), both given by position.
+    """The result of one candidate on one fold, both of which are given by position.
 
     Attributes:
         scores: A value for each metric, or None after a failure, whose cause is `error`.
-        held: The predictions, if they are kept.
+        held: The held-out predictions, if they are kept.
+        extract: What the control's `extract` function returned.
         model: The fitted model, which only a last fit keeps.
-        data: The digest of the fold's rows, if this is a new fit for a checkpoint to store.
+        data: The digest of the fold's data, if this is a new fit for a checkpoint to store.
         reused: Whether it came from a checkpoint.
-        analysis: The scores on the rows that it trained on, which only `tune_iterations` takes.
+        analysis: The scores on the training rows, which only `tune_iterations` computes.
         unscored: The rows that `scores` leave out, if there are any.
-        feasible: False if the candidate breaks a constraint of the search's sampler.
+        feasible: False if the candidate violates a constraint of the search's sampler.
     """
 
     candidate: int

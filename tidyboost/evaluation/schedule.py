@@ -1,4 +1,9 @@
-"""Work out the fewest fits that score some candidates. Nothing here does any work."""
+"""Group candidates into as few fits as possible. Nothing is fitted here.
+
+One fit can give the predictions of many candidates, which tidymodels calls submodels: a booster of
+500 trees contains that of 100, and glmnet fits all penalties at once. The parameters that work
+this way make up the fit's path, and each candidate is a point on it.
+"""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,12 +19,12 @@ from tidyboost.tailors.spec import Tailor, tailor_of
 
 @dataclass(frozen=True, eq=False)
 class Config:
-    """A candidate, filled into its workflow and checked.
+    """A candidate, filled into its workflow and validated.
 
     Attributes:
         number: Its position in the search.
-        setting: The same for all candidates that share their preprocessed rows.
-        outcome: The outcome as its engine codes it.
+        setting: A number that is the same for all candidates that share their preprocessing.
+        outcome: The outcome as its engine encodes it.
     """
 
     number: int
@@ -32,9 +37,13 @@ class Config:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """One fit, and the candidates that are read off it, each at a point of its path.
+    """One fit, and the candidates that share it.
 
-    `tailors` has each candidate's, unless the workflow has none.
+    Attributes:
+        config: The first of those candidates.
+        args: The engine's arguments for the fit.
+        points: Each candidate's values of the path parameters, by its number.
+        tailors: Each candidate's post-processing. Empty if the workflow has none.
     """
 
     config: Config
@@ -43,7 +52,7 @@ class Fit:
     tailors: Mapping[int, Tailor]
 
     def covering(self, points: Mapping[int, Args], engine: Engine[Any, Any]) -> "Fit":
-        """The least fit that serves these points."""
+        """The smallest fit that serves these points."""
         first, *others = points.values()
         if all(point == first for point in others):
             return replace(self, args={**self.args, **first}, points={n: {} for n in points})
@@ -66,11 +75,11 @@ class Fit:
 def schedule(
     configs: Iterable[Config], engine: Engine[Any, Any], keys: Mapping[str, str], *, paths: bool
 ) -> list[Fit]:
-    """The fits for one fold, with those that share preprocessed rows next to each other.
+    """The fits for one fold, with those that share their preprocessing next to each other.
 
     Args:
         configs: The candidates.
-        engine: Their engine, which says what can be read off one fit.
+        engine: Their engine, which says which parameters can share a fit.
         keys: The key in `Args` of each of the model's parameters, by id.
         paths: False gives each candidate a fit of its own.
     """

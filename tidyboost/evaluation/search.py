@@ -1,7 +1,7 @@
-"""What a search was asked, and the ledger of what it found."""
+"""The definition of a search, and the history of its candidates and their results."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -22,10 +22,11 @@ from tidyboost.scoring.metric import Scorer
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """All that decides a candidate's scores. `control.seed` is set.
+    """Everything that determines a candidate's scores. `control.seed` is always set.
 
-    `final` marks a last fit, which keeps its model and has the seed of a plain `fit`. `pooled`
-    scores the predictions of all the folds together.
+    Attributes:
+        final: Whether it is a last fit, which keeps its model and has the seed of a plain `fit`.
+        pooled: Whether the predictions of all the folds are scored together. See `pooling`.
     """
 
     workflow: WorkflowLike
@@ -38,9 +39,11 @@ class Search:
 
 @dataclass(frozen=True, eq=False)
 class SearchHistory:
-    """A search's candidates and records. Records are in order of candidate, then fold.
+    """A search's candidates and their results. `TuneResults` is the user's view of this.
 
-    `pending` has the (candidate, fold) pairs that a search which was cut short had yet to score.
+    Attributes:
+        records: The result of each (candidate, fold) pair, in order of candidate and then fold.
+        pending: The pairs that a search which was cut short had yet to score.
     """
 
     search: Search
@@ -52,11 +55,10 @@ class SearchHistory:
     pending: frozenset[tuple[int, int]] = frozenset()
 
     def only(self, numbers: Iterable[int]) -> "SearchHistory":
-        """The ledger of some candidates, numbered from 0 in the order given."""
+        """The history of some candidates, renumbered from 0 in the order given."""
         new = {int(old): new for new, old in enumerate(numbers)}
-        records = [
-            replace(r, candidate=new[r.candidate]) for r in self.records if r.candidate in new
-        ]
+        kept = (record for record in self.records if record.candidate in new)
+        records = [replace(record, candidate=new[record.candidate]) for record in kept]
         return replace(
             self,
             candidates=tuple(self.candidates[old] for old in new),
@@ -103,9 +105,9 @@ class SearchHistory:
         return [r for r in self.compared_records if self.eligible[r.candidate, metric]]
 
     def fair_scores(self, metric: int, shared: Mapping[int, int] | None = None) -> Floats:
-        """Compared scores by candidate and fold, at their worst where a rival scored more rows.
+        """Compared scores by candidate and fold, at their worst if another scored more rows.
 
-        `shared` has the rows that every rival skips, if there are rivals in other searches.
+        When other searches are compared too, `shared` has the rows that all candidates skipped.
         """
         if not any(self.skipped):
             return self.compared[:, :, metric]
@@ -122,7 +124,7 @@ class SearchHistory:
 
     @cached_property
     def complete(self) -> NDArray[np.bool_]:
-        """By candidate and metric: whether it has a score on every fold where a rival has one."""
+        """By candidate and metric: whether it has a score on every fold where any other does."""
         scored = ~np.isnan(self.compared)
         if self.pending:
             scored &= self._contending[:, None, None]
@@ -136,31 +138,25 @@ class SearchHistory:
     @cached_property
     def _contending(self) -> NDArray[np.bool_]:
         """By candidate: whether it has, or was to get, a score on every fold that has any."""
-        hoped = np.asarray(~np.isnan(self.scores).all(axis=2))
-        begun = hoped.any(axis=0)
-        hoped[tuple(np.array(list(self.pending)).T)] = True
-        return np.asarray(hoped[:, begun].all(axis=1))
+        expected = np.asarray(~np.isnan(self.scores).all(axis=2))
+        begun = expected.any(axis=0)
+        expected[tuple(np.array(list(self.pending)).T)] = True
+        return np.asarray(expected[:, begun].all(axis=1))
 
     @cached_property
     def notes(self) -> list[tuple[int | None, int, Note]]:
         """Each note with its candidate (None for all of them) and fold."""
         given = [(r.candidate, r.fold, note) for r in self.records for note in r.notes]
         # Candidates share a fold's preprocessing, and so any warning about it.
-        sharing = Counter(
-            (fold, note) for _, fold, note in given if note.location == "preprocessor"
-        )
+        kind = "preprocessor", "warning"
+        counts = Counter((f, note) for _, f, note in given if (note.location, note.type) == kind)
         on_fold = Counter(record.fold for record in self.records)
-        entries = (
-            (
-                None
-                if note.type == "warning" and sharing[fold, note] == on_fold[fold] > 1
-                else number,
-                fold,
-                note,
-            )
-            for number, fold, note in given
-        )
-        notes = list(dict.fromkeys(entries))
+        shared = {(fold, note) for (fold, note), n in counts.items() if n == on_fold[fold] > 1}
+        entries = ((None if (fold, note) in shared else n, fold, note) for n, fold, note in given)
+        return [*dict.fromkeys(entries), *self._undefined_notes()]
+
+    def _undefined_notes(self) -> Iterator[tuple[int | None, int, Note]]:
+        """Yield a note for each metric that is NaN although the fit succeeded."""
         ran = np.zeros(self.scores.shape[:2], bool)
         for record in self.records:
             ran[record.candidate, record.fold] = record.scores is not None
@@ -168,16 +164,13 @@ class SearchHistory:
         if self.search.pooled:  # one note will do, and a lone fold is scored by a nested search
             undefined &= (undefined.cumsum(axis=1) == 1) & (len(self.search.plan) > 1)
         left_out = undefined.any(axis=0) & np.isnan(self.scores).all(axis=0)
+        where = "the pooled rows" if self.search.pooled else "this fold, which is left out of it"
         for fold, metric in np.argwhere(left_out).tolist():
-            where = (
-                "the pooled rows" if self.search.pooled else "this fold, which is left out of it"
-            )
             text = f"{self.scorer.names[metric]} is undefined on {where}."
-            notes.append((None, fold, Note("metrics", "warning", text)))
+            yield None, fold, Note("metrics", "warning", text)
         for candidate, fold, metric in np.argwhere(undefined & ~left_out).tolist():
             text = f"{self.scorer.names[metric]} is undefined, so the candidate ranks last by it."
-            notes.append((candidate, fold, Note("metrics", "warning", text)))
-        return notes
+            yield candidate, fold, Note("metrics", "warning", text)
 
 
 def score_table(records: Iterable[FoldResult], shape: tuple[int, int, int]) -> Floats:

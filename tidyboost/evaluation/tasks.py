@@ -1,12 +1,13 @@
-"""What is sent to a worker, and what it keeps between tasks."""
+"""The units of work that are sent to a worker, and what it caches between them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from tidyboost.data.columns import Ints
+from tidyboost.errors import TidyboostError
 from tidyboost.evaluation.control import Control
-from tidyboost.evaluation.records import CachedFit, Note
+from tidyboost.evaluation.records import CachedFit, FoldResult, Note
 from tidyboost.evaluation.schedule import Fit
 from tidyboost.fitting.input_pipeline import EncodedBatch
 from tidyboost.fitting.preprocessing import PreprocessedData
@@ -18,7 +19,7 @@ from tidyboost.scoring.metric import Scorer
 
 @dataclass(frozen=True, eq=False)
 class Workspace:
-    """A search's cache and stop signal. Each process that it is sent to has one of its own."""
+    """A search's cache and cancellation token. Each process that it is sent to gets new ones."""
 
     cache: Cache = field(default_factory=Cache)
     cancel: CancellationToken = field(default_factory=CancellationToken)
@@ -29,9 +30,12 @@ class Workspace:
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """What every task of a search shares. `final` keeps the fitted model.
+    """Everything that the tasks of one search share. It is sent to each worker once.
 
-    With `predicts_only`, a task gives predictions and scores none of them.
+    Attributes:
+        final: Whether this is a last fit, which keeps its fitted model.
+        prediction_type: The only type of prediction that is needed, if the caller knows it.
+        predicts_only: Whether tasks return predictions without scoring them.
     """
 
     validated: ValidatedData
@@ -45,7 +49,7 @@ class Job:
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """A split, as row positions, with the seed of its fits."""
+    """One split of the plan, as row positions, with the seed of its fits."""
 
     number: int
     analysis: Ints
@@ -62,12 +66,17 @@ class Task:
     save_pred: bool
     stored: Mapping[int, Sequence[CachedFit]] | None = None
 
+    def failed(self, location: str, error: TidyboostError, *notes: Note) -> list[FoldResult]:
+        """The record of an error, for each of the task's candidates."""
+        fold = self.fold.number
+        return [FoldResult.failed(n, fold, location, error, *notes) for n in self.fit.points]
+
 
 @dataclass(frozen=True, eq=False)
 class FoldData:
-    """A fold's rows after preprocessing, and what went amiss on the way.
+    """A fold's data after preprocessing, with any warnings that it gave.
 
-    `causes` remembers why rows have no prediction, as many candidates skip the same ones.
+    `causes` caches why rows have no prediction, as many candidates skip the same ones.
     """
 
     preprocessed: PreprocessedData
@@ -77,8 +86,7 @@ class FoldData:
 
     @property
     def nbytes(self) -> int:
-        """The memory that the rows take."""
+        """The memory that the data takes, in bytes."""
         batches = filter(None, (self.assessment, self.preprocessed.calibration))
-        return self.preprocessed.train.dataset.nbytes + sum(
-            b.design.dataset.nbytes for b in batches
-        )
+        designs = self.preprocessed.train, *(batch.design for batch in batches)
+        return sum(design.dataset.nbytes for design in designs)

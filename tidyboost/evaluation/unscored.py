@@ -2,7 +2,8 @@
 
 A record's score leaves out its unscored rows, as in R. Beside it are the lowest and highest scores
 that those rows could have brought. A candidate is compared by the worse of the two wherever it
-skipped a row that a rival scored. That needs no predictions, and costs one row's worth for a row.
+skipped a row that another scored. This needs no stored predictions, and the penalty for skipping
+one row is no more than that for getting it wrong.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -19,7 +20,7 @@ from tidyboost.evaluation.records import FoldResult, HoldoutPredictions, Unscore
 from tidyboost.scoring.metric import Scorer
 
 
-def rows_that_count(held: HoldoutPredictions) -> NDArray[np.bool_]:
+def _scorable_rows(held: HoldoutPredictions) -> NDArray[np.bool_]:
     """Which rows have an outcome and a weight, and so would be scored if they had a prediction."""
     known = ~Prediction(held.truth).missing
     return known if held.weights is None else known & (held.weights > 0)
@@ -27,8 +28,8 @@ def rows_that_count(held: HoldoutPredictions) -> NDArray[np.bool_]:
 
 def require_most_scored(held: HoldoutPredictions, cause: str) -> None:
     """Raise if more than half of the rows have no prediction."""
-    counting = rows_that_count(held)
-    count, total = (held.prediction.missing & counting).sum(), counting.sum()
+    scorable = _scorable_rows(held)
+    count, total = (held.prediction.missing & scorable).sum(), scorable.sum()
     if 2 * count > total:
         raise DataError(
             f"{count:,} of the {total:,} assessment rows have no prediction, so the rest give no "
@@ -39,9 +40,9 @@ def require_most_scored(held: HoldoutPredictions, cause: str) -> None:
 def find_unscored(scorer: Scorer, held: HoldoutPredictions, scores: Floats) -> Unscored | None:
     """The rows that `scores` leave out for want of a prediction, if there are any."""
     missing = held.prediction.missing
-    if not missing.any() or not (missing := missing & rows_that_count(held)).any():
+    if not missing.any() or not (missing := missing & _scorable_rows(held)).any():
         return None
-    filled = _filled(held, missing, scorer.classes)
+    filled = _worst_predictions(held, missing, scorer)
     possible = np.array([scores, *(scorer(held.truth, each, held.weights) for each in filled)])
     bounds = np.array([np.fmin.reduce(possible), np.fmax.reduce(possible)])
     rows = _as_bits(np.packbits(missing, bitorder="little").tobytes())
@@ -49,7 +50,7 @@ def find_unscored(scorer: Scorer, held: HoldoutPredictions, scores: Floats) -> U
 
 
 def skipped_by_all(records: Iterable[FoldResult]) -> dict[int, int]:
-    """By fold, the rows that none of these records scored, as in `Unscored.rows`."""
+    """The rows of each fold that none of these records scored, as bits like `Unscored.rows`."""
     shared: dict[int, int] = {}
     for record in records:
         if record.scores is not None:
@@ -77,7 +78,7 @@ def worst_case(
 
 
 def in_own_order(losses: Floats, own: Floats, skipped: Sequence[object]) -> Floats:
-    """Worst-case losses, given out again among candidates that `skipped` the same rows.
+    """Reassign worst-case losses among candidates that `skipped` the same rows.
 
     Their `own` losses are over the same rows, and so are the better guide to their order.
     """
@@ -91,23 +92,23 @@ def in_own_order(losses: Floats, own: Floats, skipped: Sequence[object]) -> Floa
     return ordered
 
 
-def _filled(
-    held: HoldoutPredictions, missing: NDArray[np.bool_], classes: int
+def _worst_predictions(
+    held: HoldoutPredictions, missing: NDArray[np.bool_], scorer: Scorer
 ) -> Iterator[Prediction]:
     """The predictions, with the missing ones as wrong as the outcome's range allows.
 
     Metrics differ in what hurts them most, so there are several: the lowest value, the highest,
     the farther of the two, and the mean, which is the worst for a correlation.
     """
-    known, truth = held.truth[rows_that_count(held)], held.truth[missing]
-    lowest, highest = (0, classes - 1) if classes else (known.min(), known.max())
+    known, truth = held.truth[_scorable_rows(held)], held.truth[missing]
+    classes, regression = scorer.classes, scorer.metrics[0].mode == "regression"
+    lowest, highest = (known.min(), known.max()) if regression else (0, classes - 1)
     farther = np.where(truth - lowest > highest - truth, lowest, highest)
-    if classes:
-        fills: list[Any] = [farther]
-        if classes > 2:
-            fills += [np.where(truth == end, farther, end) for end in (lowest, highest)]
-    else:
-        fills = [farther, lowest, highest, known.mean()]
+    fills: list[Any] = [farther]
+    if regression:
+        fills += [lowest, highest, known.mean()]
+    elif classes > 2:
+        fills += [np.where(truth == end, farther, end) for end in (lowest, highest)]
     for fill in fills:
         estimate, prob = held.prediction.estimate.copy(), held.prediction.prob
         estimate[missing] = fill
@@ -119,5 +120,5 @@ def _filled(
 
 @lru_cache(maxsize=16)
 def _as_bits(packed: bytes) -> int:
-    """The cache lets the many records of one fold share one number."""
+    """Convert packed bits to an integer. The cache lets a fold's records share its memory."""
     return int.from_bytes(packed, "little")

@@ -3,27 +3,25 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from tidyboost.docstrings import shared_args
 from tidyboost.errors import warn
 from tidyboost.evaluation.control import Control
-from tidyboost.evaluation.latest import forget_latest
 from tidyboost.evaluation.search import Search
 from tidyboost.fitted.fit import require_finalized
 from tidyboost.protocols.workflow import Candidate, WorkflowLike
 from tidyboost.resampling.splits import Split, ThreeWaySplit, final_split
 from tidyboost.results.tune_results import TuneResults
 from tidyboost.tuning.setup import (
-    SEARCH_ARGS,
     Grid,
     Metrics,
     ParamInfo,
     Resamples,
     new_search,
+    search_function,
     start,
 )
 
 
-@shared_args(SEARCH_ARGS)
+@search_function
 def tune_grid(
     workflow: WorkflowLike,
     /,
@@ -58,7 +56,7 @@ def tune_grid(
     return results
 
 
-@shared_args(SEARCH_ARGS)
+@search_function
 def fit_resamples(
     workflow: WorkflowLike,
     /,
@@ -88,12 +86,11 @@ def fit_resamples(
         0    rmse  3
         1     rsq  3
     """
-    forget_latest()
     require_finalized(workflow, "fit_resamples")
     return score_all(new_search(workflow, resamples, metrics, control))
 
 
-@shared_args(SEARCH_ARGS)
+@search_function
 def last_fit(
     workflow: WorkflowLike,
     /,
@@ -124,7 +121,6 @@ def last_fit(
         >>> len(final.collect_predictions())
         50
     """
-    forget_latest()
     require_finalized(workflow, "last_fit")
     search = new_search(workflow, final_split(split, add_validation_set), metrics, control)
     return score_all(replace(search, final=True))

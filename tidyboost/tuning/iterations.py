@@ -3,12 +3,9 @@
 import math
 
 from tidyboost.arguments import whole
-from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError, listing
-from tidyboost.evaluation.backends.threads import thread_budget
 from tidyboost.evaluation.boosting_cv import BoostingCV
 from tidyboost.evaluation.control import Control
-from tidyboost.evaluation.latest import forget_latest
 from tidyboost.evaluation.search import Search
 from tidyboost.fitting.early_stopping import EarlyStopping
 from tidyboost.params.placeholders import required_range
@@ -17,12 +14,12 @@ from tidyboost.protocols.workflow import WorkflowLike
 from tidyboost.results.scores import spread
 from tidyboost.results.selection import as_losses
 from tidyboost.results.tune_results import TuneResults
-from tidyboost.tuning.setup import SEARCH_ARGS, Metrics, Resamples, new_search, start
+from tidyboost.tuning.setup import Metrics, Resamples, new_search, search_function, start
 
 _MAX_ROUNDS_PER_STEP = 50
 
 
-@shared_args(SEARCH_ARGS)
+@search_function
 def tune_iterations(
     workflow: WorkflowLike,
     /,
@@ -55,18 +52,17 @@ def tune_iterations(
         >>> results.show_best()["trees"].tolist()
         [4, 3, 2, 1]
     """
-    forget_latest()
     patience = EarlyStopping(math.inf if stop_iter is None else whole("stop_iter", stop_iter))
     search = new_search(workflow.with_placeholders(["trees"]), resamples, metrics, control)
     id, maximum = _max_rounds(workflow, search)
     evaluator, (longest,) = start(search, [{id: maximum}])
     folds = [evaluator.fold(number) for number in range(len(search.plan))]
     save_pred = evaluator.keeps_predictions(maximum * sum(len(fold.assessment) for fold in folds))
-    config, budget = evaluator.roster.first_config([longest]), thread_budget(search.control.n_jobs)
+    config = evaluator.candidates.first_config([longest])
 
     with (
         evaluator.running(None if stop_iter else maximum * len(folds)),
-        BoostingCV(evaluator.job, config, folds, budget, save_pred=save_pred) as fits,
+        BoostingCV(evaluator.job, config, folds, save_pred=save_pred) as fits,
     ):
         while patience.seen < maximum and not patience.spent:
             # Advance only to the earliest round at which the search could stop.

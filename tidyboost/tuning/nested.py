@@ -6,10 +6,9 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
-from tidyboost.docstrings import shared_args
 from tidyboost.errors import CheckpointError, SpecError, TidyboostError, warn
 from tidyboost.evaluation.control import Control
-from tidyboost.evaluation.latest import as_latest, forget_latest
+from tidyboost.evaluation.latest import as_latest
 from tidyboost.evaluation.pooling import pool
 from tidyboost.evaluation.records import FoldResult
 from tidyboost.evaluation.search import Search, SearchHistory
@@ -21,11 +20,11 @@ from tidyboost.results.selection import Parameters
 from tidyboost.results.state import StrategyDetails
 from tidyboost.results.tune_results import TuneResults
 from tidyboost.tuning.grid import score_all
-from tidyboost.tuning.setup import SEARCH_ARGS, Metrics, new_search
+from tidyboost.tuning.setup import Metrics, new_search, search_function
 from tidyboost.tuning.strategies import bind_strategy, with_label
 
 
-@shared_args(SEARCH_ARGS)
+@search_function
 def tune_nested(
     workflow: WorkflowLike,
     /,
@@ -66,7 +65,6 @@ def tune_nested(
         >>> results.collect_choices()["neighbors"].tolist()
         [5, 5]
     """
-    forget_latest()
     if not isinstance(resamples, NestedPlan):
         raise SpecError(
             f"`resamples` must be a nested plan, not {type(resamples).__name__}. Make one with "

@@ -7,11 +7,9 @@ from numpy.typing import NDArray
 
 from tidyboost.arguments import flag, proportion, whole
 from tidyboost.data.columns import Floats
-from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError, counted
 from tidyboost.evaluation.control import Control, Options, build_control, control_function
-from tidyboost.evaluation.latest import forget_latest
-from tidyboost.evaluation.progress import say
+from tidyboost.evaluation.progress import log_line
 from tidyboost.evaluation.search import SearchHistory
 from tidyboost.protocols.workflow import WorkflowLike
 from tidyboost.results.state import StrategyDetails
@@ -19,13 +17,13 @@ from tidyboost.results.tune_results import TuneResults
 from tidyboost.tuning.grid import sort_candidates
 from tidyboost.tuning.losses import comparable, fold_losses, fold_order, next_check
 from tidyboost.tuning.setup import (
-    SEARCH_ARGS,
     Grid,
     Metrics,
     ParamInfo,
     Resamples,
     new_search,
     require_placeholders,
+    search_function,
     start,
 )
 
@@ -70,7 +68,7 @@ def control_race(
     )
 
 
-@shared_args(SEARCH_ARGS)
+@search_function
 def tune_race_anova(
     workflow: WorkflowLike,
     /,
@@ -104,7 +102,6 @@ def tune_race_anova(
         0         15  5
         1        150  3
     """
-    forget_latest()
     require_placeholders(workflow, "tune_race_anova")
     search = new_search(workflow, resamples, metrics, control)
     control, order = search.control, fold_order(search)
@@ -135,7 +132,9 @@ def tune_race_anova(
                 dropped[np.compress(~kept, active)] = True
                 active = np.compress(kept, active).tolist()
             if control.verbose_elim:
-                say(f"After {counted(run, 'fold')}: {len(active):,} of {len(dropped):,} are left")
+                log_line(
+                    f"After {counted(run, 'fold')}: {len(active):,} of {len(dropped):,} are left"
+                )
             following = next_check(search, run) if search.pooled else run + 1
             done, run = run, following if len(active) > 1 else len(order)
     return results(evaluator.finish())

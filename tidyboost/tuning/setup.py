@@ -1,10 +1,12 @@
 """The steps that every strategy takes before its loop, and the arguments that they share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
+from functools import wraps
+from typing import Any, TypeAlias, TypeVar, cast
 
 from tidyboost.data.frames import Table
+from tidyboost.docstrings import shared_args
 from tidyboost.engines.arguments import key_of
 from tidyboost.errors import SpecError, listing
 from tidyboost.evaluation.control import Control, as_control
@@ -18,12 +20,13 @@ from tidyboost.params.placeholders import Source
 from tidyboost.params.sets import ParameterSet
 from tidyboost.protocols.workflow import Candidate, WorkflowLike
 from tidyboost.resampling.splits import Plan, Split, as_plan
-from tidyboost.results.labels import RESERVED
+from tidyboost.results.state import RESERVED
 from tidyboost.scoring.metric import Metric
 from tidyboost.scoring.sets import MetricSet
 from tidyboost.seeds import derive_seed, resolve_seed
 from tidyboost.tailors.spec import tailor_of
 
+F = TypeVar("F", bound=Callable[..., Any])
 Grid: TypeAlias = int | Mapping[str, Any] | Table | Sequence[Mapping[str, Any]]
 Metrics: TypeAlias = MetricSet | Metric | Sequence[Metric] | None
 Resamples: TypeAlias = Plan | Split
@@ -42,6 +45,21 @@ SEARCH_ARGS = {
         to each `tune()`, or else the parameter's standard range.""",
     "control": "Options from `control_grid`. Default: that function's defaults.",
 }
+
+
+def search_function(function: F) -> F:
+    """Decorate a public search, and complete its docstring from `SEARCH_ARGS`.
+
+    A call becomes the latest search at once, so that `last_results` cannot return an earlier one
+    if its arguments are refused.
+    """
+
+    @wraps(function)
+    def search(*args: Any, **kwargs: Any) -> Any:
+        forget_latest()
+        return function(*args, **kwargs)
+
+    return cast(F, shared_args(SEARCH_ARGS)(search))
 
 
 def new_search(

@@ -1,30 +1,38 @@
-"""The workflow set."""
+"""The public `WorkflowSet`, and the functions that create one."""
 
+import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar, cast
 
-from tidyboost.arguments import one_of
+from tidyboost.arguments import flag
+from tidyboost.data.weights import CaseWeights
 from tidyboost.display import as_html
-from tidyboost.errors import SpecError, TidyboostError, counted, listing
+from tidyboost.errors import SpecError, counted
 from tidyboost.params.sets import ParameterSet
 from tidyboost.protocols.workflow import Model, Preprocessor
 from tidyboost.r_names import suggest_alternative
 from tidyboost.results.tune_results import TuneResults
 from tidyboost.workflow_sets import collect, mapping, ranking
-from tidyboost.workflow_sets.state import Member
-from tidyboost.workflows._workflow import Workflow
+from tidyboost.workflow_sets.state import Member, WorkflowSetState, model_kind, preprocessor_kind
+from tidyboost.workflows._workflow import Workflow, workflow
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class WorkflowSet:
-    """Workflows by id, with their options and results. `workflow_set()` makes one.
+class WorkflowSet(WorkflowSetState):
+    """A collection of workflows that are tuned on the same resamples and compared.
 
-    Iterating gives the ids, `workflows[ids]` is a smaller set, and `+` joins two sets.
+    Create one with `workflow_set` or `as_workflow_set`, run the searches with `workflow_map`, and
+    compare them with `rank_results`. Iterating over a set gives its ids, `models[ids]` selects a
+    smaller set, and `+` joins two sets. Printing it shows each workflow's best score so far.
+
+    Attributes:
+        members: Each workflow with its options and results, by id.
+        wflow_id: The ids, in order.
     """
-
-    members: Mapping[str, Member]
 
     option_add = mapping.option_add
     option_remove = mapping.option_remove
@@ -37,54 +45,75 @@ class WorkflowSet:
     fit_best = ranking.fit_best
     autoplot = ranking.autoplot
 
-    @classmethod
-    def of(cls, members: Iterable[tuple[str, Member]]) -> "WorkflowSet":
-        """The set of these members, which must differ in id."""
-        members = list(members)
-        if not members:
-            raise SpecError("The set has no workflows. Give it at least one.")
-        if repeats := [id for id, n in Counter(id for id, _ in members).items() if n > 1]:
-            raise SpecError(f"More than one workflow has the id {listing(repeats)}. Rename one.")
-        return cls(dict(members))
-
     @property
     def wflow_id(self) -> list[str]:
-        """The workflows' ids."""
+        """The ids of the workflows, in order."""
         return list(self.members)
 
     def extract_workflow(self, id: str) -> Workflow:
-        """One workflow, with its `tune()` marks."""
+        """Get one workflow from the set.
+
+        Args:
+            id: The workflow's id, which is one of `wflow_id`.
+
+        Returns:
+            The unfitted workflow, with any `tune()` placeholders still in it.
+
+        Examples:
+            >>> models = tb.workflow_set({"plain": "Y ~ X"}, {"lm": tb.linear_reg()})
+            >>> models.extract_workflow("plain_lm").fit(tb.datasets.sine()).tidy()["term"].tolist()
+            ['(Intercept)', 'X']
+        """
         return self._member(id).workflow
 
-    def extract_workflow_set_result(self, id: str) -> TuneResults:
-        """The results of one workflow."""
-        result = self._member(id).result
-        if isinstance(result, TidyboostError):
-            raise SpecError(f"{id!r} failed, so it has no results. {result}") from result
-        if result is None:
-            raise SpecError(f"{id!r} has no results yet. Search the set with workflow_map().")
-        return result
-
     def extract_spec_parsnip(self, id: str) -> Model:
-        """One workflow's model spec."""
+        """Get the model specification of one workflow in the set.
+
+        Args:
+            id: The workflow's id, which is one of `wflow_id`.
+
+        Returns:
+            The unfitted `ModelSpec`.
+
+        Examples:
+            >>> models = tb.workflow_set({"plain": "Y ~ X"}, {"lm": tb.linear_reg()})
+            >>> models.extract_spec_parsnip("plain_lm").engine
+            'lm'
+        """
         return self.extract_workflow(id).extract_spec_parsnip()
 
     def extract_preprocessor(self, id: str) -> Preprocessor:
-        """One workflow's formula, variables or recipe."""
+        """Get the preprocessor of one workflow in the set.
+
+        Args:
+            id: The workflow's id, which is one of `wflow_id`.
+
+        Returns:
+            Its formula, its `workflow_variables` or its unprepared recipe.
+
+        Examples:
+            >>> models = tb.workflow_set({"plain": "Y ~ X"}, {"lm": tb.linear_reg()})
+            >>> models.extract_preprocessor("plain_lm")
+            'Y ~ X'
+        """
         return self.extract_workflow(id).extract_preprocessor()
 
     def extract_parameter_set_dials(self, id: str) -> ParameterSet:
-        """The parameters that one workflow marks with `tune()`."""
-        return self.extract_workflow(id).extract_parameter_set_dials()
+        """Get the tuning parameters of one workflow in the set.
 
-    def results(self) -> dict[str, TuneResults]:
-        """The results by id, of the workflows that have any."""
-        found = {
-            id: member.result
-            for id, member in self.members.items()
-            if isinstance(member.result, TuneResults)
-        }
-        return found or {id: self.extract_workflow_set_result(id) for id in self}
+        Args:
+            id: The workflow's id, which is one of `wflow_id`.
+
+        Returns:
+            A `ParameterSet` with the range of each `tune()` placeholder.
+
+        Examples:
+            >>> tree = tb.decision_tree("regression", tree_depth=tb.tune())
+            >>> models = tb.workflow_set({"plain": "Y ~ X"}, {"tree": tree})
+            >>> list(models.extract_parameter_set_dials("plain_tree"))
+            ['tree_depth']
+        """
+        return self.extract_workflow(id).extract_parameter_set_dials()
 
     def __add__(self, other: "WorkflowSet") -> "WorkflowSet":
         if not isinstance(other, WorkflowSet):
@@ -93,10 +122,6 @@ class WorkflowSet:
                 "as_workflow_set(name=...)."
             )
         return self.of([*self.members.items(), *other.members.items()])
-
-    def __getitem__(self, ids: str | Sequence[str]) -> "WorkflowSet":
-        listed = [ids] if isinstance(ids, str) or not isinstance(ids, Iterable) else ids
-        return self.of((id, self._member(id)) for id in listed)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.members)
@@ -110,17 +135,110 @@ class WorkflowSet:
         __getattr__ = suggest_alternative
 
     def __repr__(self) -> str:
-        width, lines = max(map(len, self)), []
-        for id, member in self.members.items():
-            facts = [f"{member.preprocessor} + {member.model}"]
-            if member.options:
-                facts.append(f"options: {', '.join(member.options)}")
-            if isinstance(member.result, TuneResults):
-                facts.append(counted(len(member.result.candidates), "candidate"))
-            elif member.result is not None:
-                facts.append("failed: see collect_notes()")
-            lines.append(f"  {id:<{width}}  {'; '.join(facts)}")
+        width = max(map(len, self)) + 1
+        lines = (f"  {id + ':':<{width}} {member.summary}" for id, member in self.members.items())
         return "\n".join([f"A set of {counted(len(self), 'workflow')}", *lines])
 
-    def _member(self, id: str) -> Member:
-        return self.members[one_of("id", id, self.members)]
+
+def workflow_set(
+    preproc: Mapping[str, str | Preprocessor] | Sequence[str | Preprocessor],
+    models: Mapping[str, Model] | Sequence[Model],
+    *,
+    cross: bool = True,
+    case_weights: CaseWeights | None = None,
+) -> WorkflowSet:
+    """Create a set of workflows by combining preprocessors with models.
+
+    Each workflow's id is `<preprocessor>_<model>`. Items in a list are named after their kind,
+    such as `formula` or `linear_reg`, and are numbered if a kind repeats.
+
+    Args:
+        preproc: Formulas, recipes or `workflow_variables`, in a dict by name or in a list.
+        models: Model specifications, in a dict by name or in a list.
+        cross: True combines every preprocessor with every model. False pairs them by position.
+            Default: True.
+        case_weights: Case weights for every workflow, such as `importance_weights("w")`.
+            Default: no weights.
+
+    Returns:
+        A `WorkflowSet` with no results yet. Search it with `workflow_map`.
+
+    Examples:
+        >>> models = tb.workflow_set(
+        ...     {"plain": "Y ~ X", "square": "Y ~ X + I(X^2)"},
+        ...     {"lm": tb.linear_reg(), "tree": tb.decision_tree("regression")},
+        ... )
+        >>> models.wflow_id
+        ['plain_lm', 'plain_tree', 'square_lm', 'square_tree']
+    """
+    preprocessors = _named("preproc", preproc, preprocessor_kind)
+    specs = _named("models", models, model_kind)
+    pairs = list(itertools.product(preprocessors, specs))
+    if not flag("cross", cross) and min(len(preprocessors), len(specs)) > 1:
+        if len(preprocessors) != len(specs):
+            raise SpecError(
+                f"cross=False pairs by position, but `preproc` has {len(preprocessors)} and "
+                f"`models` has {len(specs)}. Give as many of each."
+            )
+        pairs = list(zip(preprocessors, specs, strict=True))
+    members = []
+    for (first, preprocessor), (second, spec) in pairs:
+        id, combined = f"{first}_{second}", workflow(preprocessor).add_model(spec)
+        if case_weights is not None:
+            combined = combined.add_case_weights(case_weights)
+        members.append((id, _as_member(id, combined)))
+    return WorkflowSet.of(members)
+
+
+def as_workflow_set(
+    named: Mapping[str, Workflow | TuneResults] | None = None, /, **more: Workflow | TuneResults
+) -> WorkflowSet:
+    """Create a set from existing workflows or search results.
+
+    Args:
+        named: Workflows or results, in a dict by id. Default: only those in `more`.
+        **more: Workflows or results, with their ids as keywords.
+
+    Returns:
+        A `WorkflowSet`. If it was made from results, it can be ranked at once.
+
+    Examples:
+        >>> folds = tb.vfold_cv(tb.datasets.sine(), v=3)
+        >>> line = tb.linear_reg().fit_resamples("Y ~ X", folds, metrics=tb.rmse)
+        >>> knn = tb.nearest_neighbor("regression").fit_resamples("Y ~ X", folds, metrics=tb.rmse)
+        >>> tb.as_workflow_set(line=line, knn=knn).rank_results()["wflow_id"].tolist()
+        ['knn', 'line']
+    """
+    if named is not None and not isinstance(named, Mapping):
+        raise SpecError("Give each one an id, as in as_workflow_set(forest=results).")
+    given = [*(named or {}).items(), *more.items()]
+    return WorkflowSet.of([(str(id), _as_member(id, each)) for id, each in given])
+
+
+def _as_member(id: str, given: object) -> Member:
+    if isinstance(given, TuneResults):
+        return Member(cast(Workflow, given.workflow), result=given)
+    if not isinstance(given, Workflow):
+        raise SpecError(f"{id!r} must be a workflow or results, not {type(given).__name__}.")
+    given.extract_preprocessor()  # these raise if the workflow lacks the part
+    given.extract_spec_parsnip()
+    return Member(given)
+
+
+def _named(
+    argument: str, given: Mapping[str, T] | Sequence[T], kind: Callable[[T], str]
+) -> list[tuple[str, T]]:
+    """Pair each item with its name, or else with its kind, numbered if there are several."""
+    if isinstance(given, Mapping):
+        return [(str(name), item) for name, item in given.items()]
+    if not isinstance(given, list | tuple):
+        raise SpecError(
+            f"`{argument}` must be a dict by name or a list, not {type(given).__name__}. "
+            "Put a single one in a list too."
+        )
+    kinds = [kind(item).removeprefix("workflow_") for item in given]
+    counts = Counter(kinds)
+    return [
+        (f"{name}_{kinds[: at + 1].count(name)}" if counts[name] > 1 else name, item)
+        for at, (name, item) in enumerate(zip(kinds, given, strict=True))
+    ]

@@ -1,7 +1,6 @@
-"""Tables that span the results of a set's workflows."""
+"""The `collect_*` functions of a workflow set, which stack its workflows' tables."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -9,34 +8,63 @@ from tidyboost.arguments import flag
 from tidyboost.data.frames import free_name
 from tidyboost.errors import SpecError, TidyboostError
 from tidyboost.results.tune_results import TuneResults
-
-if TYPE_CHECKING:
-    from tidyboost.workflow_sets._workflow_set import WorkflowSet
+from tidyboost.workflow_sets.state import WorkflowSetState
 
 
-def collect_metrics(workflows: "WorkflowSet", /, *, summarize: bool = True) -> pd.DataFrame:
-    """The scores of every workflow's candidates, which `.config` tells apart."""
+def collect_metrics(workflows: WorkflowSetState, /, *, summarize: bool = True) -> pd.DataFrame:
+    """Collect the scores of every candidate of every workflow in one table.
+
+    Args:
+        workflows: A workflow set that has results.
+        summarize: True gives the mean over the folds, and False each fold's score. Default: True.
+
+    Returns:
+        A data frame with a row for each candidate and metric (and fold). `wflow_id` and `.config`
+        identify the candidate, in place of its parameters.
+
+    Examples:
+        >>> specs = {"lm": tb.linear_reg(), "knn": tb.nearest_neighbor("regression")}
+        >>> folds = tb.vfold_cv(tb.datasets.sine(), v=3)
+        >>> models = tb.workflow_set({"x": "Y ~ X"}, specs)
+        >>> searched = models.workflow_map(resamples=folds, metrics=tb.rmse)
+        >>> searched.collect_metrics()[["wflow_id", ".metric", "n"]]
+          wflow_id .metric  n
+        0     x_lm    rmse  3
+        1    x_knn    rmse  3
+    """
     table = _stacked(workflows, lambda results: results.collect_metrics(summarize=summarize))
     if ".unscored" in table:
         table[".unscored"] = table[".unscored"].fillna(0).astype(int)
-    return table
+    return table.reset_index(drop=True)
 
 
 def collect_predictions(
-    workflows: "WorkflowSet",
+    workflows: WorkflowSetState,
     /,
     *,
     summarize: bool = True,
     select_best: bool = False,
     metric: str | None = None,
 ) -> pd.DataFrame:
-    """Every workflow's out-of-fold predictions, under their rows' index.
+    """Collect the out-of-fold predictions of every workflow in one table.
 
     Args:
-        workflows: A set that has been searched.
-        summarize: Whether to average the predictions of a row that was scored more than once.
-        select_best: Whether to give only those of each workflow's best candidate.
-        metric: What `select_best` chooses by. By default, the first metric.
+        workflows: A workflow set that has results.
+        summarize: Whether to average the predictions of a row that was held out more than once.
+            Default: True.
+        select_best: Whether to keep only each workflow's best candidate. Default: False.
+        metric: The name of the metric that `select_best` chooses by. Default: the first metric.
+
+    Returns:
+        A data frame with a row for each candidate and data row, under that row's index.
+
+    Examples:
+        >>> specs = {"lm": tb.linear_reg(), "knn": tb.nearest_neighbor("regression")}
+        >>> folds = tb.vfold_cv(tb.datasets.sine(), v=3)
+        >>> models = tb.workflow_set({"x": "Y ~ X"}, specs)
+        >>> searched = models.workflow_map(resamples=folds, metrics=tb.rmse)
+        >>> searched.collect_predictions().groupby("wflow_id").size().to_dict()
+        {'x_knn': 200, 'x_lm': 200}
     """
     if metric is not None and not flag("select_best", select_best):
         raise SpecError("`metric` chooses each workflow's best candidate. Add select_best=True.")
@@ -45,16 +73,48 @@ def collect_predictions(
         best = results.select_best(metric) if select_best else None
         return results.collect_predictions(summarize=summarize, parameters=best)
 
-    return _stacked(workflows, predictions, keep_index=True)
+    return _stacked(workflows, predictions)
 
 
-def collect_extracts(workflows: "WorkflowSet", /) -> pd.DataFrame:
-    """What the control's `extract` function returned, in every workflow."""
-    return _stacked(workflows, TuneResults.collect_extracts)
+def collect_extracts(workflows: WorkflowSetState, /) -> pd.DataFrame:
+    """Collect what the control's `extract` function returned, for every workflow.
+
+    Args:
+        workflows: A workflow set that was searched with `extract=` in its control.
+
+    Returns:
+        A data frame with a row for each candidate and fold, and the values in `.extracts`.
+
+    Examples:
+        >>> control = tb.control_grid(extract=lambda model: len(model.tidy()))
+        >>> specs = {"lm": tb.linear_reg()}
+        >>> folds = tb.vfold_cv(tb.datasets.sine(), v=3)
+        >>> models = tb.workflow_set({"x": "Y ~ X"}, specs)
+        >>> searched = models.workflow_map(resamples=folds, control=control)
+        >>> searched.collect_extracts()[".extracts"].tolist()
+        [2, 2, 2]
+    """
+    return _stacked(workflows, TuneResults.collect_extracts).reset_index(drop=True)
 
 
-def collect_notes(workflows: "WorkflowSet", /) -> pd.DataFrame:
-    """Every workflow's errors and warnings, and the cause for each one that failed outright."""
+def collect_notes(workflows: WorkflowSetState, /) -> pd.DataFrame:
+    """Collect the errors and warnings from the searches of every workflow.
+
+    Args:
+        workflows: A workflow set that has results.
+
+    Returns:
+        A data frame with a row for each note. A workflow whose whole search failed has one row,
+        with the location "workflow" and the cause.
+
+    Examples:
+        >>> specs = {"lm": tb.linear_reg(), "knn": tb.nearest_neighbor("regression")}
+        >>> folds = tb.vfold_cv(tb.datasets.sine(), v=3)
+        >>> models = tb.workflow_set({"x": "Y ~ X"}, specs)
+        >>> searched = models.workflow_map(resamples=folds, metrics=tb.rmse)
+        >>> len(searched.collect_notes())
+        0
+    """
     parts = []
     for id, member in workflows.members.items():
         if isinstance(member.result, TidyboostError):
@@ -65,28 +125,22 @@ def collect_notes(workflows: "WorkflowSet", /) -> pd.DataFrame:
 
 
 def _stacked(
-    workflows: "WorkflowSet",
-    table_of: Callable[[TuneResults], pd.DataFrame],
-    *,
-    keep_index: bool = False,
+    workflows: WorkflowSetState, table_of: Callable[[TuneResults], pd.DataFrame]
 ) -> pd.DataFrame:
-    """Each workflow's table, with the workflow's names in place of its parameters."""
+    """Stack each workflow's table, with the workflow's names in place of its parameters."""
     parts = []
     for id, results in workflows.results().items():
-        table = table_of(results)
-        member = workflows.members[id]
+        table, member = table_of(results), workflows.members[id]
         table = table.drop(columns=_parameter_columns(results, table))
         names = {"wflow_id": id, ".config": table.pop(".config").array}
         names |= {"preproc": member.preprocessor, "model": member.model}
         for at, (name, value) in enumerate(names.items()):
             table.insert(at, free_name(name, table.columns), value)
         parts.append(table)
-    return pd.concat(parts, ignore_index=not keep_index)
+    return pd.concat(parts)
 
 
 def _parameter_columns(results: TuneResults, table: pd.DataFrame) -> list[str]:
-    """A parameter that has the outcome's name is in the table under another."""
-    return [
-        id + "_" if id + "_" in table and id + "_" not in results.history.parameters.ids else id
-        for id in results.history.parameters.ids
-    ]
+    """The parameters' columns. One that has the outcome's name gets a trailing underscore."""
+    ids = results.history.parameters.ids
+    return [id + "_" if id + "_" in table and id + "_" not in ids else id for id in ids]

@@ -1,46 +1,50 @@
-"""Set options on a set's workflows, and run a strategy over them."""
+"""Set search options on the workflows of a set, and run a search on each."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 from tidyboost.arguments import flag, require_known
-from tidyboost.errors import (
-    CheckpointError,
-    SpecError,
-    TidyboostError,
-    counted,
-    listing,
-    warn,
-)
+from tidyboost.errors import CheckpointError, SpecError, TidyboostError, counted, listing, warn
 from tidyboost.evaluation.control import as_control
 from tidyboost.evaluation.latest import as_latest, forget_latest
-from tidyboost.evaluation.progress import say
+from tidyboost.evaluation.progress import log_line
 from tidyboost.tuning.strategies import bind_strategy, options_of, strategies_of, with_label
+from tidyboost.workflow_sets.state import WorkflowSetState
 from tidyboost.workflows._workflow import Workflow
 
-if TYPE_CHECKING:
-    from tidyboost.workflow_sets._workflow_set import WorkflowSet
+SetT = TypeVar("SetT", bound=WorkflowSetState)
 
 
 def option_add(
-    workflows: "WorkflowSet",
+    workflows: SetT,
     /,
     *,
     id: str | Sequence[str] | None = None,
     strict: bool = False,
     **options: Any,
-) -> "WorkflowSet":
-    """The set with arguments that `workflow_map` will pass to some workflows' searches.
+) -> SetT:
+    """Set search arguments for some or all of the workflows in a set.
+
+    `workflow_map` passes them to each workflow's search. Use this to give workflows different
+    grids or parameter ranges.
 
     Args:
         workflows: A workflow set.
-        id: The workflows that get the options. By default, all.
-        strict: Whether to refuse to replace an option that is set already.
-        **options: Arguments of a strategy, such as `grid` or `param_info`.
+        id: The id of the workflow that gets the options, or a list of ids. Default: all.
+        strict: Whether it is an error to replace an option that is already set. Default: False.
+        **options: Arguments of a search function, such as `grid` or `param_info`.
 
-    Example:
-        `models.option_add(id="all_xgb", grid={"tree_depth": [2, 4]})`
+    Returns:
+        A new set, with these options.
+
+    Examples:
+        >>> tree = tb.decision_tree("regression", tree_depth=tb.tune())
+        >>> models = tb.workflow_set({"x": "Y ~ X"}, {"lm": tb.linear_reg(), "tree": tree})
+        >>> models.option_add(id="x_tree", grid={"tree_depth": [2, 4]})
+        A set of 2 workflows
+          x_lm:   formula + linear_reg
+          x_tree: formula + decision_tree; options: grid
     """
     known = {name for verb in strategies_of(Workflow()).values() for name in options_of(verb)}
     require_known(options, known, "No strategy has an option")
@@ -52,8 +56,22 @@ def option_add(
     return replace(workflows, members=members)
 
 
-def option_remove(workflows: "WorkflowSet", /, *names: str) -> "WorkflowSet":
-    """The set without the options of these names."""
+def option_remove(workflows: SetT, /, *names: str) -> SetT:
+    """Remove search arguments that `option_add` set, from every workflow in a set.
+
+    Args:
+        workflows: A workflow set.
+        *names: The names of the options to remove, such as "grid".
+
+    Returns:
+        A new set, without those options.
+
+    Examples:
+        >>> models = tb.workflow_set({"x": "Y ~ X"}, {"lm": tb.linear_reg()})
+        >>> models.option_add(grid=5, metrics=tb.rmse).option_remove("grid")
+        A set of 1 workflow
+          x_lm: formula + linear_reg; options: metrics
+    """
     members = {
         id: replace(member, options={k: v for k, v in member.options.items() if k not in names})
         for id, member in workflows.members.items()
@@ -62,28 +80,42 @@ def option_remove(workflows: "WorkflowSet", /, *names: str) -> "WorkflowSet":
 
 
 def workflow_map(
-    workflows: "WorkflowSet",
+    workflows: SetT,
     /,
     fn: str | Callable[..., Any] = "tune_grid",
     *,
     verbose: bool = False,
     seed: int | None = None,
     **options: Any,
-) -> "WorkflowSet":
-    """Search every workflow with one strategy, and return the set with the results.
+) -> SetT:
+    """Run the same search, such as `tune_grid`, on every workflow in a set.
 
-    A workflow with nothing to tune gets `fit_resamples`. One that fails does not stop the others:
-    it is left out of the results, with a warning.
+    A workflow with nothing to tune gets `fit_resamples` instead. One that fails does not stop the
+    others: it gives a warning, and is left out of the results.
 
     Args:
         workflows: A workflow set.
-        fn: The strategy, or its name: `"tune_grid"`, `"tune_race_anova"`, `"fit_resamples"`...
-        verbose: Whether to log a line for each workflow.
-        seed: The seed of every search. By default the control's, or the last `set_seed` value.
-        **options: The strategy's arguments. As in R, they beat those from `option_add`.
+        fn: The search, such as `tune_race_anova` or `fit_resamples`, as a function or by name.
+            Default: "tune_grid".
+        verbose: Whether to log a line as each workflow starts. Default: False.
+        seed: The random seed of every search. Default: the control's, or else the last `set_seed`
+            value.
+        **options: The search's arguments, such as `resamples`, `grid` and `metrics`. As in R, they
+            override those from `option_add`.
 
-    Example:
-        `models.workflow_map("tune_grid", resamples=folds, grid=20).rank_results()`
+    Returns:
+        A new set, with the results. Compare them with `rank_results`.
+
+    Examples:
+        >>> knn = tb.nearest_neighbor("regression", neighbors=tb.tune())
+        >>> specs = {"lm": tb.linear_reg(), "knn": knn}
+        >>> folds = tb.vfold_cv(tb.datasets.sine(), v=3)
+        >>> models = tb.workflow_set({"x": "Y ~ X"}, specs)
+        >>> searched = models.workflow_map(resamples=folds, grid={"neighbors": [5, 9]})
+        >>> searched
+        A set of 2 workflows
+          x_lm:  formula + linear_reg; 1 candidate; best rmse 0...
+          x_knn: formula + nearest_neighbor; 2 candidates; best rmse 0...
     """
     forget_latest()
     verbose, calls = flag("verbose", verbose), {}
@@ -96,11 +128,11 @@ def workflow_map(
     with as_latest(lambda: replace(workflows, members=dict(members))):
         for number, (id, call) in enumerate(calls.items(), start=1):
             if verbose:
-                say(f"Workflow {number} of {len(calls)}: {id}")
+                log_line(f"Workflow {number} of {len(calls)}: {id}")
             try:
                 members[id] = replace(members[id], result=call())
             except CheckpointError:
-                raise  # the job must not go on unprotected
+                raise  # the job must not go on without its checkpoint
             except TidyboostError as error:
                 members[id] = replace(members[id], result=error)
 

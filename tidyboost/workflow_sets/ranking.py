@@ -1,4 +1,4 @@
-"""Rank the candidates of a set's workflows against each other."""
+"""Rank, plot and select among the candidates of all the workflows in a set."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
@@ -16,41 +16,72 @@ from tidyboost.plots.searching import plot_ranks
 from tidyboost.results.scores import summary_rows
 from tidyboost.results.selection import best_candidate, losses_of, metric_position, ranking
 from tidyboost.results.tune_results import TuneResults
+from tidyboost.workflow_sets.state import WorkflowSetState
 
 if TYPE_CHECKING:
     from plotnine import ggplot
-
-    from tidyboost.workflow_sets._workflow_set import WorkflowSet
 
 _COLUMNS = ["wflow_id", ".config", ".metric", "mean", "std_err", "n", "preprocessor", "model"]
 
 
 def rank_results(
-    workflows: "WorkflowSet", /, rank_metric: str | None = None, *, select_best: bool = False
+    workflows: WorkflowSetState, /, rank_metric: str | None = None, *, select_best: bool = False
 ) -> pd.DataFrame:
-    """The candidates of every workflow from best to worst, with a row for each metric.
+    """Rank the candidates of all the workflows in a set, from best to worst.
 
-    One that lacks a fold that others have, as it failed there or was dropped, ranks last. One that
-    skipped rows which another scored is ranked as if it had got them wrong, and `.unscored` then
-    counts each one's rows.
+    A candidate that lacks a fold that others have, because it failed there or was dropped from a
+    race, ranks last. One that gave no prediction for rows that another scored is ranked as if it
+    had got them wrong, and the column `.unscored` then counts those rows.
 
     Args:
-        workflows: A set that has been searched.
-        rank_metric: What to rank by. By default, the first metric.
-        select_best: Whether to keep only each workflow's best candidate.
+        workflows: A workflow set that has results.
+        rank_metric: The name of the metric to rank by. Default: the first that all workflows have.
+        select_best: Whether to keep only each workflow's best candidate. Default: False.
+
+    Returns:
+        A data frame with a row for each candidate and metric. Its columns are `wflow_id`,
+        `.config`, `.metric`, `mean`, `std_err`, `n`, `preprocessor`, `model` and `rank`.
+
+    Examples:
+        >>> specs = {"lm": tb.linear_reg(), "knn": tb.nearest_neighbor("regression")}
+        >>> folds = tb.vfold_cv(tb.datasets.sine(), v=3)
+        >>> models = tb.workflow_set({"x": "Y ~ X"}, specs)
+        >>> searched = models.workflow_map(resamples=folds, metrics=tb.rmse)
+        >>> searched.rank_results()[["wflow_id", ".metric", "rank"]]
+          wflow_id .metric  rank
+        0    x_knn    rmse     1
+        1     x_lm    rmse     2
     """
     table = _ranked(workflows, rank_metric, flag("select_best", select_best))
     return table[[*_COLUMNS, "rank", *[".unscored"] * bool(table[".unscored"].any())]]
 
 
 def fit_best(
-    workflows: "WorkflowSet",
+    workflows: WorkflowSetState,
     /,
     metric: str | None = None,
     *,
     add_validation_set: bool | None = None,
 ) -> FittedModel:
-    """Fit the best candidate of the best workflow on the plan's whole table."""
+    """Fit the best candidate of the best workflow on all the data that was resampled.
+
+    Args:
+        workflows: A workflow set that has results.
+        metric: The name of the metric to choose by. Default: the first that all workflows have.
+        add_validation_set: After a search on a validation set, whether to train on its rows too.
+            Default, as in R: False for `validation_set`, and True for `validation_split`.
+
+    Returns:
+        The fitted workflow.
+
+    Examples:
+        >>> specs = {"lm": tb.linear_reg(), "knn": tb.nearest_neighbor("regression")}
+        >>> folds = tb.vfold_cv(tb.datasets.sine(), v=3)
+        >>> models = tb.workflow_set({"x": "Y ~ X"}, specs)
+        >>> searched = models.workflow_map(resamples=folds, metrics=tb.rmse)
+        >>> searched.fit_best().extract_spec_parsnip().model
+        'nearest_neighbor'
+    """
     top = _ranked(workflows, metric).iloc[0]
     results = workflows.extract_workflow_set_result(top["wflow_id"])
     best_candidate(results.history, _metric_name(workflows, metric))  # raises if there is none
@@ -59,7 +90,7 @@ def fit_best(
 
 
 def autoplot(
-    workflows: "WorkflowSet",
+    workflows: WorkflowSetState,
     /,
     *,
     rank_metric: str | None = None,
@@ -69,23 +100,34 @@ def autoplot(
     std_errs: float = 1.645,
     type: Literal["class", "wflow_id", "marginals", "performance", "parameters"] | None = None,
 ) -> "ggplot":
-    """The candidates' scores in order of rank, or one workflow's own plot.
+    """Plot the scores of all the candidates in order of rank, or one workflow's results.
 
     Args:
-        workflows: A set that has been searched.
-        rank_metric: What to rank by. By default, the first metric that is drawn.
-        metric: The metrics to draw beside `rank_metric`. By default, all.
-        id: A workflow whose results to draw, in place of the ranking.
-        select_best: Whether to draw only each workflow's best candidate.
-        std_errs: The length of the bars on each side. The default gives 90% intervals.
-        type: `"class"` colours by model, and `"wflow_id"` by workflow. With `id`, its plot's type.
+        workflows: A workflow set that has results.
+        rank_metric: The name of the metric to rank by. Default: the first one that is drawn.
+        metric: The names of the metrics to draw, beside `rank_metric`. Default: all.
+        id: A workflow whose own tuning plot to draw. Default: draw the ranking.
+        select_best: Whether to draw only each workflow's best candidate. Default: False.
+        std_errs: The length of the error bars on each side, in standard errors. Default: 1.645,
+            which gives 90% intervals.
+        type: "class" colours the points by model, and "wflow_id" by workflow. With `id`, it is the
+            `type` of that workflow's `autoplot`. Default: "class", or "marginals" with `id`.
+
+    Returns:
+        A plotnine plot.
+
+    Examples:
+        >>> specs = {"lm": tb.linear_reg(), "knn": tb.nearest_neighbor("regression")}
+        >>> folds = tb.vfold_cv(tb.datasets.sine(), v=3)
+        >>> models = tb.workflow_set({"x": "Y ~ X"}, specs)
+        >>> searched = models.workflow_map(resamples=folds, metrics=tb.rmse)
+        >>> searched.autoplot().data["wflow_id"].tolist()
+        ['x_knn', 'x_lm']
     """
     if id is not None:
         own: Any = type or "marginals"
         return workflows.extract_workflow_set_result(id).autoplot(type=own, metric=metric)
-    by_workflow = (
-        one_of("type", "class" if type is None else type, ("class", "wflow_id")) == "wflow_id"
-    )
+    by_workflow = type is not None and one_of("type", type, ("class", "wflow_id")) == "wflow_id"
     wanted = [] if metric is None else metric if isinstance(metric, list | tuple) else [metric]
     names = [_metric_name(workflows, each) for each in [rank_metric, *wanted] if each is not None]
     ranks = _ranked(workflows, names[0] if names else None, flag("select_best", select_best))
@@ -94,14 +136,15 @@ def autoplot(
     return plot_ranks(ranks, number("std_errs", std_errs, 0), by_workflow=by_workflow)
 
 
-def _ranked(workflows: "WorkflowSet", metric: object, best_only: bool = True) -> pd.DataFrame:
+def _ranked(workflows: WorkflowSetState, metric: object, best_only: bool = True) -> pd.DataFrame:
+    """The ranked table behind `rank_results`, with its working columns."""
     found, name = workflows.results(), _metric_name(workflows, metric)
     _warn_unless_comparable(found)
     for id, results in found.items():
         if name not in results.history.scorer.names:
             raise SpecError(f"{id!r} has no score for {name}. Rank by a metric that all have.")
-    parts, ledgers = [], [results.history for results in found.values()]
-    for (id, results), losses in zip(found.items(), _losses(ledgers, name), strict=True):
+    parts, histories = [], [results.history for results in found.values()]
+    for (id, results), losses in zip(found.items(), _losses(histories, name), strict=True):
         history, member = results.history, workflows.members[id]
         position = metric_position(history, name)
         numbers = ranking(history, position)
@@ -133,32 +176,33 @@ def _ranked(workflows: "WorkflowSet", metric: object, best_only: bool = True) ->
     return table.assign(rank=table.groupby(["wflow_id", ".config"], sort=False).ngroup() + 1)
 
 
-def _losses(ledgers: list[SearchHistory], name: str) -> list[Floats]:
-    """Each search's mean losses, with the candidates of all the searches as rivals.
+def _losses(histories: list[SearchHistory], name: str) -> list[Floats]:
+    """Each search's mean losses, computed so that they can be compared between searches.
 
-    On one plan, the searches with the most folds are the rivals, on the folds that they all have.
+    If no search has every fold and they share a plan, those with the most folds are compared on
+    the folds that they all have.
     """
-    positions = [metric_position(history, name) for history in ledgers]
-    pairs = list(zip(ledgers, positions, strict=True))
+    positions = [metric_position(history, name) for history in histories]
+    pairs = list(zip(histories, positions, strict=True))
     folds = [~np.isnan(one.compared[one.eligible[:, at], :, at]).all(axis=0) for one, at in pairs]
     maximum = max(each.mean() for each in folds)
     leaders = [n for n, each in enumerate(folds) if each.mean() == maximum]
-    plans = [ledgers[n].search.plan for n in leaders]
+    plans = [histories[n].search.plan for n in leaders]
     if maximum < 1 and all(plan.same_rows(plans[0]) for plan in plans):
         common = np.all([folds[n] for n in leaders], axis=0)
         for n in leaders if common.any() else ():
             folds[n] = common
-    shared = skipped_by_all(r for n in leaders for r in ledgers[n].eligible_records(positions[n]))
+    shared = skipped_by_all(r for n in leaders for r in histories[n].eligible_records(positions[n]))
     own, fair = [], []
     for (history, at), kept in zip(pairs, folds, strict=True):
         own.append(losses_of(history, history.compared[:, kept, at], at))
         fair.append(losses_of(history, history.fair_scores(at, shared)[:, kept], at))
-    skipped = [rows for history in ledgers for rows in history.skipped]
+    skipped = [rows for history in histories for rows in history.skipped]
     losses = in_own_order(np.concatenate(fair), np.concatenate(own), skipped)
     return np.split(losses, np.cumsum([len(each) for each in own])[:-1])
 
 
-def _metric_name(workflows: "WorkflowSet", metric: object) -> str:
+def _metric_name(workflows: WorkflowSetState, metric: object) -> str:
     """A metric's name. None is the first one that every workflow has."""
     scorers = [results.history.scorer.names for results in workflows.results().values()]
     names = list(dict.fromkeys(name for own in scorers for name in own))
@@ -168,6 +212,7 @@ def _metric_name(workflows: "WorkflowSet", metric: object) -> str:
 
 
 def _warn_unless_comparable(found: dict[str, TuneResults]) -> None:
+    """Warn if two workflows were scored on different outcomes or different folds."""
     (first, one), *others = ((id, results.history) for id, results in found.items())
     for id, other in others:
         if one.outcome.name != other.outcome.name:

@@ -17,49 +17,50 @@ from tidyboost.evaluation.records import FoldResult
 from tidyboost.evaluation.tasks import Task
 from tidyboost.runtime.context import CancellationToken, CancelledError
 
-_TASKS_A_WORKER = 4
+_TASKS_PER_WORKER = 4
 _opened: dict[str, SerializedJob] = {}
 
 
 @contextmanager
 def on_processes(
-    backend: Any, n_jobs: int, parcel: SerializedJob, stop: CancellationToken
+    backend: Any, n_jobs: int, payload: SerializedJob, stop: CancellationToken
 ) -> Iterator[Attempt]:
-    """One pool for a whole search, so that its data is written out once."""
+    """Open one pool for a whole search, so that its data is written out once."""
     streams = backend.supports_return_generator
     # A backend that cannot stream gets a few tasks at a time, so that their scores can be stored.
-    maximum = None if streams else _TASKS_A_WORKER * backend.effective_n_jobs(n_jobs)
+    maximum = None if streams else _TASKS_PER_WORKER * backend.effective_n_jobs(n_jobs)
     with Parallel(n_jobs, return_as="generator_unordered" if streams else "list") as parallel:
-        yield partial(_attempt, parallel, maximum, parcel, stop)
+        yield partial(_attempt, parallel, maximum, payload, stop)
 
 
 def _attempt(
     parallel: Parallel,
     maximum: int | None,
-    parcel: SerializedJob,
+    payload: SerializedJob,
     stop: CancellationToken,
     tasks: Iterator[Task],
 ) -> Generator[list[FoldResult], None, list[Task]]:
+    """An `Attempt` that runs at most `maximum` tasks, or all of them if that is None."""
     sent: dict[int, Task] = {}
 
     def calls() -> Iterator[Any]:
         for number, task in enumerate(islice(tasks, maximum)):
             sent[number] = task
-            yield delayed(_run)(number, parcel, pack(task))
+            yield delayed(_run)(number, payload, pack(task))
 
-    def keep_to_the_deadline() -> None:
+    def update_timeout() -> None:
         parallel.timeout = None if stop.seconds_left == math.inf else stop.seconds_left
 
     results: Any = ()
     try:
-        keep_to_the_deadline()
+        update_timeout()
         results = parallel(calls())
         for number, records in results:
             del sent[number]
             yield records
             if stop.is_set():
                 break
-            keep_to_the_deadline()
+            update_timeout()
     except BrokenProcessPool:
         return list(sent.values())
     except (multiprocessing.TimeoutError, TimeoutError):
@@ -73,7 +74,8 @@ def _attempt(
     return []
 
 
-def _run(number: int, parcel: SerializedJob, task: bytes) -> tuple[int, list[FoldResult]]:
-    if parcel.name not in _opened:
+def _run(number: int, payload: SerializedJob, task: bytes) -> tuple[int, list[FoldResult]]:
+    """Run a task in a worker, which keeps the latest job unpickled between tasks."""
+    if payload.name not in _opened:
         _opened.clear()
-    return number, _opened.setdefault(parcel.name, parcel).run(task)
+    return number, _opened.setdefault(payload.name, payload).run(task)

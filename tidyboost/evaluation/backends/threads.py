@@ -1,9 +1,8 @@
-"""Spread tasks over threads, within one thread budget."""
+"""Run tasks on threads, within one thread budget."""
 
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from functools import cache
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
@@ -15,11 +14,11 @@ from tidyboost.runtime.warnings import routed_warnings
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-SECONDS_BETWEEN_LOOKS = 0.1
+_POLL_SECONDS = 0.1
 _SECONDS_TO_STOP = 2
 
 
-def jobs_wanted(n_jobs: int | None) -> int:
+def resolve_n_jobs(n_jobs: int | None) -> int:
     """The control's `n_jobs`, else that of an active `joblib.parallel_config`, else -1 for all."""
     from joblib.parallel import get_active_backend
 
@@ -28,7 +27,7 @@ def jobs_wanted(n_jobs: int | None) -> int:
 
 def thread_budget(n_jobs: int | None) -> int:
     """The threads that a search may use in this process."""
-    wanted = jobs_wanted(n_jobs)
+    wanted = resolve_n_jobs(n_jobs)
     return wanted if wanted > 0 else max(core_count() + 1 + wanted, 1)
 
 
@@ -40,10 +39,10 @@ def dispatch(
     budget: int,
     stop: threading.Event,
 ) -> Iterator[list[Result]]:
-    """Call `work(task, threads)` for each task, `count` at most at once, and yield results.
+    """Call `work(task, threads)` for each task, at most `count` at once, and yield results.
 
-    Cores that there are too few tasks to fill go to the engine. Once `stop` is set no task
-    starts, and an exception here or in the caller sets it.
+    If there are too few tasks to use the whole budget, each gets several threads for its engine.
+    Once `stop` is set no task starts, and an exception here or in the caller sets it.
     """
     workers = max(min(budget, count), 1)
     threads = budget // workers
@@ -57,9 +56,18 @@ def dispatch(
             yield [work(task, threads)]
 
 
+def drain(queue: SimpleQueue[Result]) -> list[Result]:
+    """Take all that is in a queue. It waits only briefly, so the caller can notice a stop."""
+    try:
+        first = queue.get(timeout=_POLL_SECONDS)
+    except Empty:
+        return []
+    return [first, *(queue.get() for _ in range(queue.qsize()))]
+
+
 @cache
 def thread_pools(engines: tuple[type, ...]) -> Any:
-    """The native thread pools that these engines have loaded. Finding them takes a while."""
+    """The BLAS and OpenMP pools that these engines have loaded. Finding them is slow."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
@@ -73,33 +81,32 @@ def _on_threads(
     threads: int,
     stop: threading.Event,
 ) -> Iterator[list[Result]]:
-    """joblib's pool would add 10 ms to each round of a race, and Python's would hold up an exit."""
-    lock, news = threading.Lock(), SimpleQueue[list[Result] | BaseException | None]()
+    """Run tasks on daemon threads, and yield lists of results as they finish.
+
+    joblib's pool would add 10 ms to each round of a race, and `ThreadPoolExecutor` would keep
+    Python from exiting until a fit that cannot be stopped had ended.
+    """
+    lock, outbox = threading.Lock(), SimpleQueue[list[Result] | BaseException | None]()
 
     def serve() -> None:
         try:
-            thread_pools(engine.engine_classes).limit(
-                limits=threads
-            )  # OpenMP's limit belongs to a thread
+            thread_pools(engine.engine_classes).limit(limits=threads)  # OpenMP's is per thread
             while not stop.is_set():
                 with lock:
                     task = next(tasks, None)
                 if task is None:
                     break
-                news.put([work(task, threads)])
+                outbox.put([work(task, threads)])
         except BaseException as error:
-            news.put(error)
-        news.put(None)
+            outbox.put(error)
+        outbox.put(None)
 
-    crew = [threading.Thread(target=serve, name="tidyboost", daemon=True) for _ in range(workers)]
+    pool = [threading.Thread(target=serve, name="tidyboost", daemon=True) for _ in range(workers)]
     try:
-        for thread in crew:
+        for thread in pool:
             thread.start()
         while workers and not stop.is_set():
-            items = []
-            with suppress(Empty):
-                items.append(news.get(timeout=SECONDS_BETWEEN_LOOKS))
-            items += [news.get() for _ in range(news.qsize())]
+            items = drain(outbox)
             workers -= items.count(None)
             if finished := [item[0] for item in items if isinstance(item, list)]:
                 yield finished
@@ -110,7 +117,7 @@ def _on_threads(
         stop.set()
         raise
     finally:
-        # A fit that has no rounds cannot be stopped, and is left to finish unseen.
+        # A fit that has no rounds cannot be stopped, and is left to finish in the background.
         deadline = time.monotonic() + _SECONDS_TO_STOP
-        for thread in filter(threading.Thread.is_alive, crew):
+        for thread in filter(threading.Thread.is_alive, pool):
             thread.join(max(deadline - time.monotonic(), 0))

@@ -1,4 +1,4 @@
-"""Say which code a class or a function is: a library's by its version, a user's by its text."""
+"""Fingerprint a class or a function: a library's by its version, and a user's by its code."""
 
 import dis
 import hashlib
@@ -10,14 +10,14 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-_PACKAGE = Path(__file__).parents[2]
+_PACKAGE = Path(__file__).parents[2]  # the tidyboost folder
 _INSTALLED = {"site-packages", "dist-packages"}
 _CONSTANTS = (type(None), bool, int, float, complex, str, bytes, tuple, frozenset)
 
 
 @cache
 def release(module: str) -> tuple[str, ...] | None:
-    """What tells one release of a library's module from another. None for a user's own module."""
+    """What identifies the release of a library's module. None for a user's own module."""
     top = module.partition(".")[0]
     if top == "tidyboost":
         return _own_source(), *_libraries(module)
@@ -36,36 +36,34 @@ def version(module: str) -> str:
 
 
 def class_parts(kind: type) -> list[object]:
-    """A user's class: its bases, its source, its methods and its constants."""
+    """What identifies a user's class: its bases, source, methods and constants."""
     members = sorted(vars(kind).items())
     methods = {name: found for name, member in members if (found := _functions(member))}
     source = _source(kind)
-    steps = (step for found in methods.values() for each in found for step in _steps(each))
+    steps = (step for found in methods.values() for f in found for step in _instructions(f))
     assigned = {step.argval for step in steps if step.opname == "STORE_ATTR"}
-    steady = _CONSTANTS if source else (*_CONSTANTS, list, dict)
+    kinds = _CONSTANTS if source else (*_CONSTANTS, list, dict)
     constants = {
         name: value
         for name, value in members
-        if isinstance(value, steady) and name not in assigned and not name.startswith("__")
+        if isinstance(value, kinds) and name not in assigned and not name.startswith("__")
     }
     return [kind.__bases__, source, methods, constants]
 
 
 def function_parts(function: FunctionType) -> list[object]:
-    """A user's function: its code, and the constants, functions and modules that it names.
+    """What identifies a user's function: its code, and the constants and code that it names.
 
-    A list or any other variable that can change is left out, as it may be a log or a counter.
+    A list or any other mutable variable is left out, as it may be a log or a counter.
     """
-    steps = _steps(function)
+    steps = _instructions(function)
     read, assigned = (
         {step.argval for step in steps if step.opname.startswith(verb)}
         for verb in ("LOAD_GLOBAL", ("STORE_GLOBAL", "STORE_DEREF"))
     )
     names = {name: function.__globals__.get(name) for name in read} | captured(function)
-    steady = (*_CONSTANTS, FunctionType, type, ModuleType)
-    named = [
-        (n, v) for n, v in sorted(names.items()) if n not in assigned and isinstance(v, steady)
-    ]
+    kinds = (*_CONSTANTS, FunctionType, type, ModuleType)
+    named = [(n, v) for n, v in sorted(names.items()) if n not in assigned and isinstance(v, kinds)]
     codes = [
         (code.co_code, code.co_names, [c for c in code.co_consts if not isinstance(c, CodeType)])
         for code in _codes(function.__code__)
@@ -81,7 +79,7 @@ def captured(function: FunctionType) -> dict[str, Any]:
 
 @cache
 def _own_source() -> str:
-    """Unlike a version number, this also tells one commit's engines from another's."""
+    """A hash of tidyboost's source. Unlike a version number, it differs between commits."""
     total = hashlib.sha256()
     for file in sorted(_PACKAGE.rglob("*.py")):
         total.update(file.read_bytes())
@@ -99,7 +97,7 @@ def _libraries(module: str) -> list[str]:
 
 
 def _source(kind: type) -> str:
-    """Nothing for a class from a notebook, for which `inspect` may give another file's lines."""
+    """A class's source. Empty for one from a notebook, where `inspect` may give wrong lines."""
     try:
         source = inspect.getsource(kind)
     except (OSError, TypeError):
@@ -107,7 +105,7 @@ def _source(kind: type) -> str:
     return source if f"class {kind.__name__}" in source else ""
 
 
-def _steps(function: FunctionType) -> list[dis.Instruction]:
+def _instructions(function: FunctionType) -> list[dis.Instruction]:
     return [step for code in _codes(function.__code__) for step in dis.get_instructions(code)]
 
 
@@ -118,6 +116,7 @@ def _functions(member: object) -> list[FunctionType]:
 
 
 def _codes(code: CodeType) -> Iterator[CodeType]:
+    """Yield a code object, and all those nested in it."""
     yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):

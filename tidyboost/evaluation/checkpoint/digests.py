@@ -24,22 +24,24 @@ from tidyboost.evaluation.checkpoint.code_fingerprint import (
 _PLAIN = {type(None), type(...), bool, int, float, complex, str, bytes}
 
 
-def digest_of(value: object, *, vouched: bool = False) -> str:
-    """The digest of a value.
+def digest_of(value: object, *, tagged: bool = False) -> str:
+    """Hash a value's contents, as 32 hexadecimal digits.
 
     Args:
         value: Plain values, arrays, frames, dataclasses, specs or anything that can be pickled.
-        vouched: Whether a tag stands for what cannot be seen here, such as the variables that a
-            user's function reads. If not, such a value is refused.
+        tagged: Whether the user's `checkpoint_tag` covers what cannot be hashed, such as the
+            variables that their function reads. If not, such a value is refused.
     """
-    digest = _Digest(vouched, {})
+    digest = _Digest(tagged, {})
     digest.add(value)
     return digest.text()
 
 
 class _Digest:
-    def __init__(self, vouched: bool, within: dict[int, int]) -> None:
-        self._total, self._vouched, self._within = hashlib.sha256(), vouched, within
+    """A running hash. `ancestors` has the containers that are being hashed, to detect cycles."""
+
+    def __init__(self, tagged: bool, ancestors: dict[int, int]) -> None:
+        self._total, self._tagged, self._ancestors = hashlib.sha256(), tagged, ancestors
 
     def text(self) -> str:
         return self._total.hexdigest()[:32]
@@ -47,31 +49,32 @@ class _Digest:
     def add(self, value: Any) -> None:
         if type(value) in _PLAIN:
             self._total.update(f"{value!a};".encode())
-        elif id(value) in self._within:
-            self._total.update(f"^{self._within[id(value)]};".encode())
+        elif id(value) in self._ancestors:
+            self._total.update(f"^{self._ancestors[id(value)]};".encode())
         elif type(value) is np.ndarray and not value.dtype.hasobject:
             self._total.update(f"{value.dtype!r}{value.shape};".encode())
             self._total.update(np.ascontiguousarray(value).ravel().view(np.uint8).data)
         else:
-            self._within[id(value)] = len(self._within)
+            self._ancestors[id(value)] = len(self._ancestors)
             self._total.update(f"{type(value).__name__}(".encode())
             for part in self._parts(value):
                 self.add(part)
             self._total.update(b")")
-            del self._within[id(value)]
+            del self._ancestors[id(value)]
 
-    def _apart(self, value: object, *, vouched: bool) -> str:
-        digest = _Digest(vouched, self._within)
+    def _nested(self, value: object, *, tagged: bool) -> str:
+        digest = _Digest(tagged, self._ancestors)
         digest.add(value)
         return digest.text()
 
     def _parts(self, value: Any) -> Any:
+        """The values that make up a container or an object."""
         if type(value) in (list, tuple):
             return value
         if type(value) is dict:
             return [part for item in value.items() for part in item]
         if isinstance(value, set | frozenset):
-            return sorted(self._apart(member, vouched=self._vouched) for member in value)
+            return sorted(self._nested(member, tagged=self._tagged) for member in value)
         if isinstance(value, ModuleType):
             return [value.__name__, version(value.__name__)]
         if isinstance(value, type):
@@ -91,7 +94,7 @@ class _Digest:
         module, name = kind.__module__, kind.__qualname__
         # A class made by calling `type` claims to be of its metaclass's module.
         if release(module) is None or not hasattr(sys.modules[module], name.partition(".")[0]):
-            return [name, self._apart(class_parts(kind), vouched=True)]
+            return [name, self._nested(class_parts(kind), tagged=True)]
         # A subclass may import no library but through its base.
         return [module, name, *(release(base.__module__) for base in kind.__mro__)]
 
@@ -123,7 +126,7 @@ class _Digest:
         return [*state[:3], *(list(items or ()) for items in state[3:5])]
 
     def _require_tag(self, what: str) -> None:
-        if not self._vouched:
+        if not self._tagged:
             raise SpecError(
                 f"A checkpoint cannot tell when {what}, among the model's arguments, changes. "
                 'Give the control checkpoint_tag="v1", and change the tag whenever it does.'
@@ -131,7 +134,7 @@ class _Digest:
 
 
 def _table_parts(value: object) -> list[object] | None:
-    """Equal frames can differ in layout, and so in their pickles."""
+    """The contents of a pandas object. Equal frames can differ in layout, and so in pickles."""
     if isinstance(value, pd.DataFrame):
         return [value.columns, value.index, *(column.array for _, column in value.items())]
     if isinstance(value, pd.Series):

@@ -1,4 +1,4 @@
-"""The checkpoint file. Its format is a lasting promise, which docs/jobs.md sets out."""
+"""The checkpoint's SQLite file. Later releases must read its format, which is in docs/jobs.md."""
 
 import sqlite3
 import threading
@@ -32,11 +32,11 @@ _SECONDS_TO_WAIT = 60
 _UNUSABLE = ("FULL", "IOERR", "READONLY", "CANTOPEN", "PERM", "NOLFS")
 
 Row: TypeAlias = tuple[Any, ...]
-"""A table's columns, but for the checksum."""
+"""The values of a table's columns, other than the checksum."""
 
 
 class CheckpointFile:
-    """An open checkpoint, all of which has been checked. Threads may share it.
+    """An open checkpoint, whose whole contents have been verified. Threads may share it.
 
     It keeps SQLite's rollback journal, since a write-ahead log does not work on the network
     folders of clusters, and would leave a killed job's scores in a second file.
@@ -64,12 +64,12 @@ class CheckpointFile:
             raise
 
     def close(self) -> None:
-        """Let go of the file."""
+        """Close the connection."""
         with self._lock:
             self._db.close()
 
     def query(self, sql: str, *values: object) -> list[Row]:
-        """The rows that a statement gives."""
+        """Run a statement, and return its rows."""
         with self.guarded():
             return self._db.execute(sql, values).fetchall()
 
@@ -81,21 +81,21 @@ class CheckpointFile:
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """See the file as it is at one moment."""
+        """A read transaction, which sees the file as it is at one moment."""
         with self.guarded(), self._db:
             self._db.execute("BEGIN")
             yield
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Make all of some changes, or none."""
+        """A write transaction, which makes all of its changes or none."""
         with self.guarded(), self._db:
             self._db.execute("BEGIN IMMEDIATE")
             yield
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
-        """Give any trouble with the file, or with what was read from it, as a `CheckpointError`."""
+        """Hold the lock, and turn any error from the file or its data into `CheckpointError`."""
         try:
             with self._lock:
                 yield
@@ -116,7 +116,7 @@ class CheckpointFile:
 
     def _check(self) -> None:
         if self.query("PRAGMA application_id") != [(APPLICATION_ID,)]:
-            raise self._foreign()
+            raise self._not_a_checkpoint()
         if (version := self.query("PRAGMA user_version")[0][0]) > FORMAT:
             raise CheckpointError(
                 f"The checkpoint {self.path} has format {version}, from a later version of "
@@ -133,7 +133,7 @@ class CheckpointFile:
                 if _checksum(row) != checksum:
                     raise ValueError(f"a row of {table} does not match its checksum")
 
-    def _foreign(self) -> CheckpointError:
+    def _not_a_checkpoint(self) -> CheckpointError:
         return CheckpointError(
             f"{self.path} is not a tidyboost checkpoint, and is left as it is. Use another path."
         )
@@ -141,7 +141,7 @@ class CheckpointFile:
     def _explained(self, error: Exception) -> CheckpointError:
         code = str(getattr(error, "sqlite_errorname", "")).removeprefix("SQLITE_")
         if code == "NOTADB":
-            return self._foreign()
+            return self._not_a_checkpoint()
         if code.startswith("BUSY"):
             remedy = "Another program holds a lock on it. Close that program, and try again."
         elif code.startswith(_UNUSABLE) or isinstance(error, OSError):
@@ -161,11 +161,11 @@ def _checksum(row: Iterable[object]) -> int:
     return total
 
 
-_SHARE_UNWRITTEN = 0.05
+_MAX_UNWRITTEN_FRACTION = 0.05
 
 
 class Writer:
-    """Makes changes in order. Those that pile up during one commit share the next."""
+    """Writes changes in order on a background thread. Those that queue up share one commit."""
 
     def __init__(self, file: CheckpointFile) -> None:
         self._file, self._thread = file, ThreadPoolExecutor(1, "tidyboost-checkpoint")
@@ -174,14 +174,14 @@ class Writer:
         self._count = self._written = 0
 
     def add(self, change: Callable[[], object]) -> None:
-        """Leave a change for the next commit."""
+        """Queue a change for the next commit."""
         self._changes.append(change)
 
     def commit(self) -> None:
         """Start a commit, and raise any earlier one's error. Waits if the disk is far behind."""
         self._count += 1
         self._commits.append(self._thread.submit(self._write_through, self._count))
-        maximum = max(self._count * _SHARE_UNWRITTEN, 1)
+        maximum = max(self._count * _MAX_UNWRITTEN_FRACTION, 1)
         while self._commits and (self._commits[0].done() or len(self._commits) > maximum):
             self._commits.popleft().result()
 
@@ -200,4 +200,4 @@ class Writer:
             with self._file.writing():
                 for change in changes:
                     change()
-            del self._changes[: len(changes)]  # only now, so that a failure leaves no gap
+            del self._changes[: len(changes)]  # only now, so that a failure loses no change

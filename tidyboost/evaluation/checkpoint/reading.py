@@ -26,10 +26,10 @@ from tidyboost.scoring.metric import Scorer
 
 @dataclass(frozen=True)
 class AbsentWorkflow:
-    """Stands in for the workflow, and the metrics' kernels, that a checkpoint does not hold."""
+    """A placeholder for the workflow and the metric functions, which a checkpoint lacks."""
 
     def refuse(self, *_: object) -> NoReturn:
-        """Say what to do instead."""
+        """Raise an error that says what to do instead."""
         raise SpecError(
             "load_results() gives scores only, with no data, workflow or predictions. Run the "
             "job's script again for the rest: it repeats no stored fit."
@@ -39,18 +39,21 @@ class AbsentWorkflow:
     tunables = with_values = extract_preprocessor = extract_spec_parsnip = refuse
 
 
+_ABSENT = AbsentWorkflow()
+
+
 def read_history(path: Path, search: int | str | None) -> SearchHistory:
-    """A search by number or label, or else the latest with scores, a last fit aside."""
+    """Read a search by number or label. Default: the latest with scores that is no last fit."""
     with closing(CheckpointFile(path, create=False)) as file, file.reading():
         sql = "SELECT * FROM searches WHERE id IN (SELECT search FROM scores) ORDER BY id"
         searches = {id: json.loads(body) for id, body, _ in file.query(sql)}
         if not searches:
             raise CheckpointError(f"The checkpoint {path} has no scores yet. Try again later.")
-        id = _chosen(searches, search)
-        return _ledger(file, id, searches[id])
+        id = _choose_search(searches, search)
+        return _history(file, id, searches[id])
 
 
-def _chosen(searches: dict[int, Any], search: int | str | None) -> int:
+def _choose_search(searches: dict[int, Any], search: int | str | None) -> int:
     if search is None:
         return max(searches, key=lambda id: (not searches[id]["final"], id))
     if matches := [id for id, body in searches.items() if search in (id, body["label"])]:
@@ -62,7 +65,7 @@ def _chosen(searches: dict[int, Any], search: int | str | None) -> int:
     )
 
 
-def _ledger(file: CheckpointFile, id: int, body: Any) -> SearchHistory:
+def _history(file: CheckpointFile, id: int, body: Any) -> SearchHistory:
     parameters = ParameterSet.of(
         Tunable(str(p["id"]), str(p["name"]), p["source"], str(p["component"]), None)
         for p in body["parameters"]
@@ -70,9 +73,8 @@ def _ledger(file: CheckpointFile, id: int, body: Any) -> SearchHistory:
     search, scorer = _search(body), _scorer(body)
     rows = file.query("SELECT candidate, fold, body FROM scores WHERE search = ? ORDER BY 1, 2", id)
     numbers = {old: new for new, old in enumerate(dict.fromkeys(row[0] for row in rows))}
-    texts: dict[int, str] = dict(
-        file.query("SELECT candidate, body FROM candidates WHERE search = ?", id)
-    )
+    sql = "SELECT candidate, body FROM candidates WHERE search = ?"
+    texts: dict[int, str] = dict(file.query(sql, id))
     candidates = tuple(serialization.read_candidate(texts[old], parameters.ids) for old in numbers)
 
     records, pending = [], set()
@@ -83,29 +85,28 @@ def _ledger(file: CheckpointFile, id: int, body: Any) -> SearchHistory:
         else:
             pending.add(pair)
     given = body["outcome"]
-    outcome = Outcome.from_fields(
-        str(given["name"]), tuple(given["levels"]), _event(given["event"], body)
-    )
+    event = _event(given["event"], body)
+    outcome = Outcome.from_fields(str(given["name"]), tuple(given["levels"]), event)
     found = candidates, tuple(records), frozenset(pending)
     return SearchHistory(search, parameters, outcome, scorer, *found)
 
 
 def _search(body: Any) -> Search:
+    """Rebuild a search, with empty splits and no workflow."""
     source, rows = Source(pd.DataFrame(), RowMetadata.plain(0)), np.empty(0, int)
     splits = tuple(Split(source, rows, rows, tuple(map(str, ids))) for ids in body["folds"])
-    # Otherwise one part of a larger job could be taken for the whole.
-    description = str(body["plan"]) + (
-        f", in the search {body['label']!r}" if body["label"] else ""
-    )
-    plan, workflow = Plan(source, splits, description), cast(WorkflowLike, AbsentWorkflow())
+    # The label is shown, or one part of a larger job could be taken for the whole.
+    part = f", in the search {body['label']!r}" if body["label"] else ""
+    plan, workflow = Plan(source, splits, f"{body['plan']}{part}"), cast(WorkflowLike, _ABSENT)
     return Search(workflow, plan, None, Control(), bool(body["final"]), bool(body.get("pooled")))
 
 
 def _scorer(body: Any) -> Scorer:
+    """Rebuild a scorer, whose metrics have names and directions but cannot be computed."""
     metrics, estimators, events = [], [], []
     for given in body["metrics"]:
         kind = ProbMetric if given["needs"] == "prob" else NumericMetric
-        metrics.append(kind(str(given["name"]), AbsentWorkflow().refuse, given["direction"]))
+        metrics.append(kind(str(given["name"]), _ABSENT.refuse, given["direction"]))
         estimators.append(str(given["estimator"]))
         events.append(_event(given["event"], body))
     if not metrics:
@@ -116,4 +117,5 @@ def _scorer(body: Any) -> Scorer:
 
 
 def _event(event: int | None, body: Any) -> int | None:
+    """A stored event's position, checked against the outcome's levels."""
     return None if event is None else range(len(body["outcome"]["levels"]))[event]

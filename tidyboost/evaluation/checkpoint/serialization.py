@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -16,7 +16,7 @@ from tidyboost.protocols.workflow import Candidate
 
 
 def search_body(history: SearchHistory) -> str:
-    """What it takes to read a search's scores without its script."""
+    """A search as JSON, with all that is needed to read its scores without its script."""
     search, scorer, outcome = history.search, history.scorer, history.outcome
     metrics = zip(scorer.metrics, scorer.estimators, scorer.events, strict=True)
     body = {
@@ -42,7 +42,7 @@ def search_body(history: SearchHistory) -> str:
 
 
 def candidate_body(values: Candidate) -> str:
-    """A candidate's values by id. One that JSON has no form for is given by name."""
+    """A candidate's values by id, as JSON. A value that has no JSON form is given by name."""
     return json.dumps({id: _plain(value) for id, value in values.items()})
 
 
@@ -53,9 +53,9 @@ def read_candidate(body: str, ids: Iterable[str]) -> Candidate:
 
 
 def score_body(record: FoldResult) -> str:
-    """A record's scores, in the order of its search's metrics, or null after a failure."""
+    """A record as JSON. Its scores are in the order of the metrics, or null after a failure."""
     scores = None if record.scores is None else record.scores.tolist()
-    body = {"scores": scores, **_remarks(record.best_iteration, record.notes)}
+    body = {"scores": scores, **_details(record.best_iteration, record.notes)}
     if unscored := record.unscored:
         body["unscored"] = {"rows": f"{unscored.rows:x}", "bounds": unscored.bounds.tolist()}
     return json.dumps(body if record.feasible else body | {"feasible": False})
@@ -66,18 +66,17 @@ def read_score(body: str, candidate: int, fold: int, metrics: int) -> FoldResult
     if (given := json.loads(body)) is None:
         return None
     scores = None if given["scores"] is None else np.array(given["scores"], float).reshape(metrics)
-    best, notes = _read_remarks(given)
-    unscored, feasible = None, bool(given.get("feasible", True))
+    best, notes = _read_details(given)
+    unscored = None
     if stored := given.get("unscored"):
         bounds = np.array(stored["bounds"], float).reshape(2, metrics)
         unscored = Unscored(int(stored["rows"], 16), bounds)
-    return FoldResult(
-        candidate, fold, scores, best, notes=notes, unscored=unscored, feasible=feasible
-    )
+    record = FoldResult(candidate, fold, scores, best, notes=notes, unscored=unscored)
+    return record if given.get("feasible", True) else replace(record, feasible=False)
 
 
 def fit_body(record: FoldResult, keys: Sequence[str | None]) -> tuple[str, bytes]:
-    """A fit's scores under their metrics' keys, and any predictions, end to end."""
+    """A reusable fit: JSON with its scores by metric key, and the bytes of any predictions."""
     assert record.scores is not None
     scores = {key: score for key, score in zip(keys, record.scores.tolist(), strict=True) if key}
     names = [field.name for field in fields(Prediction)] if record.held else []
@@ -85,7 +84,7 @@ def fit_body(record: FoldResult, keys: Sequence[str | None]) -> tuple[str, bytes
     arrays = {name: np.asarray(part) for name, part in parts.items() if part is not None}
     layout = [[name, array.dtype.str, array.shape] for name, array in arrays.items()]
     notes = [note for note in record.notes if note.location != "preprocessor"]
-    body = {"scores": scores, "arrays": layout, **_remarks(record.best_iteration, notes)}
+    body = {"scores": scores, "arrays": layout, **_details(record.best_iteration, notes)}
     return json.dumps(body), b"".join(array.tobytes() for array in arrays.values())
 
 
@@ -99,17 +98,18 @@ def read_fit(data: str, body: str, raw: bytes, keys: Sequence[str | None]) -> Ca
         start += arrays[name].nbytes
     known = given["scores"]
     scores = np.array([float(known[k]) for k in keys]) if all(k in known for k in keys) else None
-    return CachedFit(data, scores, Prediction(**arrays) if arrays else None, *_read_remarks(given))
+    return CachedFit(data, scores, Prediction(**arrays) if arrays else None, *_read_details(given))
 
 
-def _remarks(best_iteration: int | None, notes: Iterable[Note]) -> dict[str, object]:
+def _details(best_iteration: int | None, notes: Iterable[Note]) -> dict[str, object]:
+    """The JSON fields that a score and a fit both have."""
     return {
         "best_iteration": _plain(best_iteration),
         "notes": [[note.location, note.type, note.text] for note in notes],
     }
 
 
-def _read_remarks(given: Any) -> tuple[int | None, tuple[Note, ...]]:
+def _read_details(given: Any) -> tuple[int | None, tuple[Note, ...]]:
     notes = tuple(
         Note(str(location), "error" if kind == "error" else "warning", str(text))
         for location, kind, text in given["notes"]

@@ -1,7 +1,8 @@
 """One search's use of a checkpoint: find the fits that it can reuse, and store the others.
 
 A fit has two keys. `model` is known before any work. `data` is the digest of a fold's rows after
-preprocessing, which only a worker has; so a task takes along every fit of its model.
+preprocessing, which only a worker has. So a task carries every stored fit of its model, and the
+worker picks the one whose `data` matches.
 """
 
 import time
@@ -22,7 +23,7 @@ from tidyboost.scoring.metric import Metric
 
 
 class CheckpointStore:
-    """Enters a search, whose `history` may still be empty, in a file."""
+    """Records one search in a checkpoint file. Its `history` may still be empty."""
 
     def __init__(self, file: CheckpointFile, history: SearchHistory) -> None:
         self._file, self._search, scorer = file, history.search, history.scorer
@@ -51,7 +52,7 @@ class CheckpointStore:
         return None in self._metrics
 
     def enter(self, number: int, values: Candidate, config: Config | None) -> None:
-        """Give a candidate its key, unless it has one. `config` is None if it cannot work."""
+        """Record a candidate and compute its key, once. `config` is None if it is invalid."""
         if number in self._candidates:
             return
         if config and not self._search.final:
@@ -64,23 +65,14 @@ class CheckpointStore:
         self._insert("scores", [(self._id, *pair, "null") for pair in pairs])
 
     def stored(self, numbers: Iterable[int], fold: int) -> Mapping[int, Sequence[CachedFit]] | None:
-        """Each candidate's fits that would serve on the same data. A last fit needs its model."""
+        """Each candidate's stored fits. None for a last fit, which needs the model itself."""
         if self._search.final:
             return None
         return {number: self._usable(self._model(number, fold)) for number in numbers}
 
     def save(self, records: Sequence[FoldResult]) -> None:
         """Store records. A failure is never reused, since it may not happen again."""
-        fits = [
-            (
-                self._name(r),
-                self._model(r.candidate, r.fold),
-                r.data,
-                *serialization.fit_body(r, self._metrics),
-            )
-            for r in records
-            if r.data
-        ]
+        fits = [self._fit_row(record) for record in records if record.data]
         self._insert("fits", fits)
         self.report([r for r in records if r.scores is None or not self._search.pooled])
         if not all(record.reused for record in records):
@@ -94,12 +86,12 @@ class CheckpointStore:
             )
 
     def report(self, records: Iterable[FoldResult]) -> None:
-        """Put records among this search's scores, in place of any that are there."""
+        """Write records to this search's scores, replacing any that are there."""
         rows = [(self._id, r.candidate, r.fold, serialization.score_body(r)) for r in records]
         self._insert("scores", rows)
 
     def report_pooled(self, history: Callable[[], SearchHistory]) -> None:
-        """Bring pooled scores up to date, seldom enough to take a twentieth of the time."""
+        """Update the pooled scores, seldom enough that it takes at most 5% of the time."""
         if (start := time.monotonic()) >= self._next_report:
             self.report(history().records)
             self._next_report = start + 20 * (time.monotonic() - start)
@@ -114,27 +106,28 @@ class CheckpointStore:
         self._writer.add(partial(self._file.insert, table, rows))
 
     def _usable(self, model: str) -> list[CachedFit]:
+        """A model's stored fits that have the scores or the predictions that this search needs."""
         if model not in self._earlier_models:
             return []
         sql = "SELECT data, body, arrays FROM fits WHERE model = ? ORDER BY rowid DESC"
         with self._file.guarded():
-            rows = self._file.query(sql, model)
-            fits = [
-                serialization.read_fit(data, body, raw, self._metrics) for data, body, raw in rows
-            ]
-        insist = self._search.control.save_pred
-        return [fit for fit in fits if fit.prediction or not (insist or fit.scores is None)]
+            rows, keys = self._file.query(sql, model), self._metrics
+            fits = [serialization.read_fit(data, body, raw, keys) for data, body, raw in rows]
+        required = self._search.control.save_pred
+        return [fit for fit in fits if fit.prediction or not (required or fit.scores is None)]
 
-    def _name(self, record: FoldResult) -> str:
-        """Which fit a user would say this is, whatever has changed since."""
-        name = self._search.control.label, self._engine, self._candidates[record.candidate]
-        return f"{digest_of(name)}/{self._folds[record.fold]}"
+    def _fit_row(self, record: FoldResult) -> Row:
+        """A row of `fits`. Its name stays the same when the data or the code changes."""
+        candidate = self._search.control.label, self._engine, self._candidates[record.candidate]
+        name = f"{digest_of(candidate)}/{self._folds[record.fold]}"
+        model = self._model(record.candidate, record.fold)
+        return name, model, record.data, *serialization.fit_body(record, self._metrics)
 
     def _model(self, number: int, fold: int) -> str:
         return f"{self._models[number]}/{self._folds[fold]}"
 
     def _model_key(self, config: Config) -> str:
-        """Every part of the workflow but the preprocessor, which counts through what it gives."""
+        """A digest of the workflow, less its preprocessor, which the data's digest covers."""
         workflow, tag = config.workflow, self._search.control.checkpoint_tag
         assert is_dataclass(workflow)
         preprocessor = workflow.extract_preprocessor()
@@ -143,11 +136,11 @@ class CheckpointStore:
         # These change nothing that `data` misses, but spare a task the fits of other settings.
         ids = [tunable.id for tunable in self._search.workflow.extract_preprocessor().tunables()]
         setting = serialization.candidate_body({id: config.values[id] for id in ids})
-        return digest_of((parts, setting, tag), vouched=tag is not None)
+        return digest_of((parts, setting, tag), tagged=tag is not None)
 
 
 def _metric_key(metric: Metric, estimator: str, event: int | None) -> str | None:
-    """None for a user's metric, which may read anything."""
+    """The key that a metric's scores are stored under. None for a user's, which may change."""
     kernel = metric.kernel
     if not (isinstance(kernel, FunctionType) and kernel.__module__.startswith("tidyboost.")):
         return None

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Literal, Unpack
 import numpy as np
 
 from tidyboost.arguments import flag, is_endless, seconds_of, whole
-from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError, counted, listing
 from tidyboost.evaluation.control import (
     Control,
@@ -17,7 +16,6 @@ from tidyboost.evaluation.control import (
     build_control,
     control_function,
 )
-from tidyboost.evaluation.latest import forget_latest
 from tidyboost.evaluation.records import FoldResult
 from tidyboost.evaluation.search import Search, SearchHistory
 from tidyboost.params.placeholders import required_range
@@ -28,13 +26,13 @@ from tidyboost.tuning.grid import sort_candidates
 from tidyboost.tuning.optuna_search.loop import TrialSequence
 from tidyboost.tuning.optuna_search.trials import TrialRunner, path_param_ids
 from tidyboost.tuning.setup import (
-    SEARCH_ARGS,
     Grid,
     Metrics,
     ParamInfo,
     Resamples,
     new_search,
     require_placeholders,
+    search_function,
     start,
 )
 
@@ -81,7 +79,7 @@ def control_bayes(
     )
 
 
-@shared_args(SEARCH_ARGS)
+@search_function
 def tune_optuna(
     workflow: WorkflowLike,
     /,
@@ -127,7 +125,6 @@ def tune_optuna(
         >>> len(results.study.trials), list(results.study.best_params)
         (4, ['neighbors'])
     """
-    forget_latest()
     # These load Optuna, which is slow to import.
     from tidyboost.tuning.optuna_search.samplers import check_sampler, constraints_of, decides
     from tidyboost.tuning.optuna_search.study import StudyAdapter
@@ -160,7 +157,7 @@ def tune_optuna(
     runner = TrialRunner(evaluator, path_params, study.prunes, paired_test, constrained)
     sequence = TrialSequence(runner, study)
     with evaluator.running(seconds=seconds, wrap=sequence.results) as progress:
-        progress.head(_trials_done(0, maximum))
+        progress.set_heading(_trials_done(0, maximum))
         numbers = [runner.enter(values)[0] for values in candidates]
         evaluator.adopt(_reusable(earlier, evaluator.history(), numbers) if earlier else [])
         sequence.begin(numbers)
@@ -172,7 +169,7 @@ def tune_optuna(
             if size < 1 or (n_trials is None and (all_failed or sequence.tried >= settings)):
                 break
             sequence.advance(int(size))
-            progress.head(_trials_done(sequence.told, maximum))
+            progress.set_heading(_trials_done(sequence.told, maximum))
     return sequence.results(evaluator.finish())
 
 
@@ -180,7 +177,7 @@ def _trials_done(count: int, maximum: float) -> str:
     return counted(count, "trial") if maximum == math.inf else f"{count:,} of {maximum:,} trials"
 
 
-@shared_args(SEARCH_ARGS)
+@search_function
 def tune_bayes(
     workflow: WorkflowLike,
     /,
@@ -215,7 +212,6 @@ def tune_bayes(
         >>> sorted(set(results.collect_metrics()[".iter"]))
         [0, 1, 2]
     """
-    forget_latest()
     require_placeholders(workflow, "tune_bayes")
     control = as_control(control)
     return tune_optuna(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tidyboost.evaluation.progress import say
+from tidyboost.evaluation.progress import log_line
 from tidyboost.evaluation.search import SearchHistory
 from tidyboost.protocols.workflow import Candidate
 from tidyboost.results.state import StrategyDetails
@@ -44,17 +44,16 @@ class TrialSequence:
         """Score the initial candidates on every fold, and add them to the study."""
         runner = self._runner
         self._iterations = dict.fromkeys(numbers, 0)
-        feasible = [
-            self._study.is_feasible(runner.candidate(number), self._user_attrs(number, 0))
-            for number in numbers
-        ]
-        for number, allowed in zip(numbers, feasible, strict=True):
-            if not allowed:
-                self._evaluator.rule_out(number)
+        feasible = []
+        for number in numbers:
+            if self._study.is_feasible(runner.candidate(number), self._user_attrs(number, 0)):
+                feasible.append(number)
+            else:
+                self._evaluator.mark_infeasible(number)
         if not self._evaluator.evaluate(numbers):
             return
         means = comparable(runner.losses(numbers))[1]
-        runner.admit(np.compress(feasible, numbers).tolist())
+        runner.admit(feasible)
         settings: dict[Hashable, int] = {}
         for at in np.argsort(means, kind="stable")[: np.isfinite(means).sum()].tolist():
             settings.setdefault(candidate_key(self._searched(runner.candidate(numbers[at]))), at)
@@ -81,7 +80,7 @@ class TrialSequence:
             self.told, self.since_best = self.told + 1, self.since_best + 1
             attrs = self._user_attrs(trial.number, self.told)
             if not (feasible := self._study.tell(suggestion, trial.state, trial.loss, attrs)):
-                self._evaluator.rule_out(trial.number)
+                self._evaluator.mark_infeasible(trial.number)
             self._iterations.setdefault(trial.number, self.told)
             if trial.state == "COMPLETE":
                 self._completed[suggestion.number] = trial.number
@@ -137,4 +136,4 @@ class TrialSequence:
             "COMPLETE": f"{scorer.names[0]} {score:.4g}{best}",
             "PRUNED": f"pruned after {len(trial.losses)} of {len(self._runner.order)} folds",
         }.get(trial.state or "", "failed")
-        say(f"Trial {self.told} ({', '.join(shown)}): {ending}")
+        log_line(f"Trial {self.told} ({', '.join(shown)}): {ending}")

@@ -47,7 +47,11 @@ class StudyAdapter:
         sampler: BaseSampler | None,
         pruner: object,
     ) -> None:
-        _check_pruner(pruner)
+        if pruner is not False and not isinstance(pruner, BasePruner | None):
+            raise SpecError(
+                "`pruner` must be an Optuna pruner, such as optuna.pruners.MedianPruner(), or "
+                f"False for none, not {pruner!r}."
+            )
         self.prunes = pruner is not False and not isinstance(pruner, NopPruner)
         self.own_pruner, self.exhausted = self.prunes and pruner is not None, False
         self._sign = -1 if direction == "maximize" else 1
@@ -152,14 +156,6 @@ class StudyAdapter:
                 sampler=self._sampler,
                 pruner=self._pruner,
             )
-
-
-def _check_pruner(pruner: object) -> None:
-    if pruner is not False and not isinstance(pruner, BasePruner | None):
-        raise SpecError(
-            "`pruner` must be an Optuna pruner, such as optuna.pruners.MedianPruner(), or False "
-            f"for none, not {pruner!r}."
-        )
 
 
 def _check_space(sampler: BaseSampler | None, space: Mapping[str, BaseDistribution]) -> None:

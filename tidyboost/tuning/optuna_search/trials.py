@@ -86,7 +86,6 @@ class TrialRunner:
         # Early stopping ends each fit by itself, so a short one would only be made twice.
         self._windowed = prunes and not pooled and "stop_iter" not in evaluator.model.engine_args()
         self._numbers: dict[Hashable, int] = {}
-        self._candidates: dict[int, Candidate] = {}
         self._complete: list[int] = []
         self._incumbent: Incumbent | None = None
 
@@ -97,14 +96,13 @@ class TrialRunner:
 
     def candidate(self, number: int) -> Candidate:
         """A candidate's values."""
-        return self._candidates[number]
+        return self.evaluator.candidates.values[number]
 
     def enter(self, values: Candidate) -> tuple[int, bool]:
         """Add a candidate to the evaluator unless it is there. Return its number, and if new."""
         values = {id: values[id] for id in self.evaluator.parameters}
         if new := (key := candidate_key(values)) not in self._numbers:
             self._numbers[key] = self.evaluator.add([values])[0]
-            self._candidates[self._numbers[key]] = values
         return self._numbers[key], new
 
     def admit(self, numbers: list[int]) -> None:
@@ -214,7 +212,7 @@ class TrialRunner:
         """Guess a trial's best tree count: the best trial's, scaled by their learning rates."""
         if self.best is None or self.trees is None:
             return 0
-        best, rate = self._candidates[self.best], self._learn_rate
+        best, rate = self.candidate(self.best), self._learn_rate
         slower = best[rate] / values[rate] if rate and best[rate] and values[rate] else 1
         return float(best[self.trees] * slower)
 

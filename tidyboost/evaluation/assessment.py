@@ -1,4 +1,4 @@
-"""Turn a fold's predictions into a record, and say why any row has none."""
+"""Score a candidate's predictions on a fold, and explain why any row has no prediction."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,18 +14,12 @@ from tidyboost.runtime.warnings import caught_warnings
 
 
 def assess(
-    job: Job,
-    number: int,
-    fold: Fold,
-    fold_data: FoldData,
-    prediction: Prediction,
-    *,
-    save_pred: bool,
+    job: Job, number: int, fold: Fold, fold_data: FoldData, prediction: Prediction, save_pred: bool
 ) -> FoldResult:
-    """The record of a candidate's predictions, with a note if some are missing.
+    """Score candidate `number`'s predictions. The record has a note if some are missing.
 
     Raises:
-        DataError: If most of them are.
+        DataError: If most of the predictions are missing.
     """
     batch, notes = fold_data.assessment, explain_missing(job, fold, fold_data, prediction)
     assert batch.truth is not None
@@ -52,18 +46,18 @@ def explain_missing(
     if (key := missing.tobytes()) not in fold_data.causes:
         fold_data.causes[key] = _cause(job, fold, fold_data, missing)
     if not job.predicts_only:
-        require_most_scored(
-            HoldoutPredictions(prediction, batch.truth, batch.weights), fold_data.causes[key]
-        )
+        held = HoldoutPredictions(prediction, batch.truth, batch.weights)
+        require_most_scored(held, fold_data.causes[key])
     return (Note("preprocessor", "warning", fold_data.causes[key]),)
 
 
 def _cause(job: Job, fold: Fold, fold_data: FoldData, missing: NDArray[np.bool_]) -> str:
+    """The message for rows with no prediction, which names the columns that are to blame."""
     rows = job.validated.dataset.take(fold.assessment[missing])
-    with caught_warnings():  # the fold has given them
-        names = _incomplete(fold_data.preprocessed.input_pipeline.process(rows).x)
+    with caught_warnings():  # preprocessing the fold has already reported them
+        names = _incomplete_columns(fold_data.preprocessed.input_pipeline.process(rows).x)
     if not set(names) <= set(rows.x):  # a step has made new columns, which the user may not know
-        names = list(dict.fromkeys(_incomplete(rows.x) + names))
+        names = list(dict.fromkeys(_incomplete_columns(rows.x) + names))
     start = f"The model {NO_PREDICTION} {counted(len(rows), 'row')}, left out of the metrics"
     if not names:
         return f"{start}. Look for extreme values, or try another engine."
@@ -73,7 +67,7 @@ def _cause(job: Job, fold: Fold, fold_data: FoldData, missing: NDArray[np.bool_]
     )
 
 
-def _incomplete(x: Columns) -> list[str]:
+def _incomplete_columns(x: Columns) -> list[str]:
     """The columns with missing or infinite values. If some are in every row, only those."""
     bad = {
         name: ~np.isfinite(values) if values.dtype.kind == "f" else missing_mask(values)
