@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 import tidyboost as tb
 from tests.samples import garden
 
-FITS, ASKED = [], []
+FITS, PREDICTIONS = [], []
 
 
 class Spy(RegressorMixin, BaseEstimator):
@@ -22,13 +22,13 @@ class Spy(RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, x):
-        ASKED.append((self.seen_, x.copy()))
+        PREDICTIONS.append((self.seen_, x.copy()))
         return self.slope * x.iloc[:, 0].to_numpy()
 
 
 def spy(tag="", **args):
     FITS.clear()
-    ASKED.clear()
+    PREDICTIONS.clear()
     return tb.from_sklearn(Spy(tag), **args)
 
 

@@ -145,6 +145,25 @@ def test_results_that_do_not_belong_together_are_refused():
         tb.predict(stack.blend_predictions(), table)
 
 
+@pytest.mark.parametrize("verb", ["predict", "augment", "save"])
+def test_a_stack_that_is_used_too_early_says_what_to_call(verb, tmp_path):
+    stack, argument = stack_of(searches()), tmp_path / "model" if verb == "save" else garden()
+    blend = stack.blend_predictions()
+    for early, steps in [(blend, r"fit_members"), (stack, r"blend_predictions.*fit_members")]:
+        with pytest.raises(tb.AbsentNameError, match=rf"Write stack\.{steps}\(\)\.{verb}\("):
+            getattr(early, verb)(argument)
+        with pytest.raises(tb.SpecError, match=steps):
+            getattr(tb, verb)(early, argument)
+        assert not hasattr(early, verb)
+
+
+def test_a_stack_names_only_the_steps_that_a_method_needs():
+    with pytest.raises(tb.AbsentNameError, match=r"stack\.blend_predictions\(\)\.fit_members\(\."):
+        stack_of(searches()).fit_members()
+    with pytest.raises(AttributeError, match="no attribute 'predcit'"):
+        _ = tb.stacks().predcit
+
+
 def test_a_blend_with_no_weight_says_so_and_predicts_the_mean():
     with pytest.warns(tb.TidyboostWarning, match="No candidate earned a weight"):
         model = stack_of(searches()).blend_predictions(penalty=100).fit_members()

@@ -74,6 +74,15 @@ def test_an_unseen_or_missing_level_gets_a_prediction(ensemble, dummies):
     assert np.isfinite(values(model, pd.DataFrame({"x": 0.0, "g": ["new", None]}))).all()
 
 
+@pytest.mark.parametrize("ensemble", ENSEMBLES.values(), ids=ENSEMBLES)
+def test_an_unseen_level_gets_one_warning_for_all_the_members(ensemble):
+    data = pd.DataFrame({"x": X[:90], "g": list("abc") * 30, "y": X[:90] + np.arange(90) % 3})
+    model = ensemble.fit("y ~ .", data)
+    with pytest.warns(tb.UnseenLevelWarning, match="'new' in column 'g'") as caught:
+        model.predict(pd.DataFrame({"x": 0.0, "g": ["new", "a"]}))
+    assert len(caught) == 1
+
+
 def weighted(spec, data, weights):
     fitted = spec.add_case_weights(tb.importance_weights("w")).fit(data.assign(w=weights), seed=1)
     return values(fitted, data)

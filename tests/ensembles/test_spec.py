@@ -146,7 +146,7 @@ def test_a_members_fault_is_raised_by_name_before_any_fitting(fault):
     assert not FITS
 
 
-def test_members_with_their_own_recipes_take_dates_gaps_new_levels_and_weights():
+def test_members_with_their_own_recipes_take_dates_missing_values_new_levels_and_weights():
     table = garden().assign(day=pd.date_range("2020", periods=120), w=np.arange(120) % 3 + 1)
     table.loc[::7, "a"] = np.nan
     steps = tb.recipe("y ~ .", table).step_date("day", features=["doy"], keep_original_cols=False)
@@ -159,7 +159,7 @@ def test_members_with_their_own_recipes_take_dates_gaps_new_levels_and_weights()
     assert_frame_equal(model.predict(new), alone.predict(new))
 
 
-def test_misread_text_is_judged_above_the_ensemble_unless_it_is_meant():
+def test_misread_text_is_refused_above_the_ensemble_unless_declared_categorical():
     table = numbers().assign(odd=["1,5", "2,5"] * 60)
     spec, steps = tb.voting({"line": tb.linear_reg()}), tb.recipe("y ~ .", table)
     with pytest.raises(tb.DataError, match="holds numbers"):

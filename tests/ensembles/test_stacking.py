@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 import tidyboost as tb
-from tests.ensembles.spies import ASKED, noise, numbers, spy, values
+from tests.ensembles.spies import PREDICTIONS, noise, numbers, spy, values
 from tidyboost.ensembles import cross_fitting
 
 
@@ -68,12 +68,12 @@ def test_remembering_a_random_outcome_earns_nothing(layers, copies):
 def test_inner_folds_keep_to_groups_and_to_time():
     table = numbers().assign(a=np.arange(120.0), b=np.arange(120) % 15)
     tb.stacking({"spy": spy()}).fit("y ~ .", table, group="b")
-    assert len(ASKED) == 5
-    assert not any(set(seen["b"]) & set(asked["b"]) for seen, asked in ASKED)
+    assert len(PREDICTIONS) == 5
+    assert not any(set(seen["b"]) & set(asked["b"]) for seen, asked in PREDICTIONS)
 
     tb.stacking({"spy": spy()}, v=3).fit("y ~ .", table.sample(frac=1, random_state=0), ordered="a")
-    assert len(ASKED) == 3
-    assert all(seen["a"].max() < asked["a"].min() for seen, asked in ASKED)
+    assert len(PREDICTIONS) == 3
+    assert all(seen["a"].max() < asked["a"].min() for seen, asked in PREDICTIONS)
 
 
 @pytest.mark.parametrize("wrap", [lambda s: s, tb.bagging, lambda s: tb.voting({"s": s})])

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import VotingClassifier, VotingRegressor
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.naive_bayes import GaussianNB
@@ -45,6 +46,16 @@ def test_majorities_and_their_ties_equal_scikit_learns(classes, weights):
     assert ours.predict(new)[".pred_class"].tolist() == expected.tolist()
     with pytest.raises(tb.SpecError, match="no probabilities"):
         ours.predict(new, type="prob")
+
+
+def test_weights_that_tie_but_for_rounding_error_go_to_the_first_class():
+    # In floating point, 0.1 + 0.2 is more than 0.3.
+    votes = {"one": 1, "two": 1, "three": 0}
+    members = {n: DummyClassifier(strategy="constant", constant=c) for n, c in votes.items()}
+    vote = tb.voting(wrapped(members), type="hard", weights=[0.1, 0.2, 0.3])
+    table = numbers(2).assign(y=lambda rows: (rows["y"] == "q").astype(int))
+
+    assert set(vote.fit("y ~ .", table).predict(table)[".pred_class"]) == {0}
 
 
 def test_soft_voting_without_probabilities_is_refused():

@@ -1,4 +1,4 @@
-"""`bagging` and `bag_tree`: one member, fitted to many draws of the rows and columns."""
+"""The engines of `bagging` and `bag_tree`: one model, fitted to many samples of the data."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.prediction import Prediction
-from tidyboost.ensembles.aggregation import prediction_from_mean, vote_matrix
+from tidyboost.ensembles.aggregation import RunningMean
 from tidyboost.ensembles.base import Ensemble, seeded
 from tidyboost.ensembles.feature_sampling import FeatureSampler
 from tidyboost.ensembles.members import (
@@ -22,56 +22,37 @@ from tidyboost.ensembles.members import (
     predict_member,
     wrap_member_errors,
 )
-from tidyboost.ensembles.parallel import forward_warnings, map_members
+from tidyboost.ensembles.parallel import forwarded_warnings, map_members
 from tidyboost.errors import SpecError, listing
 from tidyboost.fitted.model import FittedModel
+from tidyboost.models import decision_tree
 from tidyboost.models.estimators import EstimatorSpec
-from tidyboost.models.trees import decision_tree
-from tidyboost.params.scales import listed, ranged
+from tidyboost.params.ranges import listed, ranged
 from tidyboost.protocols.engine import Args
 from tidyboost.runtime.context import FitContext
-from tidyboost.runtime.warnings import caught_warnings
 from tidyboost.workflows._workflow import Workflow
 
 MEMBER = "member"
 _TIMES = ranged("times", "# Members", (5, 100), None, whole=True)
 _DISTINCT_IN_A_BOOTSTRAP = 0.632
-_MOST_DRAWS = 1000
-_BALLOTS_PER_THREAD = 16
+_MAX_DRAWS = 1000
+_PREDICTIONS_PER_THREAD = 16
 
 
 @dataclass(frozen=True, eq=False)
 class BaggingState:
-    """The fitted members, whether they give probabilities, and the out-of-bag predictions."""
+    """A fitted bag: its members, whether they give probabilities, and out-of-bag predictions."""
 
     members: tuple[FittedModel, ...]
     soft: bool
     out_of_bag: Prediction | None
 
 
-class RunningMean:
-    """The running mean of ballots, for each row over the members that could score it."""
-
-    def __init__(self, rows: DesignMatrix, *, soft: bool) -> None:
-        self._classes, self._soft = rows.classes, soft
-        self._sums = np.zeros((len(rows), rows.classes or 1))
-        self._counts = np.zeros(len(rows))
-
-    def add(self, prediction: Prediction, rows: Ints | slice = slice(None)) -> None:
-        """Count one member's predictions for some rows."""
-        scored = ~prediction.missing
-        votes = vote_matrix(prediction, self._classes, soft=self._soft)
-        self._sums[rows] += votes if scored.all() else np.where(scored[:, None], votes, 0)
-        self._counts[rows] += scored
-
-    def result(self) -> Prediction:
-        """The prediction so far."""
-        counts = np.where(self._counts, self._counts, np.nan)
-        return prediction_from_mean(self._sums / counts[:, None], self._classes, soft=self._soft)
-
-
 class Bagging(Ensemble[BaggingState]):
-    """A member depends on the seed and its number alone, so a longer bag holds a shorter one."""
+    """The bagging engine.
+
+    A member depends only on the seed and its number, so a larger bag contains every smaller one.
+    """
 
     name = "bagging"
     native_names = {name: name for name in ("times", "sample_size", "replace", "mtry")}
@@ -79,95 +60,93 @@ class Bagging(Ensemble[BaggingState]):
     ranges = {"times": _TIMES, "replace": listed("replace", "With Replacement", (True, False))}
 
     def native_args(self) -> Collection[str]:
-        """`oob_error=False` saves predicting the rows that each member left out."""
+        """The engine argument: `oob_error=False` skips the out-of-bag predictions."""
         return ("oob_error",)
 
     def check(self, args: Args, outcome: Outcome) -> None:
-        """The member's checks, and its own."""
+        """Validate the member's arguments and the bag's own."""
         super().check(args, outcome)
         whole("times", args["times"])
         flag("oob_error", args.get("oob_error", True))
 
     def gives_probabilities(self, args: Args) -> bool:
-        """If the member does. Otherwise the majority wins."""
-        return gives_probabilities(self.roster(args)[MEMBER])
+        """Whether the member gives probabilities. If it does not, the majority wins."""
+        return gives_probabilities(self.workflows(args)[MEMBER])
 
     def fit(
         self, data: Dataset, train: DesignMatrix, args: Args, context: FitContext
     ) -> BaggingState:
         """Train each member on its own draw."""
         with wrap_member_errors(MEMBER):
-            seat = MemberData.of(self.roster(args, train.outcome.mode)[MEMBER], data)
+            member_data = MemberData.of(self.workflows(args, train.mode)[MEMBER], data)
         if "mtry" in args:
-            subspace = FeatureSampler(seat.workflow.extract_preprocessor(), args["mtry"])
-            seat = replace(seat, workflow=replace(seat.workflow, preprocessor=subspace))
-        soft, out_of_bag = (
-            self.gives_probabilities(args),
-            context.keep_model and args.get("oob_error", True),
-        )
+            workflow = member_data.workflow
+            sampler = FeatureSampler(workflow.extract_preprocessor(), args["mtry"])
+            member_data = replace(member_data, workflow=replace(workflow, preprocessor=sampler))
+        soft = self.gives_probabilities(args)
+        out_of_bag = context.keep_model and args.get("oob_error", True)
 
         def fit(number: int, context: FitContext) -> tuple[FittedModel, Ints, Prediction | None]:
             context = seeded(context, number)
             counts = _draw(train, args, context.seed)
             left_out = np.flatnonzero((counts == 0) & out_of_bag)
             with wrap_member_errors(MEMBER):
-                member = _fit_drawn(seat, counts, train.outcome, context)
+                member = _fit_drawn(member_data, counts, train.outcome, context)
                 if not len(left_out):
                     return member, left_out, None
-                return member, left_out, _ask(member, data.take(left_out), context, soft=soft)
+                context = replace(context, prediction_type="prob" if soft else "class")
+                return member, left_out, predict_member(member, data.take(left_out), context)
 
-        with caught_warnings() as messages:
+        with forwarded_warnings():
             fits = map_members(fit, range(args["times"]), self, context)
-        forward_warnings(messages)
-        tally = RunningMean(train, soft=soft)
+        mean = RunningMean(train, soft=soft)
         for _, left_out, prediction in fits:
             if prediction is not None:
-                tally.add(prediction, left_out)
+                mean.add(prediction, left_out)
         members = tuple(member for member, *_ in fits)
-        return BaggingState(members, soft, tally.result() if out_of_bag else None)
+        return BaggingState(members, soft, mean.result() if out_of_bag else None)
 
     def predict(self, state: BaggingState, rows: DesignMatrix, context: FitContext) -> Prediction:
-        """The mean of the members that can score a row."""
+        """Average, for each row, the members that can score it."""
         return next(self.predict_path(state, rows, [{"times": len(state.members)}], context))[1]
 
     def path_params(self, args: Args) -> Collection[str]:
-        """`times`."""
+        """The parameter whose values one fit serves: `times`."""
         return ("times",)
 
     def predict_path(
         self, state: BaggingState, rows: DesignMatrix, points: Sequence[Args], context: FitContext
     ) -> Iterator[tuple[int, Prediction]]:
-        """Ask each member once, a few at a time."""
+        """Predict with each member once, a few at a time to limit the memory used."""
 
-        def ask(number: int, context: FitContext) -> Prediction:
-            return _ask(state.members[number], rows.dataset, context, soft=state.soft)
+        def predict(number: int, context: FitContext) -> Prediction:
+            context = replace(context, prediction_type="prob" if state.soft else "class")
+            return predict_member(state.members[number], rows.dataset, context)
 
-        tally, step, asked = (
-            RunningMean(rows, soft=state.soft),
-            _BALLOTS_PER_THREAD * context.threads,
-            0,
-        )
-        results = []
-        with caught_warnings() as messages, wrap_member_errors(MEMBER):
+        mean, step = RunningMean(rows, soft=state.soft), _PREDICTIONS_PER_THREAD * context.threads
+        results, done = [], 0
+        with forwarded_warnings(rows), wrap_member_errors(MEMBER):
             for position, point in sorted(enumerate(points), key=lambda each: each[1]["times"]):
-                while numbers := range(asked, point["times"])[:step]:
-                    for prediction in map_members(ask, numbers, self, context):
-                        tally.add(prediction)
-                    asked = numbers.stop
-                results.append((position, tally.result()))
-        forward_warnings(messages, rows)
+                while numbers := range(done, point["times"])[:step]:
+                    for prediction in map_members(predict, numbers, self, context):
+                        mean.add(prediction)
+                    done = numbers.stop
+                results.append((position, mean.result()))
         yield from results
 
     def out_of_bag(self, state: BaggingState) -> Prediction | None:
-        """Recorded in a fit that a user can get hold of."""
+        """The out-of-bag predictions, which are recorded only if the model is to be kept."""
         return state.out_of_bag
 
     def members(self, state: BaggingState) -> Mapping[str, FittedModel]:
-        """`member_1` and so on."""
+        """The fitted members, named `member_1` and so on."""
         return {f"{MEMBER}_{n}": member for n, member in enumerate(state.members, 1)}
 
     def importance(self, state: BaggingState, columns: Encoder) -> Floats:
-        """The members' mean. A column has that of all its dummies, and a share of a product's."""
+        """The mean of the members' importance.
+
+        A column gets that of all its dummy columns, and an equal part of each interaction's.
+        """
         totals = dict.fromkeys(columns.names, 0.0)
         for member in state.members:
             encoder = member.engine_fit.input_pipeline.encoder
@@ -185,7 +164,7 @@ class Bagging(Ensemble[BaggingState]):
 
 
 class BaggedTrees(Bagging):
-    """baguette's bagged rpart trees."""
+    """The engine of `bag_tree`: bagged rpart trees, as in R's baguette."""
 
     name = "rpart"
     native_names = {
@@ -198,20 +177,20 @@ class BaggedTrees(Bagging):
     ranges = {"times": _TIMES, "class_cost": ranged("class_cost", "Class Cost", (0.2, 5), None)}
 
     def __init__(self) -> None:
-        super().__init__(self.roster({}))
+        super().__init__(self.workflows({}))
 
     def native_args(self) -> Collection[str]:
-        """`times` belongs to the engine, as in R."""
+        """The engine arguments, which include `times`, as in R."""
         return ("times", *super().native_args())
 
-    def roster(self, args: Args, mode: Mode | None = None) -> Members:
-        """The tree."""
+    def workflows(self, args: Args, mode: Mode | None = None) -> Members:
+        """The one member: a decision tree with these arguments."""
         names = ("cost_complexity", "tree_depth", "min_n")
         tree = decision_tree(mode).set_args(**{name: args.get(name) for name in names})
         return {MEMBER: Workflow(model=tree)}
 
     def check(self, args: Args, outcome: Outcome) -> None:
-        """One cost suits two classes only."""
+        """Validate the arguments. `class_cost` needs exactly two classes."""
         super().check(args, outcome)
         positive("class_cost", args.get("class_cost", 1))
         if "class_cost" in args and len(outcome.levels) != 2:
@@ -224,7 +203,7 @@ class BaggedTrees(Bagging):
     def fit(
         self, data: Dataset, train: DesignMatrix, args: Args, context: FitContext
     ) -> BaggingState:
-        """`class_cost` weighs the event's rows."""
+        """Fit the bag, with `class_cost` as a weight on the event's rows."""
         if "class_cost" in args:
             costs = np.where(train.y == train.event, float(args["class_cost"]), 1.0)
             data = replace(data, weights=costs if data.weights is None else costs * data.weights)
@@ -232,36 +211,32 @@ class BaggedTrees(Bagging):
 
 
 def _draw(train: DesignMatrix, args: Args, seed: int) -> Ints:
-    """How often each row is drawn. A draw with one class, which no model can fit, is made again."""
+    """Count how often each row is drawn. A draw with one class cannot be fit, so is redone."""
     only_columns = "mtry" in args and "sample_size" not in args
-    again = args.get("replace", not only_columns)
-    share = args.get("sample_size", 1 if args.get("replace", True) else _DISTINCT_IN_A_BOOTSTRAP)
-    size = min(max(round(share * len(train)), 2), len(train))
+    with_replacement = args.get("replace", not only_columns)
+    fraction = args.get("sample_size", 1 if args.get("replace", True) else _DISTINCT_IN_A_BOOTSTRAP)
+    size = min(max(round(fraction * len(train)), 2), len(train))
     generator = np.random.default_rng(seed)
-    for _ in range(_MOST_DRAWS):
-        rows = generator.choice(len(train), size, replace=again)
-        if not train.classes or np.ptp(train.y[rows]):
+    for _ in range(_MAX_DRAWS):
+        rows = generator.choice(len(train), size, replace=with_replacement)
+        if train.mode == "regression" or np.ptp(train.y[rows]):
             break
     return np.bincount(rows, minlength=len(train))
 
 
 def _fit_drawn(
-    seat: MemberData, counts: Ints, outcome: Outcome, context: FitContext
+    data: MemberData, counts: Ints, outcome: Outcome, context: FitContext
 ) -> FittedModel:
-    """As in scikit-learn's own bags, an estimator gets no names, and weights in place of copies."""
-    model, rows = seat.workflow.extract_spec_parsnip(), np.flatnonzero(counts)
-    foreign, copies = isinstance(model, EstimatorSpec), counts[rows]
-    if foreign and model.load_engine().takes_weights:
-        drawn = seat.rows.take(rows)
+    """Fit a member to a draw of the rows.
+
+    As in scikit-learn's own bags, an estimator gets no column names, and weights instead of copies.
+    """
+    model, rows = data.workflow.extract_spec_parsnip(), np.flatnonzero(counts)
+    is_sklearn, copies = isinstance(model, EstimatorSpec), counts[rows]
+    if is_sklearn and model.load_engine().takes_weights:
+        drawn = data.rows.take(rows)
         drawn = replace(drawn, weights=copies * (1.0 if drawn.weights is None else drawn.weights))
     else:
-        drawn = seat.rows.take(np.repeat(rows, copies))
-    return replace(seat, rows=drawn).fit(
-        outcome, replace(context, keep_model=context.keep_model and not foreign)
-    )
-
-
-def _ask(member: FittedModel, rows: Dataset, context: FitContext, *, soft: bool) -> Prediction:
-    return predict_member(
-        member, rows, replace(context, prediction_type="prob" if soft else "class")
-    )
+        drawn = data.rows.take(np.repeat(rows, copies))
+    context = replace(context, keep_model=context.keep_model and not is_sklearn)
+    return replace(data, rows=drawn).fit(outcome, context)

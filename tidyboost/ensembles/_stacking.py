@@ -1,4 +1,4 @@
-"""`stacking`: a meta-model learns from the members' out-of-fold predictions."""
+"""The engine of `stacking`: a meta-model learns from the members' out-of-fold predictions."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -20,19 +20,18 @@ from tidyboost.ensembles.members import (
     MemberData,
     Members,
     gives_probabilities,
-    judge_each,
     predict_member,
+    validate_each,
     wrap_member_errors,
 )
-from tidyboost.ensembles.parallel import forward_warnings, map_members
+from tidyboost.ensembles.parallel import forwarded_warnings, map_members
 from tidyboost.errors import DataError
 from tidyboost.fitted.model import FittedModel
-from tidyboost.models.linear import linear_reg, logistic_reg, multinom_reg
+from tidyboost.models import linear_reg, logistic_reg, multinom_reg
 from tidyboost.models.specs import ModelSpec
-from tidyboost.params.scales import listed, ranged
+from tidyboost.params.ranges import listed, ranged
 from tidyboost.protocols.engine import Args
 from tidyboost.runtime.context import FitContext
-from tidyboost.runtime.warnings import caught_warnings
 from tidyboost.seeds import derive_seed
 from tidyboost.workflows._workflow import Workflow
 
@@ -49,7 +48,7 @@ class StackingState:
 
 
 class Stacking(Ensemble[StackingState]):
-    """A meta-model that the user gives is among the members in `Args`, as `"meta"`."""
+    """The stacking engine. A meta-model that the user gives is the member named `"meta"`."""
 
     name = "stacking"
     native_names = {"v": "v", "passthrough": "passthrough"}
@@ -61,125 +60,117 @@ class Stacking(Ensemble[StackingState]):
 
     def __init__(self, members: Members, *, passthrough: bool = False) -> None:
         super().__init__(members)
-        takes = {
-            name: each.supports_missing for name, each in zip(members, self.engines, strict=True)
-        }
+        takes = dict(zip(members, (each.supports_missing for each in self.engines), strict=True))
         meta_takes = takes.pop(META, False)  # the default one is linear
         self.supports_missing = all(takes.values()) and (meta_takes or not passthrough)
 
     def holds_out(self, args: Args, mode: Mode) -> bool:
-        """It does."""
+        """True, since the meta-model learns from held-out rows."""
         return True
 
     def gives_probabilities(self, args: Args) -> bool:
-        """If the meta-model does."""
-        members = self.roster(args)
+        """Whether the meta-model gives probabilities."""
+        members = self.workflows(args)
         return META not in members or gives_probabilities(members[META])
 
     def validate_members(
         self, args: Args, rows: Dataset, outcome: Outcome, *, synthetic: bool
     ) -> Mapping[str, int]:
-        """The meta-model judges made-up evidence, and any predictors that pass through."""
-        base = _base(self.roster(args))
-        widths = super().validate_members(
-            {**args, MEMBERS: base}, rows, outcome, synthetic=synthetic
-        )
+        """Validate the members, then the meta-model on random features and any passed through."""
+        base = _base(self.workflows(args))
+        base_args = {**args, MEMBERS: base}
+        widths = super().validate_members(base_args, rows, outcome, synthetic=synthetic)
         shape = len(base), len(rows), len(meta_feature_names(META, outcome))
-        made_up = np.random.default_rng(0).random(shape)
-        table = _meta_rows(base, made_up, rows, outcome, passthrough=bool(args["passthrough"]))
-        meta = self.roster(args).get(META) or Workflow(model=penalized(outcome, penalty=1))
-        return {**widths, **judge_each({META: meta}, table)}
+        dummy_features = np.random.default_rng(0).random(shape)
+        table = _meta_rows(base, dummy_features, rows, outcome, bool(args["passthrough"]))
+        meta = self.workflows(args).get(META) or Workflow(model=penalized(outcome, penalty=1))
+        return {**widths, **validate_each({META: meta}, table)}
 
     def fit(
         self, data: Dataset, train: DesignMatrix, args: Args, context: FitContext
     ) -> StackingState:
-        """Rows that some member has no out-of-fold prediction for do not teach the meta-model."""
-        base, outcome = _base(self.roster(args)), train.outcome
+        """Fit the meta-model to out-of-fold predictions, and the members to all the rows.
+
+        The meta-model skips rows for which some member has no out-of-fold prediction.
+        """
+        base, outcome = _base(self.workflows(args)), train.outcome
         plan = inner_plan(data.row_metadata, train.y, args["v"], derive_seed(context.seed, "folds"))
 
         def predict_folds(name: str, context: FitContext) -> Floats:
             with wrap_member_errors(name):
-                return out_of_fold(
-                    MemberData.of(base[name], data), outcome, plan, seeded(context, name)
-                )
+                member_data = MemberData.of(base[name], data)
+                return out_of_fold(member_data, outcome, plan, seeded(context, name))
 
-        keys, at_once = (
-            cache_keys(base, args, "folds", args["v"]),
-            context.threads // len(plan) or 1,
-        )
-        found = map_members(predict_folds, list(base), self, context, keys=keys, at_once=at_once)
+        keys = cache_keys(base, args, "folds", args["v"])
+        at_once = context.threads // len(plan) or 1
+        features = map_members(predict_folds, list(base), self, context, keys=keys, at_once=at_once)
         members = self.fit_members(base, data, outcome, args, context)
 
-        if not len(scored := np.flatnonzero(_scored(found))):
+        if not len(scored := np.flatnonzero(_scored(features))):
             raise DataError(
                 "No row has an out-of-fold prediction from every member. Fill in the missing "
                 "values that a member cannot take, with a step such as step_impute_median()."
             )
-        rows = _meta_rows(base, found, data, outcome, passthrough=args["passthrough"]).take(scored)
+        rows = _meta_rows(base, features, data, outcome, args["passthrough"]).take(scored)
         with wrap_member_errors(META):
-            meta = MemberData.of(self.roster(args).get(META) or _default_meta(train), rows)
-            return StackingState(
-                members, meta.fit(outcome, seeded(context, META)), args["passthrough"]
-            )
+            meta_data = MemberData.of(self.workflows(args).get(META) or _default_meta(train), rows)
+            meta = meta_data.fit(outcome, seeded(context, META))
+        return StackingState(members, meta, args["passthrough"])
 
     def predict(self, state: StackingState, rows: DesignMatrix, context: FitContext) -> Prediction:
-        """A row that a member cannot score has no prediction."""
-        with caught_warnings() as messages:
-            answers = self.ask_members(state.members, rows, context, "prob")
-            found = [meta_features(each, rows.classes) for each in answers]
-            table = _meta_rows(
-                state.members, found, rows.dataset, rows.outcome, passthrough=state.passthrough
-            )
-            scored = _scored(found)
+        """Predict with the members, then the meta-model. Skip rows that a member cannot score."""
+        outcome = rows.outcome
+        with forwarded_warnings(rows):
+            predictions = self.predict_members(state.members, rows, context, "prob")
+            features = [meta_features(each, outcome) for each in predictions]
+            table = _meta_rows(state.members, features, rows.dataset, outcome, state.passthrough)
+            scored = _scored(features)
             with wrap_member_errors(META):
                 prediction = predict_member(state.meta, table.take(np.flatnonzero(scored)), context)
-        forward_warnings(messages, rows)
         return prediction.spread(scored)
 
     def members(self, state: StackingState) -> Mapping[str, FittedModel]:
-        """Those of the first layer. `extract_fit_engine().meta` is the meta-model."""
+        """The fitted first layer. `extract_fit_engine().meta` is the meta-model."""
         return state.members
 
     def coefficients(self, state: StackingState, columns: Encoder, level: float | None) -> Columns:
-        """Those of the meta-model."""
+        """The meta-model's coefficients."""
         meta = state.meta.engine_fit
         return meta.engine.coefficients(meta.state, meta.input_pipeline.encoder, level)
 
 
 def penalized(outcome: Outcome, **args: object) -> ModelSpec:
     """The glmnet model that suits an outcome."""
-    model = {0: linear_reg, 2: logistic_reg}.get(len(outcome.levels), multinom_reg)
+    classifier = logistic_reg if len(outcome.levels) == 2 else multinom_reg
+    model = linear_reg if outcome.mode == "regression" else classifier
     return model(engine="glmnet").set_args(**args)
 
 
 def _default_meta(train: DesignMatrix) -> Workflow:
     """Ridge regression, whose prior weighs as much as one row, whatever the outcome's units."""
-    scale = 1 if train.classes else float(np.std(train.y))
-    return Workflow(
-        model=penalized(train.outcome, penalty=scale / len(train), mixture=0, nlambda=10)
-    )
+    penalty = (float(np.std(train.y)) if train.mode == "regression" else 1) / len(train)
+    return Workflow(model=penalized(train.outcome, penalty=penalty, mixture=0, nlambda=10))
 
 
 def _base(members: Members) -> Members:
     return {name: member for name, member in members.items() if name != META}
 
 
-def _scored(found: Sequence[Floats]) -> NDArray[np.bool_]:
-    return np.asarray(np.isfinite(np.hstack(found)).all(axis=1))
+def _scored(features: Sequence[Floats]) -> NDArray[np.bool_]:
+    return np.asarray(np.isfinite(np.hstack(features)).all(axis=1))
 
 
 def _meta_rows(
     names: Iterable[str],
-    found: Iterable[Floats],
+    features: Iterable[Floats],
     rows: Dataset,
     outcome: Outcome,
-    *,
     passthrough: bool,
 ) -> Dataset:
-    """The members' evidence, then any predictors. Our names give way to the user's."""
+    """The meta-model's table: the members' features, then any predictors, whose names win."""
     x: Columns = {}
     passed = rows.x if passthrough else {}
-    for member, scores in zip(names, found, strict=True):
+    for member, scores in zip(names, features, strict=True):
         for name, column in zip(meta_feature_names(member, outcome), scores.T, strict=True):
             x[free_name(name, {rows.outcome, *passed, *x})] = np.ascontiguousarray(column)
     terms = rows.terms if passthrough else None

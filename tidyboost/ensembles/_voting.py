@@ -1,4 +1,4 @@
-"""`voting`: average the members' predictions, or take the majority."""
+"""The engine of `voting`: average the members' predictions, or take the majority."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from tidyboost.ensembles.base import Ensemble
 from tidyboost.ensembles.members import gives_probabilities
 from tidyboost.errors import SpecError, listing
 from tidyboost.fitted.model import FittedModel
-from tidyboost.params.scales import listed
+from tidyboost.params.ranges import listed
 from tidyboost.protocols.engine import Args
 from tidyboost.runtime.context import FitContext
 
@@ -31,7 +31,7 @@ class VotingState:
 
 
 class Voting(Ensemble[VotingState]):
-    """A row that a member with any weight cannot score has no prediction."""
+    """The voting engine. A row has no prediction if a member with any weight cannot score it."""
 
     name = "voting"
     native_names = {"type": "type", "weights": "weights"}
@@ -39,39 +39,38 @@ class Voting(Ensemble[VotingState]):
     ranges = {"type": listed("type", "Type of Vote", TYPES)}
 
     def check(self, args: Args, outcome: Outcome) -> None:
-        """Soft votes are probabilities, and hard ones are classes."""
+        """Validate the members, and that the type of vote suits them and the outcome."""
         super().check(args, outcome)
-        if not outcome.levels and args["type"] == "hard":
+        if outcome.mode == "regression" and args["type"] == "hard":
             raise SpecError("Hard voting counts classes. In regression, leave `type` out.")
-        mute = [name for name, each in self.roster(args).items() if not gives_probabilities(each)]
-        if mute and outcome.levels and args["type"] == "soft":
+        lacking = [name for name, m in self.workflows(args).items() if not gives_probabilities(m)]
+        if lacking and outcome.mode == "classification" and args["type"] == "soft":
             raise SpecError(
-                f"Soft voting averages probabilities, and {listing(mute)} gives none. Use "
+                f"Soft voting averages probabilities, and {listing(lacking)} gives none. Use "
                 "type='hard', or stacking(), which learns from decision values."
             )
 
     def gives_probabilities(self, args: Args) -> bool:
-        """Unless the vote is hard."""
+        """Whether the vote is soft."""
         return bool(args["type"] != "hard")
 
     def fit(
         self, data: Dataset, train: DesignMatrix, args: Args, context: FitContext
     ) -> VotingState:
         """Train every member."""
-        members = self.fit_members(self.roster(args), data, train.outcome, args, context)
-        return VotingState(
-            members, args.get("weights", (1.0,) * len(members)), args["type"] == "soft"
-        )
+        members = self.fit_members(self.workflows(args), data, train.outcome, args, context)
+        weights = args.get("weights", (1.0,) * len(members))
+        return VotingState(members, weights, args["type"] == "soft")
 
     def predict(self, state: VotingState, rows: DesignMatrix, context: FitContext) -> Prediction:
-        """The weighted mean. Of classes that tie, the first wins."""
+        """Take the weighted mean of the votes. Of classes that tie, the first wins."""
         weights = {n: w for n, w in zip(state.members, state.weights, strict=True) if w}
         voters = {name: state.members[name] for name in weights}
-        answers = self.ask_members(voters, rows, context, "prob" if state.soft else "class")
-        ballots = [vote_matrix(each, rows.classes, soft=state.soft) for each in answers]
-        mean = np.average(ballots, axis=0, weights=list(weights.values()))
-        return prediction_from_mean(mean, rows.classes, soft=state.soft)
+        predictions = self.predict_members(voters, rows, context, "prob" if state.soft else "class")
+        votes = [vote_matrix(each, rows.outcome, soft=state.soft) for each in predictions]
+        mean = np.average(votes, axis=0, weights=list(weights.values()))
+        return prediction_from_mean(mean, rows.outcome, soft=state.soft)
 
     def members(self, state: VotingState) -> Mapping[str, FittedModel]:
-        """The voters."""
+        """The fitted members, by name."""
         return state.members

@@ -2,24 +2,26 @@
 
 import numpy as np
 
-from tidyboost.data.columns import Floats
+from tidyboost.data.columns import Floats, Ints
+from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.levels import label
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 
 
-def vote_matrix(prediction: Prediction, classes: int, *, soft: bool) -> Floats:
-    """A column of numbers, or of each class's probabilities or votes. An unscored row is NaN."""
-    if not classes:
+def vote_matrix(prediction: Prediction, outcome: Outcome, *, soft: bool) -> Floats:
+    """A prediction as columns: numbers, probabilities or one-hot votes. Unscored rows are NaN."""
+    if outcome.mode == "regression":
         return np.asarray(prediction.estimate[:, None], dtype=float)
     if soft and prediction.prob is not None:
         return np.asarray(prediction.prob, dtype=float)
+    classes = len(outcome.levels)
     return np.vstack([np.eye(classes), np.full(classes, np.nan)]).take(prediction.estimate, 0)
 
 
-def prediction_from_mean(mean: Floats, classes: int, *, soft: bool) -> Prediction:
-    """What ballots say on average. Shares of votes are scores, and not probabilities."""
-    if not classes:
+def prediction_from_mean(mean: Floats, outcome: Outcome, *, soft: bool) -> Prediction:
+    """Convert a mean of votes to a prediction. Shares of hard votes are not probabilities."""
+    if outcome.mode == "regression":
         return Prediction(mean[:, 0])
     if soft:
         return Prediction.of_probabilities(mean)
@@ -27,8 +29,29 @@ def prediction_from_mean(mean: Floats, classes: int, *, soft: bool) -> Predictio
     return Prediction(Prediction.of_probabilities(mean.round(12)).estimate, None, mean)
 
 
-def meta_features(prediction: Prediction, classes: int) -> Floats:
-    """What a meta-model learns from: numbers, probabilities, decision values or else votes.
+class RunningMean:
+    """The running mean of votes, for each row over the members that could score it."""
+
+    def __init__(self, rows: DesignMatrix, *, soft: bool) -> None:
+        self._outcome, self._soft = rows.outcome, soft
+        self._sums = np.zeros((len(rows), rows.classes or 1))
+        self._counts = np.zeros(len(rows))
+
+    def add(self, prediction: Prediction, rows: Ints | slice = slice(None)) -> None:
+        """Add one member's predictions for some rows."""
+        scored = ~prediction.missing
+        votes = vote_matrix(prediction, self._outcome, soft=self._soft)
+        self._sums[rows] += votes if scored.all() else np.where(scored[:, None], votes, 0)
+        self._counts[rows] += scored
+
+    def result(self) -> Prediction:
+        """The prediction so far."""
+        counts = np.where(self._counts, self._counts, np.nan)
+        return prediction_from_mean(self._sums / counts[:, None], self._outcome, soft=self._soft)
+
+
+def meta_features(prediction: Prediction, outcome: Outcome) -> Floats:
+    """A member's columns for a meta-model: numbers, probabilities, decision values or votes.
 
     Of two classes only the second has a column, since the first's says the same.
     """
@@ -38,12 +61,12 @@ def meta_features(prediction: Prediction, classes: int) -> Floats:
         worst = np.where(absent, np.inf, prediction.decision).min(axis=1, keepdims=True)
         scores = np.where(absent, worst, prediction.decision)
     else:
-        scores = vote_matrix(prediction, classes, soft=True)
-    return scores[:, 1:] if classes == 2 else scores
+        scores = vote_matrix(prediction, outcome, soft=True)
+    return scores[:, 1:] if len(outcome.levels) == 2 else scores
 
 
 def meta_feature_names(member: str, outcome: Outcome) -> list[str]:
-    """The names of a member's columns of evidence."""
+    """The names of the columns that `meta_features` gives for a member."""
     if len(outcome.levels) <= 2:
         return [member]
     return [f"{member}_{label(level)}" for level in outcome.levels]

@@ -1,9 +1,10 @@
-"""The functions that make ensembles."""
+"""The public functions that specify ensembles."""
 
 from collections.abc import Mapping, Sequence
 from typing import Literal, TypeAlias
 
 from tidyboost.data.outcome import Mode
+from tidyboost.docstrings import shared_args
 from tidyboost.ensembles._bagging import MEMBER
 from tidyboost.ensembles._stacking import META
 from tidyboost.ensembles.spec import ensemble
@@ -14,7 +15,14 @@ from tidyboost.workflows._workflow import Workflow
 
 Member: TypeAlias = ModelSpec | Workflow
 
+_ENSEMBLE_ARGS = {
+    "members": """A dict from names to model specs, workflows or other ensembles. A member's
+        parameters are tuned as `<name>.<parameter>`.""",
+    "mode": '"classification" or "regression". Default: the mode of the members, if any has one.',
+}
 
+
+@shared_args(_ENSEMBLE_ARGS)
 def bagging(
     member: Member,
     *,
@@ -24,19 +32,31 @@ def bagging(
     mtry: int | Tune | None = None,
     mode: Mode | None = None,
 ) -> ModelSpec:
-    """The average of one model, fitted to many random draws of the rows, the columns or both.
+    """Specify a bagged model: the average of one model fitted to many random samples of the data.
+
+    By default each fit gets a bootstrap sample of the rows. Classifiers average their
+    probabilities, or vote if they have none.
 
     Args:
-        member: A spec, a workflow or another ensemble. Its parameters are `member.<name>`.
-        times: The number of fits. 25 by default.
-        sample_size: The rows drawn, as a proportion. 1 by default, or 0.632 with `replace=False`.
-        replace: Whether a row can be drawn again. True by default; False is pasting.
-        mtry: How many columns each fit gets. Given alone, it leaves every row to each fit
-            (random subspaces); with either of the last two, it makes random patches.
-        mode: Needed only if the member has none.
+        member: The model spec, workflow or other ensemble to bag. Its parameters are tuned as
+            `member.<parameter>`.
+        times: The number of fits. Default: 25.
+        sample_size: The number of rows drawn for each fit, as a fraction of the training rows.
+            Default: 1, or 0.632 with `replace=False`.
+        replace: Whether rows are drawn with replacement. False is known as pasting. Default: True,
+            unless `mtry` is given without `sample_size`.
+        mtry: The number of predictors that each fit gets. Given alone, it leaves every row to each
+            fit (random subspaces). With `sample_size` or `replace`, both rows and predictors are
+            sampled (random patches). Default: all the predictors.
 
-    Example:
-        `bagging(nearest_neighbor("classification", neighbors=3), times=40)`
+    Returns:
+        An unfitted `ModelSpec`.
+
+    Examples:
+        >>> sine = tb.datasets.sine()
+        >>> model = tb.bagging(tb.decision_tree("regression"), times=3).fit("Y ~ X", sine)
+        >>> list(model.extract_members())
+        ['member_1', 'member_2', 'member_3']
     """
     given = {"times": times, "sample_size": sample_size, "replace": replace, "mtry": mtry}
     return ensemble("bagging", {MEMBER: member}, mode, **given)
@@ -51,23 +71,31 @@ def bag_tree(
     min_n: int | Tune | None = None,
     class_cost: float | Tune | None = None,
 ) -> ModelSpec:
-    """The average of unpruned trees, each grown on a bootstrap of the rows.
+    """Specify bagged trees: the average of unpruned trees, each grown on a bootstrap sample.
 
     Args:
-        mode: `"classification"` or `"regression"`.
-        engine: `"rpart"`, whose `times` is the number of trees: 11 by default.
-        cost_complexity: The share of the root's error that a split must save. 0 by default.
-        tree_depth: The greatest depth. 30 by default.
-        min_n: The fewest rows in a node that is split. 2 by default.
-        class_cost: Of two classes, how much more it costs to miss the event than the other.
+        mode: "classification" or "regression". It can also be set later, with `set_mode`.
+        engine: "rpart" (default), the only engine. The number of trees is its argument `times`,
+            which is 11 unless you give it to `set_engine`.
+        cost_complexity: The fraction of the root's error that a split must remove. Default: 0.
+        tree_depth: The maximum depth of each tree. Default: 30.
+        min_n: The minimum number of rows in a node that is split. Default: 2.
+        class_cost: For two classes, the cost of misclassifying the event, relative to that of
+            misclassifying the other class. Default: 1.
 
-    Example:
-        `bag_tree("regression").set_engine("rpart", times=25)`
+    Returns:
+        An unfitted `ModelSpec`.
+
+    Examples:
+        >>> spec = tb.bag_tree("regression").set_engine("rpart", times=5)
+        >>> len(spec.fit("Y ~ X", tb.datasets.sine()).extract_members())
+        5
     """
     given = {"cost_complexity": cost_complexity, "tree_depth": tree_depth, "min_n": min_n}
     return ModelSpec("bag_tree", {**given, "class_cost": class_cost}, engine, mode)
 
 
+@shared_args(_ENSEMBLE_ARGS)
 def voting(
     members: Mapping[str, Member],
     *,
@@ -75,20 +103,27 @@ def voting(
     weights: Sequence[float] | Mapping[str, float] | Tune | None = None,
     mode: Mode | None = None,
 ) -> ModelSpec:
-    """The average of several models' numbers or probabilities, or their majority class.
+    """Specify a voting ensemble, which averages several models or takes their majority class.
 
     Args:
-        members: Specs, workflows or ensembles, by name. Their parameters are `<name>.<parameter>`.
-        type: `"soft"`, the default, averages. `"hard"` counts classes, and a tie goes to the first.
-        weights: The weight of each member's vote, in order or by name. By default, equal.
-        mode: Needed only if no member has one.
+        type: "soft" averages numbers or probabilities. "hard" counts the predicted classes, gives
+            a tie to the first level, and has no probabilities. Default: "soft".
+        weights: The weight of each member's vote, as a list in the members' order or a dict by
+            name. Default: equal weights.
 
-    Example:
-        `voting({"forest": rand_forest(), "line": logistic_reg()}, weights=[2, 1])`
+    Returns:
+        An unfitted `ModelSpec`.
+
+    Examples:
+        >>> sine = tb.datasets.sine()
+        >>> members = {"tree": tb.decision_tree(), "line": tb.linear_reg()}
+        >>> tb.voting(members, weights=[2, 1]).fit("Y ~ X", sine).predict(sine).shape
+        (200, 1)
     """
     return ensemble("voting", _named(members), mode, type=type, weights=weights)
 
 
+@shared_args(_ENSEMBLE_ARGS)
 def stacking(
     members: Mapping[str, Member],
     *,
@@ -97,17 +132,26 @@ def stacking(
     passthrough: bool | Tune | None = None,
     mode: Mode | None = None,
 ) -> ModelSpec:
-    """A model that learns how to combine others, from their out-of-fold predictions.
+    """Specify a stacked ensemble, in which a meta-model learns how to combine other models.
+
+    The meta-model is fitted to the members' out-of-fold predictions, and the members are then
+    fitted on all the rows. To blend the results of searches that have already run, use `stacks`.
 
     Args:
-        members: Specs, workflows or ensembles, by name. Their parameters are `<name>.<parameter>`.
-        meta: The model that combines them. By default, a light ridge regression.
-        v: The number of inner folds, which keep to groups, time order and copies. 5 by default.
-        passthrough: Whether the meta-model sees the predictors too. False by default.
-        mode: Needed only if no member has one.
+        meta: The model that combines the members. Its parameters are tuned as `meta.<parameter>`.
+            Default: a lightly penalized ridge regression, which is logistic for classes.
+        v: The number of inner cross-validation folds. They respect groups and time order, and
+            keep the copies of a row together. Default: 5.
+        passthrough: Whether the meta-model also sees the predictors. Default: False.
 
-    Example:
-        `stacking({"forest": rand_forest(mtry=tune()), "line": linear_reg()})`
+    Returns:
+        An unfitted `ModelSpec`.
+
+    Examples:
+        >>> members = {"tree": tb.decision_tree(), "line": tb.linear_reg()}
+        >>> model = tb.stacking(members, v=3).fit("Y ~ X", tb.datasets.sine())
+        >>> model.tidy()["term"].tolist()
+        ['(Intercept)', 'tree', 'line']
     """
     if META in (named := _named(members)):
         raise SpecError(f"{META!r} is the name of the meta-model. Give that member another.")

@@ -1,4 +1,4 @@
-"""Give a bag's member a random few of the columns."""
+"""Give each member of a bag a random subset of the columns."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -19,21 +19,21 @@ from tidyboost.seeds import derive_seed
 
 @dataclass(frozen=True)
 class FittedFeatureSampler:
-    """What a preprocessor learned, and the terms that are kept of those it gives."""
+    """A fitted preprocessor, and the sampled terms of its output."""
 
     prepared: Prepared
     terms: Terms
 
     def apply(self, rows: Dataset) -> Dataset:
-        """The rows, with only those terms."""
-        return self.narrow(self.prepared.apply(rows))
+        """Preprocess rows, and keep only the sampled terms."""
+        return self.select(self.prepared.apply(rows))
 
     def level_uses(self) -> list[Levels]:
-        """Those of the preprocessor."""
+        """The levels that the preprocessor uses."""
         return self.prepared.level_uses()
 
-    def narrow(self, processed: Dataset) -> Dataset:
-        """The same, for rows that have been through the preprocessor."""
+    def select(self, processed: Dataset) -> Dataset:
+        """Keep only the sampled terms of rows that are already preprocessed."""
         x = {name: processed.x[name] for term in self.terms.products for name in term}
         return replace(processed, x=x, terms=self.terms)
 
@@ -46,28 +46,28 @@ class FeatureSampler:
     mtry: int
 
     def tunables(self) -> Sequence[Tunable]:
-        """None: a member is filled in before it draws."""
+        """No parameters: a member's placeholders are filled before it samples."""
         return ()
 
     def with_values(self, values: Candidate) -> Self:
-        """Itself."""
+        """The sampler itself, which has no placeholders."""
         return self
 
     def outcome_name(self) -> str:
-        """That of the preprocessor."""
+        """The preprocessor's outcome."""
         return self.preprocessor.outcome_name()
 
     def inputs(self, data: pd.DataFrame, reserved: Collection[str]) -> Inputs:
-        """Those of the preprocessor."""
+        """The columns that the preprocessor reads."""
         return self.preprocessor.inputs(data, reserved)
 
     def learn(self, train: Dataset, context: FitContext) -> tuple[FittedFeatureSampler, Dataset]:
-        """Let the preprocessor learn, then draw."""
+        """Fit the preprocessor, then sample its columns."""
         prepared, rows = self.preprocessor.learn(train, context)
         terms = rows.terms or Terms(tuple((name,) for name in rows.x))
         if self.mtry > (count := len(terms.products)):
             warn(f"`mtry` is {self.mtry}, but there are {counted(count, 'column')}. All are used.")
         order = np.random.default_rng(derive_seed(context.seed, "columns")).permutation(count)
         drawn = tuple(terms.products[position] for position in np.sort(order[: self.mtry]))
-        narrowed = FittedFeatureSampler(prepared, replace(terms, products=drawn))
-        return narrowed, narrowed.narrow(rows)
+        fitted = FittedFeatureSampler(prepared, replace(terms, products=drawn))
+        return fitted, fitted.select(rows)

@@ -1,4 +1,4 @@
-"""Judge, train and ask one member, on rows that its ensemble has preprocessed."""
+"""Validate, train and predict with one member, on rows that its ensemble has preprocessed."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -17,14 +17,9 @@ from tidyboost.data.schema import Field, Schema
 from tidyboost.data.selectors import everything
 from tidyboost.errors import Faults, SpecError, TidyboostError
 from tidyboost.fitted.model import FittedModel
-from tidyboost.fitting.preprocessing import preprocess
+from tidyboost.fitting.preprocessing import fit_preprocessor, preprocess
 from tidyboost.fitting.training import train
-from tidyboost.fitting.validation import (
-    engine_outcome,
-    fit_preprocessor,
-    judge_read,
-    validate_training_data,
-)
+from tidyboost.fitting.validation import engine_outcome, judge_read, validate_training_data
 from tidyboost.params.placeholders import Tunable
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.protocols.meta_engine import MetaEngine
@@ -50,7 +45,7 @@ def gives_probabilities(member: Workflow) -> bool:
 
 
 def outcome_of(member: Workflow, outcome: Outcome) -> Outcome:
-    """The outcome as a member codes it, if its arguments and tailor suit it."""
+    """The outcome as a member encodes it. Raise unless its arguments and tailor suit it."""
     return engine_outcome(*engine_of(member), outcome, tailor=member.tailor)
 
 
@@ -61,7 +56,7 @@ def outer_id(name: str, tunable: Tunable) -> str:
 
 @contextmanager
 def wrap_member_errors(name: str) -> Iterator[None]:
-    """Say in any error which member it is about."""
+    """Prefix any error in the block with the member's name."""
     try:
         yield
     except CancelledError:
@@ -72,7 +67,7 @@ def wrap_member_errors(name: str) -> Iterator[None]:
 
 @dataclass(frozen=True, eq=False)
 class MemberData:
-    """A member with the training rows, as it reads them."""
+    """A member's workflow, its reader, and the columns of the training rows that it reads."""
 
     workflow: Workflow
     reader: Reader
@@ -103,49 +98,45 @@ class MemberData:
         engine, args = engine_of(self.workflow)
         context, own = replace(context, fold_cache=FoldCache()), outcome_of(self.workflow, outcome)
         preprocessed = preprocess(self.workflow, self.rows, own, engine.held_out(args), context)
-        return FittedModel(
-            self.workflow, self.reader, outcome, train(engine, preprocessed, args, context)
-        )
+        engine_fit = train(engine, preprocessed, args, context)
+        return FittedModel(self.workflow, self.reader, outcome, engine_fit)
 
 
-def judge_each(members: Members, rows: Dataset) -> dict[str, int]:
-    """Judge the table for each member, and count the columns behind each of their parameters.
+def validate_each(members: Members, rows: Dataset) -> dict[str, int]:
+    """Validate the table for each member, and count the columns behind each parameter.
 
     One error lists all the faults, each under the first member that has it.
     """
     named, widths = dict[str, str](), dict[str, int]()
     for name, member in members.items():
         with wrap_member_errors(name), (faults := Faults()).gathered():
-            widths |= _judge_member(name, member, rows)
+            widths |= _validate_member(name, member, rows)
         for fault in faults:
             named.setdefault(re.sub(r"^(In '.*?': )+", "", fault), f"In {name!r}: {fault}")
     Faults(named.values()).raise_any()
     return widths
 
 
-def _judge_member(name: str, member: Workflow, rows: Dataset) -> dict[str, int]:
+def _validate_member(name: str, member: Workflow, rows: Dataset) -> dict[str, int]:
     engine = member.extract_spec_parsnip().load_engine()
     with caught_warnings():  # its fit will give the warnings
         if rows.weights is not None and not isinstance(engine, MetaEngine):
             engine.require_weights()
-        seat = MemberData.of(member, rows)
-        judge_read(seat.workflow, seat.reader, seat.rows, Faults(), outcome=False)
-        prepared, processed = fit_preprocessor(seat.workflow, seat.rows, FitContext())
+        data = MemberData.of(member, rows)
+        judge_read(data.workflow, data.reader, data.rows, Faults(), outcome=False)
+        prepared, processed = fit_preprocessor(data.workflow, data.rows, FitContext())
         if processed.y is not rows.y:
-            _require_same_outcome(prepared.apply(seat.rows), rows)
-        validated = validate_training_data(seat.workflow, seat.reader, seat.rows, processed)
-    return {
-        outer_id(name, t): validated.widths.get(t.id, validated.width) for t in member.tunables()
-    }
+            _require_same_outcome(prepared.apply(data.rows), rows)
+        validated = validate_training_data(data.workflow, data.reader, data.rows, processed)
+    widths = validated.widths
+    return {outer_id(name, t): widths.get(t.id, validated.width) for t in member.tunables()}
 
 
 def predict_member(model: FittedModel, rows: Dataset, context: FitContext) -> Prediction:
     """A fitted member's predictions for rows that the ensemble has preprocessed."""
     engine_fit, rows = model.engine_fit, model.reader.reread(replace(rows, y=None))
-    return engine_fit.predict(
-        engine_fit.input_pipeline.batch(rows, engine_fit.engine),
-        replace(context, fold_cache=FoldCache()),
-    )
+    batch = engine_fit.input_pipeline.batch(rows, engine_fit.engine)
+    return engine_fit.predict(batch, replace(context, fold_cache=FoldCache()))
 
 
 def _require_same_outcome(own: Dataset, rows: Dataset) -> None:

@@ -1,8 +1,8 @@
-"""Do members' work in parallel within one fit's threads, and once for all of a fold's fits."""
+"""Run members' work on a fit's threads, share it through the fold cache, and forward warnings."""
 
 import pickle
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import chain
 from typing import Any, TypeVar
@@ -30,19 +30,19 @@ def map_members(
     keys: Mapping[Task, Hashable] | None = None,
     at_once: int | None = None,
 ) -> list[Result]:
-    """Each task's result, in order. Warnings are given in this thread, each once.
+    """Run tasks on threads, and return their results in order. Each warning is given once, here.
 
     Args:
         work: Does a task, with its share of the threads.
-        tasks: What is to be done.
-        engine: The engine whose libraries do it.
-        context: The ensemble's own.
-        keys: If given, what tells each task's result from others on the run's shelf.
-        at_once: The most tasks to run together, if each can use several threads.
+        tasks: The members' names or numbers.
+        engine: The ensemble's engine, whose libraries do the work.
+        context: The context of the ensemble's fit.
+        keys: If given, the key under which each task's result is kept in the fold cache.
+        at_once: The maximum number of tasks to run together, if each can use several threads.
     """
     stop = CancellationToken(context.cancel)
 
-    def serve(task: Task, threads: int) -> tuple[Task, tuple[Result, list[str]]]:
+    def run_task(task: Task, threads: int) -> tuple[Task, tuple[Result, list[str]]]:
         def build() -> tuple[Result, list[str]]:
             with caught_warnings() as messages:
                 return work(task, replace(context, threads=threads, cancel=stop)), messages
@@ -51,39 +51,49 @@ def map_members(
 
     queue = _unclaimed_first(keys, context) if keys else tasks
     count = min(at_once or len(tasks), len(tasks))
-    done = dict(chain.from_iterable(dispatch(serve, queue, count, engine, context.threads, stop)))
+    done = dict(
+        chain.from_iterable(dispatch(run_task, queue, count, engine, context.threads, stop))
+    )
     context.check()
     for message in dict.fromkeys(message for task in tasks for message in done[task][1]):
         warn(message)
     return [done[task][0] for task in tasks]
 
 
-def forward_warnings(messages: Iterable[str], rows: DesignMatrix | None = None) -> None:
-    """Give members' warnings. A level is unseen only in new `rows`, and if the ensemble lacked it.
+@contextmanager
+def forwarded_warnings(new_rows: DesignMatrix | None = None) -> Iterator[None]:
+    """Pass on the members' warnings, with at most one about unseen levels.
 
-    A member that trained on part of the rows may lack a rare level, which is no news.
+    A member that trained on part of the rows may lack a rare level, which needs no warning. So a
+    level is reported only if it is in `new_rows`, and the ensemble as a whole never saw it.
     """
-    messages = list(messages)
-    for message in (
-        message for message in messages if category_of(message) is not UnseenLevelWarning
-    ):
-        warn(message)
-    said = " ".join(message for message in messages if category_of(message) is UnseenLevelWarning)
-    if rows is None or not said:
+    with caught_warnings() as messages:
+        yield
+    reported = ""
+    for message in messages:
+        if category_of(message) is UnseenLevelWarning:
+            reported += message
+        else:
+            warn(message)
+    if new_rows is None:
         return
-    # A column that no member spoke of was read as text.
-    levels = {name: known for name, known in rows.encoder.levels.items() if repr(name) in said}
-    unseen = {name: match_levels(rows.dataset.x[name], known)[1] for name, known in levels.items()}
-    if found := [f"{listing(new, 5)} in column {name!r}" for name, new in unseen.items() if new]:
-        ways = " or ".join(way for way in _TREATMENTS if f"treated as {way}" in said)
-        warn(
-            f"Levels not seen in training are treated as {ways}: {'; '.join(found)}.",
-            UnseenLevelWarning,
-        )
+    found = [
+        f"{listing(unseen, 5)} in column {name!r}"
+        for name, known in new_rows.encoder.levels.items()
+        # A column that no member named was read as text, whose new values are no fault.
+        if repr(name) in reported and (unseen := match_levels(new_rows.dataset.x[name], known)[1])
+    ]
+    if found:
+        ways = " or ".join(way for way in _TREATMENTS if f"treated as {way}" in reported)
+        message = f"Levels not seen in training are treated as {ways}: {'; '.join(found)}."
+        warn(message, UnseenLevelWarning)
 
 
 def _unclaimed_first(keys: Mapping[Task, Hashable], context: FitContext) -> Iterator[Task]:
-    """Fits that share a fold then split its members between them, instead of queueing for each."""
+    """Yield the tasks, starting with those that no other fit has begun.
+
+    Fits that share a fold then split its members between them, instead of queueing for each.
+    """
     claims, me = context.fold_cache.get("claims", dict[Hashable, object], len), object()
     others = []
     for task, key in keys.items():
@@ -95,7 +105,7 @@ def _unclaimed_first(keys: Mapping[Task, Hashable], context: FitContext) -> Iter
 
 
 def _size(value: object) -> int:
-    """About the memory that it takes. Arrays are counted without being copied."""
+    """Estimate a value's size in bytes. Arrays are counted without being copied."""
     buffers: list[pickle.PickleBuffer] = []
     with suppress(Exception):  # a user's estimator need not pickle, and counts by its arrays
         buffers.append(pickle.PickleBuffer(pickle.dumps(value, 5, buffer_callback=buffers.append)))

@@ -30,12 +30,12 @@ _ENGINES: dict[str, type[Ensemble[Any]]] = {
 
 @dataclass(frozen=True, repr=False)
 class EnsembleSpec(ModelSpec):
-    """What `bagging`, `voting` and `stacking` make.
+    """The model specification that `bagging`, `voting` and `stacking` return.
 
     Attributes:
         members: Each member as a workflow, which has no preprocessor if a spec was given.
-        filled: By member, the values that have replaced its marks. Among the candidates of one
-            search, they tell which members are the same.
+        filled: By member, the values that have replaced its `tune()` placeholders. Among the
+            candidates of one search, they tell which members are the same.
     """
 
     members: Members = field(default_factory=dict)
@@ -69,7 +69,7 @@ class EnsembleSpec(ModelSpec):
         return weights
 
     def check_engine_name(self) -> None:
-        """There is one engine."""
+        """Raise unless the engine is the only one that ensembles have."""
         one_of("engine", self.engine, (ENGINE,))
 
     @cached_property
@@ -92,7 +92,7 @@ class EnsembleSpec(ModelSpec):
         return {**args, FILLED: self.filled} if self.filled else args
 
     def tunables(self) -> Sequence[Tunable]:
-        """Its own marks, then each member's, under names such as `forest.mtry`."""
+        """Its own placeholders, then each member's, under names such as `forest.mtry`."""
         inner = (
             replace(tunable, id=outer_id(name, tunable), name=f"{name}.{tunable.name}")
             for name, member in self.members.items()
@@ -101,7 +101,7 @@ class EnsembleSpec(ModelSpec):
         return [*super().tunables(), *inner]
 
     def with_values(self, values: Candidate) -> Self:
-        """The spec with the marks of these ids filled in, its members' too."""
+        """The spec with the placeholders of these ids filled in, its members' too."""
         members, filled = dict(self.members), {}
         for name, member in self.members.items():
             ids = {tunable.id: outer_id(name, tunable) for tunable in member.tunables()}
@@ -124,14 +124,12 @@ class EnsembleSpec(ModelSpec):
 def ensemble(
     model: str, members: Mapping[str, object], mode: Mode | None, **args: Any
 ) -> ModelSpec:
-    """An ensemble's spec. Its mode is that of its members, if they leave no choice."""
+    """Build an ensemble's spec. Its mode is that of its members, if they leave no choice."""
     workflows = {name: _as_workflow(name, member) for name, member in members.items()}
     own = {name: _modes(_spec(member)) for name, member in workflows.items()}
     modes = tuple(each for each in BOTH if all(each in possible for possible in own.values()))
     if not modes:
-        fixed = ", ".join(
-            f"{name!r} does {able[0]}" for name, able in own.items() if len(able) == 1
-        )
+        fixed = ", ".join(f"{name!r} does {m[0]}" for name, m in own.items() if len(m) == 1)
         raise SpecError(f"An ensemble's members must have one mode, but {fixed}.")
     mode = modes[0] if mode is None and len(modes) == 1 else mode
     return EnsembleSpec(model, args, ENGINE, mode, modes, members=workflows)

@@ -18,28 +18,28 @@ from tidyboost.results.tune_results import TuneResults
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
-    """One search's candidates.
+class SearchCandidates:
+    """One search's candidates, with their out-of-fold predictions.
 
     Attributes:
         search: What was searched.
         outcome: Its outcome.
         truth: The encoded outcome of each row of the table, or NaN if no fold scored it.
         values: Each candidate's parameters, by its name as a member.
-        evidence: Each one's mean out-of-fold prediction of each row, or NaN.
-        chances: Whether those are probabilities.
+        features: Each candidate's mean out-of-fold prediction of each row, or NaN.
+        is_probability: Whether those are probabilities.
     """
 
     search: Search
     outcome: Outcome
     truth: Floats
     values: Mapping[str, Candidate]
-    evidence: Mapping[str, Floats]
-    chances: bool
+    features: Mapping[str, Floats]
+    is_probability: bool
 
     @classmethod
-    def of(cls, name: str, results: TuneResults) -> "Entry":
-        """The candidates that ran every fold, less any that predicts what an earlier one does."""
+    def of(cls, name: str, results: TuneResults) -> "SearchCandidates":
+        """Collect the candidates that ran every fold, without any that repeat an earlier one."""
         history = results.history
         if history.search.final or results.details.inner is not None:
             kind = "last_fit(), on the test rows" if history.search.final else "a nested search"
@@ -53,7 +53,7 @@ class Entry:
                 raise SpecError(f"No candidate of {name!r} meets its sampler's constraints.")
             raise SpecError(f"No candidate of {name!r} has every fold. collect_notes() says why.")
         rows = OutOfFold.of(history, predicted_records(history, numbers)).averaged(history)
-        scores = meta_features(rows.prediction, len(history.outcome.levels))
+        scores = meta_features(rows.prediction, history.outcome)
         truth = np.full(len(history.search.plan.source), np.nan)
         truth[rows.positions] = rows.truth
 
@@ -66,10 +66,10 @@ class Entry:
                 config = results.candidates[".config"].iloc[number]
                 member = f"{name}_{config}" if history.parameters.ids else name
                 values[member], columns[member] = history.candidates[number], column
-        chances = rows.prediction.prob is not None
-        return cls(history.search, history.outcome, truth, values, columns, chances)
+        is_probability = rows.prediction.prob is not None
+        return cls(history.search, history.outcome, truth, values, columns, is_probability)
 
-    def require_like(self, name: str, other: "Entry", other_name: str) -> None:
+    def require_like(self, name: str, other: "SearchCandidates", other_name: str) -> None:
         """Raise unless the two searches scored the same outcome on the same folds."""
         plan, theirs, pair = self.search.plan, other.search.plan, f"{name!r} and {other_name!r}"
         if not (plan.data.index.equals(theirs.data.index) and plan.same_rows(theirs)):
@@ -89,7 +89,7 @@ class Entry:
             raise SpecError(f"{pair} have different case weights. Give both workflows the same.")
 
 
-def scored_by_any(entries: Mapping[str, Entry]) -> NDArray[np.bool_]:
+def scored_by_any(entries: Mapping[str, SearchCandidates]) -> NDArray[np.bool_]:
     """Which rows of the table have a prediction from some candidate."""
-    columns = [column for entry in entries.values() for column in entry.evidence.values()]
+    columns = [column for entry in entries.values() for column in entry.features.values()]
     return np.asarray(np.logical_or.reduce([np.isfinite(each).all(axis=1) for each in columns]))

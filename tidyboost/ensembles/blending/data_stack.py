@@ -1,9 +1,8 @@
-"""The stacks package's route: from tuning results, through a blend, to fitted members."""
+"""Blend tuning results in three steps: add candidates, weigh them, and fit the members."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from functools import partial
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -13,17 +12,17 @@ from tidyboost.data.columns import Ints
 from tidyboost.data.frames import free_name, with_text_names
 from tidyboost.data.outcome import Outcome
 from tidyboost.display import as_html
+from tidyboost.docstrings import shared_args
 from tidyboost.ensembles._stacking import penalized
 from tidyboost.ensembles._voting import Voting
-from tidyboost.ensembles.blending.blend import Blend
-from tidyboost.ensembles.blending.candidates import Entry, scored_by_any
-from tidyboost.ensembles.blending.fitted_stack import FittedStack
+from tidyboost.ensembles.blending.candidates import SearchCandidates, scored_by_any
+from tidyboost.ensembles.blending.fitted_stack import Blend, FittedStack
 from tidyboost.ensembles.cross_fitting import inner_plan
 from tidyboost.ensembles.members import wrap_member_errors
 from tidyboost.ensembles.parallel import map_members
-from tidyboost.errors import DataError, SpecError, counted, warn
+from tidyboost.errors import AbsentNameError, DataError, SpecError, counted, warn
 from tidyboost.evaluation.backends.threads import thread_budget
-from tidyboost.evaluation.control import Control, Options, build_control
+from tidyboost.evaluation.control import CONTROL_ARGS, Control, Options, build_control
 from tidyboost.evaluation.pooling import needs_pooling
 from tidyboost.evaluation.search import Search
 from tidyboost.fitted.fit import fit_workflow
@@ -43,22 +42,55 @@ from tidyboost.workflow_sets.state import model_kind
 from tidyboost.workflows._workflow import Workflow
 
 
+def _explain_missing_step(stack: object, name: str) -> Any:
+    """A `__getattr__` that says what to call first, for a method that only a later stage has."""
+    steps = [] if isinstance(stack, ModelStack) else ["blend_predictions()"]
+    steps += [] if hasattr(ModelStack, name) else ["fit_members()"]
+    if not name.startswith("_") and (hasattr(ModelStack, name) or hasattr(FittedStack, name)):
+        message = f"It is too early for {name}(). Write stack.{'.'.join(steps)}.{name}(...)."
+        raise AbsentNameError(message, name=None)
+    return object.__getattribute__(stack, name)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class DataStack:
-    """The out-of-fold predictions of searches on one plan, by name. `stacks()` makes one."""
+    """The out-of-fold predictions of candidate models, collected so that they can be blended.
 
-    entries: Mapping[str, Entry] = field(default_factory=dict)
+    `stacks()` makes an empty one. Fill it with `add_candidates`, and then call `blend_predictions`.
+
+    Attributes:
+        entries: Each search's candidates and their predictions, by the search's name.
+    """
+
+    entries: Mapping[str, SearchCandidates] = field(default_factory=dict)
 
     _repr_html_ = as_html
 
     def add_candidates(
         self, candidates: TuneResults | WorkflowSet, name: str | None = None
     ) -> "DataStack":
-        """The stack with each candidate that ran every fold of a search, or of a set's searches.
+        """Add the candidates of a finished search, or of every search in a workflow set.
+
+        All the searches in a stack must use the same resamples and outcome. A candidate is left
+        out if it missed a fold, broke a sampler's constraints, or predicts exactly what an earlier
+        candidate of its search does.
 
         Args:
-            candidates: The results of any strategy, or a workflow set that has been searched.
-            name: What to call the search. By default, its model. For a set, a prefix to its ids.
+            candidates: The results of `fit_resamples`, `tune_grid` or any other strategy, or a
+                workflow set after `workflow_map`.
+            name: A name for the search, or a prefix for the ids of a workflow set. Default: the
+                name of the model, or the ids as they are.
+
+        Returns:
+            A new stack, with the candidates added.
+
+        Examples:
+            >>> sine = tb.datasets.sine()
+            >>> folds = tb.vfold_cv(sine, v=3)
+            >>> tree = tb.decision_tree("regression").fit_resamples("Y ~ X", folds)
+            >>> tb.stacks().add_candidates(tree, name="tree")
+            A data stack
+              tree: 1 candidate
         """
         if name is not None and not (isinstance(name, str) and name):
             raise SpecError(f"`name` must be text, not {name!r}.")
@@ -74,7 +106,7 @@ class DataStack:
             )
         entries = dict(self.entries)
         for id, results in found.items():
-            entry = Entry.of(id, results)
+            entry = SearchCandidates.of(id, results)
             for other_id, other in entries.items():
                 if id == other_id or entry.values.keys() & other.values.keys():
                     raise SpecError(f"The stack has candidates called {id!r}. Give another `name`.")
@@ -92,18 +124,34 @@ class DataStack:
         times: int = 10,
         seed: int | None = None,
     ) -> "ModelStack":
-        """Weigh the candidates by a penalized linear model, on the rows that any of them scored.
+        """Learn a weight for each candidate, with a penalized linear model of their predictions.
 
-        Where a candidate has no prediction, here and for new data, its mean prediction stands in.
+        The model is fitted to the rows that any candidate scored, and its penalty is chosen by
+        cross-validation. Where a candidate has no prediction, here or for new data, its mean
+        prediction is used instead.
 
         Args:
-            penalty: The penalties to choose from. By default the powers of ten from 1e-6 to 0.1,
-                in regression times the outcome's standard deviation.
-            mixture: The lasso's shares of the penalty to choose from. The lasso drops candidates.
-            non_negative: Whether to keep the weights from going below 0.
-            metric: What chooses. By default `rmse` or `mn_log_loss`.
-            times: The number of folds that choose, which keep to the plan's groups and order.
-            seed: Decides those folds. By default, the last `set_seed` value.
+            penalty: The penalty, or several to choose from. Default: the powers of ten from 1e-6
+                to 0.1, which in regression are multiplied by the outcome's standard deviation.
+            mixture: The proportion of lasso in the penalty, or several to choose from. The lasso
+                drops candidates, and 0 is ridge regression. Default: 1.
+            non_negative: Whether to keep the weights from going below 0. Default: True.
+            metric: The metric that chooses the penalty and mixture. Default: `rmse` in regression,
+                and `mn_log_loss` in classification.
+            times: The number of cross-validation folds, which respect the groups and the time
+                order of the searches' resamples. Default: 10.
+            seed: The random seed of those folds. Default: the last `set_seed` value.
+
+        Returns:
+            A `ModelStack`. Call its `fit_members` to get a model that predicts.
+
+        Examples:
+            >>> sine = tb.datasets.sine()
+            >>> folds = tb.vfold_cv(sine, v=3)
+            >>> tree = tb.decision_tree("regression").fit_resamples("Y ~ X", folds)
+            >>> stack = tb.stacks().add_candidates(tree)
+            >>> stack.blend_predictions(penalty=0.01, times=2).penalty
+            0.01
         """
         if not self.entries:
             raise SpecError("The stack has no candidates. Add results with add_candidates().")
@@ -112,33 +160,28 @@ class DataStack:
             raise DataError("No row was scored by any candidate. collect_notes() says why.")
         outcome, row_metadata = first.outcome, first.search.plan.row_metadata.take(rows)
         truth = np.fmax.reduce([entry.truth for entry in self.entries.values()])
-        y = truth[rows].astype(int if outcome.levels else float)
+        regression = outcome.mode == "regression"
+        y = truth[rows].astype(float if regression else int)
         if penalty is None:
-            penalty = (np.logspace(-6, -1, 6) * (1 if outcome.levels else y.std())).tolist()
-        grid = {
-            # Of settings that tie, the first wins, and that should keep the fewest members.
-            "penalty": sorted(
-                _values("penalty", penalty, partial(number, minimum=0)), reverse=True
-            ),
-            "mixture": _values("mixture", mixture, partial(proportion, zero=True, one=True)),
-        }
+            penalty = (np.logspace(-6, -1, 6) * (y.std() if regression else 1)).tolist()
+        penalties = [number("penalty", each, 0) for each in _as_list(penalty)]
+        mixtures = [proportion("mixture", each, zero=True, one=True) for each in _as_list(mixture)]
+        # Of settings that tie, the first wins, and that should keep the fewest members.
+        grid = {"penalty": sorted(penalties, reverse=True), "mixture": mixtures}
         spec = penalized(outcome, penalty=tune(), mixture=tune())
         spec = spec.set_args(lower_limits=0) if flag("non_negative", non_negative) else spec
-        table, chances = self._table(rows, outcome.decode(y))
-        blend = Workflow(
-            _on_link_scale(table, chances, outcome), spec, first.search.workflow.case_weights
-        )
+        table, is_probability = self._table(rows, outcome.decode(y))
+        recipe = _on_link_scale(table, is_probability, outcome)
+        blend = Workflow(recipe, spec, first.search.workflow.case_weights)
 
         seed = derive_seed(resolve_seed(seed), "blend")
         plan = inner_plan(row_metadata, y, whole("times", times, 2), seed, table)
         event = None if outcome.event is None else outcome.levels[outcome.event]
-        control = Control(
-            save_pred=False, event_level=event, seed=seed, n_jobs=first.search.control.n_jobs
-        )
-        metric = metric or (mn_log_loss if outcome.levels else rmse)
-        evaluator, settings = start(
-            Search(blend, plan, metric, control, pooled=needs_pooling(plan)), grid
-        )
+        n_jobs = first.search.control.n_jobs
+        metric = metric or (rmse if regression else mn_log_loss)
+        control = Control(save_pred=False, event_level=event, seed=seed, n_jobs=n_jobs)
+        search = Search(blend, plan, metric, control, pooled=needs_pooling(plan))
+        evaluator, settings = start(search, grid)
         evaluator.evaluate(evaluator.add(settings))
         history = evaluator.finish()
         best = blend.with_values(settings[best_candidate(history, None)])
@@ -153,35 +196,57 @@ class DataStack:
         return stack
 
     def _table(self, rows: Ints, y: Any) -> tuple[pd.DataFrame, dict[str, bool]]:
-        """The evidence, the outcome and any weights; and which evidence is of probabilities."""
+        """Build the meta-model's training table, and say which columns are probabilities."""
         first = next(iter(self.entries.values()))
         own = {first.outcome.name: y}
         if weights := first.search.workflow.case_weights:
             data = with_text_names(first.search.plan.data)
             own[weights.column] = data[weights.column].array[rows]
-        x, chances = dict[str, Any](), {}
+        x, is_probability = dict[str, Any](), {}
         for entry in self.entries.values():
-            for column in np.hstack(list(entry.evidence.values())).T:
+            for column in np.hstack(list(entry.features.values())).T:
                 name = free_name(f"x{len(x)}", own)
-                x[name], chances[name] = column[rows], entry.chances
+                x[name], is_probability[name] = column[rows], entry.is_probability
                 x[name][np.isinf(x[name])] = np.nan
-        return pd.DataFrame(x | own), chances
+        return pd.DataFrame(x | own), is_probability
+
+    if not TYPE_CHECKING:
+        __getattr__ = _explain_missing_step
 
     def __repr__(self) -> str:
-        lines = [
-            f"{name}: {counted(len(e.values), 'candidate')}" for name, e in self.entries.items()
-        ]
+        lines = [f"{id}: {counted(len(e.values), 'candidate')}" for id, e in self.entries.items()]
         return "\n  ".join(["A data stack" if lines else "An empty data stack", *lines])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ModelStack(Blend):
-    """What `blend_predictions` returns: weights for members that have yet to be fitted."""
+    """The weights of a blend whose members have yet to be fitted.
 
-    entries: Mapping[str, Entry]
+    `DataStack.blend_predictions` returns one. Inspect it with `tidy` or `autoplot`, and call
+    `fit_members` to get a model that predicts.
+
+    Attributes:
+        penalty: The penalty that cross-validation chose.
+        mixture: The chosen proportion of lasso in the penalty.
+        entries: Each search's candidates and their predictions, by the search's name.
+    """
+
+    entries: Mapping[str, SearchCandidates]
 
     def fit_members(self) -> FittedStack:
-        """Fit each candidate that has a weight on its plan's whole table, as `fit_best` would."""
+        """Fit each candidate that has a nonzero weight on all the rows, as `fit_best` would.
+
+        Returns:
+            A `FittedStack`, which can predict and be saved.
+
+        Examples:
+            >>> sine = tb.datasets.sine()
+            >>> folds = tb.vfold_cv(sine, v=3)
+            >>> tree = tb.decision_tree("regression").fit_resamples("Y ~ X", folds)
+            >>> blend = tb.stacks().add_candidates(tree, "tree").blend_predictions(times=2)
+            >>> blend.fit_members().predict(sine).shape
+            (200, 1)
+        """
         kept = dict(zip(*self.tidy()[["member", "candidates"]].to_numpy().T, strict=True))
         searches = {member: self.entries[name].search for member, name in kept.items()}
         workflows: dict[str, Any] = {
@@ -200,48 +265,116 @@ class ModelStack(Blend):
         blend = {each.name: getattr(self, each.name) for each in fields(Blend)}
         return FittedStack(**blend, members=dict(zip(kept, fits, strict=True)))
 
+    if not TYPE_CHECKING:
+        __getattr__ = _explain_missing_step
+
     def __repr__(self) -> str:
-        return self.describe("A blend, for fit_members()")
+        return self._describe("A blend, for fit_members()")
 
 
 def stacks() -> DataStack:
-    """An empty stack, to blend the candidates of tuning results.
+    """Start an empty stack, to blend the candidates of finished searches.
 
-    Example:
-        `stacks().add_candidates(results).blend_predictions().fit_members().predict(new)`
+    This follows R's stacks package, and reuses the searches' out-of-fold predictions. To stack
+    models that have not been resampled, use `stacking`.
+
+    Returns:
+        An empty `DataStack`.
+
+    Examples:
+        >>> sine = tb.datasets.sine()
+        >>> folds = tb.vfold_cv(sine, v=3)
+        >>> tree = tb.decision_tree("regression").fit_resamples("Y ~ X", folds)
+        >>> model = tb.stacks().add_candidates(tree).blend_predictions(times=2).fit_members()
+        >>> model.predict(sine).shape
+        (200, 1)
     """
     return DataStack()
 
 
-def _on_link_scale(table: pd.DataFrame, chances: Mapping[str, bool], outcome: Outcome) -> Recipe:
-    """Probabilities become log odds, so that a weight of 1 gives a candidate's own back.
+def _on_link_scale(
+    table: pd.DataFrame, is_probability: Mapping[str, bool], outcome: Outcome
+) -> Recipe:
+    """A recipe that turns probabilities into log odds, and imputes missing predictions.
 
-    A logistic model of probabilities themselves can never be as sure as its best candidate.
+    A weight of 1 then gives a candidate's own probabilities back. A logistic model of the
+    probabilities themselves can never be as sure as its best candidate.
     """
     edge = min(0.01, 10 / len(table))  # keeps a probability of 0 or 1 from being infinitely sure
     link = "log(({0} + {1}) / (1 + {1} - {0}))" if len(outcome.levels) == 2 else "log({0} + {1})"
-    logs: dict[str, Any] = {name: link.format(name, edge) for name in chances if chances[name]}
-    roles = {**dict.fromkeys(chances, ("predictor",)), outcome.name: ("outcome",)}
+    logs: dict[str, Any] = {x: link.format(x, edge) for x in is_probability if is_probability[x]}
+    roles = {**dict.fromkeys(is_probability, ("predictor",)), outcome.name: ("outcome",)}
     plain = Recipe(roles, data=table[:0].copy())
     linked = plain.step_mutate(**logs) if logs else plain
-    incomplete = [name for name in chances if table[name].isna().any()]
+    incomplete = [name for name in is_probability if table[name].isna().any()]
     return linked.step_impute_mean(*incomplete) if incomplete else linked
 
 
-def _values(name: str, given: Any, check: Callable[[str, Any], float]) -> list[float]:
-    return [check(name, value) for value in (given if is_listed(given) and len(given) else [given])]
+def _as_list(given: Any) -> Sequence[Any]:
+    return given if is_listed(given) and len(given) else [given]
 
 
+_STACK_ARGS = CONTROL_ARGS | {"save_pred": "Whether to keep the predictions. Default: True."}
+
+
+@shared_args(_STACK_ARGS)
 def control_stack_grid(**options: Unpack[Options]) -> Control:
-    """`control_grid` with `save_pred=True`, so that a stack need not fit candidates again."""
+    """Set the options of a grid search whose candidates are to be blended.
+
+    This is `control_grid` with `save_pred=True`, so that a stack need not refit the candidates.
+
+    Returns:
+        The options, to pass as `control=`.
+
+    Examples:
+        >>> tb.control_stack_grid().save_pred
+        True
+    """
     return build_control({"save_pred": True, **options})
 
 
+@shared_args(_STACK_ARGS)
 def control_stack_resamples(**options: Unpack[Options]) -> Control:
-    """`control_resamples` with `save_pred=True`."""
+    """Set the options of `fit_resamples` for a model that is to be blended.
+
+    This is `control_resamples` with `save_pred=True`, so that a stack need not refit the model.
+
+    Returns:
+        The options, to pass as `control=`.
+
+    Examples:
+        >>> tb.control_stack_resamples().save_pred
+        True
+    """
     return control_stack_grid(**options)
 
 
-def control_stack_bayes(**options: Any) -> Control:
-    """`control_bayes` with `save_pred=True`."""
-    return control_bayes(**{"save_pred": True, **options})
+@shared_args(_STACK_ARGS)
+def control_stack_bayes(
+    *,
+    no_improve: float | None = None,
+    batch_size: int = 4,
+    verbose_iter: bool = False,
+    **options: Unpack[Options],
+) -> Control:
+    """Set the options of a Bayesian search whose candidates are to be blended.
+
+    This is `control_bayes` with `save_pred=True`, so that a stack need not refit the candidates.
+
+    Args:
+        no_improve: Stop after this many trials in a row that do not beat the best. Default: 10 in
+            `tune_bayes`, and no limit in `tune_optuna`.
+        batch_size: The number of trials that are suggested at once. Default: 4.
+        verbose_iter: Whether to log a line for each trial. Default: False.
+
+    Returns:
+        The options, to pass as `control=`.
+
+    Examples:
+        >>> tb.control_stack_bayes(no_improve=5).save_pred
+        True
+    """
+    options.setdefault("save_pred", True)
+    return control_bayes(
+        no_improve=no_improve, batch_size=batch_size, verbose_iter=verbose_iter, **options
+    )
