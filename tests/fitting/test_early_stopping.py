@@ -30,7 +30,7 @@ def test_stopping_agrees_with_xgboosts_own(table, native, params):
         {"max_depth": 3, "eta": 0.2, **params},
         xgb.DMatrix(x[:240], y[:240]),
         200,
-        evals=[(xgb.DMatrix(x[240:], y[240:]), "watch")],
+        evals=[(xgb.DMatrix(x[240:], y[240:]), "validation")],
         early_stopping_rounds=4,
         verbose_eval=False,
     )
@@ -74,7 +74,7 @@ def test_a_booster_with_dropout_is_grown_again_to_its_best_round():
     pd.testing.assert_frame_equal(stopped.predict(table), exact.predict(table))
 
 
-def test_a_level_seen_only_in_watched_rows_is_no_stranger():
+def test_a_level_seen_only_in_the_validation_set_is_not_unseen():
     table = garden(100)
     table.loc[99, "soil"] = "peat"
     model = regressor(stop_iter=2).fit("y ~ .", table, ordered=True)
@@ -132,7 +132,7 @@ def test_lightgbm_reads_dropout_in_any_case_and_so_do_we():
 
 @pytest.mark.parametrize("engine", ["xgboost", "lightgbm", "catboost", "gbm", "sklearn"])
 def test_importance_weights_reach_the_loss_that_stops(engine):
-    """Unweighted, that loss is least at the round before the rare class has gained anything."""
+    """Unweighted, that loss is lowest at the round before the rare class has gained anything."""
     rng = np.random.default_rng(0)
     x = rng.normal(size=2000)
     rare = x + rng.normal(size=2000) > 2.3

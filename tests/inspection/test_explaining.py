@@ -186,7 +186,7 @@ def test_dependence_at_earlier_rounds_equals_that_of_separate_fits():
         assert_frame_equal(rows.drop(columns="trees").reset_index(drop=True), alone)
 
 
-def test_dependence_takes_dates_logicals_gaps_and_models_without_probabilities():
+def test_dependence_takes_dates_logicals_missing_values_and_models_without_probabilities():
     data = CLASSES.assign(day=pd.date_range("2020-01-01", periods=200), wet=CLASSES["b"] > 4)
     recipe = tb.recipe("y ~ a + day + wet", data).step_mutate(a="a * ifelse(wet, 1, 2)")
     recipe = recipe.step_date("day", features="doy").step_rm("day")

@@ -109,7 +109,7 @@ def new_rows(folder):
     return rows.assign(size=pd.Categorical(rows["size"], SIZES, ordered=True))
 
 
-def answers(x, rows):
+def outputs(x, rows):
     """The columns that an object adds to rows or changes, as plain lists."""
     with warnings.catch_warnings(action="ignore", category=tb.TidyboostWarning):
         result = x.bake(rows) if hasattr(x, "bake") else x.augment(rows)
@@ -156,7 +156,7 @@ def write(folder):
     for name, x in every_kind().items():
         if name not in expected:
             x.save(folder / f"{name}.zip")
-            expected[name] = answers(x, new_rows(folder))
+            expected[name] = outputs(x, new_rows(folder))
     known |= {name: fields for name, fields in layout().items() if name not in known}
     (folder / "answers.json.gz").write_bytes(gzip.compress(json.dumps(expected).encode(), mtime=0))
     lines = (f" {json.dumps(name)}: {json.dumps(fields)}" for name, fields in known.items())

@@ -38,13 +38,13 @@ def refuses(path, message, **options):
 
 
 def test_damage_is_refused_unless_it_changes_nothing(path):
-    data, expected = LINE.read_bytes(), fixtures.answers(tb.load(LINE), ROWS)
+    data, expected = LINE.read_bytes(), fixtures.outputs(tb.load(LINE), ROWS)
     for at in range(0, len(data), 7):
         path.write_bytes(data[:at])
         refuses(path, "damaged|not a file that")
         path.write_bytes(data[:at] + bytes([data[at] ^ 1 << at % 8]) + data[at + 1 :])
         with suppress(tb.SavedFileError):
-            assert fixtures.answers(tb.load(path), ROWS) == expected
+            assert fixtures.outputs(tb.load(path), ROWS) == expected
 
 
 class Trap:
@@ -157,7 +157,7 @@ for pattern, times in (("*", 5), ("*boost-*", 40), ("*lightgbm*", 40)):
             print(file.name, seed, flush=True)
             rewrite(sys.argv[1], mutated(members, np.random.default_rng([number, seed])))
             with contextlib.suppress(tb.TidyboostError):
-                fixtures.answers(tb.load(sys.argv[1], trusted=[]), ROWS)
+                fixtures.outputs(tb.load(sys.argv[1], trusted=[]), ROWS)
 """
 
 

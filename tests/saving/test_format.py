@@ -32,7 +32,7 @@ def test_the_files_of_every_format_give_their_recorded_predictions(written_as):
     rows = fixtures.new_rows(folder)
     recorded = json.loads(gzip.decompress((folder / "answers.json.gz").read_bytes()))
     for name, expected in recorded.items():
-        found = fixtures.answers(tb.load(folder / f"{name}.zip", trusted=[]), rows)
+        found = fixtures.outputs(tb.load(folder / f"{name}.zip", trusted=[]), rows)
         assert list(found) == list(expected), name
         # Other processors round exp() and sums of products differently, in xgboost's 32 bits too.
         tolerance = 1e-6 if "xgboost" in name or name == "workflow" else 1e-10
@@ -71,9 +71,9 @@ def test_an_earlier_file_is_brought_up_by_each_later_migration_in_turn(tmp_path,
         return migration
 
     file, rows = CURRENT / "linear_reg-lm-y.zip", fixtures.new_rows(CURRENT)
-    expected = fixtures.answers(tb.load(file), rows)
+    expected = fixtures.outputs(tb.load(file), rows)
     old = edited(members_of(file), "regression", renaming("coefficients", "beta"))
     later = [renaming("beta", "slopes"), renaming("slopes", "coefficients")]
     monkeypatch.setattr(migrations, "MIGRATIONS", migrations.MIGRATIONS + later)
     tb.load(rewrite(tmp_path / "old.zip", old)).save(tmp_path / "new.zip")
-    assert fixtures.answers(tb.load(tmp_path / "new.zip"), rows) == expected
+    assert fixtures.outputs(tb.load(tmp_path / "new.zip"), rows) == expected

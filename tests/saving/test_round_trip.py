@@ -253,7 +253,7 @@ def test_an_estimators_types_must_be_trusted_by_name(path):
 def test_workflows_tailors_and_ensembles_predict_exactly_as_before(kind, reloaded):
     for _, model in kind():
         for copy in copies(model, reloaded):
-            assert fixtures.answers(copy, fixtures.NEW) == fixtures.answers(model, fixtures.NEW)
+            assert fixtures.outputs(copy, fixtures.NEW) == fixtures.outputs(model, fixtures.NEW)
             assert repr(copy) == repr(model)
 
 

@@ -54,7 +54,7 @@ def test_the_threshold_is_on_the_events_probability(data, options, event):
     assert_frame_equal(model.predict(data, type="prob"), plain)
 
 
-def test_a_probability_equal_to_the_threshold_is_an_event_and_a_gap_stays_one():
+def test_a_probability_equal_to_the_threshold_is_an_event_and_a_missing_one_stays_missing():
     prediction = Prediction.of_event(np.array([0.25, 0.2, np.nan]), 0)
     assert CUT.finish(prediction, 0).estimate.tolist() == [0, 1, -1]
 
@@ -94,9 +94,9 @@ def test_isotonic_calibration_equals_scikit_learns_but_is_never_certain():
     held, high = held_rows(model), (D["y"] == "high").to_numpy()
     raw = classifier().fit("y ~ .", D.drop(index=held)).predict(D, type="prob")[".pred_high"]
     peer = IsotonicRegression(out_of_bounds="clip").fit(raw[held], high[held]).predict(raw)
-    least, most = 1 / ((~high[held]).sum() + 2), 1 - 1 / (high[held].sum() + 2)
+    minimum, maximum = 1 / ((~high[held]).sum() + 2), 1 - 1 / (high[held].sum() + 2)
     found = model.predict(D, type="prob")[".pred_high"].to_numpy()
-    assert found == pytest.approx(least + (most - least) * peer)
+    assert found == pytest.approx(minimum + (maximum - minimum) * peer)
 
 
 @pytest.mark.parametrize("method", ["linear", "isotonic"])

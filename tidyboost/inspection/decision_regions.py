@@ -40,9 +40,10 @@ def plot_decision_regions(
     Examples:
         >>> train = pd.DataFrame({"a": [1, 2, 3, 4], "b": [1, 3, 2, 4], "y": list("nnyy")})
         >>> model = tb.decision_tree("classification").fit("y ~ a + b", train)
-        >>> plot = model.plot_decision_regions(train, resolution=20)
-        >>> type(plot).__name__
-        'ggplot'
+        >>> from plotnine import labs
+        >>> plot = model.plot_decision_regions(train, resolution=20) + labs(title="One tree")
+        >>> plot.labels.title
+        'One tree'
     """
     first, fields = base_models(model)[0], predictors_of(model)
     reader, outcome, steps = first.reader, first.outcome, whole("resolution", resolution, 2, 2000)
