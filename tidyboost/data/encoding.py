@@ -23,7 +23,7 @@ from tidyboost.data.levels import (
     levels_of,
     match_levels,
 )
-from tidyboost.data.rescaling import Invariance, Rescaling, extreme_columns
+from tidyboost.data.rescaling import Rescaling
 from tidyboost.errors import DataError, UnseenLevelWarning, listing, warn
 
 MOST_COLUMNS = 10_000
@@ -129,17 +129,6 @@ class Encoder:
             totals = np.bincount(codes + 1, dataset.weights, len(levels) + 1)[1:]
             shares[name] = totals / (totals.sum() or 1)
         return replace(self, shares=shares)
-
-    def rescaling(self, dataset: Dataset, invariance: Invariance) -> "Encoder":
-        """Return an encoder that rescales the columns whose values float32 would merge."""
-        if invariance == "none":
-            return self
-        columns = self.numeric_columns(dataset)
-        found = {
-            name: Rescaling.of_predictor(columns[name], invariance)
-            for name in extreme_columns(columns)
-        }
-        return replace(self, rescalings={name: each for name, each in found.items() if each})
 
     def numeric_columns(self, dataset: Dataset) -> Columns:
         """The matrix's columns that hold numbers or their products, in the user's units."""

@@ -1,8 +1,7 @@
 """`Prediction`: the arrays that an engine returns for some rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -63,16 +62,6 @@ class Prediction:
         parts = [prediction._parts() for prediction in predictions]
         shared = [name for name in parts[0] if all(name in each for each in parts)]
         return cls(**{name: np.concatenate([each[name] for each in parts]) for name in shared})
-
-    def followed_by(self, rest: Iterable["Prediction"], rows: int) -> "Prediction":
-        """Append more predictions, `rows` in all, with only one in memory at a time."""
-        whole = {n: np.empty_like(p, shape=(rows, *p.shape[1:])) for n, p in self._parts().items()}
-        start = 0
-        for each in chain([self], rest):
-            for name, part in each._parts().items():
-                whole[name][start : start + len(part)] = part
-            start += len(each.estimate)
-        return Prediction(**whole)
 
     @property
     def missing(self) -> NDArray[np.bool_]:

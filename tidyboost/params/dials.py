@@ -97,8 +97,8 @@ def mtry_prop(range: Ends = (0.1, 1), trans: Trans = None) -> Quantitative:
 def learn_rate(range: Ends = (-10, -1), trans: Trans = "log10") -> Quantitative:
     """Parameter for the learning rate (shrinkage) of boosting.
 
-    Used by `boost_tree`, whose engines narrow it: XGBoost searches (-3, -0.5), which is 0.001 to
-    0.316.
+    Used by `boost_tree`, whose engines have their own defaults: 0.01 to 1 for AdaBoost, and
+    (-3, -0.5), which is 0.001 to 0.316, for the others.
     """
     return ranged("learn_rate", "Learning Rate", range, trans, maximum=1)
 
@@ -116,7 +116,7 @@ def loss_reduction(range: Ends = (-10, 1.5), trans: Trans = "log10") -> Quantita
 def sample_prop(range: Ends = (0.1, 1), trans: Trans = None) -> Quantitative:
     """Parameter for the proportion of rows sampled for each tree.
 
-    Used for the `sample_size` of `boost_tree`, where XGBoost narrows it to 0.5 to 1, and for
+    Used for the `sample_size` of `boost_tree`, where the engines narrow it to 0.5 to 1, and for
     ranger's `sample_fraction`. Its column in a grid is `sample_size`.
     """
     return ranged("sample_size", "Proportion Observations Sampled", range, trans, maximum=1)

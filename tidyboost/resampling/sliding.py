@@ -1,7 +1,7 @@
 """Windows that slide over the rows, over the values of an index, or over calendar periods."""
 
 import datetime as dt
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -71,7 +71,8 @@ def sliding_window(
     """
     source, spans = in_row_order(data), _counts(lookback, assess_start, assess_stop)
     rows = pd.Index(np.arange(len(source)))
-    return _slide(source, rows, rows, spans, complete, step, skip, "window")
+    sides = _slide(rows, rows, spans, complete, step, skip)
+    return Plan.numbered(source, sides, "Slice", "Sliding window resampling")
 
 
 @shared_args(_ARGS)
@@ -113,7 +114,8 @@ def sliding_index(
     times = _as_days(times)
     given = zip(_SPANS, (lookback, assess_start, assess_stop), strict=True)
     spans = [_span(name, span, times) for name, span in given]
-    return _slide(source, times, times, spans, complete, step, skip, "index")
+    sides = _slide(times, times, spans, complete, step, skip)
+    return Plan.numbered(source, sides, "Slice", "Sliding index resampling")
 
 
 @shared_args(_ARGS)
@@ -169,20 +171,14 @@ def sliding_period(
     # A clock that goes back across midnight does not reopen the day before.
     counts = np.maximum.accumulate(_periods(times, unit, _origin(origin, times)))
     periods = pd.Index(counts // whole("every", every, maximum=2**31))
-    return _slide(source, periods, periods.unique(), spans, complete, step, skip, "period")
+    sides = _slide(periods, periods.unique(), spans, complete, step, skip)
+    return Plan.numbered(source, sides, "Slice", "Sliding period resampling")
 
 
 def _slide(
-    source: Source,
-    times: Any,
-    anchors: Any,
-    spans: list[Any],
-    complete: bool,
-    step: int,
-    skip: int,
-    name: str,
-) -> Plan:
-    """Make a split for each of the `anchors`, the current positions. A span of None is endless."""
+    times: Any, anchors: Any, spans: list[Any], complete: bool, step: int, skip: int
+) -> Iterable[tuple[range, range]]:
+    """The analysis and assessment rows at each of the `anchors`. A span of None is endless."""
     _, assess_start, assess_stop = spans
     if assess_start is None:
         raise SpecError("`assess_start` must be finite.")
@@ -214,8 +210,7 @@ def _slide(
         )
         for first, last in ((starts, anchors), (firsts, lasts))
     )
-    sides = zip(train_rows, test_rows, strict=True)
-    return Plan.numbered(source, sides, "Slice", f"Sliding {name} resampling")
+    return zip(train_rows, test_rows, strict=True)
 
 
 def _windows(times: Any, anchors: Any, spans: list[Any]) -> tuple[Any, Any, Any]:
