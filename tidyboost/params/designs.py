@@ -187,11 +187,8 @@ def space_filling(
 def refuse_large(rows: int, fits: int) -> None:
     """Raise if a grid has too many candidates, or too many that need a fit of their own."""
     if fits > _MAX_FITS or rows > _MAX_ROWS:
-        excess = (
-            f"needs at least {fits:,} fits for each resample, and the limit is {_MAX_FITS:,}"
-            if fits > _MAX_FITS
-            else f"the limit is {_MAX_ROWS:,}"
-        )
+        too_many = f"needs at least {fits:,} fits for each resample, and the limit is {_MAX_FITS:,}"
+        excess = too_many if fits > _MAX_FITS else f"the limit is {_MAX_ROWS:,}"
         raise SpecError(
             f"The grid has {rows:,} candidates and {excess}. Use fewer values, or a "
             "space-filling design such as grid=50."

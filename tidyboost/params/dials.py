@@ -9,17 +9,9 @@ from inspect import cleandoc
 from typing import TypeVar
 
 from tidyboost.docstrings import shared_args
-from tidyboost.params.ranges import (
-    Ends,
-    Parameter,
-    Qualitative,
-    Quantitative,
-    Trans,
-    listed,
-    ranged,
-)
+from tidyboost.params.ranges import Ends, Qualitative, Quantitative, Trans, listed, ranged
 
-Dial = TypeVar("Dial", bound=Callable[[], Parameter])
+Dial = TypeVar("Dial", bound=Callable[[], Quantitative | Qualitative])
 
 _KERNELS = (
     *("rectangular", "triangular", "epanechnikov", "biweight", "triweight"),

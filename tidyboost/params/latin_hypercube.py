@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
+from tidyboost.data.columns import Floats, Ints
+
 Criterion: TypeAlias = Callable[[Floats], Floats]
 
 _PARTNERS = 24
@@ -89,9 +89,7 @@ def _total(points: Floats, criterion: Criterion) -> float:
     return float(criterion(np.abs(points[:, first] - points[:, second])).sum())
 
 
-def _gains(
-    points: Floats, axis: int, point: int, others: NDArray[np.int64], criterion: Criterion
-) -> Floats:
+def _gains(points: Floats, axis: int, point: int, others: Ints, criterion: Criterion) -> Floats:
     """How far the criterion falls if `point` swaps one coordinate with each of `others`."""
     pairs = np.array([np.full_like(others, point), others])
     distances = np.abs(points[:, pairs, None] - points[:, None, None, :])

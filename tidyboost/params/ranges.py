@@ -9,9 +9,9 @@ from numbers import Real
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tidyboost.arguments import number, one_of
+from tidyboost.data.columns import Floats
 from tidyboost.errors import DataError, SpecError, listing
 
 Ends: TypeAlias = Sequence[float | None]
@@ -80,7 +80,7 @@ class Parameter(ABC):
         return self.sequence(int(self.count))
 
     @abstractmethod
-    def at(self, quantiles: NDArray[np.float64]) -> list[Any]:
+    def at(self, quantiles: Floats) -> list[Any]:
         """The values at quantiles from 0 to 1. Discrete values are equally likely."""
 
     @abstractmethod
@@ -159,7 +159,7 @@ class Quantitative(Parameter):
         """All the values, where `count` is finite."""
         return [self.lower + step for step in range(int(self.count))]
 
-    def at(self, quantiles: NDArray[np.float64]) -> list[Any]:
+    def at(self, quantiles: Floats) -> list[Any]:
         """The values at quantiles from 0 to 1. Whole numbers are equally likely."""
         lower, upper = self._ends()
         if not self.whole:
@@ -181,7 +181,7 @@ class Quantitative(Parameter):
             )
         return self.lower, self.upper
 
-    def _between(self, lower: float, upper: float, quantiles: NDArray[np.float64]) -> list[float]:
+    def _between(self, lower: float, upper: float, quantiles: Floats) -> list[float]:
         if self.log_base:
             values = 10 ** np.interp(quantiles, (0, 1), np.log10((lower, upper)))
         else:
@@ -227,7 +227,7 @@ class Qualitative(Parameter):
         """The first `levels` values."""
         return list(self.values[:levels])
 
-    def at(self, quantiles: NDArray[np.float64]) -> list[Any]:
+    def at(self, quantiles: Floats) -> list[Any]:
         """The values at quantiles from 0 to 1. All are equally likely."""
         count = len(self.values)
         return [

@@ -310,12 +310,10 @@ class Plan(_View, Sequence[Split]):
     def same_rows(self, other: "Plan") -> bool:
         """Whether the two plans' splits have the same positions on each side."""
         return len(self) == len(other) and all(
-            one is two
-            or (
-                np.array_equal(one.assessment_rows, two.assessment_rows)
-                and np.array_equal(one.analysis_rows, two.analysis_rows)
-            )
+            np.array_equal(one.assessment_rows, two.assessment_rows)
+            and np.array_equal(one.analysis_rows, two.analysis_rows)
             for one, two in zip(self, other, strict=True)
+            if one is not two
         )
 
     def as_sklearn(self) -> "PlanSplitter":

@@ -1,5 +1,0 @@
-"""See `params.designs`."""
-
-from tidyboost.params.designs import Filter, meets
-
-__all__ = ["Filter", "meets"]
