@@ -14,16 +14,15 @@ from tidyboost.data.selectors import Selection, Selector, as_selectors, select
 from tidyboost.errors import DataError, Faults, SpecError, did_you_mean, listing
 from tidyboost.params.placeholders import Tunable, Tune, fill, find_tunables
 from tidyboost.params.ranges import Parameter
-from tidyboost.recipes.blocks import packed
 from tidyboost.recipes.checks import text
-from tidyboost.recipes.coding import filled
-from tidyboost.recipes.training import Training
+from tidyboost.recipes.encoding import filled
+from tidyboost.recipes.training import TrainingData
 from tidyboost.saving.registry import register
 
 State: TypeAlias = Any
-Made: TypeAlias = Iterable[tuple[str, Values]]
+NewColumns: TypeAlias = Iterable[tuple[str, Values]]
 Fills: TypeAlias = Mapping[str, Floats]
-Report: TypeAlias = Mapping[str, Any]
+TidyColumns: TypeAlias = Mapping[str, Any]
 
 _REMEDIES = {
     "numeric": "Select with all_numeric_predictors(), or use step_dummy() first.",
@@ -138,12 +137,12 @@ class BaseStep:
         """Each selection that it makes, its main one first."""
         return [self.selectors]
 
-    def choose(self, train: Training) -> Columns:
+    def choose(self, train: TrainingData) -> Columns:
         """The columns that it acts on."""
         return self.resolve(train, self.selectors, self.kinds)
 
     def resolve(
-        self, train: Training, selectors: Iterable[Selector], kinds: Sequence[Kind] = ()
+        self, train: TrainingData, selectors: Iterable[Selector], kinds: Sequence[Kind] = ()
     ) -> Columns:
         """The columns of a selection, which must be of these kinds."""
         try:
@@ -181,7 +180,7 @@ class BaseStep:
         """Those of its columns that it reads as another type, which they then keep."""
         return {}
 
-    def learn(self, x: Columns, train: Training) -> State:
+    def learn(self, x: Columns, train: TrainingData) -> State:
         """What it needs from the training rows, as plain values and arrays."""
         return None
 
@@ -192,26 +191,25 @@ class BaseStep:
         """The columns that `apply` is given."""
         return x
 
-    def apply(self, x: Columns, state: State, rows: int) -> Made:
+    def apply(self, x: Columns, state: State, rows: int) -> NewColumns:
         """The columns that it gives. New data may lack the outcome, so `x` may too."""
         return ()
 
-    def encode(self, name: str, values: pd.Categorical, state: State) -> Made:
+    def encode(self, name: str, values: pd.Categorical, state: State) -> NewColumns:
         """For a step that `encodes_levels`, the numbers that stand for one column."""
         return self.apply({name: values}, state, len(values))
 
-    def apply_filled(self, x: Columns, state: State, rows: int, fills: Fills) -> Made:
+    def apply_filled(self, x: Columns, state: State, rows: int, fills: Fills) -> NewColumns:
         """As `apply`, where an unknown level of a column in `fills` is encoded as those numbers."""
-        each = (filled(self.encode(n, x[n], state), fills.get(n)) for n in x)
-        return packed((column for made in each for column in made), x, rows)
+        return [made for n in x for made in filled(self.encode(n, x[n], state), fills.get(n))]
 
-    def fit(self, x: Columns, train: Training) -> tuple[State, Made]:
+    def fit(self, x: Columns, train: TrainingData) -> tuple[State, NewColumns]:
         """Learn, and give the columns of the training rows."""
         state = self.learn(x, train)
         read = {name: train.columns[name] for name in self.reads(x, state)}
         return state, self.apply(read, state, len(train))
 
-    def removes(self, x: Columns, state: State, train: Training) -> Iterable[str]:
+    def removes(self, x: Columns, state: State, train: TrainingData) -> Iterable[str]:
         """The columns that are gone after it."""
         return ()
 
@@ -227,7 +225,7 @@ class BaseStep:
         """Each column and level that it adds on purpose, with or without training rows."""
         return ()
 
-    def text_in(self, made: Columns, state: State, train: Training) -> Iterable[str]:
+    def text_in(self, made: Columns, state: State, train: TrainingData) -> Iterable[str]:
         """Those of the columns it gave whose levels nobody declared."""
         return () if self.declares else train.text & made.keys()
 
@@ -239,7 +237,7 @@ class BaseStep:
 class Columnwise(BaseStep):
     """A step that changes each of its columns by itself."""
 
-    def learn_column(self, name: str, values: Values, train: Training) -> State:
+    def learn_column(self, name: str, values: Values, train: TrainingData) -> State:
         """The state of one column."""
         return None
 
@@ -247,11 +245,11 @@ class Columnwise(BaseStep):
         """One column's new values."""
         raise NotImplementedError
 
-    def report(self, state: State) -> Report:
+    def report(self, state: State) -> TidyColumns:
         """The columns of `tidy` for one column: values, or lists of one length."""
         return {}
 
-    def learn(self, x: Columns, train: Training) -> State:
+    def learn(self, x: Columns, train: TrainingData) -> State:
         """Each column's state, by name."""
         state, faults = {}, Faults()
         for name, values in x.items():
@@ -260,9 +258,9 @@ class Columnwise(BaseStep):
         faults.raise_any()
         return state
 
-    def apply(self, x: Columns, state: State, rows: int) -> Made:
+    def apply(self, x: Columns, state: State, rows: int) -> NewColumns:
         """Each column, changed."""
-        return packed(((n, self.apply_column(n, x[n], state[n])) for n in x), x, rows)
+        return [(name, self.apply_column(name, x[name], state[name])) for name in x]
 
     def tidy(self, columns: Sequence[str], state: State) -> pd.DataFrame:
         """The columns' reports, stacked."""
@@ -281,7 +279,7 @@ class ColumnCreator(BaseStep):
         "keep_original_cols": False,
     }
 
-    def removes(self, x: Columns, state: State, train: Training) -> Iterable[str]:
+    def removes(self, x: Columns, state: State, train: TrainingData) -> Iterable[str]:
         """Its sources, unless they are kept."""
         return () if self.keep_original_cols else x
 
@@ -289,23 +287,23 @@ class ColumnCreator(BaseStep):
 class Expander(ColumnCreator, Columnwise):
     """A step that makes several columns from each of its own."""
 
-    def expand(self, name: str, values: Values, state: State) -> Made:
+    def expand(self, name: str, values: Values, state: State) -> NewColumns:
         """The columns made from one."""
         raise NotImplementedError
 
-    def apply(self, x: Columns, state: State, rows: int) -> Made:
+    def apply(self, x: Columns, state: State, rows: int) -> NewColumns:
         """The columns made from each, in turn."""
-        return packed((made for n in x for made in self.expand(n, x[n], state[n])), x, rows)
+        return [made for name in x for made in self.expand(name, x[name], state[name])]
 
 
-class Dropper(BaseStep):
+class ColumnFilter(BaseStep):
     """A step that removes columns. `learn` returns their names."""
 
     def reads(self, x: Columns, state: State) -> Iterable[str]:
         """Nothing."""
         return ()
 
-    def removes(self, x: Columns, state: State, train: Training) -> Iterable[str]:
+    def removes(self, x: Columns, state: State, train: TrainingData) -> Iterable[str]:
         """The columns that `learn` found."""
         return tuple(state)
 
@@ -332,11 +330,11 @@ class RowStep(BaseStep):
         """Whether it chooses rows so that these columns get another distribution."""
         return False
 
-    def rows(self, x: Columns, train: Training) -> Ints:
+    def rows(self, x: Columns, train: TrainingData) -> Ints:
         """The positions of the rows to train on."""
         raise NotImplementedError
 
-    def resample(self, x: Columns, train: Training) -> Training:
+    def resample(self, x: Columns, train: TrainingData) -> TrainingData:
         """The rows to train on."""
         return train.take(self.rows(x, train))
 
@@ -349,4 +347,4 @@ class TakesSteps(Protocol):
 
 
 R = TypeVar("R", bound=TakesSteps)
-KEEPING: Mapping[str, Any] = {**ColumnCreator.options, "keep_original_cols": True}
+KEEP_ORIGINAL_OPTIONS: Mapping[str, Any] = {**ColumnCreator.options, "keep_original_cols": True}

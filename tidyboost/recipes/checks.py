@@ -63,6 +63,6 @@ def interval(name: str, value: Any) -> tuple[float, ...]:
     return ends
 
 
-def own_seed(name: str, value: Any) -> int | None:
+def optional_seed(name: str, value: Any) -> int | None:
     """Check a step's own seed."""
     return None if value is None else resolve_seed(value)

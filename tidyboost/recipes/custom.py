@@ -14,9 +14,9 @@ from tidyboost.data.schema import Field
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, FitError, SpecError, counted, listing
 from tidyboost.params.placeholders import Tunable, fill, find_tunables
-from tidyboost.recipes.base import BaseStep, Made, Options, R, State
-from tidyboost.recipes.computing import blank, frame_of
-from tidyboost.recipes.training import Training
+from tidyboost.recipes.base import BaseStep, NewColumns, Options, R, State
+from tidyboost.recipes.training import TrainingData
+from tidyboost.recipes.user_code import missing_column, user_frame
 from tidyboost.resampling.inner import inner_folds
 from tidyboost.saving.registry import register_external
 
@@ -141,7 +141,7 @@ class CustomStepAdapter(BaseStep):
         step = replace(self.args["step"], **fill(self._fields, values))
         return replace(self, args={"step": step})
 
-    def fit(self, x: Columns, train: Training) -> tuple[State, Made]:
+    def fit(self, x: Columns, train: TrainingData) -> tuple[State, NewColumns]:
         """Learn, and record the column types, to which all later data is converted."""
         takes = {name: Field.of(values, text=name in train.text) for name, values in x.items()}
         learned = self._learn(x, train, np.arange(len(train)))
@@ -153,15 +153,17 @@ class CustomStepAdapter(BaseStep):
         state = {"learned": learned, "takes": takes, "gives": gives}
         return state, self._out_of_fold(x, train, state) if self.cross_fit else made.items()
 
-    def apply(self, x: Columns, state: State, rows: int) -> Made:
+    def apply(self, x: Columns, state: State, rows: int) -> NewColumns:
         """Transform rows. A column that they lack is passed to the user's code as missing values.
 
         In that case, only the columns that the step changes in place are kept.
         """
-        absent = {n: blank(n, field, rows) for n, field in state["takes"].items() if n not in x}
+        absent = {
+            n: missing_column(n, field, rows) for n, field in state["takes"].items() if n not in x
+        }
         gives = {n: field for n, field in state["gives"].items() if not absent or n in x}
         if not rows or not gives:
-            return [(name, blank(name, field, rows)) for name, field in gives.items()]
+            return [(name, missing_column(name, field, rows)) for name, field in gives.items()]
         filled = {name: x.get(name, absent.get(name)) for name in state["takes"]}
         result = self._apply(filled, state["takes"], state["learned"], rows)
         if result.keys() != state["gives"].keys():
@@ -171,7 +173,7 @@ class CustomStepAdapter(BaseStep):
             )
         return [(name, field.conform(name, result[name])) for name, field in gives.items()]
 
-    def removes(self, x: Columns, state: State, train: Training) -> Iterable[str]:
+    def removes(self, x: Columns, state: State, train: TrainingData) -> Iterable[str]:
         """The columns that the user's `apply` did not return."""
         return [name for name in x if name not in state["gives"]]
 
@@ -179,7 +181,7 @@ class CustomStepAdapter(BaseStep):
         """Text is passed on as it is, but a categorical keeps the levels that it declares."""
         return bool(state["takes"][name].text)
 
-    def text_in(self, made: Columns, state: State, train: Training) -> Iterable[str]:
+    def text_in(self, made: Columns, state: State, train: TrainingData) -> Iterable[str]:
         """The columns that the user's `apply` returned as text."""
         return [name for name, field in state["gives"].items() if field.text]
 
@@ -189,19 +191,21 @@ class CustomStepAdapter(BaseStep):
             return pd.DataFrame(state["learned"]).copy()
         return super().tidy(columns, state)
 
-    def _learn(self, x: Columns, train: Training, rows: Ints) -> Any:
+    def _learn(self, x: Columns, train: TrainingData, rows: Ints) -> Any:
         """Call the user's `learn` on some training rows, with the arguments that it asks for."""
         extra: dict[str, Any] = {}
         if self.cross_fit is not None:
             name = self._outcome(x, train)
             rows = rows[~missing_mask(train.columns[name])[rows]]
-            extra["y"] = frame_of({name: train.columns[name][rows]}, train.text, len(rows))[name]
+            extra["y"] = user_frame({name: train.columns[name][rows]}, train.text, len(rows))[name]
         if "weights" in inspect.signature(self.args["step"].learn).parameters:
             extra["weights"] = None if train.weights is None else pd.Series(train.weights[rows])
-        frame = frame_of({name: values[rows] for name, values in x.items()}, train.text, len(rows))
+        frame = user_frame(
+            {name: values[rows] for name, values in x.items()}, train.text, len(rows)
+        )
         return self._call("learn", frame, **extra)
 
-    def _outcome(self, x: Columns, train: Training) -> str:
+    def _outcome(self, x: Columns, train: TrainingData) -> str:
         """The name of the outcome, which must not be among the columns that `apply` gets."""
         outcomes = train.with_role("outcome")
         if len(outcomes) != 1:
@@ -216,7 +220,7 @@ class CustomStepAdapter(BaseStep):
             )
         return outcomes[0]
 
-    def _out_of_fold(self, x: Columns, train: Training, state: State) -> Made:
+    def _out_of_fold(self, x: Columns, train: TrainingData, state: State) -> NewColumns:
         """Transform each training row with a state that was learned without it."""
         y = train.columns[self._outcome(x, train)]
         strata = None if isinstance(y, np.ndarray) else pd.factorize(y)[0]
@@ -241,7 +245,7 @@ class CustomStepAdapter(BaseStep):
     def _apply(self, x: Columns, takes: Mapping[str, Field], learned: Any, rows: int) -> Columns:
         """Call the user's `apply`, and check that it kept the rows."""
         text = {name for name, field in takes.items() if field.text}
-        result = self._call("apply", frame_of(x, text, rows), learned)
+        result = self._call("apply", user_frame(x, text, rows), learned)
         if not isinstance(result, pd.DataFrame) or not result.index.equals(pd.RangeIndex(rows)):
             raise FitError(
                 f"{self.call}.apply() must return a data frame of the {counted(rows, 'row')} that "

@@ -16,7 +16,7 @@ from tidyboost.data.levels import (
     match_levels,
 )
 from tidyboost.errors import DataError, SpecError, UnseenLevelWarning, listing, warn
-from tidyboost.recipes.base import BaseStep, ColumnCreator, Columnwise, Fills, Made, State
+from tidyboost.recipes.base import BaseStep, ColumnCreator, Columnwise, Fills, NewColumns, State
 
 Unseen = dict[str, list[Level]]
 
@@ -52,7 +52,7 @@ class Learned:
 
     def apply(self, table: Columns, rows: int, unseen: Unseen) -> None:
         """Change a table in place. What needs a column that the table lacks is left out."""
-        blank_unseen(table, self.levels or {}, unseen)
+        unseen_to_missing(table, self.levels or {}, unseen)
         x = {name: table[name] for name in self.reads if name in table}
         parsed = self.operation.parsed(x)
         table.update(parsed)
@@ -68,7 +68,7 @@ class Learned:
             table.pop(name, None)
         table.update(made)
 
-    def _made(self, x: Columns, rows: int) -> Made:
+    def _made(self, x: Columns, rows: int) -> NewColumns:
         if self.fills:
             return self.operation.apply_filled(x, self.state, rows, self.fills)
         return self.operation.apply(x, self.state, rows)
@@ -133,23 +133,23 @@ class LearnedSteps:
 
     def refuse_skipped_predictors(self) -> None:
         """Raise if a predictor depends on a step that training rows get and new rows do not."""
-        culprits: dict[str, BaseStep] = {}
+        skipped_by: dict[str, BaseStep] = {}
         for step in self.steps:
             operation = step.operation
             in_place = isinstance(operation, Columnwise) and not isinstance(
                 operation, ColumnCreator
             )
-            source = next((culprits[name] for name in step.reads if name in culprits), None)
+            source = next((skipped_by[name] for name in step.reads if name in skipped_by), None)
             for name in step.removes:
-                culprits.pop(name, None)
+                skipped_by.pop(name, None)
             if operation.skip:
                 outcomes = [n for n in step.gives if "outcome" in self.given.get(n, ())]
-                culprits |= {name: operation for name in step.gives if name not in outcomes}
+                skipped_by |= {name: operation for name in step.gives if name not in outcomes}
             elif source and not in_place:
-                culprits |= dict.fromkeys(step.gives, source)
-        if changed := [name for name in self.predictors if name in culprits]:
+                skipped_by |= dict.fromkeys(step.gives, source)
+        if changed := [name for name in self.predictors if name in skipped_by]:
             raise SpecError(
-                f"{culprits[changed[0]]!r} is skipped for new rows, so their {listing(changed)} "
+                f"{skipped_by[changed[0]]!r} is skipped for new rows, so their {listing(changed)} "
                 "would not be what a model learned from. Leave out `skip=True`, which is for steps "
                 "on the outcome."
             )
@@ -166,15 +166,15 @@ class LearnedSteps:
             )
 
 
-def blank_unseen(table: Columns, levels: Levels, unseen: Unseen) -> None:
+def unseen_to_missing(table: Columns, levels: Levels, unseen: Unseen) -> None:
     """Hold columns to their training levels, in place, and note the levels that became gaps."""
     for name, known in levels.items():
         values = table.get(name)
         if isinstance(values, pd.Categorical) and tuple(values.categories.tolist()) != known:
-            codes, strangers = match_levels(values, known)
+            codes, new_levels = match_levels(values, known)
             table[name] = from_codes(np.maximum(codes, MISSING), known, bool(values.ordered))
-            if strangers:
-                unseen.setdefault(name, []).extend(strangers)
+            if new_levels:
+                unseen.setdefault(name, []).extend(new_levels)
 
 
 def warn_unseen(unseen: Unseen) -> None:

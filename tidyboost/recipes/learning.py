@@ -18,17 +18,17 @@ from tidyboost.data.levels import (
 from tidyboost.errors import DataError, SpecError, listing
 from tidyboost.recipes.base import BaseStep, ColumnCreator, RowStep
 from tidyboost.recipes.learned import Learned, LearnedSteps
-from tidyboost.recipes.rowwise import require_rowwise
 from tidyboost.recipes.steps.filters import Select
-from tidyboost.recipes.training import Training
+from tidyboost.recipes.training import TrainingData
 from tidyboost.recipes.unknown_levels import with_fills
+from tidyboost.recipes.user_code import require_rowwise
 from tidyboost.runtime.context import FitContext
 from tidyboost.seeds import derive_seed
 
 
 def learn_steps(
-    operations: Sequence[BaseStep], train: Training, context: FitContext
-) -> tuple[LearnedSteps, Training]:
+    operations: Sequence[BaseStep], train: TrainingData, context: FitContext
+) -> tuple[LearnedSteps, TrainingData]:
     """The learned steps, and the training rows after them."""
     if left := [tunable.id for operation in operations for tunable in operation.tunables()]:
         raise SpecError(
@@ -39,7 +39,9 @@ def learn_steps(
         raise DataError("There are no rows to train on.")
     # Text arrives with the whole table's levels. The outcome keeps them, for its probabilities.
     found = [name for name in train.text if "outcome" not in train.roles[name]]
-    train = replace(train, columns=train.columns | {n: _used(train.columns[n]) for n in found})
+    train = replace(
+        train, columns=train.columns | {n: _drop_unused_levels(train.columns[n]) for n in found}
+    )
     given, steps, inputs = train.roles, [], {}
     for number, operation in enumerate(operations):
         context.check()
@@ -60,7 +62,7 @@ def learn_steps(
         if "predictor" in held and "outcome" not in held
     }
     learned = LearnedSteps(
-        steps=_sparing_unseen(steps),
+        steps=_let_unseen_through(steps),
         given=given,
         aside=train.aside,
         roles=roles,
@@ -76,7 +78,7 @@ def _levels_in(table: Columns) -> dict[str, tuple[Level, ...]]:
     return {name: levels_of(x) for name, x in table.items() if isinstance(x, pd.Categorical)}
 
 
-def _learn(operation: BaseStep, train: Training) -> tuple[Learned, Training]:
+def _learn(operation: BaseStep, train: TrainingData) -> tuple[Learned, TrainingData]:
     x = operation.choose(train)
     if isinstance(operation, RowStep):
         train = operation.resample(x, train)
@@ -120,7 +122,7 @@ def _learn(operation: BaseStep, train: Training) -> tuple[Learned, Training]:
     )
 
 
-def _sparing_unseen(steps: Sequence[Learned]) -> tuple[Learned, ...]:
+def _let_unseen_through(steps: Sequence[Learned]) -> tuple[Learned, ...]:
     """Let unseen levels pass the steps before one that has a use for them."""
     wanted: set[str] = set()
     tolerated: set[str] = set()
@@ -140,7 +142,7 @@ def _sparing_unseen(steps: Sequence[Learned]) -> tuple[Learned, ...]:
     return tuple(reversed(spared))
 
 
-def _used(values: pd.Categorical) -> pd.Categorical:
+def _drop_unused_levels(values: pd.Categorical) -> pd.Categorical:
     used = level_counts(values) > 0
     if used.all():
         return values

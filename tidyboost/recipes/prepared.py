@@ -1,24 +1,24 @@
 """A recipe that has learned: bake new data with it, and see what it learned."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, overload
 
 import numpy as np
 import pandas as pd
 
-from tidyboost.arguments import one_of
-from tidyboost.data.columns import Columns, Floats, Values, kind_of
+from tidyboost.arguments import one_of, whole
+from tidyboost.data.columns import Columns, Floats, Kind, kind_of
 from tidyboost.data.frames import Table, as_frame, require_columns, with_text_names
 from tidyboost.data.integers import exact
 from tidyboost.data.schema import Schema
-from tidyboost.data.selectors import Selection, as_selectors, select
+from tidyboost.data.selectors import Roles, Selection, as_selectors, select
 from tidyboost.display import as_html
-from tidyboost.errors import DataError, SpecError, counted, listing, wrap_errors
-from tidyboost.recipes.blocks import as_data_frame
-from tidyboost.recipes.computing import as_text
-from tidyboost.recipes.learned import LearnedSteps, Unseen, blank_unseen, warn_unseen
-from tidyboost.recipes.steps.components import Components
-from tidyboost.recipes.tables import find_step, role_table, step_table
+from tidyboost.errors import DataError, SpecError, counted, did_you_mean, listing, wrap_errors
+from tidyboost.recipes.base import BaseStep
+from tidyboost.recipes.learned import LearnedSteps, Unseen, unseen_to_missing, warn_unseen
+from tidyboost.recipes.steps.pca import Pca
+from tidyboost.recipes.user_code import as_text
 from tidyboost.saving.verbs import save
 
 
@@ -111,19 +111,19 @@ class PreparedRecipe:
         """
         operations = [step.operation for step in self.learned.steps]
         if number is None and id is None and type is None:
-            return step_table(operations, engine_fit=True)
+            return step_table(operations, trained=True)
         step = self.learned.steps[find_step(operations, number, id)]
         operation = step.operation
-        if type is not None and not isinstance(operation, Components):
+        if type is not None and not isinstance(operation, Pca):
             raise SpecError(f"`type` is for step_pca(), not {operation.call}.")
         if one_of("type", type or "coef", ("coef", "variance")) == "variance":
-            return Components.variances(step.state).assign(id=operation.id)
+            return Pca.variances(step.state).assign(id=operation.id)
         return operation.tidy(step.chosen, step.state).assign(id=operation.id)
 
     def summary(self) -> pd.DataFrame:
         """The type, role and source of each column that `bake` gives."""
         learned = self.learned
-        names = arrange(list(learned.roles), learned)
+        names = column_order(list(learned.roles), learned)
         roles = {name: learned.roles.get(name) or learned.given.get(name, ()) for name in names}
         return role_table(roles, learned.kinds, learned.given)
 
@@ -143,29 +143,55 @@ class PreparedRecipe:
         unseen: Unseen = {}
         table = learned.run(given, len(frame), unseen)
         learned.require_predictors(given, table)
-        blank_unseen(table, learned.levels, unseen)
+        unseen_to_missing(table, learned.levels, unseen)
         warn_unseen(unseen)
         return as_baked({n: table[n] for n in learned.roles if n in table} | table, frame, learned)
 
 
 def as_baked(table: Columns, frame: pd.DataFrame, learned: LearnedSteps) -> pd.DataFrame:
     """The steps' columns as a frame, with the index and the untouched IDs of the same rows."""
-    columns = table | {name: _held(frame[name]) for name in learned.aside if name in frame}
+    columns = {name: exact(values) for name, values in table.items()}
+    columns |= {name: frame[name] for name in learned.aside if name in frame}
     # As a categorical, a text outcome would have its first level taken for the event.
     for name in learned.text & table.keys():
         if "outcome" in learned.roles[name] and isinstance(table[name], pd.Categorical):
             columns[name] = as_text(table[name])
-    names = [name for name in arrange(list(table), learned) if name in columns]
-    return as_data_frame({name: exact(columns[name]) for name in names}, frame.index)
+    names = [name for name in column_order(list(table), learned) if name in columns]
+    return pd.DataFrame({name: columns[name] for name in names}, index=frame.index.copy())
 
 
-def _held(values: "pd.Series[Any]") -> Values:
-    return values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
-
-
-def arrange(names: list[str], learned: LearnedSteps) -> list[str]:
+def column_order(names: list[str], learned: LearnedSteps) -> list[str]:
     """The steps' columns, with those set aside back in their places."""
     if not learned.aside:
         return names
     present = {*names, *learned.aside}
     return list(dict.fromkeys([*(name for name in learned.given if name in present), *names]))
+
+
+def step_table(operations: Sequence[BaseStep], *, trained: bool) -> pd.DataFrame:
+    """A row for each step."""
+    rows = [(n, "step", op.name, trained, op.skip, op.id) for n, op in enumerate(operations, 1)]
+    return pd.DataFrame(rows, columns=["number", "operation", "type", "trained", "skip", "id"])
+
+
+def find_step(operations: Sequence[BaseStep], number: int | None, id: str | None) -> int:
+    """The position of the step that a user asks for."""
+    ids = [operation.id for operation in operations]
+    if (number is None) == (id is None):
+        raise SpecError("Choose a step with either `number` or `id`.")
+    if number is not None:
+        return whole("number", number, 1, len(ids)) - 1
+    if id not in ids:
+        raise SpecError(f"No step has the id {id!r}.{did_you_mean(id, ids)} Ids: {listing(ids)}.")
+    return ids.index(id)
+
+
+def role_table(roles: Roles, kinds: Mapping[str, Kind], original: Roles) -> pd.DataFrame:
+    """A row for each role of each column."""
+    no_role: list[Any] = [None]
+    rows: list[tuple[Any, ...]] = [
+        (name, kinds.get(name), role, "original" if name in original else "derived")
+        for name, held in roles.items()
+        for role in [*held] or no_role
+    ]
+    return pd.DataFrame(rows, columns=["variable", "type", "role", "source"])

@@ -1,74 +1,51 @@
 """A recipe as a workflow's preprocessor: what it reads from a table, and gives to a model."""
 
-from collections.abc import Collection
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from tidyboost.data.columns import kind_of
 from tidyboost.data.dataset import Dataset
-from tidyboost.data.frames import require_columns
-from tidyboost.data.reading import Inputs
+from tidyboost.data.selectors import Roles
 from tidyboost.errors import DataError, SpecError, listing
-from tidyboost.recipes import required_columns
+from tidyboost.recipes.base import BaseStep
 from tidyboost.recipes.custom import CustomStepAdapter
 from tidyboost.recipes.learned import LearnedSteps
 from tidyboost.recipes.learning import learn_steps
-from tidyboost.recipes.rowwise import differs
-from tidyboost.recipes.training import Training
+from tidyboost.recipes.training import TrainingData
+from tidyboost.recipes.user_code import differs
 from tidyboost.runtime.context import FitContext
 from tidyboost.runtime.warnings import caught_warnings
-
-if TYPE_CHECKING:
-    from tidyboost.recipes.spec import Recipe
 
 _CHECKED_ROWS = 200
 
 
-def inputs(recipe: "Recipe", /, data: pd.DataFrame, reserved: Collection[str]) -> Inputs:
-    """What it reads from a table. `reserved` columns hold weights, and are not predictors."""
-    outcome = recipe.outcome_name()
-    roles = {
-        name: () if name in reserved and name != outcome else held
-        for name, held in recipe.roles.items()
-    }
-    needed = [name for name, held in roles.items() if "predictor" in held]
-    others = [name for name in roles if name in data.columns and name not in {*reserved}]
-    require_columns(data.columns, [*needed, outcome], "the recipe")
-    roles = {name: roles[name] for name in dict.fromkeys([*others, outcome])}
-    unread = {*required_columns.set_aside(recipe.steps, data, roles), outcome}
-    columns = tuple(name for name in roles if name not in unread)
-    declared_categorical = required_columns.declared_categorical(recipe.steps, data, roles)
-    optional = frozenset(columns).difference(needed)
-    return Inputs(
-        outcome, columns, optional=optional, declared_categorical=frozenset(declared_categorical)
-    )
-
-
-def learn(recipe: "Recipe", /, train: Dataset, context: FitContext) -> tuple[LearnedSteps, Dataset]:
+def learn_for_model(
+    steps: Sequence[BaseStep], roles: Roles, train: Dataset, context: FitContext
+) -> tuple[LearnedSteps, Dataset]:
     """Learn from training rows, and give the rows that the model trains on."""
     given = {**train.x, train.outcome: train.y}
-    columns = {name: given[name] for name in recipe.roles if name in given}
-    aside = frozenset(recipe.roles.keys() - given.keys())
+    aside = frozenset(roles.keys() - given.keys())
     # The one predictor that a workflow withholds is its column of weights.
-    weights = {name: ("case_weights",) for name in aside if "predictor" in recipe.roles[name]}
-    roles, carried = (
-        {**recipe.roles, **weights},
-        (train.row_metadata, train.weights, train.frequency),
+    weights = {name: ("case_weights",) for name in aside if "predictor" in roles[name]}
+    start = TrainingData(
+        columns={name: given[name] for name in roles if name in given},
+        roles={name: tuple(held) for name, held in roles.items()} | weights,
+        text=train.text,
+        row_metadata=train.row_metadata,
+        weights=train.weights,
+        frequency=train.frequency,
+        aside=aside,
+        unknown_levels="average" if train.fill_levels else "most_frequent",
     )
-    start = Training(columns, roles, train.text, *carried, aside=aside)
-    start = replace(start, unknown_levels="average" if train.fill_levels else "commonest")
-    learned, end = learn_steps(recipe.steps, start, context)
+    learned, end = learn_steps(steps, start, context)
     _check(learned, train)
     learned.refuse_skipped_predictors()
-    x = {name: end.columns[name] for name in learned.predictors}
-    y = end.columns[train.outcome]
-    rows = replace(
+    x, y = {name: end.columns[name] for name in learned.predictors}, end.columns[train.outcome]
+    return learned, replace(
         train, x=x, y=y, row_metadata=end.row_metadata, weights=end.weights, text=end.text
     )
-    return learned, rows
 
 
 def _check(learned: LearnedSteps, before: Dataset) -> None:

@@ -1,7 +1,7 @@
 """A recipe: the roles of a table's columns, and the steps that prepare them for a model."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -9,46 +9,48 @@ import pandas as pd
 
 from tidyboost.arguments import flag
 from tidyboost.data.columns import kind_of
-from tidyboost.data.dataset import RowMetadata
+from tidyboost.data.dataset import Dataset, RowMetadata
 from tidyboost.data.formulas import read_formula, read_terms, split_formula
 from tidyboost.data.frames import Table, as_frame, free_name, require_columns, with_text_names
+from tidyboost.data.reading import Inputs
 from tidyboost.data.schema import Schema
 from tidyboost.data.selectors import Selection, as_selectors, select
 from tidyboost.display import as_html
 from tidyboost.errors import FormulaError, SpecError, listing
 from tidyboost.params import sets
 from tidyboost.params.placeholders import Tunable, as_values
-from tidyboost.r_names import suggest_alternative
-from tidyboost.recipes import custom, preprocessing, required_columns
+from tidyboost.r_names import refusing_r_arguments, suggest_alternative
+from tidyboost.recipes import custom, required_columns
 from tidyboost.recipes.base import BaseStep, RowStep
 from tidyboost.recipes.checks import text
+from tidyboost.recipes.learned import LearnedSteps
 from tidyboost.recipes.learning import learn_steps
-from tidyboost.recipes.prepared import PreparedRecipe, as_baked
+from tidyboost.recipes.prepared import PreparedRecipe, as_baked, find_step, role_table, step_table
+from tidyboost.recipes.preprocessing import learn_for_model
 from tidyboost.recipes.steps import (
     bins,
-    components,
     dates,
     dummies,
     factors,
     filters,
     holidays,
+    impute_model,
     impute_simple,
-    imputers,
     interactions,
     mutate,
+    pca,
     sampling,
     scaling,
     splines,
     target,
     transforms,
 )
-from tidyboost.recipes.tables import find_step, role_table, step_table
-from tidyboost.recipes.training import Training
+from tidyboost.recipes.training import TrainingData
 from tidyboost.runtime.context import FitContext
 from tidyboost.seeds import derive_seed, resolve_seed
 
 if TYPE_CHECKING:
-    from tidyboost.recipes.transformer import RecipeTransformer
+    from tidyboost.recipes.sklearn_adapter import RecipeTransformer
 
 
 @dataclass(frozen=True, repr=False)
@@ -107,6 +109,7 @@ class Recipe:
         added = {name: tuple(dict.fromkeys([*self.roles[name], new_role])) for name in chosen}
         return replace(self, roles={**self.roles, **added})
 
+    @refusing_r_arguments
     def prep(
         self, training: Table | None = None, *, retain: bool = True, seed: int | None = None
     ) -> PreparedRecipe:
@@ -123,7 +126,7 @@ class Recipe:
         aside = frozenset(required_columns.set_aside(self.steps, frame, self.roles))
         schema, columns = Schema.learn(frame, [name for name in self.roles if name not in aside])
         text = frozenset(name for name, known in schema.fields.items() if known.text)
-        train = Training(
+        train = TrainingData(
             columns, dict(self.roles), text, RowMetadata.plain(len(frame)), aside=aside
         )
         context = FitContext(seed=derive_seed(resolve_seed(seed), "prep"))
@@ -139,7 +142,7 @@ class Recipe:
     def tidy(self, number: int | None = None, *, id: str | None = None) -> pd.DataFrame:
         """The list of steps, or the terms of the one with this `number` (from 1) or `id`."""
         if number is None and id is None:
-            return step_table(self.steps, engine_fit=False)
+            return step_table(self.steps, trained=False)
         step = self.steps[find_step(self.steps, number, id)]
         return pd.DataFrame({"terms": step.terms(), "id": step.id})
 
@@ -205,7 +208,7 @@ class Recipe:
 
         Its `set_params` takes the ids that are marked with `tune()`.
         """
-        from tidyboost.recipes.transformer import RecipeTransformer
+        from tidyboost.recipes.sklearn_adapter import RecipeTransformer
 
         return RecipeTransformer(replace(self, data=None), random_state=resolve_seed(None))
 
@@ -223,6 +226,14 @@ class Recipe:
             )
         return outcomes[0]
 
+    def inputs(self, data: pd.DataFrame, reserved: Collection[str]) -> Inputs:
+        """The columns that a workflow reads. `reserved` ones hold weights, not predictors."""
+        return required_columns.inputs(self.steps, self.roles, self.outcome_name(), data, reserved)
+
+    def learn(self, train: Dataset, context: FitContext) -> tuple[LearnedSteps, Dataset]:
+        """Learn from a workflow's training rows, and give the rows that its model trains on."""
+        return learn_for_model(self.steps, self.roles, train, context)
+
     def _table(self) -> pd.DataFrame:
         if self.data is None:
             raise SpecError(
@@ -236,9 +247,6 @@ class Recipe:
         if not columns:
             raise SpecError("Name the columns whose role changes, or give a selector.")
         return select(self._table()[list(self.roles)], as_selectors(*columns), self.roles)
-
-    inputs = preprocessing.inputs
-    learn = preprocessing.learn
 
     add_step = custom.add_step
     step_BoxCox = transforms.step_BoxCox
@@ -254,9 +262,9 @@ class Recipe:
     step_dummy_hash = dummies.step_dummy_hash
     step_filter = sampling.step_filter
     step_holiday = holidays.step_holiday
-    step_impute_bag = imputers.step_impute_bag
-    step_impute_knn = imputers.step_impute_knn
-    step_impute_linear = imputers.step_impute_linear
+    step_impute_bag = impute_model.step_impute_bag
+    step_impute_knn = impute_model.step_impute_knn
+    step_impute_linear = impute_model.step_impute_linear
     step_impute_mean = impute_simple.step_impute_mean
     step_impute_median = impute_simple.step_impute_median
     step_impute_mode = impute_simple.step_impute_mode
@@ -274,7 +282,7 @@ class Recipe:
     step_num2factor = factors.step_num2factor
     step_nzv = filters.step_nzv
     step_other = factors.step_other
-    step_pca = components.step_pca
+    step_pca = pca.step_pca
     step_poly = splines.step_poly
     step_range = scaling.step_range
     step_regex = dummies.step_regex

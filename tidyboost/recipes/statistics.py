@@ -13,13 +13,15 @@ from tidyboost.errors import DataError, listing
 
 def observed(values: Floats, counts: Floats | None = None) -> tuple[Floats, Floats | None]:
     """The values that are not gaps and that occur, with their counts."""
-    gone = np.isnan(values) if counts is None else np.isnan(values) | (counts == 0)
-    if not gone.any():
+    dropped = np.isnan(values) if counts is None else np.isnan(values) | (counts == 0)
+    if not dropped.any():
         return values, counts
-    return values[~gone], None if counts is None else counts[~gone]
+    return values[~dropped], None if counts is None else counts[~dropped]
 
 
-def mean_of(values: Floats, counts: Floats | None = None) -> tuple[float, Floats, Floats | None]:
+def weighted_mean(
+    values: Floats, counts: Floats | None = None
+) -> tuple[float, Floats, Floats | None]:
     """The mean, and the values and counts that it is of."""
     if counts is not None or math.isnan(total := np.add.reduce(values)):
         values, counts = observed(values, counts)
@@ -30,17 +32,17 @@ def mean_of(values: Floats, counts: Floats | None = None) -> tuple[float, Floats
 
 def moments(values: Floats, counts: Floats | None = None) -> tuple[float, float]:
     """The mean and the standard deviation, where a spread of mere rounding error counts as 1."""
-    mean, values, counts = mean_of(values, counts)
+    mean, values, counts = weighted_mean(values, counts)
     rows, centered = len(values) if counts is None else counts.sum(), values - mean
     if counts is not None:
         centered *= np.sqrt(counts)
     length = math.sqrt(centered.dot(centered))
     if not 1e-140 < length < math.inf and centered.any():  # the squares left the range of floats
         length = float(np.hypot.reduce(centered))
-    return mean, real_spread(length / math.sqrt(max(rows - 1, 1)), mean)
+    return mean, safe_scale(length / math.sqrt(max(rows - 1, 1)), mean)
 
 
-def real_spread(spread: float, size: float) -> float:
+def safe_scale(spread: float, size: float) -> float:
     """The spread of numbers of a given size, or 1 if it is only rounding error."""
     return spread if spread > 1e-14 * abs(size) else 1.0
 
@@ -59,7 +61,7 @@ def trimmed_mean(values: Floats, trim: float, counts: Floats | None = None) -> f
     return float(np.average(values[order], weights=kept))
 
 
-def tally(values: Values, counts: Floats | None = None) -> Floats:
+def value_counts(values: Values, counts: Floats | None = None) -> Floats:
     """How often each level of a categorical occurs, or each distinct value of another column."""
     if counts is None and isinstance(values, pd.Categorical):
         return level_counts(values).astype(float)
@@ -73,18 +75,18 @@ def classes_of(values: Values) -> pd.Categorical:
     return values if isinstance(values, pd.Categorical) else as_levels(values)
 
 
-def stacked(x: Columns, rows: int) -> Floats:
+def as_matrix(x: Columns, rows: int) -> Floats:
     """A new matrix with a row for each numeric or logical column."""
     each = [v if isinstance(v, np.ndarray) else as_floats(v) for v in x.values()]
     return np.array(each).reshape(len(x), rows)
 
 
-def complete(x: Columns, user: str) -> Floats:
-    """`stacked`, for a step that cannot learn from gaps."""
-    matrix = stacked(x, -1)
-    if holed := list(compress(x, ~np.isfinite(matrix.sum(axis=1)))):
+def complete_matrix(x: Columns, user: str) -> Floats:
+    """`as_matrix`, for a step that cannot learn from gaps."""
+    matrix = as_matrix(x, -1)
+    if has_missing := list(compress(x, ~np.isfinite(matrix.sum(axis=1)))):
         raise DataError(
-            f"Column {listing(holed, len(holed))} has missing or infinite values, which {user} "
+            f"Column {listing(has_missing, len(has_missing))} has missing or infinite values, which {user} "
             "cannot take. Put a step such as step_impute_median() before it."
         )
     return matrix

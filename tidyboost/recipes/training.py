@@ -6,11 +6,10 @@ from typing import Literal
 from tidyboost.data.columns import Columns, Floats, Ints
 from tidyboost.data.dataset import RowMetadata
 from tidyboost.data.levels import Level
-from tidyboost.recipes.blocks import packed
 
 
 @dataclass(frozen=True, eq=False)
-class Training:
+class TrainingData:
     """All that a step may learn from.
 
     Attributes:
@@ -36,7 +35,7 @@ class Training:
     frequency: bool = False
     aside: frozenset[str] = frozenset()
     seed: int = 0
-    unknown_levels: Literal["missing", "average", "commonest"] = "missing"
+    unknown_levels: Literal["missing", "average", "most_frequent"] = "missing"
     added_levels: frozenset[tuple[str, Level]] = frozenset()
     held_to_levels: frozenset[str] = frozenset()
 
@@ -52,12 +51,11 @@ class Training:
         """The columns that have a role."""
         return [name for name in self.columns if role in self.roles[name]]
 
-    def take(self, rows: Ints) -> "Training":
+    def take(self, rows: Ints) -> "TrainingData":
         """The rows at these positions, which may repeat."""
-        taken = ((name, values[rows]) for name, values in self.columns.items())
         return replace(
             self,
-            columns=dict(packed(taken, self.columns, len(rows))),
+            columns={name: values[rows] for name, values in self.columns.items()},
             row_metadata=self.row_metadata.take(rows),
             weights=None if self.weights is None else self.weights[rows],
         )

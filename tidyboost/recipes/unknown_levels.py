@@ -12,11 +12,13 @@ import pandas as pd
 from tidyboost.data.columns import Floats
 from tidyboost.data.levels import MISSING, from_codes, levels_of
 from tidyboost.recipes.learned import Learned
-from tidyboost.recipes.statistics import tally
-from tidyboost.recipes.training import Training
+from tidyboost.recipes.statistics import value_counts
+from tidyboost.recipes.training import TrainingData
 
 
-def with_fills(step: Learned, before: Training, end: Training, imputed: Collection[str]) -> Learned:
+def with_fills(
+    step: Learned, before: TrainingData, end: TrainingData, imputed: Collection[str]
+) -> Learned:
     """A step that encodes levels, with its `fills`, and without the levels that have no rows.
 
     Args:
@@ -36,7 +38,7 @@ def with_fills(step: Learned, before: Training, end: Training, imputed: Collecti
         values = before.columns.get(name)
         if not isinstance(values, pd.Categorical) or "outcome" in before.roles[name]:
             continue
-        levels, counts = levels_of(values), tally(values, weights)
+        levels, counts = levels_of(values), value_counts(values, weights)
         # Among polynomial contrasts, a level with no rows still has its place in the order.
         if name in known and (one_hot or not values.ordered):
             known[name] = tuple(
@@ -47,7 +49,7 @@ def with_fills(step: Learned, before: Training, end: Training, imputed: Collecti
         # Where training rows have missing values, a later step or the engine has learned from them.
         if not counts.any() or weights[values.codes == MISSING].any():
             continue
-        shares = _shares(counts, before.unknown_levels, one_hot)
+        shares = _level_weights(counts, before.unknown_levels, one_hot)
         one_of_each = from_codes(np.flatnonzero(shares), levels, bool(values.ordered))
         coded = list(operation.encode(name, one_of_each, step.state))
         if not any(made in imputed for made, _ in coded):
@@ -55,7 +57,7 @@ def with_fills(step: Learned, before: Training, end: Training, imputed: Collecti
     return replace(step, levels=known or step.levels, fills=fills)
 
 
-def _shares(counts: Floats, rule: str, one_hot: bool) -> Floats:
+def _level_weights(counts: Floats, rule: str, one_hot: bool) -> Floats:
     """How much of each level's coding an unknown level gets."""
     if rule == "average":
         return counts / np.sum(counts)

@@ -17,10 +17,10 @@ from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, counted, listing, warn
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
-from tidyboost.recipes.base import Columnwise, Made, Options, R, Report, State
+from tidyboost.recipes.base import Columnwise, NewColumns, Options, R, State, TidyColumns
 from tidyboost.recipes.checks import increasing, settings, text
 from tidyboost.recipes.statistics import observed
-from tidyboost.recipes.training import Training
+from tidyboost.recipes.training import TrainingData
 
 
 class Discretize(Columnwise):
@@ -37,7 +37,7 @@ class Discretize(Columnwise):
     }
     ranges: ClassVar = {"num_breaks": dials.num_breaks(), "min_unique": dials.min_unique()}
 
-    def learn(self, x: Columns, train: Training) -> State:
+    def learn(self, x: Columns, train: TrainingData) -> State:
         state = super().learn(x, train)
         if unbinned := [name for name in x if state[name] is None]:
             warn(
@@ -46,15 +46,19 @@ class Discretize(Columnwise):
             )
         return state
 
-    def learn_column(self, name: str, values: Floats, train: Training) -> State:
+    def learn_column(self, name: str, values: Floats, train: TrainingData) -> State:
         seen, bins = np.sort(observed(values)[0]), self.args["num_breaks"]
         distinct = np.count_nonzero(np.diff(seen)) + 1
         if distinct / (bins + 1) < self.args["min_unique"]:
             return None
         breaks = np.unique(np.quantile(seen, np.linspace(0, 1, bins + 1)))
         breaks[[0, -1]] = -math.inf, math.inf
-        holed, prefix = len(seen) < len(values), self.args["prefix"]
-        return breaks, (*[f"{prefix}_missing"] * holed, *numbered(prefix, len(breaks) - 1)), holed
+        has_missing, prefix = len(seen) < len(values), self.args["prefix"]
+        return (
+            breaks,
+            (*[f"{prefix}_missing"] * has_missing, *numbered(prefix, len(breaks) - 1)),
+            has_missing,
+        )
 
     def check_state(self, state: State) -> None:
         for each in state.values():
@@ -64,11 +68,11 @@ class Discretize(Columnwise):
     def apply_column(self, name: str, values: Floats, state: State) -> Values:
         if state is None:
             return values
-        breaks, labels, holed = state
+        breaks, labels, has_missing = state
         codes = np.where(np.isnan(values), MISSING, np.searchsorted(breaks[1:-1], values))
-        return from_codes(codes + holed, labels)
+        return from_codes(codes + has_missing, labels)
 
-    def report(self, state: State) -> Report:
+    def report(self, state: State) -> TidyColumns:
         return {"value": [math.nan] if state is None else state[0].tolist()}
 
 
@@ -79,7 +83,7 @@ class Cut(Columnwise):
     declares = True
     checks: ClassVar = {"breaks": increasing, "include_outside_range": flag}
 
-    def learn_column(self, name: str, values: Floats, train: Training) -> State:
+    def learn_column(self, name: str, values: Floats, train: TrainingData) -> State:
         given = self.args["breaks"]
         ends = np.fmin.reduce(values, initial=given[0]), np.fmax.reduce(values, initial=given[-1])
         breaks = np.unique([*given, *ends])
@@ -96,9 +100,9 @@ class Cut(Columnwise):
 
     def check_state(self, state: State) -> None:
         for breaks, labels in state.values():
-            _require_labels(breaks, labels, holed=False)
+            _require_labels(breaks, labels, has_missing=False)
 
-    def apply(self, x: Columns, state: State, rows: int) -> Made:
+    def apply(self, x: Columns, state: State, rows: int) -> NewColumns:
         made = dict(super().apply(x, state, rows))
         lost = {n: int(((made[n].codes == MISSING) & ~np.isnan(x[n])).sum()) for n in x}
         if names := [name for name in lost if lost[name]]:
@@ -117,12 +121,12 @@ class Cut(Columnwise):
             codes[outside] = MISSING
         return from_codes(codes, labels)
 
-    def report(self, state: State) -> Report:
+    def report(self, state: State) -> TidyColumns:
         return {"value": state[0].tolist()}
 
 
-def _require_labels(breaks: Floats, labels: Sequence[str], holed: bool) -> None:
-    if holed not in (False, True) or len(labels) <= len(breaks[1:-1]) + holed:
+def _require_labels(breaks: Floats, labels: Sequence[str], has_missing: bool) -> None:
+    if has_missing not in (False, True) or len(labels) <= len(breaks[1:-1]) + has_missing:
         raise DataError("A step has more bins than labels.")
 
 

@@ -11,9 +11,17 @@ from tidyboost.data.columns import Columns, Values, parse_iso_dates
 from tidyboost.data.levels import from_codes
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, Faults
-from tidyboost.recipes.base import KEEPING, ColumnCreatorOptions, Expander, Made, R, Report, State
+from tidyboost.recipes.base import (
+    KEEP_ORIGINAL_OPTIONS,
+    ColumnCreatorOptions,
+    Expander,
+    NewColumns,
+    R,
+    State,
+    TidyColumns,
+)
 from tidyboost.recipes.checks import listed
-from tidyboost.recipes.training import Training
+from tidyboost.recipes.training import TrainingData
 
 Features = Mapping[str, Callable[[Any], Any]]
 
@@ -61,7 +69,7 @@ class Calendar(Expander):
     """A step on dates, which may come as ISO 8601 text."""
 
     kinds = ("date", "nominal")
-    options = KEEPING
+    options = KEEP_ORIGINAL_OPTIONS
 
     def parsed(self, x: Columns) -> Columns:
         dates, faults = {}, Faults()
@@ -72,7 +80,7 @@ class Calendar(Expander):
         faults.raise_any()
         return dates
 
-    def learn_column(self, name: str, values: Values, train: Training) -> State:
+    def learn_column(self, name: str, values: Values, train: TrainingData) -> State:
         if any(column == name for column, _ in train.added_levels):
             raise DataError(
                 f"An earlier step takes the dates in {name!r} for levels. Put {self.call} first."
@@ -81,7 +89,7 @@ class Calendar(Expander):
     def takes_unseen(self, name: str, state: State) -> bool:
         return True
 
-    def report(self, state: State) -> Report:
+    def report(self, state: State) -> TidyColumns:
         return {"value": list(self.args["features"])}
 
 
@@ -89,7 +97,7 @@ class Date(Calendar):
     name = "date"
     checks: ClassVar = {"features": _among(_DATE), "abbr": flag, "label": flag, "ordinal": flag}
 
-    def expand(self, name: str, values: Values, state: State) -> Made:
+    def expand(self, name: str, values: Values, state: State) -> NewColumns:
         for feature in self.args["features"]:
             found: Values = np.asarray(_DATE[feature](values), dtype=float)
             if self.args["label"] and feature in _LABELS:
@@ -103,7 +111,7 @@ class Time(Calendar):
     name = "time"
     checks: ClassVar = {"features": _among(_TIME)}
 
-    def expand(self, name: str, values: Values, state: State) -> Made:
+    def expand(self, name: str, values: Values, state: State) -> NewColumns:
         for feature in self.args["features"]:
             found = _TIME[feature](values)
             yield f"{name}_{feature}", found if feature == "am" else found.astype(float)

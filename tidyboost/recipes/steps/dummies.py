@@ -18,21 +18,22 @@ from tidyboost.data.selectors import Selection
 from tidyboost.errors import SpecError
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
+from tidyboost.r_names import refusing_r_arguments
 from tidyboost.recipes.base import (
-    KEEPING,
+    KEEP_ORIGINAL_OPTIONS,
     ColumnCreatorOptions,
     Columnwise,
     Expander,
-    Made,
+    NewColumns,
     Options,
     R,
-    Report,
     State,
+    TidyColumns,
 )
 from tidyboost.recipes.checks import settings, text
-from tidyboost.recipes.coding import contrasts, refuse_many, spread
+from tidyboost.recipes.encoding import check_column_count, contrasts, map_levels
 from tidyboost.recipes.statistics import classes_of
-from tidyboost.recipes.training import Training
+from tidyboost.recipes.training import TrainingData
 
 
 class Dummy(Expander):
@@ -41,21 +42,21 @@ class Dummy(Expander):
     reads_levels = encodes_levels = True
     checks: ClassVar = {"one_hot": flag, "sparse": partial(one_of, options=("auto", "no"))}
 
-    def learn(self, x: Columns, train: Training) -> State:
+    def learn(self, x: Columns, train: TrainingData) -> State:
         if sizes := {name: len(values.categories) for name, values in x.items()}:
-            refuse_many(sum(sizes.values()), self.call, max(sizes, key=sizes.__getitem__))
+            check_column_count(sum(sizes.values()), self.call, max(sizes, key=sizes.__getitem__))
         return super().learn(x, train)
 
-    def learn_column(self, name: str, values: pd.Categorical, train: Training) -> State:
+    def learn_column(self, name: str, values: pd.Categorical, train: TrainingData) -> State:
         levels = levels_of(values)
         kept = levels if self.args["one_hot"] else levels[1:]
         ends = range(1, len(kept) + 1) if values.ordered else kept
         return levels, tuple(f"{name}_{label(end)}" for end in ends)
 
-    def expand(self, name: str, values: pd.Categorical, state: State) -> Made:
+    def expand(self, name: str, values: pd.Categorical, state: State) -> NewColumns:
         return zip(state[1], contrasts(values, state[0], self.args["one_hot"]), strict=True)
 
-    def report(self, state: State) -> Report:
+    def report(self, state: State) -> TidyColumns:
         return {"columns": list(state[0] if self.args["one_hot"] else state[0][1:])}
 
 
@@ -65,7 +66,7 @@ class Integer(Columnwise):
     encodes_levels = True
     checks: ClassVar = {"zero_based": flag}
 
-    def learn_column(self, name: str, values: Values, train: Training) -> State:
+    def learn_column(self, name: str, values: Values, train: TrainingData) -> State:
         if isinstance(values, pd.Categorical) or isinstance(exact(values), pd.arrays.IntegerArray):
             return levels_of(classes_of(values))
         distinct = np.unique(as_floats(values))
@@ -74,7 +75,9 @@ class Integer(Columnwise):
     def apply_column(self, name: str, values: Values, state: State) -> Floats:
         if isinstance(state, tuple):
             values = classes_of(values)
-            return spread(values, self._numbers(locate(values.categories.tolist(), state), state))
+            return map_levels(
+                values, self._numbers(locate(values.categories.tolist(), state), state)
+            )
         values = as_floats(values)
         numbers = self._numbers(pd.Index(state).get_indexer(pd.Index(values)), state)
         return np.where(np.isnan(values), np.nan, numbers)
@@ -86,7 +89,7 @@ class Integer(Columnwise):
     def takes_unseen(self, name: str, state: State) -> bool:
         return True
 
-    def report(self, state: State) -> Report:
+    def report(self, state: State) -> TidyColumns:
         return {"value": list(state), "integer": self._numbers(range(len(state)), state).tolist()}
 
 
@@ -101,7 +104,7 @@ class Hash(Expander):
     }
     ranges: ClassVar = {"num_terms": dials.num_hash(), "signed": dials.signed_hash()}
 
-    def expand(self, name: str, values: pd.Categorical, state: State) -> Made:
+    def expand(self, name: str, values: pd.Categorical, state: State) -> NewColumns:
         from sklearn.utils import murmurhash3_32
 
         count, rows = self.args["num_terms"], np.flatnonzero(values.codes >= 0)
@@ -117,33 +120,34 @@ class Hash(Expander):
     def takes_unseen(self, name: str, state: State) -> bool:
         return True
 
-    def report(self, state: State) -> Report:
+    def report(self, state: State) -> TidyColumns:
         return {"value": self.args["signed"], "num_terms": self.args["num_terms"]}
 
 
 class Regex(Expander):
     name = "regex"
     kinds = ("nominal",)
-    options = KEEPING
+    options = KEEP_ORIGINAL_OPTIONS
     checks: ClassVar = {"result": text, "ignore_case": flag}
 
-    def learn(self, x: Columns, train: Training) -> State:
+    def learn(self, x: Columns, train: TrainingData) -> State:
         if len(x) > 1:
             raise SpecError(f"step_regex() takes one column, not {len(x)}. Add a step for each.")
         return super().learn(x, train)
 
-    def expand(self, name: str, values: pd.Categorical, state: State) -> Made:
+    def expand(self, name: str, values: pd.Categorical, state: State) -> NewColumns:
         pattern = re.compile(self.args["pattern"], re.IGNORECASE * self.args["ignore_case"])
         found = [pattern.search(label(level)) is not None for level in levels_of(values)]
-        return [(self.args["result"], spread(values, np.array(found, dtype=float), gap=0))]
+        return [(self.args["result"], map_levels(values, np.array(found, dtype=float), missing=0))]
 
     def takes_unseen(self, name: str, state: State) -> bool:
         return True
 
-    def report(self, state: State) -> Report:
+    def report(self, state: State) -> TidyColumns:
         return {"result": self.args["result"]}
 
 
+@refusing_r_arguments
 def step_dummy(
     recipe: R,
     /,

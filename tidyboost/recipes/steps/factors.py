@@ -20,11 +20,11 @@ from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, FitError, SpecError, did_you_mean, listing, warn
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
-from tidyboost.recipes.base import Columnwise, Made, Options, R, Report, State
+from tidyboost.recipes.base import Columnwise, NewColumns, Options, R, State, TidyColumns
 from tidyboost.recipes.checks import listed, optional, single, text
-from tidyboost.recipes.coding import relabeled
-from tidyboost.recipes.statistics import tally
-from tidyboost.recipes.training import Training
+from tidyboost.recipes.encoding import with_levels
+from tidyboost.recipes.statistics import value_counts
+from tidyboost.recipes.training import TrainingData
 
 
 class Novel(Columnwise):
@@ -35,14 +35,14 @@ class Novel(Columnwise):
     argument: ClassVar[str] = "new_level"
     checks: ClassVar[Mapping[str, Any]] = {"new_level": text}
 
-    def learn_column(self, name: str, values: pd.Categorical, train: Training) -> State:
+    def learn_column(self, name: str, values: pd.Categorical, train: TrainingData) -> State:
         own, levels = self.args[self.argument], levels_of(values)
         if own not in levels:
             return (*levels, own)
         self.require_joinable(name, values, train)
         return levels
 
-    def require_joinable(self, name: str, values: pd.Categorical, train: Training) -> None:
+    def require_joinable(self, name: str, values: pd.Categorical, train: TrainingData) -> None:
         """Raise unless the level that has the name of the step's own can serve as that.
 
         "other" and "unknown" mean in a table what they mean here, but "new" does not. A level with
@@ -58,7 +58,7 @@ class Novel(Columnwise):
             )
 
     def apply_column(self, name: str, values: pd.Categorical, state: State) -> Values:
-        return relabeled(values, state, bool(values.ordered), state.index(self.args["new_level"]))
+        return with_levels(values, state, bool(values.ordered), state.index(self.args["new_level"]))
 
     def takes_unseen(self, name: str, state: State) -> bool:
         return True
@@ -66,7 +66,7 @@ class Novel(Columnwise):
     def added_levels(self, state: State) -> Iterable[tuple[str, Level]]:
         return [(name, self.args[self.argument]) for name in state]
 
-    def report(self, state: State) -> Report:
+    def report(self, state: State) -> TidyColumns:
         return {"value": self.args["new_level"]}
 
 
@@ -75,7 +75,7 @@ class Unknown(Novel):
     reads_levels = True
 
     def apply_column(self, name: str, values: pd.Categorical, state: State) -> Values:
-        values, own = relabeled(values, state, bool(values.ordered)), self.args["new_level"]
+        values, own = with_levels(values, state, bool(values.ordered)), self.args["new_level"]
         codes = np.append(np.arange(len(values.categories)), state.index(own))[values.codes]
         return pd.Categorical.from_codes(codes, dtype=values.dtype, validate=False)
 
@@ -91,8 +91,8 @@ class Other(Novel):
     checks: ClassVar = {"threshold": partial(number, minimum=0), "other": text}
     ranges: ClassVar = {"threshold": dials.threshold((0, 0.1))}
 
-    def learn_column(self, name: str, values: pd.Categorical, train: Training) -> State:
-        counts, threshold = tally(values, train.counts), self.args["threshold"]
+    def learn_column(self, name: str, values: pd.Categorical, train: TrainingData) -> State:
+        counts, threshold = value_counts(values, train.counts), self.args["threshold"]
         if threshold > 1 and threshold % 1:
             raise SpecError(
                 f"`threshold` must be a share below 1 or a whole count, not {threshold}."
@@ -109,13 +109,13 @@ class Other(Novel):
     def apply_column(self, name: str, values: pd.Categorical, state: State) -> Values:
         kept, pooled = state
         return (
-            relabeled(values, (*kept, self.args["other"]), False, len(kept)) if pooled else values
+            with_levels(values, (*kept, self.args["other"]), False, len(kept)) if pooled else values
         )
 
     def takes_unseen(self, name: str, state: State) -> bool:
         return bool(state[name][1])
 
-    def report(self, state: State) -> Report:
+    def report(self, state: State) -> TidyColumns:
         return {"retained": list(state[0])}
 
 
@@ -125,7 +125,7 @@ class Relevel(Columnwise):
     declares = True
     checks: ClassVar = {"ref_level": single}
 
-    def learn_column(self, name: str, values: pd.Categorical, train: Training) -> State:
+    def learn_column(self, name: str, values: pd.Categorical, train: TrainingData) -> State:
         levels, wanted = list(levels_of(values)), self.args["ref_level"]
         if values.ordered:
             raise DataError(
@@ -139,9 +139,9 @@ class Relevel(Columnwise):
         return (levels.pop(first), *levels)
 
     def apply_column(self, name: str, values: pd.Categorical, state: State) -> Values:
-        return relabeled(values, state, False)
+        return with_levels(values, state, False)
 
-    def report(self, state: State) -> Report:
+    def report(self, state: State) -> TidyColumns:
         return {"value": state[0]}
 
 
@@ -151,20 +151,20 @@ class StringToFactor(Columnwise):
     declares = True
     checks: ClassVar = {"levels": optional(listed), "ordered": flag}
 
-    def learn_column(self, name: str, values: pd.Categorical, train: Training) -> State:
+    def learn_column(self, name: str, values: pd.Categorical, train: TrainingData) -> State:
         levels = self.args["levels"] or levels_of(values)
-        found = list(compress(levels_of(values), tally(values)))
+        found = list(compress(levels_of(values), value_counts(values)))
         if absent := list(compress(found, np.equal(locate(found, levels), UNSEEN))):
             raise DataError(f"Column {name!r} holds {listing(absent)}. Add that to `levels`.")
         return levels, self.args["ordered"] or bool(values.ordered)
 
     def apply_column(self, name: str, values: pd.Categorical, state: State) -> Values:
         levels, ordered = state
-        moved = relabeled(values, levels, ordered)
+        moved = with_levels(values, levels, ordered)
         has_others = (moved.codes >= len(levels)).any()
-        return moved if has_others else relabeled(moved, levels, ordered, MISSING)
+        return moved if has_others else with_levels(moved, levels, ordered, MISSING)
 
-    def report(self, state: State) -> Report:
+    def report(self, state: State) -> TidyColumns:
         return {"ordered": state[1]}
 
 
@@ -178,23 +178,23 @@ class NumberToFactor(Columnwise):
     def runs_code(self) -> bool:
         return self.args["transform"] is not None
 
-    def learn_column(self, name: str, values: Floats, train: Training) -> State:
-        if strays := self._places(name, values)[1]:
-            problem = self._problem({name: strays})
+    def learn_column(self, name: str, values: Floats, train: TrainingData) -> State:
+        if invalid := self._places(name, values)[1]:
+            problem = self._problem({name: invalid})
             raise DataError(f"{problem} Give a `transform`, such as lambda x: x + 1.")
 
-    def apply(self, x: Columns, state: State, rows: int) -> Made:
+    def apply(self, x: Columns, state: State, rows: int) -> NewColumns:
         found = {name: self._places(name, values) for name, values in x.items()}
-        if strays := {name: each for name, (_, each) in found.items() if each}:
-            warn(f"{self._problem(strays)} Those rows are treated as missing.")
+        if invalid := {name: each for name, (_, each) in found.items() if each}:
+            warn(f"{self._problem(invalid)} Those rows are treated as missing.")
         levels, ordered = self.args["levels"], self.args["ordered"]
         return [(name, from_codes(codes, levels, ordered)) for name, (codes, _) in found.items()]
 
-    def _problem(self, strays: Mapping[str, list[float]]) -> str:
-        numbers = sorted({number for each in strays.values() for number in each})
+    def _problem(self, invalid: Mapping[str, list[float]]) -> str:
+        numbers = sorted({number for each in invalid.values() for number in each})
         return (
             f"step_num2factor() needs the numbers 1 to {len(self.args['levels'])} in "
-            f"{listing(strays)}, not {listing(numbers, 3)}."
+            f"{listing(invalid)}, not {listing(numbers, 3)}."
         )
 
     def _places(self, name: str, values: Floats) -> tuple[Values, list[float]]:
@@ -205,10 +205,10 @@ class NumberToFactor(Columnwise):
         except Exception as error:
             raise FitError(f"The `transform` of step_num2factor() failed: {error!r}") from error
         valid = np.isin(places, np.arange(1, count + 1))
-        strays = np.unique(places[~valid & ~np.isnan(places)]).tolist()
-        return np.where(valid, places - 1, MISSING).astype(np.int32), strays
+        invalid = np.unique(places[~valid & ~np.isnan(places)]).tolist()
+        return np.where(valid, places - 1, MISSING).astype(np.int32), invalid
 
-    def report(self, state: State) -> Report:
+    def report(self, state: State) -> TidyColumns:
         return {"ordered": self.args["ordered"]}
 
 

@@ -14,36 +14,36 @@ from tidyboost.data.integers import exact
 from tidyboost.data.selectors import Selection
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
-from tidyboost.recipes.base import BaseStep, Dropper, Options, R, State
-from tidyboost.recipes.statistics import complete, stacked, tally
-from tidyboost.recipes.training import Training
+from tidyboost.recipes.base import BaseStep, ColumnFilter, Options, R, State
+from tidyboost.recipes.statistics import as_matrix, complete_matrix, value_counts
+from tidyboost.recipes.training import TrainingData
 
 
-class Remove(Dropper):
+class Remove(ColumnFilter):
     name = "rm"
 
-    def learn(self, x: Columns, train: Training) -> State:
+    def learn(self, x: Columns, train: TrainingData) -> State:
         return tuple(x)
 
 
-class Select(Dropper):
+class Select(ColumnFilter):
     name = "select"
 
-    def learn(self, x: Columns, train: Training) -> State:
+    def learn(self, x: Columns, train: TrainingData) -> State:
         return tuple(name for name in train.columns if name not in x)
 
     def tidy(self, columns: Sequence[str], state: State) -> pd.DataFrame:
         return BaseStep.tidy(self, columns, state)
 
 
-class Constant(Dropper):
+class ZeroVariance(ColumnFilter):
     name = "zv"
 
-    def learn(self, x: Columns, train: Training) -> State:
+    def learn(self, x: Columns, train: TrainingData) -> State:
         return tuple(name for name, values in x.items() if not _varies(exact(values)))
 
 
-class NearlyConstant(Dropper):
+class NearZeroVariance(ColumnFilter):
     name = "nzv"
     checks: ClassVar = {
         "freq_cut": partial(number, minimum=0),
@@ -51,21 +51,21 @@ class NearlyConstant(Dropper):
     }
     ranges: ClassVar = {"freq_cut": dials.freq_cut(), "unique_cut": dials.unique_cut()}
 
-    def learn(self, x: Columns, train: Training) -> State:
+    def learn(self, x: Columns, train: TrainingData) -> State:
         rows = len(train) if train.counts is None else train.counts.sum()
 
-        def lopsided(values: Values) -> bool:
-            counts = tally(values, train.counts)
+        def near_constant(values: Values) -> bool:
+            counts = value_counts(values, train.counts)
             if (distinct := np.count_nonzero(counts)) < 2:
                 return True
             second, first = np.sort(counts)[-2:]
             few = 100 * distinct / rows <= self.args["unique_cut"]
             return bool(few and first / second > self.args["freq_cut"])
 
-        return tuple(name for name, values in x.items() if lopsided(exact(values)))
+        return tuple(name for name, values in x.items() if near_constant(exact(values)))
 
 
-class Correlated(Dropper):
+class HighCorrelation(ColumnFilter):
     name = "corr"
     kinds = ("numeric", "logical")
     finite = True
@@ -75,35 +75,35 @@ class Correlated(Dropper):
     }
     ranges: ClassVar = {"threshold": dials.threshold()}
 
-    def learn(self, x: Columns, train: Training) -> State:
+    def learn(self, x: Columns, train: TrainingData) -> State:
         if len(x) < 2 or len(train) < 2:
             return ()
-        matrix, method = stacked(x, len(train)), self.args["method"]
+        matrix, method = as_matrix(x, len(train)), self.args["method"]
         if method == "pearson":
             found = _pearson(matrix, train.counts)
         elif method == "spearman" and not np.isnan(matrix).any():
             found = _pearson(pd.DataFrame(matrix.T).rank().to_numpy(copy=True).T, None)
         else:  # with gaps, each pair of columns is ranked over its own rows
             found = pd.DataFrame(matrix.T).corr(method).to_numpy()
-        sizes = np.abs(np.nan_to_num(found, posinf=0, neginf=0)).clip(max=1)
-        np.fill_diagonal(sizes, 1)
+        correlations = np.abs(np.nan_to_num(found, posinf=0, neginf=0)).clip(max=1)
+        np.fill_diagonal(correlations, 1)
         # Of each pair, the column goes that is more like all the others; in a tie, the first.
-        typical = sizes.mean(axis=0).round(13)
-        first, second = np.nonzero(np.triu(sizes > self.args["threshold"], 1))
-        gone = np.where(typical[second] > typical[first], second, first)
-        return tuple(compress(x, np.isin(range(len(x)), gone)))
+        mean_correlation = correlations.mean(axis=0).round(13)
+        first, second = np.nonzero(np.triu(correlations > self.args["threshold"], 1))
+        removed = np.where(mean_correlation[second] > mean_correlation[first], second, first)
+        return tuple(compress(x, np.isin(range(len(x)), removed)))
 
 
-class Dependent(Dropper):
+class LinearCombination(ColumnFilter):
     name = "lincomb"
     kinds = ("numeric", "logical")
     finite = True
 
-    def learn(self, x: Columns, train: Training) -> State:
+    def learn(self, x: Columns, train: TrainingData) -> State:
         if not x:
             return ()
         # The triangle has the columns' lengths and angles, in no more rows than there are columns.
-        matrix = complete(x, self.call)
+        matrix = complete_matrix(x, self.call)
         columns = np.transpose(np.linalg.qr(matrix.T, mode="r"))
         # Times in seconds are long for being far from zero, so their spread sets their limit.
         lengths = np.linalg.norm(columns, axis=1)
@@ -113,34 +113,34 @@ class Dependent(Dropper):
         new = np.abs(columns.diagonal())
         start = int(np.cumprod(new > limits[: len(new)]).sum())
         columns = columns[start:, start:]
-        basis, rank, gone = np.empty_like(columns), 0, []
+        basis, rank, removed = np.empty_like(columns), 0, []
         for name, column, limit in zip(list(x)[start:], columns, limits[start:], strict=True):
             rest = column
             for _ in range(2):  # the second pass removes the first one's rounding error
                 rest = rest - (basis[:rank] @ rest) @ basis[:rank]
             if (length := np.linalg.norm(rest)) <= limit:
-                gone.append(name)
+                removed.append(name)
             else:
                 basis[rank], rank = rest / length, rank + 1
-        return tuple(gone)
+        return tuple(removed)
 
 
 def _varies(values: Values) -> bool:
     if isinstance(values, np.ndarray):
         return bool(np.fmin.reduce(values) < np.fmax.reduce(values))
-    return bool(np.count_nonzero(tally(values)) > 1)
+    return bool(np.count_nonzero(value_counts(values)) > 1)
 
 
 def _pearson(matrix: Floats, counts: Floats | None) -> Floats:
     """The correlations of a matrix's rows, each pair over the places that both have."""
-    holes = np.isnan(matrix)
+    missing = np.isnan(matrix)
     # Measuring from one of its own values makes a constant exactly 0, with no correlation.
-    matrix -= matrix[np.arange(len(matrix)), holes.argmin(axis=1), None]
-    if counts is None and not holes.any():
+    matrix -= matrix[np.arange(len(matrix)), missing.argmin(axis=1), None]
+    if counts is None and not missing.any():
         return np.asarray(np.corrcoef(matrix))
-    matrix[holes] = 0
-    weights = ~holes * (1.0 if counts is None else counts)
-    rows, sums = weights @ ~holes.T, matrix @ weights.T
+    matrix[missing] = 0
+    weights = ~missing * (1.0 if counts is None else counts)
+    rows, sums = weights @ ~missing.T, matrix @ weights.T
     squares = matrix**2 @ weights.T - sums**2 / rows
     products = (matrix * weights) @ matrix.T - sums * sums.T / rows
     return np.asarray(products / np.sqrt(squares * squares.T))
@@ -158,7 +158,7 @@ def step_select(recipe: R, /, *columns: Selection, **options: Unpack[Options]) -
 
 def step_zv(recipe: R, /, *columns: Selection, **options: Unpack[Options]) -> R:
     """Remove columns that have one value only in training."""
-    return recipe.with_step(Constant.of(columns, options))
+    return recipe.with_step(ZeroVariance.of(columns, options))
 
 
 def step_nzv(
@@ -174,7 +174,7 @@ def step_nzv(
     Nearly so means that the commonest value is over `freq_cut` times as common as the next, and
     that the distinct values number at most `unique_cut` percent of the rows.
     """
-    step = NearlyConstant.of(columns, options, freq_cut=freq_cut, unique_cut=unique_cut)
+    step = NearZeroVariance.of(columns, options, freq_cut=freq_cut, unique_cut=unique_cut)
     return recipe.with_step(step)
 
 
@@ -187,9 +187,11 @@ def step_corr(
     **options: Unpack[Options],
 ) -> R:
     """Remove one of each pair of columns whose absolute correlation is above `threshold`."""
-    return recipe.with_step(Correlated.of(columns, options, threshold=threshold, method=method))
+    return recipe.with_step(
+        HighCorrelation.of(columns, options, threshold=threshold, method=method)
+    )
 
 
 def step_lincomb(recipe: R, /, *columns: Selection, **options: Unpack[Options]) -> R:
     """Remove each column that is a linear combination of those before it."""
-    return recipe.with_step(Dependent.of(columns, options))
+    return recipe.with_step(LinearCombination.of(columns, options))

@@ -12,7 +12,7 @@ from tidyboost.arguments import one_of
 from tidyboost.data.columns import Values
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import SpecError
-from tidyboost.recipes.base import ColumnCreatorOptions, Made, R, Report, State
+from tidyboost.recipes.base import ColumnCreatorOptions, NewColumns, R, State, TidyColumns
 from tidyboost.recipes.checks import listed, text
 from tidyboost.recipes.steps.dates import Calendar
 
@@ -99,7 +99,7 @@ class Holiday(Calendar):
 
     name = "holiday"
 
-    def expand(self, name: str, values: Values, state: State) -> Made:
+    def expand(self, name: str, values: Values, state: State) -> NewColumns:
         codes, distinct = pd.factorize(_days(values).view(np.int64))
         days = distinct.view("M8[D]")
         years = [
@@ -110,7 +110,7 @@ class Holiday(Calendar):
             found = np.isin(days, np.array(dates, "M8[D]"))
             yield f"{name}_{holiday}", np.where(np.isnat(days), np.nan, found)[codes]
 
-    def report(self, state: State) -> Report:
+    def report(self, state: State) -> TidyColumns:
         return {"holiday": list(self.args["holidays"])}
 
 

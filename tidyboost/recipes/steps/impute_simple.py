@@ -13,19 +13,19 @@ from tidyboost.data.selectors import Selection
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
 from tidyboost.recipes.base import (
-    KEEPING,
+    KEEP_ORIGINAL_OPTIONS,
     ColumnCreatorOptions,
     Columnwise,
     Expander,
-    Made,
+    NewColumns,
     Options,
     R,
-    Report,
     State,
+    TidyColumns,
 )
 from tidyboost.recipes.checks import text
-from tidyboost.recipes.statistics import classes_of, tally, trimmed_mean
-from tidyboost.recipes.training import Training
+from tidyboost.recipes.statistics import classes_of, trimmed_mean, value_counts
+from tidyboost.recipes.training import TrainingData
 
 
 class Median(Columnwise):
@@ -33,14 +33,14 @@ class Median(Columnwise):
     kinds = ("numeric",)
     finite = imputes = True
 
-    def learn_column(self, name: str, values: Floats, train: Training) -> State:
+    def learn_column(self, name: str, values: Floats, train: TrainingData) -> State:
         return trimmed_mean(values, self.args.get("trim", 0.5), train.counts)
 
     def apply_column(self, name: str, values: Floats, state: State) -> Floats:
-        holes = np.isnan(values)
-        return np.where(holes, state, values) if holes.any() else values
+        missing = np.isnan(values)
+        return np.where(missing, state, values) if missing.any() else values
 
-    def report(self, state: State) -> Report:
+    def report(self, state: State) -> TidyColumns:
         return {"value": state}
 
 
@@ -55,9 +55,9 @@ class Mode(Columnwise):
     kinds = ("nominal", "logical")
     reads_levels = True
 
-    def learn_column(self, name: str, values: Values, train: Training) -> State:
+    def learn_column(self, name: str, values: Values, train: TrainingData) -> State:
         values = classes_of(values)
-        counts = tally(values, train.counts)
+        counts = value_counts(values, train.counts)
         return levels_of(values)[counts.argmax()] if counts.any() else None
 
     def apply_column(self, name: str, values: Values, state: State) -> Values:
@@ -67,17 +67,17 @@ class Mode(Columnwise):
             values = values.add_categories([state])
         return values.fillna(state)
 
-    def report(self, state: State) -> Report:
+    def report(self, state: State) -> TidyColumns:
         return {"value": state}
 
 
-class Indicate(Expander):
+class IndicateMissing(Expander):
     name = "indicate_na"
-    options = KEEPING
+    options = KEEP_ORIGINAL_OPTIONS
     reads_levels = True
     checks: ClassVar = {"prefix": text}
 
-    def expand(self, name: str, values: Values, state: State) -> Made:
+    def expand(self, name: str, values: Values, state: State) -> NewColumns:
         return [(f"{self.args['prefix']}_{name}", missing_mask(values).astype(float))]
 
 
@@ -106,4 +106,4 @@ def step_indicate_na(
     **options: Unpack[ColumnCreatorOptions],
 ) -> R:
     """Add a 0/1 column, `na_ind_<column>`, that marks each column's gaps."""
-    return recipe.with_step(Indicate.of(columns, options, prefix=prefix))
+    return recipe.with_step(IndicateMissing.of(columns, options, prefix=prefix))

@@ -17,17 +17,17 @@ from tidyboost.data.selectors import Selector, as_selectors
 from tidyboost.data.tokenizer import Token, tokens
 from tidyboost.errors import FormulaError
 from tidyboost.recipes.base import (
-    KEEPING,
+    KEEP_ORIGINAL_OPTIONS,
     ColumnCreator,
     ColumnCreatorOptions,
     Fills,
-    Made,
+    NewColumns,
     R,
     State,
 )
 from tidyboost.recipes.checks import text
-from tidyboost.recipes.coding import contrasts, filled, refuse_many
-from tidyboost.recipes.training import Training
+from tidyboost.recipes.encoding import check_column_count, contrasts, filled
+from tidyboost.recipes.training import TrainingData
 
 _SELECTORS: dict[str, Callable[..., Selector]] = {
     name: function
@@ -41,14 +41,14 @@ class Interact(ColumnCreator):
 
     name = "interact"
     kinds = ("numeric", "nominal", "logical")
-    options = KEEPING
+    options = KEEP_ORIGINAL_OPTIONS
     reads_levels = encodes_levels = True
     checks: ClassVar = {"sep": text}
 
     def terms(self) -> list[str]:
         return [repr(self.args["terms"])]
 
-    def learn(self, x: Columns, train: Training) -> State:
+    def learn(self, x: Columns, train: TrainingData) -> State:
         groups = [list(self.resolve(train, [selector])) for selector in self.selectors]
         # A selector that finds nothing stands for a column whose terms are then left out.
         nothing = free_name("none", x)
@@ -60,25 +60,25 @@ class Interact(ColumnCreator):
         levels = {n: levels_of(x[n]) for n in used if isinstance(x[n], pd.Categorical)}
         widths = [math.prod(len(levels[n]) - 1 for n in term if n in levels) for term in terms]
         if terms:
-            refuse_many(sum(widths), self.call, ":".join(terms[np.argmax(widths)]))
+            check_column_count(sum(widths), self.call, ":".join(terms[np.argmax(widths)]))
         return {"terms": terms, "columns": tuple(used), "levels": levels}
 
     def reads(self, x: Columns, state: State) -> Iterable[str]:
         return tuple(state["columns"])
 
-    def removes(self, x: Columns, state: State, train: Training) -> Iterable[str]:
+    def removes(self, x: Columns, state: State, train: TrainingData) -> Iterable[str]:
         return () if self.keep_original_cols else self.reads(x, state)
 
-    def encode(self, name: str, values: Values, state: State) -> Made:
+    def encode(self, name: str, values: Values, state: State) -> NewColumns:
         if (levels := state["levels"].get(name)) is None:
             return [(name, as_floats(values))]
         ends = range(1, len(levels)) if values.ordered else levels[1:]
         return zip([name + label(end) for end in ends], contrasts(values, levels), strict=True)
 
-    def apply(self, x: Columns, state: State, rows: int) -> Made:
+    def apply(self, x: Columns, state: State, rows: int) -> NewColumns:
         return self.apply_filled(x, state, rows, {})
 
-    def apply_filled(self, x: Columns, state: State, rows: int, fills: Fills) -> Made:
+    def apply_filled(self, x: Columns, state: State, rows: int, fills: Fills) -> NewColumns:
         parts = {name: filled(self.encode(name, x[name], state), fills.get(name)) for name in x}
         for term in state["terms"]:
             for chosen in product(*(parts[name] for name in reversed(term))):

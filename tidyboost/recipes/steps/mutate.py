@@ -12,17 +12,17 @@ from tidyboost.data.expressions import Expression
 from tidyboost.data.schema import Field
 from tidyboost.data.selectors import Selector, any_of
 from tidyboost.errors import SpecError
-from tidyboost.recipes.base import BaseStep, Made, R, State
-from tidyboost.recipes.computing import (
+from tidyboost.recipes.base import BaseStep, NewColumns, R, State
+from tidyboost.recipes.training import TrainingData
+from tidyboost.recipes.user_code import (
     as_formula,
-    blank,
     call,
-    first_result,
-    mentioned,
-    text_read,
-    written,
+    columns_read,
+    compute_training,
+    formula_text,
+    missing_column,
+    required_text,
 )
-from tidyboost.recipes.training import Training
 
 _ID_COLUMN = re.compile(r"\(\s*id\b|\bid\s*[+*/%=<>]")
 
@@ -37,26 +37,28 @@ class Mutate(BaseStep):
     options: ClassVar = {**BaseStep.options, "role": "predictor"}
 
     def terms(self) -> list[str]:
-        return [f"{name}={written(formula)}" for name, formula in self.args["formulas"].items()]
+        return [
+            f"{name}={formula_text(formula)}" for name, formula in self.args["formulas"].items()
+        ]
 
     def mentions(self) -> list[tuple[Selector, ...]]:
         formulas = self.args["formulas"]
-        return [mentioned(formulas.values()), (any_of(list(formulas)),)]
+        return [columns_read(formulas.values()), (any_of(list(formulas)),)]
 
     @property
     def runs_code(self) -> bool:
         return not all(isinstance(f, Expression) for f in self.args["formulas"].values())
 
-    def choose(self, train: Training) -> Columns:
+    def choose(self, train: TrainingData) -> Columns:
         return dict.fromkeys(self.args["formulas"])
 
-    def fit(self, x: Columns, train: Training) -> tuple[State, Made]:
+    def fit(self, x: Columns, train: TrainingData) -> tuple[State, NewColumns]:
         state = {}
         for name, formula in self.args["formulas"].items():
             offered = [n for n in train.columns if n == name or "predictor" in train.roles[n]]
-            values, text, read = first_result(formula, train, offered, f"step_mutate({name}=)")
+            values, text, read = compute_training(formula, train, offered, f"step_mutate({name}=)")
             given = {n: train.columns[n] for n in read}
-            needed = () if isinstance(formula, Expression) else text_read(formula, given, train)
+            needed = () if isinstance(formula, Expression) else required_text(formula, given, train)
             texts = {n: n in needed for n in read if n in train.text}
             state[name] = Field.of(values, text=text), read, texts
             train = replace(
@@ -70,7 +72,7 @@ class Mutate(BaseStep):
     def reads(self, x: Columns, state: State) -> Iterable[str]:
         return dict.fromkeys(name for _, read, _ in state.values() for name in read)
 
-    def apply(self, x: Columns, state: State, rows: int) -> Made:
+    def apply(self, x: Columns, state: State, rows: int) -> NewColumns:
         x = dict(x)
         for name, formula in self.args["formulas"].items():
             field, read, text = state[name]
@@ -78,7 +80,7 @@ class Mutate(BaseStep):
                 x.pop(name, None)
                 continue
             if not rows:
-                values = blank(name, field, 0)
+                values = missing_column(name, field, 0)
             elif isinstance(formula, Expression):
                 values = formula.evaluate(x, rows)
             else:
@@ -93,12 +95,12 @@ class Mutate(BaseStep):
         expressions = (f for f in self.args["formulas"].values() if isinstance(f, Expression))
         return any(name in expression.columns for expression in expressions)
 
-    def text_in(self, made: Columns, state: State, train: Training) -> Iterable[str]:
+    def text_in(self, made: Columns, state: State, train: TrainingData) -> Iterable[str]:
         return [name for name, (field, _, _) in state.items() if field.text]
 
     def tidy(self, columns: Sequence[str], state: State) -> pd.DataFrame:
         formulas = self.args["formulas"].values()
-        texts = [f.text if isinstance(f, Expression) else written(f) for f in formulas]
+        texts = [f.text if isinstance(f, Expression) else formula_text(f) for f in formulas]
         return pd.DataFrame({"terms": columns, "value": texts})
 
 

@@ -15,45 +15,53 @@ from tidyboost.errors import DataError, SpecError, counted, listing
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
 from tidyboost.recipes.base import Options, R, RowStep
-from tidyboost.recipes.checks import own_seed
-from tidyboost.recipes.computing import Formula, as_formula, first_result, mentioned, written
-from tidyboost.recipes.statistics import classes_of, complete
-from tidyboost.recipes.training import Training
+from tidyboost.recipes.checks import optional_seed
+from tidyboost.recipes.statistics import classes_of, complete_matrix
+from tidyboost.recipes.training import TrainingData
+from tidyboost.recipes.user_code import (
+    Formula,
+    as_formula,
+    columns_read,
+    compute_training,
+    formula_text,
+)
 from tidyboost.seeds import derive_seed
 
-_MOST_ROWS = 10**9
-_FAR = 1000
+_MAX_ROWS = 10**9
+_MAX_OFFSET_RATIO = 1000
 
 
-class Omit(RowStep):
+class DropMissing(RowStep):
     name = "naomit"
 
-    def rows(self, x: Columns, train: Training) -> Ints:
-        holed = np.zeros(len(train), bool)
+    def rows(self, x: Columns, train: TrainingData) -> Ints:
+        has_missing = np.zeros(len(train), bool)
         for values in x.values():
-            holed |= missing_mask(values)
-        return np.flatnonzero(~holed)
+            has_missing |= missing_mask(values)
+        return np.flatnonzero(~has_missing)
 
 
 class Filter(RowStep):
     name = "filter"
 
     def terms(self) -> list[str]:
-        return [written(condition) for condition in self.args["conditions"]]
+        return [formula_text(condition) for condition in self.args["conditions"]]
 
     def mentions(self) -> list[tuple[Selector, ...]]:
-        return [mentioned(self.args["conditions"])]
+        return [columns_read(self.args["conditions"])]
 
     def changes_rates(self, outcomes: Collection[str]) -> bool:
         expressions = (c for c in self.args["conditions"] if isinstance(c, Expression))
         return any(name in outcomes for each in expressions for name in each.columns)
 
-    def rows(self, x: Columns, train: Training) -> Ints:
+    def rows(self, x: Columns, train: TrainingData) -> Ints:
         kept = np.ones(len(train), bool)
         for condition in self.args["conditions"]:
-            values, *_ = first_result(condition, train, list(train.columns), self.call)
+            values, *_ = compute_training(condition, train, list(train.columns), self.call)
             if kind_of(values) != "logical":
-                raise SpecError(f"{written(condition)} in step_filter() must be True or False.")
+                raise SpecError(
+                    f"{formula_text(condition)} in step_filter() must be True or False."
+                )
             kept &= values.to_numpy(dtype=bool, na_value=False)
         return np.flatnonzero(kept)
 
@@ -61,7 +69,7 @@ class Filter(RowStep):
         return super().tidy(self.terms(), state)
 
 
-class Balance(RowStep):
+class ClassSampler(RowStep):
     """A step that evens out the classes of one column. Rows with no class are kept as they are."""
 
     kinds = ("nominal", "logical", "numeric")
@@ -83,54 +91,56 @@ class Balance(RowStep):
             raise DataError(f"{self.call} needs classes, but all of {name!r} is missing.")
         return {level: np.asarray(found) for level, found in rows.items()}
 
-    def random(self, train: Training) -> np.random.Generator:
+    def random(self, train: TrainingData) -> np.random.Generator:
         seed = self.args["seed"]
         return np.random.default_rng(train.seed if seed is None else derive_seed(seed))
 
-    def shortfalls(self, classes: dict[Any, Ints]) -> dict[Any, int]:
+    def rows_to_add(self, classes: dict[Any, Ints]) -> dict[Any, int]:
         """The rows that each class lacks."""
-        goal = int(max(map(len, classes.values())) * self.args["over_ratio"])
-        if goal > _MOST_ROWS:
+        target = int(max(map(len, classes.values())) * self.args["over_ratio"])
+        if target > _MAX_ROWS:
             raise SpecError(
-                f"{self.call} would make {goal:.2g} rows of a class. Lower `over_ratio`."
+                f"{self.call} would make {target:.2g} rows of a class. Lower `over_ratio`."
             )
-        return {level: goal - len(rows) for level, rows in classes.items() if len(rows) < goal}
+        return {level: target - len(rows) for level, rows in classes.items() if len(rows) < target}
 
 
-class Downsample(Balance):
+class Downsample(ClassSampler):
     name = "downsample"
-    checks: ClassVar = {"under_ratio": positive, "seed": own_seed}
+    checks: ClassVar = {"under_ratio": positive, "seed": optional_seed}
     ranges: ClassVar = {"under_ratio": dials.under_ratio()}
 
-    def rows(self, x: Columns, train: Training) -> Ints:
+    def rows(self, x: Columns, train: TrainingData) -> Ints:
         classes, random = self.classes(x).values(), self.random(train)
-        goal = max(int(min(map(len, classes)) * self.args["under_ratio"]), 1)
+        target = max(int(min(map(len, classes)) * self.args["under_ratio"]), 1)
         kept = np.ones(len(train), bool)
         for rows in classes:
-            kept[random.permutation(rows)[goal:]] = False
+            kept[random.permutation(rows)[target:]] = False
         return np.flatnonzero(kept)
 
 
-class Upsample(Balance):
+class Upsample(ClassSampler):
     name = "upsample"
-    checks: ClassVar = {"over_ratio": positive, "seed": own_seed}
+    checks: ClassVar = {"over_ratio": positive, "seed": optional_seed}
     ranges: ClassVar = {"over_ratio": dials.over_ratio()}
 
-    def rows(self, x: Columns, train: Training) -> Ints:
+    def rows(self, x: Columns, train: TrainingData) -> Ints:
         classes, random = self.classes(x), self.random(train)
-        copies = [random.choice(classes[c], count) for c, count in self.shortfalls(classes).items()]
+        copies = [
+            random.choice(classes[c], count) for c, count in self.rows_to_add(classes).items()
+        ]
         return np.concatenate([np.arange(len(train)), *copies])
 
 
-class Smote(Balance):
+class Smote(ClassSampler):
     """A synthetic row has the identity, weight and other columns of the row that it starts from."""
 
     name = "smote"
     synthesizes = True
-    checks: ClassVar = {"over_ratio": positive, "neighbors": whole, "seed": own_seed}
+    checks: ClassVar = {"over_ratio": positive, "neighbors": whole, "seed": optional_seed}
     ranges: ClassVar = {"over_ratio": dials.over_ratio(), "neighbors": dials.neighbors()}
 
-    def resample(self, x: Columns, train: Training) -> Training:
+    def resample(self, x: Columns, train: TrainingData) -> TrainingData:
         from sklearn.neighbors import NearestNeighbors
 
         classes, random = self.classes(x), self.random(train)
@@ -141,10 +151,10 @@ class Smote(Balance):
                 f"step_smote() needs numeric predictors, not {listing(others)}. Put step_dummy() "
                 "before it, and turn True and False into numbers with step_integer()."
             )
-        matrix = complete(predictors, self.call)
+        matrix = complete_matrix(predictors, self.call)
         starts: list[Ints] = [np.arange(len(train))]
         blocks = [matrix]
-        for level, count in self.shortfalls(classes).items():
+        for level, count in self.rows_to_add(classes).items():
             rows = classes[level]
             if len(rows) <= self.args["neighbors"]:
                 raise DataError(
@@ -154,7 +164,7 @@ class Smote(Balance):
                 )
             own = matrix[:, rows]
             # Distances come from squares, in which a column far from zero would drown the others.
-            far = np.abs(own[:, :1]) > _FAR * np.ptp(own, axis=1, keepdims=True)
+            far = np.abs(own[:, :1]) > _MAX_OFFSET_RATIO * np.ptp(own, axis=1, keepdims=True)
             points = own - far * own[:, :1]
             search = NearestNeighbors(n_neighbors=self.args["neighbors"])
             search.fit(points.T / (np.abs(points).max() or 1))
@@ -178,7 +188,7 @@ def _looks_like_classes(values: Any) -> bool:
 
 def step_naomit(recipe: R, /, *columns: Selection, **options: Unpack[Options]) -> R:
     """Drop the training rows that have a gap in any of these columns; by default, in any."""
-    return recipe.with_step(Omit.of(columns or [everything()], options))
+    return recipe.with_step(DropMissing.of(columns or [everything()], options))
 
 
 def step_filter(

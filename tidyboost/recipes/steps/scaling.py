@@ -11,9 +11,9 @@ from tidyboost.arguments import flag, number, whole
 from tidyboost.data.columns import Floats
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import SpecError
-from tidyboost.recipes.base import Columnwise, Options, R, Report, State
-from tidyboost.recipes.statistics import mean_of, moments, real_spread
-from tidyboost.recipes.training import Training
+from tidyboost.recipes.base import Columnwise, Options, R, State, TidyColumns
+from tidyboost.recipes.statistics import moments, safe_scale, weighted_mean
+from tidyboost.recipes.training import TrainingData
 
 
 class Normalize(Columnwise):
@@ -21,7 +21,7 @@ class Normalize(Columnwise):
     kinds = ("numeric",)
     finite = True
 
-    def learn_column(self, name: str, values: Floats, train: Training) -> State:
+    def learn_column(self, name: str, values: Floats, train: TrainingData) -> State:
         return moments(values, train.counts)
 
     def apply_column(self, name: str, values: Floats, state: State) -> Floats:
@@ -29,7 +29,7 @@ class Normalize(Columnwise):
         shifted /= state[1]
         return shifted
 
-    def report(self, state: State) -> Report:
+    def report(self, state: State) -> TidyColumns:
         return {"statistic": ["mean", "sd"], "value": list(state)}
 
     def tidy(self, columns: Sequence[str], state: State) -> pd.DataFrame:
@@ -42,14 +42,14 @@ class Normalize(Columnwise):
 class Center(Normalize):
     name = "center"
 
-    def learn_column(self, name: str, values: Floats, train: Training) -> State:
-        return mean_of(values, train.counts)[0]
+    def learn_column(self, name: str, values: Floats, train: TrainingData) -> State:
+        return weighted_mean(values, train.counts)[0]
 
     def apply_column(self, name: str, values: Floats, state: State) -> Floats:
         shifted: Floats = values - state
         return shifted
 
-    def report(self, state: State) -> Report:
+    def report(self, state: State) -> TidyColumns:
         return {"value": state}
 
 
@@ -57,10 +57,10 @@ class Scale(Normalize):
     name = "scale"
     checks: ClassVar = {"factor": partial(whole, maximum=2)}
 
-    def learn_column(self, name: str, values: Floats, train: Training) -> State:
+    def learn_column(self, name: str, values: Floats, train: TrainingData) -> State:
         return 0.0, moments(values, train.counts)[1] * self.args["factor"]
 
-    def report(self, state: State) -> Report:
+    def report(self, state: State) -> TidyColumns:
         return {"value": state[1]}
 
 
@@ -70,17 +70,17 @@ class Range(Columnwise):
     finite = True
     checks: ClassVar = {"min": number, "max": number, "clipping": flag}
 
-    def learn_column(self, name: str, values: Floats, train: Training) -> State:
+    def learn_column(self, name: str, values: Floats, train: TrainingData) -> State:
         return float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
 
     def apply_column(self, name: str, values: Floats, state: State) -> Floats:
-        (minimum, greatest), low, high = state, self.args["min"], self.args["max"]
+        (minimum, maximum), low, high = state, self.args["min"], self.args["max"]
         scaled: Floats = values - minimum
-        scaled *= (high - low) / real_spread(greatest - minimum, minimum)
+        scaled *= (high - low) / safe_scale(maximum - minimum, minimum)
         scaled += low
         return scaled.clip(low, high, out=scaled) if self.args["clipping"] else scaled
 
-    def report(self, state: State) -> Report:
+    def report(self, state: State) -> TidyColumns:
         return {"min": state[0], "max": state[1]}
 
 

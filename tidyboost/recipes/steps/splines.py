@@ -13,17 +13,17 @@ from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, SpecError
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
-from tidyboost.recipes.base import ColumnCreatorOptions, Expander, Made, R, Report, State
+from tidyboost.recipes.base import ColumnCreatorOptions, Expander, NewColumns, R, State, TidyColumns
 from tidyboost.recipes.checks import increasing, interval, optional, settings
 from tidyboost.recipes.statistics import observed
-from tidyboost.recipes.training import Training
+from tidyboost.recipes.training import TrainingData
 
 _size = partial(whole, maximum=1000)
 _KNOTS = {"knots": optional(increasing), "Boundary_knots": optional(interval)}
 
 
 class Spline(Expander):
-    """The state is the knots, and the mix of B-splines that makes each column."""
+    """The state is the knots, and the basis_change of B-splines that makes each column."""
 
     name = "bs"
     kinds = ("numeric",)
@@ -42,13 +42,13 @@ class Spline(Expander):
     def inner_knots(self, values: Floats, low: float, high: float) -> Floats:
         return _quantiles(values, (self.args["deg_free"] or 0) - self.degree)
 
-    def mix(self, knots: Floats) -> Floats:
+    def basis_change(self, knots: Floats) -> Floats:
         return np.eye(len(knots) - self.degree - 1)[:, 1:]
 
     def names(self, name: str, count: int) -> list[str]:
         return numbered(f"{name}_{self.name}_", count)
 
-    def learn_column(self, name: str, values: Floats, train: Training) -> State:
+    def learn_column(self, name: str, values: Floats, train: TrainingData) -> State:
         values, _ = observed(values)
         if not len(values) or values.min() == values.max():
             raise DataError(
@@ -58,7 +58,7 @@ class Spline(Expander):
         inside = values[(values >= low) & (values <= high)]
         if self.args["knots"] is None and len(inside):
             inner = self.inner_knots(inside, low, high)
-            # Knots on the upper end would leave the greatest value with no polynomial piece.
+            # Knots on the upper end would leave the maximum value with no polynomial piece.
             inner[inner == high] -= (high - inside.max(initial=low, where=inside < high)) / 8
         else:
             inner = np.array(self.args["knots"] or ())
@@ -68,22 +68,22 @@ class Spline(Expander):
                 f"values of {name!r}."
             )
         knots = np.r_[[low] * (self.degree + 1), inner, [high] * (self.degree + 1)]
-        return knots, self.mix(knots)
+        return knots, self.basis_change(knots)
 
-    def expand(self, name: str, values: Floats, state: State) -> Made:
+    def expand(self, name: str, values: Floats, state: State) -> NewColumns:
         from scipy.interpolate import BSpline
 
-        knots, mix = state
+        knots, basis_change = state
         # The pieces between knots that coincide are empty, and must not be extended outwards.
         first = int(np.searchsorted(knots, knots[0], "right")) - self.degree - 1
         spline = BSpline.construct_fast(
-            knots[first:], np.ascontiguousarray(mix[first:]), self.degree
+            knots[first:], np.ascontiguousarray(basis_change[first:]), self.degree
         )
         inside = values.clip(knots[0], knots[-1]) if self.linear_tails else values
         basis = spline(inside)
         if len(beyond := np.flatnonzero(values != inside)):
             basis[beyond] += (values - inside)[beyond, None] * spline(inside[beyond], 1)
-        return zip(self.names(name, mix.shape[1]), basis.T.copy(), strict=True)
+        return zip(self.names(name, basis_change.shape[1]), basis.T.copy(), strict=True)
 
 
 class Natural(Spline):
@@ -94,11 +94,11 @@ class Natural(Spline):
     def inner_knots(self, values: Floats, low: float, high: float) -> Floats:
         return _quantiles(values, self.args["deg_free"] - 1)
 
-    def mix(self, knots: Floats) -> Floats:
+    def basis_change(self, knots: Floats) -> Floats:
         """An orthonormal basis of the splines that do not curve at either end."""
         from scipy.interpolate import BSpline
 
-        splines = super().mix(knots)
+        splines = super().basis_change(knots)
         curvature = BSpline(knots, splines, 3)(knots[[0, -1]], 2)
         return np.asarray(splines @ np.linalg.qr(curvature.T, mode="complete").Q[:, 2:])
 
@@ -114,21 +114,23 @@ class NonNegativeNatural(Natural):
         tied = (np.diff([low, *inner, high]) == 0).any()
         return np.linspace(low, high, count + 2)[1:-1] if tied else inner
 
-    def mix(self, knots: Floats) -> Floats:
+    def basis_change(self, knots: Floats) -> Floats:
         """Sums of neighbouring B-splines whose curvature cancels at the ends."""
         inner = (knots[4:-4] - knots[0]) / (knots[-1] - knots[0])
         if len(inner) == 0:
-            mix = np.array([[3.0, 2, 1, 0], [0, 1, 2, 3]])
+            basis_change = np.array([[3.0, 2, 1, 0], [0, 1, 2, 3]])
         elif len(inner) == 1:
             left, right = inner[0], 1 - inner[0]
             middle = [0, left / (1 + left), 1, right / (1 + right), 0]
-            mix = np.array([[1 + left, 1, 0, 0, 0], middle, [0, 0, 0, 1, 1 + right]])
+            basis_change = np.array([[1 + left, 1, 0, 0, 0], middle, [0, 0, 0, 1, 1 + right]])
         else:
-            mix = np.eye(len(inner) + 4)[1:-1]
-            mix[0, :3] = mix[-1, -3:] = 1
-            mix[1, 1:3] = 1, 1 + inner[1] / inner[0]
-            mix[-2, -3:-1] = 1 + (1 - inner[-2]) / (1 - inner[-1]), 1
-        return np.asarray(mix.T / mix.sum(axis=1))[:, 1 - self.args["complete_set"] :]
+            basis_change = np.eye(len(inner) + 4)[1:-1]
+            basis_change[0, :3] = basis_change[-1, -3:] = 1
+            basis_change[1, 1:3] = 1, 1 + inner[1] / inner[0]
+            basis_change[-2, -3:-1] = 1 + (1 - inner[-2]) / (1 - inner[-1]), 1
+        return np.asarray(basis_change.T / basis_change.sum(axis=1))[
+            :, 1 - self.args["complete_set"] :
+        ]
 
     def names(self, name: str, count: int) -> list[str]:
         return numbered(f"{name}_", count)
@@ -143,7 +145,7 @@ class Poly(Expander):
     checks: ClassVar = {"degree": _size, "raw": flag}
     ranges: ClassVar = {"degree": dials.degree_int()}
 
-    def learn_column(self, name: str, values: Floats, train: Training) -> State:
+    def learn_column(self, name: str, values: Floats, train: TrainingData) -> State:
         if self.args["raw"]:
             return None
         (values, _), degree = observed(values), self.args["degree"]
@@ -162,7 +164,7 @@ class Poly(Expander):
             terms.append((shift, scale))
         return constant, tuple(terms)
 
-    def expand(self, name: str, values: Floats, state: State) -> Made:
+    def expand(self, name: str, values: Floats, state: State) -> NewColumns:
         last, terms = state or (1.0, [(0.0, 1.0)] * self.args["degree"])
         back = 0.0
         for degree, (shift, scale) in enumerate(terms, 1):
@@ -170,7 +172,7 @@ class Poly(Expander):
             back, last = scale * last if state else 0.0, raised
             yield f"{name}_poly_{degree}", raised
 
-    def report(self, state: State) -> Report:
+    def report(self, state: State) -> TidyColumns:
         return {"degree": self.args["degree"]}
 
 

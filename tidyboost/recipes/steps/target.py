@@ -9,16 +9,16 @@ from tidyboost.data.columns import Columns, Floats, Ints, as_floats, kind_of
 from tidyboost.data.levels import levels_of, locate
 from tidyboost.data.selectors import Selection, Selector, all_outcomes, as_selectors
 from tidyboost.errors import DataError, SpecError, listing
-from tidyboost.recipes.base import Columnwise, Made, Options, R, Report, State
-from tidyboost.recipes.coding import spread
-from tidyboost.recipes.statistics import tally
-from tidyboost.recipes.training import Training
+from tidyboost.recipes.base import Columnwise, NewColumns, Options, R, State, TidyColumns
+from tidyboost.recipes.encoding import map_levels
+from tidyboost.recipes.statistics import value_counts
+from tidyboost.recipes.training import TrainingData
 from tidyboost.resampling.inner import inner_folds
 
 _FOLDS = 5
 
 
-class Effects(Columnwise):
+class TargetEncode(Columnwise):
     """The state is the levels, and the effect of each with that of any other last."""
 
     name = "lencode_glm"
@@ -27,7 +27,7 @@ class Effects(Columnwise):
     def mentions(self) -> list[tuple[Selector, ...]]:
         return [self.selectors, self.args["outcome"]]
 
-    def fit(self, x: Columns, train: Training) -> tuple[State, Made]:
+    def fit(self, x: Columns, train: TrainingData) -> tuple[State, NewColumns]:
         y, binary = self._target(x, train)
         weights = np.ones(len(y)) if train.weights is None else train.weights
         weights = np.where(np.isnan(y), 0, weights)
@@ -47,7 +47,7 @@ class Effects(Columnwise):
             made.append((name, encoded))
         return state, made
 
-    def _target(self, x: Columns, train: Training) -> tuple[Floats, bool]:
+    def _target(self, x: Columns, train: TrainingData) -> tuple[Floats, bool]:
         """The outcome as numbers, and whether they mark one of two classes."""
         found = self.resolve(train, self.args["outcome"], ("numeric", "nominal", "logical"))
         if len(found) != 1 or found.keys() & x.keys():
@@ -58,22 +58,22 @@ class Effects(Columnwise):
         ((name, y),) = found.items()
         if kind_of(y) != "nominal":
             return as_floats(y), kind_of(y) == "logical"
-        if len(present := np.flatnonzero(tally(y))) > 2:
+        if len(present := np.flatnonzero(value_counts(y))) > 2:
             raise DataError(
                 f"{self.call} takes a numeric outcome or two classes, but {name!r} has "
                 f"{len(present)}. Use step_dummy_hash(), or step_other() and step_dummy()."
             )
-        return spread(y, np.isin(range(len(y.categories)), present[:1]).astype(float)), True
+        return map_levels(y, np.isin(range(len(y.categories)), present[:1]).astype(float)), True
 
     def apply_column(self, name: str, values: pd.Categorical, state: State) -> Floats:
         levels, effects = state
         places = np.array(locate(values.categories.tolist(), levels), dtype=np.intp)
-        return spread(values, effects[places.clip(-1)], gap=effects[-1])
+        return map_levels(values, effects[places.clip(-1)], missing=effects[-1])
 
     def takes_unseen(self, name: str, state: State) -> bool:
         return True
 
-    def report(self, state: State) -> Report:
+    def report(self, state: State) -> TidyColumns:
         return {"level": [*state[0], "..new"], "value": state[1].tolist()}
 
 
@@ -102,8 +102,8 @@ def step_lencode_glm(
 ) -> R:
     """Replace each level with its mean outcome, or its log odds of the first class.
 
-    Training rows get values from five inner folds, so none sees its own outcome. Unseen and
+    TrainingData rows get values from five inner folds, so none sees its own outcome. Unseen and
     missing levels get the value of all the rows together. `outcome` is the recipe's, unless given.
     """
     target = as_selectors(all_outcomes() if outcome is None else outcome)
-    return recipe.with_step(Effects.of(columns, options, outcome=target))
+    return recipe.with_step(TargetEncode.of(columns, options, outcome=target))

@@ -12,13 +12,13 @@ from tidyboost.data.columns import Columns, Floats
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import SpecError, counted, listing, warn
 from tidyboost.params.placeholders import Tune
-from tidyboost.recipes.base import Columnwise, Made, Options, R, Report, State
+from tidyboost.recipes.base import Columnwise, NewColumns, Options, R, State, TidyColumns
 from tidyboost.recipes.checks import interval
 from tidyboost.recipes.statistics import observed
-from tidyboost.recipes.training import Training
+from tidyboost.recipes.training import TrainingData
 
-_NEAR = 0.001
-_FINEST = 1e-9  # the spread, next to 1, that still leaves a result seven digits
+_LAMBDA_TOLERANCE = 0.001
+_MIN_RELATIVE_SPREAD = 1e-9  # the spread, next to 1, that still leaves a result seven digits
 
 
 class Log(Columnwise):
@@ -26,7 +26,7 @@ class Log(Columnwise):
     kinds = ("numeric",)
     checks: ClassVar = {"base": positive, "offset": number, "signed": flag}
 
-    def apply(self, x: Columns, state: State, rows: int) -> Made:
+    def apply(self, x: Columns, state: State, rows: int) -> NewColumns:
         if not self.args["signed"]:
             _warn_negative(self, x, self.args["offset"])
         return super().apply(x, state, rows)
@@ -41,7 +41,7 @@ class Log(Columnwise):
             logs /= math.log(self.args["base"])
         return np.asarray(logs)
 
-    def report(self, state: State) -> Report:
+    def report(self, state: State) -> TidyColumns:
         return {"base": self.args["base"]}
 
 
@@ -49,7 +49,7 @@ class Sqrt(Columnwise):
     name = "sqrt"
     kinds = ("numeric",)
 
-    def apply(self, x: Columns, state: State, rows: int) -> Made:
+    def apply(self, x: Columns, state: State, rows: int) -> NewColumns:
         _warn_negative(self, x)
         return super().apply(x, state, rows)
 
@@ -70,7 +70,7 @@ class YeoJohnson(Columnwise):
     finite = True
     checks: ClassVar = {"limits": interval, "num_unique": whole}
 
-    def learn_column(self, name: str, values: Floats, train: Training) -> State:
+    def learn_column(self, name: str, values: Floats, train: TrainingData) -> State:
         values, _ = observed(values)
         above, below = np.log1p(values[values >= 0]), np.log1p(-values[values < 0])
         if not len(below):
@@ -80,7 +80,7 @@ class YeoJohnson(Columnwise):
             return found and (found[0], -found[1])
         power = self.estimate(
             values,
-            lambda power: np.concatenate([_raised(above, power), -_raised(below, 2 - power)]),
+            lambda power: np.concatenate([_box_cox(above, power), -_box_cox(below, 2 - power)]),
             above.sum() - below.sum(),
         )
         return None if power is None else (power, 0.0)
@@ -92,11 +92,13 @@ class YeoJohnson(Columnwise):
         # Dividing by the geometric mean leaves λ as it is, and keeps the powers in range.
         origin = float(logs.sum() / len(logs))
         centered = logs - origin
-        power = self.estimate(values, lambda power: _raised(centered, exponent(power)), 0)
+        power = self.estimate(values, lambda power: _box_cox(centered, exponent(power)), 0)
         if power is None:
             return None
         size = exponent(power) * origin
-        return power, origin if size < -1 and np.exp(size) * centered.std() < _FINEST else 0.0
+        return power, origin if size < -1 and np.exp(
+            size
+        ) * centered.std() < _MIN_RELATIVE_SPREAD else 0.0
 
     def estimate(self, values: Floats, transform: Callable[[float], Floats], logs: Any) -> State:
         """The λ under which the values are likeliest to be normal."""
@@ -112,7 +114,7 @@ class YeoJohnson(Columnwise):
 
         limits = self.args["limits"]
         best = minimize_scalar(loss, bounds=limits, method="bounded", options={"xatol": 1e-4})
-        at_limit = min(abs(best.x - limit) for limit in limits) <= _NEAR
+        at_limit = min(abs(best.x - limit) for limit in limits) <= _LAMBDA_TOLERANCE
         return None if at_limit or not np.isfinite(best.fun) else float(best.x)
 
     def apply_column(self, name: str, values: Floats, state: State) -> Floats:
@@ -120,55 +122,59 @@ class YeoJohnson(Columnwise):
             return values
         power, origin = state
         logs, negative = np.log1p(np.abs(values)), values < 0
-        above, below = _snapped(power), _snapped(2 - power)
+        above, below = _snap_to_zero(power), _snap_to_zero(2 - power)
         if origin < 0:
             return -_two_sided(logs, ~negative, below, above, -origin)
         return _two_sided(logs, negative, above, below, origin)
 
-    def report(self, state: State) -> Report:
+    def report(self, state: State) -> TidyColumns:
         return {"value": math.nan if state is None else state[0]}
 
 
 class BoxCox(YeoJohnson):
     name = "BoxCox"
 
-    def learn(self, x: Columns, train: Training) -> State:
-        if unfit := [name for name, values in x.items() if (values <= 0).any()]:
+    def learn(self, x: Columns, train: TrainingData) -> State:
+        if not_positive := [name for name, values in x.items() if (values <= 0).any()]:
             warn(
-                f"step_BoxCox() leaves {listing(unfit)} alone, for having values that are not "
+                f"step_BoxCox() leaves {listing(not_positive)} alone, for having values that are not "
                 "above 0. step_YeoJohnson() takes those."
             )
         return super().learn(x, train)
 
-    def learn_column(self, name: str, values: Floats, train: Training) -> State:
+    def learn_column(self, name: str, values: Floats, train: TrainingData) -> State:
         values, _ = observed(values)
         if (values <= 0).any():
             return None
         return self.estimate_one_sided(values, np.log(values), lambda power: power)
 
-    def apply(self, x: Columns, state: State, rows: int) -> Made:
+    def apply(self, x: Columns, state: State, rows: int) -> NewColumns:
         _warn_negative(self, {name: values for name, values in x.items() if state[name]})
         return super().apply(x, state, rows)
 
     def apply_column(self, name: str, values: Floats, state: State) -> Floats:
-        return values if state is None else _raised(np.log(values) - state[1], _snapped(state[0]))
+        return (
+            values
+            if state is None
+            else _box_cox(np.log(values) - state[1], _snap_to_zero(state[0]))
+        )
 
 
 def _two_sided(
     logs: Floats, opposite: NDArray[np.bool_], power: float, opposite_power: float, origin: float
 ) -> Floats:
     """The Yeo-Johnson transform, measured from an origin on the side that is not `opposite`."""
-    raised, others = _raised(logs - origin, power), -_raised(logs[opposite], opposite_power)
-    raised[opposite] = others * np.exp(-power * origin) + _raised(np.array([-origin]), power)
+    raised, others = _box_cox(logs - origin, power), -_box_cox(logs[opposite], opposite_power)
+    raised[opposite] = others * np.exp(-power * origin) + _box_cox(np.array([-origin]), power)
     return raised
 
 
-def _raised(logs: Floats, power: float) -> Floats:
+def _box_cox(logs: Floats, power: float) -> Floats:
     return np.expm1(power * logs) / power if power else logs.copy()
 
 
-def _snapped(power: float) -> float:
-    return 0.0 if abs(power) < _NEAR else power
+def _snap_to_zero(power: float) -> float:
+    return 0.0 if abs(power) < _LAMBDA_TOLERANCE else power
 
 
 def _warn_negative(step: Columnwise, x: Columns, offset: float = 0) -> None:

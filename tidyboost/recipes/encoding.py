@@ -11,9 +11,9 @@ from tidyboost.data.levels import UNSEEN, Level, from_codes, locate, match_level
 from tidyboost.errors import DataError
 
 
-def spread(values: pd.Categorical, by_level: Floats, gap: float = np.nan) -> Floats:
+def map_levels(values: pd.Categorical, by_level: Floats, missing: float = np.nan) -> Floats:
     """Give each row the number of its category."""
-    return np.append(by_level, gap).take(values.codes)
+    return np.append(by_level, missing).take(values.codes)
 
 
 def contrasts(values: pd.Categorical, levels: Sequence[Level], one_hot: bool = False) -> Floats:
@@ -40,17 +40,17 @@ def filled(
     return [(name, np.where(unknown, fill, values)) for (name, values), fill in pairs]
 
 
-def refuse_many(count: int, user: str, culprit: str) -> None:
+def check_column_count(count: int, user: str, widest: str) -> None:
     """Raise before a step makes more columns than a table of this kind should have."""
     if count > MOST_COLUMNS:
         raise DataError(
-            f"{user} would make {count:,} columns, and the limit is {MOST_COLUMNS:,}; {culprit!r} "
+            f"{user} would make {count:,} columns, and the limit is {MOST_COLUMNS:,}; {widest!r} "
             "makes the most. If it is an ID, give it that role with update_role(). Otherwise use "
             "step_other(), step_dummy_hash() or step_lencode_glm()."
         )
 
 
-def relabeled(
+def with_levels(
     values: pd.Categorical, levels: Sequence[Level], ordered: bool, rest: int | None = None
 ) -> pd.Categorical:
     """A column on these levels. Any other goes to the position `rest`, or else after them."""

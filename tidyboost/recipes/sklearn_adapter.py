@@ -1,8 +1,8 @@
 """A recipe as a scikit-learn transformer. Importing this loads scikit-learn."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -11,12 +11,30 @@ from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from tidyboost.data.frames import Table
+from tidyboost.data.selectors import Roles
 from tidyboost.errors import SpecError
 from tidyboost.protocols.adapter import Adapter, with_outcome
-from tidyboost.recipes.base import RowStep
+from tidyboost.protocols.workflow import Preprocessor
+from tidyboost.recipes.base import BaseStep, RowStep
+from tidyboost.recipes.prepared import PreparedRecipe
 
-if TYPE_CHECKING:
-    from tidyboost.recipes.spec import Recipe
+
+class RecipeLike(Preprocessor, Protocol):
+    """What the transformer needs of a `Recipe`, whose module imports this one."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    @property
+    def roles(self) -> Roles:
+        """Each column's roles."""
+
+    @property
+    def steps(self) -> Sequence[BaseStep]:
+        """The steps, in order."""
+
+    def prep(self, training: Table | None = None, *, seed: int | None = None) -> PreparedRecipe:
+        """Learn every step."""
 
 
 class RecipeTransformer(TransformerMixin, Adapter):  # type: ignore[misc]
@@ -24,7 +42,7 @@ class RecipeTransformer(TransformerMixin, Adapter):  # type: ignore[misc]
 
     def __init__(
         self,
-        recipe: "Recipe",
+        recipe: RecipeLike,
         parameters: Mapping[str, Any] | None = None,
         random_state: int | None = None,
     ) -> None:
@@ -48,7 +66,7 @@ class RecipeTransformer(TransformerMixin, Adapter):  # type: ignore[misc]
                     f"{step.call} adds or drops rows, which a transformer cannot. Put the recipe "
                     "in a workflow, and use that workflow's as_sklearn()."
                 )
-        frame = self.training_frame(X, recipe.predictor_names())
+        frame = self.training_frame(X, [n for n in recipe.roles if "predictor" in recipe.roles[n]])
         if y is not None and any("outcome" in held for held in recipe.roles.values()):
             frame = with_outcome(frame, recipe.outcome_name(), y)
         roles = {n: held for n, held in recipe.roles.items() if n in frame or "predictor" in held}

@@ -13,17 +13,17 @@ from tidyboost.data.frames import numbered
 from tidyboost.data.selectors import Selection
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
-from tidyboost.recipes.base import ColumnCreator, ColumnCreatorOptions, Made, R, State
+from tidyboost.recipes.base import ColumnCreator, ColumnCreatorOptions, NewColumns, R, State
 from tidyboost.recipes.checks import optional, settings, text
-from tidyboost.recipes.statistics import complete, real_spread, stacked
-from tidyboost.recipes.training import Training
+from tidyboost.recipes.statistics import as_matrix, complete_matrix, safe_scale
+from tidyboost.recipes.training import TrainingData
 
-_SMALL_CELLS = 100_000
-_MOST_REPORTED = 500
+_SVD_MAX_CELLS = 100_000
+_MAX_REPORTED = 500
 _ROUNDING_ERROR = 1e-14
 
 
-class Components(ColumnCreator):
+class Pca(ColumnCreator):
     name = "pca"
     kinds = ("numeric", "logical")
     finite = True
@@ -36,11 +36,11 @@ class Components(ColumnCreator):
     }
     ranges: ClassVar = {"num_comp": dials.num_comp((1, 4)), "threshold": dials.threshold()}
 
-    def fit(self, x: Columns, train: Training) -> tuple[State, Made]:
+    def fit(self, x: Columns, train: TrainingData) -> tuple[State, NewColumns]:
         count, threshold = self.args["num_comp"], self.args["threshold"]
         if not x or (not count and threshold is None):
             return None, ()
-        matrix, counts = complete(x, self.call), train.counts
+        matrix, counts = complete_matrix(x, self.call), train.counts
         rows = max((len(train) if counts is None else counts.sum()) - 1, 1)
         center, scale = np.zeros(len(x)), np.ones(len(x))
         if self.args["center"]:
@@ -49,9 +49,9 @@ class Components(ColumnCreator):
         weighted = matrix if counts is None else matrix * np.sqrt(counts)
         if self.args["scale"]:
             spreads = np.sqrt(np.vecdot(weighted, weighted) / rows).tolist()
-            scale = np.array(list(map(real_spread, spreads, center.tolist())))
+            scale = np.array(list(map(safe_scale, spreads, center.tolist())))
             weighted = weighted / scale[:, None]
-        every = threshold is not None or len(x) <= max(_MOST_REPORTED, 20 * count)
+        every = threshold is not None or len(x) <= max(_MAX_REPORTED, 20 * count)
         powers, rotation = _axes(weighted, None if every else count)
         total = float(powers.sum() if every else np.vdot(weighted, weighted))
         if threshold is not None:
@@ -60,7 +60,7 @@ class Components(ColumnCreator):
             "count": min(count, len(powers)),
             "center": center,
             "scale": scale,
-            "rotation": rotation[: max(count, _MOST_REPORTED)].copy(),
+            "rotation": rotation[: max(count, _MAX_REPORTED)].copy(),
             "variances": powers / rows,
             "total": total / rows,
         }
@@ -72,19 +72,19 @@ class Components(ColumnCreator):
                 values[:] = 0
         return state, scores.items()
 
-    def apply(self, x: Columns, state: State, rows: int) -> Made:
+    def apply(self, x: Columns, state: State, rows: int) -> NewColumns:
         if state is None:
             return ()
-        matrix = stacked(x, rows)
+        matrix = as_matrix(x, rows)
         if self.args["center"]:
             matrix -= state["center"][:, None]
         return self._scores(matrix, state)
 
-    def _scores(self, centered: Floats, state: State) -> Made:
+    def _scores(self, centered: Floats, state: State) -> NewColumns:
         scores = (state["rotation"][: state["count"]] / state["scale"]) @ centered
         return zip(numbered(self.args["prefix"], state["count"]), scores, strict=True)
 
-    def removes(self, x: Columns, state: State, train: Training) -> Iterable[str]:
+    def removes(self, x: Columns, state: State, train: TrainingData) -> Iterable[str]:
         return () if state is None else super().removes(x, state, train)
 
     def tidy(self, columns: Sequence[str], state: State) -> pd.DataFrame:
@@ -114,7 +114,7 @@ def _axes(matrix: Floats, only: int | None) -> tuple[Floats, Floats]:
     With `only`, those after the first so many may be left out.
     """
     width, rows = matrix.shape
-    if rows <= min(width, 20 * (only or width)) or matrix.size <= _SMALL_CELLS:
+    if rows <= min(width, 20 * (only or width)) or matrix.size <= _SVD_MAX_CELLS:
         # This is R's way, so it gives R's signs.
         _, singular, axes = np.linalg.svd(matrix.T, full_matrices=False)
         return singular**2, axes
@@ -153,7 +153,5 @@ def step_pca(
         options: `center` and `scale`, each True or False.
     """
     args = settings(options, center=False, scale=False)
-    step = Components.of(
-        columns, common, num_comp=num_comp, threshold=threshold, prefix=prefix, **args
-    )
+    step = Pca.of(columns, common, num_comp=num_comp, threshold=threshold, prefix=prefix, **args)
     return recipe.with_step(step)

@@ -5,65 +5,178 @@ from functools import partial
 from typing import Any, ClassVar, Unpack
 
 import numpy as np
+import pandas as pd
 
 from tidyboost.arguments import whole
-from tidyboost.data.columns import Floats, Ints, missing_mask
+from tidyboost.data.columns import (
+    Columns,
+    Floats,
+    Ints,
+    Kind,
+    Values,
+    as_floats,
+    kind_of,
+    missing_mask,
+)
+from tidyboost.data.levels import Level, levels_of, locate
 from tidyboost.data.rescaling import Rescaling, extreme_columns
 from tidyboost.data.selectors import Selection, Selector, all_predictors, as_selectors
-from tidyboost.errors import DataError
+from tidyboost.errors import DataError, SpecError, counted, listing, warn
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
-from tidyboost.recipes.base import Options, R, State
-from tidyboost.recipes.checks import own_seed
-from tidyboost.recipes.coding import refuse_many
-from tidyboost.recipes.imputing import Imputer
-from tidyboost.recipes.neighbors import commonest, gower, nearest_of
-from tidyboost.recipes.regressing import (
+from tidyboost.recipes.base import BaseStep, NewColumns, Options, R, State
+from tidyboost.recipes.checks import optional_seed
+from tidyboost.recipes.encoding import check_column_count, map_levels, with_levels
+from tidyboost.recipes.neighbors import gower, majority_vote, nearest_neighbors
+from tidyboost.recipes.regression import (
     Source,
     dense_design,
     indicators,
     least_squares,
     sparse_design,
 )
-from tidyboost.recipes.training import Training
+from tidyboost.recipes.training import TrainingData
 from tidyboost.seeds import derive_seed
 
 _CHUNK_CELLS = 2**18
-_MANY_LEVELS = 200
-_MOST_TREES = 100_000
+_SPARSE_MIN_LEVELS = 200
+_MAX_TREES = 100_000
 
 
-class Neighbors(Imputer):
+class Imputer(BaseStep):
+    """Works on a matrix of the sources and then the other targets, with levels as positions.
+
+    The state has each such column's `levels` (None for numbers), the count of `sources`, the
+    `targets`, and whatever `learn_models` adds.
+    """
+
+    kinds: ClassVar[tuple[Kind, ...]] = ("numeric", "nominal", "logical")
+    finite = True
+    reads_levels = True
+
+    def learn_models(self, matrix: Floats, state: State, train: TrainingData) -> Mapping[str, Any]:
+        """The rest of the state."""
+        raise NotImplementedError
+
+    def predict(self, x: Floats, state: State, missing: Mapping[str, Ints]) -> Iterable[Floats]:
+        """For each target, its values in some rows of `x`, the sources of the rows with gaps."""
+        raise NotImplementedError
+
+    def mentions(self) -> list[tuple[Selector, ...]]:
+        """The targets, and the sources."""
+        return [self.selectors, self.args["impute_with"]]
+
+    def learn(self, x: Columns, train: TrainingData) -> State:
+        """The columns involved, and a way to fill each target."""
+        # A date has no distance or slope here, and all_predictors() should not trip over one.
+        chosen = self.resolve(train, self.args["impute_with"])
+        sources = {name: values for name, values in chosen.items() if kind_of(values) != "date"}
+        if outcomes := sources.keys() & train.with_role("outcome"):
+            raise SpecError(
+                f"`impute_with` includes the outcome {listing(outcomes)}, which would leak and "
+                "which new data lacks. Choose among the predictors."
+            )
+        for name in x:
+            if len(sources) == (name in sources):
+                raise SpecError(f"{self.call} has no other column to fill {name!r} from.")
+        if empty := [name for name, values in x.items() if missing_mask(values).all()]:
+            raise DataError(
+                f"{listing(empty, len(empty))} has no training values for {self.call}. Remove it."
+            )
+        levels = {name: _levels(values) for name, values in (sources | x).items()}
+        state = {"levels": levels, "sources": len(sources), "targets": tuple(x)}
+        return {**state, **self.learn_models(_matrix(sources | x, levels), state, train)}
+
+    def reads(self, x: Columns, state: State) -> Iterable[str]:
+        """The sources and the targets."""
+        return list(state["levels"]) if x else ()
+
+    def apply(self, x: Columns, state: State, rows: int) -> NewColumns:
+        """The targets, each filled from the sources as they were before this step."""
+        levels = state["levels"]
+        sources = list(levels)[: state["sources"]]
+        if any(name not in x for name in sources):
+            return ()
+        filled = {name: x[name] for name in state["targets"] if name in x}
+        missing = {n: at for n, v in filled.items() if len(at := np.flatnonzero(missing_mask(v)))}
+        if missing:
+            incomplete = np.unique(np.concatenate(list(missing.values())))
+            places = {name: np.searchsorted(incomplete, at) for name, at in missing.items()}
+            found = self.predict(
+                _matrix({n: x[n][incomplete] for n in sources}, levels), state, places
+            )
+            for name, values in zip(missing, found, strict=True):
+                filled[name] = self._filled(x[name], missing[name], values, levels[name])
+            if left := {n: count for n in missing if (count := int(missing_mask(filled[n]).sum()))}:
+                warn(
+                    f"{self.call} leaves {counted(sum(left.values()), 'gap')} in {listing(left)}, "
+                    "where the columns that it fills from have gaps too. Fill those first, or use "
+                    "step_impute_knn()."
+                )
+        return filled.items()
+
+    def _filled(self, values: Values, missing: Ints, found: Floats, levels: Any) -> Values:
+        if not isinstance(values, pd.Categorical):
+            values = values.copy()
+            values[missing] = found if levels is None else found.astype(bool)
+            return values
+        values = with_levels(values, levels, bool(values.ordered))
+        codes = values.codes.copy()
+        codes[missing] = found
+        return pd.Categorical.from_codes(codes, dtype=values.dtype)
+
+
+def _levels(values: Values) -> tuple[Level, ...] | None:
+    if isinstance(values, pd.Categorical):
+        return levels_of(values)
+    return (False, True) if kind_of(values) == "logical" else None
+
+
+def _matrix(x: Columns, levels: Mapping[str, Any]) -> Floats:
+    def numbers(name: str, values: Values) -> Floats:
+        if not isinstance(values, pd.Categorical):
+            return as_floats(values)
+        places = np.array(locate(values.categories.tolist(), levels[name]), dtype=float)
+        return map_levels(values, np.where(places < 0, np.nan, places))
+
+    return np.array([numbers(name, values) for name, values in x.items()], ndmin=2).T
+
+
+class KnnImputer(Imputer):
     name = "impute_knn"
     imputes = True
     checks: ClassVar = {"neighbors": whole}
     ranges: ClassVar = {"neighbors": dials.neighbors()}
 
-    def learn_models(self, matrix: Floats, state: State, train: Training) -> Mapping[str, Any]:
+    def learn_models(self, matrix: Floats, state: State, train: TrainingData) -> Mapping[str, Any]:
         return {"rows": matrix}
 
-    def predict(self, x: Floats, state: State, holes: Mapping[str, Ints]) -> Iterable[Floats]:
+    def predict(self, x: Floats, state: State, missing: Mapping[str, Ints]) -> Iterable[Floats]:
         known, names = state["rows"], list(state["levels"])
         nominal = np.array([levels is not None for levels in state["levels"].values()])
         distances = gower(known[:, : x.shape[1]], nominal[: x.shape[1]], np.isnan(x.sum(axis=0)))
-        found = {name: np.empty(len(x)) for name in holes}
-        wanted = np.zeros((len(x), len(holes)), bool)
-        for position, rows in enumerate(holes.values()):
+        found = {name: np.empty(len(x)) for name in missing}
+        wanted = np.zeros((len(x), len(missing)), bool)
+        for position, rows in enumerate(missing.values()):
             wanted[rows, position] = True
-        targets = np.array([names.index(name) for name in holes])
-        barred = np.where(np.isnan(known[:, targets].T), np.inf, 0)
-        counts = (barred == 0).sum(axis=1).clip(max=min(self.args["neighbors"], len(known)))
+        targets = np.array([names.index(name) for name in missing])
+        excluded = np.where(np.isnan(known[:, targets].T), np.inf, 0)
+        counts = (excluded == 0).sum(axis=1).clip(max=min(self.args["neighbors"], len(known)))
         step = max(_CHUNK_CELLS // len(known), 4)
         for rows in np.split(np.arange(len(x)), range(step, len(x), step)):
             block = distances(x[rows])
             for position in np.flatnonzero(wanted[rows].any(axis=0)).tolist():
                 some, at = wanted[rows, position], targets[position]
-                near = known[nearest_of(block[some] + barred[position], counts[position]), at]
-                found[names[at]][rows[some]] = commonest(near) if nominal[at] else near.mean(axis=1)
-        return [found[name][rows] for name, rows in holes.items()]
+                near = known[
+                    nearest_neighbors(block[some] + excluded[position], counts[position]), at
+                ]
+                found[names[at]][rows[some]] = (
+                    majority_vote(near) if nominal[at] else near.mean(axis=1)
+                )
+        return [found[name][rows] for name, rows in missing.items()]
 
 
-class Regressions(Imputer):
+class RegressionImputer(Imputer):
     """An imputer with a model for each target, on the other sources with levels as indicators."""
 
     supports_missing: ClassVar[bool]
@@ -89,23 +202,25 @@ class Regressions(Imputer):
             if name != target
         }
 
-    def learn_models(self, matrix: Floats, state: State, train: Training) -> Mapping[str, Any]:
+    def learn_models(self, matrix: Floats, state: State, train: TrainingData) -> Mapping[str, Any]:
         sizes = {name: len(levels or ()) for name, levels in state["levels"].items()}
         if any(sizes.values()):
-            refuse_many(sum(sizes.values()), self.call, max(sizes, key=sizes.__getitem__))
+            check_column_count(sum(sizes.values()), self.call, max(sizes, key=sizes.__getitem__))
         weights, models = np.ones(len(train)) if train.counts is None else train.counts, {}
-        whole_rows = ~np.isnan(matrix[:, : state["sources"]].max(axis=1))
+        complete_rows = ~np.isnan(matrix[:, : state["sources"]].max(axis=1))
         for name in state["targets"]:
             y = matrix[:, list(sizes).index(name)]
             sources = list(self.others(matrix, state, name).values())
             rows = np.flatnonzero(
-                ~np.isnan(y) & (weights > 0) & (whole_rows | self.supports_missing)
+                ~np.isnan(y) & (weights > 0) & (complete_rows | self.supports_missing)
             )
             if not len(rows):
                 raise DataError(f"{self.call} needs rows with no gaps. Narrow `impute_with`.")
             zeros = sum(levels for _, levels in sources)
-            thin = zeros > max(_MANY_LEVELS, 20 * len(sources)) and whole_rows[rows].all()
-            x = (sparse_design if thin else dense_design)(sources, rows)
+            sparse = (
+                zeros > max(_SPARSE_MIN_LEVELS, 20 * len(sources)) and complete_rows[rows].all()
+            )
+            x = (sparse_design if sparse else dense_design)(sources, rows)
             y, seed = indicators(y[rows], sizes[name]).T, derive_seed(train.seed, name)
             models[name] = self.learn_model(x, np.ascontiguousarray(y), weights[rows], seed)
         return {"models": models}
@@ -114,18 +229,18 @@ class Regressions(Imputer):
         """The matrix from which some rows of a target are estimated."""
         return dense_design(list(self.others(x, state, target).values()), rows)
 
-    def predict(self, x: Floats, state: State, holes: Mapping[str, Ints]) -> Iterable[Floats]:
-        for name, rows in holes.items():
+    def predict(self, x: Floats, state: State, missing: Mapping[str, Ints]) -> Iterable[Floats]:
+        for name, rows in missing.items():
             found = self.predict_model(state["models"][name], self.design(x, state, name, rows))
             yield found[:, 0] if state["levels"][name] is None else found.argmax(axis=1)
 
 
-class Linear(Regressions):
+class LinearImputer(RegressionImputer):
     name = "impute_linear"
     kinds = ("numeric",)
     supports_missing = False
 
-    def learn_models(self, matrix: Floats, state: State, train: Training) -> Mapping[str, Any]:
+    def learn_models(self, matrix: Floats, state: State, train: TrainingData) -> Mapping[str, Any]:
         """`averaged` has the sources in which an unknown level counts as the average row."""
         nominal = (name for name, levels in state["levels"].items() if levels)
         complete = tuple(name for name in nominal if not missing_mask(train.columns[name]).any())
@@ -146,13 +261,13 @@ class Linear(Regressions):
         return np.asarray((x - center) @ slopes + mean)
 
 
-class Bag(Regressions):
+class BaggedImputer(RegressionImputer):
     name = "impute_bag"
-    checks: ClassVar = {"trees": partial(whole, maximum=_MOST_TREES), "seed": own_seed}
+    checks: ClassVar = {"trees": partial(whole, maximum=_MAX_TREES), "seed": optional_seed}
     ranges: ClassVar = {"trees": dials.trees((5, 25))}
     supports_missing = imputes = True
 
-    def learn_models(self, matrix: Floats, state: State, train: Training) -> Mapping[str, Any]:
+    def learn_models(self, matrix: Floats, state: State, train: TrainingData) -> Mapping[str, Any]:
         sources = dict(zip(state["levels"], matrix.T[: state["sources"]], strict=False))
         found = {
             name: Rescaling.of_predictor(sources[name], "shift_and_scale")
@@ -177,7 +292,7 @@ class Bag(Regressions):
             random_state=seed if self.args["seed"] is None else derive_seed(self.args["seed"]),
         )
         target, counts = (y - mean) / spread, None if (weights == 1).all() else weights
-        forest.fit(_single(x), target[:, 0] if y.shape[1] == 1 else target, counts)
+        forest.fit(_as_float32(x), target[:, 0] if y.shape[1] == 1 else target, counts)
         return tuple(
             (
                 np.column_stack([tree.children_right, tree.children_left]),
@@ -197,19 +312,19 @@ class Bag(Regressions):
                     raise DataError(f"The trees of {self.call} have a loop.")
 
     def predict_model(self, model: Any, x: Floats) -> Floats:
-        x, total = _single(x), 0.0
-        for children, feature, threshold, gaps_left, value in model:
+        x, total = _as_float32(x), 0.0
+        for children, feature, threshold, missing_left, value in model:
             node = np.zeros(len(x), np.intp)
             while len(rows := np.flatnonzero(feature[node] >= 0)):
                 at = node[rows]
                 seen = x[rows, feature[at]]
-                left = np.where(np.isnan(seen), gaps_left[at], seen <= threshold[at])
+                left = np.where(np.isnan(seen), missing_left[at], seen <= threshold[at])
                 node[rows] = children[at, left.astype(np.intp)]
             total = total + value[node]
         return np.asarray(total / len(model))
 
 
-def _single(x: Any) -> Any:
+def _as_float32(x: Any) -> Any:
     """A design in the trees' float32. It is clipped in place, so that nothing overflows."""
     values = x if isinstance(x, np.ndarray) else x.data
     values.clip(-1e30, 1e30, out=values)
@@ -232,7 +347,7 @@ def step_impute_knn(
 
     Nearness is Gower's distance over the `impute_with` columns, by default all predictors.
     """
-    step = Neighbors.of(columns, options, neighbors=neighbors, impute_with=_sources(impute_with))
+    step = KnnImputer.of(columns, options, neighbors=neighbors, impute_with=_sources(impute_with))
     return recipe.with_step(step)
 
 
@@ -244,7 +359,7 @@ def step_impute_linear(
     **options: Unpack[Options],
 ) -> R:
     """Fill the gaps of numeric columns by linear regression on the `impute_with` columns."""
-    return recipe.with_step(Linear.of(columns, options, impute_with=_sources(impute_with)))
+    return recipe.with_step(LinearImputer.of(columns, options, impute_with=_sources(impute_with)))
 
 
 def step_impute_bag(
@@ -257,5 +372,7 @@ def step_impute_bag(
     **options: Unpack[Options],
 ) -> R:
     """Fill gaps with bagged trees on the `impute_with` columns, which may have gaps too."""
-    step = Bag.of(columns, options, trees=trees, impute_with=_sources(impute_with), seed=seed)
+    step = BaggedImputer.of(
+        columns, options, trees=trees, impute_with=_sources(impute_with), seed=seed
+    )
     return recipe.with_step(step)

@@ -1,0 +1,199 @@
+"""Compute a column from a user's expression, or from a function of the frame."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from tidyboost.data.columns import Columns, Ints, Values, is_text, missing_mask, standardize
+from tidyboost.data.expressions import Expression
+from tidyboost.data.frames import require_columns
+from tidyboost.data.integers import exact
+from tidyboost.data.schema import Field
+from tidyboost.data.selectors import Selector, any_of, everything
+from tidyboost.errors import DataError, FitError, SpecError, counted, listing
+from tidyboost.recipes.training import TrainingData
+from tidyboost.runtime.warnings import caught_warnings
+
+_PROBE_ROWS = 50
+_SAMPLED_ROWS = 200
+_SINGLE_ROWS = 6
+_TOLERANCE = 1e-4  # of a column's spread: 32-bit matrix products round differently in each batch
+
+Formula: TypeAlias = Expression | Callable[[pd.DataFrame], Any]
+
+
+def as_formula(given: object) -> Formula:
+    """What a user wrote, checked."""
+    if isinstance(given, str):
+        return Expression.read(given)
+    if not callable(given):
+        raise SpecError(
+            f'Give an expression, such as "a / b", or a function of the frame, not {given!r}.'
+        )
+    return given
+
+
+def formula_text(formula: Formula) -> str:
+    """A formula as it is shown."""
+    return repr(formula.text) if isinstance(formula, Expression) else "<function>"
+
+
+def columns_read(formulas: Iterable[Formula]) -> tuple[Selector, ...]:
+    """The columns that formulas may read."""
+    return tuple(any_of(f.columns) if isinstance(f, Expression) else everything() for f in formulas)
+
+
+def compute_training(
+    formula: Formula, train: TrainingData, offered: Sequence[str], user: str
+) -> tuple[Values, bool, tuple[str, ...]]:
+    """The training rows' values, whether they are undeclared text, and the columns read.
+
+    A function gets the `offered` columns, and any other only once it has asked for it. So what it
+    is known to read is never more than the predictors and what it needs besides.
+    """
+    if isinstance(formula, Expression):
+        require_columns(train.columns, formula.columns, f"{formula.text!r} in {user}")
+        values = formula.evaluate(train.columns, len(train))
+        return (
+            values,
+            isinstance(values, pd.Categorical) and not formula.declares_levels,
+            formula.columns,
+        )
+    try:
+        x = {name: train.columns[name] for name in offered}
+        result = call(formula, x, train.text, len(train), user)
+    except FitError as error:
+        hidden = [name for name in train.columns if name not in offered]
+        if not (asked := [name for name in hidden if repr(name) in str(error.__cause__)]):
+            raise
+        return compute_training(formula, train, [*offered, *asked], user)
+    return standardize(user, result), is_text(result), tuple(offered)
+
+
+def call(
+    function: Callable[[pd.DataFrame], Any], x: Columns, text: Collection[str], rows: int, user: str
+) -> Values:
+    """A function's result, with a value for each row. Text reaches it as text."""
+    index, frame = pd.RangeIndex(rows), user_frame(x, text, rows)
+    try:
+        result = function(frame)
+        if isinstance(result, pd.Series) and len(result) != rows:
+            raise ValueError(f"it gave {counted(len(result), 'value')} for {counted(rows, 'row')}")
+        if isinstance(result, pd.Series) and not result.index.sort_values().equals(index):
+            raise ValueError(
+                "its result has the index of some other table than the one it was given"
+            )
+        return pd.Series(result, index=index)
+    except Exception as error:
+        raise FitError(f"The function in {user} failed: {error!r}") from error
+
+
+def user_frame(x: Columns, text: Collection[str], rows: int) -> pd.DataFrame:
+    """A copy of columns for a user's code, which may change it. Those in `text` are text again."""
+    columns = {name: as_text(v) if name in text else exact(v) for name, v in x.items()}
+    return pd.DataFrame(columns, index=pd.RangeIndex(rows))
+
+
+def required_text(
+    function: Callable[[pd.DataFrame], Any], x: Columns, train: TrainingData
+) -> set[str]:
+    """The text columns, of those held to their levels, that a function fails without."""
+    head = {name: values[:_PROBE_ROWS] for name, values in x.items()}
+
+    def needs(names: Collection[str]) -> bool:
+        rest = {name: values for name, values in head.items() if name not in names}
+        try:
+            call(function, rest, train.text, min(len(train), _PROBE_ROWS), "")
+        except FitError:
+            return True
+        return False
+
+    held = train.text & train.held_to_levels & x.keys()
+    with caught_warnings():
+        suspected = held and needs(held) and not needs(())
+        return {name for name in held if needs([name])} if suspected else set()
+
+
+def missing_column(name: str, field: Field, rows: int) -> Values:
+    """A column of gaps, of a given type."""
+    return field.conform(name, pd.Series(index=pd.RangeIndex(rows), dtype=float))
+
+
+def as_text(values: pd.Categorical) -> Values:
+    """A column that was made from text, as text again."""
+    return values.categories.astype("str").array.take(values.codes, allow_fill=True)
+
+
+def require_rowwise(
+    apply: Callable[[Columns, int], Columns], x: Columns, made: Columns, user: str
+) -> None:
+    """Raise unless `apply`, which gave `made` for all of `x`, gives the same for parts of it.
+
+    A part on which it fails shows nothing, and would not give a wrong prediction either.
+    """
+
+    def attempt(table: Columns, rows: int) -> Columns:
+        try:
+            return apply(table, rows)
+        except (DataError, FitError):
+            return {}
+
+    def compare(found: Columns, whole: Columns, rows: Ints) -> None:
+        if names := [n for n in found if n in whole and differs(found[n], whole[n], rows)]:
+            raise SpecError(
+                f"In {user}, a row's value of {listing(names)} depends on the other rows of its "
+                "batch, or on chance, so new rows would not be treated as the training rows were. "
+                "Compute each row from that row alone. To learn a mean, a rank or a set of levels, "
+                "use a step such as step_center(), or the learn() method of a tb.Step."
+            )
+
+    size = min(map(len, made.values()), default=0)
+    if size < 2:
+        return
+    sample = np.random.default_rng(0).choice(size, min(size // 2, _SAMPLED_ROWS), replace=False)
+    with caught_warnings():
+        for rows in (sample, *np.array(_single_rows(x, made, size))[:, None]):
+            compare(attempt({n: values[rows] for n, values in x.items()}, len(rows)), made, rows)
+        # A fill such as the batch's mean does nothing until new data has a missing value.
+        has_missing = {n: _missing_last(values, sample) for n, values in x.items()}
+        alone = attempt({n: values[-1:] for n, values in has_missing.items()}, 1)
+        compare(alone, attempt(has_missing, len(sample) + 1), np.array([len(sample)]))
+
+
+def _single_rows(x: Columns, made: Columns, size: int) -> list[int]:
+    """The rows likeliest to show a dependence: the last, and those at the ends of a range."""
+
+    def candidates() -> Iterator[Any]:
+        yield size - 1
+        for name, values in made.items():
+            for column in (values, x.get(name)):
+                if isinstance(column, np.ndarray) and not np.isnan(column).all():
+                    yield from (np.nanargmax(column), np.nanargmin(column))
+        yield 0
+
+    rows: dict[int, None] = {}
+    for row in candidates():
+        rows[int(row)] = None
+        if len(rows) == _SINGLE_ROWS:
+            break
+    return list(rows)
+
+
+def _missing_last(values: Values, rows: Ints) -> Values:
+    if isinstance(values, np.ndarray):
+        return np.append(values[rows], np.nan)
+    return values.take(np.append(rows, -1), allow_fill=True)
+
+
+def differs(part: Values, whole: Values, rows: Ints) -> bool:
+    expected = whole[rows]
+    if isinstance(whole, np.ndarray):
+        finite = whole[np.isfinite(whole)]
+        spread = np.abs(finite - np.median(finite)) if len(finite) else finite
+        allowed = _TOLERANCE * np.median(spread[spread > 0]) if spread.any() else 0
+        return not np.allclose(part, expected, rtol=1e-12, atol=allowed, equal_nan=True)
+    present = ~missing_mask(expected)
+    found, wanted = (np.asarray(each[present], dtype=object) for each in (part, expected))
+    return bool((missing_mask(part) == present).any() or not np.array_equal(found, wanted))
