@@ -1,4 +1,4 @@
-"""A small messy table, and a recipe for every step. tests/reference/recipes.R has R's twins."""
+"""A small messy table, and a recipe for every step. tests/reference/recipes.R has the same in R."""
 
 import pandas as pd
 

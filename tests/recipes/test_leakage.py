@@ -82,7 +82,7 @@ def test_a_training_row_never_sees_its_own_outcome_in_its_encoding(copies):
     assert tb.roc_auc_vec(encoded["y"], encoded["name"]) == pytest.approx(0.5, abs=0.03)
 
 
-def test_watched_and_scored_rows_are_neither_learned_from_nor_resampled():
+def test_validation_and_scored_rows_are_neither_learned_from_nor_resampled():
     table, spy = noise(), Spy()
     split = tb.initial_split(table, seed=1)
     rec = tb.recipe("y ~ .", table).step_upsample("y").add_step(spy, "row")
@@ -91,9 +91,9 @@ def test_watched_and_scored_rows_are_neither_learned_from_nor_resampled():
     )
     results = tb.workflow(rec, spec).last_fit(split)
 
-    learned, watched, scored = spy.learned[-1], *spy.applied[-2:]
+    learned, validation, scored = spy.learned[-1], *spy.applied[-2:]
     assert len(learned) > len(set(learned)) == 240
-    assert sorted([*set(learned), *watched]) == sorted(split.training()["row"])
+    assert sorted([*set(learned), *validation]) == sorted(split.training()["row"])
     assert scored == split.testing()["row"].tolist()
     assert len(results.collect_predictions()) == 100
 

@@ -13,7 +13,7 @@ import tidyboost as tb
 from tests.recipes.cases import EVERY, MESSY, NEW, TRAIN, base
 
 pytestmark = pytest.mark.filterwarnings("ignore:step_cut")
-STRANGER = NEW.assign(kind=["never", *NEW["kind"][1:]])
+UNSEEN = NEW.assign(kind=["never", *NEW["kind"][1:]])
 
 
 @cache
@@ -54,7 +54,7 @@ def test_any_subset_of_rows_bakes_as_it_does_among_all(case, rows):
 @pytest.mark.filterwarnings("ignore::tidyboost.TidyboostWarning")
 @settings(max_examples=200)
 @given(st.sampled_from(list(EVERY)), st.integers(0, 2**32 - 1), st.sampled_from([0.2, 1]))
-def test_unseen_levels_and_new_gaps_lose_no_row(case, seed, share):
+def test_unseen_levels_and_missing_values_lose_no_row(case, seed, share):
     random = np.random.default_rng(seed)
     strange = NEW.astype({"size": "str"})
     for name in ("kind", "pet", "size"):
@@ -87,11 +87,11 @@ def test_the_training_rows_bake_as_they_were_learned(case):
         base.step_impute_knn("holed").step_unknown("kind").step_dummy("kind"),
     ],
 )
-def test_an_unseen_level_is_a_gap_with_one_warning(rec):
-    baked, messages = warned(lambda: rec.prep().bake(STRANGER))
+def test_an_unseen_level_is_missing_with_one_warning(rec):
+    baked, messages = warned(lambda: rec.prep().bake(UNSEEN))
     assert len(messages) == 1
     assert "'never' in column 'kind'" in messages[0]
-    pd.testing.assert_frame_equal(baked, rec.prep().bake(STRANGER.replace("never", None)))
+    pd.testing.assert_frame_equal(baked, rec.prep().bake(UNSEEN.replace("never", None)))
 
 
 @pytest.mark.parametrize(
@@ -106,13 +106,13 @@ def test_an_unseen_level_is_a_gap_with_one_warning(rec):
     ],
 )
 def test_an_unseen_level_reaches_the_step_that_handles_it(rec, level):
-    assert rec.prep().bake(STRANGER)["kind"].iloc[0] == level
+    assert rec.prep().bake(UNSEEN)["kind"].iloc[0] == level
 
 
 def test_a_fitted_workflow_warns_once_for_an_unseen_level():
     rec = base.step_rm("when").step_impute_mode("kind").step_dummy("pet")
     model = tb.workflow(rec, tb.boost_tree("regression", trees=2)).fit(TRAIN)
-    predicted, messages = warned(lambda: model.predict(STRANGER.assign(pet="emu")))
+    predicted, messages = warned(lambda: model.predict(UNSEEN.assign(pet="emu")))
     assert predicted[".pred"].notna().all()
     assert [(text.count("'never'"), text.count("'emu'")) for text in messages] == [(1, 1)]
 

@@ -1,4 +1,4 @@
-"""Large results are handed to pandas without a copy, and must still be the user's own to change."""
+"""A baked frame has the right values and types, and shares no memory with anything else."""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,4 @@
-"""Steps that sample or have no twin in R's reference, and the edges of the others."""
+"""Steps that sample or have no counterpart in R's reference, and the edges of the others."""
 
 import numpy as np
 import pandas as pd
@@ -99,7 +99,7 @@ def test_hashes_are_those_of_scikit_learn(signed):
     np.testing.assert_array_equal(baked, hasher.transform([[word] for word in words]).toarray())
 
 
-def test_bagged_trees_recover_numbers_levels_and_truths():
+def test_bagged_trees_recover_numbers_levels_and_booleans():
     random = np.random.default_rng(0)
     x = random.normal(size=400)
     whole = pd.DataFrame(
@@ -113,7 +113,7 @@ def test_bagged_trees_recover_numbers_levels_and_truths():
     assert (filled["far"] == whole["far"]).mean() > 0.99
 
 
-def test_neighbours_are_those_that_a_loop_over_gowers_distance_finds():
+def test_neighbors_are_those_that_a_loop_over_gowers_distance_finds():
     random = np.random.default_rng(1)
     table = pd.DataFrame(random.normal(size=(150, 4)) * [1, 10, 100, 1], columns=list("abct"))
     table["g"] = random.choice(list("xyz"), 150)
@@ -197,7 +197,10 @@ def test_holidays_can_be_the_users_own():
         (base.step_log("b"), "negative values of 'b'"),
         (base.step_BoxCox("b"), "leaves 'b' alone"),
         (base.step_discretize("count"), "leaves 'count' alone"),
-        (base.step_impute_linear("holed", impute_with="kind"), "leaves .* gaps? in 'holed'"),
+        (
+            base.step_impute_linear("holed", impute_with="kind"),
+            "leaves .* missing values? in 'holed'",
+        ),
     ],
 )
 def test_a_step_that_cannot_do_its_job_says_so(rec, message):
@@ -225,7 +228,7 @@ def test_a_linear_imputation_is_least_squares_for_any_number_of_levels(count):
 
 def test_a_linear_imputation_tells_apart_columns_that_nearly_coincide():
     a, b = np.random.default_rng(0).normal(size=(2, 200))
-    table = pd.DataFrame({"a": a, "twin": a + 1e-7 * b, "h": [np.nan, *b[1:]]})
+    table = pd.DataFrame({"a": a, "close": a + 1e-7 * b, "h": [np.nan, *b[1:]]})
     filled = tb.recipe("~ .", table).step_impute_linear("h").prep().juice()
     assert filled["h"][0] == pytest.approx(b[0], abs=1e-6)
 
@@ -267,7 +270,7 @@ def test_an_impossible_argument_is_refused_by_name(add, message):
         add().prep()
 
 
-def test_more_neighbours_than_rows_gives_the_mean():
+def test_more_neighbors_than_rows_gives_the_mean():
     filled = base.step_impute_knn("holed", neighbors=1e30).prep().juice()["holed"]
     assert filled.tolist() == pytest.approx(TRAIN["holed"].fillna(TRAIN["holed"].mean()).tolist())
 
@@ -290,6 +293,26 @@ def test_a_step_warns_once_for_all_its_columns(step):
     with pytest.warns(tb.TidyboostWarning, match="'x0', 'x1'.* and 19 more") as caught:
         step(tb.recipe("~ .", WIDE), tb.everything()).prep().bake(WIDE * 9)
     assert len(caught) <= 2  # one for each table
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda rec: rec.step_log(tb.starts_with("x")),
+        lambda rec: rec.step_sqrt(tb.starts_with("x")),
+        lambda rec: rec.step_BoxCox(tb.starts_with("x")),
+        lambda rec: rec.step_discretize(tb.starts_with("x")),
+        lambda rec: rec.step_mutate(
+            **{name: f"ifelse(y < 2, empty, {name})" for name in [*WIDE, "y2"]}
+        ).step_impute_linear(tb.starts_with("x"), impute_with="y2"),
+    ],
+)
+def test_fitting_a_workflow_gives_a_steps_warning_once(step):
+    table = WIDE.assign(y=range(len(WIDE)), y2=range(len(WIDE)), empty=np.nan)
+    rec = step(tb.recipe("y ~ .", table)).step_rm("empty")
+    with pytest.warns(tb.TidyboostWarning, match="and 19 more") as caught:
+        tb.workflow(rec, tb.boost_tree("regression", trees=1)).fit(table)
+    assert len(caught) == 1
 
 
 @pytest.mark.parametrize(

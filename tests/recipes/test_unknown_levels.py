@@ -43,7 +43,7 @@ def average(model, table, weights=None):
     ],
 )
 @pytest.mark.parametrize("levels", [None, [*EFFECTS, "yew"], ["yew", *EFFECTS]])
-def test_a_line_predicts_the_average_of_the_training_rows(steps, levels):
+def test_a_linear_model_predicts_the_average_of_the_training_rows(steps, levels):
     table = forest()
     table = table.astype({"tree": pd.CategoricalDtype(levels)}) if levels else table
     model = tb.workflow(steps(tb.recipe("y ~ .", table)), LINE).fit(table)
@@ -92,7 +92,7 @@ def test_a_step_that_handles_the_level_has_its_way(steps):
     pd.testing.assert_frame_equal(model.extract_recipe().bake(new), rec.prep().bake(new))
 
 
-def test_a_line_takes_an_added_level_with_no_rows_for_the_average_row_and_does_not_warn():
+def test_a_linear_model_takes_an_added_level_with_no_rows_for_the_average_row_silently():
     table = forest()
     rec = tb.recipe("y ~ .", table).step_novel("tree").step_unknown("tree").step_dummy("tree")
     model = tb.workflow(rec.step_zv(tb.all_predictors()), LINE).fit(table)
@@ -102,7 +102,7 @@ def test_a_line_takes_an_added_level_with_no_rows_for_the_average_row_and_does_n
 
 
 @pytest.mark.parametrize("engine", ["xgboost", "lightgbm"])
-def test_trees_take_it_for_the_commonest_level(engine):
+def test_trees_take_it_for_the_most_frequent_level(engine):
     table = forest()
     spec = tb.boost_tree("regression", trees=10, min_n=5).set_engine(engine)
     model = tb.workflow(tb.recipe("y ~ .", table).step_dummy("tree"), spec).fit(table)
@@ -122,7 +122,7 @@ def test_trees_that_learned_from_missing_levels_get_missing_values():
     np.testing.assert_allclose(predicted(model, "fir", None), 7.5, atol=0.5)
 
 
-def test_a_line_imputes_beside_an_unseen_level():
+def test_a_linear_model_imputes_beside_an_unseen_level():
     table = forest().assign(age=lambda d: d["age"] + d["y"])
     rec = tb.recipe("y ~ .", table).step_impute_linear("age")
     ready = tb.workflow(rec, LINE).fit(table).extract_recipe()

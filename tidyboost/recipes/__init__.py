@@ -1,4 +1,4 @@
-"""Recipes: steps that learn from training rows how to prepare a table for a model."""
+"""Recipes: preprocessing steps that learn from training data and then transform any data."""
 
 from tidyboost.recipes.custom import Step
 from tidyboost.recipes.prepared import PreparedRecipe

@@ -1,8 +1,8 @@
-"""What every step has, and the shapes that a step can take."""
+"""The base classes of recipe steps, and the arguments that all steps share."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Protocol, Self, TypeAlias, TypedDict, TypeVar
+from typing import Any, ClassVar, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,11 @@ from tidyboost.arguments import flag
 from tidyboost.data.columns import Columns, Floats, Ints, Kind, Values, kind_of
 from tidyboost.data.levels import Level
 from tidyboost.data.selectors import Selection, Selector, as_selectors, select
+from tidyboost.docstrings import F, shared_args
 from tidyboost.errors import DataError, Faults, SpecError, did_you_mean, listing
 from tidyboost.params.placeholders import Tunable, Tune, fill, find_tunables
 from tidyboost.params.ranges import Parameter
-from tidyboost.recipes.checks import text
+from tidyboost.recipes.arguments import KEEP_ORIGINAL, text
 from tidyboost.recipes.encoding import filled
 from tidyboost.recipes.training import TrainingData
 from tidyboost.saving.registry import register
@@ -22,7 +23,7 @@ from tidyboost.saving.registry import register
 State: TypeAlias = Any
 NewColumns: TypeAlias = Iterable[tuple[str, Values]]
 Fills: TypeAlias = Mapping[str, Floats]
-TidyColumns: TypeAlias = Mapping[str, Any]
+Report: TypeAlias = Mapping[str, Any]
 
 _REMEDIES = {
     "numeric": "Select with all_numeric_predictors(), or use step_dummy() first.",
@@ -30,38 +31,42 @@ _REMEDIES = {
     'step_mutate(x="factor(x)").',
     "date": "Convert it with pd.to_datetime().",
 }
-
-
-class Options(TypedDict, total=False):
-    """Every step takes these. `skip=True` leaves new data alone; `id` names it for `tidy`."""
-
-    skip: bool
-    id: str | None
-
-
-class ColumnCreatorOptions(Options, total=False):
-    """A step that makes columns also takes their `role`, and whether to keep their sources."""
-
-    role: str
-    keep_original_cols: bool
+_COLUMNS = {
+    "numeric": "Names of numeric columns, or selectors such as `all_numeric_predictors()`.",
+    "nominal": "Names of categorical columns, or selectors such as `all_nominal_predictors()`.",
+    "date": 'Names or selectors of dates and times, or of ISO 8601 text such as "2024-03-11".',
+    "any": "Names of columns, or selectors such as `all_predictors()`.",
+}
+_OPTIONS = {
+    "skip": "If True, the step is not applied to new data, which suits a step on the\n"
+    "outcome. It is refused if a predictor depends on the step. Default: {}.",
+    "id": "A name for the step, for `tidy(id=...)`. Default: its type and position.",
+    "role": 'The role of the new columns. Default: "{}".',
+    "keep_original_cols": "If True, the selected columns are kept too. Default: {}.",
+}
 
 
 @dataclass(frozen=True, repr=False)
 class BaseStep:
-    """A step as it is written in a recipe: plain data, whose class knows what to do.
+    """The base class of all steps: the arguments as the user gave them, with no fitted state.
 
-    A subclass adds no fields. Its class attributes say how the recipe treats it:
+    To train a step, a recipe calls `choose` to select its columns and then `fit`, which by default
+    calls `learn` and `apply`. The state that this returns is kept apart, in a `Learned`. New data
+    goes through `apply` only. Columns are passed as a dict of arrays, not as a data frame.
+
+    A subclass adds no fields. Its class attributes say how the recipe treats it.
 
     Attributes:
         name: The part after `step_`. Saved files know the class by it.
-        kinds: The kinds of column that it takes, or none for any.
-        finite: Whether an infinite value would spoil what it learns.
-        declares: Whether the levels that it gives count as declared, not found in text.
-        reads_levels: Whether an unseen level must become a gap first, if no later step wants it.
-        encodes_levels: Whether it turns levels into numbers, which an unknown level lacks.
+        kinds: The kinds of column that it accepts. If empty, it accepts any.
+        finite: Whether infinite training values are refused, since they would spoil its estimates.
+        declares: Whether the levels that it gives count as declared, not as found in text.
+        reads_levels: Whether unseen levels must first become missing, if no later step takes them.
+        encodes_levels: Whether it turns levels into numbers, so that an unknown level needs some.
         imputes: Whether it fills every missing value of the columns that it gives.
-        checks: For an argument, a function of its name and value that returns it checked.
-        ranges: For an argument, its range when it is tuned.
+        checks: For an argument, a function of its name and value that returns the checked value.
+        ranges: For an argument, its default range when it is tuned.
+        options: The shared keyword arguments that it takes, with their defaults.
     """
 
     selectors: tuple[Selector, ...]
@@ -88,7 +93,7 @@ class BaseStep:
 
     @classmethod
     def of(cls, columns: Iterable[Selection], options: Mapping[str, Any], /, **args: Any) -> Self:
-        """The step for a user's arguments."""
+        """Build the step from the arguments of its `step_*` function."""
         known = [*args, *cls.options]
         for name, value in options.items():
             if name not in known:
@@ -118,11 +123,11 @@ class BaseStep:
 
     @property
     def call(self) -> str:
-        """Its name in messages."""
+        """The step's name in messages."""
         return f"step_{self.name}()"
 
     def terms(self) -> list[str]:
-        """What it acts on, as written."""
+        """The selectors, as the user wrote them."""
         return [repr(selector) for selector in self.selectors]
 
     def tunables(self) -> list[Tunable]:
@@ -134,17 +139,17 @@ class BaseStep:
         return replace(self, args=fill(self.args, values))
 
     def mentions(self) -> list[tuple[Selector, ...]]:
-        """Each selection that it makes, its main one first."""
+        """Every selection of columns that the step makes, its main one first."""
         return [self.selectors]
 
     def choose(self, train: TrainingData) -> Columns:
-        """The columns that it acts on."""
+        """Select the columns that the step acts on."""
         return self.resolve(train, self.selectors, self.kinds)
 
     def resolve(
         self, train: TrainingData, selectors: Iterable[Selector], kinds: Sequence[Kind] = ()
     ) -> Columns:
-        """The columns of a selection, which must be of these kinds."""
+        """Select columns, and check that they are of the given kinds."""
         try:
             x = {n: train.columns[n] for n in select(train.columns, selectors, train.roles)}
         except DataError as error:
@@ -177,80 +182,80 @@ class BaseStep:
         return None
 
     def parsed(self, x: Columns) -> Columns:
-        """Those of its columns that it reads as another type, which they then keep."""
+        """The columns that it converts to another type first, such as text to dates."""
         return {}
 
     def learn(self, x: Columns, train: TrainingData) -> State:
-        """What it needs from the training rows, as plain values and arrays."""
+        """Estimate the state from the training rows, as plain values and arrays."""
         return None
 
     def check_state(self, state: State) -> None:
-        """Raise if a state from a file could make `apply` loop, or give a stray level code."""
+        """Raise if a state from a file could make `apply` loop, or give an invalid level code."""
 
     def reads(self, x: Columns, state: State) -> Iterable[str]:
-        """The columns that `apply` is given."""
+        """The names of the columns that `apply` needs."""
         return x
 
     def apply(self, x: Columns, state: State, rows: int) -> NewColumns:
-        """The columns that it gives. New data may lack the outcome, so `x` may too."""
+        """Compute the new or changed columns. New data may lack the outcome, so `x` may too."""
         return ()
 
     def encode(self, name: str, values: pd.Categorical, state: State) -> NewColumns:
-        """For a step that `encodes_levels`, the numbers that stand for one column."""
+        """For a step that `encodes_levels`, the numeric columns that encode one column."""
         return self.apply({name: values}, state, len(values))
 
     def apply_filled(self, x: Columns, state: State, rows: int, fills: Fills) -> NewColumns:
-        """As `apply`, where an unknown level of a column in `fills` is encoded as those numbers."""
+        """Like `apply`, but a missing level of a column in `fills` is encoded as those numbers."""
         return [made for n in x for made in filled(self.encode(n, x[n], state), fills.get(n))]
 
     def fit(self, x: Columns, train: TrainingData) -> tuple[State, NewColumns]:
-        """Learn, and give the columns of the training rows."""
+        """Learn the state and transform the training rows, like `fit_transform`."""
         state = self.learn(x, train)
         read = {name: train.columns[name] for name in self.reads(x, state)}
         return state, self.apply(read, state, len(train))
 
     def removes(self, x: Columns, state: State, train: TrainingData) -> Iterable[str]:
-        """The columns that are gone after it."""
+        """The names of the columns that the step removes."""
         return ()
 
     def takes_unseen(self, name: str, state: State) -> bool:
-        """Whether it has a use for a level of this column that training never saw."""
+        """Whether the step handles levels of this column that were not seen in training."""
         return False
 
     def tolerates_unseen(self, name: str, state: State) -> bool:
-        """Whether an unseen level serves it better than a missing value that nothing fills."""
+        """Whether it prefers an unseen level to a missing value that no step fills."""
         return False
 
     def added_levels(self, state: State) -> Iterable[tuple[str, Level]]:
-        """Each column and level that it adds on purpose, with or without training rows."""
+        """Each column and level that the step adds, whether or not training rows have it."""
         return ()
 
     def text_in(self, made: Columns, state: State, train: TrainingData) -> Iterable[str]:
-        """Those of the columns it gave whose levels nobody declared."""
+        """The names of its output columns whose levels were found in text, not declared."""
         return () if self.declares else train.text & made.keys()
 
     def tidy(self, columns: Sequence[str], state: State) -> pd.DataFrame:
-        """What it learned."""
+        """The state as a data frame, for `PreparedRecipe.tidy`."""
         return pd.DataFrame({"terms": pd.array(columns, dtype="str")})
 
 
 class Columnwise(BaseStep):
-    """A step that changes each of its columns by itself."""
+    """A step that transforms each column independently. Its state has an entry for each."""
 
     def learn_column(self, name: str, values: Values, train: TrainingData) -> State:
-        """The state of one column."""
+        """Estimate the state of one column."""
         return None
 
     def apply_column(self, name: str, values: Values, state: State) -> Values:
-        """One column's new values."""
+        """Transform one column."""
         raise NotImplementedError
 
-    def report(self, state: State) -> TidyColumns:
+    def report(self, state: State) -> Report:
         """The columns of `tidy` for one column: values, or lists of one length."""
         return {}
 
     def learn(self, x: Columns, train: TrainingData) -> State:
-        """Each column's state, by name."""
+        """Estimate each column's state. One error lists all the columns that fail."""
         state, faults = {}, Faults()
         for name, values in x.items():
             with faults.gathered():
@@ -259,11 +264,11 @@ class Columnwise(BaseStep):
         return state
 
     def apply(self, x: Columns, state: State, rows: int) -> NewColumns:
-        """Each column, changed."""
+        """Transform each column."""
         return [(name, self.apply_column(name, x[name], state[name])) for name in x]
 
     def tidy(self, columns: Sequence[str], state: State) -> pd.DataFrame:
-        """The columns' reports, stacked."""
+        """The reports of all the columns, concatenated."""
         reports = [{"terms": name, **self.report(state[name])} for name in state]
         table = pd.DataFrame(reports, columns=list(reports[0]) if reports else ["terms"])
         lists = [name for name in table if reports and isinstance(table[name][0], list)]
@@ -273,34 +278,30 @@ class Columnwise(BaseStep):
 class ColumnCreator(BaseStep):
     """A step that makes new columns. They go last, and never take a name that is in use."""
 
-    options: ClassVar[Mapping[str, Any]] = {
-        **BaseStep.options,
-        "role": "predictor",
-        "keep_original_cols": False,
-    }
+    options: ClassVar[Mapping[str, Any]] = {**KEEP_ORIGINAL, "keep_original_cols": False}
 
     def removes(self, x: Columns, state: State, train: TrainingData) -> Iterable[str]:
-        """Its sources, unless they are kept."""
+        """The selected columns, unless `keep_original_cols` is set."""
         return () if self.keep_original_cols else x
 
 
 class Expander(ColumnCreator, Columnwise):
-    """A step that makes several columns from each of its own."""
+    """A step that makes one or more new columns from each selected column."""
 
     def expand(self, name: str, values: Values, state: State) -> NewColumns:
-        """The columns made from one."""
+        """Make the new columns for one selected column."""
         raise NotImplementedError
 
     def apply(self, x: Columns, state: State, rows: int) -> NewColumns:
-        """The columns made from each, in turn."""
+        """Expand each column in turn."""
         return [made for name in x for made in self.expand(name, x[name], state[name])]
 
 
 class ColumnFilter(BaseStep):
-    """A step that removes columns. `learn` returns their names."""
+    """A step that removes columns. Its state is their names."""
 
     def reads(self, x: Columns, state: State) -> Iterable[str]:
-        """Nothing."""
+        """No columns, since the step computes nothing from new data."""
         return ()
 
     def removes(self, x: Columns, state: State, train: TrainingData) -> Iterable[str]:
@@ -308,12 +309,15 @@ class ColumnFilter(BaseStep):
         return tuple(state)
 
     def tidy(self, columns: Sequence[str], state: State) -> pd.DataFrame:
-        """The columns removed."""
+        """The names of the removed columns."""
         return super().tidy(state, None)
 
 
 class RowStep(BaseStep):
-    """A step that drops or adds training rows, and leaves all other rows alone."""
+    """A step that drops or adds training rows. It is never applied to other rows.
+
+    `synthesizes` says that it makes new rows from several others, as SMOTE does.
+    """
 
     options: ClassVar = {"skip": True, "id": None}
     synthesizes: ClassVar[bool] = False
@@ -327,7 +331,7 @@ class RowStep(BaseStep):
             )
 
     def changes_rates(self, outcomes: Collection[str]) -> bool:
-        """Whether it chooses rows so that these columns get another distribution."""
+        """Whether the rows that it keeps have a different distribution of the outcomes."""
         return False
 
     def rows(self, x: Columns, train: TrainingData) -> Ints:
@@ -335,16 +339,23 @@ class RowStep(BaseStep):
         raise NotImplementedError
 
     def resample(self, x: Columns, train: TrainingData) -> TrainingData:
-        """The rows to train on."""
+        """The training data after the step."""
         return train.take(self.rows(x, train))
 
 
 class TakesSteps(Protocol):
-    """A recipe, as the `step_*` functions see it."""
+    """What the `step_*` functions need of a `Recipe`, whose module imports them."""
 
-    def with_step(self, operation: BaseStep) -> Self:
+    def with_step(self, step: BaseStep) -> Self:
         """A copy with one more step."""
 
 
 R = TypeVar("R", bound=TakesSteps)
-KEEP_ORIGINAL_OPTIONS: Mapping[str, Any] = {**ColumnCreator.options, "keep_original_cols": True}
+
+
+def step_args(step: type[BaseStep]) -> Callable[[F], F]:
+    """A decorator that documents the arguments that steps share, with this step's defaults."""
+    table = {name: _OPTIONS[name].format(default) for name, default in step.options.items()}
+    if issubclass(step, RowStep):
+        table["skip"] = "Must be True, because only training rows are changed. Default: True."
+    return shared_args(table, {"columns": _COLUMNS[step.kinds[0] if step.kinds else "any"]})

@@ -14,7 +14,8 @@ from tidyboost.data.schema import Field
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, FitError, SpecError, counted, listing
 from tidyboost.params.placeholders import Tunable, fill, find_tunables
-from tidyboost.recipes.base import BaseStep, NewColumns, Options, R, State
+from tidyboost.recipes.arguments import RoleOptions
+from tidyboost.recipes.base import BaseStep, NewColumns, R, State, step_args
 from tidyboost.recipes.training import TrainingData
 from tidyboost.recipes.user_code import missing_column, user_frame
 from tidyboost.resampling.inner import inner_folds
@@ -280,8 +281,24 @@ def _check_learn(step: Step) -> None:
         ) from error
 
 
-def add_step(recipe: R, step: Step, /, *columns: Selection, **options: Unpack[Options]) -> R:
-    """Add a step of your own: an instance of a `Step` subclass, and the columns that it gets."""
+@step_args(CustomStepAdapter)
+def add_step(recipe: R, step: Step, /, *columns: Selection, **options: Unpack[RoleOptions]) -> R:
+    """Add a step of your own to the recipe.
+
+    Args:
+        step: An instance of a subclass of `Step`.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> class Square(tb.Step):
+        ...     def apply(self, x, state):
+        ...         return x**2
+        >>> train = pd.DataFrame({"x": [2, 3]})
+        >>> tb.recipe("~ x", train).add_step(Square(), "x").prep().bake(train)["x"].tolist()
+        [4.0, 9.0]
+    """
     if not isinstance(step, Step):
         raise SpecError(f"add_step() takes an instance of a Step subclass first, not {step!r}.")
     _check_learn(step)

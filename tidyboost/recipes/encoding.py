@@ -1,4 +1,4 @@
-"""Give a nominal column other levels, or turn its levels into numbers."""
+"""Change the levels of a categorical column, or encode them as numbers."""
 
 from collections.abc import Iterable, Sequence
 
@@ -12,12 +12,12 @@ from tidyboost.errors import DataError
 
 
 def map_levels(values: pd.Categorical, by_level: Floats, missing: float = np.nan) -> Floats:
-    """Give each row the number of its category."""
+    """Give each row the number for its category, or `missing` if it has none."""
     return np.append(by_level, missing).take(values.codes)
 
 
 def contrasts(values: pd.Categorical, levels: Sequence[Level], one_hot: bool = False) -> Floats:
-    """A row for each contrast, as in R. A gap, or a level not among `levels`, is missing."""
+    """R's contrasts, one in each row. A missing value, or a level not in `levels`, gives NaN."""
     codes = match_levels(values, levels)[0]
     if values.ordered and not one_hot and levels:
         block = polynomial_contrasts(len(levels)).T.take(codes, axis=1, mode="clip")
@@ -32,7 +32,7 @@ def contrasts(values: pd.Categorical, levels: Sequence[Level], one_hot: bool = F
 def filled(
     made: Iterable[tuple[str, Floats]], fills: Floats | None
 ) -> Iterable[tuple[str, Floats]]:
-    """The columns that encode a nominal one, each with its own fill in place of missing values."""
+    """Replace missing values in the columns that encode a categorical, with a fill for each."""
     columns = list(made)
     if fills is None or not columns or not (unknown := np.isnan(columns[0][1])).any():
         return columns
@@ -41,7 +41,7 @@ def filled(
 
 
 def check_column_count(count: int, user: str, widest: str) -> None:
-    """Raise before a step makes more columns than a table of this kind should have."""
+    """Raise before a step makes too many columns. `widest` is the source of the most."""
     if count > MOST_COLUMNS:
         raise DataError(
             f"{user} would make {count:,} columns, and the limit is {MOST_COLUMNS:,}; {widest!r} "
@@ -53,7 +53,7 @@ def check_column_count(count: int, user: str, widest: str) -> None:
 def with_levels(
     values: pd.Categorical, levels: Sequence[Level], ordered: bool, rest: int | None = None
 ) -> pd.Categorical:
-    """A column on these levels. Any other goes to the position `rest`, or else after them."""
+    """Recode a column to these levels. Others go to the position `rest`, or are appended."""
     found, levels = values.categories.tolist(), list(levels)
     codes = locate(found, levels)
     for position, code in enumerate(codes):

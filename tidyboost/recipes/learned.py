@@ -1,4 +1,4 @@
-"""What a recipe's steps learned, and its use on new rows."""
+"""The fitted state of a recipe's steps, and its application to new rows."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -8,13 +8,7 @@ import pandas as pd
 
 from tidyboost.data.columns import Columns, Kind
 from tidyboost.data.dataset import Dataset
-from tidyboost.data.levels import (
-    MISSING,
-    Level,
-    Levels,
-    from_codes,
-    match_levels,
-)
+from tidyboost.data.levels import MISSING, Level, Levels, from_codes, match_levels
 from tidyboost.errors import DataError, SpecError, UnseenLevelWarning, listing, warn
 from tidyboost.recipes.base import BaseStep, ColumnCreator, Columnwise, Fills, NewColumns, State
 
@@ -23,16 +17,16 @@ Unseen = dict[str, list[Level]]
 
 @dataclass(frozen=True, eq=False)
 class Learned:
-    """A step with its state.
+    """A fitted step.
 
     Attributes:
-        operation: The step.
+        operation: The step, as the user specified it.
         state: What it learned.
         chosen: The columns that it selected.
         reads: The columns that it is applied to.
         gives: The columns that it makes or changes.
-        removes: The columns that are gone after it.
-        levels: The training levels of the columns in which any other level becomes a gap.
+        removes: The columns that it removes.
+        levels: The training levels of the columns in which any other level becomes missing.
         fills: For a column whose levels it encodes, the numbers that a missing value gets.
     """
 
@@ -46,12 +40,12 @@ class Learned:
     fills: Fills = field(default_factory=dict)
 
     def after_loading(self) -> "Learned":
-        """The step, if its state is safe to apply."""
+        """Check that a state from a file is safe to apply."""
         self.operation.check_state(self.state)
         return self
 
     def apply(self, table: Columns, rows: int, unseen: Unseen) -> None:
-        """Change a table in place. What needs a column that the table lacks is left out."""
+        """Transform a table in place. Outputs that need an absent column are left out."""
         unseen_to_missing(table, self.levels or {}, unseen)
         x = {name: table[name] for name in self.reads if name in table}
         parsed = self.operation.parsed(x)
@@ -76,17 +70,17 @@ class Learned:
 
 @dataclass(frozen=True, eq=False)
 class LearnedSteps:
-    """A recipe's steps, learned.
+    """All the fitted steps of a recipe.
 
     Attributes:
         steps: The steps, in order.
-        given: The roles of the columns that go in.
-        aside: Those of them that pass by the steps.
-        roles: The roles of the columns that come out, in order.
-        predictors: Those of them that a model is given.
-        kinds: Their kinds.
-        levels: The levels of the nominal predictors.
-        text: The columns whose levels nobody declared.
+        given: The roles of the input columns.
+        aside: The input columns that bypass the steps, such as IDs.
+        roles: The roles of the output columns, in order.
+        predictors: The output columns that a model is given.
+        kinds: The kinds of the output columns.
+        levels: The levels of the categorical predictors.
+        text: The output columns whose levels were found in text, not declared.
     """
 
     steps: tuple[Learned, ...]
@@ -99,7 +93,7 @@ class LearnedSteps:
     text: frozenset[str]
 
     def run(self, table: Columns, rows: int, unseen: Unseen, outcome: str | None = None) -> Columns:
-        """New rows after every step. Of a skipped step, only a change to `outcome` is kept."""
+        """Apply every step to new rows. Of a skipped step, only a change to `outcome` is kept."""
         table = dict(table)
         with np.errstate(all="ignore"):
             for step in self.steps:
@@ -109,7 +103,7 @@ class LearnedSteps:
                     changed = dict(table)
                     step.apply(changed, rows, {})
                     table[outcome] = changed.get(outcome)
-        # A level that a step added is no news, even if it has no training rows.
+        # A level that a step added needs no warning, even if it has no training rows.
         for step in self.steps if unseen else ():
             for name, added in step.operation.added_levels(step.state):
                 if rest := [level for level in unseen.pop(name, ()) if level != added]:
@@ -117,7 +111,7 @@ class LearnedSteps:
         return table
 
     def apply(self, rows: Dataset) -> Dataset:
-        """The same rows, with only predictors in `x`, and the outcome on its training scale."""
+        """Give new rows' predictors, and their outcome on its training scale."""
         unseen: Unseen = {}
         given = rows.x if rows.y is None else {**rows.x, rows.outcome: rows.y}
         table = self.run(given, len(rows), unseen, rows.outcome)
@@ -136,9 +130,8 @@ class LearnedSteps:
         skipped_by: dict[str, BaseStep] = {}
         for step in self.steps:
             operation = step.operation
-            in_place = isinstance(operation, Columnwise) and not isinstance(
-                operation, ColumnCreator
-            )
+            creates = isinstance(operation, ColumnCreator)
+            in_place = isinstance(operation, Columnwise) and not creates
             source = next((skipped_by[name] for name in step.reads if name in skipped_by), None)
             for name in step.removes:
                 skipped_by.pop(name, None)
@@ -167,7 +160,7 @@ class LearnedSteps:
 
 
 def unseen_to_missing(table: Columns, levels: Levels, unseen: Unseen) -> None:
-    """Hold columns to their training levels, in place, and note the levels that became gaps."""
+    """Replace unseen levels with missing values, in place, and record them in `unseen`."""
     for name, known in levels.items():
         values = table.get(name)
         if isinstance(values, pd.Categorical) and tuple(values.categories.tolist()) != known:
@@ -178,7 +171,7 @@ def unseen_to_missing(table: Columns, levels: Levels, unseen: Unseen) -> None:
 
 
 def warn_unseen(unseen: Unseen) -> None:
-    """Give the one warning about levels that became gaps."""
+    """Give one warning for all the unseen levels that became missing."""
     if unseen:
         found = "; ".join(f"{listing(levels, 5)} in column {n!r}" for n, levels in unseen.items())
         warn(

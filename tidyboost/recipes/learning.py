@@ -1,4 +1,4 @@
-"""Learn a recipe's steps, each from what those before it made of the training rows."""
+"""Fit a recipe's steps in order, each on the output of those before it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,13 +8,7 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.data.columns import Columns, kind_of
-from tidyboost.data.levels import (
-    Level,
-    from_codes,
-    level_counts,
-    levels_of,
-    recode,
-)
+from tidyboost.data.levels import Level, from_codes, level_counts, levels_of, recode
 from tidyboost.errors import DataError, SpecError, listing
 from tidyboost.recipes.base import BaseStep, ColumnCreator, RowStep
 from tidyboost.recipes.learned import Learned, LearnedSteps
@@ -29,10 +23,10 @@ from tidyboost.seeds import derive_seed
 def learn_steps(
     operations: Sequence[BaseStep], train: TrainingData, context: FitContext
 ) -> tuple[LearnedSteps, TrainingData]:
-    """The learned steps, and the training rows after them."""
+    """Fit the steps, and return them with the transformed training rows."""
     if left := [tunable.id for operation in operations for tunable in operation.tunables()]:
         raise SpecError(
-            f"The recipe still has {listing(left)} marked with tune(). Give values with "
+            f"The recipe still has a tune() placeholder for {listing(left)}. Give values with "
             "finalize_recipe() or finalize_workflow(), or search with tune_grid()."
         )
     if not len(train):
@@ -79,6 +73,7 @@ def _levels_in(table: Columns) -> dict[str, tuple[Level, ...]]:
 
 
 def _learn(operation: BaseStep, train: TrainingData) -> tuple[Learned, TrainingData]:
+    """Fit one step, and return it with the training rows after it."""
     x = operation.choose(train)
     if isinstance(operation, RowStep):
         train = operation.resample(x, train)
@@ -123,23 +118,23 @@ def _learn(operation: BaseStep, train: TrainingData) -> tuple[Learned, TrainingD
 
 
 def _let_unseen_through(steps: Sequence[Learned]) -> tuple[Learned, ...]:
-    """Let unseen levels pass the steps before one that has a use for them."""
-    wanted: set[str] = set()
+    """Keep unseen levels from becoming missing before they reach a step that handles them."""
+    handled: set[str] = set()
     tolerated: set[str] = set()
-    spared = []
+    updated = []
     for step in reversed(steps):
-        wanted.difference_update(step.removes)
+        handled.difference_update(step.removes)
         tolerated.difference_update(step.removes, step.gives)
         if step.levels:
-            passing = wanted | tolerated
+            passing = handled | tolerated
             step = replace(step, levels={n: v for n, v in step.levels.items() if n not in passing})
         if not step.operation.skip:
-            wanted.update(n for n in step.reads if step.operation.takes_unseen(n, step.state))
+            handled.update(n for n in step.reads if step.operation.takes_unseen(n, step.state))
             tolerated.update(
                 n for n in step.reads if step.operation.tolerates_unseen(n, step.state)
             )
-        spared.append(step)
-    return tuple(reversed(spared))
+        updated.append(step)
+    return tuple(reversed(updated))
 
 
 def _drop_unused_levels(values: pd.Categorical) -> pd.Categorical:

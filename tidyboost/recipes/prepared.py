@@ -1,4 +1,4 @@
-"""A recipe that has learned: bake new data with it, and see what it learned."""
+"""A fitted recipe: transform new data with it, and inspect what it learned."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -24,12 +24,15 @@ from tidyboost.saving.verbs import save
 
 @dataclass(frozen=True, eq=False, repr=False)
 class PreparedRecipe:
-    """A recipe whose steps have learned. `prep` and `extract_recipe` return one.
+    """A recipe whose steps have been estimated from training data.
+
+    `Recipe.prep` returns one, and so does `extract_recipe` on a fitted workflow. Use `bake` to
+    transform new data, `tidy` to see the estimates, and `save` to write it to a file.
 
     Attributes:
-        learned: The steps, with their states.
-        schema: The columns that they read.
-        retained: The training rows after every step, if they were kept.
+        learned: The steps, with their estimates.
+        schema: The types of the input columns, to which new data is converted.
+        retained: The transformed training rows, or None if they were not kept.
     """
 
     learned: LearnedSteps
@@ -39,14 +42,14 @@ class PreparedRecipe:
     save = save
 
     def for_saving(self) -> "PreparedRecipe":
-        """The recipe without the text of columns, such as IDs, whose levels it has no use for."""
+        """Drop the levels that no step needs, so that a file holds no text from IDs."""
         outcomes = [name for name, roles in self.learned.given.items() if "outcome" in roles]
         return replace(self, schema=self.schema.narrowed(self.learned.level_uses(), outcomes))
 
     _repr_html_ = as_html
 
     def after_loading(self) -> "PreparedRecipe":
-        """The recipe, if its parts are about the same columns."""
+        """Check that the schema and the steps are about the same columns."""
         if self.schema.fields.keys() - self.learned.given.keys():
             raise DataError("The recipe reads a column that has no role.")
         return self
@@ -73,15 +76,27 @@ class PreparedRecipe:
     def bake(
         self, new_data: Table | None = None, *columns: Selection, composition: str = "tibble"
     ) -> pd.DataFrame | Floats:
-        """Apply the steps to new data. Every row comes back, in order, with its index.
+        """Apply the steps to new data, like `transform` in scikit-learn.
+
+        Steps with `skip=True`, which include all that add or drop rows, are left out.
 
         Args:
-            new_data: The rows, which need no outcome or IDs. None gives the training rows.
-            columns: Names or selectors of the columns to return. By default, all.
-            composition: `"matrix"` gives an array of floats in place of a data frame.
+            new_data: The data frame, which needs no outcome or ID columns. Default: the training
+                rows, as `juice` gives them.
+            *columns: Names or selectors of the columns to return. Default: all.
+            composition: "tibble" or "data.frame" for a data frame, or "matrix" for a numpy array of
+                floats. Default: "tibble".
 
-        Example:
-            `rec.prep().bake(test, all_predictors())`
+        Returns:
+            The transformed data. It has every row of `new_data`, in order, with its index.
+
+        Examples:
+            >>> train = pd.DataFrame({"x": [10, 20, 30], "y": [1, 0, 1]})
+            >>> prepared = tb.recipe("y ~ .", train).step_center("x").prep()
+            >>> prepared.bake(pd.DataFrame({"x": [25, 50]}))
+                  x
+            0   5.0
+            1  30.0
         """
         one_of("composition", composition, ("tibble", "data.frame", "matrix"))
         with wrap_errors("The recipe"):
@@ -96,18 +111,48 @@ class PreparedRecipe:
         return baked.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
 
     def juice(self, *columns: Selection) -> pd.DataFrame:
-        """The training rows after every step: the same as `bake(None)`."""
+        """Return the transformed training rows, as `bake(None)` does.
+
+        Unlike baking the training data again, this includes the steps that are skipped for new
+        data, and gives the out-of-fold values of a target encoding.
+
+        Args:
+            *columns: Names or selectors of the columns to return. Default: all.
+
+        Returns:
+            A data frame of the rows that a model would train on.
+
+        Examples:
+            >>> train = pd.DataFrame({"x": [10, 20, 30], "y": [1, 0, 1]})
+            >>> prepared = tb.recipe("y ~ .", train).step_center("x").prep()
+            >>> prepared.juice()
+                  x    y
+            0 -10.0  1.0
+            1   0.0  0.0
+            2  10.0  1.0
+        """
         return self.bake(None, *columns)
 
     def tidy(
         self, number: int | None = None, *, id: str | None = None, type: str | None = None
     ) -> pd.DataFrame:
-        """The list of steps, or what one of them learned.
+        """List the steps, or show what one of them learned.
 
         Args:
-            number: The step's place, counted from 1.
-            id: The step's `id`, in place of `number`.
-            type: For `step_pca`, `"coef"` (the default) or `"variance"`.
+            number: The position of a step, counted from 1. Default: list all the steps.
+            id: The `id` of a step, in place of `number`.
+            type: For `step_pca`, "coef" for the loadings or "variance" for the variances. Default:
+                "coef".
+
+        Returns:
+            A data frame with a row for each step, or with the chosen step's estimates.
+
+        Examples:
+            >>> train = pd.DataFrame({"x": [10, 20, 30], "y": [1, 0, 1]})
+            >>> prepared = tb.recipe("y ~ .", train).step_center("x").prep()
+            >>> prepared.tidy(1)
+              terms  value        id
+            0     x   20.0  center_1
         """
         operations = [step.operation for step in self.learned.steps]
         if number is None and id is None and type is None:
@@ -121,7 +166,20 @@ class PreparedRecipe:
         return operation.tidy(step.chosen, step.state).assign(id=operation.id)
 
     def summary(self) -> pd.DataFrame:
-        """The type, role and source of each column that `bake` gives."""
+        """List the type and role of each column that `bake` returns.
+
+        Returns:
+            A data frame with the columns `variable`, `type`, `role` and `source`, which is
+            "original" or "derived".
+
+        Examples:
+            >>> train = pd.DataFrame({"x": [10, 20, 30], "y": [1, 0, 1]})
+            >>> tb.recipe("y ~ .", train).step_poly("x").prep().summary()
+               variable     type       role    source
+            0         y  numeric    outcome  original
+            1  x_poly_1  numeric  predictor   derived
+            2  x_poly_2  numeric  predictor   derived
+        """
         learned = self.learned
         names = column_order(list(learned.roles), learned)
         roles = {name: learned.roles.get(name) or learned.given.get(name, ()) for name in names}
@@ -149,7 +207,7 @@ class PreparedRecipe:
 
 
 def as_baked(table: Columns, frame: pd.DataFrame, learned: LearnedSteps) -> pd.DataFrame:
-    """The steps' columns as a frame, with the index and the untouched IDs of the same rows."""
+    """Make the frame that `bake` returns, with the index and the untouched IDs of `frame`."""
     columns = {name: exact(values) for name, values in table.items()}
     columns |= {name: frame[name] for name in learned.aside if name in frame}
     # As a categorical, a text outcome would have its first level taken for the event.
@@ -161,7 +219,7 @@ def as_baked(table: Columns, frame: pd.DataFrame, learned: LearnedSteps) -> pd.D
 
 
 def column_order(names: list[str], learned: LearnedSteps) -> list[str]:
-    """The steps' columns, with those set aside back in their places."""
+    """The steps' output columns, with those that bypassed the steps back in their places."""
     if not learned.aside:
         return names
     present = {*names, *learned.aside}
@@ -169,7 +227,7 @@ def column_order(names: list[str], learned: LearnedSteps) -> list[str]:
 
 
 def step_table(operations: Sequence[BaseStep], *, trained: bool) -> pd.DataFrame:
-    """A row for each step."""
+    """The table of `tidy()`, with a row for each step."""
     rows = [(n, "step", op.name, trained, op.skip, op.id) for n, op in enumerate(operations, 1)]
     return pd.DataFrame(rows, columns=["number", "operation", "type", "trained", "skip", "id"])
 
@@ -187,7 +245,7 @@ def find_step(operations: Sequence[BaseStep], number: int | None, id: str | None
 
 
 def role_table(roles: Roles, kinds: Mapping[str, Kind], original: Roles) -> pd.DataFrame:
-    """A row for each role of each column."""
+    """The table of `summary()`, with a row for each role of each column."""
     no_role: list[Any] = [None]
     rows: list[tuple[Any, ...]] = [
         (name, kinds.get(name), role, "original" if name in original else "derived")

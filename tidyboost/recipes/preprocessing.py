@@ -1,4 +1,4 @@
-"""A recipe as a workflow's preprocessor: what it reads from a table, and gives to a model."""
+"""Fit a recipe as a workflow's preprocessor, and check that it does not leak the outcome."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -40,7 +40,7 @@ def learn_for_model(
         unknown_levels="average" if train.fill_levels else "most_frequent",
     )
     learned, end = learn_steps(steps, start, context)
-    _check(learned, train)
+    _check_predictors(learned, train)
     learned.refuse_skipped_predictors()
     x, y = {name: end.columns[name] for name in learned.predictors}, end.columns[train.outcome]
     return learned, replace(
@@ -48,12 +48,12 @@ def learn_for_model(
     )
 
 
-def _check(learned: LearnedSteps, before: Dataset) -> None:
+def _check_predictors(learned: LearnedSteps, before: Dataset) -> None:
     """Raise unless new rows, which have no outcome, will get the predictors of training."""
     if "outcome" not in learned.roles.get(before.outcome, ()):
-        culprit = next(s.operation for s in learned.steps if before.outcome in s.removes)
+        remover = next(s.operation for s in learned.steps if before.outcome in s.removes)
         raise SpecError(
-            f"{culprit!r} removes the outcome {before.outcome!r}. Select predictors only, as "
+            f"{remover!r} removes the outcome {before.outcome!r}. Select predictors only, as "
             "all_nominal_predictors() does, or add -all_outcomes() (all_outcomes() to keep it "
             "in step_select)."
         )

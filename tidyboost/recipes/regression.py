@@ -1,4 +1,4 @@
-"""The matrix on which an imputer regresses one column, and the least-squares line through it."""
+"""Design matrices and weighted least squares, for the steps that impute by regression."""
 
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -12,19 +12,19 @@ Source: TypeAlias = tuple[Floats, int]
 
 
 def indicators(values: Floats, levels: int) -> Floats:
-    """A row for each level, of which a gap is missing in all. Numbers are one row, unchanged."""
+    """One row of indicators for each level, all NaN for a missing value. Numbers stay one row."""
     if not levels:
         return values[None]
     return np.where(np.isnan(values), np.nan, values == np.arange(levels)[:, None])
 
 
 def dense_design(sources: Sequence[Source], rows: Ints) -> Floats:
-    """Some rows of the sources as a new matrix, with a column for each level."""
+    """The design matrix for some rows, with a column for each number and each level."""
     return np.vstack([indicators(values[rows], levels) for values, levels in sources]).T
 
 
 def sparse_design(sources: Sequence[Source], rows: Ints) -> Any:
-    """`dense_design` without the indicators' zeros, for rows that have no gaps."""
+    """The same matrix in CSR form, for rows that have no missing values."""
     from scipy.sparse import csr_array
 
     values = np.column_stack([values[rows] for values, _ in sources])
@@ -37,9 +37,10 @@ def sparse_design(sources: Sequence[Source], rows: Ints) -> Any:
 
 
 def least_squares(x: Any, y: Floats, counts: Floats) -> tuple[Floats, Floats, Floats]:
-    """The center of `x`, which may be overwritten, the slopes of one column `y`, and its mean.
+    """Regress one column `y` on `x`. Return the means of `x`, the slopes and the mean of `y`.
 
-    Of the lines that fit equally well, it is the one whose standardized slopes are least.
+    `x` may be overwritten. If several solutions fit equally well, this gives the one whose
+    standardized slopes have the minimum norm.
     """
     center, mean = (counts @ each / counts.sum() for each in (x, y))
     solve = _dense_slopes if isinstance(x, np.ndarray) else _sparse_slopes

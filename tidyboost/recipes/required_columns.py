@@ -1,4 +1,4 @@
-"""What can be told about a recipe's columns before any step has learned."""
+"""Work out which columns a recipe needs, before any step is fitted."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
@@ -33,7 +33,7 @@ def inputs(
 
 
 def set_aside(steps: Sequence[BaseStep], table: AnyTable, roles: Roles) -> list[str]:
-    """The columns, such as IDs, that are in no model and that no step selects."""
+    """The columns, such as IDs, that no model uses and no step selects."""
     others = {
         name: table[name]
         for name, held in roles.items()
@@ -49,7 +49,10 @@ def set_aside(steps: Sequence[BaseStep], table: AnyTable, roles: Roles) -> list[
 
 
 def declared_categorical(steps: Sequence[BaseStep], table: AnyTable, roles: Roles) -> set[str]:
-    """The columns that are named in a step, read as dates, or that no engine will see."""
+    """The columns that need no check for numbers or dates misread as text.
+
+    A step names them or parses them as dates, or no engine will see them.
+    """
     found = {name for name, held in roles.items() if not {"predictor", "outcome"} & set(held)}
     left = {name: table[name] for name in roles}
     for step in steps:
@@ -57,12 +60,12 @@ def declared_categorical(steps: Sequence[BaseStep], table: AnyTable, roles: Role
         found.update(name for selector in mentioned for name in selector.names)
         if isinstance(step, Remove | Select | ColumnCreator):
             chosen = set(_select(left, step.selectors, roles))
-            gone = left.keys() - chosen if isinstance(step, Select) else chosen
+            removed = left.keys() - chosen if isinstance(step, Select) else chosen
             if isinstance(step, Calendar):
                 found |= chosen
             elif not isinstance(step, ColumnCreator):
-                found |= gone
-            left = {name: values for name, values in left.items() if name not in gone}
+                found |= removed
+            left = {name: values for name, values in left.items() if name not in removed}
     return found & roles.keys()
 
 
@@ -71,7 +74,7 @@ def _select(table: AnyTable, selectors: Iterable[Selector], roles: Roles) -> lis
 
 
 def _allow_absent(selector: Selector) -> Selector:
-    """The selector, content without columns that an earlier step has yet to make."""
+    """Make a selector accept the absence of columns that an earlier step has yet to make."""
     if selector.names:
         return Selector("any_of", selector.names)
     if selector.rule in ("not", "and", "or"):

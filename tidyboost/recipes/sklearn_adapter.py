@@ -38,7 +38,14 @@ class RecipeLike(Preprocessor, Protocol):
 
 
 class RecipeTransformer(TransformerMixin, Adapter):  # type: ignore[misc]
-    """Gives a recipe's predictors as a frame. `prepared_` is the recipe once it has learned."""
+    """A recipe as a scikit-learn transformer, whose output is a data frame of the predictors.
+
+    Attributes:
+        recipe: The recipe.
+        parameters: Values for its `tune()` placeholders, by id.
+        random_state: The seed of the steps that use random numbers.
+        prepared_: After `fit`, the `PreparedRecipe`.
+    """
 
     def __init__(
         self,
@@ -49,7 +56,7 @@ class RecipeTransformer(TransformerMixin, Adapter):  # type: ignore[misc]
         self.recipe, self.parameters, self.random_state = recipe, parameters, random_state
 
     def settable(self) -> Collection[str]:
-        """The ids that are marked with `tune()`."""
+        """The ids of the `tune()` placeholders."""
         return [tunable.id for tunable in self.recipe.tunables()]
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -58,7 +65,7 @@ class RecipeTransformer(TransformerMixin, Adapter):  # type: ignore[misc]
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> pd.DataFrame:
-        """Learn, and give the training rows, which have out-of-fold values of a target encoding."""
+        """Fit, and transform the training rows. A target encoding gives them out-of-fold values."""
         recipe = self.recipe.with_values(self.parameters or {})
         for step in recipe.steps:
             if isinstance(step, RowStep):
@@ -75,7 +82,7 @@ class RecipeTransformer(TransformerMixin, Adapter):  # type: ignore[misc]
         return prepared.bake(None)[list(prepared.learned.predictors)]
 
     def transform(self, X: Any) -> pd.DataFrame:
-        """New rows after every step."""
+        """Apply the steps to new rows."""
         frame = self.new_frame(X)
         return self.prepared_.bake(frame)[list(self.prepared_.learned.predictors)]
 

@@ -1,4 +1,4 @@
-"""A recipe: the roles of a table's columns, and the steps that prepare them for a model."""
+"""The `Recipe` class: the roles of a table's columns, and a list of preprocessing steps."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -21,8 +21,8 @@ from tidyboost.params import sets
 from tidyboost.params.placeholders import Tunable, as_values
 from tidyboost.r_names import refusing_r_arguments, suggest_alternative
 from tidyboost.recipes import custom, required_columns
+from tidyboost.recipes.arguments import text
 from tidyboost.recipes.base import BaseStep, RowStep
-from tidyboost.recipes.checks import text
 from tidyboost.recipes.learned import LearnedSteps
 from tidyboost.recipes.learning import learn_steps
 from tidyboost.recipes.prepared import PreparedRecipe, as_baked, find_step, role_table, step_table
@@ -55,15 +55,15 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Recipe:
-    """Steps that prepare a table for a model. `recipe()` makes one.
+    """A list of preprocessing steps, like a scikit-learn `Pipeline` of column transformers.
 
-    Every `step_*` method takes columns by name or selector, `skip=` and `id=`. One that makes
-    columns also takes `role=` and `keep_original_cols=`.
+    `recipe()` makes one. Each `step_*` method returns a new recipe with one more step, and computes
+    nothing. The steps are estimated when a workflow is fitted, or by `prep`.
 
     Attributes:
-        roles: Each column's roles.
+        roles: Each column's roles, such as "predictor", "outcome" or "id".
         steps: The steps, in order.
-        data: The table that `prep` learns from by default. A workflow lets go of it.
+        data: The data frame that `prep` learns from by default. It is None in a workflow.
     """
 
     roles: Mapping[str, tuple[str, ...]]
@@ -84,12 +84,24 @@ class Recipe:
     def update_role(
         self, *columns: Selection, new_role: str = "predictor", old_role: str | None = None
     ) -> Self:
-        """Give columns another role. Only `"predictor"` and `"outcome"` reach a model.
+        """Change the role of some columns.
 
-        `old_role` says which to replace, where a column has several.
+        Only columns with the role "predictor" or "outcome" reach a model. Give any other role, such
+        as "id", to a column that should stay in the data but out of the model.
 
-        Example:
-            `recipe("price ~ .", houses).update_role("address", new_role="id")`
+        Args:
+            *columns: Names or selectors of the columns.
+            new_role: The role to give. Default: "predictor".
+            old_role: The role to replace, which is needed if a column has several. Default: the
+                column's only role.
+
+        Returns:
+            A new recipe.
+
+        Examples:
+            >>> train = pd.DataFrame({"key": [7, 8, 9], "x": [10, 20, 30], "y": [1, 0, 1]})
+            >>> tb.recipe("y ~ .", train).update_role("key", new_role="id")
+            Recipe (1 id, 1 predictor, 1 outcome)
         """
         roles = dict(self.roles)
         for name in self._chosen(columns, new_role):
@@ -104,7 +116,23 @@ class Recipe:
         return replace(self, roles=roles)
 
     def add_role(self, *columns: Selection, new_role: str = "predictor") -> Self:
-        """Give columns one more role, by which `has_role` can select them."""
+        """Give some columns one more role, by which `has_role` can select them.
+
+        Args:
+            *columns: Names or selectors of the columns.
+            new_role: The role to add. Default: "predictor".
+
+        Returns:
+            A new recipe.
+
+        Examples:
+            >>> train = pd.DataFrame({"x": [10, 20, 30], "y": [1, 0, 1]})
+            >>> tb.recipe("y ~ .", train).add_role("x", new_role="size").summary()
+              variable     type       role    source
+            0        x  numeric  predictor  original
+            1        x  numeric       size  original
+            2        y  numeric    outcome  original
+        """
         chosen = self._chosen(columns, new_role)
         added = {name: tuple(dict.fromkeys([*self.roles[name], new_role])) for name in chosen}
         return replace(self, roles={**self.roles, **added})
@@ -113,12 +141,26 @@ class Recipe:
     def prep(
         self, training: Table | None = None, *, retain: bool = True, seed: int | None = None
     ) -> PreparedRecipe:
-        """Learn every step. A workflow does this itself, in each fold.
+        """Estimate every step from training data, like `fit` in scikit-learn.
+
+        A workflow does this itself, in each fold, so call it only to use or inspect a recipe
+        outside a workflow.
 
         Args:
-            training: The rows to learn from. By default, those given to `recipe`.
-            retain: Whether to keep the prepared training rows, for `bake(None)`.
-            seed: The seed of steps that sample. By default, the last `set_seed` value.
+            training: The data frame to learn from. Default: the one given to `recipe`.
+            retain: If True, keep the transformed training rows for `juice` and `bake(None)`.
+                Default: True.
+            seed: Seed for the steps that use random numbers. Default: the last value given to
+                `set_seed`.
+
+        Returns:
+            A `PreparedRecipe`, whose `bake` transforms new data.
+
+        Examples:
+            >>> train = pd.DataFrame({"x": [10, 20, 30], "y": [1, 0, 1]})
+            >>> tb.recipe("y ~ .", train).step_center(tb.all_predictors()).prep()
+            Prepared recipe, giving 1 predictor
+              1. step_center(all_predictors()): 'x'
         """
         flag("retain", retain)
         frame = self._table() if training is None else with_text_names(as_frame(training))
@@ -140,30 +182,79 @@ class Recipe:
         return PreparedRecipe(learned, schema, as_baked(end.columns, frame, learned))
 
     def tidy(self, number: int | None = None, *, id: str | None = None) -> pd.DataFrame:
-        """The list of steps, or the terms of the one with this `number` (from 1) or `id`."""
+        """List the steps, or the terms that one of them selects.
+
+        Args:
+            number: The position of a step, counted from 1. Default: list all the steps.
+            id: The `id` of a step, in place of `number`.
+
+        Returns:
+            A data frame with a row for each step, or for each term of the chosen step.
+
+        Examples:
+            >>> train = pd.DataFrame({"x": [10, 20, 30], "y": [1, 0, 1]})
+            >>> tb.recipe("y ~ .", train).step_log("x").step_center("x").tidy()
+               number operation    type  trained   skip        id
+            0       1      step     log    False  False     log_1
+            1       2      step  center    False  False  center_2
+        """
         if number is None and id is None:
             return step_table(self.steps, trained=False)
         step = self.steps[find_step(self.steps, number, id)]
         return pd.DataFrame({"terms": step.terms(), "id": step.id})
 
     def summary(self) -> pd.DataFrame:
-        """The type and role of each column."""
+        """List the type and role of each column.
+
+        Returns:
+            A data frame with the columns `variable`, `type`, `role` and `source`, and a row for
+            each role of each column.
+
+        Examples:
+            >>> train = pd.DataFrame({"x": [10, 20, 30], "y": [1, 0, 1]})
+            >>> tb.recipe("y ~ .", train).summary()
+              variable     type       role    source
+            0        x  numeric  predictor  original
+            1        y  numeric    outcome  original
+        """
         data = self.data
         kinds = {} if data is None else {name: kind_of(data[name]) for name in self.roles}
         return role_table(self.roles, kinds, self.roles)
 
     def finalize_recipe(self, parameters: pd.DataFrame | Mapping[str, Any]) -> Self:
-        """Put values, such as those of `select_best`, in place of the `tune()` marks."""
+        """Replace the `tune()` placeholders with values.
+
+        Args:
+            parameters: The values by id: a dict, or a data frame of one row, such as `select_best`
+                returns.
+
+        Returns:
+            A new recipe.
+
+        Examples:
+            >>> rec = tb.recipe("Y ~ X", tb.datasets.sine()).step_ns("X", deg_free=tb.tune())
+            >>> rec.finalize_recipe({"deg_free": 3}).prep().juice().columns.tolist()
+            ['Y', 'X_ns_1', 'X_ns_2', 'X_ns_3']
+        """
         return self.with_values(as_values(parameters))
 
     def extract_parameter_set_dials(self) -> sets.ParameterSet:
-        """The arguments that are marked with `tune()`, with their ranges."""
+        """Collect the steps' `tune()` placeholders, with their ranges.
+
+        Returns:
+            A `ParameterSet`, from which a grid can be made.
+
+        Examples:
+            >>> rec = tb.recipe("Y ~ X", tb.datasets.sine()).step_ns("X", deg_free=tb.tune())
+            >>> tb.grid_regular(rec.extract_parameter_set_dials(), levels=3)["deg_free"].tolist()
+            [1, 8, 15]
+        """
         return sets.ParameterSet.of(self.tunables())
 
     extract_parameter_dials = sets.extract_parameter_dials
 
     def tunables(self) -> list[Tunable]:
-        """The placeholders that are left."""
+        """The `tune()` placeholders that have no value yet."""
         return [tunable for step in self.steps for tunable in step.tunables()]
 
     def with_values(self, values: Mapping[str, Any]) -> Self:
@@ -171,17 +262,17 @@ class Recipe:
         steps = (step.with_values(values) if step.tunables() else step for step in self.steps)
         return replace(self, steps=tuple(steps))
 
-    def with_step(self, operation: BaseStep) -> Self:
+    def with_step(self, step: BaseStep) -> Self:
         """A copy with one more step."""
-        ids = [step.id for step in self.steps]
-        if operation.id in ids:
-            raise SpecError(f"Two steps have the id {operation.id!r}. Give one another.")
-        id = operation.id or free_name(f"{operation.name}_{len(ids) + 1}", ids)
-        return replace(self, steps=(*self.steps, replace(operation, id=id)))
+        ids = [earlier.id for earlier in self.steps]
+        if step.id in ids:
+            raise SpecError(f"Two steps have the id {step.id!r}. Give one another.")
+        id = step.id or free_name(f"{step.name}_{len(ids) + 1}", ids)
+        return replace(self, steps=(*self.steps, replace(step, id=id)))
 
     @property
     def synthesizes_rows(self) -> bool:
-        """Whether a step makes rows from several others, so that no later split can part them."""
+        """Whether a step makes rows from several others, which no later split can separate."""
         return any(isinstance(step, RowStep) and step.synthesizes for step in self.steps)
 
     @property
@@ -199,25 +290,35 @@ class Recipe:
 
     @property
     def changes_class_rates(self) -> bool:
-        """Whether a step gives the training rows' outcome another distribution than new rows'."""
+        """Whether a step changes the distribution of the outcome in the training rows."""
         outcomes = [name for name, held in self.roles.items() if "outcome" in held]
         return any(isinstance(s, RowStep) and s.changes_rates(outcomes) for s in self.steps)
 
     def as_sklearn(self) -> "RecipeTransformer":
-        """The recipe as a scikit-learn transformer, which gives the predictors as a frame.
+        """Wrap the recipe as a scikit-learn transformer, for use in a `Pipeline`.
 
-        Its `set_params` takes the ids that are marked with `tune()`.
+        Its `set_params` takes the ids of the `tune()` placeholders. Steps that add or drop rows are
+        refused, because a transformer cannot change `y`.
+
+        Returns:
+            A transformer whose output is a data frame of the predictors.
+
+        Examples:
+            >>> train = pd.DataFrame({"x": [10, 20, 30], "y": [1, 0, 1]})
+            >>> transformer = tb.recipe("y ~ .", train).step_center("x").as_sklearn()
+            >>> transformer.fit_transform(train[["x"]])["x"].tolist()
+            [-10.0, 0.0, 10.0]
         """
         from tidyboost.recipes.sklearn_adapter import RecipeTransformer
 
         return RecipeTransformer(replace(self, data=None), random_state=resolve_seed(None))
 
     def predictor_names(self) -> list[str]:
-        """The columns that go in as predictors."""
+        """The names of the input columns that are predictors."""
         return [name for name, held in self.roles.items() if "predictor" in held]
 
     def outcome_name(self) -> str:
-        """The one column that is the outcome."""
+        """The name of the outcome. It is an error to have none, or several."""
         outcomes = [name for name, held in self.roles.items() if "outcome" in held]
         if len(outcomes) != 1:
             raise SpecError(
@@ -301,14 +402,26 @@ class Recipe:
 
 
 def recipe(formula: str | Table | None = None, data: Table | str | None = None) -> Recipe:
-    """Start a recipe. The formula gives the roles; steps do the transforming.
+    """Start a recipe, which is a list of preprocessing steps.
+
+    The formula only gives the columns their roles. Add steps with the `step_*` methods, and then
+    put the recipe in a `workflow`, or call `prep` and `bake` to use it by itself.
 
     Args:
-        formula: Such as `"y ~ ."` or `"~ a + b"`. Without one, give roles with `update_role`.
-        data: The table, which may also come first, as in `frame.pipe(recipe, "y ~ .")`.
+        formula: The outcome and the predictors, such as `"y ~ ."`, or `"~ a + b"` for no outcome.
+            It may not transform columns. Default: every column is included with no role, to be
+            given one with `update_role`.
+        data: The data frame. It may also come first, as in `frame.pipe(recipe, "y ~ .")`. It is
+            required.
 
-    Example:
-        `recipe("y ~ .", train).step_impute_median(all_numeric_predictors())`
+    Returns:
+        A `Recipe` with no steps.
+
+    Examples:
+        >>> train = pd.DataFrame({"x": [10, 20, 30], "y": [1, 0, 1]})
+        >>> tb.recipe("y ~ .", train).step_normalize(tb.all_numeric_predictors())
+        Recipe (1 predictor, 1 outcome)
+          1. step_normalize(all_numeric_predictors())
     """
     if formula is not None and not isinstance(formula, str):
         formula, data = data, formula

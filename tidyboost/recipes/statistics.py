@@ -1,4 +1,4 @@
-"""Statistics of columns. They pass over gaps, and take frequency weights as repeated rows."""
+"""Column statistics that ignore missing values, and count frequency weights as repeated rows."""
 
 import math
 from itertools import compress
@@ -12,7 +12,7 @@ from tidyboost.errors import DataError, listing
 
 
 def observed(values: Floats, counts: Floats | None = None) -> tuple[Floats, Floats | None]:
-    """The values that are not gaps and that occur, with their counts."""
+    """The values that are not missing and have a count above zero, with their counts."""
     dropped = np.isnan(values) if counts is None else np.isnan(values) | (counts == 0)
     if not dropped.any():
         return values, counts
@@ -22,7 +22,7 @@ def observed(values: Floats, counts: Floats | None = None) -> tuple[Floats, Floa
 def weighted_mean(
     values: Floats, counts: Floats | None = None
 ) -> tuple[float, Floats, Floats | None]:
-    """The mean, and the values and counts that it is of."""
+    """The mean, and the observed values and counts from which it was computed."""
     if counts is not None or math.isnan(total := np.add.reduce(values)):
         values, counts = observed(values, counts)
         total = np.add.reduce(values if counts is None else values * counts)
@@ -31,7 +31,7 @@ def weighted_mean(
 
 
 def moments(values: Floats, counts: Floats | None = None) -> tuple[float, float]:
-    """The mean and the standard deviation, where a spread of mere rounding error counts as 1."""
+    """The mean and the standard deviation. One that is only rounding error becomes 1."""
     mean, values, counts = weighted_mean(values, counts)
     rows, centered = len(values) if counts is None else counts.sum(), values - mean
     if counts is not None:
@@ -43,12 +43,12 @@ def moments(values: Floats, counts: Floats | None = None) -> tuple[float, float]
 
 
 def safe_scale(spread: float, size: float) -> float:
-    """The spread of numbers of a given size, or 1 if it is only rounding error."""
+    """A spread to divide by: 1 if it is only rounding error in numbers of this size."""
     return spread if spread > 1e-14 * abs(size) else 1.0
 
 
 def trimmed_mean(values: Floats, trim: float, counts: Floats | None = None) -> float:
-    """The mean less a share of the rows at each end. At 0.5 it is the median."""
+    """The mean without a fraction of the rows at each end. At 0.5 it is the median."""
     values, counts = observed(values, counts)
     rows = len(values) if counts is None else int(counts.sum())
     if not rows:
@@ -71,7 +71,7 @@ def value_counts(values: Values, counts: Floats | None = None) -> Floats:
 
 
 def classes_of(values: Values) -> pd.Categorical:
-    """A nominal, logical or whole-numbered column as a categorical."""
+    """Convert a nominal, logical or integer column to a categorical."""
     return values if isinstance(values, pd.Categorical) else as_levels(values)
 
 
@@ -82,11 +82,11 @@ def as_matrix(x: Columns, rows: int) -> Floats:
 
 
 def complete_matrix(x: Columns, user: str) -> Floats:
-    """`as_matrix`, for a step that cannot learn from gaps."""
+    """Like `as_matrix`, but raise if a value is missing or infinite."""
     matrix = as_matrix(x, -1)
-    if has_missing := list(compress(x, ~np.isfinite(matrix.sum(axis=1)))):
+    if names := list(compress(x, ~np.isfinite(matrix.sum(axis=1)))):
         raise DataError(
-            f"Column {listing(has_missing, len(has_missing))} has missing or infinite values, which {user} "
+            f"Column {listing(names, len(names))} has missing or infinite values, which {user} "
             "cannot take. Put a step such as step_impute_median() before it."
         )
     return matrix

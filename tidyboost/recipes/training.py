@@ -1,4 +1,4 @@
-"""The training rows on their way through a recipe's steps."""
+"""The training data as it passes through a recipe's steps."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -10,19 +10,19 @@ from tidyboost.data.levels import Level
 
 @dataclass(frozen=True, eq=False)
 class TrainingData:
-    """All that a step may learn from.
+    """The training rows as one step gets them, with everything that it may learn from.
 
     Attributes:
         columns: Every column, the outcome included.
         roles: Each column's roles.
-        text: The columns whose levels nobody declared.
+        text: The columns whose levels were found in text, not declared.
         row_metadata: Each row's source, group and order.
         weights: Case weights, if any.
-        frequency: Whether the weights count rows.
+        frequency: Whether the weights are frequency weights.
         aside: The names of columns that no step reads, such as IDs, which are not here.
         seed: The seed of the step that is learning.
         unknown_levels: What a step that encodes levels gives an unknown one: missing values, the
-            average of the rows, or the commonest level.
+            average of the rows, or the most frequent level.
         added_levels: Each column and level that a step such as `step_novel` added.
         held_to_levels: The columns in which an earlier step makes an unseen level missing.
     """

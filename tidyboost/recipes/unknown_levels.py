@@ -1,6 +1,6 @@
-"""The numbers that a model gets for a level that is unseen, missing or without training rows.
+"""Choose the encoding that a model gets for a level that is unseen, missing or empty in training.
 
-They are learned last, because they depend on which rows the later steps keep and on what they fill.
+This is done last, because it depends on which rows the later steps keep and on what they impute.
 """
 
 from collections.abc import Collection
@@ -19,7 +19,7 @@ from tidyboost.recipes.training import TrainingData
 def with_fills(
     step: Learned, before: TrainingData, end: TrainingData, imputed: Collection[str]
 ) -> Learned:
-    """A step that encodes levels, with its `fills`, and without the levels that have no rows.
+    """Add `fills` to a step that encodes levels, and drop the levels that have no rows.
 
     Args:
         step: The step.
@@ -32,7 +32,8 @@ def with_fills(
     if end.row_metadata is not before.row_metadata:
         weights = weights * np.isin(before.row_metadata.source, end.row_metadata.source)
     known, fills = dict(step.levels or {}), {}
-    # To a tree, the empty level of `step_novel` is none of the others. To a line, it is the first.
+    # To a tree, the empty level of `step_novel` is none of the others. To a linear model, it
+    # is the reference level.
     kept_empty = () if before.unknown_levels == "average" else before.added_levels
     for name in step.reads:
         values = before.columns.get(name)
@@ -58,9 +59,9 @@ def with_fills(
 
 
 def _level_weights(counts: Floats, rule: str, one_hot: bool) -> Floats:
-    """How much of each level's coding an unknown level gets."""
+    """The weight of each level's encoding in that of an unknown level."""
     if rule == "average":
         return counts / np.sum(counts)
-    # A tree puts a fraction, or a missing value that it never met, on one fixed side of every
+    # A tree puts a fraction, or a missing value that it never saw, on one fixed side of every
     # indicator, which can be the side of every level at once. Only one-hot columns can say "none".
     return np.zeros(len(counts)) if one_hot else (np.arange(len(counts)) == counts.argmax()) * 1.0

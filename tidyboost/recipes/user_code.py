@@ -1,4 +1,4 @@
-"""Compute a column from a user's expression, or from a function of the frame."""
+"""Run a user's expressions and functions on columns, and check that they work row by row."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
@@ -25,7 +25,7 @@ Formula: TypeAlias = Expression | Callable[[pd.DataFrame], Any]
 
 
 def as_formula(given: object) -> Formula:
-    """What a user wrote, checked."""
+    """Parse an expression, or check that it is a function."""
     if isinstance(given, str):
         return Expression.read(given)
     if not callable(given):
@@ -36,22 +36,25 @@ def as_formula(given: object) -> Formula:
 
 
 def formula_text(formula: Formula) -> str:
-    """A formula as it is shown."""
+    """A formula as it is shown in a recipe's `repr`."""
     return repr(formula.text) if isinstance(formula, Expression) else "<function>"
 
 
 def columns_read(formulas: Iterable[Formula]) -> tuple[Selector, ...]:
-    """The columns that formulas may read."""
+    """Selectors for the columns that some formulas may read."""
     return tuple(any_of(f.columns) if isinstance(f, Expression) else everything() for f in formulas)
 
 
 def compute_training(
     formula: Formula, train: TrainingData, offered: Sequence[str], user: str
 ) -> tuple[Values, bool, tuple[str, ...]]:
-    """The training rows' values, whether they are undeclared text, and the columns read.
+    """Evaluate a formula on the training rows.
 
-    A function gets the `offered` columns, and any other only once it has asked for it. So what it
-    is known to read is never more than the predictors and what it needs besides.
+    A function gets the `offered` columns, and any other only once it has failed for lack of it. So
+    it is never recorded as reading more than the predictors and what it needs besides.
+
+    Returns:
+        The values, whether they are text with no declared levels, and the columns read.
     """
     if isinstance(formula, Expression):
         require_columns(train.columns, formula.columns, f"{formula.text!r} in {user}")
@@ -75,7 +78,7 @@ def compute_training(
 def call(
     function: Callable[[pd.DataFrame], Any], x: Columns, text: Collection[str], rows: int, user: str
 ) -> Values:
-    """A function's result, with a value for each row. Text reaches it as text."""
+    """Call a user's function on a frame, and check that it gives a value for each row."""
     index, frame = pd.RangeIndex(rows), user_frame(x, text, rows)
     try:
         result = function(frame)
@@ -91,7 +94,7 @@ def call(
 
 
 def user_frame(x: Columns, text: Collection[str], rows: int) -> pd.DataFrame:
-    """A copy of columns for a user's code, which may change it. Those in `text` are text again."""
+    """Copy columns into a frame that a user's code may change. Those in `text` become text."""
     columns = {name: as_text(v) if name in text else exact(v) for name, v in x.items()}
     return pd.DataFrame(columns, index=pd.RangeIndex(rows))
 
@@ -99,7 +102,7 @@ def user_frame(x: Columns, text: Collection[str], rows: int) -> pd.DataFrame:
 def required_text(
     function: Callable[[pd.DataFrame], Any], x: Columns, train: TrainingData
 ) -> set[str]:
-    """The text columns, of those held to their levels, that a function fails without."""
+    """The text columns that a function fails without, of those that may lose unseen levels."""
     head = {name: values[:_PROBE_ROWS] for name, values in x.items()}
 
     def needs(names: Collection[str]) -> bool:
@@ -117,21 +120,21 @@ def required_text(
 
 
 def missing_column(name: str, field: Field, rows: int) -> Values:
-    """A column of gaps, of a given type."""
+    """A column of missing values, of a given type."""
     return field.conform(name, pd.Series(index=pd.RangeIndex(rows), dtype=float))
 
 
 def as_text(values: pd.Categorical) -> Values:
-    """A column that was made from text, as text again."""
+    """Convert a categorical that was made from text back to text."""
     return values.categories.astype("str").array.take(values.codes, allow_fill=True)
 
 
 def require_rowwise(
     apply: Callable[[Columns, int], Columns], x: Columns, made: Columns, user: str
 ) -> None:
-    """Raise unless `apply`, which gave `made` for all of `x`, gives the same for parts of it.
+    """Raise unless `apply`, which gave `made` for all of `x`, gives the same for subsets of rows.
 
-    A part on which it fails shows nothing, and would not give a wrong prediction either.
+    A subset on which it fails is ignored, since it would not give a wrong prediction either.
     """
 
     def attempt(table: Columns, rows: int) -> Columns:
@@ -144,7 +147,7 @@ def require_rowwise(
         if names := [n for n in found if n in whole and differs(found[n], whole[n], rows)]:
             raise SpecError(
                 f"In {user}, a row's value of {listing(names)} depends on the other rows of its "
-                "batch, or on chance, so new rows would not be treated as the training rows were. "
+                "batch, or is random, so new rows would not be treated as the training rows were. "
                 "Compute each row from that row alone. To learn a mean, a rank or a set of levels, "
                 "use a step such as step_center(), or the learn() method of a tb.Step."
             )
@@ -163,7 +166,7 @@ def require_rowwise(
 
 
 def _single_rows(x: Columns, made: Columns, size: int) -> list[int]:
-    """The rows likeliest to show a dependence: the last, and those at the ends of a range."""
+    """The rows most likely to show a dependence: the last, and each column's extremes."""
 
     def candidates() -> Iterator[Any]:
         yield size - 1
@@ -182,12 +185,14 @@ def _single_rows(x: Columns, made: Columns, size: int) -> list[int]:
 
 
 def _missing_last(values: Values, rows: Ints) -> Values:
+    """Some rows of a column, followed by a missing value."""
     if isinstance(values, np.ndarray):
         return np.append(values[rows], np.nan)
     return values.take(np.append(rows, -1), allow_fill=True)
 
 
 def differs(part: Values, whole: Values, rows: Ints) -> bool:
+    """Whether `part` differs from these rows of `whole` by more than rounding error."""
     expected = whole[rows]
     if isinstance(whole, np.ndarray):
         finite = whole[np.isfinite(whole)]

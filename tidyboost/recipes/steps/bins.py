@@ -1,4 +1,4 @@
-"""Cut numeric columns into levels."""
+"""Steps that convert numeric columns into bins."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -17,14 +17,18 @@ from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, counted, listing, warn
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
-from tidyboost.recipes.base import Columnwise, NewColumns, Options, R, State, TidyColumns
-from tidyboost.recipes.checks import increasing, settings, text
+from tidyboost.recipes.arguments import Options, increasing, settings, text
+from tidyboost.recipes.base import Columnwise, NewColumns, R, Report, State, step_args
 from tidyboost.recipes.statistics import observed
 from tidyboost.recipes.training import TrainingData
 
 
 class Discretize(Columnwise):
-    """The state is the breaks, the labels and whether gaps have a level; None if not binned."""
+    """Bins at quantiles.
+
+    A column's state is its breaks, its labels and whether missing values have a bin, or None if the
+    column is left unchanged.
+    """
 
     name = "discretize"
     kinds = ("numeric",)
@@ -72,11 +76,13 @@ class Discretize(Columnwise):
         codes = np.where(np.isnan(values), MISSING, np.searchsorted(breaks[1:-1], values))
         return from_codes(codes + has_missing, labels)
 
-    def report(self, state: State) -> TidyColumns:
+    def report(self, state: State) -> Report:
         return {"value": [math.nan] if state is None else state[0].tolist()}
 
 
 class Cut(Columnwise):
+    """Bins at given breaks. A column's state is its breaks and labels."""
+
     name = "cut"
     kinds = ("numeric",)
     finite = True
@@ -121,7 +127,7 @@ class Cut(Columnwise):
             codes[outside] = MISSING
         return from_codes(codes, labels)
 
-    def report(self, state: State) -> TidyColumns:
+    def report(self, state: State) -> Report:
         return {"value": state[0].tolist()}
 
 
@@ -130,6 +136,7 @@ def _require_labels(breaks: Floats, labels: Sequence[str], has_missing: bool) ->
         raise DataError("A step has more bins than labels.")
 
 
+@step_args(Discretize)
 def step_discretize(
     recipe: R,
     /,
@@ -139,15 +146,32 @@ def step_discretize(
     options: Mapping[str, Any] | None = None,
     **common: Unpack[Options],
 ) -> R:
-    """Cut columns into `num_breaks` bins of about equal counts: `bin1`, `bin2`, and so on.
+    """Convert numeric columns into bins that hold about equal numbers of training rows.
 
-    A column with under `min_unique` distinct values a break is left alone. `options` takes
-    `prefix`.
+    The bins are named `bin1`, `bin2` and so on. If a column has missing values in training, they
+    get a bin of their own, `bin_missing`.
+
+    Args:
+        num_breaks: Number of bins. Tunable. Default: 4.
+        min_unique: Minimum number of distinct values for each break. A column with fewer than
+            `min_unique * (num_breaks + 1)` is left unchanged, with a warning. Tunable. Default: 10.
+        options: A dict that may set `prefix`, the start of the bins' names. Default: `{"prefix":
+            "bin"}`.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"x": range(100)})
+        >>> prepared = tb.recipe("~ .", train).step_discretize("x").prep()
+        >>> prepared.bake(pd.DataFrame({"x": [10, 60, 500]}))["x"].tolist()
+        ['bin1', 'bin3', 'bin4']
     """
     args = settings(options, prefix="bin") | {"num_breaks": num_breaks, "min_unique": min_unique}
     return recipe.with_step(Discretize.of(columns, common, **args))
 
 
+@step_args(Cut)
 def step_cut(
     recipe: R,
     /,
@@ -156,9 +180,23 @@ def step_cut(
     include_outside_range: bool = False,
     **options: Unpack[Options],
 ) -> R:
-    """Cut columns at given `breaks`, with the ends of the training range added.
+    """Convert numeric columns into bins at breaks that you give.
 
-    A new value beyond the ends becomes missing, unless `include_outside_range`.
+    The minimum and maximum of the training data are added as the outer breaks.
+
+    Args:
+        breaks: The values at which to cut. Each bin includes its upper break.
+        include_outside_range: If True, new values outside the outer breaks go to the first or last
+            bin. If False, they become missing, with a warning. Default: False.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"age": [5, 30, 80]})
+        >>> prepared = tb.recipe("~ .", train).step_cut("age", breaks=[18, 65]).prep()
+        >>> prepared.bake(train)["age"].tolist()
+        ['[5,18]', '(18,65]', '(65,80]']
     """
     step = Cut.of(columns, options, breaks=breaks, include_outside_range=include_outside_range)
     return recipe.with_step(step)

@@ -1,4 +1,4 @@
-"""Take dates and times apart. A time with a zone is read on that zone's clock."""
+"""Steps that extract features from dates and times."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Unpack
@@ -11,16 +11,8 @@ from tidyboost.data.columns import Columns, Values, parse_iso_dates
 from tidyboost.data.levels import from_codes
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, Faults
-from tidyboost.recipes.base import (
-    KEEP_ORIGINAL_OPTIONS,
-    ColumnCreatorOptions,
-    Expander,
-    NewColumns,
-    R,
-    State,
-    TidyColumns,
-)
-from tidyboost.recipes.checks import listed
+from tidyboost.recipes.arguments import KEEP_ORIGINAL, ColumnCreatorOptions, listed
+from tidyboost.recipes.base import Expander, NewColumns, R, Report, State, step_args
 from tidyboost.recipes.training import TrainingData
 
 Features = Mapping[str, Callable[[Any], Any]]
@@ -66,10 +58,10 @@ def _among(known: Features) -> Callable[[str, Any], tuple[str, ...]]:
 
 
 class Calendar(Expander):
-    """A step on dates, which may come as ISO 8601 text."""
+    """The base class of steps on dates, which may come as ISO 8601 text."""
 
     kinds = ("date", "nominal")
-    options = KEEP_ORIGINAL_OPTIONS
+    options = KEEP_ORIGINAL
 
     def parsed(self, x: Columns) -> Columns:
         dates, faults = {}, Faults()
@@ -89,11 +81,13 @@ class Calendar(Expander):
     def takes_unseen(self, name: str, state: State) -> bool:
         return True
 
-    def report(self, state: State) -> TidyColumns:
+    def report(self, state: State) -> Report:
         return {"value": list(self.args["features"])}
 
 
 class Date(Calendar):
+    """Features of the date."""
+
     name = "date"
     checks: ClassVar = {"features": _among(_DATE), "abbr": flag, "label": flag, "ordinal": flag}
 
@@ -108,6 +102,8 @@ class Date(Calendar):
 
 
 class Time(Calendar):
+    """Features of the time of day."""
+
     name = "time"
     checks: ClassVar = {"features": _among(_TIME)}
 
@@ -117,6 +113,7 @@ class Time(Calendar):
             yield f"{name}_{feature}", found if feature == "am" else found.astype(float)
 
 
+@step_args(Date)
 def step_date(
     recipe: R,
     /,
@@ -127,19 +124,36 @@ def step_date(
     ordinal: bool = False,
     **options: Unpack[ColumnCreatorOptions],
 ) -> R:
-    """Add parts of dates as columns. A model takes no date, so pass `keep_original_cols=False`.
+    """Add parts of dates, such as the month and the day of the week, as new columns.
+
+    The new columns are named `<column>_<feature>`. Models do not accept dates, so pass
+    `keep_original_cols=False` or remove the column later.
 
     Args:
-        columns: Names or selectors of dates, or of ISO text such as "2024-03-11".
-        features: Any of year, doy, mday, week, decimal, semester, quarter, dow and month.
-        abbr: Whether days and months have three letters.
-        label: Whether days and months are levels. As numbers, Sunday is 1.
-        ordinal: Whether those levels are ordered.
+        features: Any of "year", "doy" (day of the year), "mday" (day of the month), "week",
+            "decimal" (the year with its fraction), "semester", "quarter", "dow" (day of the week)
+            and "month". Default: ("dow", "month", "year").
+        abbr: If True, names of days and months have three letters. Default: True.
+        label: If True, days of the week and months are categories. If False, they are numbers, and
+            Sunday is 1. Default: True.
+        ordinal: If True, those categories are ordered. Default: False.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"day": ["2024-03-11", "2024-12-25"]})
+        >>> prepared = tb.recipe("~ .", train).step_date("day", keep_original_cols=False).prep()
+        >>> prepared.bake(train)
+          day_dow day_month  day_year
+        0     Mon       Mar    2024.0
+        1     Wed       Dec    2024.0
     """
     step = Date.of(columns, options, features=features, abbr=abbr, label=label, ordinal=ordinal)
     return recipe.with_step(step)
 
 
+@step_args(Time)
 def step_time(
     recipe: R,
     /,
@@ -147,5 +161,22 @@ def step_time(
     features: str | Sequence[str] = ("hour", "minute", "second"),
     **options: Unpack[ColumnCreatorOptions],
 ) -> R:
-    """Add parts of times as columns: any of am, hour, hour12, minute, second and decimal_day."""
+    """Add parts of times, such as the hour and the minute, as new columns.
+
+    The new columns are named `<column>_<feature>`. A time with a zone is read in that zone.
+
+    Args:
+        features: Any of "am", "hour", "hour12", "minute", "second" and "decimal_day" (hours since
+            midnight). Default: ("hour", "minute", "second").
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"t": ["2024-03-11T14:30:15"]})
+        >>> prepared = tb.recipe("~ .", train).step_time("t", keep_original_cols=False).prep()
+        >>> prepared.bake(train)
+           t_hour  t_minute  t_second
+        0    14.0      30.0      15.0
+    """
     return recipe.with_step(Time.of(columns, options, features=features))

@@ -1,4 +1,4 @@
-"""Turn levels into numbers: indicators, positions, hashes and matches."""
+"""Steps that encode categories as numbers: indicators, positions, hashes and pattern matches."""
 
 import re
 from collections.abc import Mapping
@@ -19,24 +19,16 @@ from tidyboost.errors import SpecError
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
 from tidyboost.r_names import refusing_r_arguments
-from tidyboost.recipes.base import (
-    KEEP_ORIGINAL_OPTIONS,
-    ColumnCreatorOptions,
-    Columnwise,
-    Expander,
-    NewColumns,
-    Options,
-    R,
-    State,
-    TidyColumns,
-)
-from tidyboost.recipes.checks import settings, text
+from tidyboost.recipes.arguments import KEEP_ORIGINAL, ColumnCreatorOptions, Options, settings, text
+from tidyboost.recipes.base import Columnwise, Expander, NewColumns, R, Report, State, step_args
 from tidyboost.recipes.encoding import check_column_count, contrasts, map_levels
 from tidyboost.recipes.statistics import classes_of
 from tidyboost.recipes.training import TrainingData
 
 
 class Dummy(Expander):
+    """Indicators or contrasts. A column's state is its levels and the new columns' names."""
+
     name = "dummy"
     kinds = ("nominal",)
     reads_levels = encodes_levels = True
@@ -56,11 +48,13 @@ class Dummy(Expander):
     def expand(self, name: str, values: pd.Categorical, state: State) -> NewColumns:
         return zip(state[1], contrasts(values, state[0], self.args["one_hot"]), strict=True)
 
-    def report(self, state: State) -> TidyColumns:
+    def report(self, state: State) -> Report:
         return {"columns": list(state[0] if self.args["one_hot"] else state[0][1:])}
 
 
 class Integer(Columnwise):
+    """Ordinal encoding. A column's state is a tuple of its levels, or an array of its numbers."""
+
     name = "integer"
     kinds = ("nominal", "numeric", "logical")
     encodes_levels = True
@@ -89,11 +83,13 @@ class Integer(Columnwise):
     def takes_unseen(self, name: str, state: State) -> bool:
         return True
 
-    def report(self, state: State) -> TidyColumns:
+    def report(self, state: State) -> Report:
         return {"value": list(state), "integer": self._numbers(range(len(state)), state).tolist()}
 
 
 class Hash(Expander):
+    """Feature hashing, which has no state."""
+
     name = "dummy_hash"
     kinds = ("nominal",)
     encodes_levels = True
@@ -120,14 +116,16 @@ class Hash(Expander):
     def takes_unseen(self, name: str, state: State) -> bool:
         return True
 
-    def report(self, state: State) -> TidyColumns:
+    def report(self, state: State) -> Report:
         return {"value": self.args["signed"], "num_terms": self.args["num_terms"]}
 
 
 class Regex(Expander):
+    """An indicator of a pattern, which has no state."""
+
     name = "regex"
     kinds = ("nominal",)
-    options = KEEP_ORIGINAL_OPTIONS
+    options = KEEP_ORIGINAL
     checks: ClassVar = {"result": text, "ignore_case": flag}
 
     def learn(self, x: Columns, train: TrainingData) -> State:
@@ -143,11 +141,12 @@ class Regex(Expander):
     def takes_unseen(self, name: str, state: State) -> bool:
         return True
 
-    def report(self, state: State) -> TidyColumns:
+    def report(self, state: State) -> Report:
         return {"result": self.args["result"]}
 
 
 @refusing_r_arguments
+@step_args(Dummy)
 def step_dummy(
     recipe: R,
     /,
@@ -156,24 +155,56 @@ def step_dummy(
     sparse: str = "auto",
     **options: Unpack[ColumnCreatorOptions],
 ) -> R:
-    """Replace each nominal column with a 0/1 column, `<column>_<level>`, for each level.
+    """Replace categorical columns with indicator (dummy) columns of 0 and 1.
 
-    The first level gets none, unless `one_hot`. Ordered levels get polynomial contrasts.
-    `sparse` may be `"auto"` or `"no"`, which give the same numbers: an engine picks its storage.
+    The new columns are named `<column>_<level>`. An ordered categorical gets polynomial contrasts
+    instead, as in R.
+
+    Args:
+        one_hot: If True, every level gets a column. If False, the first level is the reference and
+            gets none. Default: False.
+        sparse: "auto" or "no". Both give the same numbers, because each engine chooses its own
+            storage. Default: "auto".
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"job": ["clerk", "nurse", "pilot"]})
+        >>> prepared = tb.recipe("~ .", train).step_dummy("job").prep()
+        >>> prepared.bake(train)
+           job_nurse  job_pilot
+        0        0.0        0.0
+        1        1.0        0.0
+        2        0.0        1.0
     """
     return recipe.with_step(Dummy.of(columns, options, one_hot=one_hot, sparse=sparse))
 
 
+@step_args(Integer)
 def step_integer(
     recipe: R, /, *columns: Selection, zero_based: bool = False, **options: Unpack[Options]
 ) -> R:
-    """Number each column's training values in order, from 1, with 0 for an unseen one.
+    """Replace each value with its position among the column's training values (ordinal encoding).
 
-    If `zero_based`, they count from 0 and an unseen value comes after the last.
+    Args:
+        *columns: Names or selectors of categorical, numeric or boolean columns.
+        zero_based: If False, positions count from 1 and an unseen value becomes 0. If True, they
+            count from 0 and an unseen value comes after the last. Default: False.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"job": ["clerk", "nurse"]})
+        >>> prepared = tb.recipe("~ .", train).step_integer("job").prep()
+        >>> prepared.bake(pd.DataFrame({"job": ["nurse", "clerk", "pilot"]}))["job"].tolist()
+        [2.0, 1.0, 0.0]
     """
     return recipe.with_step(Integer.of(columns, options, zero_based=zero_based))
 
 
+@step_args(Hash)
 def step_dummy_hash(
     recipe: R,
     /,
@@ -183,11 +214,31 @@ def step_dummy_hash(
     prefix: str = "dummyhash",
     **options: Unpack[ColumnCreatorOptions],
 ) -> R:
-    """Hash each nominal column's levels, seen or not, into `num_terms` columns of 0 and ±1."""
+    """Encode categorical columns in a fixed number of columns, by feature hashing.
+
+    Nothing is learned, so unseen levels are encoded too. Several levels can share a column. The
+    hash is that of scikit-learn's `FeatureHasher`.
+
+    Args:
+        num_terms: Number of new columns for each column. Tunable. Default: 32.
+        signed: If True, a level is marked with 1 or -1, so that collisions tend to cancel. If
+            False, it is always marked with 1. Tunable. Default: True.
+        prefix: Start of the new names, `<prefix>_<column>_<number>`. Default: "dummyhash".
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"job": ["clerk", "nurse", "pilot"]})
+        >>> prepared = tb.recipe("~ .", train).step_dummy_hash("job", num_terms=2).prep()
+        >>> prepared.bake(train).columns.tolist()
+        ['dummyhash_job_1', 'dummyhash_job_2']
+    """
     step = Hash.of(columns, options, num_terms=num_terms, signed=signed, prefix=prefix)
     return recipe.with_step(step)
 
 
+@step_args(Regex)
 def step_regex(
     recipe: R,
     /,
@@ -197,9 +248,26 @@ def step_regex(
     options: Mapping[str, Any] | None = None,
     **common: Unpack[ColumnCreatorOptions],
 ) -> R:
-    """Add a 0/1 column, called `result`, for whether a text column matches a `pattern`.
+    """Add a column that is 1 where a text column matches a pattern, and otherwise 0.
 
-    `options` takes `ignore_case` and `fixed` (the pattern is plain text).
+    Args:
+        *columns: The name of one text column, or a selector that finds one.
+        pattern: A regular expression, which may match anywhere in the text. Default: ".".
+        result: Name of the new column. Default: the pattern, with punctuation as dots.
+        options: A dict that may set `ignore_case`, and `fixed` to take the pattern as plain text.
+            Default: both False.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"job": ["head nurse", "pilot"]})
+        >>> rec = tb.recipe("~ .", train)
+        >>> rec = rec.step_regex("job", pattern="nurse|doctor", result="medical")
+        >>> rec.prep().bake(train)
+                  job  medical
+        0  head nurse      1.0
+        1       pilot      0.0
     """
     given = settings(options, ignore_case=False, fixed=False)
     if result is None:

@@ -1,7 +1,7 @@
-"""Make levels, and pool, add or reorder them.
+"""Steps that make categorical columns, and that combine, add or reorder their levels.
 
 New data may bring levels that training lacked, in any place among its categories. So these steps
-go by label, and pass on the levels for which they have no use.
+match levels by label, and pass on those that they do not handle.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -20,15 +20,18 @@ from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, FitError, SpecError, did_you_mean, listing, warn
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
-from tidyboost.recipes.base import Columnwise, NewColumns, Options, R, State, TidyColumns
-from tidyboost.recipes.checks import listed, optional, single, text
+from tidyboost.recipes.arguments import Options, listed, optional, single, text
+from tidyboost.recipes.base import Columnwise, NewColumns, R, Report, State, step_args
 from tidyboost.recipes.encoding import with_levels
 from tidyboost.recipes.statistics import value_counts
 from tidyboost.recipes.training import TrainingData
 
 
 class Novel(Columnwise):
-    """The state is the levels that come out. The step's own is last, unless it was there."""
+    """Adds a level for unseen values.
+
+    A column's state is its output levels. The added one is last, unless the column already had it.
+    """
 
     name = "novel"
     kinds = ("nominal",)
@@ -36,24 +39,24 @@ class Novel(Columnwise):
     checks: ClassVar[Mapping[str, Any]] = {"new_level": text}
 
     def learn_column(self, name: str, values: pd.Categorical, train: TrainingData) -> State:
-        own, levels = self.args[self.argument], levels_of(values)
-        if own not in levels:
-            return (*levels, own)
+        added, levels = self.args[self.argument], levels_of(values)
+        if added not in levels:
+            return (*levels, added)
         self.require_joinable(name, values, train)
         return levels
 
     def require_joinable(self, name: str, values: pd.Categorical, train: TrainingData) -> None:
-        """Raise unless the level that has the name of the step's own can serve as that.
+        """Raise unless an existing level with the added level's name can serve as that level.
 
         "other" and "unknown" mean in a table what they mean here, but "new" does not. A level with
         no rows, or that an earlier step added, has no other meaning.
         """
-        own = self.args[self.argument]
-        if own in ("other", "unknown") or (name, own) in train.added_levels:
+        added = self.args[self.argument]
+        if added in ("other", "unknown") or (name, added) in train.added_levels:
             return
-        if (values == own).any():
+        if (values == added).any():
             raise DataError(
-                f"Column {name!r} already has the level {own!r}, which {self.call} would add. "
+                f"Column {name!r} already has the level {added!r}, which {self.call} would add. "
                 f"Choose another with `{self.argument}`."
             )
 
@@ -66,17 +69,19 @@ class Novel(Columnwise):
     def added_levels(self, state: State) -> Iterable[tuple[str, Level]]:
         return [(name, self.args[self.argument]) for name in state]
 
-    def report(self, state: State) -> TidyColumns:
+    def report(self, state: State) -> Report:
         return {"value": self.args["new_level"]}
 
 
 class Unknown(Novel):
+    """Adds a level for missing values."""
+
     name = "unknown"
     reads_levels = True
 
     def apply_column(self, name: str, values: pd.Categorical, state: State) -> Values:
-        values, own = with_levels(values, state, bool(values.ordered)), self.args["new_level"]
-        codes = np.append(np.arange(len(values.categories)), state.index(own))[values.codes]
+        values, added = with_levels(values, state, bool(values.ordered)), self.args["new_level"]
+        codes = np.append(np.arange(len(values.categories)), state.index(added))[values.codes]
         return pd.Categorical.from_codes(codes, dtype=values.dtype, validate=False)
 
     def takes_unseen(self, name: str, state: State) -> bool:
@@ -84,7 +89,7 @@ class Unknown(Novel):
 
 
 class Other(Novel):
-    """The state is the levels that are kept, and whether any were pooled."""
+    """Combines rare levels. A column's state is the levels kept, and whether any were combined."""
 
     name = "other"
     argument = "other"
@@ -95,16 +100,16 @@ class Other(Novel):
         counts, threshold = value_counts(values, train.counts), self.args["threshold"]
         if threshold > 1 and threshold % 1:
             raise SpecError(
-                f"`threshold` must be a share below 1 or a whole count, not {threshold}."
+                f"`threshold` must be a fraction below 1 or a whole count, not {threshold}."
             )
         rare = (counts / counts.sum() if threshold < 1 else counts) < threshold
         if not rare.any():
             return levels_of(values), False
         rare[counts.argmax()] = False
-        kept, own = tuple(compress(levels_of(values), ~rare)), self.args["other"]
-        if own in kept:
+        kept, added = tuple(compress(levels_of(values), ~rare)), self.args["other"]
+        if added in kept:
             self.require_joinable(name, values, train)
-        return tuple(level for level in kept if level != own), True
+        return tuple(level for level in kept if level != added), True
 
     def apply_column(self, name: str, values: pd.Categorical, state: State) -> Values:
         kept, pooled = state
@@ -115,11 +120,13 @@ class Other(Novel):
     def takes_unseen(self, name: str, state: State) -> bool:
         return bool(state[name][1])
 
-    def report(self, state: State) -> TidyColumns:
+    def report(self, state: State) -> Report:
         return {"retained": list(state[0])}
 
 
 class Relevel(Columnwise):
+    """Moves a level to the front. A column's state is its levels, in the new order."""
+
     name = "relevel"
     kinds = ("nominal",)
     declares = True
@@ -141,11 +148,13 @@ class Relevel(Columnwise):
     def apply_column(self, name: str, values: pd.Categorical, state: State) -> Values:
         return with_levels(values, state, False)
 
-    def report(self, state: State) -> TidyColumns:
+    def report(self, state: State) -> Report:
         return {"value": state[0]}
 
 
 class StringToFactor(Columnwise):
+    """Declares levels. A column's state is its levels, and whether they are ordered."""
+
     name = "string2factor"
     kinds = ("nominal",)
     declares = True
@@ -164,11 +173,13 @@ class StringToFactor(Columnwise):
         has_others = (moved.codes >= len(levels)).any()
         return moved if has_others else with_levels(moved, levels, ordered, MISSING)
 
-    def report(self, state: State) -> TidyColumns:
+    def report(self, state: State) -> Report:
         return {"ordered": state[1]}
 
 
 class NumberToFactor(Columnwise):
+    """Labels the numbers 1, 2, 3 and so on. It has no state."""
+
     name = "num2factor"
     kinds = ("numeric",)
     declares = True
@@ -208,10 +219,11 @@ class NumberToFactor(Columnwise):
         invalid = np.unique(places[~valid & ~np.isnan(places)]).tolist()
         return np.where(valid, places - 1, MISSING).astype(np.int32), invalid
 
-    def report(self, state: State) -> TidyColumns:
+    def report(self, state: State) -> Report:
         return {"ordered": self.args["ordered"]}
 
 
+@step_args(Other)
 def step_other(
     recipe: R,
     /,
@@ -220,35 +232,97 @@ def step_other(
     other: str = "other",
     **options: Unpack[Options],
 ) -> R:
-    """Pool rare levels into one called `other`. If any are pooled, unseen levels join them.
+    """Combine infrequent categories into a single "other" category.
 
-    `threshold` is the share of the rows that a level needs, or from 1 upwards their number. A
-    level that is already called "other" becomes part of the pool.
+    Frequencies come from the training data. If any category of a column is combined, categories
+    that first appear in new data also become "other". A category that is already called "other"
+    becomes part of the combined one.
+
+    Args:
+        threshold: Minimum frequency for a category to be kept: a fraction of the training rows if
+            below 1, otherwise a number of rows. Tunable. Default: 0.05.
+        other: Name of the combined category. Default: "other".
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"job": ["clerk"] * 6 + ["nurse"] * 3 + ["pilot"]})
+        >>> prepared = tb.recipe("~ .", train).step_other("job", threshold=0.2).prep()
+        >>> prepared.bake(pd.DataFrame({"job": ["clerk", "pilot", "baker"]}))["job"].tolist()
+        ['clerk', 'other', 'other']
     """
     return recipe.with_step(Other.of(columns, options, threshold=threshold, other=other))
 
 
+@step_args(Novel)
 def step_novel(
     recipe: R, /, *columns: Selection, new_level: str = "new", **options: Unpack[Options]
 ) -> R:
-    """Add a level for all values that training never saw."""
+    """Assign categories that were not seen in training to a new category.
+
+    Args:
+        new_level: Name of the new category. Default: "new".
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"job": ["clerk", "nurse"]})
+        >>> prepared = tb.recipe("~ .", train).step_novel("job").prep()
+        >>> prepared.bake(pd.DataFrame({"job": ["clerk", "pilot"]}))["job"].tolist()
+        ['clerk', 'new']
+    """
     return recipe.with_step(Novel.of(columns, options, new_level=new_level))
 
 
+@step_args(Unknown)
 def step_unknown(
     recipe: R, /, *columns: Selection, new_level: str = "unknown", **options: Unpack[Options]
 ) -> R:
-    """Add a level for missing values. If a column has the level "unknown", they join it."""
+    """Assign missing values to a category of their added.
+
+    If a column already has a category called "unknown", the missing values join it.
+
+    Args:
+        new_level: Name of the category. Default: "unknown".
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"job": ["clerk", None]})
+        >>> prepared = tb.recipe("~ .", train).step_unknown("job").prep()
+        >>> prepared.bake(train)["job"].tolist()
+        ['clerk', 'unknown']
+    """
     return recipe.with_step(Unknown.of(columns, options, new_level=new_level))
 
 
+@step_args(Relevel)
 def step_relevel(
     recipe: R, /, *columns: Selection, ref_level: Level, **options: Unpack[Options]
 ) -> R:
-    """Move one level to the front, where it is the reference of `step_dummy`, or the event."""
+    """Move one level of a categorical column to the front.
+
+    The first level is the reference of `step_dummy`. For an outcome, it is the event.
+
+    Args:
+        ref_level: The level to put first.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"job": ["clerk", "nurse"]})
+        >>> prepared = tb.recipe("~ .", train).step_relevel("job", ref_level="nurse").prep()
+        >>> prepared.bake(train)["job"].cat.categories.tolist()
+        ['nurse', 'clerk']
+    """
     return recipe.with_step(Relevel.of(columns, options, ref_level=ref_level))
 
 
+@step_args(StringToFactor)
 def step_string2factor(
     recipe: R,
     /,
@@ -257,10 +331,26 @@ def step_string2factor(
     ordered: bool = False,
     **options: Unpack[Options],
 ) -> R:
-    """Declare the levels of text columns: these `levels`, or else those found, sorted."""
+    """Convert text columns to categoricals with declared levels.
+
+    Args:
+        levels: The levels, in order. A training value that is not listed is an error. Default: the
+            values found in training, sorted.
+        ordered: If True, the levels are ordered. Default: False.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"size": ["large", "small"]})
+        >>> rec = tb.recipe("~ .", train).step_string2factor("size", levels=["small", "large"])
+        >>> rec.prep().bake(train)["size"].cat.categories.tolist()
+        ['small', 'large']
+    """
     return recipe.with_step(StringToFactor.of(columns, options, levels=levels, ordered=ordered))
 
 
+@step_args(NumberToFactor)
 def step_num2factor(
     recipe: R,
     /,
@@ -270,6 +360,24 @@ def step_num2factor(
     ordered: bool = False,
     **options: Unpack[Options],
 ) -> R:
-    """Turn the numbers 1, 2, ... into `levels`. `transform` maps a column to such numbers first."""
+    """Convert columns of the numbers 1, 2, 3 and so on to categoricals.
+
+    Any other number is an error in training. In new data it becomes missing, with a warning.
+
+    Args:
+        levels: The labels for 1, 2, 3 and so on.
+        transform: A function that maps an array of the column's values to such numbers, such as
+            `lambda x: x + 1`. Default: the values are used as they are.
+        ordered: If True, the levels are ordered. Default: False.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"size": [2, 1]})
+        >>> rec = tb.recipe("~ .", train).step_num2factor("size", levels=["small", "large"])
+        >>> rec.prep().bake(train)["size"].tolist()
+        ['large', 'small']
+    """
     step = NumberToFactor.of(columns, options, levels=levels, transform=transform, ordered=ordered)
     return recipe.with_step(step)

@@ -1,4 +1,4 @@
-"""Remove columns."""
+"""Steps that remove columns."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -14,12 +14,15 @@ from tidyboost.data.integers import exact
 from tidyboost.data.selectors import Selection
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
-from tidyboost.recipes.base import BaseStep, ColumnFilter, Options, R, State
+from tidyboost.recipes.arguments import Options
+from tidyboost.recipes.base import BaseStep, ColumnFilter, R, State, step_args
 from tidyboost.recipes.statistics import as_matrix, complete_matrix, value_counts
 from tidyboost.recipes.training import TrainingData
 
 
 class Remove(ColumnFilter):
+    """Removes the selected columns."""
+
     name = "rm"
 
     def learn(self, x: Columns, train: TrainingData) -> State:
@@ -27,6 +30,8 @@ class Remove(ColumnFilter):
 
 
 class Select(ColumnFilter):
+    """Removes all but the selected columns."""
+
     name = "select"
 
     def learn(self, x: Columns, train: TrainingData) -> State:
@@ -37,6 +42,8 @@ class Select(ColumnFilter):
 
 
 class ZeroVariance(ColumnFilter):
+    """Removes constant columns."""
+
     name = "zv"
 
     def learn(self, x: Columns, train: TrainingData) -> State:
@@ -44,6 +51,8 @@ class ZeroVariance(ColumnFilter):
 
 
 class NearZeroVariance(ColumnFilter):
+    """Removes constant and nearly constant columns."""
+
     name = "nzv"
     checks: ClassVar = {
         "freq_cut": partial(number, minimum=0),
@@ -66,6 +75,8 @@ class NearZeroVariance(ColumnFilter):
 
 
 class HighCorrelation(ColumnFilter):
+    """Removes one of each pair of correlated columns."""
+
     name = "corr"
     kinds = ("numeric", "logical")
     finite = True
@@ -83,11 +94,11 @@ class HighCorrelation(ColumnFilter):
             found = _pearson(matrix, train.counts)
         elif method == "spearman" and not np.isnan(matrix).any():
             found = _pearson(pd.DataFrame(matrix.T).rank().to_numpy(copy=True).T, None)
-        else:  # with gaps, each pair of columns is ranked over its own rows
+        else:  # with missing values, each pair of columns is ranked over its own rows
             found = pd.DataFrame(matrix.T).corr(method).to_numpy()
         correlations = np.abs(np.nan_to_num(found, posinf=0, neginf=0)).clip(max=1)
         np.fill_diagonal(correlations, 1)
-        # Of each pair, the column goes that is more like all the others; in a tie, the first.
+        # Of each pair, remove the one more correlated with all the others; in a tie, the first.
         mean_correlation = correlations.mean(axis=0).round(13)
         first, second = np.nonzero(np.triu(correlations > self.args["threshold"], 1))
         removed = np.where(mean_correlation[second] > mean_correlation[first], second, first)
@@ -95,6 +106,8 @@ class HighCorrelation(ColumnFilter):
 
 
 class LinearCombination(ColumnFilter):
+    """Removes linearly dependent columns, by a QR decomposition and then Gram-Schmidt."""
+
     name = "lincomb"
     kinds = ("numeric", "logical")
     finite = True
@@ -102,23 +115,25 @@ class LinearCombination(ColumnFilter):
     def learn(self, x: Columns, train: TrainingData) -> State:
         if not x:
             return ()
-        # The triangle has the columns' lengths and angles, in no more rows than there are columns.
+        # The R factor has the columns' lengths and angles, in no more rows than there are columns.
         matrix = complete_matrix(x, self.call)
         columns = np.transpose(np.linalg.qr(matrix.T, mode="r"))
-        # Times in seconds are long for being far from zero, so their spread sets their limit.
+        # Columns far from zero, such as times in seconds, get a tolerance from their spread.
         lengths = np.linalg.norm(columns, axis=1)
         spreads = np.array([column.std() for column in matrix]) * np.sqrt(len(train))
-        limits = 1e-7 * np.clip(16 * spreads, 1e-4 * lengths, lengths)
-        # Up to the first dependent column, its diagonal is what is new in each.
+        tolerances = 1e-7 * np.clip(16 * spreads, 1e-4 * lengths, lengths)
+        # Up to the first dependent column, the diagonal is each column's residual norm.
         new = np.abs(columns.diagonal())
-        start = int(np.cumprod(new > limits[: len(new)]).sum())
+        start = int(np.cumprod(new > tolerances[: len(new)]).sum())
         columns = columns[start:, start:]
         basis, rank, removed = np.empty_like(columns), 0, []
-        for name, column, limit in zip(list(x)[start:], columns, limits[start:], strict=True):
+        for name, column, tolerance in zip(
+            list(x)[start:], columns, tolerances[start:], strict=True
+        ):
             rest = column
             for _ in range(2):  # the second pass removes the first one's rounding error
                 rest = rest - (basis[:rank] @ rest) @ basis[:rank]
-            if (length := np.linalg.norm(rest)) <= limit:
+            if (length := np.linalg.norm(rest)) <= tolerance:
                 removed.append(name)
             else:
                 basis[rank], rank = rest / length, rank + 1
@@ -132,7 +147,7 @@ def _varies(values: Values) -> bool:
 
 
 def _pearson(matrix: Floats, counts: Floats | None) -> Floats:
-    """The correlations of a matrix's rows, each pair over the places that both have."""
+    """The correlations between a matrix's rows, from pairwise complete observations."""
     missing = np.isnan(matrix)
     # Measuring from one of its own values makes a constant exactly 0, with no correlation.
     matrix -= matrix[np.arange(len(matrix)), missing.argmin(axis=1), None]
@@ -146,21 +161,57 @@ def _pearson(matrix: Floats, counts: Floats | None) -> Floats:
     return np.asarray(products / np.sqrt(squares * squares.T))
 
 
+@step_args(Remove)
 def step_rm(recipe: R, /, *columns: Selection, **options: Unpack[Options]) -> R:
-    """Remove columns."""
+    """Remove columns.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"a": [1, 2], "b": [3, 4]})
+        >>> prepared = tb.recipe("~ .", train).step_rm("a").prep()
+        >>> prepared.bake(train).columns.tolist()
+        ['b']
+    """
     return recipe.with_step(Remove.of(columns, options))
 
 
+@step_args(Select)
 def step_select(recipe: R, /, *columns: Selection, **options: Unpack[Options]) -> R:
-    """Keep only these columns, in this order. For a model, include `all_outcomes()`."""
+    """Keep only some columns, in the order given.
+
+    In a workflow, include `all_outcomes()`, because the model needs the outcome.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"a": [1], "b": [2], "c": [3]})
+        >>> prepared = tb.recipe("~ .", train).step_select("c", "a").prep()
+        >>> prepared.bake(train).columns.tolist()
+        ['c', 'a']
+    """
     return recipe.with_step(Select.of(columns, options))
 
 
+@step_args(ZeroVariance)
 def step_zv(recipe: R, /, *columns: Selection, **options: Unpack[Options]) -> R:
-    """Remove columns that have one value only in training."""
+    """Remove columns that have only one value in training (zero variance).
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"a": [1, 2], "b": [3, 3]})
+        >>> prepared = tb.recipe("~ .", train).step_zv(tb.all_predictors()).prep()
+        >>> prepared.bake(train).columns.tolist()
+        ['a']
+    """
     return recipe.with_step(ZeroVariance.of(columns, options))
 
 
+@step_args(NearZeroVariance)
 def step_nzv(
     recipe: R,
     /,
@@ -169,15 +220,30 @@ def step_nzv(
     unique_cut: float | Tune = 10,
     **options: Unpack[Options],
 ) -> R:
-    """Remove columns that are constant or nearly so.
+    """Remove columns that are constant or nearly constant in training (near-zero variance).
 
-    Nearly so means that the commonest value is over `freq_cut` times as common as the next, and
-    that the distinct values number at most `unique_cut` percent of the rows.
+    A column is nearly constant if it meets the conditions of both `freq_cut` and `unique_cut`.
+
+    Args:
+        freq_cut: The most frequent value must be more than this many times as frequent as the next.
+            Tunable. Default: 19.0, which is 95 / 5.
+        unique_cut: The number of distinct values must be at most this percentage of the rows.
+            Tunable. Default: 10.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"a": range(100), "b": [0] * 99 + [1]})
+        >>> prepared = tb.recipe("~ .", train).step_nzv(tb.all_predictors()).prep()
+        >>> prepared.bake(train).columns.tolist()
+        ['a']
     """
     step = NearZeroVariance.of(columns, options, freq_cut=freq_cut, unique_cut=unique_cut)
     return recipe.with_step(step)
 
 
+@step_args(HighCorrelation)
 def step_corr(
     recipe: R,
     /,
@@ -186,12 +252,42 @@ def step_corr(
     method: Literal["pearson", "spearman", "kendall"] = "pearson",
     **options: Unpack[Options],
 ) -> R:
-    """Remove one of each pair of columns whose absolute correlation is above `threshold`."""
+    """Remove one of each pair of highly correlated columns.
+
+    Of the two, the one with the larger mean absolute correlation with all the columns is removed.
+    Each pair is compared over the rows in which neither is missing.
+
+    Args:
+        threshold: Maximum absolute correlation that is allowed. Tunable. Default: 0.9.
+        method: "pearson", "spearman" or "kendall". Default: "pearson".
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"a": [1, 2, 3, 4], "b": [2, 4, 6, 9], "c": [1, 0, 0, 1]})
+        >>> prepared = tb.recipe("~ .", train).step_corr(tb.all_predictors()).prep()
+        >>> prepared.bake(train).columns.tolist()
+        ['a', 'c']
+    """
     return recipe.with_step(
         HighCorrelation.of(columns, options, threshold=threshold, method=method)
     )
 
 
+@step_args(LinearCombination)
 def step_lincomb(recipe: R, /, *columns: Selection, **options: Unpack[Options]) -> R:
-    """Remove each column that is a linear combination of those before it."""
+    """Remove each column that is a linear combination of the columns before it.
+
+    The columns must have no missing values.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"a": [1, 2, 3], "b": [1, 0, 1], "sum": [2, 2, 4]})
+        >>> prepared = tb.recipe("~ .", train).step_lincomb(tb.all_predictors()).prep()
+        >>> prepared.bake(train).columns.tolist()
+        ['a', 'b']
+    """
     return recipe.with_step(LinearCombination.of(columns, options))

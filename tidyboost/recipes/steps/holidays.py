@@ -1,4 +1,4 @@
-"""Mark holidays, under the names that R's timeDate gives them."""
+"""The step that marks holidays, under the names that R's timeDate gives them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, timedelta
@@ -12,8 +12,8 @@ from tidyboost.arguments import one_of
 from tidyboost.data.columns import Values
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import SpecError
-from tidyboost.recipes.base import ColumnCreatorOptions, NewColumns, R, State, TidyColumns
-from tidyboost.recipes.checks import listed, text
+from tidyboost.recipes.arguments import ColumnCreatorOptions, listed, text
+from tidyboost.recipes.base import NewColumns, R, Report, State, step_args
 from tidyboost.recipes.steps.dates import Calendar
 
 _MON, _TUE, _THU, _SUN = 0, 1, 3, 6
@@ -95,7 +95,7 @@ _SINCE = {"USJuneteenthNationalIndependenceDay": 2021}
 
 
 class Holiday(Calendar):
-    """`holidays` maps each name to the user's own days, or to None for a built-in rule."""
+    """Indicators of holidays. `holidays` maps a name to the user's dates, or None if built in."""
 
     name = "holiday"
 
@@ -110,7 +110,7 @@ class Holiday(Calendar):
             found = np.isin(days, np.array(dates, "M8[D]"))
             yield f"{name}_{holiday}", np.where(np.isnat(days), np.nan, found)[codes]
 
-    def report(self, state: State) -> TidyColumns:
+    def report(self, state: State) -> Report:
         return {"holiday": list(self.args["holidays"])}
 
 
@@ -136,10 +136,23 @@ def _own_days(name: str, given: Any) -> tuple[str, ...]:
 
 
 def list_holidays(prefix: str = "") -> list[str]:
-    """The names that `step_holiday` knows; with `"US"`, `"GB"` and so on, one country's."""
+    """List the names of the holidays that `step_holiday` knows.
+
+    Args:
+        prefix: List only the names that start with this, such as "US" or "GB" for one country.
+            Default: "", which lists all.
+
+    Returns:
+        The names, sorted.
+
+    Examples:
+        >>> tb.list_holidays("GB")
+        ['GBEarlyMayBankHoliday', 'GBSpringBankHoliday', 'GBSummerBankHoliday']
+    """
     return sorted(name for name in _RULES if name.startswith(text("prefix", prefix)))
 
 
+@step_args(Holiday)
 def step_holiday(
     recipe: R,
     /,
@@ -151,7 +164,24 @@ def step_holiday(
     ),
     **options: Unpack[ColumnCreatorOptions],
 ) -> R:
-    """Add a 0/1 column for each holiday: names from `list_holidays()`, or `{name: dates}`."""
+    """Add a column for each holiday that is 1 on that day, and otherwise 0.
+
+    The new columns are named `<column>_<holiday>`. The built-in names are those of R's timeDate, in
+    which "LaborDay" is 1 May and "USLaborDay" is in September.
+
+    Args:
+        holidays: Names from `list_holidays()`, or your own as `{name: dates}`. Default:
+            ("LaborDay", "NewYearsDay", "ChristmasDay").
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"day": ["2024-03-31", "2024-04-01"]})
+        >>> prepared = tb.recipe("~ .", train).step_holiday("day", holidays="Easter").prep()
+        >>> prepared.bake(train)["day_Easter"].tolist()
+        [1.0, 0.0]
+    """
     known: dict[str, tuple[str, ...] | None]
     if isinstance(holidays, Mapping):
         known = {str(name): _own_days(str(name), days) for name, days in holidays.items()}

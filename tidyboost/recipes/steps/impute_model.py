@@ -1,4 +1,4 @@
-"""Fill a column's gaps from the rest of the row: by neighbours, a line or bagged trees."""
+"""Steps that impute from the rest of the row: by neighbors, linear regression or bagged trees."""
 
 from collections.abc import Iterable, Mapping
 from functools import partial
@@ -24,8 +24,8 @@ from tidyboost.data.selectors import Selection, Selector, all_predictors, as_sel
 from tidyboost.errors import DataError, SpecError, counted, listing, warn
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
-from tidyboost.recipes.base import BaseStep, NewColumns, Options, R, State
-from tidyboost.recipes.checks import optional_seed
+from tidyboost.recipes.arguments import Options, optional_seed
+from tidyboost.recipes.base import BaseStep, NewColumns, R, State, step_args
 from tidyboost.recipes.encoding import check_column_count, map_levels, with_levels
 from tidyboost.recipes.neighbors import gower, majority_vote, nearest_neighbors
 from tidyboost.recipes.regression import (
@@ -44,8 +44,9 @@ _MAX_TREES = 100_000
 
 
 class Imputer(BaseStep):
-    """Works on a matrix of the sources and then the other targets, with levels as positions.
+    """The base class of steps that impute some columns (targets) from others (sources).
 
+    It works on a matrix of the sources and then the other targets, with levels as integer codes.
     The state has each such column's `levels` (None for numbers), the count of `sources`, the
     `targets`, and whatever `learn_models` adds.
     """
@@ -55,11 +56,11 @@ class Imputer(BaseStep):
     reads_levels = True
 
     def learn_models(self, matrix: Floats, state: State, train: TrainingData) -> Mapping[str, Any]:
-        """The rest of the state."""
+        """Fit the models, and return the entries that they add to the state."""
         raise NotImplementedError
 
     def predict(self, x: Floats, state: State, missing: Mapping[str, Ints]) -> Iterable[Floats]:
-        """For each target, its values in some rows of `x`, the sources of the rows with gaps."""
+        """Predict each target in its `missing` rows of `x`, which holds the sources."""
         raise NotImplementedError
 
     def mentions(self) -> list[tuple[Selector, ...]]:
@@ -67,7 +68,7 @@ class Imputer(BaseStep):
         return [self.selectors, self.args["impute_with"]]
 
     def learn(self, x: Columns, train: TrainingData) -> State:
-        """The columns involved, and a way to fill each target."""
+        """Check the columns, and fit a model for each target."""
         # A date has no distance or slope here, and all_predictors() should not trip over one.
         chosen = self.resolve(train, self.args["impute_with"])
         sources = {name: values for name, values in chosen.items() if kind_of(values) != "date"}
@@ -92,7 +93,7 @@ class Imputer(BaseStep):
         return list(state["levels"]) if x else ()
 
     def apply(self, x: Columns, state: State, rows: int) -> NewColumns:
-        """The targets, each filled from the sources as they were before this step."""
+        """Impute each target from the sources as they were before this step."""
         levels = state["levels"]
         sources = list(levels)[: state["sources"]]
         if any(name not in x for name in sources):
@@ -109,9 +110,9 @@ class Imputer(BaseStep):
                 filled[name] = self._filled(x[name], missing[name], values, levels[name])
             if left := {n: count for n in missing if (count := int(missing_mask(filled[n]).sum()))}:
                 warn(
-                    f"{self.call} leaves {counted(sum(left.values()), 'gap')} in {listing(left)}, "
-                    "where the columns that it fills from have gaps too. Fill those first, or use "
-                    "step_impute_knn()."
+                    f"{self.call} leaves {counted(sum(left.values()), 'missing value')} in "
+                    f"{listing(left)}, where the columns that it imputes from are missing too. "
+                    "Impute those first, or use step_impute_knn()."
                 )
         return filled.items()
 
@@ -143,6 +144,8 @@ def _matrix(x: Columns, levels: Mapping[str, Any]) -> Floats:
 
 
 class KnnImputer(Imputer):
+    """Imputes from nearest neighbors. Its state holds the training rows."""
+
     name = "impute_knn"
     imputes = True
     checks: ClassVar = {"neighbors": whole}
@@ -177,16 +180,16 @@ class KnnImputer(Imputer):
 
 
 class RegressionImputer(Imputer):
-    """An imputer with a model for each target, on the other sources with levels as indicators."""
+    """The base class of imputers with a model for each target, on one-hot encoded sources."""
 
     supports_missing: ClassVar[bool]
 
     def learn_model(self, x: Any, y: Floats, weights: Floats, seed: int) -> Any:
-        """A model of `y`, which has one column for a number, or one for each level."""
+        """Fit a model of `y`, which has one column for a number, or one for each level."""
         raise NotImplementedError
 
     def predict_model(self, model: Any, x: Floats) -> Floats:
-        """Estimates of the columns of `y`."""
+        """Predict the columns of `y`."""
         raise NotImplementedError
 
     def source(self, name: str, values: Floats, state: State) -> Floats:
@@ -194,7 +197,7 @@ class RegressionImputer(Imputer):
         return values
 
     def others(self, matrix: Floats, state: State, target: str) -> dict[str, Source]:
-        """The sources of a target, by name."""
+        """The sources of a target, by name, which exclude the target itself."""
         sources = zip(matrix.T[: state["sources"]], state["levels"].items(), strict=False)
         return {
             name: (self.source(name, values, state), len(levels or ()))
@@ -215,7 +218,7 @@ class RegressionImputer(Imputer):
                 ~np.isnan(y) & (weights > 0) & (complete_rows | self.supports_missing)
             )
             if not len(rows):
-                raise DataError(f"{self.call} needs rows with no gaps. Narrow `impute_with`.")
+                raise DataError(f"{self.call} needs complete rows. Narrow `impute_with`.")
             zeros = sum(levels for _, levels in sources)
             sparse = (
                 zeros > max(_SPARSE_MIN_LEVELS, 20 * len(sources)) and complete_rows[rows].all()
@@ -226,7 +229,7 @@ class RegressionImputer(Imputer):
         return {"models": models}
 
     def design(self, x: Floats, state: State, target: str, rows: Ints) -> Floats:
-        """The matrix from which some rows of a target are estimated."""
+        """The design matrix for predicting some rows of a target."""
         return dense_design(list(self.others(x, state, target).values()), rows)
 
     def predict(self, x: Floats, state: State, missing: Mapping[str, Ints]) -> Iterable[Floats]:
@@ -236,6 +239,8 @@ class RegressionImputer(Imputer):
 
 
 class LinearImputer(RegressionImputer):
+    """Imputes by least squares."""
+
     name = "impute_linear"
     kinds = ("numeric",)
     supports_missing = False
@@ -262,6 +267,8 @@ class LinearImputer(RegressionImputer):
 
 
 class BaggedImputer(RegressionImputer):
+    """Imputes with bagged trees, which scikit-learn grows and the state holds as arrays."""
+
     name = "impute_bag"
     checks: ClassVar = {"trees": partial(whole, maximum=_MAX_TREES), "seed": optional_seed}
     ranges: ClassVar = {"trees": dials.trees((5, 25))}
@@ -277,7 +284,7 @@ class BaggedImputer(RegressionImputer):
         return own | {**super().learn_models(matrix, {**state, **own}, train)}
 
     def source(self, name: str, values: Floats, state: State) -> Floats:
-        """The trees work in 32 bits, which would merge times in seconds, or tiny values."""
+        """Rescale a source whose values would merge in the trees' float32, as times would."""
         return np.asarray(state["rescalings"].get(name, Rescaling()).forward(values))
 
     def learn_model(self, x: Any, y: Floats, weights: Floats, seed: int) -> Any:
@@ -325,7 +332,7 @@ class BaggedImputer(RegressionImputer):
 
 
 def _as_float32(x: Any) -> Any:
-    """A design in the trees' float32. It is clipped in place, so that nothing overflows."""
+    """Convert a design matrix for the trees. It is clipped in place, so that nothing overflows."""
     values = x if isinstance(x, np.ndarray) else x.data
     values.clip(-1e30, 1e30, out=values)
     return x.astype(np.float32)
@@ -335,6 +342,7 @@ def _sources(impute_with: "Selection | None") -> tuple[Selector, ...]:
     return as_selectors(all_predictors() if impute_with is None else impute_with)
 
 
+@step_args(KnnImputer)
 def step_impute_knn(
     recipe: R,
     /,
@@ -343,14 +351,32 @@ def step_impute_knn(
     impute_with: "Selection | None" = None,
     **options: Unpack[Options],
 ) -> R:
-    """Fill gaps with the mean, or commonest level, of the nearest training rows.
+    """Impute missing values from the nearest training rows.
 
-    Nearness is Gower's distance over the `impute_with` columns, by default all predictors.
+    A number gets the neighbors' mean, and a category their most frequent level. The distance is
+    Gower's, which mixes numeric and categorical columns and allows missing values. The prepared
+    recipe holds the training rows of these columns.
+
+    Args:
+        *columns: Names or selectors of the numeric, categorical or boolean columns to impute.
+        neighbors: Number of neighbors. Tunable. Default: 5.
+        impute_with: Names or selectors of the columns to impute from. Dates among them are ignored,
+            and the outcome is not allowed. Default: all predictors.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"a": [1, 2, 9, 1], "x": [10, 20, 90, None]})
+        >>> prepared = tb.recipe("~ .", train).step_impute_knn("x", neighbors=2).prep()
+        >>> prepared.bake(train)["x"].tolist()
+        [10.0, 20.0, 90.0, 15.0]
     """
     step = KnnImputer.of(columns, options, neighbors=neighbors, impute_with=_sources(impute_with))
     return recipe.with_step(step)
 
 
+@step_args(LinearImputer)
 def step_impute_linear(
     recipe: R,
     /,
@@ -358,10 +384,27 @@ def step_impute_linear(
     impute_with: "Selection | None" = None,
     **options: Unpack[Options],
 ) -> R:
-    """Fill the gaps of numeric columns by linear regression on the `impute_with` columns."""
+    """Impute missing numbers by linear regression on other columns.
+
+    Where one of those columns is missing too, the value stays missing, with a warning.
+
+    Args:
+        impute_with: Names or selectors of the columns to impute from. Dates among them are ignored,
+            and the outcome is not allowed. Default: all predictors.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"a": [1, 2, 3, 4], "x": [10, 20, 30, None]})
+        >>> prepared = tb.recipe("~ .", train).step_impute_linear("x").prep()
+        >>> prepared.bake(train)["x"].round(6).tolist()
+        [10.0, 20.0, 30.0, 40.0]
+    """
     return recipe.with_step(LinearImputer.of(columns, options, impute_with=_sources(impute_with)))
 
 
+@step_args(BaggedImputer)
 def step_impute_bag(
     recipe: R,
     /,
@@ -371,7 +414,26 @@ def step_impute_bag(
     seed: int | None = None,
     **options: Unpack[Options],
 ) -> R:
-    """Fill gaps with bagged trees on the `impute_with` columns, which may have gaps too."""
+    """Impute missing values with bagged decision trees on other columns.
+
+    Those columns may have missing values too.
+
+    Args:
+        *columns: Names or selectors of the numeric, categorical or boolean columns to impute.
+        trees: Number of trees for each imputed column. Tunable. Default: 25.
+        impute_with: Names or selectors of the columns to impute from. Dates among them are ignored,
+            and the outcome is not allowed. Default: all predictors.
+        seed: Seed of the random sampling. Default: derived from the seed of the fit, or of `prep`.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"a": [1, 9] * 20, "x": [10, 90] * 20})
+        >>> prepared = tb.recipe("~ .", train).step_impute_bag("x", trees=3).prep()
+        >>> prepared.bake(pd.DataFrame({"a": [9], "x": [None]}))["x"].round(6).tolist()
+        [90.0]
+    """
     step = BaggedImputer.of(
         columns, options, trees=trees, impute_with=_sources(impute_with), seed=seed
     )

@@ -1,4 +1,4 @@
-"""Fill each column's gaps with one value, or mark them."""
+"""Steps that impute each column with one value, or mark its missing values."""
 
 from functools import partial
 from typing import ClassVar, Unpack
@@ -12,23 +12,15 @@ from tidyboost.data.levels import levels_of
 from tidyboost.data.selectors import Selection
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
-from tidyboost.recipes.base import (
-    KEEP_ORIGINAL_OPTIONS,
-    ColumnCreatorOptions,
-    Columnwise,
-    Expander,
-    NewColumns,
-    Options,
-    R,
-    State,
-    TidyColumns,
-)
-from tidyboost.recipes.checks import text
+from tidyboost.recipes.arguments import KEEP_ORIGINAL, ColumnCreatorOptions, Options, text
+from tidyboost.recipes.base import Columnwise, Expander, NewColumns, R, Report, State, step_args
 from tidyboost.recipes.statistics import classes_of, trimmed_mean, value_counts
 from tidyboost.recipes.training import TrainingData
 
 
 class Median(Columnwise):
+    """Imputes the median, which is a mean trimmed by half at each end."""
+
     name = "impute_median"
     kinds = ("numeric",)
     finite = imputes = True
@@ -40,17 +32,21 @@ class Median(Columnwise):
         missing = np.isnan(values)
         return np.where(missing, state, values) if missing.any() else values
 
-    def report(self, state: State) -> TidyColumns:
+    def report(self, state: State) -> Report:
         return {"value": state}
 
 
 class Mean(Median):
+    """Imputes the mean, which may be trimmed."""
+
     name = "impute_mean"
     checks: ClassVar = {"trim": partial(number, minimum=0, maximum=0.5)}
     ranges: ClassVar = {"trim": dials.trim_amount()}
 
 
 class Mode(Columnwise):
+    """Imputes the most frequent level."""
+
     name = "impute_mode"
     kinds = ("nominal", "logical")
     reads_levels = True
@@ -67,13 +63,15 @@ class Mode(Columnwise):
             values = values.add_categories([state])
         return values.fillna(state)
 
-    def report(self, state: State) -> TidyColumns:
+    def report(self, state: State) -> Report:
         return {"value": state}
 
 
 class IndicateMissing(Expander):
+    """Indicators of missing values."""
+
     name = "indicate_na"
-    options = KEEP_ORIGINAL_OPTIONS
+    options = KEEP_ORIGINAL
     reads_levels = True
     checks: ClassVar = {"prefix": text}
 
@@ -81,23 +79,63 @@ class IndicateMissing(Expander):
         return [(f"{self.args['prefix']}_{name}", missing_mask(values).astype(float))]
 
 
+@step_args(Median)
 def step_impute_median(recipe: R, /, *columns: Selection, **options: Unpack[Options]) -> R:
-    """Fill the gaps of numeric columns with the training median."""
+    """Replace missing values in numeric columns with the training median.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"x": [1, 2, 9, None]})
+        >>> prepared = tb.recipe("~ .", train).step_impute_median("x").prep()
+        >>> prepared.bake(train)["x"].tolist()
+        [1.0, 2.0, 9.0, 2.0]
+    """
     return recipe.with_step(Median.of(columns, options))
 
 
+@step_args(Mean)
 def step_impute_mean(
     recipe: R, /, *columns: Selection, trim: float | Tune = 0, **options: Unpack[Options]
 ) -> R:
-    """Fill the gaps of numeric columns with the training mean, less a share `trim` at each end."""
+    """Replace missing values in numeric columns with the training mean.
+
+    Args:
+        trim: Fraction of the values, from 0 to 0.5, to leave out at each end before taking the
+            mean. Tunable. Default: 0.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"x": [1, 2, 9, None]})
+        >>> prepared = tb.recipe("~ .", train).step_impute_mean("x").prep()
+        >>> prepared.bake(train)["x"].tolist()
+        [1.0, 2.0, 9.0, 4.0]
+    """
     return recipe.with_step(Mean.of(columns, options, trim=trim))
 
 
+@step_args(Mode)
 def step_impute_mode(recipe: R, /, *columns: Selection, **options: Unpack[Options]) -> R:
-    """Fill the gaps of nominal columns with the commonest training level; the first, in a tie."""
+    """Replace missing values in categorical columns with the most frequent training level.
+
+    In a tie, the first level is used.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"job": ["nurse", "clerk", "nurse", None]})
+        >>> prepared = tb.recipe("~ .", train).step_impute_mode("job").prep()
+        >>> prepared.bake(train)["job"].tolist()
+        ['nurse', 'clerk', 'nurse', 'nurse']
+    """
     return recipe.with_step(Mode.of(columns, options))
 
 
+@step_args(IndicateMissing)
 def step_indicate_na(
     recipe: R,
     /,
@@ -105,5 +143,20 @@ def step_indicate_na(
     prefix: str = "na_ind",
     **options: Unpack[ColumnCreatorOptions],
 ) -> R:
-    """Add a 0/1 column, `na_ind_<column>`, that marks each column's gaps."""
+    """Add columns that are 1 where a value is missing, and otherwise 0.
+
+    Args:
+        prefix: Start of the new names, `<prefix>_<column>`. Default: "na_ind".
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"x": [5, None]})
+        >>> prepared = tb.recipe("~ .", train).step_indicate_na("x").prep()
+        >>> prepared.bake(train)
+             x  na_ind_x
+        0  5.0       0.0
+        1  NaN       1.0
+    """
     return recipe.with_step(IndicateMissing.of(columns, options, prefix=prefix))

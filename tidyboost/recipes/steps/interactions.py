@@ -1,4 +1,4 @@
-"""Multiply columns together."""
+"""The step that adds interaction terms, and the parser of its formula."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
@@ -16,16 +16,8 @@ from tidyboost.data.levels import label, levels_of
 from tidyboost.data.selectors import Selector, as_selectors
 from tidyboost.data.tokenizer import Token, tokens
 from tidyboost.errors import FormulaError
-from tidyboost.recipes.base import (
-    KEEP_ORIGINAL_OPTIONS,
-    ColumnCreator,
-    ColumnCreatorOptions,
-    Fills,
-    NewColumns,
-    R,
-    State,
-)
-from tidyboost.recipes.checks import text
+from tidyboost.recipes.arguments import KEEP_ORIGINAL, ColumnCreatorOptions, text
+from tidyboost.recipes.base import ColumnCreator, Fills, NewColumns, R, State, step_args
 from tidyboost.recipes.encoding import check_column_count, contrasts, filled
 from tidyboost.recipes.training import TrainingData
 
@@ -37,11 +29,15 @@ _SELECTORS: dict[str, Callable[..., Selector]] = {
 
 
 class Interact(ColumnCreator):
-    """`algebra` has a `{}` for each selector. The state is the terms, and the levels in them."""
+    """Products of columns.
+
+    `algebra` is the formula with a `{}` for each selector. The state is the terms, the columns in
+    them, and those columns' levels.
+    """
 
     name = "interact"
     kinds = ("numeric", "nominal", "logical")
-    options = KEEP_ORIGINAL_OPTIONS
+    options = KEEP_ORIGINAL
     reads_levels = encodes_levels = True
     checks: ClassVar = {"sep": text}
 
@@ -94,7 +90,7 @@ def _quoted(name: str) -> str:
 
 
 def _read(terms: str) -> tuple[str, list[Selector]]:
-    """A formula's algebra, and the selector that each of its variables stands for."""
+    """Parse a formula into its algebra, and a selector for each of its variables."""
     formula, calls = _without_calls(terms)
     outcome, algebra, variables = split_formula(formula)
     if outcome is not None:
@@ -132,7 +128,7 @@ def _without_calls(terms: str) -> tuple[str, dict[str, Selector]]:
 
 
 def _arguments(pieces: list[Token]) -> list[str] | None:
-    """Take a call's brackets off the front. Give their texts, if they hold nothing else."""
+    """Consume a call's parentheses. Return its arguments, or None unless all are quoted text."""
     depth, inside = 0, []
     while pieces:
         inside.append(piece := pieces.pop(0))
@@ -143,13 +139,29 @@ def _arguments(pieces: list[Token]) -> list[str] | None:
     return None
 
 
+@step_args(Interact)
 def step_interact(
     recipe: R, /, terms: str, *, sep: str = "_x_", **options: Unpack[ColumnCreatorOptions]
 ) -> R:
-    """Add the products in a formula's right side, which may use selectors.
+    """Add interaction terms, which are products of columns.
 
-    Example:
-        `rec.step_interact("~ area:starts_with('type_') + age:area")`
+    A categorical column takes part through its contrasts, as in R's formulas.
+
+    Args:
+        terms: The right side of a formula, such as `"~ a:b"`. It may use selectors, as in `"~
+            area:starts_with('type_')"`. Only its products are added.
+        sep: Separator between the parts of a new name. Default: "_x_".
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"a": [2, 3], "b": [10, 20]})
+        >>> prepared = tb.recipe("~ .", train).step_interact("~ a:b").prep()
+        >>> prepared.bake(train)
+             a     b  a_x_b
+        0  2.0  10.0   20.0
+        1  3.0  20.0   60.0
     """
     algebra, found = _read(text("terms", terms))
     return recipe.with_step(Interact.of(found, options, terms=terms, algebra=algebra, sep=sep))

@@ -1,4 +1,4 @@
-"""Compute columns from others."""
+"""The step that computes columns from expressions and functions."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -12,7 +12,7 @@ from tidyboost.data.expressions import Expression
 from tidyboost.data.schema import Field
 from tidyboost.data.selectors import Selector, any_of
 from tidyboost.errors import SpecError
-from tidyboost.recipes.base import BaseStep, NewColumns, R, State
+from tidyboost.recipes.base import BaseStep, NewColumns, R, State, step_args
 from tidyboost.recipes.training import TrainingData
 from tidyboost.recipes.user_code import (
     as_formula,
@@ -28,9 +28,11 @@ _ID_COLUMN = re.compile(r"\(\s*id\b|\bid\s*[+*/%=<>]")
 
 
 class Mutate(BaseStep):
-    """The state has each result's type, the columns that it reads, and those that are text.
+    """Computed columns.
 
-    The text maps to whether a function needs it, so that no earlier step may make it missing.
+    For each result, the state has its type, the columns that it reads, and those that are text.
+    Each text column maps to whether a function needs it, so that no earlier step may make its
+    unseen values missing.
     """
 
     name = "mutate"
@@ -104,6 +106,7 @@ class Mutate(BaseStep):
         return pd.DataFrame({"terms": columns, "value": texts})
 
 
+@step_args(Mutate)
 def step_mutate(
     recipe: R,
     /,
@@ -113,13 +116,27 @@ def step_mutate(
     id: str | None = None,
     **columns: str | Callable[[pd.DataFrame], Any],
 ) -> R:
-    """Add or replace columns, in order. Each is an expression, or a function of the frame.
+    """Add or replace columns, with values computed from other columns.
 
-    Nothing is learned, so compute each row from that row alone. A function that looks at other
-    rows, as a mean or a rank does, is refused.
+    The columns are computed in order, so each can use those before it. Nothing is learned, so a
+    row's value must depend on that row alone. A function that looks at other rows, as a mean or a
+    rank does, is refused.
 
-    Example:
-        `rec.step_mutate(ratio="cement / water", initial=lambda d: d["name"].str[0])`
+    Args:
+        **columns: For each column to make, an expression such as `"a / b"`, or a function that
+            takes the data frame and returns a value for each row. A recipe with a function cannot
+            be saved.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"a": [1, 3], "b": [2, 4]})
+        >>> rec = tb.recipe("~ .", train).step_mutate(ratio="a / b", big=lambda d: d["a"] > 2)
+        >>> rec.prep().bake(train)
+             a    b  ratio    big
+        0  1.0  2.0   0.50  False
+        1  3.0  4.0   0.75   True
     """
     if callable(id) or (isinstance(id, str) and _ID_COLUMN.search(id)):
         raise SpecError(

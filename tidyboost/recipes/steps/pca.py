@@ -1,4 +1,4 @@
-"""Principal components."""
+"""The step for principal component analysis."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
@@ -13,8 +13,8 @@ from tidyboost.data.frames import numbered
 from tidyboost.data.selectors import Selection
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
-from tidyboost.recipes.base import ColumnCreator, ColumnCreatorOptions, NewColumns, R, State
-from tidyboost.recipes.checks import optional, settings, text
+from tidyboost.recipes.arguments import ColumnCreatorOptions, optional, settings, text
+from tidyboost.recipes.base import ColumnCreator, NewColumns, R, State, step_args
 from tidyboost.recipes.statistics import as_matrix, complete_matrix, safe_scale
 from tidyboost.recipes.training import TrainingData
 
@@ -24,6 +24,8 @@ _ROUNDING_ERROR = 1e-14
 
 
 class Pca(ColumnCreator):
+    """Principal components. The state is None if the columns are left unchanged."""
+
     name = "pca"
     kinds = ("numeric", "logical")
     finite = True
@@ -52,20 +54,21 @@ class Pca(ColumnCreator):
             scale = np.array(list(map(safe_scale, spreads, center.tolist())))
             weighted = weighted / scale[:, None]
         every = threshold is not None or len(x) <= max(_MAX_REPORTED, 20 * count)
-        powers, rotation = _axes(weighted, None if every else count)
-        total = float(powers.sum() if every else np.vdot(weighted, weighted))
+        squares, rotation = _axes(weighted, None if every else count)
+        total = float(squares.sum() if every else np.vdot(weighted, weighted))
         if threshold is not None:
-            count = int(np.searchsorted(powers.cumsum(), threshold * total)) + 1
+            count = int(np.searchsorted(squares.cumsum(), threshold * total)) + 1
         state = {
-            "count": min(count, len(powers)),
+            "count": min(count, len(squares)),
             "center": center,
             "scale": scale,
             "rotation": rotation[: max(count, _MAX_REPORTED)].copy(),
-            "variances": powers / rows,
+            "variances": squares / rows,
             "total": total / rows,
         }
         scores = dict(self._scores(matrix, state))
-        # Past the columns' rank a score is rounding error, which a line would give a huge slope.
+        # Past the columns' rank a score is rounding error, and a linear model would give it
+        # a huge slope.
         sizes = [np.linalg.norm(values) for values in scores.values()]
         for values, size in zip(scores.values(), sizes, strict=True):
             if size < _ROUNDING_ERROR * sizes[0]:
@@ -95,7 +98,7 @@ class Pca(ColumnCreator):
 
     @staticmethod
     def variances(state: State) -> pd.DataFrame:
-        """The variance of each component, by itself and in percent, and their running sums."""
+        """The table of each component's variance, in units and in percent, with running sums."""
         each, total = (state["variances"], state["total"]) if state else (np.empty(0), 1)
         terms = ["variance", "cumulative variance", "percent variance"]
         values = [each, each.cumsum(), 100 * each / total, 100 * each.cumsum() / total]
@@ -111,7 +114,7 @@ class Pca(ColumnCreator):
 def _axes(matrix: Floats, only: int | None) -> tuple[Floats, Floats]:
     """The sum of squares along each principal axis, largest first, and the axes as rows.
 
-    With `only`, those after the first so many may be left out.
+    With `only`, those after the first `only` may be left out.
     """
     width, rows = matrix.shape
     if rows <= min(width, 20 * (only or width)) or matrix.size <= _SVD_MAX_CELLS:
@@ -123,14 +126,15 @@ def _axes(matrix: Floats, only: int | None) -> tuple[Floats, Floats]:
 
         table: Any = aslinearoperator(matrix)
         start: Any = np.random.default_rng(0).normal(size=width)
-        powers, axes = eigsh(table @ table.T, only, which="LA", v0=start, tol=1e-12)
+        squares, axes = eigsh(table @ table.T, only, which="LA", v0=start, tol=1e-12)
     else:
-        powers, axes = np.linalg.eigh(matrix @ matrix.T)
+        squares, axes = np.linalg.eigh(matrix @ matrix.T)
     axes = axes.T[::-1]
     largest = np.take_along_axis(axes, np.abs(axes).argmax(axis=1, keepdims=True), axis=1)
-    return powers[::-1].clip(0), axes * np.sign(largest)
+    return squares[::-1].clip(0), axes * np.sign(largest)
 
 
+@step_args(Pca)
 def step_pca(
     recipe: R,
     /,
@@ -143,14 +147,27 @@ def step_pca(
 ) -> R:
     """Replace numeric columns with their first principal components.
 
-    As in R, columns are neither centered nor scaled: put `step_normalize` first.
+    As in R, the columns are neither centered nor scaled, so put `step_normalize` first. They must
+    have no missing values. `tidy` gives the loadings, or with `type="variance"` the variances.
 
     Args:
-        columns: Names or selectors.
-        num_comp: How many components. With 0, the columns stay as they are.
-        threshold: In place of `num_comp`, the share of the variance to cover.
-        prefix: The start of the components' names.
-        options: `center` and `scale`, each True or False.
+        num_comp: Number of components to keep. With 0, the columns are left unchanged. Tunable.
+            Default: 5.
+        threshold: Fraction of the total variance that the components must cover. Tunable. Default:
+            `num_comp` decides.
+        prefix: Start of the components' names. Default: "PC".
+        options: A dict that may set `center` and `scale`. Default: both False.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"a": [3.0, 6.0], "b": [4.0, 8.0]})
+        >>> prepared = tb.recipe("~ .", train).step_pca("a", "b", num_comp=1).prep()
+        >>> prepared.bake(train).abs().round(2)
+            PC1
+        0   5.0
+        1  10.0
     """
     args = settings(options, center=False, scale=False)
     step = Pca.of(columns, common, num_comp=num_comp, threshold=threshold, prefix=prefix, **args)

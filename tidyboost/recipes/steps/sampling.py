@@ -1,4 +1,4 @@
-"""Drop or add training rows."""
+"""Steps that drop or add training rows."""
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
@@ -14,8 +14,8 @@ from tidyboost.data.selectors import Selection, Selector, everything
 from tidyboost.errors import DataError, SpecError, counted, listing
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
-from tidyboost.recipes.base import Options, R, RowStep
-from tidyboost.recipes.checks import optional_seed
+from tidyboost.recipes.arguments import Options, optional_seed
+from tidyboost.recipes.base import R, RowStep, step_args
 from tidyboost.recipes.statistics import classes_of, complete_matrix
 from tidyboost.recipes.training import TrainingData
 from tidyboost.recipes.user_code import (
@@ -32,6 +32,8 @@ _MAX_OFFSET_RATIO = 1000
 
 
 class DropMissing(RowStep):
+    """Drops rows that have missing values."""
+
     name = "naomit"
 
     def rows(self, x: Columns, train: TrainingData) -> Ints:
@@ -42,6 +44,8 @@ class DropMissing(RowStep):
 
 
 class Filter(RowStep):
+    """Drops rows that fail a condition."""
+
     name = "filter"
 
     def terms(self) -> list[str]:
@@ -70,7 +74,7 @@ class Filter(RowStep):
 
 
 class ClassSampler(RowStep):
-    """A step that evens out the classes of one column. Rows with no class are kept as they are."""
+    """The base class of steps that balance classes. Rows with no class are kept as they are."""
 
     kinds = ("nominal", "logical", "numeric")
 
@@ -92,11 +96,12 @@ class ClassSampler(RowStep):
         return {level: np.asarray(found) for level, found in rows.items()}
 
     def random(self, train: TrainingData) -> np.random.Generator:
+        """The generator, from the step's own seed if it has one."""
         seed = self.args["seed"]
         return np.random.default_rng(train.seed if seed is None else derive_seed(seed))
 
     def rows_to_add(self, classes: dict[Any, Ints]) -> dict[Any, int]:
-        """The rows that each class lacks."""
+        """The number of rows that each class needs to reach `over_ratio`."""
         target = int(max(map(len, classes.values())) * self.args["over_ratio"])
         if target > _MAX_ROWS:
             raise SpecError(
@@ -106,6 +111,8 @@ class ClassSampler(RowStep):
 
 
 class Downsample(ClassSampler):
+    """Drops rows of the frequent classes."""
+
     name = "downsample"
     checks: ClassVar = {"under_ratio": positive, "seed": optional_seed}
     ranges: ClassVar = {"under_ratio": dials.under_ratio()}
@@ -120,6 +127,8 @@ class Downsample(ClassSampler):
 
 
 class Upsample(ClassSampler):
+    """Repeats rows of the rare classes."""
+
     name = "upsample"
     checks: ClassVar = {"over_ratio": positive, "seed": optional_seed}
     ranges: ClassVar = {"over_ratio": dials.over_ratio()}
@@ -133,7 +142,10 @@ class Upsample(ClassSampler):
 
 
 class Smote(ClassSampler):
-    """A synthetic row has the identity, weight and other columns of the row that it starts from."""
+    """Interpolates new rows of the rare classes.
+
+    A synthetic row has the metadata, weight and other columns of the row that it starts from.
+    """
 
     name = "smote"
     synthesizes = True
@@ -186,23 +198,54 @@ def _looks_like_classes(values: Any) -> bool:
     return len(distinct) <= 50 and not (distinct % 1).any()
 
 
+@step_args(DropMissing)
 def step_naomit(recipe: R, /, *columns: Selection, **options: Unpack[Options]) -> R:
-    """Drop the training rows that have a gap in any of these columns; by default, in any."""
+    """Drop training rows that have missing values.
+
+    New data is never changed, so every new row gets a prediction.
+
+    Args:
+        *columns: Names or selectors of the columns to check. Default: all columns.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"x": [1, None, 3]})
+        >>> prepared = tb.recipe("~ .", train).step_naomit().prep()
+        >>> prepared.juice()["x"].tolist()
+        [1.0, 3.0]
+    """
     return recipe.with_step(DropMissing.of(columns or [everything()], options))
 
 
+@step_args(Filter)
 def step_filter(
     recipe: R, /, *conditions: str | Callable[[pd.DataFrame], Any], **options: Unpack[Options]
 ) -> R:
-    """Keep the training rows that meet every condition: an expression or a function of the frame.
+    """Keep only the training rows that meet some conditions.
 
-    Example:
-        `rec.step_filter("area < 4000")`
+    New data is never changed, so every new row gets a prediction.
+
+    Args:
+        *conditions: Expressions such as `"area < 4000"`, or functions that take the data frame and
+            return a boolean for each row. A row must meet them all, and a missing result counts as
+            False.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"x": [1, 2, 300]})
+        >>> prepared = tb.recipe("~ .", train).step_filter("x < 100").prep()
+        >>> prepared.juice()["x"].tolist()
+        [1.0, 2.0]
     """
     formulas: tuple[Formula, ...] = tuple(map(as_formula, conditions))
     return recipe.with_step(Filter.of((), options, conditions=formulas))
 
 
+@step_args(Downsample)
 def step_downsample(
     recipe: R,
     /,
@@ -211,10 +254,29 @@ def step_downsample(
     seed: int | None = None,
     **options: Unpack[Options],
 ) -> R:
-    """Drop training rows until no class has over `under_ratio` times those of the rarest."""
+    """Balance the classes by dropping training rows of the frequent ones at random.
+
+    New data is never changed, so every new row gets a prediction.
+
+    Args:
+        *columns: The name of the one column that holds the classes, usually the outcome.
+        under_ratio: Each class keeps at most this many times the rows of the rarest class. Tunable.
+            Default: 1.
+        seed: Seed of the random sampling. Default: derived from the seed of the fit, or of `prep`.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"x": range(9), "y": ["no"] * 6 + ["yes"] * 3})
+        >>> prepared = tb.recipe("y ~ x", train).step_downsample("y").prep()
+        >>> prepared.juice()["y"].value_counts().sort_index().to_dict()
+        {'no': 3, 'yes': 3}
+    """
     return recipe.with_step(Downsample.of(columns, options, under_ratio=under_ratio, seed=seed))
 
 
+@step_args(Upsample)
 def step_upsample(
     recipe: R,
     /,
@@ -223,10 +285,29 @@ def step_upsample(
     seed: int | None = None,
     **options: Unpack[Options],
 ) -> R:
-    """Repeat training rows until each class has `over_ratio` times those of the commonest."""
+    """Balance the classes by repeating training rows of the rare ones at random.
+
+    New data is never changed, so every new row gets a prediction.
+
+    Args:
+        *columns: The name of the one column that holds the classes, usually the outcome.
+        over_ratio: Each class is brought up to this many times the rows of the most frequent class.
+            Tunable. Default: 1.
+        seed: Seed of the random sampling. Default: derived from the seed of the fit, or of `prep`.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"x": range(9), "y": ["no"] * 6 + ["yes"] * 3})
+        >>> prepared = tb.recipe("y ~ x", train).step_upsample("y").prep()
+        >>> prepared.juice()["y"].value_counts().sort_index().to_dict()
+        {'no': 6, 'yes': 6}
+    """
     return recipe.with_step(Upsample.of(columns, options, over_ratio=over_ratio, seed=seed))
 
 
+@step_args(Smote)
 def step_smote(
     recipe: R,
     /,
@@ -236,9 +317,27 @@ def step_smote(
     seed: int | None = None,
     **options: Unpack[Options],
 ) -> R:
-    """As `step_upsample`, with new rows drawn between a row and one of its class's `neighbors`.
+    """Balance the classes by making synthetic training rows of the rare ones (SMOTE).
 
-    Every predictor must be numeric, with no gaps.
+    Each new row lies on the line between a row and one of its nearest neighbors in the same class.
+    Every predictor must be numeric, with no missing values. New data is never changed, so every new
+    row gets a prediction.
+
+    Args:
+        *columns: The name of the one column that holds the classes, usually the outcome.
+        over_ratio: Each class is brought up to this many times the rows of the most frequent class.
+            Tunable. Default: 1.
+        neighbors: Number of nearest neighbors to choose among. Tunable. Default: 5.
+        seed: Seed of the random sampling. Default: derived from the seed of the fit, or of `prep`.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"x": range(9), "y": ["no"] * 6 + ["yes"] * 3})
+        >>> prepared = tb.recipe("y ~ x", train).step_smote("y", neighbors=2).prep()
+        >>> prepared.juice()["y"].value_counts().sort_index().to_dict()
+        {'no': 6, 'yes': 6}
     """
     step = Smote.of(columns, options, over_ratio=over_ratio, neighbors=neighbors, seed=seed)
     return recipe.with_step(step)

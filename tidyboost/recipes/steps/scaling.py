@@ -1,4 +1,4 @@
-"""Shift and scale numeric columns."""
+"""Steps that shift and scale numeric columns."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -11,12 +11,15 @@ from tidyboost.arguments import flag, number, whole
 from tidyboost.data.columns import Floats
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import SpecError
-from tidyboost.recipes.base import Columnwise, Options, R, State, TidyColumns
+from tidyboost.recipes.arguments import Options
+from tidyboost.recipes.base import Columnwise, R, Report, State, step_args
 from tidyboost.recipes.statistics import moments, safe_scale, weighted_mean
 from tidyboost.recipes.training import TrainingData
 
 
 class Normalize(Columnwise):
+    """Standardizes. A column's state is its mean and standard deviation."""
+
     name = "normalize"
     kinds = ("numeric",)
     finite = True
@@ -29,7 +32,7 @@ class Normalize(Columnwise):
         shifted /= state[1]
         return shifted
 
-    def report(self, state: State) -> TidyColumns:
+    def report(self, state: State) -> Report:
         return {"statistic": ["mean", "sd"], "value": list(state)}
 
     def tidy(self, columns: Sequence[str], state: State) -> pd.DataFrame:
@@ -40,6 +43,8 @@ class Normalize(Columnwise):
 
 
 class Center(Normalize):
+    """Subtracts the mean, which is a column's state."""
+
     name = "center"
 
     def learn_column(self, name: str, values: Floats, train: TrainingData) -> State:
@@ -49,22 +54,26 @@ class Center(Normalize):
         shifted: Floats = values - state
         return shifted
 
-    def report(self, state: State) -> TidyColumns:
+    def report(self, state: State) -> Report:
         return {"value": state}
 
 
 class Scale(Normalize):
+    """Divides by the standard deviation. The state is that of `Normalize`, with a mean of 0."""
+
     name = "scale"
     checks: ClassVar = {"factor": partial(whole, maximum=2)}
 
     def learn_column(self, name: str, values: Floats, train: TrainingData) -> State:
         return 0.0, moments(values, train.counts)[1] * self.args["factor"]
 
-    def report(self, state: State) -> TidyColumns:
+    def report(self, state: State) -> Report:
         return {"value": state[1]}
 
 
 class Range(Columnwise):
+    """Min-max scaling. A column's state is its minimum and maximum."""
+
     name = "range"
     kinds = ("numeric",)
     finite = True
@@ -80,28 +89,65 @@ class Range(Columnwise):
         scaled += low
         return scaled.clip(low, high, out=scaled) if self.args["clipping"] else scaled
 
-    def report(self, state: State) -> TidyColumns:
+    def report(self, state: State) -> Report:
         return {"min": state[0], "max": state[1]}
 
 
+@step_args(Normalize)
 def step_normalize(recipe: R, /, *columns: Selection, **options: Unpack[Options]) -> R:
-    """Give numeric columns a mean of 0 and a standard deviation of 1.
+    """Standardize numeric columns to a mean of 0 and a standard deviation of 1.
 
-    A column that is constant in training is only centered.
+    The standard deviation divides by n - 1, as in R. A column that is constant in training is only
+    centered.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"x": [10, 20, 30]})
+        >>> prepared = tb.recipe("~ .", train).step_normalize("x").prep()
+        >>> prepared.bake(train)["x"].tolist()
+        [-1.0, 0.0, 1.0]
     """
     return recipe.with_step(Normalize.of(columns, options))
 
 
+@step_args(Center)
 def step_center(recipe: R, /, *columns: Selection, **options: Unpack[Options]) -> R:
-    """Subtract each numeric column's training mean."""
+    """Subtract the training mean from numeric columns.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"x": [10, 20, 30]})
+        >>> prepared = tb.recipe("~ .", train).step_center("x").prep()
+        >>> prepared.bake(train)["x"].tolist()
+        [-10.0, 0.0, 10.0]
+    """
     return recipe.with_step(Center.of(columns, options))
 
 
+@step_args(Scale)
 def step_scale(recipe: R, /, *columns: Selection, factor: int = 1, **options: Unpack[Options]) -> R:
-    """Divide each numeric column by `factor` (1 or 2) training standard deviations."""
+    """Divide numeric columns by their training standard deviation.
+
+    Args:
+        factor: Number of standard deviations to divide by, 1 or 2. Default: 1.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"x": [10, 20, 30]})
+        >>> prepared = tb.recipe("~ .", train).step_scale("x").prep()
+        >>> prepared.bake(train)["x"].tolist()
+        [1.0, 2.0, 3.0]
+    """
     return recipe.with_step(Scale.of(columns, options, factor=factor))
 
 
+@step_args(Range)
 def step_range(
     recipe: R,
     /,
@@ -111,7 +157,23 @@ def step_range(
     clipping: bool = True,
     **options: Unpack[Options],
 ) -> R:
-    """Map each column's training range onto `min` to `max`. `clipping` holds new data to it."""
+    """Rescale numeric columns to a given range (min-max scaling).
+
+    Args:
+        min: What the training minimum becomes. Default: 0.
+        max: What the training maximum becomes. Default: 1.
+        clipping: If True, new values outside the training range become `min` or `max`. Default:
+            True.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"x": [10, 30]})
+        >>> prepared = tb.recipe("~ .", train).step_range("x").prep()
+        >>> prepared.bake(pd.DataFrame({"x": [10, 20, 99]}))["x"].tolist()
+        [0.0, 0.5, 1.0]
+    """
     if number("min", min) >= number("max", max):
         raise SpecError(f"`min` ({min}) must be below `max` ({max}).")
     return recipe.with_step(Range.of(columns, options, min=min, max=max, clipping=clipping))

@@ -1,4 +1,4 @@
-"""Expand numeric columns into splines and polynomials."""
+"""Steps that expand numeric columns into splines and polynomials."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -13,8 +13,14 @@ from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, SpecError
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
-from tidyboost.recipes.base import ColumnCreatorOptions, Expander, NewColumns, R, State, TidyColumns
-from tidyboost.recipes.checks import increasing, interval, optional, settings
+from tidyboost.recipes.arguments import (
+    ColumnCreatorOptions,
+    increasing,
+    interval,
+    optional,
+    settings,
+)
+from tidyboost.recipes.base import Expander, NewColumns, R, Report, State, step_args
 from tidyboost.recipes.statistics import observed
 from tidyboost.recipes.training import TrainingData
 
@@ -23,7 +29,7 @@ _KNOTS = {"knots": optional(increasing), "Boundary_knots": optional(interval)}
 
 
 class Spline(Expander):
-    """The state is the knots, and the basis_change of B-splines that makes each column."""
+    """B-splines. A column's state is its knots, and the matrix from B-splines to new columns."""
 
     name = "bs"
     kinds = ("numeric",)
@@ -58,7 +64,7 @@ class Spline(Expander):
         inside = values[(values >= low) & (values <= high)]
         if self.args["knots"] is None and len(inside):
             inner = self.inner_knots(inside, low, high)
-            # Knots on the upper end would leave the maximum value with no polynomial piece.
+            # Knots on the upper end would leave the maximum with no polynomial piece.
             inner[inner == high] -= (high - inside.max(initial=low, where=inside < high)) / 8
         else:
             inner = np.array(self.args["knots"] or ())
@@ -73,20 +79,22 @@ class Spline(Expander):
     def expand(self, name: str, values: Floats, state: State) -> NewColumns:
         from scipy.interpolate import BSpline
 
-        knots, basis_change = state
+        knots, weights = state
         # The pieces between knots that coincide are empty, and must not be extended outwards.
         first = int(np.searchsorted(knots, knots[0], "right")) - self.degree - 1
         spline = BSpline.construct_fast(
-            knots[first:], np.ascontiguousarray(basis_change[first:]), self.degree
+            knots[first:], np.ascontiguousarray(weights[first:]), self.degree
         )
         inside = values.clip(knots[0], knots[-1]) if self.linear_tails else values
         basis = spline(inside)
         if len(beyond := np.flatnonzero(values != inside)):
             basis[beyond] += (values - inside)[beyond, None] * spline(inside[beyond], 1)
-        return zip(self.names(name, basis_change.shape[1]), basis.T.copy(), strict=True)
+        return zip(self.names(name, weights.shape[1]), basis.T.copy(), strict=True)
 
 
 class Natural(Spline):
+    """Natural cubic splines, in the basis of R's `splines::ns`."""
+
     name = "ns"
     linear_tails = True
     checks: ClassVar = {"deg_free": _size, **_KNOTS}
@@ -104,6 +112,8 @@ class Natural(Spline):
 
 
 class NonNegativeNatural(Natural):
+    """Natural cubic splines, in the basis of R's `splines2::naturalSpline`."""
+
     name = "spline_natural"
     checks: ClassVar = {"deg_free": partial(_size, minimum=2), "complete_set": flag, **_KNOTS}
     ranges: ClassVar = {"deg_free": dials.spline_degree((2, 15))}
@@ -115,29 +125,27 @@ class NonNegativeNatural(Natural):
         return np.linspace(low, high, count + 2)[1:-1] if tied else inner
 
     def basis_change(self, knots: Floats) -> Floats:
-        """Sums of neighbouring B-splines whose curvature cancels at the ends."""
+        """Sums of neighboring B-splines whose curvature cancels at the ends."""
         inner = (knots[4:-4] - knots[0]) / (knots[-1] - knots[0])
         if len(inner) == 0:
-            basis_change = np.array([[3.0, 2, 1, 0], [0, 1, 2, 3]])
+            weights = np.array([[3.0, 2, 1, 0], [0, 1, 2, 3]])
         elif len(inner) == 1:
             left, right = inner[0], 1 - inner[0]
             middle = [0, left / (1 + left), 1, right / (1 + right), 0]
-            basis_change = np.array([[1 + left, 1, 0, 0, 0], middle, [0, 0, 0, 1, 1 + right]])
+            weights = np.array([[1 + left, 1, 0, 0, 0], middle, [0, 0, 0, 1, 1 + right]])
         else:
-            basis_change = np.eye(len(inner) + 4)[1:-1]
-            basis_change[0, :3] = basis_change[-1, -3:] = 1
-            basis_change[1, 1:3] = 1, 1 + inner[1] / inner[0]
-            basis_change[-2, -3:-1] = 1 + (1 - inner[-2]) / (1 - inner[-1]), 1
-        return np.asarray(basis_change.T / basis_change.sum(axis=1))[
-            :, 1 - self.args["complete_set"] :
-        ]
+            weights = np.eye(len(inner) + 4)[1:-1]
+            weights[0, :3] = weights[-1, -3:] = 1
+            weights[1, 1:3] = 1, 1 + inner[1] / inner[0]
+            weights[-2, -3:-1] = 1 + (1 - inner[-2]) / (1 - inner[-1]), 1
+        return np.asarray(weights.T / weights.sum(axis=1))[:, 1 - self.args["complete_set"] :]
 
     def names(self, name: str, count: int) -> list[str]:
         return numbered(f"{name}_", count)
 
 
 class Poly(Expander):
-    """The state is each orthonormal polynomial's shift and scale in their recurrence."""
+    """Polynomials. A column's state is the coefficients of their three-term recurrence."""
 
     name = "poly"
     kinds = ("numeric",)
@@ -172,7 +180,7 @@ class Poly(Expander):
             back, last = scale * last if state else 0.0, raised
             yield f"{name}_poly_{degree}", raised
 
-    def report(self, state: State) -> TidyColumns:
+    def report(self, state: State) -> Report:
         return {"degree": self.args["degree"]}
 
 
@@ -187,6 +195,7 @@ def _knots(options: Mapping[str, Any] | None, deg_free: object) -> dict[str, Any
     return given | {"deg_free": deg_free}
 
 
+@step_args(Natural)
 def step_ns(
     recipe: R,
     /,
@@ -195,13 +204,29 @@ def step_ns(
     options: Mapping[str, Any] | None = None,
     **common: Unpack[ColumnCreatorOptions],
 ) -> R:
-    """Replace each column with `deg_free` natural cubic splines, which are linear in the tails.
+    """Replace numeric columns with a natural cubic spline basis, as R's `ns` does.
 
-    `options` takes `knots`, in place of quantiles, and `Boundary_knots`.
+    A natural spline is linear outside its boundary knots. The new columns are named
+    `<column>_ns_<number>`.
+
+    Args:
+        deg_free: Degrees of freedom, which is the number of new columns. Tunable. Default: 2.
+        options: A dict that may set `knots`, the interior knots, and `Boundary_knots`, the two
+            ends. Default: knots at quantiles, and ends at the training range.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"x": range(20)})
+        >>> prepared = tb.recipe("~ .", train).step_ns("x", deg_free=3).prep()
+        >>> prepared.bake(train).columns.tolist()
+        ['x_ns_1', 'x_ns_2', 'x_ns_3']
     """
     return recipe.with_step(Natural.of(columns, common, **_knots(options, deg_free)))
 
 
+@step_args(NonNegativeNatural)
 def step_spline_natural(
     recipe: R,
     /,
@@ -211,11 +236,31 @@ def step_spline_natural(
     options: Mapping[str, Any] | None = None,
     **common: Unpack[ColumnCreatorOptions],
 ) -> R:
-    """As `step_ns`, in a basis that is never negative. A `complete_set` spans the intercept."""
+    """Replace numeric columns with a non-negative natural cubic spline basis.
+
+    The basis is that of R's splines2 package. The new columns are named `<column>_<number>`.
+
+    Args:
+        deg_free: Degrees of freedom, which is the number of new columns, at least 2. Tunable.
+            Default: 10.
+        complete_set: If True, the basis spans the intercept too. Default: False.
+        options: A dict that may set `knots`, the interior knots, and `Boundary_knots`, the two
+            ends. Default: knots at quantiles, and ends at the training range.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"x": range(20)})
+        >>> prepared = tb.recipe("~ .", train).step_spline_natural("x", deg_free=3).prep()
+        >>> prepared.bake(train).columns.tolist()
+        ['x_1', 'x_2', 'x_3']
+    """
     args = _knots(options, deg_free) | {"complete_set": complete_set}
     return recipe.with_step(NonNegativeNatural.of(columns, common, **args))
 
 
+@step_args(Spline)
 def step_bs(
     recipe: R,
     /,
@@ -225,11 +270,31 @@ def step_bs(
     options: Mapping[str, Any] | None = None,
     **common: Unpack[ColumnCreatorOptions],
 ) -> R:
-    """Replace each column with `deg_free` B-splines (`degree` at least). See `step_ns`."""
+    """Replace numeric columns with a B-spline basis, as R's `bs` does.
+
+    The new columns are named `<column>_bs_<number>`.
+
+    Args:
+        deg_free: Degrees of freedom, which is the number of new columns. Tunable. Default:
+            `degree`, which is also the minimum and gives no interior knots.
+        degree: Degree of the polynomial pieces. Tunable. Default: 3.
+        options: A dict that may set `knots`, the interior knots, and `Boundary_knots`, the two
+            ends. Default: knots at quantiles, and ends at the training range.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"x": range(20)})
+        >>> prepared = tb.recipe("~ .", train).step_bs("x", deg_free=4).prep()
+        >>> prepared.bake(train).columns.tolist()
+        ['x_bs_1', 'x_bs_2', 'x_bs_3', 'x_bs_4']
+    """
     args = _knots(options, deg_free) | {"degree": degree}
     return recipe.with_step(Spline.of(columns, common, **args))
 
 
+@step_args(Poly)
 def step_poly(
     recipe: R,
     /,
@@ -238,6 +303,25 @@ def step_poly(
     options: Mapping[str, Any] | None = None,
     **common: Unpack[ColumnCreatorOptions],
 ) -> R:
-    """Replace each column with orthogonal polynomials; with `options={"raw": True}`, its powers."""
+    """Replace numeric columns with orthogonal polynomials, as R's `poly` does.
+
+    The new columns are named `<column>_poly_<degree>`.
+
+    Args:
+        degree: Highest degree, which is the number of new columns. Tunable. Default: 2.
+        options: A dict that may set `raw` to True, for plain powers. Default: `{"raw": False}`.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"x": [1, 2, 3]})
+        >>> prepared = tb.recipe("~ .", train).step_poly("x", options={"raw": True}).prep()
+        >>> prepared.bake(train)
+           x_poly_1  x_poly_2
+        0       1.0       1.0
+        1       2.0       4.0
+        2       3.0       9.0
+    """
     args = settings(options, raw=False) | {"degree": degree}
     return recipe.with_step(Poly.of(columns, common, **args))

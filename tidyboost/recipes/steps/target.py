@@ -1,4 +1,4 @@
-"""Encode levels by the outcome, without letting a training row see its own."""
+"""The step for target encoding, cross-fitted so that no training row sees its own outcome."""
 
 from typing import Unpack
 
@@ -9,7 +9,8 @@ from tidyboost.data.columns import Columns, Floats, Ints, as_floats, kind_of
 from tidyboost.data.levels import levels_of, locate
 from tidyboost.data.selectors import Selection, Selector, all_outcomes, as_selectors
 from tidyboost.errors import DataError, SpecError, listing
-from tidyboost.recipes.base import Columnwise, NewColumns, Options, R, State, TidyColumns
+from tidyboost.recipes.arguments import Options
+from tidyboost.recipes.base import Columnwise, NewColumns, R, Report, State, step_args
 from tidyboost.recipes.encoding import map_levels
 from tidyboost.recipes.statistics import value_counts
 from tidyboost.recipes.training import TrainingData
@@ -19,7 +20,7 @@ _FOLDS = 5
 
 
 class TargetEncode(Columnwise):
-    """The state is the levels, and the effect of each with that of any other last."""
+    """Target encoding. A column's state is its levels, and their effects then the overall one."""
 
     name = "lencode_glm"
     kinds = ("nominal",)
@@ -73,7 +74,7 @@ class TargetEncode(Columnwise):
     def takes_unseen(self, name: str, state: State) -> bool:
         return True
 
-    def report(self, state: State) -> TidyColumns:
+    def report(self, state: State) -> Report:
         return {"level": [*state[0], "..new"], "value": state[1].tolist()}
 
 
@@ -93,6 +94,7 @@ def _effects(codes: Ints, totals: Floats, weights: Floats, size: int, binary: bo
     return np.where(np.isnan(effects), np.nan_to_num(effects[-1]), effects)
 
 
+@step_args(TargetEncode)
 def step_lencode_glm(
     recipe: R,
     /,
@@ -100,10 +102,23 @@ def step_lencode_glm(
     outcome: "Selection | None" = None,
     **options: Unpack[Options],
 ) -> R:
-    """Replace each level with its mean outcome, or its log odds of the first class.
+    """Replace each category with its effect on the outcome (target encoding).
 
-    TrainingData rows get values from five inner folds, so none sees its own outcome. Unseen and
-    missing levels get the value of all the rows together. `outcome` is the recipe's, unless given.
+    The effect is the mean of a numeric outcome, or the log odds of the first of two classes.
+    Training rows get out-of-fold values from five inner folds, so that none sees its own outcome.
+    Unseen and missing categories get the effect of all the rows together.
+
+    Args:
+        outcome: Name or selector of the column to encode by. Default: the recipe's outcome.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"job": ["clerk", "nurse"] * 5, "y": [1.0, 3.0] * 5})
+        >>> prepared = tb.recipe("y ~ job", train).step_lencode_glm("job").prep()
+        >>> prepared.bake(pd.DataFrame({"job": ["clerk", "nurse", "pilot"]}))["job"].tolist()
+        [1.0, 3.0, 2.0]
     """
     target = as_selectors(all_outcomes() if outcome is None else outcome)
     return recipe.with_step(TargetEncode.of(columns, options, outcome=target))

@@ -1,4 +1,4 @@
-"""Change the shape of numeric columns: logs, roots and powers."""
+"""Steps that transform numeric columns with logarithms, roots and powers."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -12,8 +12,8 @@ from tidyboost.data.columns import Columns, Floats
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import SpecError, counted, listing, warn
 from tidyboost.params.placeholders import Tune
-from tidyboost.recipes.base import Columnwise, NewColumns, Options, R, State, TidyColumns
-from tidyboost.recipes.checks import interval
+from tidyboost.recipes.arguments import Options, interval
+from tidyboost.recipes.base import Columnwise, NewColumns, R, Report, State, step_args
 from tidyboost.recipes.statistics import observed
 from tidyboost.recipes.training import TrainingData
 
@@ -22,6 +22,8 @@ _MIN_RELATIVE_SPREAD = 1e-9  # the spread, next to 1, that still leaves a result
 
 
 class Log(Columnwise):
+    """Logarithms."""
+
     name = "log"
     kinds = ("numeric",)
     checks: ClassVar = {"base": positive, "offset": number, "signed": flag}
@@ -41,11 +43,13 @@ class Log(Columnwise):
             logs /= math.log(self.args["base"])
         return np.asarray(logs)
 
-    def report(self, state: State) -> TidyColumns:
+    def report(self, state: State) -> Report:
         return {"base": self.args["base"]}
 
 
 class Sqrt(Columnwise):
+    """Square roots."""
+
     name = "sqrt"
     kinds = ("numeric",)
 
@@ -58,7 +62,9 @@ class Sqrt(Columnwise):
 
 
 class YeoJohnson(Columnwise):
-    """The state is λ and an origin, or None for a column that is left alone.
+    """The Yeo-Johnson transformation.
+
+    A column's state is λ and an origin, or None if the column is left unchanged.
 
     A power can round all of a column's values to one number, as 1 - x**-3 does for large x. The
     origin is then their mean logarithm, and otherwise 0. Measuring from it only shifts and scales
@@ -101,7 +107,7 @@ class YeoJohnson(Columnwise):
         ) * centered.std() < _MIN_RELATIVE_SPREAD else 0.0
 
     def estimate(self, values: Floats, transform: Callable[[float], Floats], logs: Any) -> State:
-        """The λ under which the values are likeliest to be normal."""
+        """The maximum likelihood estimate of λ, or None if the column is to be left unchanged."""
         from scipy.optimize import minimize_scalar
 
         minimum = self.args["num_unique"]
@@ -127,18 +133,20 @@ class YeoJohnson(Columnwise):
             return -_two_sided(logs, ~negative, below, above, -origin)
         return _two_sided(logs, negative, above, below, origin)
 
-    def report(self, state: State) -> TidyColumns:
+    def report(self, state: State) -> Report:
         return {"value": math.nan if state is None else state[0]}
 
 
 class BoxCox(YeoJohnson):
+    """The Box-Cox transformation, whose state is like that of `YeoJohnson`."""
+
     name = "BoxCox"
 
     def learn(self, x: Columns, train: TrainingData) -> State:
         if not_positive := [name for name, values in x.items() if (values <= 0).any()]:
             warn(
-                f"step_BoxCox() leaves {listing(not_positive)} alone, for having values that are not "
-                "above 0. step_YeoJohnson() takes those."
+                f"step_BoxCox() leaves {listing(not_positive)} alone, for having values that are "
+                "not above 0. step_YeoJohnson() takes those."
             )
         return super().learn(x, train)
 
@@ -170,6 +178,7 @@ def _two_sided(
 
 
 def _box_cox(logs: Floats, power: float) -> Floats:
+    """The Box-Cox transformation of values, given their logarithms."""
     return np.expm1(power * logs) / power if power else logs.copy()
 
 
@@ -185,6 +194,7 @@ def _warn_negative(step: Columnwise, x: Columns, offset: float = 0) -> None:
         )
 
 
+@step_args(Log)
 def step_log(
     recipe: R,
     /,
@@ -194,7 +204,25 @@ def step_log(
     signed: bool = False,
     **options: Unpack[Options],
 ) -> R:
-    """Take the log of `x + offset`, or if `signed`, `sign(x) * log(|x|)` with 0 for `|x| < 1`."""
+    """Take the logarithm of numeric columns.
+
+    A negative value becomes missing, with a warning, and 0 becomes minus infinity.
+
+    Args:
+        base: Base of the logarithm. Default: e, 2.718281828459045.
+        offset: A number to add before taking the logarithm. To tune it, give `tune` a range.
+            Default: 0.
+        signed: If True, compute `sign(x) * log(abs(x))`, with 0 where `abs(x) < 1`. Default: False.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"x": [0, 9, 99]})
+        >>> prepared = tb.recipe("~ .", train).step_log("x", base=10, offset=1).prep()
+        >>> prepared.bake(train)["x"].round(6).tolist()
+        [0.0, 1.0, 2.0]
+    """
     if positive("base", base) == 1:
         raise SpecError("A log cannot have `base=1`.")
     if flag("signed", signed) and offset:
@@ -202,11 +230,25 @@ def step_log(
     return recipe.with_step(Log.of(columns, options, base=base, offset=offset, signed=signed))
 
 
+@step_args(Sqrt)
 def step_sqrt(recipe: R, /, *columns: Selection, **options: Unpack[Options]) -> R:
-    """Take square roots."""
+    """Take the square root of numeric columns.
+
+    A negative value becomes missing, with a warning.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"x": [1, 4, 9]})
+        >>> prepared = tb.recipe("~ .", train).step_sqrt("x").prep()
+        >>> prepared.bake(train)["x"].tolist()
+        [1.0, 2.0, 3.0]
+    """
     return recipe.with_step(Sqrt.of(columns, options))
 
 
+@step_args(YeoJohnson)
 def step_YeoJohnson(
     recipe: R,
     /,
@@ -215,15 +257,29 @@ def step_YeoJohnson(
     num_unique: int = 5,
     **options: Unpack[Options],
 ) -> R:
-    """Make columns more nearly normal with the Yeo-Johnson power transform.
+    """Make numeric columns closer to normal with the Yeo-Johnson power transformation.
 
-    A column is left alone if its λ reaches one of the `limits`, or if it has fewer than
-    `num_unique` distinct values.
+    Each column's power, λ, is estimated by maximum likelihood. Values may have either sign.
+
+    Args:
+        limits: The range in which to search for λ. A column whose λ reaches either end is left
+            unchanged. Default: (-5, 5).
+        num_unique: A column with fewer distinct values than this is left unchanged. Default: 5.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"x": [0, 1, 3, 7, 15]})
+        >>> prepared = tb.recipe("~ .", train).step_YeoJohnson("x").prep()
+        >>> prepared.bake(train)["x"].round(1).tolist()
+        [0.0, 0.7, 1.4, 2.1, 2.8]
     """
     step = YeoJohnson.of(columns, options, limits=limits, num_unique=num_unique)
     return recipe.with_step(step)
 
 
+@step_args(BoxCox)
 def step_BoxCox(
     recipe: R,
     /,
@@ -232,5 +288,23 @@ def step_BoxCox(
     num_unique: int = 5,
     **options: Unpack[Options],
 ) -> R:
-    """As `step_YeoJohnson`, with the Box-Cox transform, which is for positive columns."""
+    """Make positive columns closer to normal with the Box-Cox power transformation.
+
+    Each column's power, λ, is estimated by maximum likelihood. A column with a training value that
+    is not above 0 is left unchanged, with a warning.
+
+    Args:
+        limits: The range in which to search for λ. A column whose λ reaches either end is left
+            unchanged. Default: (-5, 5).
+        num_unique: A column with fewer distinct values than this is left unchanged. Default: 5.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"x": [1, 2, 4, 8, 16]})
+        >>> prepared = tb.recipe("~ .", train).step_BoxCox("x").prep()
+        >>> prepared.bake(train)["x"].round(1).tolist()
+        [0.0, 0.7, 1.4, 2.1, 2.8]
+    """
     return recipe.with_step(BoxCox.of(columns, options, limits=limits, num_unique=num_unique))

@@ -1,7 +1,7 @@
-"""Checks on the arguments of steps, beyond those of `tidyboost.arguments`."""
+"""The keyword arguments that steps share, and checks on steps' arguments."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,34 @@ import pandas as pd
 from tidyboost.arguments import number
 from tidyboost.errors import SpecError, listing
 from tidyboost.seeds import resolve_seed
+
+
+class Options(TypedDict, total=False):
+    """The keyword arguments of every step."""
+
+    skip: bool
+    id: str | None
+
+
+class RoleOptions(Options, total=False):
+    """The keyword arguments of a step that may add columns."""
+
+    role: str
+
+
+class ColumnCreatorOptions(RoleOptions, total=False):
+    """The keyword arguments of a step that makes new columns from the selected ones."""
+
+    keep_original_cols: bool
+
+
+KEEP_ORIGINAL: Mapping[str, Any] = {
+    "skip": False,
+    "id": None,
+    "role": "predictor",
+    "keep_original_cols": True,
+}
+"""The defaults of a step that adds columns beside the selected ones."""
 
 
 def text(name: str, value: object) -> str:
@@ -20,7 +48,7 @@ def text(name: str, value: object) -> str:
 
 
 def listed(name: str, value: Any) -> tuple[Any, ...]:
-    """Check that an argument is one value, or several distinct ones."""
+    """Check that an argument is one value or several distinct ones, and return a tuple."""
     items = tuple(value) if pd.api.types.is_list_like(value) else (value,)
     if not items or not all(map(pd.api.types.is_scalar, items)) or any(map(pd.isna, items)):
         raise SpecError(f"`{name}` must be a list of values, with none missing, not {value!r}.")
@@ -37,12 +65,12 @@ def single(name: str, value: Any) -> Any:
 
 
 def optional(check: Callable[[str, Any], Any]) -> Callable[[str, Any], Any]:
-    """A check that lets None through."""
+    """Make a check accept None too."""
     return lambda name, value: None if value is None else check(name, value)
 
 
 def settings(given: Mapping[str, Any] | None, **defaults: Any) -> dict[str, Any]:
-    """The entries of R's `options=list(...)`, over their defaults. Dots become underscores."""
+    """Merge an `options` dict, R's `options=list(...)`, with defaults. Dots become underscores."""
     if not isinstance(given, Mapping | None):
         raise SpecError(f"`options` must be a dict, not {given!r}.")
     named = {str(key).replace(".", "_").rstrip("_"): value for key, value in (given or {}).items()}
@@ -64,5 +92,5 @@ def interval(name: str, value: Any) -> tuple[float, ...]:
 
 
 def optional_seed(name: str, value: Any) -> int | None:
-    """Check a step's own seed."""
+    """Check a step's `seed` argument, which may be None."""
     return None if value is None else resolve_seed(value)
