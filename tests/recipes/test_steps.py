@@ -303,7 +303,7 @@ def test_a_step_warns_once_for_all_its_columns(step):
         lambda rec: rec.step_BoxCox(tb.starts_with("x")),
         lambda rec: rec.step_discretize(tb.starts_with("x")),
         lambda rec: rec.step_mutate(
-            **{name: f"ifelse(y < 2, empty, {name})" for name in [*WIDE, "y2"]}
+            **{name: f"ifelse(y2 < 2, empty, {name})" for name in [*WIDE, "y2"]}
         ).step_impute_linear(tb.starts_with("x"), impute_with="y2"),
     ],
 )
