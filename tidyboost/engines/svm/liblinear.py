@@ -13,6 +13,7 @@ from tidyboost.data.encoding import Encoder
 from tidyboost.data.levels import label
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
+from tidyboost.data.rescaling import Rescaling
 from tidyboost.errors import SpecError
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.runtime.context import FitContext
@@ -64,17 +65,19 @@ class Liblinear(Engine[Floats, LinearSvmState]):
         self, data: Floats, train: DesignMatrix, args: Args, context: FitContext
     ) -> LinearSvmState:
         """Several classes are fitted each against the rest."""
-        solver = LinearSVC()
+        solver, y, shift, bias = LinearSVC(), train.y, 0.0, args.get("bias", 1)
         if train.mode == "regression":
             solver = LinearSVR(loss="squared_epsilon_insensitive", epsilon=args["margin"])
-        bias = args.get("bias", 1)
+            if bias > 0:  # the library penalizes the intercept, which then cannot reach a far mean
+                shift = Rescaling.of_outcome(y, "shift_and_scale").shift
+                y = y - shift
         solver.set_params(C=args["cost"], dual=False, tol=args.get("epsilon", 1e-4), random_state=0)
         solver.set_params(fit_intercept=bias > 0, intercept_scaling=bias if bias > 0 else 1)
         # The library loses a class whose rows all weigh 0, and then misnumbers the others.
         weights = None if train.weights is None else np.maximum(train.weights, _LIGHTEST)
-        slopes = np.atleast_2d(solver.fit(data, train.y, weights).coef_)
+        slopes = np.atleast_2d(solver.fit(data, y, weights).coef_)
         classes = tuple(map(label, train.outcome.levels))
-        return LinearSvmState(slopes, solver.intercept_ + np.zeros(len(slopes)), classes)
+        return LinearSvmState(slopes, solver.intercept_ + np.full(len(slopes), shift), classes)
 
     def predict(self, state: LinearSvmState, rows: DesignMatrix, context: FitContext) -> Prediction:
         """Numbers, or classes with their scores."""
