@@ -18,7 +18,7 @@ _MONOTONE, _INTERACTION = "monotone_constraints", "interaction_constraints"
 
 
 def monotone_signs(constraints: Any, encoder: Encoder) -> list[int]:
-    """One of -1, 0 and 1 for each encoded column.
+    """The direction of each encoded column: -1, 0 or 1.
 
     Args:
         constraints: A dict by name or position, a sign for each column, or a library's text for
@@ -62,7 +62,7 @@ def interaction_groups(constraints: Any, encoder: Encoder) -> list[list[int]]:
 
 
 def require_names(args: Mapping[str, Any]) -> None:
-    """Raise if a constraint goes by position, behind a recipe that learns which columns to make."""
+    """Raise if a constraint uses positions, which a recipe that changes columns would move."""
     signs: Any = args.get(_MONOTONE)
     groups = args.get(_INTERACTION)
     signs = _read_signs(signs) if isinstance(signs, str) else signs
@@ -72,20 +72,21 @@ def require_names(args: Mapping[str, Any]) -> None:
         _INTERACTION: groups,
     }
     for argument, given in keys.items():
-        if _holds_number(given):
+        if _contains_number(given):
             raise SpecError(
                 f"`{argument}` goes by position, but the recipe adds or removes columns, and may "
                 "give other ones for other training rows. Name the columns instead."
             )
 
 
-def _holds_number(value: Any) -> bool:
+def _contains_number(value: Any) -> bool:
     if isinstance(value, Iterable) and not isinstance(value, str):
-        return any(map(_holds_number, value))
+        return any(map(_contains_number, value))
     return isinstance(value, Real)
 
 
 def _by_name(signs: list[Any], encoder: Encoder) -> Mapping[str, int]:
+    """Turn a list with a sign for each column into a dict by name."""
     names, indicators = encoder.names, _indicator_columns(encoder)
     if signs and len(signs) != len(names):
         raise SpecError(
@@ -97,7 +98,7 @@ def _by_name(signs: list[Any], encoder: Encoder) -> Mapping[str, int]:
     for position in constrained:
         # The list's length fixes the columns after the last factor, counting from the end.
         if indicators and indicators[0] <= position <= indicators[-1]:
-            raise _moving_position(_MONOTONE, position, encoder)
+            raise _unstable_position_error(_MONOTONE, position, encoder)
     return {names[position]: signs[position] for position in constrained}
 
 
@@ -112,7 +113,7 @@ def _columns(argument: str, key: Any, encoder: Encoder) -> list[int]:
             return [j for j, term in enumerate(np.repeat(terms, encoder.widths)) if term == key]
     elif isinstance(key, Integral) and not isinstance(key, bool) and 0 <= int(key) < len(names):
         if int(key) >= min(_indicator_columns(encoder), default=len(names)):
-            raise _moving_position(argument, int(key), encoder)
+            raise _unstable_position_error(argument, int(key), encoder)
         return [int(key)]
     raise SpecError(
         f"`{argument}` names {key!r}. The columns are {listing(names)}.{did_you_mean(key, names)}"
@@ -124,7 +125,7 @@ def _indicator_columns(encoder: Encoder) -> list[int]:
     return [int(column) for column in np.flatnonzero(np.repeat(by_level, encoder.widths))]
 
 
-def _moving_position(argument: str, position: int, encoder: Encoder) -> SpecError:
+def _unstable_position_error(argument: str, position: int, encoder: Encoder) -> SpecError:
     return SpecError(
         f"`{argument}` constrains the column at position {position}. Here that is "
         f"{encoder.names[position]!r}, but it would be another in training rows that lack a level. "
@@ -146,6 +147,7 @@ def _as_list(argument: str, value: Any) -> list[Any]:
 
 
 def _read_signs(text: str) -> Any:
+    """Parse a library's text for monotone constraints."""
     if ":" not in text:
         return _read_items(text.strip("()[] "))
     pairs = [item.rpartition(":") for item in text.split(",")]
@@ -153,6 +155,7 @@ def _read_signs(text: str) -> Any:
 
 
 def _read_groups(text: str) -> Any:
+    """Parse a library's text for interaction constraints, or return it if it is malformed."""
     group = r"\[([^][]*)]"
     if re.sub(group, "", text).strip("[], "):
         return text

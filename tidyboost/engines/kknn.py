@@ -1,4 +1,4 @@
-"""`nearest_neighbor` as R's kknn defines it, on scikit-learn's neighbour search."""
+"""R's kknn engine of `nearest_neighbor`, on scikit-learn's neighbour search."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import copy
@@ -16,7 +16,7 @@ from tidyboost.arguments import flag, one_of
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import polynomial_contrasts
-from tidyboost.data.outcome import Outcome
+from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.engines.linear.scaling import standardize
 from tidyboost.errors import counted, warn
@@ -30,7 +30,7 @@ Factors: TypeAlias = tuple[tuple[int, int, bool], ...]
 
 
 def factors_of(train: DesignMatrix) -> Factors:
-    """The factors that reach kknn. As in R's workflows, a formula has made its own into numbers."""
+    """The factors that ratios kknn. As in R's workflows, a formula has made its contrasts into numbers."""
     if train.dataset.terms:
         return ()
     encoder = train.encoder
@@ -63,36 +63,39 @@ def recode_and_scale(
 
 
 def _blocks(x: Floats, factors: Factors) -> list[Floats]:
+    """Split encoded columns into the numeric ones, then a block of indicators for each factor."""
     numeric, indicators = np.ones(x.shape[1], bool), []
     for start, stop, ordered in factors:
-        own, numeric[start:stop] = x[:, start:stop], False
+        contrasts, numeric[start:stop] = x[:, start:stop], False
         if ordered:
-            n_levels = own.shape[1] + 1
-            shares = own @ polynomial_contrasts(n_levels).T + 1 / n_levels
+            n_levels = contrasts.shape[1] + 1
+            shares = contrasts @ polynomial_contrasts(n_levels).T + 1 / n_levels
             # Rounding makes the indicators exact again, so that equal distances stay equal.
             indicators.append(np.round(1 - shares.cumsum(axis=1)[:, :-1], 10))
         else:
-            indicators.append(np.column_stack([1 - own.sum(axis=1), own]))
+            indicators.append(np.column_stack([1 - contrasts.sum(axis=1), contrasts]))
     return [x.compress(numeric, axis=1) if factors else x, *indicators]
 
 
 _SPARE_ROWS = 5
-_NEAREST, _TIED = 1e-6, 1e-9
+_MIN_DISTANCE, _TIE_TOLERANCE = 1e-6, 1e-9
 _CHUNK_CELLS = 2**22
 
 
 def _optimal(_: Floats, k: int, width: int) -> Floats:
+    """The weights of the "optimal" kernel, which depend only on each neighbour's rank."""
     steps = np.diff(np.arange(k + 1) ** (1 + 2 / width))
     return np.asarray(1 + width / 2 - width / (2 * k ** (2 / width)) * steps)
 
 
-def _rank(reach: Floats, k: int, _: int) -> Floats:
+def _rank(ratios: Floats, k: int, _: int) -> Floats:
     from scipy.stats import rankdata
 
-    return np.asarray(k + 1 - rankdata(reach, axis=1))
+    return np.asarray(k + 1 - rankdata(ratios, axis=1))
 
 
-# From each neighbour's distance as a share of the next one out's, their count, and the columns'.
+# kknn's kernels. Each takes the k neighbours' distances as ratios to that of neighbour k + 1,
+# then k, then the number of predictors.
 _WEIGHTS: dict[str, Callable[[Floats, int, int], Floats]] = {
     "optimal": _optimal,
     "rank": _rank,
@@ -109,12 +112,12 @@ _WEIGHTS: dict[str, Callable[[Floats, int, int], Floats]] = {
 
 @dataclass(frozen=True)
 class KknnState:
-    """The training rows, less `centres` and over `scales`, and how their neighbours vote.
+    """A fitted nearest neighbours model: the standardized training rows, and how they vote.
 
     Attributes:
         factors: The factors that are recoded as indicators. Each counts as one predictor.
-        break_ties: Whether a tied vote goes to the class whose farthest voter is nearest, and not
-            to the first class.
+        break_ties: Whether a tied vote goes to the class whose farthest neighbour is nearest, and
+            not to the first class.
     """
 
     x: Floats
@@ -127,6 +130,11 @@ class KknnState:
     dist_power: float
     factors: Factors
     break_ties: bool
+
+    @property
+    def mode(self) -> Mode:
+        """The mode, which a saved model records only through `classes`."""
+        return "classification" if self.classes else "regression"
 
     def predict(self, x: Floats) -> Floats:
         """Numbers, or a probability for each class, for each row of encoded columns."""
@@ -142,17 +150,17 @@ class KknnState:
         x = (recode(np.asarray(x), self.factors) - self.centres) / self.scales
         rows, distances = self._nearest(x, max(counts), max(counts) + 1, context)
         for k in counts:
-            edge = np.maximum(distances[:, min(k, len(self.x) - 1), None], _NEAREST)
-            reach = np.clip(distances[:, :k] / edge, _NEAREST, 1 - _NEAREST)
-            weights = _WEIGHTS[self.weight_func](reach, k, width) * np.ones_like(reach)
+            next_distance = np.maximum(distances[:, min(k, len(self.x) - 1), None], _MIN_DISTANCE)
+            ratios = np.clip(distances[:, :k] / next_distance, _MIN_DISTANCE, 1 - _MIN_DISTANCE)
+            weights = _WEIGHTS[self.weight_func](ratios, k, width) * np.ones_like(ratios)
             votes, totals = self.y[rows[:, :k]], weights.sum(axis=1)
-            if not self.classes:
+            if self.mode == "regression":
                 yield Prediction((weights * votes).sum(axis=1) / totals)
                 continue
             cells = votes + self.classes * np.arange(len(x))[:, None]
             sums = np.bincount(cells.ravel(), weights.ravel(), len(x) * self.classes)
             prob = sums.reshape(len(x), -1) / totals[:, None]
-            winners = _winners(prob, votes) if self.break_ties else prob.argmax(axis=1)
+            winners = _break_ties(prob, votes) if self.break_ties else prob.argmax(axis=1)
             yield Prediction(winners, prob)
 
     @cached_property
@@ -164,47 +172,50 @@ class KknnState:
         return {name: value for name, value in vars(self).items() if name != "_index"}
 
     def _nearest(
-        self, x: Floats, voters: int, asked: int, context: FitContext
+        self, x: Floats, k: int, n_queried: int, context: FitContext
     ) -> tuple[Ints, Floats]:
-        """The voters and one more, out of `asked`. Of rows equally far, the earlier is nearer.
+        """The k + 1 nearest training rows, and their distances. Ties go to the earlier row.
 
-        The library breaks ties by accident, so a row whose last voter is tied with the farthest
-        row found is asked about again, for more.
+        The library breaks ties arbitrarily. So if a row's k-th neighbour is tied with the farthest
+        of the `n_queried` that were found, the row is queried again, for more.
         """
-        asked, kept = min(asked, len(self.x)), min(voters + 1, len(self.x))
-        index, height = copy(self._index), max(_CHUNK_CELLS // (asked * x.shape[1]), 1)
+        n_queried, kept = min(n_queried, len(self.x)), min(k + 1, len(self.x))
+        index, height = copy(self._index), max(_CHUNK_CELLS // (n_queried * x.shape[1]), 1)
         index.n_jobs = context.threads
         rows, distances = np.empty((len(x), kept), np.intp), np.empty((len(x), kept))
         tied = np.empty(len(x), bool)
         for part in (slice(start, start + height) for start in range(0, len(x), height)):
             context.check()
-            found = np.sort(index.kneighbors(x[part], asked, return_distance=False), axis=1)
-            far = self._distances(x[part], found)
-            order = far.argsort(axis=1, kind="stable")
-            found, far = (np.take_along_axis(each, order, axis=1) for each in (found, far))
-            rows[part], distances[part] = found[:, :kept], far[:, :kept]
-            tied[part] = far[:, -1] ** 2 <= far[:, voters - 1] ** 2 * (1 + _TIED) + _TIED
-        if asked < len(self.x) and tied.any():
+            found = np.sort(index.kneighbors(x[part], n_queried, return_distance=False), axis=1)
+            lengths = self._distances(x[part], found)
+            order = lengths.argsort(axis=1, kind="stable")
+            found, lengths = (np.take_along_axis(each, order, axis=1) for each in (found, lengths))
+            rows[part], distances[part] = found[:, :kept], lengths[:, :kept]
+            tied[part] = (
+                lengths[:, -1] ** 2
+                <= lengths[:, k - 1] ** 2 * (1 + _TIE_TOLERANCE) + _TIE_TOLERANCE
+            )
+        if n_queried < len(self.x) and tied.any():
             # Ties come from columns of few values, where many rows are the same.
-            distinct, twins = np.unique(x[tied], axis=0, return_inverse=True)
-            more = self._nearest(distinct, voters, 2 * asked + 8, context)
-            rows[tied], distances[tied] = (each[twins.ravel()] for each in more)
+            distinct, inverse = np.unique(x[tied], axis=0, return_inverse=True)
+            more = self._nearest(distinct, k, 2 * n_queried + 8, context)
+            rows[tied], distances[tied] = (each[inverse.ravel()] for each in more)
         return rows, distances
 
     def _distances(self, x: Floats, rows: Ints) -> Floats:
-        """The library's own are rounded differently from one batch to the next."""
-        gaps = self.x[rows]
-        gaps -= x[:, None]
+        """Exact distances to some training rows. The library's vary with the batch's size."""
+        differences = self.x[rows]
+        differences -= x[:, None]
         if self.dist_power == 2:
-            return np.asarray(np.sqrt(np.einsum("ijk,ijk->ij", gaps, gaps)))
-        return np.asarray(np.linalg.norm(gaps, self.dist_power, axis=2))
+            return np.asarray(np.sqrt(np.einsum("ijk,ijk->ij", differences, differences)))
+        return np.asarray(np.linalg.norm(differences, self.dist_power, axis=2))
 
 
 Data = tuple[Floats, Floats, Floats, Factors]
 
 
 class Kknn(Engine[Data, KknnState]):
-    """Scales each column by its SD, and weighs neighbours by a kernel."""
+    """Weighted k-nearest neighbours, on columns that are scaled by their standard deviations."""
 
     name = "kknn"
     takes_weights = False
@@ -218,21 +229,21 @@ class Kknn(Engine[Data, KknnState]):
     data_args = ("scale", "dist_power")
 
     def native_args(self) -> Collection[str]:
-        """`scale=False` leaves the columns in their own units."""
+        """`scale=False` leaves the columns in their contrasts units."""
         return ("scale",)
 
     def check(self, args: Args, outcome: Outcome) -> None:
-        """The kernel must be known."""
+        """Raise unless the kernel is known, and `scale` is a boolean."""
         one_of("weight_func", args["weight_func"], _WEIGHTS)
         flag("scale", args.get("scale", True))
 
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Data:
-        """The standardized rows, with their centres and scales, and the factors among them."""
+        """Standardize the rows. Return them with their centres, scales and factors."""
         factors, scale = factors_of(train), args.get("scale", True)
         return (*recode_and_scale(train.matrix(), factors, scale, args["dist_power"]), factors)
 
     def fit(self, data: Data, train: DesignMatrix, args: Args, context: FitContext) -> KknnState:
-        """Remember the rows."""
+        """Store the training rows."""
         x, centres, scales, factors = data
         if (maximum := _capped(args["neighbors"], len(x))) < args["neighbors"]:
             warn(f"With {counted(len(x), 'training row')}, `neighbors` is at most {maximum:,}.")
@@ -241,25 +252,25 @@ class Kknn(Engine[Data, KknnState]):
         return KknnState(x, train.y, centres, scales, train.classes, *voting, factors, break_ties)
 
     def predict(self, state: KknnState, rows: DesignMatrix, context: FitContext) -> Prediction:
-        """The neighbours' weighted mean or vote."""
+        """Predict the neighbours' weighted mean, or their weighted vote."""
         return next(self.predict_path(state, rows, [{"neighbors": state.neighbors}], context))[1]
 
     def path_params(self, args: Args) -> Collection[str]:
-        """`neighbors`."""
+        """`neighbors`, since one search serves every smaller count."""
         return ("neighbors",)
 
     def check_point(self, args: Args, point: Args) -> None:
-        """Any count can be read, since the rows are all kept."""
+        """Accept any count of neighbours, since all the rows are kept."""
 
     def predict_path(
         self, state: KknnState, rows: DesignMatrix, points: Sequence[Args], context: FitContext
     ) -> Iterator[tuple[int, Prediction]]:
-        """Search once, for the most neighbours."""
+        """Search once, for the largest count of neighbours."""
         counts = [point["neighbors"] for point in points]
         return enumerate(state.predict_each(rows.matrix(), counts, context))
 
 
-def _winners(prob: Floats, votes: Ints) -> Ints:
+def _break_ties(prob: Floats, votes: Ints) -> Ints:
     """Of the classes with the most votes, the one whose last vote comes first."""
     last, rows = np.zeros(prob.shape, np.intp), np.arange(len(votes))
     for position, vote in enumerate(votes.T):
@@ -269,4 +280,5 @@ def _winners(prob: Floats, votes: Ints) -> Ints:
 
 
 def _capped(neighbors: int, rows: int) -> int:
+    """Limit the count of neighbours to a few less than the number of training rows."""
     return max(min(neighbors, rows - _SPARE_ROWS), 1)

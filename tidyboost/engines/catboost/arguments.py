@@ -1,4 +1,4 @@
-"""Check CatBoost's arguments, and turn them into the parameters of one fit."""
+"""Check CatBoost's arguments, and turn them into the parameters of one booster."""
 
 import re
 from typing import Any
@@ -71,7 +71,7 @@ _UNWEIGHTED_BY_DEFAULT = ("AUC", "PRAUC")
 
 
 def complete(params: dict[str, Any]) -> dict[str, Any]:
-    """Translated arguments, with the device as CatBoost spells it and what other arguments need."""
+    """Spell the device as CatBoost does, and add the settings that other arguments imply."""
     if isinstance(device := params.get("task_type"), str):
         kind, _, number = device.upper().replace("CUDA", "GPU").partition(":")
         params |= {"task_type": kind} | ({"devices": number} if number else {})
@@ -107,6 +107,7 @@ def check_arguments(args: Args, params: Args, outcome: Outcome) -> None:
 
 
 def _check_trees(args: Args, options: Args) -> None:
+    """Raise unless the arguments suit the shape of the trees, and the device."""
     policy = options["grow_policy"]
     if not 0 < args.get("tree_depth", 1) <= _MAX_DEPTH and policy != "Lossguide":
         raise SpecError(f"catboost's `tree_depth` must be from 1 to {_MAX_DEPTH}.")
@@ -128,6 +129,7 @@ def _check_trees(args: Args, options: Args) -> None:
 
 
 def _check_steps_and_weights(args: Args, loss: str) -> None:
+    """Raise unless the class weights, constraints and leaf estimation suit the loss."""
     if "class_weights" in args:
         raise SpecError("Use case weights or `scale_pos_weight` in place of `class_weights`.")
     if "scale_pos_weight" in args and loss != "Logloss":
@@ -145,7 +147,7 @@ def _check_steps_and_weights(args: Args, loss: str) -> None:
 def booster_params(
     train: DesignMatrix, args: Args, native: Args, context: FitContext
 ) -> dict[str, Any]:
-    """The library's parameters for these training rows, in the units of its labels."""
+    """The parameters of a booster for these rows. `native` is the engine's `library_args`."""
     task, units = task_of(train.outcome), objectives.units_of(train, args)
     loss = objective_of(args, task)
     options: dict[str, Any] = {"random_seed": context.seed, "verbose": False}
@@ -201,7 +203,7 @@ def _options(args: Args, params: Args, task: Task) -> dict[str, Any]:
     loss = objective_of(args, task)
     options: dict[str, Any] = {"task_type": "CPU", "grow_policy": "SymmetricTree"}
     if "sample_size" in args and (loss.name in MULTICLASS or on_gpu(params)):
-        options["bootstrap_type"] = "Bernoulli"  # the default there takes no share
+        options["bootstrap_type"] = "Bernoulli"  # the default there takes no `subsample`
     options |= _LEAF_ESTIMATION.get(loss.name, {})
     options |= {**params, "loss_function": str(_fitted_as(loss))}
     if loss.name in objectives.START_AT_ZERO:
@@ -210,6 +212,7 @@ def _options(args: Args, params: Args, task: Task) -> dict[str, Any]:
 
 
 def _fitted_as(loss: Metric) -> Metric:
+    """The loss that the library is given: a plain one in place of a relative one."""
     return Metric(RELATIVE[loss.name][0], {}) if loss.name in RELATIVE else loss
 
 

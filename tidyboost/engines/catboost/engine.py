@@ -1,4 +1,4 @@
-"""`boost_tree` on CatBoost."""
+"""The CatBoost engine of `boost_tree`."""
 
 import inspect
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -43,7 +43,14 @@ _MIN_BLOCK, _GROWTH = 25, 4
 
 @dataclass
 class CatBoostState:
-    """A model, which a longer one replaces while it grows, and how to read it."""
+    """A fitted CatBoost model, with what is needed to read its output.
+
+    Attributes:
+        model: The library's model. While `rounds` runs, each longer fit replaces it.
+        loss: The name of the loss, which decides the link.
+        event: The class that is coded as 1, if the loss is binary.
+        threads: The user's `thread_count`, if any.
+    """
 
     model: Any
     loss: str
@@ -53,7 +60,7 @@ class CatBoostState:
 
 @dataclass(frozen=True)
 class _StopCallback:
-    """A callback that ends a fit after some iterations, or once it is no longer wanted."""
+    """A callback that ends a fit after some iterations, or once it is cancelled."""
 
     iterations: int
     context: FitContext
@@ -64,7 +71,7 @@ class _StopCallback:
 
 
 class CatBoost(LibraryBooster[Any, CatBoostState]):
-    """One call of the library's `fit`, which cannot be paused, with R's bonsai's defaults."""
+    """Gradient boosting with CatBoost, with the defaults of R's bonsai. A fit cannot be paused."""
 
     name = "catboost"
     encoding = "codes"
@@ -79,23 +86,23 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
     }
 
     def native_args(self) -> Collection[str]:
-        """Those of the library's classifier."""
+        """The parameters of `CatBoostClassifier`, except those that tidyboost sets itself."""
         return {
             "counts",
             *inspect.signature(cb.CatBoostClassifier.__init__).parameters,
         } - arguments.RESERVED
 
     def translate(self, args: Args) -> dict[str, Any]:
-        """With the device as CatBoost spells it, and any other setting that an argument needs."""
+        """The arguments under CatBoost's names, with any other setting that they imply."""
         return arguments.complete(super().translate(args))
 
     def check(self, args: Args, outcome: Outcome) -> None:
-        """The loss must suit the outcome, and the trees' shape the other arguments."""
+        """Raise unless the loss suits the outcome, and the arguments suit each other."""
         arguments.check_arguments(args, self.library_args(args), outcome)
         super().check(args, outcome)
 
     def outcome_invariance(self, args: Args) -> Invariance:
-        """Any but under a log link, whose scale `label_rescaling` sees to.
+        """Any rescaling, except under a log link, where `label_rescaling` sets the scale.
 
         A relative loss takes its weights from the user's units, and LogCosh refuses small ones.
         """
@@ -104,17 +111,17 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
         return "shift_and_scale" if args.get("boost_from_average", True) else "scale"
 
     def predictor_invariance(self, args: Args) -> Invariance:
-        """A file of borders is in the user's units."""
+        """Any rescaling, unless a file gives borders in the user's units."""
         return "none" if "input_borders" in args else "shift_and_scale"
 
     def event_args(self, args: Args) -> Collection[str]:
-        """Class weights, constraints' directions and one-sided losses."""
+        """Add one-sided losses and metrics, which depend on the event."""
         scores = ("loss_function", "eval_metric")
         one_sided = [name for name in scores if str(args.get(name)).startswith(_ONE_SIDED)]
         return [*super().event_args(args), *one_sided]
 
     def path_params(self, args: Args) -> Collection[str]:
-        """Some options shrink the earlier trees at each round."""
+        """`trees`, unless an option shrinks the earlier trees at each round."""
         return (
             ()
             if "monotone_constraints" in args or objectives.shrinkage_options(args)
@@ -122,29 +129,29 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
         )
 
     def path_branch(self, args: Args) -> bool:
-        """A short fit is not the start of a long one."""
+        """Whether the fit is short. A short fit has other defaults, so it starts no long one."""
         return bool(args["trees"] < _SHORT_FIT)
 
     def data_key(self, args: Args, context: FitContext) -> str:
-        """Only the labels, their weights and what they are checked for vary."""
+        """The cache key of the pool: what decides its labels, its weights and their checks."""
         names = objective_of(args, "binary").name, metric_of(args, "binary").name
         return repr((names, [args.get(name) for name in objectives.LABEL_ARGS]))
 
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Any:
-        """A pool."""
+        """Check the outcome, and build the training `Pool`."""
         objectives.check_domain(train, args)
         labels = objectives.labels(train, args, objectives.label_rescaling(train, args))
         threads = context.threads_within(args.get("thread_count"))
         return _pool(train, threads, labels, objectives.training_weights(train, args))
 
     def fit(self, data: Any, train: DesignMatrix, args: Args, context: FitContext) -> CatBoostState:
-        """Grow every round."""
+        """Train all the rounds in one call."""
         return self._train(data, train, args, context, args["trees"])
 
     def rounds(
         self, data: Any, train: DesignMatrix, args: Args, context: FitContext
     ) -> Iterator[tuple[CatBoostState, int]]:
-        """Fit again and again, four times as far. All the shorter fits cost a third of the last.
+        """Refit from scratch, each time four times as far. The shorter fits add a third.
 
         Continuing from `init_model` would draw other random numbers than one fit does. A GPU
         fits once, because there a short fit is not the start of a long one.
@@ -167,7 +174,7 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
         args: Args,
         context: FitContext,
     ) -> Iterator[tuple[CatBoostState, Sequence[float]]]:
-        """One fit, which the library stops by `eval_metric` wherever it can read that."""
+        """Fit once, and let the library stop by `eval_metric` if it can compute that rightly."""
         if "stop_iter" in args and all(len(pd.unique(x)) < 2 for x in train.dataset.x.values()):
             raise DataError(
                 "Every predictor is constant or missing in the rows that catboost trains on, so it "
@@ -197,7 +204,7 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
     def validation_loss(
         self, state: CatBoostState, rows: DesignMatrix, args: Args, context: FitContext
     ) -> Callable[[range], Sequence[float]]:
-        """`eval_metric` of a numeric outcome, from the predictions."""
+        """Score the validation set by `eval_metric`, from the predictions of a numeric outcome."""
         predict = self.staged_predictor(state, rows, context)
         metric = metric_of(args, task_of(rows.outcome))
         return lambda rounds: [
@@ -207,7 +214,7 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
     def staged_predictor(
         self, state: CatBoostState, rows: DesignMatrix, context: FitContext
     ) -> Callable[[int], Prediction]:
-        """Add the new trees' scores."""
+        """Predict by count of rounds, adding only the new trees' scores."""
         threads = context.threads_within(state.threads)
         pool, scores, done = _pool(rows, threads), np.zeros(1), 0
 
@@ -222,7 +229,7 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
         return predict
 
     def cut(self, state: CatBoostState, rounds: int) -> CatBoostState:
-        """A shrunken copy. The library can shrink only symmetric trees, of which some split."""
+        """A copy with only the first rounds. `shrink` needs symmetric trees, with some split."""
         if not (_is_symmetric(state.model) and _has_splits(state.model)):
             return replace(state, model=rebuilt(state.model, rounds))
         model = state.model.copy()
@@ -230,7 +237,7 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
         return replace(state, model=model)
 
     def predict(self, state: CatBoostState, rows: DesignMatrix, context: FitContext) -> Prediction:
-        """Numbers or probabilities."""
+        """Predict numbers or class probabilities."""
         return self.staged_predictor(state, rows, context)(state.model.tree_count_)
 
     def importance(self, state: CatBoostState, columns: Encoder) -> Floats:
@@ -240,7 +247,7 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
     def contributions(
         self, state: CatBoostState, rows: DesignMatrix, context: FitContext
     ) -> Floats:
-        """The library's own. It misreads trees that are not symmetric until they are rebuilt."""
+        """SHAP values. CatBoost misreads trees that are not symmetric until they are rebuilt."""
         threads = context.threads_within(state.threads)
         pool = _pool(rows, threads)
         if not _has_splits(state.model):  # which would crash the library
@@ -266,6 +273,7 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
         length: int,
         **options: Any,
     ) -> CatBoostState:
+        """Fit the first `length` rounds. `options` go to the library's `fit`."""
         loss = objective_of(args, task_of(train.outcome)).name
         params = arguments.booster_params(train, args, self.library_args(args), context)
         # A GPU takes no callback, and Ctrl-C reaches the main thread by itself.
@@ -302,7 +310,7 @@ def _metric_history(model: Any, metric: Metric) -> Floats:
 def _pool(
     rows: DesignMatrix, threads: int, labels: Any = None, weights: Floats | None = None
 ) -> Any:
-    """Levels are given as their positions, and a missing one as a level of its own, -1."""
+    """The rows as a `Pool`. Levels are given as their codes, and a missing one as the level -1."""
     x: Any = rows.matrix(np.float32, "F")
     counts = rows.encoder.level_counts
     if nominal := np.flatnonzero(counts).tolist():

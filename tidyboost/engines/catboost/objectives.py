@@ -1,4 +1,4 @@
-"""CatBoost's losses and metrics: which suit an outcome, and the units that each works in."""
+"""CatBoost's objectives and stopping metrics: the outcomes that they suit, and their units."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -48,7 +48,7 @@ LABEL_ARGS = (
 _MIN_LOG_COSH_SPREAD = 0.03  # the library's logarithm is off by about 2e-6
 _ABSOLUTE = ("MAE", "Quantile", "MAPE")
 
-_DEGREES = {"R2": 0, "Huber": 2, "Expectile": 2} | dict.fromkeys(
+_UNIT_POWERS = {"R2": 0, "Huber": 2, "Expectile": 2} | dict.fromkeys(
     ("RMSE", "MAE", "Quantile", "MedianAbsoluteError", "Poisson", "LogLinQuantile"), 1
 )
 
@@ -62,7 +62,7 @@ class Metric:
 
     @classmethod
     def parse(cls, argument: str, text: Any) -> "Metric":
-        """The value of `loss_function` or `eval_metric`."""
+        """Parse the value of `loss_function` or `eval_metric`."""
         if not isinstance(text, str):
             raise SpecError(f"`{argument}` must name one of CatBoost's, not {text!r}.")
         name, _, rest = text.partition(":")
@@ -84,11 +84,11 @@ class Metric:
         return -1 if is_maximizable_metric(str(self)) else 1
 
     def given(self, option: str, value: object) -> "Metric":
-        """With one option set."""
+        """A copy with one option set."""
         return replace(self, options=self.options | {option: str(value)})
 
     def in_units(self, units: Rescaling) -> "Metric":
-        """With `delta`, a distance between outcomes, converted to the library's units."""
+        """A copy with `delta`, a distance between outcomes, converted to the library's units."""
         if "delta" not in self.options or units.scale == 1:
             return self
         return self.given("delta", float(self.options["delta"]) / units.scale)
@@ -101,7 +101,7 @@ class Metric:
             return float(self.options["q"])
         if self.name == "Tweedie":
             return 2 - float(self.options["variance_power"])
-        return _DEGREES.get(self.name)
+        return _UNIT_POWERS.get(self.name)
 
     def restored(self, values: Floats, units: Rescaling, rows: DesignMatrix) -> Floats:
         """Its values on these rows, converted from the library's units to the user's."""
@@ -128,7 +128,7 @@ def objective_of(args: Args, task: Task) -> Metric:
 
 
 def metric_of(args: Args, task: Task) -> Metric:
-    """The metric that early stopping watches."""
+    """The metric for early stopping, which is by default the loss."""
     if "eval_metric" in args:
         return Metric.parse("eval_metric", args["eval_metric"])
     return objective_of(args, task)
@@ -208,7 +208,7 @@ def shrinkage_options(args: Args) -> list[str]:
 
 
 def label_rescaling(train: DesignMatrix, args: Args) -> Rescaling:
-    """The change of labels that puts a score of zero near the outcome, where the loss needs one.
+    """A rescaling of labels that puts a score of zero near the outcome, if the loss needs one.
 
     The library's `baseline` would do the same, but it turns the shrinking of models off.
     """
@@ -228,18 +228,19 @@ def label_rescaling(train: DesignMatrix, args: Args) -> Rescaling:
 
 
 def _solves_leaves_exactly(args: Args) -> bool:
+    """Whether the library can use its "Exact" leaf estimation with these arguments."""
     impossible = "monotone_constraints" in args or args.get("approx_on_full_history")
     return not impossible and args.get("leaf_estimation_method", "Exact") == "Exact"
 
 
 def units_of(train: DesignMatrix, args: Args) -> Rescaling:
-    """The whole change from the user's outcome to the library's labels."""
+    """The whole rescaling, from the user's outcome to the library's labels."""
     outer, start = train.rescaling, label_rescaling(train, args)
     return Rescaling(outer.backward(start.shift), outer.scale * start.scale)
 
 
 def undo_label_rescaling(model: Any, loss: str, start: Rescaling) -> None:
-    """Make a model that was fitted to changed labels predict the outcome itself."""
+    """Make a model that was fitted to rescaled labels predict the outcome itself."""
     _, bias = model.get_scale_and_bias()
     if loss in LOG_LINK:
         model.set_scale_and_bias(1.0, float(bias + np.log(start.scale)))

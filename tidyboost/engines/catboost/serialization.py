@@ -1,4 +1,8 @@
-"""CatBoost's own binary format. The library trusts every index in it, so we check them."""
+"""Write CatBoost's binary format (FlatBuffers), and validate it before the library reads it.
+
+The library trusts every length and index in a file, so a damaged one could crash the process.
+A "CTR" is CatBoost's name for a statistic of the outcome by the levels of some features.
+"""
 
 import io
 import json
@@ -23,7 +27,7 @@ _MAX_DEPTH = 16
 
 @dataclass(frozen=True)
 class _Table:
-    """A record whose fields go by number. Reading outside the data is a ValueError."""
+    """A FlatBuffers table, whose fields are numbered. Reading outside the data is a ValueError."""
 
     data: bytes
     at: int
@@ -82,7 +86,7 @@ def write(model: Any) -> bytes:
 
 
 def read(data: bytes) -> Any:
-    """The model, in the class that it was fitted as."""
+    """Load a model, as the classifier or regressor that it was fitted as."""
     _check(io.BytesIO(data))
     model = cb.CatBoost().load_model(blob=data)
     return cb.to_classifier(model) if len(model.classes_) else cb.to_regressor(model)
@@ -100,6 +104,8 @@ def rebuilt(model: Any, rounds: int | None = None) -> Any:
 
 
 def _check(stream: io.BytesIO) -> None:
+    """Raise unless the file is whole, and each of its parts is sound."""
+
     def count() -> int:
         return int.from_bytes(stream.read(4), "little")
 
@@ -117,7 +123,7 @@ def _check(stream: io.BytesIO) -> None:
 
 
 def _check_classes(metadata: list[_Table], outputs: int) -> None:
-    """The library moves each output to its class's place, which here is always its own."""
+    """Raise unless each output is mapped to the class at its own position."""
     for entry in metadata:
         key, value = (entry.vector(field, "u1").tobytes() for field in (0, 1))
         if key.endswith(b"class_params"):
@@ -128,7 +134,7 @@ def _check_classes(metadata: list[_Table], outputs: int) -> None:
 
 
 def _check_borders(trees: _Table, ctr_tables: dict[Any, int]) -> list[int]:
-    """How many places each feature can be split at."""
+    """Validate the features, and return how many borders each can be split at."""
     require(not any(len(trees.vector(p)) for p in (_Part.TEXT, _Part.ESTIMATED, _Part.EMBEDDED)))
     numeric, nominal = trees.tables(_Part.NUMERIC), trees.tables(_Part.NOMINAL)
     columns = []
@@ -149,6 +155,7 @@ def _check_borders(trees: _Table, ctr_tables: dict[Any, int]) -> list[int]:
 
 
 def _check_trees(trees: _Table, borders: list[int]) -> None:
+    """Raise unless the arrays describe trees, and every index is in range."""
     splits, sizes, starts = (
         trees.vector(part).astype(np.int64) for part in (_Part.SPLITS, _Part.SIZES, _Part.STARTS)
     )
@@ -172,7 +179,7 @@ def _check_trees(trees: _Table, borders: list[int]) -> None:
 
 
 def _check_ctr_table(ctr_table: _Table) -> tuple[Any, int]:
-    """What a hash table of counts by level is about, and its counts for each level."""
+    """Validate a hash table of counts by level. Return its key, and its counts per level."""
     key, slots = _ctr_key(ctr_table.table(0)), ctr_table.vector(1, "u1").view(_SLOT)
     ctr_table.number(3)  # the library reads these tables without checking even their layout
     classes = ctr_table.number(4)
@@ -186,7 +193,7 @@ def _check_ctr_table(ctr_table: _Table) -> tuple[Any, int]:
 
 
 def _ctr_key(base: _Table) -> tuple[Any, ...]:
-    """The nominal features, the splits of others, the coding of the outcome, and the kind."""
+    """What identifies a CTR: its nominal features, other splits, outcome coding and type."""
     features = base.table(0)
     splits = (features.vector(field, "<i8").tobytes() for field in (1, 2))
     return tuple(features.vector(0).tolist()), *splits, base.number(2), base.number(1, "u1")

@@ -1,4 +1,7 @@
-"""Refuse the LightGBM parameters that it would ignore, get wrong, or crash on."""
+"""Check LightGBM's arguments, and turn them into the parameters of one booster.
+
+A parameter that the library would ignore, get wrong or crash on is refused with the reason.
+"""
 
 import json
 import re
@@ -31,15 +34,15 @@ NATIVE_NAMES = {
     "sample_size": "bagging_fraction",
     "stop_iter": "early_stopping_round",
 }
-# The library lists its parameters nowhere else, and it ignores a misspelt one in silence.
+# Only this private class lists the parameters, and LightGBM ignores a misspelt one in silence.
 _SPELLINGS = _ConfigAliases._get_all_param_aliases()
-_FOR_THE_COMMAND_LINE = {
+_COMMAND_LINE_ONLY = {
     *("config", "task", "data", "valid", "header", "label_column", "weight_column", "group_column"),
     *("ignore_column", "categorical_feature", "save_binary", "two_round", "parser_config_file"),
     *("input_model", "output_model", "output_result", "snapshot_freq", "convert_model"),
     *("early_stopping_min_delta", "first_metric_only", "metric_freq", "is_provide_training_metric"),
 }
-_PARAMS = {name for name in _SPELLINGS if "predict" not in name} - _FOR_THE_COMMAND_LINE
+_PARAMS = {name for name in _SPELLINGS if "predict" not in name} - _COMMAND_LINE_ONLY
 ALIASES = {alias: name for name in _PARAMS for alias in _SPELLINGS[name]} | {"lambda_": "lambda_l2"}
 FILES = ("forcedbins_filename", "forcedsplits_filename")
 
@@ -100,7 +103,7 @@ _BY_COLUMN = (
 
 
 def boosting(args: Args) -> str:
-    """The boosting type, under one of its spellings."""
+    """The boosting type, under its canonical name."""
     name = str(args.get("boosting", "gbdt")).lower()
     return _BOOSTING.get(name, name)
 
@@ -148,23 +151,23 @@ def booster_params(
     params["force_col_wise"] = not args.get("force_row_wise")
     if any(name == "sample_size" or "bagging_fraction" in name for name in args):
         params["bagging_freq"] = 1  # or the fraction does nothing
-    own = {name: value for name, value in native.items() if name != "num_iterations"}
+    given = {name: value for name, value in native.items() if name != "num_iterations"}
     task = task_of(train.outcome)
     objective = objectives.objective_of(args, task)
-    own["objective"] = "regression" if objective == "l2" else objective
-    own["metric"] = objectives.metrics_of(args, task)[0]
-    own["num_class"] = train.classes if objective in MULTICLASS else 1
-    own["num_threads"] = context.threads_for(train.cells, args.get("num_threads"))
+    given["objective"] = "regression" if objective == "l2" else objective
+    given["metric"] = objectives.metrics_of(args, task)[0]
+    given["num_class"] = train.classes if objective in MULTICLASS else 1
+    given["num_threads"] = context.threads_for(train.cells, args.get("num_threads"))
     if gpu := re.fullmatch(r"(cuda|gpu):(\d+)", str(args.get("device_type"))):
-        own["device_type"], own["gpu_device_id"] = gpu[1], int(gpu[2])
+        given["device_type"], given["gpu_device_id"] = gpu[1], int(gpu[2])
     if "mtry" in args:
-        own["feature_fraction_bynode"] = mtry_proportion(args, train.width)
-    params |= own | _column_params(args, train.encoder) | objectives.in_engine_units(args, train)
+        given["feature_fraction_bynode"] = mtry_proportion(args, train.width)
+    params |= given | _column_params(args, train.encoder) | objectives.in_engine_units(args, train)
     return {name: value for name, value in params.items() if value is not None}
 
 
 def _column_params(args: Args, encoder: Encoder) -> dict[str, Any]:
-    """The parameters that are about columns, as LightGBM takes them. None is its default."""
+    """The parameters that refer to columns, as LightGBM takes them. None means its default."""
     found: dict[str, Any] = {}
     names = encoder.names
     for key in args.keys() & _BY_COLUMN:
@@ -191,7 +194,7 @@ def _column_params(args: Args, encoder: Encoder) -> dict[str, Any]:
 
 
 def _check_file(key: str, path: str, names: list[str]) -> None:
-    """LightGBM skips a file that it cannot read, and takes a column's name for position 0."""
+    """Validate a JSON file. LightGBM skips an unreadable one, and reads a name as position 0."""
     nodes: list[dict[str, Any]] = []
     if set(path) & set(" \t="):
         raise SpecError(f"LightGBM cannot take a path with a space or '=' for `{key}`: {path!r}.")
@@ -206,6 +209,7 @@ def _check_file(key: str, path: str, names: list[str]) -> None:
 
 
 def _ignored(args: Args, name: str) -> Iterator[str]:
+    """Yield a message for each argument that would have no effect."""
     for purpose, keys in _UNUSED.items():
         for key in args.keys() & keys:
             yield f"LightGBM's `{key}` is for {purpose}, which tidyboost does not do. Leave it out."
@@ -224,6 +228,7 @@ def _ignored(args: Args, name: str) -> Iterator[str]:
 
 
 def _sampling_conflicts(args: Args, name: str) -> Iterator[str]:
+    """Yield a message for each conflict among the ways of sampling rows."""
     fractions = [key for key in ("sample_size", *BY_CLASS) if args.get(key, 1) != 1]
     goss = "goss" in (boosting(args), str(args.get("data_sample_strategy")).lower())
     if fractions and args.get("bagging_freq") == 0:
@@ -243,6 +248,7 @@ def _sampling_conflicts(args: Args, name: str) -> Iterator[str]:
 
 
 def _leaf_conflicts(args: Args, name: str) -> Iterator[str]:
+    """Yield a message for each conflict among the ways of fitting and constraining leaves."""
     refitting = [f"the objective {name!r}"] * (name in BY_QUANTILES)
     refitting += [f"`{key}`" for key in ("linear_tree", "quant_train_renew_leaf") if args.get(key)]
     if args.get("linear_tree"):

@@ -1,4 +1,4 @@
-"""`boost_tree` on LightGBM."""
+"""The LightGBM engine of `boost_tree`."""
 
 import re
 from bisect import bisect
@@ -28,12 +28,12 @@ from tidyboost.protocols.engine import Args
 from tidyboost.protocols.tree_structure import TreeStructure
 from tidyboost.runtime.context import FitContext
 
-_OF_THE_DATASET = (
+_DATASET_PARAMS = (
     *("max_bin", "max_bin_by_feature", "min_data_in_bin", "bin_construct_sample_cnt", "seed"),
     *("data_random_seed", "is_enable_sparse", "enable_bundle", "use_missing", "zero_as_missing"),
     *("linear_tree", "forcedbins_filename", "device_type"),
 )
-_OF_RANKS = ("auc", "average_precision", "auc_mu")
+_RANKING_METRICS = ("auc", "average_precision", "auc_mu")
 _LINKS: dict[str, Callable[[Floats], Floats]] = {
     "regression": np.array,
     "binary": expit,
@@ -43,11 +43,12 @@ _LINKS: dict[str, Callable[[Floats], Floats]] = {
 
 @dataclass(frozen=True)
 class LightGBMState:
-    """A booster, and how to read it.
+    """A fitted LightGBM booster, with what is needed to read its output.
 
     Attributes:
-        event: The class that is coded as 1, if the objective is for two.
+        event: The class that is coded as 1, if the objective is binary.
         link: The key in `_LINKS` of what turns a sum of trees into a prediction, if any does.
+        threads: The user's `num_threads`, if any.
         stalled: The rounds that found no split, and so added no tree.
     """
 
@@ -63,7 +64,7 @@ class LightGBMState:
 
 
 class LightGBM(LibraryBooster[lgb.Dataset, LightGBMState]):
-    """Drives `Booster.update` directly, with R's bonsai's defaults."""
+    """Gradient boosting with LightGBM, with the defaults of R's bonsai package."""
 
     name = "lightgbm"
     supports_fractional_indicators = False  # it splits them just above 0
@@ -77,40 +78,40 @@ class LightGBM(LibraryBooster[lgb.Dataset, LightGBMState]):
         "lambda_l2": dials.penalty_L2(),
         "scale_pos_weight": dials.scale_pos_weight(),
     }
-    data_args = _OF_THE_DATASET
+    data_args = _DATASET_PARAMS
 
     def native_args(self) -> Collection[str]:
-        """`counts`, beside all that `aliases` has."""
+        """`counts`. LightGBM's own parameters are all in `aliases`."""
         return ("counts",)
 
     def check(self, args: Args, outcome: Outcome) -> None:
-        """The losses must suit the outcome, the arguments each other, and `mtry` its units."""
+        """Raise unless the losses suit the outcome, and the arguments suit each other."""
         objectives.check_objective(args, outcome, validated=bool(self.held_out(args)))
         arguments.check_arguments(args, outcome)
         super().check(args, outcome)
 
     def event_args(self, args: Args) -> Collection[str]:
-        """Class weights, class-wise bagging, constraints' directions and one-sided losses."""
+        """Add class-wise bagging and one-sided metrics, which depend on the event."""
         names = [*super().event_args(args), *(key for key in arguments.BY_CLASS if key in args)]
         return names + ["metric"] * ("average_precision" in objectives.metrics_of(args, "binary"))
 
     def path_params(self, args: Args) -> Collection[str]:
-        """Dropout reweights earlier trees."""
+        """`trees`, unless dropout reweights earlier trees."""
         return () if boosting(args) == "dart" else ("trees",)
 
     def outcome_invariance(self, args: Args) -> Invariance:
-        """Whatever the objective and the watched metric both allow."""
+        """The changes of units that both the objective and the stopping metric allow."""
         return objectives.invariance(args, validated=bool(self.held_out(args)))
 
     def predictor_invariance(self, args: Args) -> Invariance:
-        """Bins are found in 64 bits, but take tiny values for 0. A linear leaf works in 32."""
+        """Scaling, as binning takes tiny values for 0; shifting too, for 32-bit linear leaves."""
         if args.get("linear_lambda") or args.keys() & arguments.FILES:
             return "none"
         shifts = args.get("linear_tree") and args.get("use_missing", True)
         return "shift_and_scale" if shifts else "scale"
 
     def data_key(self, args: Args, context: FitContext) -> str:
-        """The labels' coding matters too, and under dropout all that sets the base score."""
+        """The dataset's cache key, with the labels' coding and, under dropout, the base score."""
         base = ("objective", "alpha", "sigmoid", "reg_sqrt", "boost_from_average")
         dropout = boosting(args) == "dart" and [args.get(key) for key in base]
         every_class = objectives.objective_of(args, "binary") in objectives.MULTICLASS
@@ -125,12 +126,12 @@ class LightGBM(LibraryBooster[lgb.Dataset, LightGBMState]):
         if train.mode == "regression":
             name, rescaling = train.outcome.name, train.rescaling
             check_float32({name: rescaling.backward(train.y)}, {name: rescaling}, self.name)
-        shared = (*_OF_THE_DATASET, "verbosity", "num_threads", "gpu_device_id")
+        shared = (*_DATASET_PARAMS, "verbosity", "num_threads", "gpu_device_id")
         return lgb.Dataset(
             x,
             objectives.labels(train, args),
             weight=train.weights,
-            init_score=_offsets(train, args, len(train)),
+            init_score=_init_scores(train, args, len(train)),
             categorical_feature=np.flatnonzero(train.encoder.level_counts).tolist(),
             params={"feature_pre_filter": False} | {k: params[k] for k in shared if k in params},
         ).construct()
@@ -138,7 +139,7 @@ class LightGBM(LibraryBooster[lgb.Dataset, LightGBMState]):
     def rounds(
         self, data: lgb.Dataset, train: DesignMatrix, args: Args, context: FitContext
     ) -> Iterator[tuple[LightGBMState, int]]:
-        """Yield after each round."""
+        """Train the booster, yielding after each round."""
         params = booster_params(train, args, self.library_args(args), context)
         objective, kind = params["objective"], boosting(args)
         objectives.check_domain(objective, train)
@@ -158,7 +159,7 @@ class LightGBM(LibraryBooster[lgb.Dataset, LightGBMState]):
             if no_split and state.booster.current_iteration() < done - len(state.stalled):
                 state.stalled.append(done)
             if kind == "rf":
-                _fill_bare_trees(state.booster, done - 1, base)
+                _fill_unsplit_trees(state.booster, done - 1, base)
             yield state, done
 
     def validated_rounds(
@@ -169,17 +170,20 @@ class LightGBM(LibraryBooster[lgb.Dataset, LightGBMState]):
         args: Args,
         context: FitContext,
     ) -> Iterator[tuple[LightGBMState, Sequence[float]]]:
-        """`rounds`, with the first `metric` in the user's units, weighing classes as they do."""
+        """`rounds`, with the first `metric` in the user's units and with any class weights."""
         task, weights = task_of(train.outcome), validation.weights
         metric = objectives.metrics_of(args, task)[0]
         objectives.check_domain(metric, validation)
         by_class = objectives.class_weights(train, args)
-        if (by_class != 1).any() and metric not in _OF_RANKS:
+        if (by_class != 1).any() and metric not in _RANKING_METRICS:
             weights = by_class[validation.y] * (1 if weights is None else weights)
         factor = train.rescaling.scale ** objectives.POWERS.get(metric, 0)
         factor *= -1 if metric in objectives.MAXIMIZED else 1
         # The library's log loss does not make one-against-all probabilities sum to 1.
-        own = (objectives.objective_of(args, task), metric) == ("multiclassova", "multi_logloss")
+        normalize = (objectives.objective_of(args, task), metric) == (
+            "multiclassova",
+            "multi_logloss",
+        )
         for state, done in self.rounds(data, train, args, context):
             booster = state.booster
             if done == 1:
@@ -187,18 +191,18 @@ class LightGBM(LibraryBooster[lgb.Dataset, LightGBMState]):
                 settings = {key: booster.params[key] for key in ("num_threads", "verbosity")}
                 rows = data.create_valid(
                     validation.matrix(), objectives.labels(validation, args), weights,
-                    init_score=_offsets(train, args, len(validation)),
+                    init_score=_init_scores(train, args, len(validation)),
                     params=data.get_params() | settings,
                 )  # fmt: skip
                 booster.add_valid(rows, "validation")
-            if not (scores := booster.eval_valid(_normalized_log_loss if own else None)):
+            if not (scores := booster.eval_valid(_normalized_log_loss if normalize else None)):
                 raise SpecError(f"This version of LightGBM has no `metric` {metric!r}.")
             yield state, [factor * scores[-1][2]]
 
     def staged_predictor(
         self, state: LightGBMState, rows: DesignMatrix, context: FitContext
     ) -> Callable[[int], Prediction]:
-        """Add the new trees' scores, where the prediction is a known function of their sum."""
+        """Predict by count of rounds, adding only the new trees where the link is known."""
         x, threads = rows.matrix(), context.threads_for(rows.cells, state.threads)
         scores: Any = 0
         done = 0
@@ -217,15 +221,15 @@ class LightGBM(LibraryBooster[lgb.Dataset, LightGBMState]):
         return predict
 
     def finish(self, state: LightGBMState, context: FitContext) -> LightGBMState:
-        """A booster that a user keeps lets go of the training data."""
+        """Release the training data, if the model is to be kept."""
         return _copied(state, -1) if context.keep_model else state
 
     def cut(self, state: LightGBMState, rounds: int) -> LightGBMState:
-        """The first iterations."""
+        """A copy of the model with only its first rounds."""
         return _copied(state, state.length(rounds))
 
     def predict(self, state: LightGBMState, rows: DesignMatrix, context: FitContext) -> Prediction:
-        """Numbers or probabilities."""
+        """Predict numbers or class probabilities."""
         threads = context.threads_for(rows.cells, state.threads)
         values = state.booster.predict(rows.matrix(), num_threads=threads)
         return to_prediction(np.asarray(values), rows, state.event)
@@ -238,7 +242,7 @@ class LightGBM(LibraryBooster[lgb.Dataset, LightGBMState]):
     def contributions(
         self, state: LightGBMState, rows: DesignMatrix, context: FitContext
     ) -> Floats:
-        """The library's own, on the scale of the link. It sums a forest's trees unaveraged."""
+        """SHAP values on the scale of the link. LightGBM leaves a forest's unaveraged."""
         booster, threads = state.booster, context.threads_within(state.threads)
         params = booster.params
         if params.get("linear_tree"):
@@ -264,8 +268,8 @@ class LightGBM(LibraryBooster[lgb.Dataset, LightGBMState]):
         return lgb.Booster(model_str=text)
 
 
-def _offsets(train: DesignMatrix, args: Args, rows: int) -> Floats | None:
-    """LightGBM keeps the base score in the first tree, where dropout would shrink it."""
+def _init_scores(train: DesignMatrix, args: Args, rows: int) -> Floats | None:
+    """Initial scores under dropout, which would shrink a base score kept in the first tree."""
     if boosting(args) != "dart":
         return None
     base = objectives.base_scores(train, args)
@@ -275,7 +279,7 @@ def _offsets(train: DesignMatrix, args: Args, rows: int) -> Floats | None:
 def _dropout_rounds(
     state: LightGBMState, count: int, base: Floats, context: FitContext
 ) -> Iterator[tuple[LightGBMState, int]]:
-    """The rounds of DART. Once they are over, the base score joins the first trees."""
+    """Train by DART. Once the rounds are over, the base score is added to the first trees."""
     booster = state.booster
     for done in range(1, count + 1):
         if booster.update() and done > 1:
@@ -288,11 +292,11 @@ def _dropout_rounds(
         yield state, done
     head, *texts = re.split(r"(?m)^(?=Tree=)", booster.model_to_string())
     for output, score in enumerate(base):
-        texts[output] = _raised(texts[output], score)
+        texts[output] = _add_to_values(texts[output], score)
     state.booster.model_from_string(re.sub(r"(?m)^tree_sizes=.*\n", "", head) + "".join(texts))
 
 
-def _raised(tree: str, amount: float) -> str:
+def _add_to_values(tree: str, amount: float) -> str:
     """A tree's text, with an amount added to each node's value."""
 
     def line(found: re.Match[str]) -> str:
@@ -301,8 +305,8 @@ def _raised(tree: str, amount: float) -> str:
     return re.sub(r"(?m)^(leaf_value=|internal_value=|leaf_const=)(.*)", line, tree)
 
 
-def _fill_bare_trees(booster: lgb.Booster, iteration: int, base: Floats) -> None:
-    """In a forest, LightGBM averages in a tree that found no split as 0, not as the base score."""
+def _fill_unsplit_trees(booster: lgb.Booster, iteration: int, base: Floats) -> None:
+    """Give a forest's trees with no split the base score. LightGBM would average in 0."""
     text = booster.model_to_string(1, iteration)
     for output, leaves in enumerate(re.findall(r"(?m)^num_leaves=(\d+)", text)):
         if leaves == "1":
@@ -310,11 +314,13 @@ def _fill_bare_trees(booster: lgb.Booster, iteration: int, base: Floats) -> None
 
 
 def _normalized_log_loss(scores: Any, rows: lgb.Dataset) -> tuple[str, float, bool]:
-    own = scores[np.arange(len(scores)), np.asarray(rows.get_label(), int)] / scores.sum(axis=1)
-    logs = np.log(np.maximum(own, np.finfo(float).eps))
+    """The log loss of one-against-all probabilities, once they sum to 1."""
+    observed = scores[np.arange(len(scores)), np.asarray(rows.get_label(), int)]
+    logs = np.log(np.maximum(observed / scores.sum(axis=1), np.finfo(float).eps))
     weights: Any = rows.get_weight()
     return "log_loss", -float(np.average(logs, weights=weights)), False
 
 
 def _copied(state: LightGBMState, length: int) -> LightGBMState:
+    """A copy of the first iterations (-1 for all), which holds no training data."""
     return replace(state, booster=lgb.Booster(model_str=state.booster.model_to_string(length)))

@@ -1,4 +1,4 @@
-"""LightGBM's objectives and metrics: which outcomes they suit, and what units they have."""
+"""LightGBM's objectives and stopping metrics: the outcomes that they suit, and their units."""
 
 from typing import Any
 
@@ -54,16 +54,16 @@ _EPSILON = 1e-15
 
 
 def objective_of(args: Args, task: Task) -> str:
-    """The objective, under one of its spellings."""
-    name = _name(args.get("objective", "l2" if task == "regression" else task))
+    """The objective, under its canonical name."""
+    name = _canonical_name(args.get("objective", "l2" if task == "regression" else task))
     return "l2" if name == "rmse" else name
 
 
 def metrics_of(args: Args, task: Task) -> list[str]:
-    """The metrics, each under one of its spellings. Early stopping watches the first."""
+    """The metrics, under their canonical names. Early stopping uses the first."""
     given = args.get("metric", ())
     several = given if isinstance(given, list | tuple) else str(given).split(",")
-    names = [name for name in map(_name, several) if name] or [objective_of(args, task)]
+    names = [name for name in map(_canonical_name, several) if name] or [objective_of(args, task)]
     return [_LOG_LOSSES.get(name, name) for name in names]
 
 
@@ -113,7 +113,7 @@ def check_domain(loss: str, rows: DesignMatrix) -> None:
 
 
 def invariance(args: Args, *, validated: bool) -> Invariance:
-    """How a numeric outcome may be rescaled with no change to the model or its validated loss."""
+    """How a numeric outcome may be rescaled with no change to the model or its validation loss."""
     losses = [objective_of(args, "regression"), *metrics_of(args, "regression")[:validated]]
     if args.get("reg_sqrt") or not set(losses) <= POWERS.keys():
         return "none"
@@ -121,7 +121,7 @@ def invariance(args: Args, *, validated: bool) -> Invariance:
 
 
 def in_engine_units(args: Args, train: DesignMatrix) -> dict[str, float]:
-    """The parameters that have the outcome's units, where the given ones will not do."""
+    """The parameters that have the outcome's units, converted to those of the engine."""
     name, scale = objective_of(args, task_of(train.outcome)), train.rescaling.scale
     found: dict[str, float] = {}
     for loss in _WIDTHS.keys() & {name, metrics_of(args, task_of(train.outcome))[0]}:
@@ -141,7 +141,7 @@ def in_engine_units(args: Args, train: DesignMatrix) -> dict[str, float]:
 
 
 def labels(rows: DesignMatrix, args: Args) -> Floats:
-    """The outcome as the objective takes it."""
+    """The outcome as the library is given it. Under a binary objective, the event is 1."""
     binary = objective_of(args, task_of(rows.outcome)) in BINARY
     return (rows.y == rows.event if binary else rows.y).astype(np.float32)
 
@@ -155,11 +155,11 @@ def base_scores(train: DesignMatrix, args: Args) -> Floats:
         y = np.sign(y) * np.sqrt(np.abs(y))
     weights = np.ones(len(y)) if train.weights is None else train.weights
     if name in BY_QUANTILES:
-        order, share = np.argsort(y), args.get("alpha", 0.9) if name == "quantile" else 0.5
+        order, quantile = np.argsort(y), args.get("alpha", 0.9) if name == "quantile" else 0.5
         totals = np.cumsum(
             (weights / np.maximum(np.abs(y), 1) if name == "mape" else weights)[order]
         )
-        return np.array([y[order[np.searchsorted(totals, share * totals[-1])]]])
+        return np.array([y[order[np.searchsorted(totals, quantile * totals[-1])]]])
     outputs = y == np.arange(train.classes)[:, None] if name in MULTICLASS else y[None]
     means = np.average(outputs, axis=1, weights=weights)
     if name in (*LOG_LINK, "multiclass"):
@@ -183,7 +183,7 @@ def class_weights(train: DesignMatrix, args: Args) -> Floats:
 
 
 def _width(args: Args, train: DesignMatrix) -> float:
-    """The objective's width. Far below the outcome's spread, Huber's crawls and Fair's diverges."""
+    """The width of the Huber or Fair loss. Far below the outcome's spread, neither converges."""
     name, scale = objective_of(args, "regression"), train.rescaling.scale
     key, default = _WIDTHS[name]
     deviations = np.abs(train.y - np.median(train.y))
@@ -201,6 +201,6 @@ def _width(args: Args, train: DesignMatrix) -> float:
     return float(args[key] / scale)
 
 
-def _name(given: Any) -> str:
+def _canonical_name(given: Any) -> str:
     name = str(given).strip().lower()
     return _NAMES.get(name, name)

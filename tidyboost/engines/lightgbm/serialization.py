@@ -1,4 +1,7 @@
-"""LightGBM's own text. The library trusts every length and index in it, so we check them."""
+"""Write LightGBM's text format, and validate it before the library reads it.
+
+The library trusts every length and index in a file, so a damaged one could crash the process.
+"""
 
 import re
 from typing import Any
@@ -17,8 +20,8 @@ _BY_SPLIT = (
 )
 _REAL = {"threshold", "split_gain", "internal_value", "internal_weight", "shrinkage"}
 _REAL |= {"leaf_value", "leaf_weight", "leaf_const", "leaf_coeff"}
-_WHOLE = {"num_leaves", "num_cat", "is_linear", "leaf_count", "cat_boundaries", "cat_threshold"}
-_WHOLE |= {"num_features", "leaf_features", *_BY_SPLIT} - _REAL
+_INTEGER = {"num_leaves", "num_cat", "is_linear", "leaf_count", "cat_boundaries", "cat_threshold"}
+_INTEGER |= {"num_features", "leaf_features", *_BY_SPLIT} - _REAL
 _SETTING = re.compile(r"^\[\w+: [\w.,+\[\]-]+\]$", re.MULTILINE | re.ASCII)
 
 
@@ -28,7 +31,7 @@ def write(booster: lgb.Booster) -> bytes:
 
 
 def read(data: bytes) -> lgb.Booster:
-    """The booster, from only those lines that have been checked."""
+    """Load a booster, from only those lines that have been validated."""
     body, _, rest = data.decode("ascii").partition("\nend of trees\n")
     # Given the trees' sizes, the library parses on threads, where an error aborts the process.
     body = re.sub(r"\ntree_sizes=[\d ]*\n", "\n", body)
@@ -55,6 +58,7 @@ def read(data: bytes) -> lgb.Booster:
 
 
 def _check_tree(tree: dict[str, Any], columns: int) -> None:
+    """Raise unless the arrays describe a tree, and every index is in range."""
     (leaves,), (sets,), (linear,) = (tree[key] for key in ("num_leaves", "num_cat", "is_linear"))
     require(len(tree["leaf_value"]) == leaves > 0 and len(tree["shrinkage"]) == 1)
     require(all(len(tree[key]) == leaves - 1 for key in _BY_SPLIT))
@@ -76,12 +80,13 @@ def _check_tree(tree: dict[str, Any], columns: int) -> None:
 
 
 def _lines(text: str) -> dict[str, str]:
+    """Parse `key=value` lines, in which no key may repeat."""
     lines = [line.partition("=")[::2] for line in text.rstrip("\n").split("\n")]
     require(len(dict(lines)) == len(lines))
     return dict(lines)
 
 
 def _numbers(key: str, text: str) -> Any:
-    require(key in _REAL or key in _WHOLE)
+    require(key in _REAL or key in _INTEGER)
     require(not text.strip("0123456789- " + ".+einfa" * (key in _REAL)))
     return np.array(text.split(), np.float64 if key in _REAL else np.int64)

@@ -3,10 +3,10 @@
 | File | Job |
 |---|---|
 | `lm`, `glm`, `nnet`, `glmnet` | An engine each |
-| `least_squares` | Solve least squares, leaving out columns that earlier ones explain |
-| `centering` | Center the columns that are far from zero, and restore their coefficients |
-| `families` | Links and distributions, and fitting by reweighted least squares |
-| `inference` | Coefficients with their uncertainty: tests and intervals |
-| `descent` | The elastic net's path |
-| `blocks`, `threads` | Keep iterative solvers within the cache, and on one thread |
+| `least_squares` | Solve least squares by QR, leaving out collinear columns |
+| `families` | Links and distributions, and iteratively reweighted least squares |
+| `inference` | Standard errors, tests and intervals |
+| `elastic_net` | The solver behind `glmnet` |
+| `scaling` | Center and standardize columns |
+| `blas` | Keep iterative solvers within the cache, and on one thread |
 """

@@ -19,7 +19,7 @@ _STIRLING_SHAPE = 1e6
 
 
 class Link(NamedTuple):
-    """From a mean to its score, back again, and the slope of the way back."""
+    """A link function (`score`), its inverse (`mean`), and the inverse's derivative (`slope`)."""
 
     score: Callable[[Floats], Floats]
     mean: Callable[[Floats], Floats]
@@ -46,7 +46,7 @@ LINKS = {
 
 
 class Family(NamedTuple):
-    """A distribution.
+    """The distribution of a generalized linear model's outcome, as in R's `family` objects.
 
     Attributes:
         links: Those that suit it. The first is the default.
@@ -66,10 +66,12 @@ class Family(NamedTuple):
 
 
 def _normal(y: Floats, _: Floats, weights: Floats, deviance: float) -> float:
+    """The Gaussian log-likelihood."""
     return float(np.log(weights).sum() - len(y) * (np.log(2 * np.pi * deviance / len(y)) + 1)) / 2
 
 
 def _gamma(y: Floats, _: Floats, weights: Floats, deviance: float) -> float:
+    """The Gamma log-likelihood, with the shape estimated from the deviance."""
     shape = weights.sum() / deviance
     if shape > _STIRLING_SHAPE:  # the exact terms would cancel
         constant = np.log(shape / (2 * np.pi)) / 2 - 1 / (12 * shape)
@@ -89,7 +91,7 @@ def _poisson_deviance(y: Floats, mean: Floats) -> Floats:
 
 
 def _binomial_start(y: Floats, weights: Floats) -> Floats:
-    """R's start. With no limit on the weights, it would be a probability of 0 or 1."""
+    """R's starting means. With no limit on the weights, they would reach 0 or 1."""
     weights = np.minimum(weights, _MAX_START_WEIGHT)
     return (weights * y + 0.5) / (weights + 1)
 
@@ -130,8 +132,8 @@ FAMILIES = {
 }
 
 
-class Reweighted(NamedTuple):
-    """The last step's solution, the rows' means, the deviances and Pearson's statistic."""
+class IrlsFit(NamedTuple):
+    """The result of `fit_irls`: its solution, the means, the deviances and Pearson's statistic."""
 
     solution: Solution
     means: Floats
@@ -141,11 +143,11 @@ class Reweighted(NamedTuple):
 
 
 @np.errstate(all="ignore")  # a step that leaves the family's range is seen in the deviance
-def reweight(
+def fit_irls(
     xy: Floats, y: Floats, weights: Floats, family: Family, link: Link, context: FitContext,
     *, intercept: bool = True, centering: Centering | None = None,
     maxit: int = 25, epsilon: float = 1e-8,
-) -> Reweighted:  # fmt: skip
+) -> IrlsFit:  # fmt: skip
     """Iteratively reweighted least squares, which takes R's steps while they lower the deviance.
 
     After one that does not, the fit starts again from the null model if that is better than the
@@ -194,4 +196,4 @@ def reweight(
         warn(f"glm did not converge in {maxit} steps. Raise `maxit`, or use the glmnet engine.")
     pearson = np.square(roots * (y - means) / link.slope(scores, means)).sum()
     solution = solution._replace(coefficients=coefficients).restored(centering)
-    return Reweighted(solution, means, deviance, null_deviance, float(pearson))
+    return IrlsFit(solution, means, deviance, null_deviance, float(pearson))

@@ -1,4 +1,4 @@
-"""`logistic_reg` and `linear_reg` as generalized linear models."""
+"""The glm engine of `logistic_reg` and `linear_reg`."""
 
 from collections.abc import Collection
 
@@ -8,14 +8,14 @@ from tidyboost.arguments import one_of, positive, whole
 from tidyboost.data.columns import Floats
 from tidyboost.data.dataset import Dataset
 from tidyboost.data.design_matrix import DesignMatrix
-from tidyboost.data.outcome import Outcome
-from tidyboost.engines.linear.families import EPSILON, FAMILIES, LINKS, Reweighted, reweight
+from tidyboost.data.outcome import Mode, Outcome
+from tidyboost.engines.linear.families import EPSILON, FAMILIES, LINKS, IrlsFit, fit_irls
 from tidyboost.engines.linear.inference import (
-    NO_ROOT,
-    Inferential,
+    NO_COVARIANCE,
+    LinearModelEngine,
     RegressionState,
     criteria,
-    weighed_rows,
+    weighted_rows,
 )
 from tidyboost.engines.linear.least_squares import model_matrix
 from tidyboost.engines.linear.scaling import Centering, center
@@ -26,8 +26,8 @@ from tidyboost.runtime.context import FitContext
 Data = tuple[Floats, Floats, Floats, Centering | None]
 
 
-class Glm(Inferential[Data]):
-    """R's `glm`. Its coefficients are about the second class."""
+class Glm(LinearModelEngine[Data]):
+    """A generalized linear model, as R's `glm` fits it. It models the second of two classes."""
 
     name = "glm"
 
@@ -36,8 +36,8 @@ class Glm(Inferential[Data]):
         return ("family", "link", "maxit", "epsilon")
 
     def check(self, args: Args, outcome: Outcome) -> None:
-        """The family must suit the outcome, and the link the family."""
-        _model(args, len(outcome.levels))
+        """Raise unless the family suits the outcome, and the link suits the family."""
+        _family_and_link(args, outcome.mode)
         whole("maxit", args.get("maxit", 1))
         positive("epsilon", args.get("epsilon", 1))
 
@@ -46,16 +46,16 @@ class Glm(Inferential[Data]):
         require_two_classes(outcome, rows)
 
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Data:
-        """The model matrix as `reweight` takes it, the outcome, the weights and the centering."""
-        rows, weights = weighed_rows(train)
+        """The model matrix as `fit_irls` takes it, the outcome, the weights and the centering."""
+        rows, weights = weighted_rows(train)
         xy = model_matrix(rows, spare=1)
         return xy, rows.y.astype(float), weights, center(xy, rows)
 
     def fit(
         self, data: Data, train: DesignMatrix, args: Args, context: FitContext
     ) -> RegressionState:
-        """Reweighted least squares."""
-        (family, link), intercept = _model(args, train.classes), train.encoder.intercept
+        """Fit by iteratively reweighted least squares."""
+        (family, link), intercept = _family_and_link(args, train.mode), train.encoder.intercept
         xy, y, weights, centering = data
         minimum = y.min()
         if (family == "poisson" and minimum < 0) or (family == "Gamma" and minimum <= 0):
@@ -64,7 +64,7 @@ class Glm(Inferential[Data]):
                 "family cannot. Choose another `family`."
             )
         control = {name: args[name] for name in ("maxit", "epsilon") if name in args}
-        fit = reweight(
+        fit = fit_irls(
             xy, y, weights, FAMILIES[family], LINKS[link], context,
             intercept=intercept, centering=centering, **control,
         )  # fmt: skip
@@ -73,7 +73,7 @@ class Glm(Inferential[Data]):
                 "glm gave some training rows a probability of 0 or 1, so its coefficients may be "
                 "unstable. The glmnet engine's penalty steadies them."
             )
-        root, summary = NO_ROOT, {}
+        root, summary = NO_COVARIANCE, {}
         if context.keep_model:
             summary = _summary(fit, y, weights, family, intercept)
             dispersion = fit.pearson / (summary["df.residual"] or np.nan)
@@ -90,8 +90,8 @@ def require_two_classes(outcome: Outcome, rows: Dataset) -> None:
         )
 
 
-def _model(args: Args, classes: int) -> tuple[str, str]:
-    suitable = [name for name in FAMILIES if (name == "binomial") == bool(classes)]
+def _family_and_link(args: Args, mode: Mode) -> tuple[str, str]:
+    suitable = [name for name in FAMILIES if (name == "binomial") == (mode == "classification")]
     family = one_of("family", args.get("family", suitable[0]), suitable)
     links = FAMILIES[family].links
     return family, one_of("link", args.get("link", links[0]), links)
@@ -99,8 +99,9 @@ def _model(args: Args, classes: int) -> tuple[str, str]:
 
 @np.errstate(divide="ignore", invalid="ignore")
 def _summary(
-    fit: Reweighted, y: Floats, weights: Floats, name: str, intercept: bool
+    fit: IrlsFit, y: Floats, weights: Floats, name: str, intercept: bool
 ) -> dict[str, float]:
+    """The measures of fit that `glance` reports."""
     family, rank = FAMILIES[name], len(fit.solution.triangle)
     log_likelihood = family.log_likelihood(y, fit.means, weights, fit.deviance)
     return {

@@ -1,4 +1,4 @@
-"""Linear, logistic and multinomial regression with the elastic net's penalty."""
+"""The glmnet engine: linear, logistic and multinomial regression by the elastic net."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,26 +13,26 @@ from tidyboost.data.dataset import Dataset
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.levels import label
-from tidyboost.data.outcome import Outcome
+from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.engines.linear.blas import one_thread
-from tidyboost.engines.linear.elastic_net import JITTER, ElasticNetSolver
+from tidyboost.engines.linear.elastic_net import JITTER, ElasticNetSolver, Family
 from tidyboost.engines.linear.glm import require_two_classes
-from tidyboost.engines.linear.inference import weighed_rows
+from tidyboost.engines.linear.inference import weighted_rows
 from tidyboost.engines.linear.least_squares import INTERCEPT
 from tidyboost.errors import SpecError
 from tidyboost.params import dials
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.runtime.context import FitContext
 
-_LEAST_MIXTURE = 1e-3
-# Shares of the null loss. Where some classes separate, the lasso's loss creeps down for long.
+_MIN_MIXTURE = 1e-3
+# Proportions of the null loss. Where some classes separate, the lasso's loss falls very slowly.
 _SATURATED, _FLAT, _FLAT_FOR_CLASSES = 1e-3, 1e-8, 1e-5
 
 
 @dataclass(frozen=True)
 class Path:
-    """Coefficients at falling penalties, read at `penalty` by interpolation, as in R.
+    """A fitted glmnet model: coefficients at falling penalties, interpolated at `penalty`.
 
     `coefficients` is indexed by penalty, output and term, with the intercept first. Two classes
     have one output: the log odds of the second.
@@ -44,11 +44,16 @@ class Path:
     classes: tuple[str, ...]
     summary: Mapping[str, float]
 
+    @property
+    def mode(self) -> Mode:
+        """The mode, which a saved model records only through `classes`."""
+        return "classification" if self.classes else "regression"
+
     def current(self) -> Floats:
         """The coefficients at `penalty`: a row for each output."""
-        place = np.interp(-self.penalty, -self.penalties, range(len(self.penalties)))
-        above, below = self.coefficients[[int(place), int(np.ceil(place))]]
-        return np.asarray(above + place % 1 * (below - above))
+        position = np.interp(-self.penalty, -self.penalties, range(len(self.penalties)))
+        above, below = self.coefficients[[int(position), int(np.ceil(position))]]
+        return np.asarray(above + position % 1 * (below - above))
 
     def predict(self, x: Floats) -> Floats:
         """Numbers, or a probability for each class, for each row of encoded columns."""
@@ -56,12 +61,12 @@ class Path:
         scores = np.asarray(x) @ beta[:, 1:].T + beta[:, 0]
         if len(self.classes) > 2:
             return np.asarray(softmax(scores, axis=1))
-        return np.asarray(expit(scores * [-1, 1]) if self.classes else scores[:, 0])
+        return np.asarray(scores[:, 0] if self.mode == "regression" else expit(scores * [-1, 1]))
 
 
 @dataclass(frozen=True)
 class Standardized:
-    """What `ElasticNetSolver` takes, and the centres and scales that were removed."""
+    """The standardized training data for `ElasticNetSolver`, with their centres and scales."""
 
     x: Floats
     y: Floats
@@ -73,7 +78,7 @@ class Standardized:
 
 
 class Glmnet(Engine[Standardized, Path]):
-    """R's objective on R's sequence of penalties, which goes on for as long as the fit changes."""
+    """The elastic net, with R's objective and penalties. The path goes on while the fit changes."""
 
     name = "glmnet"
     native_names = {"penalty": "lambda", "mixture": "alpha"}
@@ -83,22 +88,22 @@ class Glmnet(Engine[Standardized, Path]):
     data_args = ("standardize",)
 
     def native_args(self) -> Collection[str]:
-        """Those that shape the sequence of penalties, `standardize` and `lower_limits`."""
+        """The arguments that shape the sequence of penalties, `standardize` and `lower_limits`."""
         return ("standardize", "nlambda", "lambda_min_ratio", "lower_limits")
 
     def check(self, args: Args, outcome: Outcome) -> None:
-        """There is no default penalty."""
+        """Raise if `penalty`, which has no default, is missing, or if an argument is invalid."""
         if "penalty" not in args:
             raise SpecError("The glmnet engine needs a `penalty`: a number, or tune().")
         flag("standardize", args.get("standardize", True))
         if str(args.get("lower_limits", 0)) not in ("0", "0.0", "-inf"):
-            raise SpecError("`lower_limits` can only be 0, which keeps every slope from below it.")
+            raise SpecError("`lower_limits` can only be 0, which keeps every slope at or above it.")
         whole("nlambda", args.get("nlambda", 100), minimum=2)
         proportion("lambda_min_ratio", args.get("lambda_min_ratio", 0.5))
 
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Standardized:
-        """Centre and scale. A tall regression shrinks to a square one with the same loss."""
-        rows, weights = weighed_rows(train)
+        """Standardize the data. A tall regression is reduced to a square one with the same loss."""
+        rows, weights = weighted_rows(train)
         weights = weights / weights.sum()
         xy: Floats = np.zeros((len(rows), rows.width + 2), order="F")
         rows.encoder.fill(xy[:, 1:], rows.dataset.x, slice(None))
@@ -125,20 +130,24 @@ class Glmnet(Engine[Standardized, Path]):
         )
 
     def fit(self, data: Standardized, train: DesignMatrix, args: Args, context: FitContext) -> Path:
-        """The whole path; or in a search, as much of it as `penalty` needs."""
+        """Fit the whole path; or in a search, as much of it as `penalty` needs."""
         x, rotation, wide = data.x, None, len(train) < train.width
-        floor = float(args.get("lower_limits", -np.inf))
-        descent = ElasticNetSolver(x, data.y, data.weights, train.classes, floor)
-        steepest = np.abs(descent.gradient[descent.penalized]).max()
-        if wide and floor < 0 and not args["mixture"]:  # ridge slopes lie in the rows' span
+        lower_limit = float(args.get("lower_limits", -np.inf))
+        family: Family = "gaussian"
+        if train.mode == "classification":
+            family = "binomial" if train.classes == 2 else "multinomial"
+        solver = ElasticNetSolver(x, data.y, data.weights, family, lower_limit)
+        steepest = np.abs(solver.gradient[solver.penalized]).max()
+        if wide and lower_limit < 0 and not args["mixture"]:  # ridge slopes lie in the rows' span
             rotation, triangle = np.linalg.qr(x[:, 1:].T)
-            descent = ElasticNetSolver(
-                np.vstack([x[:, 0], triangle]).T, data.y, data.weights, train.classes
+            solver = ElasticNetSolver(
+                np.vstack([x[:, 0], triangle]).T, data.y, data.weights, family
             )
-        top = steepest / max(args["mixture"], _LEAST_MIXTURE)
+        largest = steepest / max(args["mixture"], _MIN_MIXTURE)
         minimum = 0 if context.keep_model else args["penalty"] / data.y_scale
         with one_thread(context):
-            penalties, betas = zip(*_knots(descent, top, minimum, wide, args, context), strict=True)
+            path = _solve_path(solver, largest, minimum, wide, args, context)
+            penalties, betas = zip(*path, strict=True)
 
         beta = np.array(betas) * data.y_scale
         slopes = (beta[..., 1:] if rotation is None else beta[..., 1:] @ rotation.T) / data.scales
@@ -151,40 +160,36 @@ class Glmnet(Engine[Standardized, Path]):
             np.concatenate([intercepts, slopes], axis=2),
             args["penalty"],
             tuple(map(label, train.outcome.levels)),
-            {"nulldev": float(2 * descent.null_loss * total * data.y_scale**2), "nobs": len(train)},
+            {"nulldev": float(2 * solver.null_loss * total * data.y_scale**2), "nobs": len(train)},
         )
 
     def predict(self, state: Path, rows: DesignMatrix, context: FitContext) -> Prediction:
-        """Numbers or probabilities."""
+        """Predict numbers or class probabilities."""
         return next(self.predict_path(state, rows, [{"penalty": state.penalty}], context))[1]
 
     def path_params(self, args: Args) -> Collection[str]:
-        """`penalty`."""
+        """`penalty`, since one path serves all its values."""
         return ("penalty",)
 
     def covering(self, points: Sequence[Args]) -> Args:
-        """The path runs from large penalties to small ones."""
+        """The smallest penalty, since the path runs from large penalties to small ones."""
         return {"penalty": min(point["penalty"] for point in points)}
 
     def check_point(self, args: Args, point: Args) -> None:
-        """A fit that a user holds has the whole path."""
+        """Accept any penalty, since a model that is kept has the whole path."""
 
     def predict_path(
         self, state: Path, rows: DesignMatrix, points: Sequence[Args], context: FitContext
     ) -> Iterator[tuple[int, Prediction]]:
-        """Read the path at each penalty."""
+        """Predict at each penalty, by interpolating the coefficients."""
         x = rows.matrix(order="F")
+        wrap = Prediction if rows.mode == "regression" else Prediction.of_probabilities
         for position, point in enumerate(points):
             values = self.at_penalty(state, point["penalty"]).predict(x)
-            yield (
-                position,
-                (Prediction.of_probabilities if rows.mode == "classification" else Prediction)(
-                    values
-                ),
-            )
+            yield position, wrap(values)
 
     def at_penalty(self, state: Path, penalty: float) -> Path:
-        """The same path, read elsewhere."""
+        """The same path, to be read at another penalty."""
         return replace(state, penalty=penalty)
 
     def coefficients(self, state: Path, columns: Encoder, level: float | None) -> Columns:
@@ -216,28 +221,29 @@ class TwoClassGlmnet(Glmnet):
         require_two_classes(outcome, rows)
 
 
-def _knots(
-    descent: ElasticNetSolver,
-    top: float,
+def _solve_path(
+    solver: ElasticNetSolver,
+    largest: float,
     minimum: float,
     wide: bool,
     args: Args,
     context: FitContext,
 ) -> Iterator[tuple[float, Floats]]:
     """Yield falling penalties with their coefficients, until `minimum` or until the fit is flat."""
-    count, mixture, null = args.get("nlambda", 100), args["mixture"], descent.null_loss
+    count, mixture, null = args.get("nlambda", 100), args["mixture"], solver.null_loss
     ratio = args.get("lambda_min_ratio", 1e-2 if wide else 1e-4) ** (1 / (count - 1))
-    flat = (_FLAT_FOR_CLASSES if descent.classes and mixture else _FLAT) * null
-    yield top, descent.beta
-    penalty, before = top, null
-    for knot in range(1, 1000 * count):
-        separated = (wide or descent.classes) and descent.loss < _SATURATED * null
+    classifies = solver.family != "gaussian"
+    flat = (_FLAT_FOR_CLASSES if classifies and mixture else _FLAT) * null
+    yield largest, solver.beta
+    penalty, before = largest, null
+    for index in range(1, 1000 * count):
+        separated = (wide or classifies) and solver.loss < _SATURATED * null
         if penalty <= minimum or separated:
             return
         context.check()
         penalty *= ratio
-        yield penalty, descent.solve(penalty * mixture, penalty * (1 - mixture))
-        if knot % count == 0 or (knot > count and knot % 10 == 0):
-            if before - descent.loss <= flat:
+        yield penalty, solver.solve(penalty * mixture, penalty * (1 - mixture))
+        if index % count == 0 or (index > count and index % 10 == 0):
+            if before - solver.loss <= flat:
                 return
-            before = descent.loss
+            before = solver.loss

@@ -1,4 +1,4 @@
-"""What lm and glm share: coefficients with their uncertainty, and so tests and intervals."""
+"""What lm and glm share: their fitted state, with its standard errors, tests and intervals."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from tidyboost.protocols.engine import Engine, Native
 from tidyboost.protocols.inspection import Interval
 from tidyboost.runtime.context import FitContext
 
-NO_ROOT: Floats = np.empty((0, 0))
+NO_COVARIANCE: Floats = np.empty((0, 0))
 
 
 @dataclass(frozen=True)
@@ -46,15 +46,15 @@ class RegressionState:
         return LINKS[self.link].mean(scores + self.coefficients[0] if self.intercept else scores)
 
 
-class Inferential(Engine[Native, RegressionState]):
-    """An engine whose state is a `RegressionState`."""
+class LinearModelEngine(Engine[Native, RegressionState]):
+    """The base class of the lm and glm engines."""
 
     supports_no_predictors = True
 
     def predict(
         self, state: RegressionState, rows: DesignMatrix, context: FitContext
     ) -> Prediction:
-        """Means, or probabilities."""
+        """Predict means, or class probabilities."""
         means = state.predict(rows.matrix(order="F"))
         return Prediction.of_event(means, 1) if rows.mode == "classification" else Prediction(means)
 
@@ -68,8 +68,10 @@ class Inferential(Engine[Native, RegressionState]):
             if "sigma" not in state.summary:
                 raise SpecError("glm has no prediction intervals. Use type='conf_int', or 'lm'.")
             error = np.hypot(error, state.summary["sigma"])
-        reach = stdtrit(state.summary["df.residual"], (1 + level) / 2) * error
-        lower, upper = np.sort(LINKS[state.link].mean(scores + np.outer([-1, 1], reach)), axis=0)
+        half_width = stdtrit(state.summary["df.residual"], (1 + level) / 2) * error
+        lower, upper = np.sort(
+            LINKS[state.link].mean(scores + np.outer([-1, 1], half_width)), axis=0
+        )
         if rows.mode == "classification":
             lower, upper = np.column_stack([1 - upper, lower]), np.column_stack([1 - lower, upper])
         return Interval(lower, upper, error)
@@ -77,7 +79,7 @@ class Inferential(Engine[Native, RegressionState]):
     def coefficients(
         self, state: RegressionState, columns: Encoder, level: float | None
     ) -> Columns:
-        """Each term's estimate and test. One that earlier terms explain has neither."""
+        """Each term's estimate and test. Both are missing for a collinear term."""
         estimates = np.where(state.kept, state.coefficients, np.nan)
         errors = np.where(state.kept, np.linalg.norm(state.root, axis=1), np.nan)
         df = state.summary["df.residual"] if FAMILIES[state.family].dispersed else np.inf
@@ -95,7 +97,7 @@ class Inferential(Engine[Native, RegressionState]):
 
 
 def wald(estimates: Floats, errors: Floats, df: float, level: float | None) -> Columns:
-    """Tests that coefficients are 0, and intervals if they have a level."""
+    """Wald tests that coefficients are 0, and confidence intervals if `level` is given."""
     with np.errstate(divide="ignore", invalid="ignore"):
         statistics = estimates / errors
     table = {
@@ -105,13 +107,13 @@ def wald(estimates: Floats, errors: Floats, df: float, level: float | None) -> C
         "p.value": 2 * stdtr(df, -np.abs(statistics)),
     }
     if level is not None:
-        reach = stdtrit(df, (1 + level) / 2) * errors
-        table |= {"conf.low": estimates - reach, "conf.high": estimates + reach}
+        half_width = stdtrit(df, (1 + level) / 2) * errors
+        table |= {"conf.low": estimates - half_width, "conf.high": estimates + half_width}
     return table
 
 
 def criteria(log_likelihood: float, parameters: int, rows: int) -> dict[str, float]:
-    """The log-likelihood, with its two usual penalties."""
+    """The log-likelihood, AIC and BIC."""
     return {
         "logLik": log_likelihood,
         "AIC": 2 * parameters - 2 * log_likelihood,
@@ -119,8 +121,8 @@ def criteria(log_likelihood: float, parameters: int, rows: int) -> dict[str, flo
     }
 
 
-def weighed_rows(train: DesignMatrix) -> tuple[DesignMatrix, Floats]:
-    """The rows that have any weight, and their weights."""
+def weighted_rows(train: DesignMatrix) -> tuple[DesignMatrix, Floats]:
+    """The rows whose weight is not zero, and their weights."""
     if train.weights is None:
         return train, np.ones(len(train))
     rows = np.flatnonzero(train.weights)

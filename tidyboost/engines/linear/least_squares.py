@@ -1,4 +1,4 @@
-"""Least squares. As in R, a column that earlier ones explain is left out."""
+"""Least squares by QR. As in R, a column that is collinear with earlier ones is left out."""
 
 from typing import NamedTuple
 
@@ -13,17 +13,18 @@ from tidyboost.engines.linear.scaling import Centering
 
 INTERCEPT = "(Intercept)"
 
-# The first is a share of a column's spread; the second, of its size, is rounding error.
-_EXPLAINED, _ROUNDING = 1e-7, 1e-12
+# A column is left out if what earlier ones do not explain is under the first proportion of its
+# spread, or under the second of its size, which is rounding error.
+_COLLINEAR, _ROUNDING = 1e-7, 1e-12
 _LAST_DIGITS = 1e-14
-"""The share of what centering removed that may be left in a column as rounding error."""
-_PANEL = 32
+"""The proportion of what centering removed that may be left in a column as rounding error."""
+_QR_BLOCK_SIZE = 32
 _WELL_CONDITIONED = 1e-6
 """Cross-products whose reciprocal condition number is above this keep ten digits."""
 
 
 class Solution(NamedTuple):
-    """The answer to a least squares problem.
+    """The solution of a least squares problem.
 
     Attributes:
         coefficients: One for each column, which is 0 if the column is not `kept`.
@@ -62,14 +63,14 @@ def model_matrix(rows: DesignMatrix, spare: int = 0) -> Floats:
 
 
 def triangle(xy: Floats) -> Floats:
-    """R of a matrix's QR decomposition. The matrix is overwritten."""
-    factored, _, _ = lapack.dgeqrt(min(_PANEL, *xy.shape), xy, overwrite_a=True)
+    """The factor R of a matrix's QR decomposition. The matrix is overwritten."""
+    factored, _, _ = lapack.dgeqrt(min(_QR_BLOCK_SIZE, *xy.shape), xy, overwrite_a=True)
     return np.asarray(np.triu(factored[: xy.shape[1]]))
 
 
 @np.errstate(all="ignore")  # products that overflow fail the test of their condition
 def weighted_triangle(xy: Floats, roots: Floats) -> Floats:
-    """`triangle` of the rows times `roots`. Where cross-products are safe, they are far quicker."""
+    """`triangle` of the rows times `roots`, by the far quicker Cholesky where that is accurate."""
     if len(xy) > xy.shape[1]:
         blocks = (xy[rows] * roots[rows, None] for rows in row_blocks(*xy.shape))
         products = np.asarray(sum(block.T @ block for block in blocks))
@@ -91,14 +92,14 @@ def solve(r: Floats, *, intercept: bool, centering: Centering | None = None) -> 
         removed = np.abs(centering.shifts * r[0, 0])
         spreads = np.minimum(spreads, centering.variation * np.hypot(sizes, removed))
         limits += _LAST_DIGITS * removed
-    limits += _EXPLAINED * spreads
-    columns, unread = np.arange(len(limits)), np.eye(len(r), order="F")
+    limits += _COLLINEAR * spreads
+    columns, unused_q = np.arange(len(limits)), np.eye(len(r), order="F")
     while True:
         rank = min(len(r), len(columns))
         weak = np.flatnonzero(np.abs(r.diagonal()[:rank]) <= limits[columns[:rank]])
         if not len(weak):
             break
-        _, r = qr_delete(unread, r, weak[0], which="col", overwrite_qr=True, check_finite=False)
+        _, r = qr_delete(unused_q, r, weak[0], which="col", overwrite_qr=True, check_finite=False)
         columns = np.delete(columns, weak[0])
     coefficients, kept = np.zeros(len(limits)), np.zeros(len(limits), bool)
     if rank:

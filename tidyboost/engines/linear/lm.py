@@ -1,4 +1,4 @@
-"""`linear_reg` by least squares."""
+"""The lm engine of `linear_reg`."""
 
 from typing import ClassVar
 
@@ -10,11 +10,11 @@ from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Mode
 from tidyboost.engines.linear.families import FAMILIES
 from tidyboost.engines.linear.inference import (
-    NO_ROOT,
-    Inferential,
+    NO_COVARIANCE,
+    LinearModelEngine,
     RegressionState,
     criteria,
-    weighed_rows,
+    weighted_rows,
 )
 from tidyboost.engines.linear.least_squares import model_matrix, solve, triangle
 from tidyboost.engines.linear.scaling import center
@@ -22,26 +22,26 @@ from tidyboost.protocols.engine import Args
 from tidyboost.runtime.context import FitContext
 
 
-class Lm(Inferential[None]):
-    """R's `lm`. Weights of either kind are precisions, and add no degrees of freedom."""
+class Lm(LinearModelEngine[None]):
+    """Least squares, as in R's `lm`. Weights are precisions, and add no degrees of freedom."""
 
     name = "lm"
     modes: ClassVar[tuple[Mode, ...]] = ("regression",)
 
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> None:
-        """Nothing, since the fit overwrites its matrix."""
+        """Cache nothing, since the fit overwrites its matrix."""
 
     def fit(
         self, data: None, train: DesignMatrix, args: Args, context: FitContext
     ) -> RegressionState:
-        """One QR decomposition."""
-        (rows, weights), intercept = weighed_rows(train), train.encoder.intercept
+        """Fit by one QR decomposition."""
+        (rows, weights), intercept = weighted_rows(train), train.encoder.intercept
         xy = model_matrix(rows, spare=1)
         xy[:, -1], centering = rows.y, center(xy, rows)
         if train.weights is not None:
             xy *= np.sqrt(weights)[:, None]
         solution = solve(triangle(xy), intercept=intercept, centering=centering).restored(centering)
-        root, summary = NO_ROOT, {}
+        root, summary = NO_COVARIANCE, {}
         if context.keep_model:
             rank = len(solution.triangle)
             summary = _summary(rows.y, weights, solution.residual**2, rank, intercept)
@@ -53,6 +53,7 @@ class Lm(Inferential[None]):
 def _summary(
     y: Floats, weights: Floats, deviance: float, rank: int, intercept: bool
 ) -> dict[str, float]:
+    """The measures of fit that `glance` reports."""
     total = weights @ (y - intercept * np.average(y, weights=weights)) ** 2
     df, residual_df = rank - intercept, len(y) - rank
     variance = np.float64(deviance) / residual_df

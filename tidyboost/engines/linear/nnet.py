@@ -1,4 +1,4 @@
-"""`multinom_reg` with weight decay."""
+"""The nnet engine of `multinom_reg`: multinomial regression with weight decay."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from tidyboost.data.levels import label
 from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.engines.linear.blas import one_thread
-from tidyboost.engines.linear.inference import wald, weighed_rows
+from tidyboost.engines.linear.inference import wald, weighted_rows
 from tidyboost.engines.linear.least_squares import INTERCEPT, model_matrix, solve, triangle
 from tidyboost.engines.linear.scaling import Centering, center
 from tidyboost.errors import SpecError, warn
@@ -25,14 +25,18 @@ from tidyboost.protocols.engine import Args, Engine
 from tidyboost.runtime.context import FitContext
 
 # Beyond this many coefficients, their covariance would cost far more than the fit.
-_MOST_WITH_ERRORS = 1000
+_MAX_WITH_ERRORS = 1000
 _SINGULAR = 1e-13
 _WIDE = 1.5
 
 
 @dataclass(frozen=True)
 class Multinomial:
-    """Log odds against the first class: a row for each term, a column for each later class."""
+    """A fitted multinomial regression.
+
+    `coefficients` and their standard `errors` are log odds against the first class, with a row for
+    each term and a column for each later class.
+    """
 
     coefficients: Floats
     errors: Floats
@@ -77,18 +81,18 @@ class Nnet(Engine[Data, Multinomial]):
         return ("maxit", "MaxNWts", "trace")
 
     def check(self, args: Args, outcome: Outcome) -> None:
-        """`maxit` is a count, and there is no log to ask for."""
+        """Raise unless `maxit` is a count, and `trace` is off."""
         whole("maxit", args.get("maxit", 1))
         if flag("trace", args.get("trace", False)):
             raise SpecError("The nnet engine prints no log of its progress. Leave `trace` out.")
 
     def data_key(self, args: Args, context: FitContext) -> str:
-        """Whether there is any decay."""
+        """The cache key of the prepared data, which depends only on whether there is a penalty."""
         return str(args["penalty"] > 0)
 
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Data:
-        """The coefficients lie in the span of the rows, so a wide table shrinks to a square one."""
-        rows, weights = weighed_rows(train)
+        """Build the model matrix. A wide one is reduced to a square one with the same row span."""
+        rows, weights = weighted_rows(train)
         x, span = model_matrix(rows), None
         if x.shape[1] > _WIDE * len(x):
             # Of the many fits that have no decay, this finds one that ignores the columns' units.
@@ -102,16 +106,16 @@ class Nnet(Engine[Data, Multinomial]):
         return Data(x, span, scaled.T @ scaled, classes, weights)
 
     def fit(self, data: Data, train: DesignMatrix, args: Args, context: FitContext) -> Multinomial:
-        """L-BFGS, in coordinates that make the columns' units and correlations irrelevant."""
-        decay, total, later = args["penalty"], data.weights.sum(), train.classes - 1
+        """Fit by L-BFGS, in coordinates that undo the columns' units and correlations."""
+        decay, total, n_logits = args["penalty"], data.weights.sum(), train.classes - 1
         curvature = data.gram / train.classes + 2 * decay * np.eye(len(data.gram))
         basis = _inverse_root(curvature / total)
-        # At equal chances the log odds are correlated, as they share the first class.
-        mixing = _inverse_root(np.eye(later) - 1 / train.classes)
+        # At equal probabilities the log odds are correlated, as they share the first class.
+        mixing = _inverse_root(np.eye(n_logits) - 1 / train.classes)
         weighted_y, scores = data.y * data.weights, np.zeros(data.y.shape)
 
         def unpack(free: Floats) -> Floats:
-            return basis @ free.reshape(-1, later) @ mixing.T
+            return basis @ free.reshape(-1, n_logits) @ mixing.T
 
         def loss(free: Floats) -> tuple[float, Floats]:
             context.check()
@@ -123,7 +127,7 @@ class Nnet(Engine[Data, Multinomial]):
             return float(value / total), (basis.T @ slope.T @ mixing).ravel() / total
 
         options: Any = {"maxiter": args.get("maxit", 1000), "gtol": 1e-7, "ftol": 1e-13}
-        start = np.zeros(basis.shape[1] * later)
+        start = np.zeros(basis.shape[1] * n_logits)
         with one_thread(context):
             found = minimize(loss, start, jac=True, method="L-BFGS-B", options=options)
         if found.status == 1:
@@ -131,15 +135,15 @@ class Nnet(Engine[Data, Multinomial]):
         beta, deviance = unpack(found.x), 2 * float(found.fun) * float(total)
         beta = beta if data.span is None else data.span @ beta
         errors = np.full(beta.shape, np.nan)
-        if context.keep_model and beta.size <= _MOST_WITH_ERRORS:
+        if context.keep_model and beta.size <= _MAX_WITH_ERRORS:
             errors = _errors(data, softmax(scores, axis=0)[1:])
-        edf = _inverse_root(data.gram).shape[1] * later if context.keep_model else 0
+        edf = _inverse_root(data.gram).shape[1] * n_logits if context.keep_model else 0
         summary = {"edf": edf, "deviance": deviance, "AIC": deviance + 2 * edf, "nobs": len(data.x)}
         classes = tuple(map(label, train.outcome.levels))
         return Multinomial(beta, errors, train.encoder.intercept, classes, summary)
 
     def predict(self, state: Multinomial, rows: DesignMatrix, context: FitContext) -> Prediction:
-        """Probabilities."""
+        """Predict class probabilities."""
         return Prediction.of_probabilities(state.predict(rows.matrix(order="F")))
 
     def coefficients(self, state: Multinomial, columns: Encoder, level: float | None) -> Columns:
@@ -152,7 +156,7 @@ class Nnet(Engine[Data, Multinomial]):
         }
 
     def summary(self, state: Multinomial) -> Mapping[str, Any]:
-        """The deviance includes the penalty, as in R."""
+        """The measures of fit. The deviance includes the penalty, as in R."""
         return state.summary
 
     def importance(self, state: Multinomial, columns: Encoder) -> Floats:
@@ -175,16 +179,17 @@ def _inverse_root(matrix: Floats) -> Floats:
     """B such that B'MB is the identity, with a column for each direction that M does not lose."""
     sizes = _sizes(matrix.diagonal())
     values, vectors = np.linalg.eigh(matrix / np.outer(sizes, sizes))
-    live = values > _SINGULAR * values[-1]
-    return np.asarray(vectors[:, live] / np.sqrt(values[live]) / sizes[:, None])
+    nonzero = values > _SINGULAR * values[-1]
+    return np.asarray(vectors[:, nonzero] / np.sqrt(values[nonzero]) / sizes[:, None])
 
 
-def _errors(data: Data, chances: Floats) -> Floats:
+def _errors(data: Data, probabilities: Floats) -> Floats:
+    """The coefficients' standard errors, from the inverse of the information matrix."""
     x, weights = data.x, data.weights
-    later, width = len(chances), x.shape[1]
-    information = np.zeros((later, width, later, width))
-    for a, b in combinations_with_replacement(range(later), 2):
-        scaled = x * np.sqrt(weights * chances[a] * abs((a == b) - chances[b]))[:, None]
+    n_logits, width = len(probabilities), x.shape[1]
+    information = np.zeros((n_logits, width, n_logits, width))
+    for a, b in combinations_with_replacement(range(n_logits), 2):
+        scaled = x * np.sqrt(weights * probabilities[a] * abs((a == b) - probabilities[b]))[:, None]
         information[a, :, b] = information[b, :, a] = (1 if a == b else -1) * (scaled.T @ scaled)
-    root = _inverse_root(information.reshape(later * width, -1)).reshape(later, width, -1)
+    root = _inverse_root(information.reshape(n_logits * width, -1)).reshape(n_logits, width, -1)
     return np.asarray(np.linalg.norm(root if data.span is None else data.span @ root, axis=2).T)

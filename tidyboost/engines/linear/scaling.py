@@ -1,4 +1,8 @@
-"""Center the columns that are far from zero, such as timestamps, so that their digits count."""
+"""Center and standardize the columns of a model matrix.
+
+Linear models center the columns that are far from zero, such as timestamps, so as not to lose
+their digits. Models that measure distances standardize theirs.
+"""
 
 from dataclasses import dataclass
 
@@ -20,7 +24,7 @@ class Centering:
     Attributes:
         shifts: What was subtracted. All are 0 unless there is an intercept to absorb them.
         variation: The product of the coefficients of variation of the column's far variables.
-            A timestamp times a dummy differs from a multiple of the dummy by only this share.
+            A timestamp times a dummy differs from a multiple of the dummy by only this proportion.
     """
 
     shifts: Floats
@@ -54,13 +58,13 @@ def center(x: Floats, rows: DesignMatrix) -> Centering | None:
 
 
 def _is_far(values: Floats) -> bool:
-    """The first rows settle it for most columns."""
+    """Whether a variable is far from zero. The first rows rule that out for most columns."""
     limit = abs(values[0]) / _FAR
     return bool(np.ptp(values[:_FIRST_ROWS]) < limit and 0 < np.ptp(values) < limit)
 
 
 def standardize(x: Floats, which: NDArray[np.bool_]) -> tuple[Floats, Floats]:
-    """Give some columns a mean of 0 and a sample SD of 1, in place. Return the two removed.
+    """Give some columns a mean of 0 and an SD of 1, in place. Return the centres and scales.
 
     A constant column is only centred.
     """

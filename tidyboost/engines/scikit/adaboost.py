@@ -15,7 +15,7 @@ from tidyboost.arguments import one_of
 from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Outcome
-from tidyboost.engines.scikit.base import SklearnTreeEngine, copied
+from tidyboost.engines.scikit.base import SklearnTreeEngine, to_arrays
 from tidyboost.engines.scikit.tree_arrays import TreeEnsembleState
 from tidyboost.errors import FitError, SpecError
 from tidyboost.params import dials
@@ -31,7 +31,7 @@ _LOSSES: dict[str, Callable[[Floats], Floats]] = {
 
 
 class AdaBoost(SklearnTreeEngine, Booster[Floats, TreeEnsembleState]):
-    """Stumps for classes and trees of depth 3 for numbers, by default."""
+    """AdaBoost. By default its trees are stumps in classification, and of depth 3 in regression."""
 
     name = "adaboost"
     native_names = {
@@ -43,11 +43,11 @@ class AdaBoost(SklearnTreeEngine, Booster[Floats, TreeEnsembleState]):
     }
     defaults = {"trees": 50, "learn_rate": 1.0}
     ranges = {"learn_rate": dials.learn_rate((-2, 0))}
-    further = ("loss",)
+    extra_args = ("loss",)
 
     def check(self, args: Args, outcome: Outcome) -> None:
-        """Only regression has a choice of loss."""
-        if outcome.levels and "loss" in args:
+        """Raise unless any `loss` is a known one, in regression."""
+        if outcome.mode == "classification" and "loss" in args:
             raise SpecError("adaboost has no `loss` in classification. Leave it out.")
         one_of("loss", args.get("loss", "linear"), _LOSSES)
 
@@ -55,53 +55,56 @@ class AdaBoost(SklearnTreeEngine, Booster[Floats, TreeEnsembleState]):
         self, data: Floats, train: DesignMatrix, args: Args, context: FitContext
     ) -> Iterator[tuple[TreeEnsembleState, int]]:
         """Yield after each round. After a perfect or a useless tree, rounds add nothing."""
-        library, classes = self._library(train, args, context), train.classes
+        library, classes = self._new_estimator(train, args, context), train.classes
         generator = np.random.RandomState(library.random_state)
-        start = np.zeros(classes or 1)
-        stand = TreeEnsembleState("vote" if classes else "median", classes, start, library=library)
+        start, votes = np.zeros(classes or 1), train.mode == "classification"
+        state = TreeEnsembleState("vote" if votes else "median", classes, start, library=library)
         weights = np.ones(len(train)) if train.weights is None else train.weights
-        minimum, shape = np.finfo(float).eps * (weights > 0), library.estimator.get_params()
+        minimum, params = np.finfo(float).eps * (weights > 0), library.estimator.get_params()
         for done in range(1, args["trees"] + 1):
             weights = np.maximum(weights / weights.sum(), minimum)
-            shape["random_state"] = generator.randint(np.iinfo(np.int32).max)
-            tree = type(library.estimator)(**shape)
+            params["random_state"] = generator.randint(np.iinfo(np.int32).max)
+            tree = type(library.estimator)(**params)
             losses = _losses(tree, data, train, weights, generator, args)
-            error, chance = np.average(losses, weights=weights), 1 - 1 / max(classes, 2)
-            if error >= chance and done > 1:
+            error, baseline = np.average(losses, weights=weights), 1 - 1 / max(classes, 2)
+            if error >= baseline and done > 1:
                 break
-            if error >= chance and classes:
+            if error >= baseline and votes:
                 raise FitError(
                     "AdaBoost's first tree is no better than chance. Raise `tree_depth`."
                 )
-            last, say = not 0 < error < chance, 1.0
+            last, tree_weight = not 0 < error < baseline, 1.0
             if not last:
                 log_odds = np.log((1 - error) / error) + np.log(max(classes - 1, 1))
-                say = args["learn_rate"] * log_odds
-                weights = weights * np.exp(say * (losses - 1))
+                tree_weight = args["learn_rate"] * log_odds
+                weights = weights * np.exp(tree_weight * (losses - 1))
             values = tree.tree_.value[:, 0]
-            votes = say * np.eye(classes)[values.argmax(axis=1)] if classes else values
-            stand.blocks.append(copied([tree], [votes], say))
-            stand.tree_weights.append(float(say))
+            if votes:
+                values = tree_weight * np.eye(classes)[values.argmax(axis=1)]
+            state.blocks.append(to_arrays([tree], [values], tree_weight))
+            state.tree_weights.append(float(tree_weight))
             library.estimators_.append(tree)
-            library.estimator_weights_[done - 1], library.estimator_errors_[done - 1] = say, error
-            yield stand, done
+            library.estimator_weights_[done - 1], library.estimator_errors_[done - 1] = (
+                tree_weight,
+                error,
+            )
+            yield state, done
             if last:
                 break
-        if len(stand.tree_weights) < args["trees"]:
-            yield stand, args["trees"]
+        if len(state.tree_weights) < args["trees"]:
+            yield state, args["trees"]
 
-    def _library(self, train: DesignMatrix, args: Args, context: FitContext) -> Any:
-        """The library's ensemble, as it is when its first round begins."""
-        shape = {"max_depth": 1 if train.mode == "classification" else 3} | self.params(
-            args, train, context
-        )
-        whole = ("n_estimators", "learning_rate", "random_state", "loss")
-        options = {name: shape.pop(name) for name in whole if name in shape}
+    def _new_estimator(self, train: DesignMatrix, args: Args, context: FitContext) -> Any:
+        """scikit-learn's AdaBoost estimator, as it is when its first round begins."""
+        depth = 1 if train.mode == "classification" else 3
+        params = {"max_depth": depth} | self.params(args, train, context)
+        of_ensemble = ("n_estimators", "learning_rate", "random_state", "loss")
+        options = {name: params.pop(name) for name in of_ensemble if name in params}
         if train.mode == "classification":
-            library = AdaBoostClassifier(DecisionTreeClassifier(**shape), **options)
+            library = AdaBoostClassifier(DecisionTreeClassifier(**params), **options)
             library.classes_, library.n_classes_ = np.arange(train.classes), train.classes
         else:
-            library = AdaBoostRegressor(DecisionTreeRegressor(**shape), **options)
+            library = AdaBoostRegressor(DecisionTreeRegressor(**params), **options)
         library.estimators_, library.n_features_in_ = [], train.width
         library.estimator_weights_, library.estimator_errors_ = np.zeros((2, args["trees"]))
         return library

@@ -28,15 +28,15 @@ class SklearnTreeEngine(Engine[Floats, TreeEnsembleState]):
     encoding: Encoding = "one_hot"
     float32 = True
     aliases = {"seed": "random_state"}
-    further: ClassVar[Collection[str]] = ()
+    extra_args: ClassVar[Collection[str]] = ()
 
     def native_args(self) -> Collection[str]:
-        """Those that all these engines have, and this one's `further` ones."""
+        """The arguments that all these engines have, and this one's `extra_args`."""
         shared = ("criterion", "min_weight_fraction_leaf", "max_leaf_nodes", "random_state")
-        return (*shared, *self.further)
+        return (*shared, *self.extra_args)
 
     def outcome_invariance(self, args: Args) -> Invariance:
-        """Any, but that the Poisson deviance depends on where zero is."""
+        """Any rescaling, but no shift under the Poisson deviance, which depends on where 0 is."""
         return "scale" if args.get("criterion") == "poisson" else "shift_and_scale"
 
     def impurity_power(self, args: Args) -> int:
@@ -54,23 +54,23 @@ class SklearnTreeEngine(Engine[Floats, TreeEnsembleState]):
         return params
 
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Floats:
-        """The matrix, in the library's own type."""
+        """Build the matrix of predictors, in the library's own 32-bit type."""
         return train.matrix(np.float32, "F")
 
     def predict(
         self, state: TreeEnsembleState, rows: DesignMatrix, context: FitContext
     ) -> Prediction:
-        """Numbers or probabilities."""
+        """Predict numbers or class probabilities."""
         return self.staged_predictor(state, rows, context)(state.rounds)
 
     def staged_predictor(
         self, state: TreeEnsembleState, rows: DesignMatrix, context: FitContext
     ) -> Callable[[int], Prediction]:
-        """Add the new trees' values."""
+        """Predict by count of rounds, adding only the new trees' values."""
         return state.staged_predictor(rows.matrix(np.float32, "F"))
 
     def cut(self, state: TreeEnsembleState, rounds: int) -> TreeEnsembleState:
-        """The first rounds."""
+        """The model of the first rounds."""
         return state.first(rounds)
 
     def importance(self, state: TreeEnsembleState, columns: Encoder) -> Floats:
@@ -98,43 +98,44 @@ class SklearnTreeEngine(Engine[Floats, TreeEnsembleState]):
         return library
 
 
-def copied(members: Sequence[Any], values: Sequence[Floats], share: float | None) -> Trees:
-    """Fitted trees of the library, with these values at their nodes.
+def to_arrays(members: Sequence[Any], values: Sequence[Floats], total: float | None) -> Trees:
+    """Copy fitted scikit-learn trees into plain arrays, with these values at their nodes.
 
-    Each tree's gains add up to `share`, if that is given, as the library's importance has it.
+    Each tree's gains add up to `total`, if that is given, as the library's importance has it.
     """
     roots = np.cumsum([0, *(member.tree_.node_count for member in members)])
-    nodes, placed = np.zeros(roots[-1], NODE), np.empty((roots[-1], values[0].shape[1]))
+    nodes, node_values = np.zeros(roots[-1], NODE), np.empty((roots[-1], values[0].shape[1]))
     for member, value, root in zip(members, values, roots, strict=False):
         tree = member.tree_
         splits = np.flatnonzero(tree.children_left >= 0)
         left, right = tree.children_left[splits], tree.children_right[splits]
-        places = np.full(tree.node_count, root)  # here, children are next to each other
-        places[left] += np.arange(1, tree.node_count, 2)
-        places[right] = places[left] + 1
-        errors, at = tree.impurity * tree.weighted_n_node_samples, places[splits]
+        positions = np.full(tree.node_count, root)  # here, children are next to each other
+        positions[left] += np.arange(1, tree.node_count, 2)
+        positions[right] = positions[left] + 1
+        errors, at = tree.impurity * tree.weighted_n_node_samples, positions[splits]
         gains = errors[splits] - errors[left] - errors[right]
-        placed[places] = value
-        nodes["count"][places] = tree.n_node_samples
-        nodes["left"][at] = places[left]
-        nodes["gap"][at] = places[np.where(tree.missing_go_to_left[splits], left, right)]
+        node_values[positions] = value
+        nodes["count"][positions] = tree.n_node_samples
+        nodes["left"][at] = positions[left]
+        nodes["gap"][at] = positions[np.where(tree.missing_go_to_left[splits], left, right)]
         nodes["column"][at] = tree.feature[splits]
         nodes["threshold"][at] = np.nextafter(tree.threshold[splits], np.inf)
-        total = tree.weighted_n_node_samples[0] if share is None else (gains.sum() or 1) / share
-        nodes["gain"][at] = gains / total
-    return Trees(nodes, placed, np.empty(0, np.uint32), roots[:-1], int(members[0].n_features_in_))
-
-
-def averaged(members: Sequence[Any], library: Any, classes: int) -> TreeEnsembleState:
-    """The mean of the trees that a fitted object of the library holds."""
-    blocks = [copied([member], [member.tree_.value[:, 0]], 1) for member in members]
-    return TreeEnsembleState(
-        "mean", classes, np.zeros(classes or 1), blocks=blocks, library=library
+        weight = tree.weighted_n_node_samples[0]
+        nodes["gain"][at] = gains / (weight if total is None else (gains.sum() or 1) / total)
+    return Trees(
+        nodes, node_values, np.empty(0, np.uint32), roots[:-1], int(members[0].n_features_in_)
     )
 
 
+def averaging_state(members: Sequence[Any], library: Any, classes: int) -> TreeEnsembleState:
+    """The state of a model that averages these fitted trees."""
+    blocks = [to_arrays([member], [member.tree_.value[:, 0]], 1) for member in members]
+    start = np.zeros(classes or 1)
+    return TreeEnsembleState("mean", classes, start, blocks=blocks, library=library)
+
+
 def block_ends(trees: int) -> Iterator[int]:
-    """Counts at which to pause. Each warm start costs a little, so the blocks grow."""
+    """Counts of trees at which to pause. Each warm start costs a little, so the blocks grow."""
     done = 0
     while done < trees:
         done = min(done + max(10, done // 4), trees)

@@ -10,16 +10,21 @@ from tidyboost.arguments import whole
 from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Outcome
-from tidyboost.engines.scikit.base import SklearnTreeEngine, block_ends, copied
+from tidyboost.engines.scikit.base import SklearnTreeEngine, block_ends, to_arrays
 from tidyboost.engines.scikit.tree_arrays import TreeEnsembleState
 from tidyboost.engines.tree_arguments import BOOSTING_RANGES
 from tidyboost.protocols.booster import Booster
 from tidyboost.protocols.engine import Args
 from tidyboost.runtime.context import FitContext
 
+_ESTIMATORS = {
+    "regression": GradientBoostingRegressor,
+    "classification": GradientBoostingClassifier,
+}
+
 
 class GradientBoosting(SklearnTreeEngine, Booster[Floats, TreeEnsembleState]):
-    """Grows blocks of rounds by warm starts, which give the trees of one long fit."""
+    """scikit-learn's gradient boosting, grown in blocks of rounds by warm starts."""
 
     native_names = {
         "mtry": "max_features",
@@ -34,43 +39,38 @@ class GradientBoosting(SklearnTreeEngine, Booster[Floats, TreeEnsembleState]):
     converted = ("mtry",)
     defaults = {"trees": 100}
     ranges = BOOSTING_RANGES
-    further = ("loss", "alpha", "min_samples_split", "ccp_alpha")
+    extra_args = ("loss", "alpha", "min_samples_split", "ccp_alpha")
 
     def check(self, args: Args, outcome: Outcome) -> None:
-        """`mtry` is a count."""
+        """Raise unless `mtry` is a count."""
         whole("mtry", args.get("mtry", 1))
 
     def impurity_power(self, args: Args) -> int:
-        """Trees are grown on gradients, which for two of the losses are only signs."""
+        """2, or 0 for the two losses whose gradients are only signs."""
         return 0 if args.get("loss") in ("absolute_error", "quantile") else 2
 
     def rounds(
         self, data: Floats, train: DesignMatrix, args: Args, context: FitContext
     ) -> Iterator[tuple[TreeEnsembleState, int]]:
-        """Yield after each block."""
-        kind = (
-            GradientBoostingClassifier
-            if train.mode == "classification"
-            else GradientBoostingRegressor
-        )
-        library = kind(warm_start=True, **self.params(args, train, context))
+        """Train the model, yielding after each block of rounds."""
+        library = _ESTIMATORS[train.mode](warm_start=True, **self.params(args, train, context))
         if "mtry" in args:
             library.max_features = min(args["mtry"], train.width)
         y = (train.y == train.event).astype(int) if train.classes == 2 else train.y
         # The exponential loss's scores are half the log odds.
-        stretch, done = 2 if args.get("loss") == "exponential" else 1, 0
+        factor, done = 2 if args.get("loss") == "exponential" else 1, 0
         for library.n_estimators in block_ends(args["trees"]):
             library.fit(data, y, train.weights, monitor=lambda *_: context.check())
             if not done:
-                start = stretch * _start(library, data[:1])
-                stand = TreeEnsembleState("sum", train.classes, start, train.event, library=library)
+                start = factor * _initial_scores(library, data[:1])
+                state = TreeEnsembleState("sum", train.classes, start, train.event, library=library)
             members, done = library.estimators_[done:].ravel(), library.n_estimators
-            values = [stretch * library.learning_rate * m.tree_.value[:, 0] for m in members]
-            stand.blocks.append(copied(members, values, None))
-            yield stand, done
+            values = [factor * library.learning_rate * m.tree_.value[:, 0] for m in members]
+            state.blocks.append(to_arrays(members, values, None))
+            yield state, done
 
 
-def _start(library: Any, row: Floats) -> Floats:
+def _initial_scores(library: Any, row: Floats) -> Floats:
     """The scores before any tree, which the library gives only with the first round's added."""
     stages = getattr(library, "staged_decision_function", library.staged_predict)
     first = [library.learning_rate * member.predict(row)[0] for member in library.estimators_[0]]

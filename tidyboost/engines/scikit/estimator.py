@@ -21,7 +21,7 @@ from tidyboost.data.prediction import Prediction
 from tidyboost.data.rescaling import Invariance
 from tidyboost.engines.catboost.tree_export import read_tree as read_catboost_tree
 from tidyboost.engines.lightgbm.tree_export import read_tree as read_lightgbm_tree
-from tidyboost.engines.scikit.inputs import Intake
+from tidyboost.engines.scikit.inputs import InputFormatter
 from tidyboost.engines.scikit.parts import (
     boxed,
     cloned,
@@ -36,7 +36,7 @@ from tidyboost.engines.scikit.parts import (
     unboxed,
 )
 from tidyboost.engines.scikit.tree_export import read_tree
-from tidyboost.engines.scikit.unknown import predict_unknown
+from tidyboost.engines.scikit.unseen_levels import predict_with_unseen
 from tidyboost.engines.scikit.weighting import fit_weighted, without_weights
 from tidyboost.engines.xgboost.tree_export import read_tree as read_xgboost_tree
 from tidyboost.errors import SpecError
@@ -55,14 +55,14 @@ _TREE_READERS = {
 
 
 class Estimator(Engine[Any, Any]):
-    """Fits a clone. What it takes (levels, gaps, weights) is read from the estimator's parts."""
+    """The engine of `from_sklearn`. It fits a clone, and reads what that accepts from its parts."""
 
     name = "sklearn"
 
     def __init__(self, estimator: Any) -> None:
         parts = list(parts_of(estimator))
-        self._estimator, self._intake = estimator, Intake(estimator)
-        self.encoding = self._intake.encoding
+        self._estimator, self._formatter = estimator, InputFormatter(estimator)
+        self.encoding = self._formatter.encoding
         self.supports_missing = takes_missing(estimator)
         self._unweighted = without_weights(estimator)
         self.takes_weights = self._unweighted is None
@@ -76,35 +76,35 @@ class Estimator(Engine[Any, Any]):
 
     @property
     def fills_levels(self) -> bool:
-        """Also if it takes missing values only because it has an imputer."""
+        """Whether recipes should fill unknown levels: true unless the last step takes NaN."""
         return not (self.supports_missing and takes_missing(last_step(self._estimator)[1]))
 
     def require_weights(self) -> None:
-        """Name the part of the estimator that takes none."""
+        """Raise if some part of the estimator takes no case weights, and name that part."""
         if self._unweighted is not None:
-            culprit = type(self._unweighted).__name__
-            raise SpecError(f"{culprit} cannot use case weights. Choose another estimator.")
+            name = type(self._unweighted).__name__
+            raise SpecError(f"{name} cannot use case weights. Choose another estimator.")
 
     @cached_property
     def _only_trees(self) -> bool:
         return is_only_trees(self._estimator)
 
     def predictor_invariance(self, args: Args) -> Invariance:
-        """Only trees, with no step before them, are the same in any units."""
+        """Any rescaling for trees with no step before them, and otherwise none."""
         return "shift_and_scale" if self.float32 and self._only_trees else "none"
 
     def outcome_invariance(self, args: Args) -> Invariance:
-        """The boosting libraries hold the outcome in 32 bits."""
+        """Any rescaling for the boosting libraries, which hold the outcome in 32 bits."""
         return "shift_and_scale" if is_plain_booster(self._estimator) else "none"
 
     def text_columns(self, rows: Dataset) -> Collection[str]:
-        """Those that go to a vectorizer, or to a transformer of the user's own."""
+        """The columns that go to a vectorizer, or to a transformer of the user's own."""
         if self.encoding != "labels":
             return ()
-        return self._intake.text_columns(pd.DataFrame({n: x[:1] for n, x in rows.x.items()}))
+        return self._formatter.text_columns(pd.DataFrame({n: x[:1] for n, x in rows.x.items()}))
 
     def gives_probabilities(self, args: Args) -> bool:
-        """If the estimator has `predict_proba` with these parameters."""
+        """Whether the estimator has `predict_proba` with these parameters."""
         estimator = configured(args)
         for part in parts_of(estimator):
             if getattr(part, "final_estimator", 0) is None and is_classifier(part):
@@ -112,33 +112,25 @@ class Estimator(Engine[Any, Any]):
         return hasattr(estimator, "predict_proba")
 
     def data_key(self, args: Args, context: FitContext) -> str:
-        """Whether the rows are a matrix. A table's form depends on the estimator, so is its own."""
+        """The cache key: whether `prepare` gives a matrix. A frame is built for each fit."""
         return repr(self.ignores_names and not context.keep_model)
 
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Floats | None:
-        """A frame is slow to validate, so where no one will read the names, a matrix."""
+        """Build a matrix if no one will read the names, since a frame is slow to validate."""
         return train.matrix(order="F") if self.ignores_names and not context.keep_model else None
 
     def fit(self, data: Floats | None, train: DesignMatrix, args: Args, context: FitContext) -> Any:
-        """Seed each part that has no seed, and keep each within the thread budget."""
+        """Fit a clone, with a seed for each part that has none, and within the thread budget."""
         estimator = configured(args)
         for part in parts_of(estimator):
-            _settle(part, context)
-        y = (
-            self._labels(train.outcome)[train.y]
-            if train.mode == "classification"
-            else train.y.copy()
-        )
+            _set_seed_and_threads(part, context)
+        y = train.y.copy() if train.mode == "regression" else self._labels(train.outcome)[train.y]
         if not tags_of(last_step(estimator)[1]).target_tags.single_output:
             y = y[:, None]
         # An estimator with copy=False may write to its input, which later fits share.
-        x = (
-            self._intake.table(train)
-            if data is None
-            else deepcopy(data)
-            if context.cancel
-            else data
-        )
+        if data is not None and context.cancel:
+            data = deepcopy(data)
+        x = self._formatter.table(train) if data is None else data
         if train.weights is None:
             estimator.fit(x, y)
         else:
@@ -146,7 +138,7 @@ class Estimator(Engine[Any, Any]):
         return boxed(estimator)
 
     def predict(self, state: Any, rows: DesignMatrix, context: FitContext) -> Prediction:
-        """Levels are given as they are, unless the estimator refuses them."""
+        """Predict. Unseen levels are passed on as they are, unless the estimator refuses them."""
         state = unboxed(state)
         try:
             return self._predict(state, rows, context)
@@ -154,15 +146,15 @@ class Estimator(Engine[Any, Any]):
             if rows.encoder.encoding != "labels":
                 raise
             predict = partial(self._predict, state, context=replace(context, prediction_type=None))
-            prediction = predict_unknown(rows, predict, self.text_columns(rows.dataset))
+            prediction = predict_with_unseen(rows, predict, self.text_columns(rows.dataset))
             if prediction is None:
                 raise
             return prediction
 
     def _predict(self, state: Any, rows: DesignMatrix, context: FitContext) -> Prediction:
-        """The class is the estimator's own, which need not be the likeliest."""
+        """Call the estimator. The class is its own choice, and need not be the most probable."""
         named = hasattr(state, "feature_names_in_") or not self.ignores_names
-        x = partial(self._intake.table, rows) if named else partial(rows.matrix, order="F")
+        x = partial(self._formatter.table, rows) if named else partial(rows.matrix, order="F")
         if rows.mode == "regression":
             return Prediction(np.asarray(state.predict(x()), float).reshape(len(rows)))
         labels, prob, decision = self._fitted_labels(state, rows.outcome), None, None
@@ -179,18 +171,18 @@ class Estimator(Engine[Any, Any]):
         return Prediction(labels.get_indexer(np.ravel(state.predict(x()))), prob, decision)
 
     def _labels(self, outcome: Outcome) -> Any:
-        """What stands for each class. Some estimators take only their places in sorted order."""
-        labels = _own_labels(outcome)
+        """The label to fit for each class. Some estimators take only ranks in sorted order."""
+        labels = _user_labels(outcome)
         return labels.argsort().argsort() if self._codes_classes else labels
 
     def _fitted_labels(self, state: Any, outcome: Outcome) -> Any:
-        """The same, for a fitted estimator, whose own classes say which of the two it was given."""
-        labels = _own_labels(outcome)
+        """The labels that a fitted estimator was given, which its `classes_` reveal."""
+        labels = _user_labels(outcome)
         given = np.asarray(getattr(state, "classes_", ())).dtype.kind in "UO"
         return pd.Index(labels if given and labels.dtype.kind == "U" else self._labels(outcome))
 
     def own_classes(self, state: Any) -> list[Any] | None:
-        """Sorted, as scikit-learn has them."""
+        """The classes, sorted as scikit-learn has them."""
         classes = getattr(unboxed(state), "classes_", ())
         return np.asarray(classes).tolist() or None
 
@@ -229,7 +221,8 @@ def configured(args: Args) -> Any:
     return estimator
 
 
-def _settle(part: Any, context: FitContext) -> None:
+def _set_seed_and_threads(part: Any, context: FitContext) -> None:
+    """Give an estimator the fit's seed if it has none, and limit its threads."""
     if library_of(part) == "catboost":
         params = part.get_params()
         if params.keys().isdisjoint({"random_seed", "random_state"}):
@@ -246,7 +239,7 @@ def _settle(part: Any, context: FitContext) -> None:
         part.n_jobs = context.threads_within(part.n_jobs)
 
 
-def _own_labels(outcome: Outcome) -> Any:
+def _user_labels(outcome: Outcome) -> Any:
     """The user's own classes, which a `class_weight` names. The library takes no fractions."""
     labels = np.array(outcome.levels)
     return labels.astype(str) if labels.dtype.kind in "fO" else labels

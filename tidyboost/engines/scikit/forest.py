@@ -10,21 +10,25 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
-from tidyboost.engines.scikit.base import SklearnTreeEngine, averaged, block_ends
+from tidyboost.engines.scikit.base import SklearnTreeEngine, averaging_state, block_ends
 from tidyboost.engines.scikit.tree_arrays import TreeEnsembleState
 from tidyboost.engines.tree_arguments import cuts_at_random
 from tidyboost.protocols.booster import by_rising_trees
 from tidyboost.protocols.engine import Args
 from tidyboost.runtime.context import FitContext
 
-_KINDS = {
-    False: (ensemble.RandomForestRegressor, ensemble.RandomForestClassifier),
-    True: (ensemble.ExtraTreesRegressor, ensemble.ExtraTreesClassifier),
+_FORESTS = {
+    "regression": ensemble.RandomForestRegressor,
+    "classification": ensemble.RandomForestClassifier,
+}
+_EXTRA_TREES = {
+    "regression": ensemble.ExtraTreesRegressor,
+    "classification": ensemble.ExtraTreesClassifier,
 }
 
 
 class SklearnForest(SklearnTreeEngine):
-    """With ranger's defaults. A factor is one column of level positions."""
+    """scikit-learn's random forest, with ranger's defaults. A factor is one column of codes."""
 
     encoding = "codes"
     supports_missing = True
@@ -32,19 +36,19 @@ class SklearnForest(SklearnTreeEngine):
     converted = ("mtry", "min_n")
     aliases = {**SklearnTreeEngine.aliases, "num_threads": "n_jobs"}
     defaults = {"trees": 500}
-    further = (
+    extra_args = (
         *("splitrule", "max_depth", "min_samples_leaf", "min_impurity_decrease", "ccp_alpha"),
         *("bootstrap", "max_samples", "n_jobs"),
     )
 
     def check(self, args: Args, outcome: Outcome) -> None:
-        """`mtry` and `min_n` are counts."""
+        """Raise unless `mtry` and `min_n` are counts, and `splitrule` is known."""
         for name in self.converted:
             whole(name, args.get(name, 1))
         cuts_at_random(args)
 
     def path_params(self, args: Args) -> Collection[str]:
-        """A small forest is the start of a large one."""
+        """`trees`, since a small forest is the start of a large one."""
         return ("trees",)
 
     def predict_path(
@@ -54,7 +58,7 @@ class SklearnForest(SklearnTreeEngine):
         points: Sequence[Args],
         context: FitContext,
     ) -> Iterator[tuple[int, Prediction]]:
-        """Add trees to the mean in rising order."""
+        """Predict the counts of trees in rising order."""
         return by_rising_trees(self.staged_predictor(state, rows, context), points)
 
     def fit(
@@ -68,11 +72,10 @@ class SklearnForest(SklearnTreeEngine):
             **self.params(args, train, context),
             "n_jobs": context.threads_within(args.get("n_jobs")),
         }
-        kind = _KINDS[params.pop("splitrule", None) == "extratrees"][bool(train.classes)]
-        library = kind(warm_start=True, **params)
-        for library.n_estimators in (
-            block_ends(args["trees"]) if context.cancel else [args["trees"]]
-        ):
+        kinds = _EXTRA_TREES if params.pop("splitrule", None) == "extratrees" else _FORESTS
+        library = kinds[train.mode](warm_start=True, **params)
+        counts = block_ends(args["trees"]) if context.cancel else [args["trees"]]
+        for library.n_estimators in counts:
             context.check()
             library.fit(data, train.y, train.weights)
-        return averaged(library.estimators_, library, train.classes)
+        return averaging_state(library.estimators_, library, train.classes)

@@ -19,8 +19,8 @@ from tidyboost.errors import SpecError, listing
 _REFUSED_IN_NAMES = {"xgboost": "[]<", "lightgbm": '[]{}":,'}
 
 
-class Intake:
-    """How an estimator takes levels and text.
+class InputFormatter:
+    """Builds the frame that an estimator is given, with levels and text as it needs them.
 
     Attributes:
         encoding: `labels` if a transformer of its own reads them, `codes` if all that reads them
@@ -47,11 +47,11 @@ class Intake:
         for splitter in splitters:
             rest = set(frame.columns)
             for _, branch, columns in splitter.transformers:
-                rest -= (chosen := _chosen(columns, frame))
+                rest -= (chosen := _selected_columns(columns, frame))
                 found |= chosen if _reads_text(branch) else set()
             found |= rest if _reads_text(splitter.remainder) else set()
         for part in self._parts:
-            found |= _chosen(_catboost_param(part, "text_features") or [], frame)
+            found |= _selected_columns(_catboost_param(part, "text_features") or [], frame)
         if not splitters and any(map(_is_vectorizer, self._parts)):
             return set(frame.columns)
         return found
@@ -64,7 +64,7 @@ class Intake:
         if encoder.encoding != "labels":
             for name in coded:
                 frame[name] = from_codes(dataset.x[name], encoder.levels[name])
-            return frame.set_axis(self._legal(encoder.names), axis="columns")
+            return frame.set_axis(self._legal_names(encoder.names), axis="columns")
         for name in coded:
             # Training levels keep their codes, and come before any new ones.
             levels, values = encoder.levels[name], dataset.x[name]
@@ -96,20 +96,20 @@ class Intake:
             return frame
         return frame.astype(dict.fromkeys(frame.select_dtypes("category"), plain[0]))
 
-    def _legal(self, names: Collection[str]) -> list[str]:
-        """Names without the marks that a booster refuses, as in a level such as `<25`."""
-        marks = "".join(_REFUSED_IN_NAMES.get(library_of(part), "") for part in self._parts)
-        if not marks:
+    def _legal_names(self, names: Collection[str]) -> list[str]:
+        """Names without the characters that a booster refuses, as in a level such as `<25`."""
+        characters = "".join(_REFUSED_IN_NAMES.get(library_of(part), "") for part in self._parts)
+        if not characters:
             return list(names)
         legal, taken = [], set(names)
         for name in names:
-            clean = re.sub(f"[{re.escape(marks)}]", "_", name)
+            clean = re.sub(f"[{re.escape(characters)}]", "_", name)
             legal.append(name if clean == name else free_name(clean, taken))
             taken.add(legal[-1])
         return legal
 
 
-def _chosen(columns: Any, frame: pd.DataFrame) -> set[str]:
+def _selected_columns(columns: Any, frame: pd.DataFrame) -> set[str]:
     """The columns that a `ColumnTransformer`'s selection names. Any it cannot find are left out."""
     columns = columns(frame) if callable(columns) else columns
     names = frame.columns.to_series()
@@ -138,10 +138,12 @@ def _is_encoder(part: Any) -> bool:
 
 
 def _reads_documents(part: Any) -> bool:
+    """Whether a part is a vectorizer of one column of text."""
     return _is_vectorizer(part) and not tags_of(part).input_tags.two_d_array
 
 
 def _reads_labels(part: Any) -> bool:
+    """Whether a part must be given levels as they are, and not encoded."""
     named = any(
         _catboost_param(part, kind) is not None for kind in ("cat_features", "text_features")
     )
@@ -160,6 +162,7 @@ def _needs_numbers(part: Any) -> bool:
 
 
 def _reads_text(branch: Any) -> bool:
+    """Whether a branch of a `ColumnTransformer` reads its columns as free text."""
     if isinstance(branch, str):
         return False
     parts = list(parts_of(branch))

@@ -1,4 +1,4 @@
-"""What an estimator is made of, and so what it can take."""
+"""Look inside a scikit-learn estimator, to find what input it accepts."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -33,7 +33,7 @@ def cloned(value: Any) -> Any:
 
 
 def boxed(estimator: Any) -> Any:
-    """The estimator inside one of scikit-learn's own kind, which is the kind that is saved."""
+    """Wrap a foreign estimator in a `Pipeline`, since only scikit-learn's kind can be saved."""
     return estimator if isinstance(estimator, BaseEstimator) else Pipeline([(_BOX, estimator)])
 
 
@@ -44,12 +44,12 @@ def unboxed(estimator: Any) -> Any:
 
 
 def tags_of(part: Any) -> Tags:
-    """Its tags, or the default ones if it has none."""
+    """An estimator's tags, or the default ones if it has none."""
     return get_tags(part if hasattr(part, "__sklearn_tags__") else BaseEstimator())
 
 
 def library_of(part: Any) -> str:
-    """The package that defines how it is fitted."""
+    """The name of the package that defines an estimator's `fit`."""
     return str(getattr(getattr(part, "fit", None), "__module__", "")).partition(".")[0]
 
 
@@ -60,26 +60,26 @@ def parts_of(estimator: Any) -> Iterator[Any]:
         yield from parts_of(child)
 
 
-def held_by(root: Any) -> Iterator[Any]:
+def nested_objects(root: Any) -> Iterator[Any]:
     """Each estimator or other object of the library in a fitted estimator, once."""
-    waiting, seen = [root], {}
-    while waiting:
-        each = waiting.pop()
+    pending, seen = [root], {}
+    while pending:
+        each = pending.pop()
         if isinstance(each, str | int | float | None) or id(each) in seen:
             continue
         seen[id(each)] = each
         if isinstance(each, list | tuple | dict):
-            waiting.extend(each.values() if isinstance(each, dict) else each)
+            pending.extend(each.values() if isinstance(each, dict) else each)
         elif isinstance(each, np.ndarray):
-            waiting.extend(each.flat if each.dtype == object else ())
+            pending.extend(each.flat if each.dtype == object else ())
         elif isinstance(each, BaseEstimator) or type(each).__module__.startswith("sklearn."):
             yield each
-            waiting.extend(getattr(each, "__dict__", {}).values())
+            pending.extend(getattr(each, "__dict__", {}).values())
 
 
 def learners_of(part: Any) -> list[Any]:
     """The estimators whose predictions a pipeline or another wrapper passes on or combines."""
-    inner = _found(part.steps[-1]) if isinstance(part, Pipeline) else _children(part)
+    inner = _estimators_in(part.steps[-1]) if isinstance(part, Pipeline) else _children(part)
     return [each for each in inner if predicts(each)]
 
 
@@ -102,7 +102,7 @@ def last_step(estimator: Any) -> tuple[str, Any]:
 def first_steps(part: Any) -> list[Any]:
     """The parts that are given the predictors as they come."""
     if isinstance(part, Pipeline):
-        inner = list(_found(part.steps))[:1]
+        inner = list(_estimators_in(part.steps))[:1]
     elif hasattr(part, "transformer_list"):
         inner = list(_children(part))
     else:
@@ -113,7 +113,7 @@ def first_steps(part: Any) -> list[Any]:
 def takes_missing(part: Any) -> bool:
     """Whether it has an imputer, or what predicts in it accepts missing values."""
     if isinstance(part, Pipeline):
-        before = (each for step in _found(part.steps[:-1]) for each in parts_of(step))
+        before = (each for step in _estimators_in(part.steps[:-1]) for each in parts_of(step))
         imputes = any(type(each).__name__.endswith("Imputer") for each in before)
         return imputes or all(map(takes_missing, learners_of(part)))
     if _only_wraps(part) and (inner := _given_predictors(part)):
@@ -146,16 +146,16 @@ def _holds_float32(part: Any) -> bool:
 def is_only_trees(part: Any) -> bool:
     """Whether nothing but splits reads the predictors, so that their units cannot matter."""
     if isinstance(part, Pipeline):
-        return len(steps := list(_found(part.steps))) == 1 and is_only_trees(steps[0])
+        return len(steps := list(_estimators_in(part.steps))) == 1 and is_only_trees(steps[0])
     if _only_wraps(part):
         return bool(inner := _given_predictors(part)) and all(map(is_only_trees, inner))
     if library_of(part) in _BOOSTERS:
         params = part.get_params()
         linear = params.get("booster") == "gblinear" or params.get("linear_tree")
         # These name values of the predictors, or make labels of them.
-        valued = params.get("missing") == params.get("missing") is not None
-        valued = valued or any(params.get(n) for n in ("cat_features", "zero_as_missing"))
-        return not (linear or valued)
+        uses_values = params.get("missing") == params.get("missing") is not None
+        uses_values = uses_values or any(params.get(n) for n in ("cat_features", "zero_as_missing"))
+        return not (linear or uses_values)
     own = library_of(part) == "sklearn" and any(kind in type(part).__name__ for kind in _TREES)
     return own and all(map(is_only_trees, _children(part)))
 
@@ -173,19 +173,21 @@ def _given_predictors(wrapper: Any) -> list[Any]:
         return learners_of(wrapper)
     # The default final estimator is linear, and so like one of which nothing is known.
     final = BaseEstimator() if wrapper.final_estimator is None else wrapper.final_estimator
-    return [*_found(wrapper.estimators), *[final] * bool(wrapper.passthrough)]
+    return [*_estimators_in(wrapper.estimators), *[final] * bool(wrapper.passthrough)]
 
 
 def _children(part: Any) -> Iterator[Any]:
+    """The estimators among an estimator's own parameters."""
     # get_params takes a while, which adds up over a bag's small fits.
     plain = all(isinstance(value, str | int | float | None) for value in vars(part).values())
     if not (plain or isinstance(part, FrozenEstimator)):
-        yield from _found(part.get_params(deep=False))
+        yield from _estimators_in(part.get_params(deep=False))
 
 
-def _found(value: Any) -> Iterator[Any]:
+def _estimators_in(value: Any) -> Iterator[Any]:
+    """The estimators in a value, which may be a nest of lists and dicts."""
     if isinstance(value, list | tuple | dict):
         for each in value.values() if isinstance(value, dict) else value:
-            yield from _found(each)
+            yield from _estimators_in(each)
     elif hasattr(value, "get_params") and hasattr(value, "fit") and not isinstance(value, type):
         yield value

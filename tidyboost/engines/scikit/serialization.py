@@ -1,4 +1,4 @@
-"""A `from_sklearn` estimator, in skops's format."""
+"""Save and load a `from_sklearn` estimator, in skops's format."""
 
 import inspect
 import io
@@ -8,11 +8,11 @@ from typing import Any
 import skops.io
 from sklearn.base import BaseEstimator
 
-from tidyboost.engines.scikit.parts import held_by
+from tidyboost.engines.scikit.parts import nested_objects
 
 
 def write(estimator: Any) -> bytes:
-    """The estimator, with any function in it as a name."""
+    """Serialize the estimator. Any function in it is stored by name."""
     return bytes(skops.io.dumps(estimator))
 
 
@@ -26,9 +26,9 @@ def untrusted(data: bytes) -> list[str]:
 
 
 def read(data: bytes) -> Any:
-    """The estimator. The user has vouched for all that `untrusted` lists."""
+    """Load the estimator. The user has declared all that `untrusted` lists to be trusted."""
     estimator = skops.io.loads(data, trusted=untrusted(data))
-    for part in held_by(estimator):
+    for part in nested_objects(estimator):
         if isinstance(part, BaseEstimator):
             _add_new_parameters(part)
     return estimator

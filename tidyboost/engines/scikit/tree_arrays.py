@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from tidyboost.data.columns import Floats
+from tidyboost.data.outcome import Mode
 from tidyboost.data.prediction import Prediction
 from tidyboost.grower.table import by_column
 from tidyboost.grower.trees import Trees, across
@@ -15,11 +16,13 @@ from tidyboost.grower.trees import Trees, across
 
 @dataclass(frozen=True)
 class TreeEnsembleState:
-    """Trees, and how their values are put together. The lists lengthen while a booster grows.
+    """Fitted trees, and how their values are combined. The lists lengthen as a booster grows.
 
     Attributes:
-        rule: `"mean"`; `"median"`, weighted by `tree_weights`; `"vote"`, whose trees hold weighted votes;
-            or `"sum"`, onto `start`, which for classes makes log odds.
+        rule: How the trees are combined: `"mean"`; `"median"`, weighted by `tree_weights`;
+            `"vote"`, whose trees hold weighted votes; or `"sum"`, added to `start`, which in
+            classification gives log odds.
+        classes: The number of classes, which is 0 in regression.
         start: The score of each output before any tree.
         event: The class that a single output's log odds are about.
         tree_weights: The weight of each of AdaBoost's trees.
@@ -35,6 +38,11 @@ class TreeEnsembleState:
     library: Any = None
 
     @property
+    def mode(self) -> Mode:
+        """The mode, which a saved model records only through `classes`."""
+        return "classification" if self.classes else "regression"
+
+    @property
     def per_round(self) -> int:
         """How many trees a round has."""
         return len(self.start) if self.rule == "sum" else 1
@@ -47,7 +55,7 @@ class TreeEnsembleState:
     def staged_predictor(self, x: Floats) -> Callable[[int], Prediction]:
         """A function from rising counts of rounds to predictions for rows of encoded columns."""
         columns = by_column(np.asarray(x, np.float32), self.blocks[0].n_columns)
-        sums, singles, done = np.zeros((1, len(self.start), len(x))), list[Floats](), 0
+        sums, by_tree, done = np.zeros((1, len(self.start), len(x))), list[Floats](), 0
         sums += self.start[:, None]
 
         def predict(count: int) -> Prediction:
@@ -57,14 +65,13 @@ class TreeEnsembleState:
                 into, outputs = sums, trees % self.per_round
                 if self.rule == "median":
                     into, outputs = np.zeros((1, len(trees), len(x))), trees - done
-                    singles.extend(into[0])
+                    by_tree.extend(into[0])
                 block.add_predictions(columns, into, which, outputs=outputs)
                 done += len(trees)
             if self.rule == "median":
-                return Prediction(
-                    _weighted_median(np.array(singles).T, np.array(self.tree_weights[:done]))
-                )
-            return self._read(sums[0].T, done)
+                weights = np.array(self.tree_weights[:done])
+                return Prediction(_weighted_median(np.array(by_tree).T, weights))
+            return self._to_prediction(sums[0].T, done)
 
         return predict
 
@@ -74,12 +81,11 @@ class TreeEnsembleState:
         head = self.rule, self.classes, self.start, self.event
         return TreeEnsembleState(*head, blocks, self.tree_weights[:rounds], self.library)
 
-    def _read(self, sums: Floats, trees: int) -> Prediction:
+    def _to_prediction(self, sums: Floats, trees: int) -> Prediction:
+        if self.mode == "regression":
+            return Prediction(sums[:, 0] / (trees if self.rule == "mean" else 1))
         if self.rule == "mean":
-            means = sums / trees
-            return Prediction.of_probabilities(means) if self.classes else Prediction(means[:, 0])
-        if not self.classes:
-            return Prediction(sums[:, 0].copy())
+            return Prediction.of_probabilities(sums / trees)
         if self.rule == "vote":
             sums = sums / sum(self.tree_weights[:trees]) * self.classes / (self.classes - 1) ** 2
         if sums.shape[1] == 1:
@@ -88,7 +94,7 @@ class TreeEnsembleState:
 
 
 def _weighted_median(values: Floats, weights: Floats) -> Floats:
-    """Each row's least value with half the weight at or below it."""
+    """Each row's smallest value with half the weight at or below it."""
     order = values.argsort(axis=1)
     totals, rows = weights[order].cumsum(axis=1), np.arange(len(values))
     return np.asarray(values[rows, order[rows, (totals >= totals[:, -1:] / 2).argmax(axis=1)]])

@@ -18,7 +18,13 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from tidyboost.data.columns import Floats
-from tidyboost.engines.scikit.parts import held_by, last_step, learners_of, library_of, parts_of
+from tidyboost.engines.scikit.parts import (
+    last_step,
+    learners_of,
+    library_of,
+    nested_objects,
+    parts_of,
+)
 
 _WEIGHT = "sample_weight"
 _DRAW_BY_WEIGHT = ("Bagging", "AdaBoostRegressor")
@@ -26,7 +32,7 @@ _PASS_ON = ("Voting", "Stacking", "SearchCV", "Calibrated", "Transformed", "RANS
 
 
 class _WeightedPipeline(Pipeline):  # type: ignore[misc]
-    """What a pipeline is while it is fitted inside a wrapper, which knows no step's name."""
+    """A pipeline that takes `sample_weight`, for a wrapper that does not know its steps' names."""
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         return super().fit(X, y, **{last_step(self)[0] + _WEIGHT: sample_weight})
@@ -35,56 +41,63 @@ class _WeightedPipeline(Pipeline):  # type: ignore[misc]
 def without_weights(estimator: Any) -> Any:
     """The first part that needs case weights and cannot be given them, or None."""
     routed = _needs_routing(estimator)
-    for part in _weighted(estimator):
-        routes = hasattr(part, "get_metadata_routing") and not _is(part, "AdaBoost")
-        if not (has_fit_parameter(part, _WEIGHT) or _inner(part)) or (routed and not routes):
+    for part in _weighted_parts(estimator):
+        routes = hasattr(part, "get_metadata_routing") and not _is_kind(part, "AdaBoost")
+        if not (has_fit_parameter(part, _WEIGHT) or _inner_learners(part)) or (
+            routed and not routes
+        ):
             return part
     return None
 
 
 def fit_weighted(estimator: Any, x: Any, y: Any, weights: Floats) -> None:
-    """Fit an estimator, of which the caller has its own copy."""
+    """Fit an estimator with case weights. It is modified, so the caller must own it."""
     prefix, last = last_step(estimator)
-    wraps = bool(_inner(last))
+    wraps = bool(_inner_learners(last))
     with config_context(enable_metadata_routing=(routed := wraps and _needs_routing(estimator))):
         if routed:
             _request_weights(estimator)
-        for part in _weighted(last) if wraps and not routed else ():
+        for part in _weighted_parts(last) if wraps and not routed else ():
             if type(part) is Pipeline:
                 part.__class__ = _WeightedPipeline
         estimator.fit(x, y, **{_WEIGHT if routed else prefix + _WEIGHT: weights})
     # Neither can be saved: one class is ours, and a request refers back to its owner.
-    for part in held_by(estimator) if wraps else ():
+    for part in nested_objects(estimator) if wraps else ():
         if type(part) is _WeightedPipeline:
             part.__class__ = Pipeline
         getattr(part, "__dict__", {}).pop("_metadata_request", None)
 
 
-def _is(part: Any, *kinds: str) -> bool:
+def _is_kind(part: Any, *kinds: str) -> bool:
     return any(kind in base.__name__ for base in type(part).__mro__ for kind in kinds)
 
 
-def _inner(part: Any) -> list[Any]:
+def _inner_learners(part: Any) -> list[Any]:
     """The learners to which a part must pass the weights."""
     known = isinstance(part, Pipeline) or library_of(part) == "sklearn"
-    if not known or _is(part, *_DRAW_BY_WEIGHT):
+    if not known or _is_kind(part, *_DRAW_BY_WEIGHT):
         return []
     return [each for each in learners_of(part) if not isinstance(each, FrozenEstimator)]
 
 
-def _weighted(part: Any) -> Iterator[Any]:
+def _weighted_parts(part: Any) -> Iterator[Any]:
+    """A part, and all the learners in it that must get the weights."""
     yield part
-    for each in _inner(part):
-        yield from _weighted(each)
+    for each in _inner_learners(part):
+        yield from _weighted_parts(each)
 
 
 def _needs_routing(estimator: Any) -> bool:
-    parts = _weighted(last_step(estimator)[1])
-    return any(_inner(p) and not (type(p) is Pipeline or _is(p, *_PASS_ON)) for p in parts)
+    """Whether some wrapper passes weights on only under metadata routing."""
+    parts = _weighted_parts(last_step(estimator)[1])
+    return any(
+        _inner_learners(p) and not (type(p) is Pipeline or _is_kind(p, *_PASS_ON)) for p in parts
+    )
 
 
 def _request_weights(estimator: Any) -> None:
-    weighted = {id(part) for part in _weighted(estimator)}
+    """Set each part's metadata request, so that only the learners get the weights."""
+    weighted = {id(part) for part in _weighted_parts(estimator)}
     for part in parts_of(estimator):
         wanted = id(part) in weighted
         for method in ("fit", "score"):

@@ -15,7 +15,7 @@ from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
-from tidyboost.engines.linear.families import FAMILIES, LINKS, reweight
+from tidyboost.engines.linear.families import FAMILIES, LINKS, fit_irls
 from tidyboost.engines.linear.scaling import standardize
 from tidyboost.params import dials
 from tidyboost.protocols.engine import Args, Engine
@@ -24,8 +24,8 @@ from tidyboost.runtime.context import FitContext
 from tidyboost.seeds import derive_seed
 
 _CHUNK_CELLS = 2**18
-_SUREST = 1e-7
-_LEAST_PAIRS = 1000
+_MIN_PROBABILITY = 1e-7
+_MIN_PAIRS = 1000
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Kernel:
     degree: int = 1
     coef0: float = 0.0
 
-    def weigh(self, x: Floats, vectors: Floats, weights: Floats) -> Floats:
+    def weighted_sums(self, x: Floats, vectors: Floats, weights: Floats) -> Floats:
         """The matrix of similarities between rows and vectors, times `weights`."""
         if self.kernel == "linear":
             return x @ (vectors.T @ weights)
@@ -55,7 +55,7 @@ class Kernel:
 
 @dataclass(frozen=True)
 class SvmState:
-    """Support vectors, among rows less `centres` and over `scales`.
+    """A fitted support vector machine. Its vectors are standardized by `centres` and `scales`.
 
     `weights` and `intercepts` have one column in regression, and otherwise one for each pair of
     classes, which favours the second. `sigmoids` has the intercept and slope that turn each
@@ -73,11 +73,11 @@ class SvmState:
     def predict(self, x: Floats) -> Floats:
         """The number, or each pair's score, for rows with every level of the first factor."""
         x = (np.asarray(x) - self.centres) / self.scales
-        return self.kernel.weigh(x, self.vectors, self.weights) + self.intercepts
+        return self.kernel.weighted_sums(x, self.vectors, self.weights) + self.intercepts
 
 
-class _Duel(NamedTuple):
-    """The machine of one pair of classes, which favours the second: its support vectors' rows."""
+class _PairModel(NamedTuple):
+    """The binary classifier for one pair of classes. A positive score favours the second."""
 
     rows: Ints
     weights: Floats
@@ -88,7 +88,7 @@ Data = tuple[Floats, Floats, Floats]
 
 
 class Kernlab(Engine[Data, SvmState]):
-    """One machine for each pair of classes. Their votes give the class."""
+    """A support vector machine. With several classes, one for each pair votes (one against one)."""
 
     name = "kernlab"
     takes_weights = False
@@ -106,7 +106,7 @@ class Kernlab(Engine[Data, SvmState]):
         return ("scaled", "prob_model", "tol", "cache", "shrinking")
 
     def check(self, args: Args, outcome: Outcome) -> None:
-        """Each argument must be of its type."""
+        """Raise unless each argument is of the right type."""
         for name in ("scaled", "prob_model", "shrinking"):
             flag(name, args.get(name, True))
         for name in ("tol", "cache"):
@@ -114,18 +114,18 @@ class Kernlab(Engine[Data, SvmState]):
         number("offset", args.get("offset", 1))
 
     def gives_probabilities(self, args: Args) -> bool:
-        """Unless `prob_model=False`."""
+        """True unless `prob_model=False`."""
         return bool(args.get("prob_model", True))
 
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Data:
-        """The rows, with their centres and scales. Columns made from levels are not scaled."""
-        encoder = _as_in_r(train.encoder)
+        """Standardize the numeric columns. Return the rows with their centres and scales."""
+        encoder = _kernlab_encoder(train.encoder)
         x = replace(train, encoder=encoder).matrix()
         numeric = [all(coding == "number" for _, coding in term) for term in encoder.terms]
         return (x, *standardize(x, np.repeat(numeric, encoder.widths) & args.get("scaled", True)))
 
     def fit(self, data: Data, train: DesignMatrix, args: Args, context: FitContext) -> SvmState:
-        """Solve each machine, and fit its sigmoid to scores from three inner folds."""
+        """Fit the model, and calibrate each pair of classes on scores from three inner folds."""
         (x, centres, scales), y = data, train.y
         kernel = self.kernel(x, args, context)
         options = vars(kernel) | {"C": args["cost"], "cache_size": args.get("cache", 200)}
@@ -137,55 +137,57 @@ class Kernlab(Engine[Data, SvmState]):
             line = solved.dual_coef_.T * scale, solved.intercept_ * scale + centre
             return SvmState(kernel, centres, scales, solved.support_vectors_, *line)
 
-        def solve(rows: Ints) -> dict[tuple[int, int], _Duel]:
+        def solve(rows: Ints) -> dict[tuple[int, int], _PairModel]:
             context.check()
             if len(np.unique(y[rows])) < 2:
                 return {}
-            return _duels(SVC(random_state=0, **options).fit(x[rows], y[rows]), rows)
+            return _pair_models(SVC(random_state=0, **options).fit(x[rows], y[rows]), rows)
 
-        def scores(duel: _Duel, rows: Ints) -> Floats:
-            sums = kernel.weigh(x[rows], x[duel.rows], duel.weights[:, None])
-            return np.asarray(sums[:, 0] + duel.intercept)
+        def scores(model: _PairModel, rows: Ints) -> Floats:
+            sums = kernel.weighted_sums(x[rows], x[model.rows], model.weights[:, None])
+            return np.asarray(sums[:, 0] + model.intercept)
 
-        pairs, chances = _pairs(train.classes), self.gives_probabilities(args)
+        pairs, calibrate = _pairs(train.classes), self.gives_probabilities(args)
         seed = derive_seed(context.seed, "probabilities")
-        folds = inner_folds(train.dataset.row_metadata, y, v=3, seed=seed) if chances else []
+        folds = inner_folds(train.dataset.row_metadata, y, v=3, seed=seed) if calibrate else []
         whole, inner = solve(np.arange(len(x))), [(solve(kept), held) for kept, held in folds]
         weights, intercepts, sigmoids = np.zeros((len(x), len(pairs))), np.empty(len(pairs)), []
         for column, pair in enumerate(map(tuple, pairs.tolist())):
-            within, unseen, duel = np.isin(y, pair), np.full(len(x), np.nan), whole[pair]
-            weights[duel.rows, column], intercepts[column] = duel.weights, duel.intercept
-            for duels, held in inner:
-                if pair in duels:
-                    unseen[held[within[held]]] = scores(duels[pair], held[within[held]])
-            if chances:
-                if len(np.unique(y[~np.isnan(unseen)])) < 2:  # a class too rare to hold out
-                    unseen[within] = scores(duel, np.flatnonzero(within))
-                scored = ~np.isnan(unseen)
-                sigmoids.append(_sigmoid(unseen[scored], y[scored] == pair[1], context))
+            within, held_scores, model = np.isin(y, pair), np.full(len(x), np.nan), whole[pair]
+            weights[model.rows, column], intercepts[column] = model.weights, model.intercept
+            for models, held in inner:
+                if pair in models:
+                    rows = held[within[held]]
+                    held_scores[rows] = scores(models[pair], rows)
+            if calibrate:
+                if len(np.unique(y[~np.isnan(held_scores)])) < 2:  # a class too rare to hold out
+                    held_scores[within] = scores(model, np.flatnonzero(within))
+                scored = ~np.isnan(held_scores)
+                sigmoids.append(_platt_scaling(held_scores[scored], y[scored] == pair[1], context))
         used = weights.any(axis=1)
-        calibration = np.transpose(sigmoids) if chances else None
+        calibration = np.transpose(sigmoids) if calibrate else None
         return SvmState(kernel, centres, scales, x[used], weights[used], intercepts, calibration)
 
     def predict(self, state: SvmState, rows: DesignMatrix, context: FitContext) -> Prediction:
-        """As in R, the class need not be the likeliest one."""
-        scores = state.predict(replace(rows, encoder=_as_in_r(rows.encoder)).matrix())
+        """Predict. As in R, the class comes from the votes, and need not be the most probable."""
+        scores = state.predict(replace(rows, encoder=_kernlab_encoder(rows.encoder)).matrix())
         if rows.mode == "regression":
             return Prediction(scores[:, 0])
         first, second = np.eye(rows.classes)[_pairs(rows.classes).T]
         classes = ((scores <= 0) @ first + (scores > 0) @ second).argmax(axis=1)
         if state.sigmoids is None:
             return Prediction(classes, decision=scores @ (second - first))
-        chances = expit(state.sigmoids[0] + state.sigmoids[1] * scores)
-        return Prediction(classes, _couple(np.clip(chances, _SUREST, 1 - _SUREST), rows.classes))
+        by_pair = expit(state.sigmoids[0] + state.sigmoids[1] * scores)
+        by_pair = np.clip(by_pair, _MIN_PROBABILITY, 1 - _MIN_PROBABILITY)
+        return Prediction(classes, _pairwise_coupling(by_pair, rows.classes))
 
 
 class Linear(Kernlab):
-    """kernlab's `vanilladot`."""
+    """A support vector machine with a linear kernel: kernlab's `vanilladot`."""
 
     def importance(self, state: SvmState, columns: Encoder) -> Floats:
         """The size of each scaled column's weight, summed over the pairs of classes."""
-        full, slopes = _as_in_r(columns), state.vectors.T @ state.weights
+        full, slopes = _kernlab_encoder(columns), state.vectors.T @ state.weights
         starts = np.cumsum([0, *full.widths])
         for start, width, kept in zip(starts, full.widths, columns.widths, strict=False):
             if width > kept:
@@ -195,29 +197,29 @@ class Linear(Kernlab):
 
 
 class Radial(Kernlab):
-    """kernlab's `rbfdot`."""
+    """A support vector machine with a radial basis kernel: kernlab's `rbfdot`."""
 
     native_names = Kernlab.native_names | {"rbf_sigma": "sigma"}
 
     def kernel(self, x: Floats, args: Args, context: FitContext) -> Kernel:
-        """By default, midway between the first and last deciles of 1 / squared distance."""
+        """The kernel. By default, sigma is midway between the outer deciles of 1 / distance^2."""
         if "rbf_sigma" in args:
             return Kernel("rbf", args["rbf_sigma"])
         generator = np.random.default_rng(derive_seed(context.seed, "sigma"))
-        one, other = generator.integers(len(x), size=(2, max(len(x) // 2, _LEAST_PAIRS)))
+        one, other = generator.integers(len(x), size=(2, max(len(x) // 2, _MIN_PAIRS)))
         squares = np.square(x[one] - x[other]).sum(axis=1)
         apart = squares[squares > 0] if squares.any() else [1]
         return Kernel("rbf", float(np.mean(1 / np.quantile(apart, [0.1, 0.9]))))
 
 
 class Polynomial(Kernlab):
-    """kernlab's `polydot`."""
+    """A support vector machine with a polynomial kernel: kernlab's `polydot`."""
 
     native_names = Kernlab.native_names | {"degree": "degree", "scale_factor": "scale"}
     defaults = {**Kernlab.defaults, "degree": 1, "scale_factor": 1.0}
 
     def native_args(self) -> Collection[str]:
-        """The kernel's `offset` too."""
+        """The other kernels' arguments, and `offset`."""
         return (*super().native_args(), "offset")
 
     def kernel(self, x: Floats, args: Args, context: FitContext) -> Kernel:
@@ -225,8 +227,8 @@ class Polynomial(Kernlab):
         return Kernel("poly", args["scale_factor"], args["degree"], args.get("offset", 1.0))
 
 
-def _as_in_r(encoder: Encoder) -> Encoder:
-    """kernlab's formula has no intercept, so its first factor keeps every level."""
+def _kernlab_encoder(encoder: Encoder) -> Encoder:
+    """The encoder as kernlab has it: with no intercept, the first factor keeps every level."""
     for at, ((name, coding), *others) in enumerate(encoder.terms):
         if coding != "number" and not others:
             terms = (*encoder.terms[:at], ((name, "full"),), *encoder.terms[at + 1 :])
@@ -238,40 +240,42 @@ def _pairs(classes: int) -> Ints:
     return np.array(list(combinations(range(classes), 2)))
 
 
-def _duels(solved: Any, rows: Ints) -> dict[tuple[int, int], _Duel]:
-    """Each pair's machine, out of one that was fitted to these rows.
+def _pair_models(solved: Any, rows: Ints) -> dict[tuple[int, int], _PairModel]:
+    """Split a fitted `SVC` into its classifier for each pair of classes.
 
     A class's vectors have a weight against each other class in turn. With more than two classes,
     the library's machines favour the first of their pair.
     """
-    classes, duels = solved.classes_.tolist(), {}
+    classes, models = solved.classes_.tolist(), {}
     own = np.split(np.arange(len(solved.support_)), solved.n_support_.cumsum())
     sign, against = 1 if len(classes) == 2 else -1, solved.dual_coef_
     for (a, b), intercept in zip(_pairs(len(classes)), solved.intercept_, strict=True):
         weights = sign * np.concatenate([against[b - 1, own[a]], against[a, own[b]]])
         vectors, used = solved.support_[np.concatenate([own[a], own[b]])], weights != 0
-        duels[classes[a], classes[b]] = _Duel(rows[vectors[used]], weights[used], sign * intercept)
-    return duels
+        models[classes[a], classes[b]] = _PairModel(
+            rows[vectors[used]], weights[used], sign * intercept
+        )
+    return models
 
 
-def _sigmoid(scores: Floats, second: Any, context: FitContext) -> Floats:
+def _platt_scaling(scores: Floats, second: Any, context: FitContext) -> Floats:
     """Platt's method: logistic regression on targets that stop short of 0 and 1."""
     targets = np.where(second, 1 - 1 / (second.sum() + 2), 1 / ((~second).sum() + 2))
     ones = np.ones_like(scores)
     xy = np.array([ones, scores, ones]).T
-    fit = reweight(xy, targets, ones, FAMILIES["binomial"], LINKS["logit"], context, maxit=100)
+    fit = fit_irls(xy, targets, ones, FAMILIES["binomial"], LINKS["logit"], context, maxit=100)
     return fit.solution.coefficients
 
 
-def _couple(chances: Floats, classes: int) -> Floats:
-    """The probabilities that agree best with each pair's: Wu, Lin and Weng's second method."""
+def _pairwise_coupling(probabilities: Floats, classes: int) -> Floats:
+    """Class probabilities from those of each pair, by Wu, Lin and Weng's second method."""
     if classes == 2:
-        return np.hstack([1 - chances, chances])
+        return np.hstack([1 - probabilities, probabilities])
     first, second = _pairs(classes).T
-    system, own = np.zeros((len(chances), classes, classes)), np.arange(classes)
-    system[:, first, second] = system[:, second, first] = -chances * (1 - chances)
+    system, own = np.zeros((len(probabilities), classes, classes)), np.arange(classes)
+    system[:, first, second] = system[:, second, first] = -probabilities * (1 - probabilities)
     eye = np.eye(classes)
-    system[:, own, own] = chances**2 @ eye[first] + (1 - chances) ** 2 @ eye[second]
+    system[:, own, own] = probabilities**2 @ eye[first] + (1 - probabilities) ** 2 @ eye[second]
     # Adding a constant leaves the best point on the simplex alone, and makes the system regular.
-    shares = np.maximum(np.linalg.solve(system + 1, np.ones(classes)), 0)
-    return np.asarray(shares / shares.sum(axis=1, keepdims=True))
+    solution = np.maximum(np.linalg.solve(system + 1, np.ones(classes)), 0)
+    return np.asarray(solution / solution.sum(axis=1, keepdims=True))

@@ -1,4 +1,4 @@
-"""`svm_linear` on scikit-learn's copy of liblinear."""
+"""The LiblineaR engine of `svm_linear`, on scikit-learn's copy of liblinear."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -11,34 +11,42 @@ from tidyboost.data.columns import Columns, Floats
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.levels import label
-from tidyboost.data.outcome import Outcome
+from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.rescaling import Rescaling
 from tidyboost.errors import SpecError
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.runtime.context import FitContext
 
-_LIGHTEST = 1e-100
+_MIN_WEIGHT = 1e-100
 
 
 @dataclass(frozen=True)
 class LinearSvmState:
-    """A row of slopes for a number, for the second of two classes, or for each of more."""
+    """A fitted linear support vector machine.
+
+    `slopes` has one row in regression, one for the second of two classes, or one for each of more.
+    """
 
     slopes: Floats
     intercepts: Floats
     classes: tuple[str, ...]
 
+    @property
+    def mode(self) -> Mode:
+        """The mode, which a saved model records only through `classes`."""
+        return "classification" if self.classes else "regression"
+
     def predict(self, x: Floats) -> Floats:
         """Numbers, or a score for each class, for each row of encoded columns."""
         scores = np.asarray(x) @ self.slopes.T + self.intercepts
-        if not self.classes:
+        if self.mode == "regression":
             return np.asarray(scores[:, 0])
         return np.asarray(scores * [-1, 1] if len(self.classes) == 2 else scores)
 
 
 class Liblinear(Engine[Floats, LinearSvmState]):
-    """R's squared losses, solved in the primal, which draws no random numbers."""
+    """A linear SVM with R's squared losses. The primal solver draws no random numbers."""
 
     name = "LiblineaR"
     native_names = {"cost": "C", "margin": "svr_eps"}
@@ -49,22 +57,22 @@ class Liblinear(Engine[Floats, LinearSvmState]):
         return ("epsilon", "bias")
 
     def check(self, args: Args, outcome: Outcome) -> None:
-        """Both are numbers."""
+        """Raise unless `epsilon` and `bias` are numbers."""
         positive("epsilon", args.get("epsilon", 1))
         number("bias", args.get("bias", 1))
 
     def gives_probabilities(self, args: Args) -> bool:
-        """Never."""
+        """False: the model gives only decision scores."""
         return False
 
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Floats:
-        """The matrix."""
+        """Build the matrix of predictors."""
         return train.matrix()
 
     def fit(
         self, data: Floats, train: DesignMatrix, args: Args, context: FitContext
     ) -> LinearSvmState:
-        """Several classes are fitted each against the rest."""
+        """Fit the model. With more than two classes, each is fitted against the rest."""
         solver, y, shift, bias = LinearSVC(), train.y, 0.0, args.get("bias", 1)
         if train.mode == "regression":
             solver = LinearSVR(loss="squared_epsilon_insensitive", epsilon=args["margin"])
@@ -74,19 +82,17 @@ class Liblinear(Engine[Floats, LinearSvmState]):
         solver.set_params(C=args["cost"], dual=False, tol=args.get("epsilon", 1e-4), random_state=0)
         solver.set_params(fit_intercept=bias > 0, intercept_scaling=bias if bias > 0 else 1)
         # The library loses a class whose rows all weigh 0, and then misnumbers the others.
-        weights = None if train.weights is None else np.maximum(train.weights, _LIGHTEST)
+        weights = None if train.weights is None else np.maximum(train.weights, _MIN_WEIGHT)
         slopes = np.atleast_2d(solver.fit(data, y, weights).coef_)
         classes = tuple(map(label, train.outcome.levels))
         return LinearSvmState(slopes, solver.intercept_ + np.full(len(slopes), shift), classes)
 
     def predict(self, state: LinearSvmState, rows: DesignMatrix, context: FitContext) -> Prediction:
-        """Numbers, or classes with their scores."""
+        """Predict numbers, or classes with their decision scores."""
         values = state.predict(rows.matrix(order="F"))
-        return (
-            Prediction(values.argmax(1), decision=values)
-            if rows.mode == "classification"
-            else Prediction(values)
-        )
+        if rows.mode == "regression":
+            return Prediction(values)
+        return Prediction(values.argmax(1), decision=values)
 
     def coefficients(self, state: LinearSvmState, columns: Encoder, level: float | None) -> Columns:
         """Each term's estimate, with the `Bias` last, as in R."""

@@ -1,4 +1,4 @@
-"""What xgboost's arguments mean, and the parameters that a booster gets from them."""
+"""Check xgboost's arguments, and turn them into the parameters of one booster."""
 
 import inspect
 from typing import Any
@@ -41,7 +41,7 @@ ALIASES = {
 
 _SKLEARN_ONLY = {"self", "kwargs", "callbacks", "importance_type", "enable_categorical"}
 _SKLEARN_ONLY |= {"feature_types", "feature_weights", "max_cat_to_onehot", "max_cat_threshold"}
-_FURTHER = {
+_NOT_IN_WRAPPER = {
     *("counts", "maximize", "num_class", "seed_per_iteration", "updater", "max_cached_hist_node"),
     *("rate_drop", "one_drop", "skip_drop", "sample_type", "normalize_type", "boost_from_average"),
     *("tweedie_variance_power", "huber_slope", "quantile_alpha", "feature_selector", "top_k"),
@@ -57,13 +57,13 @@ _TREES_ONLY = (
 
 
 def native_args() -> set[str]:
-    """Those of the installed version's scikit-learn wrapper, and those that it omits."""
+    """The parameters of the installed version's scikit-learn wrapper, and those that it omits."""
     wrapper = set(inspect.signature(xgb.XGBModel.__init__).parameters)
-    return (wrapper - _SKLEARN_ONLY) | _FURTHER | set(ALIASES.values())
+    return (wrapper - _SKLEARN_ONLY) | _NOT_IN_WRAPPER | set(ALIASES.values())
 
 
 def check_arguments(args: Args, outcome: Outcome) -> None:
-    """Raise if the booster or the tree method would ignore an argument, or break its promise."""
+    """Raise if the booster or the tree method would ignore an argument, or violate a constraint."""
     linear = args.get("booster") == "gblinear"
     if linear and (unused := [name for name in _TREES_ONLY if name in args]):
         raise SpecError(f"The gblinear booster has no trees. Leave out {listing(unused)}.")
@@ -76,9 +76,9 @@ def check_arguments(args: Args, outcome: Outcome) -> None:
             "the same way, and so constrain no probability. Leave them out."
         )
     if objectives.has_sign_gradient(args) and (linear or monotone):
-        fault = "barely moves a gblinear booster" if linear else "breaks `monotone_constraints`"
+        problem = "barely moves a gblinear booster" if linear else "breaks `monotone_constraints`"
         raise SpecError(
-            f"Before xgboost 3.4, the objective {args['objective']!r} {fault}. Upgrade xgboost, "
+            f"Before xgboost 3.4, the objective {args['objective']!r} {problem}. Upgrade xgboost, "
             f"or use {HUBER!r}."
         )
 
@@ -102,13 +102,13 @@ def booster_params(
     if has_dropout(args) or any(name in args for name in _DROPOUT):
         params["booster"] = "dart" if VERSION < (3, 3) else "gbtree"
     if "mtry" in args:
-        # xgboost rounds the share down to whole columns, so 13/22 alone would give it 12.
-        counted = min((args["mtry"] + 0.5) / train.width, 1)
-        params["colsample_bynode"] = counted if args.get("counts", True) else args["mtry"]
+        # xgboost rounds the proportion down to whole columns, so 13/22 alone would give it 12.
+        proportion = min((args["mtry"] + 0.5) / train.width, 1)
+        params["colsample_bynode"] = proportion if args.get("counts", True) else args["mtry"]
     if "colsample_bynode" in params and args.get("tree_method") == "exact":
         # This method searches a whole level of the tree at once, so its nodes share their draw.
-        share = params.pop("colsample_bynode")
-        params["colsample_bylevel"] = share * params.get("colsample_bylevel", 1)
+        by_node = params.pop("colsample_bynode")
+        params["colsample_bylevel"] = by_node * params.get("colsample_bylevel", 1)
     params.setdefault("seed", context.seed)
     if metric := objectives.stopping_metric(args):
         params["eval_metric"] = metric

@@ -1,4 +1,4 @@
-"""`boost_tree` on xgboost."""
+"""The xgboost engine of `boost_tree`."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -35,9 +35,17 @@ from tidyboost.runtime.context import FitContext, core_count
 
 @dataclass(frozen=True)
 class XGBoostState:
-    """A booster, and how to hand rows to it and read its answers.
+    """A fitted xgboost booster, with what is needed to give it rows and to read its output.
 
-    Until the fit is over, `training` pairs its rows with their matrix, whose margins are known.
+    Attributes:
+        objective: The name of the objective, or `"custom"` for a user's function.
+        event: The class that is coded as 1, if the objective is binary.
+        missing: The value that marks a missing predictor.
+        threads: The user's `nthread`, if any.
+        direct: Whether `inplace_predict` works, which needs trees on the CPU.
+        indicators: The sparse layout of the training matrix, if it had one.
+        training: Until the fit is over, the training rows and their matrix, whose margins xgboost
+            has cached.
     """
 
     booster: xgb.Booster
@@ -50,14 +58,14 @@ class XGBoostState:
     training: tuple[DesignMatrix, xgb.DMatrix] | None = None
 
     def after_loading(self) -> "XGBoostState":
-        """The trees, on this machine's threads: the library's file has no settings."""
+        """Set the number of threads for this machine, since the library's file has no settings."""
         threads = FitContext(threads=core_count()).threads_within(self.threads)
         self.booster.set_param({"nthread": threads})
         return self
 
 
 class XGBoost(LibraryBooster[Data, XGBoostState]):
-    """Drives `Booster.update` directly, which is faster than `xgb.train`."""
+    """Gradient boosting with xgboost. It calls `Booster.update` itself, to pause between rounds."""
 
     name = "xgboost"
     encoding = "one_hot"
@@ -76,18 +84,18 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
     )
 
     def native_args(self) -> Collection[str]:
-        """The library's own."""
+        """The names of xgboost's parameters."""
         return arguments.native_args()
 
     def check(self, args: Args, outcome: Outcome) -> None:
-        """The objective, metric and booster must suit the outcome, and `mtry` its units."""
+        """Raise unless the objective, the metric and the booster suit the outcome."""
         objectives.check_objective(args, outcome)
         objectives.check_metric(args, outcome)
         arguments.check_arguments(args, outcome)
         super().check(args, outcome)
 
     def event_args(self, args: Args) -> Collection[str]:
-        """Class weights, constraints' directions, a starting score and one-sided losses."""
+        """Add a base score, a custom objective and one-sided metrics, which depend on the event."""
         names = [*super().event_args(args)]
         names += ["base_score"] * (args.get("base_score", 0.5) != 0.5)
         names += ["objective"] * callable(args.get("objective"))
@@ -95,37 +103,37 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
         return names + ["eval_metric"] * one_sided
 
     def gives_probabilities(self, args: Args) -> bool:
-        """The hinge loss gives classes only, and a user's objective has an unknown link."""
+        """False for the hinge loss, and for a custom objective, whose link is unknown."""
         objective = args.get("objective")
         return objective != "binary:hinge" and not callable(objective)
 
     def path_params(self, args: Args) -> Collection[str]:
-        """Dropout reweights earlier trees, and a linear booster has none."""
+        """`trees`, unless dropout reweights earlier trees or the booster is linear."""
         return (
             () if arguments.has_dropout(args) or args.get("booster") == "gblinear" else ("trees",)
         )
 
     def draws_by_thread(self, args: Args) -> bool:
-        """If it samples rows or columns."""
+        """True if it samples rows or columns, for which xgboost has one generator per thread."""
         return any(name == "mtry" or "sampl" in name for name in args)
 
     def outcome_invariance(self, args: Args) -> Invariance:
-        """That of the objective."""
+        """The changes of the outcome's units that the objective allows."""
         return objectives.invariance(args)
 
     def predictor_invariance(self, args: Args) -> Invariance:
-        """A linear booster's penalties and the `missing` code are in the predictors' own units."""
+        """Any rescaling, unless a linear booster's penalty or a `missing` code has units."""
         missing = args.get("missing", np.nan)
         coded = not (isinstance(missing, float) and np.isnan(missing))
         trees = args.get("booster", "gbtree") in ("gbtree", "dart")
         return "shift_and_scale" if trees and not coded else "none"
 
     def data_key(self, args: Args, context: FitContext) -> str:
-        """The matrix's layout matters too."""
+        """The cache key of the training matrix, which also depends on whether it may be sparse."""
         return repr((super().data_key(args, context), may_be_sparse(args, context)))
 
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Data:
-        """Bin the columns, where the tree method uses bins."""
+        """Check a numeric outcome, and build the training matrix."""
         if train.mode == "regression":
             objectives.check_domain(objectives.objective_of(args, "regression"), train, train.y)
             check_variation(train, args)
@@ -134,7 +142,7 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
     def rounds(
         self, data: Data, train: DesignMatrix, args: Args, context: FitContext
     ) -> Iterator[tuple[XGBoostState, int]]:
-        """Yield after each round."""
+        """Train the booster, yielding after each round."""
         matrix, indicators = data
         objective = objectives.objective_of(args, task_of(train.outcome))
         params = arguments.booster_params(train, args, self.library_args(args), context)
@@ -157,7 +165,7 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
             yield state, done + 1
 
     def finish(self, state: XGBoostState, context: FitContext) -> XGBoostState:
-        """Let go of the training data."""
+        """Release the training data."""
         if context.keep_model:
             state.booster.set_param({"nthread": context.threads_within(state.threads)})
             state.booster.reset()
@@ -166,7 +174,7 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
     def validation_loss(
         self, state: XGBoostState, rows: DesignMatrix, args: Args, context: FitContext
     ) -> Callable[[range], Sequence[float]]:
-        """xgboost's own `eval_metric`: the last one, if there are several."""
+        """Score the validation set by `eval_metric`: the last one, if there are several."""
         y = objectives.labels(rows, args)
         weights = objectives.validation_weights(rows, y, args)
         matrix = _matrix(state, rows, context, label=y, weight=weights)
@@ -176,9 +184,9 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
     def staged_predictor(
         self, state: XGBoostState, rows: DesignMatrix, context: FitContext
     ) -> Callable[[int], Prediction]:
-        """xgboost remembers each matrix's margins, and adds only the new trees to them."""
-        own = state.training if state.training and state.training[0] is rows else None
-        matrix = own[1] if own else _matrix(state, rows, context)
+        """Predict by count of rounds. xgboost caches a matrix's margins, and adds the new trees."""
+        cached = state.training if state.training and state.training[0] is rows else None
+        matrix = cached[1] if cached else _matrix(state, rows, context)
         options: Args = {"output_margin": state.objective == "custom", "validate_features": False}
 
         def predict(count: int) -> Prediction:
@@ -188,7 +196,7 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
         return predict
 
     def cut(self, state: XGBoostState, rounds: int) -> XGBoostState:
-        """A slice of the booster."""
+        """The model of the first rounds, as a slice of the booster."""
         return replace(state, booster=state.booster[:rounds])
 
     def predict(self, state: XGBoostState, rows: DesignMatrix, context: FitContext) -> Prediction:
@@ -208,7 +216,7 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
         return np.asarray(gains / (gains.sum() or 1))
 
     def contributions(self, state: XGBoostState, rows: DesignMatrix, context: FitContext) -> Floats:
-        """The library's own."""
+        """SHAP values, computed by xgboost on the scale of the link."""
         if objectives.VERSION < (3, 3) and '"multi_output_tree"' in state.booster.save_config():
             raise SpecError(
                 "SHAP values under multi_strategy='multi_output_tree' need xgboost 3.3. Upgrade "
@@ -232,12 +240,14 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
 def _matrix(
     state: XGBoostState, rows: DesignMatrix, context: FitContext, **info: Any
 ) -> xgb.DMatrix:
+    """New rows as a `DMatrix`, laid out as the training rows were."""
     threads = context.threads_for(rows.cells, state.threads)
     x = predictors(rows, state.indicators)
     return xgb.DMatrix(x, missing=state.missing, nthread=threads, **info)
 
 
 def _to_prediction(state: XGBoostState, scores: Floats, rows: DesignMatrix) -> Prediction:
+    """Turn the booster's output into a `Prediction`, as its objective requires."""
     scores = scores.astype(np.float64)
     if rows.mode == "regression":
         if scores.ndim > 1:

@@ -18,16 +18,16 @@ from tidyboost.engines.xgboost.objectives import HUBER, SQUARED_LOG, invariance,
 from tidyboost.errors import DataError
 from tidyboost.protocols.engine import Args
 
-Gradients: TypeAlias = Callable[[Floats, xgb.DMatrix], tuple[Floats, Floats]]
+Objective: TypeAlias = Callable[[Floats, xgb.DMatrix], tuple[Floats, Floats]]
 
-# Under these links the hessian is the mean to the power of 2 minus this.
+# Under these links the hessian is the mean to the power of (2 - this value).
 _VARIANCE_POWERS = {"count:poisson": 1, "reg:logistic": 1, "binary:logistic": 1, "reg:gamma": 2}
 # xgboost ignores a gain under 1e-6, and a 32-bit outcome needs some digits for its variation.
-_SMALLEST_GAIN, _SMALLEST_VARIATION = 2.0**-20, 2.0**-16
+_MIN_GAIN, _MIN_VARIATION = 2.0**-20, 2.0**-16
 
 
 def loss_factor(train: DesignMatrix, args: Args) -> float:
-    """What the loss is multiplied by, through the weights. It is 1 unless the loss is too flat."""
+    """The constant by which the weights multiply the loss. It is 1 unless the loss is too flat."""
     objective, y = args.get("objective"), train.y
     if train.mode == "classification" or not isinstance(objective, str):
         return 1.0
@@ -43,8 +43,8 @@ def huber_slope(train: DesignMatrix, args: Args) -> float:
     return float(args.get("huber_slope", 1) / train.rescaling.scale)
 
 
-def custom_objective(train: DesignMatrix, args: Args) -> Gradients | None:
-    """The function that gives each round's gradients and hessians, if xgboost's own will not do."""
+def custom_objective(train: DesignMatrix, args: Args) -> Objective | None:
+    """The function that gives each round's gradients and hessians, or None to use xgboost's."""
     given, rescaling = args.get("objective"), train.rescaling
     if callable(given):
 
@@ -58,7 +58,7 @@ def custom_objective(train: DesignMatrix, args: Args) -> Gradients | None:
 
 
 def initial_score(train: DesignMatrix, args: Args, matrix: xgb.DMatrix) -> float | None:
-    """The constant with the lowest loss, where xgboost would start far from it.
+    """The constant prediction with the lowest loss, if xgboost would start far from it.
 
     It starts a user's objective at 0.5, and two of its own at one Newton step from 0.
     """
@@ -104,7 +104,7 @@ def check_variation(train: DesignMatrix, args: Args) -> None:
         gain = np.var(np.log1p(train.y))
     else:
         gain = spread**2 / (mean or spread) ** _variance_power(args)
-    if spread < _SMALLEST_VARIATION * mean or gain * loss_factor(train, args) < _SMALLEST_GAIN:
+    if spread < _MIN_VARIATION * mean or gain * loss_factor(train, args) < _MIN_GAIN:
         mean, spread = (train.rescaling.scale * size for size in (mean, spread))
         raise DataError(
             f"The outcome {train.outcome.name!r} has a standard deviation of {spread:.3g} around "
@@ -114,14 +114,15 @@ def check_variation(train: DesignMatrix, args: Args) -> None:
 
 
 def _variance_power(args: Args) -> float:
+    """The power of the mean to which the objective's variance is proportional."""
     objective = objective_of(args, "regression")
     if objective == "reg:tweedie":
         return float(args.get("tweedie_variance_power", 1.5))
     return _VARIANCE_POWERS.get(objective, 2)
 
 
-def _damped(train: DesignMatrix, args: Args) -> Gradients:
-    """The loss's own gradient, with a hessian under which no row steps past its outcome."""
+def _damped(train: DesignMatrix, args: Args) -> Objective:
+    """The loss's exact gradient, with a hessian under which no row steps past its outcome."""
     y, slope = train.y, huber_slope(train, args)
 
     def pseudo_huber(margin: Floats) -> tuple[Floats, Floats]:

@@ -1,4 +1,9 @@
-"""Hand rows to xgboost, in the layout that is quickest and smallest for them."""
+"""Build xgboost's matrices, in the layout that is quickest and smallest for the rows.
+
+In a search, the common value of each two-valued column may be left out, as if it were missing.
+xgboost sends missing values down one side of a split, so it grows the same trees, and on one-hot
+data it reads far fewer cells.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -20,7 +25,7 @@ from tidyboost.runtime.context import FitContext
 from tidyboost.runtime.signals import interrupts_deferred
 
 # Binning as the rows are read saves memory, but its callbacks outweigh a small table's work.
-_FEW_CELLS = 50_000
+_MAX_UNBINNED_CELLS = 50_000
 
 # Any other argument may tell a left-out cell from a stored one, so it keeps the matrix dense.
 _SAME_WHEN_SPARSE = {
@@ -31,20 +36,20 @@ _SAME_WHEN_SPARSE = {
 }
 
 
-# With fewer cells left out than this, a dense matrix's simpler layout is faster.
-_WORTHWHILE = 0.55
-_MANY_LEVELS = 8
+# With a smaller proportion of cells left out, a dense matrix's simpler layout is faster.
+_MIN_SPARSITY = 0.55
+_MIN_LEVELS_TO_CODE = 8
 
 
 @dataclass(frozen=True)
 class Indicators:
-    """How rows become a sparse matrix. The arrays have an entry for each column of `compact`.
+    """The layout of a sparse matrix. Each array has an entry for each column of `compact`.
 
     Attributes:
         compact: The rows' encoder, but with one column of codes for a variable of many levels,
             whose zeros then never have to be written.
         widths: How many of the matrix's columns each stands for.
-        two_valued: Whether it has two values and no gap.
+        two_valued: Whether it has two values, and none missing.
         high: Its highest value.
         high_is_rare: Whether that is the rarer of the two.
     """
@@ -59,16 +64,16 @@ class Indicators:
     def find(cls, train: DesignMatrix) -> "Indicators | None":
         """The layout of these rows, or None if too few cells would be left out."""
         compact, widths = _compacted(train.encoder)
-        rows, enough = replace(train, encoder=compact), _WORTHWHILE * train.width
+        rows, enough = replace(train, encoder=compact), _MIN_SPARSITY * train.width
         zeros, first = train.width - rows.width, next(rows.blocks(np.float32))
-        if zeros + _ends(first, first.min(axis=0), first.max(axis=0))[0].sum() < enough:
+        if zeros + _count_extremes(first, first.min(axis=0), first.max(axis=0))[0].sum() < enough:
             return None
         extremes = [(block.min(axis=0), block.max(axis=0)) for block in rows.blocks(np.float32)]
         low, high = np.min(extremes, axis=(0, 1)), np.max(extremes, axis=(0, 1))
         two_valued, highs = widths == 1, np.zeros(rows.width)
         for block in rows.blocks(np.float32):
-            only_ends, at_high = _ends(block, low, high)
-            two_valued &= only_ends
+            only_extremes, at_high = _count_extremes(block, low, high)
+            two_valued &= only_extremes
             highs += at_high
         share = highs / len(train)
         if zeros + (np.maximum(share, 1 - share) * two_valued).sum() < enough:
@@ -76,7 +81,7 @@ class Indicators:
         return cls(compact, widths, two_valued, high, share <= 0.5)
 
     def parts(self, rows: DesignMatrix) -> list[DesignMatrix]:
-        """`rows.parts()`, each as long as the cells that are stored allow."""
+        """Split the rows into batches, whose size goes by the cells that are stored."""
         return replace(rows, encoder=self.compact).parts()
 
     def matrix(self, rows: DesignMatrix) -> "csr_matrix[np.float32]":
@@ -86,7 +91,7 @@ class Indicators:
         # Byte arrays grow in place, where joining the blocks at the end would double the memory.
         values, columns, counts = bytearray(), bytearray(), [np.zeros(1, np.intp)]
         for block in replace(rows, encoder=self.compact).blocks(np.float32):
-            # A dense fit splits just below the higher value, and sends a new gap with it.
+            # A dense fit splits just below the higher value, and sends new missing values with it.
             rare = (block < self.high) != self.high_is_rare
             stored = np.where(self.two_valued, rare, block >= minimum)
             found, column = block[stored], np.flatnonzero(stored) % len(coded)
@@ -100,26 +105,26 @@ class Indicators:
 Data: TypeAlias = tuple[xgb.DMatrix, Indicators | None]
 
 
-class _Parts(xgb.DataIter):
-    """Rows that xgboost goes through four times as it bins them. Only the latest part is kept."""
+class _BatchIterator(xgb.DataIter):
+    """Batches of rows, which xgboost reads four times to bin them. Only the latest is kept."""
 
     def __init__(
         self, parts: list[DesignMatrix], read: Callable[[DesignMatrix], dict[str, Any]]
     ) -> None:
         super().__init__(release_data=len(parts) > 1)
-        self._parts, self._left, self._read = parts, iter(parts), lru_cache(1)(read)
+        self._parts, self._remaining, self._read = parts, iter(parts), lru_cache(1)(read)
 
     def reset(self) -> None:
-        self._left = iter(self._parts)
+        self._remaining = iter(self._parts)
 
     def next(self, input_data: Callable[..., None]) -> bool:
-        if (part := next(self._left, None)) is not None:
+        if (part := next(self._remaining, None)) is not None:
             input_data(**self._read(part))
         return part is not None
 
 
 def training_matrix(train: DesignMatrix, args: Args, context: FitContext) -> Data:
-    """The training rows, and the two-valued columns whose common value was left out of them."""
+    """The training rows as a `DMatrix`, with their sparse layout if they have one."""
     indicators = Indicators.find(train) if may_be_sparse(args, context) else None
     factor = loss_factor(train, args)
 
@@ -135,16 +140,16 @@ def training_matrix(train: DesignMatrix, args: Args, context: FitContext) -> Dat
         "missing": args.get("missing", np.nan),
         "nthread": context.threads_for(train.cells, args.get("nthread")),
     }
-    if not _binned(args) or train.cells <= _FEW_CELLS:
+    if not _uses_histograms(args) or train.cells <= _MAX_UNBINNED_CELLS:
         return xgb.DMatrix(**read(train), **options), indicators
-    parts = _Parts(indicators.parts(train) if indicators else train.parts(), read)
+    parts = _BatchIterator(indicators.parts(train) if indicators else train.parts(), read)
     with interrupts_deferred():  # xgboost reads the rows through a callback
         return xgb.QuantileDMatrix(parts, max_bin=args.get("max_bin"), **options), indicators
 
 
 def may_be_sparse(args: Args, context: FitContext) -> bool:
     """Whether leaving out common values gives the same trees, in a booster that no user sees."""
-    return not context.keep_model and _binned(args) and _SAME_WHEN_SPARSE.issuperset(args)
+    return not context.keep_model and _uses_histograms(args) and _SAME_WHEN_SPARSE.issuperset(args)
 
 
 def predictors(rows: DesignMatrix, indicators: Indicators | None) -> Any:
@@ -152,22 +157,26 @@ def predictors(rows: DesignMatrix, indicators: Indicators | None) -> Any:
     return indicators.matrix(rows) if indicators else rows.matrix(np.float32)
 
 
-def _binned(args: Args) -> bool:
+def _uses_histograms(args: Args) -> bool:
+    """Whether the trees are grown on binned columns."""
     plain = args.get("booster") != "gblinear" and "updater" not in args
     return plain and args.get("tree_method", "hist") in ("hist", "auto")
 
 
 def _compacted(encoder: Encoder) -> tuple[Encoder, Ints]:
+    """An encoder with one column of codes for each large factor, and each column's true width."""
     terms, widths = list[Term](), []
     for term, width in zip(encoder.terms, encoder.widths, strict=True):
         name = term[0][0]
-        coded = width >= _MANY_LEVELS and len(term) == 1 and name in encoder.zero_if_missing
+        coded = width >= _MIN_LEVELS_TO_CODE and len(term) == 1 and name in encoder.zero_if_missing
         terms.append(((name, "codes"),) if coded else term)
         widths += [width] if coded else [1] * width
     return replace(encoder, terms=tuple(terms)), np.array(widths)
 
 
-def _ends(block: Floats, low: Floats, high: Floats) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
-    """Which columns hold nothing but their two ends, and how often each holds the higher."""
+def _count_extremes(
+    block: Floats, low: Floats, high: Floats
+) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
+    """Which columns hold only their minimum and maximum, and how often each holds its maximum."""
     at_high = block == high
     return (at_high | (block == low)).all(axis=0), at_high.sum(axis=0)

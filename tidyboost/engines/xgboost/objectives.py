@@ -1,4 +1,4 @@
-"""xgboost's objectives and metrics: which outcomes each suits, and the units that it works in."""
+"""xgboost's objectives and stopping metrics: the outcomes that they suit, and their units."""
 
 import math
 from collections.abc import Callable
@@ -54,13 +54,13 @@ _DOMAINS: dict[str, tuple[Callable[[Floats], Any], tuple[str, ...]]] = {
 
 
 def objective_of(args: Args, task: Task) -> str:
-    """The built-in objective, which under a user's function only shapes the output."""
+    """The name of the built-in objective. Under a custom objective, it only shapes the output."""
     given = args.get("objective")
     return _EQUIVALENTS.get(given, given) if isinstance(given, str) else _DEFAULTS[task]
 
 
 def stopping_metric(args: Args) -> str:
-    """The `eval_metric` that stops a fit: the last, if there are several. Empty for the default."""
+    """The `eval_metric` for early stopping: the last, if there are several. Empty by default."""
     metric = args.get("eval_metric", "")
     metric = metric[-1] if isinstance(metric, list | tuple) and metric else metric
     if not isinstance(metric, str):
@@ -69,12 +69,12 @@ def stopping_metric(args: Args) -> str:
 
 
 def metric_name(args: Args) -> str:
-    """The watched metric without its options: `error` for `error@0.7`."""
+    """The stopping metric without its options: `error` for `error@0.7`."""
     return stopping_metric(args).partition("@")[0].rstrip("-")
 
 
 def maximizes(args: Args) -> bool:
-    """Whether more of the watched metric is better. Such a metric scores the order of the rows."""
+    """Whether a higher stopping metric is better. Such a metric scores the ranking of the rows."""
     return metric_name(args) in _MAXIMIZED
 
 
@@ -84,9 +84,9 @@ def has_sign_gradient(args: Args) -> bool:
 
 
 def invariance(args: Args) -> Invariance:
-    """A loss of the residuals allows any units. A user's function reads labels of 32 bits."""
+    """How the outcome may be rescaled: freely for a loss of the residuals alone."""
     given = args.get("objective", "reg:squarederror")
-    if callable(given):
+    if callable(given):  # it reads the labels in 32 bits, and in the user's units
         return "scale"
     known = isinstance(given, str) and objective_of(args, "regression") in _RESIDUAL_OBJECTIVES
     return "shift_and_scale" if known else "none"
@@ -116,7 +116,7 @@ def check_objective(args: Args, outcome: Outcome) -> None:
 
 
 def check_metric(args: Args, outcome: Outcome) -> None:
-    """Raise if the watched metric cannot score the objective's predictions."""
+    """Raise if the stopping metric cannot score the objective's predictions."""
     metric, name, task = stopping_metric(args), metric_name(args), task_of(outcome)
     multiclass = objective_of(args, task) in MULTICLASS
     if name in (*_QUERY_METRICS, *_SURVIVAL_METRICS):
@@ -177,7 +177,7 @@ def _check_named_objective(objective: str, outcome: Outcome) -> None:
 
 
 def labels(rows: DesignMatrix, args: Args) -> Floats:
-    """The outcome. Under an objective for two classes, the event is 1."""
+    """The outcome as the library is given it. Under a binary objective, the event is 1."""
     task = task_of(rows.outcome)
     binary = task != "regression" and objective_of(args, task) in BINARY
     return rows.y == rows.event if binary else rows.y
@@ -197,7 +197,7 @@ def validation_weights(rows: DesignMatrix, y: Floats, args: Args) -> Floats | No
 def validation_loss(
     booster: xgb.Booster, matrix: xgb.DMatrix, rows: DesignMatrix, args: Args
 ) -> Callable[[], float]:
-    """A function that gives the growing booster's loss on the rows. Lower is better."""
+    """A function that gives the growing booster's loss, in the user's units. Lower is better."""
     rescaling, sign = rows.rescaling, -1 if maximizes(args) else 1
     name = metric_name(args) or ("mphe" if args.get("objective") == HUBER else "rmse")
     coded = matrix.get_label().astype(float) if rows.mode == "classification" else rows.y
@@ -231,6 +231,7 @@ def validation_loss(
 
 
 def _score(booster: xgb.Booster, matrix: xgb.DMatrix) -> float:
+    """The last metric that xgboost reports for the matrix."""
     return float(booster.eval_set([(matrix, "")]).rpartition(":")[2])
 
 
@@ -242,7 +243,7 @@ def _pseudo_huber(residuals: Floats, matrix: xgb.DMatrix, args: Args) -> float:
 
 
 def _score_predictions(predicted: Floats, y: Floats, rows: DesignMatrix, args: Args) -> float:
-    """A booster that learns nothing predicts the base margins, so it can score any numbers."""
+    """Score any predictions by xgboost's metric, as the margins of a booster that is empty."""
     blank = np.zeros((len(y), 1))
     matrix = xgb.DMatrix(blank, y, weight=rows.weights, base_margin=predicted, nthread=1)
     params = {"eval_metric": stopping_metric(args), "eta": 0, "nthread": 1}

@@ -1,4 +1,7 @@
-"""xgboost's own binary JSON. The library trusts every length and index in it, so we check them."""
+"""Write xgboost's binary JSON (UBJSON), and validate it before the library reads it.
+
+The library trusts every length and index in a file, so a damaged one could crash the process.
+"""
 
 import json
 import struct
@@ -35,7 +38,7 @@ def write(booster: xgb.Booster) -> bytes:
 
 
 def read(data: bytes) -> xgb.Booster:
-    """The booster, if the installed xgboost predicts from it what the one that saved it did."""
+    """Load a booster, if the installed xgboost will predict what the one that saved it did."""
     content = _parse_ubjson(data)
     learner, (major, minor) = content["learner"], map(int, content["version"][:2])
     if (needed := _version_needed(learner["gradient_booster"], (major, minor))) > VERSION:
@@ -50,6 +53,7 @@ def read(data: bytes) -> xgb.Booster:
 
 
 def _version_needed(booster: dict[str, Any], saved_by: tuple[int, int]) -> tuple[int, int]:
+    """The earliest xgboost that reads this booster correctly."""
     if saved_by > _LATEST_KNOWN:
         return saved_by
     if "weight_drop" in booster.get("model", ()):
@@ -66,6 +70,7 @@ def _too_new(needed: tuple[int, int]) -> SavedFileError:
 
 
 def _check(learner: dict[str, Any]) -> None:
+    """Raise unless the model's sizes agree, and each of its trees is sound."""
     sizes, booster = learner["learner_model_param"], learner["gradient_booster"]
     columns, classes, targets = (
         _count(sizes[name]) for name in ("num_feature", "num_class", "num_target")
@@ -95,6 +100,7 @@ def _check(learner: dict[str, Any]) -> None:
 
 
 def _check_tree(tree: dict[str, Any], columns: int, width: int) -> None:
+    """Raise unless the arrays describe a tree, and every index is in range."""
     size = _count(tree["tree_param"]["num_nodes"])
     require(size and _count(tree["tree_param"]["num_feature"]) == columns)
     require(all(tree[name].shape == (size,) for name in _BY_NODE))
@@ -122,53 +128,54 @@ def _count(text: str) -> int:
 
 
 def _parse_ubjson(data: bytes) -> Any:
-    """Dicts, lists, text and numbers, with typed arrays as numpy's."""
+    """Parse the part of UBJSON that xgboost writes. Typed arrays become numpy arrays."""
     value, end = _value(data, 0)
     if end != len(data):
         raise ValueError("a booster has bytes after its end")
     return value
 
 
-def _value(data: bytes, at: int) -> tuple[Any, int]:
-    marker, at = data[at : at + 1], at + 1
+def _value(data: bytes, offset: int) -> tuple[Any, int]:
+    """The value that starts offset an offset, and the offset after it."""
+    marker, offset = data[offset : offset + 1], offset + 1
     if marker == b"S":
-        return _text(data, at)
+        return _text(data, offset)
     if marker == b"[":
-        return _array(data, at)
+        return _array(data, offset)
     if marker != b"{":
         number = _NUMBERS[marker[0]]
-        return number.unpack_from(data, at)[0], at + number.size
+        return number.unpack_from(data, offset)[0], offset + number.size
     members: dict[str, Any] = {}
-    while data[at : at + 1] != b"}":
-        key, at = _text(data, at)
+    while data[offset : offset + 1] != b"}":
+        key, offset = _text(data, offset)
         if key in members:
             raise ValueError(f"a booster has {key!r} twice")
-        members[key], at = _value(data, at)
-    return members, at + 1
+        members[key], offset = _value(data, offset)
+    return members, offset + 1
 
 
-def _array(data: bytes, at: int) -> tuple[Any, int]:
-    number = _NUMBERS[data[at + 1]] if data[at : at + 1] == b"$" else None
-    at += 2 if number else 0
-    if data[at : at + 1] != b"#":
+def _array(data: bytes, offset: int) -> tuple[Any, int]:
+    number = _NUMBERS[data[offset + 1]] if data[offset : offset + 1] == b"$" else None
+    offset += 2 if number else 0
+    if data[offset : offset + 1] != b"#":
         raise ValueError("a booster has an array with no length")
-    count, at = _length(data, at + 1)
+    count, offset = _length(data, offset + 1)
     if number:
-        return np.frombuffer(data, number.format, count, at), at + count * number.size
+        return np.frombuffer(data, number.format, count, offset), offset + count * number.size
     items = []
     for _ in range(count):
-        item, at = _value(data, at)
+        item, offset = _value(data, offset)
         items.append(item)
-    return items, at
+    return items, offset
 
 
-def _text(data: bytes, at: int) -> tuple[str, int]:
-    length, at = _length(data, at)
-    return data[at : at + length].decode(), at + length
+def _text(data: bytes, offset: int) -> tuple[str, int]:
+    length, offset = _length(data, offset)
+    return data[offset : offset + length].decode(), offset + length
 
 
-def _length(data: bytes, at: int) -> tuple[int, int]:
-    marker, length = _LENGTH.unpack_from(data, at)
-    if marker != b"L" or not 0 <= length <= len(data) - at:
+def _length(data: bytes, offset: int) -> tuple[int, int]:
+    marker, length = _LENGTH.unpack_from(data, offset)
+    if marker != b"L" or not 0 <= length <= len(data) - offset:
         raise ValueError("a booster has a part that is longer than itself")
-    return length, at + _LENGTH.size
+    return length, offset + _LENGTH.size

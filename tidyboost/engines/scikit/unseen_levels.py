@@ -20,13 +20,13 @@ from tidyboost.runtime.warnings import caught_warnings
 
 Predict = Callable[[DesignMatrix], Prediction]
 
-_MOST_LEVELS = 50
+_MAX_LEVELS = 50
 
 
-def predict_unknown(
+def predict_with_unseen(
     rows: DesignMatrix, predict: Predict, text: Collection[str]
 ) -> Prediction | None:
-    """Predictions, or None if no level is the trouble. Missing `text` is an empty document."""
+    """Predict, or return None if no level is the cause. Missing `text` is an empty document."""
     levels, changed, unseen, averaged = rows.encoder.levels, Columns(), [], {}
     usual = {name: from_codes(np.zeros(1, int), known) for name, known in levels.items()}
 
@@ -36,17 +36,17 @@ def predict_unknown(
         first = np.flatnonzero(where)[:1]
         try:
             with caught_warnings():
-                predict(_with(rows.take(first), {**usual, name: values[first]}))
+                predict(_with_columns(rows.take(first), {**usual, name: values[first]}))
         except Exception:
             return True
         return False
 
     for name, known in levels.items():
         values = rows.dataset.x[name]
-        codes, strangers = match_levels(values, known)
+        codes, new_levels = match_levels(values, known)
         if name not in text and refuses(name, values, codes == UNSEEN):
             values = changed[name] = from_codes(np.maximum(codes, MISSING), known)
-            unseen.append(f"{listing(strangers, 5)} in column {name!r}")
+            unseen.append(f"{listing(new_levels, 5)} in column {name!r}")
         if not refuses(name, values, missing := values.isna()):
             continue
         if name in text:
@@ -56,8 +56,8 @@ def predict_unknown(
             averaged[name] = missing
     if not (changed or averaged):
         return None
-    rows = _with(rows, changed)
-    prediction = _averaging(rows, averaged, predict) if averaged else predict(rows)
+    rows = _with_columns(rows, changed)
+    prediction = _average_over_levels(rows, averaged, predict) if averaged else predict(rows)
     if unseen:
         treated = "the average training row" if averaged else "missing"
         warn(
@@ -67,11 +67,12 @@ def predict_unknown(
     return prediction
 
 
-def _averaging(
+def _average_over_levels(
     rows: DesignMatrix, missing: dict[str, NDArray[np.bool_]], predict: Predict
 ) -> Prediction:
-    """Sweep all the columns' levels together, so that each level counts by its share."""
-    ends = {name: _ends(rows.encoder.shares[name]) for name in missing}
+    """Average the predictions over the training levels, each weighted by its frequency."""
+    # All the columns' levels are swept together, by quantile, and not in every combination.
+    ends = {name: _cumulative_shares(rows.encoder.shares[name]) for name in missing}
     cuts = np.unique([0, *np.concatenate(list(ends.values()))])
 
     def filled(which: NDArray[np.intp], quantile: float) -> Prediction:
@@ -82,10 +83,10 @@ def _averaging(
             codes = match_levels(values, known)[0]
             codes[where[which]] = np.searchsorted(ends[name], quantile)
             x[name] = from_codes(codes, known)
-        return predict(_with(part, x))
+        return predict(_with_columns(part, x))
 
     unknown = np.flatnonzero(np.any(list(missing.values()), axis=0))
-    mean = _mean([filled(unknown, cut) for cut in cuts[1:]], np.diff(cuts), rows.classes)
+    mean = _weighted_mean([filled(unknown, cut) for cut in cuts[1:]], np.diff(cuts), rows)
     whole = filled(np.arange(len(rows)), 1)
 
     def merged(name: str) -> Any:
@@ -97,30 +98,34 @@ def _averaging(
     return Prediction(merged("estimate"), merged("prob"), merged("decision"))
 
 
-def _ends(shares: Floats) -> Floats:
+def _cumulative_shares(shares: Floats) -> Floats:
     """Cumulative shares. Of many levels, those at evenly spaced rows stand for the rest."""
     ends = np.cumsum(shares)
     ends = ends / ends[-1]
-    if len(ends) > _MOST_LEVELS:
-        ends = np.round(ends * _MOST_LEVELS) / _MOST_LEVELS
+    if len(ends) > _MAX_LEVELS:
+        ends = np.round(ends * _MAX_LEVELS) / _MAX_LEVELS
     return np.asarray(ends)
 
 
-def _mean(answers: list[Prediction], weights: Floats, classes: int) -> Prediction:
+def _weighted_mean(
+    predictions: list[Prediction], weights: Floats, rows: DesignMatrix
+) -> Prediction:
+    """The weighted mean of several predictions of the same rows."""
+
     def mean(name: str) -> Floats | None:
-        stacked = [getattr(answer, name) for answer in answers]
+        stacked = [getattr(each, name) for each in predictions]
         return None if stacked[0] is None else np.average(stacked, axis=0, weights=weights)
 
-    estimates = np.array([answer.estimate for answer in answers])
-    if not classes:
+    estimates = np.array([each.estimate for each in predictions])
+    if rows.mode == "regression":
         return Prediction(weights @ estimates)
-    chosen = np.average(np.eye(classes)[estimates], axis=0, weights=weights).argmax(axis=1)
+    chosen = np.average(np.eye(rows.classes)[estimates], axis=0, weights=weights).argmax(axis=1)
     if (prob := mean("prob")) is not None:
         # An estimator with a rule of its own, such as a threshold, keeps it by that vote.
-        likeliest = np.array([answer.prob for answer in answers]).argmax(axis=2)
-        chosen = np.where((likeliest == estimates).all(axis=0), prob.argmax(axis=1), chosen)
+        most_probable = np.array([each.prob for each in predictions]).argmax(axis=2)
+        chosen = np.where((most_probable == estimates).all(axis=0), prob.argmax(axis=1), chosen)
     return Prediction(chosen, prob, mean("decision"))
 
 
-def _with(rows: DesignMatrix, x: Columns) -> DesignMatrix:
+def _with_columns(rows: DesignMatrix, x: Columns) -> DesignMatrix:
     return replace(rows, dataset=replace(rows.dataset, x={**rows.dataset.x, **x}))
