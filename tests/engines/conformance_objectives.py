@@ -53,7 +53,7 @@ def check_conformance(spec, outcome, *, refused=False, link="identity", loss=Non
         link: For a numeric outcome, the link of the margin that SHAP values sum to: a key of
             `INVERSE_LINKS`, or the inverse link itself. For classes, a function from the margins
             to the probabilities may replace the logistic or softmax function.
-        loss: A function of the watched rows' `augment` table. It must give the best value of
+        loss: A function of the validation rows' `augment` table. It must give the best value of
             `validation_log`.
         shap: False if `shap_values` is expected to raise a `SpecError`.
     """
@@ -83,15 +83,17 @@ def check_conformance(spec, outcome, *, refused=False, link="identity", loss=Non
 
 
 def _check_learning(model, new, outcome):
-    answers, y = model.augment(new), new["y"]
+    predictions, y = model.augment(new), new["y"]
     if outcome in SIZES:
-        predicted = answers[".pred"]
+        predicted = predictions[".pred"]
         assert abs(predicted.mean() - y.mean()) < y.std(), "it is off the outcome's scale"
         assert (predicted - y).std() < 0.8 * y.std(), "it has learned too little"
     elif outcome == "rare":
-        assert (answers[".pred_class"][y == "a"] == "a").mean() > 0.3, "class weights are lost"
+        assert (predictions[".pred_class"][y == "a"] == "a").mean() > 0.3, "class weights are lost"
     else:
-        assert (answers[".pred_class"] == y).mean() > 1.4 / y.nunique(), "it has learned too little"
+        assert (predictions[".pred_class"] == y).mean() > 1.4 / y.nunique(), (
+            "it has learned too little"
+        )
 
 
 def _check_stopping(spec, data, new, outcome, loss):
@@ -100,14 +102,14 @@ def _check_stopping(spec, data, new, outcome, loss):
     ) as spy:
         model = spec.set_args(stop_iter=5, validation=0.3).fit("y ~ .", data, seed=0)
     losses, best = model.validation_log["loss"].to_numpy(), model.best_iteration
-    assert np.isfinite(losses).all(), "the watched loss is not finite"
+    assert np.isfinite(losses).all(), "the validation loss is not finite"
     assert best == losses.argmin() + 1
     if outcome in SIZES:
         assert best > 2, "stopping goes the wrong way"
     _check_learning(model, new, outcome)
     if loss:
-        watched = data.iloc[spy.call_args.args[3].dataset.row_metadata.source]
-        assert losses.min() == pytest.approx(loss(model.augment(watched)), rel=1e-3)
+        validation_rows = data.iloc[spy.call_args.args[3].dataset.row_metadata.source]
+        assert losses.min() == pytest.approx(loss(model.augment(validation_rows)), rel=1e-3)
 
 
 def _check_shared_fit(spec, data):
@@ -132,20 +134,22 @@ def _has_probabilities(spec):
 
 
 def _check_shap(model, new, link):
-    values, answers = model.shap_values(new), model.augment(new)
+    values, predictions = model.shap_values(new), model.augment(new)
     margins = values.drop(columns=".level", errors="ignore").sum(axis=1).to_numpy()
-    if ".pred" in answers:
+    if ".pred" in predictions:
         summed = INVERSE_LINKS.get(link, link)(margins)
-        np.testing.assert_allclose(summed, answers[".pred"], rtol=1e-4, err_msg="SHAP values")
+        np.testing.assert_allclose(summed, predictions[".pred"], rtol=1e-4, err_msg="SHAP values")
         return
     margins = margins.reshape(len(new), -1)
     levels = list(values[".level"][: margins.shape[1]])
-    if ".pred_a" in answers:
+    if ".pred_a" in predictions:
         usual = expit if len(levels) == 1 else lambda margins: softmax(margins, axis=1)
         summed = (link if callable(link) else usual)(margins)
-        expected = answers[[f".pred_{level}" for level in levels]]
+        expected = predictions[[f".pred_{level}" for level in levels]]
         np.testing.assert_allclose(summed, expected, atol=1e-4, err_msg="SHAP values")
     elif len(levels) == 1:
-        assert ((margins[:, 0] > 0) == (answers[".pred_class"] == levels[0])).all(), "SHAP values"
+        assert ((margins[:, 0] > 0) == (predictions[".pred_class"] == levels[0])).all(), (
+            "SHAP values"
+        )
     else:
-        assert (np.take(levels, margins.argmax(axis=1)) == answers[".pred_class"]).all()
+        assert (np.take(levels, margins.argmax(axis=1)) == predictions[".pred_class"]).all()

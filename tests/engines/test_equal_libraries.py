@@ -45,7 +45,7 @@ def event_as_one(y):
 
 
 @every_outcome
-def test_lightgbm_with_levels_gaps_and_sampling(outcome):
+def test_lightgbm_with_levels_missing_values_and_sampling(outcome):
     data, x, y = problem(outcome, [*NUMBERS, *LEVELS, "Income"])
     spec = tb.boost_tree(OUTCOMES[outcome], trees=20, min_n=9, mtry=3, sample_size=0.7)
     model = spec.set_engine("lightgbm", random_state=4, reg_lambda=2).fit(f"{outcome} ~ .", data)
@@ -87,7 +87,7 @@ def test_a_lightgbm_alias_is_the_setting_itself():
 
 
 @every_outcome
-def test_catboost_with_levels_and_gaps(outcome):
+def test_catboost_with_levels_and_missing_values(outcome):
     data, x, y = problem(outcome, [*NUMBERS, *LEVELS, "Income"])
     spec = tb.boost_tree(OUTCOMES[outcome], trees=15, tree_depth=3)
     model = spec.set_engine("catboost", random_seed=4).fit(f"{outcome} ~ .", data)
@@ -130,7 +130,7 @@ def test_catboost_arguments_that_the_library_would_ignore_take_effect(argument):
         ("catboost", {"eval_metric": "Accuracy"}),
     ],
 )
-def test_early_stopping_watches_the_metric_that_is_named(engine, native, weights):
+def test_early_stopping_uses_the_metric_that_is_named(engine, native, weights):
     data, x, _ = problem("Status", NUMBERS)
     spec = tb.boost_tree("classification", trees=100, stop_iter=3).set_engine(engine, **native)
     weighted = data.assign(w=1.0 if weights is None else weights)
@@ -231,7 +231,7 @@ def test_the_extracted_booster_is_cut_at_the_best_round(engine):
 
 @every_outcome
 @pytest.mark.parametrize("stem", ["RandomForest", "ExtraTrees"])
-def test_forests_with_gaps(outcome, stem):
+def test_forests_with_missing_values(outcome, stem):
     rule = "extratrees" if stem == "ExtraTrees" else None
     spec = tb.rand_forest(trees=8, min_n=6).set_engine("sklearn", splitrule=rule)
     direct = kind_for(outcome, ensemble, stem)(

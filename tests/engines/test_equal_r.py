@@ -109,8 +109,8 @@ def test_kernlab(name, spec):
     for classes, formula in {"two": SEX, "three": ISLAND}.items():
         # Each side calibrates on folds of its own drawing, so means over seeds are compared.
         models = [spec.set_mode("classification").fit(formula, PENGUINS, seed=s) for s in range(20)]
-        chances = sum(model.predict(NEW, "prob") for model in models) / len(models)
-        assert_as_in_r(models[0].predict(NEW).join(chances), r[classes], atol=0.08)
+        probabilities = sum(model.predict(NEW, "prob") for model in models) / len(models)
+        assert_as_in_r(models[0].predict(NEW).join(probabilities), r[classes], atol=0.08)
 
 
 def test_kernlab_estimates_sigma():

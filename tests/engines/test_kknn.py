@@ -82,8 +82,8 @@ def test_probabilities_are_those_that_r_printed():
     printed = [0.823, 0.00515, 0.410, 0.230, 0.667, 0.818, 0.308, 0.600, 0.186, 0.973]
     table = read("two_class_dat")
     spec = tb.nearest_neighbor("classification", neighbors=11, weight_func="triangular")
-    chances = spec.fit("Class ~ .", table[10:]).predict(table[:10], type="prob")
-    assert [float(f"{chance:.3g}") for chance in chances[".pred_Class2"]] == printed
+    probabilities = spec.fit("Class ~ .", table[10:]).predict(table[:10], type="prob")
+    assert [float(f"{probability:.3g}") for probability in probabilities[".pred_Class2"]] == printed
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ Each of the three libraries has a folder with the same files:
 """
 
 from collections.abc import Collection, Mapping
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NoReturn, TypeAlias
 
 from numpy.typing import NDArray
 
@@ -21,7 +21,7 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
-from tidyboost.errors import SpecError
+from tidyboost.errors import SpecError, did_you_mean, listing
 from tidyboost.params import dials
 from tidyboost.params.ranges import Parameter
 from tidyboost.protocols.booster import Booster
@@ -69,6 +69,32 @@ def task_of(outcome: Outcome) -> Task:
     if outcome.mode == "regression":
         return "regression"
     return "binary" if len(outcome.levels) == 2 else "multiclass"
+
+
+def require_suitable(kind: str, name: str, suitable: Collection[str], subject: str) -> None:
+    """Raise unless an objective or a metric is one of those that suit `subject`."""
+    if name not in suitable:
+        raise SpecError(
+            f"The {kind} {name!r} does not suit {subject}. "
+            f"Choose one of {listing(suitable, len(suitable))}.{did_you_mean(name, suitable)}"
+        )
+
+
+def refuse_ranking(name: str) -> NoReturn:
+    """Raise for an objective or a metric that ranks the rows within queries."""
+    raise SpecError(
+        f"{name!r} ranks the rows within each query, and tidyboost has no queries. "
+        "Choose an objective and a metric for regression or classification."
+    )
+
+
+def check_monotone(args: Args, *, multiclass: bool) -> None:
+    """Raise if monotone constraints are given under a multiclass objective."""
+    if multiclass and args.get("monotone_constraints") is not None:
+        raise SpecError(
+            "Under a multiclass objective, `monotone_constraints` would move every class's score "
+            "the same way, and so constrain no probability. Leave them out."
+        )
 
 
 def mtry_proportion(args: Args, n_columns: int) -> float:

@@ -67,11 +67,8 @@ def require_names(args: Mapping[str, Any]) -> None:
     groups = args.get(_INTERACTION)
     signs = _read_signs(signs) if isinstance(signs, str) else signs
     groups = _read_groups(groups) if isinstance(groups, str) else groups
-    keys = {
-        _MONOTONE: list(signs.keys()) if hasattr(signs, "keys") else signs,
-        _INTERACTION: groups,
-    }
-    for argument, given in keys.items():
+    signs = list(signs.keys()) if hasattr(signs, "keys") else signs
+    for argument, given in ((_MONOTONE, signs), (_INTERACTION, groups)):
         if _contains_number(given):
             raise SpecError(
                 f"`{argument}` goes by position, but the recipe adds or removes columns, and may "

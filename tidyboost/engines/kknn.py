@@ -30,7 +30,7 @@ Factors: TypeAlias = tuple[tuple[int, int, bool], ...]
 
 
 def factors_of(train: DesignMatrix) -> Factors:
-    """The factors that ratios kknn. As in R's workflows, a formula has made its contrasts into numbers."""
+    """The factors that reach kknn. As in R's workflows, a formula has made its own into numbers."""
     if train.dataset.terms:
         return ()
     encoder = train.encoder
@@ -191,10 +191,8 @@ class KknnState:
             order = lengths.argsort(axis=1, kind="stable")
             found, lengths = (np.take_along_axis(each, order, axis=1) for each in (found, lengths))
             rows[part], distances[part] = found[:, :kept], lengths[:, :kept]
-            tied[part] = (
-                lengths[:, -1] ** 2
-                <= lengths[:, k - 1] ** 2 * (1 + _TIE_TOLERANCE) + _TIE_TOLERANCE
-            )
+            farthest, kth = lengths[:, -1] ** 2, lengths[:, k - 1] ** 2
+            tied[part] = farthest <= kth * (1 + _TIE_TOLERANCE) + _TIE_TOLERANCE
         if n_queried < len(self.x) and tied.any():
             # Ties come from columns of few values, where many rows are the same.
             distinct, inverse = np.unique(x[tied], axis=0, return_inverse=True)
@@ -229,7 +227,7 @@ class Kknn(Engine[Data, KknnState]):
     data_args = ("scale", "dist_power")
 
     def native_args(self) -> Collection[str]:
-        """`scale=False` leaves the columns in their contrasts units."""
+        """`scale=False` leaves the columns in their own units."""
         return ("scale",)
 
     def check(self, args: Args, outcome: Outcome) -> None:

@@ -8,15 +8,9 @@ from catboost.core import CatBoostError, _check_train_params
 
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Outcome
-from tidyboost.engines.boosting import Task, mtry_proportion, task_of
+from tidyboost.engines.boosting import Task, check_monotone, mtry_proportion, task_of
 from tidyboost.engines.catboost import objectives
-from tidyboost.engines.catboost.objectives import (
-    LOG_LINK,
-    MULTICLASS,
-    RELATIVE,
-    Metric,
-    objective_of,
-)
+from tidyboost.engines.catboost.objectives import LOG_LINK, MULTICLASS, RELATIVE, Metric
 from tidyboost.engines.constraints import monotone_signs
 from tidyboost.errors import DataError, SpecError, counted, listing
 from tidyboost.protocols.engine import Args
@@ -90,7 +84,7 @@ def on_gpu(params: Args) -> bool:
 def check_arguments(args: Args, params: Args, outcome: Outcome) -> None:
     """Raise unless the arguments, translated as `params`, suit the outcome and each other."""
     task = task_of(outcome)
-    options, loss = _options(args, params, task), objective_of(args, task).name
+    options, loss = _options(args, params, task), objectives.objective_of(args, task).name
     try:
         objectives.check_objective(args, outcome)
         _check_trees(args, options)
@@ -137,8 +131,7 @@ def _check_steps_and_weights(args: Args, loss: str) -> None:
             f"catboost takes `scale_pos_weight` only with two classes and 'Logloss', not {loss!r}. "
             "Use case weights."
         )
-    if "monotone_constraints" in args and loss in MULTICLASS:
-        raise SpecError(f"With {loss!r}, catboost takes no `monotone_constraints`. Leave them out.")
+    check_monotone(args, multiclass=loss in MULTICLASS)
     for name, value in _LEAF_ESTIMATION["Huber"].items():
         if loss == "Huber" and args.get(name, value) != value:
             raise SpecError(f"catboost cannot fit the Huber loss with that `{name}`. Leave it out.")
@@ -149,16 +142,15 @@ def booster_params(
 ) -> dict[str, Any]:
     """The parameters of a booster for these rows. `native` is the engine's `library_args`."""
     task, units = task_of(train.outcome), objectives.units_of(train, args)
-    loss = objective_of(args, task)
+    loss = objectives.objective_of(args, task)
     options: dict[str, Any] = {"random_seed": context.seed, "verbose": False}
     options["allow_writing_files"] = False
     options |= _options(args, native, task)
     options["thread_count"] = context.threads_within(args.get("thread_count"))
     options["loss_function"] = str(_fitted_as(loss).in_units(units))
     options.pop("eval_metric", None)
-    if ("eval_metric" in args or loss.name in RELATIVE) and (
-        metric := stopping_metric(args, train)
-    ):
+    differs = "eval_metric" in args or loss.name in RELATIVE
+    if differs and (metric := stopping_metric(args, train)):
         options["eval_metric"] = str(metric)
     if loss.name == "Huber" and "leaf_estimation_iterations" not in options:
         options["leaf_estimation_iterations"] = _huber_steps(float(loss.options["delta"]), train)
@@ -189,7 +181,7 @@ def stopping_metric(args: Args, train: DesignMatrix) -> Metric | None:
     It applies any metric to its own labels and raw scores, whatever the loss's link.
     """
     task, units = task_of(train.outcome), objectives.units_of(train, args)
-    loss, metric = objective_of(args, task), objectives.metric_of(args, task)
+    loss, metric = objectives.objective_of(args, task), objectives.metric_of(args, task)
     if (loss.name in LOG_LINK) != (metric.name in LOG_LINK) or metric.degree(units) is None:
         return None
     uneven = train.weights is not None and np.ptp(train.weights) > 0
@@ -200,7 +192,7 @@ def stopping_metric(args: Args, train: DesignMatrix) -> Metric | None:
 
 def _options(args: Args, params: Args, task: Task) -> dict[str, Any]:
     """The parameters that do not depend on the rows."""
-    loss = objective_of(args, task)
+    loss = objectives.objective_of(args, task)
     options: dict[str, Any] = {"task_type": "CPU", "grow_policy": "SymmetricTree"}
     if "sample_size" in args and (loss.name in MULTICLASS or on_gpu(params)):
         options["bootstrap_type"] = "Bernoulli"  # the default there takes no `subsample`

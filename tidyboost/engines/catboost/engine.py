@@ -87,10 +87,8 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
 
     def native_args(self) -> Collection[str]:
         """The parameters of `CatBoostClassifier`, except those that tidyboost sets itself."""
-        return {
-            "counts",
-            *inspect.signature(cb.CatBoostClassifier.__init__).parameters,
-        } - arguments.RESERVED
+        parameters = inspect.signature(cb.CatBoostClassifier.__init__).parameters
+        return {"counts", *parameters} - arguments.RESERVED
 
     def translate(self, args: Args) -> dict[str, Any]:
         """The arguments under CatBoost's names, with any other setting that they imply."""
@@ -122,11 +120,8 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
 
     def path_params(self, args: Args) -> Collection[str]:
         """`trees`, unless an option shrinks the earlier trees at each round."""
-        return (
-            ()
-            if "monotone_constraints" in args or objectives.shrinkage_options(args)
-            else ("trees",)
-        )
+        shrinks = "monotone_constraints" in args or objectives.shrinkage_options(args)
+        return () if shrinks else ("trees",)
 
     def path_branch(self, args: Args) -> bool:
         """Whether the fit is short. A short fit has other defaults, so it starts no long one."""
@@ -146,7 +141,7 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
 
     def fit(self, data: Any, train: DesignMatrix, args: Args, context: FitContext) -> CatBoostState:
         """Train all the rounds in one call."""
-        return self._train(data, train, args, context, args["trees"])
+        return self._train(data, train, args, context)
 
     def rounds(
         self, data: Any, train: DesignMatrix, args: Args, context: FitContext
@@ -161,7 +156,8 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
             lengths.append(lengths[-1] // _GROWTH)
         state = None
         for length in reversed(lengths):
-            longer = self._train(data, train, args, context, length)
+            stop = {"callbacks": [_StopCallback(length, context)]} if length < args["trees"] else {}
+            longer = self._train(data, train, args, context, **stop)
             state = state or longer
             state.model = longer.model
             yield state, length
@@ -191,12 +187,9 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
             return
         labels = objectives.labels(validation, args, objectives.label_rescaling(train, args))
         threads = context.threads_within(args.get("thread_count"))
-        options = {
-            "eval_set": _pool(validation, threads, labels, validation.weights),
-            "early_stopping_rounds": args.get("stop_iter"),
-            "use_best_model": False,
-        }
-        state = self._train(data, train, args, context, args["trees"], **options)
+        pool = _pool(validation, threads, labels, validation.weights)
+        options = {"eval_set": pool, "early_stopping_rounds": args.get("stop_iter")}
+        state = self._train(data, train, args, context, use_best_model=False, **options)
         history = _metric_history(state.model, metric)
         scores = metric.restored(history, objectives.units_of(train, args), validation)
         yield state, (metric.sign * scores).tolist()
@@ -207,9 +200,7 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
         """Score the validation set by `eval_metric`, from the predictions of a numeric outcome."""
         predict = self.staged_predictor(state, rows, context)
         metric = metric_of(args, task_of(rows.outcome))
-        return lambda rounds: [
-            metric.sign * metric.score(predict(n).estimate, rows) for n in rounds
-        ]
+        return lambda new: [metric.sign * metric.score(predict(n).estimate, rows) for n in new]
 
     def staged_predictor(
         self, state: CatBoostState, rows: DesignMatrix, context: FitContext
@@ -265,20 +256,14 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
         return state.model.copy()
 
     def _train(
-        self,
-        data: Any,
-        train: DesignMatrix,
-        args: Args,
-        context: FitContext,
-        length: int,
-        **options: Any,
+        self, data: Any, train: DesignMatrix, args: Args, context: FitContext, **options: Any
     ) -> CatBoostState:
-        """Fit the first `length` rounds. `options` go to the library's `fit`."""
+        """Fit one model. `options` go to the library's `fit`."""
         loss = objective_of(args, task_of(train.outcome)).name
         params = arguments.booster_params(train, args, self.library_args(args), context)
         # A GPU takes no callback, and Ctrl-C reaches the main thread by itself.
-        if not arguments.on_gpu(params) and (context.cancel or length < args["trees"]):
-            options["callbacks"] = [_StopCallback(length, context)]
+        if context.cancel and not arguments.on_gpu(params):
+            options.setdefault("callbacks", [_StopCallback(args["trees"], context)])
         kind = cb.CatBoostRegressor if train.mode == "regression" else cb.CatBoostClassifier
         model = kind(**params)
         model.fit(data, **options)

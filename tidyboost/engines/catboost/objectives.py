@@ -11,8 +11,8 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.rescaling import Rescaling, power_of_two
-from tidyboost.engines.boosting import Task, task_of
-from tidyboost.errors import DataError, SpecError, listing
+from tidyboost.engines.boosting import Task, refuse_ranking, require_suitable, task_of
+from tidyboost.errors import DataError, SpecError
 from tidyboost.protocols.engine import Args
 
 BINARY = ("Logloss", "CrossEntropy", "Focal")
@@ -72,11 +72,6 @@ class Metric:
     def __str__(self) -> str:
         options = ";".join(f"{key}={value}" for key, value in self.options.items())
         return f"{self.name}:{options}" if options else self.name
-
-    @property
-    def ranks(self) -> bool:
-        """Whether it compares the rows of one query with each other."""
-        return bool(is_groupwise_metric(self.name))
 
     @property
     def sign(self) -> int:
@@ -139,28 +134,15 @@ def check_objective(args: Args, outcome: Outcome) -> None:
     task = task_of(outcome)
     loss, metric = objective_of(args, task), metric_of(args, task)
     for each in (loss, metric):
-        if each.ranks:
-            raise SpecError(
-                f"{each.name!r} ranks the rows within each query. tidyboost has no ranking mode, "
-                "so the whole table would be one query. Choose a loss or metric for regression or "
-                "classification."
-            )
-    losses = _OBJECTIVES[task]
-    if loss.name not in losses:
-        raise SpecError(
-            f"The loss {loss.name!r} does not suit {outcome.name!r}. Choose one of "
-            f"{listing(losses, len(losses))}."
-        )
+        if is_groupwise_metric(each.name):
+            refuse_ranking(each.name)
+    require_suitable("loss", loss.name, _OBJECTIVES[task], repr(outcome.name))
     metrics: tuple[str, ...] = (*_NUMERIC, *_NUMERIC_METRICS)
     if loss.name in BINARY:
         metrics = (*BINARY, *_CLASS_METRICS, *_BINARY_METRICS)
     elif task != "regression":
         metrics = (loss.name, *_CLASS_METRICS)
-    if metric.name not in metrics:
-        raise SpecError(
-            f"The metric {metric.name!r} does not suit {outcome.name!r} and the loss "
-            f"{loss.name!r}. Choose one of {listing(metrics, len(metrics))}."
-        )
+    require_suitable("metric", metric.name, metrics, f"{outcome.name!r} and the loss {loss.name!r}")
     if loss.name == "LogCosh" and not _solves_leaves_exactly(args):
         raise SpecError(
             "catboost fits 'LogCosh' only by its 'Exact' leaf estimation, which these arguments "

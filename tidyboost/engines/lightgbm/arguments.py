@@ -16,7 +16,7 @@ from tidyboost.arguments import flag, one_of, positive, proportion, whole
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Outcome
-from tidyboost.engines.boosting import mtry_proportion, task_of
+from tidyboost.engines.boosting import check_monotone, mtry_proportion, task_of
 from tidyboost.engines.constraints import interaction_groups, monotone_signs
 from tidyboost.engines.lightgbm import objectives
 from tidyboost.engines.lightgbm.objectives import BY_QUANTILES, MULTICLASS
@@ -137,6 +137,7 @@ def check_arguments(args: Args, outcome: Outcome) -> None:
         )
     if "scale_pos_weight" in args and name != "binary":
         raise SpecError("`scale_pos_weight` needs two classes. Use case weights instead.")
+    check_monotone(args, multiclass=name in MULTICLASS)
     for find_conflicts in (_ignored, _sampling_conflicts, _leaf_conflicts):
         for message in find_conflicts(args, name):
             raise SpecError(message)
@@ -259,14 +260,8 @@ def _leaf_conflicts(args: Args, name: str) -> Iterator[str]:
     for one, other in _INCOMPATIBLE:
         if all(args.get(key, False) is not False for key in (one, other)):
             yield f"LightGBM cannot combine `{one}` with `{other}`. Leave one out."
-    if "monotone_constraints" in args:
-        if refitting:
-            yield (
-                f"With {refitting[0]}, LightGBM fits the leaves again, which would break "
-                "`monotone_constraints`. Leave one of them out."
-            )
-        if name in MULTICLASS:
-            yield (
-                f"With the objective {name!r}, `monotone_constraints` would push every class the "
-                "same way, and so constrain no probability. Leave it out."
-            )
+    if "monotone_constraints" in args and refitting:
+        yield (
+            f"With {refitting[0]}, LightGBM fits the leaves again, which would break "
+            "`monotone_constraints`. Leave one of them out."
+        )

@@ -180,10 +180,8 @@ class LightGBM(LibraryBooster[lgb.Dataset, LightGBMState]):
         factor = train.rescaling.scale ** objectives.POWERS.get(metric, 0)
         factor *= -1 if metric in objectives.MAXIMIZED else 1
         # The library's log loss does not make one-against-all probabilities sum to 1.
-        normalize = (objectives.objective_of(args, task), metric) == (
-            "multiclassova",
-            "multi_logloss",
-        )
+        one_against_all = objectives.objective_of(args, task) == "multiclassova"
+        normalize = one_against_all and metric == "multi_logloss"
         for state, done in self.rounds(data, train, args, context):
             booster = state.booster
             if done == 1:

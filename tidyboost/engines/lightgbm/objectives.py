@@ -9,8 +9,8 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.rescaling import Invariance
-from tidyboost.engines.boosting import Task, task_of
-from tidyboost.errors import DataError, SpecError, did_you_mean, listing
+from tidyboost.engines.boosting import Task, refuse_ranking, require_suitable, task_of
+from tidyboost.errors import DataError, SpecError
 from tidyboost.protocols.engine import Args
 
 LOG_LINK = ("poisson", "gamma", "tweedie")
@@ -76,24 +76,13 @@ def check_objective(args: Args, outcome: Outcome, *, validated: bool) -> None:
         raise SpecError("`metric` must be a name, or a list whose first is the one to stop by.")
     name, scores = objective_of(args, task), metrics_of(args, task)
     if ranking := [each for each in (name, *scores) if each in _RANKING]:
-        raise SpecError(
-            f"{ranking[0]!r} ranks the rows within each query, and tidyboost has no queries. "
-            "Choose an objective and a metric for regression or classification."
-        )
-    suitable = _OBJECTIVES[task]
-    if name not in suitable:
-        raise SpecError(
-            f"The objective {given!r} does not suit {outcome.name!r}. "
-            f"Choose one of {listing(suitable, 20)}.{did_you_mean(name, suitable)}"
-        )
+        refuse_ranking(ranking[0])
+    require_suitable("objective", name, _OBJECTIVES[task], repr(outcome.name))
     by_classes = _BINARY_METRICS if name in BINARY else _MULTICLASS_METRICS
     suitable = _NUMERIC_METRICS if task == "regression" else by_classes
     for score in scores:
-        if score not in suitable and (validated or score != "none"):
-            raise SpecError(
-                f"LightGBM has no `metric` {score!r} for the objective {name!r}. "
-                f"Choose one of {listing(suitable, 20)}.{did_you_mean(score, suitable)}"
-            )
+        if validated or score != "none":
+            require_suitable("`metric`", score, suitable, f"the objective {name!r}")
     if {name, scores[0]} == {"huber", "quantile"}:
         raise SpecError(
             "`alpha` cannot be both a quantile and the width of Huber's loss. "
@@ -156,9 +145,8 @@ def base_scores(train: DesignMatrix, args: Args) -> Floats:
     weights = np.ones(len(y)) if train.weights is None else train.weights
     if name in BY_QUANTILES:
         order, quantile = np.argsort(y), args.get("alpha", 0.9) if name == "quantile" else 0.5
-        totals = np.cumsum(
-            (weights / np.maximum(np.abs(y), 1) if name == "mape" else weights)[order]
-        )
+        weights = weights / np.maximum(np.abs(y), 1) if name == "mape" else weights
+        totals = np.cumsum(weights[order])
         return np.array([y[order[np.searchsorted(totals, quantile * totals[-1])]]])
     outputs = y == np.arange(train.classes)[:, None] if name in MULTICLASS else y[None]
     means = np.average(outputs, axis=1, weights=weights)

@@ -179,7 +179,7 @@ def _newton_step(
 ) -> Floats:
     """Step to the minimum at the current signs. A coefficient that reaches 0 stays there.
 
-    Fixing one at 0 changes the system's inverse by one outer product, so one factoring serves.
+    Fixing one at 0 changes the system's inverse by one outer product, so it is factored once.
     """
     factor, failed = lapack.dpotrf(system.T, lower=True, overwrite_a=True, clean=False)
     if failed:

@@ -9,14 +9,9 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.dataset import Dataset
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Mode, Outcome
+from tidyboost.engines.linear import inference
 from tidyboost.engines.linear.families import EPSILON, FAMILIES, LINKS, IrlsFit, fit_irls
-from tidyboost.engines.linear.inference import (
-    NO_COVARIANCE,
-    LinearModelEngine,
-    RegressionState,
-    criteria,
-    weighted_rows,
-)
+from tidyboost.engines.linear.inference import LinearModelEngine, RegressionState
 from tidyboost.engines.linear.least_squares import model_matrix
 from tidyboost.engines.linear.scaling import Centering, center
 from tidyboost.errors import DataError, listing, warn
@@ -47,7 +42,7 @@ class Glm(LinearModelEngine[Data]):
 
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Data:
         """The model matrix as `fit_irls` takes it, the outcome, the weights and the centering."""
-        rows, weights = weighted_rows(train)
+        rows, weights = inference.weighted_rows(train)
         xy = model_matrix(rows, spare=1)
         return xy, rows.y.astype(float), weights, center(xy, rows)
 
@@ -73,7 +68,7 @@ class Glm(LinearModelEngine[Data]):
                 "glm gave some training rows a probability of 0 or 1, so its coefficients may be "
                 "unstable. The glmnet engine's penalty steadies them."
             )
-        root, summary = NO_COVARIANCE, {}
+        root, summary = inference.NO_COVARIANCE, {}
         if context.keep_model:
             summary = _summary(fit, y, weights, family, intercept)
             dispersion = fit.pearson / (summary["df.residual"] or np.nan)
@@ -107,7 +102,7 @@ def _summary(
     return {
         "null.deviance": fit.null_deviance,
         "df.null": len(y) - intercept,
-        **criteria(log_likelihood, rank + family.dispersed, len(y)),
+        **inference.criteria(log_likelihood, rank + family.dispersed, len(y)),
         "deviance": fit.deviance,
         "df.residual": len(y) - rank,
         "nobs": len(y),

@@ -140,9 +140,8 @@ class Glmnet(Engine[Standardized, Path]):
         steepest = np.abs(solver.gradient[solver.penalized]).max()
         if wide and lower_limit < 0 and not args["mixture"]:  # ridge slopes lie in the rows' span
             rotation, triangle = np.linalg.qr(x[:, 1:].T)
-            solver = ElasticNetSolver(
-                np.vstack([x[:, 0], triangle]).T, data.y, data.weights, family
-            )
+            x = np.vstack([x[:, 0], triangle]).T
+            solver = ElasticNetSolver(x, data.y, data.weights, family)
         largest = steepest / max(args["mixture"], _MIN_MIXTURE)
         minimum = 0 if context.keep_model else args["penalty"] / data.y_scale
         with one_thread(context):

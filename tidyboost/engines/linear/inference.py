@@ -69,9 +69,8 @@ class LinearModelEngine(Engine[Native, RegressionState]):
                 raise SpecError("glm has no prediction intervals. Use type='conf_int', or 'lm'.")
             error = np.hypot(error, state.summary["sigma"])
         half_width = stdtrit(state.summary["df.residual"], (1 + level) / 2) * error
-        lower, upper = np.sort(
-            LINKS[state.link].mean(scores + np.outer([-1, 1], half_width)), axis=0
-        )
+        ends = LINKS[state.link].mean(scores + np.outer([-1, 1], half_width))
+        lower, upper = np.sort(ends, axis=0)
         if rows.mode == "classification":
             lower, upper = np.column_stack([1 - upper, lower]), np.column_stack([1 - lower, upper])
         return Interval(lower, upper, error)

@@ -8,14 +8,9 @@ from scipy.special import fdtrc
 from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Mode
+from tidyboost.engines.linear import inference
 from tidyboost.engines.linear.families import FAMILIES
-from tidyboost.engines.linear.inference import (
-    NO_COVARIANCE,
-    LinearModelEngine,
-    RegressionState,
-    criteria,
-    weighted_rows,
-)
+from tidyboost.engines.linear.inference import LinearModelEngine, RegressionState
 from tidyboost.engines.linear.least_squares import model_matrix, solve, triangle
 from tidyboost.engines.linear.scaling import center
 from tidyboost.protocols.engine import Args
@@ -35,13 +30,13 @@ class Lm(LinearModelEngine[None]):
         self, data: None, train: DesignMatrix, args: Args, context: FitContext
     ) -> RegressionState:
         """Fit by one QR decomposition."""
-        (rows, weights), intercept = weighted_rows(train), train.encoder.intercept
+        (rows, weights), intercept = inference.weighted_rows(train), train.encoder.intercept
         xy = model_matrix(rows, spare=1)
         xy[:, -1], centering = rows.y, center(xy, rows)
         if train.weights is not None:
             xy *= np.sqrt(weights)[:, None]
         solution = solve(triangle(xy), intercept=intercept, centering=centering).restored(centering)
-        root, summary = NO_COVARIANCE, {}
+        root, summary = inference.NO_COVARIANCE, {}
         if context.keep_model:
             rank = len(solution.triangle)
             summary = _summary(rows.y, weights, solution.residual**2, rank, intercept)
@@ -66,7 +61,7 @@ def _summary(
         "statistic": float(statistic),
         "p.value": float(fdtrc(df, residual_df, statistic)),
         "df": df,
-        **criteria(log_likelihood, rank + 1, len(y)),
+        **inference.criteria(log_likelihood, rank + 1, len(y)),
         "deviance": deviance,
         "df.residual": residual_df,
         "nobs": len(y),

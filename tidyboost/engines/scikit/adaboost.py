@@ -84,10 +84,8 @@ class AdaBoost(SklearnTreeEngine, Booster[Floats, TreeEnsembleState]):
             state.blocks.append(to_arrays([tree], [values], tree_weight))
             state.tree_weights.append(float(tree_weight))
             library.estimators_.append(tree)
-            library.estimator_weights_[done - 1], library.estimator_errors_[done - 1] = (
-                tree_weight,
-                error,
-            )
+            library.estimator_weights_[done - 1] = tree_weight
+            library.estimator_errors_[done - 1] = error
             yield state, done
             if last:
                 break

@@ -122,9 +122,8 @@ def to_arrays(members: Sequence[Any], values: Sequence[Floats], total: float | N
         nodes["threshold"][at] = np.nextafter(tree.threshold[splits], np.inf)
         weight = tree.weighted_n_node_samples[0]
         nodes["gain"][at] = gains / (weight if total is None else (gains.sum() or 1) / total)
-    return Trees(
-        nodes, node_values, np.empty(0, np.uint32), roots[:-1], int(members[0].n_features_in_)
-    )
+    n_columns = int(members[0].n_features_in_)
+    return Trees(nodes, node_values, np.empty(0, np.uint32), roots[:-1], n_columns)
 
 
 def averaging_state(members: Sequence[Any], library: Any, classes: int) -> TreeEnsembleState:

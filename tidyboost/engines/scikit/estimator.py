@@ -21,20 +21,9 @@ from tidyboost.data.prediction import Prediction
 from tidyboost.data.rescaling import Invariance
 from tidyboost.engines.catboost.tree_export import read_tree as read_catboost_tree
 from tidyboost.engines.lightgbm.tree_export import read_tree as read_lightgbm_tree
+from tidyboost.engines.scikit import parts
 from tidyboost.engines.scikit.inputs import InputFormatter
-from tidyboost.engines.scikit.parts import (
-    boxed,
-    cloned,
-    is_only_trees,
-    is_plain_booster,
-    last_step,
-    library_of,
-    parts_of,
-    rounds_to_float32,
-    tags_of,
-    takes_missing,
-    unboxed,
-)
+from tidyboost.engines.scikit.parts import boxed, last_step, library_of, parts_of, unboxed
 from tidyboost.engines.scikit.tree_export import read_tree
 from tidyboost.engines.scikit.unseen_levels import predict_with_unseen
 from tidyboost.engines.scikit.weighting import fit_weighted, without_weights
@@ -60,24 +49,24 @@ class Estimator(Engine[Any, Any]):
     name = "sklearn"
 
     def __init__(self, estimator: Any) -> None:
-        parts = list(parts_of(estimator))
+        every_part = list(parts_of(estimator))
         self._estimator, self._formatter = estimator, InputFormatter(estimator)
         self.encoding = self._formatter.encoding
-        self.supports_missing = takes_missing(estimator)
+        self.supports_missing = parts.takes_missing(estimator)
         self._unweighted = without_weights(estimator)
         self.takes_weights = self._unweighted is None
-        self.float32 = rounds_to_float32(estimator)
+        self.float32 = parts.rounds_to_float32(estimator)
         own = type(estimator).__module__.startswith("sklearn.")
-        self.ignores_names = own and len(parts) == 1 and self.encoding == "one_hot"
+        self.ignores_names = own and len(every_part) == 1 and self.encoding == "one_hot"
         self._codes_classes = any(
             library_of(part) == "xgboost" or type(part).__name__ == "SelfTrainingClassifier"
-            for part in parts
+            for part in every_part
         )
 
     @property
     def fills_levels(self) -> bool:
         """Whether recipes should fill unknown levels: true unless the last step takes NaN."""
-        return not (self.supports_missing and takes_missing(last_step(self._estimator)[1]))
+        return not (self.supports_missing and parts.takes_missing(last_step(self._estimator)[1]))
 
     def require_weights(self) -> None:
         """Raise if some part of the estimator takes no case weights, and name that part."""
@@ -87,7 +76,7 @@ class Estimator(Engine[Any, Any]):
 
     @cached_property
     def _only_trees(self) -> bool:
-        return is_only_trees(self._estimator)
+        return parts.is_only_trees(self._estimator)
 
     def predictor_invariance(self, args: Args) -> Invariance:
         """Any rescaling for trees with no step before them, and otherwise none."""
@@ -95,7 +84,7 @@ class Estimator(Engine[Any, Any]):
 
     def outcome_invariance(self, args: Args) -> Invariance:
         """Any rescaling for the boosting libraries, which hold the outcome in 32 bits."""
-        return "shift_and_scale" if is_plain_booster(self._estimator) else "none"
+        return "shift_and_scale" if parts.is_plain_booster(self._estimator) else "none"
 
     def text_columns(self, rows: Dataset) -> Collection[str]:
         """The columns that go to a vectorizer, or to a transformer of the user's own."""
@@ -125,7 +114,7 @@ class Estimator(Engine[Any, Any]):
         for part in parts_of(estimator):
             _set_seed_and_threads(part, context)
         y = train.y.copy() if train.mode == "regression" else self._labels(train.outcome)[train.y]
-        if not tags_of(last_step(estimator)[1]).target_tags.single_output:
+        if not parts.tags_of(last_step(estimator)[1]).target_tags.single_output:
             y = y[:, None]
         # An estimator with copy=False may write to its input, which later fits share.
         if data is not None and context.cancel:
@@ -215,8 +204,8 @@ class Estimator(Engine[Any, Any]):
 
 def configured(args: Args) -> Any:
     """A copy of the estimator, with these parameters."""
-    params = {k: cloned(v) for k, v in args.items() if k not in (ESTIMATOR, "event_level")}
-    estimator = cloned(unboxed(args[ESTIMATOR]))
+    params = {k: parts.cloned(v) for k, v in args.items() if k not in (ESTIMATOR, "event_level")}
+    estimator = parts.cloned(unboxed(args[ESTIMATOR]))
     estimator.set_params(**params)
     return estimator
 

@@ -18,13 +18,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from tidyboost.data.columns import Floats
-from tidyboost.engines.scikit.parts import (
-    last_step,
-    learners_of,
-    library_of,
-    nested_objects,
-    parts_of,
-)
+from tidyboost.engines.scikit import parts
+from tidyboost.engines.scikit.parts import last_step, learners_of, library_of
 
 _WEIGHT = "sample_weight"
 _DRAW_BY_WEIGHT = ("Bagging", "AdaBoostRegressor")
@@ -43,9 +38,8 @@ def without_weights(estimator: Any) -> Any:
     routed = _needs_routing(estimator)
     for part in _weighted_parts(estimator):
         routes = hasattr(part, "get_metadata_routing") and not _is_kind(part, "AdaBoost")
-        if not (has_fit_parameter(part, _WEIGHT) or _inner_learners(part)) or (
-            routed and not routes
-        ):
+        accepts = has_fit_parameter(part, _WEIGHT) or _inner_learners(part)
+        if not accepts or (routed and not routes):
             return part
     return None
 
@@ -62,7 +56,7 @@ def fit_weighted(estimator: Any, x: Any, y: Any, weights: Floats) -> None:
                 part.__class__ = _WeightedPipeline
         estimator.fit(x, y, **{_WEIGHT if routed else prefix + _WEIGHT: weights})
     # Neither can be saved: one class is ours, and a request refers back to its owner.
-    for part in nested_objects(estimator) if wraps else ():
+    for part in parts.nested_objects(estimator) if wraps else ():
         if type(part) is _WeightedPipeline:
             part.__class__ = Pipeline
         getattr(part, "__dict__", {}).pop("_metadata_request", None)
@@ -89,16 +83,14 @@ def _weighted_parts(part: Any) -> Iterator[Any]:
 
 def _needs_routing(estimator: Any) -> bool:
     """Whether some wrapper passes weights on only under metadata routing."""
-    parts = _weighted_parts(last_step(estimator)[1])
-    return any(
-        _inner_learners(p) and not (type(p) is Pipeline or _is_kind(p, *_PASS_ON)) for p in parts
-    )
+    wrappers = filter(_inner_learners, _weighted_parts(last_step(estimator)[1]))
+    return not all(type(part) is Pipeline or _is_kind(part, *_PASS_ON) for part in wrappers)
 
 
 def _request_weights(estimator: Any) -> None:
     """Set each part's metadata request, so that only the learners get the weights."""
     weighted = {id(part) for part in _weighted_parts(estimator)}
-    for part in parts_of(estimator):
+    for part in parts.parts_of(estimator):
         wanted = id(part) in weighted
         for method in ("fit", "score"):
             request = getattr(part, f"set_{method}_request", None)

@@ -252,9 +252,8 @@ def _pair_models(solved: Any, rows: Ints) -> dict[tuple[int, int], _PairModel]:
     for (a, b), intercept in zip(_pairs(len(classes)), solved.intercept_, strict=True):
         weights = sign * np.concatenate([against[b - 1, own[a]], against[a, own[b]]])
         vectors, used = solved.support_[np.concatenate([own[a], own[b]])], weights != 0
-        models[classes[a], classes[b]] = _PairModel(
-            rows[vectors[used]], weights[used], sign * intercept
-        )
+        model = _PairModel(rows[vectors[used]], weights[used], sign * intercept)
+        models[classes[a], classes[b]] = model
     return models
 
 

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Outcome
-from tidyboost.engines.boosting import task_of
+from tidyboost.engines.boosting import check_monotone, task_of
 from tidyboost.engines.constraints import interaction_groups, monotone_signs
 from tidyboost.engines.xgboost import objectives
 from tidyboost.engines.xgboost.gradients import huber_slope, loss_factor
@@ -70,11 +70,7 @@ def check_arguments(args: Args, outcome: Outcome) -> None:
     if args.get("tree_method") == "exact" and args.get("max_leaves"):
         raise SpecError("xgboost's exact method ignores `max_leaves`. Use tree_method='hist'.")
     monotone = args.get("monotone_constraints") is not None
-    if monotone and objective_of(args, task_of(outcome)) in MULTICLASS:
-        raise SpecError(
-            "Under a multiclass objective, `monotone_constraints` would move every class's score "
-            "the same way, and so constrain no probability. Leave them out."
-        )
+    check_monotone(args, multiclass=objective_of(args, task_of(outcome)) in MULTICLASS)
     if objectives.has_sign_gradient(args) and (linear or monotone):
         problem = "barely moves a gblinear booster" if linear else "breaks `monotone_constraints`"
         raise SpecError(

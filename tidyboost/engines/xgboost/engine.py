@@ -16,15 +16,9 @@ from tidyboost.data.prediction import Prediction
 from tidyboost.data.rescaling import Invariance
 from tidyboost.engines.boosting import LibraryBooster, task_of
 from tidyboost.engines.tree_arguments import BOOSTING_RANGES
-from tidyboost.engines.xgboost import arguments, objectives
+from tidyboost.engines.xgboost import arguments, matrices, objectives
 from tidyboost.engines.xgboost.gradients import check_variation, custom_objective, initial_score
-from tidyboost.engines.xgboost.matrices import (
-    Data,
-    Indicators,
-    may_be_sparse,
-    predictors,
-    training_matrix,
-)
+from tidyboost.engines.xgboost.matrices import Data, Indicators
 from tidyboost.engines.xgboost.tree_export import read_tree
 from tidyboost.errors import SpecError
 from tidyboost.params import dials
@@ -109,9 +103,8 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
 
     def path_params(self, args: Args) -> Collection[str]:
         """`trees`, unless dropout reweights earlier trees or the booster is linear."""
-        return (
-            () if arguments.has_dropout(args) or args.get("booster") == "gblinear" else ("trees",)
-        )
+        linear = args.get("booster") == "gblinear"
+        return () if linear or arguments.has_dropout(args) else ("trees",)
 
     def draws_by_thread(self, args: Args) -> bool:
         """True if it samples rows or columns, for which xgboost has one generator per thread."""
@@ -130,14 +123,14 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
 
     def data_key(self, args: Args, context: FitContext) -> str:
         """The cache key of the training matrix, which also depends on whether it may be sparse."""
-        return repr((super().data_key(args, context), may_be_sparse(args, context)))
+        return repr((super().data_key(args, context), matrices.may_be_sparse(args, context)))
 
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Data:
         """Check a numeric outcome, and build the training matrix."""
         if train.mode == "regression":
             objectives.check_domain(objectives.objective_of(args, "regression"), train, train.y)
             check_variation(train, args)
-        return training_matrix(train, args, context)
+        return matrices.training_matrix(train, args, context)
 
     def rounds(
         self, data: Data, train: DesignMatrix, args: Args, context: FitContext
@@ -204,7 +197,7 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
         if not state.direct:
             return self.staged_predictor(state, rows, context)(0)
         kind = "margin" if state.objective == "custom" else "value"
-        x = predictors(rows, state.indicators)
+        x = matrices.predictors(rows, state.indicators)
         scores = state.booster.inplace_predict(x, predict_type=kind, missing=state.missing)
         return _to_prediction(state, scores, rows)
 
@@ -242,7 +235,7 @@ def _matrix(
 ) -> xgb.DMatrix:
     """New rows as a `DMatrix`, laid out as the training rows were."""
     threads = context.threads_for(rows.cells, state.threads)
-    x = predictors(rows, state.indicators)
+    x = matrices.predictors(rows, state.indicators)
     return xgb.DMatrix(x, missing=state.missing, nthread=threads, **info)
 
 

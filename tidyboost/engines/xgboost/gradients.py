@@ -86,18 +86,11 @@ def initial_score(train: DesignMatrix, args: Args, matrix: xgb.DMatrix) -> float
 
 
 def check_variation(train: DesignMatrix, args: Args) -> None:
-    """Raise if the outcome varies too little for an objective under which it cannot be shifted."""
-    if (
-        train.mode == "classification"
-        or invariance(args) == "shift_and_scale"
-        or not np.ptp(train.y)
-    ):
+    """Raise if a numeric outcome varies too little for an objective that allows it no shift."""
+    if invariance(args) == "shift_and_scale" or not np.ptp(train.y):
         return
-    objective, mean, spread = (
-        objective_of(args, "regression"),
-        abs(np.mean(train.y)),
-        np.std(train.y),
-    )
+    objective = objective_of(args, "regression")
+    mean, spread = abs(np.mean(train.y)), np.std(train.y)
     if callable(args.get("objective")):
         gain = np.inf
     elif "squaredlog" in objective:

@@ -136,7 +136,7 @@ def _parse_ubjson(data: bytes) -> Any:
 
 
 def _value(data: bytes, offset: int) -> tuple[Any, int]:
-    """The value that starts offset an offset, and the offset after it."""
+    """The value that starts at an offset, and the offset after it."""
     marker, offset = data[offset : offset + 1], offset + 1
     if marker == b"S":
         return _text(data, offset)

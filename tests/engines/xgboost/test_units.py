@@ -7,7 +7,7 @@ import xgboost as xgb
 
 import tidyboost as tb
 from tests.engines.conformance_objectives import table
-from tests.engines.test_xgboost_objectives import NUMERIC_METRICS
+from tests.engines.xgboost.test_objectives import NUMERIC_METRICS
 
 pytestmark = pytest.mark.filterwarnings("ignore:(?s).*deprecated")
 

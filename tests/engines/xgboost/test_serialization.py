@@ -11,7 +11,7 @@ import pytest
 import tidyboost as tb
 from tidyboost.engines.xgboost.objectives import VERSION
 
-FOLDER = Path(__file__).with_name("xgboost_files")
+FOLDER = Path(__file__).parents[1] / "xgboost_files"
 RECORDED = json.loads((FOLDER / "predictions.json").read_text())
 NEEDED = {"dropout-3.3.0.ubj": (3, 3), "dropout-3.5.0.ubj": (3, 4), "poisson-3.5.0.ubj": (3, 5)}
 ROWS = pd.DataFrame({"x": np.arange(20.0), "y": np.arange(20.0)})

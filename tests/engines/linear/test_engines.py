@@ -103,11 +103,11 @@ def test_glmnet_meets_the_conditions_of_an_optimum(shape, classes):
 
 
 def test_glmnet_copes_with_separated_classes_and_useless_columns():
-    data = PENGUINS.assign(same=0.1, twin=PENGUINS["bill_length_mm"])
+    data = PENGUINS.assign(same=0.1, copy=PENGUINS["bill_length_mm"])
     model = tb.multinom_reg(engine="glmnet", penalty=1e-10).fit("species ~ .", data)
     assert (model.predict(data)[".pred_class"] == data["species"]).all()
     assert (model.tidy().query("term == 'same'")["estimate"] == 0).all()
-    flat = tb.linear_reg(engine="glmnet", penalty=0).fit("same ~ twin", data)
+    flat = tb.linear_reg(engine="glmnet", penalty=0).fit("same ~ copy", data)
     assert flat.predict(data[:1])[".pred"][0] == pytest.approx(0.1)
 
 

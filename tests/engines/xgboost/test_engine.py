@@ -72,15 +72,15 @@ def test_mtry_loses_no_column_to_rounding():
 @pytest.mark.parametrize("objective", ["reg:logistic", "binary:logitraw", "multi:softmax"])
 def test_any_objective_gives_probabilities(objective):
     model = classifier().set_args(objective=objective).fit("y ~ .", C)
-    chances = model.predict(C, type="prob")
-    np.testing.assert_allclose(chances.sum(axis=1), 1, atol=1e-6)
-    assert ((chances > 0) & (chances < 1)).all(axis=None)
-    assert ((chances[".pred_high"] > 0.5) == (C["y"] == "high")).mean() > 0.85
+    probabilities = model.predict(C, type="prob")
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1, atol=1e-6)
+    assert ((probabilities > 0) & (probabilities < 1)).all(axis=None)
+    assert ((probabilities[".pred_high"] > 0.5) == (C["y"] == "high")).mean() > 0.85
 
 
 def logistic_loss(margin, train):
-    chance = 1 / (1 + np.exp(-margin))
-    return chance - train.get_label(), chance * (1 - chance)
+    probability = 1 / (1 + np.exp(-margin))
+    return probability - train.get_label(), probability * (1 - probability)
 
 
 @pytest.mark.parametrize("objective", ["binary:hinge", logistic_loss])
@@ -144,7 +144,7 @@ def test_the_published_training_log_is_reproduced():
 def hotels():
     table = read("hotel_rates").drop(columns="arrival_date").sample(700, random_state=0)
     table = table.rename(columns={"avg_price_per_room": "y"})
-    # Two-valued columns of every sort, with new values and gaps in the rows to score.
+    # Two-valued columns of every sort, with new values and missing ones in the rows to score.
     table["mostly_high"] = np.where(table["y"] > 150, -2.5, 4.0)
     table.iloc[600::7, table.columns.get_loc("mostly_high")] = [np.nan, 1, 9, -7, 4] * 3
     table.iloc[::9, table.columns.get_loc("lead_time")] = np.nan

@@ -109,7 +109,7 @@ def test_a_metric_is_told_from_a_loss_of_its_name_without_a_file(metric, tmp_pat
 
 
 def assert_logs_its_metric(spec, data, metric):
-    """The latest rows are the ones watched."""
+    """The latest rows are the validation set."""
     model = spec.set_args(stop_iter=5, validation=0.25).fit("y ~ .", data, ordered=True, seed=0)
     expected = formula_of(metric)(model.augment(data[180:]))
     assert model.best_iteration > 2
