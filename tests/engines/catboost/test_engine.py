@@ -174,7 +174,7 @@ def test_grow_policies_and_boosting_types_conform(native, outcome):
         ({"grow_policy": "Region"}, 20, "Depthwise"),
         ({"min_n": 5, "simple_ctr": "BinarizedTargetMeanValue"}, "three", "symmetric"),
         ({"monotone_constraints": {"signal": 1}, "min_n": 5}, 20, "symmetric"),
-        ({"monotone_constraints": {"signal": 1}}, "three", "takes no"),
+        ({"monotone_constraints": {"signal": 1}}, "three", "multiclass"),
         ({"monotone_constraints": {"kind": 1}}, 20, "levels"),
         ({"monotone_constraints": [1, 0]}, 20, "3 columns"),
         ({"feature_weights": [1, 0.5]}, 20, "3 columns"),

@@ -9,6 +9,7 @@ import pytest
 
 import tidyboost as tb
 from tests.engines.conformance_objectives import table
+from tidyboost.engines.lightgbm.arguments import booster_params
 from tidyboost.engines.lightgbm.engine import LightGBM
 
 DATA = table(20).assign(y=lambda d: d["y"] + np.sin(np.arange(240)))
@@ -178,7 +179,7 @@ def test_forced_splits_are_read_in_the_units_of_the_table(tmp_path):
 
 def test_a_numbered_device_is_split_as_the_library_wants(monkeypatch):
     def prepare(self, train, args, run):
-        params = self._params(train, args, run)
+        params = booster_params(train, args, self.library_args(args), run)
         raise tb.SpecError(f"{params['device_type']} number {params['gpu_device_id']}")
 
     monkeypatch.setattr(LightGBM, "prepare", prepare)

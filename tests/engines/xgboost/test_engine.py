@@ -187,12 +187,12 @@ def test_many_levels_read_sparsely_and_in_parts_predict_what_a_dense_fit_does(se
         "even": rng.integers(60, size=rows),
         "skewed": rng.geometric(0.6, rows),
         "pair": rng.random(rows) < 0.8,
-        "gappy": rng.integers(9, size=rows),
+        "incomplete": rng.integers(9, size=rows),
     }
     table = pd.DataFrame({name: [f"v{code}" for code in each] for name, each in codes.items()})
     table["x"] = np.where(rng.random(rows) < 0.1, np.nan, rng.normal(size=rows).round(1))
     table["y"] = sum(each % 3 for each in codes.values()) + rng.normal(size=rows)
-    table.loc[::7, "gappy"], table.loc[5000::5, "even"] = None, "new"
+    table.loc[::7, "incomplete"], table.loc[5000::5, "even"] = None, "new"
     table.loc[5000::9, ["skewed", "pair"]] = None
     split = tb.make_splits({"analysis": range(5000), "assessment": range(5000, rows)}, table)
     spec, formula = regressor(trees=10, tree_depth=4), "y ~ . + x:pair"
