@@ -7,7 +7,7 @@ class Fits:
     """Counts the fits that searches start, and runs `before` ahead of each."""
 
     def __init__(self):
-        self.started, self.before = [], lambda count, run: None
+        self.started, self.before = [], lambda count, context: None
 
     def take(self):
         count, self.started = len(self.started), []
@@ -18,10 +18,10 @@ class Fits:
 def fits(monkeypatch):
     fits, train = Fits(), worker.train
 
-    def counted(engine, stage, args, run):
+    def counted(engine, data, args, context):
         fits.started.append(args)
-        fits.before(len(fits.started), run)
-        return train(engine, stage, args, run)
+        fits.before(len(fits.started), context)
+        return train(engine, data, args, context)
 
     monkeypatch.setattr(worker, "train", counted)
     return fits

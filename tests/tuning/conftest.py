@@ -17,9 +17,9 @@ def fitted(monkeypatch):
     """The arguments of each fit that a search starts."""
     started, train = [], worker.train
 
-    def counted(engine, stage, args, run):
+    def counted(engine, data, args, context):
         started.append(args)
-        return train(engine, stage, args, run)
+        return train(engine, data, args, context)
 
     monkeypatch.setattr(worker, "train", counted)
     return started

@@ -29,7 +29,7 @@ def test_resampling_a_table_with_rare_levels_gives_rs_numbers():
     tuple(map(int, xgb.__version__.split(".")[:2])) >= (3, 5),
     reason="xgboost 3.5 grows other multiclass trees than R's 3.2",
 )
-def test_resampling_three_classes_with_gaps_gives_rs_numbers():
+def test_resampling_three_classes_with_missing_values_gives_rs_numbers():
     tb.set_seed(5)
     folds = tb.vfold_cv(read("penguins"), v=3, strata="species")
     results = exact("classification", trees=8).fit_resamples("species ~ .", folds)
@@ -78,8 +78,8 @@ def calls(monkeypatch):
 )
 def test_shared_fits_score_what_separate_fits_do(fixed, grid, fits, calls):
     spec = regressor().set_args(**fixed)
-    marked = spec.set_args(**dict.fromkeys(grid, tb.tune()))
-    results = marked.tune_grid(
+    tuned = spec.set_args(**dict.fromkeys(grid, tb.tune()))
+    results = tuned.tune_grid(
         "y ~ .", FOLDS, grid=grid, metrics=tb.mae, control=tb.control_grid(n_jobs=1)
     )
     assert calls() == (len(FOLDS), fits * len(FOLDS))

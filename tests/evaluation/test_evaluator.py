@@ -14,7 +14,7 @@ import pytest
 import xgboost
 
 import tidyboost as tb
-from tests.evaluation.troubles import assert_same
+from tests.evaluation.helpers import assert_same
 from tests.samples import garden, regressor
 from tidyboost.evaluation.evaluator import Evaluator
 from tidyboost.params.sets import ParameterSet

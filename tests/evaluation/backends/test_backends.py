@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tidyboost as tb
-from tests.evaluation.troubles import Troubled, assert_same
+from tests.evaluation.helpers import Crashing, assert_same
 from tests.samples import classifier, garden, two_classes
 from tidyboost.evaluation.backends import payload
 from tidyboost.evaluation.backends.retries import with_retries
@@ -45,7 +45,7 @@ def client():
 
 
 @pytest.fixture(params=["loky", "dask"])
-def elsewhere(request):
+def remote(request):
     if request.param == "dask":
         request.getfixturevalue("client")
     return lambda: joblib.parallel_config(
@@ -53,13 +53,13 @@ def elsewhere(request):
     )
 
 
-def troubled(folds=2, **trouble):
-    spec = tb.from_sklearn(Troubled(**trouble), shift=tb.tune())
+def crashing(folds=2, **options):
+    spec = tb.from_sklearn(Crashing(**options), shift=tb.tune())
     plan = tb.vfold_cv(garden(), v=2, seed=1)[:folds]
     return spec.tune_grid("y ~ .", plan, grid=SHIFTS, metrics=tb.rmse)
 
 
-def test_results_equal_those_of_threads_and_share_their_checkpoint(elsewhere, path, fits):
+def test_results_equal_those_of_threads_and_share_their_checkpoint(remote, path, fits):
     table = two_classes()
     recipe = tb.recipe("y ~ .", table).step_mutate(c=lambda d: d["a"] * d["b"])
     spec = classifier(trees=tb.tune(range=(2, 9)), min_n=tb.tune(), sample_size=0.7, stop_iter=2)
@@ -74,7 +74,7 @@ def test_results_equal_those_of_threads_and_share_their_checkpoint(elsewhere, pa
     expected = searches(n_jobs=1)
     found = searches(n_jobs=2)
     fits.take()
-    with elsewhere():
+    with remote():
         found += searches(checkpoint=path) + searches(checkpoint=path)
     found += searches(checkpoint=path)
     assert fits.take() == 0
@@ -82,26 +82,26 @@ def test_results_equal_those_of_threads_and_share_their_checkpoint(elsewhere, pa
         assert_same(results, same)
 
 
-def test_the_tasks_of_a_dead_worker_are_retried(elsewhere, tmp_path):
-    with elsewhere():
-        results = troubled(at=1, marker=str(tmp_path / "died"))
+def test_the_tasks_of_a_dead_worker_are_retried(remote, tmp_path):
+    with remote():
+        results = crashing(at=1, marker=str(tmp_path / "died"))
     assert (tmp_path / "died").exists()
-    assert_same(results, troubled())
+    assert_same(results, crashing())
 
 
-def test_a_task_that_kills_its_worker_again_becomes_a_note(elsewhere):
-    with elsewhere(), pytest.warns(tb.TidyboostWarning, match="1 of 2 fits failed"):
-        results = troubled(folds=1, at=1)
+def test_a_task_that_kills_its_worker_again_becomes_a_note(remote):
+    with remote(), pytest.warns(tb.TidyboostWarning, match="1 of 2 fits failed"):
+        results = crashing(folds=1, at=1)
     notes = results.collect_notes()
     assert notes["shift"].tolist() == [1]
     assert "worker process died" in notes["note"].item()
-    assert results.collect_metrics()[:1].equals(troubled(folds=1).collect_metrics()[:1])
+    assert results.collect_metrics()[:1].equals(crashing(folds=1).collect_metrics()[:1])
 
 
 @pytest.mark.filterwarnings("ignore:Time ran out")
-def test_a_time_limit_stops_the_workers_fits(elsewhere, request):
+def test_a_time_limit_stops_the_workers_fits(remote, request):
     folds, control = tb.vfold_cv(two_classes(), v=4), tb.control_resamples(time_limit=0.02)
-    with elsewhere():
+    with remote():
         stopped = classifier(trees=10**8).fit_resamples("y ~ .", folds, control=control)
         assert "4 fits had yet to run" in repr(stopped)
         if "client" in request.fixturenames:  # this would wait for ever for a busy worker

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
 
 
-class Troubled(RegressorMixin, BaseEstimator):
+class Crashing(RegressorMixin, BaseEstimator):
     """Predicts the mean plus `shift`. A fit with a shift of `at` kills its process.
 
     With a `marker` file, only the first such fit does.

@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import tidyboost as tb
-from tests.evaluation.troubles import assert_same
+from tests.evaluation.helpers import assert_same
 from tests.samples import classifier, garden, regressor, two_classes
 from tidyboost.evaluation.checkpoint import code_fingerprint
 

@@ -126,10 +126,10 @@ def test_no_time_at_all_gives_empty_results_that_say_so(folds):
 
 
 def test_a_dip_in_a_ragged_curve_is_not_taken_for_its_turn():
-    ladder = TreeCountSchedule(tuple(2**power for power in range(10)), 0, 6)
-    assert ladder.widened(np.array([9, 7, 5, 4, 4.2, 4.5])) is None
-    assert ladder.widened(np.array([9, 7, 7.5, 4, 4.2, 4.5])).high > 6
-    assert ladder.widened(np.full(6, 9.0)).high > 6
+    counts = TreeCountSchedule(tuple(2**power for power in range(10)), 0, 6)
+    assert counts.widened(np.array([9, 7, 5, 4, 4.2, 4.5])) is None
+    assert counts.widened(np.array([9, 7, 7.5, 4, 4.2, 4.5])).high > 6
+    assert counts.widened(np.full(6, 9.0)).high > 6
 
 
 def test_more_trials_reuse_a_checkpoint(found, folds, fitted, tmp_path):
@@ -247,12 +247,12 @@ def test_the_plots_draw_every_trial(found, type):
 
 def test_the_paired_test_seldom_prunes_a_trial_that_would_win():
     rng, shared = np.random.default_rng(0), np.arange(10.0)
-    champion = Incumbent.among(shared + rng.normal(size=(6, 10)))
-    rivals = champion.losses + rng.normal(scale=np.sqrt(2), size=(300, 10))
-    rivals += (champion.losses.mean() - rivals.mean(axis=1))[:, None]
+    incumbent = Incumbent.among(shared + rng.normal(size=(6, 10)))
+    others = incumbent.losses + rng.normal(scale=np.sqrt(2), size=(300, 10))
+    others += (incumbent.losses.mean() - others.mean(axis=1))[:, None]
 
     def pruned(shift):
-        return np.mean([champion.beats(losses[:2] + shift) for losses in rivals])
+        return np.mean([incumbent.beats(losses[:2] + shift) for losses in others])
 
     assert pruned(-1) < 0.05 < pruned(0) < 0.3 < 0.95 < pruned(3)
 
@@ -283,7 +283,7 @@ def test_bad_arguments_are_refused_before_any_fit(folds, fitted, options, messag
     assert not fitted
 
 
-def test_a_grid_has_no_study_and_no_course(folds):
+def test_a_grid_has_no_study_and_no_trials(folds):
     results = booster(tree_depth=DEPTH).tune_grid(folds, grid=2)
     with pytest.raises(tb.SpecError, match="have a study"):
         _ = results.study

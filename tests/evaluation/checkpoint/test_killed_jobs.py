@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 
 import tidyboost as tb
-from tests.evaluation.troubles import assert_same
+from tests.evaluation.helpers import assert_same
 from tests.samples import garden, regressor
 
-ROOT = str(Path(__file__).parents[2])
+ROOT = str(Path(__file__).parents[3])
 
 JOB = """
 import tidyboost as tb

@@ -14,11 +14,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import tidyboost as tb
-from tests.evaluation.troubles import assert_same
+from tests.evaluation.helpers import assert_same
 from tests.samples import classifier, two_classes
 
 # Written by the first release, with `search` below. Never write it again.
-FORMAT_1 = Path(__file__).parents[1] / "data" / "checkpoint_format_1.db"
+FORMAT_1 = Path(__file__).parents[2] / "data" / "checkpoint_format_1.db"
 
 
 def search(path, depths=(1, 3)):
@@ -65,8 +65,8 @@ def test_the_file_is_as_the_manual_describes(good, path):
     assert run_sql(path, "PRAGMA user_version") == [(1,)]
     *texts, raw, checksum = run_sql(path, "SELECT * FROM fits")[0]
     assert checksum == zlib.crc32("".join(f"{text}\n" for text in texts).encode() + raw)
-    (_, dtype, (rows,)), (name, chances, shape) = json.loads(texts[-1])["arrays"]
-    stored = np.frombuffer(raw, chances, offset=rows * np.dtype(dtype).itemsize).reshape(shape)
+    (_, dtype, (rows,)), (name, prob_dtype, shape) = json.loads(texts[-1])["arrays"]
+    stored = np.frombuffer(raw, prob_dtype, offset=rows * np.dtype(dtype).itemsize).reshape(shape)
     predictions = good[0].collect_predictions()[[".pred_high", ".pred_low"]]
     assert name == "prob"
     assert np.array_equal(stored, predictions[:rows])
