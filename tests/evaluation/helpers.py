@@ -1,4 +1,4 @@
-"""Estimators and checks that tests of jobs share. Worker processes import this too."""
+"""Estimators, data and checks that tests of searches share. Worker processes import this too."""
 
 import os
 import signal
@@ -43,3 +43,9 @@ def assert_same(results, expected, *, predictions=True):
     ]
     for table in tables + [lambda r: r.collect_predictions()] * predictions:
         pd.testing.assert_frame_equal(table(results), table(expected), check_exact=True)
+
+
+def curved():
+    rng = np.random.default_rng(4)
+    table = pd.DataFrame(rng.normal(size=(150, 3)), columns=list("abc"))
+    return table.assign(y=2 * np.sin(2 * table["a"]) + table["b"] + rng.normal(size=150) / 2)

@@ -6,13 +6,14 @@ import pytest
 from sklearn.metrics import r2_score, roc_auc_score
 
 import tidyboost as tb
+from tests.evaluation.helpers import curved
 
 LASSO = tb.workflow("y ~ .", tb.linear_reg(penalty=tb.tune(range=(0.01, 1)), engine="glmnet"))
 
 
 @pytest.fixture
-def small(curved):
-    return curved.head(24)
+def small():
+    return curved().head(24)
 
 
 def pooled_r2(results, by=".config", **options):

@@ -82,11 +82,11 @@ def test_one_skipped_row_does_not_hand_the_win_to_a_poor_model():
     assert results.show_best()[[".unscored", "slope"]].to_numpy().tolist() == [[1, 1], [0, 0]]
 
 
-def test_a_resumed_and_a_loaded_search_rank_as_the_first_did(tmp_path, fitted):
+def test_a_resumed_and_a_loaded_search_rank_as_the_first_did(tmp_path, fits):
     control = tb.control_grid(save_pred=False, checkpoint=tmp_path / "run.db")
     first, again = (SHY.tune_grid(FOLDS, grid=[SKIPPER, HONEST], control=control) for _ in "12")
 
-    assert len(fitted) == 10
+    assert fits.take() == 10
     for results in (again, tb.load_results(tmp_path / "run.db")):
         pd.testing.assert_frame_equal(results.show_best(), first.show_best())
         pd.testing.assert_frame_equal(results.collect_notes(), first.collect_notes())

@@ -1,15 +1,12 @@
-import numpy as np
-import pandas as pd
 import pytest
 
+from tests.evaluation import helpers
 from tidyboost.evaluation import worker
 
 
 @pytest.fixture(scope="session")
 def curved():
-    rng = np.random.default_rng(4)
-    table = pd.DataFrame(rng.normal(size=(150, 3)), columns=list("abc"))
-    return table.assign(y=2 * np.sin(2 * table["a"]) + table["b"] + rng.normal(size=150) / 2)
+    return helpers.curved()
 
 
 @pytest.fixture

@@ -164,3 +164,13 @@ def test_misuse_is_refused(folds, searched):
     ]:
         with pytest.raises(tb.SpecError, match=message):
             call()
+
+
+def test_a_searched_set_shows_each_workflows_best_score(searched):
+    ranks = searched.rank_results("rmse", select_best=True).query("`.metric` == 'rmse'")
+    lines = dict(line.strip().split(":", 1) for line in repr(searched).splitlines()[1:])
+    assert len(ranks) == len(lines) == 4
+    for id, mean in zip(ranks["wflow_id"], ranks["mean"], strict=True):
+        assert lines[id].endswith(f"best rmse {mean:.4g}")
+        assert f"best rmse {mean:.4g}" in searched._repr_html_()
+    assert "best" not in repr(PAIR)

@@ -6,10 +6,10 @@ from tidyboost.data.outcome import Outcome
 from tidyboost.errors import TidyboostError, warn
 from tidyboost.evaluation.schedule import Config
 from tidyboost.evaluation.search import Search
+from tidyboost.fitting.preprocessing import fit_preprocessor
 from tidyboost.fitting.validation import (
     ValidatedData,
     engine_outcome,
-    fit_preprocessor,
     read_table,
     validate_training_data,
 )

@@ -101,7 +101,7 @@ def _worst_predictions(
     the farther of the two, and the mean, which is the worst for a correlation.
     """
     known, truth = held.truth[_scorable_rows(held)], held.truth[missing]
-    classes, regression = scorer.classes, scorer.metrics[0].mode == "regression"
+    classes, regression = scorer.classes, scorer.mode == "regression"
     lowest, highest = (known.min(), known.max()) if regression else (0, classes - 1)
     farther = np.where(truth - lowest > highest - truth, lowest, highest)
     fills: list[Any] = [farther]

@@ -20,9 +20,31 @@ def fold_losses(
     *,
     jackknife: bool = False,
 ) -> Floats:
-    """The first metric by candidate and fold, signed so that the lowest mean is the best.
+    """Get candidates' scores on some folds as losses, for a strategy to compare.
 
-    The arguments are those of `Evaluator.scores`.
+    A loss is the first metric, with its sign changed if need be so that the lowest mean is best.
+
+    Args:
+        evaluator: The search's evaluator, which has already evaluated these candidates.
+        numbers: The candidates' numbers, from `evaluator.add`.
+        folds: The folds' positions in the plan.
+        competitors: Other candidates that these are compared with. A candidate gets its worst-case
+            score if it skipped a row that any of them scored. Default: none.
+        jackknife: With one row per fold, whether to give each fold its jackknife pseudo-value
+            in place of the pooled score. Default: False.
+
+    Returns:
+        An array with a row for each candidate and a column for each fold. A missing score is NaN.
+
+    Examples:
+        >>> wf = tb.workflow("Y ~ X", tb.nearest_neighbor("regression", neighbors=tb.tune()))
+        >>> search = tb.extend.new_search(wf, tb.vfold_cv(tb.datasets.sine(), v=3), tb.rmse, None)
+        >>> evaluator, candidates = tb.extend.start(search, {"neighbors": [5, 15]})
+        >>> numbers = list(evaluator.add(candidates))
+        >>> evaluator.evaluate(numbers, folds=[0])
+        True
+        >>> tb.extend.fold_losses(evaluator, numbers, [0]).shape
+        (2, 1)
     """
     scores = evaluator.scores(numbers, folds, competitors, jackknife=jackknife)[:, :, 0]
     direction = evaluator.scorer.directions[0]

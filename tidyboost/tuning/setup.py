@@ -62,10 +62,28 @@ def search_function(function: F) -> F:
     return cast(F, shared_args(SEARCH_ARGS)(search))
 
 
+@shared_args(SEARCH_ARGS)
 def new_search(
     workflow: WorkflowLike, resamples: Resamples, metrics: Metrics, control: Control | None
 ) -> Search:
-    """Validate a search's arguments and fix its seed. It becomes the latest search."""
+    """Validate the arguments of a search, and fix its seed. A strategy calls this first.
+
+    The search becomes the one that `last_results` refers to.
+
+    Args:
+        workflow: The workflow to score.
+        metrics: A metric, a `metric_set`, or None for the default metrics of the model's mode.
+        control: Options from a function such as `control_grid`, or None for the defaults.
+
+    Returns:
+        A `Search`, to give to `start`. It has the `workflow`, the `plan` and the `control`.
+
+    Examples:
+        >>> wf = tb.workflow("Y ~ X", tb.nearest_neighbor("regression", neighbors=tb.tune()))
+        >>> search = tb.extend.new_search(wf, tb.vfold_cv(tb.datasets.sine(), v=3), tb.rmse, None)
+        >>> len(search.plan), search.control.seed
+        (3, 0)
+    """
     forget_latest()
     workflow.extract_preprocessor()
     workflow.extract_spec_parsnip().require_mode()
@@ -84,10 +102,29 @@ def require_placeholders(workflow: WorkflowLike, verb: str) -> None:
         )
 
 
+@shared_args(SEARCH_ARGS)
 def start(
     search: Search, grid: Grid, param_info: ParamInfo = None
 ) -> tuple[Evaluator, list[Candidate]]:
-    """Create the search's evaluator, which validates the data, and the grid's candidates."""
+    """Create the evaluator of a search, and turn its grid into a list of candidates.
+
+    This validates the data and the metrics. No model is fitted yet.
+
+    Args:
+        search: The search, from `new_search`.
+        grid: A number of candidates for a space-filling design, a dict of lists for every
+            combination, or a data frame or a list of dicts for exactly those rows.
+
+    Returns:
+        The `Evaluator`, and the candidates to `add` to it, each a dict of values by id.
+
+    Examples:
+        >>> wf = tb.workflow("Y ~ X", tb.nearest_neighbor("regression", neighbors=tb.tune()))
+        >>> search = tb.extend.new_search(wf, tb.vfold_cv(tb.datasets.sine(), v=3), tb.rmse, None)
+        >>> evaluator, candidates = tb.extend.start(search, {"neighbors": [5, 15]})
+        >>> candidates
+        [{'neighbors': 5}, {'neighbors': 15}]
+    """
     parameters = ParameterSet.of(search.workflow.tunables()).overridden_by(param_info)
     if taken := [id for id in parameters if id in RESERVED or id.startswith(".")]:
         raise SpecError(

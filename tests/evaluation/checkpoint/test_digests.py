@@ -15,6 +15,7 @@ from sklearn.linear_model import Ridge
 
 import tidyboost as tb
 from tests.samples import garden, regressor
+from tidyboost.evaluation.checkpoint import code_fingerprint
 from tidyboost.evaluation.checkpoint.digests import digest_of
 
 
@@ -105,3 +106,7 @@ def test_a_class_with_no_source_is_known_by_its_code():
 
     assert defined() == defined()
     assert len({defined(), defined(factor=2), defined(power=2)}) == 3
+
+
+def test_the_source_that_is_hashed_is_the_whole_package():
+    assert [str(code_fingerprint._PACKAGE)] == list(tb.__path__)
