@@ -8,7 +8,7 @@ import pytest
 
 import tidyboost as tb
 from tests.saving import fixtures
-from tests.saving.tampering import members_of
+from tests.saving.tampering import edited, members_of, rewrite
 from tidyboost.saving import registry
 from tidyboost.saving.migrations import version
 
@@ -73,6 +73,13 @@ def test_a_class_must_be_registered_to_save_and_to_load(path):
     registry.register_external("engine", "mine", make_dataclass("State", ["other"]))
     with pytest.raises(tb.SavedFileError, match=r"\['other'\], but was saved with \['learned'\]"):
         tb.load(path)
+
+
+@pytest.mark.parametrize("kind", ["engine", "model"])
+def test_a_file_with_an_unknown_engine_or_model_is_not_called_damaged(kind, path):
+    members = edited(members_of(LINE), "model_spec", lambda n: n["fields"].update({kind: "mine"}))
+    with pytest.raises(tb.SavedFileError, match=rf"not registered.*'mine'.*register_{kind}"):
+        tb.load(rewrite(path, members))
 
 
 def test_attributes_that_would_be_lost_are_refused(path):

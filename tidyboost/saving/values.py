@@ -150,7 +150,7 @@ def _pack_index(index: "pd.Index[Any]") -> Any:
     return tuple(levels), tuple(index.names)
 
 
-def _unpack_index(packed: Any) -> "pd.Index[Any]":
+def _unpack_index(packed: Any) -> Any:
     levels, names = [_unpack_column(level) for level in packed[0]], packed[1]
     if len(levels) > 1:
         return pd.MultiIndex.from_arrays(levels, names=names)
