@@ -227,7 +227,7 @@ def test_plots_draw_any_names():
         (lambda: MODEL.vi(feature_names=["soil"]), "Did you mean 'soil"),
         (lambda: recipe_model().vi(method="shap", train=D), "works for any model"),
         (lambda: MODEL.vip(geom="violin"), "several shuffles"),
-        (lambda: MODEL.vip(aesthetics={"fil": "red"}), "has no 'fil'"),
+        (lambda: MODEL.vip(aesthetics={"fil": "red"}), "have no 'fil'"),
         (lambda: MODEL.partial_dependence(D, "soils"), "Did you mean 'soil'"),
         (lambda: MODEL.partial_dependence(D, "a", grid=5), "grid_resolution"),
         (lambda: MODEL.partial_dependence(D, "soil", grid=["peat"]), "did not hold"),
