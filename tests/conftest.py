@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 import tidyboost as tb
 from tidyboost.engines.registry import ENGINES, USER_MODELS
+from tidyboost.saving import registry
 
 matplotlib.use("Agg")
 # A shell's background job starts with Ctrl-C ignored, and the tests that press it would hang.
@@ -28,8 +29,8 @@ def fresh_stream():
 
 @pytest.fixture
 def own_registry():
-    """Undo whatever a test registers."""
-    tables = [ENGINES, *ENGINES.values(), USER_MODELS]
+    """Undo whatever a test registers: engines, models, steps and classes to save."""
+    tables = [ENGINES, *ENGINES.values(), USER_MODELS, registry._EXTERNAL, registry._EXTERNAL_NAMES]
     copies = [dict(table) for table in tables]
     yield
     for table, copy in zip(tables, copies, strict=True):

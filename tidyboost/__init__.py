@@ -1,10 +1,16 @@
-"""tidymodels for Python. Each layer lists its public names in its own `__all__`."""
+"""tidymodels for Python: specify, resample, tune and explain models through one interface.
+
+Every public name is available here, and is listed in the `__all__` of the layer that defines it.
+`tidyboost.datasets` has example data, and `tidyboost.extend` has what you need to add an engine,
+a model, a recipe step, a metric or a search strategy.
+"""
 
 import types as _types
 import typing as _typing
 
 from tidyboost import datasets as datasets
-from tidyboost import r_names as _absent
+from tidyboost import extend as extend
+from tidyboost import r_names as _r_names
 from tidyboost.data import *
 from tidyboost.engines import *
 from tidyboost.ensembles import *
@@ -26,6 +32,8 @@ from tidyboost.tuning import *
 from tidyboost.workflow_sets import *
 from tidyboost.workflows import *
 
+__version__ = "0.2.0"
+
 if not _typing.TYPE_CHECKING:
     # Layers stay out, so that `from tidyboost import *` cannot replace a script's `data`.
     __all__ = ["datasets"] + [
@@ -35,7 +43,7 @@ if not _typing.TYPE_CHECKING:
     ]
 
     def __getattr__(name: str) -> object:
-        _absent.refuse(name)
+        _r_names.refuse(name)
         if name.startswith(("step_", "update_role")) and name in vars(Recipe):
             raise AbsentNameError(f"{name} is a method only: write x.{name}(...).", name=None)
         raise AttributeError(f"module 'tidyboost' has no attribute {name!r}")

@@ -1,4 +1,4 @@
-"""Match the names that a user gives arguments to the one key that each setting has."""
+"""Resolve a model's main and engine-specific arguments into the `args` that its engine is given."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,10 +6,11 @@ from typing import Any
 from tidyboost.errors import SpecError, did_you_mean, listing
 from tidyboost.protocols.booster import Booster
 from tidyboost.protocols.engine import Args, Engine
+from tidyboost.r_names import refuse_arguments
 
 
 def key_of(engine: Engine[Any, Any], name: str) -> str:
-    """A setting's key in `Args`, from its main name, its native name or an alias."""
+    """Find a setting's key in `Args`, from its main name, its native name or an alias."""
     native = engine.aliases.get(name, name)
     mains = (main for main, known in engine.native_names.items() if known == native)
     return next((main for main in mains if main not in engine.converted), native)
@@ -23,6 +24,7 @@ def check_native_names(engine: Engine[Any, Any], names: Iterable[str], main: Ite
     for name in names:
         if name in known:
             continue
+        refuse_arguments(engine.name, [name])
         if name in main:
             raise SpecError(
                 f"{name!r} is an argument of the model, not of the {engine.name} engine. "
@@ -35,11 +37,13 @@ def check_native_names(engine: Engine[Any, Any], names: Iterable[str], main: Ite
 
 
 def resolve(engine: Engine[Any, Any], main: Args, native: Args) -> dict[str, Any]:
-    """Main and native arguments under their keys, over the engine's defaults."""
+    """Merge main and engine-specific arguments with the defaults. No setting may be given twice."""
     if refused := [name for name in main if name not in engine.native_names]:
+        is_built_in = type(engine).__module__.startswith("tidyboost.")
+        hint = "" if is_built_in else " If the engine is yours, add it to `native_names`."
         raise SpecError(
             f"The {engine.name} engine has no setting for {listing(refused)}. "
-            "Leave it out, or choose another engine."
+            f"Leave it out, or choose another engine.{hint}"
         )
     spellings = {engine.native_names[name]: name for name in main}
     args = dict(main)

@@ -4,8 +4,8 @@ A built-in engine is listed by its import path, so its library is imported on fi
 """
 
 import inspect
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, is_dataclass
 from functools import cache
 from importlib import import_module
 from typing import Any, TypeAlias, get_args
@@ -25,6 +25,7 @@ from tidyboost.errors import (
 from tidyboost.params.ranges import Parameter
 from tidyboost.protocols.engine import Engine
 from tidyboost.protocols.meta_engine import MetaEngine
+from tidyboost.saving.registry import register_external
 
 EngineSource: TypeAlias = str | type[Engine[Any, Any]]
 """An engine's class, or its import path as `"package.module:Class"`."""
@@ -109,7 +110,9 @@ def restore_registrations(snapshot: Registrations) -> None:
         ENGINES.setdefault(model, {}).update(engines)
 
 
-def register_engine(model: str, name: str, engine: EngineSource) -> None:
+def register_engine(
+    model: str, name: str, engine: EngineSource, *, state_classes: Collection[type] = ()
+) -> None:
     """Add an engine to a model, so that `set_engine(name)` selects it.
 
     The registration lasts until Python exits, and searches pass it on to their workers. Register
@@ -122,6 +125,8 @@ def register_engine(model: str, name: str, engine: EngineSource) -> None:
         name: The name to give to `set_engine`. Saved models record it.
         engine: A subclass of `Engine`, which is checked now. Or its import path, as
             "package.module:Class", which is imported and checked on first use.
+        state_classes: The dataclasses that the engine's fitted state is made of, if any, so that
+            `save` can write them. A file records each by the engine's name and its own.
 
     Examples:
         >>> class Mean(tb.extend.Engine):
@@ -147,6 +152,11 @@ def register_engine(model: str, name: str, engine: EngineSource) -> None:
         modes = _checked_engine(engine).modes
         if not any(_has_mode(model, mode) for mode in modes):
             raise SpecError(f"The engine's `modes` has only {listing(modes)}, which {model} lacks.")
+    is_listed = isinstance(state_classes, list | tuple | set)
+    if not (is_listed and all(isinstance(c, type) and is_dataclass(c) for c in state_classes)):
+        raise SpecError(f"`state_classes` must be a list of dataclasses, not {state_classes!r}.")
+    for cls in state_classes:
+        register_external("engine", f"{name}.{cls.__name__}", cls)
     engines[name] = engine
 
 
@@ -219,7 +229,7 @@ def _has_mode(model: str, mode: Mode) -> bool:
 
 def checked_modes(name: str, modes: Any) -> tuple[Mode, ...]:
     """The `modes` of an engine or a model as a tuple, or an error that says what to write."""
-    if not (isinstance(modes, tuple | list | set) and modes and all(m in MODES for m in modes)):
+    if not (isinstance(modes, tuple | list | set) and modes and all(m in [*MODES] for m in modes)):
         raise SpecError(
             f"`{name}` must be a tuple of one or more of {listing(MODES)}, such as "
             f"('regression',), not {modes!r}."

@@ -1,4 +1,4 @@
-"""Any scikit-learn estimator as a model spec."""
+"""`from_sklearn`: use any scikit-learn estimator as a model spec."""
 
 import inspect
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,7 @@ _MODES = {"classifier": BOTH[:1], "regressor": BOTH[1:], None: BOTH}
 
 @dataclass(frozen=True, repr=False)
 class EstimatorSpec(ModelSpec):
-    """What `from_sklearn` makes. `args` holds the parameters that replace the estimator's own."""
+    """The spec that `from_sklearn` makes. `args` overrides the estimator's own parameters."""
 
     estimator: Any = None
 
@@ -41,11 +41,11 @@ class EstimatorSpec(ModelSpec):
     def _engine(self) -> Engine[Any, Any]:
         from tidyboost.engines.scikit.estimator import ESTIMATOR, Estimator, configured
 
-        marked = [name for name, value in self.args.items() if isinstance(value, Tune)]
+        tuned = [name for name, value in self.args.items() if isinstance(value, Tune)]
         fixed = {
             name: value
             for name, value in self.args.items()
-            if not any(name == mark or name.startswith(f"{mark}__") for mark in marked)
+            if not any(name == each or name.startswith(f"{each}__") for each in tuned)
         }
         with wrap_errors("Setting the estimator's parameters"):
             return Estimator(
@@ -53,7 +53,7 @@ class EstimatorSpec(ModelSpec):
             )
 
     def load_engine(self) -> Engine[Any, Any]:
-        """An engine that suits the estimator."""
+        """Return an engine whose traits, such as its encoding, follow from the estimator."""
         return self._engine
 
     def _with_native(self, native: Mapping[str, Any]) -> Self:
@@ -62,23 +62,23 @@ class EstimatorSpec(ModelSpec):
         return replace(self, args={**self.args, **args}, native={**self.native, **own})
 
     def engine_args(self) -> Args:
-        """The estimator and its parameters, among which None is a value like any other."""
+        """Return the estimator and its parameters, among which None is a value like any other."""
         from tidyboost.engines.scikit.estimator import ESTIMATOR
         from tidyboost.engines.scikit.parts import boxed
 
         return {ESTIMATOR: boxed(self.estimator), **self.args, **self.native}
 
     def translate(self, engine: str | None = None) -> dict[str, Any]:
-        """All of the estimator's parameters."""
+        """Return all of the estimator's parameters."""
         one_of("engine", self.engine if engine is None else engine, ("sklearn",))
         return {**self.estimator.get_params(), **self.args}
 
     def tunables(self) -> Sequence[Tunable]:
-        """The parameters that are marked with `tune()`, which must bring their own ranges."""
+        """List the parameters that are set to `tune()`, which must bring their own ranges."""
         return find_tunables(self.args, {}, "model_spec", self.model)
 
     def for_saving(self) -> Self:
-        """The spec with its estimator boxed, which making a spec undoes."""
+        """Wrap the estimator so that it is saved whole. `__post_init__` unwraps it on loading."""
         from tidyboost.engines.scikit.parts import boxed
 
         object.__setattr__(spec := copy(self), "estimator", boxed(self.estimator))
@@ -90,28 +90,36 @@ class EstimatorSpec(ModelSpec):
 
 
 def from_sklearn(estimator: Any, /, **params: Any) -> ModelSpec:
-    """A scikit-learn classifier, regressor or pipeline as a model. The mode is its own.
+    """Use a scikit-learn classifier, regressor or pipeline as a model.
 
-    It is given a data frame in which levels are one-hot columns; or the labels themselves, if it
-    has an encoder, a vectorizer, a `ColumnTransformer` or categorical features of its own. Case
-    weights go to every part of it that predicts.
+    The spec can be tuned, resampled and put in ensembles like any other, and takes its mode from
+    the estimator. The estimator is given a data frame with one-hot encoded categories. If it has
+    its own encoder, vectorizer, `ColumnTransformer` or categorical features, it is given the
+    labels themselves. Case weights go to every part of it that predicts.
 
     Args:
-        estimator: It is cloned, and never changed.
-        **params: Values for its parameters, as `set_params` takes them, or `tune()` marks.
+        estimator: An unfitted estimator. It is cloned, and never changed.
+        **params: Values for its parameters, under the names that `set_params` takes. To tune
+            one, give `tune()` with a `range` or `values`.
 
-    Example:
-        `from_sklearn(SVC(), C=tune(range=(0.1, 10), log=True))`
+    Returns:
+        An unfitted `ModelSpec`.
+
+    Examples:
+        >>> from sklearn.svm import SVR
+        >>> spec = tb.from_sklearn(SVR(), C=tb.tune(range=(0.1, 10), log=True))
+        >>> spec.mode
+        'regression'
+        >>> sine = tb.datasets.sine()
+        >>> spec.finalize_model({"C": 2}).fit("Y ~ X", sine).predict(sine).shape
+        (200, 1)
     """
     from tidyboost.engines.scikit.parts import cloned, last_step, predicts, tags_of
 
     needs = ("get_params", "set_params", "fit")
-    able = not isinstance(estimator, type) and all(hasattr(estimator, name) for name in needs)
-    able = able and predicts(estimator)
-    if (
-        not able
-        or (kind := (tags := tags_of(last_step(estimator)[1])).estimator_type) not in _MODES
-    ):
+    is_model = not isinstance(estimator, type) and all(hasattr(estimator, name) for name in needs)
+    tags = tags_of(last_step(estimator)[1]) if is_model and predicts(estimator) else None
+    if tags is None or (kind := tags.estimator_type) not in _MODES:
         raise SpecError(
             "from_sklearn() takes a scikit-learn classifier, regressor or pipeline, such as "
             f"SVC(), not {estimator!r}."
@@ -134,7 +142,7 @@ def from_sklearn(estimator: Any, /, **params: Any) -> ModelSpec:
 
 
 def _parameters(estimator: Any) -> set[str]:
-    """The names that `set_params` takes. CatBoost lists only those that have been set."""
+    """List the names that `set_params` takes. CatBoost's `get_params` omits those not yet set."""
     listed = estimator.get_params()
     parts = {f"{name}__": part for name, part in listed.items() if hasattr(part, "get_params")}
     unset = (

@@ -1,64 +1,118 @@
-"""A model's spec: its arguments, its mode and its engine."""
+"""`ModelSpec`: a model that has not been fitted, with its arguments, its mode and its engine."""
 
+import inspect
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar, cast
+from functools import partial
+from typing import Any, Concatenate, NamedTuple, ParamSpec, Self, TypeAlias, TypeVar
 
-from tidyboost.arguments import one_of
+from tidyboost.arguments import number, one_of, positive, proportion, whole
 from tidyboost.data.frames import NewData, Table
+from tidyboost.data.levels import canonical
 from tidyboost.data.outcome import Mode
 from tidyboost.data.weights import CaseWeights
 from tidyboost.display import as_html
+from tidyboost.docstrings import shared_args, with_args
 from tidyboost.engines.arguments import check_native_names, key_of, resolve
-from tidyboost.engines.registry import engine_source, load_engine
+from tidyboost.engines.registry import USER_MODELS, engine_source, load_engine
 from tidyboost.errors import SpecError, listing
 from tidyboost.evaluation.latest import forget_latest
 from tidyboost.fitted.fit import finalized
 from tidyboost.fitted.model import FittedModel
-from tidyboost.models.settings import SETTINGS
 from tidyboost.models.xy import join_xy
+from tidyboost.params import dials
 from tidyboost.params.placeholders import Tunable, Tune, as_values, fill, find_tunables
+from tidyboost.params.ranges import Parameter
 from tidyboost.params.sets import ParameterSet, extract_parameter_dials
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.protocols.workflow import Candidate, Preprocessor
 from tidyboost.results.selection import Parameters
-from tidyboost.workflows._workflow import Workflow, workflow
+from tidyboost.workflows._workflow import FIT_ARGS, Workflow, workflow
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 BOTH: tuple[Mode, ...] = ("classification", "regression")
+_PREPROCESSOR = 'A formula such as "y ~ .", a recipe, or `workflow_variables()`.'
 
 
-def with_preprocessor(
-    verb: Callable[Concatenate[Workflow, P], R],
-) -> Callable[Concatenate["ModelSpec", str | Preprocessor, P], R]:
-    """A workflow's verb as a spec's, which takes the preprocessor as its first argument."""
+class _Argument(NamedTuple):
+    """An argument that models share: how to validate a value, and its default tuning range."""
+
+    check: Callable[[str, Any], Any]
+    dial: Callable[[], Parameter]
+
+
+def _usually_whole(check: Callable[[str, Any], float]) -> Callable[[str, Any], float]:
+    """Validate a count that some engine also takes as a fraction, keeping whole values as ints."""
+    return lambda name, value: canonical(check(name, value))
+
+
+MAIN_ARGUMENTS = {
+    "mtry": _Argument(_usually_whole(positive), dials.mtry),
+    "trees": _Argument(whole, dials.trees),
+    "min_n": _Argument(_usually_whole(partial(number, minimum=0)), dials.min_n),
+    "tree_depth": _Argument(partial(whole, minimum=-1), dials.tree_depth),
+    "cost_complexity": _Argument(partial(number, minimum=0), dials.cost_complexity),
+    "learn_rate": _Argument(positive, dials.learn_rate),
+    "loss_reduction": _Argument(partial(number, minimum=0), dials.loss_reduction),
+    "sample_size": _Argument(partial(proportion, one=True), dials.sample_prop),
+    "stop_iter": _Argument(whole, dials.stop_iter),
+    "penalty": _Argument(partial(number, minimum=0), dials.penalty),
+    "mixture": _Argument(partial(proportion, zero=True, one=True), dials.mixture),
+    "neighbors": _Argument(whole, dials.neighbors),
+    "dist_power": _Argument(positive, dials.dist_power),
+    "cost": _Argument(positive, dials.cost),
+    "rbf_sigma": _Argument(positive, dials.rbf_sigma),
+    "degree": _Argument(whole, dials.degree_int),
+    "scale_factor": _Argument(positive, dials.scale_factor),
+    "margin": _Argument(partial(number, minimum=0), dials.svm_margin),
+    "validation": _Argument(partial(proportion, zero=True), dials.validation_set_prop),
+}
+
+# Checkers take any `TYPE_CHECKING` to be true, but Jedi only the one in `typing`. Jedi cannot read
+# this type, and without it works out a search's real parameters from the function's body.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    _SpecMethod: TypeAlias = Callable[Concatenate["ModelSpec", str | Preprocessor, P], R]
+
+
+def with_preprocessor(search: Callable[Concatenate[Workflow, P], R]) -> "_SpecMethod[P, R]":
+    """Turn a workflow's search into a spec's method, which takes the preprocessor first."""
 
     def method(
         spec: "ModelSpec", preprocessor: str | Preprocessor, *args: P.args, **kwargs: P.kwargs
     ) -> R:
-        if verb.__module__.startswith("tidyboost.tuning."):
-            forget_latest()  # the formula may be refused before the search begins
-        return verb(workflow(preprocessor, spec), *args, **kwargs)
+        forget_latest()  # the formula may be refused before the search begins
+        return search(workflow(preprocessor, spec), *args, **kwargs)
 
-    method.__doc__ = f"A workflow's `{verb.__name__}`, with a formula or a recipe given first."
+    own, inherited = inspect.signature(method), inspect.signature(search)
+    parameters = [*list(own.parameters.values())[:2], *list(inherited.parameters.values())[1:]]
+    signature = inherited.replace(parameters=parameters)
+    method.__name__, method.__qualname__ = search.__name__, f"ModelSpec.{search.__name__}"
+    method.__doc__ = with_args(search.__doc__, signature, {"preprocessor": _PREPROCESSOR})
+    method.__signature__ = signature  # type: ignore[attr-defined]
     # Concatenate cannot name an argument, yet R scripts write `preprocessor=`.
-    return cast("Callable[Concatenate[ModelSpec, str | Preprocessor, P], R]", method)
+    return method  # type: ignore[return-value]
 
 
 @dataclass(frozen=True, repr=False)
 class ModelSpec:
-    """A model that has not been fitted. Functions such as `boost_tree()` make one.
+    """The specification of a model: what to fit, but not yet the data.
+
+    Functions such as `boost_tree()` and `linear_reg()` make one. It plays the part of an unfitted
+    estimator in scikit-learn, but it is immutable: `set_mode`, `set_engine` and `set_args` return
+    a changed copy, and `fit` returns a separate `FittedModel`.
 
     Attributes:
-        model: The name of that function.
-        args: Every main argument, with None for one that is left to the engine's default.
-        engine: The engine's name.
-        mode: `"classification"`, `"regression"`, or None until it is set.
-        modes: The modes that the model has.
-        native: The engine's own arguments.
+        model: The name of the function that made it, such as "boost_tree".
+        args: The main arguments, which have the same names for every engine. None stands for the
+            engine's default.
+        engine: The name of the engine, which is the implementation that does the fitting.
+        mode: "classification", "regression", or None until it is set.
+        modes: The modes that the model supports.
+        native: The engine-specific arguments, from `set_engine`.
     """
 
     model: str
@@ -85,32 +139,67 @@ class ModelSpec:
         object.__setattr__(self, "args", _checked(self.args))
 
     def set_mode(self, mode: Mode) -> Self:
-        """The spec for `"classification"` or `"regression"`."""
+        """Choose between classification and regression.
+
+        Args:
+            mode: "classification" or "regression".
+
+        Returns:
+            A copy of the spec, in that mode.
+
+        Examples:
+            >>> tb.rand_forest().set_mode("regression")
+            rand_forest(mode='regression').set_engine('ranger')
+        """
         return replace(self, mode=one_of("mode", mode, self.modes))
 
     def set_engine(self, engine: str, **native: Any) -> Self:
-        """The spec with an engine, and that library's own arguments in place of any earlier ones.
+        """Choose the engine that fits the model, and set its engine-specific arguments.
 
-        Example:
-            `spec.set_engine("xgboost", validation=0.2, reg_lambda=tune())`
+        Engine-specific arguments from an earlier call are dropped. `show_engines` lists a
+        model's engines.
+
+        Args:
+            engine: The name of the engine, such as "xgboost".
+            **native: Arguments under the library's own names or aliases, as values or `tune()`.
+                An unknown name is an error, and so is a setting that a main argument also gives.
+
+        Returns:
+            A copy of the spec, with that engine.
+
+        Examples:
+            >>> tb.boost_tree(trees=50).set_engine("xgboost", reg_lambda=tb.tune())
+            boost_tree(trees=50).set_engine('xgboost', reg_lambda=tune())
         """
         return replace(self, engine=engine, native={})._with_native(native)
 
     def set_args(self, **args: Any) -> Self:
-        """The spec with some of its main or engine arguments changed. None unsets one."""
+        """Change some of the model's arguments, and keep the rest.
+
+        Args:
+            **args: New values of main or engine-specific arguments. None restores the default.
+
+        Returns:
+            A copy of the spec, with those values.
+
+        Examples:
+            >>> tb.boost_tree(trees=50, tree_depth=2).set_args(trees=100, tree_depth=None)
+            boost_tree(trees=100).set_engine('xgboost')
+        """
         main = {name: args.pop(name) for name in list(args) if name in self.args}
         return replace(self, args={**self.args, **main})._with_native(args)
 
     update = set_args
 
     def _with_native(self, native: Mapping[str, Any]) -> Self:
-        """The spec with further engine arguments, whose names are checked at once."""
+        """Add engine-specific arguments, and validate their names at once."""
         check_native_names(self.load_engine(), native, self.args)
         own = {k: deepcopy(v) if isinstance(v, list | dict) else v for k, v in native.items()}
         spec = replace(self, native=_given({**self.native, **own}))
         spec.engine_args()
         return spec
 
+    @shared_args(FIT_ARGS, {"formula": _PREPROCESSOR})
     def fit(
         self,
         formula: str | Preprocessor,
@@ -121,37 +210,95 @@ class ModelSpec:
         ordered: Hashable = None,
         seed: int | None = None,
     ) -> FittedModel:
-        """Train on a table. The other arguments are those of a workflow's `fit`.
+        """Train the model on a table.
 
-        Example:
-            `boost_tree(mode="regression").fit("Y ~ X", datasets.sine())`
+        This is short for `workflow(formula, spec).fit(data)`.
+
+        Args:
+            case_weights: A column of `data` to weight the rows by, as `frequency_weights("w")` or
+                `importance_weights("w")`. Default: equal weights.
+
+        Returns:
+            A `FittedModel`.
+
+        Examples:
+            >>> sine = tb.datasets.sine()
+            >>> model = tb.linear_reg().fit("Y ~ X", sine)
+            >>> model.tidy()["term"].tolist()
+            ['(Intercept)', 'X']
         """
-        bundle = workflow(formula, self)
-        bundle = bundle if case_weights is None else bundle.add_case_weights(case_weights)
-        return bundle.fit(data, group=group, ordered=ordered, seed=seed)
+        wf = workflow(formula, self)
+        wf = wf if case_weights is None else wf.add_case_weights(case_weights)
+        return wf.fit(data, group=group, ordered=ordered, seed=seed)
 
+    @shared_args(FIT_ARGS)
     def fit_xy(
         self, x: NewData, y: Any, *, case_weights: Any = None, seed: int | None = None
     ) -> FittedModel:
-        """Train on a table or array of predictors, and an outcome and weights beside it."""
+        """Train the model on predictors and an outcome that are given apart, as in scikit-learn.
+
+        Args:
+            x: The predictors, as a data frame or a two-dimensional array.
+            y: The outcome, with one value for each row of `x`, matched by position.
+            case_weights: One importance weight for each row. Or a column of `x`, as
+                `frequency_weights("w")` or `importance_weights("w")`. Default: equal weights.
+
+        Returns:
+            A `FittedModel`.
+
+        Examples:
+            >>> x = np.array([[1.0], [2.0], [3.0]])
+            >>> tb.linear_reg().fit_xy(x, [2.0, 4.0, 6.0]).predict(x)[".pred"].round(6).tolist()
+            [2.0, 4.0, 6.0]
+        """
         data, variables, weights = join_xy(x, y, case_weights)
         return self.fit(variables, data, case_weights=weights, seed=seed)
 
     def translate(self, engine: str | None = None) -> dict[str, Any]:
-        """The arguments under the library's own names, with R's defaults filled in.
+        """Show the arguments under the library's own names, with tidymodels' defaults filled in.
 
-        An argument that has other units there, such as `mtry`, keeps its own name.
+        An argument that has other units in the library, such as `mtry`, keeps its own name.
+
+        Args:
+            engine: The engine to translate for. Default: the spec's own.
+
+        Returns:
+            A dict of the arguments.
+
+        Examples:
+            >>> tb.boost_tree(tree_depth=2).translate()
+            {'n_estimators': 15, 'max_depth': 2}
         """
         if engine is not None and str(engine) != self.engine:
             return self.set_engine(str(engine)).translate()
         return self.load_engine().translate(self.engine_args())
 
     def extract_parameter_set_dials(self) -> ParameterSet:
-        """The parameters that are marked with `tune()`, with their ranges."""
+        """List the model's tuning parameters: the arguments that are set to `tune()`.
+
+        Returns:
+            A `ParameterSet`, with the range of each parameter.
+
+        Examples:
+            >>> list(tb.boost_tree(trees=tb.tune(), tree_depth=2).extract_parameter_set_dials())
+            ['trees']
+        """
         return ParameterSet.of(self.tunables())
 
     def finalize_model(self, parameters: Parameters) -> Self:
-        """The spec with values, as from `select_best`, in place of its `tune()` marks."""
+        """Replace the model's `tune()` placeholders with values.
+
+        Args:
+            parameters: A value for each placeholder, by id: a dict, or a one-row data frame such
+                as `select_best` returns. A value for another main argument is set too.
+
+        Returns:
+            A copy of the spec, ready to fit.
+
+        Examples:
+            >>> tb.boost_tree(trees=tb.tune()).finalize_model({"trees": 200})
+            boost_tree(trees=200).set_engine('xgboost')
+        """
         return finalized(self.with_placeholders(as_values(parameters)), parameters)
 
     def check_engine_name(self) -> None:
@@ -159,11 +306,11 @@ class ModelSpec:
         engine_source(self.model, self.engine)
 
     def load_engine(self) -> Engine[Any, Any]:
-        """The engine, whose library is imported now."""
+        """Return the `Engine`, importing its library if this is the first use."""
         return load_engine(engine_source(self.model, self.engine))
 
     def require_mode(self) -> Mode:
-        """The mode, which a model that has two must be given."""
+        """Return the mode. Raise if it is not set, and the engine has more than one."""
         engine = self.load_engine()
         modes = [mode for mode in self.modes if mode in engine.modes]
         if self.mode is None and len(modes) > 1:
@@ -176,31 +323,32 @@ class ModelSpec:
         return self.mode or modes[0]
 
     def engine_args(self) -> Args:
-        """Main and native arguments together, over the engine's defaults."""
+        """Return the engine's `args`: its defaults, updated with the user's values."""
         return _checked(resolve(self.load_engine(), _given(self.args), self.native))
 
     def tunables(self) -> Sequence[Tunable]:
-        """The arguments that are marked with `tune()`, with the engine's ranges."""
+        """List the arguments that are set to `tune()`, each with its range for this engine."""
         marked = {k: v for k, v in {**self.args, **self.native}.items() if isinstance(v, Tune)}
         if not marked:
             return []
         engine, known = self.load_engine(), {}
-        ranges = engine.ranges_given(self.engine_args())
+        ranges = USER_MODELS[self.model].ranges if self.model in USER_MODELS else {}
+        ranges = {**ranges, **engine.ranges_given(self.engine_args())}
         for name in marked:
-            if (key := key_of(engine, name)) in ranges or key in SETTINGS:
-                known[name] = ranges.get(key) or SETTINGS[key].dial()
+            if (key := key_of(engine, name)) in ranges or key in MAIN_ARGUMENTS:
+                known[name] = ranges.get(key) or MAIN_ARGUMENTS[key].dial()
         return find_tunables(marked, known, "model_spec", self.model)
 
     def with_placeholders(self, names: Collection[str]) -> Self:
-        """The spec with `tune()` in place of the values of any of these main arguments."""
-        marks = {n: Tune() for n in names if not isinstance(self.args.get(n, Tune()), Tune)}
+        """Return a copy in which these main arguments are set to `tune()`."""
+        tuned = {n: Tune() for n in names if not isinstance(self.args.get(n, Tune()), Tune)}
         native = {
-            k: v for k, v in self.native.items() if key_of(self.load_engine(), k) not in marks
+            k: v for k, v in self.native.items() if key_of(self.load_engine(), k) not in tuned
         }
-        return replace(self, args={**self.args, **marks}, native=native)
+        return replace(self, args={**self.args, **tuned}, native=native)
 
     def with_values(self, values: Candidate) -> Self:
-        """The spec with the marks of these ids filled in."""
+        """Return a copy in which the placeholders with these ids have their values."""
         return replace(self, args=fill(self.args, values), native=_given(fill(self.native, values)))
 
     _repr_html_ = as_html
@@ -218,8 +366,9 @@ def _given(args: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _checked(args: Mapping[str, Any]) -> dict[str, Any]:
+    """Validate the values of the arguments that models share, and convert their types."""
     checked = dict(args)
     for name, value in args.items():
-        if name in SETTINGS and value is not None and not isinstance(value, Tune):
-            checked[name] = SETTINGS[name].check(name, value)
+        if name in MAIN_ARGUMENTS and value is not None and not isinstance(value, Tune):
+            checked[name] = MAIN_ARGUMENTS[name].check(name, value)
     return checked

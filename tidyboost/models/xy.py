@@ -1,4 +1,4 @@
-"""Join predictors, an outcome and weights that were given apart."""
+"""Join the predictors, the outcome and the weights that `fit_xy` is given into one table."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from tidyboost.workflows.preprocessors import Variables, workflow_variables
 
 
 def join_xy(x: Any, y: Any, weights: Any) -> tuple[pd.DataFrame, Variables, CaseWeights | None]:
-    """One table, with which of its columns are the outcome and the weights."""
+    """Return the joined table, its outcome and predictors, and its column of weights if any."""
     if isinstance(x, np.ndarray | list):
         if np.ndim(x) != 2:
             raise DataError(f"`x` must have rows and columns, but its shape is {np.shape(x)}.")
@@ -32,7 +32,7 @@ def join_xy(x: Any, y: Any, weights: Any) -> tuple[pd.DataFrame, Variables, Case
 
 
 def _column(argument: str, given: Any, frame: pd.DataFrame) -> "pd.Series[Any]":
-    """Values that go with the frame's rows by position."""
+    """Convert a vector to a Series with the frame's index, matching the rows by position."""
     given = to_pandas(given)
     if np.ndim(given) == 2 and np.shape(given)[1] == 1:
         given = pd.DataFrame(given).iloc[:, 0]

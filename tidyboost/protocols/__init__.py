@@ -1,1 +1,1 @@
-"""What the evaluator needs of a preprocessor, a model and an engine."""
+"""The interfaces between layers: the base classes of engines, and the parts of a workflow."""

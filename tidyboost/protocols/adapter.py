@@ -1,4 +1,4 @@
-"""What a workflow and a recipe share when they are dressed as scikit-learn estimators.
+"""The shared base of the scikit-learn estimators that wrap a workflow or a recipe.
 
 Importing this loads scikit-learn, so only `as_sklearn` does.
 """
@@ -16,7 +16,7 @@ from tidyboost.errors import DataError, listing
 
 
 class Adapter(BaseEstimator):  # type: ignore[misc]
-    """An estimator whose `parameters`, a dict by id, can each be set as if it were its own."""
+    """An estimator whose tuning parameters, held by id in `parameters`, work in `set_params`."""
 
     parameters: Mapping[str, Any] | None
 
@@ -42,7 +42,7 @@ class Adapter(BaseEstimator):  # type: ignore[misc]
         return self
 
     def training_frame(self, x: Any, names: Sequence[str] = ()) -> pd.DataFrame:
-        """Training predictors as a frame. An array's columns take `names`, if as many."""
+        """Convert training predictors to a frame. An array gets `names`, if it has as many."""
         if _is_table(x):
             frame = with_text_names(as_frame(x, "X"))
             validate_data(self, frame, skip_check_array=True)
@@ -53,7 +53,7 @@ class Adapter(BaseEstimator):  # type: ignore[misc]
         return frame
 
     def new_frame(self, x: Any) -> pd.DataFrame:
-        """New predictors as a frame. A table is matched by name, and an array by position."""
+        """Convert new predictors to a frame, matching a table by name and an array by position."""
         check_is_fitted(self)
         if _is_table(x) and hasattr(self, "feature_names_in_"):
             return as_frame(x, "X")
@@ -66,7 +66,7 @@ class Adapter(BaseEstimator):  # type: ignore[misc]
 
 
 def with_outcome(frame: pd.DataFrame, name: str, y: Any) -> pd.DataFrame:
-    """Predictors with `y` beside them, by position, as the outcome's column."""
+    """Add `y` to the predictors as the outcome's column, matching the rows by position."""
     if len(y) != len(frame):
         raise DataError(f"`X` has {len(frame):,} rows, but `y` has {len(y):,}.")
     values = pd.Series(y).set_axis(frame.index)

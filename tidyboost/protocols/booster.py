@@ -1,4 +1,4 @@
-"""The base class of engines that fit in rounds."""
+"""`Booster`, the base class of engines that fit in rounds."""
 
 from abc import abstractmethod
 from collections import deque
@@ -12,35 +12,44 @@ from tidyboost.runtime.context import FitContext
 
 
 class Booster(Engine[Native, State]):
-    """An engine that fits in rounds. Early stopping and cancellation are written above it."""
+    """The base class of engines that fit in rounds, as gradient boosting does.
+
+    In place of `fit`, a subclass writes `rounds`, `staged_predictor` and `cut`. tidyboost builds
+    early stopping, cancellation and `tune_iterations` on those, and scores every value of `trees`
+    in a grid from one fit. The number of rounds is the main argument `trees`.
+    """
 
     @abstractmethod
     def rounds(
         self, data: Native, train: DesignMatrix, args: Args, context: FitContext
     ) -> Iterator[tuple[State, int]]:
-        """Grow up to `args["trees"]` rounds, yielding one growing state and its count so far."""
+        """Fit up to `args["trees"]` rounds, yielding the state and the count of rounds so far.
+
+        Yield the same state object each time, with the new rounds added to it.
+        """
 
     @abstractmethod
     def staged_predictor(
         self, state: State, rows: DesignMatrix, context: FitContext
     ) -> Callable[[int], Prediction]:
-        """A function from a count of rounds to predictions. The state may still be growing.
+        """Return a function that predicts `rows` from the first so many rounds.
 
-        Counts never fall, so each call should do only the work of the new rounds.
+        The state may gain rounds between calls. The count never decreases, so each call should do
+        only the work of the new rounds.
         """
 
     @abstractmethod
     def cut(self, state: State, rounds: int) -> State:
-        """The model of the first rounds only."""
+        """Return the state of a model that has only the first `rounds` rounds."""
 
     def finish(self, state: State, context: FitContext) -> State:
-        """The state once it has stopped growing, without what only growing needed."""
+        """Return the final state, without anything that only training needed."""
         return state
 
     def validation_loss(
         self, state: State, rows: DesignMatrix, args: Args, context: FitContext
     ) -> Callable[[range], Sequence[float]]:
-        """A function from the counts of the newest rounds to their losses; lower is better."""
+        """Return a function from the numbers of the newest rounds to their losses on `rows`."""
         predict = self.staged_predictor(state, rows, context)
         return lambda counts: [
             rows.outcome.loss(rows.y, predict(count), rows.weights) for count in counts
@@ -54,7 +63,7 @@ class Booster(Engine[Native, State]):
         args: Args,
         context: FitContext,
     ) -> Iterator[tuple[State, Sequence[float]]]:
-        """`rounds`, with the losses of the newest rounds on the watched rows."""
+        """Run `rounds`, yielding the state and the newest rounds' losses on the validation set."""
         loss_of, done = None, 0
         for state, grown in self.rounds(data, train, args, context):
             loss_of = loss_of or self.validation_loss(state, validation, args, context)
@@ -66,15 +75,14 @@ class Booster(Engine[Native, State]):
         return False
 
     def held_out(self, args: Args) -> float:
-        """`validation`, which is 0.1 if only `stop_iter` is given."""
+        """Return `validation`, which is 0.1 if only `stop_iter` is given."""
         return float(args.get("validation", 0.1 if "stop_iter" in args else 0))
 
     def path_params(self, args: Args) -> Collection[str]:
-        """`trees`, unless a subclass knows that later rounds change earlier ones."""
+        """Return `trees`. Override this if later rounds change earlier ones."""
         return ("trees",)
 
-    def fit(self, data: Native, train: DesignMatrix, args: Args, context: FitContext) -> State:
-        """Grow every round."""
+    def fit(self, data: Native, train: DesignMatrix, args: Args, context: FitContext) -> State:  # noqa: D102
         last = deque[State](maxlen=1)
         for state, _ in self.rounds(data, train, args, context):
             context.check()
@@ -84,13 +92,13 @@ class Booster(Engine[Native, State]):
     def predict_path(
         self, state: State, rows: DesignMatrix, points: Sequence[Args], context: FitContext
     ) -> Iterator[tuple[int, Prediction]]:
-        """Predict the counts of trees in rising order."""
+        """Predict with each number of trees, in increasing order."""
         return by_rising_trees(self.staged_predictor(state, rows, context), points)
 
 
 def by_rising_trees(
     predict: Callable[[int], Prediction], points: Sequence[Args]
 ) -> Iterator[tuple[int, Prediction]]:
-    """Each point's position and predictions, from a function whose counts must never fall."""
+    """Yield each point's position and predictions, calling `predict` with increasing counts."""
     for position, point in sorted(enumerate(points), key=lambda each: each[1]["trees"]):
         yield position, predict(point["trees"])

@@ -1,4 +1,4 @@
-"""The base class of engines. An engine says what is particular to its library."""
+"""`Engine`, the base class of everything that fits a model."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
@@ -16,31 +16,42 @@ from tidyboost.protocols.inspection import InspectionMixin, State
 from tidyboost.runtime.context import FitContext
 
 Args: TypeAlias = Mapping[str, Any]
-"""A model's settings: under tidymodels' name where it has one, and otherwise the library's."""
+"""A model's arguments: each under its main name if it has one, and otherwise the library's."""
 
 Native = TypeVar("Native")
 
 
 class Engine(ABC, InspectionMixin[State], Generic[Native, State]):
-    """Fits one kind of model with one library. Engines hold no state of their own.
+    """The base class of engines. An engine fits one kind of model with one library.
+
+    A subclass needs a `name` and three methods: `prepare`, `fit` and `predict`. tidyboost reads and
+    validates the data, encodes it, and checks the predictions. The other attributes and methods
+    have defaults. Add the class to a model with `register_engine`, and test it with `check_engine`.
+
+    One instance serves every fit, on several threads at once, so it must keep nothing on `self`.
+    What a fit learns is its *state*, which `fit` returns and `predict` is given.
 
     Attributes:
-        name: What messages call it.
-        modes: The modes that it has.
-        encoding: How it takes levels.
-        supports_missing: Whether predictors may be missing. If not, such rows never reach it.
-        takes_weights: Whether it can use case weights.
-        supports_fractional_indicators: Whether an indicator between 0 and 1 counts as between.
-        supports_no_predictors: Whether it can fit a model with no predictors.
-        float32: Whether it rounds predictors to 32 bits.
-        float32_only: Whether it asks for no matrix but one of 32 bits, which lets folds copy less.
+        name: The engine's name in messages.
+        modes: The modes that it supports. Default: classification and regression.
+        encoding: How categorical predictors become columns: "dummy" (the default, R's contrasts),
+            "one_hot", "codes" (one column of level numbers) or "labels" (codes, and the text).
+        supports_missing: Whether predictors may be NaN. If not, such rows never reach the engine.
+        takes_weights: Whether it uses case weights. If not, a weighted fit is refused.
+        supports_fractional_indicators: Whether a dummy column's value between 0 and 1 has an
+            effect between those of 0 and 1, as it does in a linear model and not in a tree.
+        supports_no_predictors: Whether it can fit a model with only an intercept.
+        float32: Whether the library rounds predictors to 32 bits.
+        float32_only: Whether it asks only for 32-bit matrices, which lets folds copy less.
         threaded: Whether one large fit can keep many cores busy.
-        native_names: The library's name for each main argument. Any other is refused.
-        converted: The main arguments whose units are not those of their native names.
-        aliases: Other spellings of the library's names.
-        defaults: R's defaults, by their keys in `Args`.
-        ranges: Tuning ranges that replace or add to the model's, by their keys in `Args`.
-        data_args: The arguments that `prepare` reads, which key the cache of its result.
+        native_names: The main arguments that it takes, each with the library's name for it. Any
+            other main argument is refused.
+        converted: The main arguments whose units differ from those of the library's argument.
+        aliases: Other spellings of the library's names, each with the name that it stands for.
+        defaults: The values of the arguments that the user leaves out, by their keys in `args`.
+        ranges: Tuning ranges that replace or add to the model's, by their keys in `args`.
+        data_args: The arguments that `prepare` reads. Candidates share its result only if they
+            agree on these.
     """
 
     modes: ClassVar[Collection[Mode]] = ("classification", "regression")
@@ -61,12 +72,12 @@ class Engine(ABC, InspectionMixin[State], Generic[Native, State]):
 
     @property
     def engine_classes(self) -> tuple[type, ...]:
-        """The classes of the engines that do its work, and so the libraries that it loads."""
+        """The classes of the engines that do its work, which tell what libraries it loads."""
         return (type(self),)
 
     @property
     def fills_levels(self) -> bool:
-        """Whether a recipe should code an unknown level as the average training row."""
+        """Whether a recipe should encode an unseen level as the average training row."""
         return not self.supports_missing
 
     def require_weights(self) -> None:
@@ -77,20 +88,31 @@ class Engine(ABC, InspectionMixin[State], Generic[Native, State]):
             )
 
     def native_args(self) -> Collection[str]:
-        """The further names that `set_engine` accepts."""
+        """List the engine-specific arguments that `set_engine` accepts, beyond `native_names`."""
         return ()
 
     def translate(self, args: Args) -> dict[str, Any]:
-        """The arguments under the library's names, but for those that are `converted`."""
+        """Rename the arguments to the library's names, except those that are `converted`.
+
+        Args:
+            args: The model's arguments, as `fit` is given them.
+
+        Returns:
+            A dict of the same values, under the library's names.
+
+        Examples:
+            >>> tb.boost_tree().load_engine().translate({"tree_depth": 2})
+            {'max_depth': 2}
+        """
         return {k if k in self.converted else self.native_names.get(k, k): args[k] for k in args}
 
     def library_args(self, args: Args) -> dict[str, Any]:
-        """What can be passed on as it is: `translate`, less what tidyboost itself acts on."""
-        ours = {"event_level", "stop_iter", "validation", "counts", *self.converted}
-        return self.translate({key: args[key] for key in args if key not in ours})
+        """Return the arguments to pass on to the library: not those that tidyboost acts on."""
+        internal = {"event_level", "stop_iter", "validation", "counts", *self.converted}
+        return self.translate({key: args[key] for key in args if key not in internal})
 
     def ranges_given(self, args: Args) -> Mapping[str, Parameter]:
-        """`ranges`, unless one argument changes the units of another."""
+        """Return `ranges`. Override this if one argument changes the units of another."""
         return self.ranges
 
     def check(self, args: Args, outcome: Outcome) -> None:
@@ -98,14 +120,14 @@ class Engine(ABC, InspectionMixin[State], Generic[Native, State]):
         return
 
     def text_columns(self, rows: Dataset) -> Collection[str]:
-        """The predictors that it reads as free text, which are not checked as levels are."""
+        """List the predictors that it reads as free text, which are not validated as levels."""
         return ()
 
     def check_classes(self, outcome: Outcome, rows: Dataset) -> None:
         """Raise if the whole table holds more classes than the engine can take."""
 
     def event_args(self, args: Args) -> Collection[str]:
-        """The given arguments whose meaning depends on which of two classes is the event."""
+        """List the given arguments whose meaning depends on which class is the event."""
         return ()
 
     def gives_probabilities(self, args: Args) -> bool:
@@ -113,47 +135,83 @@ class Engine(ABC, InspectionMixin[State], Generic[Native, State]):
         return True
 
     def held_out(self, args: Args) -> float:
-        """The share of the training rows to set aside before the preprocessor learns."""
+        """Return the fraction of training rows to hold out before the preprocessor is fitted."""
         return 0
 
     def outcome_invariance(self, args: Args) -> Invariance:
-        """How a numeric outcome may be rescaled, if its units would cost the library precision.
+        """Say how a numeric outcome may be rescaled, if its units would cost the library precision.
 
-        An engine that allows any converts its own arguments, by `DesignMatrix.rescaling`. Predictions,
-        SHAP values and leaves are converted back for it, so its link must be the identity.
+        An engine that allows rescaling converts its own arguments, by `DesignMatrix.rescaling`.
+        Predictions, SHAP values and leaves are converted back for it, so its link function must be
+        the identity.
         """
         return "none"
 
     def predictor_invariance(self, args: Args) -> Invariance:
-        """How predictors may be rescaled, if 32 bits would merge their values. Trees allow any."""
+        """Say how predictors may be rescaled, if 32 bits would merge their values."""
         return "shift_and_scale" if self.float32 else "none"
 
     def data_key(self, args: Args, context: FitContext) -> str:
-        """All that the result of `prepare` depends on, beside the rows."""
+        """Return the cache key of `prepare`: all that its result depends on, besides the rows."""
         return repr([args.get(name) for name in self.data_args])
 
     @abstractmethod
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Native:
-        """The training rows in the library's own form. It is reused, by one thread at a time."""
+        """Convert the training rows to the library's own form, and do any work that fits share.
+
+        A search calls this once for each fold and thread, and gives the result to the `fit` of
+        every candidate. If it reads any of `args`, list them in `data_args`.
+        """
 
     @abstractmethod
     def fit(self, data: Native, train: DesignMatrix, args: Args, context: FitContext) -> State:
-        """Fit a model."""
+        """Train a model.
+
+        Args:
+            data: What `prepare` returned. Other fits share it, so do not change it.
+            train: The training rows, with the outcome in `y` and any case weights in `weights`.
+            args: The model's arguments, with the engine's `defaults` filled in.
+            context: The `seed` for anything random, and the number of `threads` to use.
+
+        Returns:
+            The state: everything that `predict` needs.
+
+        Examples:
+            >>> class Mean(tb.extend.Engine):
+            ...     def fit(self, data, train, args, context):
+            ...         return np.average(train.y, weights=train.weights)
+        """
 
     @abstractmethod
     def predict(self, state: State, rows: DesignMatrix, context: FitContext) -> Prediction:
-        """Predict one row or more."""
+        """Predict one or more rows.
+
+        Args:
+            state: What `fit` returned.
+            rows: The rows, whose columns are encoded as those of the training rows were.
+            context: The number of `threads` to use.
+
+        Returns:
+            `Prediction(numbers)` in regression. In classification,
+            `Prediction.of_probabilities(matrix)`, with a column for each class of `train.y`.
+
+        Examples:
+            >>> class Line(tb.extend.Engine):
+            ...     def predict(self, state, rows, context):
+            ...         intercept, slopes = state
+            ...         return tb.extend.Prediction(intercept + rows.matrix() @ slopes)
+        """
 
     def path_params(self, args: Args) -> Collection[str]:
-        """The arguments whose values can all be scored from one fit, given the others."""
+        """List the arguments, such as `trees`, whose values can all be scored from one fit."""
         return ()
 
     def path_branch(self, args: Args) -> Hashable:
-        """What else fits must share for one to be read off another."""
+        """Return anything else that candidates must agree on in order to share a fit."""
         return None
 
     def covering(self, points: Sequence[Args]) -> Args:
-        """The values of the path parameters whose one fit serves all these points."""
+        """Return the values of the path parameters whose one fit serves all these points."""
         return {name: max(point[name] for point in points) for name in points[0]}
 
     def check_point(self, args: Args, point: Args) -> None:
@@ -169,8 +227,8 @@ class Engine(ABC, InspectionMixin[State], Generic[Native, State]):
     def predict_path(
         self, state: State, rows: DesignMatrix, points: Sequence[Args], context: FitContext
     ) -> Iterator[tuple[int, Prediction]]:
-        """Each point's position and predictions, in any order, equal to those of separate fits.
+        """Yield each point's position and predictions, in any order, equal to a separate fit's.
 
-        A point has a value for each of `path_params`.
+        A point is a dict with a value for each of `path_params`.
         """
         raise NotImplementedError

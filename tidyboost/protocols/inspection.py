@@ -1,4 +1,4 @@
-"""What an engine may tell about a fitted model, beyond its predictions."""
+"""The optional methods of an engine, which explain a fitted model beyond its predictions."""
 
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
@@ -18,7 +18,7 @@ State = TypeVar("State")
 
 
 class Interval(NamedTuple):
-    """Each row's ends, with a column for each class if there are any, and its standard error."""
+    """Each row's lower and upper bound and standard error. Classes get a column each."""
 
     lower: Floats
     upper: Floats
@@ -26,41 +26,53 @@ class Interval(NamedTuple):
 
 
 class InspectionMixin(Generic[State]):
-    """The optional part of `Engine`. What an engine does not override is refused."""
+    """The part of `Engine` behind `tidy`, `vi` and the like. By default each is refused."""
 
     name: ClassVar[str]
 
     def own_classes(self, state: State) -> Sequence[Any] | None:
-        """The classes in the order that the library gave them, if it was left to choose one."""
+        """List the classes in the library's order, if it was left to choose one."""
         return None
 
     def out_of_bag(self, state: State) -> Prediction | None:
-        """Each training row's prediction from the members that never saw it, if recorded."""
+        """Return the out-of-bag prediction of each training row, if the fit recorded them."""
         return None
 
     def at_penalty(self, state: State, penalty: float) -> State:
-        """The model at another penalty."""
+        """Return the state of the same model at another penalty."""
         raise SpecError(f"Only glmnet can be read at another penalty, and this is {self.name}.")
 
     def interval(self, state: State, rows: DesignMatrix, kind: str, level: float) -> Interval:
-        """Intervals of the kind `"conf_int"` or `"pred_int"`."""
+        """Compute confidence (`kind="conf_int"`) or prediction (`"pred_int"`) intervals."""
         raise SpecError(f"The {self.name} engine gives no intervals. 'lm' and 'glm' do.")
 
-    def coefficients(self, state: State, columns: Encoder, level: float | None) -> Columns:
-        """The table that `tidy` gives, with intervals if they have a level."""
+    def coefficients(self, state: State, encoder: Encoder, level: float | None) -> Columns:
+        """Return the columns of `tidy`, with confidence intervals if `level` is given."""
         raise SpecError(f"The {self.name} engine has no coefficients to tidy. Try vi().")
 
     def summary(self, state: State) -> Mapping[str, Any]:
-        """The measures of fit that `glance` gives."""
+        """Summarize the fit, for `glance`.
+
+        Args:
+            state: What `fit` returned.
+
+        Returns:
+            The measures of fit, by name. Each becomes a column.
+
+        Examples:
+            >>> class Line(tb.extend.Engine):
+            ...     def summary(self, state):
+            ...         return {"nobs": state["rows"], "sigma": state["sigma"]}
+        """
         raise SpecError(f"The {self.name} engine has nothing to glance at. Try fit_resamples().")
 
-    def effects(self, state: State, columns: Encoder) -> Floats | None:
-        """Each column's importance with a sign, if the model has one direction for it."""
+    def effects(self, state: State, encoder: Encoder) -> Floats | None:
+        """Return a signed importance for each column, if each has one direction of effect."""
         return None
 
-    def importance(self, state: State, columns: Encoder) -> Floats:
-        """The importance of each column."""
-        if (effects := self.effects(state, columns)) is not None:
+    def importance(self, state: State, encoder: Encoder) -> Floats:
+        """Return the importance of each column of the design matrix, for `vi`."""
+        if (effects := self.effects(state, encoder)) is not None:
             return np.abs(effects)
         raise SpecError(
             f"The {self.name} engine has no measure of importance of its own. "
@@ -68,7 +80,7 @@ class InspectionMixin(Generic[State]):
         )
 
     def contributions(self, state: State, rows: DesignMatrix, context: FitContext) -> Floats:
-        """SHAP values by row, then by margin if there are several, then by column and the bias."""
+        """Compute SHAP values: by row, then by class if several, then by column, bias last."""
         raise SpecError(
             f"The {self.name} engine has no SHAP values; xgboost, lightgbm and catboost do. "
             "vi(method='permute') works for any model."
@@ -81,13 +93,6 @@ class InspectionMixin(Generic[State]):
             "decision_tree(), rand_forest() or boost_tree()."
         )
 
-    def cuts(self, state: State) -> Mapping[int, Floats] | None:
-        """By one-hot column, the sorted 32-bit numbers that trees test it for being below.
-
-        A column that is left out sways no prediction. None says that any value may.
-        """
-        return None
-
-    def extract(self, state: State, columns: Encoder) -> Any:
-        """The library's own object, as a copy that the user may change."""
+    def extract(self, state: State, encoder: Encoder) -> Any:
+        """Return the model for `extract_fit_engine`, as a copy that the user may change."""
         return deepcopy(state)

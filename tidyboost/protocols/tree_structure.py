@@ -1,4 +1,4 @@
-"""One tree of any library, in the terms that a drawing needs."""
+"""A description of one decision tree that is the same for every library, for `plot_tree`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,13 +7,13 @@ from typing import Any
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """How a node shares out its rows. The first child takes those that pass the test.
+    """The test at a node. The first child takes those that pass the test.
 
     Attributes:
         children: Handles of two children, or of three if the last takes only missing values.
         column: The column's position; or several, for a statistic of the outcome by their levels.
-        threshold: Values below it pass...
-        inclusive: ...and so does the threshold itself, if this is true.
+        threshold: Values below it pass the test.
+        inclusive: Whether a value equal to the threshold passes too.
         levels: If given, the codes of the levels that pass.
         missing_child: Which child takes missing values, if any does.
     """
@@ -28,7 +28,7 @@ class Split:
 
 @dataclass(frozen=True, eq=False)
 class Node:
-    """What a node predicts, if known; its counts and impurity by name; and any split."""
+    """A node: its prediction if known, statistics such as its size by name, and any split."""
 
     value: Sequence[float] = ()
     facts: Mapping[str, float] = field(default_factory=dict)

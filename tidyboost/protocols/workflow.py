@@ -1,4 +1,4 @@
-"""The parts of a workflow, as the layers below workflows see them."""
+"""Protocols for a workflow and its parts, so that lower layers can use them without an import."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -23,14 +23,14 @@ class Tuned(Protocol):
     """Anything that can hold `tune()` placeholders."""
 
     def tunables(self) -> Sequence[Tunable]:
-        """The placeholders that are left."""
+        """The placeholders that have no value yet."""
 
     def with_values(self, values: Candidate) -> Self:
         """A copy with the placeholders of these ids filled in."""
 
 
 class Prepared(Protocol):
-    """A preprocessor that has learned."""
+    """A fitted preprocessor."""
 
     def apply(self, rows: Dataset) -> Dataset:
         """The same rows, in order, with only predictors in `x`. `rows.y` may be None."""
@@ -41,14 +41,14 @@ class Prepared(Protocol):
 
 @dataclass(frozen=True)
 class Unchanged:
-    """What a preprocessor with nothing to learn gives."""
+    """The fitted form of a preprocessor that learns nothing, such as a formula."""
 
     def apply(self, rows: Dataset) -> Dataset:
         """The rows as they are."""
         return rows
 
     def level_uses(self) -> list[Levels]:
-        """It has no parts."""
+        """Nothing, since it reads no levels."""
         return []
 
 
@@ -66,16 +66,16 @@ class Preprocessor(Tuned, Protocol):
 
 
 class Model(Tuned, Protocol):
-    """A model spec."""
+    """What the lower layers need of a `ModelSpec`."""
 
     def require_mode(self) -> Mode:
         """The mode, or an error if none is set."""
 
     def load_engine(self) -> Engine[Any, Any]:
-        """The engine."""
+        """The engine, whose library is imported if this is its first use."""
 
     def engine_args(self) -> Args:
-        """The arguments as the engine takes them, with its defaults and any `tune()` marks."""
+        """The arguments as the engine takes them, with its defaults and any `tune()`."""
 
     def with_placeholders(self, names: Collection[str]) -> Self:
         """The spec with `tune()` in place of the values of any of these main arguments."""
@@ -88,7 +88,7 @@ class Model(Tuned, Protocol):
         """The spec with another engine."""
 
     def finalize_model(self, parameters: pd.DataFrame | dict[str, Any]) -> Self:
-        """The spec with values in place of its `tune()` marks."""
+        """The spec with values in place of its `tune()` placeholders."""
 
     def translate(self, engine: str | None = None) -> dict[str, Any]:
         """The arguments under the library's own names."""
@@ -98,7 +98,7 @@ class Model(Tuned, Protocol):
 
 
 class WorkflowLike(Tuned, Protocol):
-    """A workflow."""
+    """What the lower layers need of a `Workflow`."""
 
     @property
     def case_weights(self) -> CaseWeights | None:
@@ -117,12 +117,15 @@ class WorkflowLike(Tuned, Protocol):
     def with_placeholders(self, names: Collection[str]) -> Self:
         """The workflow with `tune()` on any of these main arguments that are not ids yet."""
 
+    def add_case_weights(self, weights: CaseWeights) -> Self:
+        """The workflow with a column of case weights."""
+
     # The rest are for users, who chain them onto `results.workflow`.
     def update_model(self, spec: Model) -> Self:
         """The workflow with another model spec."""
 
     def finalize_workflow(self, parameters: pd.DataFrame | dict[str, Any]) -> Self:
-        """The workflow with values in place of its `tune()` marks."""
+        """The workflow with values in place of its `tune()` placeholders."""
 
     def fit(self, *args: Any, **kwargs: Any) -> Any:
         """Train on a table."""

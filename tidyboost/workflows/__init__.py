@@ -1,4 +1,4 @@
-"""A preprocessor and a model, with the verbs that fit and tune them."""
+"""Workflows, which combine a preprocessor with a model so that both are fitted in each fold."""
 
 from tidyboost.workflows._workflow import Workflow, workflow
 from tidyboost.workflows.preprocessors import workflow_variables

@@ -1,4 +1,4 @@
-"""The workflow: a preprocessor, a model, case weights and a tailor."""
+"""`Workflow`: a preprocessor and a model, with optional case weights and post-processing."""
 
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +9,7 @@ from tidyboost.data.frames import Table, as_frame
 from tidyboost.data.selectors import Selection
 from tidyboost.data.weights import CaseWeights
 from tidyboost.display import as_html
+from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError
 from tidyboost.fitted.extract import recipe_of, require_tailor
 from tidyboost.fitted.fit import finalized, fit_workflow
@@ -16,7 +17,7 @@ from tidyboost.fitted.model import FittedModel
 from tidyboost.params.placeholders import Tunable, as_values
 from tidyboost.params.sets import ParameterSet, extract_parameter_dials
 from tidyboost.protocols.workflow import Candidate, Model, Preprocessor
-from tidyboost.r_names import suggest_alternative
+from tidyboost.r_names import refusing_r_arguments, suggest_alternative
 from tidyboost.recipes.prepared import PreparedRecipe
 from tidyboost.recipes.spec import Recipe
 from tidyboost.resampling.related import row_metadata_of
@@ -31,10 +32,42 @@ from tidyboost.workflows.preprocessors import Formula, Variables, workflow_varia
 if TYPE_CHECKING:
     from tidyboost.workflows.sklearn_adapter import WorkflowClassifier, WorkflowRegressor
 
+FIT_ARGS = {
+    "data": "The training data.",
+    "group": """A column of group labels. If the fit holds rows out, for early stopping, calibration
+        or stacking, each group's rows stay together. Default: no groups.""",
+    "ordered": """True if the rows are in time order, or a column of times. If the fit holds rows
+        out, they are then the latest ones. Default: no order.""",
+    "seed": "The random seed of the fit. Default: the last `set_seed` value.",
+}
+_ARGS = {
+    "spec": "A model spec, such as `boost_tree()`.",
+    "formula": 'A formula, such as "y ~ a + b", or "y ~ ." for all the other columns.',
+    "outcomes": "The outcome column, by name or selector. Required unless `variables` is given.",
+    "predictors": """The predictor columns, as a name, a selector or a list of those. The outcome is
+        never among them. Required unless `variables` is given.""",
+    "variables": "The result of `workflow_variables`, in place of the other two arguments.",
+    "recipe": "A recipe that has not been prepared.",
+    "weights": """`frequency_weights("w")` if the column `w` counts repeated rows, or
+        `importance_weights("w")` if it should affect only the fit and not the metrics.""",
+    "tailor": "The adjustments, from `tailor()`.",
+}
+
 
 @dataclass(frozen=True, repr=False)
 class Workflow:
-    """A preprocessor and a model, to be fitted and tuned as one. `workflow()` makes one."""
+    """A preprocessor and a model, which are fitted, resampled and tuned together.
+
+    It plays the part of scikit-learn's `Pipeline`: in every fit, the preprocessor learns from the
+    training rows only. Make one with `workflow()`. It is immutable, so the `add_`, `update_` and
+    `remove_` methods return a new workflow, and `fit` returns a separate `FittedModel`.
+
+    Attributes:
+        preprocessor: A formula, a selection of variables or a recipe. None until one is added.
+        model: The model spec. None until one is added.
+        case_weights: The column of case weights, if any.
+        tailor: The adjustments to the model's predictions, if any.
+    """
 
     preprocessor: Preprocessor | None = None
     model: Model | None = None
@@ -56,6 +89,7 @@ class Workflow:
         if isinstance(self.preprocessor, Recipe) and self.preprocessor.data is not None:
             object.__setattr__(self, "preprocessor", replace(self.preprocessor, data=None))
 
+    @shared_args(FIT_ARGS)
     def fit(
         self,
         data: Table,
@@ -64,27 +98,49 @@ class Workflow:
         ordered: Hashable = None,
         seed: int | None = None,
     ) -> FittedModel:
-        """Train on a table.
+        """Train the preprocessor and the model on a table.
 
-        Args:
-            data: The training rows.
-            group: A column of groups, whose rows stay on one side when some are set aside for
-                early stopping or the like.
-            ordered: True if the rows are in time order, or a column of times. The latest rows
-                are then the ones set aside.
-            seed: The seed of anything random. By default, the last `set_seed` value.
+        Returns:
+            A `FittedModel`. The workflow itself does not change.
+
+        Examples:
+            >>> sine = tb.datasets.sine()
+            >>> model = tb.workflow("Y ~ X", tb.linear_reg()).fit(sine)
+            >>> model.predict(sine).shape
+            (200, 1)
         """
         frame = as_frame(data)
         return fit_workflow(self, frame, row_metadata_of(frame, group, ordered), seed)
 
+    @shared_args(_ARGS)
+    @refusing_r_arguments
     def add_model(self, spec: Model) -> Self:
-        """The workflow with a model spec."""
+        """Add a model to a workflow that has none.
+
+        Returns:
+            A new workflow.
+
+        Examples:
+            >>> tb.workflow("y ~ x").add_model(tb.linear_reg())
+            Workflow
+              preprocessor: 'y ~ x'
+              model: linear_reg(mode='regression').set_engine('lm')
+        """
         if self.model is not None:
             raise SpecError("The workflow has a model already. Replace it with update_model().")
         return self.update_model(spec)
 
+    @shared_args(_ARGS)
     def update_model(self, spec: Model) -> Self:
-        """The workflow with another model spec."""
+        """Replace the workflow's model.
+
+        Returns:
+            A new workflow.
+
+        Examples:
+            >>> tb.workflow("y ~ x", tb.linear_reg()).update_model(tb.rand_forest()).model
+            rand_forest().set_engine('ranger')
+        """
         if not hasattr(spec, "load_engine"):
             hint = " Call it, with ()." if callable(spec) else ""
             raise SpecError(
@@ -93,22 +149,59 @@ class Workflow:
         return replace(self, model=spec)
 
     def remove_model(self) -> Self:
-        """The workflow without its model."""
+        """Remove the workflow's model.
+
+        Returns:
+            A new workflow.
+
+        Examples:
+            >>> tb.workflow("y ~ x", tb.linear_reg()).remove_model().model is None
+            True
+        """
         self.extract_spec_parsnip()
         return replace(self, model=None)
 
+    @shared_args(_ARGS)
+    @refusing_r_arguments
     def add_formula(self, formula: str) -> Self:
-        """The workflow with a formula, such as `"y ~ ."`, as its preprocessor."""
+        """Add a formula as the preprocessor of a workflow that has none.
+
+        Returns:
+            A new workflow.
+
+        Examples:
+            >>> tb.workflow().add_formula("y ~ a + log(b)").preprocessor
+            'y ~ a + log(b)'
+        """
         return self._add(Formula(formula))
 
+    @shared_args(_ARGS)
     def update_formula(self, formula: str) -> Self:
-        """The workflow with another formula."""
+        """Replace the workflow's formula.
+
+        Returns:
+            A new workflow.
+
+        Examples:
+            >>> tb.workflow("y ~ a").update_formula("y ~ a + b").preprocessor
+            'y ~ a + b'
+        """
         return self._update(Formula(formula))
 
     def remove_formula(self) -> Self:
-        """The workflow without its formula."""
+        """Remove the workflow's formula, so that another preprocessor can be added.
+
+        Returns:
+            A new workflow.
+
+        Examples:
+            >>> tb.workflow("y ~ a").remove_formula().preprocessor is None
+            True
+        """
         return self._remove(Formula)
 
+    @shared_args(_ARGS)
+    @refusing_r_arguments
     def add_variables(
         self,
         outcomes: Selection | None = None,
@@ -116,13 +209,21 @@ class Workflow:
         *,
         variables: Variables | None = None,
     ) -> Self:
-        """The workflow with an outcome and predictors, by name or selector, as its preprocessor.
+        """Select the outcome and the predictors, as the preprocessor of a workflow that has none.
 
-        Example:
-            `workflow().add_variables("type", everything())`
+        The columns are used as they are, with no transformation.
+
+        Returns:
+            A new workflow.
+
+        Examples:
+            >>> wf = tb.workflow(spec=tb.linear_reg()).add_variables("Y", tb.everything())
+            >>> wf.fit(tb.datasets.sine()).tidy()["term"].tolist()
+            ['(Intercept)', 'X']
         """
         return self._add(_variables(outcomes, predictors, variables))
 
+    @shared_args(_ARGS)
     def update_variables(
         self,
         outcomes: Selection | None = None,
@@ -130,36 +231,108 @@ class Workflow:
         *,
         variables: Variables | None = None,
     ) -> Self:
-        """The workflow with other variables."""
+        """Replace the workflow's selection of the outcome and the predictors.
+
+        Returns:
+            A new workflow.
+
+        Examples:
+            >>> wf = tb.workflow().add_variables("y", "a").update_variables("y", ["a", "b"])
+            >>> wf.preprocessor == tb.workflow_variables("y", ["a", "b"])
+            True
+        """
         return self._update(_variables(outcomes, predictors, variables))
 
     def remove_variables(self) -> Self:
-        """The workflow without its variables."""
+        """Remove the workflow's variables, so that another preprocessor can be added.
+
+        Returns:
+            A new workflow.
+
+        Examples:
+            >>> tb.workflow().add_variables("y", "a").remove_variables().preprocessor is None
+            True
+        """
         return self._remove(Variables)
 
+    @shared_args(_ARGS)
+    @refusing_r_arguments
     def add_recipe(self, recipe: Recipe) -> Self:
-        """The workflow with a recipe as its preprocessor, to be prepared afresh for each fit."""
+        """Add a recipe as the preprocessor of a workflow that has none.
+
+        The recipe is prepared again in each fit, on the training rows of that fit.
+
+        Returns:
+            A new workflow.
+
+        Examples:
+            >>> sine = tb.datasets.sine()
+            >>> rec = tb.recipe("Y ~ X", sine).step_poly("X", degree=2)
+            >>> tb.workflow(spec=tb.linear_reg()).add_recipe(rec).fit(sine).tidy()["term"].tolist()
+            ['(Intercept)', 'X_poly_1', 'X_poly_2']
+        """
         return self._add(_recipe(recipe))
 
+    @shared_args(_ARGS)
     def update_recipe(self, recipe: Recipe) -> Self:
-        """The workflow with another recipe."""
+        """Replace the workflow's recipe.
+
+        Returns:
+            A new workflow.
+
+        Examples:
+            >>> rec = tb.recipe("Y ~ X", tb.datasets.sine())
+            >>> wf = tb.workflow(rec).update_recipe(rec.step_normalize("X"))
+            >>> wf.preprocessor.tidy()["type"].tolist()
+            ['normalize']
+        """
         return self._update(_recipe(recipe))
 
     def remove_recipe(self) -> Self:
-        """The workflow without its recipe."""
+        """Remove the workflow's recipe, so that another preprocessor can be added.
+
+        Returns:
+            A new workflow.
+
+        Examples:
+            >>> rec = tb.recipe("Y ~ X", tb.datasets.sine())
+            >>> tb.workflow(rec).remove_recipe().preprocessor is None
+            True
+        """
         return self._remove(Recipe)
 
+    @shared_args(_ARGS)
     def add_case_weights(self, weights: CaseWeights) -> Self:
-        """The workflow with `frequency_weights("w")` or `importance_weights("w")`.
+        """Weight the training rows by a column, like `sample_weight` in scikit-learn.
 
         The column is not a predictor, and `predict` does not need it.
+
+        Returns:
+            A new workflow.
+
+        Examples:
+            >>> data = pd.DataFrame({"y": [0.0, 4.0], "w": [3, 1]})
+            >>> mean = tb.workflow("y ~ 1", tb.linear_reg())
+            >>> wf = mean.add_case_weights(tb.frequency_weights("w"))
+            >>> wf.fit(data).tidy()["estimate"].round(6).tolist()
+            [1.0]
         """
         if self.case_weights is not None:
             raise SpecError("The workflow has case weights already. Use update_case_weights().")
         return self.update_case_weights(weights)
 
+    @shared_args(_ARGS)
     def update_case_weights(self, weights: CaseWeights) -> Self:
-        """The workflow with other case weights."""
+        """Replace the workflow's case weights.
+
+        Returns:
+            A new workflow.
+
+        Examples:
+            >>> wf = tb.workflow().add_case_weights(tb.frequency_weights("n"))
+            >>> wf.update_case_weights(tb.importance_weights("w")).case_weights
+            importance_weights('w')
+        """
         if not isinstance(weights, CaseWeights):
             name = repr(weights) if isinstance(weights, str) else "'column'"
             raise SpecError(
@@ -169,36 +342,88 @@ class Workflow:
         return replace(self, case_weights=weights)
 
     def remove_case_weights(self) -> Self:
-        """The workflow without case weights."""
+        """Remove the workflow's case weights.
+
+        Returns:
+            A new workflow.
+
+        Examples:
+            >>> wf = tb.workflow().add_case_weights(tb.frequency_weights("n"))
+            >>> wf.remove_case_weights().case_weights is None
+            True
+        """
         return replace(self, case_weights=None)
 
+    @shared_args(_ARGS)
     def add_tailor(self, tailor: Tailor) -> Self:
-        """The workflow with adjustments to its predictions, such as calibration or a threshold.
+        """Add post-processing of the predictions, such as calibration or a decision threshold.
 
-        Example:
-            `wf.add_tailor(tailor().adjust_probability_threshold(tune()))`
+        Returns:
+            A new workflow.
+
+        Examples:
+            >>> sine = tb.datasets.sine()
+            >>> clip = tb.tailor().adjust_numeric_range(lower_limit=0)
+            >>> model = tb.workflow("Y ~ X", tb.linear_reg()).add_tailor(clip).fit(sine)
+            >>> bool(model.predict(sine)[".pred"].min() >= 0)
+            True
         """
         if self.tailor is not None:
             raise SpecError("The workflow has a tailor already. Replace it with update_tailor().")
         return self.update_tailor(tailor)
 
+    @shared_args(_ARGS)
     def update_tailor(self, tailor: Tailor) -> Self:
-        """The workflow with another tailor."""
+        """Replace the workflow's tailor.
+
+        Returns:
+            A new workflow.
+
+        Examples:
+            >>> clip = tb.tailor().adjust_numeric_range(lower_limit=0)
+            >>> tb.workflow().add_tailor(tb.tailor()).update_tailor(clip).tailor is clip
+            True
+        """
         if not isinstance(tailor, Tailor):
             raise SpecError(f"`tailor` must come from tailor(), not be a {type(tailor).__name__}.")
         return replace(self, tailor=tailor)
 
     def remove_tailor(self) -> Self:
-        """The workflow without its tailor."""
+        """Remove the workflow's tailor.
+
+        Returns:
+            A new workflow.
+
+        Examples:
+            >>> tb.workflow().add_tailor(tb.tailor()).remove_tailor().tailor is None
+            True
+        """
         self.extract_tailor()
         return replace(self, tailor=None)
 
     def extract_tailor(self) -> Tailor:
-        """The tailor."""
+        """Get the workflow's tailor. It is an error if there is none.
+
+        Returns:
+            The `Tailor` that was added.
+
+        Examples:
+            >>> clip = tb.tailor().adjust_numeric_range(lower_limit=0)
+            >>> tb.workflow().add_tailor(clip).extract_tailor() is clip
+            True
+        """
         return require_tailor(self)
 
     def extract_preprocessor(self) -> Preprocessor:
-        """The formula, variables or recipe."""
+        """Get the workflow's preprocessor. It is an error if there is none.
+
+        Returns:
+            The formula, the variables or the unprepared recipe.
+
+        Examples:
+            >>> tb.workflow("y ~ x").extract_preprocessor()
+            'y ~ x'
+        """
         if self.preprocessor is None:
             raise SpecError(
                 "The workflow has no preprocessor. Add one with add_formula(), add_variables() "
@@ -207,33 +432,86 @@ class Workflow:
         return self.preprocessor
 
     def extract_recipe(self, *, estimated: bool = True) -> Recipe:
-        """The recipe, with `estimated=False`. Only a fitted model has one that has learned."""
+        """Get the workflow's recipe, as it was written.
+
+        Args:
+            estimated: Must be False, since only a fitted model has a prepared recipe. The
+                default is True, as in R, which is an error here.
+
+        Returns:
+            The unprepared `Recipe`.
+
+        Examples:
+            >>> rec = tb.recipe("Y ~ X", tb.datasets.sine())
+            >>> wf = tb.workflow(rec.step_normalize("X"))
+            >>> wf.extract_recipe(estimated=False).tidy()["type"].tolist()
+            ['normalize']
+        """
         if flag("estimated", estimated):
             raise SpecError("The recipe has not learned yet. Call fit(), or pass estimated=False.")
         return recipe_of(self)
 
     def extract_spec_parsnip(self) -> Model:
-        """The model's spec."""
+        """Get the workflow's model spec. It is an error if there is none.
+
+        Returns:
+            The unfitted `ModelSpec`.
+
+        Examples:
+            >>> tb.workflow("y ~ x", tb.rand_forest(trees=50)).extract_spec_parsnip()
+            rand_forest(trees=50).set_engine('ranger')
+        """
         if self.model is None:
             raise SpecError("The workflow has no model. Add one with add_model().")
         return self.model
 
     def extract_parameter_set_dials(self) -> ParameterSet:
-        """The parameters that are marked with `tune()`, with their ranges."""
+        """List the tuning parameters: the arguments that are set to `tune()`.
+
+        Returns:
+            A `ParameterSet`, with the range of each parameter. The model's come first, then
+            the recipe's and the tailor's.
+
+        Examples:
+            >>> rec = tb.recipe("Y ~ X", tb.datasets.sine())
+            >>> rec = rec.step_poly("X", degree=tb.tune())
+            >>> wf = tb.workflow(rec, tb.rand_forest(trees=tb.tune()))
+            >>> list(wf.extract_parameter_set_dials())
+            ['trees', 'degree']
+        """
         return ParameterSet.of(self.tunables())
 
     def finalize_workflow(self, parameters: Parameters) -> Self:
-        """The workflow with values, as from `select_best`, in place of its `tune()` marks.
+        """Replace the workflow's `tune()` placeholders with values.
 
-        A value for a main argument that has no mark, such as the `trees` that `tune_iterations`
-        chose, is set too.
+        Args:
+            parameters: A value for each placeholder, by id: a dict, or a one-row data frame such
+                as `select_best` returns. A value for another of the model's main arguments, such
+                as the `trees` that `tune_iterations` chose, is set too.
+
+        Returns:
+            A new workflow, ready to fit.
+
+        Examples:
+            >>> wf = tb.workflow("y ~ x", tb.rand_forest(trees=tb.tune()))
+            >>> wf.finalize_workflow({"trees": 200}).model
+            rand_forest(trees=200).set_engine('ranger')
         """
         return finalized(self.with_placeholders(as_values(parameters)), parameters)
 
     def as_sklearn(self) -> "WorkflowClassifier | WorkflowRegressor":
-        """The workflow as a scikit-learn estimator, in which `y` stands for the outcome's column.
+        """Wrap the workflow as a scikit-learn estimator.
 
-        Its `set_params` takes the model's main arguments, and any id that is marked with `tune()`.
+        The `y` of `fit(X, y)` stands for the outcome's column. `set_params` takes the model's main
+        arguments, and the id of any `tune()` placeholder.
+
+        Returns:
+            An unfitted classifier or regressor. After `fit`, its `model_` is the `FittedModel`.
+
+        Examples:
+            >>> X, y = pd.DataFrame({"x": [1.0, 2.0, 3.0]}), [2.0, 4.0, 6.0]
+            >>> tb.workflow("y ~ x", tb.linear_reg()).as_sklearn().fit(X, y).predict(X).round(6)
+            array([2., 4., 6.])
         """
         from tidyboost.workflows.sklearn_adapter import WorkflowClassifier, WorkflowRegressor
 
@@ -243,19 +521,18 @@ class Workflow:
         return estimator(self, random_state=resolve_seed(None))
 
     def tunables(self) -> Sequence[Tunable]:
-        """The model's `tune()` marks, then the preprocessor's and the tailor's."""
+        """List the model's `tune()` placeholders, then the preprocessor's and the tailor's."""
         parts = (self.model, self.preprocessor, self.tailor)
         return [tunable for part in parts if part is not None for tunable in part.tunables()]
 
     def with_placeholders(self, names: Collection[str]) -> Self:
-        """The workflow with `tune()` on any of these main arguments that are not ids yet."""
+        """Set these main arguments of the model to `tune()`, unless a placeholder has that id."""
         free = set(names) - {tunable.id for tunable in self.tunables()}
-        return (
-            self if self.model is None else replace(self, model=self.model.with_placeholders(free))
-        )
+        model = None if self.model is None else self.model.with_placeholders(free)
+        return replace(self, model=model)
 
     def with_values(self, values: Candidate) -> Self:
-        """The workflow with the marks of these ids filled in."""
+        """Return a copy in which the placeholders with these ids have their values."""
         preprocessor = None if self.preprocessor is None else self.preprocessor.with_values(values)
         model = None if self.model is None else self.model.with_values(values)
         tailor = None if self.tailor is None else self.tailor.with_values(values)
@@ -293,10 +570,21 @@ class Workflow:
 
 
 def workflow(preprocessor: str | Preprocessor | None = None, spec: Model | None = None) -> Workflow:
-    """Bundle a preprocessor (a formula, variables or a recipe) with a model.
+    """Combine a preprocessor with a model, so that they are fitted and tuned together.
 
-    Example:
-        `workflow("type ~ .", boost_tree(mode="classification")).fit(spam)`
+    Args:
+        preprocessor: A formula such as "y ~ .", a recipe, or `workflow_variables()`. It can be
+            added later, with `add_formula`, `add_recipe` or `add_variables`.
+        spec: A model spec, such as `boost_tree()`. It can be added later, with `add_model`.
+
+    Returns:
+        An unfitted `Workflow`.
+
+    Examples:
+        >>> sine = tb.datasets.sine()
+        >>> rec = tb.recipe("Y ~ X", sine).step_normalize("X")
+        >>> tb.workflow(rec, tb.linear_reg()).fit(sine).predict(sine).shape
+        (200, 1)
     """
     if isinstance(preprocessor, str):
         preprocessor = Formula(preprocessor)
@@ -307,8 +595,7 @@ def workflow(preprocessor: str | Preprocessor | None = None, spec: Model | None 
             "The preprocessor must be a formula such as 'y ~ .', workflow_variables() or a "
             f"recipe, not {type(preprocessor).__name__}. It comes before the model or the data."
         )
-    bundle = Workflow(preprocessor)
-    return bundle if spec is None else bundle.add_model(spec)
+    return Workflow(preprocessor) if spec is None else Workflow(preprocessor).add_model(spec)
 
 
 def _variables(

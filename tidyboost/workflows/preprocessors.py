@@ -1,4 +1,4 @@
-"""The preprocessors that learn nothing: a formula, and a choice of columns."""
+"""The preprocessors that learn nothing: a formula, and a selection of columns."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -16,7 +16,9 @@ from tidyboost.protocols.workflow import Candidate, Prepared, Unchanged
 from tidyboost.runtime.context import FitContext
 
 
-class _Fixed:
+class _Stateless:
+    """The base of preprocessors that have no tuning parameters and no fitted state."""
+
     def tunables(self) -> Sequence[Tunable]:
         return ()
 
@@ -27,31 +29,33 @@ class _Fixed:
         return Unchanged(), train
 
 
-class Formula(_Fixed, str):
-    """A model formula, which is its own text."""
+class Formula(_Stateless, str):
+    """A model formula, as a string that has been validated."""
 
     __slots__ = ()
 
     def __new__(cls, text: str) -> Self:
-        """Check the formula's spelling."""
+        """Validate the formula's syntax."""
         if not isinstance(text, str):
             raise FormulaError(f"A formula is text, such as 'y ~ .', not {type(text).__name__}.")
         split_formula(text)
         return super().__new__(cls, text)
 
     def pack(self) -> str:
-        """The plain text, for a saved file."""
+        """Convert to a plain string, for a saved file."""
         return str(self)
 
     @classmethod
     def unpack(cls, text: str) -> Self:
-        """The formula of a saved file."""
+        """Rebuild a formula from a saved file's string."""
         return cls(text)
 
     def outcome_name(self) -> str:
         """The one column that the left side reads."""
         outcome = split_formula(str(self)).outcome
-        return _only([outcome] if isinstance(outcome, str) else outcome.columns if outcome else ())
+        return _single_outcome(
+            [outcome] if isinstance(outcome, str) else outcome.columns if outcome else ()
+        )
 
     def inputs(self, data: pd.DataFrame, reserved: Collection[str]) -> Inputs:
         """The columns and terms that the formula names."""
@@ -59,7 +63,7 @@ class Formula(_Fixed, str):
 
 
 @dataclass(frozen=True, repr=False)
-class Variables(_Fixed):
+class Variables(_Stateless):
     """An outcome and predictors, chosen by name or by selector."""
 
     outcomes: tuple[Selector, ...]
@@ -67,28 +71,38 @@ class Variables(_Fixed):
 
     def inputs(self, data: pd.DataFrame, reserved: Collection[str]) -> Inputs:
         """The chosen columns. The outcome and the weights are never predictors."""
-        outcome = _only(select(data, self.outcomes))
+        outcome = _single_outcome(select(data, self.outcomes))
         excluded = {outcome, *reserved}
         return Inputs(outcome, tuple(n for n in select(data, self.predictors) if n not in excluded))
 
     def outcome_name(self) -> str:
         """The outcome, if it was given by name."""
-        return _only([name for selector in self.outcomes for name in selector.names])
+        return _single_outcome([name for selector in self.outcomes for name in selector.names])
 
     def __repr__(self) -> str:
         return f"variables: {listing(self.outcomes)} from {listing(self.predictors, 5)}"
 
 
 def workflow_variables(outcomes: Selection, predictors: Selection) -> Variables:
-    """A preprocessor that takes columns as they are.
+    """Select the outcome and the predictors, as a preprocessor that transforms nothing.
 
-    Example:
-        `workflow_variables("price", [starts_with("area"), "rooms"])`
+    Args:
+        outcomes: The one outcome column, by name or selector.
+        predictors: The predictor columns, as a name, a selector or a list of those. The outcome
+            and the case weights are never among them.
+
+    Returns:
+        A preprocessor, to give to `workflow`, a search or a workflow set.
+
+    Examples:
+        >>> variables = tb.workflow_variables("Y", tb.starts_with("X"))
+        >>> tb.workflow(variables, tb.linear_reg()).fit(tb.datasets.sine()).tidy()["term"].tolist()
+        ['(Intercept)', 'X']
     """
     return Variables(as_selectors(outcomes), as_selectors(predictors))
 
 
-def _only(outcomes: Sequence[str]) -> str:
+def _single_outcome(outcomes: Sequence[str]) -> str:
     if len(outcomes) != 1:
         raise SpecError(f"One column must be named as the outcome, not {listing(outcomes)}.")
     return outcomes[0]

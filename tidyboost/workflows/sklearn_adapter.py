@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -28,22 +28,20 @@ from tidyboost.fitted.fit import fit_workflow
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitting.prediction import context_for, read_batch
 from tidyboost.protocols.adapter import Adapter, with_outcome
+from tidyboost.protocols.workflow import WorkflowLike
 from tidyboost.recipes.spec import Recipe
 from tidyboost.runtime.context import core_count
 from tidyboost.runtime.warnings import caught_warnings
 
-if TYPE_CHECKING:
-    from tidyboost.workflows._workflow import Workflow
-
 
 class WorkflowEstimator(Adapter):
-    """Fits a workflow to `X` and `y`. `model_` is then the fitted model."""
+    """A workflow as a scikit-learn estimator. After `fit`, `model_` is the fitted model."""
 
     model_: FittedModel
 
     def __init__(
         self,
-        workflow: "Workflow",
+        workflow: WorkflowLike,
         parameters: Mapping[str, Any] | None = None,
         random_state: int | None = None,
         n_jobs: int | None = None,
@@ -52,14 +50,13 @@ class WorkflowEstimator(Adapter):
         self.random_state, self.n_jobs = random_state, n_jobs
 
     def settable(self) -> Collection[str]:
-        """The ids that are marked with `tune()`, and the model's main arguments."""
+        """List the ids of the `tune()` placeholders, and the model's main arguments."""
         main = getattr(self.workflow.extract_spec_parsnip(), "args", ())
         return [tunable.id for tunable in self.workflow.with_placeholders(main).tunables()]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train. `sample_weight` shapes the fit, as importance weights do."""
-        values = dict(self.parameters or {})
-        workflow = self.workflow.with_placeholders(values).with_values(values)
+        """Train the workflow. `sample_weight` is used as importance weights."""
+        workflow = self._finalized()
         preprocessor = workflow.extract_preprocessor()
         names = preprocessor.predictor_names() if isinstance(preprocessor, Recipe) else ()
         frame = self.training_frame(X, names)
@@ -83,12 +80,18 @@ class WorkflowEstimator(Adapter):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        gaps = self.workflow.extract_spec_parsnip().load_engine().supports_missing
-        recipe = isinstance(self.workflow.preprocessor, Recipe)
-        return replace(tags, input_tags=replace(tags.input_tags, allow_nan=gaps or recipe))
+        engine = self.workflow.extract_spec_parsnip().load_engine()
+        may_impute = isinstance(self.workflow.extract_preprocessor(), Recipe)
+        allow_nan = engine.supports_missing or may_impute
+        return replace(tags, input_tags=replace(tags.input_tags, allow_nan=allow_nan))
+
+    def _finalized(self) -> WorkflowLike:
+        """The workflow with the values that `set_params` was given."""
+        values = dict(self.parameters or {})
+        return self.workflow.with_placeholders(values).with_values(values)
 
     def _threads(self) -> int:
-        """By default every core, unless this is one of several workers that share them."""
+        """Count the threads to use: by default every core, or one inside a joblib worker."""
         if self.n_jobs is None:
             return 1 if get_active_backend()[0].nesting_level else core_count()
         if not whole("n_jobs", self.n_jobs, -math.inf):
@@ -96,7 +99,7 @@ class WorkflowEstimator(Adapter):
         return thread_budget(self.n_jobs)
 
     def _outcome(self, y: Any) -> Any:
-        """A Series stays as it is, since the event rule goes by its dtype."""
+        """Validate `y`. A Series stays as it is, since its dtype decides the event class."""
         if y is None:
             raise DataError("This estimator requires y to be passed, but the target y is None.")
         y = to_pandas(y)
@@ -122,7 +125,7 @@ class WorkflowRegressor(RegressorMixin, WorkflowEstimator):  # type: ignore[misc
     """A regression workflow as a scikit-learn estimator."""
 
     def predict(self, X: Any) -> Floats:
-        """A number for each row."""
+        """Predict a number for each row."""
         return self._prediction(X).estimate
 
 
@@ -130,26 +133,23 @@ class WorkflowClassifier(ClassifierMixin, WorkflowEstimator):  # type: ignore[mi
     """A classification workflow as a scikit-learn estimator. `classes_` is in `np.unique` order."""
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """A class for each row."""
+        """Predict a class for each row."""
         estimate = self._prediction(X).estimate
-        classes: NDArray[Any] = self.classes_[
-            locate(self.model_.outcome.levels, self.classes_.tolist())
-        ]
-        return classes.take(estimate)
+        positions = locate(self.model_.outcome.levels, self.classes_.tolist())
+        return self.classes_.take(positions).take(estimate)
 
     def _gives_probabilities(self) -> bool:
-        values = dict(self.parameters or {})
-        model = self.workflow.with_placeholders(values).with_values(values).extract_spec_parsnip()
+        model = self._finalized().extract_spec_parsnip()
         return model.load_engine().gives_probabilities(model.engine_args())
 
     @available_if(_gives_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> Floats:
-        """A probability for each row and each of `classes_`."""
+        """Predict a probability for each row and each of `classes_`."""
         return self._by_class(self._prediction(X).prob)
 
     @available_if(lambda self: not self._gives_probabilities())  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> Floats:
-        """A score for each of `classes_`, or with two classes for the second."""
+        """Compute a score for each of `classes_`, or with two classes for the second only."""
         prediction = self._prediction(X)
         votes = np.eye(len(self.model_.outcome.levels))[prediction.estimate] * 2 - 1
         scores = self._by_class(votes if prediction.decision is None else prediction.decision)
