@@ -184,14 +184,19 @@ def ccc(truth: Floats, estimate: Floats, weights: Floats | None, bias: bool = Fa
 def _moments(truth: Floats, estimate: Floats, weights: Floats | None) -> list[Score]:
     """The covariance and the two variances, each divided by the total weight."""
     x, y = _centred(truth, weights), _centred(estimate, weights)
-    return [np.average(a * b, weights=weights) for a, b in ((x, y), (x, x), (y, y))]
+    return [_mean(x * y, weights), _mean(x * x, weights), _mean(y * y, weights)]
 
 
 def _centred(values: Floats, weights: Floats | None) -> Floats:
     # Starting from one of the values leaves a constant column exactly zero.
     centred: Floats = values - values[0]
-    centred -= np.average(centred, weights=weights)
+    centred -= _mean(centred, weights)
     return centred
+
+
+def _mean(values: Floats, weights: Floats | None) -> Score:
+    """`np.average` without its overhead, which `rsq` would pay five times for every small fold."""
+    return values.sum() / len(values) if weights is None else np.average(values, weights=weights)
 
 
 def _sample_size(rows: int, weights: Floats | None) -> float:

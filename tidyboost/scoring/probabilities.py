@@ -45,7 +45,7 @@ def mn_log_loss(truth: Ints, prob: Floats, weights: Floats | None, sum: bool = F
         2.043
     """
     of_truth = prob[np.arange(len(truth)), truth].clip(_EPSILON, 1 - _EPSILON)
-    loss = -np.average(np.log(of_truth), weights=weights)
+    loss: Score = -np.average(np.log(of_truth), weights=weights)
     return loss * (len(truth) if weights is None else weights.sum()) if sum else loss
 
 

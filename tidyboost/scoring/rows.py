@@ -42,8 +42,10 @@ class Rows:
     def usable(self) -> tuple["Rows", bool]:
         """The complete rows with a positive weight, and whether any had a missing value."""
         rows = self if self.weights is None or self.weights.all() else self.take(self.weights > 0)
-        missing = _is_missing(rows.truth) | _is_missing(rows.estimate)
-        return (rows.take(~missing), True) if missing.any() else (rows, False)
+        truth, estimate = _is_missing(rows.truth), _is_missing(rows.estimate)
+        if not (np.count_nonzero(truth) or np.count_nonzero(estimate)):
+            return rows, False
+        return rows.take(~np.column_stack([truth, estimate]).any(axis=1)), True
 
     @cached_property
     def table(self) -> Floats:
@@ -55,6 +57,5 @@ class Rows:
 
 
 def _is_missing(values: NDArray[Any]) -> NDArray[np.bool_]:
-    """Whether each row has a missing value: NaN in floats, or a negative class code."""
-    missing: NDArray[np.bool_] = np.isnan(values) if values.dtype.kind == "f" else values < 0
-    return missing if missing.ndim == 1 else np.asarray(missing.any(axis=1))
+    """Whether each value is missing: NaN in floats, or a negative class code."""
+    return np.asarray(np.isnan(values) if values.dtype.kind == "f" else values < 0)
