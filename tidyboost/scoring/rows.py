@@ -45,7 +45,7 @@ class Rows:
         truth, estimate = _is_missing(rows.truth), _is_missing(rows.estimate)
         if not (np.count_nonzero(truth) or np.count_nonzero(estimate)):
             return rows, False
-        return rows.take(~np.column_stack([truth, estimate]).any(axis=1)), True
+        return rows.take(np.flatnonzero(~np.column_stack([truth, estimate]).any(axis=1))), True
 
     @cached_property
     def table(self) -> Floats:
