@@ -5,6 +5,8 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from tidyboost.arguments import file_path
 from tidyboost.data.columns import Floats
 from tidyboost.engines.arguments import key_of
@@ -192,15 +194,19 @@ class Evaluator:
         with `jackknife`.
         """
         everyone = [*numbers, *(competitors if self.any_unscored else ())]
-        records = [
-            replace(self._records[number, fold], candidate=at)
-            for at, number in enumerate(everyone)
-            for fold in folds
-            if (number, fold) in self._records
-        ]
+        shape = len(everyone), len(self._folds), len(self.scorer.names)
+        pairs = ((at, number, fold) for at, number in enumerate(everyone) for fold in folds)
+        found = [(at, record) for at, n, f in pairs if (record := self._records.get((n, f)))]
+        if not (self.search.pooled or self.any_unscored):
+            # Copying each record, as below, would add a tenth to a search over thresholds.
+            scores = np.full(shape, np.nan)
+            for at, record in found:
+                scores[at, record.fold] = np.nan if record.scores is None else record.scores
+            return scores[:, folds]
+        records = [replace(record, candidate=at) for at, record in found]
         if self.search.pooled:
             records = pool(records, self.scorer, jackknife=jackknife)
-        scores = score_table(records, (len(everyone), len(self._folds), len(self.scorer.names)))
+        scores = score_table(records, shape)
         scores = worst_case(scores, records, skipped_by_all(records), self.scorer.directions)
         return scores[: len(numbers), folds]
 
@@ -214,9 +220,8 @@ class Evaluator:
         records = (self._records.get((number, fold)) for fold in self._folds)
         return any(record and record.error for record in records)
 
-    def adopt(self, records: Iterable[FoldResult]) -> None:
+    def adopt(self, records: list[FoldResult]) -> None:
         """Accept records that were computed elsewhere, under the numbers that `add` gave."""
-        records = [replace(r, data=None, reused=False, feasible=True) for r in records]
         self._expect([(record.candidate, record.fold) for record in records])
         self._store(records)
 

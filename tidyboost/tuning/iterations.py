@@ -74,7 +74,7 @@ def tune_iterations(
             if not rounds:
                 break
             numbers = evaluator.add({id: patience.seen + 1 + more} for more in range(rounds))
-            evaluator.adopt(record for each in by_fold for record in each[:rounds])
+            evaluator.adopt([record for each in by_fold for record in each[:rounds]])
             means = spread(evaluator.scores(numbers, range(len(folds)))[:, :, 0])[0]
             patience.see(as_losses(means, evaluator.scorer.directions[0]).tolist())
     return TuneResults.of(evaluator.finish())

@@ -262,4 +262,7 @@ def _reusable(earlier: SearchHistory, now: SearchHistory, numbers: list[int]) ->
         )
     )
     usable = [r for r in earlier.records if same and (r.held or not other.control.save_pred)]
-    return [replace(record, candidate=numbers[record.candidate]) for record in usable]
+    return [
+        replace(record, candidate=numbers[record.candidate], data=None, reused=False, feasible=True)
+        for record in usable
+    ]
