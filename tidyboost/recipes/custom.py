@@ -305,7 +305,7 @@ def add_step(recipe: R, step: Step, /, *columns: Selection, **options: Unpack[Ro
     return recipe.with_step(CustomStepAdapter.of(columns, options, step=step))
 
 
-def register_step(name: str, cls: type[Step]) -> None:
+def register_step(name: str, step_class: type[Step]) -> None:
     """Register a step of your own, so that recipes and models that use it can be saved.
 
     The file holds the name, the step's dataclass fields and its state, but no code. So a program
@@ -316,7 +316,7 @@ def register_step(name: str, cls: type[Step]) -> None:
     Args:
         name: The name under which saved files know the step. Registering a name again replaces
             the earlier class.
-        cls: A subclass of `Step`, which is a dataclass or has no attributes.
+        step_class: A subclass of `Step`, which is a dataclass or has no attributes.
 
     Examples:
         >>> class Center(tb.Step):
@@ -332,9 +332,10 @@ def register_step(name: str, cls: type[Step]) -> None:
         >>> tb.load("centered.zip").bake(train)["x"].tolist()
         [-1.0, 1.0]
     """
-    if not (isinstance(name, str) and name and isinstance(cls, type) and issubclass(cls, Step)):
+    is_step = isinstance(step_class, type) and issubclass(step_class, Step)
+    if not (isinstance(name, str) and name and is_step):
         raise SpecError(
             'register_step() takes a name and a Step subclass, as in register_step("clip", Clip), '
-            f"not {name!r} and {cls!r}."
+            f"not {name!r} and {step_class!r}."
         )
-    register_external("step", name, cls)
+    register_external("step", name, step_class)
