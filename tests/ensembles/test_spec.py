@@ -1,4 +1,4 @@
-"""An ensemble is an ordinary model: it is judged, tuned, resumed and sent to workers like one."""
+"""An ensemble is an ordinary model: validated, tuned, resumed and sent to workers like one."""
 
 import threading
 from collections import Counter
@@ -63,10 +63,10 @@ def test_a_member_is_fitted_once_a_fold_for_each_of_its_own_settings(n_jobs):
 def test_members_are_fitted_side_by_side_within_the_budget(kind, monkeypatch):
     meeting, fit, shares = threading.Barrier(2, timeout=30), Lm.fit, []
 
-    def meet(engine, data, train, args, run):
-        shares.append(run.threads)
+    def meet(engine, data, train, args, context):
+        shares.append(context.threads)
         meeting.wait()
-        return fit(engine, data, train, args, run)
+        return fit(engine, data, train, args, context)
 
     monkeypatch.setattr(Lm, "fit", meet)
     spec = tb.voting({"p": LINE, "q": LINE}) if kind == "voting" else tb.bagging(LINE, times=2)
@@ -131,7 +131,7 @@ def test_a_checkpoint_knows_an_ensemble_by_everything_in_it(tmp_path):
 
 FAULTS = {
     "dates": (pd.date_range("2020", periods=120), "'odd' holds dates"),
-    "gaps": ([np.nan, *range(119)], "'odd' has missing values"),
+    "missing": ([np.nan, *range(119)], "'odd' has missing values"),
     "misread": ([f"{n},5" for n in range(120)], "'odd' is text, but holds numbers"),
 }
 

@@ -60,8 +60,8 @@ def test_remembering_a_random_outcome_earns_nothing(layers, copies):
         model = spec.fit(steps.step_upsample("y") if copies == "upsampling" else steps, table)
 
     # The members know every one of these rows, so a leak would make the stack sure of them.
-    chances = values(model, table)
-    earned = np.where(table["y"] == "yes", chances[:, 1], chances[:, 0])
+    prob = values(model, table)
+    earned = np.where(table["y"] == "yes", prob[:, 1], prob[:, 0])
     assert pd.Series(earned).groupby(table["y"]).mean().mean() < 0.6
 
 

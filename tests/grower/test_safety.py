@@ -122,7 +122,7 @@ def test_checked_arrays_cannot_be_changed_even_after_pickling(block):
             trees.nodes.flags.writeable = True
 
 
-def test_a_cancelled_run_stops_a_forest(data):
+def test_a_cancelled_fit_stops_a_forest(data):
     run = FitContext(cancel=threading.Event())
     run.cancel.set()
     with pytest.raises(CancelledError):

@@ -15,14 +15,8 @@ from tidyboost.data.prediction import Prediction
 from tidyboost.ensembles.aggregation import RunningMean
 from tidyboost.ensembles.base import Ensemble, seeded
 from tidyboost.ensembles.feature_sampling import FeatureSampler
-from tidyboost.ensembles.members import (
-    MemberData,
-    Members,
-    gives_probabilities,
-    predict_member,
-    wrap_member_errors,
-)
-from tidyboost.ensembles.parallel import forwarded_warnings, map_members
+from tidyboost.ensembles.members import MemberData, Members, gives_probabilities, predict_member
+from tidyboost.ensembles.parallel import MEMBER, forwarded_warnings, map_members, wrap_member_errors
 from tidyboost.errors import SpecError, listing
 from tidyboost.fitted.model import FittedModel
 from tidyboost.models import decision_tree
@@ -32,7 +26,6 @@ from tidyboost.protocols.engine import Args
 from tidyboost.runtime.context import FitContext
 from tidyboost.workflows._workflow import Workflow
 
-MEMBER = "member"
 _TIMES = ranged("times", "# Members", (5, 100), None, whole=True)
 _DISTINCT_IN_A_BOOTSTRAP = 0.632
 _MAX_DRAWS = 1000
@@ -90,12 +83,11 @@ class Bagging(Ensemble[BaggingState]):
             context = seeded(context, number)
             counts = _draw(train, args, context.seed)
             left_out = np.flatnonzero((counts == 0) & out_of_bag)
-            with wrap_member_errors(MEMBER):
-                member = _fit_drawn(member_data, counts, train.outcome, context)
-                if not len(left_out):
-                    return member, left_out, None
-                context = replace(context, prediction_type="prob" if soft else "class")
-                return member, left_out, predict_member(member, data.take(left_out), context)
+            member = _fit_drawn(member_data, counts, train.outcome, context)
+            if not len(left_out):
+                return member, left_out, None
+            context = replace(context, prediction_type="prob" if soft else "class")
+            return member, left_out, predict_member(member, data.take(left_out), context)
 
         with forwarded_warnings():
             fits = map_members(fit, range(args["times"]), self, context)
@@ -125,7 +117,7 @@ class Bagging(Ensemble[BaggingState]):
 
         mean, step = RunningMean(rows, soft=state.soft), _PREDICTIONS_PER_THREAD * context.threads
         results, done = [], 0
-        with forwarded_warnings(rows), wrap_member_errors(MEMBER):
+        with forwarded_warnings(rows):
             for position, point in sorted(enumerate(points), key=lambda each: each[1]["times"]):
                 while numbers := range(done, point["times"])[:step]:
                     for prediction in map_members(predict, numbers, self, context):

@@ -22,9 +22,8 @@ from tidyboost.ensembles.members import (
     gives_probabilities,
     predict_member,
     validate_each,
-    wrap_member_errors,
 )
-from tidyboost.ensembles.parallel import forwarded_warnings, map_members
+from tidyboost.ensembles.parallel import forwarded_warnings, map_members, wrap_member_errors
 from tidyboost.errors import DataError
 from tidyboost.fitted.model import FittedModel
 from tidyboost.models import linear_reg, logistic_reg, multinom_reg
@@ -97,9 +96,8 @@ class Stacking(Ensemble[StackingState]):
         plan = inner_plan(data.row_metadata, train.y, args["v"], derive_seed(context.seed, "folds"))
 
         def predict_folds(name: str, context: FitContext) -> Floats:
-            with wrap_member_errors(name):
-                member_data = MemberData.of(base[name], data)
-                return out_of_fold(member_data, outcome, plan, seeded(context, name))
+            member = MemberData.of(base[name], data)
+            return out_of_fold(member, outcome, plan, seeded(context, name))
 
         keys = cache_keys(base, args, "folds", args["v"])
         at_once = context.threads // len(plan) or 1

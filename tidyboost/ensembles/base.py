@@ -18,9 +18,8 @@ from tidyboost.ensembles.members import (
     outcome_of,
     predict_member,
     validate_each,
-    wrap_member_errors,
 )
-from tidyboost.ensembles.parallel import forwarded_warnings, map_members
+from tidyboost.ensembles.parallel import forwarded_warnings, map_members, wrap_member_errors
 from tidyboost.errors import SpecError
 from tidyboost.fitted.model import FittedModel
 from tidyboost.params.ranges import fingerprint
@@ -66,9 +65,8 @@ class Ensemble(MetaEngine[State]):
         """Whether a member, or a stack's meta-model, has a calibrator at any depth."""
         for member in self.workflows(args).values():
             engine, own = engine_of(member)
-            if tailor_of(member).method or (
-                isinstance(engine, MetaEngine) and engine.members_calibrate(own)
-            ):
+            inner = isinstance(engine, MetaEngine) and engine.members_calibrate(own)
+            if inner or tailor_of(member).method:
                 return True
         return False
 
@@ -121,8 +119,7 @@ class Ensemble(MetaEngine[State]):
         """Train members on all the rows, unless another candidate has on this fold."""
 
         def fit(name: str, context: FitContext) -> FittedModel:
-            with wrap_member_errors(name):
-                return MemberData.of(members[name], rows).fit(outcome, seeded(context, name))
+            return MemberData.of(members[name], rows).fit(outcome, seeded(context, name))
 
         fits = map_members(fit, list(members), self, context, keys=cache_keys(members, args, "fit"))
         return dict(zip(members, fits, strict=True))
@@ -139,8 +136,7 @@ class Ensemble(MetaEngine[State]):
             fit = members[name].engine_fit
             has_type = type != "prob" or fit.engine.gives_probabilities(fit.args)
             context = replace(context, prediction_type=type if has_type else None)
-            with wrap_member_errors(name):
-                return predict_member(members[name], rows.dataset, context)
+            return predict_member(members[name], rows.dataset, context)
 
         keys = None
         if context.fold_cache.nbytes:  # so a search has stored this fold, and maybe its members

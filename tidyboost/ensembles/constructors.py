@@ -5,8 +5,8 @@ from typing import Literal, TypeAlias
 
 from tidyboost.data.outcome import Mode
 from tidyboost.docstrings import shared_args
-from tidyboost.ensembles._bagging import MEMBER
 from tidyboost.ensembles._stacking import META
+from tidyboost.ensembles.parallel import MEMBER
 from tidyboost.ensembles.spec import ensemble
 from tidyboost.errors import SpecError
 from tidyboost.models.specs import ModelSpec

@@ -1,8 +1,7 @@
 """Validate, train and predict with one member, on rows that its ensemble has preprocessed."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,7 +14,8 @@ from tidyboost.data.prediction import Prediction
 from tidyboost.data.reading import Inputs, Reader
 from tidyboost.data.schema import Field, Schema
 from tidyboost.data.selectors import everything
-from tidyboost.errors import Faults, SpecError, TidyboostError
+from tidyboost.ensembles.parallel import wrap_member_errors
+from tidyboost.errors import Faults, SpecError
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitting.preprocessing import fit_preprocessor, preprocess
 from tidyboost.fitting.training import train
@@ -24,7 +24,7 @@ from tidyboost.params.placeholders import Tunable
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.protocols.meta_engine import MetaEngine
 from tidyboost.runtime.cache import FoldCache
-from tidyboost.runtime.context import CancelledError, FitContext
+from tidyboost.runtime.context import FitContext
 from tidyboost.runtime.warnings import caught_warnings
 from tidyboost.workflows._workflow import Workflow
 
@@ -52,17 +52,6 @@ def outcome_of(member: Workflow, outcome: Outcome) -> Outcome:
 def outer_id(name: str, tunable: Tunable) -> str:
     """The id that a member's parameter has in its ensemble."""
     return tunable.id if tunable.named else f"{name}.{tunable.id}"
-
-
-@contextmanager
-def wrap_member_errors(name: str) -> Iterator[None]:
-    """Prefix any error in the block with the member's name."""
-    try:
-        yield
-    except CancelledError:
-        raise
-    except TidyboostError as error:
-        raise type(error)(f"In {name!r}: {error}") from error.__cause__
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +107,7 @@ def validate_each(members: Members, rows: Dataset) -> dict[str, int]:
 
 
 def _validate_member(name: str, member: Workflow, rows: Dataset) -> dict[str, int]:
-    engine = member.extract_spec_parsnip().load_engine()
+    engine, _ = engine_of(member)
     with caught_warnings():  # its fit will give the warnings
         if rows.weights is not None and not isinstance(engine, MetaEngine):
             engine.require_weights()

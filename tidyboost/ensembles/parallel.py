@@ -1,4 +1,4 @@
-"""Run members' work on a fit's threads, share it through the fold cache, and forward warnings."""
+"""Run members' work on threads, share it between fits, and pass on its errors and warnings."""
 
 import pickle
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
@@ -9,15 +9,17 @@ from typing import Any, TypeVar
 
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.levels import match_levels
-from tidyboost.errors import UnseenLevelWarning, category_of, listing, warn
+from tidyboost.errors import TidyboostError, UnseenLevelWarning, category_of, listing, warn
 from tidyboost.evaluation.backends.threads import dispatch
 from tidyboost.protocols.engine import Engine
-from tidyboost.runtime.context import CancellationToken, FitContext
+from tidyboost.runtime.context import CancellationToken, CancelledError, FitContext
 from tidyboost.runtime.warnings import caught_warnings
 
 Task = TypeVar("Task", bound=Hashable)
 Result = TypeVar("Result")
 
+MEMBER = "member"
+"""The name of a bag's one model, whose fits are numbered."""
 _TREATMENTS = ("missing", "the average training row")
 
 
@@ -30,7 +32,9 @@ def map_members(
     keys: Mapping[Task, Hashable] | None = None,
     at_once: int | None = None,
 ) -> list[Result]:
-    """Run tasks on threads, and return their results in order. Each warning is given once, here.
+    """Run tasks on threads, and return their results in order.
+
+    An error names its member. Each warning is given once, in the calling thread.
 
     Args:
         work: Does a task, with its share of the threads.
@@ -44,7 +48,8 @@ def map_members(
 
     def run_task(task: Task, threads: int) -> tuple[Task, tuple[Result, list[str]]]:
         def build() -> tuple[Result, list[str]]:
-            with caught_warnings() as messages:
+            name = task if isinstance(task, str) else MEMBER
+            with caught_warnings() as messages, wrap_member_errors(name):
                 return work(task, replace(context, threads=threads, cancel=stop)), messages
 
         return task, context.fold_cache.get(keys[task], build, _size) if keys else build()
@@ -58,6 +63,17 @@ def map_members(
     for message in dict.fromkeys(message for task in tasks for message in done[task][1]):
         warn(message)
     return [done[task][0] for task in tasks]
+
+
+@contextmanager
+def wrap_member_errors(name: str) -> Iterator[None]:
+    """Prefix any error in the block with the member's name."""
+    try:
+        yield
+    except CancelledError:
+        raise
+    except TidyboostError as error:
+        raise type(error)(f"In {name!r}: {error}") from error.__cause__
 
 
 @contextmanager

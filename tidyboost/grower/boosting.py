@@ -68,7 +68,7 @@ class Boosted:
         gains = importance(self.blocks)
         return 100 * gains / (gains.sum() or 1)
 
-    def outline(self, tree: int) -> TreeStructure:
+    def tree_structure(self, tree: int) -> TreeStructure:
         """Describe one tree, counted from 0."""
         output = tree % len(self.start) if self.loss == "multinomial" else None
         return replace(tree_structure(self.blocks, tree, n_classes=0), boosted=True, output=output)

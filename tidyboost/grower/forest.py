@@ -106,7 +106,7 @@ class Forest:
             return self.permutation
         return importance(self.blocks) * impurity_scale(self.n_classes) / len(self)
 
-    def outline(self, tree: int) -> TreeStructure:
+    def tree_structure(self, tree: int) -> TreeStructure:
         """Describe one tree, counted from 0."""
         return tree_structure(self.blocks, tree, self.n_classes)
 

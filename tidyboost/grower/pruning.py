@@ -70,7 +70,7 @@ class DecisionTree:
         gains = np.bincount(surrogates["column"], credit, self.tree.n_columns)
         return (importance([self.tree]) + gains) * impurity_scale(self.n_classes)
 
-    def outline(self, tree: int) -> TreeStructure:
+    def tree_structure(self, tree: int) -> TreeStructure:
         """Describe the tree, numbered 0. Where surrogates decide, no side takes missing values."""
         plain = tree_structure([self.tree], tree, self.n_classes)
         with_surrogates = set(self._surrogates()["node"].tolist() if self.use_surrogates else ())

@@ -16,6 +16,7 @@ from tidyboost.errors import SpecError
 from tidyboost.grower.table import Table, Targets
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.protocols.inspection import State
+from tidyboost.protocols.tree_structure import TreeStructure
 from tidyboost.runtime.context import FitContext
 from tidyboost.seeds import derive_seed, resolve_seed
 
@@ -33,6 +34,20 @@ class GrowerEngine(Engine[Data, State]):
         n_levels = np.where(ordered_columns(train.encoder), 0, train.encoder.level_counts)
         table = Table.of(matrix(train), n_levels)
         return table, Targets.of(table, train.y, train.classes, train.weights)
+
+    def importance(self, state: State, encoder: Encoder) -> Floats:
+        """The importance that the `DecisionTree`, `Forest` or `Boosted` gives each column."""
+        return np.asarray(self.extract(state, encoder).importance())
+
+    def tree_structure(self, state: State, encoder: Encoder, tree: int) -> TreeStructure:
+        """Describe one tree, counted from 0."""
+        structure: TreeStructure = self.extract(state, encoder).tree_structure(tree)
+        return structure
+
+    def own_context(self, args: Args, context: FitContext) -> FitContext:
+        """The context, with the engine's own `seed` and `num_threads` if they were given."""
+        seed = derive_seed(resolve_seed(args["seed"])) if "seed" in args else context.seed
+        return replace(context, seed=seed, threads=context.threads_within(args.get("num_threads")))
 
 
 def matrix(rows: DesignMatrix) -> Floats:
@@ -60,9 +75,3 @@ def check_shared(args: Args, *counts: str) -> None:
     resolve_seed(args.get("seed"))
     if args.get("verbose"):
         raise SpecError("This engine prints no log of its progress. Leave `verbose` out.")
-
-
-def engine_context(args: Args, context: FitContext) -> FitContext:
-    """The context, with the engine's own `seed` and `num_threads` if they were given."""
-    seed = derive_seed(resolve_seed(args["seed"])) if "seed" in args else context.seed
-    return replace(context, seed=seed, threads=context.threads_within(args.get("num_threads")))

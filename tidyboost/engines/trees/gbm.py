@@ -7,27 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tidyboost.arguments import one_of
-from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
-from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.engines.tree_arguments import BOOSTING_RANGES
-from tidyboost.engines.trees.base import (
-    Data,
-    GrowerEngine,
-    as_prediction,
-    check_shared,
-    engine_context,
-    matrix,
-)
+from tidyboost.engines.trees.base import Data, GrowerEngine, as_prediction, check_shared, matrix
 from tidyboost.errors import DataError, SpecError, counted, listing
 from tidyboost.grower.boosting import LOSSES, Boosted, BoostingParams, StagedPredictor, boost
 from tidyboost.grower.table import Targets
 from tidyboost.grower.workspace import TreeParams
 from tidyboost.protocols.booster import Booster
 from tidyboost.protocols.engine import Args
-from tidyboost.protocols.tree_structure import TreeStructure
 from tidyboost.runtime.context import FitContext
 
 _TWO_CLASSES = ("bernoulli", "adaboost")
@@ -77,7 +67,7 @@ class Gbm(GrowerEngine[Boosted], Booster[Data, Boosted]):
         targets = Targets.of(table, _labels(train, loss), train.classes, train.weights)
         params = TreeParams(min_leaf=args["min_n"], max_splits=args["tree_depth"])
         boosting = BoostingParams(loss, args["trees"], args["learn_rate"], args["sample_size"])
-        return boost(table, targets, params, boosting, engine_context(args, context).seed)
+        return boost(table, targets, params, boosting, self.own_context(args, context).seed)
 
     def staged_predictor(
         self, state: Boosted, rows: DesignMatrix, context: FitContext
@@ -113,14 +103,6 @@ class Gbm(GrowerEngine[Boosted], Booster[Data, Boosted]):
     def predict(self, state: Boosted, rows: DesignMatrix, context: FitContext) -> Prediction:
         """Predict with every round."""
         return self.staged_predictor(state, rows, context)(len(state))
-
-    def importance(self, state: Boosted, columns: Encoder) -> Floats:
-        """Relative influence, which sums to 100."""
-        return state.importance()
-
-    def tree_structure(self, state: Boosted, encoder: Encoder, tree: int) -> TreeStructure:
-        """Describe one tree, counted from 0."""
-        return state.outline(tree)
 
 
 def _suitable_losses(outcome: Outcome) -> tuple[str, ...]:

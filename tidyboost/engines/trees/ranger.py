@@ -5,26 +5,17 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from tidyboost.arguments import flag, one_of, proportion, whole
-from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.engines.tree_arguments import cuts_at_random
-from tidyboost.engines.trees.base import (
-    Data,
-    GrowerEngine,
-    as_prediction,
-    check_shared,
-    engine_context,
-    matrix,
-)
+from tidyboost.engines.trees.base import Data, GrowerEngine, as_prediction, check_shared, matrix
 from tidyboost.errors import SpecError, warn
 from tidyboost.grower.forest import Forest, ForestParams, grow_forest
 from tidyboost.grower.workspace import UNLIMITED, TreeParams
 from tidyboost.params import dials
 from tidyboost.protocols.engine import Args
-from tidyboost.protocols.tree_structure import TreeStructure
 from tidyboost.runtime.context import FitContext
 
 
@@ -74,7 +65,7 @@ class Ranger(GrowerEngine[RangerState]):
             out_of_bag=context.keep_model, permute=settings.permute and context.keep_model
         )
         params = self._tree_params(args, train.mode, train.width)
-        forest = grow_forest(*data, params, settings, engine_context(args, context))
+        forest = grow_forest(*data, params, settings, self.own_context(args, context))
         return RangerState(forest, args.get("num_threads"))
 
     def predict(self, state: RangerState, rows: DesignMatrix, context: FitContext) -> Prediction:
@@ -108,17 +99,9 @@ class Ranger(GrowerEngine[RangerState]):
         mode: Mode = "classification" if state.forest.n_classes else "regression"
         return None if values is None else as_prediction(values, mode)
 
-    def importance(self, state: RangerState, columns: Encoder) -> Floats:
-        """Impurity importance, unless the fit had `importance="permutation"`."""
-        return state.forest.importance()
-
     def extract(self, state: RangerState, columns: Encoder) -> Forest:
         """The `Forest`."""
         return state.forest
-
-    def tree_structure(self, state: RangerState, encoder: Encoder, tree: int) -> TreeStructure:
-        """Describe one tree, counted from 0."""
-        return state.forest.outline(tree)
 
     def _tree_params(self, args: Args, mode: Mode, n_columns: int) -> TreeParams:
         at_random = cuts_at_random(args)

@@ -7,7 +7,6 @@ from typing import TypeAlias
 import numpy as np
 
 from tidyboost.arguments import whole
-from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Outcome
@@ -26,7 +25,6 @@ from tidyboost.grower.surrogate_search import SurrogateParams
 from tidyboost.grower.table import Table
 from tidyboost.grower.workspace import TreeParams
 from tidyboost.protocols.engine import Args
-from tidyboost.protocols.tree_structure import TreeStructure
 from tidyboost.runtime.context import FitContext
 
 MAX_DEPTH = 30
@@ -116,17 +114,9 @@ class Rpart(GrowerEngine[State]):
         for position, point in enumerate(points):
             yield position, as_prediction(_prune(grown, point).predict(x), rows.mode)
 
-    def importance(self, state: State, columns: Encoder) -> Floats:
-        """The impurity that each column's splits remove, with credit for its surrogates."""
-        return state.tree.importance()
-
     def extract(self, state: State, columns: Encoder) -> DecisionTree:
         """The pruned `DecisionTree`."""
         return state.tree
-
-    def tree_structure(self, state: State, encoder: Encoder, tree: int) -> TreeStructure:
-        """Describe the pruned tree, whose number is 0."""
-        return state.tree.outline(tree)
 
 
 def _prune(grown: DecisionTree, point: Args) -> DecisionTree:

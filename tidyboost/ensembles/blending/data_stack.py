@@ -18,7 +18,6 @@ from tidyboost.ensembles._voting import Voting
 from tidyboost.ensembles.blending.candidates import SearchCandidates, scored_by_any
 from tidyboost.ensembles.blending.fitted_stack import Blend, FittedStack
 from tidyboost.ensembles.cross_fitting import inner_plan
-from tidyboost.ensembles.members import wrap_member_errors
 from tidyboost.ensembles.parallel import map_members
 from tidyboost.errors import AbsentNameError, DataError, SpecError, counted, warn
 from tidyboost.evaluation.backends.threads import thread_budget
@@ -257,8 +256,7 @@ class ModelStack(Blend):
         def fit(member: str, context: FitContext) -> FittedModel:
             plan, control = searches[member].plan, searches[member].control
             options = control.seed, control.event_level, context.threads
-            with wrap_member_errors(member):
-                return fit_workflow(workflows[member], plan.data, plan.row_metadata, *options)
+            return fit_workflow(workflows[member], plan.data, plan.row_metadata, *options)
 
         budget = thread_budget(next(iter(self.entries.values())).search.control.n_jobs)
         fits = map_members(fit, list(kept), Voting(workflows), FitContext(threads=budget))

@@ -15,7 +15,7 @@ from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.display import as_html
 from tidyboost.ensembles.aggregation import meta_features
-from tidyboost.ensembles.members import wrap_member_errors
+from tidyboost.ensembles.parallel import wrap_member_errors
 from tidyboost.errors import counted, warn
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitting.augment import augmented_columns, beside, with_truth
