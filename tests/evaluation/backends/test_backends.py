@@ -2,7 +2,11 @@
 
 import itertools
 import multiprocessing
+import os
+import subprocess
+import sys
 import threading
+from pathlib import Path
 
 import joblib
 import pytest
@@ -128,6 +132,58 @@ def test_a_cluster_gets_the_data_once_and_is_left_clean(client, monkeypatch):
     assert sizes[0] > 500 * 60 * 8 > 20 * max(sizes[1:])
     held = client.run(lambda dask_worker: [name for name in dask_worker.plugins if "tidy" in name])
     assert list(held.values()) == [[], []]
+
+
+EXTENSIONS = """
+import os, sys
+import distributed, joblib, numpy as np
+import tidyboost as tb
+
+class Shrunk(tb.extend.Engine):
+    name, modes, takes_weights = "shrunk", ("regression",), False
+    native_names = {"penalty": "penalty", "offset": "offset"}
+    defaults = {"penalty": 0.0, "offset": 0.0}
+
+    def prepare(self, train, args, context):
+        return train.y
+
+    def fit(self, data, train, args, context):
+        return {"mean": data.mean() / (1 + args["penalty"]) + args["offset"], "pid": os.getpid()}
+
+    def predict(self, state, rows, context):
+        return tb.extend.Prediction(np.full(len(rows), state["mean"]))
+
+constant = tb.extend.register_model(
+    "constant", {"offset": tb.tune(range=(0.0, 1.0))}, default_engine="shrunk", modes=["regression"]
+)
+tb.register_engine("constant", "shrunk", Shrunk)
+tb.register_engine("linear_reg", "shrunk", Shrunk)
+specs = [constant(offset=tb.tune()), tb.linear_reg(penalty=tb.tune(), engine="shrunk")]
+folds = tb.vfold_cv(tb.datasets.sine(), v=2, seed=1)
+control = tb.control_grid(extract=lambda model: model.extract_fit_engine()["pid"])
+
+def searches():
+    return [s.tune_grid("Y ~ X", folds, grid=2, metrics=tb.rmse, control=control) for s in specs]
+
+expected = searches()
+backend, *address = sys.argv[1:]
+clients = [distributed.Client(each) for each in address]
+with joblib.parallel_config(backend, n_jobs=2):
+    for results, same in zip(searches(), expected):
+        assert results.collect_metrics().equals(same.collect_metrics())
+        pids = results.collect_extracts()[".extracts"].tolist()
+        assert len(pids) == 4 and os.getpid() not in pids
+"""
+
+
+@pytest.mark.parametrize("backend", ["loky", "dask"])
+def test_a_scripts_own_engine_and_model_reach_the_workers(backend, request, tmp_path):
+    # The cluster is this process's, so its workers have never run the script.
+    address = [request.getfixturevalue("client").scheduler.address] if backend == "dask" else []
+    (script := tmp_path / "job.py").write_text(EXTENSIONS)
+    environment = os.environ | {"PYTHONPATH": str(Path(tb.__file__).parents[1])}
+    command = [sys.executable, script, backend, *address]
+    subprocess.run(command, env=environment, timeout=300, check=True)
 
 
 def test_what_cannot_be_sent_is_explained():
