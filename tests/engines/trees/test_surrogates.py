@@ -32,7 +32,7 @@ def with_holes(data, outcome, rows):
     return data.assign(**{name: data[name].mask(hole) for name, hole in holes.items()})
 
 
-def twins(rows=300):
+def correlated(rows=300):
     """`b` is nearly `a`, which decides the outcome."""
     rng = np.random.default_rng(0)
     a, group = rng.normal(size=rows), rng.integers(12, size=rows)
@@ -42,7 +42,7 @@ def twins(rows=300):
 
 @pytest.fixture(scope="module")
 def tree():
-    return tb.decision_tree("regression").fit("y ~ .", twins()).extract_fit_engine()
+    return tb.decision_tree("regression").fit("y ~ .", correlated()).extract_fit_engine()
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_ordered_levels_are_cut_in_their_order_as_in_r(spec):
 @settings(max_examples=12)
 @given(st.integers(0, 1000), st.sampled_from([0, 1, 60]), st.integers(0, 2))
 def test_a_search_predicts_as_a_model_that_has_all_its_surrogates(seed, holes, use):
-    data, rng = twins(120), np.random.default_rng(seed)
+    data, rng = correlated(120), np.random.default_rng(seed)
     for name in ("a", "b", "g"):
         data.loc[rng.integers(len(data), size=holes), name] = np.nan
     folds, control = tb.vfold_cv(data, v=2, seed=seed), tb.control_grid(save_pred=True)
@@ -100,12 +100,14 @@ def test_a_search_predicts_as_a_model_that_has_all_its_surrogates(seed, holes, u
 
 def test_a_search_on_complete_numbers_looks_for_no_surrogate(monkeypatch):
     monkeypatch.delattr(cart, "SurrogateSearch")
-    results = tb.decision_tree("regression").fit_resamples("y ~ a + b", tb.vfold_cv(twins(), v=2))
+    results = tb.decision_tree("regression").fit_resamples(
+        "y ~ a + b", tb.vfold_cv(correlated(), v=2)
+    )
     assert (results.collect_metrics()["n"] == 2).all()
 
 
 def test_bagged_trees_follow_surrogates_in_a_fit_and_in_a_search():
-    data, spec = twins().assign(y=lambda d: d["a"]), tb.bag_tree("regression", min_n=10)
+    data, spec = correlated().assign(y=lambda d: d["a"]), tb.bag_tree("regression", min_n=10)
     predicted = spec.fit("y ~ a + b", data).predict(data.assign(a=np.nan))[".pred"]
     assert np.sqrt(np.mean((predicted - data["y"]) ** 2)) < 0.2
     split = tb.validation_set(tb.initial_validation_split(data, seed=1))
@@ -119,7 +121,10 @@ def test_bagged_trees_follow_surrogates_in_a_fit_and_in_a_search():
 
 
 def test_a_saved_or_pickled_tree_keeps_its_surrogates(tmp_path):
-    model, new = tb.decision_tree("regression").fit("y ~ .", twins()), twins().assign(a=np.nan)
+    model, new = (
+        tb.decision_tree("regression").fit("y ~ .", correlated()),
+        correlated().assign(a=np.nan),
+    )
     model.save(tmp_path / "tree.zip")
     for copy in (tb.load(tmp_path / "tree.zip"), pickle.loads(pickle.dumps(model))):
         assert copy.predict(new).equals(model.predict(new))
@@ -141,7 +146,7 @@ def test_a_split_with_a_value_out_of_range_is_refused(tree, field, value):
 
 @given(st.lists(st.tuples(st.integers(0, 10**6), st.integers(-3, 40)), min_size=1, max_size=3))
 def test_damaged_splits_are_refused_or_take_every_row_to_a_node(tree, damage):
-    words, x = tree.splits.copy().view(np.int32), twins(40).to_numpy(float)[:, :3]
+    words, x = tree.splits.copy().view(np.int32), correlated(40).to_numpy(float)[:, :3]
     x[::2, 0] = np.nan
     for at, value in damage:
         words[at % len(words)] = value
@@ -153,11 +158,11 @@ def test_damaged_splits_are_refused_or_take_every_row_to_a_node(tree, damage):
 @pytest.mark.parametrize("args", [{"maxsurrogate": -1}, {"usesurrogate": 3}, {"surrogatestyle": 2}])
 def test_a_surrogate_rule_that_rpart_lacks_is_refused(args):
     with pytest.raises(tb.SpecError, match=next(iter(args))):
-        tb.decision_tree("regression").set_engine("rpart", **args).fit("y ~ .", twins())
+        tb.decision_tree("regression").set_engine("rpart", **args).fit("y ~ .", correlated())
 
 
 def test_a_drawing_shows_a_side_for_missing_values_only_where_no_surrogate_decides():
     spec = tb.decision_tree("regression", tree_depth=1)
     for formula, stars in {"y ~ a + b": 0, "y ~ a": 1}.items():
-        answers = spec.fit(formula, twins(301)).plot_tree().data["answer"]
-        assert answers.str.endswith("*").sum() == stars
+        edges = spec.fit(formula, correlated(301)).plot_tree().data["edge"]
+        assert edges.str.endswith("*").sum() == stars
