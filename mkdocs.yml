@@ -16,9 +16,11 @@ nav:
       - Data and formulas: data.md
       - Resampling: resampling.md
       - Recipes: recipes.md
+      - Recipe steps: steps.md
   - Models:
       - Models and workflows: models.md
       - Engines: engines.md
+      - xgboost, LightGBM and CatBoost: boosting.md
       - Trees, forests and gbm: trees.md
       - Ensembles: ensembles.md
   - Tuning:
@@ -35,6 +37,7 @@ nav:
       - Plots: plots.md
       - Saving and loading: saving.md
       - With scikit-learn: scikit-learn.md
+  - Extending tidyboost: extending.md
   - The project:
       - Benchmarks: benchmarks.md
       - Architecture: architecture.md
@@ -57,7 +60,11 @@ plugins:
           paths: [.]
           options:
             docstring_style: google
-            extensions: ["docs/reference.py:Verbs"]
+            docstring_options:
+              warnings: false
+              returns_multiple_items: false
+              returns_named_value: false
+            extensions: ["docs/reference.py:AsInHelp"]
             inherited_members: true
             separate_signature: true
             show_if_no_docstring: true

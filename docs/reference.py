@@ -1,32 +1,24 @@
 """An MkDocs hook that makes the API reference: a page for each layer, from its `__all__`."""
 
 import inspect
-import re
-from copy import copy
+import sys
+from pathlib import Path
 from types import ModuleType
 
 import griffe
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
 
-import tidyboost
+sys.path.insert(0, str(Path(__file__).parents[1]))  # MkDocs runs a hook outside its package
 
-LAYERS = {
-    name: layer
-    for name, layer in sorted(vars(tidyboost).items())
-    if isinstance(layer, ModuleType) and not name.startswith("_") and hasattr(layer, "__all__")
-}
+from docs.public import LAYERS, members
+
 CLASSES = {
     f"{layer.__name__}.{name}": value
     for layer in LAYERS.values()
     for name in layer.__all__
     if inspect.isclass(value := getattr(layer, name))
 }
-# A member is for users if it has a function form, or is named here. The rest join the layers.
-FOR_USERS = re.compile(
-    r"(step|adjust|extract|add|update)_\w+"
-    r"|best_iteration|validation_log|study|table|wflow_id|vec|id|(analysis|assessment)_rows"
-)
 
 
 def title(layer: str) -> str:
@@ -34,23 +26,13 @@ def title(layer: str) -> str:
     return layer.replace("_", " ").capitalize()
 
 
-def members(owner: type) -> list[str]:
-    """The methods and properties of a class that the reference shows."""
-    if owner is tidyboost.Step:
-        return ["learn", "apply"]
-    return [
-        name
-        for name in sorted({*dir(owner)} - {*dir(Exception)})
-        if (callable(found := getattr(owner, name)) or hasattr(found, "__get__"))
-        and (FOR_USERS.fullmatch(name) or (name in tidyboost.__all__ and callable(found)))
-    ]
-
-
 def entry(layer: ModuleType, name: str) -> str:
     """The Markdown for one public name."""
     path = f"{layer.__name__}.{name}"
     if path in CLASSES:
-        return f"::: {path}\n    options:\n      members: {members(CLASSES[path]) or False}"
+        # Whoever subclasses the classes of `extend` needs all of their members.
+        shown = "null" if layer.__name__ == "tidyboost.extend" else members(CLASSES[path]) or False
+        return f"::: {path}\n    options:\n      members: {shown}"
     owners = [
         f"[`{owner.__name__}.{name}`][{where}.{name}]"
         for where, owner in CLASSES.items()
@@ -59,54 +41,40 @@ def entry(layer: ModuleType, name: str) -> str:
     return f"::: {path}" + f"\n\nAs a method: {', '.join(owners)}." * bool(owners)
 
 
-class Verbs(griffe.Extension):
-    """Show as functions the verbs that are bound by assignment, which griffe takes for data."""
+class AsInHelp(griffe.Extension):
+    """Show the signatures and docstrings that `help` shows, which are completed at run time."""
 
     def on_package(self, *, pkg: griffe.Module, **_: object) -> None:
-        """Describe each of them by the function that it calls."""
-        self.find = pkg.modules_collection.get_member
+        """Replace each public function and method that griffe read from the source."""
+        find = pkg.modules_collection.get_member
         for layer in LAYERS.values():
             for name in layer.__all__:
-                value, home = getattr(layer, name), self.find(layer.__name__)
-                if not inspect.isclass(value):
-                    self.describe(home, name, value)
+                if not inspect.isclass(value := getattr(layer, name)):
+                    describe(find(layer.__name__), name, value)
                     continue
                 for member in members(value):
-                    self.describe(
-                        self.find(f"{value.__module__}.{value.__name__}"),
-                        member,
-                        getattr(value, member),
-                    )
+                    owner = find(f"{value.__module__}.{value.__name__}")
+                    describe(owner, member, getattr(value, member))
 
-    def describe(self, parent: griffe.Object, name: str, value: object) -> None:
-        """Replace a member with a function, if it is called but was not written as one."""
-        if not callable(value) or (inspect.isfunction(value) and parent[name].is_function):
-            return
-        doc, bound = inspect.getdoc(value), not inspect.isfunction(value)
-        if inspect.ismethod(value):
-            doc = f"{inspect.getdoc(value.__self__).splitlines()[0]}\n\n{doc}"
-        elif bound:  # a metric or a curve
-            own = inspect.signature(value.kernel).parameters.values()
-            options = [f"`{p.name}={p.default!r}`" for p in own if p.default is not p.empty]
-            doc += f" Its options: {', '.join(options)}." * bool(options)
-            value = type(value).__call__
-            doc = f"{doc}\n\n{inspect.getdoc(value)}"
-        value = inspect.unwrap(value)
-        verb = inspect.getclosurevars(value).nonlocals.get("verb", value)
-        source = self.find(f"{verb.__module__}.{verb.__qualname__}")
-        first, *rest = map(copy, source.parameters)
-        if verb is not value:  # a workflow's verb on a spec
-            rest.insert(0, griffe.Parameter("preprocessor", kind=first.kind))
-        if (bound or parent.is_class) and first.kind is not griffe.ParameterKind.var_positional:
-            doc = re.sub(rf"^    {first.name}: .*\n(        .*\n)*", "", doc + "\n", flags=re.M)
-        else:
-            first.name = "x" if first.name == "self" else first.name
-            rest.insert(0, first)
-        function = griffe.Function(
-            name, parameters=griffe.Parameters(*rest), returns=source.returns
+
+def describe(parent: griffe.Object, name: str, value: object) -> None:
+    """Make a callable a function of a module or class, without a method's first parameter."""
+    if not callable(value):
+        return
+    given = list(inspect.signature(value).parameters.values())
+    if parent.is_class and not inspect.ismethod(value):
+        given = given[given[0].kind is not given[0].VAR_POSITIONAL :]
+    parameters = (
+        griffe.Parameter(
+            each.name,
+            kind=griffe.ParameterKind(each.kind.description),
+            default=None if each.default is each.empty else repr(each.default),
         )
-        function.docstring = griffe.Docstring(doc, parent=function, parser="google")
-        parent.members[name], function.parent = function, parent
+        for each in given
+    )
+    function = griffe.Function(name, parameters=griffe.Parameters(*parameters))
+    function.docstring = griffe.Docstring(inspect.getdoc(value), parent=function)
+    parent.members[name], function.parent = function, parent
 
 
 def on_config(config: MkDocsConfig) -> None:

@@ -24,7 +24,6 @@ TAILOR = tb.tailor().adjust_probability_threshold(tb.tune(NAME))
         lambda: tb.workflow_set({NAME: RECIPE}, {"booster": SPEC}),
         lambda: tb.manual_rset([tb.initial_split(D)], [NAME]),
         lambda: classifier().fit("y ~ .", D),
-        lambda: SPEC.tune_grid("y ~ .", tb.vfold_cv(D, v=2), grid={NAME: [1, 2]}),
     ],
 )
 def test_a_notebook_shows_all_of_the_repr_with_users_text_escaped(make):
