@@ -143,7 +143,7 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
             params["base_score"] = best
         binary = train.mode == "classification" and objective in objectives.BINARY
         state = XGBoostState(
-            xgb.Booster(params, [matrix]),
+            matrices.UnnamedBooster(params, [matrix]),
             objective="custom" if callable(args.get("objective")) else objective,
             event=train.event if binary else None,
             missing=args.get("missing", np.nan),

@@ -105,6 +105,22 @@ class Indicators:
 Data: TypeAlias = tuple[xgb.DMatrix, Indicators | None]
 
 
+class UnnamedMatrix(xgb.DMatrix):
+    """A `DMatrix` that has no column names, and says so without asking the C library.
+
+    `Booster.update` compares the names at every round. On a small table, that is a sixth of the
+    time of a search.
+    """
+
+    feature_names = feature_types = None
+
+
+class UnnamedBooster(xgb.Booster):
+    """A `Booster` that has no column names, for the same reason as `UnnamedMatrix`."""
+
+    feature_names = feature_types = None
+
+
 class _BatchIterator(xgb.DataIter):
     """Batches of rows, which xgboost reads four times to bin them. Only the latest is kept."""
 
@@ -141,7 +157,7 @@ def training_matrix(train: DesignMatrix, args: Args, context: FitContext) -> Dat
         "nthread": context.threads_for(train.cells, args.get("nthread")),
     }
     if not _uses_histograms(args) or train.cells <= _MAX_UNBINNED_CELLS:
-        return xgb.DMatrix(**read(train), **options), indicators
+        return UnnamedMatrix(**read(train), **options), indicators
     parts = _BatchIterator(indicators.parts(train) if indicators else train.parts(), read)
     with interrupts_deferred():  # xgboost reads the rows through a callback
         return xgb.QuantileDMatrix(parts, max_bin=args.get("max_bin"), **options), indicators
