@@ -99,7 +99,7 @@ class TrialRunner:
         return self.evaluator.candidates.values[number]
 
     def enter(self, values: Candidate) -> tuple[int, bool]:
-        """Add a candidate to the evaluator unless it is there. Return its number, and if new."""
+        """Add a candidate to the evaluator unless it is there. Return (number, is_new)."""
         values = {id: values[id] for id in self.evaluator.parameters}
         if new := (key := candidate_key(values)) not in self._numbers:
             self._numbers[key] = self.evaluator.add([values])[0]
@@ -235,9 +235,8 @@ def _thresholds(evaluator: Evaluator) -> list[Candidate]:
         return [{}]
     parameter = required_range(evaluator.parameters.tunable(id))
     listed = math.isfinite(parameter.count)
-    return [
-        {id: v} for v in (parameter.every() if listed else parameter.sequence(_THRESHOLD_COUNT))
-    ]
+    values = parameter.every() if listed else parameter.sequence(_THRESHOLD_COUNT)
+    return [{id: value} for value in values]
 
 
 def _id_of(evaluator: Evaluator, key: str) -> str | None:
