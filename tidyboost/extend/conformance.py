@@ -466,7 +466,7 @@ def _path_equals_separate_fits(case: _Case) -> None:
     """
     names = case.engine.path_params(case.args)
     spec = case.spec.set_args(**dict.fromkeys(names, tune()))
-    ranges = spec.extract_parameter_set_dials()
+    ranges: Any = spec.extract_parameter_set_dials()
     grid = {
         name: _PATH_VALUES.get(name) or grid_regular(ranges[name], levels=3).iloc[:, 0].tolist()
         for name in names

@@ -264,10 +264,10 @@ def nearest_neighbor(
         An unfitted `ModelSpec`.
 
     Examples:
-        >>> data = pd.DataFrame({"x": [1, 2, 5, 8, 9], "y": [10.0, 20.0, 50.0, 80.0, 90.0]})
+        >>> data = pd.DataFrame({"x": range(10), "y": np.arange(0.0, 100, 10)})
         >>> spec = tb.nearest_neighbor("regression", neighbors=2, weight_func="rectangular")
         >>> spec.fit("y ~ x", data).predict(pd.DataFrame({"x": [0, 10]}))[".pred"].tolist()
-        [15.0, 85.0]
+        [5.0, 85.0]
     """
     given = {"neighbors": neighbors, "weight_func": weight_func, "dist_power": dist_power}
     return ModelSpec("nearest_neighbor", given, engine, mode)

@@ -72,18 +72,20 @@ MAIN_ARGUMENTS = {
 }
 
 # Checkers take any `TYPE_CHECKING` to be true, but Jedi only the one in `typing`. Jedi cannot read
-# this type, and without it works out a search's real parameters from the function's body.
+# these types, and without them works out a search's real parameters from the function's body.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    _Search: TypeAlias = Callable[Concatenate[Workflow, P], R]
     _SpecMethod: TypeAlias = Callable[Concatenate["ModelSpec", str | Preprocessor, P], R]
 
 
-def with_preprocessor(search: Callable[Concatenate[Workflow, P], R]) -> "_SpecMethod[P, R]":
+def with_preprocessor(search: "_Search[P, R]") -> "_SpecMethod[P, R]":
     """Turn a workflow's search into a spec's method, which takes the preprocessor first."""
 
-    def method(
-        spec: "ModelSpec", preprocessor: str | Preprocessor, *args: P.args, **kwargs: P.kwargs
+    def method(  # type: ignore[no-untyped-def]  # with a type on `args`, Jedi drops a parameter
+        spec: "ModelSpec", preprocessor: str | Preprocessor, *args, **kwargs: Any
     ) -> R:
+        """Run the `Workflow` method of the same name on `workflow(preprocessor, spec)`."""
         forget_latest()  # the formula may be refused before the search begins
         return search(workflow(preprocessor, spec), *args, **kwargs)
 
