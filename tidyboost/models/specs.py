@@ -330,16 +330,16 @@ class ModelSpec:
 
     def tunables(self) -> Sequence[Tunable]:
         """List the arguments that are set to `tune()`, each with its range for this engine."""
-        marked = {k: v for k, v in {**self.args, **self.native}.items() if isinstance(v, Tune)}
-        if not marked:
+        tuned = {k: v for k, v in {**self.args, **self.native}.items() if isinstance(v, Tune)}
+        if not tuned:
             return []
         engine, known = self.load_engine(), {}
         ranges = USER_MODELS[self.model].ranges if self.model in USER_MODELS else {}
         ranges = {**ranges, **engine.ranges_given(self.engine_args())}
-        for name in marked:
+        for name in tuned:
             if (key := key_of(engine, name)) in ranges or key in MAIN_ARGUMENTS:
                 known[name] = ranges.get(key) or MAIN_ARGUMENTS[key].dial()
-        return find_tunables(marked, known, "model_spec", self.model)
+        return find_tunables(tuned, known, "model_spec", self.model)
 
     def with_placeholders(self, names: Collection[str]) -> Self:
         """Return a copy in which these main arguments are set to `tune()`."""

@@ -36,7 +36,7 @@ class Adapter(BaseEstimator):  # type: ignore[misc]
         super().set_params(**{name: value for name, value in params.items() if name in own})
         if values := {name: value for name, value in params.items() if name not in own}:
             known = self.settable()
-            advice = f" These can be set: {listing(known, 20)}. For another, mark it with tune()."
+            advice = f" These can be set: {listing(known, 20)}. To set another, make it tune()."
             require_known(values, known, "There is no parameter", advice)
             self.parameters = {**(self.parameters or {}), **values}
         return self
