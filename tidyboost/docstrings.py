@@ -2,16 +2,18 @@
 
 import inspect
 import re
-import textwrap
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar, get_args
+from typing import Any, TypeVar, Unpack, get_args, get_origin
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _ARGS = re.compile(r"^Args:\n((?:    .*\n)+)\n?", re.MULTILINE)
 _ENTRY = re.compile(r"^    \**(\w+): .*\n(?:        .*\n)*", re.MULTILINE)
 _AFTER_ARGS = re.compile(r"^(?:Returns|Yields|Raises|Examples):$|\Z", re.MULTILINE)
-_STARS = {inspect.Parameter.VAR_POSITIONAL: "*", inspect.Parameter.VAR_KEYWORD: "**"}
+_STARS: Mapping[object, str] = {
+    inspect.Parameter.VAR_POSITIONAL: "*",
+    inspect.Parameter.VAR_KEYWORD: "**",
+}
 
 
 def shared_args(*descriptions: Mapping[str, str]) -> Callable[[F], F]:
@@ -42,29 +44,21 @@ def with_args(doc: str | None, signature: inspect.Signature, shared: Mapping[str
         if name in own:
             entries.append(own[name])
         elif name in shared:
-            first, *rest = (
-                inspect.cleandoc(shared[name]).replace("{default}", default).split("\n", 1)
-            )
-            more = [textwrap.indent(lines, " " * 8) for lines in rest]
-            entries.append("\n".join([f"    {stars}{name}: {first}", *more]) + "\n")
-    before, after = _split(_ARGS.sub("", text, count=1))
-    return "\n\n".join(filter(None, [before, entries and "Args:\n" + "".join(entries)[:-1], after]))
+            description = inspect.cleandoc(shared[name]).replace("{default}", default)
+            entries.append(f"    {stars}{name}: " + description.replace("\n", "\n        ") + "\n")
+    rest = _ARGS.sub("", text, count=1)
+    at = next(_AFTER_ARGS.finditer(rest)).start()
+    args = "Args:\n" + "".join(entries) if entries else ""
+    return "\n\n".join(filter(None, (part.strip() for part in (rest[:at], args, rest[at:]))))
 
 
 def arguments_of(signature: inspect.Signature) -> dict[str, tuple[str, str]]:
     """Each argument's stars and default, as text. `**options: Unpack[...]` gives its keys."""
-    found = {}
+    found: dict[str, tuple[str, str]] = {}
     for name, parameter in signature.parameters.items():
-        keys = [getattr(each, "__required_keys__", None) for each in get_args(parameter.annotation)]
-        if parameter.kind is parameter.VAR_KEYWORD and keys and keys[0] is not None:
+        if get_origin(parameter.annotation) is Unpack:
             found |= dict.fromkeys(get_args(parameter.annotation)[0].__annotations__, ("", ""))
         elif name not in ("self", "cls"):
             default = "" if parameter.default is parameter.empty else repr(parameter.default)
             found[name] = (_STARS.get(parameter.kind, ""), default.replace("'", '"'))
     return found
-
-
-def _split(text: str) -> tuple[str, str]:
-    """The text before the place of an `Args` section, and after it."""
-    at = next(_AFTER_ARGS.finditer(text)).start()
-    return text[:at].strip(), text[at:].strip()

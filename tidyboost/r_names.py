@@ -5,12 +5,11 @@ docs/porting.md lists them too.
 
 from collections.abc import Callable, Iterable
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, TypeVar, cast
 
 from tidyboost.errors import AbsentNameError, SpecError
 
-P = ParamSpec("P")
-R = TypeVar("R")
+F = TypeVar("F", bound=Callable[..., Any])
 
 RETIRED = {
     "pull_workflow_fit": "extract_fit_parsnip",
@@ -105,15 +104,15 @@ def refuse_arguments(owner: str, given: Iterable[str]) -> None:
             raise SpecError(f"Leave R's `{name}` out of {owner}. {reasons[name]}")
 
 
-def refusing_r_arguments(function: Callable[P, R]) -> Callable[P, R]:
+def refusing_r_arguments(function: F) -> F:
     """A decorator for the functions in `LEFT_OUT`, which explains R's arguments that they lack."""
 
     @wraps(function)
-    def checked(*args: P.args, **kwargs: P.kwargs) -> R:
+    def checked(*args: Any, **kwargs: Any) -> Any:
         refuse_arguments(function.__name__, kwargs)
         return function(*args, **kwargs)
 
-    return checked
+    return cast(F, checked)
 
 
 def refuse(name: str) -> None:
