@@ -17,7 +17,7 @@ import tidyboost as tb
 
 
 def loans(rows=2000):
-    """Made-up loans, with missing values, a skewed amount, rare towns, a date and a constant column."""
+    """Made-up loans, with missing values, a skewed amount, rare towns, a date and a constant."""
     rng = np.random.default_rng(1)
     town = np.minimum(rng.zipf(1.6, rows), 60)
     income, amount = rng.lognormal(10, 0.6, rows), rng.lognormal(9, 0.7, rows)

@@ -52,7 +52,7 @@ def test_patience_finds_the_slow_ways_round_in_blocks_of_any_size(losses, limit,
     seen = losses[: next(stops, len(losses))]
     patience = EarlyStopping(limit)
     for start in range(0, len(losses), block):
-        patience.see(losses[start : start + block])
+        patience.update(losses[start : start + block])
     assert (patience.seen, patience.best) == (len(seen), np.argmin(seen) + 1)
 
 

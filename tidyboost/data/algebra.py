@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Collection, Sequence
 from typing import TypeAlias
 
-from tidyboost.data.encoding import MOST_COLUMNS
+from tidyboost.data.encoding import MAX_COLUMNS
 from tidyboost.errors import FormulaError
 
 Term: TypeAlias = frozenset[str]
@@ -95,11 +95,11 @@ class _Parser:
 
     def _products(self, left: Collection[Term], right: Collection[Term]) -> dict[Term, None]:
         products: dict[Term, None] = {}
-        limit = max(MOST_COLUMNS, len(self._dot))
+        limit = max(MAX_COLUMNS, len(self._dot))
         for term in left:
             products |= dict.fromkeys(term | other for other in right)
             if len(products) > limit or len(left) * len(right) > _MAX_REPEATS * limit:
                 raise FormulaError(
-                    f"it expands to more than {MOST_COLUMNS:,} columns. List fewer terms."
+                    f"it expands to more than {MAX_COLUMNS:,} columns. List fewer terms."
                 )
         return products

@@ -76,7 +76,7 @@ class Dataset:
         text: The names of the columns, the outcome included, that came as plain text and not as
             categoricals.
         terms: How a formula combines the columns of `x`. None means one term for each column.
-        weighed_by: The name of the column that the weights came from.
+        weights_column: The name of the column that the weights came from.
         fill_levels: Whether the engine cannot take missing values, so that a step which encodes
             levels must give an unknown level the average of the training rows.
     """
@@ -89,7 +89,7 @@ class Dataset:
     frequency: bool = False
     text: frozenset[str] = frozenset()
     terms: Terms | None = None
-    weighed_by: str | None = None
+    weights_column: str | None = None
     fill_levels: bool = False
 
     def __len__(self) -> int:

@@ -26,7 +26,7 @@ from tidyboost.data.levels import (
 from tidyboost.data.rescaling import Rescaling
 from tidyboost.errors import DataError, UnseenLevelWarning, listing, warn
 
-MOST_COLUMNS = 10_000
+MAX_COLUMNS = 10_000
 _MAX_COMPARED_LEVELS = 24
 
 Encoding: TypeAlias = Literal["one_hot", "dummy", "codes", "labels", "none"]
@@ -112,16 +112,16 @@ class Encoder:
         complete = frozenset(name for name, x in one_hot.items() if not x.isna().any())
         ordered = frozenset(name for name, x in nominal.items() if x.ordered)
         encoder = cls(encoding, terms, levels, formula.intercept, complete, ordered)
-        if sum(width for width in encoder.widths if width > 1) > MOST_COLUMNS:
+        if sum(width for width in encoder.widths if width > 1) > MAX_COLUMNS:
             width, term = max(zip(encoder.widths, formula.products, strict=True))
             raise DataError(
-                f"The predictors would expand to more than {MOST_COLUMNS:,} columns; "
+                f"The predictors would expand to more than {MAX_COLUMNS:,} columns; "
                 f"{':'.join(term)!r} alone makes {width:,}. If it is an ID, leave it out. "
                 "Otherwise pool its rare levels, for example with a recipe's step_other()."
             )
         return encoder
 
-    def filling(self, dataset: Dataset) -> "Encoder":
+    def with_level_shares(self, dataset: Dataset) -> "Encoder":
         """Return an encoder that gives an unknown level the average of these training rows."""
         shares = {}
         for name, levels in self.levels.items():

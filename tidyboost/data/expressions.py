@@ -116,15 +116,15 @@ def _parse(text: str) -> _Parsed:
     for position, (kind, value, _, _) in enumerate(pieces):
         following = pieces[position + 1][:2] if position + 1 < len(pieces) else None
         symbol = f"_{position}"
-        if kind in ("mark", "name") and value in _PYTHON_SPELLING:
+        if kind in ("operator", "name") and value in _PYTHON_SPELLING:
             symbol = _PYTHON_SPELLING[value]
-        elif kind == "mark":
+        elif kind == "operator":
             raise FormulaError(
                 f"{value!r} has no meaning in {text!r}. Put an unusual column name in backticks."
             )
-        elif kind == "name" and following == ("mark", "("):
+        elif kind == "name" and following == ("operator", "("):
             symbol = _function_name(value, text)
-        elif kind == "name" and following == ("mark", "="):
+        elif kind == "name" and following == ("operator", "="):
             symbol = value
         elif kind in ("text", "number"):
             constants[symbol] = value if kind == "text" else _number(value)

@@ -29,11 +29,11 @@ class Sides(NamedTuple):
 def split_formula(formula: str) -> Sides:
     """Check a formula's syntax, and parse it without reference to any table."""
     pieces = list(tokens(formula))
-    tildes = [at for at, piece in enumerate(pieces) if piece[:2] == ("mark", "~")]
+    tildes = [at for at, piece in enumerate(pieces) if piece[:2] == ("operator", "~")]
     if len(tildes) != 1 or tildes[0] == len(pieces) - 1:
         raise FormulaError(f"{formula!r} is not a formula. Write it as 'outcome ~ predictors'.")
     left, right = pieces[: tildes[0]], pieces[tildes[0] + 1 :]
-    if any(piece[:2] == ("mark", "+") for piece in _outside_brackets(left)):
+    if any(piece[:2] == ("operator", "+") for piece in _outside_brackets(left)):
         raise FormulaError(
             f"{formula!r} has several outcomes; a model has one. For a sum, use I()."
         )
@@ -106,14 +106,14 @@ def _is_power(piece: Token, algebra: Sequence[str]) -> bool:
 def _outside_brackets(pieces: Sequence[Token]) -> list[Token]:
     depth, outside = 0, []
     for piece in pieces:
-        depth += (piece[:2] == ("mark", "(")) - (piece[:2] == ("mark", ")"))
+        depth += (piece[:2] == ("operator", "(")) - (piece[:2] == ("operator", ")"))
         if depth == 0:
             outside.append(piece)
     return outside
 
 
 def _end_of_call(pieces: Sequence[Token], start: int, formula: str) -> int:
-    if start == len(pieces) or pieces[start][:2] != ("mark", "("):
+    if start == len(pieces) or pieces[start][:2] != ("operator", "("):
         return start
     closing = _outside_brackets(pieces[start:])
     if not closing:

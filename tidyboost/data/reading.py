@@ -83,7 +83,7 @@ class Reader:
             )
         values = weights.read(frame[weights.column])
         return reader, replace(
-            dataset, weights=values, frequency=weights.frequency, weighed_by=weights.column
+            dataset, weights=values, frequency=weights.frequency, weights_column=weights.column
         )
 
     def frame(self, new_data: object) -> pd.DataFrame:

@@ -207,7 +207,7 @@ class Schema:
             raise _changed(name, "numbers", values, "Convert it to the units of training.")
         return field.conform(name, values)
 
-    def narrowed(self, uses: Sequence[Levels], keep: Collection[str]) -> "Schema":
+    def without_unused_levels(self, uses: Sequence[Levels], keep: Collection[str]) -> "Schema":
         """Drop the levels of text columns that cannot affect a prediction, before saving.
 
         `uses` has, for each step or encoder, the columns that it reads and the levels that it

@@ -10,7 +10,7 @@ _TOKEN = re.compile(
     | (?P<text>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
     | (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.]))
     | (?P<name>(?:[^\W\d]|\.(?=[\w.]))[\w.\u0300-\u036f]*)
-    | (?P<mark>%in%|%/%|%%|\*\*|//|[<>=!]=|&&|\|\||\S)
+    | (?P<operator>%in%|%/%|%%|\*\*|//|[<>=!]=|&&|\|\||\S)
     )""",
     re.VERBOSE | re.DOTALL,
 )
@@ -43,7 +43,7 @@ def bracketed(text: str) -> str:
     """Add the brackets that R implies: `%%`, `%/%` and `%in%` bind tighter than `*`."""
     pieces = list(tokens(text))
     ops = [
-        p.value if p.kind == "mark" or (p.kind == "name" and p.value in _LOOSE) else ""
+        p.value if p.kind == "operator" or (p.kind == "name" and p.value in _LOOSE) else ""
         for p in pieces
     ]
     for at, op in enumerate(ops):

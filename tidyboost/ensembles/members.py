@@ -19,7 +19,7 @@ from tidyboost.errors import Faults, SpecError
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitting.preprocessing import fit_preprocessor, preprocess
 from tidyboost.fitting.training import train
-from tidyboost.fitting.validation import engine_outcome, judge_read, validate_training_data
+from tidyboost.fitting.validation import check_parsing, engine_outcome, validate_training_data
 from tidyboost.params.placeholders import Tunable
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.protocols.meta_engine import MetaEngine
@@ -71,7 +71,9 @@ class MemberData:
             member = member.add_variables(rows.outcome, everything())
         else:
             frame = pd.DataFrame(columns, copy=False)
-            inputs = member.preprocessor.inputs(frame, [rows.weighed_by] if rows.weighed_by else [])
+            inputs = member.preprocessor.inputs(
+                frame, [rows.weights_column] if rows.weights_column else []
+            )
         if inputs.outcome != rows.outcome:
             raise SpecError(
                 f"Its outcome is {inputs.outcome!r}, but the ensemble's is {rows.outcome!r}. "
@@ -112,7 +114,7 @@ def _validate_member(name: str, member: Workflow, rows: Dataset) -> dict[str, in
         if rows.weights is not None and not isinstance(engine, MetaEngine):
             engine.require_weights()
         data = MemberData.of(member, rows)
-        judge_read(data.workflow, data.reader, data.rows, Faults(), outcome=False)
+        check_parsing(data.workflow, data.reader, data.rows, Faults(), outcome=False)
         prepared, processed = fit_preprocessor(data.workflow, data.rows, FitContext())
         if processed.y is not rows.y:
             _require_same_outcome(prepared.apply(data.rows), rows)

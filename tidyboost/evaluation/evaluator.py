@@ -83,7 +83,7 @@ class Evaluator:
         probabilities = self.engine.gives_probabilities(config.args)
         metrics = as_metric_set(search.metrics, mode=self.outcome.mode, probabilities=probabilities)
         if threshold_id(search.workflow):
-            metrics = metrics.led_by_classes()
+            metrics = metrics.class_metric_first()
         self.scorer = metrics.bind(self.outcome)
 
         self._within, self._stop = within, CancellationToken(within.cancel if within else None)

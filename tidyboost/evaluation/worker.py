@@ -79,7 +79,9 @@ def run_task(job: Job, task: Task, threads: int) -> list[FoldResult]:
             fit = fit.only([number for number in fit.points if number not in reused], engine)
             engine_fit = train(engine, fold_data.preprocessed, fit.args, context)
             if len(fit.points) == 1:
-                engine_fit = engine_fit.tailored(fit.tailors.get(next(iter(fit.points))), context)
+                engine_fit = engine_fit.with_tailor(
+                    fit.tailors.get(next(iter(fit.points))), context
+                )
             notes, before = notes + _notes(location, messages), len(messages)
             for n, prediction in _predictions(engine_fit, fold_data.assessment, fit, context):
                 found = notes + _notes(location, messages[before:])

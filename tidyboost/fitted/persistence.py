@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import TypeVar
 
-from tidyboost.data.encoding import MOST_COLUMNS
+from tidyboost.data.encoding import MAX_COLUMNS
 from tidyboost.data.levels import Levels, are_levels
 from tidyboost.errors import DataError
 from tidyboost.fitting.state import FitState
@@ -15,7 +15,9 @@ M = TypeVar("M", bound=FitState)
 def for_saving(model: M, /) -> M:
     """Drop the levels of text columns, such as IDs, that the model does not use."""
     inputs, pipeline = model.reader.inputs, model.engine_fit.input_pipeline
-    schema = model.reader.schema.narrowed(_level_uses(model), inputs.sources([inputs.outcome]))
+    schema = model.reader.schema.without_unused_levels(
+        _level_uses(model), inputs.sources([inputs.outcome])
+    )
     if isinstance(model.engine_fit.engine, MetaEngine):  # whose encoder passes every level on
         kept = {name: field.levels for name, field in schema.fields.items() if field.text}
         levels = {name: kept.get(name, own) for name, own in pipeline.encoder.levels.items()}
@@ -38,7 +40,7 @@ def after_loading(model: M, /) -> M:
         and all(encoder.terms)
         and all(s.shape == (len(encoder.levels[n]),) for n, s in encoder.shares.items())
         and all(n in encoder.levels for t in encoder.terms for n, how in t if how != "number")
-        and sum(width for width in encoder.widths if width > 1) <= MOST_COLUMNS
+        and sum(width for width in encoder.widths if width > 1) <= MAX_COLUMNS
     ):
         raise DataError("The model's parts disagree about its columns or classes.")
     engine = model.workflow.extract_spec_parsnip().load_engine()

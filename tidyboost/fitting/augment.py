@@ -42,7 +42,7 @@ def augment(model: FitState, /, new_data: NewData) -> pd.DataFrame:
     frame, processed, truth = with_truth(model, model.reader.frame(new_data))
     batch = engine_fit.input_pipeline.encode(replace(processed, y=None), engine_fit.engine)
     prediction = engine_fit.predict(batch, context_for(batch))
-    return beside(frame, augmented_columns(prediction, model.outcome, truth))
+    return prepend_columns(frame, augmented_columns(prediction, model.outcome, truth))
 
 
 def with_truth(
@@ -81,7 +81,7 @@ def on_model_scale(frame: pd.DataFrame, name: str, values: Any) -> pd.DataFrame:
     return frame
 
 
-def beside(frame: pd.DataFrame, columns: Columns) -> pd.DataFrame:
+def prepend_columns(frame: pd.DataFrame, columns: Columns) -> pd.DataFrame:
     """Put new columns in front of a table's own. Raise if a name is taken."""
     if clashes := [name for name in columns if name in frame.columns]:
         raise DataError(

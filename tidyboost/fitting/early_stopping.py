@@ -18,29 +18,29 @@ State = TypeVar("State")
 
 @dataclass(eq=False, repr=False)
 class EarlyStopping:
-    """Tracks a loss round by round, until it has not improved for `limit` rounds.
+    """Tracks a loss round by round, until it has not improved for `patience` rounds.
 
     Attributes:
-        limit: The number of rounds without improvement after which to stop.
+        patience: The number of rounds without improvement after which to stop.
         seen: The number of rounds so far.
         best: The round with the lowest loss, counted from 1.
         minimum: That round's loss.
     """
 
-    limit: float = math.inf
+    patience: float = math.inf
     seen: int = 0
     best: int = 1
     minimum: float = math.inf
 
     @property
-    def spent(self) -> bool:
+    def should_stop(self) -> bool:
         """Whether it is time to stop."""
-        return self.seen - self.best >= self.limit
+        return self.seen - self.best >= self.patience
 
-    def see(self, losses: Iterable[float]) -> "EarlyStopping":
+    def update(self, losses: Iterable[float]) -> "EarlyStopping":
         """Record the losses of the next rounds, ignoring any that come after it is time to stop."""
         for loss in losses:
-            if self.spent:
+            if self.should_stop:
                 break
             self.seen += 1
             if loss < self.minimum:
@@ -66,7 +66,7 @@ def fit_with_validation(
     for state, latest in engine.validated_rounds(data, train, validation, args, context):  # noqa: B007
         context.check()
         losses.extend(latest)
-        if stopping.see(latest).spent:
+        if stopping.update(latest).should_stop:
             break
     state = engine.finish(state, context)
     if "stop_iter" not in args:

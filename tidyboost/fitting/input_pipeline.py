@@ -59,7 +59,7 @@ class InputPipeline:
     rescaling: Rescaling = field(default_factory=Rescaling)
 
     @property
-    def narrowed(self) -> Outcome:
+    def training_outcome(self) -> Outcome:
         """The outcome as the engine sees it, with only the classes of the training rows."""
         if len(self.present) == len(self.outcome.levels):
             return self.outcome
@@ -93,13 +93,13 @@ class InputPipeline:
 
     def design(self, processed: Dataset, y: NDArray[Any] | None) -> DesignMatrix:
         """Build the design matrix of preprocessed rows. `y` is their encoded outcome."""
-        if y is not None and self.narrowed is not self.outcome:
+        if y is not None and self.training_outcome is not self.outcome:
             codes = np.full(len(self.outcome.levels), MISSING)
             codes[list(self.present)] = range(len(self.present))
             y = recode(y, codes)
         y = None if y is None else self.rescaling.forward(y)
         dataset = replace(processed, x=self.encoder.match(processed.x), y=y)
-        return DesignMatrix(dataset, self.encoder, self.narrowed, self.rescaling)
+        return DesignMatrix(dataset, self.encoder, self.training_outcome, self.rescaling)
 
     def truth(self, rows: DesignMatrix) -> NDArray[Any]:
         """Convert the outcome of an engine's rows back to all the classes, or the user's units."""

@@ -200,4 +200,4 @@ def at_penalty(engine_fit: EngineFit, penalty: float | None) -> EngineFit:
         return engine_fit
     state = engine_fit.engine.at_penalty(engine_fit.state, number("penalty", penalty, minimum=0))
     tailor = engine_fit.tailor.spec if engine_fit.tailor else None
-    return replace(engine_fit, state=state).tailored(tailor, FitContext())
+    return replace(engine_fit, state=state).with_tailor(tailor, FitContext())

@@ -145,7 +145,7 @@ def _adapt_to_engine(
     """Add what the engine needs: values for unknown levels, and units that keep its precision."""
     engine, args, encoder = spec.load_engine(), spec.engine_args(), pipeline.encoder
     if not engine.supports_missing or engine.encoding == "labels":
-        encoder = encoder.filling(train)
+        encoder = encoder.with_level_shares(train)
     regression = pipeline.outcome.mode == "regression"
     y_rescaling = Rescaling.of_outcome(y, engine.outcome_invariance(args) if regression else "none")
     invariance, rescalings = engine.predictor_invariance(args), {}

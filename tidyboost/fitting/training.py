@@ -129,7 +129,7 @@ class EngineFit:
                     calibrated[spec.method] = fitted.calibrate(raw)
                 yield position, spec.finish(calibrated[spec.method], event)
 
-    def tailored(self, spec: Tailor | None, context: FitContext) -> "EngineFit":
+    def with_tailor(self, spec: Tailor | None, context: FitContext) -> "EngineFit":
         """Fit a tailor to this engine's predictions, and return a copy that applies it."""
         if spec is None or not spec.adjustments:
             return self
@@ -142,7 +142,7 @@ class EngineFit:
         if self.losses is None or not (point and self.best_iteration):
             return self.best_iteration
         args = {**self.args, **point}
-        return EarlyStopping(args["stop_iter"]).see(self.losses[: args["trees"]].tolist()).best
+        return EarlyStopping(args["stop_iter"]).update(self.losses[: args["trees"]].tolist()).best
 
     @property
     def _calibration_rows(self) -> EncodedBatch:
@@ -220,7 +220,7 @@ def train(
     engine_fit = EngineFit(
         data.input_pipeline, engine, args, state, losses, best, record, calibration=data.calibration
     )
-    return engine_fit.tailored(data.tailor, context)
+    return engine_fit.with_tailor(data.tailor, context)
 
 
 def native_data(

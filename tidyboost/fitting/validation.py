@@ -78,11 +78,11 @@ def read_table(
     reader, dataset = result
     with faults.gathered():
         check_totals({**dataset.x, dataset.outcome: dataset.y})
-    judge_read(workflow, reader, dataset, faults, outcome=True)
+    check_parsing(workflow, reader, dataset, faults, outcome=True)
     return reader, dataset
 
 
-def judge_read(
+def check_parsing(
     workflow: WorkflowLike, reader: Reader, dataset: Dataset, faults: Faults, *, outcome: bool
 ) -> None:
     """Raise if `faults` has any, or a column was parsed wrongly, such as numbers read as text.

@@ -11,7 +11,7 @@ from tidyboost.data.columns import Floats
 from tidyboost.errors import DataError, FitError, SpecError
 from tidyboost.grower.rounds import BoostingState, run_rounds
 from tidyboost.grower.table import Table, Targets, as_proportions, by_column
-from tidyboost.grower.trees import Trees, across, check_blocks, importance, tree_structure
+from tidyboost.grower.trees import Trees, check_blocks, importance, slice_blocks, tree_structure
 from tidyboost.grower.workspace import TreeParams, Workspace, allocate_trees
 from tidyboost.protocols.tree_structure import TreeStructure
 
@@ -60,7 +60,7 @@ class Boosted:
 
     def first(self, rounds: int) -> "Boosted":
         """The model of the first rounds."""
-        parts = across(self.blocks, 0, rounds * len(self.start))
+        parts = slice_blocks(self.blocks, 0, rounds * len(self.start))
         return Boosted([block.first(which.stop) for block, which in parts], self.loss, self.start)
 
     def importance(self) -> Floats:
@@ -130,7 +130,7 @@ class StagedPredictor:
 
     def _advance(self, rounds: int) -> Iterator[tuple[Trees, slice]]:
         start, self._rounds = self._rounds, rounds
-        return across(self._blocks, start * self._outputs, rounds * self._outputs)
+        return slice_blocks(self._blocks, start * self._outputs, rounds * self._outputs)
 
 
 def boost(

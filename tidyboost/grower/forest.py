@@ -18,7 +18,7 @@ from tidyboost.grower.table import (
     count_targets,
     impurity_scale,
 )
-from tidyboost.grower.trees import Trees, across, check_blocks, importance, tree_structure
+from tidyboost.grower.trees import Trees, check_blocks, importance, slice_blocks, tree_structure
 from tidyboost.grower.workspace import TreeParams
 from tidyboost.protocols.tree_structure import TreeStructure
 from tidyboost.runtime.context import FitContext
@@ -89,7 +89,7 @@ class Forest:
             sums = np.zeros((len(min_splits), self.blocks[0].n_targets, len(rows)))
             means, done = np.empty((len(points), len(rows), sums.shape[1])), 0
             for at, (trees, min_split) in sorted(enumerate(points), key=lambda point: point[1]):
-                for block, which in across(self.blocks, done, trees):
+                for block, which in slice_blocks(self.blocks, done, trees):
                     if not cancelled[0]:
                         block.add_predictions(columns, sums, which, min_splits=min_splits)
                 means[at], done = sums[min_splits.index(min_split)].T / trees, trees

@@ -176,7 +176,7 @@ def tree_structure(blocks: Sequence[Trees], tree: int, n_classes: int) -> TreeSt
     """Describe one tree of the blocks, counted from 0. Raise `IndexError` if there is none."""
     if not 0 <= tree < sum(map(len, blocks)):
         raise IndexError(tree)
-    block, which = next(across(blocks, tree, tree + 1))
+    block, which = next(slice_blocks(blocks, tree, tree + 1))
 
     def read(at: int) -> Node:
         node, children = block.nodes[at], block.children(at)
@@ -194,7 +194,7 @@ def tree_structure(blocks: Sequence[Trees], tree: int, n_classes: int) -> TreeSt
     return TreeStructure(int(block.roots[which.start]), read)
 
 
-def across(blocks: Sequence[Trees], start: int, stop: int) -> Iterator[tuple[Trees, slice]]:
+def slice_blocks(blocks: Sequence[Trees], start: int, stop: int) -> Iterator[tuple[Trees, slice]]:
     """Trees `start` to `stop` of a run of blocks, as a slice of each block that has some."""
     for block in blocks:
         if max(start, 0) < min(stop, len(block)):

@@ -6,7 +6,7 @@ import pandas as pd
 
 from tidyboost.data.outcome import EventLevel
 from tidyboost.errors import DataError, SpecError
-from tidyboost.fitting.augment import beside
+from tidyboost.fitting.augment import prepend_columns
 from tidyboost.fitting.state import FitState
 from tidyboost.fitting.training import OutOfBagRecord
 from tidyboost.recipes.spec import Recipe
@@ -38,7 +38,7 @@ def oob_predictions(model: FitState, /) -> pd.DataFrame:
     truth = pd.Series(outcome.decode(record.truth), record.source, name=outcome.name)
     predicted = pd.DataFrame(columns, record.source).reindex(record.table)
     added = {name: predicted[name].array for name in columns} | {".row": range(len(index))}
-    return beside(truth.reindex(record.table).set_axis(index).to_frame(), added)
+    return prepend_columns(truth.reindex(record.table).set_axis(index).to_frame(), added)
 
 
 def oob_metrics(

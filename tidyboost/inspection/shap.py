@@ -41,7 +41,7 @@ def shap_values(model: FitState, /, new_data: NewData) -> pd.DataFrame:
     names = [*pipeline.encoder.names, free_name(".bias", pipeline.encoder.names)]
     table = pd.DataFrame(values.reshape(-1, width), frame.index.repeat(margins), names, copy=False)
     if model.outcome.mode == "classification":
-        event = pipeline.present[pipeline.narrowed.event or 0]
+        event = pipeline.present[pipeline.training_outcome.event or 0]
         classes = pipeline.present if margins > 1 else [event]
         levels: Any = model.outcome.classes(np.tile(classes, rows))
         table.insert(0, free_name(".level", names), levels)

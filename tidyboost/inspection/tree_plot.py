@@ -51,7 +51,7 @@ def plot_tree(model: FitState, /, tree: int = 1, *, max_depth: int | None = None
         'Y'
     """
     number, engine_fit = whole("tree", tree), model.engine_fit
-    pipeline, outcome = engine_fit.input_pipeline, engine_fit.input_pipeline.narrowed
+    pipeline, outcome = engine_fit.input_pipeline, engine_fit.input_pipeline.training_outcome
     own = engine_fit.engine.own_classes(engine_fit.state)
     classes, event = (outcome.levels, outcome.event or 0) if own is None else (own, 1)
     with wrap_errors("Reading the tree"):

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.data.columns import Floats
-from tidyboost.data.encoding import MOST_COLUMNS, polynomial_contrasts
+from tidyboost.data.encoding import MAX_COLUMNS, polynomial_contrasts
 from tidyboost.data.levels import UNSEEN, Level, from_codes, locate, match_levels, recode
 from tidyboost.errors import DataError
 
@@ -42,9 +42,9 @@ def filled(
 
 def check_column_count(count: int, user: str, widest: str) -> None:
     """Raise before a step makes too many columns. `widest` is the source of the most."""
-    if count > MOST_COLUMNS:
+    if count > MAX_COLUMNS:
         raise DataError(
-            f"{user} would make {count:,} columns, and the limit is {MOST_COLUMNS:,}; {widest!r} "
+            f"{user} would make {count:,} columns, and the limit is {MAX_COLUMNS:,}; {widest!r} "
             "makes the most. If it is an ID, give it that role with update_role(). Otherwise use "
             "step_other(), step_dummy_hash() or step_lencode_glm()."
         )

@@ -10,7 +10,7 @@ from tidyboost.arguments import one_of
 from tidyboost.data.frames import free_name
 from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError
-from tidyboost.results.scores import spread
+from tidyboost.results.scores import mean_and_std_err
 from tidyboost.results.state import RESULTS_ARGS, Results, ResultsState, fold_columns
 
 
@@ -106,11 +106,11 @@ def collect_choices(results: ResultsState, /) -> pd.DataFrame:
     """
     history, inner = results.history, _inner(results)
     names, parts = history.scorer.names, []
-    pooled = spread(history.scores[0].T)[0]
+    pooled = mean_and_std_err(history.scores[0].T)[0]
     for fold, (search, number) in inner.items():
         scores = {
             ".metric": np.array(names),
-            ".inner": spread(search.history.scores[number].T)[0],
+            ".inner": mean_and_std_err(search.history.scores[number].T)[0],
             ".estimate": pooled if history.search.pooled else history.scores[0, fold],
         }
         ids = fold_columns(history, [fold] * len(names), search.history.parameters.ids)

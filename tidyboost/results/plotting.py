@@ -14,7 +14,7 @@ from tidyboost.evaluation.pooling import pool
 from tidyboost.evaluation.search import SearchHistory
 from tidyboost.plots.searching import plot_performance, plot_rounds, plot_stages, plot_suggestions
 from tidyboost.plots.tuning import plot_candidates
-from tidyboost.results.scores import collect_metrics, spread, summary_rows
+from tidyboost.results.scores import collect_metrics, mean_and_std_err, summary_rows
 from tidyboost.results.selection import (
     mean_losses,
     metric_position,
@@ -94,11 +94,11 @@ def plot_race(results: ResultsState, /) -> "ggplot":
         >>> results.plot_race().labels.y
         'Mean rmse'
     """
-    history, stages, left = results.history, results.details.stages, results.details.left
+    history, stages, left = results.history, results.details.stages, results.details.eliminated
     if stages is None or left is None:
         raise SpecError("plot_race() needs the results of tune_race_anova(). Use autoplot().")
     scores = history.scores[:, stages, 0]
-    means = np.column_stack([spread(scores[:, : at + 1])[0] for at in range(len(stages))])
+    means = np.column_stack([mean_and_std_err(scores[:, : at + 1])[0] for at in range(len(stages))])
     if history.search.pooled:
         means = scores = _pooled_so_far(history, stages)
     numbers, folds = np.nonzero(~np.isnan(scores))
@@ -146,7 +146,7 @@ def _with_best(results: ResultsState, metric: int) -> pd.DataFrame:
     scores, full = results.history.scores[:, :, metric], (table["n"] == table["n"].max()).to_numpy()
     best = next(number for number in ranking(results.history, metric) if full[number])
     table["mean"] = table["mean"].where(
-        full, table["mean"][best] + spread(scores - scores[best])[0]
+        full, table["mean"][best] + mean_and_std_err(scores - scores[best])[0]
     )
     leading = losses == np.fmin.accumulate(losses)
     return table.assign(**{".best": table["mean"].where(leading).ffill()})

@@ -16,7 +16,7 @@ from tidyboost.errors import SpecError, counted
 from tidyboost.evaluation.evaluator import Evaluator
 from tidyboost.evaluation.records import FoldResult
 from tidyboost.evaluation.search import SearchHistory
-from tidyboost.fitting.augment import augmented_columns, beside, on_model_scale
+from tidyboost.fitting.augment import augmented_columns, on_model_scale, prepend_columns
 from tidyboost.results.out_of_fold import OutOfFold
 from tidyboost.results.selection import Parameters, best_candidate, matching, require_scores
 from tidyboost.results.state import RESULTS_ARGS, ResultsState, fold_columns
@@ -108,7 +108,7 @@ def augment(results: ResultsState, /, *, parameters: "Parameters | None" = None)
     own = next((frame[name] for name in frame.columns if str(name) == outcome.name), None)
     if own is None or not np.array_equal(own.astype(object), np.asarray(truth, dtype=object)):
         frame = on_model_scale(frame, outcome.name, truth)
-    return beside(frame, augmented_columns(rows.prediction, outcome, rows.truth))
+    return prepend_columns(frame, augmented_columns(rows.prediction, outcome, rows.truth))
 
 
 @overload

@@ -82,10 +82,10 @@ def summary_rows(
     """Summarize each (candidate, metric) pair, over all its folds or only those `compared`."""
     history = results.history
     scores = history.compared if compared else history.scores
-    mean, n, std_err = spread(scores[candidates, :, metrics])
+    mean, n, std_err = mean_and_std_err(scores[candidates, :, metrics])
     columns = _metric_columns(history, metrics) | {"mean": mean, "n": n, "std_err": std_err}
     if (iterations := _best_iterations(history)) is not None:
-        columns["best_iteration"] = spread(iterations)[0][candidates]
+        columns["best_iteration"] = mean_and_std_err(iterations)[0][candidates]
     if (counts := unscored_counts(history, compared=compared)).any():
         total = counts.max(axis=1) if history.search.pooled else counts.sum(axis=1)
         columns[".unscored"] = total[candidates]
@@ -101,7 +101,7 @@ def unscored_counts(history: SearchHistory, *, compared: bool = False) -> Ints:
     return counts
 
 
-def spread(scores: Floats) -> tuple[Floats, Ints, Floats]:
+def mean_and_std_err(scores: Floats) -> tuple[Floats, Ints, Floats]:
     """The mean, count and standard error of each row's scores, leaving out NaN."""
     n = (~np.isnan(scores)).sum(axis=1)
     with np.errstate(all="ignore"):

@@ -15,7 +15,7 @@ from tidyboost.errors import SpecError, counted, listing
 from tidyboost.evaluation.search import SearchHistory
 from tidyboost.evaluation.unscored import in_own_order
 from tidyboost.params.designs import Filter, meets
-from tidyboost.results.scores import spread, summary_rows
+from tidyboost.results.scores import mean_and_std_err, summary_rows
 from tidyboost.results.state import RESULTS_ARGS, Results, ResultsState
 from tidyboost.tailors.spec import threshold_id
 
@@ -125,7 +125,7 @@ def select_by_one_std_err(
     """
     history = results.history
     best, position = best_candidate(history, metric), metric_position(history, metric)
-    _, _, (std_err,) = spread(history.compared[[best], :, position])
+    _, _, (std_err,) = mean_and_std_err(history.compared[[best], :, position])
     if np.isnan(std_err):
         raise SpecError("A standard error needs two folds or more. Use select_by_pct_loss().")
     losses = mean_losses(history, position)
@@ -215,7 +215,7 @@ def mean_losses(history: SearchHistory, metric: int) -> Floats:
 
 def losses_of(history: SearchHistory, scores: Floats, metric: int) -> Floats:
     """Average scores by candidate and fold into losses. NaN if one may not be selected."""
-    means = spread(scores)[0]
+    means = mean_and_std_err(scores)[0]
     if history.search.pooled:  # equal pooled scores must tie, however their pseudo-values round
         means = np.array([float(f"{mean:.12g}") for mean in means])
     losses = as_losses(means, history.scorer.directions[metric])

@@ -39,29 +39,33 @@ class StrategyDetails:
 
     Attributes:
         stages: A race's folds, in the order that they were run.
-        left: Whether each candidate was eliminated from the race.
+        eliminated: Whether each candidate was eliminated from the race.
         iterations: The trial that suggested each candidate, with 0 for the initial ones.
         study: The Optuna study.
         inner: For each outer fold of a nested search, the inner results and the chosen candidate.
     """
 
     stages: tuple[int, ...] | None = None
-    left: NDArray[np.bool_] | None = None
+    eliminated: NDArray[np.bool_] | None = None
     iterations: Ints | None = None
     study: "Study | None" = None
     inner: "Mapping[int, tuple[ResultsState, int]] | None" = None
 
     def shown(self, numbers: Ints, all_configs: bool) -> Ints:
         """Drop the candidates that a race eliminated, unless `all_configs` or none would remain."""
-        if flag("all_configs", all_configs) or self.left is None or self.left[numbers].all():
+        if (
+            flag("all_configs", all_configs)
+            or self.eliminated is None
+            or self.eliminated[numbers].all()
+        ):
             return numbers
-        return numbers[~self.left[numbers]]
+        return numbers[~self.eliminated[numbers]]
 
     def take(self, numbers: Ints) -> Self:
         """Keep the details of only these candidates."""
         return replace(
             self,
-            left=None if self.left is None else self.left[numbers],
+            eliminated=None if self.eliminated is None else self.eliminated[numbers],
             iterations=None if self.iterations is None else self.iterations[numbers],
         )
 

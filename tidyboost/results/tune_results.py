@@ -188,7 +188,7 @@ class TuneResults(ResultsState):
             lines = [f"Tuning results: {count} for {', '.join(ids)}", f"  plan: {plan.description}"]
         else:
             lines = ["Resampling results", f"  plan: {plan.description}"]
-        if self.details.left is not None or self.details.study is not None:
+        if self.details.eliminated is not None or self.details.study is not None:
             lines.append(f"  ran every fold: {history.complete[:, 0].sum():,}")
         lines.append(f"  metrics: {', '.join(history.scorer.names)}")
         if len(levels := history.outcome.levels) == 2:

@@ -79,7 +79,7 @@ class MetricSet:
         inputs = groups.inputs({m.needs for m in self}, columns, truth, estimate, case_weights)
         return score_groups(tweaked, groups, inputs)
 
-    def led_by_classes(self) -> MetricSet:
+    def class_metric_first(self) -> MetricSet:
         """Move the first class metric to the front, since only those can tune a threshold."""
         first = next((metric for metric in self if metric.needs == "class"), None)
         if first is None:

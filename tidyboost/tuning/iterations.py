@@ -11,7 +11,7 @@ from tidyboost.fitting.early_stopping import EarlyStopping
 from tidyboost.params.placeholders import required_range
 from tidyboost.protocols.booster import Booster
 from tidyboost.protocols.workflow import WorkflowLike
-from tidyboost.results.scores import spread
+from tidyboost.results.scores import mean_and_std_err
 from tidyboost.results.selection import as_losses
 from tidyboost.results.tune_results import TuneResults
 from tidyboost.tuning.setup import Metrics, Resamples, new_search, search_function, start
@@ -52,7 +52,7 @@ def tune_iterations(
         >>> results.show_best()["trees"].tolist()
         [4, 3, 2, 1]
     """
-    patience = EarlyStopping(math.inf if stop_iter is None else whole("stop_iter", stop_iter))
+    stopping = EarlyStopping(math.inf if stop_iter is None else whole("stop_iter", stop_iter))
     search = new_search(workflow.with_placeholders(["trees"]), resamples, metrics, control)
     id, maximum = _max_rounds(workflow, search)
     evaluator, (longest,) = start(search, [{id: maximum}])
@@ -64,19 +64,21 @@ def tune_iterations(
         evaluator.running(None if stop_iter else maximum * len(folds)),
         BoostingCV(evaluator.job, config, folds, save_pred=save_pred) as fits,
     ):
-        while patience.seen < maximum and not patience.spent:
+        while stopping.seen < maximum and not stopping.should_stop:
             # Advance only to the earliest round at which the search could stop.
-            end = min(patience.best + patience.limit, patience.seen + _MAX_ROUNDS_PER_STEP, maximum)
-            by_fold = fits.advance(int(end) - patience.seen)
+            end = min(
+                stopping.best + stopping.patience, stopping.seen + _MAX_ROUNDS_PER_STEP, maximum
+            )
+            by_fold = fits.advance(int(end) - stopping.seen)
             # When time runs out, only the rounds that every remaining fold finished count.
             lengths = [len(each) for each in by_fold if not (each and each[-1].error)]
             rounds = min(lengths, default=0) if evaluator.out_of_time else max(map(len, by_fold))
             if not rounds:
                 break
-            numbers = evaluator.add({id: patience.seen + 1 + more} for more in range(rounds))
+            numbers = evaluator.add({id: stopping.seen + 1 + more} for more in range(rounds))
             evaluator.adopt([record for each in by_fold for record in each[:rounds]])
-            means = spread(evaluator.scores(numbers, range(len(folds)))[:, :, 0])[0]
-            patience.see(as_losses(means, evaluator.scorer.directions[0]).tolist())
+            means = mean_and_std_err(evaluator.scores(numbers, range(len(folds)))[:, :, 0])[0]
+            stopping.update(as_losses(means, evaluator.scorer.directions[0]).tolist())
     return TuneResults.of(evaluator.finish())
 
 

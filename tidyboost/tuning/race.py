@@ -114,7 +114,7 @@ def tune_race_anova(
     dropped, ties = np.zeros(len(candidates), bool), 0
 
     def results(history: SearchHistory) -> TuneResults:
-        return TuneResults.of(history, StrategyDetails(stages=tuple(order), left=dropped))
+        return TuneResults.of(history, StrategyDetails(stages=tuple(order), eliminated=dropped))
 
     with evaluator.running(wrap=results):
         active = list(evaluator.add(sort_candidates(candidates)))

@@ -11,7 +11,7 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.outcome import Mode
 from tidyboost.data.prediction import Prediction
 from tidyboost.grower.table import by_column
-from tidyboost.grower.trees import Trees, across
+from tidyboost.grower.trees import Trees, slice_blocks
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class TreeEnsembleState:
 
         def predict(count: int) -> Prediction:
             nonlocal done
-            for block, which in across(self.blocks, done, count * self.per_round):
+            for block, which in slice_blocks(self.blocks, done, count * self.per_round):
                 trees = np.arange(done, done + which.stop - which.start)
                 into, outputs = sums, trees % self.per_round
                 if self.rule == "median":
@@ -77,7 +77,7 @@ class TreeEnsembleState:
 
     def first(self, rounds: int) -> "TreeEnsembleState":
         """The model of the first rounds."""
-        blocks = [b.first(w.stop) for b, w in across(self.blocks, 0, rounds * self.per_round)]
+        blocks = [b.first(w.stop) for b, w in slice_blocks(self.blocks, 0, rounds * self.per_round)]
         head = self.rule, self.classes, self.start, self.event
         return TreeEnsembleState(*head, blocks, self.tree_weights[:rounds], self.library)
 

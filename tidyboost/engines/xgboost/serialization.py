@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import xgboost as xgb
 
-from tidyboost.data.encoding import MOST_COLUMNS
+from tidyboost.data.encoding import MAX_COLUMNS
 from tidyboost.engines.boosting import require, within
 from tidyboost.engines.xgboost.objectives import VERSION
 from tidyboost.errors import SavedFileError
@@ -76,7 +76,7 @@ def _check(learner: dict[str, Any]) -> None:
         _count(sizes[name]) for name in ("num_feature", "num_class", "num_target")
     )
     outputs = max(classes, targets)
-    require(columns and targets and min(classes, targets) <= 1 and outputs <= MOST_COLUMNS)
+    require(columns and targets and min(classes, targets) <= 1 and outputs <= MAX_COLUMNS)
     require(len(json.loads(sizes["base_score"])) == outputs)
     require(not len(learner["feature_names"]) and not len(learner["feature_types"]))
     # An objective steps through the scores by its own count of outputs.

@@ -18,7 +18,7 @@ from tidyboost.ensembles.aggregation import meta_features
 from tidyboost.ensembles.parallel import wrap_member_errors
 from tidyboost.errors import counted, warn
 from tidyboost.fitted.model import FittedModel
-from tidyboost.fitting.augment import augmented_columns, beside, with_truth
+from tidyboost.fitting.augment import augmented_columns, prepend_columns, with_truth
 from tidyboost.fitting.prediction import context_for, prediction_names, read_batch
 from tidyboost.inspection.decision_regions import plot_decision_regions
 from tidyboost.inspection.importance import vi, vip
@@ -145,7 +145,7 @@ class Blend:
         table = pd.DataFrame(rows * len(slopes), columns=["member", "candidates", "terms"])
         if len(terms) == 1:
             return table.drop(columns="terms").assign(coef=slopes.ravel())
-        seen: Sequence[Any] = self.meta.engine_fit.input_pipeline.narrowed.levels
+        seen: Sequence[Any] = self.meta.engine_fit.input_pipeline.training_outcome.levels
         classes = np.repeat([label(level) for level in seen[-len(slopes) :]], len(rows))
         return table.assign(**{"class": classes, "coef": slopes.ravel()})
 
@@ -244,7 +244,7 @@ class FittedStack(Blend):
         for member in list(self.members.values())[:1]:
             with caught_warnings():  # predicting has given them
                 frame, _, truth = with_truth(member, frame)
-        return beside(frame, augmented_columns(prediction, self.outcome, truth))
+        return prepend_columns(frame, augmented_columns(prediction, self.outcome, truth))
 
     def extract_members(self) -> dict[str, FittedModel]:
         """Get the fitted members.

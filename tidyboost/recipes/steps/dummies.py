@@ -10,7 +10,7 @@ import pandas as pd
 
 from tidyboost.arguments import flag, one_of, whole
 from tidyboost.data.columns import Columns, Floats, Values, as_floats
-from tidyboost.data.encoding import MOST_COLUMNS
+from tidyboost.data.encoding import MAX_COLUMNS
 from tidyboost.data.frames import numbered
 from tidyboost.data.integers import exact
 from tidyboost.data.levels import label, levels_of, locate
@@ -94,7 +94,7 @@ class Hash(Expander):
     kinds = ("nominal",)
     encodes_levels = True
     checks: ClassVar = {
-        "num_terms": partial(whole, maximum=MOST_COLUMNS),
+        "num_terms": partial(whole, maximum=MAX_COLUMNS),
         "signed": flag,
         "prefix": text,
     }

@@ -132,7 +132,7 @@ def _arguments(pieces: list[Token]) -> list[str] | None:
     depth, inside = 0, []
     while pieces:
         inside.append(piece := pieces.pop(0))
-        depth += (piece[:2] == ("mark", "(")) - (piece[:2] == ("mark", ")"))
+        depth += (piece[:2] == ("operator", "(")) - (piece[:2] == ("operator", ")"))
         if not depth:
             plain = all(p.kind == "text" or p.value in ("c", *"()[],") for p in inside)
             return [p.value for p in inside if p.kind == "text"] if plain else None
