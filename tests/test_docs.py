@@ -43,6 +43,6 @@ def test_every_public_name_has_a_docstring():
 
 def test_every_public_name_is_listed_by_one_layer_and_so_is_in_the_reference():
     layers = [v for k, v in vars(tb).items() if isinstance(v, ModuleType) and k[0] != "_"]
-    layers.remove(tb.datasets)
+    layers = [layer for layer in layers if layer not in (tb.datasets, tb.extend)]
     listed = [name for layer in layers for name in getattr(layer, "__all__", ())]
     assert sorted([*listed, "datasets"]) == sorted(tb.__all__)

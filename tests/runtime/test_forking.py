@@ -49,14 +49,14 @@ def test_a_child_predicts_and_fits_as_its_parent_does(runtime, tmp_path):
         models = [spec.fit("y ~ .", data, seed=1) for spec in specs]
         models[0].save(sys.argv[1])
         models[0] = tb.load(sys.argv[1])
-        answers = [model.predict(data) for model in models]
+        expected = [model.predict(data) for model in models]
 
         def check():
-            for spec, model, answer in zip(specs, models, answers):
-                np.testing.assert_allclose(model.predict(data[:1]), answer[:1])
-                np.testing.assert_allclose(model.predict(data), answer)
+            for spec, model, own in zip(specs, models, expected):
+                np.testing.assert_allclose(model.predict(data[:1]), own[:1])
+                np.testing.assert_allclose(model.predict(data), own)
                 again = spec.fit("y ~ .", data, seed=1)
-                np.testing.assert_allclose(again.predict(data), answer, atol=1e-5)
+                np.testing.assert_allclose(again.predict(data), own, atol=1e-5)
             specs[0].fit_resamples("y ~ .", tb.vfold_cv(data[:200], v=2)).collect_metrics()
 
         in_child(lambda: (check(), in_child(lambda: models[0].predict(data))))
@@ -65,6 +65,18 @@ def test_a_child_predicts_and_fits_as_its_parent_does(runtime, tmp_path):
         tmp_path / "model.zip",
         runtime,
     )
+
+
+def test_a_child_of_a_parent_that_used_catboost_exits_with_its_own_status():
+    run("""
+        tb.boost_tree("regression", trees=3, engine="catboost").fit("y ~ .", data)
+        if not (child := os.fork()):
+            threads = [threading.Thread(target=time.sleep, args=[0.05]) for _ in range(40)]
+            [thread.start() for thread in threads]  # which recycles the stacks of the parent's
+            [thread.join() for thread in threads]
+            sys.exit(7)
+        assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 7
+        """)
 
 
 def test_a_child_does_not_inherit_a_lock_that_another_thread_holds():

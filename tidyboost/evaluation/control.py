@@ -125,7 +125,7 @@ class Control:
 
     def __repr__(self) -> str:
         values = ((field, getattr(self, field.name)) for field in fields(self))
-        given = [f"{field.name}={value!r}" for field, value in values if value != field.default]
+        given = [f"{f.name}={value!r}" for f, value in values if repr(value) != repr(f.default)]
         return f"control({', '.join(given)})"
 
 

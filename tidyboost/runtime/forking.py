@@ -6,6 +6,7 @@ child each start a new one when they next need it. Other OpenMP runtimes, and BL
 own. tidyboost's pools last only as long as one fit or search.
 """
 
+import ctypes
 import os
 import sys
 import threading
@@ -56,4 +57,15 @@ def _avoid_unreleased_pools() -> None:
             inherited_pool.set()
 
 
+def _skip_catboosts_finalizers() -> None:
+    """End the child as soon as Python has shut down, as `multiprocessing` ends its own.
+
+    At exit, CatBoost's thread pool detaches the parent's threads, which crashes a child that has
+    reused their memory. The C library runs its exit handlers last in, first out.
+    """
+    if "catboost" in sys.modules and hasattr(libc := ctypes.CDLL(None), "on_exit"):
+        libc.on_exit(libc["_exit"], None)
+
+
+_at_fork(after_in_child=_skip_catboosts_finalizers)
 _at_fork(before=_release_pools, after_in_child=_avoid_unreleased_pools)
