@@ -99,7 +99,7 @@ class Control:
                 flag(name, getattr(self, name))
         if self.extract is not None and not callable(self.extract):
             raise SpecError("`extract` must be a function that takes a fitted model.")
-        if self.n_jobs is not None and self.n_jobs != -1:
+        if self.n_jobs is not None and whole("n_jobs", self.n_jobs, minimum=-1) != -1:
             whole("n_jobs", self.n_jobs)
         resolve_seed(self.seed)
         if self.time_limit is not None:
