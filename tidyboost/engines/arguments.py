@@ -56,9 +56,5 @@ def resolve(engine: Engine[Any, Any], main: Args, native: Args) -> dict[str, Any
             )
         spellings[setting] = name
         args[key_of(engine, name)] = value
-    defaults = {
-        key: value
-        for key, value in engine.defaults.items()
-        if engine.native_names.get(key, key) not in spellings
-    }
-    return defaults | args
+    unset = [key for key in engine.defaults if engine.native_names.get(key, key) not in spellings]
+    return {key: engine.defaults[key] for key in unset} | args

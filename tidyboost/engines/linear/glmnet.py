@@ -184,8 +184,7 @@ class Glmnet(Engine[Standardized, Path]):
         x = rows.matrix(order="F")
         wrap = Prediction if rows.mode == "regression" else Prediction.of_probabilities
         for position, point in enumerate(points):
-            values = self.at_penalty(state, point["penalty"]).predict(x)
-            yield position, wrap(values)
+            yield position, wrap(self.at_penalty(state, point["penalty"]).predict(x))
 
     def at_penalty(self, state: Path, penalty: float) -> Path:
         """The same path, to be read at another penalty."""

@@ -17,11 +17,6 @@ from tidyboost.protocols.booster import Booster
 from tidyboost.protocols.engine import Args
 from tidyboost.runtime.context import FitContext
 
-_ESTIMATORS = {
-    "regression": GradientBoostingRegressor,
-    "classification": GradientBoostingClassifier,
-}
-
 
 class GradientBoosting(SklearnTreeEngine, Booster[Floats, TreeEnsembleState]):
     """scikit-learn's gradient boosting, grown in blocks of rounds by warm starts."""
@@ -53,7 +48,8 @@ class GradientBoosting(SklearnTreeEngine, Booster[Floats, TreeEnsembleState]):
         self, data: Floats, train: DesignMatrix, args: Args, context: FitContext
     ) -> Iterator[tuple[TreeEnsembleState, int]]:
         """Train the model, yielding after each block of rounds."""
-        library = _ESTIMATORS[train.mode](warm_start=True, **self.params(args, train, context))
+        kind = GradientBoostingClassifier if train.classes else GradientBoostingRegressor
+        library = kind(warm_start=True, **self.params(args, train, context))
         if "mtry" in args:
             library.max_features = min(args["mtry"], train.width)
         y = (train.y == train.event).astype(int) if train.classes == 2 else train.y

@@ -17,13 +17,9 @@ from tidyboost.protocols.booster import by_rising_trees
 from tidyboost.protocols.engine import Args
 from tidyboost.runtime.context import FitContext
 
-_FORESTS = {
-    "regression": ensemble.RandomForestRegressor,
-    "classification": ensemble.RandomForestClassifier,
-}
-_EXTRA_TREES = {
-    "regression": ensemble.ExtraTreesRegressor,
-    "classification": ensemble.ExtraTreesClassifier,
+_ESTIMATORS = {
+    "regression": (ensemble.RandomForestRegressor, ensemble.ExtraTreesRegressor),
+    "classification": (ensemble.RandomForestClassifier, ensemble.ExtraTreesClassifier),
 }
 
 
@@ -72,8 +68,9 @@ class SklearnForest(SklearnTreeEngine):
             **self.params(args, train, context),
             "n_jobs": context.threads_within(args.get("n_jobs")),
         }
-        kinds = _EXTRA_TREES if params.pop("splitrule", None) == "extratrees" else _FORESTS
-        library = kinds[train.mode](warm_start=True, **params)
+        forest, extra_trees = _ESTIMATORS[train.mode]
+        kind = extra_trees if params.pop("splitrule", None) == "extratrees" else forest
+        library = kind(warm_start=True, **params)
         counts = block_ends(args["trees"]) if context.cancel else [args["trees"]]
         for library.n_estimators in counts:
             context.check()

@@ -29,6 +29,7 @@ class InputFormatter:
 
     def __init__(self, estimator: Any) -> None:
         self._estimator, self._parts = estimator, list(parts_of(estimator))
+        self._splitters = [part for part in self._parts if isinstance(part, ColumnTransformer)]
         self.encoding: Encoding = "one_hot"
         if any(map(_reads_labels, self._parts)):
             self.encoding = "labels"
@@ -43,8 +44,7 @@ class InputFormatter:
         if self.encoding != "labels":
             return set()
         frame, found = self._for_selectors(frame), set[str]()
-        splitters = [part for part in self._parts if isinstance(part, ColumnTransformer)]
-        for splitter in splitters:
+        for splitter in self._splitters:
             rest = set(frame.columns)
             for _, branch, columns in splitter.transformers:
                 rest -= (chosen := _selected_columns(columns, frame))
@@ -52,7 +52,7 @@ class InputFormatter:
             found |= rest if _reads_text(splitter.remainder) else set()
         for part in self._parts:
             found |= _selected_columns(_catboost_param(part, "text_features") or [], frame)
-        if not splitters and any(map(_is_vectorizer, self._parts)):
+        if not self._splitters and any(map(_is_vectorizer, self._parts)):
             return set(frame.columns)
         return found
 
@@ -85,9 +85,8 @@ class InputFormatter:
         """Labels in the type that `make_column_selector` looks for, if that is not category."""
         kinds = [
             kind
-            for part in self._parts
-            if isinstance(part, ColumnTransformer)
-            for _, _, columns in part.transformers
+            for splitter in self._splitters
+            for _, _, columns in splitter.transformers
             if isinstance(columns, make_column_selector)
             for kind in np.ravel(np.array(columns.dtype_include, object))
         ]
@@ -144,9 +143,8 @@ def _reads_documents(part: Any) -> bool:
 
 def _reads_labels(part: Any) -> bool:
     """Whether a part must be given levels as they are, and not encoded."""
-    named = any(
-        _catboost_param(part, kind) is not None for kind in ("cat_features", "text_features")
-    )
+    kinds = ("cat_features", "text_features")
+    named = any(_catboost_param(part, kind) is not None for kind in kinds)
     return named or isinstance(part, ColumnTransformer) or _is_encoder(part) or _is_vectorizer(part)
 
 

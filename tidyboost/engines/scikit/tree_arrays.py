@@ -1,7 +1,7 @@
 """scikit-learn's trees as the grower's plain arrays, which outlive the library's versions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -78,8 +78,7 @@ class TreeEnsembleState:
     def first(self, rounds: int) -> "TreeEnsembleState":
         """The model of the first rounds."""
         blocks = [b.first(w.stop) for b, w in slice_blocks(self.blocks, 0, rounds * self.per_round)]
-        head = self.rule, self.classes, self.start, self.event
-        return TreeEnsembleState(*head, blocks, self.tree_weights[:rounds], self.library)
+        return replace(self, blocks=blocks, tree_weights=self.tree_weights[:rounds])
 
     def _to_prediction(self, sums: Floats, trees: int) -> Prediction:
         if self.mode == "regression":

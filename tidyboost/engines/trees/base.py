@@ -57,9 +57,7 @@ def matrix(rows: DesignMatrix) -> Floats:
 
 def ordered_columns(encoder: Encoder) -> NDArray[np.bool_]:
     """Which columns hold the codes of ordered levels."""
-    ordered = [
-        coding == "codes" and name in encoder.ordered for (name, coding), *_ in encoder.terms
-    ]
+    ordered = [how == "codes" and name in encoder.ordered for (name, how), *_ in encoder.terms]
     return np.repeat(ordered, encoder.widths)
 
 

@@ -60,10 +60,8 @@ class Ranger(GrowerEngine[RangerState]):
         """Grow the forest. Out-of-bag work is skipped unless the model is to be kept."""
         if args.get("mtry", 1) > train.width:
             warn(f"`mtry` is {args['mtry']}, so every column ({train.width}) is tried.")
-        settings = self._forest_params(args)
-        settings = settings._replace(
-            out_of_bag=context.keep_model, permute=settings.permute and context.keep_model
-        )
+        settings, kept = self._forest_params(args), context.keep_model
+        settings = settings._replace(out_of_bag=kept, permute=settings.permute and kept)
         params = self._tree_params(args, train.mode, train.width)
         forest = grow_forest(*data, params, settings, self.own_context(args, context))
         return RangerState(forest, args.get("num_threads"))

@@ -75,11 +75,8 @@ class Rpart(GrowerEngine[State]):
     def fit(self, data: Data, train: DesignMatrix, args: Args, context: FitContext) -> State:
         """Grow and prune. Each of `min_n` and `minbucket` defaults from the other, as in R."""
         min_split = min(args.get("min_n", 3 * args.get("minbucket", 0) or 20), len(train))
-        params = TreeParams(
-            min_split=min_split,
-            min_leaf=args.get("minbucket", round(min_split / 3)),
-            max_depth=args["tree_depth"],
-        )
+        min_leaf = args.get("minbucket", round(min_split / 3))
+        params = TreeParams(min_split=min_split, min_leaf=min_leaf, max_depth=args["tree_depth"])
         ordered, surrogates = ordered_columns(train.encoder), _surrogate_params(args)
         grown, training = grow_decision_tree(
             *data, ordered, params, surrogates, args["cost_complexity"], context

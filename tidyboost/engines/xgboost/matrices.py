@@ -152,10 +152,8 @@ def training_matrix(train: DesignMatrix, args: Args, context: FitContext) -> Dat
             weights = factor * (np.ones(len(rows)) if weights is None else weights)
         return {"data": predictors(rows, indicators), "label": y, "weight": weights}
 
-    options = {
-        "missing": args.get("missing", np.nan),
-        "nthread": context.threads_for(train.cells, args.get("nthread")),
-    }
+    threads = context.threads_for(train.cells, args.get("nthread"))
+    options = {"missing": args.get("missing", np.nan), "nthread": threads}
     if not _uses_histograms(args) or train.cells <= _MAX_UNBINNED_CELLS:
         return UnnamedMatrix(**read(train), **options), indicators
     parts = _BatchIterator(indicators.parts(train) if indicators else train.parts(), read)
