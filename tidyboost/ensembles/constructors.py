@@ -160,9 +160,8 @@ def stacking(
 
 
 def _named(members: Mapping[str, Member]) -> dict[str, Member]:
-    if not (
-        isinstance(members, Mapping) and members and all(isinstance(n, str) and n for n in members)
-    ):
+    names = list(members) if isinstance(members, Mapping) else []
+    if not (names and all(isinstance(name, str) and name for name in names)):
         raise SpecError(
             "`members` must be a dict of models by name, such as "
             "{'forest': rand_forest(), 'line': linear_reg()}."

@@ -49,9 +49,8 @@ def out_of_fold(data: MemberData, outcome: Outcome, plan: Plan, context: FitCont
     search = Search(data.workflow, plan, metric, Control(save_pred=True, seed=context.seed))
     kind = "prob" if gives_probabilities(data.workflow) else None
     validated = ValidatedData(data.reader, data.rows, outcome, len(data.rows.x))
-    evaluator = Evaluator(
-        search, ParameterSet(), [{}], replace(context, prediction_type=kind), validated
-    )
+    context = replace(context, prediction_type=kind)
+    evaluator = Evaluator(search, ParameterSet(), [{}], context, validated)
     evaluator.evaluate(evaluator.add([{}]))
     features = np.full((len(data.rows), len(meta_feature_names("", outcome))), np.nan)
     for record in evaluator.history().records:

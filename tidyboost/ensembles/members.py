@@ -70,10 +70,8 @@ class MemberData:
             inputs = Inputs(rows.outcome, tuple(rows.x), terms=rows.terms)
             member = member.add_variables(rows.outcome, everything())
         else:
-            frame = pd.DataFrame(columns, copy=False)
-            inputs = member.preprocessor.inputs(
-                frame, [rows.weights_column] if rows.weights_column else []
-            )
+            reserved = [rows.weights_column] if rows.weights_column else []
+            inputs = member.preprocessor.inputs(pd.DataFrame(columns, copy=False), reserved)
         if inputs.outcome != rows.outcome:
             raise SpecError(
                 f"Its outcome is {inputs.outcome!r}, but the ensemble's is {rows.outcome!r}. "

@@ -56,9 +56,8 @@ def map_members(
 
     queue = _unclaimed_first(keys, context) if keys else tasks
     count = min(at_once or len(tasks), len(tasks))
-    done = dict(
-        chain.from_iterable(dispatch(run_task, queue, count, engine, context.threads, stop))
-    )
+    batches = dispatch(run_task, queue, count, engine, context.threads, stop)
+    done = dict(chain.from_iterable(batches))
     context.check()
     for message in dict.fromkeys(message for task in tasks for message in done[task][1]):
         warn(message)

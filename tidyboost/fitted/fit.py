@@ -11,11 +11,7 @@ from tidyboost.errors import SpecError, did_you_mean, listing, warn
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitting.preprocessing import encode_training_rows, fit_preprocessor, preprocess
 from tidyboost.fitting.training import train
-from tidyboost.fitting.validation import (
-    engine_outcome,
-    read_table,
-    validate_training_data,
-)
+from tidyboost.fitting.validation import engine_outcome, read_table, validate_training_data
 from tidyboost.params.placeholders import as_values
 from tidyboost.params.sets import ParameterSet
 from tidyboost.protocols.workflow import Tuned, WorkflowLike

@@ -75,8 +75,7 @@ class FittedModel(FitState):
         The data frame has the columns `trees` and `loss`. Lower is better, so a metric such as AUC
         is negated.
         """
-        losses = self.engine_fit.losses
-        if losses is None:
+        if (losses := self.engine_fit.losses) is None:
             raise SpecError(
                 "The model had no validation set. Fit with `stop_iter` or `validation`."
             )

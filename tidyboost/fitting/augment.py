@@ -13,7 +13,7 @@ from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.docstrings import shared_args
 from tidyboost.errors import DataError, listing
-from tidyboost.fitting.prediction import context_for
+from tidyboost.fitting.prediction import predict_batch
 from tidyboost.fitting.state import MODEL_ARGS, FitState
 from tidyboost.r_names import refusing_r_arguments
 
@@ -41,7 +41,7 @@ def augment(model: FitState, /, new_data: NewData) -> pd.DataFrame:
     engine_fit = model.engine_fit
     frame, processed, truth = with_truth(model, model.reader.frame(new_data))
     batch = engine_fit.input_pipeline.encode(replace(processed, y=None), engine_fit.engine)
-    prediction = engine_fit.predict(batch, context_for(batch))
+    prediction = predict_batch(engine_fit, batch)
     return prepend_columns(frame, augmented_columns(prediction, model.outcome, truth))
 
 

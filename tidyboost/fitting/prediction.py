@@ -78,8 +78,7 @@ def predict(
         raise SpecError("`level` and `std_error` are about intervals. Add type='conf_int'.")
     names = prediction_names(model, type)
     frame, batch = read_batch(model, new_data)
-    context = replace(context_for(batch), prediction_type=type or "class")
-    columns = model.outcome.prediction_columns(engine_fit.predict(batch, context))
+    columns = model.outcome.prediction_columns(predict_batch(engine_fit, batch, type or "class"))
     return pd.DataFrame({name: columns[name] for name in names}, index=frame.index)
 
 
@@ -106,6 +105,11 @@ def read_batch(model: FitState, new_data: NewData) -> tuple[pd.DataFrame, Encode
 def context_for(batch: EncodedBatch) -> FitContext:
     """The context for predicting outside a search: every core, if the batch is large."""
     return FitContext(threads=core_count() if len(batch.design) > _MAX_ROWS_ON_ONE_THREAD else 1)
+
+
+def predict_batch(fit: EngineFit, batch: EncodedBatch, type: str | None = None) -> Prediction:
+    """Predict outside a search. Given a `type`, the engine may skip the work of the others."""
+    return fit.predict(batch, replace(context_for(batch), prediction_type=type))
 
 
 def _interval_columns(
@@ -167,9 +171,8 @@ def multi_predict(
     columns = model.outcome.prediction_columns(stacked.take(at * len(frame) + rows))
     shown = values or points[0]
     settings = {name: np.array([point[name] for point in points])[at] for name in shown}
-    return pd.DataFrame(
-        {".row": rows, **settings, **{name: columns[name] for name in names}}, frame.index[rows]
-    )
+    predicted = {name: columns[name] for name in names}
+    return pd.DataFrame({".row": rows, **settings, **predicted}, frame.index[rows])
 
 
 def path_points(model: FitState, values: Mapping[str, Any]) -> list[Args]:

@@ -111,12 +111,9 @@ def encode_training_rows(
     pipeline = InputPipeline(prepared, encoder, outcome, present)
     if not isinstance(engine, MetaEngine):  # each member has a pipeline of its own
         pipeline = _adapt_to_engine(pipeline, spec, train, y)
-    return PreprocessedData(
-        pipeline,
-        pipeline.design(train, y),
-        None if validation is None else _encode_validation_set(validation, pipeline, engine),
-        tailor_of(workflow) if workflow.tailor else None,
-    )
+    design, tailor = pipeline.design(train, y), tailor_of(workflow) if workflow.tailor else None
+    held_out = None if validation is None else _encode_validation_set(validation, pipeline, engine)
+    return PreprocessedData(pipeline, design, held_out, tailor)
 
 
 def can_cast_to_float32(workflow: WorkflowLike, dataset: Dataset) -> bool:

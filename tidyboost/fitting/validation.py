@@ -220,13 +220,8 @@ class _TableChecks:
         synthetic = bool(recipe and (recipe.synthesizes_rows or recipe.reveals_outcome))
         rows = replace(processed, text=raw_text)
         widths = engine.validate_members(args, rows, outcome, synthetic=synthetic)
-        calibrated = tailor_of(self.workflow).method
-        if (
-            recipe
-            and recipe.changes_class_rates
-            and not calibrated
-            and engine.members_calibrate(args)
-        ):
+        resampled = recipe and recipe.changes_class_rates
+        if resampled and not tailor_of(self.workflow).method and engine.members_calibrate(args):
             raise SpecError(
                 "The ensemble's recipe changes how often each outcome occurs, as step_downsample() "
                 "does, so a member would be calibrated to those rates and not to the real ones. "

@@ -57,10 +57,8 @@ def plot_decision_regions(
         )
     columns = Schema(fields).conform(frame, names)
     axes = [_axis(name, fields[name]) for name in names]
-    rows = pd.DataFrame(
-        {"x": _coordinates(columns[names[0]]), "y": _coordinates(columns[names[1]])}
-    )
-    rows["group"] = MISSING
+    across, up = (_coordinates(columns[name]) for name in names)
+    rows = pd.DataFrame({"x": across, "y": up, "group": MISSING})
     if reader.has_outcome(frame):
         processed = first.engine_fit.input_pipeline.process(reader.read(frame, outcome=True))
         rows["group"] = outcome.encode(processed.y)
@@ -70,8 +68,7 @@ def plot_decision_regions(
 
     ticks = [_grid_points(axis, rows[side], steps) for axis, side in zip(axes, "xy", strict=True)]
     x, y = (side.ravel() for side in np.meshgrid(*ticks))
-    grid = {axis.name: _values(axis, at) for axis, at in zip(axes, (x, y), strict=True)}
-    points = pd.DataFrame(grid)
+    points = pd.DataFrame({names[0]: _values(axes[0], x), names[1]: _values(axes[1], y)})
     classes = predict(model, points) if isinstance(model, FitState) else model.predict(points)
     predicted = classes[".pred_class"].cat.codes
     jitters = np.random.default_rng(0).random((2, len(rows)))  # spreads the rows within a level
@@ -102,7 +99,5 @@ def _grid_points(axis: Axis, coordinates: "pd.Series[float]", steps: int) -> Flo
     return np.linspace(coordinates.min() - margin, coordinates.max() + margin, steps)
 
 
-def _values(axis: Axis, coordinates: Floats) -> Any:
-    return (
-        pd.Series(axis.levels).array.take(coordinates.astype(int)) if axis.levels else coordinates
-    )
+def _values(axis: Axis, ticks: Floats) -> Any:
+    return pd.Series(axis.levels).array.take(ticks.astype(int)) if axis.levels else ticks

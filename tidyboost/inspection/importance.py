@@ -154,15 +154,8 @@ def vip(
             f"{'`all_permutations`' if dots else f'A {geom}'} shows several shuffles. Add "
             "method='permute', train= and nsim=10, or leave it out."
         )
-    table, draws = _importance_table(model, measure)
-    return plot_importance(
-        table.head(maximum),
-        draws.head(maximum),
-        shape,
-        aesthetics,
-        horizontal=horizontal,
-        dots=dots,
-    )
+    table, draws = (each.head(maximum) for each in _importance_table(model, measure))
+    return plot_importance(table, draws, shape, aesthetics, horizontal=horizontal, dots=dots)
 
 
 def _importance_table(
@@ -230,9 +223,8 @@ def _permutation_importance(
         predictor.column(name)  # raises for an unknown name, before the slow work
     event_level = given.get("event_level", given.get("reference_class"))
     scorer, seed = one_scorer(predictor, given.get("metric"), event_level), given.get("seed")
-    return pd.DataFrame(
-        permuted_losses(predictor, chosen, scorer, times, resolve_seed(seed)), chosen
-    )
+    losses = permuted_losses(predictor, chosen, scorer, times, resolve_seed(seed))
+    return pd.DataFrame(losses, chosen)
 
 
 def _rows(model: Explainable, given: Mapping[str, Any]) -> pd.DataFrame:

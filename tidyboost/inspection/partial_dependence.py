@@ -10,6 +10,7 @@ from tidyboost.arguments import whole
 from tidyboost.data.columns import Columns, Floats, Values, kind_of, missing_mask
 from tidyboost.data.frames import NewData, free_name
 from tidyboost.data.prediction import Prediction
+from tidyboost.data.schema import Field
 from tidyboost.errors import DataError, SpecError, listing
 from tidyboost.fitting.prediction import context_for, path_points
 from tidyboost.inspection.perturbation import (
@@ -69,11 +70,8 @@ def partial_dependence(
     model = predictor.model
     observed, name = predictor.column(column), str(column)
     steps = whole("grid_resolution", grid_resolution, 2)
-    tried = (
-        _default_grid(name, observed, steps)
-        if grid is None
-        else _checked_grid(predictor, name, grid)
-    )
+    field = predictor.predictors[name]
+    tried = _default_grid(name, observed, steps) if grid is None else _conformed(name, grid, field)
     points, count = path_points(model, values) if values else [{}], len(predictor.rows)
     classes, weights = len(model.outcome.levels), predictor.weights
     for each in base_models(predictor.explained):
@@ -123,10 +121,9 @@ def _default_grid(name: str, values: Values, steps: int) -> Values:
     return np.linspace(*((low, high) if low < high else (distinct[0], distinct[-1])), steps)
 
 
-def _checked_grid(predictor: PerturbedPredictor, name: str, grid: Iterable[Any]) -> Values:
+def _conformed(name: str, grid: Iterable[Any], field: Field) -> Values:
     if not pd.api.types.is_list_like(grid) or not (listed := list(grid)):
         raise SpecError("`grid` must list the column's values. For a count, use grid_resolution=.")
-    field = predictor.predictors[name]
     values = field.conform(name, pd.Series(listed))
     if field.levels and (unseen := values.categories[len(field.levels) :].tolist()):
         raise SpecError(f"`grid` has {unseen[0]!r}, which {name!r} did not hold in training.")

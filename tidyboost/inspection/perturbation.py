@@ -14,7 +14,7 @@ from tidyboost.data.prediction import Prediction
 from tidyboost.data.schema import Field
 from tidyboost.errors import DataError, SpecError, did_you_mean, listing
 from tidyboost.fitting.input_pipeline import EncodedBatch
-from tidyboost.fitting.prediction import context_for
+from tidyboost.fitting.prediction import predict_batch
 from tidyboost.fitting.state import FitState
 from tidyboost.protocols.workflow import Unchanged
 from tidyboost.runtime.warnings import caught_warnings
@@ -147,16 +147,12 @@ class PerturbedPredictor:
         self, change: ColumnOverride | None = None, prediction_type: str | None = None
     ) -> Prediction:
         """Predict the table, with or without a change."""
-
-        def run(model: FitState, prediction_type: str | None) -> Prediction:
-            batch = self.batch(model, change)
-            context = replace(context_for(batch), prediction_type=prediction_type)
-            return model.engine_fit.predict(batch, context)
-
         if not isinstance(self.explained, Blended):
-            return run(self.explained, prediction_type)
+            batch = self.batch(self.model, change)
+            return predict_batch(self.model.engine_fit, batch, prediction_type)
         by_member = {
-            name: run(each, None) for name, each in self.explained.extract_members().items()
+            name: predict_batch(member.engine_fit, self.batch(member, change))
+            for name, member in self.explained.extract_members().items()
         }
         return self.explained.blend(by_member, len(change.values if change else self.rows))
 

@@ -58,9 +58,8 @@ def plot_tree(model: FitState, /, tree: int = 1, *, max_depth: int | None = None
         if (structure := _read_tree(engine_fit, number - 1)) is None:
             raise SpecError(f"The model has fewer than {number:,} trees. Lower `tree`.")
         structure = _in_user_units(structure, pipeline)
-        root = _box(
-            structure, structure.root, _depth_to_draw(structure, max_depth), pipeline, classes
-        )
+        depth = _depth_to_draw(structure, max_depth)
+        root = _box(structure, structure.root, depth, pipeline, classes)
     if not structure.boosted:
         prefix = f"Tree {number}: " if _read_tree(engine_fit, 1) else ""
         return plot_boxes(root, prefix + outcome.name, len(classes))
@@ -133,9 +132,7 @@ def _box(
         group, strength = int(np.argmax(node.value)), max(node.value)
     if node.split is None or not depth:
         return Box(lines, group, strength, cut_short=node.split is not None)
-    children = [
-        _box(structure, child, depth - 1, pipeline, classes) for child in node.split.children
-    ]
+    children = [_box(structure, each, depth - 1, pipeline, classes) for each in node.split.children]
     condition = _describe_split(node.split, pipeline.encoder)
     return Box(lines, group, strength, condition, children, node.split.missing_child)
 
@@ -164,13 +161,9 @@ def _describe_split(split: Split, encoder: Encoder) -> str:
     if split.levels is None and abs(split.threshold) >= _NO_THRESHOLD:
         return f"{name} is {'missing' if split.threshold < 0 else 'known'}"
     if not encoder.level_counts[split.column]:
-        shifted = encoder.rescalings.get(name, Rescaling()).shift
-        shown = (
-            f"{split.threshold:.{_SHIFTED_DIGITS}g}"
-            if shifted
-            else _format_threshold(split.threshold)
-        )
-        return f"{name} {sign} {shown}"
+        if encoder.rescalings.get(name, Rescaling()).shift:
+            return f"{name} {sign} {split.threshold:.{_SHIFTED_DIGITS}g}"
+        return f"{name} {sign} {_format_threshold(split.threshold)}"
     levels, codes = encoder.levels[name], np.arange(encoder.level_counts[split.column])
     passes = codes <= split.threshold if split.inclusive else codes < split.threshold
     if split.levels is not None:

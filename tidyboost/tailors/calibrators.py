@@ -62,11 +62,11 @@ class Isotonic:
     @classmethod
     def learn(cls, prob: Floats, truth: Ints, weights: Floats) -> "Isotonic":
         """Fit each class in turn."""
-        targets = (
-            soft_targets((truth == code).astype(int), weights, 2) for code in range(prob.shape[1])
-        )
-        pairs = zip(prob.T, targets, strict=True)
-        return cls(tuple(Steps.learn(p, target[:, 1], weights) for p, target in pairs))
+        curves = []
+        for code, column in enumerate(prob.T):
+            targets = soft_targets((truth == code).astype(int), weights, 2)
+            curves.append(Steps.learn(column, targets[:, 1], weights))
+        return cls(tuple(curves))
 
     def __call__(self, prob: Floats) -> Floats:
         """Calibrate probabilities."""

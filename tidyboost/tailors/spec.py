@@ -187,9 +187,8 @@ class Tailor:
     def check(self, outcome: Outcome, *, probabilities: bool) -> None:
         """Raise unless the adjustments suit the outcome and the model."""
         for name in self.adjustments:
-            if outcome.mode != (
-                "classification" if name.startswith("probability") else "regression"
-            ):
+            mode = "classification" if name.startswith("probability") else "regression"
+            if outcome.mode != mode:
                 raise SpecError(
                     f"adjust_{name}() does not apply to {outcome.mode}. Take it out of the "
                     "tailor, or change the model's mode."

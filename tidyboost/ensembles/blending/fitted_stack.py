@@ -19,7 +19,7 @@ from tidyboost.ensembles.parallel import wrap_member_errors
 from tidyboost.errors import counted, warn
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitting.augment import augmented_columns, prepend_columns, with_truth
-from tidyboost.fitting.prediction import context_for, prediction_names, read_batch
+from tidyboost.fitting.prediction import predict_batch, prediction_names, read_batch
 from tidyboost.inspection.decision_regions import plot_decision_regions
 from tidyboost.inspection.importance import vi, vip
 from tidyboost.inspection.partial_dependence import partial_dependence
@@ -268,7 +268,7 @@ class FittedStack(Blend):
         unused = np.zeros((rows, len(self._terms)))
         columns = [features.get(name, unused) for each in self.candidates.values() for name in each]
         _, batch = read_batch(self.meta, np.hstack(columns))
-        prediction = self.meta.engine_fit.predict(batch, context_for(batch))
+        prediction = predict_batch(self.meta.engine_fit, batch)
         scored = np.asarray(np.any([~np.isnan(each[:, 0]) for each in features.values()], axis=0))
         if not features or scored.all():
             return prediction
@@ -283,7 +283,7 @@ class FittedStack(Blend):
             for name, member in self.members.items():
                 with wrap_member_errors(name):
                     _, batch = read_batch(member, frame)
-                    predictions[name] = member.engine_fit.predict(batch, context_for(batch))
+                    predictions[name] = predict_batch(member.engine_fit, batch)
         for message in messages:
             warn(message)
         return self.blend(predictions, len(frame)), predictions
