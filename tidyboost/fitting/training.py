@@ -163,7 +163,7 @@ class EngineFit:
             return self._all_missing(batch)
         with wrap_errors(self.engine.name):
             parts = [
-                self._checked(self.engine.predict(self.state, part, context), part)
+                self._checked(self.engine.predict(self.state, part, context), part, context)
                 for part in batch.design.parts()
             ]
             prediction = parts[0] if len(parts) == 1 else Prediction.concatenate(parts)
@@ -183,16 +183,24 @@ class EngineFit:
             points = [{"trees": self.best_iteration_at(point)} for point in points]
         with wrap_errors(self.engine.name):
             for position, prediction in self.engine.predict_path(self.state, rows, points, context):
-                checked = self._checked(prediction, rows)
+                checked = self._checked(prediction, rows, context)
                 yield position, self.input_pipeline.restore_rows_and_classes(checked, batch)
 
-    def _checked(self, prediction: object, rows: DesignMatrix) -> Prediction:
-        """Return an engine's prediction, or raise if its type, shape or length is wrong."""
+    def _checked(self, prediction: object, rows: DesignMatrix, context: FitContext) -> Prediction:
+        """Return an engine's prediction, or raise if it is not what its rows call for."""
         if not isinstance(prediction, Prediction):
             fault: str | None = f"a {type(prediction).__name__}, where a Prediction is needed"
-        elif not (fault := rows.outcome.prediction_fault(prediction, len(rows))):
+        elif fault := rows.outcome.prediction_fault(prediction, len(rows)):
+            pass
+        elif prediction.prob is None and self._owes_probabilities(rows, context):
+            fault = "no `prob`. If it has no probabilities, make gives_probabilities() return False"
+        else:
             return prediction
         raise FitError(f"The {self.engine.name} engine's prediction is malformed: it gave {fault}.")
+
+    def _owes_probabilities(self, rows: DesignMatrix, context: FitContext) -> bool:
+        asked = "prob" in rows.outcome.prediction_types and context.prediction_type != "class"
+        return asked and self.engine.gives_probabilities(self.args)
 
     def _all_missing(self, batch: EncodedBatch) -> Prediction:
         """The prediction for a batch in which the engine can score no row."""

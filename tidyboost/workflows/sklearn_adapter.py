@@ -26,7 +26,7 @@ from tidyboost.errors import DataError, SpecError, counted
 from tidyboost.evaluation.backends.threads import thread_budget
 from tidyboost.fitted.fit import fit_workflow
 from tidyboost.fitted.model import FittedModel
-from tidyboost.fitting.prediction import context_for, read_batch
+from tidyboost.fitting.prediction import predict_batch, read_batch
 from tidyboost.protocols.adapter import Adapter, with_outcome
 from tidyboost.protocols.workflow import WorkflowLike
 from tidyboost.recipes.spec import Recipe
@@ -111,7 +111,7 @@ class WorkflowEstimator(Adapter):
     def _prediction(self, x: Any) -> Prediction:
         frame = self.new_frame(x)
         _, batch = read_batch(self.model_, frame)
-        prediction = self.model_.engine_fit.predict(batch, context_for(batch))
+        prediction = predict_batch(self.model_.engine_fit, batch)
         if unscored := int(prediction.missing.sum()):
             raise DataError(
                 f"The model cannot score {counted(unscored, 'row')} with NaN or infinite "
