@@ -135,9 +135,8 @@ def parse_iso_dates(name: str, values: Values, *, zoned: bool | None = None) -> 
             f"Column {name!r} should hold dates, but has {listing(unparsed, 3)}. Write them as "
             "2024-03-11 or 2024-03-11T14:30:00, or convert them with pd.to_datetime(format=...)."
         )
-    if zoned is not None and (
-        mismatched := text[dates.notna() & ((parts["offset"] != "") != zoned)].tolist()
-    ):
+    has_offset = parts["offset"] != ""
+    if zoned is not None and (mismatched := text[dates.notna() & (has_offset != zoned)].tolist()):
         raise DataError(
             f"Column {name!r} had {'a' if zoned else 'no'} time zone in training, but now has "
             f"{listing(mismatched, 3)}. Write each time {'with' if zoned else 'without'} an "

@@ -83,9 +83,7 @@ class Encoder:
         """Learn the encoding of training rows. Levels in the `validation` set count as seen."""
         formula = dataset.terms or Terms(tuple((name,) for name in dataset.x))
         nominal = {name: x for name, x in dataset.x.items() if isinstance(x, pd.Categorical)}
-        levels = {
-            name: _known_levels(x, validation and validation.x[name]) for name, x in nominal.items()
-        }
+        levels = {n: _known_levels(x, validation and validation.x[n]) for n, x in nominal.items()}
         if encoding == "none":
             return cls(encoding, tuple(((name, "number"),) for name in dataset.x), levels)
 

@@ -55,20 +55,17 @@ def logic(function: Callable[[Any, Any], Any], *operands: Values) -> Values:
 def compare(function: Callable[[Any, Any], Any], left: Values, right: Values) -> Values:
     """Compare numbers, dates or labels. The result is missing where either value is."""
     left, right = _as_days(left, right), _as_days(right, left)
+    equality = function in (operator.eq, operator.ne)
     if _is_date(left) or _is_date(right):
         result = function(left, right)
     elif _is_label(left) or _is_label(right):
-        if function in (operator.eq, operator.ne):
-            result = function(_objects(left), _objects(right))
-        else:
-            result = function(left, right)
+        result = function(_objects(left), _objects(right)) if equality else function(left, right)
     else:
-        if function in (operator.eq, operator.ne) and _has_digits(left, right):
+        if equality and _has_digits(left, right):
             require_digits(left, right)
         result = function(*(_whole_numbers((left, right)) or (numbers(left), numbers(right))))
-    result, unknown = np.broadcast_arrays(
-        np.atleast_1d(result), missing_mask(left) | missing_mask(right)
-    )
+    unknown = missing_mask(left) | missing_mask(right)
+    result, unknown = np.broadcast_arrays(np.atleast_1d(result), unknown)
     return pd.arrays.BooleanArray(result.astype(bool), unknown.copy())
 
 

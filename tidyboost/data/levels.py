@@ -140,6 +140,20 @@ def locate(found: Sequence[Level], levels: Sequence[Level]) -> list[int]:
     return codes
 
 
+def with_levels(
+    values: pd.Categorical, levels: Sequence[Level], ordered: bool, rest: int | None = None
+) -> pd.Categorical:
+    """Recode a column to these levels. Others go to the position `rest`, or are appended."""
+    found, levels = values.categories.tolist(), list(levels)
+    codes = locate(found, levels)
+    for position, code in enumerate(codes):
+        if code == UNSEEN:
+            codes[position] = len(levels) if rest is None else rest
+            if rest is None:
+                levels.append(canonical(found[position]))
+    return from_codes(recode(values.codes, codes), levels, ordered)
+
+
 def are_levels(levels: Sequence[Level]) -> bool:
     """Whether these can be a categorical's levels: none is missing or repeated."""
     return len(set(levels)) == len(levels) and not pd.Series(levels, dtype=object).hasnans

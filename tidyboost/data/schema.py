@@ -26,7 +26,6 @@ from tidyboost.data.columns import (
 from tidyboost.data.frames import require_columns
 from tidyboost.data.integers import LongIntegers, has_long, rounded
 from tidyboost.data.levels import (
-    UNSEEN,
     Level,
     Levels,
     are_levels,
@@ -35,10 +34,9 @@ from tidyboost.data.levels import (
     has_other_spellings,
     is_categorical,
     levels_of,
-    locate,
     loses_digits,
     match_levels,
-    recode,
+    with_levels,
 )
 from tidyboost.errors import DataError, Faults, SpecError, listing
 
@@ -116,14 +114,7 @@ class Field:
         matched, unseen = match_levels(values, self.levels)
         if not unseen:
             return from_codes(matched, self.levels, self.ordered)
-        batch = as_levels(values)
-        found = levels_of(batch)
-        codes, levels = locate(found, self.levels), list(self.levels)
-        for position, level in enumerate(found):
-            if codes[position] == UNSEEN:
-                codes[position] = len(levels)
-                levels.append(level)
-        return from_codes(recode(batch.codes, codes), levels, self.ordered)
+        return with_levels(as_levels(values), self.levels, self.ordered)
 
     def _numbers(self, name: str, values: Values) -> Values:
         kind = kind_of(values)
@@ -221,9 +212,7 @@ class Schema:
             if not field.text or name in keep or (known and len(field.levels) <= _MAX_KEPT_LEVELS):
                 continue
             wanted = set().union(*known)
-            kept = (
-                level for level in field.levels if level in wanted or has_other_spellings(level)
-            )
+            kept = (each for each in field.levels if each in wanted or has_other_spellings(each))
             fields[name] = replace(field, levels=tuple(kept) if known else ())
         return Schema(fields)
 

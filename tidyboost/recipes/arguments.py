@@ -3,11 +3,11 @@
 from collections.abc import Callable, Mapping
 from typing import Any, TypedDict
 
-import numpy as np
 import pandas as pd
 
 from tidyboost.arguments import number
 from tidyboost.errors import SpecError, listing
+from tidyboost.params.ranges import plain
 from tidyboost.seeds import resolve_seed
 
 
@@ -54,7 +54,7 @@ def listed(name: str, value: Any) -> tuple[Any, ...]:
         raise SpecError(f"`{name}` must be a list of values, with none missing, not {value!r}.")
     if len(set(items)) < len(items):
         raise SpecError(f"`{name}` has a value twice: {listing(items)}.")
-    return tuple(item.item() if isinstance(item, np.generic) else item for item in items)
+    return tuple(map(plain, items))
 
 
 def single(name: str, value: Any) -> Any:

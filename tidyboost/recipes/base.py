@@ -155,9 +155,8 @@ class BaseStep:
         except DataError as error:
             raise DataError(f"In {self.call}: {error}") from None
         faults = Faults()
-        if kinds and (
-            wrong := [f"{n!r} is {kind}" for n, v in x.items() if (kind := kind_of(v)) not in kinds]
-        ):
+        found = {name: kind_of(values) for name, values in x.items()} if kinds else {}
+        if wrong := [f"{name!r} is {kind}" for name, kind in found.items() if kind not in kinds]:
             faults.append(
                 f"{self.call} takes {' or '.join(kinds)} columns, but {', '.join(wrong)}. "
                 f"{_REMEDIES[kinds[0]]}"

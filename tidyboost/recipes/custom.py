@@ -159,14 +159,13 @@ class CustomStepAdapter(BaseStep):
 
         In that case, only the columns that the step changes in place are kept.
         """
-        absent = {
-            n: missing_column(n, field, rows) for n, field in state["takes"].items() if n not in x
-        }
+        takes = state["takes"]
+        absent = {n: missing_column(n, field, rows) for n, field in takes.items() if n not in x}
         gives = {n: field for n, field in state["gives"].items() if not absent or n in x}
         if not rows or not gives:
             return [(name, missing_column(name, field, rows)) for name, field in gives.items()]
-        filled = {name: x.get(name, absent.get(name)) for name in state["takes"]}
-        result = self._apply(filled, state["takes"], state["learned"], rows)
+        filled = {name: x.get(name, absent.get(name)) for name in takes}
+        result = self._apply(filled, takes, state["learned"], rows)
         if result.keys() != state["gives"].keys():
             raise SpecError(
                 f"{self.call} gave the columns {listing(state['gives'])} in training, but now "
@@ -201,9 +200,7 @@ class CustomStepAdapter(BaseStep):
             extra["y"] = user_frame({name: train.columns[name][rows]}, train.text, len(rows))[name]
         if "weights" in inspect.signature(self.args["step"].learn).parameters:
             extra["weights"] = None if train.weights is None else pd.Series(train.weights[rows])
-        frame = user_frame(
-            {name: values[rows] for name, values in x.items()}, train.text, len(rows)
-        )
+        frame = user_frame({n: values[rows] for n, values in x.items()}, train.text, len(rows))
         return self._call("learn", frame, **extra)
 
     def _outcome(self, x: Columns, train: TrainingData) -> str:

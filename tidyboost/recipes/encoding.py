@@ -1,13 +1,13 @@
-"""Change the levels of a categorical column, or encode them as numbers."""
+"""Encode the levels of a categorical column as numbers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from tidyboost.data.columns import Floats
 from tidyboost.data.encoding import MAX_COLUMNS, polynomial_contrasts
-from tidyboost.data.levels import UNSEEN, Level, from_codes, locate, match_levels, recode
+from tidyboost.data.levels import Level, match_levels
 from tidyboost.errors import DataError
 
 
@@ -40,25 +40,12 @@ def filled(
     return [(name, np.where(unknown, fill, values)) for (name, values), fill in pairs]
 
 
-def check_column_count(count: int, user: str, widest: str) -> None:
-    """Raise before a step makes too many columns. `widest` is the source of the most."""
-    if count > MAX_COLUMNS:
+def check_column_count(widths: Mapping[str, int], user: str) -> None:
+    """Raise before a step makes too many columns. `widths` counts them by their source."""
+    if (count := sum(widths.values())) > MAX_COLUMNS:
+        widest = max(widths, key=widths.__getitem__)
         raise DataError(
             f"{user} would make {count:,} columns, and the limit is {MAX_COLUMNS:,}; {widest!r} "
             "makes the most. If it is an ID, give it that role with update_role(). Otherwise use "
             "step_other(), step_dummy_hash() or step_lencode_glm()."
         )
-
-
-def with_levels(
-    values: pd.Categorical, levels: Sequence[Level], ordered: bool, rest: int | None = None
-) -> pd.Categorical:
-    """Recode a column to these levels. Others go to the position `rest`, or are appended."""
-    found, levels = values.categories.tolist(), list(levels)
-    codes = locate(found, levels)
-    for position, code in enumerate(codes):
-        if code == UNSEEN:
-            codes[position] = len(levels) if rest is None else rest
-            if rest is None:
-                levels.append(found[position])
-    return from_codes(recode(values.codes, codes), levels, ordered)

@@ -33,9 +33,8 @@ def learn_steps(
         raise DataError("There are no rows to train on.")
     # Text arrives with the whole table's levels. The outcome keeps them, for its probabilities.
     found = [name for name in train.text if "outcome" not in train.roles[name]]
-    train = replace(
-        train, columns=train.columns | {n: _drop_unused_levels(train.columns[n]) for n in found}
-    )
+    narrowed = {name: _drop_unused_levels(train.columns[name]) for name in found}
+    train = replace(train, columns=train.columns | narrowed)
     given, steps, inputs = train.roles, [], {}
     for number, operation in enumerate(operations):
         context.check()
@@ -50,11 +49,8 @@ def learn_steps(
         imputed = {n for later in steps[number:] if later.operation.imputes for n in later.gives}
         steps[number] = with_fills(steps[number], before, train, imputed)
     roles = {name: train.roles[name] for name in train.columns}
-    predictors = {
-        name: train.columns[name]
-        for name, held in roles.items()
-        if "predictor" in held and "outcome" not in held
-    }
+    names = [name for name in train.with_role("predictor") if "outcome" not in roles[name]]
+    predictors = {name: train.columns[name] for name in names}
     learned = LearnedSteps(
         steps=_let_unseen_through(steps),
         given=given,
@@ -123,16 +119,15 @@ def _let_unseen_through(steps: Sequence[Learned]) -> tuple[Learned, ...]:
     tolerated: set[str] = set()
     updated = []
     for step in reversed(steps):
+        operation, state = step.operation, step.state
         handled.difference_update(step.removes)
         tolerated.difference_update(step.removes, step.gives)
         if step.levels:
             passing = handled | tolerated
             step = replace(step, levels={n: v for n, v in step.levels.items() if n not in passing})
-        if not step.operation.skip:
-            handled.update(n for n in step.reads if step.operation.takes_unseen(n, step.state))
-            tolerated.update(
-                n for n in step.reads if step.operation.tolerates_unseen(n, step.state)
-            )
+        if not operation.skip:
+            handled.update(n for n in step.reads if operation.takes_unseen(n, state))
+            tolerated.update(n for n in step.reads if operation.tolerates_unseen(n, state))
         updated.append(step)
     return tuple(reversed(updated))
 

@@ -44,9 +44,8 @@ class PreparedRecipe:
     def for_saving(self) -> "PreparedRecipe":
         """Drop the levels that no step needs, so that a file holds no text from IDs."""
         outcomes = [name for name, roles in self.learned.given.items() if "outcome" in roles]
-        return replace(
-            self, schema=self.schema.without_unused_levels(self.learned.level_uses(), outcomes)
-        )
+        schema = self.schema.without_unused_levels(self.learned.level_uses(), outcomes)
+        return replace(self, schema=schema)
 
     _repr_html_ = as_html
 

@@ -59,10 +59,7 @@ def _check_predictors(learned: LearnedSteps, before: Dataset) -> None:
         )
     if not learned.predictors:
         raise DataError("The recipe leaves no predictors. Loosen its filters, or check roles.")
-    if not any(
-        before.outcome in step.reads or (step.operation.skip and step.gives)
-        for step in learned.steps
-    ):
+    if not any(before.outcome in s.reads or (s.operation.skip and s.gives) for s in learned.steps):
         return
     table = learned.run({name: values[:0] for name, values in before.x.items()}, 0, {})
     for name in learned.predictors:

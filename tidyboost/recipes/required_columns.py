@@ -34,11 +34,7 @@ def inputs(
 
 def set_aside(steps: Sequence[BaseStep], table: AnyTable, roles: Roles) -> list[str]:
     """The columns, such as IDs, that no model uses and no step selects."""
-    others = {
-        name: table[name]
-        for name, held in roles.items()
-        if "predictor" not in held and "outcome" not in held
-    }
+    others = {name: table[name] for name in _outside_model(roles)}
     for step in steps:
         if isinstance(step, Select):
             return []
@@ -53,7 +49,7 @@ def declared_categorical(steps: Sequence[BaseStep], table: AnyTable, roles: Role
 
     A step names them or parses them as dates, or no engine will see them.
     """
-    found = {name for name, held in roles.items() if not {"predictor", "outcome"} & set(held)}
+    found = set(_outside_model(roles))
     left = {name: table[name] for name in roles}
     for step in steps:
         mentioned = (selector for each in step.mentions() for selector in each)
@@ -67,6 +63,11 @@ def declared_categorical(steps: Sequence[BaseStep], table: AnyTable, roles: Role
                 found |= removed
             left = {name: values for name, values in left.items() if name not in removed}
     return found & roles.keys()
+
+
+def _outside_model(roles: Roles) -> list[str]:
+    """The columns that are neither predictors nor outcomes."""
+    return [n for n, held in roles.items() if "predictor" not in held and "outcome" not in held]
 
 
 def _select(table: AnyTable, selectors: Iterable[Selector], roles: Roles) -> list[str]:

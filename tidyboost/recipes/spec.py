@@ -168,9 +168,8 @@ class Recipe:
         aside = frozenset(required_columns.set_aside(self.steps, frame, self.roles))
         schema, columns = Schema.learn(frame, [name for name in self.roles if name not in aside])
         text = frozenset(name for name, known in schema.fields.items() if known.text)
-        train = TrainingData(
-            columns, dict(self.roles), text, RowMetadata.plain(len(frame)), aside=aside
-        )
+        row_metadata = RowMetadata.plain(len(frame))
+        train = TrainingData(columns, dict(self.roles), text, row_metadata, aside=aside)
         context = FitContext(seed=derive_seed(resolve_seed(seed), "prep"))
         learned, end = learn_steps(self.steps, train, context)
         learned.refuse_skipped_predictors()
@@ -284,9 +283,8 @@ class Recipe:
     def columns_depend_on_rows(self) -> bool:
         """Whether other training rows may give other columns, through their levels or a filter."""
         filters = ("zv", "nzv", "corr", "lincomb")
-        return self.reveals_outcome or any(
-            step.encodes_levels or step.name in filters for step in self.steps
-        )
+        chooses = any(step.encodes_levels or step.name in filters for step in self.steps)
+        return chooses or self.reveals_outcome
 
     @property
     def changes_class_rates(self) -> bool:
@@ -430,10 +428,8 @@ def recipe(formula: str | Table | None = None, data: Table | str | None = None) 
     if formula is None:
         return Recipe(dict.fromkeys(names, ()), data=frame)
     outcome, _, variables = split_formula(text("formula", formula))
-    if outcome is None:
-        terms = read_terms(str(formula), names)
-    else:
-        terms = read_formula(str(formula), names).terms or read_terms(str(formula), names)
+    found = None if outcome is None else read_formula(str(formula), names).terms
+    terms = found or read_terms(str(formula), names)
     plain = all(isinstance(variable, str | None) for variable in (outcome, *variables))
     if not plain or any(len(term) > 1 for term in terms.products):
         raise FormulaError(

@@ -42,11 +42,8 @@ def with_fills(
         levels, counts = levels_of(values), value_counts(values, weights)
         # Among polynomial contrasts, a level with no rows still has its place in the order.
         if name in known and (one_hot or not values.ordered):
-            known[name] = tuple(
-                level
-                for level, count in zip(levels, counts, strict=True)
-                if count or (name, level) in kept_empty
-            )
+            pairs = zip(levels, counts, strict=True)
+            known[name] = tuple(level for level, n in pairs if n or (name, level) in kept_empty)
         # Where training rows have missing values, a later step or the engine has learned from them.
         if not counts.any() or weights[values.codes == MISSING].any():
             continue

@@ -59,11 +59,8 @@ def compute_training(
     if isinstance(formula, Expression):
         require_columns(train.columns, formula.columns, f"{formula.text!r} in {user}")
         values = formula.evaluate(train.columns, len(train))
-        return (
-            values,
-            isinstance(values, pd.Categorical) and not formula.declares_levels,
-            formula.columns,
-        )
+        text = isinstance(values, pd.Categorical) and not formula.declares_levels
+        return values, text, formula.columns
     try:
         x = {name: train.columns[name] for name in offered}
         result = call(formula, x, train.text, len(train), user)

@@ -58,11 +58,8 @@ class Discretize(Columnwise):
         breaks = np.unique(np.quantile(seen, np.linspace(0, 1, bins + 1)))
         breaks[[0, -1]] = -math.inf, math.inf
         has_missing, prefix = len(seen) < len(values), self.args["prefix"]
-        return (
-            breaks,
-            (*[f"{prefix}_missing"] * has_missing, *numbered(prefix, len(breaks) - 1)),
-            has_missing,
-        )
+        labels = (*[f"{prefix}_missing"] * has_missing, *numbered(prefix, len(breaks) - 1))
+        return breaks, labels, has_missing
 
     def check_state(self, state: State) -> None:
         for each in state.values():

@@ -35,8 +35,7 @@ class Dummy(Expander):
     checks: ClassVar = {"one_hot": flag, "sparse": partial(one_of, options=("auto", "no"))}
 
     def learn(self, x: Columns, train: TrainingData) -> State:
-        if sizes := {name: len(values.categories) for name, values in x.items()}:
-            check_column_count(sum(sizes.values()), self.call, max(sizes, key=sizes.__getitem__))
+        check_column_count({name: len(values.categories) for name, values in x.items()}, self.call)
         return super().learn(x, train)
 
     def learn_column(self, name: str, values: pd.Categorical, train: TrainingData) -> State:
@@ -69,9 +68,8 @@ class Integer(Columnwise):
     def apply_column(self, name: str, values: Values, state: State) -> Floats:
         if isinstance(state, tuple):
             values = classes_of(values)
-            return map_levels(
-                values, self._numbers(locate(values.categories.tolist(), state), state)
-            )
+            places = locate(values.categories.tolist(), state)
+            return map_levels(values, self._numbers(places, state))
         values = as_floats(values)
         numbers = self._numbers(pd.Index(state).get_indexer(pd.Index(values)), state)
         return np.where(np.isnan(values), np.nan, numbers)
@@ -107,9 +105,8 @@ class Hash(Expander):
         labels = (label(level).encode(errors="surrogatepass") for level in levels_of(values))
         hashes = np.fromiter(map(murmurhash3_32, labels), np.int64)[values.codes[rows]]
         block = np.zeros((count, len(values)))
-        block[np.abs(hashes) % count, rows] = (
-            np.where(hashes < 0, -1, 1) if self.args["signed"] else 1
-        )
+        signs = np.where(hashes < 0, -1, 1) if self.args["signed"] else 1
+        block[np.abs(hashes) % count, rows] = signs
         block[:, values.codes < 0] = np.nan
         return zip(numbered(f"{self.args['prefix']}_{name}_", count), block, strict=True)
 

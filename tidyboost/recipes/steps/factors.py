@@ -15,14 +15,13 @@ import pandas as pd
 from tidyboost.arguments import flag, number
 from tidyboost.data.columns import Columns, Floats, Values
 from tidyboost.data.integers import exact
-from tidyboost.data.levels import MISSING, UNSEEN, Level, from_codes, levels_of, locate
+from tidyboost.data.levels import MISSING, UNSEEN, Level, from_codes, levels_of, locate, with_levels
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, FitError, SpecError, did_you_mean, listing, warn
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
 from tidyboost.recipes.arguments import Options, listed, optional, single, text
 from tidyboost.recipes.base import Columnwise, NewColumns, R, Report, State, step_args
-from tidyboost.recipes.encoding import with_levels
 from tidyboost.recipes.statistics import value_counts
 from tidyboost.recipes.training import TrainingData
 
@@ -113,9 +112,8 @@ class Other(Novel):
 
     def apply_column(self, name: str, values: pd.Categorical, state: State) -> Values:
         kept, pooled = state
-        return (
-            with_levels(values, (*kept, self.args["other"]), False, len(kept)) if pooled else values
-        )
+        levels = (*kept, self.args["other"])
+        return with_levels(values, levels, False, len(kept)) if pooled else values
 
     def takes_unseen(self, name: str, state: State) -> bool:
         return bool(state[name][1])

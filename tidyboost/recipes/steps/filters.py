@@ -127,9 +127,8 @@ class LinearCombination(ColumnFilter):
         start = int(np.cumprod(new > tolerances[: len(new)]).sum())
         columns = columns[start:, start:]
         basis, rank, removed = np.empty_like(columns), 0, []
-        for name, column, tolerance in zip(
-            list(x)[start:], columns, tolerances[start:], strict=True
-        ):
+        later = zip(list(x)[start:], columns, tolerances[start:], strict=True)
+        for name, column, tolerance in later:
             rest = column
             for _ in range(2):  # the second pass removes the first one's rounding error
                 rest = rest - (basis[:rank] @ rest) @ basis[:rank]
@@ -270,9 +269,8 @@ def step_corr(
         >>> prepared.bake(train).columns.tolist()
         ['a', 'c']
     """
-    return recipe.with_step(
-        HighCorrelation.of(columns, options, threshold=threshold, method=method)
-    )
+    step = HighCorrelation.of(columns, options, threshold=threshold, method=method)
+    return recipe.with_step(step)
 
 
 @step_args(LinearCombination)

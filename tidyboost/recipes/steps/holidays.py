@@ -102,9 +102,8 @@ class Holiday(Calendar):
     def expand(self, name: str, values: Values, state: State) -> NewColumns:
         codes, distinct = pd.factorize(_days(values).view(np.int64))
         days = distinct.view("M8[D]")
-        years = [
-            y for y in np.unique(days.astype("M8[Y]").astype(int) + 1970).tolist() if 0 < y < 9999
-        ]
+        spanned = np.unique(days.astype("M8[Y]").astype(int) + 1970).tolist()
+        years = [year for year in spanned if 0 < year < 9999]
         for holiday, own in self.args["holidays"].items():
             dates = own or [_date(holiday, y) for y in years if y >= _SINCE.get(holiday, 0)]
             found = np.isin(days, np.array(dates, "M8[D]"))

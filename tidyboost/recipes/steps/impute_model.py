@@ -18,7 +18,7 @@ from tidyboost.data.columns import (
     kind_of,
     missing_mask,
 )
-from tidyboost.data.levels import Level, levels_of, locate
+from tidyboost.data.levels import Level, levels_of, locate, with_levels
 from tidyboost.data.rescaling import Rescaling, extreme_columns
 from tidyboost.data.selectors import Selection, Selector, all_predictors, as_selectors
 from tidyboost.errors import DataError, SpecError, counted, listing, warn
@@ -26,7 +26,7 @@ from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
 from tidyboost.recipes.arguments import Options, optional_seed
 from tidyboost.recipes.base import BaseStep, NewColumns, R, State, step_args
-from tidyboost.recipes.encoding import check_column_count, map_levels, with_levels
+from tidyboost.recipes.encoding import check_column_count, map_levels
 from tidyboost.recipes.neighbors import gower, majority_vote, nearest_neighbors
 from tidyboost.recipes.regression import (
     Source,
@@ -103,9 +103,8 @@ class Imputer(BaseStep):
         if missing:
             incomplete = np.unique(np.concatenate(list(missing.values())))
             places = {name: np.searchsorted(incomplete, at) for name, at in missing.items()}
-            found = self.predict(
-                _matrix({n: x[n][incomplete] for n in sources}, levels), state, places
-            )
+            matrix = _matrix({n: x[n][incomplete] for n in sources}, levels)
+            found = self.predict(matrix, state, places)
             for name, values in zip(missing, found, strict=True):
                 filled[name] = self._filled(x[name], missing[name], values, levels[name])
             if left := {n: count for n in missing if (count := int(missing_mask(filled[n]).sum()))}:
@@ -170,12 +169,10 @@ class KnnImputer(Imputer):
             block = distances(x[rows])
             for position in np.flatnonzero(wanted[rows].any(axis=0)).tolist():
                 some, at = wanted[rows, position], targets[position]
-                near = known[
-                    nearest_neighbors(block[some] + excluded[position], counts[position]), at
-                ]
-                found[names[at]][rows[some]] = (
-                    majority_vote(near) if nominal[at] else near.mean(axis=1)
-                )
+                nearest = nearest_neighbors(block[some] + excluded[position], counts[position])
+                near = known[nearest, at]
+                fills = majority_vote(near) if nominal[at] else near.mean(axis=1)
+                found[names[at]][rows[some]] = fills
         return [found[name][rows] for name, rows in missing.items()]
 
 
@@ -207,22 +204,18 @@ class RegressionImputer(Imputer):
 
     def learn_models(self, matrix: Floats, state: State, train: TrainingData) -> Mapping[str, Any]:
         sizes = {name: len(levels or ()) for name, levels in state["levels"].items()}
-        if any(sizes.values()):
-            check_column_count(sum(sizes.values()), self.call, max(sizes, key=sizes.__getitem__))
+        check_column_count(sizes, self.call)
         weights, models = np.ones(len(train)) if train.counts is None else train.counts, {}
         complete_rows = ~np.isnan(matrix[:, : state["sources"]].max(axis=1))
+        usable = (weights > 0) & (complete_rows | self.supports_missing)
         for name in state["targets"]:
             y = matrix[:, list(sizes).index(name)]
             sources = list(self.others(matrix, state, name).values())
-            rows = np.flatnonzero(
-                ~np.isnan(y) & (weights > 0) & (complete_rows | self.supports_missing)
-            )
+            rows = np.flatnonzero(usable & ~np.isnan(y))
             if not len(rows):
                 raise DataError(f"{self.call} needs complete rows. Narrow `impute_with`.")
-            zeros = sum(levels for _, levels in sources)
-            sparse = (
-                zeros > max(_SPARSE_MIN_LEVELS, 20 * len(sources)) and complete_rows[rows].all()
-            )
+            wide = sum(levels for _, levels in sources) > max(_SPARSE_MIN_LEVELS, 20 * len(sources))
+            sparse = wide and complete_rows[rows].all()
             x = (sparse_design if sparse else dense_design)(sources, rows)
             y, seed = indicators(y[rows], sizes[name]).T, derive_seed(train.seed, name)
             models[name] = self.learn_model(x, np.ascontiguousarray(y), weights[rows], seed)
@@ -434,7 +427,6 @@ def step_impute_bag(
         >>> prepared.bake(pd.DataFrame({"a": [9], "x": [None]}))["x"].round(6).tolist()
         [90.0]
     """
-    step = BaggedImputer.of(
-        columns, options, trees=trees, impute_with=_sources(impute_with), seed=seed
-    )
+    sources = _sources(impute_with)
+    step = BaggedImputer.of(columns, options, trees=trees, impute_with=sources, seed=seed)
     return recipe.with_step(step)

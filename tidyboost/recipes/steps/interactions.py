@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import product
 from typing import ClassVar, Unpack
 
-import numpy as np
 import pandas as pd
 
 from tidyboost.data import selectors
@@ -55,8 +54,7 @@ class Interact(ColumnCreator):
         used = dict.fromkeys(name for term in terms for name in term)
         levels = {n: levels_of(x[n]) for n in used if isinstance(x[n], pd.Categorical)}
         widths = [math.prod(len(levels[n]) - 1 for n in term if n in levels) for term in terms]
-        if terms:
-            check_column_count(sum(widths), self.call, ":".join(terms[np.argmax(widths)]))
+        check_column_count(dict(zip(map(":".join, terms), widths, strict=True)), self.call)
         return {"terms": terms, "columns": tuple(used), "levels": levels}
 
     def reads(self, x: Columns, state: State) -> Iterable[str]:

@@ -39,9 +39,7 @@ class Mutate(BaseStep):
     options: ClassVar = {**BaseStep.options, "role": "predictor"}
 
     def terms(self) -> list[str]:
-        return [
-            f"{name}={formula_text(formula)}" for name, formula in self.args["formulas"].items()
-        ]
+        return [f"{name}={formula_text(each)}" for name, each in self.args["formulas"].items()]
 
     def mentions(self) -> list[tuple[Selector, ...]]:
         formulas = self.args["formulas"]

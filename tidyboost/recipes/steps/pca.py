@@ -100,15 +100,10 @@ class Pca(ColumnCreator):
     def variances(state: State) -> pd.DataFrame:
         """The table of each component's variance, in units and in percent, with running sums."""
         each, total = (state["variances"], state["total"]) if state else (np.empty(0), 1)
-        terms = ["variance", "cumulative variance", "percent variance"]
+        names = "variance", "cumulative variance", "percent variance", "cumulative percent variance"
         values = [each, each.cumsum(), 100 * each / total, 100 * each.cumsum() / total]
-        return pd.DataFrame(
-            {
-                "terms": np.repeat([*terms, "cumulative percent variance"], len(each)),
-                "value": np.concatenate(values),
-                "component": np.tile(np.arange(len(each)) + 1, 4),
-            }
-        )
+        terms, components = np.repeat(names, len(each)), np.tile(np.arange(len(each)) + 1, 4)
+        return pd.DataFrame({"terms": terms, "value": np.hstack(values), "component": components})
 
 
 def _axes(matrix: Floats, only: int | None) -> tuple[Floats, Floats]:

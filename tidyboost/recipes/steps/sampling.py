@@ -135,9 +135,7 @@ class Upsample(ClassSampler):
 
     def rows(self, x: Columns, train: TrainingData) -> Ints:
         classes, random = self.classes(x), self.random(train)
-        copies = [
-            random.choice(classes[c], count) for c, count in self.rows_to_add(classes).items()
-        ]
+        copies = [random.choice(classes[c], n) for c, n in self.rows_to_add(classes).items()]
         return np.concatenate([np.arange(len(train)), *copies])
 
 

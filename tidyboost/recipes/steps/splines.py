@@ -82,9 +82,8 @@ class Spline(Expander):
         knots, weights = state
         # The pieces between knots that coincide are empty, and must not be extended outwards.
         first = int(np.searchsorted(knots, knots[0], "right")) - self.degree - 1
-        spline = BSpline.construct_fast(
-            knots[first:], np.ascontiguousarray(weights[first:]), self.degree
-        )
+        coefficients = np.ascontiguousarray(weights[first:])
+        spline = BSpline.construct_fast(knots[first:], coefficients, self.degree)
         inside = values.clip(knots[0], knots[-1]) if self.linear_tails else values
         basis = spline(inside)
         if len(beyond := np.flatnonzero(values != inside)):

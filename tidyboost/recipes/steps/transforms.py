@@ -84,11 +84,11 @@ class YeoJohnson(Columnwise):
         if not len(above):
             found = self.estimate_one_sided(values, below, lambda power: 2 - power)
             return found and (found[0], -found[1])
-        power = self.estimate(
-            values,
-            lambda power: np.concatenate([_box_cox(above, power), -_box_cox(below, 2 - power)]),
-            above.sum() - below.sum(),
-        )
+
+        def transform(power: float) -> Floats:
+            return np.concatenate([_box_cox(above, power), -_box_cox(below, 2 - power)])
+
+        power = self.estimate(values, transform, above.sum() - below.sum())
         return None if power is None else (power, 0.0)
 
     def estimate_one_sided(
@@ -102,9 +102,8 @@ class YeoJohnson(Columnwise):
         if power is None:
             return None
         size = exponent(power) * origin
-        return power, origin if size < -1 and np.exp(
-            size
-        ) * centered.std() < _MIN_RELATIVE_SPREAD else 0.0
+        loses_digits = size < -1 and np.exp(size) * centered.std() < _MIN_RELATIVE_SPREAD
+        return power, origin if loses_digits else 0.0
 
     def estimate(self, values: Floats, transform: Callable[[float], Floats], logs: Any) -> State:
         """The maximum likelihood estimate of λ, or None if the column is to be left unchanged."""
@@ -161,11 +160,9 @@ class BoxCox(YeoJohnson):
         return super().apply(x, state, rows)
 
     def apply_column(self, name: str, values: Floats, state: State) -> Floats:
-        return (
-            values
-            if state is None
-            else _box_cox(np.log(values) - state[1], _snap_to_zero(state[0]))
-        )
+        if state is None:
+            return values
+        return _box_cox(np.log(values) - state[1], _snap_to_zero(state[0]))
 
 
 def _two_sided(
