@@ -197,12 +197,14 @@ def refuse_large(rows: int, fits: int) -> None:
 
 def grid_frame(columns: Mapping[str, Sequence[Any]]) -> pd.DataFrame:
     """Make a frame of candidates that keeps each value's type, such as None, 1 or 1.0."""
-    return pd.DataFrame(
-        {
-            id: pd.Series(values, dtype=None if _one_simple_type(values) else object)
-            for id, values in columns.items()
-        }
-    )
+    return pd.DataFrame({id: grid_column(values) for id, values in columns.items()})
+
+
+def grid_column(values: Sequence[Any]) -> "pd.Series[Any]":
+    """A parameter's values. Mixed types, such as None and integers, must not become floats."""
+    types = set(map(type, values))
+    uniform = len(types) == 1 and types <= {bool, int, float, str}
+    return pd.Series(values, dtype=None if uniform else object)
 
 
 def meets(grid: pd.DataFrame, condition: Filter) -> NDArray[np.bool_]:
@@ -226,11 +228,6 @@ def meets(grid: pd.DataFrame, condition: Filter) -> NDArray[np.bool_]:
             f'lambda grid: grid["mtry"] < 5 does. {condition!r} does not.'
         )
     return np.asarray(found.fillna(False), dtype=bool)
-
-
-def _one_simple_type(values: Iterable[Any]) -> bool:
-    types = set(map(type, values))
-    return len(types) == 1 and types <= {bool, int, float, str}
 
 
 def _ranges(parameters: Iterable[Source], named: Mapping[str, Range]) -> dict[str, Parameter]:

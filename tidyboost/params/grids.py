@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence, Sized
-from typing import Any, TypeAlias
+from typing import Any
 
 import pandas as pd
 
@@ -14,8 +14,6 @@ from tidyboost.params.designs import Row, refuse_large, space_filling
 from tidyboost.params.placeholders import Tune, required_range
 from tidyboost.params.ranges import Parameter, distinct, fingerprint, is_listed, is_number, plain
 from tidyboost.params.sets import ParameterSet
-
-Grid: TypeAlias = int | pd.DataFrame | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 
 
 def candidates(

@@ -28,9 +28,8 @@ CRITERIA: dict[str, Criterion] = {
     "max_entropy": _inverse_square,
     "max_min_l1": lambda distances: (distances.sum(axis=0) + _EPSILON) ** -16,
     "max_min_l2": lambda distances: _inverse_square(distances) ** 8,
-    "uniform": lambda distances: (1.5 - distances * (1 - distances)).prod(
-        axis=0
-    ),  # wrap-around discrepancy
+    # The wrap-around discrepancy.
+    "uniform": lambda distances: (1.5 - distances * (1 - distances)).prod(axis=0),
 }
 
 

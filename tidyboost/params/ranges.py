@@ -188,10 +188,8 @@ class Quantitative(Parameter):
             values = np.interp(quantiles, (0, 1), (lower, upper))
         # Without the last digits' noise, a grid's 0.01 equals the 0.01 that a user types.
         ends = {0: float(lower), 1: float(upper)}
-        return [
-            ends.get(quantile, float(f"{value:.14g}"))
-            for quantile, value in zip(quantiles.tolist(), values.tolist(), strict=True)
-        ]
+        pairs = zip(quantiles.tolist(), values.tolist(), strict=True)
+        return [ends.get(quantile, float(f"{value:.14g}")) for quantile, value in pairs]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -230,9 +228,7 @@ class Qualitative(Parameter):
     def at(self, quantiles: Floats) -> list[Any]:
         """The values at quantiles from 0 to 1. All are equally likely."""
         count = len(self.values)
-        return [
-            self.values[min(int(quantile * count), count - 1)] for quantile in quantiles.tolist()
-        ]
+        return [self.values[min(int(each * count), count - 1)] for each in quantiles.tolist()]
 
     def describe(self) -> str:
         """The first few values."""

@@ -122,9 +122,8 @@ class ParameterSet:
     def with_columns(self, count: int, own: Mapping[str, int] | None = None) -> Self:
         """The set, with unknown upper bounds set to a number of predictors, or an id's `own`."""
         ranges = {m.id: m.parameter for m in self.members if m.parameter}
-        return self.update(
-            {id: each.with_columns((own or {}).get(id, count)) for id, each in ranges.items()}
-        )
+        own = own or {}
+        return self.update({id: p.with_columns(own.get(id, count)) for id, p in ranges.items()})
 
     def finalize(self, x: object) -> Self:
         """Set unknown upper bounds, such as that of `mtry`, to the number of predictors.

@@ -215,7 +215,7 @@ def _plot_curves(
             line=names[table["group"].to_numpy()],
             panel=style.categories(probabilities.outcome.classes(table["level"].to_numpy())),
         )
-        for table in (found.curves, found.rug)
+        for table in found
     )
     legend = "" if keys is None else ", ".join(map(str, keys))
     return plot_reliability(lines, ticks if rug else None, legend, ribbon=ribbon, points=points)

@@ -65,9 +65,7 @@ def collect_extracts(results: ResultsState, /) -> pd.DataFrame:
     if history.search.control.extract is None:
         raise SpecError("Nothing was extracted. Search with control_grid(extract=function).")
     failed = {(c, fold) for c, fold, note in history.notes if note.type == "error"}
-    records = [
-        record for record in history.records if (record.candidate, record.fold) not in failed
-    ]
+    records = [r for r in history.records if (r.candidate, r.fold) not in failed]
     extracts = [record.extract for record in records]
     if extracts and all(isinstance(extract, pd.DataFrame) for extract in extracts):
         sizes = [len(extract) for extract in extracts]

@@ -30,14 +30,13 @@ class OutOfFold:
     def of(cls, history: SearchHistory, records: Sequence[FoldResult]) -> "OutOfFold":
         """Concatenate the predictions of fold results that kept them."""
         held = [record.held for record in records if record.held]
-        rows = {
-            fold: history.search.plan[fold].assessment_rows for fold in {r.fold for r in records}
-        }
+        folds = [record.fold for record in records]
+        rows = {fold: history.search.plan[fold].assessment_rows for fold in set(folds)}
         sizes = [len(each.truth) for each in held]
         return cls(
             np.repeat([record.candidate for record in records], sizes),
-            np.repeat([record.fold for record in records], sizes),
-            np.concatenate([rows[record.fold] for record in records]),
+            np.repeat(folds, sizes),
+            np.concatenate([rows[fold] for fold in folds]),
             Prediction.concatenate([each.prediction for each in held]),
             np.concatenate([each.truth for each in held]),
         )
@@ -61,9 +60,8 @@ class OutOfFold:
         else:
             votes = np.vstack([np.eye(classes), np.full(classes, np.nan)])[prediction.estimate]
             decision = None if prediction.decision is None else mean(prediction.decision)
-            prediction = Prediction(
-                Prediction.of_probabilities(mean(votes)).estimate, None, decision
-            )
+            winners = Prediction.of_probabilities(mean(votes)).estimate
+            prediction = Prediction(winners, None, decision)
         ids = self.candidates[first], self.folds[first], self.positions[first]
         return OutOfFold(*ids, prediction, truth)
 

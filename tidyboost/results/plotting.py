@@ -145,8 +145,7 @@ def _with_best(results: ResultsState, metric: int) -> pd.DataFrame:
     losses = mean_losses(results.history, metric)
     scores, full = results.history.scores[:, :, metric], (table["n"] == table["n"].max()).to_numpy()
     best = next(number for number in ranking(results.history, metric) if full[number])
-    table["mean"] = table["mean"].where(
-        full, table["mean"][best] + mean_and_std_err(scores - scores[best])[0]
-    )
+    estimated = table["mean"][best] + mean_and_std_err(scores - scores[best])[0]
+    table["mean"] = table["mean"].where(full, estimated)
     leading = losses == np.fmin.accumulate(losses)
     return table.assign(**{".best": table["mean"].where(leading).ffill()})

@@ -150,7 +150,7 @@ def conf_mat_resampled(
     folds = [(r.held.truth, r.held.prediction.estimate, r.held.weights) for r in records if r.held]
     repeats = {split.labels["id"] for split in history.search.plan}
     per_repeat = len(history.search.plan) / len(repeats)
-    return resampled_confusion(folds, history.outcome, flag("tidy", tidy), per_repeat)
+    return resampled_confusion(folds, history.outcome, tidy, per_repeat)
 
 
 def one_candidate(

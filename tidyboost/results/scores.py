@@ -70,9 +70,8 @@ def collect_metrics(
         return table
     value, count = "mean" if "mean" in table else ".estimate", len(history.scorer.names)
     names, scores = table[".metric"][:count], table[value].to_numpy().reshape(-1, count)
-    wide = table[::count].drop(
-        columns=[".metric", ".estimator", value, "n", "std_err"], errors="ignore"
-    )
+    per_metric = [".metric", ".estimator", value, "n", "std_err"]
+    wide = table[::count].drop(columns=per_metric, errors="ignore")
     return wide.assign(**dict(zip(names, scores.T, strict=True))).reset_index(drop=True)
 
 

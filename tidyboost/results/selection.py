@@ -160,10 +160,7 @@ def select_by_pct_loss(
 
 @shared_args(_ARGS)
 def filter_parameters(
-    results: Results,
-    /,
-    *conditions: Filter,
-    parameters: "Parameters | None" = None,
+    results: Results, /, *conditions: Filter, parameters: "Parameters | None" = None
 ) -> Results:
     """Keep the results of only some candidates.
 
@@ -208,9 +205,8 @@ def mean_losses(history: SearchHistory, metric: int) -> Floats:
     own = losses_of(history, history.compared[:, :, metric], metric)
     if not any(history.skipped):
         return own
-    return in_own_order(
-        losses_of(history, history.fair_scores(metric), metric), own, history.skipped
-    )
+    fair = losses_of(history, history.fair_scores(metric), metric)
+    return in_own_order(fair, own, history.skipped)
 
 
 def losses_of(history: SearchHistory, scores: Floats, metric: int) -> Floats:

@@ -12,6 +12,7 @@ from tidyboost.arguments import flag
 from tidyboost.data.columns import Columns, Ints
 from tidyboost.data.frames import free_name
 from tidyboost.evaluation.search import SearchHistory
+from tidyboost.params.designs import grid_column
 from tidyboost.params.ranges import fingerprint
 
 if TYPE_CHECKING:
@@ -53,13 +54,10 @@ class StrategyDetails:
 
     def shown(self, numbers: Ints, all_configs: bool) -> Ints:
         """Drop the candidates that a race eliminated, unless `all_configs` or none would remain."""
-        if (
-            flag("all_configs", all_configs)
-            or self.eliminated is None
-            or self.eliminated[numbers].all()
-        ):
+        if flag("all_configs", all_configs) or self.eliminated is None:
             return numbers
-        return numbers[~self.eliminated[numbers]]
+        eliminated = self.eliminated[numbers]
+        return numbers if eliminated.all() else numbers[~eliminated]
 
     def take(self, numbers: Ints) -> Self:
         """Keep the details of only these candidates."""
@@ -103,9 +101,7 @@ Results = TypeVar("Results", bound=ResultsState)
 
 def candidate_table(history: SearchHistory) -> pd.DataFrame:
     """A row for each candidate: its parameters, then `.config`."""
-    columns = {
-        id: _column([values[id] for values in history.candidates]) for id in history.parameters
-    }
+    columns = {id: grid_column([c[id] for c in history.candidates]) for id in history.parameters}
     stages = [_stage_names(history, stage, source) for stage, source in _STAGES.items()]
     return pd.DataFrame(columns | {".config": ["_".join(n) for n in zip(*stages, strict=True)]})
 
@@ -117,13 +113,6 @@ def fold_columns(
     labels = pd.DataFrame([split.labels for split in history.search.plan])
     rows = np.asarray(folds, dtype=int)
     return {free_name(name, taken): labels[name].array[rows] for name in labels.columns}
-
-
-def _column(values: list[object]) -> "pd.Series":
-    """A parameter's values. Mixed types, such as None and integers, must not become floats."""
-    kinds = {type(value) for value in values}
-    uniform = len(kinds) == 1 and kinds <= {int, float, bool, str}
-    return pd.Series(values, dtype=None if uniform else object)
 
 
 def _stage_names(history: SearchHistory, stage: str, source: str) -> list[str]:

@@ -21,7 +21,6 @@ from tidyboost.results.predictions import (
 from tidyboost.scoring.classes import j_index, sensitivity, specificity
 from tidyboost.scoring.rows import Rows
 from tidyboost.scoring.sets import as_metric_set
-from tidyboost.scoring.sources import ClassProbabilities
 
 
 @shared_args(PREDICTION_ARGS)
@@ -55,13 +54,7 @@ def threshold_perf(
         1        0.50    sens     binary   0.666667
     """
     check_options(options, PredictionOptions.__annotations__)
-    return _threshold_table(read_probabilities(data, truth, estimate, options), thresholds, metrics)
-
-
-def _threshold_table(
-    probabilities: ClassProbabilities, thresholds: Iterable[float] | float | None, metrics: object
-) -> pd.DataFrame:
-    """A row for each group, metric and threshold."""
+    probabilities = read_probabilities(data, truth, estimate, options)
     outcome = probabilities.outcome
     if len(outcome.levels) != 2:
         raise SpecError(
@@ -83,12 +76,8 @@ def _threshold_table(
     groups, found = [], []
     for group, rows in probabilities.parts():
         groups.append(group)
-        found.append(
-            [
-                scorer.score({"class": Rows.of_table(t)})
-                for t in _confusion_matrices(rows, event, cuts)
-            ]
-        )
+        tables = _confusion_matrices(rows, event, cuts)
+        found.append([scorer.score({"class": Rows.of_table(table)}) for table in tables])
     scores, names = np.array(found), list(scorer.names)
     scorer.warn_of_undefined(scores)
     kernels = [metric.kernel for metric in chosen]
@@ -110,8 +99,7 @@ def _confusion_matrices(rows: Rows, event: int, cuts: list[float]) -> Floats:
     """The confusion matrix at each threshold, from one pass over the rows."""
     ascending, places = np.unique(cuts, return_inverse=True)
     reached = np.searchsorted(ascending, rows.estimate[:, event], "right")
-    counts = np.bincount(2 * reached + rows.truth, rows.weights, 2 * len(ascending) + 2).reshape(
-        -1, 2
-    )
+    cells = 2 * reached + rows.truth
+    counts = np.bincount(cells, rows.weights, 2 * len(ascending) + 2).reshape(-1, 2)
     below, above = counts.cumsum(axis=0)[:-1], counts[::-1].cumsum(axis=0)[-2::-1]
     return np.stack([below, above] if event else [above, below], axis=1, dtype=float)[places]

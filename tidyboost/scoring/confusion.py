@@ -123,10 +123,8 @@ class ConfusionMatrix:
             classes.f_meas.tweaked(beta=beta),
         ]
         metrics = [
-            metric.tweaked(
-                estimator=estimator if metric.estimators else None, event_level=event_level
-            )
-            for metric in metrics
+            m.tweaked(estimator=estimator if m.estimators else None, event_level=event_level)
+            for m in metrics
         ]
         scorer = Scorer.of(metrics, self.outcome)
         return score_table(scorer, [{"class": Rows.of_table(self.counts)}])

@@ -50,25 +50,25 @@ class NumericMetric(Metric):
         return self.kernel(truth, estimate, rows.weights, **self.options)
 
 
-class ProbMetric(Metric):
+class _AllClasses(Metric):
+    """A metric with one formula for any number of classes."""
+
+    def resolve(self, outcome: Outcome) -> tuple[str, int | None]:
+        """All classes are treated alike, so no event is needed."""
+        return "binary" if len(outcome.levels) <= 2 else "multiclass", None
+
+
+class ProbMetric(_AllClasses):
     """A metric of all the classes' probabilities at once."""
 
     needs = "prob"
 
-    def resolve(self, outcome: Outcome) -> tuple[str, int | None]:
-        """All classes are treated alike, so no event is needed."""
-        return _plain_estimator(outcome), None
 
-
-class ClassMetric(Metric):
+class ClassMetric(_AllClasses):
     """A metric of the whole confusion matrix."""
 
     needs = "class"
     arity = 1
-
-    def resolve(self, outcome: Outcome) -> tuple[str, int | None]:
-        """All classes are treated alike, so no event is needed."""
-        return _plain_estimator(outcome), None
 
     def score(self, rows: Rows, estimator: str, event: int | None) -> Any:
         """Call the kernel on the confusion matrix."""
@@ -309,7 +309,3 @@ def _decorator(
         return kind(kernel.__name__, kernel, direction, dict(checks or {}), **fields)
 
     return decorate
-
-
-def _plain_estimator(outcome: Outcome) -> str:
-    return "binary" if len(outcome.levels) <= 2 else "multiclass"

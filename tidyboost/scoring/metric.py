@@ -8,6 +8,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import compress
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
@@ -312,9 +313,7 @@ class Scorer:
     def warn_of_undefined(self, scores: Floats) -> None:
         """Give one warning for the NaNs among scores whose last axis is the metrics."""
         undefined = np.isnan(scores).reshape(-1, len(self.metrics)).sum(axis=0)
-        if names := [
-            m.name for m, nan in zip(self.metrics, undefined, strict=True) if nan and m.na_rm
-        ]:
+        if names := [metric.name for metric in compress(self.metrics, undefined) if metric.na_rm]:
             cause = "a class is never observed or never predicted"
             if self.mode == "regression":
                 cause = "a column is constant or zero"
@@ -338,13 +337,9 @@ def score_table(
     scores = np.array([scorer.score(part) for part in parts])
     scorer.warn_of_undefined(scores)
     order = scorer.report_order
-    table = pd.DataFrame(
-        {
-            ".metric": np.repeat(np.take(scorer.names, order), len(parts)),
-            ".estimator": np.repeat(np.take(scorer.estimators, order), len(parts)),
-            ".estimate": scores.T[order].ravel(),
-        }
-    )
+    at = np.repeat(order, len(parts))
+    labels = {".metric": np.take(scorer.names, at), ".estimator": np.take(scorer.estimators, at)}
+    table = pd.DataFrame({**labels, ".estimate": scores.T[order].ravel()})
     return table if groups is None else groups.keyed(table, np.arange(len(table)) % len(parts))
 
 

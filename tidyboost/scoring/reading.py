@@ -230,9 +230,8 @@ def _positions(found: Sequence[Level], levels: Sequence[Level]) -> list[int]:
     equal = {level: code for code, level in enumerate(levels)}
     if all(level in equal for level in found):
         return [equal[level] for level in found]
-    return [
-        equal.get(level, code) for level, code in zip(found, locate(found, levels), strict=True)
-    ]
+    located = locate(found, levels)
+    return [equal.get(level, code) for level, code in zip(found, located, strict=True)]
 
 
 def _not_among(found: list[Level], levels: list[Level]) -> list[Level]:

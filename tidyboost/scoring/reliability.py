@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from statistics import NormalDist
 from typing import TypeAlias
 
@@ -24,16 +23,13 @@ Rates: TypeAlias = Callable[[Floats, Bools, Floats, float], pd.DataFrame]
 """From probabilities, events, weights and a normal quantile, to `x`, `y`, `low` and `high`."""
 
 
-@dataclass(frozen=True, eq=False)
-class Reliability:
-    """Calibration curves and their rug, with `group` and `level` columns of positions."""
+def reliability(
+    probabilities: ClassProbabilities, rates: Rates, conf_level: float
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Compute each group's curve for the event, or for every class if there is no one event.
 
-    curves: pd.DataFrame
-    rug: pd.DataFrame
-
-
-def reliability(probabilities: ClassProbabilities, rates: Rates, conf_level: float) -> Reliability:
-    """Compute each group's curve for the event, or for every class if there is no one event."""
+    Returns the curves and their rug, each with `group` and `level` columns of positions.
+    """
     outcome = probabilities.outcome
     z = NormalDist().inv_cdf((1 + proportion("conf_level", conf_level)) / 2)
     named = len(outcome.levels) == 2 and outcome.event is not None
@@ -43,11 +39,10 @@ def reliability(probabilities: ClassProbabilities, rates: Rates, conf_level: flo
         for level in [outcome.event or 0] if named else range(len(outcome.levels)):
             prob, event = rows.estimate[:, level].clip(0, 1), rows.truth == level
             curves.append(rates(prob, event, weights, z).assign(group=group, level=level))
-            rug = pd.DataFrame(
-                {"x": (prob * _RUG_POSITIONS).round() / _RUG_POSITIONS, "event": event}
-            )
+            ticks = (prob * _RUG_POSITIONS).round() / _RUG_POSITIONS
+            rug = pd.DataFrame({"x": ticks, "event": event})
             rugs.append(rug.drop_duplicates().assign(group=group, level=level))
-    return Reliability(pd.concat(curves, ignore_index=True), pd.concat(rugs, ignore_index=True))
+    return pd.concat(curves, ignore_index=True), pd.concat(rugs, ignore_index=True)
 
 
 def window_rates(
@@ -109,9 +104,8 @@ def trend(
     """Fit the mean observed `y` at each predicted `x`, as a spline or a straight line."""
     x = np.linspace(predicted.min(), predicted.max(), _CURVE_POINTS)
     both = np.concatenate([predicted, x])
-    basis = (
-        _spline_basis(both) if smooth else np.column_stack([np.ones(len(both)), both - x.mean()])
-    )
+    line = [np.ones(len(both)), both - x.mean()]
+    basis = _spline_basis(both) if smooth else np.column_stack(line)
     roots = np.ones(len(predicted)) if weights is None else np.sqrt(weights)
     slopes = np.linalg.lstsq(basis[: len(predicted)] * roots[:, None], observed * roots)[0]
     return pd.DataFrame({"x": x, "y": basis[len(predicted) :] @ slopes})

@@ -66,14 +66,12 @@ class MetricSet:
                 raise SpecError(f"No metric in {self!r} has an `estimator`. Leave it out.")
             one_of("estimator", estimator, known)
         tweaked = [
-            metric.tweaked(
-                estimator=(metric.estimator or estimator)
-                if estimator in metric.estimators
-                else None,
-                event_level=event_level if metric.event_level is None else None,
-                na_rm=na_rm if metric.na_rm else None,
+            m.tweaked(
+                estimator=(m.estimator or estimator) if estimator in m.estimators else None,
+                event_level=event_level if m.event_level is None else None,
+                na_rm=na_rm if m.na_rm else None,
             )
-            for metric in self
+            for m in self
         ]
         groups = Groups.of(data)
         inputs = groups.inputs({m.needs for m in self}, columns, truth, estimate, case_weights)
@@ -244,7 +242,6 @@ def _checked(metric: object) -> Metric:
             "Use one such as rmse or accuracy, without _vec, or make your own with a decorator "
             "such as @numeric_metric."
         )
-    shown = (
-        metric if isinstance(metric, str) else getattr(metric, "__name__", type(metric).__name__)
-    )
+    name = getattr(metric, "__name__", type(metric).__name__)
+    shown = metric if isinstance(metric, str) else name
     raise SpecError(f"{shown!r} is not a metric. {remedy}")
