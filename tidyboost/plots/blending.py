@@ -19,13 +19,8 @@ def plot_weights(table: pd.DataFrame) -> "ggplot":
 
     names = table["member"].tolist()
     ranked = pd.Categorical(names, list(dict.fromkeys(names))[::-1])
-    data = pd.DataFrame(
-        {
-            "member": style.categories(ranked, 40),
-            "search": style.categories(table["candidates"]),
-            "coef": table["coef"],
-        }
-    )
+    member, search = style.categories(ranked, 40), style.categories(table["candidates"])
+    data = pd.DataFrame({"member": member, "search": search, "coef": table["coef"]})
     panels, count = None, 1
     if "class" in table:
         data["panel"] = style.categories(table["class"], 20)
@@ -51,6 +46,7 @@ def plot_penalties(table: pd.DataFrame, chosen: float, metric: str) -> "ggplot":
     import plotnine as p9
 
     data = table.assign(mixture=style.categories(table["mixture"]))
+    subtitle = f"Chosen penalty: {chosen:.3g}"
     return (
         style.plot(data, p9.aes("penalty", "mean", color="mixture"))
         + p9.geom_vline(xintercept=chosen, color=style.GUIDE, linetype="dashed")
@@ -58,11 +54,6 @@ def plot_penalties(table: pd.DataFrame, chosen: float, metric: str) -> "ggplot":
         + p9.geom_point()
         + (p9.scale_x_log10() if data["penalty"].all() else None)
         + p9.scale_color_manual(values=style.colours(data["mixture"].nunique()))
-        + p9.labs(
-            x="Penalty",
-            y=style.text(metric),
-            color="Mixture",
-            subtitle=f"Chosen penalty: {chosen:.3g}",
-        )
+        + p9.labs(x="Penalty", y=style.text(metric), color="Mixture", subtitle=subtitle)
         + style.theme()
     )

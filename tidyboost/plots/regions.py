@@ -28,12 +28,12 @@ def plot_regions(
     names = _labels(outcome)
     colours = dict(zip(names, style.colours(len(names)), strict=True))
     shapes = dict(zip(names, style.cycled(style.SHAPES, len(names)), strict=True))
-    cells, known = (
-        frame[frame["group"] >= 0].assign(
-            group=lambda kept: pd.Categorical.from_codes(kept["group"], pd.Index(names))
-        )
-        for frame in (cells, rows)
-    )
+
+    def labelled(frame: pd.DataFrame) -> pd.DataFrame:
+        kept = frame[frame["group"] >= 0]
+        return kept.assign(group=pd.Categorical.from_codes(kept["group"], pd.Index(names)))
+
+    cells, known = labelled(cells), labelled(rows)
     size = float(np.clip(45 / np.sqrt(len(rows)), 0.6, 3))
     plot = (
         style.plot(cells, p9.aes("x", "y"))

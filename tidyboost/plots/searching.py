@@ -21,10 +21,8 @@ def plot_stages(means: pd.DataFrame, metric: str) -> "ggplot":
     import plotnine as p9
 
     names = ["finished", "dropped"]
-    data = means.assign(
-        line_=means[".config"],
-        end_=pd.Categorical.from_codes(means["left"].to_numpy(int), pd.Index(names)),
-    )
+    ends = pd.Categorical.from_codes(means["left"].to_numpy(int), pd.Index(names))
+    data = means.assign(line_=means[".config"], end_=ends)
     plot = style.plot(data, p9.aes("stage", "mean", color="end_", group="line_"))
     for left in (True, False):  # so that the finishers are on top
         plot += p9.geom_line(data=data[data["left"] == left], size=0.4 if left else 0.8)
@@ -42,13 +40,7 @@ def plot_performance(scores: pd.DataFrame) -> "ggplot":
     """Each `.metric`'s `mean` and `std_err` against `.iter`, with a line for the `.best` so far."""
     import plotnine as p9
 
-    data = scores.assign(
-        x_=scores[".iter"],
-        metric_=style.categories(scores[".metric"]),
-        folds_=folds_run(scores),
-        low_=scores["mean"] - scores["std_err"].fillna(0),
-        high_=scores["mean"] + scores["std_err"].fillna(0),
-    )
+    data = _with_band(scores).assign(x_=scores[".iter"], folds_=folds_run(scores))
     best = data.dropna(subset=".best").groupby(["x_", "metric_"]).tail(1)
     plot = style.plot(data, p9.aes("x_", "mean", color="folds_"))
     if best["x_"].nunique() > 1:
@@ -73,18 +65,15 @@ def plot_suggestions(
     """Each parameter against `.iter`, given a row for each candidate with its count of folds."""
     import plotnine as p9
 
-    axes, parts = PanelAxes(), []
+    axes, parts, folds = PanelAxes(), [], folds_run(candidates).array
     for id, parameter in parameters.items():
-        part = {
-            "x_": candidates[".iter"].array,
-            "y_": axes.place(candidates[id], parameter.log_base if parameter else None),
-            "folds_": folds_run(candidates).array,
-        }
-        parts.append(pd.DataFrame(part))
+        y = axes.place(candidates[id], parameter.log_base if parameter else None)
+        parts.append(pd.DataFrame({"x_": candidates[".iter"].array, "y_": y, "folds_": folds}))
     data = pd.concat(parts, ignore_index=True)
     titles = [style.text(title_of(*each), 22) for each in parameters.items()]
     data["panel_"] = panel_titles(titles, len(candidates))
     columns = min(len(parts), 2 if len(parts) == 4 else 3)
+    height = style.height_of(math.ceil(len(parts) / columns))
     return (
         style.plot(data, p9.aes("x_", "y_", color="folds_"))
         + p9.geom_point(size=1.8)
@@ -93,9 +82,7 @@ def plot_suggestions(
         + p9.scale_y_continuous(breaks=axes.breaks, labels=axes.labels)
         + p9.scale_color_manual(values=FOLDS_RUN)
         + p9.labs(x="Iteration", y="", color="")
-        + style.theme(
-            max(6.4, 1.5 + 2.5 * columns), style.height_of(math.ceil(len(parts) / columns))
-        )
+        + style.theme(max(6.4, 1.5 + 2.5 * columns), height)
     )
 
 
@@ -103,13 +90,8 @@ def plot_ranks(ranks: pd.DataFrame, std_errs: float, *, by_workflow: bool) -> "g
     """Each `.metric`'s `mean` against `rank`, by `wflow_id`, or by `model` and `preprocessor`."""
     import plotnine as p9
 
-    margin = std_errs * ranks["std_err"].fillna(0)
-    data = ranks.assign(
-        metric_=style.categories(ranks[".metric"]),
-        colour_=style.categories(ranks["wflow_id" if by_workflow else "model"]),
-        low_=ranks["mean"] - margin,
-        high_=ranks["mean"] + margin,
-    )
+    data = _with_band(ranks, std_errs)
+    data["colour_"] = style.categories(ranks["wflow_id" if by_workflow else "model"])
     names = data["colour_"].cat.categories
     title = "workflow" if by_workflow else "model"
     shape = "colour_" if by_workflow else "preprocessor"
@@ -127,6 +109,13 @@ def plot_ranks(ranks: pd.DataFrame, std_errs: float, *, by_workflow: bool) -> "g
     )
 
 
+def _with_band(scores: pd.DataFrame, std_errs: float = 1) -> pd.DataFrame:
+    """The scores, with each one's panel and the ends of its band of standard errors."""
+    mean, margin = scores["mean"], std_errs * scores["std_err"].fillna(0)
+    panels = style.categories(scores[".metric"])
+    return scores.assign(metric_=panels, low_=mean - margin, high_=mean + margin)
+
+
 def _whole_breaks(limits: tuple[float, float]) -> list[float]:
     from matplotlib.ticker import MaxNLocator
 
@@ -138,12 +127,7 @@ def plot_rounds(curves: pd.DataFrame, best: int, metric: str) -> "ggplot":
     """Each `.metric`'s `mean` by `trees`, with a line and a band for each kind of `rows`."""
     import plotnine as p9
 
-    band = curves["std_err"].fillna(0)
-    data = curves.assign(
-        metric_=style.categories(curves[".metric"]),
-        low_=curves["mean"] - band,
-        high_=curves["mean"] + band,
-    )
+    data = _with_band(curves)
     colours = dict(zip(("assessment", "analysis"), style.colours(2), strict=True))
     title = f"Best round by {style.text(metric, 40)}: {best:,}"
     several = curves["trees"].nunique() > 1

@@ -97,11 +97,9 @@ def squares(plot: "ggplot", legend: Collection[str] = (), scales: Any = "fixed")
     side = 4 if len(names) == 1 else min(2.7, 20 / across)
     if "".join(names):
         plot += p9.facet_wrap("panel", ncol=across, scales=scales)
-    size = (
-        0.8 + side * across,
-        0.6 + (side + 0.1 * lines_in(names)) * math.ceil(len(names) / across),
-    )
-    return plot + theme(*size, legend) + p9.theme(panel_spacing_x=0.25 / size[0])
+    width = 0.8 + side * across
+    height = 0.6 + (side + 0.1 * lines_in(names)) * math.ceil(len(names) / across)
+    return plot + theme(width, height, legend) + p9.theme(panel_spacing_x=0.25 / width)
 
 
 def cycled(values: Sequence[str], count: int) -> list[str]:

@@ -107,11 +107,9 @@ def _walk(box: Box, leaves: Iterator[int], depth: int = 0) -> Iterator[dict[str,
 def _measure(boxes: pd.DataFrame) -> pd.DataFrame:
     """Each box's edges, and the places of its text."""
     text, question = (boxes[part].map(str.splitlines) for part in ("text", "question"))
-    widths = (
-        [max(map(len, a)) for a in text],
-        [1.12 * max(map(len, b), default=0) for b in question],
-    )
-    width = CHAR_WIDTH * np.maximum(*widths) + 2 * PADDING
+    plain = [max(map(len, lines)) for lines in text]
+    bold = [1.12 * max(map(len, lines), default=0) for lines in question]
+    width = CHAR_WIDTH * np.maximum(plain, bold) + 2 * PADDING
     upper, lower = LINE_HEIGHT * text.map(len), LINE_HEIGHT * question.map(len)
     height = upper + lower + 2 * PADDING
     tallest = height.groupby(boxes["depth"]).max()

@@ -30,12 +30,8 @@ def plot_candidates(scores: pd.DataFrame, parameters: Mapping[str, Parameter | N
     by_count = sorted(ids, key=lambda id: (kind_of(scores[id]) != "numeric", -counts[id]))
     sizes = [counts[id] for id in by_count]
     full = scores[".config"].nunique() >= 0.8 * math.prod(sizes)
-    if (
-        full
-        and folds_run(scores).nunique() == 1
-        and math.prod(sizes[1:2]) <= len(style.COLOURS)
-        and math.prod(sizes[2:]) <= _MAX_PANELS
-    ):
+    fits = math.prod(sizes[1:2]) <= len(style.COLOURS) and math.prod(sizes[2:]) <= _MAX_PANELS
+    if full and fits and folds_run(scores).nunique() == 1:
         return _lines(scores, by_count, parameters)
     return _marginals(scores, ids, parameters)
 
@@ -101,9 +97,8 @@ def _marginals(
     scores = scores.assign(folds_=folds_run(scores), metric_=style.categories(scores[".metric"]))
     for id in ids:
         parameter = parameters[id]
-        parts.append(
-            scores.assign(x_=axes.place(scores[id], parameter.log_base if parameter else None))
-        )
+        x = axes.place(scores[id], parameter.log_base if parameter else None)
+        parts.append(scores.assign(x_=x))
     data = pd.concat(parts, ignore_index=True)
     titles = [style.text(title_of(id, parameters[id]), 22) for id in ids]
     data["panel_"] = panel_titles(titles, len(scores))

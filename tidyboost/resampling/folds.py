@@ -97,9 +97,8 @@ def fold_plan(
     source: Source, assignments: Sequence[Ints], v: int, description: str, prefix: str = "Fold"
 ) -> Plan:
     """Make a plan from the fold number of every row, in each repeat."""
-    repeats = (
-        [(name,) for name in numbered("Repeat", len(assignments))] if len(assignments) > 1 else [()]
-    )
+    count = len(assignments)
+    repeats = [(name,) for name in numbered("Repeat", count)] if count > 1 else [()]
     splits = (
         Split(source, None, test_rows, (*repeat, name))
         for repeat, folds in zip(repeats, assignments, strict=True)

@@ -202,15 +202,13 @@ def _slide(
         raise DataError(
             "The data is too short for any split. Lower `lookback`, `assess_stop` or `skip`."
         )
-    train_rows, test_rows = (
-        map(
-            range,
-            times.astype(first.dtype).searchsorted(first[chosen], "left").tolist(),
-            times.astype(last.dtype).searchsorted(last[chosen], "right").tolist(),
-        )
-        for first, last in ((starts, anchors), (firsts, lasts))
-    )
-    return zip(train_rows, test_rows, strict=True)
+
+    def rows(first: Any, last: Any) -> Iterable[range]:
+        begins = times.astype(first.dtype).searchsorted(first[chosen], "left")
+        ends = times.astype(last.dtype).searchsorted(last[chosen], "right")
+        return map(range, begins.tolist(), ends.tolist())
+
+    return zip(rows(starts, anchors), rows(firsts, lasts), strict=True)
 
 
 def _windows(times: Any, anchors: Any, spans: list[Any]) -> tuple[Any, Any, Any]:
@@ -304,9 +302,8 @@ def _in_zone(clock: pd.DatetimeIndex, zone: dt.tzinfo | None, *, last: bool = Fa
 
     one, other = localized(clock, True), localized(clock, False)
     moments = one.where((one > other) == last, other)
-    return moments.where(
-        moments.notna(), localized(clock - _MAX_CLOCK_JUMP, True) + _MAX_CLOCK_JUMP
-    )
+    skipped = localized(clock - _MAX_CLOCK_JUMP, True) + _MAX_CLOCK_JUMP
+    return moments.where(moments.notna(), skipped)
 
 
 def _as_days(times: Any) -> Any:

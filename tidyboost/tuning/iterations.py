@@ -66,9 +66,8 @@ def tune_iterations(
     ):
         while stopping.seen < maximum and not stopping.should_stop:
             # Advance only to the earliest round at which the search could stop.
-            end = min(
-                stopping.best + stopping.patience, stopping.seen + _MAX_ROUNDS_PER_STEP, maximum
-            )
+            earliest = stopping.best + stopping.patience
+            end = min(earliest, stopping.seen + _MAX_ROUNDS_PER_STEP, maximum)
             by_fold = fits.advance(int(end) - stopping.seen)
             # When time runs out, only the rounds that every remaining fold finished count.
             lengths = [len(each) for each in by_fold if not (each and each[-1].error)]

@@ -70,9 +70,8 @@ def next_check(search: Search, run: int) -> int:
     Checks come after 1, 2, 3, 4, 6, 9... folds. Pooled folds are single rows, and a handful of
     those is too few to compare by, so their first check comes later.
     """
-    return min(
-        max(run + 1, run * 3 // 2, _MIN_POOLED_ROWS if search.pooled else 0), len(search.plan)
-    )
+    minimum = _MIN_POOLED_ROWS if search.pooled else 0
+    return min(max(run + 1, run * 3 // 2, minimum), len(search.plan))
 
 
 def fold_order(search: Search) -> list[int]:

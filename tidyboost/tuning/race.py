@@ -132,9 +132,8 @@ def tune_race_anova(
                 dropped[np.compress(~kept, active)] = True
                 active = np.compress(kept, active).tolist()
             if control.verbose_elim:
-                log_line(
-                    f"After {counted(run, 'fold')}: {len(active):,} of {len(dropped):,} are left"
-                )
+                left = f"{len(active):,} of {len(dropped):,}"
+                log_line(f"After {counted(run, 'fold')}: {left} are left")
             following = next_check(search, run) if search.pooled else run + 1
             done, run = run, following if len(active) > 1 else len(order)
     return results(evaluator.finish())

@@ -168,11 +168,9 @@ def _ranked(workflows: WorkflowSetState, metric: object, best_only: bool = True)
     # A workflow that failed on a hard fold must not win on the easy ones.
     eligible = table["loss"].notna()
     table["complete"] = eligible & (table["missed"] == table["missed"][eligible].min())
-    table = table.assign(eligible=eligible).sort_values(
-        ["complete", "eligible", "missed", "loss"],
-        ascending=[False, False, True, True],
-        ignore_index=True,
-    )
+    keys, ascending = ["complete", "eligible", "missed", "loss"], [False, False, True, True]
+    table["eligible"] = eligible
+    table = table.sort_values(keys, ascending=ascending, ignore_index=True)
     return table.assign(rank=table.groupby(["wflow_id", ".config"], sort=False).ngroup() + 1)
 
 

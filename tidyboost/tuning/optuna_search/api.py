@@ -256,10 +256,9 @@ def _reusable(earlier: SearchHistory, now: SearchHistory, numbers: list[int]) ->
         and one.workflow.tailor == other.workflow.tailor
         and one.plan.splits == other.plan.splits
         and (one.metrics is other.metrics or earlier.scorer.metrics == now.scorer.metrics)
-        and all(
-            getattr(one.control, name) == getattr(other.control, name)
-            for name in ("seed", "event_level", "extract")
-        )
+        and one.control.seed == other.control.seed
+        and one.control.event_level == other.control.event_level
+        and one.control.extract == other.control.extract
     )
     usable = [r for r in earlier.records if same and (r.held or not other.control.save_pred)]
     return [

@@ -20,7 +20,7 @@ from optuna.trial import FrozenTrial, Trial, TrialState, create_trial
 
 from tidyboost.data.columns import Floats
 from tidyboost.errors import SpecError, listing, wrap_errors
-from tidyboost.params.ranges import Parameter, Quantitative, fingerprint
+from tidyboost.params.ranges import Parameter, Quantitative, fingerprint, plain
 from tidyboost.protocols.workflow import Candidate
 from tidyboost.runtime.warnings import caught_warnings
 from tidyboost.tuning.optuna_search.samplers import constraints_of, copy_of, named_values
@@ -166,8 +166,7 @@ def _check_space(sampler: BaseSampler | None, space: Mapping[str, BaseDistributi
                 f"The sampler has values for {id!r}, which is not set to tune(). "
                 f"The tuned parameters are {listing(space)}."
             )
-        plain = [value.item() if isinstance(value, np.generic) else value for value in values]
-        if outside := [value for value in plain if not _within(value, space[id])]:
+        if outside := [value for value in map(plain, values) if not _within(value, space[id])]:
             raise SpecError(
                 f"The sampler gives {id!r} the values {listing(outside)}, outside its range. "
                 "Widen the range in tune(), or change the sampler's values."
@@ -189,8 +188,8 @@ def _distribution(parameter: Parameter) -> BaseDistribution:
             return IntDistribution(int(parameter.lower), int(parameter.upper), log=log)
         return FloatDistribution(parameter.lower, parameter.upper, log=log)
     values = parameter.every()
-    plain = all(isinstance(value, bool | int | float | str | None) for value in values)
-    if plain and len(set(values)) == len(values):
+    simple = all(isinstance(value, bool | int | float | str | None) for value in values)
+    if simple and len(set(values)) == len(values):
         return CategoricalDistribution(values)
     return CategoricalDistribution([f"{at}: {value!r}" for at, value in enumerate(values)])
 

@@ -83,10 +83,9 @@ class TreeCountSchedule:
         """The window that covers these counts."""
         low = max(bisect_right(self.counts, minimum) - 1, 0)
         # Stopping just short of the top would save little, and often cost a second fit.
-        high = (
-            bisect_left(self.counts, maximum) + 1 if maximum * _MARGIN < self.counts[-1] else None
-        )
-        return replace(self, low=low, high=high or len(self.counts))
+        near_top = maximum * _MARGIN >= self.counts[-1]
+        high = len(self.counts) if near_top else bisect_left(self.counts, maximum) + 1
+        return replace(self, low=low, high=high)
 
 
 def _plausible_best(means: Floats) -> tuple[int, int]:
