@@ -154,3 +154,38 @@ def test_a_recipe_tells_whether_it_changes_the_outcomes_distribution():
     changing = [base.step_downsample("pet"), base.step_filter("y > 1")]
     assert all(rec.changes_class_rates for rec in changing)
     assert not base.step_filter("a > 1").step_naomit().changes_class_rates
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda f: f["g"].where(f["g"].map(f["g"].value_counts(normalize=True)) > 0.02, "rare"),
+        lambda f: f["g"].fillna(f["g"].mode()[0]),
+        lambda f: (f["a"] - f["a"].mean()).abs() > 3 * f["a"].std(),
+        lambda f: f["a"].fillna(f.groupby("g")["a"].transform("mean")),
+    ],
+    ids=["rare levels", "mode", "outliers", "group mean"],
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_dependence_that_shows_in_few_rows_or_none_is_refused(function, seed):
+    rng = np.random.default_rng(seed)
+    levels = rng.choice(list("pqrt"), 3000, p=[0.5, 0.3, 0.19, 0.01])
+    table = pd.DataFrame({"g": levels, "a": rng.normal(size=3000), "y": 1.0})
+    with pytest.raises(tb.SpecError, match="depends on the other rows"):
+        tb.recipe("y ~ .", table).step_mutate(made=function).prep()
+
+
+def test_tuning_a_step_that_is_no_dataclass_says_to_make_it_one():
+    class Plain(tb.Step):
+        def __init__(self, k):
+            self.k = k
+
+        def learn(self, x):
+            return None
+
+        def apply(self, x, state):
+            return x * self.k
+
+    recipe = tb.recipe("Y ~ X", tb.datasets.sine()).add_step(Plain(tb.tune()), "X")
+    with pytest.raises(tb.SpecError, match="make it a dataclass"):
+        recipe.prep()

@@ -13,7 +13,7 @@ from tidyboost.data.frames import with_text_names
 from tidyboost.data.schema import Field
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, FitError, SpecError, counted, listing
-from tidyboost.params.placeholders import Tunable, fill, find_tunables
+from tidyboost.params.placeholders import Tunable, Tune, fill, find_tunables
 from tidyboost.recipes.arguments import RoleOptions
 from tidyboost.recipes.base import BaseStep, NewColumns, R, State, step_args
 from tidyboost.recipes.training import TrainingData
@@ -118,6 +118,8 @@ class CustomStepAdapter(BaseStep):
     @property
     def _fields(self) -> dict[str, Any]:
         step = self.args["step"]
+        if not is_dataclass(step) and any(isinstance(v, Tune) for v in vars(step).values()):
+            raise SpecError(f"To tune {self.call}, make it a dataclass with that value as a field.")
         return {f.name: getattr(step, f.name) for f in fields(step)} if is_dataclass(step) else {}
 
     @property

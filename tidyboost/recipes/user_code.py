@@ -154,16 +154,19 @@ def require_rowwise(
         return
     sample = np.random.default_rng(0).choice(size, min(size // 2, _SAMPLED_ROWS), replace=False)
     with caught_warnings():
-        for rows in (sample, *np.array(_single_rows(x, made, size))[:, None]):
+        singles = np.array(_single_rows(x, made, size))[:, None]
+        for rows in (sample, *singles):
             compare(attempt({n: values[rows] for n, values in x.items()}, len(rows)), made, rows)
-        # A fill such as the batch's mean does nothing until new data has a missing value.
-        has_missing = {n: _missing_last(values, sample) for n, values in x.items()}
-        alone = attempt({n: values[-1:] for n, values in has_missing.items()}, 1)
-        compare(alone, attempt(has_missing, len(sample) + 1), np.array([len(sample)]))
+        # A fill, such as the batch's mode or a group's mean, does nothing until a value is missing.
+        for keep_labels in (False, True):
+            whole = attempt(_with_incomplete_row(x, sample, keep_labels), len(sample) + 1)
+            for rows in (sample[:0], *singles[1:3]):
+                found = attempt(_with_incomplete_row(x, rows, keep_labels), len(rows) + 1)
+                compare({n: found[n][-1:] for n in found}, whole, np.array([len(sample)]))
 
 
 def _single_rows(x: Columns, made: Columns, size: int) -> list[int]:
-    """The rows most likely to show a dependence: the last, and each column's extremes."""
+    """The rows most likely to show a dependence: the last, and extreme or rare values."""
 
     def candidates() -> Iterator[Any]:
         yield size - 1
@@ -171,6 +174,10 @@ def _single_rows(x: Columns, made: Columns, size: int) -> list[int]:
             for column in (values, x.get(name)):
                 if isinstance(column, np.ndarray) and not np.isnan(column).all():
                     yield from (np.nanargmax(column), np.nanargmin(column))
+                elif column is not None and not isinstance(column, np.ndarray):
+                    codes = pd.factorize(column)[0] + 1
+                    counts = np.bincount(codes)[codes]
+                    yield from (counts.argmin(), counts.argmax())
         yield 0
 
     rows: dict[int, None] = {}
@@ -181,11 +188,15 @@ def _single_rows(x: Columns, made: Columns, size: int) -> list[int]:
     return list(rows)
 
 
-def _missing_last(values: Values, rows: Ints) -> Values:
-    """Some rows of a column, followed by a missing value."""
-    if isinstance(values, np.ndarray):
-        return np.append(values[rows], np.nan)
-    return values.take(np.append(rows, -1), allow_fill=True)
+def _with_incomplete_row(x: Columns, rows: Ints, keep_labels: bool) -> Columns:
+    """Some rows of a table, and then one of missing values, or with the first row's labels."""
+
+    def extended(values: Values) -> Values:
+        if isinstance(values, np.ndarray):
+            return np.append(values[rows], np.nan)
+        return values.take(np.append(rows, 0 if keep_labels else -1), allow_fill=True)
+
+    return {name: extended(values) for name, values in x.items()}
 
 
 def differs(part: Values, whole: Values, rows: Ints) -> bool:
