@@ -197,3 +197,18 @@ def test_a_stack_whose_members_read_different_columns_draws_its_regions(classes)
     model = stack_of(found).blend_predictions(penalty=0.001).fit_members()
     assert set(model.vi(method="permute", train=table)["Variable"]) == {"a", "b"}
     assert tb.plot_decision_regions(model, table, resolution=5).layers
+
+
+def test_a_blend_learns_nothing_from_rows_of_zero_importance_weight():
+    table = garden().assign(w=np.arange(120) % 3 > 0)
+
+    def predicted(data):
+        members = {"line": tb.linear_reg(), "tree": tb.decision_tree("regression")}
+        folds, stack = tb.vfold_cv(data, v=3, seed=1), tb.stacks()
+        for name, spec in members.items():
+            workflow = tb.workflow("y ~ .", spec).add_case_weights(tb.importance_weights("w"))
+            stack = stack.add_candidates(workflow.fit_resamples(folds), name=name)
+        return stack.blend_predictions(times=3, seed=1).fit_members().predict(table)
+
+    coded = table.assign(y=table["y"].where(table["w"], 9999.0))
+    pd.testing.assert_frame_equal(predicted(coded), predicted(table))

@@ -155,6 +155,9 @@ class DataStack:
         if not self.entries:
             raise SpecError("The stack has no candidates. Add results with add_candidates().")
         first, rows = next(iter(self.entries.values())), np.flatnonzero(scored_by_any(self.entries))
+        if weights := first.search.workflow.case_weights:
+            data = with_text_names(first.search.plan.data)
+            rows = rows[weights.read(data[weights.column])[rows] > 0]
         if not len(rows):
             raise DataError("No row was scored by any candidate. collect_notes() says why.")
         outcome, row_metadata = first.outcome, first.search.plan.row_metadata.take(rows)
