@@ -6,6 +6,7 @@ import pytest
 
 import tidyboost as tb
 from tests.samples import classifier, garden, regressor, two_classes
+from tidyboost.data.prediction import Prediction
 
 D, C = garden().set_axis(range(240, 0, -2)), two_classes()
 
@@ -113,3 +114,20 @@ def test_a_long_table_is_predicted_in_runs_as_the_library_predicts_it_whole(leve
     expected = model.extract_fit_engine().inplace_predict(np.c_[np.eye(levels)[codes], a])
     assert np.array_equal(model.predict(table, type="prob"), expected)
     assert np.array_equal(model.predict(table)[".pred_class"], expected.argmax(axis=1))
+
+
+@pytest.mark.parametrize(
+    ("predict", "message"),
+    [
+        (lambda n: Prediction(np.zeros(n, int)), r"no `prob`.*gives_probabilities"),
+        (lambda n: Prediction.of_event(np.full(n, 3.2), 0), "outside 0 to 1"),
+        (lambda n: Prediction.of_probabilities(np.full(n, 0.5)), "of_event"),
+    ],
+)
+def test_missing_or_impossible_probabilities_are_refused(predict, message, monkeypatch):
+    table = two_classes()
+    model = tb.logistic_reg().fit("y ~ a", table)
+    engine = type(model.engine_fit.engine)
+    monkeypatch.setattr(engine, "predict", lambda self, state, rows, context: predict(len(rows)))
+    with pytest.raises(tb.FitError, match=message):
+        model.predict(table, type="prob")

@@ -32,6 +32,7 @@ Mode: TypeAlias = Literal["regression", "classification"]
 EventLevel: TypeAlias = str | int | float | bool | None
 
 _MAX_NUMERIC_CLASSES = 50
+_PROBABILITY_TOLERANCE = 1e-5
 
 
 @dataclass(frozen=True)
@@ -315,6 +316,9 @@ class ClassificationOutcome(Outcome):
         for name, scores in ("prob", prediction.prob), ("decision", prediction.decision):
             if scores is not None and (fault := _array_fault(name, scores, "f", (rows, count))):
                 return fault
+        prob = prediction.prob
+        if prob is not None and (np.abs(prob - 0.5) > 0.5 + _PROBABILITY_TOLERANCE).any():
+            return "values outside 0 to 1 as `prob`"
         return None
 
     def loss(self, truth: NDArray[Any], prediction: Prediction, weights: Floats | None) -> float:

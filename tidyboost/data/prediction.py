@@ -45,6 +45,8 @@ class Prediction:
 
         The predicted class is the most probable one, or the first of those that tie.
         """
+        if np.ndim(prob) != 2:
+            raise ValueError("of_probabilities() needs a column for each class. Try of_event().")
         return cls(np.where(np.isnan(prob[:, 0]), MISSING, prob.argmax(axis=1)), prob)
 
     @classmethod
