@@ -14,7 +14,8 @@ _ARGS = {
     "cost": """Cost of a row that violates the margin (`C` in scikit-learn). Larger values fit the
         training rows more closely. Default: 1.""",
     "margin": """In regression, the largest error that costs nothing (`epsilon`). "kernlab" measures
-        it in standard deviations of the outcome. Default: 0.1.""",
+        it in standard deviations of the outcome, as "LiblineaR" does its default if they are under
+        0.1. Default: 0.1.""",
 }
 
 

@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 
 import tidyboost as tb
 from tests.ensembles.spies import numbers
+from tests.samples import garden
 
 DATA = numbers().assign(y=lambda table: table.y - table.y.min() + 1)
 TREE, FOREST = tb.decision_tree("regression"), tb.rand_forest("regression", trees=3)
@@ -44,3 +46,11 @@ def test_a_limit_on_impurity_prunes_alike_in_any_units(spec, native, name, value
 def test_the_outcomes_units_do_not_change_the_fit(spec, shift, scale):
     moved = (predicted(spec, DATA.assign(y=DATA.y * scale + shift)) - shift) / scale
     assert np.std(moved - DATA.y) == pytest.approx(np.std(predicted(spec, DATA) - DATA.y), rel=0.1)
+
+
+@pytest.mark.parametrize("kind", [RandomForestRegressor, GradientBoostingRegressor])
+def test_an_estimator_of_trees_fits_a_tiny_outcome_as_it_fits_an_ordinary_one(kind):
+    table, spec = garden(), tb.from_sklearn(kind(n_estimators=10, random_state=0))
+    tiny = table.assign(y=table["y"] * 2.0**-30)
+    found, expected = (spec.fit("y ~ .", t).predict(t)[".pred"] for t in (tiny, table))
+    np.testing.assert_allclose(found * 2.0**30, expected)

@@ -83,8 +83,8 @@ class Estimator(Engine[Any, Any]):
         return "shift_and_scale" if self.float32 and self._only_trees else "none"
 
     def outcome_invariance(self, args: Args) -> Invariance:
-        """Any rescaling for the boosting libraries, which hold the outcome in 32 bits."""
-        return "shift_and_scale" if parts.is_plain_booster(self._estimator) else "none"
+        """Any rescaling for trees, whose libraries use 32 bits or fixed tolerances."""
+        return "shift_and_scale" if parts.fits_trees_by_squared_error(self._estimator) else "none"
 
     def text_columns(self, rows: Dataset) -> Collection[str]:
         """The columns that go to a vectorizer, or to a transformer of the user's own."""

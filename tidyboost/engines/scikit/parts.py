@@ -14,10 +14,13 @@ from sklearn.utils import Tags, get_tags
 _BOX = ".boxed"
 _TREES = ("Tree", "Forest", "GradientBoosting", "AdaBoost", "Bagging")
 _BOOSTERS = ("xgboost", "lightgbm", "catboost")
-_SQUARED_ERROR = (None, "reg:squarederror", "regression", "RMSE")
+_SQUARED_ERROR = (None, "reg:squarederror", "regression", "RMSE", "squared_error", "friedman_mse")
+_SQUARED_ERROR += ("deprecated",)  # a criterion that gradient boosting no longer reads
+_LOSSES = ("objective", "loss_function", "loss", "criterion")
 _IN_OUTCOME_UNITS = (
     *("base_score", "gamma", "min_split_loss", "min_split_gain", "min_gain_to_split"),
     *("alpha", "reg_alpha", "lambda_l1", "max_delta_step", "langevin", "posterior_sampling"),
+    *("ccp_alpha", "min_impurity_decrease", "init", "n_iter_no_change"),
 )
 _WRAPPERS = ("Voting", "Stacking", "SearchCV", "OneVs", "OutputCode", "ThresholdClassifier")
 
@@ -127,12 +130,14 @@ def rounds_to_float32(estimator: Any) -> bool:
     return not scaled and any(map(_holds_float32, parts_of(estimator)))
 
 
-def is_plain_booster(part: Any) -> bool:
-    """Whether it boosts trees on squared error, with no argument in the outcome's units."""
-    if library_of(part) not in _BOOSTERS or not is_only_trees(part):
+def fits_trees_by_squared_error(part: Any) -> bool:
+    """Whether it is such a tree, forest or booster, with no argument in the outcome's units."""
+    if isinstance(part, Pipeline) or _only_wraps(part) or not is_only_trees(part):
         return False
-    params = part.get_params()
-    squared = all(params.get(name) in _SQUARED_ERROR for name in ("objective", "loss_function"))
+    params = {name.rpartition("__")[2]: value for name, value in part.get_params().items()}
+    squared = all(params.get(name) in _SQUARED_ERROR for name in _LOSSES)
+    if library_of(part) == "sklearn":
+        params.pop("alpha", None)  # which is a quantile there
     return squared and not any(np.any(params.get(name)) for name in _IN_OUTCOME_UNITS)
 
 

@@ -18,6 +18,7 @@ from tidyboost.errors import SpecError
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.runtime.context import FitContext
 
+_MARGIN = 0.1
 _MIN_WEIGHT = 1e-100
 
 
@@ -50,7 +51,7 @@ class Liblinear(Engine[Floats, LinearSvmState]):
 
     name = "LiblineaR"
     native_names = {"cost": "C", "margin": "svr_eps"}
-    defaults = {"cost": 1.0, "margin": 0.1}
+    defaults = {"cost": 1.0}
 
     def native_args(self) -> Collection[str]:
         """`epsilon` is the solver's tolerance; `bias` is the intercept's column, or 0 for none."""
@@ -75,7 +76,10 @@ class Liblinear(Engine[Floats, LinearSvmState]):
         """Fit the model. With more than two classes, each is fitted against the rest."""
         solver, y, shift, bias = LinearSVC(), train.y, 0.0, args.get("bias", 1)
         if train.mode == "regression":
-            solver = LinearSVR(loss="squared_epsilon_insensitive", epsilon=args["margin"])
+            # R's margin would cover most of a narrower outcome, and leave nothing to learn.
+            narrow = (spread := float(np.std(y))) < _MARGIN
+            margin = args.get("margin", _MARGIN * spread if narrow else _MARGIN)
+            solver = LinearSVR(loss="squared_epsilon_insensitive", epsilon=margin)
             if bias > 0:  # the library penalizes the intercept, which then cannot reach a far mean
                 shift = Rescaling.of_outcome(y, "shift_and_scale").shift
                 y = y - shift
