@@ -63,9 +63,13 @@ def test_a_registered_class_is_saved_with_the_tables_in_it(learned, path):
 
 
 def test_a_class_must_be_registered_to_save_and_to_load(path):
-    with pytest.raises(tb.SpecError, match="register_step or register_engine"):
+    with pytest.raises(tb.SpecError, match=r"state_classes=\[State\]") as caught:
         save_state(State(1), path)
+    assert "EngineFit" not in str(caught.value)
     registry.register_external("engine", "mine", State)
+    for state in ([len], State(object())):
+        with pytest.raises(tb.SpecError, match=r"engine's state, which holds .* plain values"):
+            save_state(state, path)
     save_state(State(1), path)
     registry._EXTERNAL.clear()
     with pytest.raises(tb.SavedFileError, match=r"not registered.*'mine'.*extend\.register_engine"):

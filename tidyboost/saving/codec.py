@@ -5,6 +5,7 @@ Only registered classes are built, and only from values that match their fields'
 
 import math
 from collections.abc import Mapping
+from dataclasses import is_dataclass
 from numbers import Integral, Real
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin
@@ -86,6 +87,18 @@ def _write_member(converter: Any, value: Any) -> bytes:
 
 
 def _cannot_save(value: Any, owner: Any) -> SpecError:
+    holder = registry.class_name(type(owner)) or ""
+    if holder == "trained" or holder.startswith("engine:"):
+        kind = type(value).__name__
+        remedy = (
+            f"List it in register_engine(..., state_classes=[{kind}])"
+            if is_dataclass(type(value))
+            else "Keep to plain values, arrays and dataclasses that are listed in `state_classes=`"
+        )
+        return SpecError(
+            f"Cannot save the engine's state, which holds an object of type {kind}. {remedy}, or "
+            f"{_USE_PICKLE}."
+        )
     if callable(value):
         return SpecError(
             f"Cannot save the Python function in {owner!r:.200}: a saved file holds no code. Write "
