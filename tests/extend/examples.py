@@ -31,8 +31,7 @@ class LinearBooster(Booster):
     """Gradient descent on a linear model, with a step for each round."""
 
     name, modes, takes_weights = "steps", ("regression",), False
-    native_names = {"trees": "steps", "learn_rate": "rate", "stop_iter": "patience"}
-    defaults = {"trees": 20, "learn_rate": 0.3}
+    native_names, defaults = {"learn_rate": "rate"}, {"learn_rate": 0.3}
 
     def prepare(self, train, args, context):
         return np.c_[np.ones(len(train)), train.matrix()]
@@ -46,13 +45,10 @@ class LinearBooster(Booster):
 
     def staged_predictor(self, state, rows, context):
         x = self.prepare(rows, {}, context)
-        return lambda count: Prediction(x @ state[count])
+        return lambda count: Prediction(x @ state[: count + 1][-1])
 
     def cut(self, state, rounds):
         return state[: rounds + 1]
-
-    def predict(self, state, rows, context):
-        return self.staged_predictor(state, rows, context)(-1)
 
 
 @dataclass(frozen=True)

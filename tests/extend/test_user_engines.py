@@ -6,9 +6,9 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import tidyboost as tb
-from tests.extend.examples import Ridge, ridge
+from tests.extend.examples import LinearBooster, Ridge, ridge
 from tidyboost.engines.registry import ENGINES
-from tidyboost.extend import Engine, Prediction
+from tidyboost.extend import Booster, Engine, Prediction
 
 pytestmark = pytest.mark.usefixtures("own_registry")
 SINE = tb.datasets.sine()
@@ -37,6 +37,13 @@ def test_extend_is_a_module_that_a_star_import_leaves_out():
         (variant(encoding="none"), "Mine.encoding` must be one of"),
         (variant(__init__=lambda self, alpha: None), "must take no arguments"),
         (variant(path_params=lambda self, args: ["penalty"]), "needs predict_path"),
+        (variant(take_weights=False), "Did you mean 'takes_weights'"),
+        (variant(variant(importances=None)), "Did you mean 'importance'"),
+        (variant(LinearBooster, default={}), "Did you mean 'defaults'"),
+        (
+            variant(Booster, prepare=None, rounds=None, cut=None),
+            r"define staged_predictor\([^)]*\)\.$",
+        ),
     ],
 )
 def test_a_faulty_class_is_refused_as_it_registers(engine, message):
@@ -54,6 +61,31 @@ def test_what_is_not_registered_says_how_to_register_it():
         tb.register_engine("linear_reg", "ridge", Ridge, state_classes=[dict])
     with pytest.raises(tb.SpecError, match="add it to `native_names`"):
         ridge().set_args(mixture=1)
+
+
+def test_the_model_is_given_by_name():
+    for model in (tb.rand_forest, tb.rand_forest()):
+        with pytest.raises(tb.SpecError, match="name as text, such as 'rand_forest'"):
+            tb.register_engine(model, "ridge", Ridge)
+
+
+def test_an_engine_may_have_helpers():
+    ridge(predict_proba=None, fit_one=None, tolerance=0.1, _defaults={})
+
+
+def test_a_booster_is_given_trees_stop_iter_and_predict():
+    tb.register_engine("boost_tree", "steps", LinearBooster)
+    spec = tb.boost_tree("regression", engine="steps", learn_rate=0.01)
+    predicted = [spec.set_args(trees=n).fit("Y ~ X", SINE).predict(SINE) for n in (None, 100, 99)]
+    assert predicted[0].equals(predicted[1]) and not predicted[0].equals(predicted[2])
+    assert spec.set_args(stop_iter=2).fit("Y ~ X", SINE, seed=0).best_iteration
+
+
+def test_a_booster_that_cannot_predict_from_all_its_rounds_is_told_what_to_write():
+    indexed = variant(LinearBooster, staged_predictor=lambda self, state, *_: state.__getitem__)
+    tb.register_engine("boost_tree", "steps", indexed)
+    with pytest.raises(tb.FitError, match=r"as a slice does, or define predict\("):
+        tb.boost_tree("regression", engine="steps", trees=2).fit("Y ~ X", SINE).predict(SINE)
 
 
 def test_an_engine_can_be_registered_by_its_path():

@@ -6,6 +6,7 @@ A built-in engine is listed by its import path, so its library is imported on fi
 import inspect
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, is_dataclass
+from difflib import get_close_matches
 from functools import cache
 from importlib import import_module
 from typing import Any, TypeAlias, get_args
@@ -145,6 +146,9 @@ def register_engine(
         >>> tb.linear_reg(engine="mean").fit("y ~ x", data).predict(data)[".pred"].tolist()
         [3.0, 3.0, 3.0]
     """
+    if not isinstance(model, str):
+        example = getattr(model, "model", getattr(model, "__name__", "boost_tree"))
+        raise SpecError(f"`model` must be the model's name as text, such as {example!r}.")
     engines = _engines_of(model)
     if not isinstance(name, str) or not name:
         raise SpecError(f"`name` must be the name to give to set_engine(), not {name!r}.")
@@ -243,6 +247,7 @@ def _checked_engine(cls: object) -> Engine[Any, Any]:
         hint = " Give the class itself, without ()." if isinstance(cls, Engine) else ""
         raise SpecError(f"`engine` must be a subclass of Engine, or its path, not {cls!r}.{hint}")
     title = cls.__name__
+    _refuse_misspellings(cls)
     if missing := sorted(cls.__abstractmethods__):
         methods = (f"{name}({', '.join(_parameters(getattr(cls, name)))})" for name in missing)
         raise SpecError(f"The engine {title} must define {' and '.join(methods)}.")
@@ -262,6 +267,19 @@ def _checked_engine(cls: object) -> Engine[Any, Any]:
     if cls.path_params is not Engine.path_params and cls.predict_path is Engine.predict_path:
         raise SpecError(f"The engine {title} defines path_params(), so it needs predict_path().")
     return engine
+
+
+def _refuse_misspellings(cls: type) -> None:
+    """Raise if a user's class has a name that is nearly one of ours, and so would be ignored."""
+    ours = [base for base in cls.__mro__ if base.__module__.startswith("tidyboost.")]
+    known = {"name", *(name for base in ours for name in vars(base))}
+    for name in dir(cls):
+        is_new = name not in known and not name.startswith("_")
+        if is_new and (close := get_close_matches(name, known, n=1, cutoff=0.85)):
+            raise SpecError(
+                f"The engine {cls.__name__} defines {name!r}, which tidyboost does not read. Did "
+                f"you mean {close[0]!r}? If not, start its name with an underscore."
+            )
 
 
 def _parameters(method: Any) -> list[str]:

@@ -1,11 +1,14 @@
 """`Booster`, the base class of engines that fit in rounds."""
 
+import sys
 from abc import abstractmethod
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any
 
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.prediction import Prediction
+from tidyboost.errors import FitError
 from tidyboost.protocols.engine import Args, Engine, Native
 from tidyboost.protocols.inspection import State
 from tidyboost.runtime.context import FitContext
@@ -14,10 +17,18 @@ from tidyboost.runtime.context import FitContext
 class Booster(Engine[Native, State]):
     """The base class of engines that fit in rounds, as gradient boosting does.
 
-    In place of `fit`, a subclass writes `rounds`, `staged_predictor` and `cut`. tidyboost builds
-    early stopping, cancellation and `tune_iterations` on those, and scores every value of `trees`
-    in a grid from one fit. The number of rounds is the main argument `trees`.
+    A subclass writes `prepare`, and then `rounds`, `staged_predictor` and `cut` in place of `fit`
+    and `predict`. tidyboost builds early stopping, cancellation and `tune_iterations` on those, and
+    scores every value of `trees` in a grid from one fit.
+
+    Every booster takes the main arguments `trees`, which is the number of rounds, and `stop_iter`,
+    even if its `native_names` omits them. `trees` is 100 unless its `defaults` says otherwise.
     """
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        cls.native_names = {"trees": "trees", "stop_iter": "stop_iter", **cls.native_names}
+        cls.defaults = {"trees": 100, **cls.defaults}
 
     @abstractmethod
     def rounds(
@@ -25,7 +36,8 @@ class Booster(Engine[Native, State]):
     ) -> Iterator[tuple[State, int]]:
         """Fit up to `args["trees"]` rounds, yielding the state and the count of rounds so far.
 
-        Yield the same state object each time, with the new rounds added to it.
+        Yield the same state object each time, with the new rounds added to it in place.
+        `staged_predictor` is given only the first state, so it would never see a copy's rounds.
         """
 
     @abstractmethod
@@ -35,7 +47,7 @@ class Booster(Engine[Native, State]):
         """Return a function that predicts `rows` from the first so many rounds.
 
         The state may gain rounds between calls. The count never decreases, so each call should do
-        only the work of the new rounds.
+        only the work of the new rounds. A count above the number of rounds means all of them.
         """
 
     @abstractmethod
@@ -71,7 +83,11 @@ class Booster(Engine[Native, State]):
             done = grown
 
     def draws_by_thread(self, args: Args) -> bool:
-        """Whether fits that take turns on one thread would disturb each other's random draws."""
+        """Whether the library keeps one random number generator for each thread.
+
+        `tune_iterations` trains all the folds side by side. If this is True, each fold gets its own
+        thread, so that no two folds share a generator.
+        """
         return False
 
     def held_out(self, args: Args) -> float:
@@ -88,6 +104,18 @@ class Booster(Engine[Native, State]):
             context.check()
             last.append(state)
         return self.finish(last[0], context)
+
+    def predict(self, state: State, rows: DesignMatrix, context: FitContext) -> Prediction:  # noqa: D102
+        # A count above the number of rounds means all of them.
+        predict = self.staged_predictor(state, rows, context)
+        try:
+            return predict(sys.maxsize)
+        except (LookupError, OverflowError) as error:
+            raise FitError(
+                f"The {self.name} engine's staged_predictor() failed for a count above its number "
+                f"of rounds ({error!r}). Make such a count mean all the rounds, as a slice does, "
+                "or define predict(self, state, rows, context)."
+            ) from error
 
     def predict_path(
         self, state: State, rows: DesignMatrix, points: Sequence[Args], context: FitContext

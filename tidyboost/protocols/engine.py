@@ -31,6 +31,10 @@ class Engine(ABC, InspectionMixin[State], Generic[Native, State]):
     One instance serves every fit, on several threads at once, so it must keep nothing on `self`.
     What a fit learns is its *state*, which `fit` returns and `predict` is given.
 
+    It is an error for `prepare` to read an argument that is not in `data_args`, for `predict` to
+    give classes without probabilities unless `gives_probabilities` returns False, and for a
+    probability to be outside 0 to 1. Each error names its cause.
+
     Attributes:
         name: The engine's name in messages.
         modes: The modes that it supports. Default: classification and regression.
@@ -45,7 +49,7 @@ class Engine(ABC, InspectionMixin[State], Generic[Native, State]):
         float32_only: Whether it asks only for 32-bit matrices, which lets folds copy less.
         threaded: Whether one large fit can keep many cores busy.
         native_names: The main arguments that it takes, each with the library's name for it. Any
-            other main argument is refused.
+            other is refused. A main argument is one of the model's function, such as `penalty`.
         converted: The main arguments whose units differ from those of the library's argument.
         aliases: Other spellings of the library's names, each with the name that it stands for.
         defaults: The values of the arguments that the user leaves out, by their keys in `args`.
