@@ -26,7 +26,6 @@ def registered():
 
 SPECS = {
     **dict(registered()),
-    "bag_tree-rpart": tb.bag_tree(min_n=20),  # weights cannot move a leaf of one row
     "bagging-forest": tb.bagging(
         tb.rand_forest(trees=3).set_engine("ranger", importance="impurity"),
         times=4,

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
 
 import tidyboost as tb
 from tests.extend.examples import LinearBooster, Ridge, register_smoother, ridge
-from tidyboost.extend import EngineCheckError, Prediction, check_engine, engine_checks
+from tidyboost.extend import Engine, EngineCheckError, Prediction, check_engine, engine_checks
 
 pytestmark = pytest.mark.usefixtures("own_registry")
 
@@ -85,3 +86,66 @@ def test_the_checks_follow_the_specs_modes():
     for wrong in (Ridge, tb.linear_reg(penalty=tb.tune(), engine="glmnet")):
         with pytest.raises(tb.SpecError, match="must be a model that uses the engine"):
             check_engine(wrong)
+
+
+class ExtraTrees(Engine):
+    """Fully grown trees, which reproduce their training rows whatever the weights."""
+
+    name, passes_weights = "extra", True
+
+    def prepare(self, train, args, context):
+        return train.matrix()
+
+    def fit(self, data, train, args, context):
+        forest = ExtraTreesRegressor if train.mode == "regression" else ExtraTreesClassifier
+        weights = train.weights if self.passes_weights else None
+        return forest(5, random_state=context.seed).fit(data, train.y, weights)
+
+    def predict(self, state, rows, context):
+        if rows.mode == "regression":
+            return Prediction(state.predict(rows.matrix()))
+        return Prediction.of_probabilities(state.predict_proba(rows.matrix()))
+
+
+def checks_of(base, model="rand_forest", **overrides):
+    tb.register_engine(model, "mine", type("Mine", (base,), overrides))
+    return engine_checks(getattr(tb, model)(engine="mine"))
+
+
+@pytest.mark.parametrize("outcome", ["number", "two", "three"])
+def test_fully_grown_trees_pass_only_if_they_use_weights(outcome):
+    name = f"uses_or_refuses_weights-{outcome}"
+    checks_of(ExtraTrees)[name]()
+    with pytest.raises(EngineCheckError, match="did not move"):
+        checks_of(ExtraTrees, passes_weights=False)[name]()
+
+
+def test_a_state_that_needs_trust_is_compared_after_loading():
+    def fit(self, *args):
+        state = ExtraTrees.fit(self, *args)
+        fitted.append(state)
+        return state
+
+    def predict(self, state, rows, context):
+        prob = state.predict_proba(rows.matrix())
+        return Prediction.of_probabilities(prob if state in fitted else prob[:, ::-1])
+
+    fitted = []
+    checks_of(ExtraTrees)["saves-three"]()
+    with pytest.raises(EngineCheckError, match="predicts differently"):
+        checks_of(ExtraTrees, fit=fit, predict=predict)["saves-three"]()
+
+
+@pytest.mark.parametrize(("base", "method"), [(Ridge, "fit"), (LinearBooster, "rounds")])
+def test_a_crash_in_training_is_not_blamed_on_predict(base, method):
+    with pytest.raises(EngineCheckError, match="must fit a small table") as caught:
+        checks_of(base, "boost_tree", **{method: lambda *_: 1 / 0})["learns-number"]()
+    assert "predict" not in str(caught.value)
+
+
+def test_a_booster_that_yields_copies_of_its_state_is_told_not_to():
+    def rounds(self, *args):
+        return ((list(state), count) for state, count in LinearBooster.rounds(self, *args))
+
+    with pytest.raises(EngineCheckError, match="same state object"):
+        checks_of(LinearBooster, "boost_tree", rounds=rounds)["predicts_while_growing-number"]()

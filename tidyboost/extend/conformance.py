@@ -31,10 +31,10 @@ from tidyboost.engines.registry import ENGINES, show_engines
 from tidyboost.errors import (
     DataError,
     MissingExtraError,
-    SavedFileError,
     SpecError,
     TidyboostError,
     UnseenLevelWarning,
+    warn,
 )
 from tidyboost.evaluation import control_grid
 from tidyboost.fitted.model import FittedModel
@@ -46,7 +46,8 @@ from tidyboost.params.placeholders import tune
 from tidyboost.protocols.booster import Booster
 from tidyboost.resampling import initial_time_split, vfold_cv
 from tidyboost.runtime.context import CancelledError, FitContext
-from tidyboost.saving import load
+from tidyboost.saving import archive, load
+from tidyboost.saving.codec import Decoder
 from tidyboost.scoring import accuracy, brier_class, rmse
 
 _CLASSES = {"two": ["no", "yes"], "three": ["a", "b", "c"]}
@@ -201,13 +202,22 @@ def _once(case: _Case) -> bool:
 
 def _run(check: _Check, case: _Case) -> None:
     try:
-        check(case)
+        for step in (_fits, check):
+            step(case)
     except Exception as error:
-        promise, _, remedy = (inspect.getdoc(check) or check.__name__).partition("\n\n")
+        promise, _, remedy = (inspect.getdoc(step) or step.__name__).partition("\n\n")
         found = str(error) if type(error) is AssertionError else f"{type(error).__name__}: {error}"
         where = "In regression" if case.outcome == "number" else f"With {case.outcome} classes"
         lines = [promise, f"{where}: {found}", " ".join(remedy.split())]
         raise EngineCheckError("\n  ".join(lines)) from error
+
+
+def _fits(case: _Case) -> None:
+    """The engine must fit a small table without an error.
+
+    The fault is in `prepare` or `fit`, or in a booster's `rounds`. The traceback shows the line.
+    """
+    _ = case.model
 
 
 @_check()
@@ -302,12 +312,12 @@ def _saves(case: _Case) -> None:
     with tempfile.TemporaryDirectory() as folder:
         try:
             case.model.save(path := os.path.join(folder, "model.zip"))
-            loaded = load(path, trusted=[])
-        except (MissingExtraError, SavedFileError) as error:
-            # A scikit-learn estimator needs an extra to save, and maybe the user's trust to load.
-            if isinstance(error, MissingExtraError) or "trusted=" in str(error):
-                return
-            raise
+        except MissingExtraError as error:
+            warn(f"Saving was not checked. {error}")
+            return
+        # The file was written just above, so every type in it can be trusted.
+        _, members = archive.read(path, archive.MAX_BYTES)
+        loaded = load(path, trusted=Decoder(members).untrusted())
     _require_equal(all_predictions(loaded, case.new), case.predicted, "it predicts differently.")
 
 
@@ -317,20 +327,23 @@ def _uses_or_refuses_weights(case: _Case) -> None:
 
     Use `train.weights`, which is None if there are none, or set `takes_weights = False`.
     """
+    # Each row has a copy with a conflicting outcome, so even a model that memorizes its rows must
+    # choose between the two by their weights.
     data = case.table()
     first = data["y"].min()
-    is_heavy = data["y"] > 1 if case.spec.mode == "regression" else data["y"] == first
-    data["w"] = np.where(is_heavy, 8.0, 1.0)
-    fit = partial(case.spec.fit, "y ~ .", data, case_weights=importance_weights("w"), seed=0)
-    if not case.engine.takes_weights:
-        _require_error(fit, SpecError, "cannot use case weights")
-        return
+    copies = data.assign(y=data["y"] + 5 if case.spec.mode == "regression" else first)
 
-    def mean(frame: pd.DataFrame) -> Any:
+    def mean(copy_weight: float) -> Any:
+        both = pd.concat([data.assign(w=1.0), copies.assign(w=copy_weight)], ignore_index=True)
+        model = case.spec.fit("y ~ .", both, case_weights=importance_weights("w"), seed=0)
+        frame = all_predictions(model, data)
         column = frame.get(".pred", frame.get(f".pred_{first}"))
         return (frame[".pred_class"] == first if column is None else column).mean()
 
-    moved = mean(all_predictions(fit(), case.new)) > mean(case.predicted)
+    if not case.engine.takes_weights:
+        _require_error(partial(mean, 4), SpecError, "cannot use case weights")
+        return
+    moved = mean(4) > mean(1 / 4) + 0.01
     _require(moved, "its predictions did not move towards the rows with large weights.")
 
 
@@ -484,11 +497,12 @@ def _path_equals_separate_fits(case: _Case) -> None:
     _require_equal(scores(n_jobs=2), separate, "the scores differ.", rtol=1e-6)
 
 
-@_check(lambda case: isinstance(case.engine, Booster) and "stop_iter" in case.engine.native_names)
+@_check(lambda case: isinstance(case.engine, Booster))
 def _stops_at_the_best_round(case: _Case) -> None:
     """Early stopping must give the model of the round with the lowest validation loss.
 
-    `cut(state, n)` must equal a fit of `n` rounds, and `rounds` must yield the count so far.
+    `cut(state, n)` must equal a fit of `n` rounds. `rounds` must yield the same growing state
+    object each time, with the count so far.
     """
     data = case.table()
     fast = {"learn_rate": 0.6} if "learn_rate" in case.engine.native_names else {}
