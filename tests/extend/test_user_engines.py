@@ -138,3 +138,17 @@ def test_a_saved_model_loads_once_its_engine_is_registered(tmp_path):
     assert "damaged" not in str(caught.value)
     ridge()
     assert_frame_equal(tb.load(path).predict(SINE), model.predict(SINE), check_exact=True)
+
+
+@pytest.mark.parametrize(("declared", "builds"), [({}, 6), ({"data_args": ()}, 2)])
+def test_candidates_share_prepared_data_only_where_the_engine_says_so(declared, builds):
+    seen = []
+
+    def prepare(self, train, args, context):
+        seen.append(args["penalty"])
+        return Ridge.prepare(self, train, args, context)
+
+    spec = ridge(prepare=prepare, **declared).set_args(penalty=tb.tune())
+    folds, control = tb.vfold_cv(SINE, v=2), tb.control_grid(n_jobs=1)
+    spec.tune_grid("Y ~ X", folds, grid={"penalty": [1, 2, 3]}, control=control)
+    assert len(seen) == builds

@@ -11,7 +11,7 @@ from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.rescaling import Invariance
 from tidyboost.errors import SpecError
-from tidyboost.params.ranges import Parameter
+from tidyboost.params.ranges import Parameter, fingerprint
 from tidyboost.protocols.inspection import InspectionMixin, State
 from tidyboost.runtime.context import FitContext
 
@@ -31,9 +31,8 @@ class Engine(ABC, InspectionMixin[State], Generic[Native, State]):
     One instance serves every fit, on several threads at once, so it must keep nothing on `self`.
     What a fit learns is its *state*, which `fit` returns and `predict` is given.
 
-    It is an error for `prepare` to read an argument that is not in `data_args`, for `predict` to
-    give classes without probabilities unless `gives_probabilities` returns False, and for a
-    probability to be outside 0 to 1. Each error names its cause.
+    It is an error for `predict` to give classes without probabilities, unless `gives_probabilities`
+    returns False, and for a probability to be outside 0 to 1. Each error names its cause.
 
     Attributes:
         name: The engine's name in messages.
@@ -55,7 +54,7 @@ class Engine(ABC, InspectionMixin[State], Generic[Native, State]):
         defaults: The values of the arguments that the user leaves out, by their keys in `args`.
         ranges: Tuning ranges that replace or add to the model's, by their keys in `args`.
         data_args: The arguments that `prepare` reads. Candidates share its result only if they
-            agree on these.
+            agree on these. Default: None, which stands for all the arguments.
     """
 
     modes: ClassVar[Collection[Mode]] = ("classification", "regression")
@@ -72,7 +71,7 @@ class Engine(ABC, InspectionMixin[State], Generic[Native, State]):
     aliases: ClassVar[Mapping[str, str]] = {}
     defaults: ClassVar[Args] = {}
     ranges: ClassVar[Mapping[str, Parameter]] = {}
-    data_args: ClassVar[Collection[str]] = ()
+    data_args: ClassVar[Collection[str] | None] = None
 
     @property
     def engine_classes(self) -> tuple[type, ...]:
@@ -157,14 +156,15 @@ class Engine(ABC, InspectionMixin[State], Generic[Native, State]):
 
     def data_key(self, args: Args, context: FitContext) -> str:
         """Return the cache key of `prepare`: all that its result depends on, besides the rows."""
-        return repr([args.get(name) for name in self.data_args])
+        names = args if self.data_args is None else self.data_args
+        return repr(fingerprint({name: args.get(name) for name in names}))
 
     @abstractmethod
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Native:
         """Convert the training rows to the library's own form, and do any work that fits share.
 
         A search calls this once for each fold and thread, and gives the result to the `fit` of
-        every candidate. If it reads any of `args`, list them in `data_args`.
+        the candidates that agree on `data_args`.
         """
 
     @abstractmethod

@@ -17,6 +17,7 @@ class MetaEngine(Engine[Dataset, State]):
     """
 
     encoding = "none"
+    data_args = ()
 
     @abstractmethod
     def members(self, state: State) -> Mapping[str, Any]:

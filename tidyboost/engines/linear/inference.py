@@ -49,6 +49,7 @@ class RegressionState:
 class LinearModelEngine(Engine[Native, RegressionState]):
     """The base class of the lm and glm engines."""
 
+    data_args = ()
     supports_no_predictors = True
 
     def predict(

@@ -24,6 +24,7 @@ from tidyboost.runtime.context import FitContext
 class SklearnTreeEngine(Engine[Floats, TreeEnsembleState]):
     """An engine whose trees scikit-learn grows."""
 
+    data_args = ()
     name = "sklearn"
     encoding: Encoding = "one_hot"
     float32 = True

@@ -14,8 +14,10 @@ from sklearn.utils import Tags, get_tags
 _BOX = ".boxed"
 _TREES = ("Tree", "Forest", "GradientBoosting", "AdaBoost", "Bagging")
 _BOOSTERS = ("xgboost", "lightgbm", "catboost")
-_SQUARED_ERROR = (None, "reg:squarederror", "regression", "RMSE", "squared_error", "friedman_mse")
-_SQUARED_ERROR += ("deprecated",)  # a criterion that gradient boosting no longer reads
+_SQUARED_ERROR = (
+    *(None, "reg:squarederror", "regression", "RMSE", "squared_error", "friedman_mse"),
+    "deprecated",  # a criterion that gradient boosting no longer reads
+)
 _LOSSES = ("objective", "loss_function", "loss", "criterion")
 _IN_OUTCOME_UNITS = (
     *("base_score", "gamma", "min_split_loss", "min_split_gain", "min_gain_to_split"),

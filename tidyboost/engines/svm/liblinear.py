@@ -49,6 +49,7 @@ class LinearSvmState:
 class Liblinear(Engine[Floats, LinearSvmState]):
     """A linear SVM with R's squared losses. The primal solver draws no random numbers."""
 
+    data_args = ()
     name = "LiblineaR"
     native_names = {"cost": "C", "margin": "svr_eps"}
     defaults = {"cost": 1.0}

@@ -26,6 +26,7 @@ Data: TypeAlias = tuple[Table, Targets]
 class GrowerEngine(Engine[Data, State]):
     """The base of the grower's engines, which take level codes and missing values."""
 
+    data_args = ()
     encoding = "codes"
     supports_missing = True
 
