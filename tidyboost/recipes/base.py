@@ -63,6 +63,7 @@ class BaseStep:
         declares: Whether the levels that it gives count as declared, not as found in text.
         reads_levels: Whether unseen levels must first become missing, if no later step takes them.
         encodes_levels: Whether it turns levels into numbers, so that an unknown level needs some.
+        learns_columns: Whether other training rows may leave other columns, as with a filter.
         imputes: Whether it fills every missing value of the columns that it gives.
         checks: For an argument, a function of its name and value that returns the checked value.
         ranges: For an argument, its default range when it is tuned.
@@ -82,6 +83,7 @@ class BaseStep:
     declares: ClassVar[bool] = False
     reads_levels: ClassVar[bool] = False
     encodes_levels: ClassVar[bool] = False
+    learns_columns: ClassVar[bool] = False
     imputes: ClassVar[bool] = False
     checks: ClassVar[Mapping[str, Callable[[str, Any], Any]]] = {}
     ranges: ClassVar[Mapping[str, Parameter]] = {}

@@ -20,7 +20,7 @@ from tidyboost.errors import FormulaError, SpecError, listing
 from tidyboost.params import sets
 from tidyboost.params.placeholders import Tunable, as_values
 from tidyboost.r_names import refusing_r_arguments, suggest_alternative
-from tidyboost.recipes import custom, required_columns
+from tidyboost.recipes import custom, required_columns, source_code
 from tidyboost.recipes.arguments import text
 from tidyboost.recipes.base import BaseStep, RowStep
 from tidyboost.recipes.learned import LearnedSteps
@@ -42,7 +42,10 @@ from tidyboost.recipes.steps import (
     sampling,
     scaling,
     splines,
+    strings,
     target,
+    term_counts,
+    tokens,
     transforms,
 )
 from tidyboost.recipes.training import TrainingData
@@ -282,8 +285,7 @@ class Recipe:
     @property
     def columns_depend_on_rows(self) -> bool:
         """Whether other training rows may give other columns, through their levels or a filter."""
-        filters = ("zv", "nzv", "corr", "lincomb")
-        chooses = any(step.encodes_levels or step.name in filters for step in self.steps)
+        chooses = any(step.encodes_levels or step.learns_columns for step in self.steps)
         return chooses or self.reveals_outcome
 
     @property
@@ -348,10 +350,13 @@ class Recipe:
         return select(self._table()[list(self.roles)], as_selectors(*columns), self.roles)
 
     add_step = custom.add_step
+    code = source_code.code
+    show_tokens = tokens.show_tokens
     step_BoxCox = transforms.step_BoxCox
     step_YeoJohnson = transforms.step_YeoJohnson
     step_bs = splines.step_bs
     step_center = scaling.step_center
+    step_clean_levels = strings.step_clean_levels
     step_corr = filters.step_corr
     step_cut = bins.step_cut
     step_date = dates.step_date
@@ -371,10 +376,12 @@ class Recipe:
     step_integer = dummies.step_integer
     step_interact = interactions.step_interact
     step_lencode_glm = target.step_lencode_glm
+    step_lencode_mixed = target.step_lencode_mixed
     step_lincomb = filters.step_lincomb
     step_log = transforms.step_log
     step_mutate = mutate.step_mutate
     step_naomit = sampling.step_naomit
+    step_ngram = tokens.step_ngram
     step_normalize = scaling.step_normalize
     step_novel = factors.step_novel
     step_ns = splines.step_ns
@@ -382,6 +389,7 @@ class Recipe:
     step_nzv = filters.step_nzv
     step_other = factors.step_other
     step_pca = pca.step_pca
+    step_pca_truncated = pca.step_pca_truncated
     step_poly = splines.step_poly
     step_range = scaling.step_range
     step_regex = dummies.step_regex
@@ -392,8 +400,18 @@ class Recipe:
     step_smote = sampling.step_smote
     step_spline_natural = splines.step_spline_natural
     step_sqrt = transforms.step_sqrt
+    step_stem = tokens.step_stem
+    step_stopwords = tokens.step_stopwords
     step_string2factor = factors.step_string2factor
+    step_text_normalization = strings.step_text_normalization
+    step_textfeature = strings.step_textfeature
+    step_texthash = term_counts.step_texthash
+    step_tf = term_counts.step_tf
+    step_tfidf = term_counts.step_tfidf
     step_time = dates.step_time
+    step_tokenfilter = tokens.step_tokenfilter
+    step_tokenize = tokens.step_tokenize
+    step_tokenmerge = tokens.step_tokenmerge
     step_unknown = factors.step_unknown
     step_upsample = sampling.step_upsample
     step_zv = filters.step_zv

@@ -57,7 +57,12 @@ def _extend_state(step: str, state: Any) -> None:
                 result[2] = {"type": "dict", "value": [[n, False] for n in result[2]["value"]]}
 
 
-MIGRATIONS: list[Callable[[Node], Node]] = [_to_format_2]
+def _to_format_3(node: Node) -> Node:
+    """Format 3 adds the text steps, networks and automatic models, and changes no earlier node."""
+    return node
+
+
+MIGRATIONS: list[Callable[[Node], Node]] = [_to_format_2, _to_format_3]
 """The first turns each node of format 1 into format 2, and so on. Append, and never edit.
 
 One is needed whenever a name joins or leaves the registry, or a saved class's fields, a step's

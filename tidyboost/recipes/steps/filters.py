@@ -45,6 +45,7 @@ class ZeroVariance(ColumnFilter):
     """Removes constant columns."""
 
     name = "zv"
+    learns_columns = True
 
     def learn(self, x: Columns, train: TrainingData) -> State:
         return tuple(name for name, values in x.items() if not _varies(exact(values)))
@@ -54,6 +55,7 @@ class NearZeroVariance(ColumnFilter):
     """Removes constant and nearly constant columns."""
 
     name = "nzv"
+    learns_columns = True
     checks: ClassVar = {
         "freq_cut": partial(number, minimum=0),
         "unique_cut": partial(number, minimum=0, maximum=100),
@@ -78,6 +80,7 @@ class HighCorrelation(ColumnFilter):
     """Removes one of each pair of correlated columns."""
 
     name = "corr"
+    learns_columns = True
     kinds = ("numeric", "logical")
     finite = True
     checks: ClassVar = {
@@ -109,6 +112,7 @@ class LinearCombination(ColumnFilter):
     """Removes linearly dependent columns, by a QR decomposition and then Gram-Schmidt."""
 
     name = "lincomb"
+    learns_columns = True
     kinds = ("numeric", "logical")
     finite = True
 

@@ -167,3 +167,8 @@ def step_pca(
     args = settings(options, center=False, scale=False)
     step = Pca.of(columns, common, num_comp=num_comp, threshold=threshold, prefix=prefix, **args)
     return recipe.with_step(step)
+
+
+def step_pca_truncated(recipe: object) -> object:
+    """Not written yet."""
+    raise NotImplementedError

@@ -122,3 +122,8 @@ def step_lencode_glm(
     """
     target = as_selectors(all_outcomes() if outcome is None else outcome)
     return recipe.with_step(TargetEncode.of(columns, options, outcome=target))
+
+
+def step_lencode_mixed(recipe: object) -> object:
+    """Not written yet."""
+    raise NotImplementedError

@@ -1,0 +1,3 @@
+"""Automatic recipes and models for a raw table."""
+
+__all__: list[str] = []
