@@ -72,14 +72,15 @@ class FittedModel(FitState):
     def validation_log(self) -> pd.DataFrame:
         """The engine's loss on the validation set after each boosting round.
 
-        The data frame has the columns `trees` and `loss`. Lower is better, so a metric such as AUC
-        is negated.
+        The data frame has the columns `trees` (for a network, `epochs`) and `loss`. Lower is
+        better, so a metric such as AUC is negated.
         """
         if (losses := self.engine_fit.losses) is None:
             raise SpecError(
                 "The model had no validation set. Fit with `stop_iter` or `validation`."
             )
-        return pd.DataFrame({"trees": np.arange(1, len(losses) + 1), "loss": losses})
+        rounds = np.arange(1, len(losses) + 1)
+        return pd.DataFrame({self.engine_fit.rounds_arg: rounds, "loss": losses})
 
     @property
     def rescalings(self) -> pd.DataFrame:

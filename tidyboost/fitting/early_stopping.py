@@ -71,8 +71,8 @@ def fit_with_validation(
     state = engine.finish(state, context)
     if "stop_iter" not in args:
         return state, np.array(losses), None
-    if "trees" in engine.path_params(args):
+    if engine.rounds_arg in engine.path_params(args):
         state = engine.cut(state, stopping.best)
     elif stopping.best < len(losses):  # later rounds changed the earlier ones, as in DART
-        state = engine.fit(data, train, {**args, "trees": stopping.best}, context)
+        state = engine.fit(data, train, {**args, engine.rounds_arg: stopping.best}, context)
     return state, np.array(losses[: stopping.seen]), stopping.best

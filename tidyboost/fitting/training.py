@@ -142,7 +142,14 @@ class EngineFit:
         if self.losses is None or not (point and self.best_iteration):
             return self.best_iteration
         args = {**self.args, **point}
-        return EarlyStopping(args["stop_iter"]).update(self.losses[: args["trees"]].tolist()).best
+        losses = self.losses[: args[self.rounds_arg]]
+        return EarlyStopping(args["stop_iter"]).update(losses.tolist()).best
+
+    @property
+    def rounds_arg(self) -> str:
+        """The argument that counts the rounds of a fit that has `losses`."""
+        assert isinstance(self.engine, Booster)
+        return self.engine.rounds_arg
 
     @property
     def _calibration_rows(self) -> EncodedBatch:
@@ -180,7 +187,7 @@ class EngineFit:
             yield from ((position, self._all_missing(batch)) for position in range(len(points)))
             return
         if self.best_iteration:
-            points = [{"trees": self.best_iteration_at(point)} for point in points]
+            points = [{self.rounds_arg: self.best_iteration_at(point)} for point in points]
         with wrap_errors(self.engine.name):
             for position, prediction in self.engine.predict_path(self.state, rows, points, context):
                 checked = self._checked(prediction, rows, context)
@@ -249,4 +256,5 @@ def native_data(
 def path_keys(engine: Engine[Any, Any], args: Args) -> list[str]:
     """The arguments whose values can all be scored from one fit."""
     keys = list(engine.path_params(args))
-    return [*keys, "stop_iter"] if "trees" in keys and "stop_iter" in args else keys
+    by_round = isinstance(engine, Booster) and engine.rounds_arg in keys
+    return [*keys, "stop_iter"] if by_round and "stop_iter" in args else keys

@@ -4,7 +4,7 @@ import sys
 from abc import abstractmethod
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.prediction import Prediction
@@ -23,12 +23,19 @@ class Booster(Engine[Native, State]):
 
     Every booster takes the main arguments `trees`, which is the number of rounds, and `stop_iter`,
     even if its `native_names` omits them. `trees` is 100 unless its `defaults` says otherwise.
+
+    Attributes:
+        rounds_arg: The main argument that counts the rounds, if it is not `trees`. A neural
+            network's is `epochs`.
     """
+
+    rounds_arg: ClassVar[str] = "trees"
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        cls.native_names = {"trees": "trees", "stop_iter": "stop_iter", **cls.native_names}
-        cls.defaults = {"trees": 100, **cls.defaults}
+        rounds = cls.rounds_arg
+        cls.native_names = {rounds: rounds, "stop_iter": "stop_iter", **cls.native_names}
+        cls.defaults = {rounds: 100, **cls.defaults}
 
     @abstractmethod
     def rounds(
@@ -95,8 +102,8 @@ class Booster(Engine[Native, State]):
         return float(args.get("validation", 0.1 if "stop_iter" in args else 0))
 
     def path_params(self, args: Args) -> Collection[str]:
-        """Return `trees`. Override this if later rounds change earlier ones."""
-        return ("trees",)
+        """Return `rounds_arg`. Override this if later rounds change earlier ones."""
+        return (self.rounds_arg,)
 
     def fit(self, data: Native, train: DesignMatrix, args: Args, context: FitContext) -> State:  # noqa: D102
         last = deque[State](maxlen=1)
@@ -120,13 +127,13 @@ class Booster(Engine[Native, State]):
     def predict_path(
         self, state: State, rows: DesignMatrix, points: Sequence[Args], context: FitContext
     ) -> Iterator[tuple[int, Prediction]]:
-        """Predict with each number of trees, in increasing order."""
-        return by_rising_trees(self.staged_predictor(state, rows, context), points)
+        """Predict with each number of rounds, in increasing order."""
+        return by_rising_trees(self.staged_predictor(state, rows, context), points, self.rounds_arg)
 
 
 def by_rising_trees(
-    predict: Callable[[int], Prediction], points: Sequence[Args]
+    predict: Callable[[int], Prediction], points: Sequence[Args], name: str = "trees"
 ) -> Iterator[tuple[int, Prediction]]:
     """Yield each point's position and predictions, calling `predict` with increasing counts."""
-    for position, point in sorted(enumerate(points), key=lambda each: each[1]["trees"]):
-        yield position, predict(point["trees"])
+    for position, point in sorted(enumerate(points), key=lambda each: each[1][name]):
+        yield position, predict(point[name])
