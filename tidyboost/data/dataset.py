@@ -1,11 +1,13 @@
 """`Dataset`: predictors, outcome and weights, on their way from the user's table to an engine."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from tidyboost.data.columns import Columns, Floats, Ints, Values
 from tidyboost.data.rescaling import extreme_columns
+from tidyboost.data.sparse import STORED_CELL_BYTES, runs, take_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +67,7 @@ class Dataset:
     Before encoding, a numeric column is a float array with NaN for missing values, a nominal column
     is a `pd.Categorical`, and booleans and dates are pandas arrays. Inside a `DesignMatrix`, `x` is
     as `Encoder.match` returns it and `y` is encoded. Most engines need only `train.matrix()`.
+    A numeric column may also be sparse, and `np.asarray` then gives its values.
 
     Attributes:
         x: A dict from name to values, of every column but the outcome.
@@ -103,7 +106,18 @@ class Dataset:
     @property
     def nbytes(self) -> int:
         """The size of the predictors in bytes."""
-        return sum(values.nbytes for values in self.x.values())
+        return sum(
+            int(run.block.counts[run.positions].sum()) * STORED_CELL_BYTES
+            if run.block
+            else sum(values.nbytes for values in run.values)
+            for run in runs(self.x)
+        )
+
+    @cached_property
+    def _safe_in_float32(self) -> frozenset[str]:
+        """The dense numeric columns that need no rescaling. All the folds ask the same table."""
+        dense = {name: x for name, x in self.x.items() if isinstance(x, np.ndarray)}
+        return frozenset(dense).difference(extreme_columns(dense))
 
     def weighted(self) -> "Dataset":
         """Prepare weighted rows for training, whatever the units of their weights.
@@ -123,15 +137,15 @@ class Dataset:
 
         `float32` also rounds the numeric predictors, except those that may need rescaling first.
         """
-        exact = set(extreme_columns(self.x)) if float32 else ()
-
-        def taken(name: str, values: Values) -> Values:
-            to_float32 = float32 and isinstance(values, np.ndarray) and name not in exact
-            return values[rows].astype(np.float32) if to_float32 else values[rows]
-
+        rounded = self._safe_in_float32 if float32 else frozenset()
+        # Each column is rounded as it is taken, so that the table is never copied in 64 bits.
+        others = {n: x for n, x in self.x.items() if n not in rounded} if rounded else self.x
+        x = take_rows(others, rows)
+        if rounded:
+            x = {n: x[n] if n in x else self.x[n][rows].astype(np.float32) for n in self.x}
         return replace(
             self,
-            x={name: taken(name, values) for name, values in self.x.items()},
+            x=x,
             y=None if self.y is None else self.y[rows],
             row_metadata=self.row_metadata.take(rows),
             weights=None if self.weights is None else self.weights[rows],

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -10,14 +11,28 @@ from numpy.typing import DTypeLike, NDArray
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.dataset import Dataset
 from tidyboost.data.encoding import Encoder
+from tidyboost.data.memory import fits_in_memory, require_memory
 from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.rescaling import Rescaling
+from tidyboost.data.sparse import STORED_CELL_BYTES, Format, SparseMatrix, hstack
 
 _CHUNK_CELLS = 2**19
 _CHUNK_ROWS = 1000  # not a power of two, at which the columns would share a few cache lines
 _PART_CELLS = 2**22
 _PART_ROWS = 1024
+_MAX_DENSE_CELLS = 2**24
 _SPARSE_WIDTH = 16
+_MIN_SPARSE_COLUMNS = 100
+_MAX_SPARSE_DENSITY = 0.1
+
+FEWER_COLUMNS = (
+    "Make fewer columns, with step_other(), step_tokenfilter() or step_pca_truncated(), or choose "
+    "an engine that takes sparse columns, such as xgboost, lightgbm or glmnet."
+)
+FEWER_CELLS = (
+    "A missing or unseen level fills all the columns of its factor. Give it a level of its own "
+    "with step_unknown() or step_novel(), or pool rare levels with step_other()."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +47,7 @@ class DesignMatrix:
     | Member | What it is |
     |---|---|
     | `matrix()` | The predictors as a 2-D float array: scikit-learn's `X` |
+    | `is_sparse`, `sparse()` | Whether a scipy sparse matrix pays, and that matrix |
     | `y` | The outcome as a 1-D array: floats, or class numbers from 0. Training rows only |
     | `weights` | The case weights, or None: scikit-learn's `sample_weight` |
     | `mode` | `"regression"` or `"classification"` |
@@ -69,12 +85,29 @@ class DesignMatrix:
     @property
     def width(self) -> int:
         """The number of columns of the matrix."""
-        return sum(self.encoder.widths)
+        return self.encoder.width
 
     @property
     def cells(self) -> int:
         """The number of rows times the number of columns."""
         return len(self) * self.width
+
+    @cached_property
+    def stored_cells(self) -> int:
+        """An upper bound on the number of cells that `sparse()` stores."""
+        return self.encoder.stored_cells(self.dataset.x, len(self))
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether the matrix is wide and mostly zeros, so that sparse storage pays.
+
+        New rows may answer differently from the training rows. If the library treats the two forms
+        differently, record in the state which one it was trained on.
+        """
+        if self.width < _MIN_SPARSE_COLUMNS or self.encoder.encoding == "none":
+            return False
+        density = _MAX_SPARSE_DENSITY if fits_in_memory(self.cells) else 0.5
+        return self.stored_cells <= density * self.cells
 
     @property
     def mode(self) -> Mode:
@@ -102,6 +135,9 @@ class DesignMatrix:
             A new array of shape `(len(self), self.width)`, which the caller may modify. Missing
             values are NaN, and occur only if the engine sets `supports_missing`.
         """
+        if self.is_sparse:
+            subject = f"A dense matrix of {len(self):,} rows and {self.width:,} columns"
+            require_memory(subject, self.cells, FEWER_COLUMNS, np.dtype(dtype).itemsize)
         if order == "F":
             return self._by_column(slice(0, len(self)), dtype)
         out = np.empty((len(self), self.width), dtype)
@@ -109,14 +145,43 @@ class DesignMatrix:
             self._by_row(rows, out[rows])
         return out
 
+    def sparse(self, dtype: DTypeLike = np.float64, format: Format = "csr") -> SparseMatrix:
+        """Build the predictors as a scipy sparse array, with the same values as `matrix()`.
+
+        Args:
+            dtype: The float type. Default: `np.float64`.
+            format: "csr" (default) or "csc".
+
+        Returns:
+            An array with sorted indices, in which zeros are absent and missing values are stored
+            as NaN. It may share memory with the rows, so copy it before you modify it.
+
+        Examples:
+            >>> class Line(tb.extend.Engine):
+            ...     def predict(self, state, rows, context):
+            ...         return tb.extend.Prediction(rows.sparse() @ state)
+        """
+        subject = f"A sparse matrix of {len(self):,} rows and {self.width:,} columns"
+        require_memory(subject, self.stored_cells, FEWER_CELLS, STORED_CELL_BYTES)
+        matrix = hstack(self.encoder.sparse_parts(self.dataset.x), len(self), format)
+        if matrix.dtype != dtype:
+            matrix = matrix.astype(dtype)
+            matrix.eliminate_zeros()
+        return matrix
+
     def blocks(self, dtype: DTypeLike) -> Iterator[Floats]:
         """Yield the matrix in blocks of rows, so that all of it is never in memory."""
         for rows in self._chunks():
             yield self._by_row(rows, np.empty((rows.stop - rows.start, self.width), dtype))
 
-    def parts(self) -> list["DesignMatrix"]:
-        """Split the rows into consecutive parts, none of which has a very large matrix."""
-        step = _PART_ROWS * max(_PART_CELLS // (_PART_ROWS * max(self.width, 1)), 4)
+    def parts(self, *, sparse: bool = False) -> list["DesignMatrix"]:
+        """Split the rows into consecutive parts, none of which has a very large matrix.
+
+        With `sparse`, a part's size is that of its stored cells.
+        """
+        row_cells = max(self.stored_cells // max(len(self), 1) if sparse else self.width, 1)
+        step = _PART_ROWS * max(_PART_CELLS // (_PART_ROWS * row_cells), 4)
+        step = min(step, max(_MAX_DENSE_CELLS // row_cells, 1))
         if len(self) <= step:
             return [self]
         return [self.take(slice(start, start + step)) for start in range(0, len(self), step)]
@@ -141,5 +206,6 @@ class DesignMatrix:
 
     def _chunks(self) -> Iterator[slice]:
         """Slices of rows that fit the processor's cache while they are written by column."""
-        step = max(_CHUNK_CELLS // max(self.width, 1), _CHUNK_ROWS)
+        width = max(self.width, 1)
+        step = min(max(_CHUNK_CELLS // width, _CHUNK_ROWS), max(_MAX_DENSE_CELLS // width, 1))
         return (slice(start, min(start + step, len(self))) for start in range(0, len(self), step))

@@ -4,13 +4,13 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import compress, product
-from typing import Literal, TypeAlias
+from itertools import compress, groupby, product
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from tidyboost.data.columns import FLOAT32, Columns, Floats, Values, as_floats
+from tidyboost.data.columns import FLOAT32, Columns, Floats, Ints, Values, as_floats
 from tidyboost.data.dataset import Dataset, Terms
 from tidyboost.data.frames import free_name
 from tidyboost.data.levels import (
@@ -24,6 +24,17 @@ from tidyboost.data.levels import (
     match_levels,
 )
 from tidyboost.data.rescaling import Rescaling
+from tidyboost.data.sparse import (
+    Rows,
+    SparseColumn,
+    SparseMatrix,
+    from_dense,
+    indicator_matrix,
+    runs,
+    select_columns,
+    stored_cells,
+    with_rows,
+)
 from tidyboost.errors import DataError, UnseenLevelWarning, listing, warn
 
 MAX_COLUMNS = 10_000
@@ -40,6 +51,14 @@ text. `none` leaves every column as it is, for an ensemble, whose members encode
 Coding: TypeAlias = Literal["number", "codes", "full", "treatment", "polynomial"]
 """How one variable of a term is coded. `full` is one-hot, and `treatment` drops the first level."""
 Term: TypeAlias = tuple[tuple[str, Coding], ...]
+
+
+class _Segment(NamedTuple):
+    """Consecutive columns of the matrix: some numeric predictors, or one other term."""
+
+    columns: slice
+    numbers: list[str]
+    term: Term = ()
 
 
 @dataclass(frozen=True)
@@ -144,7 +163,29 @@ class Encoder:
     @cached_property
     def widths(self) -> list[int]:
         """The number of columns that each term makes."""
-        return [math.prod(self._width(*part) for part in term) for term in self.terms]
+        return [
+            1 if _is_number(term) else math.prod(self._width(*part) for part in term)
+            for term in self.terms
+        ]
+
+    @cached_property
+    def width(self) -> int:
+        """The number of columns."""
+        return sum(self.widths)
+
+    @cached_property
+    def _segments(self) -> list[_Segment]:
+        segments, start, first = [], 0, 0
+        for numeric, group in groupby(self.terms, _is_number):
+            terms = list(group)
+            if numeric:
+                names = [term[0][0] for term in terms]
+                segments.append(_Segment(slice(start, start := start + len(names)), names))
+            else:
+                for term, width in zip(terms, self.widths[first : first + len(terms)], strict=True):
+                    segments.append(_Segment(slice(start, start := start + width), [], term))
+            first += len(terms)
+        return segments
 
     @cached_property
     def names(self) -> list[str]:
@@ -170,8 +211,10 @@ class Encoder:
         """Convert numbers to floats, and levels to training codes. Warn of unseen levels."""
         if self.encoding == "none":
             return x
-        matched, unseen = {}, []
+        matched, unseen = dict(x), []
         for name, values in x.items():
+            if type(values) is SparseColumn:
+                continue
             if name not in self.levels:
                 matched[name] = values if values.dtype is FLOAT32 else as_floats(values)
             elif self.encoding == "labels":
@@ -193,25 +236,110 @@ class Encoder:
 
     def fill(self, out: Floats, matched: Columns, rows: slice) -> None:
         """Write some rows of the result of `match` into `out`, a matrix of zeros."""
-        start = 0
-        for term, width in zip(self.terms, self.widths, strict=True):
-            (name, coding), *others = term
-            if coding == "number" and not others:
-                out[:, start] = self._rescaled(name, matched[name][rows])
-            elif not others:
-                self._write(out[:, start : start + width], name, coding, matched[name][rows])
+        for segment in self._segments:
+            if segment.term:
+                self._fill_term(out[:, segment.columns], segment, matched, rows)
+                continue
+            start = segment.columns.start
+            for run in runs(self._numbers(segment, matched)):
+                if run.block:
+                    out[:, start : start + len(run.names)] = run.matrix(rows).toarray()
+                for at, (name, values) in enumerate(() if run.block else run.items(), start):
+                    out[:, at] = self._rescaled(name, values[rows])
+                start += len(run.names)
+
+    def sparse_parts(self, matched: Columns) -> list[SparseMatrix]:
+        """The columns that `fill` writes, as sparse matrices that belong side by side."""
+        parts = []
+        for segment in self._segments:
+            if segment.term:
+                parts.append(self._sparse_term(segment, matched))
             else:
-                block = self._product(term, matched, rows)
-                for at in range(width if self.rescalings else 0):
-                    block[:, at] = self._rescaled(self.names[start + at], block[:, at])
-                out[:, start : start + width] = block
-            start += width
+                numbers = self._numbers(segment, matched)
+                for name in self.rescalings.keys() & numbers.keys():
+                    numbers[name] = self._rescaled(name, numbers[name])
+                parts += [run.matrix() for run in runs(numbers)]
+        return parts
+
+    def stored_cells(self, matched: Columns, rows: int) -> int:
+        """An upper bound on the cells of `sparse_parts`, which is quick to count."""
+        cells = 0
+        for segment in self._segments:
+            if segment.term:
+                dense = len(self._dense_rows(segment, matched))
+                width = segment.columns.stop - segment.columns.start
+                cells += (rows - dense) * min(width, 1) + dense * width
+            else:
+                cells += stored_cells(self._numbers(segment, matched))
+        return cells
+
+    def _numbers(self, segment: _Segment, matched: Columns) -> Columns:
+        """A segment's predictors. A rescaled one is dense, since a shift would fill its zeros."""
+        numbers = select_columns(matched, segment.numbers)
+        for name in self.rescalings.keys() & numbers.keys():
+            numbers[name] = np.asarray(numbers[name])
+        return numbers
+
+    def _fill_term(self, out: Floats, segment: _Segment, matched: Columns, rows: Rows) -> None:
+        (name, coding), *others = segment.term
+        if not others:
+            self._write(out, name, coding, matched[name][rows])
+            return
+        block = self._product(segment.term, matched, rows)
+        for at, column in enumerate(self.names[segment.columns] if self.rescalings else ()):
+            block[:, at] = self._rescaled(column, block[:, at])
+        out[:] = block
+
+    def _sparse_term(self, segment: _Segment, matched: Columns) -> SparseMatrix:
+        """One term's columns. Most rows have one cell, which their level codes locate."""
+        count = len(matched[segment.term[0][0]])
+        columns, values, stride = np.zeros(count, np.intp), np.ones(count), 1
+        dense = self._dense_rows(segment, matched)
+        for name, coding in segment.term if len(dense) < count else ():
+            if coding == "number":
+                with np.errstate(all="ignore"):
+                    values = values * matched[name]
+                continue
+            codes = self._codes(name, matched[name]).astype(np.intp) - (coding == "treatment")
+            columns = np.where((codes < 0) | (columns < 0), -1, columns + stride * codes)
+            stride *= self._width(name, coding)
+        columns[dense] = -1
+        matrix = indicator_matrix(columns, segment.columns.stop - segment.columns.start, values)
+        if not len(dense):
+            return matrix
+        # All the rows of a single factor that lack a level are the same.
+        alike = len(segment.term) == 1 and segment.term[0][1] in ("full", "treatment")
+        block = np.zeros((1 if alike else len(dense), matrix.shape[1]))
+        self._fill_term(block, segment, matched, dense[: len(block)])
+        return with_rows(matrix, dense, from_dense(block))
+
+    def _dense_rows(self, segment: _Segment, matched: Columns) -> Ints:
+        """The rows in which a term is more than one cell at the place of its levels."""
+        term = segment.term
+        rescaled = self.rescalings and not self.rescalings.keys().isdisjoint(
+            self.names[segment.columns]
+        )
+        dense = np.zeros(len(matched[term[0][0]]), bool)
+        if rescaled or any(coding in ("codes", "polynomial") for _, coding in term):
+            return np.arange(len(dense))
+        for name, coding in term:
+            if coding == "number":
+                dense |= ~np.isfinite(matched[name])
+            elif name in self.shares or name not in self.zero_if_missing:
+                dense |= self._codes(name, matched[name]) == MISSING
+        return np.flatnonzero(dense)
+
+    def _codes(self, name: str, values: Values) -> Ints:
+        """The level codes of a result of `match`."""
+        if self.encoding != "labels":
+            return np.asarray(values)
+        return np.asarray(np.maximum(match_levels(values, self.levels[name])[0], MISSING))
 
     def _rescaled(self, column: str, values: Floats) -> Floats:
         rescaling = self.rescalings.get(column)
         return rescaling.forward(values) if rescaling else values
 
-    def _product(self, term: Term, matched: Columns, rows: slice) -> Floats:
+    def _product(self, term: Term, matched: Columns, rows: Rows) -> Floats:
         """The columns of an interaction: every product of its variables' columns."""
         count = len(matched[term[0][0]][rows])
         block = np.ones((count, 1))
@@ -223,8 +351,8 @@ class Encoder:
 
     def _write(self, out: Floats, name: str, coding: Coding, values: Values) -> None:
         """Write the columns of one variable into zeros."""
-        if self.encoding == "labels" and coding != "number":
-            values = np.maximum(match_levels(values, self.levels[name])[0], MISSING)
+        if coding != "number":
+            values = self._codes(name, values)
         if coding in ("number", "codes"):
             out[:, 0] = values
         elif coding == "polynomial":
@@ -275,6 +403,10 @@ def polynomial_contrasts(levels: int) -> Floats:
         raised -= basis[:, :degree] @ (raised @ basis[:, :degree])
         basis[:, degree] = raised / np.linalg.norm(raised)
     return basis[:, 1:]
+
+
+def _is_number(term: Term) -> bool:
+    return len(term) == 1 and term[0][1] == "number"
 
 
 def _known_levels(values: pd.Categorical, validation: Values) -> tuple[Level, ...]:

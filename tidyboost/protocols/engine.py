@@ -40,6 +40,8 @@ class Engine(ABC, InspectionMixin[State], Generic[Native, State]):
         encoding: How categorical predictors become columns: "dummy" (the default, R's contrasts),
             "one_hot", "codes" (one column of level numbers) or "labels" (codes, and the text).
         supports_missing: Whether predictors may be NaN. If not, such rows never reach the engine.
+        supports_sparse: Whether it reads `sparse()` when the training rows are `is_sparse`. If not,
+            a fit whose dense matrix would not fit in memory is refused.
         takes_weights: Whether it uses case weights. If not, a weighted fit is refused.
         supports_fractional_indicators: Whether a dummy column's value between 0 and 1 has an
             effect between those of 0 and 1, as it does in a linear model and not in a tree.
@@ -60,6 +62,7 @@ class Engine(ABC, InspectionMixin[State], Generic[Native, State]):
     modes: ClassVar[Collection[Mode]] = ("classification", "regression")
     encoding: Encoding = "dummy"
     supports_missing: bool = False
+    supports_sparse: bool = False
     takes_weights: bool = True
     supports_fractional_indicators: bool = True
     supports_no_predictors: bool = False
@@ -140,6 +143,10 @@ class Engine(ABC, InspectionMixin[State], Generic[Native, State]):
     def held_out(self, args: Args) -> float:
         """Return the fraction of training rows to hold out before the preprocessor is fitted."""
         return 0
+
+    def compile_seconds(self, args: Args, outcome: Outcome) -> float:
+        """Estimate how long the first such fit waits for code to compile. It is usually 0."""
+        return 0.0
 
     def outcome_invariance(self, args: Args) -> Invariance:
         """Say how a numeric outcome may be rescaled, if its units would cost the library precision.

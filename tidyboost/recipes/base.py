@@ -65,6 +65,7 @@ class BaseStep:
         encodes_levels: Whether it turns levels into numbers, so that an unknown level needs some.
         learns_columns: Whether other training rows may leave other columns, as with a filter.
         imputes: Whether it fills every missing value of the columns that it gives.
+        supports_sparse: Whether it is given sparse columns as they are. If not, they become dense.
         checks: For an argument, a function of its name and value that returns the checked value.
         ranges: For an argument, its default range when it is tuned.
         options: The shared keyword arguments that it takes, with their defaults.
@@ -85,6 +86,7 @@ class BaseStep:
     encodes_levels: ClassVar[bool] = False
     learns_columns: ClassVar[bool] = False
     imputes: ClassVar[bool] = False
+    supports_sparse: ClassVar[bool] = False
     checks: ClassVar[Mapping[str, Callable[[str, Any], Any]]] = {}
     ranges: ClassVar[Mapping[str, Parameter]] = {}
     options: ClassVar[Mapping[str, Any]] = {"skip": False, "id": None}

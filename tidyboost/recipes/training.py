@@ -6,6 +6,7 @@ from typing import Literal
 from tidyboost.data.columns import Columns, Floats, Ints
 from tidyboost.data.dataset import RowMetadata
 from tidyboost.data.levels import Level
+from tidyboost.data.sparse import take_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,7 @@ class TrainingData:
         """The rows at these positions, which may repeat."""
         return replace(
             self,
-            columns={name: values[rows] for name, values in self.columns.items()},
+            columns=take_rows(self.columns, rows),
             row_metadata=self.row_metadata.take(rows),
             weights=None if self.weights is None else self.weights[rows],
         )
