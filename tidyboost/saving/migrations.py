@@ -58,8 +58,16 @@ def _extend_state(step: str, state: Any) -> None:
 
 
 def _to_format_3(node: Node) -> Node:
-    """Format 3 adds the text steps, networks and automatic models, and changes no earlier node."""
+    """Give a node of format 2 the fields and state of format 3, and change no prediction."""
+    if node["type"] == "learned_step" and "fields" in node:
+        _reshape_state(node["fields"]["operation"]["type"], node["fields"]["state"])
     return node
+
+
+def _reshape_state(step: str, state: Any) -> None:
+    if step == "step_lencode_glm":
+        for name, learned in state["value"]:
+            learned[1] = {"type": "dict", "value": [[name, learned[1]]]}
 
 
 MIGRATIONS: list[Callable[[Node], Node]] = [_to_format_2, _to_format_3]
