@@ -3,7 +3,9 @@
 import math
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from tidyboost.errors import TidyboostError
 from tidyboost.runtime.cache import FoldCache
@@ -18,7 +20,9 @@ class CancelledError(TidyboostError):
 
 @dataclass(frozen=True, eq=False)
 class FitContext:
-    """The resources that one fit or prediction may use. Only `seed` may change its result.
+    """The resources that one fit or prediction may use.
+
+    Only `seed` and `deadline` may change its result.
 
     Attributes:
         seed: The seed for anything random in the fit.
@@ -27,6 +31,10 @@ class FitContext:
         prediction_type: The one type of prediction that will be read, if that is known.
         fold_cache: A cache shared by all fits on the same preprocessed rows.
         cancel: An event that is set when the search stops.
+        started: When the fit began, by `time.monotonic`.
+        deadline: When a booster with a validation set should stop, and keep the rounds that it has.
+        as_model: In a user's own call of `fit`, makes its result from a state of the engine. An
+            engine that searches uses it to offer a model before it has finished.
     """
 
     seed: int = 0
@@ -35,6 +43,14 @@ class FitContext:
     prediction_type: str | None = None
     fold_cache: FoldCache = field(default_factory=FoldCache)
     cancel: threading.Event | None = None
+    started: float = field(default_factory=time.monotonic)
+    deadline: float = math.inf
+    as_model: Callable[[Any], object] | None = None
+
+    @property
+    def past_deadline(self) -> bool:
+        """Whether a booster should end with the rounds that it has."""
+        return time.monotonic() >= self.deadline
 
     def check(self) -> None:
         """Raise `CancelledError` if the search has stopped. Call this between rounds."""
