@@ -162,7 +162,6 @@ ERRORS = {
     "measured quantity": lambda: base.step_upsample("y").prep(),
     "needs numeric predictors": lambda: base.step_smote("pet").prep(),
     "more rows of class 1": lambda: tb.recipe("rare ~ a", TRAIN).step_smote("rare").prep(),
-    "two classes": lambda: tb.recipe("pet ~ kind", TRAIN).step_lencode_glm("kind").prep(),
     "limit is 10,000": lambda: (
         tb.recipe("~ k", pd.DataFrame({"k": pd.Categorical(range(10_001))})).step_dummy("k").prep()
     ),

@@ -1,3 +1,5 @@
 """Automatic recipes and models for a raw table."""
 
-__all__: list[str] = []
+from tidyboost.automl.recipe import auto_recipe
+
+__all__ = ["auto_recipe"]

@@ -1,11 +1,14 @@
 """Validate the outcome and the preprocessed predictors before any model is fitted."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 
 import numpy as np
+import pandas as pd
 
 from tidyboost.data.columns import Columns, Floats, as_floats, kind_of, missing_mask
 from tidyboost.data.dataset import Dataset
+from tidyboost.data.levels import label, level_counts
 from tidyboost.data.outcome import MODES, Mode, Outcome
 from tidyboost.data.rescaling import Rescaling, extreme_columns, varies
 from tidyboost.errors import DataError, Faults, counted, listing
@@ -14,6 +17,12 @@ _MAX_CODES = 256
 _MAX_MERGED_SHARE = 0.25
 _FLOAT32 = np.finfo(np.float32)
 _SIZES = (1e-150, 1e150)  # their squares must fit in 64 bits
+_SAMPLED_LEVELS = 500
+_MIN_TEXTS = 30
+_MIN_WORDS = 4
+# Thai, Lao, Tibetan, Burmese, Khmer, Japanese and Chinese have no spaces between their words.
+_UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]{{2}}|[^\W\d_{_UNSPACED}][^\s{_UNSPACED}]*")
 
 
 def check_outcome(dataset: Dataset, mode: Mode) -> Outcome:
@@ -54,6 +63,34 @@ def check_predictors(dataset: Dataset, engine: str, *, supports_missing: bool) -
             "rows."
         )
     faults.raise_any()
+
+
+def check_free_text(columns: Columns, text: Collection[str]) -> None:
+    """Raise if a column among `text`, which is about to be encoded as levels, is free text."""
+    if found := [name for name in columns if name in text and is_free_text(columns[name])]:
+        raise DataError(
+            f"Column {listing(found)} holds free text. As levels, nearly every row would have its "
+            "own, and a model would learn nothing. Use auto_recipe(formula, data) in place of the "
+            "formula, or step_tokenize() and step_tfidf() in a recipe, or leave it out. If they "
+            "really are labels, say so with .astype('category') or factor() in the formula."
+        )
+
+
+def is_free_text(values: pd.Categorical) -> bool:
+    """Whether a column's values have several words each, and most of them occur only once."""
+    if len(values.categories) < _MIN_TEXTS:
+        return False
+    counts = level_counts(values)
+    if np.count_nonzero(counts == 1) < max(np.count_nonzero(counts), _MIN_TEXTS) / 2:
+        return False
+    words = [len(_WORD.findall(text[:200])) for text in sample_of(values)]
+    return bool(np.mean(words) >= _MIN_WORDS)
+
+
+def sample_of(values: pd.Categorical) -> list[str]:
+    """The text of a few hundred of a column's levels, evenly spaced among them."""
+    step = -(-len(values.categories) // _SAMPLED_LEVELS) or 1
+    return [label(level) for level in values.categories[::step].tolist()]
 
 
 def check_float32(columns: Columns, rescalings: Mapping[str, Rescaling], engine: str) -> None:

@@ -55,6 +55,9 @@ from tidyboost.seeds import derive_seed, resolve_seed
 if TYPE_CHECKING:
     from tidyboost.recipes.sklearn_adapter import RecipeTransformer
 
+LEFT_OUT = "left out: "
+"""The start of a role that gives the reason why a column is no predictor."""
+
 
 @dataclass(frozen=True, repr=False)
 class Recipe:
@@ -79,10 +82,18 @@ class Recipe:
         __getattr__ = suggest_alternative
 
     def __repr__(self) -> str:
-        counts = Counter(role for held in self.roles.values() for role in held or ["no role"])
+        counts, reasons = Counter[str](), dict[str, list[str]]()
+        for name, held in self.roles.items():
+            for role in held or ["no role"]:
+                if role.startswith(LEFT_OUT):
+                    reasons.setdefault(role.removeprefix(LEFT_OUT), []).append(name)
+                else:
+                    counts[role] += 1
+        counts += Counter({"left out": sum(map(len, reasons.values()))})
         roles = ", ".join(f"{count:,} {role}" for role, count in counts.items())
+        left_out = [f"  Left out {listing(names)}: {why}" for why, names in reasons.items()]
         steps = [f"  {number}. {step!r}" for number, step in enumerate(self.steps, 1)]
-        return "\n".join([f"Recipe ({roles})", *steps])
+        return "\n".join([f"Recipe ({roles})", *left_out, *steps])
 
     def update_role(
         self, *columns: Selection, new_role: str = "predictor", old_role: str | None = None
