@@ -70,6 +70,7 @@ ENGINES: dict[str, dict[str, EngineSource]] = {
         "LiblineaR": "tidyboost.engines.svm.liblinear:Liblinear",
         "kernlab": "tidyboost.engines.svm.kernlab:Linear",
     },
+    "null_model": {"parsnip": "tidyboost.engines.null:Null"},
 }
 _EXTRAS = ("lightgbm", "catboost")
 _ONLY_MODE = {

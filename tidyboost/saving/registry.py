@@ -57,6 +57,7 @@ CLASSES = {
     "support_vectors": "engines.svm.kernlab:SvmState",
     "kernel": "engines.svm.kernlab:Kernel",
     "planes": "engines.svm.liblinear:LinearSvmState",
+    "null_model": "engines.null:NullState",
     "ensemble_spec": "ensembles.spec:EnsembleSpec",
     "bag": "ensembles._bagging:BaggingState",
     "panel": "ensembles._voting:VotingState",
