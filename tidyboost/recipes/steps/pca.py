@@ -1,6 +1,7 @@
-"""The step for principal component analysis."""
+"""The steps for principal component analysis."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar, Unpack
 
@@ -11,6 +12,8 @@ from tidyboost.arguments import flag, proportion, whole
 from tidyboost.data.columns import Columns, Floats
 from tidyboost.data.frames import numbered
 from tidyboost.data.selectors import Selection
+from tidyboost.data.sparse import SparseMatrix, as_sparse_matrix, densify, has_sparse
+from tidyboost.errors import DataError, listing
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
 from tidyboost.recipes.arguments import ColumnCreatorOptions, optional, settings, text
@@ -21,6 +24,7 @@ from tidyboost.recipes.training import TrainingData
 _SVD_MAX_CELLS = 100_000
 _MAX_REPORTED = 500
 _ROUNDING_ERROR = 1e-14
+_TOLERANCE = 1e-12
 
 
 class Pca(ColumnCreator):
@@ -39,7 +43,7 @@ class Pca(ColumnCreator):
     ranges: ClassVar = {"num_comp": dials.num_comp((1, 4)), "threshold": dials.threshold()}
 
     def fit(self, x: Columns, train: TrainingData) -> tuple[State, NewColumns]:
-        count, threshold = self.args["num_comp"], self.args["threshold"]
+        count, threshold = self.args["num_comp"], self.args.get("threshold")
         if not x or (not count and threshold is None):
             return None, ()
         matrix, counts = complete_matrix(x, self.call), train.counts
@@ -53,9 +57,7 @@ class Pca(ColumnCreator):
             spreads = np.sqrt(np.vecdot(weighted, weighted) / rows).tolist()
             scale = np.array(list(map(safe_scale, spreads, center.tolist())))
             weighted = weighted / scale[:, None]
-        every = threshold is not None or len(x) <= max(_MAX_REPORTED, 20 * count)
-        squares, rotation = _axes(weighted, None if every else count)
-        total = float(squares.sum() if every else np.vdot(weighted, weighted))
+        squares, rotation, total = self._decompose(weighted, count if threshold is None else None)
         if threshold is not None:
             count = int(np.searchsorted(squares.cumsum(), threshold * total)) + 1
         state = {
@@ -74,6 +76,12 @@ class Pca(ColumnCreator):
             if size < _ROUNDING_ERROR * sizes[0]:
                 values[:] = 0
         return state, scores.items()
+
+    def _decompose(self, matrix: Floats, count: int | None) -> tuple[Floats, Floats, float]:
+        """The sums of squares and the axes of `count` components or more, and the total."""
+        every = count is None or len(matrix) <= max(_MAX_REPORTED, 20 * count)
+        squares, rotation = _axes(matrix, None if every else count)
+        return squares, rotation, float(squares.sum() if every else np.vdot(matrix, matrix))
 
     def apply(self, x: Columns, state: State, rows: int) -> NewColumns:
         if state is None:
@@ -106,6 +114,85 @@ class Pca(ColumnCreator):
         return pd.DataFrame({"terms": terms, "value": np.hstack(values), "component": components})
 
 
+class TruncatedPca(Pca):
+    """The first principal components alone, found without making sparse columns dense."""
+
+    name = "pca_truncated"
+    supports_sparse = True
+    checks: ClassVar = {name: check for name, check in Pca.checks.items() if name != "threshold"}
+    ranges: ClassVar = {"num_comp": Pca.ranges["num_comp"]}
+
+    def fit(self, x: Columns, train: TrainingData) -> tuple[State, NewColumns]:
+        count = self.args["num_comp"]
+        if not count:
+            return None, ()
+        # With so few rows or columns, the result is nearly as large as the dense table.
+        if not has_sparse(x) or min(len(x), len(train)) <= 2 * count + 1:
+            return super().fit(densify(x, self.call, "Lower `num_comp`."), train)
+        matrix = as_sparse_matrix(x, len(train))
+        if len(bad := np.unique(matrix.indices[~np.isfinite(matrix.data)])):
+            raise DataError(
+                f"Column {listing(np.array(list(x), object)[bad])} has missing or infinite values, "
+                f"which {self.call} cannot take. Impute before it, or use step_unknown() on levels."
+            )
+        counts = np.ones(len(train)) if train.counts is None else train.counts
+        rows = max(counts.sum() - 1, 1)
+        center = counts @ matrix / counts.sum() if self.args["center"] else np.zeros(len(x))
+        spreads, scale = _squares_about(center, matrix, counts), np.ones(len(x))
+        if self.args["scale"]:
+            scale = np.array(list(map(safe_scale, np.sqrt(spreads / rows), center)))
+        total = float((spreads / scale**2).sum())
+        squares, rotation = np.zeros(count), np.zeros((count, len(x)))
+        if total > _ROUNDING_ERROR**2 * rows * np.vdot(center / scale, center / scale):
+            squares, rotation = _first_axes(_gram(matrix, center, scale, counts), len(x), count)
+            # Past the columns' rank, an axis is arbitrary and its scores are rounding error.
+            rotation[squares < _ROUNDING_ERROR * squares[0]] = 0
+        state = {
+            "count": count,
+            "center": center,
+            "scale": scale,
+            "rotation": rotation,
+            "variances": squares / rows,
+            "total": total / rows,
+        }
+        return state, self._sparse_scores(matrix, state)
+
+    def _decompose(self, matrix: Floats, count: int | None) -> tuple[Floats, Floats, float]:
+        squares, rotation, total = super()._decompose(matrix, count)
+        return squares[:count], _with_fixed_signs(rotation[:count]), total
+
+    def apply(self, x: Columns, state: State, rows: int) -> NewColumns:
+        if state is None or not has_sparse(x):
+            return super().apply(x, state, rows)
+        return self._sparse_scores(as_sparse_matrix(x, rows), state)
+
+    def _sparse_scores(self, matrix: SparseMatrix, state: State) -> NewColumns:
+        axes = np.divide(state["rotation"].T, state["scale"][:, None], order="C")
+        scores = np.subtract((matrix @ axes).T, (state["center"] @ axes)[:, None], order="C")
+        return zip(numbered(self.args["prefix"], state["count"]), scores, strict=True)
+
+
+def _squares_about(center: Floats, matrix: SparseMatrix, counts: Floats) -> Floats:
+    """Each column's sum of squares about its center, from a CSR matrix."""
+    columns, weights = matrix.indices, np.repeat(counts, np.diff(matrix.indptr))
+    stored = np.bincount(columns, weights * (matrix.data - center[columns]) ** 2, len(center))
+    return stored + (counts.sum() - np.bincount(columns, weights, len(center))) * center**2
+
+
+def _gram(
+    matrix: SparseMatrix, center: Floats, scale: Floats, counts: Floats
+) -> Callable[[Floats], Floats]:
+    """Multiplication by the cross-products of the centered and scaled columns, never formed."""
+    transposed = matrix.T
+
+    def multiply(vector: Floats) -> Floats:
+        axis = vector / scale
+        scores = (matrix @ axis - center @ axis) * counts
+        return np.asarray((transposed @ scores - center * scores.sum()) / scale)
+
+    return multiply
+
+
 def _axes(matrix: Floats, only: int | None) -> tuple[Floats, Floats]:
     """The sum of squares along each principal axis, largest first, and the axes as rows.
 
@@ -117,16 +204,29 @@ def _axes(matrix: Floats, only: int | None) -> tuple[Floats, Floats]:
         _, singular, axes = np.linalg.svd(matrix.T, full_matrices=False)
         return singular**2, axes
     if only and matrix.any():
-        from scipy.sparse.linalg import aslinearoperator, eigsh
+        return _first_axes(lambda vector: matrix @ (vector @ matrix), width, only)
+    squares, axes = np.linalg.eigh(matrix @ matrix.T)
+    return squares[::-1].clip(0), _with_fixed_signs(axes.T[::-1])
 
-        table: Any = aslinearoperator(matrix)
-        start: Any = np.random.default_rng(0).normal(size=width)
-        squares, axes = eigsh(table @ table.T, only, which="LA", v0=start, tol=1e-12)
-    else:
-        squares, axes = np.linalg.eigh(matrix @ matrix.T)
-    axes = axes.T[::-1]
-    largest = np.take_along_axis(axes, np.abs(axes).argmax(axis=1, keepdims=True), axis=1)
-    return squares[::-1].clip(0), axes * np.sign(largest)
+
+def _first_axes(gram: Callable[[Floats], Floats], width: int, count: int) -> tuple[Floats, Floats]:
+    """Like `_axes`, from a function that multiplies a vector by the columns' cross-products."""
+    from scipy.sparse.linalg import LinearOperator, eigsh
+
+    random = np.random.default_rng(0)
+    options: dict[str, Any] = {"which": "LA", "v0": random.normal(size=width), "tol": _TOLERANCE}
+    # From scipy 1.17, the restarts that equal components need are random unless they are seeded.
+    if "rng" in inspect.signature(eigsh).parameters:
+        options["rng"] = random
+    operator: Any = LinearOperator((width, width), gram, dtype=np.float64)
+    squares, axes = eigsh(operator, count, **options)
+    return squares[::-1].clip(0), _with_fixed_signs(axes.T[::-1])
+
+
+def _with_fixed_signs(axes: Floats) -> Floats:
+    """Turn each axis so that its largest loading is positive: of equal ones, the first."""
+    largest = np.abs(axes).round(10).argmax(axis=1, keepdims=True)
+    return axes * np.sign(np.take_along_axis(axes, largest, axis=1))
 
 
 @step_args(Pca)
@@ -169,6 +269,38 @@ def step_pca(
     return recipe.with_step(step)
 
 
-def step_pca_truncated(recipe: object) -> object:
-    """Not written yet."""
-    raise NotImplementedError
+@step_args(TruncatedPca)
+def step_pca_truncated(
+    recipe: R,
+    /,
+    *columns: Selection,
+    num_comp: int | Tune = 5,
+    prefix: str = "PC",
+    options: Mapping[str, Any] | None = None,
+    **common: Unpack[ColumnCreatorOptions],
+) -> R:
+    """Replace many numeric columns with their first principal components, and compute no others.
+
+    This is `step_pca` for wide and sparse tables, such as the result of `step_tfidf`, on which it
+    is latent semantic analysis. Sparse columns stay sparse, even if they are centered. The result
+    needs no seed, and each component's largest loading is positive.
+
+    Args:
+        num_comp: Number of components to keep. With 0, the columns are left unchanged. Tunable.
+            Default: 5.
+        prefix: Start of the components' names. Default: "PC".
+        options: A dict that may set `center` and `scale`. Default: both False.
+
+    Returns:
+        A new recipe, with this step added.
+
+    Examples:
+        >>> train = pd.DataFrame({"a": [3.0, 6.0], "b": [4.0, 8.0]})
+        >>> tb.recipe("~ .", train).step_pca_truncated("a", "b", num_comp=1).prep().juice().round(2)
+            PC1
+        0   5.0
+        1  10.0
+    """
+    args = settings(options, center=False, scale=False)
+    step = TruncatedPca.of(columns, common, num_comp=num_comp, prefix=prefix, **args)
+    return recipe.with_step(step)
