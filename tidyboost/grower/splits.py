@@ -131,10 +131,10 @@ def _best_cut(
         weight += by_rank[rank, WEIGHT]
         moment += by_rank[rank, TARGET]
         count += by_rank[rank, rows_stat]
-        contrast = (moment * all_weight - weight * all_moment) ** 2
+        contrast = _square(moment * all_weight - weight * all_moment)
         for stat in more_targets:
             left[stat] += by_rank[rank, stat]
-            contrast += (left[stat] * all_weight - weight * whole[stat]) ** 2
+            contrast += _square(left[stat] * all_weight - weight * whole[stat])
         balance = weight * (all_weight - weight) * all_weight
         # The gain is contrast / balance. Few cuts beat the best, so few pay for the division.
         if (
@@ -149,6 +149,12 @@ def _best_cut(
 
 
 @inline
+def _square(value: float) -> float:
+    """For `** 2`, numba would compile a general power."""
+    return value * value
+
+
+@inline
 def _set_missing_aside(hist: Histograms, known: Floats) -> Any:
     """Sum the rows that have a value into `known`. Return the gain of splitting off the rest."""
     missing, total = hist.by_rank[MISSING_RANK], hist.total
@@ -156,7 +162,7 @@ def _set_missing_aside(hist: Histograms, known: Floats) -> Any:
         known[stat] = total[stat] - missing[stat]
     contrast = 0.0
     for stat in range(TARGET, TARGET + n_targets(hist)):
-        contrast += (missing[stat] * total[WEIGHT] - missing[WEIGHT] * total[stat]) ** 2
+        contrast += _square(missing[stat] * total[WEIGHT] - missing[WEIGHT] * total[stat])
     balance = missing[WEIGHT] * known[WEIGHT] * total[WEIGHT]
     return contrast / balance if balance > 0 else 0.0
 
@@ -167,7 +173,7 @@ def _count_trials(
 ) -> Any:
     """How many orderings, or random cuts of one, a column has to try."""
     if not as_sets:
-        return max(params.random_cuts, 1) * (2 if missing else 1)
+        return (params.random_cuts or 1) * (2 if missing else 1)
     if params.random_cuts:
         return params.random_cuts
     if n_targets(hist) > 1 and size <= MAX_LEVELS_TO_ENUMERATE:

@@ -1,5 +1,6 @@
 """Decorators that compile functions with numba and cache the machine code on disk."""
 
+import gc
 import inspect
 import logging
 import zlib
@@ -10,13 +11,14 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.extending import register_jitable
+
+from tidyboost.runtime.inlining import register_inline
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # `_nrt` is private to numba. Turning it off forbids allocation, and spares an atomic reference
 # count on every array at every call, which saves a forest a fifth of its time.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
 def kernel(function: F) -> F:
@@ -34,7 +36,14 @@ def kernel(function: F) -> F:
 
 def inline(function: F) -> F:
     """Compile a function into the kernels that call it, which must be in the same folder."""
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
+    register_inline(function, _OPTIONS)
+    return function
+
+
+def vectorized(function: F) -> F:
+    """Like `inline`, but sums may be reordered, so that the processor can add several at once."""
+    register_inline(function, {**_OPTIONS, "fastmath": {"reassoc", "contract"}})
+    return function
 
 
 @cache
@@ -51,14 +60,27 @@ def _announce() -> None:
 
 
 class _CompileListener(event.Listener):
-    """Explains the wait when the tree grower compiles. Other kernels compile quickly."""
+    """Explains the wait when the tree grower compiles. Other kernels compile quickly.
+
+    It also pauses the garbage collector, which would search the whole process again and again.
+    numba compiles under a lock, so only one thread is ever between the two calls.
+    """
+
+    _paused = False
 
     def on_start(self, event: Any) -> None:
-        if event.data["dispatcher"].py_func.__module__.startswith("tidyboost.grower"):
+        if _is_growers(event):
             _announce()
+            self._paused = gc.isenabled()
+            gc.disable()
 
     def on_end(self, event: Any) -> None:
-        pass
+        if _is_growers(event) and self._paused:
+            gc.enable()
+
+
+def _is_growers(event: Any) -> bool:
+    return bool(event.data["dispatcher"].py_func.__module__.startswith("tidyboost.grower"))
 
 
 event.register("numba:compile", _CompileListener())  # type: ignore[no-untyped-call]
