@@ -6,7 +6,10 @@
 | `least_squares` | Solve least squares by QR, leaving out collinear columns |
 | `families` | Links and distributions, and iteratively reweighted least squares |
 | `inference` | Standard errors, tests and intervals |
-| `elastic_net` | The solver behind `glmnet` |
+| `elastic_net` | What the two solvers behind `glmnet` share |
+| `covariance_updates` | The solver for tall, dense data |
+| `naive_updates`, `sweeps` | The solver for wide or sparse data, and its compiled loops |
+| `standardized` | Prepare the data for either solver |
 | `scaling` | Center and standardize columns |
 | `blas` | Keep iterative solvers within the cache, and on one thread |
 """

@@ -3,220 +3,101 @@
 The algorithm is the pathwise coordinate descent of Friedman, Hastie and Tibshirani,
 "Regularization Paths for Generalized Linear Models via Coordinate Descent", Journal of
 Statistical Software 33(1), 2010: soft thresholding on a quadratic approximation of the loss, with
-warm starts and a working set.
+warm starts and a working set, which holds the coefficients that are not 0 or may soon leave it.
 
-A step takes the exact gradient, and minimizes the approximation in the working set: the
-coefficients that are not 0 or may soon leave it. The Hessian affects only the speed of
-convergence, so it is reused for as long as it works. Where coordinate descent is slow, a Newton
-step at the current signs speeds it up.
+The paper has two ways to minimize the quadratic. `covariance_updates` suits tall, dense data, and
+`naive_updates` suits wide or sparse data. This module has what they share.
 """
 
+from abc import ABC, abstractmethod
 from typing import Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.linalg import lapack
-from scipy.special import log_softmax
 
 from tidyboost.data.columns import Floats
-from tidyboost.engines.linear.blas import row_blocks
 from tidyboost.errors import warn
-from tidyboost.runtime.jit import kernel
 
 Family: TypeAlias = Literal["gaussian", "binomial", "multinomial"]
 
 JITTER = 1e-11
 """Added to a Hessian's diagonal, as a fraction of it, so that collinear columns can be solved."""
-_TOLERANCE = 1e-8
-_SLOW_CONVERGENCE = 0.02
-_MAX_STEPS, _MAX_SOLVES, _HALVINGS = 100, 10, 30
-_EXTRA_WORKING = 100
-"""About how many zeros may join the working set early. A wide table could have too many."""
+MAX_STEPS = 100
+_HALVINGS = 30
 
 
-class ElasticNetSolver:
+class ElasticNetSolver(ABC):
     """Solves the elastic net at falling penalties. It keeps the last solution as a warm start.
 
     Args:
-        x: Standardized columns, after one for the intercept, in Fortran order.
+        width: The number of slopes for each row of `y`.
         y: One row of numbers or of the second class's indicator, or a row for each class.
         weights: The rows' weights in the loss.
         family: The distribution of the outcome.
         lower_limit: The minimum of each slope: 0, or minus infinity.
+
+    Attributes:
+        beta: A row for each row of `y`, of its intercept and then its slopes.
+        gradient: The loss's gradient, in the order of `beta.ravel()`.
     """
 
+    gradient: Floats
+    loss: float
+
     def __init__(
-        self, x: Floats, y: Floats, weights: Floats, family: Family, lower_limit: float = -np.inf
+        self, width: int, y: Floats, weights: Floats, family: Family, lower_limit: float
     ) -> None:
-        self.x, self.y, self.weights, self.family = x, y, weights, family
-        self.beta = np.zeros((len(y), x.shape[1]))
-        self.penalized = np.tile(np.arange(x.shape[1]) > 0, len(y))
-        self.lower_limits = np.where(self.penalized, lower_limit, -np.inf)
+        self.y, self.weights, self.family, self.lower_limit = y, weights, family, lower_limit
+        self.beta = np.zeros((len(y), 1 + width))
+        self.penalized = np.tile(np.arange(1 + width) > 0, len(y))
         if family != "gaussian":
             priors = np.maximum(y @ weights, JITTER)
             self.beta[:, 0] = np.log(priors / (1 - priors) if family == "binomial" else priors)
         self.means = np.empty(y.shape)
         self._evaluate()
         self.null_loss = self.loss
-        self.working, self.hessian = np.zeros(self.beta.size, bool), np.empty((0, 0))
 
+    @abstractmethod
     def solve(self, l1: float, l2: float) -> Floats:
-        """The coefficients at these penalties: a row for each row of `y`."""
-        tolerance, before, stale = _TOLERANCE * self.null_loss, np.inf, False
-        for _ in range(_MAX_STEPS):
-            if stale or (self._descent_rates()[~self.working] > l1).any() or not self.working[0]:
-                self._update_working_set(l1)
-            working = self.working
-            start, penalized = self.beta.ravel()[working], self.penalized[working]
-            end = _minimize(
-                self.hessian, self.gradient[working], start, l1 * penalized, l2 * penalized,
-                self.lower_limits[working], tolerance * 1e-4,
-            )  # fmt: skip
-            step = np.zeros(self.beta.shape)
-            step.ravel()[working] = change = end - start
-            size = float(change @ self.hessian @ change)
-            if size <= tolerance:
-                return self.beta + step
-            shortened = self._line_search(step, l1, l2)
-            slow, before = shortened or size > _SLOW_CONVERGENCE * before, size
-            stale = slow and self.family != "gaussian"  # whose Hessian is constant
-        warn("glmnet did not converge at some penalties. Remove columns that are nearly equal.")
-        return self.beta
+        """The coefficients at these penalties, in the shape of `beta`."""
+
+    @abstractmethod
+    def _evaluate(self) -> None:
+        """Find the loss and the means at `beta`."""
 
     def _line_search(self, step: Floats, l1: float, l2: float) -> bool:
         """Halve a step until it lowers the objective, and say whether it had to be halved."""
-
-        def penalty(beta: Floats) -> float:
-            return float(l1 * np.abs(beta[:, 1:]).sum() + l2 / 2 * np.square(beta[:, 1:]).sum())
-
-        origin, objective = self.beta, self.loss + penalty(self.beta)
+        origin, objective = self.beta, self._objective(l1, l2)
         for halvings in range(_HALVINGS):
             self.beta = origin + step / 2**halvings
             self._evaluate()
-            if self.loss + penalty(self.beta) <= objective:
+            if self._objective(l1, l2) <= objective:
                 break
         return halvings > 0
 
-    def _evaluate(self) -> None:
-        """Find the loss, means and gradient at `beta`. A block of rows is read from memory once."""
-        self.loss, gradient = 0.0, np.zeros(self.beta.shape)
-        for rows in row_blocks(*self.x.shape):
-            x, y, weights = self.x[rows], self.y[:, rows], self.weights[rows]
-            scores = np.zeros(y.shape)
-            _add_scores(self.x.T, rows.start, self.beta, scores)
-            losses, self.means[:, rows] = _losses(scores, y, self.family)
-            self.loss += float(losses @ weights)
-            gradient += [errors @ x for errors in (self.means[:, rows] - y) * weights]
-        self.gradient = gradient.ravel()
+    def _objective(self, l1: float, l2: float) -> float:
+        return self.loss + penalty(self.beta[:, 1:], l1, l2)
 
     def _descent_rates(self) -> Floats:
-        """How fast the loss falls as each coefficient leaves 0, to a side where it may go."""
-        return np.where(self.lower_limits == 0, -self.gradient, np.abs(self.gradient))
+        """How fast the loss falls as each slope leaves 0, to a side where it may go."""
+        return -self.gradient if self.lower_limit == 0 else np.abs(self.gradient)
 
-    def _update_working_set(self, l1: float) -> None:
-        """Choose the working coefficients, and compute the loss's Hessian in them."""
-        rates = self._descent_rates()
-        self.working = ~self.penalized | (self.beta.ravel() != 0) | (rates > l1)
-        near = np.flatnonzero(~self.working & (rates > l1 / 2))
-        room = _EXTRA_WORKING + self.working.sum() // 6
-        self.working[near[np.argsort(-rates[near])[:room]]] = True
-        outputs, columns = np.divmod(np.flatnonzero(self.working), self.x.shape[1])
-        ends = np.searchsorted(outputs, range(len(self.y) + 1))
-        self.hessian = hessian = np.zeros((len(columns), len(columns)))
-        for rows in row_blocks(len(self.x), len(columns)):
-            means, weights, x = self.means[:, rows], self.weights[rows], self.x.T[columns, rows]
-            if self.family == "multinomial":
-                shared = x * (means * np.sqrt(weights))[outputs]
-                hessian -= shared @ shared.T
-            for own, mean in zip(map(slice, ends, ends[1:]), means, strict=True):
-                variance = {"gaussian": 1, "binomial": mean * (1 - mean)}.get(self.family, mean)
-                x[own] *= np.sqrt(weights * variance)
-                hessian[own, own] += x[own] @ x[own].T
-        np.fill_diagonal(hessian, hessian.diagonal() * (1 + JITTER) + JITTER**1.25)
+    def _unconverged(self) -> Floats:
+        warn("glmnet did not converge at some penalties. Remove columns that are nearly equal.")
+        return self.beta
 
 
-@kernel
-def _add_scores(columns: Floats, start: int, beta: Floats, scores: Floats) -> None:
-    """Add `beta @ columns`, for the rows from `start` on, skipping the many zeros of `beta`."""
-    for j in range(len(columns)):
-        for output in range(len(beta)):
-            slope, column, into = beta[output, j], columns[j, start:], scores[output]
-            for i in range(len(into) if slope else 0):
-                into[i] += slope * column[i]
+def penalty(slopes: Floats, l1: float, l2: float) -> float:
+    """The elastic net's penalty on these slopes."""
+    return float(l1 * np.abs(slopes).sum() + l2 / 2 * np.vdot(slopes, slopes))
 
 
-def _losses(scores: Floats, y: Floats, family: Family) -> tuple[Floats, Floats]:
+def row_losses(scores: Floats, y: Floats, family: Family) -> tuple[Floats, Floats]:
     """Each row's loss, and its mean for each output."""
     if family == "gaussian":
         return np.square(scores[0] - y[0]) / 2, scores
     if family == "multinomial":
-        logs = log_softmax(scores, axis=0)
+        logs = scores - scores.max(axis=0)
+        logs -= np.log(np.exp(logs).sum(axis=0))
         return -(logs * y).sum(axis=0), np.exp(logs)
     totals = np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores)))
     return (totals - scores * y)[0], np.exp(scores - totals)
-
-
-def _minimize(
-    hessian: Floats, gradient: Floats, start: Floats,
-    l1: Floats, l2: Floats, lower_limits: Floats, tolerance: float,
-) -> Floats:  # fmt: skip
-    """Minimize the penalized quadratic by coordinate descent, with Newton steps if that is slow."""
-    beta, nonsmooth = start.copy(), (l1 > 0) | (lower_limits == 0)
-    for _ in range(_MAX_SOLVES):
-        slope = gradient + hessian @ (beta - start)
-        if _sweep(hessian, slope, beta, l1, l2, lower_limits, tolerance, 10 + len(beta) // 25):
-            break
-        free = np.flatnonzero((beta != 0) | ~nonsmooth)
-        system = hessian.take(free, 0).take(free, 1)
-        system.flat[:: len(free) + 1] += l2[free]
-        penalized_slope = (slope + l2 * beta + l1 * np.sign(beta))[free]
-        beta[free] = _newton_step(system, penalized_slope, beta[free], nonsmooth[free])
-    return np.maximum(beta, lower_limits)
-
-
-def _newton_step(
-    system: Floats, slope: Floats, beta: Floats, nonsmooth: NDArray[np.bool_]
-) -> Floats:
-    """Step to the minimum at the current signs. A coefficient that reaches 0 stays there.
-
-    Fixing one at 0 changes the system's inverse by one outer product, so it is factored once.
-    """
-    factor, failed = lapack.dpotrf(system.T, lower=True, overwrite_a=True, clean=False)
-    if failed:
-        return beta
-    step, updates = -lapack.dpotrs(factor, slope, lower=True)[0], np.empty((0, len(beta)))
-    while len(crossing := np.flatnonzero(nonsmooth & (beta * (beta + step) < 0))):
-        fractions = -beta[crossing] / step[crossing]
-        fraction, j = fractions.min(), crossing[fractions.argmin()]
-        beta, step = beta + fraction * step, (1 - fraction) * step
-        beta[j] = 0
-        column = lapack.dpotrs(factor, np.arange(len(beta)) == j, lower=True)[0]
-        column -= updates[:, j] @ updates
-        if column[j] <= 0:  # lost to rounding
-            return np.asarray(beta)
-        updates = np.vstack([updates, column / np.sqrt(column[j])])
-        step = np.where(beta == 0, ~nonsmooth, 1) * (step - column * step[j] / column[j])
-    return np.asarray(beta + step)
-
-
-@kernel
-def _sweep(
-    hessian: Floats, slope: Floats, beta: Floats,
-    l1: Floats, l2: Floats, lower_limits: Floats, tolerance: float, sweeps: int,
-) -> bool:  # fmt: skip
-    """Run coordinate descent in place, and say whether it converged."""
-    for _ in range(sweeps):
-        largest = 0.0
-        for j in range(len(beta)):
-            row = hessian[j]
-            residual = row[j] * beta[j] - slope[j]
-            best = np.sign(residual) * max(abs(residual) - l1[j], 0.0) / (row[j] + l2[j])
-            change = max(best, lower_limits[j]) - beta[j]
-            if change != 0:
-                beta[j] += change
-                for k in range(len(slope)):
-                    slope[k] += change * row[k]
-                largest = max(largest, row[j] * change * change)
-        if largest <= tolerance:
-            return True
-    return False

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from scipy.special import expit, softmax
 
 from tidyboost.arguments import flag, proportion, whole
@@ -15,17 +16,22 @@ from tidyboost.data.encoding import Encoder
 from tidyboost.data.levels import label
 from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.prediction import Prediction
+from tidyboost.data.sparse import SparseMatrix
 from tidyboost.engines.linear.blas import one_thread
-from tidyboost.engines.linear.elastic_net import JITTER, ElasticNetSolver, Family
+from tidyboost.engines.linear.covariance_updates import CovarianceSolver
+from tidyboost.engines.linear.elastic_net import ElasticNetSolver, Family
 from tidyboost.engines.linear.glm import require_two_classes
-from tidyboost.engines.linear.inference import weighted_rows
 from tidyboost.engines.linear.least_squares import INTERCEPT
+from tidyboost.engines.linear.naive_updates import NaiveSolver
+from tidyboost.engines.linear.standardized import RowSpan, Standardized, standardized
 from tidyboost.errors import SpecError
 from tidyboost.params import dials
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.runtime.context import FitContext
 
 _MIN_MIXTURE = 1e-3
+_WIDE_RATIO = 0.87
+"""Past the end of R's sequence, a wide table's penalties fall by this ratio: three of R's steps."""
 # Proportions of the null loss. Where some classes separate, the lasso's loss falls very slowly.
 _SATURATED, _FLAT, _FLAT_FOR_CLASSES = 1e-3, 1e-8, 1e-5
 
@@ -55,32 +61,20 @@ class Path:
         above, below = self.coefficients[[int(position), int(np.ceil(position))]]
         return np.asarray(above + position % 1 * (below - above))
 
-    def predict(self, x: Floats) -> Floats:
+    def predict(self, x: Floats | SparseMatrix) -> Floats:
         """Numbers, or a probability for each class, for each row of encoded columns."""
         beta = self.current()
-        scores = np.asarray(x) @ beta[:, 1:].T + beta[:, 0]
+        scores = (x if issparse(x) else np.asarray(x)) @ beta[:, 1:].T + beta[:, 0]
         if len(self.classes) > 2:
             return np.asarray(softmax(scores, axis=1))
         return np.asarray(scores[:, 0] if self.mode == "regression" else expit(scores * [-1, 1]))
-
-
-@dataclass(frozen=True)
-class Standardized:
-    """The standardized training data for `ElasticNetSolver`, with their centres and scales."""
-
-    x: Floats
-    y: Floats
-    weights: Floats
-    centres: Floats
-    scales: Floats
-    y_centre: float
-    y_scale: float
 
 
 class Glmnet(Engine[Standardized, Path]):
     """The elastic net, with R's objective and penalties. The path goes on while the fit changes."""
 
     name = "glmnet"
+    supports_sparse = True
     native_names = {"penalty": "lambda", "mixture": "alpha"}
     aliases = {"lambda_": "lambda"}
     defaults = {"mixture": 1.0}
@@ -102,61 +96,37 @@ class Glmnet(Engine[Standardized, Path]):
         proportion("lambda_min_ratio", args.get("lambda_min_ratio", 0.5))
 
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Standardized:
-        """Standardize the data. A tall regression is reduced to a square one with the same loss."""
-        rows, weights = weighted_rows(train)
-        weights = weights / weights.sum()
-        xy: Floats = np.zeros((len(rows), rows.width + 2), order="F")
-        rows.encoder.fill(xy[:, 1:], rows.dataset.x, slice(None))
-        xy[:, -1] = rows.y
-        origin = xy[0].copy()
-        xy -= origin  # so that a constant column is exactly 0
-        xy -= (centres := weights @ xy)
-        scales = np.sqrt(np.einsum("i,ij,ij->j", weights, xy, xy))
-        if not args.get("standardize", True):
-            scales[:-1] = 1
-        scales[scales == 0] = 1
-        xy /= scales
-        xy[:, 0], centres = 1, centres + origin
-        if train.mode == "classification":
-            y = rows.y == np.arange(train.classes == 2, train.classes)[:, None]
-            return Standardized(xy[:, :-1], 1.0 * y, weights, centres[1:-1], scales[1:-1], 0, 1)
-        if len(xy) > 2 * xy.shape[1]:
-            xy *= np.sqrt(weights)[:, None]
-            gram = xy.T @ xy
-            gram += np.diag(JITTER * np.where(gram.diagonal() > 0, gram.diagonal(), 1))
-            xy, weights = np.linalg.cholesky(gram).T, np.ones(len(gram))
-        return Standardized(
-            xy[:, :-1], xy[:, -1:].T, weights, centres[1:-1], scales[1:-1], centres[-1], scales[-1]
-        )
+        """Standardize the data, which stay sparse if they are."""
+        return standardized(train, scale=args.get("standardize", True))
 
     def fit(self, data: Standardized, train: DesignMatrix, args: Args, context: FitContext) -> Path:
         """Fit the whole path; or in a search, as much of it as `penalty` needs."""
-        x, rotation, wide = data.x, None, len(train) < train.width
+        x, span, wide = data.x, None, len(train) < train.width
         lower_limit = float(args.get("lower_limits", -np.inf))
         family: Family = "gaussian"
         if train.mode == "classification":
             family = "binomial" if train.classes == 2 else "multinomial"
-        solver = ElasticNetSolver(x, data.y, data.weights, family, lower_limit)
+        problem = data.y, data.weights, family, lower_limit
+        solver: ElasticNetSolver
+        if train.is_sparse or wide:
+            solver = NaiveSolver(x if train.is_sparse else x[:, 1:], *problem, context)
+        else:
+            solver = CovarianceSolver(x, *problem)
         steepest = np.abs(solver.gradient[solver.penalized]).max()
-        if wide and lower_limit < 0 and not args["mixture"]:  # ridge slopes lie in the rows' span
-            rotation, triangle = np.linalg.qr(x[:, 1:].T)
-            x = np.vstack([x[:, 0], triangle]).T
-            solver = ElasticNetSolver(x, data.y, data.weights, family)
+        if wide and not train.is_sparse and lower_limit < 0 and not args["mixture"]:
+            span = RowSpan(x)  # in which a ridge regression's slopes lie
+            solver = CovarianceSolver(span.x, *problem)
         largest = steepest / max(args["mixture"], _MIN_MIXTURE)
         minimum = 0 if context.keep_model else args["penalty"] / data.y_scale
         with one_thread(context):
             path = _solve_path(solver, largest, minimum, wide, args, context)
             penalties, betas = zip(*path, strict=True)
 
-        beta = np.array(betas) * data.y_scale
-        slopes = (beta[..., 1:] if rotation is None else beta[..., 1:] @ rotation.T) / data.scales
-        intercepts = beta[..., :1] + data.y_centre - slopes @ data.centres[:, None]
-        if train.classes > 2:
-            intercepts -= intercepts.mean(axis=1, keepdims=True)
+        beta = span.restore(np.array(betas)) if span else np.array(betas)
         total = len(train) if train.weights is None else train.weights.sum()
         return Path(
             np.array(penalties) * data.y_scale,
-            np.concatenate([intercepts, slopes], axis=2),
+            data.restore(beta),
             args["penalty"],
             tuple(map(label, train.outcome.levels)),
             {"nulldev": float(2 * solver.null_loss * total * data.y_scale**2), "nobs": len(train)},
@@ -181,7 +151,7 @@ class Glmnet(Engine[Standardized, Path]):
         self, state: Path, rows: DesignMatrix, points: Sequence[Args], context: FitContext
     ) -> Iterator[tuple[int, Prediction]]:
         """Predict at each penalty, by interpolating the coefficients."""
-        x = rows.matrix(order="F")
+        x = rows.sparse() if rows.is_sparse else rows.matrix(order="F")
         wrap = Prediction if rows.mode == "regression" else Prediction.of_probabilities
         for position, point in enumerate(points):
             yield position, wrap(self.at_penalty(state, point["penalty"]).predict(x))
@@ -230,6 +200,7 @@ def _solve_path(
     """Yield falling penalties with their coefficients, until `minimum` or until the fit is flat."""
     count, mixture, null = args.get("nlambda", 100), args["mixture"], solver.null_loss
     ratio = args.get("lambda_min_ratio", 1e-2 if wide else 1e-4) ** (1 / (count - 1))
+    last_ratio = min(ratio, _WIDE_RATIO) if wide and mixture else ratio
     classifies = solver.family != "gaussian"
     flat = (_FLAT_FOR_CLASSES if classifies and mixture else _FLAT) * null
     yield largest, solver.beta
@@ -239,7 +210,7 @@ def _solve_path(
         if penalty <= minimum or separated:
             return
         context.check()
-        penalty *= ratio
+        penalty *= ratio if index < count else last_ratio
         yield penalty, solver.solve(penalty * mixture, penalty * (1 - mixture))
         if index % count == 0 or (index > count and index % 10 == 0):
             if before - solver.loss <= flat:
