@@ -5,6 +5,7 @@ precedence, and only the nodes listed here are evaluated.
 """
 
 import ast
+import inspect
 import operator
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ import pandas as pd
 from tidyboost.data.columns import Values, standardize
 from tidyboost.data.functions import FUNCTIONS, among, arithmetic, as_booleans, compare, logic
 from tidyboost.data.integers import is_long
+from tidyboost.data.text_functions import TEXT_FUNCTIONS, Truth
 from tidyboost.data.tokenizer import bracketed, tokens
 from tidyboost.errors import FormulaError, did_you_mean, listing
 
@@ -25,7 +27,14 @@ _PYTHON_SPELLING = {
     **{op: op for op in ("<", "<=", ">", ">=", "==", "!=", "=", "and", "or", "not", "in")},
 } | {"^": "**", "%%": "%", "%/%": "//", "%in%": "in", "!": "not"}
 _PYTHON_SPELLING |= {"&": "and", "&&": "and", "|": "or", "||": "or"}
-_CONSTANTS = {"TRUE": 1.0, "True": 1.0, "FALSE": 0.0, "False": 0.0, "NA": np.nan}
+# Python has no operator as loose as R's `~`, so it becomes an argument between its two sides.
+_THEN = "_then"
+_PYTHON_SPELLING["~"] = f", {_THEN} ,"
+_CONSTANTS = {
+    **dict.fromkeys(("TRUE", "True"), Truth(1)),
+    **dict.fromkeys(("FALSE", "False"), Truth(0)),
+    **dict.fromkeys(("NA", "NA_character_", "NA_real_", "NA_integer_"), np.nan),
+}
 _OPERATORS: dict[type, Callable[..., Values]] = {
     ast.Add: partial(arithmetic, np.add),
     ast.Sub: partial(arithmetic, np.subtract),
@@ -73,10 +82,17 @@ class Expression:
         return tuple(dict.fromkeys(_parse(self.text).columns.values()))
 
     @property
+    def columns_read_as_text(self) -> set[str]:
+        """The columns whose spelling it reads, so that an unseen level is as good as any."""
+        tree, columns, _ = _parse(self.text)
+        calls = (node for node in ast.walk(tree) if _calls(node, *TEXT_FUNCTIONS, "as_numeric"))
+        symbols = {getattr(part, "id", None) for call in calls for part in ast.walk(call)}
+        return {name for symbol, name in columns.items() if symbol in symbols}
+
+    @property
     def declares_levels(self) -> bool:
         """Whether it is a call of `factor()`, which declares its result categorical."""
-        tree = _parse(self.text).tree
-        return isinstance(tree, ast.Call) and ast.unparse(tree.func) in ("factor", "as_factor")
+        return _calls(_parse(self.text).tree, "factor", "as_factor")
 
     def evaluate(self, table: Mapping[str, Values], rows: int) -> Values:
         """Compute the result, as a standardized column, from standardized columns."""
@@ -125,7 +141,7 @@ def _parse(text: str) -> _Parsed:
         elif kind == "name" and following == ("operator", "("):
             symbol = _function_name(value, text)
         elif kind == "name" and following == ("operator", "="):
-            symbol = value
+            symbol = value.replace(".", "_")
         elif kind in ("text", "number"):
             constants[symbol] = value if kind == "text" else _number(value)
         elif kind == "name" and value in _CONSTANTS:
@@ -134,12 +150,35 @@ def _parse(text: str) -> _Parsed:
             columns[symbol] = value
         source.append(symbol)
     try:
-        return _Parsed(ast.parse(" ".join(source), mode="eval").body, columns, constants)
+        tree = ast.parse(" ".join(source), mode="eval").body
     except (SyntaxError, RecursionError, MemoryError) as error:
         raise FormulaError(
             f"Cannot read {text!r}. Check its brackets and operators, and put an unusual column "
             "name in backticks."
         ) from error
+    _pair_cases(tree, text)
+    return _Parsed(tree, columns, constants)
+
+
+def _calls(node: ast.AST, *functions: str) -> bool:
+    return isinstance(node, ast.Call) and getattr(node.func, "id", None) in functions
+
+
+def _pair_cases(tree: ast.expr, text: str) -> None:
+    """Leave each `case_when` with conditions and values in turn, and refuse any other `~`."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.Call(ast.Name("case_when"), args, keywords):
+                marks = [getattr(arg, "id", None) == _THEN for arg in args]
+                named = {keyword.arg for keyword in keywords} - {"_default"}
+                if named or marks != [False, True, False] * max(len(args) // 3, 1):
+                    raise FormulaError(
+                        f"Cannot read {text!r}. Write it as "
+                        'case_when(x < 1 ~ "low", x < 5 ~ "middle", .default = "high").'
+                    )
+                del args[1::3]
+    if any(getattr(node, "id", None) == _THEN for node in ast.walk(tree)):
+        raise FormulaError(f"'~' has no meaning in {text!r}, outside case_when().")
 
 
 def _require_constants(text: str) -> None:
@@ -170,9 +209,17 @@ def _function_name(written: str, text: str) -> str:
         return name
     raise FormulaError(
         f"{text!r} calls {written}(), which is not available.{did_you_mean(name, FUNCTIONS)} "
-        f"The functions are {listing(sorted(FUNCTIONS), 30)}. For a transformation that learns "
-        "from the data, such as scaling or a spline, use a recipe."
+        f"The functions are {listing(sorted(FUNCTIONS), len(FUNCTIONS))}. For a transformation "
+        "that learns from the data, such as scaling or a spline, use a recipe."
     )
+
+
+def _check_arguments(name: str, given: list[Values], named: Mapping[str, Values]) -> None:
+    """Raise if a call does not fit its function, which Python would call by a private name."""
+    try:
+        inspect.signature(FUNCTIONS[name]).bind(*given, **named)
+    except TypeError as error:
+        raise FormulaError(f"the arguments do not suit {name}(): {error}") from None
 
 
 def _evaluate_column(node: ast.expr, scope: Mapping[str, Values]) -> Values:
@@ -203,5 +250,10 @@ def _evaluate(node: ast.expr, scope: Mapping[str, Values]) -> Values:
         case ast.Call(ast.Name(name), args, keywords) if name in FUNCTIONS:
             read = _evaluate if name in ("factor", "as_factor") else _evaluate_column
             named = {str(keyword.arg): read(keyword.value, scope) for keyword in keywords}
-            return FUNCTIONS[name](*(read(arg, scope) for arg in args), **named)
+            given = [read(arg, scope) for arg in args]
+            try:
+                return FUNCTIONS[name](*given, **named)
+            except TypeError:
+                _check_arguments(name, given, named)
+                raise
     raise FormulaError("only arithmetic, single comparisons and the listed functions are allowed")

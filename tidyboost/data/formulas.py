@@ -29,7 +29,7 @@ class Sides(NamedTuple):
 def split_formula(formula: str) -> Sides:
     """Check a formula's syntax, and parse it without reference to any table."""
     pieces = list(tokens(formula))
-    tildes = [at for at, piece in enumerate(pieces) if piece[:2] == ("operator", "~")]
+    tildes = [pieces.index(p) for p in _outside_brackets(pieces) if p[:2] == ("operator", "~")]
     if len(tildes) != 1 or tildes[0] == len(pieces) - 1:
         raise FormulaError(f"{formula!r} is not a formula. Write it as 'outcome ~ predictors'.")
     left, right = pieces[: tildes[0]], pieces[tildes[0] + 1 :]
@@ -107,7 +107,7 @@ def _outside_brackets(pieces: Sequence[Token]) -> list[Token]:
     depth, outside = 0, []
     for piece in pieces:
         depth += (piece[:2] == ("operator", "(")) - (piece[:2] == ("operator", ")"))
-        if depth == 0:
+        if depth <= 0:
             outside.append(piece)
     return outside
 

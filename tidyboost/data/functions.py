@@ -18,6 +18,7 @@ from tidyboost.data.levels import (
     has_other_spellings,
     match_levels,
 )
+from tidyboost.data.text_functions import TEXT_FUNCTIONS, Truth, labels_from, parse_numbers
 from tidyboost.errors import FormulaError
 
 _INTEGER_UFUNCS = (np.add, np.subtract, np.negative, np.mod, np.floor_divide)
@@ -27,7 +28,7 @@ def numbers(x: Values) -> Floats:
     """Convert a constant or a column to floats, with True as 1."""
     if isinstance(x, float):
         return np.asarray(x)
-    if not hasattr(x, "dtype") or kind_of(x) in ("nominal", "date"):
+    if not hasattr(x, "dtype") or kind_of(x) not in ("numeric", "logical"):
         raise FormulaError("it uses text or dates where numbers are needed")
     return as_floats(x)
 
@@ -125,6 +126,35 @@ def _ifelse(test: Values, yes: Values, no: Values) -> Values:
     return standardize("the result", np.where(np.isnan(test), np.nan, chosen))
 
 
+def _case_when(*cases: Values, _default: Values = np.nan) -> Values:
+    """Choose by the first condition that holds. `cases` are conditions and values, in turn."""
+    holds = [np.nan_to_num(np.atleast_1d(numbers(test))) != 0 for test in cases[::2]]
+    options = [*cases[1::2], _default]
+    kinds = {_kind(x) for x in options} - {None}
+    if len(kinds) > 1 and kinds != {"numeric", "logical"}:
+        raise FormulaError("the values of case_when() must be all text, all numbers or all dates")
+    choice = np.select(holds, list(range(len(holds))), len(holds))
+    if kinds == {"nominal"}:
+        return labels_from(lambda at, *row: row[at], choice, *options)
+    if kinds == {"date"}:
+        chosen = pd.Series(next(filter(_is_date, options))).mask(lambda dates: dates.notna())
+        for at, dates in enumerate(options):
+            if _is_date(dates):
+                chosen = chosen.mask(np.broadcast_to(choice == at, len(chosen)), pd.Series(dates))
+        return chosen.array
+    result = _default
+    for at, value in enumerate(options[:-1]):
+        result = _ifelse(choice == at, value, result)
+    return as_booleans(result) if kinds == {"logical"} else result
+
+
+def _kind(x: Values) -> str | None:
+    """The kind of a column or a constant. NA has none."""
+    if isinstance(x, str | Truth):
+        return "nominal" if isinstance(x, str) else "logical"
+    return (None if np.isnan(x) else "numeric") if isinstance(x, float) else kind_of(x)
+
+
 def _log(x: Values, base: Values = np.e) -> Values:
     return np.log(numbers(x)) / np.log(numbers(base))
 
@@ -161,10 +191,12 @@ _UFUNCS: dict[str, np.ufunc] = {
 
 FUNCTIONS: dict[str, Callable[..., Values]] = {
     **{name: partial(lambda f, x: arithmetic(f, x), ufunc) for name, ufunc in _UFUNCS.items()},
+    **TEXT_FUNCTIONS,
     "I": lambda x: x,
     "as_factor": _factor,
-    "as_numeric": numbers,
+    "as_numeric": lambda x: parse_numbers(x) if _is_label(x) else numbers(x),
     "c": lambda *items: list(items),
+    "case_when": _case_when,
     "factor": _factor,
     "if_else": _ifelse,
     "ifelse": _ifelse,

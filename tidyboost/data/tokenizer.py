@@ -17,7 +17,7 @@ _TOKEN = re.compile(
 _SPECIALS = ("%%", "%/%", "%in%")
 _PRODUCTS = ("*", "/", "//", "%")
 _ARITHMETIC = (*_PRODUCTS, "+", "-", "<", "<=", ">", ">=", "==", "!=")
-_LOOSE = (*_ARITHMETIC, ",", "=", "!", "&", "&&", "|", "||", "and", "or", "not", "in")
+_LOOSE = (*_ARITHMETIC, ",", "=", "~", "!", "&", "&&", "|", "||", "and", "or", "not", "in")
 
 
 class Token(NamedTuple):

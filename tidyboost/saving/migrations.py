@@ -27,6 +27,7 @@ _ADDED_FIELDS: dict[str, dict[str, Any]] = {
     "learned_step": {"fills": _EMPTY_DICT},
     "neighbors": {"factors": [], "break_ties": False},
 }
+_TAKE_SPARSE = ("step_dummy_hash", "step_regex", "step_holiday", "step_indicate_na")
 
 
 def _to_format_2(node: Node) -> Node:
@@ -59,8 +60,13 @@ def _extend_state(step: str, state: Any) -> None:
 
 def _to_format_3(node: Node) -> Node:
     """Give a node of format 2 the fields and state of format 3, and change no prediction."""
-    if node["type"] == "learned_step" and "fields" in node:
-        _reshape_state(node["fields"]["operation"]["type"], node["fields"]["state"])
+    if "fields" not in node:
+        return node
+    fields = node["fields"]
+    if node["type"] in _TAKE_SPARSE:
+        fields["args"]["value"].append(["sparse", "auto"])
+    elif node["type"] == "learned_step":
+        _reshape_state(fields["operation"]["type"], fields["state"])
     return node
 
 

@@ -1,7 +1,7 @@
 """The step that computes columns from expressions and functions."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -9,7 +9,8 @@ import pandas as pd
 
 from tidyboost.data.columns import Columns
 from tidyboost.data.expressions import Expression
-from tidyboost.data.schema import Field
+from tidyboost.data.levels import Levels
+from tidyboost.data.schema import Field, Schema
 from tidyboost.data.selectors import Selector, any_of
 from tidyboost.errors import SpecError
 from tidyboost.recipes.base import BaseStep, NewColumns, R, State, step_args
@@ -89,11 +90,21 @@ class Mutate(BaseStep):
             yield name, x[name]
 
     def takes_unseen(self, name: str, state: State) -> bool:
-        return any(text.get(name) for _, _, text in state.values())
+        spelled = any(name in each.columns_read_as_text for each in self._expressions())
+        return spelled or any(text.get(name) for _, _, text in state.values())
 
     def tolerates_unseen(self, name: str, state: State) -> bool:
-        expressions = (f for f in self.args["formulas"].values() if isinstance(f, Expression))
-        return any(name in expression.columns for expression in expressions)
+        return any(name in expression.columns for expression in self._expressions())
+
+    def _expressions(self) -> list[Expression]:
+        return [each for each in self.args["formulas"].values() if isinstance(each, Expression)]
+
+    def state_for_saving(
+        self, state: State, uses: Sequence[Levels], keep: Collection[str]
+    ) -> State:
+        made = Schema({name: field for name, (field, _, _) in state.items()})
+        fields = made.without_unused_levels(uses, keep).fields
+        return {name: (fields[name], read, text) for name, (_, read, text) in state.items()}
 
     def text_in(self, made: Columns, state: State, train: TrainingData) -> Iterable[str]:
         return [name for name, (field, _, _) in state.items() if field.text]
