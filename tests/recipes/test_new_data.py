@@ -71,7 +71,8 @@ def test_new_data_needs_no_outcome(case):
 
 
 @pytest.mark.parametrize(
-    "case", [c for c, rec in EVERY.items() if not rec.steps[-1].skip and c != "lencode_glm"]
+    "case",
+    [c for c, rec in EVERY.items() if not rec.steps[-1].skip and not c.startswith("lencode")],
 )
 def test_the_training_rows_bake_as_they_were_learned(case):
     pd.testing.assert_frame_equal(prepared(case).juice(), baked_whole(case).iloc[:80])

@@ -14,7 +14,13 @@ from tidyboost.data.encoding import Encoder
 from tidyboost.data.memory import fits_in_memory, require_memory
 from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.rescaling import Rescaling
-from tidyboost.data.sparse import STORED_CELL_BYTES, Format, SparseMatrix, hstack
+from tidyboost.data.sparse import (
+    MIN_SPARSE_COLUMNS,
+    STORED_CELL_BYTES,
+    Format,
+    SparseMatrix,
+    hstack,
+)
 
 _CHUNK_CELLS = 2**19
 _CHUNK_ROWS = 1000  # not a power of two, at which the columns would share a few cache lines
@@ -22,7 +28,6 @@ _PART_CELLS = 2**22
 _PART_ROWS = 1024
 _MAX_DENSE_CELLS = 2**24
 _SPARSE_WIDTH = 16
-_MIN_SPARSE_COLUMNS = 100
 _MAX_SPARSE_DENSITY = 0.1
 
 FEWER_COLUMNS = (
@@ -104,7 +109,7 @@ class DesignMatrix:
         New rows may answer differently from the training rows. If the library treats the two forms
         differently, record in the state which one it was trained on.
         """
-        if self.width < _MIN_SPARSE_COLUMNS or self.encoder.encoding == "none":
+        if self.width < MIN_SPARSE_COLUMNS or self.encoder.encoding == "none":
             return False
         density = _MAX_SPARSE_DENSITY if fits_in_memory(self.cells) else 0.5
         return self.stored_cells <= density * self.cells

@@ -1,7 +1,7 @@
 """Encode predictors as numeric columns, in the order and with the names of R's `model.matrix`."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress, groupby, product
@@ -25,19 +25,24 @@ from tidyboost.data.levels import (
 )
 from tidyboost.data.rescaling import Rescaling
 from tidyboost.data.sparse import (
+    MAX_SPARSE_COLUMNS,
+    MIN_SPARSE_COLUMNS,
     Rows,
-    SparseColumn,
     SparseMatrix,
+    dense_only,
     from_dense,
     indicator_matrix,
     runs,
     select_columns,
+    sparse_columns,
     stored_cells,
     with_rows,
 )
 from tidyboost.errors import DataError, UnseenLevelWarning, listing, warn
 
 MAX_COLUMNS = 10_000
+"""Levels may make more columns than this only if their rows share them."""
+_MAX_COLUMNS_PER_ROW = 0.9
 _MAX_COMPARED_LEVELS = 24
 
 Encoding: TypeAlias = Literal["one_hot", "dummy", "codes", "labels", "none"]
@@ -101,12 +106,13 @@ class Encoder:
     ) -> "Encoder":
         """Learn the encoding of training rows. Levels in the `validation` set count as seen."""
         formula = dataset.terms or Terms(tuple((name,) for name in dataset.x))
-        nominal = {name: x for name, x in dataset.x.items() if isinstance(x, pd.Categorical)}
+        nominal = {n: x for n, x in dense_only(dataset.x).items() if isinstance(x, pd.Categorical)}
         levels = {n: _known_levels(x, validation and validation.x[n]) for n, x in nominal.items()}
         if encoding == "none":
             return cls(encoding, tuple(((name, "number"),) for name in dataset.x), levels)
 
-        sets = [frozenset(term) for term in formula.products] if nominal else []
+        interacts = nominal and any(len(term) > 1 for term in formula.products)
+        sets = [frozenset(term) for term in formula.products] if interacts else []
         # With no intercept, the first factor stands in for it, whichever term that is in.
         factors = ((name, term) for term in formula.products for name in term if name in nominal)
         first_factor = None if formula.intercept else next(factors, None)
@@ -124,19 +130,34 @@ class Encoder:
                 return "full"
             return "polynomial" if nominal[name].ordered else "treatment"
 
-        terms = tuple(tuple((n, coding(n, term)) for n in term) for term in formula.products)
+        terms: tuple[Term, ...] = tuple(
+            ((term[0], "number"),)
+            if len(term) == 1 and term[0] not in nominal
+            else tuple((name, coding(name, term)) for name in term)
+            for term in formula.products
+        )
         one_hot = nominal if encoding == "one_hot" else {}
         complete = frozenset(name for name, x in one_hot.items() if not x.isna().any())
         ordered = frozenset(name for name, x in nominal.items() if x.ordered)
         encoder = cls(encoding, terms, levels, formula.intercept, complete, ordered)
-        if sum(width for width in encoder.widths if width > 1) > MAX_COLUMNS:
+        expanded = [width for width in encoder.widths if width > 1]
+        if too_many_columns(expanded, len(dataset)) or not encoder.has_bounded_width:
             width, term = max(zip(encoder.widths, formula.products, strict=True))
             raise DataError(
                 f"The predictors would expand to more than {MAX_COLUMNS:,} columns; "
-                f"{':'.join(term)!r} alone makes {width:,}. If it is an ID, leave it out. "
-                "Otherwise pool its rare levels, for example with a recipe's step_other()."
+                f"{':'.join(term)!r} alone makes {width:,} for {len(dataset):,} rows. If it is an "
+                "ID, leave it out. Otherwise pool its rare levels, for example with a recipe's "
+                "step_other()."
             )
         return encoder
+
+    @property
+    def has_bounded_width(self) -> bool:
+        """Whether its products and polynomials, which few levels can multiply, are few enough."""
+        terms = [(s.term, s.columns.stop - s.columns.start) for s in self._segments if s.term]
+        products = sum(width for term, width in terms if len(term) > 1)
+        degrees = sum(width for term, width in terms if any(c == "polynomial" for _, c in term))
+        return products <= MAX_SPARSE_COLUMNS and degrees <= MAX_COLUMNS
 
     def with_level_shares(self, dataset: Dataset) -> "Encoder":
         """Return an encoder that gives an unknown level the average of these training rows."""
@@ -149,15 +170,17 @@ class Encoder:
 
     def numeric_columns(self, dataset: Dataset) -> Columns:
         """The matrix's columns that hold numbers or their products, in the user's units."""
-        columns, start = {}, 0
-        for term, width in zip(self.terms, self.widths, strict=True):
-            if len(term) == 1 and term[0][1] == "number":
-                columns[term[0][0]] = dataset.x[term[0][0]]
-            elif any(coding == "number" for _, coding in term):
-                matched = self.match({name: dataset.x[name] for name, _ in term})
-                block = self._product(term, matched, slice(None))
-                columns.update(zip(self.names[start : start + width], block.T, strict=True))
-            start += width
+        columns: Columns = {}
+        for segment in self._segments:
+            columns |= select_columns(dataset.x, segment.numbers)
+            if any(coding == "number" for _, coding in segment.term):
+                matched = self.match({name: dataset.x[name] for name, _ in segment.term})
+                names = self.names[segment.columns]
+                if len(names) < MIN_SPARSE_COLUMNS:
+                    block = self._product(segment.term, matched, slice(None))
+                    columns.update(zip(names, block.T, strict=True))
+                else:
+                    columns.update(sparse_columns(names, self._sparse_term(segment, matched)))
         return columns
 
     @cached_property
@@ -212,9 +235,7 @@ class Encoder:
         if self.encoding == "none":
             return x
         matched, unseen = dict(x), []
-        for name, values in x.items():
-            if type(values) is SparseColumn:
-                continue
+        for name, values in dense_only(x).items():
             if name not in self.levels:
                 matched[name] = values if values.dtype is FLOAT32 else as_floats(values)
             elif self.encoding == "labels":
@@ -392,6 +413,11 @@ class Encoder:
             degrees = range(1, len(self.levels[name]))
             return [name + (f".{'LQC'[d - 1]}" if d < 4 else f"^{d}") for d in degrees]
         return [name + label(level) for level in self.levels[name][coding == "treatment" :]]
+
+
+def too_many_columns(widths: Collection[int], rows: int) -> bool:
+    """Whether terms make very many columns, and one makes about one for each row, as an ID does."""
+    return sum(widths) > MAX_COLUMNS and max(widths) > _MAX_COLUMNS_PER_ROW * rows
 
 
 def polynomial_contrasts(levels: int) -> Floats:

@@ -18,8 +18,19 @@ class Convertible(Protocol):
         """Convert the table to a pandas data frame."""
 
 
+class ScipyMatrix(Protocol):
+    """A scipy sparse matrix or array."""
+
+    def tocsr(self) -> Any:
+        """Convert the matrix to CSR format."""
+
+
 Table: TypeAlias = pd.DataFrame | Convertible
-NewData: TypeAlias = Table | np.ndarray[Any, Any] | Mapping[str, Any] | Sequence[Mapping[str, Any]]
+NewData: TypeAlias = (
+    Table | np.ndarray[Any, Any] | ScipyMatrix | Mapping[str, Any] | Sequence[Mapping[str, Any]]
+)
+
+_NAMES = (str, Hashable)  # the first is much quicker to test
 
 
 def to_pandas(given: Any) -> Any:
@@ -55,6 +66,8 @@ def as_frame(data: object, argument: str = "data") -> pd.DataFrame:
     data = to_pandas(data)
     if not isinstance(data, pd.DataFrame):
         hint = " Read files with pandas first." if isinstance(data, str) else ""
+        if hasattr(data, "tocsr"):
+            hint = " Use fit_xy(), or convert it with pd.DataFrame.sparse.from_spmatrix()."
         raise DataError(f"`{argument}` must be a data frame, not {type(data).__name__}.{hint}")
     if not data.columns.is_unique:
         _refuse_repeats(data.columns)
@@ -73,7 +86,7 @@ def with_text_names(frame: pd.DataFrame) -> pd.DataFrame:
 
 def require_columns(present: Collection[Any], wanted: Iterable[Hashable], purpose: str) -> None:
     """Raise unless every wanted column is present. `purpose` says who wants them."""
-    absent = [name for name in wanted if not isinstance(name, Hashable) or name not in present]
+    absent = [n for n in wanted if not isinstance(n, _NAMES) or n not in present]
     if absent:
         raise DataError(
             f"The data has no column {listing(absent)}, which {purpose} needs."

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,16 @@ import pandas as pd
 from tidyboost.data.columns import Columns, kind_of
 from tidyboost.data.dataset import Dataset, RowMetadata, Terms
 from tidyboost.data.expressions import Expression
-from tidyboost.data.frames import as_frame, from_columns, from_records, require_columns
+from tidyboost.data.frames import from_columns, from_records, require_columns
 from tidyboost.data.levels import is_categorical
 from tidyboost.data.schema import Schema
+from tidyboost.data.sparse import SparseColumn, densify
+from tidyboost.data.sparse_tables import (
+    AnyFrame,
+    SparseTable,
+    as_any_frame,
+    is_scipy_matrix,
+)
 from tidyboost.data.weights import CaseWeights
 from tidyboost.errors import DataError, SpecError, counted
 
@@ -44,6 +52,8 @@ class Inputs:
 
     def sources(self, names: Iterable[str]) -> list[str]:
         """The columns of the table from which these inputs are read or computed."""
+        if not self.derived:
+            return list(dict.fromkeys(names))
         each = (self.derived[name].columns if name in self.derived else [name] for name in names)
         return list(dict.fromkeys(source for sources in each for source in sources))
 
@@ -66,8 +76,12 @@ class Reader:
         """Read a training table, whose column names are text."""
         sources = inputs.sources([*inputs.columns, inputs.outcome])
         wanted = set(sources)
-        require_columns(frame.columns, sources, "the model")
-        schema, columns = Schema.learn(frame, [name for name in frame.columns if name in wanted])
+        require_columns(frame.keys(), sources, "the model")
+        for name in inputs.sources([inputs.outcome]):  # or it could be taken for an indicator
+            if isinstance(frame[name].dtype, pd.SparseDtype):
+                frame = frame.assign(**{name: frame[name].sparse.to_dense()})
+        names = [name for name in frame.columns.tolist() if name in wanted]
+        schema, columns = Schema.learn(frame, names)
         text = (name for name, each in schema.fields.items() if each.text)
         categorical = {name for name in text if is_categorical(frame[name].dtype)}
         declared = inputs.declared_categorical | categorical
@@ -87,23 +101,33 @@ class Reader:
         )
 
     def frame(self, new_data: object) -> pd.DataFrame:
-        """Convert new data to a frame. An array's columns are matched by position.
+        """Convert new data to a data frame."""
+        table = self.table(new_data)
+        return table.to_pandas() if isinstance(table, SparseTable) else table
+
+    def table(self, new_data: object) -> AnyFrame:
+        """Convert new data to a table. The columns of an array or matrix are matched by position.
 
         A dict is one row, or columns, and a list of dicts is rows.
         """
         if isinstance(new_data, list | tuple) and all(isinstance(r, Mapping) for r in new_data):
-            return from_records(new_data) if new_data else pd.DataFrame(columns=self._needed())
+            return from_records(new_data) if new_data else pd.DataFrame(columns=self._needed)
         if isinstance(new_data, Mapping):
             return _from_dict(new_data)
-        if not isinstance(new_data, np.ndarray):
-            return as_frame(new_data, "new_data")
-        names = self._needed()
+        if not (isinstance(new_data, np.ndarray) or is_scipy_matrix(new_data)):
+            return as_any_frame(new_data, "new_data")
+        return self._by_position(new_data)
+
+    def _by_position(self, new_data: Any) -> AnyFrame:
+        names = self._needed
         if new_data.ndim != 2 or new_data.shape[1] != len(names):
             raise DataError(
                 f"The model needs an array with {counted(len(names), 'column')}, not one of "
                 f"shape {new_data.shape}. A data frame is matched by name instead."
             )
-        return pd.DataFrame(new_data, columns=names, copy=False)
+        if isinstance(new_data, np.ndarray):
+            return pd.DataFrame(new_data, columns=names, copy=False)
+        return SparseTable.of(new_data, names)
 
     def has_outcome(self, frame: pd.DataFrame) -> bool:
         """Whether new data holds what the outcome is made from."""
@@ -123,6 +147,7 @@ class Reader:
         own = self._dataset(columns, rows.row_metadata, names, outcome=rows.y is not None)
         return replace(rows, x=own.x, y=own.y, text=own.text, terms=own.terms)
 
+    @cached_property
     def _needed(self) -> list[str]:
         needed = set(self.inputs.sources(self.inputs.needed()))
         return [name for name in self.schema.fields if name in needed]
@@ -133,13 +158,15 @@ class Reader:
         inputs, x, text = self.inputs, {}, set()
         for name in [*names, *[inputs.outcome] * outcome]:
             if expression := inputs.derived.get(name):
-                x[name] = expression.evaluate(columns, len(row_metadata))
+                read = {n: columns[n] for n in expression.columns if n in columns}
+                x[name] = expression.evaluate(densify(read, name, ""), len(row_metadata))
                 is_text = kind_of(x[name]) == "nominal" and not expression.declares_levels
             else:
                 x[name], is_text = columns[name], self.schema.fields[name].text
             if is_text:
                 text.add(name)
         y = x.pop(inputs.outcome, None)
+        y = np.asarray(y) if isinstance(y, SparseColumn) else y
         return Dataset(x, y, inputs.outcome, row_metadata, text=frozenset(text), terms=inputs.terms)
 
 

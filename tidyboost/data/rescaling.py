@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tidyboost.data.columns import Columns, Floats
+from tidyboost.data.sparse import SparseBlock, sparse_runs
 
 Invariance: TypeAlias = Literal["none", "scale", "shift_and_scale"]
 """The changes of units that leave a model the same, apart from its own units."""
@@ -97,6 +98,23 @@ def power_of_two(size: float) -> float:
 
 def extreme_columns(columns: Columns) -> list[str]:
     """The numeric columns that may need rescaling. This quick screen may name too many."""
+    sparse = [name for run, block in sparse_runs(columns) for name in run.named(_extreme(block))]
+    return _extreme_dense(columns) + sparse
+
+
+def _extreme(block: SparseBlock) -> NDArray[np.bool_]:
+    """Screen a block's columns by their stored values, as a sample of rows would find zeros."""
+    low, high = block.stored_range
+    largest, data = np.maximum(high, -low), block.matrix.data
+    with np.errstate(invalid="ignore", over="ignore"):
+        narrow = (high > low) & (high - low < largest / _ORDINARY_DISTANCE)
+    tiny = block.count((data < _SMALLEST_SPREAD) & (data > -_SMALLEST_SPREAD)) > block.counts / 4
+    # With a zero and under three other values, a column's spread is as wide as its values.
+    narrow &= (block.counts > 2) | (block.counts == block.matrix.shape[0])
+    return np.asarray(narrow | tiny | (largest > _EXACT_IN_FLOAT32))
+
+
+def _extreme_dense(columns: Columns) -> list[str]:
     numeric = {
         name: x for name, x in columns.items() if isinstance(x, np.ndarray) and x.dtype.kind == "f"
     }

@@ -5,7 +5,7 @@ which it shares with the columns that were made with it. Any code can read one w
 Code that may meet thousands of them takes them a block at a time, with `runs`.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, repeat
@@ -23,8 +23,11 @@ SparseMatrix: TypeAlias = Any
 """A scipy `csr_array` or `csc_array` with sorted indices, no duplicates and no stored zeros."""
 Format: TypeAlias = Literal["csr", "csc"]
 Rows: TypeAlias = Ints | slice
+Test: TypeAlias = Callable[[Floats], NDArray[np.bool_]]
 
 ALL_ROWS = slice(None)
+MIN_SPARSE_COLUMNS = 100
+"""With fewer columns than this, sparse storage saves too little to pay for itself."""
 MAX_SPARSE_COLUMNS = 2**20
 """The most columns that a hash or an interaction may make. Each has a name, even if it is empty."""
 STORED_CELL_BYTES = 12
@@ -145,6 +148,13 @@ class Run:
         """The names of its sparse columns for which a mask of the block's columns is True."""
         return [self.names[at] for at in np.flatnonzero(mask[self.positions])]
 
+    def range(self) -> tuple[Floats, Floats]:
+        """The lowest and highest number of each sparse column, zeros included."""
+        assert self.block is not None
+        low, high = (ends[self.positions] for ends in self.block.stored_range)
+        zero = np.where(self.block.counts[self.positions] < len(self.values[0]), 0, np.nan)
+        return np.fmin(low, zero), np.fmax(high, zero)
+
     def matrix(self, rows: Rows = ALL_ROWS) -> SparseMatrix:
         """Some rows of these numeric columns. The result may be the block's own matrix."""
         if self.block is None:
@@ -161,11 +171,38 @@ class Run:
 def runs(columns: Columns) -> list[Run]:
     """Split a table into its runs of columns, in order."""
     names, found, start = list(columns), [], 0
-    for block, group in groupby(columns.values(), _block_of):
-        values = list(group)
-        found.append(Run(names[start : start + len(values)], values, block))
-        start += len(values)
+    if not has_sparse(columns):
+        return [Run(names, list(columns.values()), None)] if names else []
+    blocks = map(getattr, columns.values(), repeat("block"), repeat(None))
+    values = list(columns.values())
+    for block, group in groupby(blocks):
+        part = slice(start, start := start + len(list(group)))
+        found.append(Run(names[part], values[part], block))
     return found
+
+
+def sparse_runs(columns: Columns) -> list[tuple[Run, SparseBlock]]:
+    """The runs of a table's sparse columns, each with its block."""
+    return [(run, run.block) for run in runs(columns) if run.block] if has_sparse(columns) else []
+
+
+def columns_with(columns: Columns, test: Test) -> list[str]:
+    """The sparse columns in which a stored cell passes a test, such as `np.isnan`."""
+    found = []
+    for run, block in sparse_runs(columns):
+        if (cells := test(block.matrix.data)).any():
+            found += run.named(block.count(cells) > 0)
+    return found
+
+
+def rows_with(columns: Columns, test: Test) -> Ints:
+    """The rows in which a stored cell of a sparse column passes a test. They may repeat."""
+    found = [np.zeros(0, np.intp)]
+    for run, block in sparse_runs(columns):
+        if test(block.matrix.data).any():
+            matrix = run.matrix()
+            found.append(cell_rows(matrix)[test(matrix.data)])
+    return np.concatenate(found)
 
 
 def has_sparse(columns: Columns) -> bool:
@@ -214,16 +251,24 @@ def take_rows(columns: Columns, rows: Rows) -> Columns:
 
 def densify(columns: Columns, user: str, remedy: str) -> Columns:
     """Make a table's sparse columns dense, or raise if `user`, who needs that, has no room."""
-    if not has_sparse(columns):
+    if not (sparse := [run for run, _ in sparse_runs(columns)]):
         return columns
-    sparse = [run for run in runs(columns) if run.block]
     count = sum(len(run.names) for run in sparse)
-    subject = f"{user} needs {count:,} sparse columns to be dense, and"
+    subject = f"{user} needs {count:,} sparse columns to be dense, and so"
     require_memory(subject, count * len(sparse[0].values[0]), remedy)
     dense = dict(columns)
     for run in sparse:
         dense.update(zip(run.names, run.matrix().toarray(order="F").T, strict=True))
     return dense
+
+
+def without_repeated_zeros(values: Values) -> Values:
+    """A column's distinct values, in any order and with any repeats: short, if it is sparse."""
+    if type(values) is not SparseColumn:
+        return values
+    matrix = values.block.by_column
+    stored = matrix.data[matrix.indptr[values.position] : matrix.indptr[values.position + 1]]
+    return np.append(stored, 0.0) if len(stored) < len(values) else stored
 
 
 def stored_cells(columns: Columns) -> int:
@@ -238,13 +283,14 @@ def canonical(matrix: Any) -> SparseMatrix:
     """Convert any scipy matrix to a float64 `SparseMatrix`, without changing the original."""
     from scipy.sparse import csc_array, csr_array
 
-    if matrix.dtype != np.float64:  # first, so that adding up duplicates cannot overflow
-        matrix = matrix.astype(np.float64)
     matrix = (csc_array if matrix.format == "csc" else csr_array)(matrix)
     if not (matrix.has_canonical_format and matrix.data.all()):
         matrix = matrix.copy()
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
+    if matrix.dtype != np.float64:
+        cells = matrix.data.astype(np.float64), matrix.indices, matrix.indptr
+        matrix = type(matrix)(cells, matrix.shape)
     return _with_short_indices(matrix)
 
 
@@ -316,10 +362,6 @@ def _with_short_indices(matrix: SparseMatrix) -> SparseMatrix:
         return matrix
     arrays = matrix.data, matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
     return type(matrix)(arrays, matrix.shape)
-
-
-def _block_of(values: Values) -> SparseBlock | None:
-    return values.block if type(values) is SparseColumn else None
 
 
 def _all(matrix: SparseMatrix) -> tuple[int, int, int]:

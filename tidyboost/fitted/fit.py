@@ -1,16 +1,16 @@
 """Fit a workflow to one table. `fit_workflow` is what every `fit` method calls."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TypeVar
-
-import pandas as pd
 
 from tidyboost.data.dataset import RowMetadata
 from tidyboost.data.outcome import EventLevel
+from tidyboost.data.sparse_tables import AnyFrame
 from tidyboost.errors import SpecError, did_you_mean, listing, warn
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitting.preprocessing import encode_training_rows, fit_preprocessor, preprocess
-from tidyboost.fitting.training import train
+from tidyboost.fitting.training import EngineFit, train
 from tidyboost.fitting.validation import engine_outcome, read_table, validate_training_data
 from tidyboost.params.placeholders import as_values
 from tidyboost.params.sets import ParameterSet
@@ -28,7 +28,7 @@ FINAL = "final"
 
 def fit_workflow(
     workflow: WorkflowLike,
-    data: pd.DataFrame,
+    data: AnyFrame,
     row_metadata: RowMetadata,
     seed: int | None = None,
     event_level: EventLevel = None,
@@ -67,7 +67,12 @@ def fit_workflow(
             warn(message)
 
     # 3. Train the engine, and then the tailor.
-    engine_fit = train(engine, rows, args, context)
+    def as_model(state: object) -> FittedModel:
+        partial = EngineFit(rows.input_pipeline, engine, args, state, calibration=rows.calibration)
+        tailored = partial.with_tailor(rows.tailor, context)
+        return FittedModel(workflow, reader, validated.outcome, tailored)
+
+    engine_fit = train(engine, rows, args, replace(context, as_model=as_model))
     model = FittedModel(workflow, reader, validated.outcome, engine_fit)
     return model.trained_on(data.index, row_metadata)
 

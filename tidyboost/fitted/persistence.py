@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import TypeVar
 
-from tidyboost.data.encoding import MAX_COLUMNS
 from tidyboost.data.levels import Levels, are_levels
 from tidyboost.errors import DataError
 from tidyboost.fitting.state import FitState
@@ -40,7 +39,7 @@ def after_loading(model: M, /) -> M:
         and all(encoder.terms)
         and all(s.shape == (len(encoder.levels[n]),) for n, s in encoder.shares.items())
         and all(n in encoder.levels for t in encoder.terms for n, how in t if how != "number")
-        and sum(width for width in encoder.widths if width > 1) <= MAX_COLUMNS
+        and encoder.has_bounded_width
     ):
         raise DataError("The model's parts disagree about its columns or classes.")
     engine = model.workflow.extract_spec_parsnip().load_engine()

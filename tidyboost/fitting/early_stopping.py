@@ -55,8 +55,12 @@ def fit_with_validation(
     validation: DesignMatrix,
     args: Args,
     context: FitContext,
+    *,
+    cut: bool = True,
 ) -> tuple[State, Floats, int | None]:
     """Train a booster, and evaluate it on a validation set after each round.
+
+    With `cut=False` training still stops early, but every round that was trained is kept.
 
     Returns:
         The engine's state, each round's loss, and the best round. With `stop_iter` the state ends
@@ -66,10 +70,10 @@ def fit_with_validation(
     for state, latest in engine.validated_rounds(data, train, validation, args, context):  # noqa: B007
         context.check()
         losses.extend(latest)
-        if stopping.update(latest).should_stop:
+        if stopping.update(latest).should_stop or context.past_deadline:
             break
     state = engine.finish(state, context)
-    if "stop_iter" not in args:
+    if "stop_iter" not in args or not cut:
         return state, np.array(losses), None
     if engine.rounds_arg in engine.path_params(args):
         state = engine.cut(state, stopping.best)

@@ -14,6 +14,7 @@ from tidyboost.data.levels import MISSING, recode
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.rescaling import Rescaling
+from tidyboost.data.sparse import dense_only, rows_with
 from tidyboost.errors import wrap_errors
 from tidyboost.protocols.engine import Engine
 from tidyboost.protocols.meta_engine import MetaEngine
@@ -117,7 +118,15 @@ class InputPipeline:
             return None
         largest = np.finfo(np.float32 if engine.float32 else np.float64).max
         bad = np.zeros(len(next(iter(matched.values()), ())), bool)
-        for name, values in matched.items():
+        rescaled = {name: matched[name] for name in self.encoder.rescalings if name in matched}
+        checked = dense_only(matched)
+        if len(checked) < len(matched):
+            sparse = matched | dict.fromkeys(rescaled) if rescaled else matched
+            if engine.supports_missing:
+                bad[rows_with(sparse, lambda cells: (cells > largest) | (cells < -largest))] = True
+            else:
+                bad[rows_with(sparse, lambda cells: ~(np.abs(cells) <= largest))] = True
+        for name, values in (checked | rescaled).items():
             if values.dtype.kind != "f":
                 if not (engine.supports_missing or name in self.encoder.shares):
                     bad |= np.asarray(values == MISSING)

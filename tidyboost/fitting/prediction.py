@@ -10,9 +10,10 @@ import pandas as pd
 
 from tidyboost.arguments import flag, number, one_of, proportion
 from tidyboost.data.columns import Columns
-from tidyboost.data.frames import NewData, with_text_names
+from tidyboost.data.frames import NewData
 from tidyboost.data.levels import label
 from tidyboost.data.prediction import Prediction
+from tidyboost.data.sparse_tables import AnyFrame, for_reading
 from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError, did_you_mean, listing
 from tidyboost.fitting.input_pipeline import EncodedBatch
@@ -95,10 +96,10 @@ def prediction_names(model: FitState, type: str | None) -> list[str]:
     return model.outcome.prediction_names(type)
 
 
-def read_batch(model: FitState, new_data: NewData) -> tuple[pd.DataFrame, EncodedBatch]:
-    """Read new data, and return it as a data frame and as a batch for the model's engine."""
-    frame = model.reader.frame(new_data)
-    rows = model.reader.read(with_text_names(frame))
+def read_batch(model: FitState, new_data: NewData) -> tuple[AnyFrame, EncodedBatch]:
+    """Read new data, and return it as a table and as a batch for the model's engine."""
+    frame = model.reader.table(new_data)
+    rows = model.reader.read(for_reading(frame))
     return frame, model.engine_fit.input_pipeline.batch(rows, model.engine_fit.engine)
 
 

@@ -16,6 +16,7 @@ from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.rescaling import Rescaling, extreme_columns
+from tidyboost.data.sparse import without_repeated_zeros
 from tidyboost.data.validation import check_float32
 from tidyboost.engines.constraints import require_names
 from tidyboost.errors import DataError, wrap_errors
@@ -51,18 +52,25 @@ class PreprocessedData:
 
 
 def preprocess(
-    workflow: WorkflowLike, rows: Dataset, outcome: Outcome, held_out: float, context: FitContext
+    workflow: WorkflowLike,
+    rows: Dataset,
+    outcome: Outcome,
+    held_out: float,
+    context: FitContext,
+    validation: Dataset | None = None,
 ) -> PreprocessedData:
     """Hold rows out, then fit the preprocessor and the encoder on the rest.
 
     `held_out` is the fraction for the validation set. The split comes first, so that nothing about
-    the held-out rows leaks into the preprocessor.
+    the held-out rows leaks into the preprocessor. If `validation` is given, it is the validation
+    set, and none is held out.
     """
     if not len(rows := rows.weighted()):
         raise DataError("Every training row has a weight of zero.")
     tailor = tailor_of(workflow)
     rows, calibration = _hold_out(rows, outcome, tailor.held_out, context, "calibration")
-    rows, validation = _hold_out(rows, outcome, held_out, context, "validation")
+    if validation is None:
+        rows, validation = _hold_out(rows, outcome, held_out, context, "validation")
     prepared, train = fit_preprocessor(workflow, rows, context)
     data = encode_training_rows(workflow, prepared, train, outcome, validation)
     if calibration is None:
@@ -148,13 +156,14 @@ def _adapt_to_engine(
     invariance, rescalings = engine.predictor_invariance(args), {}
     if engine.float32 or invariance != "none":
         columns = encoder.numeric_columns(train) | ({train.outcome: y} if regression else {})
-        extreme = {name: columns[name] for name in extreme_columns(columns)}
+        extreme = {name: without_repeated_zeros(columns[name]) for name in extreme_columns(columns)}
         for name, values in extreme.items():
             if name != train.outcome and (rescaling := Rescaling.of_predictor(values, invariance)):
                 rescalings[name] = rescaling
         if engine.float32:
             check_float32(extreme, {**rescalings, train.outcome: y_rescaling}, engine.name)
-    return replace(pipeline, encoder=replace(encoder, rescalings=rescalings), rescaling=y_rescaling)
+    encoder = replace(encoder, rescalings=rescalings) if rescalings else encoder
+    return replace(pipeline, encoder=encoder, rescaling=y_rescaling)
 
 
 def _encode_validation_set(

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.prediction import Prediction
+from tidyboost.data.sparse import stored_cells
 from tidyboost.errors import FitError, SpecError, wrap_errors
 from tidyboost.fitting.early_stopping import EarlyStopping, fit_with_validation
 from tidyboost.fitting.input_pipeline import EncodedBatch, InputPipeline
@@ -168,10 +169,11 @@ class EngineFit:
         """Predict without the tailor. A large batch goes to the engine in parts."""
         if not len(batch.design):
             return self._all_missing(batch)
+        sparse = self.engine.supports_sparse and batch.design.is_sparse
         with wrap_errors(self.engine.name):
             parts = [
                 self._checked(self.engine.predict(self.state, part, context), part, context)
-                for part in batch.design.parts()
+                for part in batch.design.parts(sparse=sparse)
             ]
             prediction = parts[0] if len(parts) == 1 else Prediction.concatenate(parts)
             return self.input_pipeline.restore_rows_and_classes(prediction, batch)
@@ -218,15 +220,23 @@ class EngineFit:
 
 
 def train(
-    engine: Engine[Any, Any], data: PreprocessedData, args: Args, context: FitContext
+    engine: Engine[Any, Any],
+    data: PreprocessedData,
+    args: Args,
+    context: FitContext,
+    *,
+    cut: bool = True,
 ) -> EngineFit:
-    """Train an engine, with early stopping if there is a validation set, then fit the tailor."""
+    """Train an engine, with early stopping if there is a validation set, then fit the tailor.
+
+    With `cut=False`, a booster that stops early keeps every round that it trained.
+    """
     losses = best = record = None
     with wrap_errors(engine.name):
         native = native_data(engine, data, args, context)
         if data.validation is not None and isinstance(engine, Booster):
             state, losses, best = fit_with_validation(
-                engine, native, data.train, data.validation, args, context
+                engine, native, data.train, data.validation, args, context, cut=cut
             )
         else:
             state = engine.fit(native, data.train, args, context)
@@ -247,7 +257,7 @@ def native_data(
     """
     key = (type(engine), engine.data_key(args, context), threading.get_ident())
     rows = data.train.dataset
-    size = max(rows.nbytes, 4 * len(rows) * len(rows.x))  # a level's code may be a single byte
+    size = max(rows.nbytes, 4 * stored_cells(rows.x))  # a level's code may be a single byte
     return context.fold_cache.get(
         key, lambda: engine.prepare(data.train, args, context), lambda _: size
     )

@@ -14,15 +14,21 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from tidyboost.data.dataset import Dataset, RowMetadata
+from tidyboost.data.design_matrix import FEWER_CELLS, FEWER_COLUMNS
 from tidyboost.data.encoding import Encoder
-from tidyboost.data.frames import with_text_names
+from tidyboost.data.memory import fits_in_memory, require_memory
 from tidyboost.data.outcome import MODES, EventLevel, Outcome
 from tidyboost.data.parsing_checks import check_heading, check_text, check_totals
 from tidyboost.data.reading import Reader
-from tidyboost.data.validation import check_outcome, check_predictors
+from tidyboost.data.sparse import (
+    STORED_CELL_BYTES,
+    dense_only,
+    has_sparse,
+)
+from tidyboost.data.sparse_tables import AnyFrame, for_reading
+from tidyboost.data.validation import check_free_text, check_outcome, check_predictors, is_free_text
 from tidyboost.errors import DataError, Faults, SpecError, TidyboostError
 from tidyboost.fitting.preprocessing import fit_preprocessor
 from tidyboost.protocols.engine import Args, Engine
@@ -54,12 +60,12 @@ class ValidatedData:
 
 
 def read_table(
-    workflow: WorkflowLike, data: pd.DataFrame, row_metadata: RowMetadata
+    workflow: WorkflowLike, data: AnyFrame, row_metadata: RowMetadata
 ) -> tuple[Reader, Dataset]:
     """Read the columns that a workflow uses, or raise one error that lists all their problems."""
     spec, weights = workflow.extract_spec_parsnip(), workflow.case_weights
     spec.require_mode()
-    engine, frame = spec.load_engine(), with_text_names(data)
+    engine, frame = spec.load_engine(), for_reading(data)
     if weights and not isinstance(engine, MetaEngine):  # an ensemble's error names the member
         engine.require_weights()
     inputs = workflow.extract_preprocessor().inputs(frame, [weights.column] if weights else [])
@@ -77,7 +83,7 @@ def read_table(
     assert result is not None
     reader, dataset = result
     with faults.gathered():
-        check_totals({**dataset.x, dataset.outcome: dataset.y})
+        check_totals({**dense_only(dataset.x), dataset.outcome: dataset.y})
     check_parsing(workflow, reader, dataset, faults, outcome=True)
     return reader, dataset
 
@@ -93,7 +99,7 @@ def check_parsing(
     engine = checks.engine
     # Free text is not checked, and an ensemble's members check their own predictors.
     exempt = dataset.x if isinstance(engine, MetaEngine) else engine.text_columns(dataset)
-    predictors = [name for name in dataset.x if name not in exempt]
+    predictors = [name for name in dense_only(dataset.x) if name not in exempt]
     misparsed = checks.parsing([dataset.outcome, *predictors] if outcome else predictors)
     if faults and not workflow.extract_preprocessor().tunables():
         # The table will be refused, so run the later checks now to make the error complete.
@@ -115,7 +121,10 @@ def validate_training_data(
     member_widths = checks.predictors(processed, outcome)
     checks.faults.raise_any()
     assert outcome is not None
-    width = sum(Encoder.learn(processed, checks.engine.encoding).widths)
+    encoder = Encoder.learn(processed, checks.engine.encoding)
+    width = encoder.width
+    if not isinstance(checks.engine, MetaEngine):
+        _require_room(processed, encoder, checks.engine)
     if not width and not checks.engine.supports_no_predictors:
         raise DataError(f"No predictor is left for the model of {outcome.name!r}. Give it one.")
     return ValidatedData(reader, dataset, outcome, width, member_widths)
@@ -172,7 +181,7 @@ class _TableChecks:
             with self.faults.gathered():
                 if not is_outcome:
                     check_heading(name, values)
-                if name in dataset.text:
+                if name in dataset.text and (is_outcome or not is_free_text(values)):
                     check_text(name, values, outcome=is_outcome)
             if len(self.faults) > count:
                 misparsed.add(name)
@@ -189,6 +198,10 @@ class _TableChecks:
     def predictors(self, processed: Dataset, outcome: Outcome | None) -> Mapping[str, int]:
         """Check the preprocessed predictors. For an ensemble, return its members' widths."""
         engine = self.engine
+        if not isinstance(engine, MetaEngine):
+            with self.faults.gathered():
+                text = processed.text.difference(engine.text_columns(processed))
+                check_free_text(processed.x, text)
         try:
             with self.faults.gathered():
                 if isinstance(engine, MetaEngine):
@@ -213,7 +226,7 @@ class _TableChecks:
             if processed.x[name].dtype == dataset.x[name].dtype
             and name not in self.declared_categorical
         )
-        self.parsing(name for name in dataset.x if name not in raw_text)
+        self.parsing(name for name in dense_only(dataset.x) if name not in raw_text)
 
         preprocessor = self.workflow.extract_preprocessor()
         recipe = preprocessor if isinstance(preprocessor, Recipe) else None
@@ -229,6 +242,20 @@ class _TableChecks:
                 "recipes."
             )
         return widths
+
+
+def _require_room(rows: Dataset, encoder: Encoder, engine: Engine[Any, Any]) -> None:
+    """Raise if the engine's matrix is larger than the table, and would not fit in memory."""
+    cells, cell_bytes = len(rows) * encoder.width, 4 if engine.float32_only else 8
+    if fits_in_memory(cells, cell_bytes) or not (has_sparse(rows.x) or encoder.width > len(rows.x)):
+        return
+    shape = f"{len(rows):,} rows and {encoder.width:,} columns"
+    if engine.supports_sparse:
+        stored = encoder.stored_cells(encoder.match(rows.x), len(rows))
+        require_memory(f"A sparse matrix of {shape}", stored, FEWER_CELLS, STORED_CELL_BYTES)
+    else:
+        subject = f"{engine.name} takes only a dense matrix, and one of {shape}"
+        require_memory(subject, cells, FEWER_COLUMNS, cell_bytes)
 
 
 def _drop_columns(rows: Dataset, names: Collection[str]) -> Dataset:

@@ -10,12 +10,13 @@ import pandas as pd
 from tidyboost.arguments import flag, one_of, require_known, whole
 from tidyboost.data.frames import NewData, require_columns, with_text_names
 from tidyboost.data.outcome import EventLevel
+from tidyboost.data.sparse_tables import AnyFrame
 from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError, listing, wrap_errors
 from tidyboost.fitting.prediction import at_penalty
 from tidyboost.inspection.permutation import one_scorer, permuted_losses
 from tidyboost.inspection.perturbation import Blended, Explainable, PerturbedPredictor, base_models
-from tidyboost.inspection.shap import contributions
+from tidyboost.inspection.shap import mean_absolute_shap
 from tidyboost.plots.importance import GEOMS, plot_importance
 from tidyboost.r_names import refusing_r_arguments
 from tidyboost.scoring.metric import Metric
@@ -178,8 +179,7 @@ def _importance_table(
     else:
         fit, encoder = model.engine_fit, model.engine_fit.input_pipeline.encoder
         if method == "shap":
-            values = contributions(model, _rows(model, given))[1]
-            importance = np.nanmean(np.abs(values, out=values)[:, :, :-1], axis=(0, 1))
+            importance = mean_absolute_shap(model, _rows(model, given))
         else:
             with wrap_errors(fit.engine.name):
                 importance = fit.engine.importance(fit.state, encoder)
@@ -193,7 +193,8 @@ def _importance_table(
     if draws.shape[1] > 1:
         table["StDev"] = draws.std(axis=1).to_numpy()
     if names is not None:
-        kept = [one_of("feature_names", str(name), draws.index.tolist()) for name in names]
+        known = dict.fromkeys(draws.index.tolist())
+        kept = [one_of("feature_names", str(name), known) for name in names]
         table = table[table["Variable"].isin(kept)]
     table = table.sort_values("Importance", ascending=False, kind="stable")
     return table, draws.iloc[table.index]
@@ -227,10 +228,13 @@ def _permutation_importance(
     return pd.DataFrame(losses, chosen)
 
 
-def _rows(model: Explainable, given: Mapping[str, Any]) -> pd.DataFrame:
+def _rows(model: Explainable, given: Mapping[str, Any]) -> AnyFrame:
     """The rows of `train` to use, with the outcome under the name that it had in training."""
     reader = base_models(model)[0].reader
-    frame, inputs = with_text_names(reader.frame(given["train"])), reader.inputs
+    table, inputs = reader.table(given["train"]), reader.inputs
+    if "target" not in given and "sample_size" not in given:
+        return table
+    frame = with_text_names(reader.frame(table))
     if "target" in given:
         target, (own, *others) = given["target"], inputs.sources([inputs.outcome])
         if not isinstance(target, str) or others:

@@ -5,13 +5,16 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Protocol, TypeAlias, runtime_checkable
 
+import numpy as np
 import pandas as pd
 
 from tidyboost.data.columns import Columns, Floats, Ints, Values
 from tidyboost.data.dataset import Dataset, RowMetadata
-from tidyboost.data.frames import NewData, with_text_names
+from tidyboost.data.frames import NewData
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.schema import Field
+from tidyboost.data.sparse import SparseColumn, stored_cells
+from tidyboost.data.sparse_tables import for_reading
 from tidyboost.errors import DataError, SpecError, did_you_mean, listing
 from tidyboost.fitting.input_pipeline import EncodedBatch
 from tidyboost.fitting.prediction import predict_batch
@@ -91,7 +94,7 @@ class PerturbedPredictor:
     def of(cls, explained: Explainable, data: NewData) -> "PerturbedPredictor":
         """Read a table once."""
         model = base_models(explained)[0]
-        frame = with_text_names(model.reader.frame(data))
+        frame = for_reading(model.reader.table(data))
         if not len(frame):
             raise DataError("The table has no rows to explain the model with.")
         columns: Columns = {}
@@ -121,11 +124,12 @@ class PerturbedPredictor:
                 f"The model has no predictor {name!r}.{did_you_mean(name, self.predictors)} "
                 f"Name one of the table's own columns: {listing(self.predictors)}."
             )
-        return self.rows.x[str(name)]
+        values = self.rows.x[str(name)]
+        return np.asarray(values) if isinstance(values, SparseColumn) else values
 
     def blocks(self, copies: int) -> Iterator[slice]:
         """Split some copies of the table into blocks that are small enough to predict at once."""
-        step = max(_MAX_CELLS // (len(self.rows) * max(len(self.rows.x), 1)), 1)
+        step = max(_MAX_CELLS // max(stored_cells(self.rows.x), len(self.rows)), 1)
         return (slice(start, min(start + step, copies)) for start in range(0, copies, step))
 
     def batch(self, model: FitState, change: ColumnOverride | None = None) -> EncodedBatch:

@@ -1,14 +1,20 @@
 """SHAP values: what each column contributes to a boosted model's prediction for each row."""
 
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from tidyboost.data.columns import Floats
 from tidyboost.data.frames import NewData, free_name
+from tidyboost.data.sparse import from_dense
+from tidyboost.data.sparse_tables import MAX_DENSE_RESULT, sparse_frame
 from tidyboost.docstrings import shared_args
 from tidyboost.errors import DataError, wrap_errors
+from tidyboost.fitting.input_pipeline import EncodedBatch
 from tidyboost.fitting.prediction import read_batch
 from tidyboost.fitting.state import MODEL_ARGS, FitState
 from tidyboost.runtime.context import FitContext, core_count
@@ -25,7 +31,8 @@ def shap_values(model: FitState, /, new_data: NewData) -> pd.DataFrame:
     Returns:
         A data frame with a column for each column that the engine sees, and then `.bias`, the
         baseline score. Classification adds `.level`. It has one row for each row of `new_data`,
-        or with more than two classes one for each row and class.
+        or with more than two classes one for each row and class. If the model's columns are
+        sparse and the frame would take over 268 MB, its columns are pandas sparse columns.
 
     Examples:
         >>> sine = tb.datasets.sine()
@@ -36,31 +43,66 @@ def shap_values(model: FitState, /, new_data: NewData) -> pd.DataFrame:
         >>> np.allclose(values.sum(axis="columns"), model.predict(sine)[".pred"], atol=1e-5)
         True
     """
-    frame, values = contributions(model, new_data)
-    pipeline, (rows, margins, width) = model.engine_fit.input_pipeline, values.shape
+    frame, batch = read_batch(model, new_data)
+    pipeline, parts = model.engine_fit.input_pipeline, _contributions(model, batch)
     names = [*pipeline.encoder.names, free_name(".bias", pipeline.encoder.names)]
-    table = pd.DataFrame(values.reshape(-1, width), frame.index.repeat(margins), names, copy=False)
+    rows, first = len(frame), next(parts)
+    margins, scored = (
+        first.shape[1],
+        np.ones(rows, bool) if batch.scorable is None else batch.scorable,
+    )
+    flat = (part.reshape(-1, len(names)) for part in chain([first], parts))
+    huge = batch.design.is_sparse and rows * margins * len(names) > MAX_DENSE_RESULT
+    table = (_sparse_table if huge else _dense_table)(
+        flat, scored.repeat(margins), frame.index.repeat(margins), names
+    )
     if model.outcome.mode == "classification":
         event = pipeline.present[pipeline.training_outcome.event or 0]
         classes = pipeline.present if margins > 1 else [event]
         levels: Any = model.outcome.classes(np.tile(classes, rows))
-        table.insert(0, free_name(".level", names), levels)
+        first_column = pd.DataFrame({free_name(".level", names): levels}, table.index)
+        table = pd.concat([first_column, table], axis="columns")
     return table
 
 
-def contributions(model: FitState, new_data: NewData) -> tuple[pd.DataFrame, Floats]:
-    """Read new data, and compute its SHAP values by row, margin and column, with the bias last."""
-    engine_fit, (frame, batch) = model.engine_fit, read_batch(model, new_data)
+def mean_absolute_shap(model: FitState, new_data: NewData) -> Floats:
+    """The mean size of each column's SHAP values, over the rows that can be scored."""
+    total, count = np.zeros(model.engine_fit.input_pipeline.encoder.width), 0
+    for part in _contributions(model, read_batch(model, new_data)[1]):
+        total += np.abs(part, out=part)[:, :, :-1].sum(axis=(0, 1))
+        count += part.shape[0] * part.shape[1]
+    return total / count
+
+
+def _contributions(model: FitState, batch: EncodedBatch) -> Iterator[Floats]:
+    """The SHAP values of each part of the rows, by row, margin and column, with the bias last."""
     if not len(batch.design):
         raise DataError("The table has no row that the model can score, so none to explain.")
-    context, parts = FitContext(threads=core_count()), batch.design.parts()
-    with wrap_errors(engine_fit.engine.name):
-        each = [engine_fit.engine.contributions(engine_fit.state, part, context) for part in parts]
-    found = np.concatenate(each, dtype=float).reshape(len(batch.design), -1, batch.design.width + 1)
-    found *= engine_fit.input_pipeline.rescaling.scale
-    found[..., -1] += engine_fit.input_pipeline.rescaling.shift
-    if batch.scorable is None:
-        return frame, found
-    values = np.full((len(frame), *found.shape[1:]), np.nan)
-    values[batch.scorable] = found
-    return frame, values
+    fit, context = model.engine_fit, FitContext(threads=core_count())
+    for part in batch.design.parts():
+        with wrap_errors(fit.engine.name):
+            found = np.array(fit.engine.contributions(fit.state, part, context), float)
+        found = found.reshape(len(part), -1, part.width + 1)
+        found *= fit.input_pipeline.rescaling.scale
+        found[..., -1] += fit.input_pipeline.rescaling.shift
+        yield found
+
+
+def _dense_table(
+    parts: Iterable[Floats], scored: NDArray[np.bool_], index: "pd.Index[Any]", names: list[str]
+) -> pd.DataFrame:
+    values, positions, start = np.full((len(index), len(names)), np.nan), np.flatnonzero(scored), 0
+    for part in parts:
+        values[positions[start : start + len(part)]] = part
+        start += len(part)
+    return pd.DataFrame(values, index, names, copy=False)
+
+
+def _sparse_table(
+    parts: Iterable[Floats], scored: NDArray[np.bool_], index: "pd.Index[Any]", names: list[str]
+) -> pd.DataFrame:
+    """Store no zeros, which are all that a column contributes if no tree splits on it."""
+    from scipy.sparse import vstack
+
+    matrix = vstack([*map(from_dense, parts), from_dense(np.full((1, len(names)), np.nan))], "csr")
+    return sparse_frame(matrix[np.where(scored, scored.cumsum() - 1, -1)], index, names)

@@ -7,33 +7,42 @@ import pandas as pd
 
 from tidyboost.data.frames import as_frame, free_name, to_pandas, with_text_names
 from tidyboost.data.selectors import everything
+from tidyboost.data.sparse_tables import AnyFrame, SparseTable, is_scipy_matrix, with_columns
 from tidyboost.data.weights import CaseWeights, importance_weights
 from tidyboost.errors import DataError
 from tidyboost.workflows.preprocessors import Variables, workflow_variables
 
 
-def join_xy(x: Any, y: Any, weights: Any) -> tuple[pd.DataFrame, Variables, CaseWeights | None]:
+def join_xy(x: Any, y: Any, weights: Any) -> tuple[AnyFrame, Variables, CaseWeights | None]:
     """Return the joined table, its outcome and predictors, and its column of weights if any."""
     if isinstance(x, np.ndarray | list):
         if np.ndim(x) != 2:
             raise DataError(f"`x` must have rows and columns, but its shape is {np.shape(x)}.")
         x = pd.DataFrame(x, copy=False)
-    frame = with_text_names(as_frame(x, "x"))
+    frame = SparseTable.of(x) if is_scipy_matrix(x) else with_text_names(as_frame(x, "x"))
     values = _column("y", y, frame)
-    if values.name in frame.columns and frame[str(values.name)].equals(values):
+    if (
+        isinstance(frame, pd.DataFrame)
+        and values.name in frame
+        and frame[str(values.name)].equals(values)
+    ):
         raise DataError(f"The outcome {values.name!r} is among the predictors. Drop it from `x`.")
     outcome = free_name(values.name if isinstance(values.name, str) else ".outcome", frame.columns)
     columns = {outcome: values}
     if weights is not None and not isinstance(weights, CaseWeights):
         name = free_name(".weights", [*frame.columns, outcome])
         columns[name], weights = _column("case_weights", weights, frame), importance_weights(name)
-    table = pd.concat([frame, pd.DataFrame(columns)], axis="columns")
+    table: AnyFrame
+    if isinstance(frame, SparseTable):
+        table = with_columns(frame, columns)
+    else:  # adding columns one by one would warn of a fragmented frame
+        table = pd.concat([frame, pd.DataFrame(columns)], axis="columns")
     return table, workflow_variables(outcome, everything()), weights
 
 
-def _column(argument: str, given: Any, frame: pd.DataFrame) -> "pd.Series[Any]":
+def _column(argument: str, given: Any, frame: AnyFrame) -> "pd.Series[Any]":
     """Convert a vector to a Series with the frame's index, matching the rows by position."""
-    given = to_pandas(given)
+    given = given.toarray() if is_scipy_matrix(given) else to_pandas(given)
     if np.ndim(given) == 2 and np.shape(given)[1] == 1:
         given = pd.DataFrame(given).iloc[:, 0]
     if np.shape(given) != (len(frame),):

@@ -8,10 +8,12 @@ from typing import Any, Self
 
 import pandas as pd
 from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tidyboost.arguments import require_known
 from tidyboost.data.frames import as_frame, with_text_names
+from tidyboost.data.sparse_tables import AnyFrame, SparseTable, is_scipy_matrix, with_columns
 from tidyboost.errors import DataError, listing
 
 
@@ -41,40 +43,47 @@ class Adapter(BaseEstimator):  # type: ignore[misc]
             self.parameters = {**(self.parameters or {}), **values}
         return self
 
-    def training_frame(self, x: Any, names: Sequence[str] = ()) -> pd.DataFrame:
+    def training_frame(self, x: Any, names: Sequence[str] = ()) -> AnyFrame:
         """Convert training predictors to a frame. An array gets `names`, if it has as many."""
         if _is_table(x):
-            frame = with_text_names(as_frame(x, "X"))
+            frame: AnyFrame = with_text_names(as_frame(x, "X"))
             validate_data(self, frame, skip_check_array=True)
         else:
-            frame = self._from_array(x, reset=True)
-            frame = frame.set_axis(list(names), axis=1) if len(names) == frame.shape[1] else frame
+            frame = self._from_array(x, names, reset=True)
         self.columns_ = frame.columns.tolist()
         return frame
 
-    def new_frame(self, x: Any) -> pd.DataFrame:
+    def new_frame(self, x: Any) -> AnyFrame:
         """Convert new predictors to a frame, matching a table by name and an array by position."""
         check_is_fitted(self)
         if _is_table(x) and hasattr(self, "feature_names_in_"):
             return as_frame(x, "X")
-        return self._from_array(x, reset=False).set_axis(self.columns_, axis="columns")
+        return self._from_array(x, self.columns_, reset=False)
 
-    def _from_array(self, x: Any, *, reset: bool) -> pd.DataFrame:
+    def _from_array(self, x: Any, names: Sequence[str], *, reset: bool) -> AnyFrame:
         finite = "allow-nan" if self.__sklearn_tags__().input_tags.allow_nan else True
-        array = validate_data(self, x, reset=reset, ensure_all_finite=finite)
-        return pd.DataFrame(array, copy=False).add_prefix("x")
+        formats = ("csr", "csc")
+        array = validate_data(self, x, reset=reset, accept_sparse=formats, ensure_all_finite=finite)
+        if len(names) != array.shape[1]:
+            names = [f"x{position}" for position in range(array.shape[1])]
+        if is_scipy_matrix(array):
+            return SparseTable.of(array, names)
+        return pd.DataFrame(array, columns=list(names), copy=False)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
 
-def with_outcome(frame: pd.DataFrame, name: str, y: Any) -> pd.DataFrame:
+def with_outcome(frame: AnyFrame, name: str, y: Any) -> AnyFrame:
     """Add `y` to the predictors as the outcome's column, matching the rows by position."""
     if len(y) != len(frame):
         raise DataError(f"`X` has {len(frame):,} rows, but `y` has {len(y):,}.")
     values = pd.Series(y).set_axis(frame.index)
-    if name in frame and frame[name].tolist() != values.tolist():
+    if name in frame and list(frame[name]) != values.tolist():
         raise DataError(f"`X` has a column {name!r}, which is the outcome's name. Rename one.")
-    frame = frame.copy(deep=False)
-    frame[name] = values
-    return frame
+    return with_columns(frame, {name: values})
 
 
 def _is_table(x: object) -> bool:

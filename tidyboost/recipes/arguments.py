@@ -5,7 +5,7 @@ from typing import Any, TypedDict
 
 import pandas as pd
 
-from tidyboost.arguments import number
+from tidyboost.arguments import number, one_of
 from tidyboost.errors import SpecError, listing
 from tidyboost.params.ranges import plain
 from tidyboost.seeds import resolve_seed
@@ -37,6 +37,11 @@ KEEP_ORIGINAL: Mapping[str, Any] = {
     "keep_original_cols": True,
 }
 """The defaults of a step that adds columns beside the selected ones."""
+
+
+def storage(name: str, value: Any) -> str:
+    """Check the `sparse` argument of a step that makes indicators."""
+    return one_of(name, value, ("auto", "yes", "no"))
 
 
 def text(name: str, value: object) -> str:

@@ -9,8 +9,9 @@ import pandas as pd
 
 from tidyboost.arguments import flag
 from tidyboost.data.columns import Columns, Floats, Ints, Kind, Values, kind_of
-from tidyboost.data.levels import Level
+from tidyboost.data.levels import Level, Levels
 from tidyboost.data.selectors import Selection, Selector, as_selectors, select
+from tidyboost.data.sparse import columns_with, dense_only, densify, select_columns
 from tidyboost.docstrings import F, shared_args
 from tidyboost.errors import DataError, Faults, SpecError, did_you_mean, listing
 from tidyboost.params.placeholders import Tunable, Tune, fill, find_tunables
@@ -31,6 +32,10 @@ _REMEDIES = {
     'step_mutate(x="factor(x)").',
     "date": "Convert it with pd.to_datetime().",
 }
+DENSE_REMEDY = (
+    "Put the step before the one that makes those columns, or select fewer. step_scale() keeps "
+    "columns sparse, and step_pca_truncated() reduces them."
+)
 _COLUMNS = {
     "numeric": "Names of numeric columns, or selectors such as `all_numeric_predictors()`.",
     "nominal": "Names of categorical columns, or selectors such as `all_nominal_predictors()`.",
@@ -44,6 +49,10 @@ _OPTIONS = {
     "role": 'The role of the new columns. Default: "{}".',
     "keep_original_cols": "If True, the selected columns are kept too. Default: {}.",
 }
+_SPARSE = (
+    '"yes" stores the new columns without their zeros, "no" stores every cell, and\n'
+    '"auto" is "yes" when there are many. The numbers are the same. Default: "auto".'
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -155,24 +164,32 @@ class BaseStep:
     ) -> Columns:
         """Select columns, and check that they are of the given kinds."""
         try:
-            x = {n: train.columns[n] for n in select(train.columns, selectors, train.roles)}
+            x = select_columns(train.columns, select(train.columns, selectors, train.roles))
         except DataError as error:
             raise DataError(f"In {self.call}: {error}") from None
         faults = Faults()
-        found = {name: kind_of(values) for name, values in x.items()} if kinds else {}
+        checked = dense_only(x) if "numeric" in kinds else x
+        found = {name: kind_of(values) for name, values in checked.items()} if kinds else {}
         if wrong := [f"{name!r} is {kind}" for name, kind in found.items() if kind not in kinds]:
             faults.append(
                 f"{self.call} takes {' or '.join(kinds)} columns, but {', '.join(wrong)}. "
                 f"{_REMEDIES[kinds[0]]}"
             )
-        numeric = (n for n, values in x.items() if isinstance(values, np.ndarray))
-        if self.finite and (infinite := [n for n in numeric if np.count_nonzero(np.isinf(x[n]))]):
+        if self.finite and (infinite := _infinite_columns(x)):
             faults.append(
                 f"Column {listing(infinite, len(x))} has infinite values, which {self.call} cannot "
                 "learn from. Replace them, or give an earlier step_log() an `offset`."
             )
         faults.raise_any()
-        return x
+        return self.readable(x)
+
+    def readable(self, x: Columns) -> Columns:
+        """Columns as this step can read them: dense, unless it `supports_sparse`."""
+        return x if self.supports_sparse else self.dense(x)
+
+    def dense(self, x: Columns) -> Columns:
+        """Make any sparse columns dense, or raise if they would not fit in memory."""
+        return densify(x, self.call, DENSE_REMEDY)
 
     @property
     def runs_code(self) -> bool:
@@ -195,6 +212,12 @@ class BaseStep:
     def check_state(self, state: State) -> None:
         """Raise if a state from a file could make `apply` loop, or give an invalid level code."""
 
+    def state_for_saving(
+        self, state: State, uses: Sequence[Levels], keep: Collection[str]
+    ) -> State:
+        """The state without levels that nothing `uses`, as in `Schema.without_unused_levels`."""
+        return state
+
     def reads(self, x: Columns, state: State) -> Iterable[str]:
         """The names of the columns that `apply` needs."""
         return x
@@ -214,8 +237,10 @@ class BaseStep:
     def fit(self, x: Columns, train: TrainingData) -> tuple[State, NewColumns]:
         """Learn the state and transform the training rows, like `fit_transform`."""
         state = self.learn(x, train)
-        read = {name: train.columns[name] for name in self.reads(x, state)}
-        return state, self.apply(read, state, len(train))
+        read = {
+            name: x[name] if name in x else train.columns[name] for name in self.reads(x, state)
+        }
+        return state, self.apply(self.readable(read), state, len(train))
 
     def removes(self, x: Columns, state: State, train: TrainingData) -> Iterable[str]:
         """The names of the columns that the step removes."""
@@ -356,9 +381,16 @@ class TakesSteps(Protocol):
 R = TypeVar("R", bound=TakesSteps)
 
 
+def _infinite_columns(x: Columns) -> list[str]:
+    dense = (name for name, values in x.items() if isinstance(values, np.ndarray))
+    return [n for n in dense if np.count_nonzero(np.isinf(x[n]))] + columns_with(x, np.isinf)
+
+
 def step_args(step: type[BaseStep]) -> Callable[[F], F]:
     """A decorator that documents the arguments that steps share, with this step's defaults."""
     table = {name: _OPTIONS[name].format(default) for name, default in step.options.items()}
     if issubclass(step, RowStep):
         table["skip"] = "Must be True, because only training rows are changed. Default: True."
+    if "sparse" in step.checks:
+        table["sparse"] = _SPARSE
     return shared_args(table, {"columns": _COLUMNS[step.kinds[0] if step.kinds else "any"]})

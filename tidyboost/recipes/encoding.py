@@ -1,14 +1,29 @@
 """Encode the levels of a categorical column as numbers."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from tidyboost.data.columns import Floats
-from tidyboost.data.encoding import MAX_COLUMNS, polynomial_contrasts
+from tidyboost.data.columns import Floats, Ints, Values
+from tidyboost.data.design_matrix import FEWER_CELLS
+from tidyboost.data.encoding import MAX_COLUMNS, polynomial_contrasts, too_many_columns
 from tidyboost.data.levels import Level, match_levels
+from tidyboost.data.memory import require_memory
+from tidyboost.data.sparse import (
+    MAX_SPARSE_COLUMNS,
+    MIN_SPARSE_COLUMNS,
+    STORED_CELL_BYTES,
+    SparseMatrix,
+    as_sparse_matrix,
+    from_dense,
+    sparse_columns,
+    with_rows,
+)
 from tidyboost.errors import DataError
+
+_MIN_SPARSE_LEVELS = 10
 
 
 def map_levels(values: pd.Categorical, by_level: Floats, missing: float = np.nan) -> Floats:
@@ -40,12 +55,48 @@ def filled(
     return [(name, np.where(unknown, fill, values)) for (name, values), fill in pairs]
 
 
-def check_column_count(widths: Mapping[str, int], user: str) -> None:
+def stores_sparse(choice: str, width: int, total: int) -> bool:
+    """Whether the `width` indicators of one column, among a step's `total`, are to be sparse."""
+    many = width >= _MIN_SPARSE_LEVELS and total >= MIN_SPARSE_COLUMNS
+    return choice == "yes" or (choice == "auto" and many)
+
+
+def sparse_indicators(
+    names: Sequence[str], cells: SparseMatrix, unknown: Ints, fill: Floats | None, user: str
+) -> Iterable[tuple[str, Values]]:
+    """Name a matrix's columns, and give its `unknown` rows the numbers `fill`, or else NaN."""
+    if len(unknown) and names:
+        row = from_dense((np.full(len(names), np.nan) if fill is None else fill)[None])
+        require_memory(user, len(unknown) * row.nnz, FEWER_CELLS, STORED_CELL_BYTES)
+        cells = with_rows(cells, unknown, row)
+    return sparse_columns(names, cells)
+
+
+def as_stored(made: Iterable[tuple[str, Values]], choice: str) -> Iterable[tuple[str, Values]]:
+    """Make some indicators sparse if the user chose that, or if they are many and mostly zeros."""
+    pairs = list(made)
+    if not pairs or not stores_sparse(choice, len(pairs), len(pairs)):
+        return pairs
+    matrix = as_sparse_matrix(values for _, values in pairs)
+    if choice == "auto" and matrix.nnz * _MIN_SPARSE_LEVELS > math.prod(matrix.shape):
+        return pairs
+    return sparse_columns((name for name, _ in pairs), matrix)
+
+
+def check_column_count(widths: Mapping[str, int], rows: int, user: str) -> None:
     """Raise before a step makes too many columns. `widths` counts them by their source."""
-    if (count := sum(widths.values())) > MAX_COLUMNS:
+    count = sum(widths.values())
+    if count > MAX_SPARSE_COLUMNS or too_many_columns(widths.values(), rows):
         widest = max(widths, key=widths.__getitem__)
+        limit = MAX_SPARSE_COLUMNS if count > MAX_SPARSE_COLUMNS else MAX_COLUMNS
         raise DataError(
-            f"{user} would make {count:,} columns, and the limit is {MAX_COLUMNS:,}; {widest!r} "
-            "makes the most. If it is an ID, give it that role with update_role(). Otherwise use "
-            "step_other(), step_dummy_hash() or step_lencode_glm()."
+            f"{user} would make {count:,} columns for {rows:,} rows, and the limit is {limit:,}; "
+            f"{widest!r} makes the most. If it is an ID, give it that role with update_role(). "
+            "Otherwise use step_other(), step_dummy_hash() or step_lencode_glm()."
         )
+
+
+def check_dense_size(columns: int, rows: int, user: str) -> None:
+    """Raise before a step makes more dense columns than fit in memory."""
+    subject = f"{user} would make {columns:,} dense columns, which"
+    require_memory(subject, columns * rows, "Pool rare levels with step_other(), or select fewer.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pandas as pd
 from tidyboost.data.columns import Columns, Kind
 from tidyboost.data.dataset import Dataset
 from tidyboost.data.levels import MISSING, Level, Levels, from_codes, match_levels
+from tidyboost.data.sparse import select_columns
 from tidyboost.errors import DataError, SpecError, UnseenLevelWarning, listing, warn
 from tidyboost.recipes.base import BaseStep, ColumnCreator, Columnwise, Fills, NewColumns, State
 
@@ -47,13 +49,13 @@ class Learned:
     def apply(self, table: Columns, rows: int, unseen: Unseen) -> None:
         """Transform a table in place. Outputs that need an absent column are left out."""
         unseen_to_missing(table, self.levels or {}, unseen)
-        x = {name: table[name] for name in self.reads if name in table}
+        x = self.operation.readable({name: table[name] for name in self.reads if name in table})
         parsed = self.operation.parsed(x)
         table.update(parsed)
         if not isinstance(self.operation, ColumnCreator):
             made = dict(self._made(x | parsed, rows))
         elif len(x) == len(self.reads):
-            columns = (values for _, values in self._made(x | parsed, rows))
+            columns = map(itemgetter(1), self._made(x | parsed, rows))
             made = dict(zip(self.gives, columns, strict=True))
         else:
             made = {}
@@ -92,6 +94,16 @@ class LearnedSteps:
     levels: Levels
     text: frozenset[str]
 
+    def for_saving(self) -> "LearnedSteps":
+        """Drop from the steps the levels that cannot affect a prediction, such as documents."""
+        uses = self.level_uses()
+        outcomes = [name for name, held in self.roles.items() if "outcome" in held]
+        steps = (
+            replace(step, state=step.operation.state_for_saving(step.state, uses, outcomes))
+            for step in self.steps
+        )
+        return replace(self, steps=tuple(steps))
+
     def run(self, table: Columns, rows: int, unseen: Unseen, outcome: str | None = None) -> Columns:
         """Apply every step to new rows. Of a skipped step, only a change to `outcome` is kept."""
         table = dict(table)
@@ -117,7 +129,7 @@ class LearnedSteps:
         table = self.run(given, len(rows), unseen, rows.outcome)
         warn_unseen(unseen)
         self.require_predictors(given, table)
-        x = {name: table[name] for name in self.predictors}
+        x = select_columns(table, self.predictors)
         return replace(rows, x=x, y=table.get(rows.outcome), text=self.text)
 
     def level_uses(self) -> list[Levels]:

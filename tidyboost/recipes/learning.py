@@ -7,8 +7,9 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
-from tidyboost.data.columns import Columns, kind_of
+from tidyboost.data.columns import Columns, Kind, kind_of
 from tidyboost.data.levels import Level, from_codes, level_counts, levels_of, recode
+from tidyboost.data.sparse import dense_only, densify
 from tidyboost.errors import DataError, SpecError, listing
 from tidyboost.recipes.base import BaseStep, ColumnCreator, RowStep
 from tidyboost.recipes.learned import Learned, LearnedSteps
@@ -34,7 +35,8 @@ def learn_steps(
     # Text arrives with the whole table's levels. The outcome keeps them, for its probabilities.
     found = [name for name in train.text if "outcome" not in train.roles[name]]
     narrowed = {name: _drop_unused_levels(train.columns[name]) for name in found}
-    train = replace(train, columns=train.columns | narrowed)
+    outcomes = {name: train.columns[name] for name in train.with_role("outcome")}
+    train = replace(train, columns=train.columns | narrowed | densify(outcomes, "The recipe", ""))
     given, steps, inputs = train.roles, [], {}
     for number, operation in enumerate(operations):
         context.check()
@@ -57,11 +59,16 @@ def learn_steps(
         aside=train.aside,
         roles=roles,
         predictors=tuple(predictors),
-        kinds={name: kind_of(values) for name, values in train.columns.items()},
+        kinds=_kinds_in(train.columns),
         levels=_levels_in(predictors),
         text=train.text,
     )
     return learned, train
+
+
+def _kinds_in(table: Columns) -> dict[str, Kind]:
+    kinds: dict[str, Kind] = dict.fromkeys(table, "numeric")
+    return kinds | {name: kind_of(values) for name, values in dense_only(table).items()}
 
 
 def _levels_in(table: Columns) -> dict[str, tuple[Level, ...]]:
@@ -85,22 +92,21 @@ def _learn(operation: BaseStep, train: TrainingData) -> tuple[Learned, TrainingD
     removes = dict.fromkeys(operation.removes(x, state, train))
     order = x if isinstance(operation, Select) else train.columns
     columns = {name: train.columns[name] for name in order if name not in removes}
-    made = {}
+    made, creates = {}, isinstance(operation, ColumnCreator)
     for name, values in pairs:
-        if isinstance(operation, ColumnCreator):
-            while name in columns or name in train.aside:
-                name += "_"
+        while creates and (name in columns or name in train.aside):
+            name += "_"
         made[name] = columns[name] = values
     new = [name for name in made if name not in train.columns or name in removes]
     read = {name: train.columns[name] for name in reads if "outcome" not in train.roles[name]}
     if operation.runs_code and (not operation.skip or made.keys() & train.with_role("outcome")):
-        given = {name: train.columns[name] for name in reads}
+        given = operation.dense({name: train.columns[name] for name in reads})
         # Out-of-fold values are not those that `apply` gives with the final state.
         expected = dict(operation.apply(given, state, len(train))) if operation.cross_fit else made
         require_rowwise(
             lambda x, n: dict(operation.apply(x, state, n)), given, expected, operation.call
         )
-    held = {n: values for n, values in read.items() if not operation.takes_unseen(n, state)}
+    held = {n: x for n, x in dense_only(read).items() if not operation.takes_unseen(n, state)}
     levels = _levels_in(held) if operation.reads_levels else None
     step = Learned(operation, state, tuple(x), reads, tuple(made), tuple(removes), levels)
     return step, replace(

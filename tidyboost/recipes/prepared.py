@@ -11,8 +11,11 @@ from tidyboost.arguments import one_of, whole
 from tidyboost.data.columns import Columns, Floats, Kind, kind_of
 from tidyboost.data.frames import Table, as_frame, require_columns, with_text_names
 from tidyboost.data.integers import exact
+from tidyboost.data.memory import require_memory
 from tidyboost.data.schema import Schema
 from tidyboost.data.selectors import Roles, Selection, as_selectors, select
+from tidyboost.data.sparse import SparseMatrix, as_sparse_matrix
+from tidyboost.data.sparse_tables import sparse_among, to_frame
 from tidyboost.display import as_html
 from tidyboost.errors import DataError, SpecError, counted, did_you_mean, listing, wrap_errors
 from tidyboost.recipes.base import BaseStep
@@ -74,9 +77,13 @@ class PreparedRecipe:
     def bake(
         self, new_data: Table | None = None, *columns: Selection, composition: Literal["matrix"]
     ) -> Floats: ...
+    @overload
+    def bake(
+        self, new_data: Table | None = None, *columns: Selection, composition: Literal["dgCMatrix"]
+    ) -> SparseMatrix: ...
     def bake(
         self, new_data: Table | None = None, *columns: Selection, composition: str = "tibble"
-    ) -> pd.DataFrame | Floats:
+    ) -> pd.DataFrame | Floats | SparseMatrix:
         """Apply the steps to new data, like `transform` in scikit-learn.
 
         Steps with `skip=True`, which include all that add or drop rows, are left out.
@@ -85,11 +92,12 @@ class PreparedRecipe:
             new_data: The data frame, which needs no outcome or ID columns. Default: the training
                 rows, as `juice` gives them.
             *columns: Names or selectors of the columns to return. Default: all.
-            composition: "tibble" or "data.frame" for a data frame, or "matrix" for a numpy array of
-                floats. Default: "tibble".
+            composition: "tibble" or "data.frame" for a data frame, "matrix" for a numpy array of
+                floats, or "dgCMatrix" for a scipy `csc_array`. Default: "tibble".
 
         Returns:
-            The transformed data. It has every row of `new_data`, in order, with its index.
+            The transformed data. It has every row of `new_data`, in order, with its index. Sparse
+            columns come as pandas sparse columns if ordinary ones would take over 268 MB.
 
         Examples:
             >>> train = pd.DataFrame({"x": [10, 20, 30], "y": [1, 0, 1]})
@@ -99,16 +107,21 @@ class PreparedRecipe:
             0   5.0
             1  30.0
         """
-        one_of("composition", composition, ("tibble", "data.frame", "matrix"))
+        one_of("composition", composition, ("tibble", "data.frame", "matrix", "dgCMatrix"))
         with wrap_errors("The recipe"):
             baked = self._training() if new_data is None else self._baked(new_data)
         if columns:
             roles = {**self.learned.given, **self.learned.roles}
             baked = baked[select(baked, as_selectors(*columns), roles)]
-        if composition != "matrix":
+        if composition in ("tibble", "data.frame"):
             return baked
-        if other := [n for n in baked if kind_of(baked[n]) not in ("numeric", "logical")]:
+        sparse = sparse_among(baked, baked.columns.tolist())
+        table = {name: sparse[name] if name in sparse else baked[name].array for name in baked}
+        if other := [n for n, x in table.items() if kind_of(x) not in ("numeric", "logical")]:
             raise DataError(f"A matrix holds numbers, but {listing(other)} does not. Leave it out.")
+        if composition == "dgCMatrix":
+            return as_sparse_matrix(table, len(baked), "csc")
+        require_memory("A dense matrix", baked.size, 'Use composition="dgCMatrix".')
         return baked.to_numpy(dtype=np.float64, na_value=np.nan, copy=True)
 
     def juice(self, *columns: Selection) -> pd.DataFrame:
@@ -216,7 +229,7 @@ def as_baked(table: Columns, frame: pd.DataFrame, learned: LearnedSteps) -> pd.D
         if "outcome" in learned.roles[name] and isinstance(table[name], pd.Categorical):
             columns[name] = as_text(table[name])
     names = [name for name in column_order(list(table), learned) if name in columns]
-    return pd.DataFrame({name: columns[name] for name in names}, index=frame.index.copy())
+    return to_frame({name: columns[name] for name in names}, frame.index.copy())
 
 
 def column_order(names: list[str], learned: LearnedSteps) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 from tidyboost.data.columns import kind_of
 from tidyboost.data.dataset import Dataset
 from tidyboost.data.selectors import Roles
+from tidyboost.data.sparse import select_columns, take_rows
 from tidyboost.errors import DataError, SpecError, listing
 from tidyboost.recipes.base import BaseStep
 from tidyboost.recipes.custom import CustomStepAdapter
@@ -42,7 +43,7 @@ def learn_for_model(
     learned, end = learn_steps(steps, start, context)
     _check_predictors(learned, train)
     learned.refuse_skipped_predictors()
-    x, y = {name: end.columns[name] for name in learned.predictors}, end.columns[train.outcome]
+    x, y = select_columns(end.columns, learned.predictors), end.columns[train.outcome]
     return learned, replace(
         train, x=x, y=y, row_metadata=end.row_metadata, weights=end.weights, text=end.text
     )
@@ -61,7 +62,7 @@ def _check_predictors(learned: LearnedSteps, before: Dataset) -> None:
         raise DataError("The recipe leaves no predictors. Loosen its filters, or check roles.")
     if not any(before.outcome in s.reads or (s.operation.skip and s.gives) for s in learned.steps):
         return
-    table = learned.run({name: values[:0] for name, values in before.x.items()}, 0, {})
+    table = learned.run(take_rows(before.x, slice(0)), 0, {})
     for name in learned.predictors:
         if name not in table or kind_of(table[name]) != learned.kinds[name]:
             raise SpecError(
@@ -78,7 +79,7 @@ def _check_predictors(learned: LearnedSteps, before: Dataset) -> None:
 def _require_independent(learned: LearnedSteps, train: Dataset) -> None:
     """Raise if the last step, a user's that selects the outcome, changes other columns by it."""
     step, rows = learned.steps[-1], min(len(train), _CHECKED_ROWS)
-    x = {name: values[:rows] for name, values in train.x.items()}
+    x = take_rows(train.x, slice(rows))
     with caught_warnings():
         given = learned.run({**x, train.outcome: train.y[:rows]}, rows, {})
         hidden = learned.run(x, rows, {})

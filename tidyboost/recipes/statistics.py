@@ -2,6 +2,7 @@
 
 import math
 from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -42,8 +43,10 @@ def moments(values: Floats, counts: Floats | None = None) -> tuple[float, float]
     return mean, safe_scale(length / math.sqrt(max(rows - 1, 1)), mean)
 
 
-def safe_scale(spread: float, size: float) -> float:
-    """A spread to divide by: 1 if it is only rounding error in numbers of this size."""
+def safe_scale(spread: Any, size: Any) -> Any:
+    """A spread to divide by, or several: 1 if it is only rounding error in numbers of this size."""
+    if isinstance(spread, np.ndarray):
+        return np.where(spread > 1e-14 * np.abs(size), spread, 1.0)
     return spread if spread > 1e-14 * abs(size) else 1.0
 
 

@@ -9,8 +9,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from tidyboost.data.columns import Floats
+from tidyboost.data.columns import Floats, Values
 from tidyboost.data.levels import MISSING, from_codes, levels_of
+from tidyboost.data.sparse import SparseColumn, as_sparse_matrix
 from tidyboost.recipes.learned import Learned
 from tidyboost.recipes.statistics import value_counts
 from tidyboost.recipes.training import TrainingData
@@ -51,8 +52,14 @@ def with_fills(
         one_of_each = from_codes(np.flatnonzero(shares), levels, bool(values.ordered))
         coded = list(operation.encode(name, one_of_each, step.state))
         if not any(made in imputed for made, _ in coded):
-            fills[name] = np.array([column @ shares[shares > 0] for _, column in coded])
+            fills[name] = _weighted_sums([column for _, column in coded], shares[shares > 0])
     return replace(step, levels=known or step.levels, fills=fills)
+
+
+def _weighted_sums(columns: list[Values], weights: Floats) -> Floats:
+    if columns and isinstance(columns[0], SparseColumn):
+        return np.asarray(weights @ as_sparse_matrix(columns))
+    return np.array([column @ weights for column in columns])
 
 
 def _level_weights(counts: Floats, rule: str, one_hot: bool) -> Floats:

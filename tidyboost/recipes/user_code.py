@@ -12,6 +12,7 @@ from tidyboost.data.frames import require_columns
 from tidyboost.data.integers import exact
 from tidyboost.data.schema import Field
 from tidyboost.data.selectors import Selector, any_of, everything
+from tidyboost.data.sparse import densify, select_columns, take_rows
 from tidyboost.errors import DataError, FitError, SpecError, counted, listing
 from tidyboost.recipes.training import TrainingData
 from tidyboost.runtime.warnings import caught_warnings
@@ -22,6 +23,10 @@ _SINGLE_ROWS = 6
 _TOLERANCE = 1e-4  # of a column's spread: 32-bit matrix products round differently in each batch
 
 Formula: TypeAlias = Expression | Callable[[pd.DataFrame], Any]
+_USE_EXPRESSION = (
+    "A function is given every predictor. Write an expression instead, or put the step before the "
+    "one that makes those columns."
+)
 
 
 def as_formula(given: object) -> Formula:
@@ -58,11 +63,12 @@ def compute_training(
     """
     if isinstance(formula, Expression):
         require_columns(train.columns, formula.columns, f"{formula.text!r} in {user}")
-        values = formula.evaluate(train.columns, len(train))
+        read = densify(select_columns(train.columns, formula.columns), user, _USE_EXPRESSION)
+        values = formula.evaluate(read, len(train))
         text = isinstance(values, pd.Categorical) and not formula.declares_levels
         return values, text, formula.columns
     try:
-        x = {name: train.columns[name] for name in offered}
+        x = densify(select_columns(train.columns, offered), user, _USE_EXPRESSION)
         result = call(formula, x, train.text, len(train), user)
     except FitError as error:
         hidden = [name for name in train.columns if name not in offered]
@@ -92,6 +98,7 @@ def call(
 
 def user_frame(x: Columns, text: Collection[str], rows: int) -> pd.DataFrame:
     """Copy columns into a frame that a user's code may change. Those in `text` become text."""
+    x = densify(x, "A function of the data frame", _USE_EXPRESSION)
     columns = {name: as_text(v) if name in text else exact(v) for name, v in x.items()}
     return pd.DataFrame(columns, index=pd.RangeIndex(rows))
 
@@ -100,7 +107,7 @@ def required_text(
     function: Callable[[pd.DataFrame], Any], x: Columns, train: TrainingData
 ) -> set[str]:
     """The text columns that a function fails without, of those that may lose unseen levels."""
-    head = {name: values[:_PROBE_ROWS] for name, values in x.items()}
+    head = take_rows(x, slice(_PROBE_ROWS))
 
     def needs(names: Collection[str]) -> bool:
         rest = {name: values for name, values in head.items() if name not in names}

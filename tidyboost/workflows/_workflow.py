@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, cast
 
 from tidyboost.arguments import flag
-from tidyboost.data.frames import Table, as_frame
+from tidyboost.data.frames import Table
 from tidyboost.data.selectors import Selection
+from tidyboost.data.sparse_tables import as_any_frame
 from tidyboost.data.weights import CaseWeights
 from tidyboost.display import as_html
 from tidyboost.docstrings import shared_args
@@ -30,6 +31,8 @@ from tidyboost.tuning.optuna_search import api
 from tidyboost.workflows.preprocessors import Formula, Variables, workflow_variables
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from tidyboost.workflows.sklearn_adapter import WorkflowClassifier, WorkflowRegressor
 
 FIT_ARGS = {
@@ -109,8 +112,10 @@ class Workflow:
             >>> model.predict(sine).shape
             (200, 1)
         """
-        frame = as_frame(data)
-        return fit_workflow(self, frame, row_metadata_of(frame, group, ordered), seed)
+        frame = as_any_frame(data)
+        return fit_workflow(
+            self, frame, row_metadata_of(cast("pd.DataFrame", frame), group, ordered), seed
+        )
 
     @shared_args(_ARGS)
     @refusing_r_arguments

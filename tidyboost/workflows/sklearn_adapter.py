@@ -21,6 +21,7 @@ from tidyboost.data.dataset import RowMetadata
 from tidyboost.data.frames import free_name, to_pandas
 from tidyboost.data.levels import label, locate
 from tidyboost.data.prediction import Prediction
+from tidyboost.data.sparse_tables import AnyFrame, for_reading, with_columns
 from tidyboost.data.weights import importance_weights
 from tidyboost.errors import DataError, SpecError, counted
 from tidyboost.evaluation.backends.threads import thread_budget
@@ -66,7 +67,7 @@ class WorkflowEstimator(Adapter):
             if sample_weight.shape != (len(table),):
                 raise DataError(f"`sample_weight` must have {counted(len(table), 'value')}.")
             weights = importance_weights(free_name("sample_weight", table.columns))
-            table[weights.column] = sample_weight
+            table = with_columns(table, {weights.column: pd.Series(sample_weight, table.index)})
             workflow = workflow.add_case_weights(weights)
         model = fit_workflow(
             workflow, table, RowMetadata.plain(len(table)), self.random_state, None, self._threads()
@@ -165,8 +166,8 @@ class WorkflowClassifier(ClassifierMixin, WorkflowEstimator):  # type: ignore[mi
         return np.asarray(scores[:, locate(self.classes_.tolist(), self.model_.outcome.levels)])
 
 
-def _refuse_transformed_outcome(model: FittedModel, table: pd.DataFrame) -> None:
-    name, first = model.outcome.name, table[:200]
+def _refuse_transformed_outcome(model: FittedModel, table: AnyFrame) -> None:
+    name, first = model.outcome.name, for_reading(table.head(200))
     with caught_warnings():
         rows = model.engine_fit.input_pipeline.process(model.reader.read(first, outcome=True))
     if list(map(label, rows.y)) != list(map(label, standardize(name, first[name]))):

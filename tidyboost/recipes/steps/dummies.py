@@ -8,35 +8,91 @@ from typing import Any, ClassVar, Unpack
 import numpy as np
 import pandas as pd
 
-from tidyboost.arguments import flag, one_of, whole
+from tidyboost.arguments import flag, whole
 from tidyboost.data.columns import Columns, Floats, Values, as_floats
 from tidyboost.data.encoding import MAX_COLUMNS
 from tidyboost.data.frames import numbered
 from tidyboost.data.integers import exact
-from tidyboost.data.levels import label, levels_of, locate
+from tidyboost.data.levels import label, levels_of, locate, match_levels
 from tidyboost.data.selectors import Selection
-from tidyboost.errors import SpecError
+from tidyboost.data.sparse import MAX_SPARSE_COLUMNS, indicator_matrix
+from tidyboost.data.validation import check_free_text
+from tidyboost.errors import DataError, SpecError, listing
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
 from tidyboost.r_names import refusing_r_arguments
-from tidyboost.recipes.arguments import KEEP_ORIGINAL, ColumnCreatorOptions, Options, settings, text
-from tidyboost.recipes.base import Columnwise, Expander, NewColumns, R, Report, State, step_args
-from tidyboost.recipes.encoding import check_column_count, contrasts, map_levels
+from tidyboost.recipes.arguments import (
+    KEEP_ORIGINAL,
+    ColumnCreatorOptions,
+    Options,
+    settings,
+    storage,
+    text,
+)
+from tidyboost.recipes.base import (
+    Columnwise,
+    Expander,
+    Fills,
+    NewColumns,
+    R,
+    Report,
+    State,
+    step_args,
+)
+from tidyboost.recipes.encoding import (
+    as_stored,
+    check_column_count,
+    check_dense_size,
+    contrasts,
+    filled,
+    map_levels,
+    sparse_indicators,
+    stores_sparse,
+)
 from tidyboost.recipes.statistics import classes_of
 from tidyboost.recipes.training import TrainingData
 
 
-class Dummy(Expander):
+class LevelIndicators(Expander):
+    """A step that marks each row in at most one of the columns that it makes for a categorical."""
+
+    kinds = ("nominal",)
+    encodes_levels = True
+
+    def indicators(
+        self, name: str, values: pd.Categorical, state: State, fill: Floats | None
+    ) -> NewColumns:
+        """Encode one column. A missing level gets the numbers `fill`, or else NaN."""
+        raise NotImplementedError
+
+    def apply(self, x: Columns, state: State, rows: int) -> NewColumns:
+        return self.apply_filled(x, state, rows, {})
+
+    def apply_filled(self, x: Columns, state: State, rows: int, fills: Fills) -> NewColumns:
+        return [made for n in x for made in self.indicators(n, x[n], state, fills.get(n))]
+
+
+class Dummy(LevelIndicators):
     """Indicators or contrasts. A column's state is its levels and the new columns' names."""
 
     name = "dummy"
-    kinds = ("nominal",)
-    reads_levels = encodes_levels = True
-    checks: ClassVar = {"one_hot": flag, "sparse": partial(one_of, options=("auto", "no"))}
+    reads_levels = True
+    checks: ClassVar = {"one_hot": flag, "sparse": storage}
 
     def learn(self, x: Columns, train: TrainingData) -> State:
-        check_column_count({name: len(values.categories) for name, values in x.items()}, self.call)
-        return super().learn(x, train)
+        check_free_text(x, train.text)
+        widths = {name: len(values.categories) for name, values in x.items()}
+        check_column_count(widths, len(train), self.call)
+        ordered = {name: widths[name] for name in x if self._is_polynomial(x[name])}
+        if sum(ordered.values()) > MAX_COLUMNS:
+            raise DataError(
+                f"{self.call} would make more than {MAX_COLUMNS:,} polynomial contrasts of "
+                f"{listing(ordered)}. Use step_integer(), or one_hot=True."
+            )
+        state = super().learn(x, train)
+        dense = (widths[name] for name in x if not self._is_sparse(name, x[name], state))
+        check_dense_size(sum(dense), len(train), self.call)
+        return state
 
     def learn_column(self, name: str, values: pd.Categorical, train: TrainingData) -> State:
         levels = levels_of(values)
@@ -44,8 +100,24 @@ class Dummy(Expander):
         ends = range(1, len(kept) + 1) if values.ordered else kept
         return levels, tuple(f"{name}_{label(end)}" for end in ends)
 
-    def expand(self, name: str, values: pd.Categorical, state: State) -> NewColumns:
-        return zip(state[1], contrasts(values, state[0], self.args["one_hot"]), strict=True)
+    def indicators(
+        self, name: str, values: pd.Categorical, state: State, fill: Floats | None
+    ) -> NewColumns:
+        (levels, names), one_hot = state[name], self.args["one_hot"]
+        if not self._is_sparse(name, values, state):
+            return filled(zip(names, contrasts(values, levels, one_hot), strict=True), fill)
+        codes = match_levels(values, levels)[0]
+        cells = indicator_matrix(codes - int(not one_hot), len(names))
+        return sparse_indicators(names, cells, np.flatnonzero(codes < 0), fill, self.call)
+
+    def _is_polynomial(self, values: pd.Categorical) -> bool:
+        return bool(values.ordered and not self.args["one_hot"])
+
+    def _is_sparse(self, name: str, values: pd.Categorical, state: State) -> bool:
+        choice, width = self.args["sparse"], len(state[name][1])
+        if self._is_polynomial(values) or not stores_sparse(choice, width, MAX_SPARSE_COLUMNS):
+            return False
+        return stores_sparse(choice, width, sum(len(names) for _, names in state.values()))
 
     def report(self, state: State) -> Report:
         return {"columns": list(state[0] if self.args["one_hot"] else state[0][1:])}
@@ -85,30 +157,39 @@ class Integer(Columnwise):
         return {"value": list(state), "integer": self._numbers(range(len(state)), state).tolist()}
 
 
-class Hash(Expander):
+class Hash(LevelIndicators):
     """Feature hashing, which has no state."""
 
     name = "dummy_hash"
-    kinds = ("nominal",)
-    encodes_levels = True
     checks: ClassVar = {
-        "num_terms": partial(whole, maximum=MAX_COLUMNS),
+        "num_terms": partial(whole, maximum=MAX_SPARSE_COLUMNS),
         "signed": flag,
         "prefix": text,
+        "sparse": storage,
     }
     ranges: ClassVar = {"num_terms": dials.num_hash(), "signed": dials.signed_hash()}
 
-    def expand(self, name: str, values: pd.Categorical, state: State) -> NewColumns:
+    def indicators(
+        self, name: str, values: pd.Categorical, state: State, fill: Floats | None
+    ) -> NewColumns:
         from sklearn.utils import murmurhash3_32
 
         count, rows = self.args["num_terms"], np.flatnonzero(values.codes >= 0)
         labels = (label(level).encode(errors="surrogatepass") for level in levels_of(values))
         hashes = np.fromiter(map(murmurhash3_32, labels), np.int64)[values.codes[rows]]
+        columns, signs = np.full(len(values), -1), np.ones(len(values))
+        columns[rows] = np.abs(hashes) % count
+        if self.args["signed"]:
+            signs[rows[hashes < 0]] = -1
+        names = numbered(f"{self.args['prefix']}_{name}_", count)
+        if stores_sparse(self.args["sparse"], count, count * len(state)):
+            cells = indicator_matrix(columns, count, signs)
+            return sparse_indicators(names, cells, np.flatnonzero(columns < 0), fill, self.call)
+        check_dense_size(count, len(values), self.call)
         block = np.zeros((count, len(values)))
-        signs = np.where(hashes < 0, -1, 1) if self.args["signed"] else 1
-        block[np.abs(hashes) % count, rows] = signs
-        block[:, values.codes < 0] = np.nan
-        return zip(numbered(f"{self.args['prefix']}_{name}_", count), block, strict=True)
+        block[columns[rows], rows] = signs[rows]
+        block[:, columns < 0] = np.nan
+        return filled(zip(names, block, strict=True), fill)
 
     def takes_unseen(self, name: str, state: State) -> bool:
         return True
@@ -123,7 +204,7 @@ class Regex(Expander):
     name = "regex"
     kinds = ("nominal",)
     options = KEEP_ORIGINAL
-    checks: ClassVar = {"result": text, "ignore_case": flag}
+    checks: ClassVar = {"result": text, "ignore_case": flag, "sparse": storage}
 
     def learn(self, x: Columns, train: TrainingData) -> State:
         if len(x) > 1:
@@ -133,7 +214,8 @@ class Regex(Expander):
     def expand(self, name: str, values: pd.Categorical, state: State) -> NewColumns:
         pattern = re.compile(self.args["pattern"], re.IGNORECASE * self.args["ignore_case"])
         found = [pattern.search(label(level)) is not None for level in levels_of(values)]
-        return [(self.args["result"], map_levels(values, np.array(found, dtype=float), missing=0))]
+        matches = map_levels(values, np.array(found, dtype=float), missing=0)
+        return as_stored([(self.args["result"], matches)], self.args["sparse"])
 
     def takes_unseen(self, name: str, state: State) -> bool:
         return True
@@ -160,8 +242,6 @@ def step_dummy(
     Args:
         one_hot: If True, every level gets a column. If False, the first level is the reference and
             gets none. Default: False.
-        sparse: "auto" or "no". Both give the same numbers, because each engine chooses its own
-            storage. Default: "auto".
 
     Returns:
         A new recipe, with this step added.
@@ -209,6 +289,7 @@ def step_dummy_hash(
     num_terms: int | Tune = 32,
     signed: bool | Tune = True,
     prefix: str = "dummyhash",
+    sparse: str = "auto",
     **options: Unpack[ColumnCreatorOptions],
 ) -> R:
     """Encode categorical columns in a fixed number of columns, by feature hashing.
@@ -231,7 +312,9 @@ def step_dummy_hash(
         >>> prepared.bake(train).columns.tolist()
         ['dummyhash_job_1', 'dummyhash_job_2']
     """
-    step = Hash.of(columns, options, num_terms=num_terms, signed=signed, prefix=prefix)
+    step = Hash.of(
+        columns, options, num_terms=num_terms, signed=signed, prefix=prefix, sparse=sparse
+    )
     return recipe.with_step(step)
 
 
@@ -243,6 +326,7 @@ def step_regex(
     pattern: str = ".",
     result: str | None = None,
     options: Mapping[str, Any] | None = None,
+    sparse: str = "auto",
     **common: Unpack[ColumnCreatorOptions],
 ) -> R:
     """Add a column that is 1 where a text column matches a pattern, and otherwise 0.
@@ -274,4 +358,5 @@ def step_regex(
         re.compile(pattern)
     except re.error as error:
         raise SpecError(f"`pattern` {pattern!r} is not a regular expression: {error}.") from error
-    return recipe.with_step(Regex.of(columns, common, pattern=pattern, result=result, **given))
+    step = Regex.of(columns, common, pattern=pattern, result=result, **given, sparse=sparse)
+    return recipe.with_step(step)

@@ -11,11 +11,14 @@ import pandas as pd
 from tidyboost.arguments import number, one_of, proportion
 from tidyboost.data.columns import Columns, Floats, Values
 from tidyboost.data.integers import exact
+from tidyboost.data.memory import require_memory
 from tidyboost.data.selectors import Selection
+from tidyboost.data.sparse import runs
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
 from tidyboost.recipes.arguments import Options
 from tidyboost.recipes.base import BaseStep, ColumnFilter, R, State, step_args
+from tidyboost.recipes.sparse_statistics import sparse_frequencies
 from tidyboost.recipes.statistics import as_matrix, complete_matrix, value_counts
 from tidyboost.recipes.training import TrainingData
 
@@ -24,6 +27,7 @@ class Remove(ColumnFilter):
     """Removes the selected columns."""
 
     name = "rm"
+    supports_sparse = True
 
     def learn(self, x: Columns, train: TrainingData) -> State:
         return tuple(x)
@@ -33,6 +37,7 @@ class Select(ColumnFilter):
     """Removes all but the selected columns."""
 
     name = "select"
+    supports_sparse = True
 
     def learn(self, x: Columns, train: TrainingData) -> State:
         return tuple(name for name in train.columns if name not in x)
@@ -45,17 +50,23 @@ class ZeroVariance(ColumnFilter):
     """Removes constant columns."""
 
     name = "zv"
-    learns_columns = True
+    learns_columns = supports_sparse = True
 
     def learn(self, x: Columns, train: TrainingData) -> State:
-        return tuple(name for name, values in x.items() if not _varies(exact(values)))
+        constant: list[bool] = []
+        for run in runs(x):
+            if run.block:
+                constant += (~np.less(*run.range())).tolist()
+            else:
+                constant += [not _varies(exact(values)) for values in run.values]
+        return tuple(compress(x, constant))
 
 
 class NearZeroVariance(ColumnFilter):
     """Removes constant and nearly constant columns."""
 
     name = "nzv"
-    learns_columns = True
+    learns_columns = supports_sparse = True
     checks: ClassVar = {
         "freq_cut": partial(number, minimum=0),
         "unique_cut": partial(number, minimum=0, maximum=100),
@@ -64,16 +75,17 @@ class NearZeroVariance(ColumnFilter):
 
     def learn(self, x: Columns, train: TrainingData) -> State:
         rows = len(train) if train.counts is None else train.counts.sum()
-
-        def near_constant(values: Values) -> bool:
-            counts = value_counts(values, train.counts)
-            if (distinct := np.count_nonzero(counts)) < 2:
-                return True
-            second, first = np.sort(counts)[-2:]
+        removed: list[str] = []
+        for run in runs(x):
+            distinct, first, second = (
+                sparse_frequencies(run, train.counts)
+                if run.block
+                else np.transpose([_frequencies(exact(each), train.counts) for each in run.values])
+            )
             few = 100 * distinct / rows <= self.args["unique_cut"]
-            return bool(few and first / second > self.args["freq_cut"])
-
-        return tuple(name for name, values in x.items() if near_constant(exact(values)))
+            lopsided = first / second > self.args["freq_cut"]
+            removed += compress(run.names, (distinct < 2) | (few & lopsided))
+        return tuple(removed)
 
 
 class HighCorrelation(ColumnFilter):
@@ -92,6 +104,8 @@ class HighCorrelation(ColumnFilter):
     def learn(self, x: Columns, train: TrainingData) -> State:
         if len(x) < 2 or len(train) < 2:
             return ()
+        remedy = "Select fewer columns, or remove some first with step_nzv()."
+        require_memory(f"The correlations of {self.call}", len(x) ** 2, remedy)
         matrix, method = as_matrix(x, len(train)), self.args["method"]
         if method == "pearson":
             found = _pearson(matrix, train.counts)
@@ -147,6 +161,13 @@ def _varies(values: Values) -> bool:
     if isinstance(values, np.ndarray):
         return bool(np.fmin.reduce(values) < np.fmax.reduce(values))
     return bool(np.count_nonzero(value_counts(values)) > 1)
+
+
+def _frequencies(values: Values, counts: Floats | None) -> tuple[int, float, float]:
+    """A column's number of distinct values, and how often the two commonest occur."""
+    found = value_counts(values, counts)
+    second, first = np.sort(np.append(found, [0, 0]))[-2:]
+    return int(np.count_nonzero(found)), first, second
 
 
 def _pearson(matrix: Floats, counts: Floats | None) -> Floats:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, timedelta
 from functools import cache
-from typing import Any, Unpack
+from typing import Any, ClassVar, Unpack
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,9 @@ from tidyboost.arguments import one_of
 from tidyboost.data.columns import Values
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import SpecError
-from tidyboost.recipes.arguments import ColumnCreatorOptions, listed, text
+from tidyboost.recipes.arguments import ColumnCreatorOptions, listed, storage, text
 from tidyboost.recipes.base import NewColumns, R, Report, State, step_args
+from tidyboost.recipes.encoding import as_stored
 from tidyboost.recipes.steps.dates import Calendar
 
 _MON, _TUE, _THU, _SUN = 0, 1, 3, 6
@@ -98,8 +99,12 @@ class Holiday(Calendar):
     """Indicators of holidays. `holidays` maps a name to the user's dates, or None if built in."""
 
     name = "holiday"
+    checks: ClassVar = {"sparse": storage}
 
     def expand(self, name: str, values: Values, state: State) -> NewColumns:
+        return as_stored(self._indicators(name, values), self.args["sparse"])
+
+    def _indicators(self, name: str, values: Values) -> NewColumns:
         codes, distinct = pd.factorize(_days(values).view(np.int64))
         days = distinct.view("M8[D]")
         spanned = np.unique(days.astype("M8[Y]").astype(int) + 1970).tolist()
@@ -161,6 +166,7 @@ def step_holiday(
         "NewYearsDay",
         "ChristmasDay",
     ),
+    sparse: str = "auto",
     **options: Unpack[ColumnCreatorOptions],
 ) -> R:
     """Add a column for each holiday that is 1 on that day, and otherwise 0.
@@ -186,4 +192,4 @@ def step_holiday(
         known = {str(name): _own_days(str(name), days) for name, days in holidays.items()}
     else:
         known = {one_of("holidays", name, _RULES): None for name in listed("holidays", holidays)}
-    return recipe.with_step(Holiday.of(columns, options, holidays=known))
+    return recipe.with_step(Holiday.of(columns, options, holidays=known, sparse=sparse))

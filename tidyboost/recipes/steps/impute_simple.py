@@ -1,5 +1,6 @@
 """Steps that impute each column with one value, or mark its missing values."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import ClassVar, Unpack
 
@@ -7,18 +8,22 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.arguments import number
-from tidyboost.data.columns import Floats, Values, missing_mask
+from tidyboost.data.columns import Columns, Floats, Values, missing_mask
 from tidyboost.data.levels import levels_of
 from tidyboost.data.selectors import Selection
+from tidyboost.data.sparse import Run, runs, sparse_columns
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
-from tidyboost.recipes.arguments import KEEP_ORIGINAL, ColumnCreatorOptions, Options, text
+from tidyboost.recipes.arguments import KEEP_ORIGINAL, ColumnCreatorOptions, Options, storage, text
 from tidyboost.recipes.base import Columnwise, Expander, NewColumns, R, Report, State, step_args
+from tidyboost.recipes.elementwise import Elementwise
+from tidyboost.recipes.encoding import as_stored
+from tidyboost.recipes.sparse_statistics import sparse_trimmed_means
 from tidyboost.recipes.statistics import classes_of, trimmed_mean, value_counts
 from tidyboost.recipes.training import TrainingData
 
 
-class Median(Columnwise):
+class Median(Elementwise):
     """Imputes the median, which is a mean trimmed by half at each end."""
 
     name = "impute_median"
@@ -27,6 +32,9 @@ class Median(Columnwise):
 
     def learn_column(self, name: str, values: Floats, train: TrainingData) -> State:
         return trimmed_mean(values, self.args.get("trim", 0.5), train.counts)
+
+    def learn_sparse(self, run: Run, train: TrainingData) -> Sequence[State]:
+        return list(sparse_trimmed_means(run, self.args.get("trim", 0.5), train.counts).tolist())
 
     def apply_column(self, name: str, values: Floats, state: State) -> Floats:
         missing = np.isnan(values)
@@ -72,11 +80,24 @@ class IndicateMissing(Expander):
 
     name = "indicate_na"
     options = KEEP_ORIGINAL
-    reads_levels = True
-    checks: ClassVar = {"prefix": text}
+    reads_levels = supports_sparse = True
+    checks: ClassVar = {"prefix": text, "sparse": storage}
 
-    def expand(self, name: str, values: Values, state: State) -> NewColumns:
-        return [(f"{self.args['prefix']}_{name}", missing_mask(values).astype(float))]
+    def learn(self, x: Columns, train: TrainingData) -> State:
+        return dict.fromkeys(x)
+
+    def apply(self, x: Columns, state: State, rows: int) -> NewColumns:
+        made: list[tuple[str, Values]] = []
+        for run in runs(self.dense(x) if self.args["sparse"] == "no" else x):
+            names = [f"{self.args['prefix']}_{name}" for name in run.names]
+            if run.block:
+                matrix = run.matrix()
+                cells = np.isnan(matrix.data), matrix.indices, matrix.indptr
+                made += sparse_columns(names, type(matrix)(cells, matrix.shape))
+            else:
+                marks = (missing_mask(values).astype(float) for values in run.values)
+                made += as_stored(zip(names, marks, strict=True), self.args["sparse"])
+        return made
 
 
 @step_args(Median)
@@ -141,6 +162,7 @@ def step_indicate_na(
     /,
     *columns: Selection,
     prefix: str = "na_ind",
+    sparse: str = "auto",
     **options: Unpack[ColumnCreatorOptions],
 ) -> R:
     """Add columns that are 1 where a value is missing, and otherwise 0.
@@ -159,4 +181,4 @@ def step_indicate_na(
         0  5.0       0.0
         1  NaN       1.0
     """
-    return recipe.with_step(IndicateMissing.of(columns, options, prefix=prefix))
+    return recipe.with_step(IndicateMissing.of(columns, options, prefix=prefix, sparse=sparse))

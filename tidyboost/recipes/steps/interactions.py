@@ -17,7 +17,7 @@ from tidyboost.data.tokenizer import Token, tokens
 from tidyboost.errors import FormulaError
 from tidyboost.recipes.arguments import KEEP_ORIGINAL, ColumnCreatorOptions, text
 from tidyboost.recipes.base import ColumnCreator, Fills, NewColumns, R, State, step_args
-from tidyboost.recipes.encoding import check_column_count, contrasts, filled
+from tidyboost.recipes.encoding import check_column_count, check_dense_size, contrasts, filled
 from tidyboost.recipes.training import TrainingData
 
 _SELECTORS: dict[str, Callable[..., Selector]] = {
@@ -54,7 +54,10 @@ class Interact(ColumnCreator):
         used = dict.fromkeys(name for term in terms for name in term)
         levels = {n: levels_of(x[n]) for n in used if isinstance(x[n], pd.Categorical)}
         widths = [math.prod(len(levels[n]) - 1 for n in term if n in levels) for term in terms]
-        check_column_count(dict(zip(map(":".join, terms), widths, strict=True)), self.call)
+        check_column_count(
+            dict(zip(map(":".join, terms), widths, strict=True)), len(train), self.call
+        )
+        check_dense_size(sum(widths), len(train), self.call)
         return {"terms": terms, "columns": tuple(used), "levels": levels}
 
     def reads(self, x: Columns, state: State) -> Iterable[str]:

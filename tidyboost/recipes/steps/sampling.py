@@ -11,6 +11,7 @@ from tidyboost.arguments import positive, whole
 from tidyboost.data.columns import Columns, Ints, kind_of, missing_mask
 from tidyboost.data.expressions import Expression
 from tidyboost.data.selectors import Selection, Selector, everything
+from tidyboost.data.sparse import dense_only, rows_with
 from tidyboost.errors import DataError, SpecError, counted, listing
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
@@ -35,11 +36,13 @@ class DropMissing(RowStep):
     """Drops rows that have missing values."""
 
     name = "naomit"
+    supports_sparse = True
 
     def rows(self, x: Columns, train: TrainingData) -> Ints:
         has_missing = np.zeros(len(train), bool)
-        for values in x.values():
+        for values in dense_only(x).values():
             has_missing |= missing_mask(values)
+        has_missing[rows_with(x, np.isnan)] = True
         return np.flatnonzero(~has_missing)
 
 
@@ -161,7 +164,7 @@ class Smote(ClassSampler):
                 f"step_smote() needs numeric predictors, not {listing(others)}. Put step_dummy() "
                 "before it, and turn True and False into numbers with step_integer()."
             )
-        matrix = complete_matrix(predictors, self.call)
+        matrix = complete_matrix(self.dense(predictors), self.call)
         starts: list[Ints] = [np.arange(len(train))]
         blocks = [matrix]
         for level, count in self.rows_to_add(classes).items():

@@ -10,14 +10,17 @@ import pandas as pd
 from tidyboost.arguments import flag, number, whole
 from tidyboost.data.columns import Floats
 from tidyboost.data.selectors import Selection
+from tidyboost.data.sparse import Run
 from tidyboost.errors import SpecError
 from tidyboost.recipes.arguments import Options
-from tidyboost.recipes.base import Columnwise, R, Report, State, step_args
+from tidyboost.recipes.base import R, Report, State, step_args
+from tidyboost.recipes.elementwise import Elementwise
+from tidyboost.recipes.sparse_statistics import sparse_moments, sparse_trimmed_means
 from tidyboost.recipes.statistics import moments, safe_scale, weighted_mean
 from tidyboost.recipes.training import TrainingData
 
 
-class Normalize(Columnwise):
+class Normalize(Elementwise):
     """Standardizes. A column's state is its mean and standard deviation."""
 
     name = "normalize"
@@ -26,6 +29,10 @@ class Normalize(Columnwise):
 
     def learn_column(self, name: str, values: Floats, train: TrainingData) -> State:
         return moments(values, train.counts)
+
+    def learn_sparse(self, run: Run, train: TrainingData) -> Sequence[State]:
+        mean, spread = sparse_moments(run, train.counts)
+        return list(zip(mean.tolist(), spread.tolist(), strict=True))
 
     def apply_column(self, name: str, values: Floats, state: State) -> Floats:
         shifted: Floats = values - state[0]
@@ -50,6 +57,9 @@ class Center(Normalize):
     def learn_column(self, name: str, values: Floats, train: TrainingData) -> State:
         return weighted_mean(values, train.counts)[0]
 
+    def learn_sparse(self, run: Run, train: TrainingData) -> Sequence[State]:
+        return list(sparse_trimmed_means(run, 0, train.counts).tolist())
+
     def apply_column(self, name: str, values: Floats, state: State) -> Floats:
         shifted: Floats = values - state
         return shifted
@@ -67,11 +77,15 @@ class Scale(Normalize):
     def learn_column(self, name: str, values: Floats, train: TrainingData) -> State:
         return 0.0, moments(values, train.counts)[1] * self.args["factor"]
 
+    def learn_sparse(self, run: Run, train: TrainingData) -> Sequence[State]:
+        spreads = sparse_moments(run, train.counts)[1] * self.args["factor"]
+        return [(0.0, spread) for spread in spreads.tolist()]
+
     def report(self, state: State) -> Report:
         return {"value": state[1]}
 
 
-class Range(Columnwise):
+class Range(Elementwise):
     """Min-max scaling. A column's state is its minimum and maximum."""
 
     name = "range"
@@ -81,6 +95,10 @@ class Range(Columnwise):
 
     def learn_column(self, name: str, values: Floats, train: TrainingData) -> State:
         return float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+
+    def learn_sparse(self, run: Run, train: TrainingData) -> Sequence[State]:
+        low, high = run.range()
+        return list(zip(low.tolist(), high.tolist(), strict=True))
 
     def apply_column(self, name: str, values: Floats, state: State) -> Floats:
         (minimum, maximum), low, high = state, self.args["min"], self.args["max"]

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from tidyboost.arguments import flag, number, positive, whole
 from tidyboost.data.columns import Columns, Floats
 from tidyboost.data.selectors import Selection
+from tidyboost.data.sparse import dense_only, sparse_runs
 from tidyboost.errors import SpecError, counted, listing, warn
 from tidyboost.params.placeholders import Tune
 from tidyboost.recipes.arguments import Options, interval
 from tidyboost.recipes.base import Columnwise, NewColumns, R, Report, State, step_args
+from tidyboost.recipes.elementwise import Elementwise
 from tidyboost.recipes.statistics import observed
 from tidyboost.recipes.training import TrainingData
 
@@ -21,7 +23,7 @@ _LAMBDA_TOLERANCE = 0.001
 _MIN_RELATIVE_SPREAD = 1e-9  # the spread, next to 1, that still leaves a result seven digits
 
 
-class Log(Columnwise):
+class Log(Elementwise):
     """Logarithms."""
 
     name = "log"
@@ -47,7 +49,7 @@ class Log(Columnwise):
         return {"base": self.args["base"]}
 
 
-class Sqrt(Columnwise):
+class Sqrt(Elementwise):
     """Square roots."""
 
     name = "sqrt"
@@ -184,7 +186,12 @@ def _snap_to_zero(power: float) -> float:
 
 
 def _warn_negative(step: Columnwise, x: Columns, offset: float = 0) -> None:
-    if counts := {n: c for n, values in x.items() if (c := int((values < -offset).sum()))}:
+    found = {name: int((values < -offset).sum()) for name, values in dense_only(x).items()}
+    for run, block in sparse_runs(x):
+        zeros = (block.matrix.shape[0] - block.counts) * (offset < 0)
+        below = block.count(block.matrix.data < -offset) + zeros
+        found.update(zip(run.names, below[run.positions].tolist(), strict=True))
+    if counts := {name: count for name, count in found.items() if count}:
         warn(
             f"{step.call} turns {counted(sum(counts.values()), 'negative value')} of "
             f"{listing(counts)} into missing ones. step_YeoJohnson() takes values of either sign."
