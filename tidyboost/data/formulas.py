@@ -99,6 +99,13 @@ def read_terms(formula: str, columns: Sequence[str], outside_dot: Collection[str
     return Terms(tuple(tuple(names[int(v[1:])] for v in term) for term in products), intercept)
 
 
+def quoted_name(name: str) -> str:
+    """A column's name as a formula must have it: in backticks, unless it is a plain word."""
+    if [piece[:2] for piece in tokens(name)] == [("name", name)]:
+        return name
+    return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
+
+
 def _is_power(piece: Token, algebra: Sequence[str]) -> bool:
     return piece.value.isdecimal() and bool(algebra) and algebra[-1] in ("^", "**")
 
