@@ -1,4 +1,4 @@
-"""The four kinds of column, and the standard representation of each inside tidyboost.
+"""The kinds of column, and the standard representation of each inside tidyboost.
 
 | Kind | Representation |
 |---|---|
@@ -6,6 +6,7 @@
 | nominal | a `pd.Categorical` |
 | logical | a pandas `boolean` array |
 | date | a pandas datetime array |
+| tokens | `Tokens`, which exist only between the steps of a recipe |
 
 A table (`Columns`) is a dict of these, which is much faster to take rows from than a data frame.
 """
@@ -21,9 +22,10 @@ from pandas.api import types
 
 from tidyboost.data.integers import LongIntegers, has_long
 from tidyboost.data.levels import as_levels, declares_levels, is_categorical
+from tidyboost.data.tokens import Tokens
 from tidyboost.errors import DataError, listing
 
-Kind: TypeAlias = Literal["numeric", "nominal", "logical", "date"]
+Kind: TypeAlias = Literal["numeric", "nominal", "logical", "date", "tokens"]
 Values: TypeAlias = Any
 Columns: TypeAlias = dict[str, Values]
 Floats: TypeAlias = NDArray[np.floating[Any]]
@@ -56,6 +58,8 @@ def kind_of(values: Values) -> Kind:
         return "nominal"
     if dtype.kind in _BY_DTYPE:
         return _BY_DTYPE[dtype.kind]
+    if isinstance(values, Tokens):
+        return "tokens"
     return _BY_CONTENT.get(_content(values), "nominal")
 
 

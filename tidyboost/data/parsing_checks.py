@@ -36,8 +36,10 @@ _IF_LABELS = (
 )
 
 
-def check_text(name: str, values: pd.Categorical, *, outcome: bool = False) -> None:
-    """Raise if a text column holds dates, durations, numbers or misspelled levels."""
+def check_text(
+    name: str, values: pd.Categorical, *, outcome: bool = False, spellings: bool = True
+) -> None:
+    """Raise if a column holds dates, durations, numbers or (`spellings`) misspelled levels."""
     counts = level_counts(values)
     levels = [str(level) for level in values.categories]
     bare = [level.strip() for level in levels]
@@ -71,7 +73,8 @@ def check_text(name: str, values: pd.Categorical, *, outcome: bool = False) -> N
             f"Column {name!r} is text, but holds numbers; it has {listing(examples, 3)}. Read the "
             f"file with decimal=, thousands= or na_values=, or use pd.to_numeric(). {_IF_LABELS}"
         )
-    _check_spellings(name, levels)
+    if spellings:
+        _check_spellings(name, levels)
 
 
 def check_heading(name: str, values: Values) -> None:

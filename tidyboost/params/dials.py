@@ -17,6 +17,7 @@ _KERNELS = (
     *("rectangular", "triangular", "epanechnikov", "biweight", "triweight"),
     *("cos", "inv", "gaussian", "rank"),
 )
+_SCHEMES = ("raw count", "binary", "term frequency", "log normalization", "double normalization")
 
 
 def _documented(dial: Dial) -> Dial:
@@ -340,7 +341,7 @@ def deg_free(range: Ends = (1, 5), trans: Trans = None) -> Quantitative:
 def hidden_units(range: Ends = (1, 10), trans: Trans = None) -> Quantitative:
     """Parameter for the number of units in a neural network's hidden layer.
 
-    No built-in model or step uses it by default.
+    Used by `mlp` and `bag_mlp`.
     """
     return ranged("hidden_units", "# Hidden Units", range, trans, whole=True, minimum=1)
 
@@ -349,7 +350,7 @@ def hidden_units(range: Ends = (1, 10), trans: Trans = None) -> Quantitative:
 def epochs(range: Ends = (10, 1000), trans: Trans = None) -> Quantitative:
     """Parameter for the number of passes over the training data.
 
-    No built-in model or step uses it by default.
+    Used by `mlp` and `bag_mlp`.
     """
     return ranged("epochs", "# Epochs", range, trans, whole=True, minimum=1)
 
@@ -387,7 +388,7 @@ def num_terms(range: Ends = (1, None), trans: Trans = None) -> Quantitative:
 def num_hash(range: Ends = (8, 12), trans: Trans = "log2") -> Quantitative:
     """Parameter for the number of columns made by feature hashing.
 
-    Used for the `num_terms` of `step_dummy_hash`.
+    Used for the `num_terms` of `step_dummy_hash` and `step_texthash`.
     """
     return ranged("num_hash", "# Hash Features", range, trans, whole=True, minimum=1)
 
@@ -477,7 +478,7 @@ def splitting_rule(values: Iterable[str] = ("gini", "variance", "extratrees")) -
 def signed_hash(values: Iterable[bool] = (True, False)) -> Qualitative:
     """Parameter for whether feature hashing gives signed values.
 
-    Used for the `signed` of `step_dummy_hash`.
+    Used for the `signed` of `step_dummy_hash` and `step_texthash`.
     """
     return listed("signed_hash", "Signed Hash Value", values)
 
@@ -498,3 +499,75 @@ def cal_method_reg(values: Iterable[str] = ("linear", "isotonic", "none")) -> Qu
     These are the values that a tuned `method` of `adjust_numeric_calibration` takes.
     """
     return listed("cal_method_reg", "Calibration Method", values)
+
+
+@_documented
+def dropout(range: Ends = (0, 1), trans: Trans = None) -> Quantitative:
+    """Parameter for the proportion of a neural network's units that each training step leaves out.
+
+    It suits a network of your own engine.
+    """
+    return ranged("dropout", "Dropout Rate", range, trans, maximum=1)
+
+
+@_documented
+def activation(values: Iterable[str] = ("relu", "tanh", "sigmoid")) -> Qualitative:
+    """Parameter for the activation function of a neural network's hidden units.
+
+    Used by `mlp`.
+    """
+    return listed("activation", "Activation Function", values)
+
+
+@_documented
+def max_tokens(range: Ends = (0, 1000), trans: Trans = None) -> Quantitative:
+    """Parameter for the number of most frequent tokens that are kept.
+
+    Used by `step_tokenfilter`, with a range of 10 to 1,000.
+    """
+    return ranged("max_tokens", "# Retained Tokens", range, trans, whole=True)
+
+
+@_documented
+def min_times(range: Ends = (0, 1000), trans: Trans = None) -> Quantitative:
+    """Parameter for the number of times that a token must occur to be kept.
+
+    Used by `step_tokenfilter`, with a range of 0 to 20.
+    """
+    return ranged("min_times", "Minimum Token Frequency", range, trans, whole=True)
+
+
+@_documented
+def max_times(range: Ends = (1, 100_000), trans: Trans = None) -> Quantitative:
+    """Parameter for the number of times that a token may occur and still be kept.
+
+    Used by `step_tokenfilter`.
+    """
+    return ranged("max_times", "Maximum Token Frequency", range, trans, whole=True)
+
+
+@_documented
+def num_tokens(range: Ends = (1, 3), trans: Trans = None) -> Quantitative:
+    """Parameter for the number of tokens in an n-gram.
+
+    Used by `step_ngram`.
+    """
+    return ranged("num_tokens", "Number of Tokens", range, trans, whole=True, minimum=1)
+
+
+@_documented
+def token(values: Iterable[str] = ("words", "characters", "character_shingles")) -> Qualitative:
+    """Parameter for the unit into which text is split.
+
+    Used by `step_tokenize`.
+    """
+    return listed("token", "Token Unit", values)
+
+
+@_documented
+def weight_scheme(values: Iterable[str] = _SCHEMES) -> Qualitative:
+    """Parameter for the way in which a token's count becomes its term frequency.
+
+    Used by `step_tf`.
+    """
+    return listed("weight_scheme", "Term Frequency Weight Method", values)

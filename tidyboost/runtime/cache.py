@@ -1,6 +1,7 @@
 """Cache the work that later fits on the same fold can reuse, within a limit on memory."""
 
 import threading
+import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
@@ -23,6 +24,12 @@ class FoldCache:
         self._items: dict[Hashable, Any] = {}
         self._locks: dict[Hashable, threading.Lock] = {}
 
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._items
+
+    def __getitem__(self, key: Hashable) -> Any:
+        return self._items[key]
+
     def get(self, key: Hashable, build: Callable[[], T], size: Callable[[T], int]) -> T:
         """Return the cached item, or build it. It takes `size(item)` bytes."""
         with self._locks.setdefault(key, threading.Lock()):
@@ -35,6 +42,20 @@ class FoldCache:
                 if self._on_store:
                     self._on_store(added)
             return item
+
+
+_BY_OWNER: dict[int, FoldCache] = {}
+
+
+def cache_of(owner: object) -> FoldCache:
+    """The cache of items made from an immutable object, which is freed together with that object.
+
+    An item must not refer to the owner, or neither would ever be freed.
+    """
+    if (cache := _BY_OWNER.get(id(owner))) is None:
+        cache = _BY_OWNER.setdefault(id(owner), FoldCache())
+        weakref.finalize(owner, _BY_OWNER.pop, id(owner), None)
+    return cache
 
 
 class Cache:
