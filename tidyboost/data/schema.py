@@ -38,6 +38,8 @@ from tidyboost.data.levels import (
     match_levels,
     with_levels,
 )
+from tidyboost.data.sparse import SparseColumn
+from tidyboost.data.sparse_tables import sparse_among
 from tidyboost.errors import DataError, Faults, SpecError, listing
 
 _MIN_BLOCK_COLUMNS = 20
@@ -155,7 +157,7 @@ class Schema:
     def learn(cls, frame: pd.DataFrame, names: Iterable[str]) -> tuple["Schema", Columns]:
         """The schema of the named columns, and those columns standardized."""
         names = list(names)
-        plain, numeric = _plain_numbers(frame, names), Field("numeric")
+        plain, numeric = _plain_numbers(frame, names) | sparse_among(frame, names), Field("numeric")
         fields, columns, faults = {}, {}, Faults()
         for name in names:
             if name in plain:
@@ -179,7 +181,8 @@ class Schema:
         with faults.gathered():
             require_columns(present, names, "the model")
         names = [name for name in names if name in present] if faults else names
-        plain = _plain_numbers(data, [n for n in names if self.fields[n].kind == "numeric"])
+        numeric = [name for name in names if self.fields[name].kind == "numeric"]
+        plain = _plain_numbers(data, numeric) | sparse_among(data, numeric)
         columns = {}
         for name in names:
             if name in plain:
@@ -192,6 +195,7 @@ class Schema:
 
     def _conform(self, name: str, values: Values) -> Values:
         field = self.fields[name]
+        values = np.asarray(values) if isinstance(values, SparseColumn) else values
         # Nothing says that the numbers of training were days.
         plain = field.kind == "numeric" and not field.duration
         if plain and is_duration(values) and not missing_mask(values).all():

@@ -4,7 +4,7 @@ The tokens of all the documents are integers in one array, a `Corpus`. A column 
 document of each row, so every fold of a search has a view of the same corpus.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, repeat
 from typing import Any
@@ -125,11 +125,13 @@ class Tokens:
     def __getitem__(self, rows: Any) -> "Tokens":
         return Tokens(self.corpus, self.documents[rows])
 
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+    def __iter__(self) -> Iterator[tuple[str, ...]]:
         corpus = self.by_row()
         tokens = np.array(corpus.vocabulary, dtype=object)[corpus.ids].tolist()
-        rows = (tuple(tokens[start:end]) for start, end in pairwise(corpus.offsets.tolist()))
-        return np.fromiter(rows, object, len(self))
+        return (tuple(tokens[start:end]) for start, end in pairwise(corpus.offsets.tolist()))
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.fromiter(self, object, len(self))
 
     @property
     def nbytes(self) -> int:

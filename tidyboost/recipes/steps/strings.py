@@ -64,8 +64,12 @@ class TextFeature(TextStep, Expander):
 def _extracted(feature: str, extract: Callable[[str], Any], documents: list[str]) -> Floats:
     """Call a user's function on each document that is not empty."""
     found = [extract(document) if document else 0 for document in documents]
-    if wrong := [each for each in found if not isinstance(each, int | float | np.number | np.bool_)]:
-        raise SpecError(f"The function for {feature!r} must return a number, not {wrong[0]!r:.100}.")
+    if wrong := [
+        each for each in found if not isinstance(each, int | float | np.number | np.bool_)
+    ]:
+        raise SpecError(
+            f"The function for {feature!r} must return a number, not {wrong[0]!r:.100}."
+        )
     return np.array(found, dtype=np.float64)
 
 
@@ -77,7 +81,9 @@ class TextNormalization(TextStep, Columnwise):
 
     def apply_column(self, name: str, values: pd.Categorical, state: State) -> pd.Categorical:
         form = self.args["normalization_form"]
-        change = _casefold if form == "nfkc_casefold" else partial(unicodedata.normalize, _FORMS[form])
+        change = (
+            _casefold if form == "nfkc_casefold" else partial(unicodedata.normalize, _FORMS[form])
+        )
         return map_documents(values, (self.name, form), change)
 
     def report(self, state: State) -> Report:
@@ -109,7 +115,9 @@ class CleanLevels(Columnwise):
     def apply_column(self, name: str, values: pd.Categorical, state: State) -> pd.Categorical:
         found, position = values.categories.tolist(), {n: at for at, n in enumerate(state[1])}
         codes = [
-            position.setdefault(_clean_name(label(level)), len(position)) if code == UNSEEN else code
+            position.setdefault(_clean_name(label(level)), len(position))
+            if code == UNSEEN
+            else code
             for level, code in zip(found, locate(found, state[0]), strict=True)
         ]
         return from_codes(recode(values.codes, codes), list(position), bool(values.ordered))

@@ -161,7 +161,9 @@ class TextHash(TokenStep, Expander):
         signs = np.where(hashes < 0, -1, 1).astype(np.int32)
         names = numbered(f"{self.args['prefix']}_{name}_", count)
         hashed: Corpus = corpus.recode(np.abs(hashes) % count, names)
-        return sparse_columns(names, hashed.counts(signs[corpus.ids] if self.args["signed"] else None))
+        return sparse_columns(
+            names, hashed.counts(signs[corpus.ids] if self.args["signed"] else None)
+        )
 
     def report(self, state: State) -> Report:
         return {"value": self.args["signed"], "length": self.args["num_terms"]}
