@@ -5,12 +5,14 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from tidyboost.data.columns import Columns, Floats, as_floats, kind_of, missing_mask
 from tidyboost.data.dataset import Dataset
 from tidyboost.data.levels import label, level_counts
 from tidyboost.data.outcome import MODES, Mode, Outcome
 from tidyboost.data.rescaling import Rescaling, extreme_columns, varies
+from tidyboost.data.sparse import columns_with, dense_only
 from tidyboost.errors import DataError, Faults, counted, listing
 
 _MAX_CODES = 256
@@ -45,18 +47,22 @@ def check_outcome(dataset: Dataset, mode: Mode) -> Outcome:
 
 def check_predictors(dataset: Dataset, engine: str, *, supports_missing: bool) -> None:
     """Raise one error that names every predictor that the engine cannot learn from."""
-    faults = Faults()
-    if dates := [name for name, values in dataset.x.items() if kind_of(values) == "date"]:
+    faults, dense = Faults(), dense_only(dataset.x)
+    if dates := [name for name, values in dense.items() if kind_of(values) == "date"]:
         faults.append(
             f"Column {listing(dates)} holds dates or times, which {engine} cannot take. Leave it "
             "out, or turn it into numbers with a recipe's step_date(keep_original_cols=False)."
         )
-    for name, values in dataset.x.items():
+    suspects = {name: dataset.x[name] for name in columns_with(dataset.x, _has_odd_size)}
+    for name, values in (dense | suspects).items():
         if kind_of(values) == "numeric":
             with faults.gathered():
                 _check_size(name, values)
-    checked = {} if supports_missing else dataset.x
-    if incomplete := [name for name, x in checked.items() if missing_mask(x).any()]:
+    incomplete = []
+    if not supports_missing:
+        incomplete = [name for name, values in dense.items() if missing_mask(values).any()]
+        incomplete += columns_with(dataset.x, np.isnan)
+    if incomplete:
         faults.append(
             f"Column {listing(incomplete)} has missing values, which {engine} cannot take. Fill "
             "them with a recipe step such as step_impute_median() or step_unknown(), or drop those "
@@ -100,6 +106,11 @@ def check_float32(columns: Columns, rescalings: Mapping[str, Rescaling], engine:
         with faults.gathered():
             _check_float32(name, columns[name], rescalings.get(name, Rescaling()), engine)
     faults.raise_any()
+
+
+def _has_odd_size(cells: Floats) -> NDArray[np.bool_]:
+    low, high = _SIZES
+    return (cells > high) | (cells < -high) | ((cells < low) & (cells > -low))
 
 
 def _check_size(name: str, values: Floats) -> None:
