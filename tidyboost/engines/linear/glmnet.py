@@ -32,8 +32,8 @@ from tidyboost.runtime.context import FitContext
 _MIN_MIXTURE = 1e-3
 _WIDE_RATIO = 0.87
 """Past the end of R's sequence, a wide table's penalties fall by this ratio: three of R's steps."""
-# Proportions of the null loss. Where some classes separate, the lasso's loss falls very slowly.
-_SATURATED, _FLAT, _FLAT_FOR_CLASSES = 1e-3, 1e-8, 1e-5
+# Proportions of the null loss. Where some rows can be fitted exactly, the lasso converges slowly.
+_SATURATED, _FLAT, _FLAT_FOR_LASSO = 1e-3, 1e-8, 1e-5
 
 
 @dataclass(frozen=True)
@@ -200,9 +200,9 @@ def _solve_path(
     """Yield falling penalties with their coefficients, until `minimum` or until the fit is flat."""
     count, mixture, null = args.get("nlambda", 100), args["mixture"], solver.null_loss
     ratio = args.get("lambda_min_ratio", 1e-2 if wide else 1e-4) ** (1 / (count - 1))
-    last_ratio = min(ratio, _WIDE_RATIO) if wide and mixture else ratio
+    last_ratio = min(ratio, _WIDE_RATIO) if wide else ratio
     classifies = solver.family != "gaussian"
-    flat = (_FLAT_FOR_CLASSES if classifies and mixture else _FLAT) * null
+    flat = (_FLAT_FOR_LASSO if (wide or classifies) and mixture else _FLAT) * null
     yield largest, solver.beta
     penalty, before = largest, null
     for index in range(1, 1000 * count):
