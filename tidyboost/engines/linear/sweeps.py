@@ -3,20 +3,14 @@
 from typing import TypeAlias
 
 import numpy as np
-from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.sparse import SparseMatrix
 from tidyboost.engines.linear.elastic_net import JITTER
-from tidyboost.runtime.jit import F, kernel
+from tidyboost.runtime.jit import kernel, vectorized
 
 Rows: TypeAlias = NDArray[np.uint32]  # unsigned, so that numba need not check for negative indices
-
-
-def _vectorized(function: F) -> F:
-    """Let the compiler reorder a function's sums, so that the processor can add several at once."""
-    return register_jitable(fastmath={"reassoc", "contract"})(function)
 
 
 def cells(x: Floats | SparseMatrix) -> tuple[Floats, Rows, Ints]:
@@ -106,7 +100,7 @@ def sweep(
     return largest
 
 
-@_vectorized
+@vectorized
 def _dot(values: Floats, rows: Rows, vector: Floats) -> float:
     """A column's inner product with a vector."""
     total = 0.0
@@ -119,7 +113,7 @@ def _dot(values: Floats, rows: Rows, vector: Floats) -> float:
     return total
 
 
-@_vectorized
+@vectorized
 def _moments(values: Floats, rows: Rows, weights: Floats) -> tuple[float, float]:
     """A column's weighted sum, and its weighted sum of squares."""
     total = squares = 0.0
@@ -134,7 +128,7 @@ def _moments(values: Floats, rows: Rows, weights: Floats) -> tuple[float, float]
     return total, squares
 
 
-@_vectorized
+@vectorized
 def _add(values: Floats, rows: Rows, factor: float, into: Floats) -> None:
     """Add a multiple of a column to a vector."""
     if len(values) == len(into):
@@ -145,7 +139,7 @@ def _add(values: Floats, rows: Rows, factor: float, into: Floats) -> None:
             into[rows[i]] += factor * values[i]
 
 
-@_vectorized
+@vectorized
 def _add_weighted(values: Floats, rows: Rows, factor: float, weights: Floats, into: Floats) -> None:
     """Add a multiple of a column, times the rows' weights, to a vector."""
     if len(values) == len(into):
@@ -156,7 +150,7 @@ def _add_weighted(values: Floats, rows: Rows, factor: float, weights: Floats, in
             into[rows[i]] += factor * values[i] * weights[rows[i]]
 
 
-@_vectorized
+@vectorized
 def _sum(vector: Floats) -> float:
     total = 0.0
     for i in range(len(vector)):
