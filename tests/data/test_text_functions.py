@@ -68,10 +68,14 @@ def test_a_cleaned_spelling_is_a_known_level():
         .step_mutate(review="tolower(review)", both="paste(review, review)")
         .step_mutate(n="nchar(both)", start="substr(review, 8, 11)")
         .step_rm("review", "both"),
+        tb.recipe("y ~ .", REVIEWS)
+        .step_mutate(review="gsub('[.]', ' ', paste(review, toupper(review)))")
+        .step_tokenize("review")
+        .step_texthash("review", num_terms=8),
     ],
 )
 def test_a_saved_model_predicts_the_same_and_holds_no_document(preprocessor, tmp_path):
-    model = tb.workflow(preprocessor, tb.linear_reg()).fit(REVIEWS)
+    model = tb.workflow(preprocessor, tb.boost_tree("regression", trees=2)).fit(REVIEWS)
     model.save(tmp_path / "model.tb")
     assert tb.load(tmp_path / "model.tb").predict(REVIEWS).equals(model.predict(REVIEWS))
     with zipfile.ZipFile(tmp_path / "model.tb") as archive:
@@ -82,6 +86,13 @@ def test_dates_and_numbers_are_parsed_from_text():
     table = pd.DataFrame({"day": ["03/04/2024", " ", None], "share": ["12%", "", "1.5 %"]})
     assert computed("strptime(day, '%d/%m/%Y')", table) == [pd.Timestamp("2024-04-03"), None, None]
     assert computed("as.numeric(sub('%', '', share))", table) == [12, None, 1.5]
+
+
+def test_a_tokenized_column_is_selected_by_its_type_and_refused_in_an_expression():
+    rec = tb.recipe("y ~ .", REVIEWS).step_mutate(review="tolower(review)").step_tokenize("review")
+    assert list(rec.step_rm(tb.all_tokenized_predictors()).prep().juice()) == ["y"]
+    with pytest.raises(tb.FormulaError, match="'review' holds tokens"):
+        rec.step_mutate(n="nchar(review)").prep()
 
 
 def test_long_integers_keep_their_digits():

@@ -115,6 +115,7 @@ def test_any_combination_of_selectors_is_kept():
     random = np.random.default_rng(0)
     leaves = [
         *(tb.all_numeric(), tb.all_predictors(), tb.all_date_predictors(), tb.everything()),
+        *(tb.all_tokenized(), tb.all_tokenized_predictors()),
         *(tb.has_role("id"), tb.all_outcomes(), tb.any_of("a", "b"), tb.all_of([])),
         *(tb.matches(r"\d$", ignore_case=False), tb.ends_with(["a", "b"])),
     ]

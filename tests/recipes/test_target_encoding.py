@@ -7,6 +7,8 @@ from scipy.special import expit, logit
 
 import tidyboost as tb
 from tests.tables import from_r
+from tidyboost.data.dataset import RowMetadata
+from tidyboost.recipes.training import TrainingData
 
 R = from_r("target")
 SHOPS = pd.DataFrame(R["table"])
@@ -123,3 +125,22 @@ def test_any_small_table_gets_finite_values(step, seed):
 def test_an_infinite_outcome_is_refused():
     with pytest.raises(tb.DataError, match="infinite values"):
         effects(SHOPS.assign(y=SHOPS["y"].mask(SHOPS.index == 0, np.inf)))
+
+
+@pytest.mark.parametrize("step", STEPS)
+@pytest.mark.parametrize("related", ["group", "order"])
+def test_a_row_learns_nothing_from_its_group_or_from_later_rows(step, related):
+    blocks = np.arange(300) // 10
+    (operation,) = getattr(tb.recipe("y ~ shop", SHOPS), step)("shop").steps
+
+    def encoded(y):
+        x, roles = {"shop": pd.Categorical(SHOPS["shop"])}, {"y": ("outcome",)}
+        rows = RowMetadata(np.arange(300), **{related: blocks})
+        return dict(operation.fit(x, TrainingData(x | {"y": y}, roles, frozenset(), rows))[1])[
+            "shop"
+        ]
+
+    y, hidden = SHOPS["y"].to_numpy(), blocks == 17 if related == "group" else blocks >= 17
+    before, after = encoded(y), encoded(y + 50 * hidden)
+    assert np.array_equal(before[blocks == 17], after[blocks == 17])
+    assert not np.array_equal(before, after)

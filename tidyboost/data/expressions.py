@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from tidyboost.data.columns import Values, standardize
+from tidyboost.data.columns import Values, kind_of, standardize
 from tidyboost.data.functions import FUNCTIONS, among, arithmetic, as_booleans, compare, logic
 from tidyboost.data.integers import is_long
 from tidyboost.data.text_functions import TEXT_FUNCTIONS, Truth
@@ -98,6 +98,11 @@ class Expression:
         """Compute the result, as a standardized column, from standardized columns."""
         tree, columns, constants = _parse(self.text)
         scope = constants | {symbol: table[name] for symbol, name in columns.items()}
+        if split := [name for name in columns.values() if kind_of(table[name]) == "tokens"]:
+            raise FormulaError(
+                f"Cannot compute {self.text!r}: {listing(split)} holds tokens. Put this before "
+                "step_tokenize()."
+            )
         try:
             with np.errstate(all="ignore"):
                 value = _evaluate_column(tree, scope)

@@ -19,7 +19,7 @@ from tidyboost.errors import SpecError
 Roles: TypeAlias = Mapping[str, Collection[str]]
 AnyTable: TypeAlias = pd.DataFrame | Mapping[str, Any]
 
-_TYPES = ("numeric", "nominal", "ordered", "logical", "date")
+_TYPES = ("numeric", "nominal", "ordered", "logical", "date", "tokens")
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,13 @@ class Selector:
     def __repr__(self) -> str:
         if self.rule == "not":
             return f"-{self.terms[0]!r}"
-        if self.rule == "has_type" or self in (all_predictors(), all_outcomes()):
-            return f"all_{self.terms[0]}{'s' * (self.rule == 'has_role')}()"
+        if self.rule == "has_type":
+            return "all_tokenized()" if self.terms[0] == "tokens" else f"all_{self.terms[0]}()"
+        if self in (all_predictors(), all_outcomes()):
+            return f"all_{self.terms[0]}s()"
         of_predictors = self.rule == "and" and self.terms[1:] == (all_predictors(),)
         if of_predictors and self.terms[0].rule == "has_type":
-            return f"all_{self.terms[0].terms[0]}_predictors()"
+            return repr(self.terms[0]).replace("()", "_predictors()")
         if self.rule in ("and", "or"):
             return f"({(' & ' if self.rule == 'and' else ' | ').join(map(repr, self.terms))})"
         if self.rule == "name":
@@ -278,7 +280,7 @@ def has_type(match: str = "numeric") -> Selector:
     """Select the columns of one type.
 
     Args:
-        match: "numeric" (default), "nominal", "ordered", "logical" or "date".
+        match: "numeric" (default), "nominal", "ordered", "logical", "date" or "tokens".
 
     Returns:
         A selector, to pass to a recipe step.
@@ -475,6 +477,36 @@ def all_date_predictors() -> Selector:
         ['age', 'y']
     """
     return all_date() & all_predictors()
+
+
+def all_tokenized() -> Selector:
+    """Select the columns that `step_tokenize` has split into tokens, whatever their role.
+
+    Returns:
+        A selector, to pass to a recipe step.
+
+    Examples:
+        >>> data = pd.DataFrame({"age": [31], "note": ["paid late"], "y": [1.5]})
+        >>> rec = tb.recipe("y ~ .", data).step_tokenize("note").step_rm(tb.all_tokenized())
+        >>> list(rec.prep().bake(data).columns)
+        ['age', 'y']
+    """
+    return has_type("tokens")
+
+
+def all_tokenized_predictors() -> Selector:
+    """Select a recipe's predictors that `step_tokenize` has split into tokens.
+
+    Returns:
+        A selector, to pass to a recipe step.
+
+    Examples:
+        >>> data = pd.DataFrame({"age": [31], "note": ["paid late"], "y": [1.5]})
+        >>> rec = tb.recipe("y ~ .", data).step_tokenize("note")
+        >>> list(rec.step_rm(tb.all_tokenized_predictors()).prep().bake(data).columns)
+        ['age', 'y']
+    """
+    return all_tokenized() & all_predictors()
 
 
 def _texts(items: Iterable[str | Iterable[str]]) -> tuple[str, ...]:

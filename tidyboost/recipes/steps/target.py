@@ -143,6 +143,9 @@ class TargetEncode(BaseStep):
     def takes_unseen(self, name: str, state: State) -> bool:
         return True
 
+    def text_in(self, made: Columns, state: State, train: TrainingData) -> Iterable[str]:
+        return ()
+
     def tidy(self, columns: Sequence[str], state: State) -> pd.DataFrame:
         rows = [
             (name, level, effect)
@@ -161,7 +164,7 @@ class GlmEncode(TargetEncode):
     def effects(self, places: Ints, size: int, outcome: _Outcome) -> Floats:
         sums, weights = outcome.totals(places, size)
         sums[:, -1], weights[-1] = sums.sum(axis=1), weights.sum()
-        effects = sums / weights
+        effects = sums / np.where(weights, weights, np.nan)
         if outcome.classes:
             # A level of one class has infinite log odds, so it gets one row of the overall mix.
             row = outcome.weights.mean()
