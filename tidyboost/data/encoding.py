@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.data.columns import FLOAT32, Columns, Floats, Ints, Values, as_floats
-from tidyboost.data.dataset import Dataset, Terms
+from tidyboost.data.dataset import Dataset, RowMetadata, Terms
 from tidyboost.data.frames import free_name
 from tidyboost.data.levels import (
     MISSING,
@@ -64,6 +64,10 @@ class _Segment(NamedTuple):
     columns: slice
     numbers: list[str]
     term: Term = ()
+
+    @property
+    def width(self) -> int:
+        return int(self.columns.stop - self.columns.start)
 
 
 @dataclass(frozen=True)
@@ -141,7 +145,7 @@ class Encoder:
         ordered = frozenset(name for name, x in nominal.items() if x.ordered)
         encoder = cls(encoding, terms, levels, formula.intercept, complete, ordered)
         expanded = [width for width in encoder.widths if width > 1]
-        if too_many_columns(expanded, len(dataset)) or not encoder.has_bounded_width:
+        if too_many_columns(expanded, dataset.row_metadata) or not encoder.has_bounded_width:
             width, term = max(zip(encoder.widths, formula.products, strict=True))
             raise DataError(
                 f"The predictors would expand to more than {MAX_COLUMNS:,} columns; "
@@ -154,7 +158,7 @@ class Encoder:
     @property
     def has_bounded_width(self) -> bool:
         """Whether its products and polynomials, which few levels can multiply, are few enough."""
-        terms = [(s.term, s.columns.stop - s.columns.start) for s in self._segments if s.term]
+        terms = [(s.term, s.width) for s in self._segments if s.term]
         products = sum(width for term, width in terms if len(term) > 1)
         degrees = sum(width for term, width in terms if any(c == "polynomial" for _, c in term))
         return products <= MAX_SPARSE_COLUMNS and degrees <= MAX_COLUMNS
@@ -186,28 +190,28 @@ class Encoder:
     @cached_property
     def widths(self) -> list[int]:
         """The number of columns that each term makes."""
-        return [
-            1 if _is_number(term) else math.prod(self._width(*part) for part in term)
-            for term in self.terms
-        ]
+        widths = []
+        for segment in self._segments:
+            widths += [segment.width] if segment.term else [1] * segment.width
+        return widths
 
     @cached_property
     def width(self) -> int:
         """The number of columns."""
-        return sum(self.widths)
+        return sum(segment.width for segment in self._segments)
 
     @cached_property
     def _segments(self) -> list[_Segment]:
-        segments, start, first = [], 0, 0
+        segments, start = [], 0
         for numeric, group in groupby(self.terms, _is_number):
             terms = list(group)
             if numeric:
                 names = [term[0][0] for term in terms]
                 segments.append(_Segment(slice(start, start := start + len(names)), names))
             else:
-                for term, width in zip(terms, self.widths[first : first + len(terms)], strict=True):
+                for term in terms:
+                    width = math.prod(self._width(*part) for part in term)
                     segments.append(_Segment(slice(start, start := start + width), [], term))
-            first += len(terms)
         return segments
 
     @cached_property
@@ -288,8 +292,7 @@ class Encoder:
         for segment in self._segments:
             if segment.term:
                 dense = len(self._dense_rows(segment, matched))
-                width = segment.columns.stop - segment.columns.start
-                cells += (rows - dense) * min(width, 1) + dense * width
+                cells += (rows - dense) * min(segment.width, 1) + dense * segment.width
             else:
                 cells += stored_cells(self._numbers(segment, matched))
         return cells
@@ -325,7 +328,7 @@ class Encoder:
             columns = np.where((codes < 0) | (columns < 0), -1, columns + stride * codes)
             stride *= self._width(name, coding)
         columns[dense] = -1
-        matrix = indicator_matrix(columns, segment.columns.stop - segment.columns.start, values)
+        matrix = indicator_matrix(columns, segment.width, values)
         if not len(dense):
             return matrix
         # All the rows of a single factor that lack a level are the same.
@@ -415,9 +418,11 @@ class Encoder:
         return [name + label(level) for level in self.levels[name][coding == "treatment" :]]
 
 
-def too_many_columns(widths: Collection[int], rows: int) -> bool:
+def too_many_columns(widths: Collection[int], rows: RowMetadata) -> bool:
     """Whether terms make very many columns, and one makes about one for each row, as an ID does."""
-    return sum(widths) > MAX_COLUMNS and max(widths) > _MAX_COLUMNS_PER_ROW * rows
+    if sum(widths) <= MAX_COLUMNS:
+        return False
+    return max(widths) > _MAX_COLUMNS_PER_ROW * len(np.unique(rows.source))
 
 
 def polynomial_contrasts(levels: int) -> Floats:

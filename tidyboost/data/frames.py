@@ -1,6 +1,7 @@
 """Convert the tables that users pass to pandas data frames, and look up columns in them."""
 
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -113,8 +114,13 @@ def free_name(name: str, taken: Collection[Any]) -> str:
 
 def numbered(prefix: str, count: int) -> list[str]:
     """Make zero-padded names that sort in order, such as `Fold01` to `Fold10`."""
+    return list(_numbered(prefix, count))
+
+
+@lru_cache(maxsize=8)  # a hashing step asks for the same thousands of names at every prediction
+def _numbered(prefix: str, count: int) -> tuple[str, ...]:
     width = len(str(count))
-    return [prefix + str(number).zfill(width) for number in range(1, count + 1)]
+    return tuple(prefix + str(number).zfill(width) for number in range(1, count + 1))
 
 
 def _column(values: Any) -> Any:

@@ -110,13 +110,13 @@ class Reader:
 
         A dict is one row, or columns, and a list of dicts is rows.
         """
+        if isinstance(new_data, np.ndarray) or is_scipy_matrix(new_data):  # which may be a dict
+            return self._by_position(new_data)
         if isinstance(new_data, list | tuple) and all(isinstance(r, Mapping) for r in new_data):
             return from_records(new_data) if new_data else pd.DataFrame(columns=self._needed)
         if isinstance(new_data, Mapping):
             return _from_dict(new_data)
-        if not (isinstance(new_data, np.ndarray) or is_scipy_matrix(new_data)):
-            return as_any_frame(new_data, "new_data")
-        return self._by_position(new_data)
+        return as_any_frame(new_data, "new_data")
 
     def _by_position(self, new_data: Any) -> AnyFrame:
         names = self._needed

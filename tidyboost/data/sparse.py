@@ -8,8 +8,8 @@ Code that may meet thousands of them takes them a block at a time, with `runs`.
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby, repeat
-from operator import attrgetter
+from itertools import compress, groupby, repeat
+from operator import attrgetter, is_not
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -212,12 +212,14 @@ def has_sparse(columns: Columns) -> bool:
 
 def dense_only(columns: Columns) -> Columns:
     """The columns of a table that are not sparse."""
-    return {name: x for name, x in columns.items() if type(x) is not SparseColumn}
+    dense = map(is_not, map(type, columns.values()), repeat(SparseColumn))
+    return dict(compress(columns.items(), dense))
 
 
-def sparse_columns(names: Iterable[str], matrix: Any) -> list[tuple[str, SparseColumn]]:
+def sparse_columns(names: Iterable[str], matrix: Any) -> Iterator[tuple[str, SparseColumn]]:
     """Pair each name with a column of a scipy matrix, which must not be modified afterwards."""
-    return list(zip(names, SparseBlock(canonical(matrix)).columns(), strict=True))
+    # A list of 50,000 pairs would wake the garbage collector, which doubles the time.
+    return zip(names, SparseBlock(canonical(matrix)).columns(), strict=True)
 
 
 def as_sparse_matrix(
@@ -228,7 +230,7 @@ def as_sparse_matrix(
     `rows` selects rows. A number stands for that many first rows, and is also the height of a
     matrix with no columns.
     """
-    table = columns if isinstance(columns, dict) else {str(k): x for k, x in enumerate(columns)}
+    table: Any = columns if isinstance(columns, dict) else dict(enumerate(columns))
     selected = slice(rows) if isinstance(rows, int) else rows
     height = rows if isinstance(rows, int) else 0
     return hstack([run.matrix(selected) for run in runs(table)], height, format)
@@ -348,6 +350,8 @@ def cell_rows(matrix: SparseMatrix) -> Ints:
 
 def select_columns(columns: Columns, names: Collection[str]) -> Columns:
     """The columns with these names, in that order."""
+    if len(names) == len(columns) and list(names) == list(columns):
+        return dict(columns)  # which is ten times as fast
     return dict(zip(names, map(columns.__getitem__, names), strict=True))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.data.columns import Floats, Ints, Values
+from tidyboost.data.dataset import RowMetadata
 from tidyboost.data.design_matrix import FEWER_CELLS
 from tidyboost.data.encoding import MAX_COLUMNS, polynomial_contrasts, too_many_columns
 from tidyboost.data.levels import Level, match_levels
@@ -83,16 +84,16 @@ def as_stored(made: Iterable[tuple[str, Values]], choice: str) -> Iterable[tuple
     return sparse_columns((name for name, _ in pairs), matrix)
 
 
-def check_column_count(widths: Mapping[str, int], rows: int, user: str) -> None:
+def check_column_count(widths: Mapping[str, int], rows: RowMetadata, user: str) -> None:
     """Raise before a step makes too many columns. `widths` counts them by their source."""
     count = sum(widths.values())
     if count > MAX_SPARSE_COLUMNS or too_many_columns(widths.values(), rows):
         widest = max(widths, key=widths.__getitem__)
         limit = MAX_SPARSE_COLUMNS if count > MAX_SPARSE_COLUMNS else MAX_COLUMNS
         raise DataError(
-            f"{user} would make {count:,} columns for {rows:,} rows, and the limit is {limit:,}; "
-            f"{widest!r} makes the most. If it is an ID, give it that role with update_role(). "
-            "Otherwise use step_other(), step_dummy_hash() or step_lencode_glm()."
+            f"{user} would make {count:,} columns for {len(rows):,} rows, and the limit is "
+            f"{limit:,}; {widest!r} makes the most. If it is an ID, give it that role with "
+            "update_role(). Otherwise use step_other(), step_dummy_hash() or step_lencode_glm()."
         )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse
 from operator import itemgetter
 
 import numpy as np
@@ -59,7 +60,7 @@ class Learned:
             made = dict(zip(self.gives, columns, strict=True))
         else:
             made = {}
-        lost = [name for name in self.gives if name not in made]
+        lost = filterfalse(made.__contains__, self.gives)
         for name in (*self.removes, *lost):
             table.pop(name, None)
         table.update(made)
@@ -161,7 +162,7 @@ class LearnedSteps:
 
     def require_predictors(self, given: Columns, table: Columns) -> None:
         """Raise if new data lacked a column from which a predictor is made."""
-        if lost := [name for name in self.predictors if name not in table]:
+        if lost := list(filterfalse(table.__contains__, self.predictors)):
             read = {name for step in self.steps for name in step.reads}
             absent = [name for name in self.given if name in read and name not in given]
             sources = [name for name in absent if "outcome" not in self.given[name]] or absent

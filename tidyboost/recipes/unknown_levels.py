@@ -50,9 +50,12 @@ def with_fills(
             continue
         shares = _level_weights(counts, before.unknown_levels, one_hot)
         one_of_each = from_codes(np.flatnonzero(shares), levels, bool(values.ordered))
-        coded = list(operation.encode(name, one_of_each, step.state))
-        if not any(made in imputed for made, _ in coded):
-            fills[name] = _weighted_sums([column for _, column in coded], shares[shares > 0])
+        columns, is_imputed = [], False
+        for made, column in operation.encode(name, one_of_each, step.state):
+            columns.append(column)
+            is_imputed |= made in imputed
+        if not is_imputed:
+            fills[name] = _weighted_sums(columns, shares[shares > 0])
     return replace(step, levels=known or step.levels, fills=fills)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import partial
+from itertools import chain
 from typing import Any, ClassVar, Unpack
 
 import numpy as np
@@ -69,7 +70,7 @@ class LevelIndicators(Expander):
         return self.apply_filled(x, state, rows, {})
 
     def apply_filled(self, x: Columns, state: State, rows: int, fills: Fills) -> NewColumns:
-        return [made for n in x for made in self.indicators(n, x[n], state, fills.get(n))]
+        return chain.from_iterable([self.indicators(n, x[n], state, fills.get(n)) for n in x])
 
 
 class Dummy(LevelIndicators):
@@ -82,7 +83,7 @@ class Dummy(LevelIndicators):
     def learn(self, x: Columns, train: TrainingData) -> State:
         check_free_text(x, train.text)
         widths = {name: len(values.categories) for name, values in x.items()}
-        check_column_count(widths, len(train), self.call)
+        check_column_count(widths, train.row_metadata, self.call)
         ordered = {name: widths[name] for name in x if self._is_polynomial(x[name])}
         if sum(ordered.values()) > MAX_COLUMNS:
             raise DataError(

@@ -204,7 +204,7 @@ class RegressionImputer(Imputer):
 
     def learn_models(self, matrix: Floats, state: State, train: TrainingData) -> Mapping[str, Any]:
         sizes = {name: len(levels or ()) for name, levels in state["levels"].items()}
-        check_column_count(sizes, len(train), self.call)
+        check_column_count(sizes, train.row_metadata, self.call)
         weights, models = np.ones(len(train)) if train.counts is None else train.counts, {}
         complete_rows = ~np.isnan(matrix[:, : state["sources"]].max(axis=1))
         usable = (weights > 0) & (complete_rows | self.supports_missing)

@@ -54,9 +54,8 @@ class Interact(ColumnCreator):
         used = dict.fromkeys(name for term in terms for name in term)
         levels = {n: levels_of(x[n]) for n in used if isinstance(x[n], pd.Categorical)}
         widths = [math.prod(len(levels[n]) - 1 for n in term if n in levels) for term in terms]
-        check_column_count(
-            dict(zip(map(":".join, terms), widths, strict=True)), len(train), self.call
-        )
+        named = dict(zip(map(":".join, terms), widths, strict=True))
+        check_column_count(named, train.row_metadata, self.call)
         check_dense_size(sum(widths), len(train), self.call)
         return {"terms": terms, "columns": tuple(used), "levels": levels}
 
