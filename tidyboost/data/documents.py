@@ -6,25 +6,31 @@ computed from each document by itself is cached with those categories, for as lo
 """
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from tidyboost.data.integers import exact, require_digits
 from tidyboost.data.levels import MISSING, label, level_counts, recode
-from tidyboost.runtime.cache import FoldCache, cache_of
+from tidyboost.runtime.cache import FoldCache, cache_of, has_cache
 
 T = TypeVar("T")
+
+_MIN_ITEM_BYTES = 2**20  # so that a cache holds a few hundred small items at most
 
 
 def as_documents(values: Any) -> pd.Categorical:
     """Convert a column to free text, whose categories are in order of appearance."""
     if isinstance(values.dtype, pd.CategoricalDtype):
-        levels = pd.Categorical(values)
+        levels = values.array if isinstance(values, pd.Series) else values
+        if has_cache(levels.categories):
+            return cast(pd.Categorical, levels)
         codes, categories = _distinct(levels.categories.tolist())
         return _categorical(recode(levels.codes, codes), categories)
-    texts, missing = values.tolist(), np.asarray(pd.isna(values))
+    require_digits(values)
+    texts, missing = exact(values).tolist(), np.asarray(pd.isna(values))
     for row in np.flatnonzero(missing):
         texts[row] = None
     return _categorical(*_distinct(texts))
@@ -32,13 +38,7 @@ def as_documents(values: Any) -> pd.Categorical:
 
 def drop_unused_levels(values: pd.Categorical) -> pd.Categorical:
     """Drop the categories that no row has. The others still share what was computed from them."""
-    used = level_counts(values) > 0
-    if used.all():
-        return values
-    narrowed = _categorical(recode(values.codes, np.cumsum(used) - 1), values.categories[used])
-    whole, positions = _origin(values.categories)
-    _cached(cache_of(narrowed.categories), _origin, lambda: (whole, positions[used]))
-    return narrowed
+    return _with_only(values, level_counts(values) > 0)
 
 
 def per_document(
@@ -65,11 +65,25 @@ def map_documents(
     values: pd.Categorical, key: Hashable, change: Callable[[str], str]
 ) -> pd.Categorical:
     """Change the text of each document, once for all folds. Missing values stay missing."""
-    (codes, categories), rows = per_document(
-        values, key, lambda texts: _distinct([change(text) for text in texts])
+    whole, positions = _origin(values.categories)
+    codes, changed = _cached(
+        cache_of(whole), key, lambda: _distinct([change(label(text)) for text in whole.tolist()])
     )
-    changed = np.where(values.codes == MISSING, MISSING, codes[rows])
-    return drop_unused_levels(_categorical(changed, categories))
+    own = _categorical(recode(values.codes, codes[positions]), changed, bool(values.ordered))
+    return _with_only(own, np.bincount(codes[positions], minlength=len(changed)) > 0)
+
+
+def _with_only(values: pd.Categorical, kept: NDArray[np.bool_]) -> pd.Categorical:
+    """Keep some of the categories, and record where they came from."""
+    if kept.all():
+        return values
+    codes, (whole, positions) = (
+        recode(values.codes, np.cumsum(kept) - 1),
+        _origin(values.categories),
+    )
+    narrowed = _categorical(codes, values.categories[kept], bool(values.ordered))
+    _cached(cache_of(narrowed.categories), _origin, lambda: (whole, positions[kept]))
+    return narrowed
 
 
 def _distinct(texts: Sequence[Any]) -> tuple[NDArray[np.int32], "pd.Index[Any]"]:
@@ -81,8 +95,11 @@ def _distinct(texts: Sequence[Any]) -> tuple[NDArray[np.int32], "pd.Index[Any]"]
     return codes, pd.Index(list(position), dtype=object)
 
 
-def _categorical(codes: NDArray[Any], categories: "pd.Index[Any]") -> pd.Categorical:
-    return pd.Categorical.from_codes(codes, dtype=pd.CategoricalDtype(categories), validate=False)
+def _categorical(
+    codes: NDArray[Any], categories: "pd.Index[Any]", ordered: bool = False
+) -> pd.Categorical:
+    dtype = pd.CategoricalDtype(categories, ordered)
+    return pd.Categorical.from_codes(codes, dtype=dtype, validate=False)
 
 
 def _origin(categories: "pd.Index[Any]") -> tuple["pd.Index[Any]", NDArray[np.intp]]:
@@ -92,4 +109,4 @@ def _origin(categories: "pd.Index[Any]") -> tuple["pd.Index[Any]", NDArray[np.in
 
 
 def _cached(cache: FoldCache, key: Hashable, build: Callable[[], T]) -> T:
-    return cache.get(key, build, lambda item: getattr(item, "nbytes", 0))
+    return cache.get(key, build, lambda item: _MIN_ITEM_BYTES + getattr(item, "nbytes", 0))

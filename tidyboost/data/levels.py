@@ -20,7 +20,11 @@ Levels: TypeAlias = Mapping[str, tuple[Level, ...]]
 MISSING = -1
 UNSEEN = -2
 
+FREE_TEXT: tuple[Level, ...] = (object(),)
+"""Stands for the levels that a step knows, if it reads its column as documents and not as labels."""
+
 _MAX_CACHED_LEVELS = 1000
+_MAX_CACHED_LENGTH = 50  # longer levels are likely to be documents, which must not be kept alive
 # The name of the categories of a column whose levels tidyboost sorted, and nobody declared.
 _SORTED = "sorted"
 
@@ -97,7 +101,9 @@ def from_codes(
     codes: NDArray[Any], levels: Sequence[Level], ordered: bool = False
 ) -> pd.Categorical:
     """Make a categorical from codes that are known to be valid. `MISSING` is a missing value."""
-    make = _dtype if len(levels) <= _MAX_CACHED_LEVELS else _dtype.__wrapped__
+    last = levels[-1] if len(levels) else None
+    long = isinstance(last, str) and len(last) > _MAX_CACHED_LENGTH
+    make = _dtype.__wrapped__ if long or len(levels) > _MAX_CACHED_LEVELS else _dtype
     return pd.Categorical.from_codes(codes, dtype=make(ordered, *levels), validate=False)
 
 

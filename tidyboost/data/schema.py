@@ -23,9 +23,11 @@ from tidyboost.data.columns import (
     standardize,
     zone_name,
 )
+from tidyboost.data.documents import as_documents
 from tidyboost.data.frames import require_columns
 from tidyboost.data.integers import LongIntegers, has_long, rounded
 from tidyboost.data.levels import (
+    FREE_TEXT,
     Level,
     Levels,
     are_levels,
@@ -53,7 +55,7 @@ class Field:
 
     Attributes:
         kind: "numeric", "nominal", "logical" or "date".
-        levels: The levels of a nominal column.
+        levels: The levels of a nominal column. Free text has none.
         ordered: Whether the levels have an order.
         text: Whether the levels were found in plain text, and not declared.
         zone: The name of a date column's time zone, or the zone itself if it has no name.
@@ -102,7 +104,8 @@ class Field:
         Unseen levels follow the known ones, so that a recipe step can still handle them.
         """
         if self.kind == "nominal":
-            return self._levels(name, values)
+            free_text = self.text and not self.levels
+            return as_documents(values) if free_text else self._levels(name, values)
         if is_categorical(values.dtype):
             values = np.array(values.tolist(), dtype=object)
         if self.kind == "numeric":
@@ -154,12 +157,20 @@ class Schema:
     fields: Mapping[str, Field]
 
     @classmethod
-    def learn(cls, frame: pd.DataFrame, names: Iterable[str]) -> tuple["Schema", Columns]:
-        """The schema of the named columns, and those columns standardized."""
+    def learn(
+        cls, frame: pd.DataFrame, names: Iterable[str], free_text: Collection[str] = ()
+    ) -> tuple["Schema", Columns]:
+        """The schema of the named columns, and those columns standardized.
+
+        The columns in `free_text` hold documents, which are neither sorted nor kept as levels.
+        """
         names = list(names)
         plain, numeric = _plain_numbers(frame, names) | sparse_among(frame, names), Field("numeric")
         fields, columns, faults = {}, {}, Faults()
         for name in names:
+            if name in free_text:
+                columns[name], fields[name] = as_documents(frame[name]), Field("nominal", text=True)
+                continue
             if name in plain:
                 columns[name], fields[name] = plain[name], numeric
                 continue
@@ -208,11 +219,15 @@ class Schema:
         `uses` has, for each step or encoder, the columns that it reads and the levels that it
         knows. A dropped level still reaches it as the same text. The columns in `keep` are left
         alone. So are those with few levels, which are categories and not records of individual
-        rows, and which plots show in full.
+        rows, and which plots show in full, unless a step reads them as free text.
         """
         fields = dict(self.fields)
         for name, field in self.fields.items():
             known = [use[name] for use in uses if name in use]
+            if FREE_TEXT in known and name not in keep and not field.ordered:
+                used = tuple(filter(set().union(*known).__contains__, field.levels))
+                fields[name] = replace(field, levels=used, text=field.text or not used)
+                continue
             if not field.text or name in keep or (known and len(field.levels) <= _MAX_KEPT_LEVELS):
                 continue
             wanted = set().union(*known)

@@ -5,12 +5,17 @@ from dataclasses import replace
 
 import pandas as pd
 
+from tidyboost.data.columns import kind_of
+from tidyboost.data.expressions import Expression
 from tidyboost.data.frames import require_columns
 from tidyboost.data.reading import Inputs
 from tidyboost.data.selectors import AnyTable, Roles, Selector, select
 from tidyboost.recipes.base import BaseStep, ColumnCreator
 from tidyboost.recipes.steps.dates import Calendar
 from tidyboost.recipes.steps.filters import Remove, Select
+from tidyboost.recipes.steps.mutate import Mutate
+from tidyboost.recipes.steps.tokens import Tokenize
+from tidyboost.recipes.text_steps import TextStep
 
 
 def inputs(
@@ -47,9 +52,9 @@ def set_aside(steps: Sequence[BaseStep], table: AnyTable, roles: Roles) -> list[
 def declared_categorical(steps: Sequence[BaseStep], table: AnyTable, roles: Roles) -> set[str]:
     """The columns that need no check for numbers or dates misread as text.
 
-    A step names them or parses them as dates, or no engine will see them.
+    A step names them, parses them as dates or reads them as free text, or no engine will see them.
     """
-    found = set(_outside_model(roles))
+    found = {*_outside_model(roles), *_read_as_documents(steps, table, roles)[0]}
     left = {name: table[name] for name in roles}
     for step in steps:
         mentioned = (selector for each in step.mentions() for selector in each)
@@ -63,6 +68,40 @@ def declared_categorical(steps: Sequence[BaseStep], table: AnyTable, roles: Role
                 found |= removed
             left = {name: values for name, values in left.items() if name not in removed}
     return found & roles.keys()
+
+
+def free_text(steps: Sequence[BaseStep], table: AnyTable, roles: Roles) -> frozenset[str]:
+    """The columns that steps read only as documents, so that nothing needs their levels."""
+    read, as_levels = _read_as_documents(steps, table, roles)
+    return frozenset(name for name in read - as_levels if "outcome" not in roles[name])
+
+
+def _read_as_documents(
+    steps: Sequence[BaseStep], table: AnyTable, roles: Roles
+) -> tuple[set[str], set[str]]:
+    """The nominal columns that reach a text step, and those whose levels a step or model uses."""
+    read, as_levels = set[str](), set[str]()
+    if not any(isinstance(step, TextStep) for step in steps):
+        return read, as_levels
+    left = {name: table[name] for name in roles if kind_of(table[name]) == "nominal"}
+    sources = {name: {name} for name in left}
+    for step in steps:
+        if isinstance(step, Mutate):
+            for name, formula in step.args["formulas"].items():
+                given = formula.columns if isinstance(formula, Expression) else [name]
+                sources[name] = {source for n in given for source in sources.get(n, ())}
+                left.setdefault(name, pd.Categorical([]))
+            continue
+        chosen = set(_select(left, step.selectors, roles))
+        if isinstance(step, TextStep):
+            read.update(*(sources[name] for name in chosen))
+        elif step.encodes_levels:
+            as_levels |= chosen
+        if isinstance(step, Select):
+            left = {name: values for name, values in left.items() if name in chosen}
+        elif isinstance(step, Remove | Tokenize | ColumnCreator) and not step.keep_original_cols:
+            left = {name: values for name, values in left.items() if name not in chosen}
+    return read, as_levels | (left.keys() - _outside_model(roles))
 
 
 def _outside_model(roles: Roles) -> list[str]:

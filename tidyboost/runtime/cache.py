@@ -58,6 +58,11 @@ def cache_of(owner: object) -> FoldCache:
     return cache
 
 
+def has_cache(owner: object) -> bool:
+    """Whether `cache_of` has been called for this object."""
+    return id(owner) in _BY_OWNER
+
+
 class Cache:
     """The fold caches of one search. Past the limit, the least recently used are dropped."""
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from numbers import Real
 from typing import Any, ClassVar, Literal, Unpack
 
 import numpy as np
@@ -47,36 +48,32 @@ class TextFeature(TextStep, Expander):
 
     def expand(self, name: str, values: pd.Categorical, state: State) -> NewColumns:
         wanted = self.args["extract_functions"] or FEATURES
-        for feature in wanted:
-            if isinstance(wanted, Mapping):
-                key, extract = (self.name, wanted[feature]), wanted[feature]
-                numbers, rows = per_document(values, key, partial(_extracted, feature, extract))
-            else:
-                if feature == wanted[0]:
-                    counts, rows = per_document(values, self.name, count_features)
-                numbers = counts[FEATURES.index(feature)]
-            yield f"{self.args['prefix']}_{name}_{feature}", numbers[rows]
+        if isinstance(wanted, Mapping):
+            key = self.name, *wanted.items()
+            counts, rows = per_document(values, key, partial(_extracted, wanted))
+        else:
+            counts, rows = per_document(values, self.name, count_features)
+        made = dict(zip(wanted if isinstance(wanted, Mapping) else FEATURES, counts, strict=True))
+        return [(f"{self.args['prefix']}_{name}_{each}", made[each][rows]) for each in wanted]
 
     def report(self, state: State) -> Report:
         return {"functions": list(self.args["extract_functions"] or FEATURES)}
 
 
-def _extracted(feature: str, extract: Callable[[str], Any], documents: list[str]) -> Floats:
-    """Call a user's function on each document that is not empty."""
-    found = [extract(document) if document else 0 for document in documents]
-    if wrong := [
-        each for each in found if not isinstance(each, int | float | np.number | np.bool_)
-    ]:
-        raise SpecError(
-            f"The function for {feature!r} must return a number, not {wrong[0]!r:.100}."
-        )
+def _extracted(functions: Mapping[str, Callable[[str], Any]], documents: list[str]) -> Floats:
+    """Call a user's functions on each document that is not empty."""
+    found = [[extract(d) if d else 0 for d in documents] for extract in functions.values()]
+    for feature, results in zip(functions, found, strict=True):
+        if wrong := [each for each in results if not isinstance(each, Real | np.bool_)]:
+            raise SpecError(f"The function {feature!r} must return a number, not {wrong[0]!r:.50}.")
     return np.array(found, dtype=np.float64)
 
 
-class TextNormalization(TextStep, Columnwise):
+class TextNormalization(Columnwise):
     """Unicode normalization, which has no state."""
 
     name = "text_normalization"
+    kinds = ("nominal",)
     checks: ClassVar = {"normalization_form": partial(one_of, options=tuple(_FORMS))}
 
     def apply_column(self, name: str, values: pd.Categorical, state: State) -> pd.Categorical:
@@ -85,6 +82,9 @@ class TextNormalization(TextStep, Columnwise):
             _casefold if form == "nfkc_casefold" else partial(unicodedata.normalize, _FORMS[form])
         )
         return map_documents(values, (self.name, form), change)
+
+    def tolerates_unseen(self, name: str, state: State) -> bool:
+        return True
 
     def report(self, state: State) -> Report:
         return {"normalization_form": self.args["normalization_form"]}

@@ -31,6 +31,11 @@ class TermCounter(TokenStep, Expander):
     learns_columns = True
     checks: ClassVar = {"vocabulary": optional(token_list), "prefix": text}
 
+    @property
+    def normalizes(self) -> bool:
+        """Whether a token's column depends on the counts of the other tokens."""
+        raise NotImplementedError
+
     def token_weights(self, counts: SparseMatrix, train: TrainingData) -> Floats | None:
         """Learn a weight for each token from the training rows' document-term matrix."""
         return None
@@ -79,6 +84,10 @@ class Tf(TermCounter):
     }
     ranges: ClassVar = {"weight_scheme": dials.weight_scheme()}
 
+    @property
+    def normalizes(self) -> bool:
+        return self.args["weight_scheme"] in ("term frequency", "double normalization")
+
     def weigh(self, counts: SparseMatrix, weights: Floats | None) -> Any:
         match self.args["weight_scheme"]:
             case "binary":
@@ -115,6 +124,10 @@ class Tfidf(TermCounter):
         "norm": partial(one_of, options=("l1", "l2", "none")),
         "sublinear_tf": flag,
     }
+
+    @property
+    def normalizes(self) -> bool:
+        return bool(self.args["norm"] != "none")
 
     def token_weights(self, counts: SparseMatrix, train: TrainingData) -> Floats:
         if train.counts is None:

@@ -143,23 +143,27 @@ class Stopwords(TokenTransform):
     checks: ClassVar = {
         "language": text,
         "keep": flag,
-        "stopword_source": partial(one_of, options=word_lists.SOURCES),
+        "stopword_source": optional(partial(one_of, options=word_lists.SOURCES)),
         "custom_stopword_source": optional(token_list),
     }
+
+    @property
+    def source(self) -> str:
+        if self.args["custom_stopword_source"] is not None:
+            return "custom"
+        return self.args["stopword_source"] or word_lists.default_source(self.args["language"])
 
     def listed(self) -> Iterable[str]:
         custom: tuple[str, ...] | None = self.args["custom_stopword_source"]
         if custom is not None:
             return custom
-        return word_lists.stop_words(self.args["language"], self.args["stopword_source"])
+        return word_lists.stop_words(self.args["language"], self.source)
 
     def transform(self, corpus: Corpus) -> Corpus:
         return _only(corpus, self.listed(), self.args["keep"])
 
     def report(self, state: State) -> Report:
-        custom = self.args["custom_stopword_source"] is not None
-        source = "custom" if custom else self.args["stopword_source"]
-        return {"value": source, "keep": self.args["keep"]}
+        return {"value": self.source, "keep": self.args["keep"]}
 
 
 class Stem(TokenTransform):
@@ -306,7 +310,7 @@ def step_stopwords(
     *columns: Selection,
     language: str = "en",
     keep: bool = False,
-    stopword_source: str = "snowball",
+    stopword_source: str | None = None,
     custom_stopword_source: Iterable[str] | None = None,
     **options: Unpack[Options],
 ) -> R:
@@ -317,8 +321,8 @@ def step_stopwords(
     Args:
         language: The two-letter code of the language. Default: "en".
         keep: If True, the stop words are kept and all other tokens are removed. Default: False.
-        stopword_source: "snowball", or "stopwords-iso" for longer lists in more languages.
-            Default: "snowball".
+        stopword_source: "snowball", for 175 English words, or "stopwords-iso", for longer lists in
+            over 50 languages. Default: "snowball" for English, and otherwise "stopwords-iso".
         custom_stopword_source: A list of words, in place of `language` and `stopword_source`.
             Default: None.
 
