@@ -54,6 +54,7 @@ _CLASSES = {"two": ["no", "yes"], "three": ["a", "b", "c"]}
 # Any other path parameter is tried at three values from its tuning range.
 _PATH_VALUES: dict[str, list[float]] = {
     "trees": [1, 4, 12],
+    "epochs": [1, 4, 12],
     "times": [1, 3, 5],
     "neighbors": [1, 4, 9],
     "penalty": [0.0, 0.003, 0.1, 50.0],
@@ -504,12 +505,12 @@ def _stops_at_the_best_round(case: _Case) -> None:
     `cut(state, n)` must equal a fit of `n` rounds. `rounds` must yield the same growing state
     object each time, with the count so far.
     """
-    data = case.table()
+    data, rounds = case.table(), case.engine.rounds_arg
     fast = {"learn_rate": 0.6} if "learn_rate" in case.engine.native_names else {}
     with _no_output():
-        model = case.fit(data, trees=150, stop_iter=4, validation=0.3, **fast)
+        model = case.fit(data, stop_iter=4, validation=0.3, **{rounds: 150}, **fast)
         best, losses = model.best_iteration or 0, model.validation_log["loss"]
-        shorter = case.fit(data, trees=best, validation=0.3, **fast)
+        shorter = case.fit(data, validation=0.3, **{rounds: best}, **fast)
     _require(len(losses) == min(best + 4, 150), f"it evaluated {len(losses)} rounds.")
     _require(losses.argmin() + 1 == best, f"round {best} does not have the lowest loss.")
     found = "a fit of that many rounds predicts differently."
@@ -523,8 +524,8 @@ def _predicts_while_growing(case: _Case) -> None:
     `rounds` yields the same state object after each round, and `staged_predictor` reads the
     rounds that have been added to it since. If you override `fit`, call `context.check()` in it.
     """
-    engine, train, context = case.engine, case.design_matrix(80), FitContext()
-    args = case.spec.set_args(trees=100).engine_args()
+    engine, train, context = case.engine, case.design_matrix(80), FitContext(keep_model=False)
+    args = case.spec.set_args(**{engine.rounds_arg: 100}).engine_args()
     data, predict, staged = engine.prepare(train, args, context), None, {}
     for state, count in engine.rounds(data, train, args, context):
         predict = predict or engine.staged_predictor(state, train, context)
@@ -535,7 +536,7 @@ def _predicts_while_growing(case: _Case) -> None:
         expected = engine.predict(engine.cut(fitted, count), train, context).estimate
         _require(np.allclose(staged[count], expected, 1e-7, 1e-6), f"round {count} differs.")
     (cancel := threading.Event()).set()
-    endless = {**args, "trees": 100_000}
+    endless = {**args, engine.rounds_arg: 100_000}
     fit = partial(engine.fit, data, train, endless, replace(context, cancel=cancel))
     _require_error(fit, CancelledError, "")
 

@@ -1,9 +1,11 @@
-"""The LiblineaR engine of `svm_linear`, on scikit-learn's copy of liblinear."""
+"""The LiblineaR engine of `svm_linear`, and what it shares with that of `logistic_reg`."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.svm import LinearSVC, LinearSVR
 
 from tidyboost.arguments import number, positive
@@ -14,6 +16,7 @@ from tidyboost.data.levels import label
 from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.rescaling import Rescaling
+from tidyboost.engines.storage import new_predictors, training_predictors
 from tidyboost.errors import SpecError
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.runtime.context import FitContext
@@ -24,7 +27,7 @@ _MIN_WEIGHT = 1e-100
 
 @dataclass(frozen=True)
 class LinearSvmState:
-    """A fitted linear support vector machine.
+    """A fitted linear support vector machine, or logistic regression.
 
     `slopes` has one row in regression, one for the second of two classes, or one for each of more.
     """
@@ -38,21 +41,20 @@ class LinearSvmState:
         """The mode, which a saved model records only through `classes`."""
         return "classification" if self.classes else "regression"
 
-    def predict(self, x: Floats) -> Floats:
+    def predict(self, x: Any) -> Floats:
         """Numbers, or a score for each class, for each row of encoded columns."""
-        scores = np.asarray(x) @ self.slopes.T + self.intercepts
+        scores = (x if issparse(x) else np.asarray(x)) @ self.slopes.T + self.intercepts
         if self.mode == "regression":
             return np.asarray(scores[:, 0])
         return np.asarray(scores * [-1, 1] if len(self.classes) == 2 else scores)
 
 
-class Liblinear(Engine[Floats, LinearSvmState]):
-    """A linear SVM with R's squared losses. The primal solver draws no random numbers."""
+class LiblinearEngine(Engine[Any, LinearSvmState]):
+    """A linear model with liblinear's arguments, whose intercept is a penalized column."""
 
     data_args = ()
     name = "LiblineaR"
-    native_names = {"cost": "C", "margin": "svr_eps"}
-    defaults = {"cost": 1.0}
+    supports_sparse = True
 
     def native_args(self) -> Collection[str]:
         """`epsilon` is the solver's tolerance; `bias` is the intercept's column, or 0 for none."""
@@ -63,16 +65,35 @@ class Liblinear(Engine[Floats, LinearSvmState]):
         positive("epsilon", args.get("epsilon", 1))
         number("bias", args.get("bias", 1))
 
+    def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Any:
+        """Build the matrix of predictors."""
+        return training_predictors(train)
+
+    def coefficients(self, state: LinearSvmState, columns: Encoder, level: float | None) -> Columns:
+        """Each term's estimate, with the `Bias` last, as in R."""
+        if level is not None:
+            raise SpecError("The LiblineaR engine's penalized coefficients have no intervals.")
+        terms, beta = [*columns.names, "Bias"], np.column_stack([state.slopes, state.intercepts])
+        table = {"term": terms * len(beta), "estimate": beta.ravel()}
+        return {"class": np.repeat(state.classes, len(terms)), **table} if len(beta) > 1 else table
+
+    def importance(self, state: LinearSvmState, columns: Encoder) -> Floats:
+        """The sizes of each column's slopes, summed over the classes."""
+        return np.asarray(np.abs(state.slopes).sum(axis=0))
+
+
+class Liblinear(LiblinearEngine):
+    """A linear SVM with R's squared losses. The primal solver draws no random numbers."""
+
+    native_names = {"cost": "C", "margin": "svr_eps"}
+    defaults = {"cost": 1.0}
+
     def gives_probabilities(self, args: Args) -> bool:
         """False: the model gives only decision scores."""
         return False
 
-    def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Floats:
-        """Build the matrix of predictors."""
-        return train.matrix()
-
     def fit(
-        self, data: Floats, train: DesignMatrix, args: Args, context: FitContext
+        self, data: Any, train: DesignMatrix, args: Args, context: FitContext
     ) -> LinearSvmState:
         """Fit the model. With more than two classes, each is fitted against the rest."""
         solver, y, shift, bias = LinearSVC(), train.y, 0.0, args.get("bias", 1)
@@ -94,19 +115,7 @@ class Liblinear(Engine[Floats, LinearSvmState]):
 
     def predict(self, state: LinearSvmState, rows: DesignMatrix, context: FitContext) -> Prediction:
         """Predict numbers, or classes with their decision scores."""
-        values = state.predict(rows.matrix(order="F"))
+        values = state.predict(new_predictors(rows, order="F"))
         if rows.mode == "regression":
             return Prediction(values)
         return Prediction(values.argmax(1), decision=values)
-
-    def coefficients(self, state: LinearSvmState, columns: Encoder, level: float | None) -> Columns:
-        """Each term's estimate, with the `Bias` last, as in R."""
-        if level is not None:
-            raise SpecError("A support vector machine's coefficients have no intervals.")
-        terms, beta = [*columns.names, "Bias"], np.column_stack([state.slopes, state.intercepts])
-        table = {"term": terms * len(beta), "estimate": beta.ravel()}
-        return {"class": np.repeat(state.classes, len(terms)), **table} if len(beta) > 1 else table
-
-    def importance(self, state: LinearSvmState, columns: Encoder) -> Floats:
-        """The sizes of each column's slopes, summed over the classes."""
-        return np.asarray(np.abs(state.slopes).sum(axis=0))
