@@ -37,6 +37,7 @@ class Inputs:
         optional: Columns that are read from new data only if it has them, such as IDs.
         declared_categorical: Text columns that the user says are categories, which are exempt from
             the parsing checks.
+        free_text: Columns that are read as documents, whose values are not levels.
     """
 
     outcome: str
@@ -45,6 +46,7 @@ class Inputs:
     terms: Terms | None = None
     optional: frozenset[str] = frozenset()
     declared_categorical: frozenset[str] = frozenset()
+    free_text: frozenset[str] = frozenset()
 
     def needed(self, present: Container[str] = ()) -> list[str]:
         """The columns to read from new data, which include those optional ones that it has."""
@@ -81,7 +83,7 @@ class Reader:
             if isinstance(frame[name].dtype, pd.SparseDtype):
                 frame = frame.assign(**{name: frame[name].sparse.to_dense()})
         names = [name for name in frame.columns.tolist() if name in wanted]
-        schema, columns = Schema.learn(frame, names)
+        schema, columns = Schema.learn(frame, names, inputs.free_text)
         text = (name for name, each in schema.fields.items() if each.text)
         categorical = {name for name in text if is_categorical(frame[name].dtype)}
         declared = inputs.declared_categorical | categorical

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from tidyboost.data.columns import kind_of
 from tidyboost.data.dataset import Dataset, RowMetadata
 from tidyboost.data.design_matrix import FEWER_CELLS, FEWER_COLUMNS
 from tidyboost.data.encoding import Encoder
@@ -201,7 +202,8 @@ class _TableChecks:
         if not isinstance(engine, MetaEngine):
             with self.faults.gathered():
                 text = processed.text.difference(engine.text_columns(processed))
-                check_free_text(processed.x, text)
+                x = processed.x
+                check_free_text(x, {n for n in text & x.keys() if kind_of(x[n]) == "nominal"})
         try:
             with self.faults.gathered():
                 if isinstance(engine, MetaEngine):

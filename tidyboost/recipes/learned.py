@@ -10,10 +10,12 @@ import pandas as pd
 
 from tidyboost.data.columns import Columns, Kind
 from tidyboost.data.dataset import Dataset
-from tidyboost.data.levels import MISSING, Level, Levels, from_codes, match_levels
+from tidyboost.data.levels import FREE_TEXT, MISSING, Level, Levels, from_codes, match_levels
 from tidyboost.data.sparse import select_columns
 from tidyboost.errors import DataError, SpecError, UnseenLevelWarning, listing, warn
 from tidyboost.recipes.base import BaseStep, ColumnCreator, Columnwise, Fills, NewColumns, State
+from tidyboost.recipes.text_steps import TextStep
+from tidyboost.recipes.unused_tokens import without_unused_tokens
 
 Unseen = dict[str, list[Level]]
 
@@ -96,6 +98,11 @@ class LearnedSteps:
     text: frozenset[str]
 
     def for_saving(self) -> "LearnedSteps":
+        """Drop from the steps the levels and the tokens that cannot affect a prediction."""
+        steps = self.without_unused_levels().steps
+        return replace(self, steps=without_unused_tokens(steps, self.roles))
+
+    def without_unused_levels(self) -> "LearnedSteps":
         """Drop from the steps the levels that cannot affect a prediction, such as documents."""
         uses = self.level_uses()
         outcomes = [name for name, held in self.roles.items() if "outcome" in held]
@@ -135,7 +142,11 @@ class LearnedSteps:
 
     def level_uses(self) -> list[Levels]:
         """For each step and for the result, the columns that it reads, with any levels it knows."""
-        each = (dict.fromkeys(step.reads, ()) | dict(step.levels or {}) for step in self.steps)
+        each = (
+            dict.fromkeys(step.reads, FREE_TEXT if isinstance(step.operation, TextStep) else ())
+            | dict(step.levels or {})
+            for step in self.steps
+        )
         return [*each, dict.fromkeys(self.roles, ()) | dict(self.levels)]
 
     def refuse_skipped_predictors(self) -> None:

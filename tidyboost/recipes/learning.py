@@ -2,18 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from tidyboost.data.columns import Columns, Kind, kind_of
-from tidyboost.data.levels import Level, from_codes, level_counts, levels_of, recode
+from tidyboost.data.documents import drop_unused_levels
+from tidyboost.data.levels import Level, levels_of
 from tidyboost.data.sparse import dense_only, densify
 from tidyboost.errors import DataError, SpecError, listing
 from tidyboost.recipes.base import BaseStep, ColumnCreator, RowStep
 from tidyboost.recipes.learned import Learned, LearnedSteps
 from tidyboost.recipes.steps.filters import Select
+from tidyboost.recipes.text_steps import TextStep
 from tidyboost.recipes.training import TrainingData
 from tidyboost.recipes.unknown_levels import with_fills
 from tidyboost.recipes.user_code import require_rowwise
@@ -34,7 +35,7 @@ def learn_steps(
         raise DataError("There are no rows to train on.")
     # Text arrives with the whole table's levels. The outcome keeps them, for its probabilities.
     found = [name for name in train.text if "outcome" not in train.roles[name]]
-    narrowed = {name: _drop_unused_levels(train.columns[name]) for name in found}
+    narrowed = {name: drop_unused_levels(train.columns[name]) for name in found}
     outcomes = {name: train.columns[name] for name in train.with_role("outcome")}
     train = replace(train, columns=train.columns | narrowed | densify(outcomes, "The recipe", ""))
     given, steps, inputs = train.roles, [], {}
@@ -63,7 +64,9 @@ def learn_steps(
         levels=_levels_in(predictors),
         text=train.text,
     )
-    return learned, train
+    # Computed text would otherwise give each new document a place among the training ones.
+    has_text = any(isinstance(operation, TextStep) for operation in operations)
+    return learned.without_unused_levels() if has_text else learned, train
 
 
 def _kinds_in(table: Columns) -> dict[str, Kind]:
@@ -136,11 +139,3 @@ def _let_unseen_through(steps: Sequence[Learned]) -> tuple[Learned, ...]:
             tolerated.update(n for n in step.reads if operation.tolerates_unseen(n, state))
         updated.append(step)
     return tuple(reversed(updated))
-
-
-def _drop_unused_levels(values: pd.Categorical) -> pd.Categorical:
-    used = level_counts(values) > 0
-    if used.all():
-        return values
-    levels = list(compress(levels_of(values), used))
-    return from_codes(recode(values.codes, np.cumsum(used) - 1), levels)

@@ -58,6 +58,12 @@ def _check_predictors(learned: LearnedSteps, before: Dataset) -> None:
             "all_nominal_predictors() does, or add -all_outcomes() (all_outcomes() to keep it "
             "in step_select)."
         )
+    modelled = (*learned.predictors, before.outcome)
+    if uncounted := [name for name in modelled if learned.kinds[name] == "tokens"]:
+        raise SpecError(
+            f"Column {listing(uncounted)} still holds tokens, and a model needs numbers. Add "
+            "step_tfidf(), step_tf() or step_texthash() for it, after step_tokenize()."
+        )
     if not learned.predictors:
         raise DataError("The recipe leaves no predictors. Loosen its filters, or check roles.")
     if not any(before.outcome in s.reads or (s.operation.skip and s.gives) for s in learned.steps):
