@@ -26,7 +26,7 @@ from tidyboost.saving.values import BASIC_TYPES
 FOLDER = Path(__file__).parent / "formats"
 TABLE = MESSY.assign(high=np.where(MESSY["y"] > MESSY["y"].median(), "yes", "no"))
 TRAIN, NEW = TABLE.iloc[:80], TABLE.iloc[80:88]
-SMALL = {"trees": 3, "tree_depth": 2, "penalty": 0.01, "times": 2}
+SMALL = {"trees": 3, "tree_depth": 2, "penalty": 0.01, "times": 2, "hidden_units": 3, "epochs": 5}
 OUTCOMES = {"y": "regression", "high": "classification", "pet": "classification"}
 # Annotations that are never saved themselves, under the names that the layouts record.
 RECORDED_AS = {"BaseStep": "Operation", "WorkflowLike": "Pipeline"}
@@ -56,6 +56,9 @@ def workflows():
     yield "kknn-levels", tb.workflow(levels, tb.nearest_neighbor("classification")).fit(TRAIN)
     yield "filled-levels", tb.workflow(levels.step_dummy("pet"), tb.logistic_reg()).fit(TRAIN)
     yield "surrogates", tb.decision_tree("regression").fit("y ~ holed + a + kind", TRAIN)
+    network = tb.mlp("regression", hidden_units=[4, 3], epochs=5, stop_iter=2)
+    network = network.set_engine("sklearn", bins=3, frequencies=2)
+    yield "mlp-embeddings", network.fit("y ~ a + b + size", TRAIN)
     yield "fit_xy", tb.linear_reg().fit_xy(TRAIN[["a", "b"]], TRAIN["y"])
     yield "from_sklearn", tb.from_sklearn(LogisticRegression(), tol=0.01).fit("high ~ a + b", TRAIN)
 

@@ -70,6 +70,11 @@ ENGINES: dict[str, dict[str, EngineSource]] = {
         "LiblineaR": "tidyboost.engines.svm.liblinear:Liblinear",
         "kernlab": "tidyboost.engines.svm.kernlab:Linear",
     },
+    "mlp": {
+        "nnet": "tidyboost.engines.networks.nnet:NnetNetwork",
+        "sklearn": "tidyboost.engines.networks.minibatch:MinibatchNetwork",
+    },
+    "bag_mlp": {"nnet": "tidyboost.ensembles._bagging:BaggedNetworks"},
     "null_model": {"parsnip": "tidyboost.engines.null:Null"},
 }
 _EXTRAS = ("lightgbm", "catboost")

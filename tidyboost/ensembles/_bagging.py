@@ -1,4 +1,4 @@
-"""The engines of `bagging` and `bag_tree`: one model, fitted to many samples of the data."""
+"""The engines of `bagging`, `bag_tree` and `bag_mlp`: one model, fitted to many samples."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ from tidyboost.ensembles.members import MemberData, Members, gives_probabilities
 from tidyboost.ensembles.parallel import MEMBER, forwarded_warnings, map_members, wrap_member_errors
 from tidyboost.errors import SpecError, listing
 from tidyboost.fitted.model import FittedModel
-from tidyboost.models import decision_tree
+from tidyboost.models import decision_tree, mlp
 from tidyboost.models.estimators import EstimatorSpec
 from tidyboost.params.ranges import listed, ranged
 from tidyboost.protocols.engine import Args
@@ -200,6 +200,27 @@ class BaggedTrees(Bagging):
             costs = np.where(train.y == train.event, float(args["class_cost"]), 1.0)
             data = replace(data, weights=costs if data.weights is None else costs * data.weights)
         return super().fit(data, train, args, context)
+
+
+class BaggedNetworks(Bagging):
+    """The engine of `bag_mlp`: bagged nnet networks, as in R's baguette."""
+
+    name = "nnet"
+    native_names = {"hidden_units": "size", "penalty": "decay", "epochs": "maxit"}
+    defaults = {"times": 11, "hidden_units": 10, "penalty": 0.0, "epochs": 1000}
+    ranges = {"times": _TIMES}
+
+    def __init__(self) -> None:
+        super().__init__(self.workflows({}))
+
+    def native_args(self) -> Collection[str]:
+        """The engine arguments, which include `times`, as in R."""
+        return ("times", *super().native_args())
+
+    def workflows(self, args: Args, mode: Mode | None = None) -> Members:
+        """The one member: a network with these arguments."""
+        network = mlp(mode).set_args(**{name: args.get(name) for name in self.native_names})
+        return {MEMBER: Workflow(model=network)}
 
 
 def _draw(train: DesignMatrix, args: Args, seed: int) -> Ints:

@@ -95,6 +95,38 @@ def bag_tree(
     return ModelSpec("bag_tree", {**given, "class_cost": class_cost}, engine, mode)
 
 
+def bag_mlp(
+    mode: Mode | None = None,
+    *,
+    engine: str = "nnet",
+    hidden_units: int | Tune | None = None,
+    penalty: float | Tune | None = None,
+    epochs: int | Tune | None = None,
+) -> ModelSpec:
+    """Specify bagged neural networks: the average of networks fitted to bootstrap samples.
+
+    Each is an `mlp` with the "nnet" engine. To bag any other network, use `bagging`.
+
+    Args:
+        mode: "classification" or "regression". It can also be set later, with `set_mode`.
+        engine: "nnet" (default), the only engine. The number of networks is its argument `times`,
+            which is 11 unless you give it to `set_engine`.
+        hidden_units: The number of units in each network's hidden layer. Default: 10.
+        penalty: The amount of weight decay. Default: 0.
+        epochs: The greatest number of iterations of each fit. Default: 1000.
+
+    Returns:
+        An unfitted `ModelSpec`.
+
+    Examples:
+        >>> spec = tb.bag_mlp("regression", epochs=20).set_engine("nnet", times=3)
+        >>> len(spec.fit("Y ~ X", tb.datasets.sine()).extract_members())
+        3
+    """
+    given = {"hidden_units": hidden_units, "penalty": penalty, "epochs": epochs}
+    return ModelSpec("bag_mlp", given, engine, mode)
+
+
 @shared_args(_ENSEMBLE_ARGS)
 def voting(
     members: Mapping[str, Member],

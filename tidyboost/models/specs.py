@@ -49,6 +49,13 @@ def _usually_whole(check: Callable[[str, Any], float]) -> Callable[[str, Any], f
     return lambda name, value: canonical(check(name, value))
 
 
+def _layer_sizes(name: str, value: Any) -> int | tuple[int, ...]:
+    """Validate a count, or a list with a count for each layer."""
+    if isinstance(value, list | tuple) and value:
+        return tuple(whole(name, units) for units in value)
+    return whole(name, value)
+
+
 MAIN_ARGUMENTS = {
     "mtry": _Argument(_usually_whole(positive), dials.mtry),
     "trees": _Argument(whole, dials.trees),
@@ -68,6 +75,9 @@ MAIN_ARGUMENTS = {
     "degree": _Argument(whole, dials.degree_int),
     "scale_factor": _Argument(positive, dials.scale_factor),
     "margin": _Argument(partial(number, minimum=0), dials.svm_margin),
+    "hidden_units": _Argument(_layer_sizes, dials.hidden_units),
+    "dropout": _Argument(partial(proportion, zero=True), dials.dropout),
+    "epochs": _Argument(whole, dials.epochs),
     "validation": _Argument(partial(proportion, zero=True), dials.validation_set_prop),
 }
 
@@ -240,7 +250,7 @@ class ModelSpec:
         """Train the model on predictors and an outcome that are given apart, as in scikit-learn.
 
         Args:
-            x: The predictors, as a data frame or a two-dimensional array.
+            x: The predictors, as a data frame, a two-dimensional array or a scipy sparse matrix.
             y: The outcome, with one value for each row of `x`, matched by position.
             case_weights: One importance weight for each row. Or a column of `x`, as
                 `frequency_weights("w")` or `importance_weights("w")`. Default: equal weights.
@@ -302,6 +312,11 @@ class ModelSpec:
             boost_tree(trees=200).set_engine('xgboost')
         """
         return finalized(self.with_placeholders(as_values(parameters)), parameters)
+
+    @property
+    def infers_mode(self) -> bool:
+        """Whether it has no mode, and takes the one that the outcome implies."""
+        return False
 
     def check_engine_name(self) -> None:
         """Raise unless the model has an engine of this name."""

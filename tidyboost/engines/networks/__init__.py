@@ -1,0 +1,1 @@
+"""The engines of `mlp`: multilayer perceptrons, whose weights are plain arrays."""
