@@ -57,4 +57,4 @@ def _prior(means: Floats, sizes: Floats, within: Floats, count: float, least: fl
         too_large = np.vecdot(squared, between) > variance * (total - squared @ levels / total)
         step /= 2
         log_prior += np.where(too_large, -step, step)[:, None]
-    return np.exp(log_prior[:, 0])
+    return np.asarray(np.exp(log_prior[:, 0]))

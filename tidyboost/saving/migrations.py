@@ -65,6 +65,8 @@ def _to_format_3(node: Node) -> Node:
     fields = node["fields"]
     if node["type"] in _TAKE_SPARSE:
         fields["args"]["value"].append(["sparse", "auto"])
+    elif node["type"] == "inputs":
+        fields["free_text"] = {"type": "frozenset", "value": []}
     elif node["type"] == "learned_step":
         _reshape_state(fields["operation"]["type"], fields["state"])
     return node

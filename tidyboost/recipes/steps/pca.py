@@ -176,7 +176,8 @@ def _squares_about(center: Floats, matrix: SparseMatrix, counts: Floats) -> Floa
     """Each column's sum of squares about its center, from a CSR matrix."""
     columns, weights = matrix.indices, np.repeat(counts, np.diff(matrix.indptr))
     stored = np.bincount(columns, weights * (matrix.data - center[columns]) ** 2, len(center))
-    return stored + (counts.sum() - np.bincount(columns, weights, len(center))) * center**2
+    zeros = counts.sum() - np.bincount(columns, weights, len(center))
+    return np.asarray(stored + zeros * center**2)
 
 
 def _gram(

@@ -76,7 +76,8 @@ class TargetEncode(BaseStep):
         outcome, strata = self._outcome(x, train)
         folds = inner_folds(train.row_metadata, strata, v=_FOLDS, seed=train.seed) if x else []
         parts = [(rows, outcome.take(rows), held) for rows, held in folds]
-        state, made, taken = {}, [], {*train.columns, *train.aside}
+        state, taken = {}, {*train.columns, *train.aside}
+        made: list[tuple[str, Floats]] = []
         for name, values in x.items():
             size = len(values.categories) + 1
             places = values.codes.astype(np.intp) % size
@@ -164,7 +165,7 @@ class GlmEncode(TargetEncode):
     def effects(self, places: Ints, size: int, outcome: _Outcome) -> Floats:
         sums, weights = outcome.totals(places, size)
         sums[:, -1], weights[-1] = sums.sum(axis=1), weights.sum()
-        effects = sums / np.where(weights, weights, np.nan)
+        effects: Floats = sums / np.where(weights, weights, np.nan)
         if outcome.classes:
             # A level of one class has infinite log odds, so it gets one row of the overall mix.
             row = outcome.weights.mean()
