@@ -48,6 +48,14 @@ def test_rows_of_sparse_columns_equal_those_of_the_array(format, rows):
         np.testing.assert_array_equal(matrix.toarray(), expected[rows])
 
 
+def test_a_few_columns_of_a_wide_block_are_gathered():
+    wide = sparse.random_array((ROWS, 300), density=0.2, format="csr", rng=0)
+    views = [column for _, column in sparse_columns(map(str, range(300)), wide)]
+    matrix = as_sparse_matrix([views[9], views[4], np.ones(ROWS), views[7]], slice(3, 30))
+    expected = np.insert(wide.toarray()[3:30, [9, 4, 7]], 2, 1, axis=1)
+    np.testing.assert_array_equal(matrix.toarray(), expected)
+
+
 @pytest.mark.parametrize("encoding", ["dummy", "one_hot", "codes", "labels"])
 @pytest.mark.parametrize("seed", range(6))
 def test_a_sparse_design_equals_the_dense_one(encoding, seed):

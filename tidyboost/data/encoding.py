@@ -29,6 +29,8 @@ from tidyboost.data.sparse import (
     MIN_SPARSE_COLUMNS,
     Rows,
     SparseMatrix,
+    cell_columns,
+    cell_rows,
     dense_only,
     from_dense,
     indicator_matrix,
@@ -268,7 +270,8 @@ class Encoder:
             start = segment.columns.start
             for run in runs(self._numbers(segment, matched)):
                 if run.block:
-                    out[:, start : start + len(run.names)] = run.matrix(rows).toarray()
+                    matrix = run.matrix(rows)
+                    out[cell_rows(matrix), start + cell_columns(matrix)] = matrix.data
                 for at, (name, values) in enumerate(() if run.block else run.items(), start):
                     out[:, at] = self._rescaled(name, values[rows])
                 start += len(run.names)

@@ -31,6 +31,7 @@ MIN_SPARSE_COLUMNS = 100
 MAX_SPARSE_COLUMNS = 2**20
 """The most columns that a hash or an interaction may make. Each has a name, even if it is empty."""
 STORED_CELL_BYTES = 12
+_FEW_COLUMNS = 50
 
 
 class SparseBlock:
@@ -160,7 +161,10 @@ class Run:
         if self.block is None:
             return from_dense(np.array([as_floats(x[rows]) for x in self.values]).T)
         matrix, positions = self.block.matrix, self.positions
-        if not (isinstance(rows, slice) and rows.indices(len(self.values[0])) == _all(matrix)):
+        height, width = matrix.shape
+        if len(positions) * _FEW_COLUMNS < width:  # a table may have thousands of such runs
+            matrix, positions = self.block.by_column[:, positions], np.arange(len(positions))
+        if not (isinstance(rows, slice) and rows.indices(height) == (0, height, 1)):
             matrix = matrix[rows]
         if len(positions) != matrix.shape[1] or (np.diff(positions) != 1).any():
             matrix = matrix[:, positions]
@@ -182,8 +186,13 @@ def runs(columns: Columns) -> list[Run]:
 
 
 def sparse_runs(columns: Columns) -> list[tuple[Run, SparseBlock]]:
-    """The runs of a table's sparse columns, each with its block."""
-    return [(run, run.block) for run in runs(columns) if run.block] if has_sparse(columns) else []
+    """A table's sparse columns as one run for each block, whatever lies between them."""
+    joined: dict[SparseBlock, Run] = {}
+    for run in runs(columns) if has_sparse(columns) else ():
+        if run.block and (first := joined.setdefault(run.block, run)) is not run:
+            first.names.extend(run.names)
+            first.values.extend(run.values)
+    return [(run, block) for block, run in joined.items()]
 
 
 def columns_with(columns: Columns, test: Test) -> list[str]:
@@ -265,7 +274,7 @@ def densify(columns: Columns, user: str, remedy: str) -> Columns:
 
 
 def without_repeated_zeros(values: Values) -> Values:
-    """A column's distinct values, in any order and with any repeats: short, if it is sparse."""
+    """A sparse column's stored values, and one zero if it has any. Others are unchanged."""
     if type(values) is not SparseColumn:
         return values
     matrix = values.block.by_column
@@ -366,7 +375,3 @@ def _with_short_indices(matrix: SparseMatrix) -> SparseMatrix:
         return matrix
     arrays = matrix.data, matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
     return type(matrix)(arrays, matrix.shape)
-
-
-def _all(matrix: SparseMatrix) -> tuple[int, int, int]:
-    return 0, matrix.shape[0], 1

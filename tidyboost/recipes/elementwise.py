@@ -6,7 +6,14 @@ from itertools import compress
 import numpy as np
 
 from tidyboost.data.columns import Columns, Values
-from tidyboost.data.sparse import Run, cell_columns, dense_only, has_sparse, runs, sparse_columns
+from tidyboost.data.sparse import (
+    Run,
+    cell_columns,
+    dense_only,
+    has_sparse,
+    sparse_columns,
+    sparse_runs,
+)
 from tidyboost.recipes.base import Columnwise, NewColumns, State
 from tidyboost.recipes.training import TrainingData
 
@@ -30,19 +37,15 @@ class Elementwise(Columnwise):
         if not has_sparse(x):
             return super().learn(x, train)
         state = dict.fromkeys(x) | super().learn(dense_only(x), train)
-        for run in runs(x):
-            if run.block:
-                state.update(zip(run.names, self.learn_sparse(run, train), strict=True))
+        for run, _ in sparse_runs(x):
+            state.update(zip(run.names, self.learn_sparse(run, train), strict=True))
         return state
 
     def apply(self, x: Columns, state: State, rows: int) -> NewColumns:
         """Transform each column."""
-        made: Columns = dict(x)
-        for run in runs(x):
-            if run.block:
-                made.update(self._apply_sparse(run, state))
-            else:
-                made.update(super().apply(dict(run.items()), state, rows))
+        made = x | dict(super().apply(dense_only(x), state, rows))
+        for run, _ in sparse_runs(x):
+            made.update(self._apply_sparse(run, state))
         return made.items()
 
     def _apply_sparse(self, run: Run, state: State) -> Iterator[tuple[str, Values]]:
