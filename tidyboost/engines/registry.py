@@ -58,6 +58,7 @@ ENGINES: dict[str, dict[str, EngineSource]] = {
     "logistic_reg": {
         "glm": "tidyboost.engines.linear.glm:Glm",
         "glmnet": "tidyboost.engines.linear.glmnet:TwoClassGlmnet",
+        "LiblineaR": "tidyboost.engines.svm.logistic:LiblinearLogistic",
     },
     "multinom_reg": {
         "nnet": "tidyboost.engines.linear.nnet:Nnet",

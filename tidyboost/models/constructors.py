@@ -193,7 +193,12 @@ def logistic_reg(
 
     Args:
         mode: Always "classification".
-        engine: "glm" (default) for maximum likelihood, or "glmnet" for a penalized fit.
+        engine: "glm" (default) for maximum likelihood, or "glmnet" or "LiblineaR" for a penalized
+            fit. "LiblineaR" does not standardize the predictors.
+        penalty: Amount of regularization. For "glmnet" it is `lambda`, and must be given. For
+            "LiblineaR" it is 1 / `cost`, which multiplies the summed loss, and the default is 1.
+        mixture: Fraction of the penalty that is L1: 1 is the lasso and 0 is ridge regression.
+            "glmnet" also takes the values between. Default: 1, or 0 for "LiblineaR".
 
     Returns:
         An unfitted `ModelSpec`.

@@ -47,6 +47,7 @@ CLASSES = {
     "planted": "engines.trees.ranger:RangerState",
     "pruned": "engines.trees.rpart:RpartState",
     "xgboost_trees": "engines.xgboost.engine:XGBoostState",
+    "sparse_layout": "engines.xgboost.layout:SparseLayout",
     "lightgbm_trees": "engines.lightgbm.engine:LightGBMState",
     "catboost_trees": "engines.catboost.engine:CatBoostState",
     "sklearn_trees": "engines.scikit.tree_arrays:TreeEnsembleState",
@@ -106,6 +107,7 @@ STORED_AS = {
     "encoder": {"zero_if_missing": "gapless"},
     "inputs": {"declared_categorical": "meant"},
     "sklearn_trees": {"tree_weights": "says"},
+    "xgboost_trees": {"layout": "indicators"},
 }
 """The fields whose name in a file is not their name in the code. A rename needs only a line."""
 

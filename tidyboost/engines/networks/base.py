@@ -1,7 +1,8 @@
 """What both engines of `mlp` share: their training rows, their state and their predictions."""
 
+import sys
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,8 @@ class NetworkState:
         classes: The number of classes, or 0 in regression.
         center: A numeric outcome's mean.
         scale: Its standard deviation. The network predicts it standardized.
-        networks: The network after each epoch. Only a search keeps all of them.
+        networks: The network after each epoch that is kept. A finished model has only its last.
+        keeps_path: Whether a search will read earlier epochs too.
     """
 
     scaling: Scaling
@@ -38,18 +40,16 @@ class NetworkState:
     center: float
     scale: float
     networks: dict[int, Network]
+    keeps_path: bool = False
 
     @property
     def network(self) -> Network:
         """The network after the last epoch."""
         return self.networks[max(self.networks)]
 
-    def for_saving(self) -> "NetworkState":
-        """The state with only its last epoch."""
-        return replace(self, networks={max(self.networks): self.network})
-
-    def predict(self, network: Network, x: Floats, context: FitContext) -> Prediction:
-        """Predict a matrix of scaled rows with one of the networks."""
+    def predict(self, x: Floats, context: FitContext, epoch: int = sys.maxsize) -> Prediction:
+        """Predict a matrix of scaled rows. An epoch beyond the last means the last."""
+        network = self.networks[min(epoch, max(self.networks))]
         with one_thread(context):
             response = mean_response(network.scores(x).astype(np.float64), self.classes)
         if not self.classes:
@@ -94,7 +94,7 @@ class NetworkEngine(Engine[Data, NetworkState]):
 
     def predict(self, state: NetworkState, rows: DesignMatrix, context: FitContext) -> Prediction:
         """Predict in 64 bits, so that a row's result does not depend on the rows beside it."""
-        return state.predict(state.network, state.scaling.matrix(rows, np.float64), context)
+        return state.predict(state.scaling.matrix(rows, np.float64), context)
 
     def importance(self, state: NetworkState, encoder: Encoder) -> Floats:
         """Lek's profile method: how far the outputs move with a column, with the rest at means."""

@@ -5,7 +5,6 @@ Their own loop is not used, since it takes over twice as long, has no dropout or
 swallows Ctrl-C.
 """
 
-import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
@@ -96,49 +95,40 @@ class MinibatchNetwork(NetworkEngine, Booster[Data, NetworkState]):
     def rounds(
         self, data: Data, train: DesignMatrix, args: Args, context: FitContext
     ) -> Iterator[tuple[NetworkState, int]]:
-        """Train an epoch at a time. A model that is to be kept forgets its earlier epochs."""
-        state = replace(data.untrained, networks={})
+        """Train an epoch at a time. Earlier epochs are kept only for a search or for `cut`."""
+        state = replace(data.untrained, networks={}, keeps_path=not context.keep_model)
         settings = {"frequency_scale": _FREQUENCY_SCALE, **args}
         trainer = Trainer(data, train.weights, settings, context.seed)
         for epoch in range(1, args["epochs"] + 1):
             with one_thread(context):
                 network = trainer.epoch(context)
-            if context.keep_model:
+            if not (state.keeps_path or "stop_iter" in args):
                 state.networks.clear()
             state.networks[epoch] = network
             yield state, epoch
 
-    def validated_rounds(
-        self,
-        data: Data,
-        train: DesignMatrix,
-        validation: DesignMatrix,
-        args: Args,
-        context: FitContext,
-    ) -> Iterator[tuple[NetworkState, Sequence[float]]]:
-        """Score each epoch in 32 bits, and keep the best one in the state for `cut`."""
-        x = data.untrained.scaling.matrix(validation, np.float32)
-        best, lowest = {}, math.inf
-        for state, epoch in self.rounds(data, train, args, context):
-            prediction = state.predict(state.network, x, context)
-            loss = validation.outcome.loss(validation.y, prediction, validation.weights)
-            if loss < lowest or not best:
-                best, lowest = {epoch: state.network}, loss
-            state.networks.update(best)
-            yield state, [loss]
-
     def staged_predictor(
         self, state: NetworkState, rows: DesignMatrix, context: FitContext
     ) -> Callable[[int], Prediction]:
-        """Return a function that predicts with the network of any epoch that was kept."""
+        """Return a function that predicts with the network of any epoch."""
         x = state.scaling.matrix(rows, np.float64)
-        return lambda epoch: state.predict(state.networks.get(epoch, state.network), x, context)
+        return lambda epoch: state.predict(x, context, epoch)
+
+    def validation_loss(
+        self, state: NetworkState, rows: DesignMatrix, args: Args, context: FitContext
+    ) -> Callable[[range], Sequence[float]]:
+        """Score each epoch in 32 bits, which takes half as long."""
+        x = state.scaling.matrix(rows, np.float32)
+        return lambda epochs: [
+            rows.outcome.loss(rows.y, state.predict(x, context, epoch), rows.weights)
+            for epoch in epochs
+        ]
 
     def cut(self, state: NetworkState, rounds: int) -> NetworkState:
-        """Drop the later epochs."""
-        return replace(
-            state, networks={n: each for n, each in state.networks.items() if n <= rounds}
-        )
+        """Drop the later epochs, and outside a search the earlier ones too."""
+        last = min(rounds, max(state.networks))
+        kept = range(1 if state.keeps_path else last, last + 1)
+        return replace(state, networks={epoch: state.networks[epoch] for epoch in kept})
 
     def check_point(self, args: Args, point: Args) -> None:
         """Raise for any other number of epochs, whose weights a fitted model no longer has."""

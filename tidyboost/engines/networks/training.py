@@ -21,7 +21,7 @@ _BETA_1, _BETA_2, _EPSILON = 0.9, 0.95, 1e-7
 # Added to every gradient, so that a dead unit's moments never decay into slow denormal floats.
 _GRADIENT_FLOOR = 1e-12
 # Multiples of `learn_rate`.
-_SCALE_RATE, _WAVE_RATE, _MIXTURE_RATE = 4, 4 * math.pi, 2
+_SCALE_RATE, _WAVE_RATE, _MIXTURE_RATE = 10, 4 * math.pi, 2
 _EMBEDDING_OUTPUTS = 4
 # The average reaches back this many epochs, or this share of the steps so far if that is less.
 _AVERAGED_EPOCHS, _AVERAGED_SHARE = 3, 0.25
