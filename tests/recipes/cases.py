@@ -89,9 +89,14 @@ DETERMINISTIC = {
 }
 
 numeric = base.step_select(NUMBERS, "pet", "y")
+pasted = base.step_mutate(note="paste('The', pet, 'is', kind, 'and', size)")
+tokens = pasted.step_tokenize("note")
 EVERY = DETERMINISTIC | {
     "dummy_hash": base.step_dummy_hash("kind", "pet", num_terms=4),
     "lencode_glm": base.step_lencode_glm("kind", "pet"),
+    "lencode_mixed": base.step_lencode_mixed("kind", "pet"),
+    "lencode_classes": base.step_lencode_mixed("kind", outcome="pet"),
+    "pca_truncated": base.step_pca_truncated("a", "b", "near", "count", num_comp=2),
     "impute_bag": base.step_impute_bag("holed", "kind", trees=3),
     "holiday": base.step_holiday("when"),
     "function": base.step_mutate(initial=lambda d: d["pet"].str[0], long=lambda d: d["a"] > 1),
@@ -100,4 +105,12 @@ EVERY = DETERMINISTIC | {
     "downsample": base.step_downsample("pet"),
     "upsample": base.step_upsample("pet"),
     "smote": numeric.step_smote("pet"),
+    "tf": tokens.step_stopwords("note").step_stem("note").step_tf("note"),
+    "tfidf": tokens.step_ngram("note", num_tokens=2).step_tokenfilter("note").step_tfidf("note"),
+    "texthash": base.step_tokenize("kind", "pet", token="characters")
+    .step_tokenmerge("kind", "pet")
+    .step_texthash("tokenmerge", num_terms=4),
+    "textfeature": pasted.step_textfeature("note"),
+    "text_normalization": base.step_text_normalization("kind", "size", normalization_form="nfkc"),
+    "clean_levels": base.step_clean_levels("kind", "size"),
 }

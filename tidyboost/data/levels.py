@@ -21,7 +21,7 @@ MISSING = -1
 UNSEEN = -2
 
 FREE_TEXT: tuple[Level, ...] = (object(),)
-"""Stands for the levels that a step knows, if it reads its column as documents and not as labels."""
+"""Stands for the levels that a step knows, if it reads a column as documents and not as labels."""
 
 _MAX_CACHED_LEVELS = 1000
 _MAX_CACHED_LENGTH = 50  # longer levels are likely to be documents, which must not be kept alive

@@ -1,4 +1,4 @@
-"""Find the tokens that a fitted recipe stores but a later step discards, so that no file has them."""
+"""Drop the tokens that one step stores and a later one discards, so that no saved file has them."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace

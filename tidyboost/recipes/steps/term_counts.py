@@ -13,12 +13,12 @@ from tidyboost.data.frames import numbered
 from tidyboost.data.memory import require_memory
 from tidyboost.data.selectors import Selection
 from tidyboost.data.sparse import MAX_SPARSE_COLUMNS, SparseMatrix, cell_columns, sparse_columns
-from tidyboost.data.tokens import Corpus, Tokens
+from tidyboost.data.tokens import Tokens
 from tidyboost.errors import DataError
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
-from tidyboost.recipes.arguments import ColumnCreatorOptions, optional, text
-from tidyboost.recipes.base import Expander, NewColumns, R, Report, State, step_args
+from tidyboost.recipes.arguments import ColumnCreatorOptions, optional, storage, text
+from tidyboost.recipes.base import BaseStep, Expander, NewColumns, R, Report, State, step_args
 from tidyboost.recipes.text_steps import TokenStep, alphabetical, require_vocabulary, token_list
 from tidyboost.recipes.training import TrainingData
 
@@ -29,7 +29,7 @@ class TermCounter(TokenStep, Expander):
     """A column for each token. A column's state is its vocabulary, and any weights for that."""
 
     learns_columns = True
-    checks: ClassVar = {"vocabulary": optional(token_list), "prefix": text}
+    checks: ClassVar = {"vocabulary": optional(token_list), "prefix": text, "sparse": storage}
 
     @property
     def normalizes(self) -> bool:
@@ -67,10 +67,7 @@ class TermCounter(TokenStep, Expander):
 
     def _columns(self, name: str, counts: SparseMatrix, state: State) -> list[tuple[str, Any]]:
         names = map(f"{self.args['prefix']}_{name}_".__add__, state[0])
-        matrix = self.weigh(counts, state[1])
-        if isinstance(matrix, np.ndarray):
-            return list(zip(names, matrix.T, strict=True))
-        return sparse_columns(names, matrix)
+        return _stored(self, names, self.weigh(counts, state[1]))
 
 
 class Tf(TermCounter):
@@ -162,6 +159,7 @@ class TextHash(TokenStep, Expander):
         "signed": flag,
         "num_terms": partial(whole, maximum=MAX_SPARSE_COLUMNS),
         "prefix": text,
+        "sparse": storage,
     }
     ranges: ClassVar = {"num_terms": dials.num_hash(), "signed": dials.signed_hash()}
 
@@ -173,13 +171,20 @@ class TextHash(TokenStep, Expander):
         hashes = np.fromiter(map(murmurhash3_32, encoded), np.int64)
         signs = np.where(hashes < 0, -1, 1).astype(np.int32)
         names = numbered(f"{self.args['prefix']}_{name}_", count)
-        hashed: Corpus = corpus.recode(np.abs(hashes) % count, names)
-        return sparse_columns(
-            names, hashed.counts(signs[corpus.ids] if self.args["signed"] else None)
-        )
+        hashed = corpus.recode(np.abs(hashes) % count, names)
+        counts = hashed.counts(signs[corpus.ids] if self.args["signed"] else None)
+        return _stored(self, names, counts)
 
     def report(self, state: State) -> Report:
         return {"value": self.args["signed"], "length": self.args["num_terms"]}
+
+
+def _stored(step: BaseStep, names: Iterable[str], matrix: Any) -> list[tuple[str, Any]]:
+    """The columns of a matrix, which are sparse unless it is dense or the user chose otherwise."""
+    if isinstance(matrix, np.ndarray):
+        return list(zip(names, matrix.T, strict=True))
+    columns = sparse_columns(names, matrix)
+    return list(step.dense(dict(columns)).items()) if step.args["sparse"] == "no" else columns
 
 
 def _divide_rows(matrix: SparseMatrix, divisors: Floats) -> None:
@@ -196,6 +201,7 @@ def step_tf(
     weight: float = 0.5,
     vocabulary: Iterable[str] | None = None,
     prefix: str = "tf",
+    sparse: str = "auto",
     **options: Unpack[ColumnCreatorOptions],
 ) -> R:
     """Replace tokens with a column for each one, which holds its frequency in the document.
@@ -229,6 +235,7 @@ def step_tf(
         weight=weight,
         vocabulary=vocabulary,
         prefix=prefix,
+        sparse=sparse,
     )
     return recipe.with_step(step)
 
@@ -243,6 +250,7 @@ def step_tfidf(
     norm: str = "l1",
     sublinear_tf: bool = False,
     prefix: str = "tfidf",
+    sparse: str = "auto",
     **options: Unpack[ColumnCreatorOptions],
 ) -> R:
     """Replace tokens with their frequency in the document, weighted by how rare they are (TF-IDF).
@@ -279,6 +287,7 @@ def step_tfidf(
         norm=norm,
         sublinear_tf=sublinear_tf,
         prefix=prefix,
+        sparse=sparse,
     )
     return recipe.with_step(step)
 
@@ -291,6 +300,7 @@ def step_texthash(
     signed: bool | Tune = True,
     num_terms: int | Tune = 1024,
     prefix: str = "texthash",
+    sparse: str = "auto",
     **options: Unpack[ColumnCreatorOptions],
 ) -> R:
     """Count tokens in a fixed number of columns, each token in the one that its hash chooses.
@@ -313,5 +323,7 @@ def step_texthash(
         >>> rec.step_texthash("text", num_terms=2).prep().juice().columns.tolist()
         ['texthash_text_1', 'texthash_text_2']
     """
-    step = TextHash.of(columns, options, signed=signed, num_terms=num_terms, prefix=prefix)
+    step = TextHash.of(
+        columns, options, signed=signed, num_terms=num_terms, prefix=prefix, sparse=sparse
+    )
     return recipe.with_step(step)
