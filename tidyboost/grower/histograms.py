@@ -64,9 +64,12 @@ def build_histogram(hist: Histograms, table: Table, column: int, rows: Ints) -> 
     ranks, common = table.ranks[column], table.common[column]
     n_ranks = table.starts[column + 1] - table.starts[column]
     dense = n_ranks <= 2 * len(rows) + 16
-    if common == NO_RANK:
+    if common == NO_RANK and dense:  # In a kernel this large, LLVM leaves the test in the loop.
         for i in range(len(rows)):
-            _add_row(hist, ranks[rows[i]], i, dense)
+            _add_row(hist, ranks[rows[i]], i, True)
+    elif common == NO_RANK:
+        for i in range(len(rows)):
+            _add_row(hist, ranks[rows[i]], i, False)
     elif not _build_by_subtraction(hist, ranks, rows, np.uint32(common), dense):
         return 0
     found = _list_by_scanning(hist, n_ranks) if dense else _list_by_bits(hist, n_ranks)
