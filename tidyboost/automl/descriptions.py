@@ -9,25 +9,25 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.automl import conversions, identifiers
-from tidyboost.data.columns import Columns, Floats, Values, kind_of, missing_mask
+from tidyboost.data.columns import Columns, Floats, Values, kind_of, missing_mask, parse_iso_dates
 from tidyboost.data.expressions import Expression
 from tidyboost.data.integers import exact
 from tidyboost.data.levels import level_counts
+from tidyboost.data.sparse import SparseColumn
 from tidyboost.data.validation import is_free_text, sample_of
 from tidyboost.errors import Faults
 
 Content: TypeAlias = Literal[
-    "numbers", "booleans", "labels", "ordered", "dates", "text", "codes", "nothing"
+    "numbers", "booleans", "labels", "ordered", "dates", "text", "codes", "sparse", "nothing"
 ]
 
-FEW_LEVELS = 20
-"""Up to this many levels, a column is plain labels, whatever they say."""
-
+_MAX_UNNAMED_LEVELS = 1000  # a step always names a column that has more
 _SAMPLE = 10_000
 _MIN_SKEWNESS = 2
 _MIN_PRESENT = 20
 _MIN_SHARING = 0.3
-_WORD = re.compile(r"[^\W\d_]{2,}")
+# A word of three letters, or any four letters in a row.
+_PIECE = re.compile(r"(?=(\b[^\W\d_]{3}\b|[^\W\d_]{4}))")
 
 
 @dataclass(frozen=True)
@@ -35,15 +35,16 @@ class Description:
     """What a column holds, which is all that the choice of its steps depends on.
 
     Attributes:
-        content: What its values are. "codes" are numbers that stand for labels, and "nothing" is
-            for a column that a model should not get.
+        content: What its values are. "codes" are numbers that stand for labels, "sparse" is for
+            numbers that are stored sparsely, and "nothing" for a column that no model should get.
         reason: Why it holds nothing of use, such as "an ID".
-        conversion: An expression that gives the content, if the column must be converted first.
+        conversion: An expression that gives that content, if the column must be converted first.
         rows: The number of rows that have a value.
         missing: Whether some rows have none.
         levels: The number of distinct labels, codes or texts.
         skewed: Whether its numbers have a long tail.
         words: Whether its labels share words, as "Ford Fiesta" and "Ford Focus" do.
+        spaced: Whether spaces part those words, as they do not in "darkgreen" and "seagreen".
         suspect: Whether its labels would be refused as misread, unless a step names the column.
         parts: The features of `step_date` and `step_time` that vary among its dates.
     """
@@ -56,6 +57,7 @@ class Description:
     levels: int = 0
     skewed: bool = False
     words: bool = False
+    spaced: bool = False
     suspect: bool = False
     parts: tuple[str, ...] = ()
 
@@ -77,10 +79,13 @@ def describe_columns(
     """
     found, faults = dict[str, Description](), Faults()
     originals: dict[bytes, list[str]] = {}
+    sparse = Description("sparse")
     for name, values in columns.items():
+        if isinstance(values, SparseColumn):
+            found[name] = sparse
+            continue
         with faults.gathered():
-            asked_for = name in chosen or len(columns) == 1
-            found[name] = _describe(name, values, text=name in text, chosen=asked_for)
+            found[name] = _describe(name, values, text=name in text, chosen=name in chosen)
             if found[name].content == "nothing":
                 continue
             alike = originals.setdefault(_digest(values), [])
@@ -89,11 +94,20 @@ def describe_columns(
             else:
                 found[name] = Description("nothing", f"a copy of {same!r}")
     faults.raise_any()
+    if all(each.reason for each in found.values()):  # so a count is what the user meant
+        counters = [name for name in found if found[name].reason == identifiers.COUNTER]
+        found |= {
+            name: _describe(name, columns[name], text=name in text, chosen=True)
+            for name in counters[:1]
+        }
     return found
 
 
-def _describe(name: str, values: Values, *, text: bool, chosen: bool) -> Description:
-    absent = missing_mask(values)
+def _describe(
+    name: str, values: Values, *, text: bool, chosen: bool, source: str = ""
+) -> Description:
+    """Describe a column, or the values that the expression `source` has made of it."""
+    absent, column = missing_mask(values), source or conversions.quoted(name)
     rows, kind = len(values) - int(absent.sum()), kind_of(values)
     if not rows:
         return Description("nothing", "empty")
@@ -101,38 +115,39 @@ def _describe(name: str, values: Values, *, text: bool, chosen: bool) -> Descrip
     if not _varies(present):
         if rows == len(values):
             return Description("nothing", "a constant")
-        return Description("booleans", conversion=f"is_na({conversions.quoted(name)})")
+        return Description("booleans", conversion=f"is_na({column})")
     if identifiers.is_row_labels(name, present):
         return Description("nothing", "row labels")
-    known = Description("booleans", rows=rows, missing=rows < len(values))
+    known = Description("booleans", conversion=source, rows=rows, missing=rows < len(values))
     if kind == "numeric":
-        return _numbers(name, present, known, chosen=chosen)
+        return _numbers(name, column, present, known, chosen=chosen)
     if kind == "date":
         return replace(known, content="dates", parts=_varying_parts(present))
     if kind == "logical":
         return known
     if values.ordered:
         return replace(known, content="ordered", levels=len(values.categories))
+    if is_free_text(values) and (text or identifiers.mostly_distinct(len(values.categories), rows)):
+        return replace(known, content="text", levels=len(values.categories))
     if not text:
         return _labels(values, known)
-    if is_free_text(values):
-        return replace(known, content="text", levels=len(values.categories))
     if conversions.are_iso_dates(name, values):
-        return _describe(name, conversions.iso_dates(name, values), text=False, chosen=True)
+        return _describe(name, parse_iso_dates(name, values), text=False, chosen=True)
     if identifiers.is_text_id(name, values):
         return Description("nothing", "an ID")
-    if not (conversion := conversions.conversion(name, values)):
-        return _labels(values, replace(known, suspect=conversions.check_labels(name, values)))
-    converted = Expression(conversion).evaluate({name: values}, len(values))
-    found = _describe(name, converted, text=False, chosen=chosen)
-    steps = found.conversion.replace(conversions.quoted(name), conversion, 1)
-    return replace(found, conversion=steps or conversion)
+    if conversion := conversions.find_conversion(name, values):
+        converted = Expression(conversion).evaluate({name: values}, len(values))
+        return _describe(name, converted, text=False, chosen=chosen, source=conversion)
+    found = _labels(values, known)
+    checked = found.content == "labels" and found.levels <= _MAX_UNNAMED_LEVELS
+    return replace(found, suspect=checked and conversions.looks_misread(name, values))
 
 
-def _numbers(name: str, values: Floats, known: Description, *, chosen: bool) -> Description:
+def _numbers(
+    name: str, column: str, values: Floats, known: Description, *, chosen: bool
+) -> Description:
     if not (finite := np.isfinite(values)).all():
-        column, values = conversions.quoted(name), values[finite]
-        conversion = f"ifelse(abs({column}) > 1e308, NA, {column})"
+        values, conversion = values[finite], f"ifelse(abs({column}) > 1e308, NA, {column})"
         if not len(values):
             return Description("nothing", "infinite")
         known = replace(known, conversion=conversion, rows=len(values), missing=True)
@@ -147,10 +162,12 @@ def _numbers(name: str, values: Floats, known: Description, *, chosen: bool) -> 
 
 def _labels(values: pd.Categorical, known: Description) -> Description:
     levels = int(np.count_nonzero(level_counts(values)))
-    words = levels > FEW_LEVELS and _share_words(sample_of(values))
+    if levels > conversions.FEW_LEVELS and _share_words(labels := sample_of(values)):
+        spaced = 2 * sum(" " in label.strip() for label in labels) > len(labels)
+        known = replace(known, words=True, spaced=spaced)
     if not identifiers.mostly_distinct(levels, known.rows):
-        return replace(known, content="labels", levels=levels, words=words)
-    if words:
+        return replace(known, content="labels", levels=levels)
+    if known.words:
         return replace(known, content="text", levels=levels)
     return Description("nothing", "an ID")
 
@@ -158,7 +175,7 @@ def _labels(values: pd.Categorical, known: Description) -> Description:
 def _share_words(labels: list[str]) -> bool:
     """Whether many labels have a word that is in several others, but not in nearly all."""
     labels = [label.casefold() for label in labels if not identifiers.is_hexadecimal(label)]
-    words = pd.Series([list(set(_WORD.findall(label))) for label in labels]).explode().dropna()
+    words = pd.Series([list(set(_PIECE.findall(label))) for label in labels]).explode().dropna()
     spread = words.map(words.value_counts())
     sharing = spread[(spread >= 3) & (spread < 0.9 * len(labels))].index.nunique()
     return sharing > 0 and sharing >= _MIN_SHARING * len(labels)

@@ -10,6 +10,8 @@ from tidyboost.data.integers import LongIntegers, exact
 from tidyboost.data.levels import level_counts
 from tidyboost.data.validation import sample_of
 
+COUNTER = "a row counter"
+
 _MIN_DISTINCT_SHARE = 0.9
 _MIN_COUNTED_ROWS = 30
 _MIN_ID_DIGITS = 12
@@ -69,7 +71,7 @@ def numeric_id(name: str, values: Floats) -> str:
     distinct = len(pd.unique(exact(values)))
     if (named or long) and mostly_distinct(distinct, rows):
         return "an ID"
-    return "a row counter" if counter and distinct == rows else ""
+    return COUNTER if counter and distinct == rows else ""
 
 
 def are_codes(name: str, values: Floats) -> bool:

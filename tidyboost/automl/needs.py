@@ -51,7 +51,7 @@ def needs_of(engine: Engine[Any, Any]) -> Needs:
         trees=trees,
         linear=linear,
         scaled=not trees and (penalized or not linear),
-        wide=getattr(engine, "supports_sparse", False) and (trees or (linear and penalized)),
+        wide=engine.supports_sparse and (trees or (linear and penalized)),
         categories=engine.encoding in ("codes", "labels"),
     )
 

@@ -1,5 +1,7 @@
 """`auto_recipe`, which writes the recipe that a raw table and a model need."""
 
+from dataclasses import replace
+
 from tidyboost.automl.descriptions import describe_columns
 from tidyboost.automl.treatments import recipe_for
 from tidyboost.data.dataset import RowMetadata
@@ -12,7 +14,7 @@ from tidyboost.models.specs import ModelSpec
 from tidyboost.recipes.arguments import text
 from tidyboost.recipes.spec import Recipe
 
-__all__ = ["auto_recipe", "describe_columns", "recipe_for"]
+__all__ = ["auto_recipe", "describe_columns", "recipe_for", "recipe_of_inputs"]
 
 
 def auto_recipe(formula: str, data: Table, model: ModelSpec | None = None) -> Recipe:
@@ -57,15 +59,23 @@ def auto_recipe(formula: str, data: Table, model: ModelSpec | None = None) -> Re
     plain_text = rows.text - reader.inputs.declared_categorical
     descriptions = describe_columns(rows.x, plain_text, chosen=chosen)
 
-    sources = inputs.sources(inputs.columns)
-    recipe = Recipe(
-        dict.fromkeys(sources, ("predictor",)) | {inputs.outcome: ("outcome",)}, data=frame
-    )
+    recipe = replace(recipe_of_inputs(inputs), data=frame)
+    return recipe_for(descriptions, recipe, model or boost_tree())
+
+
+def recipe_of_inputs(inputs: Inputs) -> Recipe:
+    """A recipe, without data, that gives a formula's variables but not their interactions."""
+    if inputs.sources([inputs.outcome]) != [inputs.outcome]:
+        raise FormulaError(
+            f"The outcome {inputs.outcome!r} is made from several columns, which a recipe's cannot "
+            "be. Add it to the table first."
+        )
+    sources, used = inputs.sources(inputs.columns), set(inputs.columns)
+    recipe = Recipe({**dict.fromkeys(sources, ("predictor",)), inputs.outcome: ("outcome",)})
     if inputs.derived:
         recipe = recipe.step_mutate(**{name: each.text for name, each in inputs.derived.items()})
-    if unused := [name for name in sources if name not in inputs.columns]:
-        recipe = recipe.step_rm(*unused)
-    return recipe_for(descriptions, recipe, model or boost_tree())
+    unused = [name for name in sources if name not in used]
+    return recipe.step_rm(*unused) if unused else recipe
 
 
 def _check_terms(formula: str, inputs: Inputs) -> None:
@@ -78,8 +88,4 @@ def _check_terms(formula: str, inputs: Inputs) -> None:
         raise FormulaError(
             f"auto_recipe() takes no interactions, and keeps the intercept, unlike {formula!r}. "
             "List the columns with +, and add step_interact() to the recipe."
-        )
-    if inputs.sources([inputs.outcome]) != [inputs.outcome]:
-        raise FormulaError(
-            f"The outcome of {formula!r} is made from several columns. Add it to the table first."
         )

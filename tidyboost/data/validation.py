@@ -82,9 +82,9 @@ def check_free_text(columns: Columns, text: Collection[str]) -> None:
         )
 
 
-def is_free_text(values: pd.Categorical) -> bool:
+def is_free_text(values: object) -> bool:
     """Whether a column's values have several words each, and most of them occur only once."""
-    if len(values.categories) < _MIN_TEXTS:
+    if not isinstance(values, pd.Categorical) or len(values.categories) < _MIN_TEXTS:
         return False
     counts = level_counts(values)
     if np.count_nonzero(counts == 1) < max(np.count_nonzero(counts), _MIN_TEXTS) / 2:
