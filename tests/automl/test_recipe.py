@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 from sklearn.linear_model import Ridge
 
 import tidyboost as tb
@@ -121,8 +122,9 @@ def test_its_code_a_pickle_and_a_saved_file_all_predict_the_same(model, tmp_path
     fit = tb.workflow(pickle.loads(pickle.dumps(recipe)), model).fit(TRAIN)
     fit.save(tmp_path / "model.tb")
     pd.testing.assert_frame_equal(tb.load(tmp_path / "model.tb").predict(TEST), fit.predict(TEST))
-    rebuilt = eval(recipe.code(), {"tb": tb, "data": TRAIN})
-    assert rebuilt == recipe
+    scope = {"data": TRAIN}
+    exec(recipe.code(), scope)
+    assert [each for each in scope.values() if isinstance(each, tb.Recipe)] == [recipe]
 
 
 def test_a_formula_can_choose_and_transform_columns():
@@ -141,7 +143,9 @@ def test_names_that_steps_reserve_or_would_make_do_no_harm():
 
 def test_a_skewed_column_can_hold_the_case_weights():
     table, model = TRAIN[["amount", "ratio", "y"]], MODELS["estimator"]
-    workflow = tb.workflow(tb.auto_recipe("y ~ .", table, model), model).add_case_weights("amount")
+    workflow = tb.workflow(tb.auto_recipe("y ~ .", table, model), model).add_case_weights(
+        tb.importance_weights("amount")
+    )
     assert len(workflow.fit(table).predict(table[["ratio"]])) == len(table)
 
 
@@ -173,3 +177,13 @@ def test_free_text_that_would_become_indicators_points_to_auto_recipe():
         with pytest.raises(tb.DataError, match=r"'review' holds free text.*auto_recipe"):
             tb.workflow(preprocessor, BOOSTER).fit(table)
     BOOSTER.fit("y ~ factor(review)", table)
+
+
+@pytest.mark.parametrize(("model", "reduced"), [(LASSO, False), (MODELS["svm"], True)])
+def test_sparse_columns_stay_sparse_unless_the_model_wants_few(model, reduced):
+    matrix = scipy.sparse.random_array((100, 600), density=0.02, rng=0)
+    table = pd.DataFrame.sparse.from_spmatrix(matrix).fillna(0).add_prefix("w")
+    table = table.assign(amount=TRAIN["amount"], y=TRAIN["y"])
+    prepared = tb.auto_recipe("y ~ .", table, model).prep()
+    assert prepared.tidy(1)["terms"].tolist() == ["amount"]
+    assert len(prepared.learned.predictors) == (31 if reduced else 601)

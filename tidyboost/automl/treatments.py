@@ -10,6 +10,7 @@ from tidyboost.data.frames import free_name
 from tidyboost.data.selectors import (
     all_logical_predictors,
     all_numeric_predictors,
+    all_of,
     any_of,
     starts_with,
 )
