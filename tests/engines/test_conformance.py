@@ -12,12 +12,12 @@ import tidyboost as tb
 from tidyboost.engines.registry import ENGINES
 from tidyboost.extend import conformance, engine_checks
 
-QUICK = {"trees": 12, "learn_rate": 0.3, "penalty": 0.01}
+QUICK = {"trees": 12, "epochs": 15, "learn_rate": 0.3, "penalty": 0.01}
 
 
 def registered():
     for model, engines in ENGINES.items():
-        for engine in engines:
+        for engine in engines if model != "null_model" else ():  # which learns nothing
             spec = getattr(tb, model)(engine=engine)
             known = spec.load_engine().native_names
             quick = {name: value for name, value in QUICK.items() if name in known}

@@ -75,7 +75,8 @@ def check_engine(spec: ModelSpec, *, multiclass: bool = True) -> None:
     same checks. It fits the model a few dozen times on tables of 150 rows, in each mode that the
     engine has. It checks that the model learns and is reproducible, that its predictions do not
     depend on how rows arrive, that it handles case weights, missing values and rare classes as it
-    declares, and that it can be pickled and saved.
+    declares, that it reads sparse rows as dense ones if it takes them, and that it
+    can be pickled and saved.
 
     Args:
         spec: A model that uses the engine, with no `tune()` placeholder. Give it arguments that
@@ -412,6 +413,28 @@ def _uses_or_refuses_missing_values(case: _Case) -> None:
         _require_error(partial(case.fit, train), DataError, "'signal'.*missing")
 
 
+@_check(lambda case: _once(case) and case.engine.supports_sparse)
+def _predicts_the_same_from_either_storage(case: _Case) -> None:
+    """An engine with `supports_sparse = True` must read sparse rows as it reads dense ones.
+
+    A cell that `sparse()` leaves out is a zero, and is not missing. New rows can be dense though
+    the training rows were sparse, so record in the state any choice that `is_sparse` decided.
+    """
+    x, y = sparse_example(case.outcome)
+    model, new, y = case.spec.fit_xy(x[100:], y[100:], seed=0), x[:100], y[:100]
+
+    def predict(rows: Any) -> pd.DataFrame:
+        has_prob = case.outcome in _CLASSES and case.engine.gives_probabilities(case.args)
+        return model.predict(rows, type="prob" if has_prob else None)
+
+    predicted = predict(new)
+    _require_equal(predict(new.toarray()), predicted, "dense rows predict differently.")
+    _require_equal(predict(new[:1]), predicted[:1], "one row alone differs.")
+    found = model.predict(new).iloc[:, 0]
+    right = (found == y).mean() if case.outcome in _CLASSES else np.corrcoef(found, y)[0, 1]
+    _require(right > 0.7, "it does not learn a simple signal from sparse rows.")
+
+
 @_check(_once)
 def _treats_an_unseen_level_as_missing(case: _Case) -> None:
     """A level that the training rows lack must be predicted as a missing one is, with one warning.
@@ -552,6 +575,24 @@ def example_table(outcome: str, rows: int = 150, seed: int = 0) -> pd.DataFrame:
     score = 2 * x["signal"] + (x["kind"] == "top") + generator.normal(size=rows)
     labels = _CLASSES.get(outcome)
     return x.assign(y=pd.qcut(score, len(labels), labels).astype(str) if labels else score)
+
+
+def sparse_example(outcome: str) -> tuple[Any, Any]:
+    """Generate a sparse matrix that is large enough to be kept so, and an outcome.
+
+    A tenth of the columns are informative. Each is positive for some rows of one class, or of one
+    value of the number, and is otherwise 0 or negative.
+    """
+    from scipy import sparse
+
+    generator, labels = np.random.default_rng(0), _CLASSES.get(outcome)
+    rows, informative, noise = 2300, 48, 432
+    y = generator.integers(len(labels or "abc"), size=rows)
+    is_own = y[:, None] == np.arange(informative) % (y.max() + 1)
+    signal = np.where(is_own, 1, -1) * generator.uniform(1, 2, is_own.shape)
+    signal *= generator.random(is_own.shape) < np.where(is_own, 0.8, 0.1)
+    rest = generator.random((rows, noise)) < 0.005
+    return sparse.csr_array(np.hstack([signal, rest])), np.array(labels)[y] if labels else 1.0 * y
 
 
 def all_predictions(model: FittedModel, new: pd.DataFrame) -> pd.DataFrame:

@@ -6,7 +6,7 @@ import xgboost as xgb
 import tidyboost as tb
 from tests.samples import classifier, garden, one_hot, regressor, two_classes
 from tests.tables import read
-from tidyboost.engines.xgboost.matrices import Indicators
+from tidyboost.engines.xgboost.layout import SparseLayout
 from tidyboost.engines.xgboost.objectives import VERSION
 
 D, C = garden(200), two_classes(200)
@@ -162,10 +162,10 @@ def hotels():
     ],
 )
 def test_sparse_indicators_predict_what_a_dense_fit_does(classes, args, sparse, monkeypatch):
-    table, built, matrix = hotels(), [], Indicators.matrix
+    table, built, matrix = hotels(), [], SparseLayout.matrix
     if classes:
         table["y"] = pd.qcut(table["y"], classes, labels=list("lmh"))
-    monkeypatch.setattr(Indicators, "matrix", lambda *given: built.append(1) or matrix(*given))
+    monkeypatch.setattr(SparseLayout, "matrix", lambda *given: built.append(1) or matrix(*given))
     spec = (classifier if classes else regressor)(trees=8).set_args(**args)
     split = tb.make_splits({"analysis": range(600), "assessment": range(600, 700)}, table)
 
@@ -198,10 +198,10 @@ def test_many_levels_read_sparsely_and_in_parts_predict_what_a_dense_fit_does(se
     spec, formula = regressor(trees=10, tree_depth=4), "y ~ . + x:pair"
     dense = spec.fit(formula, split.analysis()).predict(split.assessment())[".pred"]
 
-    built, matrix = [], Indicators.matrix
-    monkeypatch.setattr(Indicators, "matrix", lambda *given: built.append(1) or matrix(*given))
+    built, matrix = [], SparseLayout.matrix
+    monkeypatch.setattr(SparseLayout, "matrix", lambda *given: built.append(1) or matrix(*given))
     searched = spec.fit_resamples(formula, split).collect_predictions()[".pred"]
-    assert len(built) > 2
+    assert len(built) == 2  # the training rows and the new ones
     np.testing.assert_allclose(searched, dense, rtol=1e-5)
 
 

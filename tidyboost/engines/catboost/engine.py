@@ -1,6 +1,7 @@
 """The CatBoost engine of `boost_tree`."""
 
 import inspect
+import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import catboost as cb
 import numpy as np
 import pandas as pd
+from scipy.sparse import csc_matrix
 from scipy.special import expit, softmax
 
 from tidyboost.data.columns import Floats
@@ -21,6 +23,7 @@ from tidyboost.engines.catboost import arguments, objectives
 from tidyboost.engines.catboost.objectives import BINARY, LOG_LINK, Metric, metric_of, objective_of
 from tidyboost.engines.catboost.serialization import rebuilt
 from tidyboost.engines.catboost.tree_export import read_tree
+from tidyboost.engines.storage import trains_sparse
 from tidyboost.engines.tree_arguments import BOOSTING_RANGES
 from tidyboost.errors import DataError, SpecError
 from tidyboost.params import dials
@@ -60,14 +63,16 @@ class CatBoostState:
 
 @dataclass(frozen=True)
 class _StopCallback:
-    """A callback that ends a fit after some iterations, or once it is cancelled."""
+    """A callback that ends a fit after some iterations, at a deadline, or once it is cancelled."""
 
     iterations: int
     context: FitContext
+    timed: bool = False
 
     def after_iteration(self, info: Any) -> bool:
         cancelled = self.context.cancel is not None and self.context.cancel.is_set()
-        return info.iteration < self.iterations and not cancelled
+        late = self.timed and self.context.past_deadline
+        return info.iteration < self.iterations and not (cancelled or late)
 
 
 class CatBoost(LibraryBooster[Any, CatBoostState]):
@@ -75,7 +80,7 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
 
     name = "catboost"
     encoding = "codes"
-    float32 = float32_only = True
+    float32 = float32_only = supports_sparse = True
     native_names, aliases = arguments.NATIVE_NAMES, arguments.ALIASES
     defaults = {"trees": 1000, "learn_rate": 0.03}
     ranges = {
@@ -189,6 +194,8 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
         threads = context.threads_within(args.get("thread_count"))
         pool = _pool(validation, threads, labels, validation.weights)
         options = {"eval_set": pool, "early_stopping_rounds": args.get("stop_iter")}
+        if math.isfinite(context.deadline) and not arguments.on_gpu(self.translate(args)):
+            options["callbacks"] = [_StopCallback(args["trees"], context, timed=True)]
         state = self._train(data, train, args, context, use_best_model=False, **options)
         history = _metric_history(state.model, metric)
         scores = metric.restored(history, objectives.units_of(train, args), validation)
@@ -264,6 +271,9 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
         # A GPU takes no callback, and Ctrl-C reaches the main thread by itself.
         if context.cancel and not arguments.on_gpu(params):
             options.setdefault("callbacks", [_StopCallback(args["trees"], context)])
+        if "callbacks" in options:  # each call copies all the losses so far, so log fewer of them
+            loss_function = Metric.parse("loss_function", params["loss_function"])
+            params["loss_function"] = str(loss_function.given("hints", "skip_train~true"))
         kind = cb.CatBoostRegressor if train.mode == "regression" else cb.CatBoostClassifier
         model = kind(**params)
         model.fit(data, **options)
@@ -295,10 +305,15 @@ def _metric_history(model: Any, metric: Metric) -> Floats:
 def _pool(
     rows: DesignMatrix, threads: int, labels: Any = None, weights: Floats | None = None
 ) -> Any:
-    """The rows as a `Pool`. Levels are given as their codes, and a missing one as the level -1."""
-    x: Any = rows.matrix(np.float32, "F")
+    """The rows as a `Pool`. Levels are given as their codes, and a missing one as the level -1.
+
+    CatBoost reads an absent cell as zero, but takes no levels in a sparse matrix of floats.
+    """
     counts = rows.encoder.level_counts
-    if nominal := np.flatnonzero(counts).tolist():
+    nominal = np.flatnonzero(counts).tolist()
+    sparse = not nominal and trains_sparse(rows)
+    x: Any = csc_matrix(rows.sparse(np.float32, "csc")) if sparse else rows.matrix(np.float32, "F")
+    if nominal:
         columns = dict(enumerate(x.T))
         for j in nominal:
             codes = np.nan_to_num(columns[j], nan=-1).astype(int) + 1

@@ -8,6 +8,7 @@ from typing import Any
 
 import lightgbm as lgb
 import numpy as np
+from scipy.sparse import csr_matrix
 from scipy.special import expit, softmax
 
 from tidyboost.data.columns import Floats
@@ -21,6 +22,7 @@ from tidyboost.engines.boosting import LibraryBooster, task_of, to_prediction
 from tidyboost.engines.lightgbm import arguments, objectives
 from tidyboost.engines.lightgbm.arguments import booster_params, boosting
 from tidyboost.engines.lightgbm.tree_export import read_tree
+from tidyboost.engines.storage import new_predictors, training_predictors
 from tidyboost.engines.tree_arguments import BOOSTING_RANGES
 from tidyboost.errors import SpecError
 from tidyboost.params import dials
@@ -68,6 +70,7 @@ class LightGBM(LibraryBooster[lgb.Dataset, LightGBMState]):
 
     name = "lightgbm"
     supports_fractional_indicators = False  # it splits them just above 0
+    supports_sparse = True
     encoding = "codes"
     native_names, aliases = arguments.NATIVE_NAMES, arguments.ALIASES
     defaults = {"trees": 100}
@@ -120,7 +123,7 @@ class LightGBM(LibraryBooster[lgb.Dataset, LightGBMState]):
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> lgb.Dataset:
         """Bin the columns. None is filtered out for `min_n`, which may differ from fit to fit."""
         params = booster_params(train, args, self.library_args(args), context)
-        x = train.matrix()
+        x = train.matrix() if args.get("linear_tree") else _accepted(training_predictors(train))
         if args.get("linear_tree"):
             check_float32(dict(zip(train.encoder.names, x.T, strict=True)), {}, self.name)
         if train.mode == "regression":
@@ -188,7 +191,7 @@ class LightGBM(LibraryBooster[lgb.Dataset, LightGBMState]):
                 # Building any dataset resets the threads and verbosity, for the booster too.
                 settings = {key: booster.params[key] for key in ("num_threads", "verbosity")}
                 rows = data.create_valid(
-                    validation.matrix(), objectives.labels(validation, args), weights,
+                    _predictors(validation), objectives.labels(validation, args), weights,
                     init_score=_init_scores(train, args, len(validation)),
                     params=data.get_params() | settings,
                 )  # fmt: skip
@@ -201,7 +204,7 @@ class LightGBM(LibraryBooster[lgb.Dataset, LightGBMState]):
         self, state: LightGBMState, rows: DesignMatrix, context: FitContext
     ) -> Callable[[int], Prediction]:
         """Predict by count of rounds, adding only the new trees where the link is known."""
-        x, threads = rows.matrix(), context.threads_for(rows.cells, state.threads)
+        x, threads = _predictors(rows), context.threads_for(rows.cells, state.threads)
         scores: Any = 0
         done = 0
 
@@ -223,13 +226,15 @@ class LightGBM(LibraryBooster[lgb.Dataset, LightGBMState]):
         return _copied(state, -1) if context.keep_model else state
 
     def cut(self, state: LightGBMState, rounds: int) -> LightGBMState:
-        """A copy of the model with only its first rounds."""
+        """The model of the first rounds. A copy goes through text, so none is made needlessly."""
+        if state.length(rounds) >= state.booster.current_iteration():
+            return state
         return _copied(state, state.length(rounds))
 
     def predict(self, state: LightGBMState, rows: DesignMatrix, context: FitContext) -> Prediction:
         """Predict numbers or class probabilities."""
         threads = context.threads_for(rows.cells, state.threads)
-        values = state.booster.predict(rows.matrix(), num_threads=threads)
+        values = state.booster.predict(_predictors(rows), num_threads=threads)
         return to_prediction(np.asarray(values), rows, state.event)
 
     def importance(self, state: LightGBMState, columns: Encoder) -> Floats:
@@ -264,6 +269,16 @@ class LightGBM(LibraryBooster[lgb.Dataset, LightGBMState]):
             line = "\nfeature_names={}\n".format
             text = text.replace(line(" ".join(state.booster.feature_name())), line(" ".join(names)))
         return lgb.Booster(model_str=text)
+
+
+def _predictors(rows: DesignMatrix) -> Any:
+    """New rows, in either form: LightGBM reads an absent cell as zero."""
+    return _accepted(new_predictors(rows))
+
+
+def _accepted(x: Any) -> Any:
+    """A matrix in a type that LightGBM takes without a warning, as scipy's arrays are not."""
+    return x if isinstance(x, np.ndarray) else csr_matrix(x)
 
 
 def _init_scores(train: DesignMatrix, args: Args, rows: int) -> Floats | None:

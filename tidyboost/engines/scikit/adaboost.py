@@ -114,6 +114,6 @@ def _losses(
     """Fit a tree to the weighted rows, and give each row's loss, from 0 to 1."""
     if train.mode == "classification":
         return np.asarray(tree.fit(x, train.y, weights).predict(x) != train.y, float)
-    drawn = generator.choice(len(x), len(x), p=weights)
+    drawn = generator.choice(len(train), len(train), p=weights)
     errors = np.abs(tree.fit(x[drawn], train.y[drawn]).predict(x) - train.y) * (weights > 0)
     return _LOSSES[args.get("loss", "linear")](errors / (errors.max() or 1))

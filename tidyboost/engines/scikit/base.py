@@ -13,6 +13,7 @@ from tidyboost.data.prediction import Prediction
 from tidyboost.data.rescaling import Invariance
 from tidyboost.engines.scikit.tree_arrays import TreeEnsembleState
 from tidyboost.engines.scikit.tree_export import read_tree
+from tidyboost.engines.storage import has_stored_nan, new_predictors, training_predictors
 from tidyboost.errors import SpecError
 from tidyboost.grower.nodes import NODE
 from tidyboost.grower.trees import Trees, importance
@@ -27,7 +28,7 @@ class SklearnTreeEngine(Engine[Floats, TreeEnsembleState]):
     data_args = ()
     name = "sklearn"
     encoding: Encoding = "one_hot"
-    float32 = True
+    float32 = supports_sparse = True
     aliases = {"seed": "random_state"}
     extra_args: ClassVar[Collection[str]] = ()
 
@@ -56,7 +57,8 @@ class SklearnTreeEngine(Engine[Floats, TreeEnsembleState]):
 
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Floats:
         """Build the matrix of predictors, in the library's own 32-bit type."""
-        return train.matrix(np.float32, "F")
+        x = training_predictors(train, np.float32, "F")
+        return train.matrix(np.float32, "F") if has_stored_nan(x) else x
 
     def predict(
         self, state: TreeEnsembleState, rows: DesignMatrix, context: FitContext
@@ -68,7 +70,7 @@ class SklearnTreeEngine(Engine[Floats, TreeEnsembleState]):
         self, state: TreeEnsembleState, rows: DesignMatrix, context: FitContext
     ) -> Callable[[int], Prediction]:
         """Predict by count of rounds, adding only the new trees' values."""
-        return state.staged_predictor(rows.matrix(np.float32, "F"))
+        return state.staged_predictor(new_predictors(rows, np.float32, "F"))
 
     def cut(self, state: TreeEnsembleState, rounds: int) -> TreeEnsembleState:
         """The model of the first rounds."""

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_matrix, issparse
 from sklearn.base import is_classifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
@@ -27,6 +28,7 @@ from tidyboost.engines.scikit.parts import boxed, last_step, library_of, parts_o
 from tidyboost.engines.scikit.tree_export import read_tree
 from tidyboost.engines.scikit.unseen_levels import predict_with_unseen
 from tidyboost.engines.scikit.weighting import fit_weighted, without_weights
+from tidyboost.engines.storage import has_stored_nan, trains_sparse
 from tidyboost.engines.xgboost.tree_export import read_tree as read_xgboost_tree
 from tidyboost.errors import SpecError
 from tidyboost.protocols.engine import Args, Engine
@@ -53,6 +55,7 @@ class Estimator(Engine[Any, Any]):
         self._estimator, self._formatter = estimator, InputFormatter(estimator)
         self.encoding = self._formatter.encoding
         self.supports_missing = parts.takes_missing(estimator)
+        self.supports_sparse = self.encoding == "one_hot" and parts.takes_sparse(estimator)
         self._unweighted = without_weights(estimator)
         self.takes_weights = self._unweighted is None
         self.float32 = parts.rounds_to_float32(estimator)
@@ -106,7 +109,8 @@ class Estimator(Engine[Any, Any]):
 
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Floats | None:
         """Build a matrix if no one will read the names, since a frame is slow to validate."""
-        return train.matrix(order="F") if self.ignores_names and not context.keep_model else None
+        shared = self.ignores_names and not context.keep_model and not trains_sparse(train)
+        return train.matrix(order="F") if shared else None
 
     def fit(self, data: Floats | None, train: DesignMatrix, args: Args, context: FitContext) -> Any:
         """Fit a clone, with a seed for each part that has none, and within the thread budget."""
@@ -119,16 +123,19 @@ class Estimator(Engine[Any, Any]):
         # An estimator with copy=False may write to its input, which later fits share.
         if data is not None and context.cancel:
             data = deepcopy(data)
-        x = self._formatter.table(train) if data is None else data
+        sparse = self.supports_sparse and trains_sparse(train) and parts.takes_sparse(estimator)
+        if sparse:
+            x = _sparse_predictors(estimator, train)
+        else:
+            x = self._formatter.table(train) if data is None else data
         if train.weights is None:
             estimator.fit(x, y)
         else:
             fit_weighted(estimator, x, y, train.weights.copy())
-        return boxed(estimator)
+        return boxed(estimator, sparse=sparse)
 
     def predict(self, state: Any, rows: DesignMatrix, context: FitContext) -> Prediction:
         """Predict. Unseen levels are passed on as they are, unless the estimator refuses them."""
-        state = unboxed(state)
         try:
             return self._predict(state, rows, context)
         except Exception:
@@ -142,8 +149,14 @@ class Estimator(Engine[Any, Any]):
 
     def _predict(self, state: Any, rows: DesignMatrix, context: FitContext) -> Prediction:
         """Call the estimator. The class is its own choice, and need not be the most probable."""
+        sparse, state = parts.was_fitted_sparse(state), unboxed(state)
         named = hasattr(state, "feature_names_in_") or not self.ignores_names
-        x = partial(self._formatter.table, rows) if named else partial(rows.matrix, order="F")
+
+        def x() -> Any:
+            if sparse:
+                return _sparse_predictors(state, rows)
+            return self._formatter.table(rows) if named else rows.matrix(order="F")
+
         if rows.mode == "regression":
             return Prediction(np.asarray(state.predict(x()), float).reshape(len(rows)))
         labels, prob, decision = self._fitted_labels(state, rows.outcome), None, None
@@ -186,14 +199,17 @@ class Estimator(Engine[Any, Any]):
 
     def importance(self, state: Any, columns: Encoder) -> Floats:
         """`feature_importances_` or the sizes of `coef_`, if a pipeline keeps the columns."""
+        state = unboxed(state)
         _, last = last_step(state)
         values = getattr(last, "feature_importances_", getattr(last, "coef_", None))
         if values is None:
             raise SpecError(f"{type(last).__name__} has no measure of importance of its own.")
         names = columns.names
         if isinstance(state, Pipeline) and len(state) > 1:
-            names = [str(name).rpartition("__")[2] for name in state[:-1].get_feature_names_out()]
-        sizes = np.abs(np.atleast_2d(values)).sum(axis=0)
+            given = None if hasattr(state, "feature_names_in_") else names
+            made = state[:-1].get_feature_names_out(given)
+            names = [str(name).rpartition("__")[2] for name in made]
+        sizes = np.abs(np.atleast_2d(values.toarray() if issparse(values) else values)).sum(axis=0)
         if sorted(names) != sorted(columns.names) or len(sizes) != len(names):
             raise SpecError(
                 "The pipeline's last step sees other columns than the model's. Read their "
@@ -208,6 +224,14 @@ def configured(args: Args) -> Any:
     estimator = parts.cloned(unboxed(args[ESTIMATOR]))
     estimator.set_params(**params)
     return estimator
+
+
+def _sparse_predictors(estimator: Any, rows: DesignMatrix) -> Any:
+    """A sparse matrix for the estimator to keep or modify, or a dense one if its NaN needs that."""
+    x = rows.sparse()
+    if has_stored_nan(x) and not parts.takes_sparse_missing(estimator):
+        return rows.matrix(order="F")
+    return csr_matrix(x, copy=True)
 
 
 def _set_seed_and_threads(part: Any, context: FitContext) -> None:

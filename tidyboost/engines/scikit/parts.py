@@ -9,9 +9,10 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import Tags, get_tags
 
-_BOX = ".boxed"
+_BOX, _SPARSE_BOX = ".boxed", ".sparse"
 _TREES = ("Tree", "Forest", "GradientBoosting", "AdaBoost", "Bagging")
 _BOOSTERS = ("xgboost", "lightgbm", "catboost")
 _SQUARED_ERROR = (
@@ -37,15 +38,29 @@ def cloned(value: Any) -> Any:
         return type(value)(**{k: cloned(v) for k, v in value.get_params(deep=False).items()})
 
 
-def boxed(estimator: Any) -> Any:
-    """Wrap a foreign estimator in a `Pipeline`, since only scikit-learn's kind can be saved."""
-    return estimator if isinstance(estimator, BaseEstimator) else Pipeline([(_BOX, estimator)])
+def boxed(estimator: Any, *, sparse: bool = False) -> Any:
+    """Wrap a foreign estimator in a `Pipeline`, since only scikit-learn's kind can be saved.
+
+    An estimator that was fitted on a sparse matrix is wrapped too, by a name that records it.
+    """
+    if sparse or not isinstance(estimator, BaseEstimator):
+        return Pipeline([(_SPARSE_BOX if sparse else _BOX, estimator)])
+    return estimator
 
 
 def unboxed(estimator: Any) -> Any:
     """The estimator that `boxed` was given."""
+    return estimator.steps[0][1] if _box_name(estimator) in (_BOX, _SPARSE_BOX) else estimator
+
+
+def was_fitted_sparse(estimator: Any) -> bool:
+    """Whether `boxed` was told so."""
+    return _box_name(estimator) == _SPARSE_BOX
+
+
+def _box_name(estimator: Any) -> str | None:
     steps = estimator.steps if isinstance(estimator, Pipeline) else []
-    return steps[0][1] if len(steps) == 1 and steps[0][0] == _BOX else estimator
+    return steps[0][0] if len(steps) == 1 else None
 
 
 def tags_of(part: Any) -> Tags:
@@ -124,6 +139,24 @@ def takes_missing(part: Any) -> bool:
     if _only_wraps(part) and (inner := _given_predictors(part)):
         return all(map(takes_missing, inner))
     return bool(tags_of(part).input_tags.allow_nan)
+
+
+def takes_sparse(estimator: Any) -> bool:
+    """Whether its tags allow a sparse matrix, and no part would misread one.
+
+    xgboost takes absent cells for missing values, and a user's function may look for names.
+    """
+    misreads = any(
+        library_of(part) == "xgboost" or isinstance(part, FunctionTransformer)
+        for part in parts_of(estimator)
+    )
+    return not misreads and bool(tags_of(estimator).input_tags.sparse)
+
+
+def takes_sparse_missing(estimator: Any) -> bool:
+    """Whether a sparse matrix may hold NaN. scikit-learn's own models take it only if dense."""
+    imputes = any(type(part).__name__.endswith("Imputer") for part in parts_of(estimator))
+    return imputes or library_of(estimator) in _BOOSTERS
 
 
 def rounds_to_float32(estimator: Any) -> bool:

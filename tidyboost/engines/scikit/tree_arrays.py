@@ -1,10 +1,11 @@
 """scikit-learn's trees as the grower's plain arrays, which outlive the library's versions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
+from scipy.sparse import issparse
 from scipy.special import expit, softmax
 
 from tidyboost.data.columns import Floats
@@ -12,6 +13,8 @@ from tidyboost.data.outcome import Mode
 from tidyboost.data.prediction import Prediction
 from tidyboost.grower.table import by_column
 from tidyboost.grower.trees import Trees, slice_blocks
+
+_MAX_DENSE_CELLS = 2**21
 
 
 @dataclass(frozen=True)
@@ -52,22 +55,28 @@ class TreeEnsembleState:
         """How many rounds there are."""
         return sum(map(len, self.blocks)) // self.per_round
 
-    def staged_predictor(self, x: Floats) -> Callable[[int], Prediction]:
-        """A function from rising counts of rounds to predictions for rows of encoded columns."""
-        columns = by_column(np.asarray(x, np.float32), self.blocks[0].n_columns)
-        sums, by_tree, done = np.zeros((1, len(self.start), len(x))), list[Floats](), 0
+    def staged_predictor(self, x: Any) -> Callable[[int], Prediction]:
+        """A function from rising counts of rounds to predictions for a dense or sparse matrix."""
+        x = x if issparse(x) else by_column(np.asarray(x, np.float32), self.blocks[0].n_columns).T
+        sums, by_tree, done = np.zeros((1, len(self.start), x.shape[0])), list[Floats](), 0
         sums += self.start[:, None]
 
         def predict(count: int) -> Prediction:
             nonlocal done
-            for block, which in slice_blocks(self.blocks, done, count * self.per_round):
-                trees = np.arange(done, done + which.stop - which.start)
-                into, outputs = sums, trees % self.per_round
-                if self.rule == "median":
-                    into, outputs = np.zeros((1, len(trees), len(x))), trees - done
-                    by_tree.extend(into[0])
-                block.add_predictions(columns, into, which, outputs=outputs)
-                done += len(trees)
+            new = list(slice_blocks(self.blocks, done, count * self.per_round))
+            trees = np.arange(done, done + sum(which.stop - which.start for _, which in new))
+            into, outputs = sums, trees % self.per_round
+            if self.rule == "median":
+                into, outputs = np.zeros((1, len(trees), x.shape[0])), trees - done
+                by_tree.extend(into[0])
+            for rows, columns, blocks in _dense_parts(x, [block for block, _ in new]):
+                part, first = np.ascontiguousarray(into[..., rows]), 0
+                for block, (_, which) in zip(blocks, new, strict=True):
+                    last = first + which.stop - which.start
+                    block.add_predictions(columns, part, which, outputs=outputs[first:last])
+                    first = last
+                into[..., rows] = part
+            done += len(trees)
             if self.rule == "median":
                 weights = np.array(self.tree_weights[:done])
                 return Prediction(_weighted_median(np.array(by_tree).T, weights))
@@ -90,6 +99,26 @@ class TreeEnsembleState:
         if sums.shape[1] == 1:
             return Prediction.of_event(expit(sums[:, 0]), self.event)
         return Prediction.of_probabilities(softmax(sums, axis=1))
+
+
+def _dense_parts(x: Any, blocks: list[Trees]) -> Iterator[tuple[slice, Floats, list[Trees]]]:
+    """Yield slices of rows, their columns as `by_column` gives them, and trees that read those.
+
+    Of a sparse matrix, only the columns that the trees split on are made dense.
+    """
+    if not issparse(x):
+        yield slice(None), x.T, blocks
+    elif blocks:
+        used = np.unique(np.concatenate([block.nodes["column"] for block in blocks]))
+        renumbered = []
+        for block in blocks:
+            nodes = block.nodes.copy()
+            nodes["column"] = np.searchsorted(used, nodes["column"])
+            renumbered.append(replace(block, nodes=nodes, n_columns=len(used)))
+        x, step = x[:, used].astype(np.float64), max(_MAX_DENSE_CELLS // len(used), 256)
+        for start in range(0, x.shape[0], step):
+            rows = slice(start, start + step)
+            yield rows, by_column(x[rows].toarray(order="F"), len(used)), renumbered
 
 
 def _weighted_median(values: Floats, weights: Floats) -> Floats:

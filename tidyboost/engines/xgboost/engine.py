@@ -17,8 +17,10 @@ from tidyboost.data.rescaling import Invariance
 from tidyboost.engines.boosting import LibraryBooster, task_of
 from tidyboost.engines.tree_arguments import BOOSTING_RANGES
 from tidyboost.engines.xgboost import arguments, matrices, objectives
+from tidyboost.engines.xgboost.dense_trees import for_any_matrix
 from tidyboost.engines.xgboost.gradients import check_variation, custom_objective, initial_score
-from tidyboost.engines.xgboost.matrices import Data, Indicators
+from tidyboost.engines.xgboost.layout import SparseLayout
+from tidyboost.engines.xgboost.matrices import Data
 from tidyboost.engines.xgboost.tree_export import read_tree
 from tidyboost.errors import SpecError
 from tidyboost.params import dials
@@ -37,7 +39,7 @@ class XGBoostState:
         missing: The value that marks a missing predictor.
         threads: The user's `nthread`, if any.
         direct: Whether `inplace_predict` works, which needs trees on the CPU.
-        indicators: The sparse layout of the training matrix, if it had one.
+        layout: The sparse layout of the training matrix, if it had one.
         training: Until the fit is over, the training rows and their matrix, whose margins xgboost
             has cached.
     """
@@ -48,7 +50,7 @@ class XGBoostState:
     missing: float
     threads: int | None
     direct: bool
-    indicators: Indicators | None = None
+    layout: SparseLayout | None = None
     training: tuple[DesignMatrix, xgb.DMatrix] | None = None
 
     def after_loading(self) -> "XGBoostState":
@@ -63,7 +65,7 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
 
     name = "xgboost"
     encoding = "one_hot"
-    float32 = float32_only = True
+    float32 = float32_only = supports_sparse = True
     native_names, aliases = arguments.NATIVE_NAMES, arguments.ALIASES
     defaults = {"trees": 15}
     ranges = {
@@ -74,7 +76,7 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
     }
     data_args = (
         *("max_bin", "tree_method", "booster", "updater", "missing", "device"),
-        *("objective", "huber_slope", "tweedie_variance_power"),
+        *("objective", "huber_slope", "tweedie_variance_power", "monotone_constraints"),
     )
 
     def native_args(self) -> Collection[str]:
@@ -123,7 +125,7 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
 
     def data_key(self, args: Args, context: FitContext) -> str:
         """The cache key of the training matrix, which also depends on whether it may be sparse."""
-        return repr((super().data_key(args, context), matrices.may_be_sparse(args, context)))
+        return repr((super().data_key(args, context), matrices.same_when_sparse(args, context)))
 
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Data:
         """Check a numeric outcome, and build the training matrix."""
@@ -136,7 +138,7 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
         self, data: Data, train: DesignMatrix, args: Args, context: FitContext
     ) -> Iterator[tuple[XGBoostState, int]]:
         """Train the booster, yielding after each round."""
-        matrix, indicators = data
+        matrix, layout = data
         objective = objectives.objective_of(args, task_of(train.outcome))
         params = arguments.booster_params(train, args, self.library_args(args), context)
         if "base_score" not in params and (best := initial_score(train, args, matrix)) is not None:
@@ -149,7 +151,7 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
             missing=args.get("missing", np.nan),
             threads=args.get("nthread"),
             direct=args.get("booster") != "gblinear" and args.get("device", "cpu") == "cpu",
-            indicators=indicators,
+            layout=layout,
             training=(train, matrix),
         )
         custom = custom_objective(train, args)
@@ -197,7 +199,7 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
         if not state.direct:
             return self.staged_predictor(state, rows, context)(0)
         kind = "margin" if state.objective == "custom" else "value"
-        x = matrices.predictors(rows, state.indicators)
+        x = matrices.predictors(rows, state.layout, state.missing)
         scores = state.booster.inplace_predict(x, predict_type=kind, missing=state.missing)
         return _to_prediction(state, scores, rows)
 
@@ -205,7 +207,9 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
         """Each column's share of the total gain, as in R."""
         linear = '"name":"gblinear"' in state.booster.save_config()
         scores = state.booster.get_score(importance_type="weight" if linear else "total_gain")
-        gains = np.array([np.abs(scores.get(f"f{j}", 0)).sum() for j in range(len(columns.names))])
+        gains = np.zeros(len(columns.names))
+        for name, score in scores.items():
+            gains[int(name[1:])] = np.abs(score).sum()
         return np.asarray(gains / (gains.sum() or 1))
 
     def contributions(self, state: XGBoostState, rows: DesignMatrix, context: FitContext) -> Floats:
@@ -219,15 +223,22 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
 
     def tree_structure(self, state: XGBoostState, encoder: Encoder, tree: int) -> TreeStructure:
         """One tree, counted from 0."""
-        return read_tree(state.booster, tree)
+        return read_tree(_copy(state, slice(tree, tree + 1)), tree)
 
     def extract(self, state: XGBoostState, columns: Encoder) -> xgb.Booster:
         """A copy of the booster, with the columns' names unless xgboost refuses one."""
-        booster = xgb.Booster(model_file=state.booster.save_raw())
+        booster = _copy(state, slice(None))
         booster.load_config(state.booster.save_config())
         if not set("[]<").intersection("".join(columns.names)):
             booster.feature_names = columns.names
         return booster
+
+
+def _copy(state: XGBoostState, trees: slice) -> xgb.Booster:
+    """A copy of the booster, in which these trees read a dense array and a sparse one alike."""
+    if state.layout:
+        return for_any_matrix(state.booster, state.layout, trees)
+    return xgb.Booster(model_file=state.booster.save_raw())
 
 
 def _matrix(
@@ -235,8 +246,8 @@ def _matrix(
 ) -> xgb.DMatrix:
     """New rows as a `DMatrix`, laid out as the training rows were."""
     threads = context.threads_for(rows.cells, state.threads)
-    x = matrices.predictors(rows, state.indicators)
-    return xgb.DMatrix(x, missing=state.missing, nthread=threads, **info)
+    x = matrices.predictors(rows, state.layout, state.missing)
+    return matrices.UnnamedMatrix(x, missing=state.missing, nthread=threads, **info)
 
 
 def _to_prediction(state: XGBoostState, scores: Floats, rows: DesignMatrix) -> Prediction:

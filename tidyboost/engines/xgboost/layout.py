@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array, csr_array, vstack
+from scipy.sparse import coo_array, csr_array, csr_matrix, vstack
 
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.design_matrix import DesignMatrix
@@ -109,7 +109,7 @@ class SparseLayout:
             for part in _sparse_parts(rows, missing)
             for block in self._with_zeros(part)
         ]
-        return blocks[0] if len(blocks) == 1 else vstack(blocks, format="csr")
+        return csr_matrix(blocks[0] if len(blocks) == 1 else vstack(blocks, format="csr"))
 
     @cached_property
     def _storing_zeros(self) -> Ints:
