@@ -70,7 +70,7 @@ class Corpus:
 
     def within(self, vocabulary: Sequence[str]) -> "Corpus":
         """Keep only the tokens of another vocabulary, and number them as it does."""
-        if vocabulary is self.vocabulary:
+        if vocabulary == self.vocabulary:
             return self
         position = dict(zip(vocabulary, range(len(vocabulary)), strict=True))
         found = map(position.get, self.vocabulary, repeat(DROPPED))
@@ -84,10 +84,11 @@ class Corpus:
         return totals
 
     def counts(self, values: NDArray[Any] | None = None) -> Any:
-        """The document-term matrix, in CSC format. An occurrence adds 1, or its own value."""
+        """The document-term matrix, in CSR format. An occurrence adds 1, or its own value."""
         # Converting sorts the cells in linear time, which leaves repeats side by side.
         matrix = self._matrix(np.int32, values).tocsc()
         matrix.sum_duplicates()
+        matrix = matrix.tocsr()
         matrix.data = matrix.data.astype(np.float64)
         return matrix
 

@@ -1,6 +1,6 @@
 """Work out which columns a recipe needs, before any step is fitted."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -10,10 +10,13 @@ from tidyboost.data.expressions import Expression
 from tidyboost.data.frames import require_columns
 from tidyboost.data.reading import Inputs
 from tidyboost.data.selectors import AnyTable, Roles, Selector, select
+from tidyboost.errors import SpecError
 from tidyboost.recipes.base import BaseStep, ColumnCreator
 from tidyboost.recipes.steps.dates import Calendar
+from tidyboost.recipes.steps.factors import Novel, Relevel, StringToFactor
 from tidyboost.recipes.steps.filters import Remove, Select
 from tidyboost.recipes.steps.mutate import Mutate
+from tidyboost.recipes.steps.strings import CleanLevels
 from tidyboost.recipes.steps.tokens import Tokenize
 from tidyboost.recipes.text_steps import TextStep
 
@@ -34,7 +37,10 @@ def inputs(
     columns = tuple(name for name in roles if name not in unread)
     optional = frozenset(columns).difference(needed)
     declared = frozenset(declared_categorical(steps, data, roles))
-    return Inputs(outcome, columns, optional=optional, declared_categorical=declared)
+    documents = free_text(steps, data, roles)
+    return Inputs(
+        outcome, columns, optional=optional, declared_categorical=declared, free_text=documents
+    )
 
 
 def set_aside(steps: Sequence[BaseStep], table: AnyTable, roles: Roles) -> list[str]:
@@ -85,6 +91,7 @@ def _read_as_documents(
         return read, as_levels
     left = {name: table[name] for name in roles if kind_of(table[name]) == "nominal"}
     sources = {name: {name} for name in left}
+    recoded: dict[str, BaseStep] = {}
     for step in steps:
         if isinstance(step, Mutate):
             for name, formula in step.args["formulas"].items():
@@ -94,7 +101,10 @@ def _read_as_documents(
             continue
         chosen = set(_select(left, step.selectors, roles))
         if isinstance(step, TextStep):
+            _refuse_recoded(step, {name: recoded[name] for name in sorted(chosen & recoded.keys())})
             read.update(*(sources[name] for name in chosen))
+        elif isinstance(step, Novel | Relevel | StringToFactor | CleanLevels):
+            recoded |= dict.fromkeys(chosen, step)
         elif step.encodes_levels:
             as_levels |= chosen
         if isinstance(step, Select):
@@ -102,6 +112,16 @@ def _read_as_documents(
         elif isinstance(step, Remove | Tokenize | ColumnCreator) and not step.keep_original_cols:
             left = {name: values for name, values in left.items() if name not in chosen}
     return read, as_levels | (left.keys() - _outside_model(roles))
+
+
+def _refuse_recoded(step: BaseStep, recoded: Mapping[str, BaseStep]) -> None:
+    """Raise if an earlier step would store the documents as levels, and hold new ones to those."""
+    for name, earlier in recoded.items():
+        raise SpecError(
+            f"{earlier!r} treats each document of {name!r} as a level, but {step.call} reads the "
+            f"column as free text. Put {earlier.call} after step_tokenize(), or leave {name!r} out "
+            "of it. Missing and new documents need no step."
+        )
 
 
 def _outside_model(roles: Roles) -> list[str]:

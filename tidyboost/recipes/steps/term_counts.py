@@ -8,24 +8,34 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.arguments import flag, number, one_of, whole
-from tidyboost.data.columns import Columns, Floats
+from tidyboost.data.columns import Columns, Floats, Values
 from tidyboost.data.frames import numbered
 from tidyboost.data.memory import require_memory
 from tidyboost.data.selectors import Selection
-from tidyboost.data.sparse import MAX_SPARSE_COLUMNS, SparseMatrix, cell_columns, sparse_columns
+from tidyboost.data.sparse import MAX_SPARSE_COLUMNS, SparseBlock, SparseMatrix, canonical
 from tidyboost.data.tokens import Tokens
 from tidyboost.errors import DataError
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
 from tidyboost.recipes.arguments import ColumnCreatorOptions, optional, storage, text
-from tidyboost.recipes.base import BaseStep, Expander, NewColumns, R, Report, State, step_args
+from tidyboost.recipes.base import (
+    BaseStep,
+    ColumnCreator,
+    Columnwise,
+    Expander,
+    NewColumns,
+    R,
+    Report,
+    State,
+    step_args,
+)
 from tidyboost.recipes.text_steps import TokenStep, alphabetical, require_vocabulary, token_list
 from tidyboost.recipes.training import TrainingData
 
 _SCHEMES = ("raw count", "binary", "term frequency", "log normalization", "double normalization")
 
 
-class TermCounter(TokenStep, Expander):
+class TermCounter(TokenStep, ColumnCreator, Columnwise):
     """A column for each token. A column's state is its vocabulary, and any weights for that."""
 
     learns_columns = True
@@ -45,7 +55,7 @@ class TermCounter(TokenStep, Expander):
         raise NotImplementedError
 
     def fit(self, x: Columns, train: TrainingData) -> tuple[State, NewColumns]:
-        state, made = {}, []
+        state, made = {}, list[tuple[str, Values]]()
         for name, values in x.items():
             corpus, vocabulary = values.by_row(), self.args["vocabulary"]
             if vocabulary is None:
@@ -62,10 +72,13 @@ class TermCounter(TokenStep, Expander):
             if weights is not None and weights.shape != (len(vocabulary),):
                 raise DataError("A vocabulary's weights do not match its tokens.")
 
-    def expand(self, name: str, values: Tokens, state: State) -> NewColumns:
-        return self._columns(name, values.by_row().within(state[0]).counts(), state)
+    def apply(self, x: Columns, state: State, rows: int) -> NewColumns:
+        # A list of this many pairs would spend most of a prediction in the garbage collector.
+        for name, values in x.items():
+            counts = values.by_row().within(state[name][0]).counts()
+            yield from self._columns(name, counts, state[name])
 
-    def _columns(self, name: str, counts: SparseMatrix, state: State) -> list[tuple[str, Any]]:
+    def _columns(self, name: str, counts: SparseMatrix, state: State) -> NewColumns:
         names = map(f"{self.args['prefix']}_{name}_".__add__, state[0])
         return _stored(self, names, self.weigh(counts, state[1]))
 
@@ -127,14 +140,15 @@ class Tfidf(TermCounter):
         return bool(self.args["norm"] != "none")
 
     def token_weights(self, counts: SparseMatrix, train: TrainingData) -> Floats:
-        if train.counts is None:
-            documents, containing = float(len(train)), np.diff(counts.indptr)
-        else:
-            documents, containing = train.counts.sum(), train.counts @ counts.sign()
-        idf = np.log(self.args["smooth_idf"] + documents / containing)
+        copies = np.ones(len(train)) if train.counts is None else train.counts
+        containing = np.zeros(counts.shape[1])
+        np.add.at(containing, counts.indices, np.repeat(copies, np.diff(counts.indptr)))
+        idf = np.log(self.args["smooth_idf"] + copies.sum() / containing)
         return np.where(containing > 0, idf, 0.0)
 
     def weigh(self, counts: SparseMatrix, weights: Floats | None) -> Any:
+        from sklearn.utils.extmath import row_norms
+
         assert weights is not None
         if self.args["sublinear_tf"]:
             np.log(counts.data, out=counts.data)
@@ -142,8 +156,8 @@ class Tfidf(TermCounter):
         if self.args["norm"] == "l1":
             _divide_rows(counts, counts.sum(axis=1))
         elif self.args["norm"] == "l2":
-            _divide_rows(counts, np.sqrt(counts.power(2).sum(axis=1)))
-        counts.data *= weights[cell_columns(counts)]
+            _divide_rows(counts, row_norms(counts))
+        counts.data *= weights[counts.indices]
         return counts
 
     def tidy(self, columns: Sequence[str], state: State) -> pd.DataFrame:
@@ -179,17 +193,17 @@ class TextHash(TokenStep, Expander):
         return {"value": self.args["signed"], "length": self.args["num_terms"]}
 
 
-def _stored(step: BaseStep, names: Iterable[str], matrix: Any) -> list[tuple[str, Any]]:
+def _stored(step: BaseStep, names: Iterable[str], matrix: Any) -> NewColumns:
     """The columns of a matrix, which are sparse unless it is dense or the user chose otherwise."""
     if isinstance(matrix, np.ndarray):
-        return list(zip(names, matrix.T, strict=True))
-    columns = sparse_columns(names, matrix)
-    return list(step.dense(dict(columns)).items()) if step.args["sparse"] == "no" else columns
+        return zip(names, matrix.T, strict=True)
+    columns = zip(names, SparseBlock(canonical(matrix)).columns(), strict=True)
+    return step.dense(dict(columns)).items() if step.args["sparse"] == "no" else columns
 
 
 def _divide_rows(matrix: SparseMatrix, divisors: Floats) -> None:
-    """Divide each row of a CSC matrix, in place. A row with no cells stays zero."""
-    matrix.data /= divisors[matrix.indices]
+    """Divide each row of a CSR matrix, in place. A row with no cells stays zero."""
+    matrix.data /= np.repeat(divisors, np.diff(matrix.indptr))
 
 
 @step_args(Tf)
