@@ -16,6 +16,7 @@ In reading order:
 | `parallel`, `forest` | Grow trees on threads, and average them |
 | `cart`, `pruning` | Grow and prune one tree as rpart does |
 | `rounds`, `boosting` | Grow trees in turn, each on the gradient of a loss |
+| `compilation` | Estimate the wait for a first fit |
 
 Every split minimises weighted squared error. On class indicators, that is Gini impurity.
 Kernels check no index, so only classes that validate their arrays hand them any.

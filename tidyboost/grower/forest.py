@@ -21,7 +21,7 @@ from tidyboost.grower.table import (
 from tidyboost.grower.trees import Trees, check_blocks, importance, slice_blocks, tree_structure
 from tidyboost.grower.workspace import TreeParams
 from tidyboost.protocols.tree_structure import TreeStructure
-from tidyboost.runtime.context import FitContext
+from tidyboost.runtime.context import CancelledError, FitContext
 
 ROWS_PER_BLOCK = 2**16
 """Trees are grown in blocks of about this many rows in all, whatever the number of threads."""
@@ -141,7 +141,9 @@ def grow_forest(
             left_out[0, -1] = (bags == 0).sum(axis=0)
         increase = np.zeros(table.n_columns)
         for tree in range(len(bags) if settings.permute else 0):
-            increase += _permutation_importance(block, tree, table, targets, bags[tree], rng)
+            increase += _permutation_importance(
+                block, tree, table, targets, bags[tree], rng, cancelled
+            )
         return block, left_out[0], increase
 
     blocks, left_out, increase = [], np.zeros((n_targets + 1, n)), np.zeros(table.n_columns)
@@ -179,8 +181,9 @@ def _votes(values: Floats, n_classes: int) -> Floats:
 
 
 def _permutation_importance(
-    block: Trees, tree: int, table: Table, targets: Targets, bag: Floats, rng: np.random.Generator
-) -> Floats:
+    block: Trees, tree: int, table: Table, targets: Targets,
+    bag: Floats, rng: np.random.Generator, cancelled: CancelFlag,
+) -> Floats:  # fmt: skip
     """The rise in one tree's error on its unseen rows when each column is shuffled among them."""
     x, y = table.x.compress(bag == 0, axis=1), targets.y[bag == 0].T
 
@@ -193,6 +196,8 @@ def _permutation_importance(
     nodes = np.split(block.nodes, block.roots[1:])[tree]
     increase, before = np.zeros(table.n_columns), error()
     for column in np.unique(nodes["column"][nodes["left"] != LEAF]):
+        if cancelled[0]:
+            raise CancelledError
         original = x[column].copy()
         rng.shuffle(x[column])
         increase[column], x[column] = error() - before, original

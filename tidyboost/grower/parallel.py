@@ -31,7 +31,7 @@ def in_threads(
         futures = [pool.submit(work, job, cancelled) for job in jobs][::-1]
         while futures:
             context.check()
-            if wait(futures[-1:], timeout=0.05).done:
+            if wait(futures[-1:], timeout=0.02).done:
                 yield futures.pop().result()
     finally:
         cancelled[0] = True

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.errors import DataError
+from tidyboost.runtime.context import FitContext
 
 MISSING_RANK = 0
 """The rank of a missing value."""
@@ -33,7 +34,7 @@ class Table(NamedTuple):
     common: Ints
 
     @classmethod
-    def of(cls, x: ArrayLike, n_levels: ArrayLike) -> "Table":
+    def of(cls, x: ArrayLike, n_levels: ArrayLike, context: FitContext | None = None) -> "Table":
         """Code a rows-by-columns matrix. `n_levels` is 0 for a column of numbers."""
         n_levels = np.ravel(n_levels)
         columns = by_column(x, len(n_levels))
@@ -43,6 +44,8 @@ class Table(NamedTuple):
         ranks = np.full(columns.shape, MISSING_RANK, np.uint32)
         distinct, common = [], []
         for column, rank, levels in zip(columns, ranks, n_levels, strict=True):
+            if context:
+                context.check()
             known = ~np.isnan(column)
             values, positions = np.unique(column[known], return_inverse=True)
             _require(not levels or _are_codes(values, levels), "level codes below their count")

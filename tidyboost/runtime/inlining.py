@@ -2,7 +2,7 @@
 
 numba's `register_jitable` optimizes each helper, with all that it calls, and makes machine code of
 it that nothing runs. A kernel whose calls nest six deep is so compiled six times. Avoiding that
-halves the wait for a first fit, and takes numba's private API, all of which is in this file.
+halves the wait for a first fit, and takes some of numba's private API.
 """
 
 import inspect

@@ -4,7 +4,7 @@ import gc
 import inspect
 import logging
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -35,15 +35,36 @@ def kernel(function: F) -> F:
 
 
 def inline(function: F) -> F:
-    """Compile a function into the kernels that call it, which must be in the same folder."""
+    """Compile a function into the kernels that call it, which must be in the same folder.
+
+    It takes no defaults and raises nothing, and of a named tuple it can read only the attributes.
+    """
     register_inline(function, _OPTIONS)
     return function
 
 
-def vectorized(function: F) -> F:
-    """Like `inline`, but sums may be reordered, so that the processor can add several at once."""
-    register_inline(function, {**_OPTIONS, "fastmath": {"reassoc", "contract"}})
-    return function
+def is_compiled(kernel: Any, where: Callable[[Mapping[str, Any]], bool] | None = None) -> bool:
+    """Whether a kernel's machine code is in memory, or cached on disk. This compiles nothing.
+
+    Args:
+        kernel: A function under the `kernel` decorator.
+        where: For a kernel with several versions, a test of its arguments' numba types, by name.
+    """
+    if not hasattr(kernel, "signatures"):  # NUMBA_DISABLE_JIT is set.
+        return True
+    names = list(inspect.signature(kernel.py_func).parameters)
+    signatures = [*kernel.signatures, *_cached_signatures(kernel)]
+    return any(not where or where(dict(zip(names, each, strict=True))) for each in signatures)
+
+
+def _cached_signatures(kernel: Any) -> list[Any]:
+    """The versions on disk for this processor. numba has no public way to list them."""
+    try:
+        index = kernel._cache._cache_file._load_index()
+    except (AttributeError, OSError):  # There is no cache, or it cannot be read.
+        return []
+    processor = kernel.targetctx.codegen().magic_tuple()
+    return [key[0] for key in index if key[1] == processor]
 
 
 @cache

@@ -2,7 +2,7 @@
 
 numba passes a tuple as every word of every array in it, which for a workspace is hundreds of
 arguments to write, parse and optimize at each call. Once the calls are inlined, LLVM removes the
-address, so the machine code is the same.
+address again.
 """
 
 from typing import Any

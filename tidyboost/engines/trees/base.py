@@ -33,7 +33,7 @@ class GrowerEngine(Engine[Data, State]):
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Data:
         """Code the columns by rank. Ordered levels are cut as numbers are."""
         n_levels = np.where(ordered_columns(train.encoder), 0, train.encoder.level_counts)
-        table = Table.of(matrix(train), n_levels)
+        table = Table.of(matrix(train), n_levels, context)
         return table, Targets.of(table, train.y, train.classes, train.weights)
 
     def importance(self, state: State, encoder: Encoder) -> Floats:

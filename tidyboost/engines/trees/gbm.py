@@ -14,6 +14,7 @@ from tidyboost.engines.tree_arguments import BOOSTING_RANGES
 from tidyboost.engines.trees.base import Data, GrowerEngine, as_prediction, check_shared, matrix
 from tidyboost.errors import DataError, SpecError, counted, listing
 from tidyboost.grower.boosting import LOSSES, Boosted, BoostingParams, StagedPredictor, boost
+from tidyboost.grower.compilation import boosting_seconds
 from tidyboost.grower.table import Targets
 from tidyboost.grower.workspace import TreeParams
 from tidyboost.protocols.booster import Booster
@@ -52,6 +53,10 @@ class Gbm(GrowerEngine[Boosted], Booster[Data, Boosted]):
                 f"The distribution {loss!r} does not suit {outcome.name!r}, which has {values}. "
                 f"Use {listing(suitable)}."
             )
+
+    def compile_seconds(self, args: Args, outcome: Outcome) -> float:
+        """Roughly how long the grower will take to compile, or 0 if it has."""
+        return boosting_seconds()
 
     def rounds(
         self, data: Data, train: DesignMatrix, args: Args, context: FitContext

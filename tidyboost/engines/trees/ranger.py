@@ -12,6 +12,7 @@ from tidyboost.data.prediction import Prediction
 from tidyboost.engines.tree_arguments import cuts_at_random
 from tidyboost.engines.trees.base import Data, GrowerEngine, as_prediction, check_shared, matrix
 from tidyboost.errors import SpecError, warn
+from tidyboost.grower.compilation import forest_seconds
 from tidyboost.grower.forest import Forest, ForestParams, grow_forest
 from tidyboost.grower.workspace import UNLIMITED, TreeParams
 from tidyboost.params import dials
@@ -55,6 +56,10 @@ class Ranger(GrowerEngine[RangerState]):
         whole("num_threads", args.get("num_threads", 0), minimum=-1)
         self._tree_params(args, outcome.mode, n_columns=1)
         self._forest_params(args)
+
+    def compile_seconds(self, args: Args, outcome: Outcome) -> float:
+        """Roughly how long the grower will take to compile, or 0 if it has."""
+        return forest_seconds(len(outcome.levels))
 
     def fit(self, data: Data, train: DesignMatrix, args: Args, context: FitContext) -> RangerState:
         """Grow the forest. Out-of-bag work is skipped unless the model is to be kept."""

@@ -20,6 +20,7 @@ from tidyboost.engines.trees.base import (
     ordered_columns,
 )
 from tidyboost.grower.cart import TrainingData, grow_decision_tree
+from tidyboost.grower.compilation import tree_seconds
 from tidyboost.grower.pruning import DecisionTree
 from tidyboost.grower.surrogate_search import SurrogateParams
 from tidyboost.grower.table import Table
@@ -71,6 +72,10 @@ class Rpart(GrowerEngine[State]):
         check_shared(args, "min_n", "minbucket")
         whole("tree_depth", args["tree_depth"], maximum=MAX_DEPTH)
         _surrogate_params(args)
+
+    def compile_seconds(self, args: Args, outcome: Outcome) -> float:
+        """Roughly how long the grower will take to compile, or 0 if it has."""
+        return tree_seconds(len(outcome.levels))
 
     def fit(self, data: Data, train: DesignMatrix, args: Args, context: FitContext) -> State:
         """Grow and prune. Each of `min_n` and `minbucket` defaults from the other, as in R."""
