@@ -43,6 +43,12 @@ def inline(function: F) -> F:
     return function
 
 
+def vectorized(function: F) -> F:
+    """Like `inline`, but sums may be reordered, so that the processor can add several at once."""
+    register_inline(function, {**_OPTIONS, "fastmath": {"reassoc", "contract"}})
+    return function
+
+
 def is_compiled(kernel: Any, where: Callable[[Mapping[str, Any]], bool] | None = None) -> bool:
     """Whether a kernel's machine code is in memory, or cached on disk. This compiles nothing.
 
