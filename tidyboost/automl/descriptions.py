@@ -21,7 +21,9 @@ Content: TypeAlias = Literal[
     "numbers", "booleans", "labels", "ordered", "dates", "text", "codes", "sparse", "nothing"
 ]
 
-_MAX_UNNAMED_LEVELS = 1000  # a step always names a column that has more
+MANY_LEVELS = 40
+"""No model gets more levels than this as they are."""
+
 _SAMPLE = 10_000
 _MIN_SKEWNESS = 2
 _MIN_PRESENT = 20
@@ -139,7 +141,7 @@ def _describe(
         converted = Expression(conversion).evaluate({name: values}, len(values))
         return _describe(name, converted, text=False, chosen=chosen, source=conversion)
     found = _labels(values, known)
-    checked = found.content == "labels" and found.levels <= _MAX_UNNAMED_LEVELS
+    checked = found.content == "labels" and found.levels <= MANY_LEVELS
     return replace(found, suspect=checked and conversions.looks_misread(name, values))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from tidyboost.automl.conversions import FEW_LEVELS, quoted
-from tidyboost.automl.descriptions import Description
+from tidyboost.automl.descriptions import MANY_LEVELS, Description
 from tidyboost.automl.needs import Needs, needs_of
 from tidyboost.data.frames import free_name
 from tidyboost.data.selectors import (
@@ -19,12 +19,12 @@ from tidyboost.models.specs import ModelSpec
 from tidyboost.recipes.spec import LEFT_OUT, Recipe
 
 _MUTATE_OPTIONS = ("id", "role", "skip")
-_MANY_LEVELS = 40
 _MIN_LEVEL_ROWS = 5
+_MAX_KEPT_LEVELS = 1000
 _MAX_TOKENS = 2000
 _MAX_DENSE_COLUMNS = 500
 _COMPONENTS = 30
-_LABEL_COMPONENTS = 10
+_LABEL_COMPONENTS = 8
 _TEXT_FEATURES = ("n_words", "n_charS", "n_digits", "n_caps", "n_puncts", "n_exclaims")
 _NUMBERS = Description("numbers")
 
@@ -38,6 +38,7 @@ def recipe_for(descriptions: Mapping[str, Description], recipe: Recipe, model: M
     plan.number_ordered_levels()
     plan.read_codes()
     plan.encode_many_levels()
+    plan.declare_labels()
     plan.measure_text()
     plan.fill_and_scale()
     plan.count_words()  # last, so that no step makes its sparse columns dense
@@ -50,7 +51,7 @@ class _Plan:
     def __init__(self, recipe: Recipe, columns: dict[str, Description], needs: Needs) -> None:
         self.recipe, self.columns, self.needs = recipe, columns, needs
         self.taken = {*recipe.roles, *columns}
-        self.max_levels = _MANY_LEVELS if needs.trees or needs.linear else FEW_LEVELS
+        self.max_levels = MANY_LEVELS if needs.trees or needs.linear else FEW_LEVELS
 
     def where(self, test: Callable[[Description], object]) -> list[str]:
         """The names of the columns that pass a test."""
@@ -151,23 +152,32 @@ class _Plan:
     def encode_many_levels(self) -> None:
         """Encode many levels by the outcome, and keep the frequent ones where they help."""
         names = self.where(lambda c: c.content == "labels" and c.levels > self.max_levels)
-        copies, encoded, pooled = {}, [], []
+        needs, rows = self.needs, max((self.columns[name].rows for name in names), default=0)
+        pooled = names if needs.wide or (needs.trees and needs.categories) else []
+        copies, encoded, incomplete = {}, [], []
         for name in names:
-            column = self.columns[name]
+            column, effect = self.columns[name], name
             if column.words:
                 copies[self.made(f"{name}_words", replace(column, content="text"))] = quoted(name)
-            if self.needs.wide:
-                encoded.append(self.made(f"{name}_effect", _NUMBERS))
-                copies[encoded[-1]] = quoted(name)
-                pooled.append(name)
-            else:
-                encoded.append(name)
-                self.columns[name] = _NUMBERS
+            if pooled:
+                effect = self.made(f"{name}_effect", _NUMBERS)
+                copies[effect] = quoted(name)
+            self.columns[effect] = _NUMBERS
+            encoded.append(effect)
+            incomplete += [effect] * column.missing
         self.mutate(copies)
+        self.add(Recipe.step_unknown, incomplete)
         self.add(Recipe.step_lencode_mixed, encoded)
-        self.add(Recipe.step_other, pooled, threshold=_MIN_LEVEL_ROWS)
-        suspect = self.where(lambda c: c.content == "labels" and c.suspect)
-        self.add(Recipe.step_string2factor, [name for name in suspect if name not in names])
+        self.add(
+            Recipe.step_other, pooled, threshold=max(_MIN_LEVEL_ROWS, rows // _MAX_KEPT_LEVELS)
+        )
+
+    def declare_labels(self) -> None:
+        """Say that labels such as "3" and "4+", or "a" and "A", are not a misread file."""
+        names = self.where(
+            lambda c: c.content == "labels" and c.suspect and c.levels <= self.max_levels
+        )
+        self.add(Recipe.step_string2factor, names)
 
     def measure_text(self) -> None:
         """Count the words, digits and punctuation of free text."""
@@ -215,7 +225,7 @@ class _Plan:
                 recipe = self.recipe.step_tokenize(name)
             recipe = recipe.step_tokenfilter(name, min_times=2, max_tokens=_MAX_TOKENS)
             self.recipe = recipe.step_tfidf(name, norm="l2")
-            if not self.needs.wide:
+            if not self.needs.wide or (self.needs.trees and column.words):
                 self.recipe = self.recipe.step_pca_truncated(
                     starts_with(f"tfidf_{name}_", ignore_case=False),
                     num_comp=_LABEL_COMPONENTS if column.words else _COMPONENTS,
