@@ -454,7 +454,7 @@ def step_tokenfilter(
     alphabetical order.
 
     Args:
-        max_times: Tokens that occur more often than this are removed. Default: no limit.
+        max_times: Tokens that occur more often than this are removed. Default: `math.inf`.
         min_times: Tokens that occur less often than this are removed. Default: 0.
         percentage: If True, those two limits are proportions of all the tokens, from 0 to 1.
             Default: False.
