@@ -212,3 +212,94 @@ def test_a_blend_learns_nothing_from_rows_of_zero_importance_weight():
 
     coded = table.assign(y=table["y"].where(table["w"], 9999.0))
     pd.testing.assert_frame_equal(predicted(coded), predicted(table))
+
+
+def out_of_fold_table(results):
+    tree, line = (each.collect_predictions(summarize=True) for each in results.values())
+    x = tree.pivot_table(".pred", ".row", ".config").assign(line=line.set_index(".row")[".pred"])
+    return x.to_numpy(), line["y"].to_numpy()
+
+
+@pytest.mark.parametrize("metric", [tb.rmse, tb.mae, tb.rsq])
+@pytest.mark.parametrize("plan", ["folds", "time"])
+def test_greedy_weights_optimize_the_metric(plan, metric):
+    x, y = out_of_fold_table(searches(plan))
+    sign = np.negative if metric.direction == "maximize" else np.positive
+    picks, path = [], []
+    for _ in range(6):
+        losses = [sign(metric.vec(y, x[:, [*picks, each]].mean(axis=1))) for each in range(4)]
+        picks = [*picks, np.argmin(losses)]
+        path.append((round(min(losses), 10), len(picks)))
+    best = picks[: min(path)[1]]
+
+    stack = stack_of(searches(plan))
+    blend = stack.blend_predictions(method="greedy", metric=metric, rounds=6, times=2)
+    ours = pd.concat(blend.collect_parameters(name) for name in ("tree", "line"))
+    np.testing.assert_allclose(ours["coef"], np.bincount(best, minlength=4) / len(best))
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_a_greedy_stack_predicts_its_members_weighted_mean(classes, tmp_path):
+    x = np.random.default_rng(0).normal(size=(150, 3))
+    y = pd.qcut(x.sum(axis=1), classes, list("pqr")[:classes]) if classes else x.sum(axis=1)
+    table = pd.DataFrame(x, columns=list("abc")).assign(y=y)
+    folds, spec = tb.vfold_cv(table, v=3, seed=1), tb.multinom_reg() if classes else tb.linear_reg()
+    stack = stack_of({name: spec.fit_resamples(f"y ~ {name}", folds) for name in "abc"})
+    stack.blend_predictions(method="greedy", max_members=2).fit_members().save(tmp_path / "blend")
+    model = tb.load(tmp_path / "blend")
+    weights, members = model.tidy().set_index("member")["coef"], model.extract_members()
+
+    assert len(weights) == 2
+    assert weights.sum() == pytest.approx(1)
+    expected = sum(weights[name] * values(member, table) for name, member in members.items())
+    np.testing.assert_allclose(values(model, table), expected)
+    assert len(model.augment(table[:0])) == 0
+    assert len(model.vi(method="permute", train=table)) == 2
+    assert f"cross-validated {model.metric} of {model.score:.3g}" in repr(model)
+    assert model.autoplot("performance").data["score"].iloc[-1] == model.score
+    assert model.autoplot().data["coef"].tolist() == weights.tolist()
+    with pytest.raises(tb.SpecError, match="A greedy blend has no penalty"):
+        _ = model.penalty
+
+
+def test_a_greedy_blend_of_noise_scores_at_chance():
+    generator = np.random.default_rng(0)
+    table = pd.DataFrame(generator.normal(size=(120, 25))).add_prefix("x")
+    table["y"] = generator.choice(["p", "q"], 120)
+    folds, spec = tb.vfold_cv(table, v=2, seed=1), tb.logistic_reg()
+    results = {x: spec.fit_resamples(f"y ~ {x}", folds) for x in table.columns[:-1]}
+    blend = stack_of(results).blend_predictions(
+        method="greedy", metric=tb.roc_auc, rounds=8, times=3, seed=1
+    )
+    held = {x: each.collect_predictions().sort_values(".row") for x, each in results.items()}
+    mean = sum(w * held[x][".pred_p"].to_numpy() for x, _, w in blend.tidy().to_numpy())
+
+    assert blend.score < 0.58 < tb.roc_auc_vec(table["y"], mean, event_level="p")
+
+
+@pytest.mark.parametrize(
+    ("method", "name", "value"),
+    [
+        ("greedy", "penalty", 0.1),
+        ("greedy", "mixture", 1),
+        ("greedy", "non_negative", False),
+        ("penalized", "rounds", 5),
+        ("penalized", "max_members", 2),
+    ],
+)
+def test_arguments_of_the_other_method_are_refused(method, name, value):
+    with pytest.raises(tb.SpecError, match=f"`{name}` does not apply to method='{method}'"):
+        stack_of(searches()).blend_predictions(method=method, **{name: value})
+
+
+def test_a_greedy_blend_follows_case_weights():
+    x = np.random.default_rng(0).normal(size=(90, 2))
+    first = np.arange(90) < 60
+    table = pd.DataFrame(x, columns=["a", "b"]).assign(y=np.where(first, *x.T))
+    table["w"] = np.where(first, 1e-6, 1)
+    folds = tb.vfold_cv(table, v=3, seed=1)
+    flows = {name: tb.workflow(f"y ~ {name}", tb.linear_reg()) for name in "ab"}
+    weighted = {k: wf.add_case_weights(tb.importance_weights("w")) for k, wf in flows.items()}
+    stack = stack_of({name: wf.fit_resamples(folds) for name, wf in weighted.items()})
+
+    assert stack.blend_predictions(method="greedy").tidy()["member"].tolist() == ["b"]

@@ -98,6 +98,8 @@ def ensembles():
         )
         blend = tb.stacks().add_candidates(results).blend_predictions(times=2, penalty=1e-3)
         yield f"stacks-{outcome}", blend.fit_members()
+    greedy = tb.stacks().add_candidates(results).blend_predictions(method="greedy", times=2)
+    yield "stacks-greedy", greedy.fit_members()
 
 
 def recipes():

@@ -1,4 +1,4 @@
-"""Plot a blend's weights, and the scores of the penalties that it chose from."""
+"""Plot a blend's weights, and the scores of its penalties or rounds."""
 
 import math
 from typing import TYPE_CHECKING
@@ -55,5 +55,19 @@ def plot_penalties(table: pd.DataFrame, chosen: float, metric: str) -> "ggplot":
         + (p9.scale_x_log10() if data["penalty"].all() else None)
         + p9.scale_color_manual(values=style.colours(data["mixture"].nunique()))
         + p9.labs(x="Penalty", y=style.text(metric), color="Mixture", subtitle=subtitle)
+        + style.theme()
+    )
+
+
+def plot_rounds(table: pd.DataFrame, metric: str) -> "ggplot":
+    """The `score` after each `round` of greedy selection."""
+    import plotnine as p9
+
+    colour = style.colours(1)[0]
+    return (
+        style.plot(table, p9.aes("round", "score"))
+        + (p9.geom_line(color=colour) if len(table) > 1 else None)
+        + p9.geom_point(color=colour)
+        + p9.labs(x="Rounds of selection", y=style.text(metric))
         + style.theme()
     )

@@ -69,6 +69,7 @@ CLASSES = {
     "panel": "ensembles._voting:VotingState",
     "stack": "ensembles._stacking:StackingState",
     "fitted_stack": "ensembles.blending.fitted_stack:FittedStack",
+    "weighted_mean": "ensembles.blending.weighted_mean:WeightedMean",
     "auto_spec": "automl.spec:AutoSpec",
     "auto_ml": "automl.state:AutoMLState",
     "auto_member": "automl.state:Member",

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from tidyboost.arguments import flag, number, proportion, whole
-from tidyboost.data.columns import Ints
+from tidyboost.arguments import flag, number, one_of, proportion, whole
+from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.frames import free_name, with_text_names
 from tidyboost.data.outcome import Outcome
 from tidyboost.display import as_html
@@ -17,6 +18,8 @@ from tidyboost.ensembles._stacking import penalized
 from tidyboost.ensembles._voting import Voting
 from tidyboost.ensembles.blending.candidates import SearchCandidates, scored_by_any
 from tidyboost.ensembles.blending.fitted_stack import Blend, FittedStack
+from tidyboost.ensembles.blending.greedy import ROUNDS
+from tidyboost.ensembles.blending.weighted_mean import GreedySelection, WeightedMean
 from tidyboost.ensembles.cross_fitting import inner_plan
 from tidyboost.ensembles.parallel import map_members
 from tidyboost.errors import AbsentNameError, DataError, SpecError, counted, warn
@@ -29,10 +32,13 @@ from tidyboost.fitted.model import FittedModel
 from tidyboost.params.placeholders import tune
 from tidyboost.params.ranges import is_listed
 from tidyboost.recipes.spec import Recipe
+from tidyboost.resampling.splits import Plan
 from tidyboost.results.selection import best_candidate
 from tidyboost.results.tune_results import TuneResults
 from tidyboost.runtime.context import FitContext
 from tidyboost.scoring import mn_log_loss, rmse
+from tidyboost.scoring.metric import Scorer
+from tidyboost.scoring.sets import as_metric_set
 from tidyboost.seeds import derive_seed, resolve_seed
 from tidyboost.tuning.optuna_search.api import control_bayes
 from tidyboost.tuning.setup import Metrics, start
@@ -116,27 +122,35 @@ class DataStack:
     def blend_predictions(
         self,
         *,
+        method: Literal["penalized", "greedy"] = "penalized",
         penalty: float | Sequence[float] | None = None,
-        mixture: float | Sequence[float] = 1,
+        mixture: float | Sequence[float] | None = None,
         non_negative: bool = True,
+        rounds: int | None = None,
+        max_members: int | None = None,
         metric: Metrics = None,
         times: int = 10,
         seed: int | None = None,
     ) -> "ModelStack":
-        """Learn a weight for each candidate, with a penalized linear model of their predictions.
+        """Learn a weight for each candidate, from their out-of-fold predictions.
 
-        The model is fitted to the rows that any candidate scored, and its penalty is chosen by
-        cross-validation. Where a candidate has no prediction, here or for new data, its mean
-        prediction is used instead.
+        The weights are fitted to the rows that any candidate scored, and are cross-validated to
+        give the blend's `score`. Where a candidate has no prediction, here or for new data, its
+        mean prediction is used instead.
 
         Args:
+            method: "penalized" (default) fits a linear model, whose penalty is chosen by that
+                cross-validation. "greedy" builds a mean by adding, in each round, the candidate
+                that improves `metric` most, and keeps the best round.
             penalty: The penalty, or several to choose from. Default: the powers of ten from 1e-6
                 to 0.1, which in regression are multiplied by the outcome's standard deviation.
             mixture: The proportion of lasso in the penalty, or several to choose from. The lasso
                 drops candidates, and 0 is ridge regression. Default: 1.
             non_negative: Whether to keep the weights from going below 0. Default: True.
-            metric: The metric that chooses the penalty and mixture. Default: `rmse` in regression,
-                and `mn_log_loss` in classification.
+            rounds: The number of rounds of a greedy blend. Default: 50.
+            max_members: The most members that a greedy blend may have. Default: no limit.
+            metric: The metric that chooses the penalty and mixture, or the greedy weights.
+                Default: `rmse` in regression, and `mn_log_loss` in classification.
             times: The number of cross-validation folds, which respect the groups and the time
                 order of the searches' resamples. Default: 10.
             seed: The random seed of those folds. Default: the last `set_seed` value.
@@ -151,36 +165,93 @@ class DataStack:
             >>> stack = tb.stacks().add_candidates(tree)
             >>> stack.blend_predictions(penalty=0.01, times=2).penalty
             0.01
+            >>> stack.blend_predictions(method="greedy").tidy()["coef"].tolist()
+            [1.0]
         """
+        penalized_only: dict[str, object] = {"penalty": penalty, "mixture": mixture}
+        penalized_only["non_negative"] = None if flag("non_negative", non_negative) else False
+        greedy = one_of("method", method, ("penalized", "greedy")) == "greedy"
+        foreign = penalized_only if greedy else {"rounds": rounds, "max_members": max_members}
+        if given := [name for name, value in foreign.items() if value is not None]:
+            raise SpecError(
+                f"`{given[0]}` does not apply to method={method!r}. Leave it out, or use "
+                f"method={'penalized' if greedy else 'greedy'!r}."
+            )
         if not self.entries:
             raise SpecError("The stack has no candidates. Add results with add_candidates().")
-        first, rows = next(iter(self.entries.values())), np.flatnonzero(scored_by_any(self.entries))
-        if weights := first.search.workflow.case_weights:
-            data = with_text_names(first.search.plan.data)
-            rows = rows[weights.read(data[weights.column])[rows] > 0]
+        rows = np.flatnonzero(scored_by_any(self.entries))
+        if (weights := self._case_weights()) is not None:
+            rows = rows[weights[rows] > 0]
         if not len(rows):
             raise DataError("No row was scored by any candidate. collect_notes() says why.")
-        outcome, row_metadata = first.outcome, first.search.plan.row_metadata.take(rows)
         truth = np.fmax.reduce([entry.truth for entry in self.entries.values()])
-        regression = outcome.mode == "regression"
+        regression = self._first.outcome.mode == "regression"
         y = truth[rows].astype(float if regression else int)
-        if penalty is None:
-            penalty = (np.logspace(-6, -1, 6) * (y.std() if regression else 1)).tolist()
-        penalties = [number("penalty", each, 0) for each in _as_list(penalty)]
-        mixtures = [proportion("mixture", each, zero=True, one=True) for each in _as_list(mixture)]
-        # Of settings that tie, the first wins, and that should keep the fewest members.
-        grid = {"penalty": sorted(penalties, reverse=True), "mixture": mixtures}
+        metric = metric or (rmse if regression else mn_log_loss)
+        times, seed = whole("times", times, 2), derive_seed(resolve_seed(seed), "blend")
+        if greedy:
+            plan = inner_plan(self._first.search.plan.row_metadata.take(rows), y, times, seed)
+            return self._select(rows, y, plan, metric, rounds, max_members)
+        grid = _penalty_grid(penalty, mixture, y.std() if regression else 1)
+        return self._regress(rows, y, grid, non_negative, metric, times, seed)
+
+    @property
+    def _first(self) -> SearchCandidates:
+        """Any one search, since they share their outcome, folds and case weights."""
+        return next(iter(self.entries.values()))
+
+    def _case_weights(self) -> Floats | None:
+        search = self._first.search
+        if not (weights := search.workflow.case_weights):
+            return None
+        return weights.read(with_text_names(search.plan.data)[weights.column])
+
+    def _select(
+        self, rows: Ints, y: NDArray[Any], plan: Plan,
+        metric: Metrics, rounds: int | None, max_members: int | None,
+    ) -> "ModelStack":  # fmt: skip
+        """Weigh the candidates by greedy selection."""
+        outcome, declared = self._first.outcome, self._first.search.workflow.case_weights
+        for name, entry in self.entries.items():
+            if outcome.mode != "regression" and not entry.is_probability:
+                raise SpecError(
+                    f"A greedy blend averages probabilities, and {name!r} gives none. Leave it "
+                    "out of the stack, or use method='penalized'."
+                )
+        metrics = as_metric_set(metric, mode=outcome.mode, probabilities=True).metrics
+        scorer, weights = Scorer.of(metrics[:1], outcome), self._case_weights()
+        selection = GreedySelection(
+            outcome,
+            scorer,
+            truth=y,
+            weights=None if weights is None else weights[rows],
+            frequency=bool(declared and declared.frequency),
+            rounds=ROUNDS if rounds is None else whole("rounds", rounds),
+            max_members=None if max_members is None else whole("max_members", max_members),
+        )
+        features = [x[rows] for entry in self.entries.values() for x in entry.features.values()]
+        mean, scores = selection.fit(features, plan)
+        if np.isnan(scores[-1]):
+            raise DataError(f"{scorer.names[0]} is undefined on these rows. Use another `metric`.")
+        trials = np.column_stack([np.arange(len(scores)) + 1, scores])
+        return self._weighed(mean, scorer.names[0], trials)
+
+    def _regress(
+        self, rows: Ints, y: NDArray[Any], grid: Mapping[str, Any],
+        non_negative: bool, metric: Metrics, times: int, seed: int,
+    ) -> "ModelStack":  # fmt: skip
+        """Weigh the candidates by a penalized linear model."""
+        first, outcome = self._first, self._first.outcome
         spec = penalized(outcome, penalty=tune(), mixture=tune())
-        spec = spec.set_args(lower_limits=0) if flag("non_negative", non_negative) else spec
+        spec = spec.set_args(lower_limits=0) if non_negative else spec
         table, is_probability = self._table(rows, outcome.decode(y))
         recipe = _on_link_scale(table, is_probability, outcome)
         blend = Workflow(recipe, spec, first.search.workflow.case_weights)
 
-        seed = derive_seed(resolve_seed(seed), "blend")
-        plan = inner_plan(row_metadata, y, whole("times", times, 2), seed, table)
+        row_metadata = first.search.plan.row_metadata.take(rows)
+        plan = inner_plan(row_metadata, y, times, seed, table)
         event = None if outcome.event is None else outcome.levels[outcome.event]
         n_jobs = first.search.control.n_jobs
-        metric = metric or (rmse if regression else mn_log_loss)
         control = Control(save_pred=False, event_level=event, seed=seed, n_jobs=n_jobs)
         search = Search(blend, plan, metric, control, pooled=needs_pooling(plan))
         evaluator, settings = start(search, grid)
@@ -191,15 +262,20 @@ class DataStack:
 
         means = pd.DataFrame(history.scores[:, :, 0]).mean(axis=1)
         trials = np.column_stack([pd.DataFrame(settings)[list(grid)], means])
-        values = {name: entry.values for name, entry in self.entries.items()}
-        stack = ModelStack(outcome, values, meta, history.scorer.names[0], trials, self.entries)
+        stack = self._weighed(meta, history.scorer.names[0], trials)
         if stack.tidy().empty:
             warn("No candidate earned a weight, so the blend is a constant. Try less `penalty`.")
         return stack
 
+    def _weighed(
+        self, meta: FittedModel | WeightedMean, metric: str, trials: Floats
+    ) -> "ModelStack":
+        values = {name: entry.values for name, entry in self.entries.items()}
+        return ModelStack(self._first.outcome, values, meta, metric, trials, self.entries)
+
     def _table(self, rows: Ints, y: Any) -> tuple[pd.DataFrame, dict[str, bool]]:
         """Build the meta-model's training table, and say which columns are probabilities."""
-        first = next(iter(self.entries.values()))
+        first = self._first
         own = {first.outcome.name: y}
         if weights := first.search.workflow.case_weights:
             data = with_text_names(first.search.plan.data)
@@ -228,7 +304,8 @@ class ModelStack(Blend):
     `fit_members` to get a model that predicts.
 
     Attributes:
-        penalty: The penalty that cross-validation chose.
+        score: The blend's cross-validated score.
+        penalty: The penalty that cross-validation chose, in a penalized blend.
         mixture: The chosen proportion of lasso in the penalty.
         entries: Each search's candidates and their predictions, by the search's name.
     """
@@ -309,6 +386,15 @@ def _on_link_scale(
     linked = plain.step_mutate(**logs) if logs else plain
     incomplete = [name for name in is_probability if table[name].isna().any()]
     return linked.step_impute_mean(*incomplete) if incomplete else linked
+
+
+def _penalty_grid(penalty: Any, mixture: Any, scale: float) -> dict[str, list[float]]:
+    """The settings to try. Of those that tie the first wins, so it keeps the fewest members."""
+    penalty = (np.logspace(-6, -1, 6) * scale).tolist() if penalty is None else penalty
+    penalties = [number("penalty", each, 0) for each in _as_list(penalty)]
+    given = _as_list(1 if mixture is None else mixture)
+    mixtures = [proportion("mixture", each, zero=True, one=True) for each in given]
+    return {"penalty": sorted(penalties, reverse=True), "mixture": mixtures}
 
 
 def _as_list(given: Any) -> Sequence[Any]:

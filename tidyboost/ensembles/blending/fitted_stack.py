@@ -15,8 +15,9 @@ from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.display import as_html
 from tidyboost.ensembles.aggregation import meta_features
+from tidyboost.ensembles.blending.weighted_mean import WeightedMean
 from tidyboost.ensembles.parallel import wrap_member_errors
-from tidyboost.errors import counted, warn
+from tidyboost.errors import SpecError, counted, warn
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitting.augment import augmented_columns, prepend_columns, with_truth
 from tidyboost.fitting.prediction import predict_batch, prediction_names, read_batch
@@ -24,7 +25,7 @@ from tidyboost.inspection.decision_regions import plot_decision_regions
 from tidyboost.inspection.importance import vi, vip
 from tidyboost.inspection.partial_dependence import partial_dependence
 from tidyboost.params.designs import grid_frame
-from tidyboost.plots.blending import plot_penalties, plot_weights
+from tidyboost.plots.blending import plot_penalties, plot_rounds, plot_weights
 from tidyboost.runtime.warnings import caught_warnings
 from tidyboost.saving.verbs import save
 
@@ -34,19 +35,20 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Blend:
-    """The weights that a penalized linear model gave to candidates' predictions.
+    """The weights that a linear model, or greedy selection, gave to candidates' predictions.
 
     Attributes:
         outcome: The outcome that is predicted.
         candidates: By search, then by member, the values of its parameters.
-        meta: The fitted linear model, whose columns are the candidates' in that order.
-        metric: The name of the metric that chose the penalty.
-        trials: A row for each setting that was tried: its penalty, mixture and mean score.
+        meta: The fitted linear model or the weighted mean, of the candidates in that order.
+        metric: The name of the metric that chose the penalty, or the greedy weights.
+        trials: A row for each setting that was tried: its penalty, mixture and mean score. In a
+            greedy blend, a row for each round: its number and score.
     """
 
     outcome: Outcome
     candidates: Mapping[str, Mapping[str, Mapping[str, Any]]]
-    meta: FittedModel
+    meta: FittedModel | WeightedMean
     metric: str
     trials: Floats
 
@@ -55,20 +57,28 @@ class Blend:
     @property
     def penalty(self) -> float:
         """The penalty that was chosen."""
-        return float(self.meta.engine_fit.args["penalty"])
+        return self._chosen("penalty")
 
     @property
     def mixture(self) -> float:
         """The mixture that was chosen."""
-        return float(self.meta.engine_fit.args["mixture"])
+        return self._chosen("mixture")
+
+    @property
+    def score(self) -> float:
+        """The blend's cross-validated score by `metric`, on rows that did not set its weights."""
+        if isinstance(self.meta, WeightedMean):
+            return float(self.trials[-1, 1])
+        chosen = (self.trials[:, :2] == [self.penalty, self.mixture]).all(axis=1)
+        return float(self.trials[chosen.argmax(), 2])
 
     def tidy(self) -> pd.DataFrame:
         """List the members that have a nonzero weight, with the largest weight first.
 
         Returns:
             A data frame with the columns `member`, `candidates` (the name of its search) and
-            `coef`. With more than two classes, `terms` names the member's probability column, and
-            `class` the class that it counts towards.
+            `coef`. In a penalized blend of more than two classes, `terms` names the member's
+            probability column, and `class` the class that it counts towards.
 
         Examples:
             >>> sine = tb.datasets.sine()
@@ -110,7 +120,7 @@ class Blend:
         return pd.concat([table[["member"]], grid_frame(own), table.drop(columns="member")], axis=1)
 
     def autoplot(self, type: Literal["weights", "performance"] = "weights") -> "ggplot":
-        """Plot the members' weights, or the score of each penalty that was tried.
+        """Plot the members' weights, or the cross-validated score of each penalty or round.
 
         Args:
             type: "weights" (default) or "performance".
@@ -128,6 +138,8 @@ class Blend:
         """
         if one_of("type", type, ("weights", "performance")) == "weights":
             return plot_weights(self.tidy())
+        if isinstance(self.meta, WeightedMean):
+            return plot_rounds(pd.DataFrame(self.trials, columns=["round", "score"]), self.metric)
         trials = pd.DataFrame(self.trials, columns=["penalty", "mixture", "mean"])
         return plot_penalties(trials, self.penalty, self.metric)
 
@@ -138,9 +150,17 @@ class Blend:
             return [".pred"]
         return self.outcome.probability_names[len(self.outcome.levels) == 2 :]
 
+    def _chosen(self, name: str) -> float:
+        if isinstance(self.meta, WeightedMean):
+            raise SpecError(f"A greedy blend has no {name}. tidy() lists its weights.")
+        return float(self.meta.engine_fit.args[name])
+
     def _weights(self) -> pd.DataFrame:
-        slopes, terms = self.meta.engine_fit.state.current()[:, 1:], self._terms
         members = [(member, name) for name, each in self.candidates.items() for member in each]
+        if isinstance(self.meta, WeightedMean):
+            table = pd.DataFrame(members, columns=["member", "candidates"])
+            return table.assign(coef=self.meta.weights)
+        slopes, terms = self.meta.engine_fit.state.current()[:, 1:], self._terms
         rows = [(*member, term) for member in members for term in terms]
         table = pd.DataFrame(rows * len(slopes), columns=["member", "candidates", "terms"])
         if len(terms) == 1:
@@ -150,13 +170,18 @@ class Blend:
         return table.assign(**{"class": classes, "coef": slopes.ravel()})
 
     def _describe(self, title: str) -> str:
-        """Format the chosen penalty and the largest weights, under a title."""
+        """Format how the weights were chosen, and the largest weights, under a title."""
         weights = self.tidy().set_index("member")["coef"]
         sizes = weights.abs().groupby(level=0, sort=False).sum() if self._terms[1:] else weights
         total = sum(map(len, self.candidates.values()))
+        if isinstance(self.meta, WeightedMean):
+            how = f"greedy selection, with a cross-validated {self.metric} of {self.score:.3g}"
+        else:
+            how = f"penalty: {self.penalty:.3g}, with mixture {self.mixture:g}"
+            how += f", chosen by {self.metric}"
         lines = [
             f"{title}: {len(sizes)} of {counted(total, 'candidate')} kept",
-            f"penalty: {self.penalty:.3g}, with mixture {self.mixture:g}, chosen by {self.metric}",
+            how,
             *(f"{member}: {size:.3g}" for member, size in sizes.head(10).items()),
         ]
         return "\n  ".join(lines + [f"and {len(sizes) - 10} more"] * (len(sizes) > 10))
@@ -170,8 +195,9 @@ class FittedStack(Blend):
 
     Attributes:
         members: The fitted candidates that have a nonzero weight, by name.
-        meta: The fitted linear model that combines them.
-        penalty: The penalty that cross-validation chose for that model.
+        meta: The fitted linear model, or the weighted mean, that combines them.
+        score: The blend's cross-validated score.
+        penalty: The penalty that cross-validation chose for a linear model.
         mixture: The chosen proportion of lasso in the penalty.
     """
 
@@ -211,7 +237,7 @@ class FittedStack(Blend):
             >>> blend.fit_members().predict(sine, members=True).columns.tolist()
             ['.pred', 'tree']
         """
-        names, frame = prediction_names(self.meta, type), self._frame(new_data)
+        names, frame = prediction_names(self._typed_like, type), self._frame(new_data)
         prediction, predictions = self._predictions(frame)
         blended = self.outcome.prediction_columns(prediction)
         columns = {name: blended[name] for name in names}
@@ -267,15 +293,25 @@ class FittedStack(Blend):
         features = {name: meta_features(each, self.outcome) for name, each in predictions.items()}
         unused = np.zeros((rows, len(self._terms)))
         columns = [features.get(name, unused) for each in self.candidates.values() for name in each]
-        _, batch = read_batch(self.meta, np.hstack(columns))
-        prediction = predict_batch(self.meta.engine_fit, batch)
+        if isinstance(self.meta, WeightedMean):
+            prediction = self.meta.predict(columns, self.outcome)
+        else:
+            _, batch = read_batch(self.meta, np.hstack(columns))
+            prediction = predict_batch(self.meta.engine_fit, batch)
         scored = np.asarray(np.any([~np.isnan(each[:, 0]) for each in features.values()], axis=0))
         if not features or scored.all():
             return prediction
         return prediction.take(scored).spread(scored)  # the members' means alone say nothing
 
+    @property
+    def _typed_like(self) -> FittedModel:
+        """A model that gives the same types of prediction as the blend."""
+        if isinstance(self.meta, WeightedMean):
+            return next(iter(self.members.values()))
+        return self.meta
+
     def _frame(self, new_data: NewData) -> pd.DataFrame:
-        return next(iter(self.members.values()), self.meta).reader.frame(new_data)
+        return next(iter(self.members.values()), self._typed_like).reader.frame(new_data)
 
     def _predictions(self, frame: pd.DataFrame) -> tuple[Prediction, dict[str, Prediction]]:
         predictions = {}

@@ -80,8 +80,19 @@ def greedy_weights(
     Returns:
         A weight for each candidate. They sum to one.
     """
+    return np.array(greedy_path(predictions, loss, rounds=rounds, max_members=max_members)[-1])
+
+
+def greedy_path(
+    predictions: Sequence[Floats],
+    loss: Callable[[Floats], float],
+    *,
+    rounds: int,
+    max_members: int | None,
+) -> Floats:
+    """What `greedy_weights` gives for each number of rounds up to `rounds`, a row for each."""
     counts, allowed = np.zeros(len(predictions)), np.arange(len(predictions))
-    best, lowest = counts, np.inf
+    best, lowest, path = counts, np.inf, []
     with np.errstate(all="ignore"):
         trial = _trial(predictions, loss)
         for picked in range(rounds):
@@ -89,9 +100,10 @@ def greedy_weights(
             counts[allowed[losses.argmin()]] += 1
             if not picked or losses.min() < lowest - 1e-12 * abs(lowest):  # more than rounding
                 best, lowest = counts.copy(), losses.min()
+            path.append(best / best.sum())
             if np.count_nonzero(counts) == max_members:
                 allowed = np.flatnonzero(counts)
-    return np.asarray(best / best.sum())
+    return np.array(path)
 
 
 def _trial(predictions: Sequence[Floats], loss: Callable[[Floats], float]) -> _Trial:
