@@ -48,7 +48,7 @@ def test_a_declared_level_with_no_rows_counts_as_unseen():
 )
 def test_every_engine_predicts_an_unseen_or_missing_level(model, engine, dummies, tmp_path):
     spec = getattr(tb, model)(engine=engine)
-    few = {"trees": 5, "penalty": 0.01, "times": 2}
+    few = {"trees": 5, "penalty": 0.01, "times": 2, "epochs": 5}
     spec = spec.set_args(**{n: v for n, v in few.items() if n in spec.load_engine().native_names})
     table = TABLE.drop(columns="w")
     if "regression" in spec.modes:

@@ -22,11 +22,8 @@ X = D.drop(columns="y")
 
 def cannot_apply(estimator):
     reason = "float32 and iterative fits agree with repeated rows to 1e-4, not to the check's 1e-7"
-    return (
-        {"check_sample_weight_equivalence_on_dense_data": reason}
-        if is_classifier(estimator)
-        else {}
-    )
+    checks = [f"check_sample_weight_equivalence_on_{form}_data" for form in ("dense", "sparse")]
+    return dict.fromkeys(checks, reason) if is_classifier(estimator) else {}
 
 
 @pytest.mark.filterwarnings("ignore")

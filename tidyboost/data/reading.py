@@ -81,7 +81,7 @@ class Reader:
         require_columns(frame.keys(), sources, "the model")
         for name in inputs.sources([inputs.outcome]):  # or it could be taken for an indicator
             if isinstance(frame[name].dtype, pd.SparseDtype):
-                frame = frame.assign(**{name: frame[name].sparse.to_dense()})
+                frame = frame.assign(**{name: np.asarray(frame[name])})
         names = [name for name in frame.columns.tolist() if name in wanted]
         schema, columns = Schema.learn(frame, names, inputs.free_text)
         text = (name for name, each in schema.fields.items() if each.text)

@@ -221,6 +221,8 @@ def has_sparse(columns: Columns) -> bool:
 
 def dense_only(columns: Columns) -> Columns:
     """The columns of a table that are not sparse."""
+    if not has_sparse(columns):
+        return dict(columns)
     dense = map(is_not, map(type, columns.values()), repeat(SparseColumn))
     return dict(compress(columns.items(), dense))
 

@@ -160,7 +160,7 @@ def _read_pandas(frame: pd.DataFrame, names: Iterable[str]) -> Columns:
     from scipy.sparse import csc_array
 
     wanted = set(names)
-    kinds = {
+    kinds: dict[Any, str] = {
         name: dtype.kind
         for name, dtype in zip(frame.columns.tolist(), dtypes, strict=True)
         if name in wanted and isinstance(dtype, pd.SparseDtype) and _fills_with_zero(dtype)
@@ -178,4 +178,5 @@ def _read_pandas(frame: pd.DataFrame, names: Iterable[str]) -> Columns:
 
 
 def _fills_with_zero(dtype: pd.SparseDtype) -> bool:
-    return bool(dtype.fill_value is not pd.NA and dtype.fill_value == 0)
+    fill: Any = dtype.fill_value
+    return bool(fill is not pd.NA and fill == 0)
