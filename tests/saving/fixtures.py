@@ -60,7 +60,7 @@ def workflows():
     network = network.set_engine("sklearn", bins=3, frequencies=2)
     yield "mlp-embeddings", network.fit("y ~ a + b + size", TRAIN)
     rows = np.arange(1500)
-    wide = pd.DataFrame({"y": rows % 7.0, "a": rows % 5.0, "kind": (rows % 900).astype(str)})
+    wide = pd.DataFrame({"y": rows % 7.0, "a": rows % 5.0, "kind": [f"k{n % 900}" for n in rows]})
     yield "sparse-xgboost", tb.boost_tree("regression", trees=2).fit("y ~ a + kind", wide)
     yield "fit_xy", tb.linear_reg().fit_xy(TRAIN[["a", "b"]], TRAIN["y"])
     yield "from_sklearn", tb.from_sklearn(LogisticRegression(), tol=0.01).fit("high ~ a + b", TRAIN)

@@ -70,7 +70,7 @@ def test_training_steps_equal_those_of_scikit_learn():
         {"learn_rate": 0.001},
         {"batch_size": 500},
         {"bins": 3},
-        {"frequencies": 3},
+        {"frequencies": 3.0},
         {"frequency_scale": 2},
     ],
     ids=str,

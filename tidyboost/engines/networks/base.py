@@ -106,7 +106,7 @@ class NetworkEngine(Engine[Data, NetworkState]):
             scores = state.network.scores(x.reshape(-1, len(means)))
             scores = scores - scores.mean(axis=0) if state.classes > 2 else scores
             spreads.append(scores.reshape(-1, *x.shape[:2]).std(axis=2).mean(axis=0))
-        return state.scale * np.concatenate(spreads)
+        return np.asarray(state.scale * np.concatenate(spreads))
 
     def summary(self, state: NetworkState) -> Mapping[str, Any]:
         """The numbers of parameters and of epochs."""

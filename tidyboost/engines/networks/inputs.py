@@ -9,6 +9,7 @@ from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.design_matrix import DesignMatrix
 
 _CLIP = 3.0
+_MIN_WIDTH = 1e-12  # dividing by a narrower bin could overflow
 _SAMPLE_CELLS, _MIN_SAMPLE_ROWS, _MAX_SAMPLE_ROWS = 2**22, 2000, 20_000
 
 
@@ -35,7 +36,7 @@ class Bins:
         """Cut some columns at their quantiles. Ties leave a column fewer than `count` bins."""
         edges = np.quantile(x[:, columns], np.linspace(0, 1, count + 1), axis=0).T
         widths = np.diff(edges).astype(x.dtype)
-        kept = widths > np.finfo(x.dtype).tiny
+        kept = widths > _MIN_WIDTH
         owners, starts = np.repeat(columns, kept.sum(axis=1)), edges[:, :-1][kept].astype(x.dtype)
         bins = cls(owners, starts, widths[kept], np.zeros_like(starts))
         return replace(bins, means=bins.encode(np.ascontiguousarray(x.T)).mean(axis=1))

@@ -20,7 +20,7 @@ _ROWS_PER_PASS = 512
 
 
 def _sigmoid(scores: Floats) -> Floats:
-    return 1 / (1 + np.exp(-scores.clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS)))
+    return np.asarray(1 / (1 + np.exp(-scores.clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS))))
 
 
 class Activation(NamedTuple):

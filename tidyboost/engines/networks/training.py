@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tidyboost.data.columns import Floats
+from tidyboost.data.columns import Floats, Ints
 from tidyboost.engines.networks.base import Data, hidden_layers
 from tidyboost.engines.networks.network import Embedding, Network, mean_response
 from tidyboost.errors import FitError
@@ -108,7 +108,7 @@ class Trainer:
             raise FitError("The network's weights overflowed. Lower `learn_rate`.")
         return network
 
-    def _step(self, rows: np.ndarray) -> None:
+    def _step(self, rows: Ints) -> None:
         data, scales, unscaled = self._data, self._flat[-self._inputs :], self._unscaled.weights[0]
         np.multiply(unscaled, scales, out=self._network.weights[0])
         dropout = self._draw_dropout if self._dropout else None
@@ -127,7 +127,7 @@ class Trainer:
 
     def _draw_dropout(self, shape: tuple[int, ...]) -> Floats:
         kept = self._generator.random(shape, np.float32) >= self._dropout
-        return kept * np.float32(1 / (1 - self._dropout))
+        return np.asarray(kept * np.float32(1 / (1 - self._dropout)))
 
 
 def _initial_network(
@@ -140,7 +140,7 @@ def _initial_network(
 
     inputs, embedding = data.x.shape[1] + (len(data.bins.columns) if data.bins else 0), None
     columns, classes = data.untrained.scaling.continuous, data.untrained.classes
-    if len(columns) and (count := args["frequencies"]):
+    if len(columns) and (count := int(args["frequencies"])):
         frequencies = generator.normal(
             0, 2 * np.pi * args["frequency_scale"], (len(columns), count)
         )
