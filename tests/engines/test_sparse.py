@@ -148,7 +148,7 @@ def test_indicators_and_numbers_give_the_trees_of_a_dense_fit():
     [
         booster(),
         booster("lightgbm", stop_iter=3),
-        booster("catboost", tree_depth=4),
+        booster("catboost", tree_depth=4, stop_iter=3),
         booster("sklearn", stop_iter=3),
         booster("adaboost", trees=4),
         tb.rand_forest("regression", engine="sklearn", trees=5, mtry=WIDTH),
@@ -186,6 +186,24 @@ def test_scikit_learn_is_given_a_form_that_it_reads_rightly(spec, gaps):
     model = spec.fit_xy(sparse.csr_array(x), y)
     for new in (table(1)[0], table(1, gaps=True)[0]):
         np.testing.assert_allclose(predict(model, sparse.csr_array(new)), predict(model, new))
+
+
+@pytest.mark.filterwarnings("ignore::tidyboost.TidyboostWarning")
+@pytest.mark.parametrize("args", [{}, {"stop_iter": 3}, {"mtry": 50}])
+def test_lightgbm_filters_rare_columns_by_each_candidates_min_n(args):
+    codes = np.random.default_rng(0).integers(WIDTH, size=1500)
+    data = pd.DataFrame({"level": [f"v{code}" for code in codes], "y": 1.0 * (codes % 7)})
+    split, control = tb.initial_split(data, seed=0), tb.control_grid(seed=0, n_jobs=1)
+    wf = tb.workflow(
+        tb.recipe("y ~ .", data).step_dummy("level"), booster("lightgbm", min_n=tb.tune(), **args)
+    )
+
+    def scores(*min_n):
+        results = wf.tune_grid(split, grid={"min_n": min_n}, metrics=tb.rmse, control=control)
+        return results.collect_metrics().sort_values("min_n")["mean"].tolist()
+
+    assert scores(400, 9, 2) == scores(2) + scores(9) + scores(400)
+    assert scores(2) < scores(400)
 
 
 def test_an_estimator_fitted_on_sparse_rows_is_extracted_ranked_and_saved(tmp_path):

@@ -176,7 +176,7 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
         context: FitContext,
     ) -> Iterator[tuple[CatBoostState, Sequence[float]]]:
         """Fit once, and let the library stop by `eval_metric` if it can compute that rightly."""
-        if "stop_iter" in args and all(len(pd.unique(x)) < 2 for x in train.dataset.x.values()):
+        if "stop_iter" in args and all(len(pd.unique(x[:])) < 2 for x in train.dataset.x.values()):
             raise DataError(
                 "Every predictor is constant or missing in the rows that catboost trains on, so it "
                 "has nothing to split. Give it one that varies."

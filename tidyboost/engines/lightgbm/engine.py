@@ -4,7 +4,8 @@ import re
 from bisect import bisect
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import lru_cache
+from typing import Any, TypeAlias
 
 import lightgbm as lgb
 import numpy as np
@@ -41,6 +42,10 @@ _LINKS: dict[str, Callable[[Floats], Floats]] = {
     "binary": expit,
     "multiclass": lambda scores: softmax(scores, axis=1),
 }
+_DEFAULT_MIN_N = 20
+
+Data: TypeAlias = Callable[[int], lgb.Dataset]
+"""A function from `min_n` to the binned training rows."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,7 @@ class LightGBMState:
         return max(rounds - bisect(self.stalled, rounds), 1)
 
 
-class LightGBM(LibraryBooster[lgb.Dataset, LightGBMState]):
+class LightGBM(LibraryBooster[Data, LightGBMState]):
     """Gradient boosting with LightGBM, with the defaults of R's bonsai package."""
 
     name = "lightgbm"
@@ -118,10 +123,15 @@ class LightGBM(LibraryBooster[lgb.Dataset, LightGBMState]):
         base = ("objective", "alpha", "sigmoid", "reg_sqrt", "boost_from_average")
         dropout = boosting(args) == "dart" and [args.get(key) for key in base]
         every_class = objectives.objective_of(args, "binary") in objectives.MULTICLASS
-        return repr((super().data_key(args, context), every_class, dropout))
+        forced = "forcedsplits_filename" in args
+        return repr((super().data_key(args, context), every_class, dropout, forced))
 
-    def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> lgb.Dataset:
-        """Bin the columns. None is filtered out for `min_n`, which may differ from fit to fit."""
+    def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Data:
+        """Bin a dense matrix once for all fits, and a sparse one again when `min_n` changes.
+
+        Most sparse columns are too rare to fill a leaf. Filtering them out makes a fit several
+        times faster, but ties the dataset to one `min_n`.
+        """
         params = booster_params(train, args, self.library_args(args), context)
         x = train.matrix() if args.get("linear_tree") else _accepted(training_predictors(train))
         if args.get("linear_tree"):
@@ -130,17 +140,24 @@ class LightGBM(LibraryBooster[lgb.Dataset, LightGBMState]):
             name, rescaling = train.outcome.name, train.rescaling
             check_float32({name: rescaling.backward(train.y)}, {name: rescaling}, self.name)
         shared = (*_DATASET_PARAMS, "verbosity", "num_threads", "gpu_device_id")
-        return lgb.Dataset(
-            x,
-            objectives.labels(train, args),
-            weight=train.weights,
-            init_score=_init_scores(train, args, len(train)),
-            categorical_feature=np.flatnonzero(train.encoder.level_counts).tolist(),
-            params={"feature_pre_filter": False} | {k: params[k] for k in shared if k in params},
-        ).construct()
+
+        def binned(**filtering: Any) -> lgb.Dataset:
+            return lgb.Dataset(
+                x,
+                objectives.labels(train, args),
+                weight=train.weights,
+                init_score=_init_scores(train, args, len(train)),
+                categorical_feature=np.flatnonzero(train.encoder.level_counts).tolist(),
+                params=filtering | {k: params[k] for k in shared if k in params},
+            ).construct()
+
+        if isinstance(x, np.ndarray) or "forcedsplits_filename" in args:
+            dataset = binned(feature_pre_filter=False)
+            return lambda _: dataset
+        return lru_cache(1)(lambda min_n: binned(min_data_in_leaf=min_n))
 
     def rounds(
-        self, data: lgb.Dataset, train: DesignMatrix, args: Args, context: FitContext
+        self, data: Data, train: DesignMatrix, args: Args, context: FitContext
     ) -> Iterator[tuple[LightGBMState, int]]:
         """Train the booster, yielding after each round."""
         params = booster_params(train, args, self.library_args(args), context)
@@ -148,7 +165,7 @@ class LightGBM(LibraryBooster[lgb.Dataset, LightGBMState]):
         objectives.check_domain(objective, train)
         summed = kind in ("gbdt", "goss") and not {"sigmoid", "reg_sqrt"} & set(args)
         state = LightGBMState(
-            lgb.Booster(params, data),
+            lgb.Booster(params, data(args.get("min_n", _DEFAULT_MIN_N))),
             event=train.event if objective in objectives.BINARY else None,
             link=objective if summed and objective in _LINKS else None,
             threads=args.get("num_threads"),
@@ -167,7 +184,7 @@ class LightGBM(LibraryBooster[lgb.Dataset, LightGBMState]):
 
     def validated_rounds(
         self,
-        data: lgb.Dataset,
+        data: Data,
         train: DesignMatrix,
         validation: DesignMatrix,
         args: Args,
@@ -190,10 +207,10 @@ class LightGBM(LibraryBooster[lgb.Dataset, LightGBMState]):
             if done == 1:
                 # Building any dataset resets the threads and verbosity, for the booster too.
                 settings = {key: booster.params[key] for key in ("num_threads", "verbosity")}
-                rows = data.create_valid(
+                rows = booster.train_set.create_valid(
                     _predictors(validation), objectives.labels(validation, args), weights,
                     init_score=_init_scores(train, args, len(validation)),
-                    params=data.get_params() | settings,
+                    params=booster.train_set.get_params() | settings,
                 )  # fmt: skip
                 booster.add_valid(rows, "validation")
             if not (scores := booster.eval_valid(_normalized_log_loss if normalize else None)):
