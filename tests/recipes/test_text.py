@@ -203,6 +203,11 @@ def test_a_users_functions_take_the_place_of_ours():
     assert rec.prep().juice()["textfeature_x_size"].tolist() == [3, 0]
 
 
+def test_a_function_may_run_between_the_steps_on_tokens():
+    rec = start(["a b", "c"], n=[1, 2]).step_tokenize("x").step_mutate(m=lambda d: d["n"] + 1)
+    assert rec.step_tf("x").prep().bake(pd.DataFrame({"x": ["c"], "n": [5]}))["m"].tolist() == [6]
+
+
 def test_normalization_joins_spellings_that_training_never_saw():
     rec = start(["schön", "sch\u00adÖN", None])
     rec = rec.step_text_normalization("x", normalization_form="nfkc_casefold")

@@ -136,7 +136,8 @@ def locate(found: Sequence[Level], levels: Sequence[Level]) -> list[int]:
         _value(level): code for code, level in enumerate(levels) if not isinstance(level, str)
     }
     from_text: dict[object, int] = {}
-    for code, level in enumerate(levels):
+    only_text = all(isinstance(value, str) for value in found)
+    for code, level in enumerate(() if only_text else levels):
         if isinstance(level, str):
             from_text[_value(level)] = UNSEEN if _value(level) in from_text else code
     for at, value in enumerate(found):

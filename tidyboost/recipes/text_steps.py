@@ -25,6 +25,8 @@ class TextStep(BaseStep):
 class TokenStep(BaseStep):
     """A step that takes columns of tokens."""
 
+    supports_tokens = True
+
     def choose(self, train: TrainingData) -> Columns:
         """Select the columns, and check that they have been tokenized."""
         x = super().choose(train)

@@ -80,6 +80,7 @@ class Tokenize(TextStep, Columnwise):
     """Text to tokens, which has no state."""
 
     name = "tokenize"
+    declares = True  # so that its output no longer counts as text
     checks: ClassVar = {
         "token": partial(one_of, options=tuple(_TOKEN_OPTIONS)),
         "custom_token": optional(function),
