@@ -241,7 +241,7 @@ def test_strange_documents_pass_through_every_step(documents):
     [
         (lambda: start(SMALL).step_tf("x").prep(), "Add step_tokenize"),
         (lambda: start(SMALL, n=1).step_tokenize("n").prep(), "takes nominal columns"),
-        (lambda: tokenized().step_normalize("x").prep(), "'x' is tokens"),
+        (lambda: tokenized().step_normalize("x").prep(), "'x'.* tokens"),
         (lambda: tokenized(token="tweets"), "`token`"),
         (lambda: tokenized(options={"n": 2}), "`options` takes"),
         (lambda: tokenized(token="ngrams", options={"n": 2, "n_min": 3}), "at most `n`"),
