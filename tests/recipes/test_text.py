@@ -1,5 +1,6 @@
 """The text steps: their tokens against R's, and their numbers against the slow way."""
 
+import hashlib
 import math
 import pickle
 from collections import Counter
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 from sklearn.feature_extraction.text import HashingVectorizer
 
 import tidyboost as tb
-from tests.tables import from_r
+from tests.tables import TESTS, from_r
 from tidyboost.recipes.word_lists import stop_words
 
 R = from_r("text")
@@ -64,6 +65,13 @@ def test_stems_equal_rs(language):
     assert (
         tokens(tokenized(DOCUMENTS).step_stem("x", options={"language": language})) == R[language]
     )
+
+
+def test_the_tokens_and_stems_of_5000_reviews_have_rs_checksums():
+    rec = tokenized(pd.read_csv(TESTS / "data" / "fine_foods.csv.gz")["review"])
+    for each, expected in zip([rec, rec.step_stem("x")], R["fine_foods"][0], strict=True):
+        lines = "".join(" ".join(row) + "\n" for row in each.show_tokens("x", n=5000))
+        assert hashlib.md5(lines.encode()).hexdigest() == expected
 
 
 def test_stop_words_equal_rs():

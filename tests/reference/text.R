@@ -20,7 +20,13 @@ documents <- c(
   "?!"
 )
 words <- tokenizers::tokenize_words(documents)
+checksum <- function(rows) {
+  writeLines(vapply(rows, paste, "", collapse = " "), path <- tempfile())
+  unname(tools::md5sum(path))
+}
+reviews <- tokenizers::tokenize_words(read.csv("../data/fine_foods.csv.gz")$review)
 calls <- list(
+  fine_foods = list(c(checksum(reviews), checksum(lapply(reviews, SnowballC::wordStem)))),
   words = words,
   cased = tokenizers::tokenize_words(documents, lowercase = FALSE),
   punctuation = tokenizers::tokenize_words(documents, strip_punct = FALSE),

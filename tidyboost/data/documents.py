@@ -24,9 +24,9 @@ _MIN_ITEM_BYTES = 2**20  # so that a cache holds a few hundred small items at mo
 def as_documents(values: Any) -> pd.Categorical:
     """Convert a column to free text, whose categories are in order of appearance."""
     if isinstance(values.dtype, pd.CategoricalDtype):
-        levels = values.array if isinstance(values, pd.Series) else values
+        levels = cast(pd.Categorical, values.array if isinstance(values, pd.Series) else values)
         if has_cache(levels.categories):
-            return cast(pd.Categorical, levels)
+            return levels
         codes, categories = _distinct(levels.categories.tolist())
         return _categorical(recode(levels.codes, codes), categories)
     require_digits(values)
@@ -43,7 +43,7 @@ def drop_unused_levels(values: pd.Categorical) -> pd.Categorical:
 
 def per_document(
     values: pd.Categorical, key: Hashable, compute: Callable[[list[str]], T]
-) -> tuple[T, NDArray[np.int32]]:
+) -> tuple[T, NDArray[np.integer[Any]]]:
     """Compute something from each distinct document, and say which document each row has.
 
     `compute` gets a list of documents and must treat each by itself, or folds would leak into each
@@ -54,9 +54,9 @@ def per_document(
     # Part of an ensemble's training rows is soon followed by the rest, but a few new rows, whose
     # categories still include the training documents, should not pay for those.
     if key not in cache and len(values) < len(whole) // 2:
-        wanted, codes = np.unique(codes, return_inverse=True)
+        wanted, rows = np.unique(codes, return_inverse=True)
         texts = ["" if code == MISSING else label(whole[code]) for code in wanted.tolist()]
-        return _cached(cache, (key, wanted.tobytes()), lambda: compute(texts)), codes
+        return _cached(cache, (key, wanted.tobytes()), lambda: compute(texts)), rows
     result = _cached(cache, key, lambda: compute([*map(label, whole.tolist()), ""]))
     return result, np.where(codes == MISSING, np.int32(len(whole)), codes)
 

@@ -5,7 +5,7 @@ document of each row, so every fold of a search has a view of the same corpus.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise, repeat
 from typing import Any
 
@@ -138,6 +138,14 @@ class Tokens:
     def nbytes(self) -> int:
         """The size of its corpus."""
         return self.corpus.nbytes
+
+    def take(self, rows: Positions, *, allow_fill: bool = False) -> "Tokens":
+        """Select rows as pandas does. With `allow_fill`, the position -1 is an empty document."""
+        if not allow_fill:
+            return self[rows]
+        corpus = self.corpus
+        padded = replace(corpus, offsets=np.append(corpus.offsets, corpus.offsets[-1]))
+        return Tokens(padded, np.append(self.documents, len(corpus))[rows])
 
     def by_row(self) -> Corpus:
         """A corpus with one document for each row."""

@@ -106,11 +106,11 @@ def ngrams(
         if n >= shortest:
             found.append((starts, (ids + len(vocabulary)).astype(np.int32)))
             vocabulary += names
-    starts, ids = (np.concatenate(parts) for parts in zip(*found, strict=True))
+    starts, joined = (np.concatenate(parts) for parts in zip(*found, strict=True))
     order = np.argsort(starts if by == "position" else document[starts], kind="stable")
     offsets = np.append(0, np.bincount(document[starts], minlength=len(corpus)).cumsum())
     # Different runs may be spelled the same, if a token contains the delimiter.
-    return Corpus(vocabulary, ids[order], offsets).replace(vocabulary)
+    return Corpus(vocabulary, joined[order], offsets).replace(vocabulary)
 
 
 def concatenate(corpora: Sequence[Corpus]) -> Corpus:
