@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 from weakref import ref
 
 from tidyboost.data.columns import standardize
@@ -97,17 +97,12 @@ class Ensemble(MetaEngine[State]):
     ) -> Mapping[str, int]:
         """Validate the table for each member, as if it were fitted alone."""
         if synthetic and self.holds_out(args, outcome.mode):
-            raise SpecError(
-                "step_smote(), or a step with `cross_fit = False`, above a stack or a member that "
-                "stops early or calibrates, would leak: the rows that are held out have already "
-                "shaped the rows that are not. Put the step in the members' own recipes."
-            )
+            refuse_synthetic_rows()
         return validate_each(self.workflows(args, outcome.mode), rows)
 
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Dataset:
         """The training rows, with the outcome decoded to the user's values."""
-        outcome = train.outcome
-        return replace(train.dataset, y=standardize(outcome.name, outcome.decode(train.y)))
+        return decoded_rows(train)
 
     def extract(self, state: State, columns: Encoder) -> Any:
         """The state itself, which is immutable and needs no copy."""
@@ -146,6 +141,21 @@ class Ensemble(MetaEngine[State]):
             keys = {name: (token, ref(member), type) for name, member in members.items()}
         with forwarded_warnings(rows):
             return map_members(predict, list(members), self, context, keys=keys)
+
+
+def decoded_rows(train: DesignMatrix) -> Dataset:
+    """An ensemble's training rows as its members read them, with the user's own outcome."""
+    outcome = train.outcome
+    return replace(train.dataset, y=standardize(outcome.name, outcome.decode(train.y)))
+
+
+def refuse_synthetic_rows() -> NoReturn:
+    """Raise, for an ensemble that holds rows out from among some that were made from others."""
+    raise SpecError(
+        "step_smote(), or a step with `cross_fit = False`, would leak above auto_ml(), a stack or "
+        "a member that stops early or calibrates: the rows that are held out have already shaped "
+        "the rows that are not. Put the step in the members' own recipes."
+    )
 
 
 def seeded(context: FitContext, member: str | int) -> FitContext:

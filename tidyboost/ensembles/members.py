@@ -1,6 +1,7 @@
 """Validate, train and predict with one member, on rows that its ensemble has preprocessed."""
 
 import re
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,6 +15,7 @@ from tidyboost.data.prediction import Prediction
 from tidyboost.data.reading import Inputs, Reader
 from tidyboost.data.schema import Field, Schema
 from tidyboost.data.selectors import everything
+from tidyboost.data.sparse_tables import SparseTable, for_reading
 from tidyboost.ensembles.parallel import wrap_member_errors
 from tidyboost.errors import Faults, SpecError
 from tidyboost.fitted.model import FittedModel
@@ -71,7 +73,8 @@ class MemberData:
             member = member.add_variables(rows.outcome, everything())
         else:
             reserved = [rows.weights_column] if rows.weights_column else []
-            inputs = member.preprocessor.inputs(pd.DataFrame(columns, copy=False), reserved)
+            table = for_reading(SparseTable(columns, pd.RangeIndex(len(rows))))
+            inputs = member.preprocessor.inputs(table, reserved)
         if inputs.outcome != rows.outcome:
             raise SpecError(
                 f"Its outcome is {inputs.outcome!r}, but the ensemble's is {rows.outcome!r}. "
@@ -85,7 +88,8 @@ class MemberData:
     def fit(self, outcome: Outcome, context: FitContext) -> FittedModel:
         """Train the member."""
         engine, args = engine_of(self.workflow)
-        context, own = replace(context, fold_cache=FoldCache()), outcome_of(self.workflow, outcome)
+        context = replace(context, fold_cache=FoldCache(), as_model=None, started=time.monotonic())
+        own = outcome_of(self.workflow, outcome)
         preprocessed = preprocess(self.workflow, self.rows, own, engine.held_out(args), context)
         engine_fit = train(engine, preprocessed, args, context)
         return FittedModel(self.workflow, self.reader, outcome, engine_fit)

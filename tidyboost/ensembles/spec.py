@@ -76,8 +76,8 @@ class EnsembleSpec(ModelSpec):
     def _in_mode(self) -> Members:
         members = dict(self.members)
         for name, member in self.members.items():
-            if self.mode and not _spec(member).mode:
-                members[name] = member.update_model(_spec(member).set_mode(self.mode))
+            if self.mode and not spec_of(member).mode:
+                members[name] = member.update_model(spec_of(member).set_mode(self.mode))
         return members
 
     def load_engine(self) -> Ensemble[Any]:
@@ -125,8 +125,8 @@ def ensemble(
     model: str, members: Mapping[str, object], mode: Mode | None, **args: Any
 ) -> ModelSpec:
     """Build an ensemble's spec. Its mode is that of its members, if they leave no choice."""
-    workflows = {name: _as_workflow(name, member) for name, member in members.items()}
-    own = {name: _modes(_spec(member)) for name, member in workflows.items()}
+    workflows = {name: as_member(name, member) for name, member in members.items()}
+    own = {name: _modes(spec_of(member)) for name, member in workflows.items()}
     modes = tuple(each for each in BOTH if all(each in possible for possible in own.values()))
     if not modes:
         fixed = ", ".join(f"{name!r} does {m[0]}" for name, m in own.items() if len(m) == 1)
@@ -135,7 +135,8 @@ def ensemble(
     return EnsembleSpec(model, args, ENGINE, mode, modes, members=workflows)
 
 
-def _spec(member: Workflow) -> ModelSpec:
+def spec_of(member: Workflow) -> ModelSpec:
+    """A member's model spec."""
     spec = member.extract_spec_parsnip()
     assert isinstance(spec, ModelSpec)
     return spec
@@ -147,7 +148,8 @@ def _modes(spec: ModelSpec) -> tuple[Mode, ...]:
     return tuple(mode for mode in spec.modes if mode in spec.load_engine().modes)
 
 
-def _as_workflow(name: str, member: object) -> Workflow:
+def as_member(name: str, member: object) -> Workflow:
+    """Validate a spec or a workflow that a user gave as a member."""
     if isinstance(member, ModelSpec):
         return Workflow(model=member)
     if not isinstance(member, Workflow):

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from tidyboost.data.columns import Columns, missing_mask
 from tidyboost.data.prediction import Prediction
+from tidyboost.data.sparse import columns_with, dense_only
 from tidyboost.errors import counted, listing, wrap_errors
 from tidyboost.evaluation.pooling import NO_PREDICTION
 from tidyboost.evaluation.records import FoldResult, HoldoutPredictions, Note
@@ -44,16 +45,16 @@ def explain_missing(
     batch = fold_data.assessment
     assert batch.truth is not None
     if (key := missing.tobytes()) not in fold_data.causes:
-        fold_data.causes[key] = _cause(job, fold, fold_data, missing)
+        fold_data.causes[key] = _cause(fold, fold_data, missing)
     if not job.predicts_only:
         held = HoldoutPredictions(prediction, batch.truth, batch.weights)
         require_most_scored(held, fold_data.causes[key])
     return (Note("preprocessor", "warning", fold_data.causes[key]),)
 
 
-def _cause(job: Job, fold: Fold, fold_data: FoldData, missing: NDArray[np.bool_]) -> str:
+def _cause(fold: Fold, fold_data: FoldData, missing: NDArray[np.bool_]) -> str:
     """The message for rows with no prediction, which names the columns that are to blame."""
-    rows = job.validated.dataset.take(fold.assessment[missing])
+    rows = fold_data.source.take(fold.assessment[missing])
     with caught_warnings():  # preprocessing the fold has already reported them
         names = _incomplete_columns(fold_data.preprocessed.input_pipeline.process(rows).x)
     if not set(names) <= set(rows.x):  # a step has made new columns, which the user may not know
@@ -71,6 +72,7 @@ def _incomplete_columns(x: Columns) -> list[str]:
     """The columns with missing or infinite values. If some are in every row, only those."""
     bad = {
         name: ~np.isfinite(values) if values.dtype.kind == "f" else missing_mask(values)
-        for name, values in x.items()
+        for name, values in dense_only(x).items()
     }
-    return [name for name in bad if bad[name].all()] or [name for name in bad if bad[name].any()]
+    some = [name for name in bad if bad[name].any()] + columns_with(x, lambda c: ~np.isfinite(c))
+    return [name for name in bad if bad[name].all()] or some

@@ -11,10 +11,10 @@ from typing import Any
 from tidyboost.errors import TidyboostError, wrap_errors
 from tidyboost.evaluation.assessment import assess
 from tidyboost.evaluation.backends.threads import thread_budget, thread_pools
+from tidyboost.evaluation.folds import open_fold
 from tidyboost.evaluation.records import FoldResult, Note
 from tidyboost.evaluation.schedule import Config
 from tidyboost.evaluation.tasks import Fold, Job
-from tidyboost.evaluation.worker import open_fold
 from tidyboost.fitting.input_pipeline import EncodedBatch
 from tidyboost.fitting.training import native_data
 from tidyboost.protocols.booster import Booster

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Sequence
 
 from tidyboost.data.outcome import Outcome
 from tidyboost.errors import TidyboostError, warn
-from tidyboost.evaluation.schedule import Config
+from tidyboost.evaluation.schedule import Config, Keep
 from tidyboost.evaluation.search import Search
 from tidyboost.fitting.preprocessing import fit_preprocessor
 from tidyboost.fitting.validation import (
@@ -14,7 +14,7 @@ from tidyboost.fitting.validation import (
     validate_training_data,
 )
 from tidyboost.params.ranges import fingerprint
-from tidyboost.protocols.workflow import Candidate
+from tidyboost.protocols.workflow import Candidate, WorkflowLike
 from tidyboost.runtime.context import FitContext
 from tidyboost.runtime.warnings import caught_warnings
 from tidyboost.tailors.spec import tailor_of
@@ -67,6 +67,21 @@ class CandidateSet:
         if number not in self._configs:
             self._configs[number] = self._configure(number, self.values[number])
         return self._configs[number]
+
+    def add_workflow(
+        self, values: Candidate, workflow: WorkflowLike, setting: Hashable, keep: Keep
+    ) -> int:
+        """Add a candidate that has a workflow of its own, and return its number.
+
+        `values` only describe it. Candidates with one `setting` share their preprocessing.
+        """
+        number, spec = len(self.values), workflow.extract_spec_parsnip()
+        engine, args = spec.load_engine(), spec.engine_args()
+        outcome = engine_outcome(engine, args, self.validated.outcome, None, tailor_of(workflow))
+        shared = self._settings.setdefault(setting, len(self._settings))
+        self._configs[number] = Config(number, values, workflow, shared, args, outcome, keep)
+        self.values.append(values)
+        return number
 
     def _validate(self, probes: Sequence[Candidate], *, widest: bool) -> ValidatedData:
         """Validate the data, as preprocessed by the first setting that works (or the widest)."""

@@ -97,7 +97,7 @@ class Evaluator:
             predicts_only=search.pooled or within is not None,
         )
         budget = within.threads if within else thread_budget(search.control.n_jobs)
-        self._backend = on_threads(self.job, search.workflow, budget)
+        self._backend = on_threads(self.job, search, budget)
         self._progress = Progress(verbose=False)
         self._checkpoint: CheckpointStore | None = None
 
@@ -110,6 +110,8 @@ class Evaluator:
     ) -> Iterator[Progress]:
         """Start the search's backend, progress display, checkpoint and time limit.
 
+        Within another fit, it keeps that fit's threads, and is not the latest search.
+
         Args:
             fits: The number of (candidate, fold) pairs that there will be, if that is known.
             seconds: The strategy's own time limit, which applies as well as the control's.
@@ -120,14 +122,19 @@ class Evaluator:
         for limit in (seconds, control.seconds):
             if limit is not None:
                 self._stop.after(limit)
-        with as_latest(lambda: wrap(self.history())), ExitStack() as stack:
-            store = None
+        with ExitStack() as stack:
+            store, backend, verbose = None, self._backend, control.verbose
+            if self._within:
+                verbose = bool(verbose)
+            elif not self.search.keeps_models:  # whose caller offers a model, and not scores
+                stack.enter_context(as_latest(lambda: wrap(self.history())))
             if control.checkpoint is not None:
                 path = Path(file_path("checkpoint", control.checkpoint))
                 file = stack.enter_context(closing(CheckpointFile(path, create=True)))
                 store = stack.enter_context(closing(CheckpointStore(file, self.history())))
-            backend = stack.enter_context(open_backend(self.job, self.search.workflow))
-            progress, ending = Progress(control.verbose, fits), "Stopped"
+            if not self._within:
+                backend = stack.enter_context(open_backend(self.job, self.search))
+            progress, ending = Progress(verbose, fits), "Stopped"
             self._backend, self._progress, self._checkpoint = backend, progress, store
             try:
                 yield progress
@@ -150,7 +157,16 @@ class Evaluator:
     @property
     def serial(self) -> bool:
         """Whether fits run one at a time, so that nothing is gained by asking for many at once."""
-        return self._backend.serial
+        return self.workers == 1
+
+    @property
+    def workers(self) -> int:
+        """How many fits can run at once."""
+        return self._backend.workers
+
+    def stop_after(self, seconds: float) -> None:
+        """Stop the search after this long from now, unless it would stop sooner."""
+        self._stop.after(seconds)
 
     def add(self, candidates: Iterable[Candidate]) -> range:
         """Add candidates, and return their numbers. An invalid one will fail on every fold."""
@@ -219,6 +235,12 @@ class Evaluator:
         """Whether a candidate has failed on any fold."""
         records = (self._records.get((number, fold)) for fold in self._folds)
         return any(record and record.error for record in records)
+
+    def take(self, number: int, fold: int) -> FoldResult | None:
+        """A pair's record, if it is done. Its fold model is handed over, and not held here."""
+        if record := self._records.get((number, fold)):
+            self._records[number, fold] = replace(record, kept=None)
+        return record
 
     def adopt(self, records: list[FoldResult]) -> None:
         """Accept records that were computed elsewhere, under the numbers that `add` gave."""

@@ -1,5 +1,6 @@
 """The result of one candidate on one fold, which this package calls a record, and its parts."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -9,6 +10,8 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import TidyboostError
 from tidyboost.fitted.model import FittedModel
+from tidyboost.protocols.engine import Args
+from tidyboost.runtime.warnings import is_ignored
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,11 @@ class Note:
     location: str
     type: Literal["error", "warning"]
     text: str
+
+
+def as_notes(location: str, messages: Iterable[str]) -> tuple[Note, ...]:
+    """A note for each warning that the user has not silenced."""
+    return tuple(Note(location, "warning", text) for text in messages if not is_ignored(text))
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -43,6 +51,32 @@ class Unscored:
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
+class FoldModel:
+    """A fold's model, kept to be a member of an ensemble.
+
+    Attributes:
+        model: The model. If it stopped early, it still has every round that was trained.
+        seconds: How long it took to fit.
+        cut_short: Whether it was the clock that stopped it.
+        path: Some points of its path, in order, each with its predictions of the assessment rows.
+    """
+
+    model: FittedModel
+    seconds: float
+    cut_short: bool = False
+    path: tuple[tuple[Args, Prediction], ...] = ()
+
+
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
+class StoredModel:
+    """A `FoldModel` in a checkpoint. `saved` is the content of the file that `save` would write."""
+
+    saved: bytes
+    seconds: float
+    cut_short: bool
+
+
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class CachedFit:
     """A fit's results, read from a checkpoint. `data` is the digest of what it was fitted on."""
 
@@ -51,6 +85,7 @@ class CachedFit:
     prediction: Prediction | None
     best_iteration: int | None
     notes: tuple[Note, ...]
+    model: StoredModel | None = None
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
@@ -67,6 +102,7 @@ class FoldResult:
         analysis: The scores on the training rows, which only `tune_iterations` computes.
         unscored: The rows that `scores` leave out, if there are any.
         feasible: False if the candidate violates a constraint of the search's sampler.
+        kept: The fold's model, for a candidate that keeps them.
     """
 
     candidate: int
@@ -83,6 +119,7 @@ class FoldResult:
     analysis: Floats | None = None
     unscored: Unscored | None = None
     feasible: bool = True
+    kept: FoldModel | None = None
 
     @classmethod
     def failed(

@@ -5,16 +5,38 @@ One fit can give the predictions of many candidates, which tidymodels calls subm
 this way make up the fit's path, and each candidate is a point on it.
 """
 
+import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from tidyboost.data.columns import Columns
 from tidyboost.data.outcome import Outcome
+from tidyboost.data.reading import Reader
 from tidyboost.fitting.training import path_keys
 from tidyboost.params.ranges import fingerprint
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.protocols.workflow import Candidate, WorkflowLike
 from tidyboost.tailors.spec import Tailor, tailor_of
+
+
+@dataclass(frozen=True, eq=False)
+class Keep:
+    """How to fit a candidate that has a workflow of its own, and keeps each fold's model.
+
+    A booster that stops early does so on the fold's assessment rows.
+
+    Attributes:
+        reader: Chooses the candidate's columns from the search's.
+        columns: Further predictors, with a value for each row of the search's table.
+        points: The points of its path to predict at. A booster's are chosen for it.
+        seconds: The time after which a booster stops. Any fit is given up after twice as long.
+    """
+
+    reader: Reader
+    columns: Columns = field(default_factory=dict)
+    points: tuple[Args, ...] = ({},)
+    seconds: float = math.inf
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +47,7 @@ class Config:
         number: Its position in the search.
         setting: A number that is the same for all candidates that share their preprocessing.
         outcome: The outcome as its engine encodes it.
+        keep: Set if its fold models are kept.
     """
 
     number: int
@@ -33,6 +56,7 @@ class Config:
     setting: int
     args: Args
     outcome: Outcome
+    keep: Keep | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,14 +108,17 @@ def schedule(
         paths: False gives each candidate a fit of its own.
     """
     groups: dict[Hashable, list[Config]] = {}
+    fits = []
     for config in configs:
+        if config.keep:
+            fits.append(Fit(config, config.args, {config.number: {}}, {}))
+            continue
         path = path_keys(engine, config.args) if paths else ()
         fixed = [fingerprint(config.values[id]) for id, key in keys.items() if key not in path]
         share = tailor_of(config.workflow).held_out
         branch = engine.path_branch(config.args), share, None if paths else config.number
         groups.setdefault((config.setting, branch, *path, *fixed), []).append(config)
 
-    fits = []
     for group in groups.values():
         path = path_keys(engine, group[0].args) if len(group) > 1 else ()
         points = {c.number: {key: c.args[key] for key in path} for c in group}

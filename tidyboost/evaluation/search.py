@@ -27,6 +27,8 @@ class Search:
     Attributes:
         final: Whether it is a last fit, which keeps its model and has the seed of a plain `fit`.
         pooled: Whether the predictions of all the folds are scored together. See `pooling`.
+        keeps_models: Whether its candidates have workflows of their own, of any engine, whose
+            fold models are kept.
     """
 
     workflow: WorkflowLike
@@ -35,6 +37,7 @@ class Search:
     control: Control
     final: bool = False
     pooled: bool = False
+    keeps_models: bool = False
 
 
 @dataclass(frozen=True, eq=False)

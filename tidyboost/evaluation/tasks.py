@@ -1,14 +1,15 @@
 """The units of work that are sent to a worker, and what it caches between them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tidyboost.data.columns import Ints
+from tidyboost.data.dataset import Dataset
 from tidyboost.errors import TidyboostError
 from tidyboost.evaluation.control import Control
 from tidyboost.evaluation.records import CachedFit, FoldResult, Note
-from tidyboost.evaluation.schedule import Fit
+from tidyboost.evaluation.schedule import Config, Fit
 from tidyboost.fitting.input_pipeline import EncodedBatch
 from tidyboost.fitting.preprocessing import PreprocessedData
 from tidyboost.fitting.validation import ValidatedData
@@ -46,6 +47,11 @@ class Job:
     prediction_type: str | None = None
     predicts_only: bool = False
 
+    def dataset_for(self, config: Config) -> Dataset:
+        """The whole table, as a candidate's workflow reads it."""
+        rows, keep = self.validated.dataset, config.keep
+        return keep.reader.reread(replace(rows, x=rows.x | keep.columns)) if keep else rows
+
 
 @dataclass(frozen=True, eq=False)
 class Fold:
@@ -76,12 +82,14 @@ class Task:
 class FoldData:
     """A fold's data after preprocessing, with any warnings that it gave.
 
-    `causes` caches why rows have no prediction, as many candidates skip the same ones.
+    `source` is the whole table. `causes` caches why rows have no prediction, as many candidates
+    skip the same ones.
     """
 
     preprocessed: PreprocessedData
     assessment: EncodedBatch
     notes: tuple[Note, ...]
+    source: Dataset
     causes: dict[bytes, str] = field(default_factory=dict)
 
     @property

@@ -2,59 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
-
-import numpy as np
 
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import TidyboostError, wrap_errors
-from tidyboost.evaluation.assessment import assess, explain_missing
-from tidyboost.evaluation.checkpoint.digests import digest_of
-from tidyboost.evaluation.records import FoldResult, Note
+from tidyboost.evaluation.assessment import assess
+from tidyboost.evaluation.fold_models import fit_fold_model
+from tidyboost.evaluation.folds import data_digest, open_fold
+from tidyboost.evaluation.records import FoldResult, Note, as_notes
 from tidyboost.evaluation.schedule import Config, Fit
-from tidyboost.evaluation.tasks import Fold, FoldData, Job, Task
+from tidyboost.evaluation.tasks import FoldData, Job, Task
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitting.input_pipeline import EncodedBatch
-from tidyboost.fitting.preprocessing import can_cast_to_float32, preprocess
 from tidyboost.fitting.training import EngineFit, train
-from tidyboost.protocols.engine import Engine
 from tidyboost.runtime.context import CancelledError, FitContext
-from tidyboost.runtime.warnings import caught_warnings, is_ignored
-from tidyboost.tailors.spec import tailor_of
-
-
-def open_fold(job: Job, fold: Fold, config: Config, threads: int) -> tuple[FoldData, FitContext]:
-    """Preprocess a fold for a candidate, or take it from the cache, and make the fit's context."""
-    engine = config.workflow.extract_spec_parsnip().load_engine()
-    held_out, dataset = engine.held_out(config.args), job.validated.dataset
-    shares = held_out, tailor_of(config.workflow).held_out
-    units = engine.outcome_invariance(config.args), engine.predictor_invariance(config.args)
-    coding = engine.encoding, engine.supports_missing, engine.float32, units
-    key = fold.number, config.setting, shares, coding, config.outcome.event
-    context = FitContext(
-        seed=fold.seed,
-        threads=threads,
-        keep_model=job.final or job.control.extract is not None,
-        prediction_type=job.prediction_type,
-        fold_cache=job.workspace.cache.fold_cache(key),
-        cancel=job.workspace.cancel,
-    )
-
-    def build() -> FoldData:
-        with caught_warnings() as messages:
-            float32 = can_cast_to_float32(config.workflow, dataset)
-            rows = dataset.take(fold.analysis, float32=float32)
-            preprocessed = preprocess(config.workflow, rows, config.outcome, held_out, context)
-            assessment = dataset.take(fold.assessment, float32=float32)
-            batch = preprocessed.input_pipeline.batch(assessment, engine)
-        # Candidates that share these rows may each have a tailor of their own.
-        return FoldData(replace(preprocessed, tailor=None), batch, _notes("preprocessor", messages))
-
-    context.check()
-    fold_data = context.fold_cache.get("fold data", build, lambda fold_data: fold_data.nbytes)
-    if (scorable := fold_data.assessment.scorable) is not None:  # fail before the fit, not after
-        explain_missing(job, fold, fold_data, Prediction(np.where(scorable, 0, np.nan)))
-    return fold_data, context
+from tidyboost.runtime.warnings import caught_warnings
 
 
 def run_task(job: Job, task: Task, threads: int) -> list[FoldResult]:
@@ -62,6 +23,8 @@ def run_task(job: Job, task: Task, threads: int) -> list[FoldResult]:
 
     An error does not propagate: it becomes the records of the candidates that it affects.
     """
+    if task.fit.config.keep:
+        return fit_fold_model(job, task, threads)
     fit, location, notes = task.fit, "preprocessor", tuple[Note, ...]()
     engine = fit.config.workflow.extract_spec_parsnip().load_engine()
     with caught_warnings() as messages:
@@ -71,7 +34,7 @@ def run_task(job: Job, task: Task, threads: int) -> list[FoldResult]:
             digest, reused, location, notes = None, {}, "model", fold_data.notes
             if task.stored is not None:
                 with wrap_errors("Looking in the checkpoint"):
-                    digest = _data_digest(fold_data, engine, context)
+                    digest = data_digest(fold_data, engine, context)
                 reused = dict(_reused_records(job, task, fold_data, digest))
             records = list(reused.values())
             if len(reused) == len(fit.points):
@@ -82,9 +45,9 @@ def run_task(job: Job, task: Task, threads: int) -> list[FoldResult]:
                 engine_fit = engine_fit.with_tailor(
                     fit.tailors.get(next(iter(fit.points))), context
                 )
-            notes, before = notes + _notes(location, messages), len(messages)
+            notes, before = notes + as_notes(location, messages), len(messages)
             for n, prediction in _predictions(engine_fit, fold_data.assessment, fit, context):
-                found = notes + _notes(location, messages[before:])
+                found = notes + as_notes(location, messages[before:])
                 record = assess(job, n, task.fold, fold_data, prediction, task.save_pred)
                 best, found = engine_fit.best_iteration_at(fit.points[n]), found + record.notes
                 record = replace(record, best_iteration=best, notes=found, data=digest)
@@ -128,17 +91,6 @@ def _with_model(job: Job, record: FoldResult, config: Config, engine_fit: Engine
     return replace(record, notes=notes, extract=extract, model=model if job.final else None)
 
 
-def _data_digest(fold_data: FoldData, engine: Engine[Any, Any], context: FitContext) -> str:
-    """A digest of all that a fit depends on, other than its arguments.
-
-    It includes the engine's classes, as a worker's library versions may differ from its client's.
-    """
-    rows = fold_data.preprocessed
-    batches = rows.train, rows.validation, rows.calibration, fold_data.assessment
-    inputs = *batches, rows.input_pipeline.outcome, context.seed, *engine.engine_classes
-    return context.fold_cache.get("digest", lambda: digest_of(inputs), len)
-
-
 def _reused_records(
     job: Job, task: Task, fold_data: FoldData, digest: str
 ) -> Iterator[tuple[int, FoldResult]]:
@@ -151,7 +103,3 @@ def _reused_records(
                 record = assess(job, n, task.fold, fold_data, fit.prediction, task.save_pred)
             notes = fold_data.notes + fit.notes + record.notes
             yield n, replace(record, best_iteration=fit.best_iteration, notes=notes, reused=True)
-
-
-def _notes(location: str, messages: list[str]) -> tuple[Note, ...]:
-    return tuple(Note(location, "warning", text) for text in messages if not is_ignored(text))

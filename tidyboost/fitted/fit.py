@@ -9,6 +9,7 @@ from tidyboost.data.outcome import EventLevel
 from tidyboost.data.sparse_tables import AnyFrame
 from tidyboost.errors import SpecError, did_you_mean, listing, warn
 from tidyboost.fitted.model import FittedModel
+from tidyboost.fitted.modes import with_inferred_mode
 from tidyboost.fitting.preprocessing import encode_training_rows, fit_preprocessor, preprocess
 from tidyboost.fitting.training import EngineFit, train
 from tidyboost.fitting.validation import engine_outcome, read_table, validate_training_data
@@ -46,6 +47,7 @@ def fit_workflow(
     """
     require_finalized(workflow, "fit")
     context = FitContext(derive_seed(resolve_seed(seed), FINAL), threads or core_count())
+    workflow = with_inferred_mode(workflow, data)
     spec = workflow.extract_spec_parsnip()
     engine, args = spec.load_engine(), spec.engine_args()
 

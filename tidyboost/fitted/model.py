@@ -9,7 +9,7 @@ import pandas as pd
 from tidyboost.data.dataset import RowMetadata
 from tidyboost.display import as_html
 from tidyboost.errors import SpecError, counted, listing
-from tidyboost.fitted import extract
+from tidyboost.fitted import extract, leaderboard
 from tidyboost.fitted.persistence import after_loading, for_saving
 from tidyboost.fitting.augment import augment
 from tidyboost.fitting.prediction import multi_predict, predict
@@ -49,6 +49,10 @@ class FittedModel(FitState):
     extract_recipe = extract.extract_recipe
     extract_spec_parsnip = extract.extract_spec_parsnip
     extract_tailor = extract.extract_tailor
+    extract_workflow = leaderboard.extract_workflow
+    rank_results = leaderboard.rank_results
+    collect_metrics = leaderboard.collect_metrics
+    autoplot = leaderboard.autoplot
     tidy = tidy
     glance = glance
     vi = vi
@@ -111,4 +115,4 @@ class FittedModel(FitState):
             lines.append(f"  classes: {listing(outcome.levels)}")
         if self.best_iteration:
             lines.append(f"  stopped early: {counted(self.best_iteration, 'round')} kept")
-        return "\n".join(lines)
+        return "\n".join([*lines, *leaderboard.describe_search(self)])

@@ -68,6 +68,13 @@ class Preprocessor(Tuned, Protocol):
 class Model(Tuned, Protocol):
     """What the lower layers need of a `ModelSpec`."""
 
+    @property
+    def infers_mode(self) -> bool:
+        """Whether it has no mode, and takes the one that the outcome implies."""
+
+    def set_mode(self, mode: Mode) -> Self:
+        """The spec in this mode."""
+
     def require_mode(self) -> Mode:
         """The mode, or an error if none is set."""
 

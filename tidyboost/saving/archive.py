@@ -5,7 +5,7 @@ import json
 import os
 import zipfile
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import IO, Any, TypeAlias
 
 from tidyboost.errors import SavedFileError
 from tidyboost.saving.atomic import replacing
@@ -14,26 +14,21 @@ from tidyboost.saving.migrations import migrated, version
 DESCRIPTION = "tidyboost.json"
 MAX_BYTES = 2**30
 
+Members: TypeAlias = Mapping[str, Iterable[bytes | memoryview]]
+
 _JSON_GROWTH = 32
 """Parsed, JSON can take this many times its length, so each of its bytes counts as so many."""
 _MAX_DIRECTORY_BYTES = 2**22
 
 
-def write(path: str, content: Any, members: Mapping[str, Iterable[bytes | memoryview]]) -> None:
+def write(path: str, content: Any, members: Members) -> None:
     """Write a zip of the JSON content and the other members."""
     target = os.path.realpath(path)
     if os.path.exists(target) and not (os.path.isfile(target) and os.access(target, os.W_OK)):
         raise SavedFileError(f"{path!r} is not a file that can be written. Choose another path.")
-    header = {"format": "tidyboost", "version": version(), "content": content}
-    description = json.dumps(header, separators=(",", ":"), allow_nan=False).encode()
     try:
-        with (
-            replacing(target) as file,
-            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-        ):
-            for name, parts in {DESCRIPTION: [description], **members}.items():
-                with archive.open(name, "w", force_zip64=True) as member:
-                    member.writelines(parts)
+        with replacing(target) as file:
+            pack(file, content, members)
     except OSError as error:
         raise SavedFileError(
             f"Cannot save to {path!r}: {error.strerror}. Any earlier file there is unchanged. "
@@ -41,15 +36,30 @@ def write(path: str, content: Any, members: Mapping[str, Iterable[bytes | memory
         ) from error
 
 
+def pack(file: IO[bytes], content: Any, members: Members) -> None:
+    """Write the zip into an open file."""
+    header = {"format": "tidyboost", "version": version(), "content": content}
+    description = json.dumps(header, separators=(",", ":"), allow_nan=False).encode()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, parts in {DESCRIPTION: [description], **members}.items():
+            with archive.open(name, "w", force_zip64=True) as member:
+                member.writelines(parts)
+
+
 def read(path: str, max_bytes: int) -> tuple[Any, dict[str, bytes]]:
     """Read a file's content, in the current format, and its other members. Verify checksums."""
     if not os.path.isfile(path):
         raise SavedFileError(f"There is no file {path!r}. Check the path.")
     try:
-        file = _LimitedReader(io.FileIO(path))
+        raw = io.FileIO(path)
     except OSError as error:
         raise SavedFileError(f"Cannot read {path!r}: {error.strerror}.") from error
-    with file:
+    return unpack(raw, path, max_bytes)
+
+
+def unpack(raw: Any, path: str, max_bytes: int) -> tuple[Any, dict[str, bytes]]:
+    """Read the zip from an open file, and close that. `path` is its name in messages."""
+    with _LimitedReader(raw) as file:
         if file.read(2) != b"PK":
             raise _wrong_format(path)
         archive = zipfile.ZipFile(file)

@@ -1,7 +1,8 @@
 """Save a fitted object to a file, and load it again."""
 
+import io
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -78,8 +79,26 @@ def load(
     """
     path, max_bytes = file_path("path", path), whole("max_bytes", max_bytes)
     names = None if trusted is None else _trusted_names(trusted)
+    return _decoded(lambda: archive.read(path, max_bytes), path, names)
+
+
+def to_bytes(x: object) -> bytes:
+    """The content of the file that `save` would write."""
+    encoder, file = Encoder(), io.BytesIO()
+    archive.pack(file, encoder.encode(x), encoder.members)
+    return file.getvalue()
+
+
+def from_bytes(saved: bytes, name: str) -> Any:
+    """Load what `to_bytes` gave, trusting nothing. `name` is for messages."""
+    return _decoded(lambda: archive.unpack(io.BytesIO(saved), name, archive.MAX_BYTES), name, None)
+
+
+def _decoded(
+    read: Callable[[], tuple[Any, dict[str, bytes]]], path: str, names: list[str] | None
+) -> Any:
     with caught_warnings() as caught, _explain_failure(path, caught):
-        content, members = archive.read(path, max_bytes)
+        content, members = read()
         decoder = Decoder(members)
         needed = decoder.untrusted()
         if needed is not None and (names is None or not needed.issubset(names)):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import Any
 
 import pandas as pd
@@ -202,6 +203,13 @@ def metrics(
 
 
 _DEFAULTS = {metric.name: metric for metric in (rmse, rsq, roc_auc, accuracy, brier_class)}
+
+
+def named_metric(name: str) -> Metric:
+    """The built-in metric of this name."""
+    every = vars(import_module(__package__)).items()
+    known = {name: each for name, each in every if isinstance(each, Metric)}
+    return known[one_of("metric", name, known)]
 
 
 def as_metric_set(metrics: object, *, mode: Mode, probabilities: bool) -> MetricSet:

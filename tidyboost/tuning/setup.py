@@ -14,6 +14,7 @@ from tidyboost.evaluation.evaluator import Evaluator
 from tidyboost.evaluation.latest import forget_latest
 from tidyboost.evaluation.pooling import needs_pooling
 from tidyboost.evaluation.search import Search
+from tidyboost.fitted.modes import with_inferred_mode
 from tidyboost.fitting.training import path_keys
 from tidyboost.params.grids import candidates
 from tidyboost.params.placeholders import Source
@@ -86,6 +87,8 @@ def new_search(
     """
     forget_latest()
     workflow.extract_preprocessor()
+    if workflow.extract_spec_parsnip().infers_mode:
+        workflow = with_inferred_mode(workflow, as_plan(resamples).data)
     workflow.extract_spec_parsnip().require_mode()
     plan, control = as_plan(as_plan(resamples).without_apparent()), as_control(control)
     control = replace(control, seed=resolve_seed(control.seed))

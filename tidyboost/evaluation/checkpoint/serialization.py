@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tidyboost.data.prediction import Prediction
-from tidyboost.evaluation.records import CachedFit, FoldResult, Note, Unscored
+from tidyboost.evaluation.records import CachedFit, FoldResult, Note, StoredModel, Unscored
 from tidyboost.evaluation.search import SearchHistory
 from tidyboost.protocols.workflow import Candidate
 
@@ -75,8 +75,11 @@ def read_score(body: str, candidate: int, fold: int, metrics: int) -> FoldResult
     return record if given.get("feasible", True) else replace(record, feasible=False)
 
 
-def fit_body(record: FoldResult, keys: Sequence[str | None]) -> tuple[str, bytes]:
-    """A reusable fit: JSON with its scores by metric key, and the bytes of any predictions."""
+def fit_body(record: FoldResult, keys: Sequence[str | None], saved: bytes) -> tuple[str, bytes]:
+    """A reusable fit: JSON with its scores by metric key, and the bytes of any predictions.
+
+    `saved` is the fold's model, if that is kept. It follows the predictions.
+    """
     assert record.scores is not None
     scores = {key: score for key, score in zip(keys, record.scores.tolist(), strict=True) if key}
     names = [field.name for field in fields(Prediction)] if record.held else []
@@ -85,7 +88,9 @@ def fit_body(record: FoldResult, keys: Sequence[str | None]) -> tuple[str, bytes
     layout = [[name, array.dtype.str, array.shape] for name, array in arrays.items()]
     notes = [note for note in record.notes if note.location != "preprocessor"]
     body = {"scores": scores, "arrays": layout, **_details(record.best_iteration, notes)}
-    return json.dumps(body), b"".join(array.tobytes() for array in arrays.values())
+    if kept := record.kept:
+        body["model"] = {"seconds": kept.seconds, "cut_short": kept.cut_short}
+    return json.dumps(body), b"".join([*(array.tobytes() for array in arrays.values()), saved])
 
 
 def read_fit(data: str, body: str, raw: bytes, keys: Sequence[str | None]) -> CachedFit:
@@ -98,7 +103,10 @@ def read_fit(data: str, body: str, raw: bytes, keys: Sequence[str | None]) -> Ca
         start += arrays[name].nbytes
     known = given["scores"]
     scores = np.array([float(known[k]) for k in keys]) if all(k in known for k in keys) else None
-    return CachedFit(data, scores, Prediction(**arrays) if arrays else None, *_read_details(given))
+    model, prediction = None, Prediction(**arrays) if arrays else None
+    if kept := given.get("model"):
+        model = StoredModel(raw[start:], float(kept["seconds"]), bool(kept["cut_short"]))
+    return CachedFit(data, scores, prediction, *_read_details(given), model)
 
 
 def _details(best_iteration: int | None, notes: Iterable[Note]) -> dict[str, object]:

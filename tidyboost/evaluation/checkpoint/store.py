@@ -19,6 +19,7 @@ from tidyboost.evaluation.records import CachedFit, FoldResult
 from tidyboost.evaluation.schedule import Config
 from tidyboost.evaluation.search import SearchHistory
 from tidyboost.protocols.workflow import Candidate
+from tidyboost.saving.verbs import to_bytes
 from tidyboost.scoring.metric import Metric
 
 
@@ -77,7 +78,8 @@ class CheckpointStore:
         self.report([r for r in records if r.scores is None or not self._search.pooled])
         if not all(record.reused for record in records):
             self._writer.commit()
-        if any(name in self._earlier_names for name, *_ in fits):
+        # A search that keeps models adapts its candidates to the time, so their names may recur.
+        if not self._search.keeps_models and any(row[0] in self._earlier_names for row in fits):
             self._earlier_names.clear()
             warn(
                 f"The checkpoint {self._file.path} has fits of these candidates that cannot be "
@@ -113,6 +115,8 @@ class CheckpointStore:
         with self._file.guarded():
             rows, keys = self._file.query(sql, model), self._metrics
             fits = [serialization.read_fit(data, body, raw, keys) for data, body, raw in rows]
+        if self._search.keeps_models:
+            return [fit for fit in fits if fit.model]
         required = self._search.control.save_pred
         return [fit for fit in fits if fit.prediction or not (required or fit.scores is None)]
 
@@ -121,7 +125,8 @@ class CheckpointStore:
         candidate = self._search.control.label, self._engine, self._candidates[record.candidate]
         name = f"{digest_of(candidate)}/{self._folds[record.fold]}"
         model = self._model(record.candidate, record.fold)
-        return name, model, record.data, *serialization.fit_body(record, self._metrics)
+        saved = to_bytes(record.kept.model) if record.kept else b""
+        return name, model, record.data, *serialization.fit_body(record, self._metrics, saved)
 
     def _model(self, number: int, fold: int) -> str:
         return f"{self._models[number]}/{self._folds[fold]}"
@@ -136,6 +141,8 @@ class CheckpointStore:
         # These change nothing that `data` misses, but spare a task the fits of other settings.
         ids = [tunable.id for tunable in self._search.workflow.extract_preprocessor().tunables()]
         setting = serialization.candidate_body({id: config.values[id] for id in ids})
+        if config.keep:  # a stored model includes its fitted preprocessor
+            parts.append(preprocessor)
         return digest_of((parts, setting, tag), tagged=tag is not None)
 
 

@@ -71,7 +71,7 @@ class StudyAdapter:
 
     def ask(self) -> tuple[Trial, Candidate]:
         """Start the next trial, and return it with its parameter values."""
-        with _quietly(), wrap_errors("The sampler"):
+        with quietly(), wrap_errors("The sampler"):
             if self._starts_at_midpoints and not self._study.get_trials(deepcopy=False):
                 self._study.enqueue_trial(_midpoints(self._space))
             trial = self._study.ask(self._space)
@@ -83,7 +83,7 @@ class StudyAdapter:
     def should_prune(self, trial: Trial, losses: Floats, since: int) -> bool:
         """Report the folds from `since` on, and ask the user's pruner."""
         each_fold = isinstance(self._pruner, WilcoxonPruner)
-        with _quietly(), wrap_errors("The pruner"):
+        with quietly(), wrap_errors("The pruner"):
             for fold in range(since, len(losses)):
                 so_far = losses[fold if each_fold else 0 : fold + 1]
                 if np.isfinite(so_far).any():
@@ -92,7 +92,7 @@ class StudyAdapter:
 
     def tell(self, trial: Trial, state: str, loss: float, attrs: Mapping[str, Any]) -> bool:
         """End a trial as `COMPLETE`, `PRUNED` or `FAIL`. Return whether it is feasible."""
-        with _quietly(), wrap_errors("The sampler"):
+        with quietly(), wrap_errors("The sampler"):
             for name, value in attrs.items():
                 trial.set_user_attr(name, value)
             value = self._sign * loss if state == "COMPLETE" else None
@@ -149,7 +149,7 @@ class StudyAdapter:
         return study
 
     def _new_study(self) -> optuna.Study:
-        with _quietly():
+        with quietly():
             return optuna.create_study(
                 study_name="tidyboost",  # Hyperband hashes the name, which is otherwise random
                 direction="maximize" if self._sign < 0 else "minimize",
@@ -213,7 +213,7 @@ def _within(value: object, distribution: Any) -> bool:
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
+def quietly() -> Iterator[None]:
     """Silence Optuna's log lines and warnings."""
     level = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)

@@ -1,0 +1,147 @@
+"""Score held-out predictions, and choose the weights of their blend."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tidyboost.automl.search.table import Table
+from tidyboost.automl.state import with_temperature
+from tidyboost.data.columns import Floats, Ints
+from tidyboost.data.outcome import Outcome
+from tidyboost.ensembles.aggregation import prediction_from_mean
+from tidyboost.ensembles.blending.greedy import LogLoss, SquaredError, greedy_weights
+from tidyboost.resampling.inner import inner_folds
+from tidyboost.scoring import brier_class, mn_log_loss, rmse
+from tidyboost.scoring.metric import Metric, Scorer
+from tidyboost.scoring.sets import as_metric_set, named_metric
+
+_PARTS, _ROUNDS = 5, 40
+_TEMPERATURES = (1, 0.96, 1.04, 0.92, 1.08, 0.88, 1.15, 0.84)
+_TRIAL_WEIGHT, _HOPELESS_ERRORS = 0.1, 2.5
+
+
+def scorer_for(metric: Metric | str | None, outcome: Outcome) -> Scorer:
+    """Bind the user's metric, or the default, to an outcome. Raise unless it suits that."""
+    if isinstance(metric, str):
+        metric = named_metric(metric)
+    metric = metric or (rmse if outcome.mode == "regression" else mn_log_loss)
+    return as_metric_set(metric, mode=outcome.mode, probabilities=True).bind(outcome)
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """Some rows of the table, on which predictions are scored.
+
+    A prediction here is a matrix, with one column of numbers or a column for each class. Case
+    weights of either kind count, since the scores decide what the model is.
+    """
+
+    table: Table
+    scorer: Scorer
+    rows: Ints
+
+    @cached_property
+    def truth(self) -> NDArray[Any]:
+        """The rows' encoded outcome."""
+        return self.table.truth[self.rows]
+
+    @cached_property
+    def weights(self) -> Floats | None:
+        """The rows' case weights."""
+        weights = self.table.rows.weights
+        return None if weights is None else weights[self.rows]
+
+    @cached_property
+    def parts(self) -> list[tuple[Ints, Ints]]:
+        """Folds of these rows, as positions among them. There are none if the rows are one unit."""
+        metadata = replace(self.table.rows.row_metadata.take(self.rows), order=None)
+        if not np.ptp(metadata.units):
+            return []
+        return inner_folds(metadata, self.truth, v=_PARTS, seed=0)
+
+    def take(self, positions: Ints) -> "HeldOut":
+        """Some of these rows."""
+        return replace(self, rows=self.rows[positions])
+
+    def score(self, prediction: Floats) -> float:
+        """The metric's value."""
+        own = prediction_from_mean(prediction, self.table.outcome, soft=True)
+        return float(self.scorer(self.truth, own, self.weights)[0])
+
+    def std_err(self, prediction: Floats) -> float:
+        """The standard error of `score`, from its spread over the `parts`."""
+        scores = [self.take(part).score(prediction[part]) for _, part in self.parts]
+        scores = [score for score in scores if math.isfinite(score)]
+        return float(np.std(scores, ddof=1)) / len(scores) ** 0.5 if len(scores) > 1 else math.nan
+
+    def as_loss(self, score: float) -> float:
+        """A score, turned so that lower is better. A missing one is the worst."""
+        loss = {"minimize": score, "maximize": -score, "zero": abs(score)}
+        return math.inf if math.isnan(score) else loss[self.scorer.directions[0]]
+
+    @cached_property
+    def smooth_loss(self) -> SquaredError | LogLoss:
+        """The loss that most candidates are trained on."""
+        kind = SquaredError if self.scorer.mode == "regression" else LogLoss
+        return kind(self.truth, self.weights)
+
+    @cached_property
+    def loss(self) -> Callable[[Floats], float]:
+        """The metric as a function to minimize, or `smooth_loss` if that serves or it has no value."""
+        constant = np.full(
+            (len(self.rows), self.scorer.classes or 1), 1 / (self.scorer.classes or 1)
+        )
+        undefined = self.scorer.metrics[0].needs == "prob" and math.isnan(self.score(constant))
+        if undefined or self.scorer.metrics[0] in (rmse, mn_log_loss):
+            return self.smooth_loss
+        return lambda prediction: self.as_loss(self.score(prediction))
+
+    def is_hopeless(self, prediction: Floats, blend: Floats) -> bool:
+        """Whether a little of a prediction would make a blend worse, beyond reasonable doubt."""
+        mixed = blend + _TRIAL_WEIGHT * (prediction - blend)
+        if isinstance(loss := self.smooth_loss, LogLoss):
+            harm = np.log(loss.likelihoods(blend) / loss.likelihoods(mixed))
+        else:
+            harm = (mixed[:, 0] - self.truth) ** 2 - (blend[:, 0] - self.truth) ** 2
+        harm = harm if self.weights is None else harm * self.weights
+        doubt = _HOPELESS_ERRORS * harm.std() / len(harm) ** 0.5
+        return len(harm) >= 50 and harm.mean() > doubt and self.loss(mixed) > self.loss(blend)
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """A weight for each of some candidates, and the temperature of their mean."""
+
+    weights: Floats
+    temperature: float = 1
+
+    @classmethod
+    def fit(cls, predictions: Sequence[Floats], rows: HeldOut, max_members: int | None) -> "Blend":
+        """Choose the weights by greedy selection, and then any temperature."""
+        blend = cls(greedy_weights(predictions, rows.loss, rounds=_ROUNDS, max_members=max_members))
+        if rows.scorer.metrics[0] not in (mn_log_loss, brier_class):
+            return blend
+        mean = blend.apply(predictions)
+        best = min(_TEMPERATURES, key=lambda each: rows.loss(with_temperature(mean, each)))
+        return replace(blend, temperature=best)
+
+    def apply(self, predictions: Sequence[Floats]) -> Floats:
+        """Blend the candidates' predictions."""
+        mean = sum(self.weights[at] * predictions[at] for at in np.flatnonzero(self.weights))
+        return with_temperature(np.asarray(mean), self.temperature)
+
+
+def cross_fitted(predictions: Sequence[Floats], rows: HeldOut, max_members: int | None) -> Floats:
+    """Blend each row's predictions by weights that were chosen on other rows."""
+    if not rows.parts:
+        return np.asarray(np.mean(predictions, axis=0))
+    blended = np.empty_like(predictions[0])
+    for others, own in rows.parts:
+        blend = Blend.fit([each[others] for each in predictions], rows.take(others), max_members)
+        blended[own] = blend.apply([each[own] for each in predictions])
+    return blended

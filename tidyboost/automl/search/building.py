@@ -1,0 +1,82 @@
+"""Turn a line of the portfolio into a workflow for one table."""
+
+import numpy as np
+
+from tidyboost.automl.portfolio import Entry
+from tidyboost.automl.search.bag import Bag
+from tidyboost.automl.search.budget import Clock, cells_of
+from tidyboost.automl.search.features import FEATURES
+from tidyboost.automl.search.standings import Standings
+from tidyboost.automl.search.table import Table
+from tidyboost.automl.state import stacked_columns
+from tidyboost.data.columns import Columns
+from tidyboost.ensembles.members import MemberData
+from tidyboost.evaluation.schedule import Keep
+from tidyboost.models.specs import ModelSpec
+from tidyboost.protocols.engine import Args
+from tidyboost.workflows._workflow import Workflow
+
+_CELLS_PER_SECOND = 3_000
+"""For each second of the limit, the size of table up to which the portfolio's rates are kept."""
+_UNTIMED_SECONDS, _MAX_RATE, _MAX_INPUTS, _PENALTIES = 300, 0.3, 8, 12
+
+
+def build(
+    entry: Entry, table: Table, standings: Standings, clock: Clock, *, stack: bool
+) -> Bag | None:
+    """Build a candidate, or return None if its features do not suit the table.
+
+    `stack` says that every row has held-out predictions, which a second layer needs.
+    """
+    inputs, columns = tuple[str, ...](), Columns()
+    if entry.features == "predictions":
+        ranked = sorted(standings.weighted, key=lambda each: -each[1])
+        bags = [bag for bag, _ in ranked if not bag.inputs][:_MAX_INPUTS]
+        if not stack or standings.max_members or len(bags) < 2:
+            return None
+        inputs, rows = tuple(bag.name for bag in bags), np.arange(len(table.rows))
+        if any(len(bag.covered) < len(rows) for bag in bags):
+            return None
+        columns = stacked_columns({b.name: b.predictions(rows) for b in bags}, table.outcome)
+        table = table.with_numbers(columns)
+
+    points: tuple[Args, ...] = ({},)
+    if entry.workflow is not None:
+        workflow = table.workflow(entry.workflow)
+    else:
+        spec = _at_pace(entry.spec(table.outcome), table, clock)
+        if entry.engine == "glmnet":
+            # Its penalty is in the units of a numeric outcome, and is the least of a path.
+            unit = float(np.std(table.truth)) if table.outcome.mode == "regression" else 1
+            least = entry.args["penalty"] * unit
+            points = tuple({"penalty": float(f"{least * 2**n:.2g}")} for n in range(_PENALTIES))
+            spec = spec.set_args(**points[0])
+        ranking = _ranking(standings) if entry.features else []
+        if (recipe := FEATURES[entry.features](table, spec, ranking)) is None:
+            return None
+        workflow = Workflow(model=spec).add_recipe(recipe)
+    reader = MemberData.of(workflow, table.rows).reader
+    return Bag(entry, workflow, Keep(reader, columns, points), inputs)
+
+
+def _at_pace(spec: ModelSpec, table: Table, clock: Clock) -> ModelSpec:
+    """Raise a booster's learning rate if the table is large for the time, so that it converges."""
+    if spec.model != "boost_tree":
+        return spec
+    seconds = clock.limit if clock.timed else _UNTIMED_SECONDS
+    factor = max(cells_of(table) / (seconds * _CELLS_PER_SECOND), 1) ** 0.4
+    return spec.set_args(learn_rate=round(min(spec.args["learn_rate"] * factor, _MAX_RATE), 3))
+
+
+def _ranking(standings: Standings) -> list[str]:
+    """The columns that the first boosted trees found most important, from the most."""
+    for bag in standings.bags:
+        if bag.has_models and bag.entry.model == "boost_tree" and not bag.entry.features:
+            fit = bag.models()[0].engine_fit
+            encoder = fit.input_pipeline.encoder
+            totals = np.add.reduceat(
+                np.append(fit.engine.importance(fit.state, encoder), 0),
+                np.cumsum([0, *encoder.widths[:-1]]),
+            )
+            return [encoder.terms[at][0][0] for at in np.argsort(-totals, kind="stable")]
+    return []

@@ -1,0 +1,99 @@
+"""The fitted state of `auto_ml`, and how it predicts."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tidyboost.data.columns import Columns, Floats
+from tidyboost.data.dataset import Dataset
+from tidyboost.data.outcome import Outcome
+from tidyboost.ensembles.aggregation import vote_matrix
+from tidyboost.ensembles.members import predict_member
+from tidyboost.errors import DataError
+from tidyboost.fitted.model import FittedModel
+from tidyboost.protocols.leaderboard import Leaderboard
+from tidyboost.runtime.context import FitContext
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """A candidate that the model needs.
+
+    Attributes:
+        models: Its fold models, whose mean is its prediction.
+        weight: Its weight in the blend. It may be 0 if the second layer reads this member.
+        inputs: In the second layer, the members whose predictions are among its predictors.
+    """
+
+    models: tuple[FittedModel, ...]
+    weight: float
+    inputs: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class AutoMLState:
+    """A blend of bagged candidates.
+
+    Attributes:
+        members: The members by name. Each comes after its `inputs`.
+        temperature: What the logarithms of the blend's probabilities are divided by.
+        leaderboard: The report of the search.
+    """
+
+    members: Mapping[str, Member]
+    temperature: float
+    leaderboard: Leaderboard
+
+    def after_loading(self) -> "AutoMLState":
+        """Check that each member has models, and follows those that it reads."""
+        earlier: set[str] = set()
+        for name, member in self.members.items():
+            if not (member.models and member.weight >= 0 and earlier >= set(member.inputs)):
+                raise DataError(f"The member {name!r} is incomplete.")
+            earlier.add(name)
+        if not (earlier and self.temperature > 0 and self.leaderboard.history.shape[1:] == (2,)):
+            raise DataError("The blend is incomplete.")
+        return self
+
+    def predict(self, rows: Dataset, outcome: Outcome, context: FitContext) -> Floats:
+        """The blend, as one column of numbers or a column for each class."""
+        context = replace(context, prediction_type=None)
+        found: dict[str, Floats] = {}
+        for name, member in self.members.items():
+            extra = stacked_columns({each: found[each] for each in member.inputs}, outcome)
+            own = replace(rows, x=rows.x | extra)
+            predictions = (predict_member(model, own, context) for model in member.models)
+            votes = (vote_matrix(each, outcome, soft=True) for each in predictions)
+            found[name] = _mean((1, each) for each in votes)
+        blend = _mean((member.weight, found[name]) for name, member in self.members.items())
+        return with_temperature(blend, self.temperature)
+
+
+def stacked_columns(predictions: Mapping[str, Floats], outcome: Outcome) -> Columns:
+    """The second layer's further predictors: each member's numbers, or its log odds."""
+    columns = {}
+    for name, values in predictions.items():
+        if outcome.mode == "classification":
+            clipped = np.clip(values[:, len(outcome.levels) == 2 :], 1e-5, 1 - 1e-5)
+            values = np.log(clipped / (1 - clipped))
+        for number, column in enumerate(values.T, 1):
+            columns[f".pred_{name}_{number}"] = np.ascontiguousarray(column)
+    return columns
+
+
+def with_temperature(prob: Floats, temperature: float) -> Floats:
+    """Flatten probabilities, or with a temperature below 1 sharpen them."""
+    if temperature == 1:
+        return prob
+    raised = prob ** (1 / temperature)
+    return np.asarray(raised / raised.sum(axis=1, keepdims=True))
+
+
+def _mean(weighted: Iterable[tuple[float, Floats]]) -> Floats:
+    """The weighted mean for each row, over the predictions that are not missing there."""
+    total, weights = np.zeros(1), np.zeros(1)
+    for weight, values in weighted:
+        scored = ~np.isnan(values[:, :1])
+        total, weights = total + weight * np.where(scored, values, 0), weights + weight * scored
+    return total / np.where(weights, weights, np.nan)

@@ -1,0 +1,67 @@
+"""Preprocess a fold for a candidate, once for all the candidates that can share it."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tidyboost.data.prediction import Prediction
+from tidyboost.evaluation.assessment import explain_missing
+from tidyboost.evaluation.checkpoint.digests import digest_of
+from tidyboost.evaluation.records import as_notes
+from tidyboost.evaluation.schedule import Config
+from tidyboost.evaluation.tasks import Fold, FoldData, Job
+from tidyboost.fitting.preprocessing import can_cast_to_float32, preprocess
+from tidyboost.protocols.engine import Engine
+from tidyboost.runtime.context import FitContext
+from tidyboost.runtime.warnings import caught_warnings
+from tidyboost.tailors.spec import tailor_of
+
+
+def open_fold(job: Job, fold: Fold, config: Config, threads: int) -> tuple[FoldData, FitContext]:
+    """Preprocess a fold for a candidate, or take it from the cache, and make the fit's context."""
+    engine = config.workflow.extract_spec_parsnip().load_engine()
+    held_out, dataset = engine.held_out(config.args), job.dataset_for(config)
+    shares = held_out, tailor_of(config.workflow).held_out
+    units = engine.outcome_invariance(config.args), engine.predictor_invariance(config.args)
+    coding = engine.encoding, engine.supports_missing, engine.float32, units
+    key = fold.number, config.setting, shares, coding, config.outcome.event
+    context = FitContext(
+        seed=fold.seed,
+        threads=threads,
+        keep_model=job.final or job.control.extract is not None or config.keep is not None,
+        prediction_type=job.prediction_type,
+        fold_cache=job.workspace.cache.fold_cache(key),
+        cancel=job.workspace.cancel,
+    )
+
+    def build() -> FoldData:
+        with caught_warnings() as messages:
+            float32 = can_cast_to_float32(config.workflow, dataset)
+            rows = dataset.take(fold.analysis, float32=float32)
+            assessment = dataset.take(fold.assessment, float32=float32)
+            validation = assessment.weighted() if config.keep and held_out else None
+            preprocessed = preprocess(
+                config.workflow, rows, config.outcome, held_out, context, validation
+            )
+            batch = preprocessed.input_pipeline.batch(assessment, engine)
+        # Candidates that share these rows may each have a tailor of their own.
+        notes = as_notes("preprocessor", messages)
+        return FoldData(replace(preprocessed, tailor=None), batch, notes, dataset)
+
+    context.check()
+    fold_data = context.fold_cache.get("fold data", build, lambda fold_data: fold_data.nbytes)
+    if (scorable := fold_data.assessment.scorable) is not None:  # fail before the fit, not after
+        explain_missing(job, fold, fold_data, Prediction(np.where(scorable, 0, np.nan)))
+    return fold_data, context
+
+
+def data_digest(fold_data: FoldData, engine: Engine[Any, Any], context: FitContext) -> str:
+    """A digest of all that a fit depends on, other than its arguments.
+
+    It includes the engine's classes, as a worker's library versions may differ from its client's.
+    """
+    rows = fold_data.preprocessed
+    batches = rows.train, rows.validation, rows.calibration, fold_data.assessment
+    inputs = *batches, rows.input_pipeline.outcome, context.seed, *engine.engine_classes
+    return context.fold_cache.get("digest", lambda: digest_of(inputs), len)
