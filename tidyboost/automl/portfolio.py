@@ -3,7 +3,7 @@
 import math
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
 from importlib.util import find_spec
@@ -87,10 +87,14 @@ def variation_ranges(entry: Entry) -> dict[str, tuple[float, float]]:
 
 @cache
 def portfolio() -> tuple[Entry, ...]:
-    """Every line, in order, with its engine's default arguments filled in."""
-    defaults = _document()["defaults"]
-    entries = (Entry(**line) for line in _document()["candidates"])
-    return tuple(replace(e, args={**defaults.get(e.engine, {}), **e.args}) for e in entries)
+    """Every line, in order."""
+    return tuple(map(as_entry, _document()["candidates"]))
+
+
+def as_entry(line: Mapping[str, Any]) -> Entry:
+    """Read one line, and fill in its engine's default arguments."""
+    defaults = _document()["defaults"].get(line["engine"], {})
+    return Entry(**{**line, "args": defaults | line["args"]})
 
 
 @cache

@@ -18,7 +18,8 @@ from tidyboost.workflows._workflow import Workflow
 
 _CELLS_PER_SECOND = 3_000
 """For each second of the limit, the size of table up to which the portfolio's rates are kept."""
-_UNTIMED_SECONDS, _MAX_RATE, _MAX_INPUTS, _PENALTIES = 300, 0.3, 8, 12
+_UNTIMED_SECONDS, _MAX_RATE, _MIN_TREES = 120, 0.3, 15
+_MAX_INPUTS, _PENALTIES = 8, 12
 
 
 def build(
@@ -44,7 +45,7 @@ def build(
     if entry.workflow is not None:
         workflow = table.workflow(entry.workflow)
     else:
-        spec = _at_pace(entry.spec(table.outcome), table, clock)
+        spec = _sized(entry.spec(table.outcome), table, clock)
         if entry.engine == "glmnet":
             # Its penalty is in the units of a numeric outcome, and is the least of a path.
             unit = float(np.std(table.truth)) if table.outcome.mode == "regression" else 1
@@ -59,13 +60,18 @@ def build(
     return Bag(entry, workflow, Keep(reader, columns, points), inputs)
 
 
-def _at_pace(spec: ModelSpec, table: Table, clock: Clock) -> ModelSpec:
-    """Raise a booster's learning rate if the table is large for the time, so that it converges."""
-    if spec.model != "boost_tree":
-        return spec
+def _sized(spec: ModelSpec, table: Table, clock: Clock) -> ModelSpec:
+    """Adapt a model to the table's size: a booster learns faster, and a forest has fewer trees."""
     seconds = clock.limit if clock.timed else _UNTIMED_SECONDS
-    factor = max(cells_of(table) / (seconds * _CELLS_PER_SECOND), 1) ** 0.4
-    return spec.set_args(learn_rate=round(min(spec.args["learn_rate"] * factor, _MAX_RATE), 3))
+    excess = max(cells_of(table) / (seconds * _CELLS_PER_SECOND), 1)
+    if spec.model == "boost_tree":
+        rate = min(spec.args["learn_rate"] * excess**0.4, _MAX_RATE)
+        return spec.set_args(learn_rate=round(rate, 3))
+    if spec.model == "rand_forest":
+        columns = sum(column.content != "nothing" for column in table.descriptions.values())
+        trees = max(round(spec.args["trees"] / excess**0.7), _MIN_TREES)
+        return spec.set_args(trees=trees, mtry=max(round(spec.args["mtry"] * columns), 1))
+    return spec
 
 
 def _ranking(standings: Standings) -> list[str]:

@@ -1,0 +1,1 @@
+"""Choose the portfolio of `auto_ml`. Run `python -m benchmarks.portfolio --help`."""
