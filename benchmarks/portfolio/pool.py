@@ -2,7 +2,9 @@
 
 
 def line(name, engine, features="", **args):
-    model = {"glmnet": "linear", "ranger": "rand_forest", "sklearn": "mlp"}.get(engine, "boost_tree")
+    model = {"glmnet": "linear", "ranger": "rand_forest", "sklearn": "mlp"}.get(
+        engine, "boost_tree"
+    )
     return {"name": name, "model": model, "engine": engine, "features": features, "args": args}
 
 

@@ -135,6 +135,8 @@ def auto_ml(
     if candidates is not None and not isinstance(candidates, Mapping):
         raise SpecError("`candidates` must be a dict of model specs or workflows, by name.")
     given = {str(name): each for name, each in (candidates or {}).items()}
+    if "baseline" in given:
+        raise SpecError("'baseline' is auto_ml()'s model with no predictors. Choose another name.")
     own = {name: as_member(name, each) for name, each in given.items() if each is not None}
     if tuned := [name for name, member in own.items() if member.tunables()]:
         raise SpecError(

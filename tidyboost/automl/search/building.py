@@ -19,7 +19,7 @@ from tidyboost.workflows._workflow import Workflow
 _CELLS_PER_SECOND = 3_000
 """For each second of the limit, the size of table up to which the portfolio's rates are kept."""
 _UNTIMED_SECONDS, _MAX_RATE, _MIN_TREES = 120, 0.3, 15
-_MAX_INPUTS, _PENALTIES = 8, 12
+_MIN_INPUTS, _MAX_INPUTS, _PENALTIES = 2, 8, 12
 
 
 def build(
@@ -33,7 +33,7 @@ def build(
     if entry.features == "predictions":
         ranked = sorted(standings.weighted, key=lambda each: -each[1])
         bags = [bag for bag, _ in ranked if not bag.inputs][:_MAX_INPUTS]
-        if not stack or standings.max_members or len(bags) < 2:
+        if not stack or standings.max_members or len(bags) < _MIN_INPUTS:
             return None
         inputs, rows = tuple(bag.name for bag in bags), np.arange(len(table.rows))
         if any(len(bag.covered) < len(rows) for bag in bags):

@@ -1,0 +1,1 @@
+"""Compare `auto_ml` with other automatic systems. Run `python -m benchmarks.contest --help`."""
