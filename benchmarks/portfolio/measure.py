@@ -6,7 +6,6 @@ import time
 import numpy as np
 
 import tidyboost as tb
-from tidyboost.automl.descriptions import describe_columns
 from tidyboost.automl.portfolio import as_entry
 from tidyboost.automl.search.blend import HeldOut, scorer_for
 from tidyboost.automl.search.budget import Clock
@@ -33,7 +32,7 @@ def measure(data, lines):
     reader, rows = Reader.learn(inputs, train, RowMetadata.plain(len(train)), None)
     mode = "regression" if data[name].dtype.kind in "if" else "classification"
     outcome = MODES[mode].learn(name, rows.y, text=True).with_default_event()
-    table = Table(rows, outcome, describe_columns(rows.x, rows.text))
+    table = Table.of(rows, outcome)
     new = reader.read(test, outcome=True)
 
     scorer, clock, context = scorer_for(None, outcome), Clock(time.monotonic(), 60), FitContext()

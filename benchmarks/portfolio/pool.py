@@ -22,6 +22,10 @@ def cat(name, features="", **args):
     return line(name, "catboost", features, **{"learn_rate": 0.08, "rsm": 0.4} | args)
 
 
+def network(name, features="", **args):
+    return line(name, "sklearn", features, **args)
+
+
 POOL = [
     light("lightgbm", sample_size=0.8),
     light("lightgbm_random", num_leaves=48, extra_trees=True, feature_fraction=0.7, min_n=4,
@@ -40,6 +44,9 @@ POOL = [
     cat("catboost", tree_depth=6),
     cat("catboost_shallow", learn_rate=0.12, tree_depth=4),
     cat("catboost_ratios", "ratios", tree_depth=6, rsm=0.2),
+    network("network", bins=16),
+    network("network_waves", frequencies=16),
+    network("network_ratios", "ratios", bins=8),
     line("splines", "glmnet", "splines", mixture=0.3, penalty=0.0001),
     line("forest", "ranger", trees=60, mtry=0.5, min_n=3, splitrule="extratrees"),
 ]  # fmt: skip

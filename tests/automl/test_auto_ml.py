@@ -191,7 +191,7 @@ def test_it_is_resampled_tailored_and_voted(capsys):
     assert isinstance(tb.last_results(), tb.TuneResults)
     tailor = tb.tailor().adjust_numeric_range(upper_limit=2)
     assert tb.workflow("y ~ .", spec).add_tailor(tailor).fit(TRAIN).predict(NEW).max().item() == 2
-    vote = tb.voting(auto=spec.set_mode("regression"), line=tb.linear_reg()).fit("y ~ a + b", TRAIN)
+    vote = tb.voting({"auto": spec, "line": tb.linear_reg()}).fit("y ~ a + b", TRAIN)
     assert tb.rsq_vec(NEW["y"], vote.predict(NEW)[".pred"]) > 0.6
     assert capsys.readouterr().err == ""
 

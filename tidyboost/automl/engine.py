@@ -4,7 +4,6 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
-from tidyboost.automl.descriptions import describe_columns
 from tidyboost.automl.portfolio import require_known_names
 from tidyboost.automl.recipe import recipe_of_inputs
 from tidyboost.automl.search.blend import scorer_for
@@ -14,7 +13,7 @@ from tidyboost.automl.state import AutoMLState
 from tidyboost.data.dataset import Dataset
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import Encoder
-from tidyboost.data.outcome import Outcome
+from tidyboost.data.outcome import ClassificationOutcome, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.reading import Inputs
 from tidyboost.ensembles.aggregation import prediction_from_mean
@@ -22,12 +21,15 @@ from tidyboost.ensembles.base import MEMBERS, decoded_rows, refuse_synthetic_row
 from tidyboost.ensembles.members import gives_probabilities, outcome_of, validate_each
 from tidyboost.ensembles.parallel import forwarded_warnings, wrap_member_errors
 from tidyboost.errors import SpecError
+from tidyboost.evaluation.control import Control
 from tidyboost.fitted.model import FittedModel
 from tidyboost.protocols.engine import Args
 from tidyboost.protocols.leaderboard import Leaderboard, SearchingEngine
 from tidyboost.protocols.workflow import WorkflowLike
 from tidyboost.recipes.spec import Recipe
 from tidyboost.runtime.context import FitContext
+from tidyboost.scoring.metric import Metric
+from tidyboost.seeds import derive_seed
 from tidyboost.tailors.spec import tailor_of
 from tidyboost.workflows._workflow import Workflow
 
@@ -43,10 +45,13 @@ class AutoML(SearchingEngine[AutoMLState]):
     native_names = {name: name for name in _ARGUMENTS}
     defaults = {"v": 8}
 
+    def __init__(self, metric: Metric | str | None, control: Control) -> None:
+        self._metric, self._control = metric, control
+
     def check(self, args: Args, outcome: Outcome) -> None:
         """Raise unless the metric and the user's candidates suit the outcome."""
         outcome = outcome.with_default_event()
-        scorer_for(args.get("metric"), outcome)
+        scorer_for(self._metric, outcome)
         require_known_names(args["removed"])
         for name, candidate in args[MEMBERS].items():
             with wrap_member_errors(name):
@@ -56,10 +61,11 @@ class AutoML(SearchingEngine[AutoMLState]):
 
     def event_args(self, args: Args) -> Collection[str]:
         """`metric`, if its score depends on which class is the event."""
-        metric = args.get("metric")
-        if metric is None or metric.symmetric or metric.event_level is not None:
-            return ()
-        return ("metric",)
+        try:
+            scorer_for(self._metric, ClassificationOutcome("", ("a", "b")))
+        except SpecError:
+            return ("metric",)
+        return ()
 
     def validate_members(
         self, args: Args, rows: Dataset, outcome: Outcome, *, synthetic: bool
@@ -68,8 +74,11 @@ class AutoML(SearchingEngine[AutoMLState]):
         if synthetic:
             refuse_synthetic_rows()
         if args[MEMBERS]:
-            table = Table(rows, outcome, describe_columns(rows.x, rows.text))
-            validate_each({n: table.workflow(each) for n, each in args[MEMBERS].items()}, rows)
+            table, members = Table.of(rows, outcome), {}
+            for name, candidate in args[MEMBERS].items():
+                with wrap_member_errors(name):
+                    members[name] = table.workflow(candidate)
+            validate_each(members, rows)
         return {}
 
     def members_calibrate(self, args: Args) -> bool:
@@ -84,7 +93,11 @@ class AutoML(SearchingEngine[AutoMLState]):
         self, data: Dataset, train: DesignMatrix, args: Args, context: FitContext
     ) -> AutoMLState:
         """Run the search."""
-        return AutoSearch(data, train.outcome, args, context).run()
+        if (seed := self._control.seed) is not None:
+            context = replace(context, seed=derive_seed(seed, self.name))
+        table = Table.of(data, train.outcome)
+        scorer = scorer_for(self._metric, train.outcome)
+        return AutoSearch(table, scorer, args, self._control, context).run()
 
     def predict(self, state: AutoMLState, rows: DesignMatrix, context: FitContext) -> Prediction:
         """Blend the members. One that cannot score a row leaves it to the others."""

@@ -59,16 +59,16 @@ class AutoSpec(ModelSpec):
         """The engine. Each candidate's library is imported only when its turn comes."""
         from tidyboost.automl.engine import AutoML
 
-        return AutoML()
+        return AutoML(self.args["metric"], as_control(self.control))
 
     def engine_args(self) -> Args:
-        """Its own arguments, with its candidates and its control."""
-        args, control = dict(super().engine_args()), as_control(self.control)
+        """Its own arguments and its candidates. They are saved, so the metric is given by name."""
+        args, control = dict(ModelSpec.engine_args(self.for_saving())), as_control(self.control)
         if "max_models" not in args:
             args.setdefault("time_limit", 1)
         if control.event_level is not None:
             args["event_level"] = control.event_level
-        return args | {MEMBERS: self.candidates, "removed": self.removed, "control": control}
+        return args | {MEMBERS: self.candidates, "removed": self.removed}
 
     def for_saving(self) -> "AutoSpec":
         """The spec with its metric by name, as a file holds no function."""

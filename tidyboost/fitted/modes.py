@@ -1,21 +1,20 @@
 """Give a model that allows it the mode that its outcome implies."""
 
 import numpy as np
-import pandas as pd
 
 from tidyboost.data.columns import kind_of
 from tidyboost.data.dataset import RowMetadata
-from tidyboost.data.frames import with_text_names
 from tidyboost.data.reading import Inputs, Reader
+from tidyboost.data.sparse_tables import AnyFrame, for_reading
 from tidyboost.errors import SpecError
 from tidyboost.protocols.workflow import WorkflowLike
 
 
-def with_inferred_mode(workflow: WorkflowLike, data: pd.DataFrame) -> WorkflowLike:
+def with_inferred_mode(workflow: WorkflowLike, data: AnyFrame) -> WorkflowLike:
     """Choose classification for labels, and regression for fractions. Whole numbers are refused."""
     if not (spec := workflow.extract_spec_parsnip()).infers_mode:
         return workflow
-    frame, weights = with_text_names(data), workflow.case_weights
+    frame, weights = for_reading(data), workflow.case_weights
     inputs = workflow.extract_preprocessor().inputs(frame, [weights.column] if weights else [])
     only_outcome = Inputs(inputs.outcome, (), inputs.derived)
     y = Reader.learn(only_outcome, frame, RowMetadata.plain(len(frame)), None)[1].y

@@ -140,8 +140,8 @@ class Bag:
             return model
         if isinstance(engine, Booster):
             assert fit.losses is not None
-            if (rounds := self.point[engine.rounds_arg]) < len(fit.losses):
-                fit = replace(fit, state=engine.cut(fit.state, rounds))
+            rounds = min(self.point[engine.rounds_arg], len(fit.losses))
+            fit = replace(fit, state=engine.cut(fit.state, rounds))
         else:
             fit = at_penalty(fit, self.point["penalty"])
         fit = replace(fit, args=spec_of(self.workflow).engine_args(), losses=None)

@@ -9,10 +9,9 @@ from itertools import islice
 
 import numpy as np
 
-from tidyboost.automl.descriptions import describe_columns
 from tidyboost.automl.portfolio import BASELINE, Entry, entries_for
 from tidyboost.automl.search.bag import Bag
-from tidyboost.automl.search.blend import HeldOut, scorer_for
+from tidyboost.automl.search.blend import HeldOut
 from tidyboost.automl.search.budget import Clock, affordable
 from tidyboost.automl.search.building import build
 from tidyboost.automl.search.refitting import refit
@@ -21,17 +20,16 @@ from tidyboost.automl.search.standings import Standings
 from tidyboost.automl.search.table import Table
 from tidyboost.automl.search.variations import Variations
 from tidyboost.automl.state import AutoMLState
-from tidyboost.data.dataset import Dataset
-from tidyboost.data.outcome import Outcome
 from tidyboost.ensembles.base import MEMBERS
 from tidyboost.ensembles.members import engine_of
 from tidyboost.errors import TidyboostError, warn
+from tidyboost.evaluation.control import Control
 from tidyboost.evaluation.fold_models import OUT_OF_TIME
 from tidyboost.evaluation.latest import as_latest
 from tidyboost.evaluation.progress import Progress
 from tidyboost.protocols.engine import Args
 from tidyboost.runtime.context import FitContext
-from tidyboost.seeds import derive_seed
+from tidyboost.scoring.metric import Scorer
 
 _HOPELESS = "It was dropped, as it made the blend worse on the first fold."
 _MAX_SHARE = 0.35
@@ -48,19 +46,15 @@ class AutoSearch:
     time. Without a time limit, no decision depends on the clock or on the number of workers.
     """
 
-    def __init__(self, rows: Dataset, outcome: Outcome, args: Args, context: FitContext) -> None:
-        if (seed := args["control"].seed) is not None:
-            context = replace(context, seed=derive_seed(seed, "auto_ml"))
-        self.args, self.context = args, context
+    def __init__(
+        self, table: Table, scorer: Scorer, args: Args, control: Control, context: FitContext
+    ) -> None:
+        self.args, self.context, self.scorer = args, context, scorer
         self.clock = Clock(context.started, 60 * args.get("time_limit", math.inf))
-        table = Table(rows, outcome, describe_columns(rows.x, rows.text))
         self.table = affordable(table, self.clock.limit, context.seed)
-        self.scorer = scorer_for(args.get("metric"), outcome)
-        self.runner = Runner(
-            self.table, self.scorer, args["v"], args["control"], context, self.clock
-        )
+        self.runner = Runner(self.table, scorer, args["v"], control, context, self.clock)
         self.standings = Standings(self.clock, args.get("max_members"))
-        self.ordered = rows.row_metadata.order is not None
+        self.ordered = table.rows.row_metadata.order is not None
         self.folds, self.progress = range(self.runner.v), Progress(verbose=False)
 
     def run(self) -> AutoMLState:

@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from tidyboost.automl.descriptions import Description
+from tidyboost.automl.descriptions import Description, describe_columns
 from tidyboost.automl.treatments import recipe_for
 from tidyboost.data.columns import Columns
 from tidyboost.data.dataset import Dataset
@@ -25,6 +25,11 @@ class Table:
     rows: Dataset
     outcome: Outcome
     descriptions: Mapping[str, Description]
+
+    @classmethod
+    def of(cls, rows: Dataset, outcome: Outcome) -> "Table":
+        """Describe the rows' predictors, or raise if any is ambiguous."""
+        return cls(rows, outcome, describe_columns(rows.x, rows.text))
 
     @cached_property
     def truth(self) -> NDArray[Any]:
