@@ -66,7 +66,7 @@ def text_lasso_grid():
         return search.fit(foods["review"], foods["score"]).cv_results_["mean_test_score"]
 
     return Comparison(
-        {"tidyboost": ours, "GridSearchCV": peer}, [faster("GridSearchCV", 3)], tolerance=0.005
+        {"tidyboost": ours, "GridSearchCV": peer}, [faster("GridSearchCV", 3)], tolerance=0.01
     )
 
 

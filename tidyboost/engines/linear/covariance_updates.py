@@ -112,7 +112,7 @@ def _minimize(
     beta, nonsmooth = start.copy(), (l1 > 0) | (lower_limits == 0)
     for _ in range(_MAX_SOLVES):
         slope = gradient + hessian @ (beta - start)
-        if _sweep(hessian, slope, beta, l1, l2, lower_limits, tolerance, 10 + len(beta) // 25):
+        if sweep(hessian, slope, beta, l1, l2, lower_limits, tolerance, 10 + len(beta) // 25):
             break
         free = np.flatnonzero((beta != 0) | ~nonsmooth)
         system = hessian.take(free, 0).take(free, 1)
@@ -148,7 +148,7 @@ def _newton_step(
 
 
 @kernel
-def _sweep(
+def sweep(
     hessian: Floats, slope: Floats, beta: Floats,
     l1: Floats, l2: Floats, lower_limits: Floats, tolerance: float, sweeps: int,
 ) -> bool:  # fmt: skip

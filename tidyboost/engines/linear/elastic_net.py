@@ -52,7 +52,7 @@ class ElasticNetSolver(ABC):
         if family != "gaussian":
             priors = np.maximum(y @ weights, JITTER)
             self.beta[:, 0] = np.log(priors / (1 - priors) if family == "binomial" else priors)
-        self.means = np.empty(y.shape)
+        self.means: Floats = np.empty(y.shape)
         self._evaluate()
         self.null_loss = self.loss
 

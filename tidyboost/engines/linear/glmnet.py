@@ -17,6 +17,7 @@ from tidyboost.data.levels import label
 from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.sparse import SparseMatrix
+from tidyboost.engines.linear import covariance_updates, sweeps
 from tidyboost.engines.linear.blas import one_thread
 from tidyboost.engines.linear.covariance_updates import CovarianceSolver
 from tidyboost.engines.linear.elastic_net import ElasticNetSolver, Family
@@ -28,6 +29,7 @@ from tidyboost.errors import SpecError
 from tidyboost.params import dials
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.runtime.context import FitContext
+from tidyboost.runtime.jit import is_compiled
 
 _MIN_MIXTURE = 1e-3
 _WIDE_RATIO = 0.87
@@ -64,7 +66,8 @@ class Path:
     def predict(self, x: Floats | SparseMatrix) -> Floats:
         """Numbers, or a probability for each class, for each row of encoded columns."""
         beta = self.current()
-        scores = (x if issparse(x) else np.asarray(x)) @ beta[:, 1:].T + beta[:, 0]
+        columns: Any = x if issparse(x) else np.asarray(x)
+        scores = columns @ beta[:, 1:].T + beta[:, 0]
         if len(self.classes) > 2:
             return np.asarray(softmax(scores, axis=1))
         return np.asarray(scores[:, 0] if self.mode == "regression" else expit(scores * [-1, 1]))
@@ -95,6 +98,11 @@ class Glmnet(Engine[Standardized, Path]):
         whole("nlambda", args.get("nlambda", 100), minimum=2)
         proportion("lambda_min_ratio", args.get("lambda_min_ratio", 0.5))
 
+    def compile_seconds(self, args: Args, outcome: Outcome) -> float:
+        """The wait for the slower of the solvers that are not compiled. A fit uses only one."""
+        costs = (covariance_updates.sweep, 0.8), (sweeps.sweep, 1.5)
+        return max((seconds for kernel, seconds in costs if not is_compiled(kernel)), default=0.0)
+
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Standardized:
         """Standardize the data, which stay sparse if they are."""
         return standardized(train, scale=args.get("standardize", True))
@@ -114,8 +122,8 @@ class Glmnet(Engine[Standardized, Path]):
             solver = CovarianceSolver(x, *problem)
         steepest = np.abs(solver.gradient[solver.penalized]).max()
         if wide and not train.is_sparse and lower_limit < 0 and not args["mixture"]:
-            span = RowSpan(x)  # in which a ridge regression's slopes lie
-            solver = CovarianceSolver(span.x, *problem)
+            span = RowSpan(x[:, 1:])  # in which a ridge regression's slopes lie
+            solver = NaiveSolver(span.x, *problem, context)
         largest = steepest / max(args["mixture"], _MIN_MIXTURE)
         minimum = 0 if context.keep_model else args["penalty"] / data.y_scale
         with one_thread(context):

@@ -42,11 +42,11 @@ class Standardized:
 
 
 class RowSpan:
-    """A wide, dense `Standardized.x`, rotated so that it has one column of slopes for each row."""
+    """Wide, dense columns, rotated into as many as there are rows."""
 
     def __init__(self, x: Floats) -> None:
-        self.reflectors, self.blocks, _ = lapack.dgeqrt(min(_QR_BLOCK_SIZE, len(x)), x[:, 1:].T)
-        self.x = np.vstack([x[:, 0], np.triu(self.reflectors[: len(x)])]).T
+        self.reflectors, self.blocks, _ = lapack.dgeqrt(min(_QR_BLOCK_SIZE, len(x)), x.T)
+        self.x = np.asfortranarray(np.triu(self.reflectors[: len(x)]).T)
 
     def restore(self, beta: Floats) -> Floats:
         """Convert coefficients, indexed by penalty, output and term, to the original columns'."""
@@ -71,7 +71,7 @@ def standardized(train: DesignMatrix, *, scale: bool) -> Standardized:
     if train.mode == "classification":
         classes = rows.y == np.arange(train.classes == 2, train.classes)[:, None]
         return Standardized(x, 1.0 * classes, weights, centres, scales, 0, 1)
-    y = np.array([rows.y], np.float64)
+    y: Floats = np.array([rows.y], np.float64)
     (y_centre,), (y_scale,) = _standardize(y.T, weights, scale=True)
     if not train.is_sparse and len(x) > 2 * (x.shape[1] + 1):
         x, y = _square(x, y, weights)
