@@ -505,7 +505,7 @@ def cal_method_reg(values: Iterable[str] = ("linear", "isotonic", "none")) -> Qu
 def dropout(range: Ends = (0, 1), trans: Trans = None) -> Quantitative:
     """Parameter for the proportion of a neural network's units that each training step leaves out.
 
-    It suits a network of your own engine.
+    Used by `mlp`, with a range of 0 to 0.5.
     """
     return ranged("dropout", "Dropout Rate", range, trans, maximum=1)
 
