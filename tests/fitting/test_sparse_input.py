@@ -114,7 +114,7 @@ def test_an_unusable_matrix_is_refused(use, message):
 
 @pytest.mark.parametrize("scale", [1e-12, 1e60])
 def test_a_sparse_column_in_extreme_units_is_rescaled(scale):
-    x = sparse.csr_array(X * np.r_[scale, [1] * 119])
+    x = sparse.csr_array(X * np.r_[scale, 1, scale, [1] * 117])
     found, expected = BOOST.fit_xy(x, Y).predict(x), BOOST.fit_xy(CSR, Y).predict(CSR)
     pd.testing.assert_frame_equal(found, expected)
 
@@ -166,7 +166,7 @@ def test_an_engine_that_needs_a_dense_matrix_is_refused_if_it_would_not_fit(monk
         with pytest.raises(tb.DataError, match=r"lm takes only a dense matrix.* glmnet"):
             fit()
     LM.fit_xy(X, Y)  # which the user already holds
-    BOOST.fit("y ~ .", shops)
+    tb.linear_reg(penalty=1, engine="glmnet").fit("y ~ .", shops)
     with pytest.raises(tb.DataError, match=r"A sparse matrix .* step_unknown"):
         BOOST.fit("y ~ .", shops.assign(shop=shops["shop"].mask(shops["y"] >= 300)))
 

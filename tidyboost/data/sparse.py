@@ -206,7 +206,7 @@ def columns_with(columns: Columns, test: Test) -> list[str]:
 
 def rows_with(columns: Columns, test: Test) -> Ints:
     """The rows in which a stored cell of a sparse column passes a test. They may repeat."""
-    found = [np.zeros(0, np.intp)]
+    found: list[Ints] = [np.zeros(0, np.intp)]
     for run, block in sparse_runs(columns):
         if test(block.matrix.data).any():
             matrix = run.matrix()
@@ -315,7 +315,8 @@ def from_dense(array: Floats) -> SparseMatrix:
     index = np.int32 if array.size < 2**31 else np.int64
     columns = np.tile(np.arange(width, dtype=index), height)
     starts = np.arange(height + 1, dtype=index) * width
-    matrix = csr_array((array.flatten(), columns, starts), array.shape)
+    cells: Any = array.flatten(), columns, starts
+    matrix = csr_array(cells, array.shape)
     matrix.eliminate_zeros()
     return matrix
 

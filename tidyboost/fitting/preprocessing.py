@@ -19,7 +19,7 @@ from tidyboost.data.rescaling import Rescaling, extreme_columns
 from tidyboost.data.sparse import without_repeated_zeros
 from tidyboost.data.validation import check_float32
 from tidyboost.engines.constraints import require_names
-from tidyboost.errors import DataError, wrap_errors
+from tidyboost.errors import DataError, Faults, wrap_errors
 from tidyboost.fitting.input_pipeline import EncodedBatch, InputPipeline
 from tidyboost.protocols.engine import Engine
 from tidyboost.protocols.meta_engine import MetaEngine
@@ -160,8 +160,11 @@ def _adapt_to_engine(
         for name, values in extreme.items():
             if name != train.outcome and (rescaling := Rescaling.of_predictor(values, invariance)):
                 rescalings[name] = rescaling
-        if engine.float32:
-            check_float32(extreme, {**rescalings, train.outcome: y_rescaling}, engine.name)
+        faults, units = Faults(), {**rescalings, train.outcome: y_rescaling}
+        for name, values in extreme.items() if engine.float32 else ():
+            with faults.gathered():  # one at a time, since sparse columns now differ in length
+                check_float32({name: values}, units, engine.name)
+        faults.raise_any()
     encoder = replace(encoder, rescalings=rescalings) if rescalings else encoder
     return replace(pipeline, encoder=encoder, rescaling=y_rescaling)
 
