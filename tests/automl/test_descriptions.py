@@ -109,8 +109,8 @@ def test_a_time_of_day_becomes_hours(times):
 @pytest.mark.parametrize("form", ["{:.2f}", "{:.2f}%", "${:,.2f}", "{:.2f} kg"])
 def test_numbers_with_one_unit_and_a_missing_marker_are_read(form):
     numbers = np.abs(NOISE * 2000).round(2)
-    found = baked(["?", *map(form.format, numbers[1:])])["x"]
-    np.testing.assert_array_equal(found, [np.nan, *numbers[1:]])
+    found = baked(["?", "#DIV/0!", *map(form.format, numbers[2:])])["x"]
+    np.testing.assert_array_equal(found, [np.nan, np.nan, *numbers[2:]])
 
 
 @pytest.mark.parametrize(

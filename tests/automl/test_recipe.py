@@ -112,7 +112,7 @@ def test_a_model_gets_only_the_steps_that_it_needs():
     found = {name: step_names(tb.auto_recipe("y ~ .", table, MODELS[name])) for name in MODELS}
     assert found["booster"] == found["forest"] == []
     assert found["lm"] == ["impute_median"]
-    assert found["svm"] == ["YeoJohnson", "impute_median", "normalize"]
+    assert found["svm"] == found["estimator"] == ["YeoJohnson", "impute_median", "normalize"]
 
 
 @pytest.mark.parametrize("model", [BOOSTER, MODELS["svm"]])

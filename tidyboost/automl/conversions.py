@@ -32,6 +32,7 @@ _AFFIXES = re.compile(r"([$\u20ac\u00a3\u00a5]\s?)?.*?(?<=\d)(\D*)", re.DOTALL)
 # One comma before three digits could be a decimal comma. Two, or one before a point, cannot.
 _GROUPED = re.compile(r"-?\d{1,3}(,\d{3})*(\.\d+)?")
 _SURELY_GROUPED = re.compile(r",\d{3}[,.]")
+_MARKER = re.compile(r"\D+|#DIV/0!")
 _CODE = re.compile(r"\w+(-\w+)*")
 
 
@@ -139,8 +140,8 @@ def _are_labels(texts: Sequence[str], *, few: bool) -> bool:
 
 def _as_numbers(column: str, labels: Sequence[str], texts: Sequence[str]) -> str:
     """An expression for numbers that have one unit, or a few words such as "?" among them."""
-    markers = [text for text in labels if text.strip() and not any(map(str.isdigit, text))]
-    texts = [text for text in texts if any(map(str.isdigit, text))]
+    markers = [text for text in labels if _MARKER.fullmatch(text.strip())]
+    texts = [text for text in texts if not _MARKER.fullmatch(text)]
     affixes = _AFFIXES.fullmatch(texts[0]) if texts else None
     if affixes is None or len(markers) > _MAX_MARKERS:
         return ""

@@ -42,8 +42,9 @@ def needs_of(engine: Engine[Any, Any]) -> Needs:
             wide=all(member.wide for member in members),
             categories=all(member.categories for member in members),
         )
-    # Of the engines that do not show their trees, only those made of trees take missing values.
-    trees = _implements(engine, "tree_structure") or not complete
+    # Only trees send a missing value down a branch. `from_sklearn` offers to show trees for any
+    # estimator, but of scikit-learn's, only those that are made of trees round to 32 bits.
+    trees = not engine.fills_levels or (_implements(engine, "tree_structure") and engine.float32)
     linear = not trees and _implements(engine, "coefficients")
     penalized = not {"penalty", "cost"}.isdisjoint(engine.native_names)
     return Needs(
