@@ -271,9 +271,6 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
         # A GPU takes no callback, and Ctrl-C reaches the main thread by itself.
         if context.cancel and not arguments.on_gpu(params):
             options.setdefault("callbacks", [_StopCallback(args["trees"], context)])
-        if "callbacks" in options:  # each call copies all the losses so far, so log fewer of them
-            loss_function = Metric.parse("loss_function", params["loss_function"])
-            params["loss_function"] = str(loss_function.given("hints", "skip_train~true"))
         kind = cb.CatBoostRegressor if train.mode == "regression" else cb.CatBoostClassifier
         model = kind(**params)
         model.fit(data, **options)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_matrix, issparse
+from scipy.sparse import csr_matrix
 from sklearn.base import is_classifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
@@ -209,7 +209,9 @@ class Estimator(Engine[Any, Any]):
             given = None if hasattr(state, "feature_names_in_") else names
             made = state[:-1].get_feature_names_out(given)
             names = [str(name).rpartition("__")[2] for name in made]
-        sizes = np.abs(np.atleast_2d(values.toarray() if issparse(values) else values)).sum(axis=0)
+        sizes = np.abs(
+            np.atleast_2d(values.toarray() if hasattr(values, "toarray") else values)
+        ).sum(axis=0)
         if sorted(names) != sorted(columns.names) or len(sizes) != len(names):
             raise SpecError(
                 "The pipeline's last step sees other columns than the model's. Read their "

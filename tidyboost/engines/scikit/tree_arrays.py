@@ -106,7 +106,7 @@ def _dense_parts(x: Any, blocks: list[Trees]) -> Iterator[tuple[slice, Floats, l
 
     Of a sparse matrix, only the columns that the trees split on are made dense.
     """
-    if not issparse(x):
+    if isinstance(x, np.ndarray):
         yield slice(None), x.T, blocks
     elif blocks:
         used = np.unique(np.concatenate([block.nodes["column"] for block in blocks]))

@@ -43,7 +43,8 @@ class LinearSvmState:
 
     def predict(self, x: Any) -> Floats:
         """Numbers, or a score for each class, for each row of encoded columns."""
-        scores = (x if issparse(x) else np.asarray(x)) @ self.slopes.T + self.intercepts
+        matrix: Any = x if issparse(x) else np.asarray(x)
+        scores = matrix @ self.slopes.T + self.intercepts
         if self.mode == "regression":
             return np.asarray(scores[:, 0])
         return np.asarray(scores * [-1, 1] if len(self.classes) == 2 else scores)

@@ -2,7 +2,7 @@
 
 import threading
 from contextlib import nullcontext
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import sklearn
@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from tidyboost.data.dataset import Dataset
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.levels import label
-from tidyboost.data.outcome import Outcome
+from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.engines.linear.glm import require_two_classes
 from tidyboost.engines.storage import new_predictors
@@ -36,7 +36,7 @@ class LiblinearLogistic(LiblinearEngine):
     As in R, the predictors are not standardized, and the intercept is penalized too.
     """
 
-    modes = ("classification",)
+    modes: ClassVar[tuple[Mode, ...]] = ("classification",)
     native_names = {"penalty": "cost", "mixture": "type"}
     converted = ("penalty", "mixture")
     defaults = {"penalty": 1.0, "mixture": 0}
@@ -70,7 +70,7 @@ class LiblinearLogistic(LiblinearEngine):
         bias = max(args.get("bias", 1), 0)
         constant = np.full((len(train), 1), float(bias))
         if isinstance(data, np.ndarray):
-            x = np.hstack([data, constant])
+            x: Any = np.hstack([data, constant])
         else:
             x = sparse.hstack([data, sparse.csr_array(constant)], format="csr")
         weights = (np.ones(len(train)) if train.weights is None else train.weights) / args[
