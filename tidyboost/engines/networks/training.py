@@ -22,6 +22,8 @@ _BETA_1, _BETA_2, _EPSILON = 0.9, 0.95, 1e-7
 _GRADIENT_FLOOR = 1e-12
 # Multiples of `learn_rate`.
 _SCALE_RATE, _WAVE_RATE, _MIXTURE_RATE = 10, 4 * math.pi, 2
+_MAX_RAISED_RATE = 0.15  # no multiple lifts a rate above this, where training is erratic
+_WARM_UP_STEPS = 20  # at their full size, the first steps can kill most of the units
 _EMBEDDING_OUTPUTS = 4
 # The average reaches back this many epochs, or this share of the steps so far if that is less.
 _AVERAGED_EPOCHS, _AVERAGED_SHARE = 3, 0.25
@@ -37,8 +39,8 @@ class Adam:
         self._first, self._second = np.zeros_like(parameters), np.zeros_like(parameters)
         self.steps = 0
 
-    def step(self, gradient: Floats) -> None:
-        """Update the parameters in place. The gradient is overwritten, as working space."""
+    def step(self, gradient: Floats, share: float = 1) -> None:
+        """Move the parameters by a share of a full step. The gradient is used as working space."""
         self.steps += 1
         gradient += _GRADIENT_FLOOR
         # The moments are kept as discounted sums, and the correction makes means of them.
@@ -51,7 +53,7 @@ class Adam:
         change += _EPSILON
         np.divide(self._first, change, out=change)
         change *= self._rates
-        change *= first / math.sqrt(second)
+        change *= share * first / math.sqrt(second)
         self._parameters *= self._kept
         self._parameters -= change
 
@@ -91,7 +93,9 @@ class Trainer:
             embedding.waves[:], embedding.mixtures[:] = _WAVE_RATE, _MIXTURE_RATE
         for undecayed in start.viewing(decays).parameters[len(start.weights) :]:
             undecayed[:] = 0
-        self._adam = Adam(self._flat, rates * float(args["learn_rate"]), decays)
+        rate = float(args["learn_rate"])
+        rates = np.minimum(rates * rate, max(rate, _MAX_RAISED_RATE))
+        self._adam = Adam(self._flat, rates, decays)
 
     def epoch(self, context: FitContext) -> Network:
         """Pass over the rows once, in a random order. Return a copy of the averaged network."""
@@ -119,7 +123,7 @@ class Trainer:
         first = self._gradient.weights[0]
         np.einsum("ij,ij->j", first, unscaled, out=self._flat_gradient[-self._inputs :])
         first *= scales
-        self._adam.step(self._flat_gradient)
+        self._adam.step(self._flat_gradient, min((self._adam.steps + 1) / _WARM_UP_STEPS, 1))
 
     def _update_average(self, steps: int) -> None:
         span = min(_AVERAGED_EPOCHS * self._batches, _AVERAGED_SHARE * self._adam.steps)
