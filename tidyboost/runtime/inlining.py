@@ -5,6 +5,9 @@ it that nothing runs. A kernel whose calls nest six deep is so compiled six time
 halves the wait for a first fit, and takes some of numba's private API.
 """
 
+# numba's extension API has no types.
+# mypy: allow-untyped-calls
+
 import inspect
 from collections.abc import Callable, Mapping
 from functools import cache
@@ -58,5 +61,5 @@ def register_inline(function: Callable[..., Any], options: Mapping[str, Any]) ->
 def _parameter_type(argument: Any) -> Any:
     """The type that an argument is passed as. Each constant or width would compile its own copy."""
     kind = types.unliteral(argument)
-    is_narrow = isinstance(kind, types.Integer) and kind.bitwidth < 64
+    is_narrow = kind in types.integer_domain and kind.bitwidth < 64
     return types.int64 if is_narrow else by_reference(kind)

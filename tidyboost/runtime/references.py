@@ -5,10 +5,13 @@ arguments to write, parse and optimize at each call. Once the calls are inlined,
 address again.
 """
 
+# numba's extension API has no types.
+# mypy: allow-untyped-calls, allow-untyped-decorators
+
 from typing import Any
 
 from numba.core import cgutils, types
-from numba.core.typeconv import Conversion
+from numba.core.typeconv.castgraph import Conversion
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, lower_cast, lower_getattr_generic, models, register_model
 
@@ -45,7 +48,7 @@ class _Model(models.PrimitiveModel):
 class _Attributes(AttributeTemplate):
     key = Reference
 
-    def generic_resolve(self, kind: Reference, name: str) -> Any:
+    def generic_resolve(self, kind: Reference, name: str) -> Any:  # type: ignore[override]
         return by_reference(kind.target[kind.target.fields.index(name)])
 
 

@@ -113,9 +113,9 @@ def _trial(predictions: Sequence[Floats], loss: Callable[[Floats], float]) -> _T
         return _log_loss_trial(predictions, loss)
 
     def trial(counts: Floats, allowed: Ints) -> Floats:
-        total = sum(counts[each] * predictions[each] for each in np.flatnonzero(counts))
+        total = sum(count * each for count, each in zip(counts, predictions, strict=True) if count)
         picks = counts.sum() + 1
-        return np.array([loss((total + predictions[each]) / picks) for each in allowed])
+        return np.array([loss((total + predictions[each]) / picks) for each in allowed.tolist()])
 
     return trial
 

@@ -31,7 +31,7 @@ class WeightedMean:
 
     def predict(self, features: Sequence[Floats], outcome: Outcome) -> Prediction:
         """Average the candidates' `meta_features`."""
-        members = np.flatnonzero(self.weights)
+        members = np.flatnonzero(self.weights).tolist()
         columns = {each: _votes(features[each], self.fills[each], outcome) for each in members}
         return prediction_from_mean(_mean(columns, self.weights), outcome, soft=True)
 
