@@ -161,6 +161,7 @@ def test_a_tiny_table_fits(rows):
     [
         (lambda: tb.auto_recipe("y ~ amount * sex", TRAIN), "step_interact"),
         (lambda: tb.auto_recipe("I(y / amount) ~ sex", TRAIN), "several columns"),
+        (lambda: tb.auto_recipe("factor(role) ~ y", TRAIN.assign(role=1)), "Rename it"),
         (lambda: tb.auto_recipe("y ~ country", TRAIN), "country.* is a constant"),
         (lambda: tb.auto_recipe("y ~ .", TRAIN.head(0)), "no rows"),
         (lambda: tb.auto_recipe("y ~ .", TRAIN, tb.boost_tree), r"Call it, with \(\)"),

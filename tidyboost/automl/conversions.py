@@ -110,7 +110,7 @@ def _date_format(name: str, texts: Sequence[str], formats: Iterable[str]) -> str
     (form, dates), *others = readings.items()
     remedy = f"Convert it first: pd.to_datetime(data[{name!r}], format={form!r})"
     for other, reading in others:
-        if (differ := np.flatnonzero(dates != reading)).size:
+        if differ := np.flatnonzero(dates != reading).tolist():
             raise DataError(
                 f"Column {name!r} holds dates such as {texts[differ[0]]!r}, which could be "
                 f"{dates[differ[0]]:%Y-%m-%d} or {reading[differ[0]]:%Y-%m-%d}. {remedy}, or "

@@ -1,9 +1,10 @@
 """`auto_recipe`, which writes the recipe that a raw table and a model need."""
 
 from dataclasses import replace
+from typing import Any
 
 from tidyboost.automl.descriptions import describe_columns
-from tidyboost.automl.treatments import recipe_for
+from tidyboost.automl.treatments import MUTATE_OPTIONS, recipe_for
 from tidyboost.data.dataset import RowMetadata
 from tidyboost.data.formulas import read_formula, split_formula
 from tidyboost.data.frames import Table, as_frame, with_text_names
@@ -72,8 +73,14 @@ def recipe_of_inputs(inputs: Inputs) -> Recipe:
         )
     sources, used = inputs.sources(inputs.columns), set(inputs.columns)
     recipe = Recipe({**dict.fromkeys(sources, ("predictor",)), inputs.outcome: ("outcome",)})
-    if inputs.derived:
-        recipe = recipe.step_mutate(**{name: each.text for name, each in inputs.derived.items()})
+    formulas: dict[str, Any] = {name: each.text for name, each in inputs.derived.items()}
+    if inputs.outcome in formulas and inputs.outcome in MUTATE_OPTIONS:
+        raise FormulaError(
+            f"A recipe cannot transform an outcome that is called {inputs.outcome!r}. Rename it, "
+            "or transform it in the table."
+        )
+    if formulas:
+        recipe = recipe.step_mutate(**formulas)
     unused = [name for name in sources if name not in used]
     return recipe.step_rm(*unused) if unused else recipe
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Any
 
 from tidyboost.automl.conversions import FEW_LEVELS, quoted
 from tidyboost.automl.descriptions import MANY_LEVELS, Description
@@ -18,7 +19,9 @@ from tidyboost.errors import DataError
 from tidyboost.models.specs import ModelSpec
 from tidyboost.recipes.spec import LEFT_OUT, Recipe
 
-_MUTATE_OPTIONS = ("id", "role", "skip")
+MUTATE_OPTIONS = ("id", "role", "skip")
+"""The arguments of `step_mutate`, which it cannot take for the names of columns."""
+
 _MIN_LEVEL_ROWS = 5
 _MAX_KEPT_LEVELS = 1000
 _MAX_TOKENS = 2000
@@ -69,7 +72,7 @@ class _Plan:
         self.columns[name] = column
         return name
 
-    def mutate(self, formulas: Mapping[str, str]) -> None:
+    def mutate(self, formulas: Mapping[str, Any]) -> None:
         """Compute columns, if there are any."""
         if formulas:
             self.recipe = self.recipe.step_mutate(**formulas)
@@ -89,7 +92,7 @@ class _Plan:
         """Read text as the dates or numbers that it spells, and infinite values as missing."""
         names = self.where(lambda c: c.conversion)
         formulas = {name: self.columns[name].conversion for name in names}
-        reserved = [name for name in names if name in _MUTATE_OPTIONS]
+        reserved = [name for name in names if name in MUTATE_OPTIONS]
         for name in reserved:  # step_mutate() cannot make a column of that name
             formulas[self.made(name, self.columns.pop(name))] = formulas.pop(name)
         self.mutate(formulas)
