@@ -17,6 +17,8 @@ nav:
       - Resampling: resampling.md
       - Recipes: recipes.md
       - Recipe steps: steps.md
+      - Free text: text.md
+      - Automatic recipes: auto-recipe.md
   - Models:
       - Models and workflows: models.md
       - Engines: engines.md

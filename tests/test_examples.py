@@ -73,6 +73,7 @@ EXAMPLES = {
         ],
         size=20,
     ),
+    "text_reviews": Example(prints=[r"roc_auc +binary +0\.[89]", "tfidf_review_not_"], size=300),
     "messy_table": Example(
         prints=["step_smote", r"roc_auc +binary +0\.[6-9]"], plots=["messy_table.png"], size=600
     ),

@@ -28,9 +28,6 @@ RETIRED = {
 
 # Names that share their advice share a key.
 MISSING = {
-    "mlp bag_mlp": (
-        "Use `from_sklearn` with `MLPClassifier` or `MLPRegressor`, and `bagging` for a bag."
-    ),
     "naive_Bayes": "Use `from_sklearn(GaussianNB())`.",
     "discrim_linear discrim_quad discrim_regularized discrim_flexible": (
         "Use `from_sklearn` with `LinearDiscriminantAnalysis` or `QuadraticDiscriminantAnalysis`."
@@ -40,21 +37,19 @@ MISSING = {
     ),
     "cubist_rules C5_rules rule_fit bart": "Use `boost_tree` or `rand_forest`.",
     "poisson_reg": 'Use `linear_reg().set_engine("glm", family="poisson")`.',
-    "null_model": "Use `from_sklearn` with `DummyClassifier` or `DummyRegressor`.",
     "survival_reg proportional_hazards brier_survival brier_survival_integrated roc_auc_survival": (
         "For censored outcomes, use the scikit-survival or lifelines package."
     ),
-    "step_tokenize step_tokenfilter step_stopwords step_stem step_tf step_tfidf": (
-        "Use `from_sklearn` with a pipeline that has scikit-learn's `TfidfVectorizer`."
+    "step_lemma step_pos_filter step_tokenize_bpe step_tokenize_wordpiece": (
+        "Use `step_tokenize`, and `step_stem` to join the forms of a word."
     ),
-    "step_texthash step_textfeature": (
-        "Use `step_regex`, or `step_mutate` with a function. `step_dummy_hash` hashes whole values."
-    ),
+    "step_lda step_word_embeddings": "Use `step_pca_truncated` after `step_tfidf`.",
+    "step_clean_names": "Leave it out: any name works, in backticks.",
     "step_pls step_ica step_umap step_kpca": (
         "Use `step_pca`, or wrap a scikit-learn transformer in a `Step` of your own."
     ),
     "step_orderNorm": "Use `step_YeoJohnson`.",
-    "step_lencode_mixed step_lencode_bayes": "Use `step_lencode_glm`.",
+    "step_lencode_bayes": "Use `step_lencode_mixed`.",
     "step_rose step_adasyn": "Use `step_smote`.",
     "imp_vars": 'Give a list: `impute_with=["a", "b"]`.',
     "tune_sim_anneal control_sim_anneal exp_improve": "Use `tune_optuna` with `control_bayes`.",

@@ -15,6 +15,7 @@ from tidyboost.fitting.training import EngineFit, train
 from tidyboost.fitting.validation import engine_outcome, read_table, validate_training_data
 from tidyboost.params.placeholders import as_values
 from tidyboost.params.sets import ParameterSet
+from tidyboost.protocols.meta_engine import MetaEngine
 from tidyboost.protocols.workflow import Tuned, WorkflowLike
 from tidyboost.runtime.context import FitContext, core_count
 from tidyboost.runtime.warnings import caught_warnings
@@ -76,6 +77,8 @@ def fit_workflow(
 
     engine_fit = train(engine, rows, args, replace(context, as_model=as_model))
     model = FittedModel(workflow, reader, validated.outcome, engine_fit)
+    if isinstance(engine, MetaEngine):  # or it would hold every document of a text column
+        model = model.for_saving()
     return model.trained_on(data.index, row_metadata)
 
 

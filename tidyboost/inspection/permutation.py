@@ -7,16 +7,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tidyboost import scoring
-from tidyboost.arguments import one_of
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.outcome import EventLevel
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import DataError, SpecError
 from tidyboost.inspection.perturbation import Blended, ColumnOverride, PerturbedPredictor
 from tidyboost.runtime.warnings import caught_warnings
-from tidyboost.scoring.metric import Metric, Scorer
-from tidyboost.scoring.sets import as_metric_set
+from tidyboost.scoring.metric import Scorer
+from tidyboost.scoring.sets import as_metric_set, named_metric
 
 _MAX_FRACTION_TO_SELECT = 0.8
 _PREDICTION_TYPES = {"numeric": None, "class": "class", "prob": "prob"}
@@ -26,8 +24,7 @@ def one_scorer(predictor: PerturbedPredictor, metric: object, event_level: Event
     """The scorer of one metric, or of its name. By default, the first that a search would use."""
     outcome, engine_fit = predictor.model.named_outcome, predictor.model.engine_fit
     if isinstance(metric, str):
-        known = {name: each for name, each in vars(scoring).items() if isinstance(each, Metric)}
-        metric = known[one_of("metric", metric, known)]
+        metric = named_metric(metric)
     blended = isinstance(predictor.explained, Blended)
     probabilities = blended or engine_fit.engine.gives_probabilities(engine_fit.args)
     metrics = as_metric_set(metric, mode=outcome.mode, probabilities=probabilities).metrics

@@ -12,6 +12,7 @@ from tidyboost.data.columns import Columns, Floats, Ints, Kind, Values, kind_of
 from tidyboost.data.levels import Level, Levels
 from tidyboost.data.selectors import Selection, Selector, as_selectors, select
 from tidyboost.data.sparse import columns_with, dense_only, densify, select_columns
+from tidyboost.data.tokens import Tokens
 from tidyboost.docstrings import F, shared_args
 from tidyboost.errors import DataError, Faults, SpecError, did_you_mean, listing
 from tidyboost.params.placeholders import Tunable, Tune, fill, find_tunables
@@ -75,6 +76,7 @@ class BaseStep:
         learns_columns: Whether other training rows may leave other columns, as with a filter.
         imputes: Whether it fills every missing value of the columns that it gives.
         supports_sparse: Whether it is given sparse columns as they are. If not, they become dense.
+        supports_tokens: Whether columns of tokens are among those that it accepts.
         checks: For an argument, a function of its name and value that returns the checked value.
         ranges: For an argument, its default range when it is tuned.
         options: The shared keyword arguments that it takes, with their defaults.
@@ -96,6 +98,7 @@ class BaseStep:
     learns_columns: ClassVar[bool] = False
     imputes: ClassVar[bool] = False
     supports_sparse: ClassVar[bool] = False
+    supports_tokens: ClassVar[bool] = False
     checks: ClassVar[Mapping[str, Callable[[str, Any], Any]]] = {}
     ranges: ClassVar[Mapping[str, Parameter]] = {}
     options: ClassVar[Mapping[str, Any]] = {"skip": False, "id": None}
@@ -167,6 +170,12 @@ class BaseStep:
             x = select_columns(train.columns, select(train.columns, selectors, train.roles))
         except DataError as error:
             raise DataError(f"In {self.call}: {error}") from None
+        if not self.supports_tokens and Tokens in map(type, x.values()):
+            tokenized = [name for name, values in x.items() if isinstance(values, Tokens)]
+            raise DataError(
+                f"{self.call} cannot use {listing(tokenized)}, which holds tokens. Count them "
+                "first, as step_tfidf() does, or leave them out with -all_tokenized()."
+            )
         faults = Faults()
         checked = dense_only(x) if "numeric" in kinds else x
         found = {name: kind_of(values) for name, values in checked.items()} if kinds else {}
@@ -349,6 +358,7 @@ class RowStep(BaseStep):
 
     options: ClassVar = {"skip": True, "id": None}
     synthesizes: ClassVar[bool] = False
+    supports_tokens = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -32,7 +32,8 @@ def tune_iterations(
     """Choose the number of boosting rounds by cross-validation, as `xgb.cv` and `gbm.perf` do.
 
     One booster is trained on each fold. They advance together and are scored after every round,
-    up to the model's `trees`, or the top of its range if `trees` is `tune()`.
+    up to the model's `trees`, or the top of its range if `trees` is `tune()`. For a network,
+    `epochs` takes the place of `trees`.
 
     Args:
         workflow: A workflow with a boosted tree model, and nothing to tune other than `trees`.
@@ -53,8 +54,10 @@ def tune_iterations(
         [4, 3, 2, 1]
     """
     stopping = EarlyStopping(math.inf if stop_iter is None else whole("stop_iter", stop_iter))
-    search = new_search(workflow.with_placeholders(["trees"]), resamples, metrics, control)
-    id, maximum = _max_rounds(workflow, search)
+    engine = workflow.extract_spec_parsnip().load_engine()
+    name = engine.rounds_arg if isinstance(engine, Booster) else "trees"
+    search = new_search(workflow.with_placeholders([name]), resamples, metrics, control)
+    id, maximum = _max_rounds(workflow, search, name)
     evaluator, (longest,) = start(search, [{id: maximum}])
     folds = [evaluator.fold(number) for number in range(len(search.plan))]
     save_pred = evaluator.keeps_predictions(maximum * sum(len(fold.assessment) for fold in folds))
@@ -81,11 +84,11 @@ def tune_iterations(
     return TuneResults.of(evaluator.finish())
 
 
-def _max_rounds(workflow: WorkflowLike, search: Search) -> tuple[str, int]:
+def _max_rounds(workflow: WorkflowLike, search: Search, name: str) -> tuple[str, int]:
     """The id and the maximum of `trees`. Raises if the search does not suit this strategy."""
     model = workflow.extract_spec_parsnip()
     engine, args = model.load_engine(), model.engine_args()
-    if not isinstance(engine, Booster) or "trees" not in engine.path_params(args):
+    if not isinstance(engine, Booster) or name not in engine.path_params(args):
         raise SpecError(
             "tune_iterations() needs a booster whose rounds leave the earlier ones alone, which "
             f"{engine.name} with these arguments is not. Search `trees` with tune_grid()."
@@ -96,9 +99,9 @@ def _max_rounds(workflow: WorkflowLike, search: Search) -> tuple[str, int]:
             "`validation` off the model, and give `stop_iter` to tune_iterations()."
         )
     tunables = search.workflow.tunables()
-    if others := [tunable.id for tunable in tunables if tunable.name != "trees"]:
+    if others := [tunable.id for tunable in tunables if tunable.name != name]:
         raise SpecError(
-            f"tune_iterations() chooses only `trees`, but {listing(others)} is set to tune(). "
+            f"tune_iterations() chooses only `{name}`, but {listing(others)} is set to tune(). "
             "Give it a value, or search both with tune_grid()."
         )
     if search.control.extract or search.control.checkpoint is not None:
@@ -107,4 +110,4 @@ def _max_rounds(workflow: WorkflowLike, search: Search) -> tuple[str, int]:
             "`checkpoint`. Leave those out, or search `trees` with tune_grid()."
         )
     trees = tunables[0]
-    return trees.id, max(required_range(trees).every()) if workflow.tunables() else args["trees"]
+    return trees.id, max(required_range(trees).every()) if workflow.tunables() else args[name]

@@ -27,7 +27,7 @@ class Remove(ColumnFilter):
     """Removes the selected columns."""
 
     name = "rm"
-    supports_sparse = True
+    supports_sparse = supports_tokens = True
 
     def learn(self, x: Columns, train: TrainingData) -> State:
         return tuple(x)
@@ -37,7 +37,7 @@ class Select(ColumnFilter):
     """Removes all but the selected columns."""
 
     name = "select"
-    supports_sparse = True
+    supports_sparse = supports_tokens = True
 
     def learn(self, x: Columns, train: TrainingData) -> State:
         return tuple(name for name in train.columns if name not in x)
