@@ -46,6 +46,8 @@ POOL = [
     cat("catboost_ratios", "ratios", tree_depth=6, rsm=0.2),
     network("network", bins=16),
     network("network_waves", frequencies=16),
+    network("network_mixed", bins=32, frequencies=8),
+    network("network_pairs", "pairs", bins=8),
     network("network_ratios", "ratios", bins=8),
     line("splines", "glmnet", "splines", mixture=0.3, penalty=0.0001),
     line("forest", "ranger", trees=60, mtry=0.5, min_n=3, splitrule="extratrees"),

@@ -92,7 +92,7 @@ class Bag:
         if isinstance(engine := spec.load_engine(), Booster) and engine.rounds_arg in self.point:
             rounds = self.point[engine.rounds_arg] * (_EXTRA_ROUNDS if len(folds) > 1 else 1)
             self.point = {engine.rounds_arg: min(round(rounds), points[-1][engine.rounds_arg])}
-            spec = replace(spec, native=spec.native | {"validation": None}).set_args(stop_iter=None)
+            spec = spec.set_args(stop_iter=None, validation=None)
         if self.point:
             self.workflow = self.workflow.update_model(spec.set_args(**self.point))
         self.keep = replace(self.keep, points=({},), seconds=np.inf)

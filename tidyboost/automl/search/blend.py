@@ -132,7 +132,7 @@ class Blend:
 
     def apply(self, predictions: Sequence[Floats]) -> Floats:
         """Blend the candidates' predictions."""
-        mean = sum(self.weights[at] * predictions[at] for at in np.flatnonzero(self.weights))
+        mean = sum(w * each for w, each in zip(self.weights, predictions, strict=True) if w)
         return with_temperature(np.asarray(mean), self.temperature)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import combinations
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -40,7 +40,7 @@ def ratios(table: Table, spec: ModelSpec, ranking: Sequence[str]) -> Recipe | No
     for a, b in combinations(_continuous(table, ranking)[:_RATIO_COLUMNS], 2):
         first, second = quoted(a), quoted(b)
         formulas[f"{a}_over_{b}"] = f"{first} / (abs({first}) + abs({second}))"
-        x, y = (pd.Series(_sample(table, name)) for name in (a, b))
+        x, y = (pd.Series(_sample(table, name), dtype=float) for name in (a, b))
         if 0.3 < x.std() / y.std() < 3 and x.corr(y) > _MIN_CORRELATION:
             formulas[f"{a}_minus_{b}"] = f"{first} - {second}"
         elif max(x.abs().max(), y.abs().max()) < 1e12:
@@ -82,7 +82,7 @@ def _with_columns(
     """The automatic recipe, after steps that compute further columns."""
     if not formulas:
         return None
-    named: dict[str, str] = {}
+    named: dict[str, Any] = {}
     for name, formula in formulas.items():
         named[free_name(name, {*table.recipe.roles, *named})] = formula
     recipe = table.recipe.step_mutate(**named)
