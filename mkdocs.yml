@@ -11,6 +11,7 @@ hooks:
 
 nav:
   - Getting started: index.md
+  - Automatic models: auto-ml.md
   - Porting from R: porting.md
   - Data:
       - Data and formulas: data.md

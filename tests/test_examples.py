@@ -20,6 +20,11 @@ class Example(NamedTuple):
 
 
 EXAMPLES = {
+    "auto_model": Example(
+        prints=["estimated mn_log_loss", "baseline", r"roc_auc +binary +0\.[5-9]"],
+        plots=["auto_progress.png", "auto_weights.png"],
+        size=3,
+    ),
     "bagged_neighbors": Example(
         prints=[r"accuracy +binary +0\.9", "pasting", "random patches"],
         plots=["moons_bagged.png", "moons_one.png"],

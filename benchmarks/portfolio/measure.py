@@ -53,7 +53,7 @@ def measure(data, lines):
         seconds = time.process_time() - start
         if not standings.bags:
             standings.enter(bag)
-        alone = AutoMLState({bag.name: Member(bag.models(), 1)}, 1, None)
+        alone = AutoMLState({bag.name: Member(bag.models(), 1)}, False, None)
         yield (
             line["name"],
             {

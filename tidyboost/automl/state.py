@@ -15,6 +15,9 @@ from tidyboost.fitted.model import FittedModel
 from tidyboost.protocols.leaderboard import Leaderboard
 from tidyboost.runtime.context import FitContext
 
+_FLOOR = 1e-5
+"""Keeps one member's probability of 0 from overruling all the others."""
+
 
 @dataclass(frozen=True, eq=False)
 class Member:
@@ -37,12 +40,12 @@ class AutoMLState:
 
     Attributes:
         members: The members by name. Each comes after its `inputs`.
-        temperature: What the logarithms of the blend's probabilities are divided by.
+        geometric: Whether probabilities are blended by their geometric mean.
         leaderboard: The report of the search.
     """
 
     members: Mapping[str, Member]
-    temperature: float
+    geometric: bool
     leaderboard: Leaderboard
 
     def after_loading(self) -> "AutoMLState":
@@ -52,7 +55,7 @@ class AutoMLState:
             if not (member.models and member.weight >= 0 and earlier >= set(member.inputs)):
                 raise DataError(f"The member {name!r} is incomplete.")
             earlier.add(name)
-        if not (earlier and self.temperature > 0 and self.leaderboard.history.shape[1:] == (2,)):
+        if not (earlier and self.leaderboard.history.shape[1:] == (2,)):
             raise DataError("The blend is incomplete.")
         return self
 
@@ -66,8 +69,8 @@ class AutoMLState:
             predictions = (predict_member(model, own, context) for model in member.models)
             votes = (vote_matrix(each, outcome, soft=True) for each in predictions)
             found[name] = _mean((1, each) for each in votes)
-        blend = _mean((member.weight, found[name]) for name, member in self.members.items())
-        return with_temperature(blend, self.temperature)
+        weights = [member.weight for member in self.members.values()]
+        return blended(found.values(), weights, geometric=self.geometric)
 
 
 def stacked_columns(predictions: Mapping[str, Floats], outcome: Outcome) -> Columns:
@@ -75,19 +78,20 @@ def stacked_columns(predictions: Mapping[str, Floats], outcome: Outcome) -> Colu
     columns = {}
     for name, values in predictions.items():
         if outcome.mode == "classification":
-            clipped = np.clip(values[:, len(outcome.levels) == 2 :], 1e-5, 1 - 1e-5)
+            clipped = np.clip(values[:, len(outcome.levels) == 2 :], _FLOOR, 1 - _FLOOR)
             values = np.log(clipped / (1 - clipped))
         for number, column in enumerate(values.T, 1):
             columns[f".pred_{name}_{number}"] = np.ascontiguousarray(column)
     return columns
 
 
-def with_temperature(prob: Floats, temperature: float) -> Floats:
-    """Flatten probabilities, or with a temperature below 1 sharpen them."""
-    if temperature == 1:
-        return prob
-    raised = prob ** (1 / temperature)
-    return np.asarray(raised / raised.sum(axis=1, keepdims=True))
+def blended(predictions: Iterable[Floats], weights: Iterable[float], *, geometric: bool) -> Floats:
+    """The weighted mean of predictions. A geometric mean of probabilities is scaled to sum to 1."""
+    pairs = ((weight, each) for weight, each in zip(weights, predictions, strict=True) if weight)
+    if not geometric:
+        return _mean(pairs)
+    mean = np.exp(_mean((weight, np.log(each + _FLOOR)) for weight, each in pairs))
+    return np.asarray(mean / mean.sum(axis=1, keepdims=True))
 
 
 def _mean(weighted: Iterable[tuple[float, Floats]]) -> Floats:

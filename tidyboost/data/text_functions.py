@@ -28,7 +28,12 @@ def on_distinct(function: Callable[..., Any], *operands: Values) -> tuple[list[A
     Returns:
         The results, and each row's position among them.
     """
-    each = [_distinct(x) for x in operands]
+    return _on_combinations(function, [_distinct(x) for x in operands])
+
+
+def _on_combinations(
+    function: Callable[..., Any], each: list[tuple[Ints, list[Any]]]
+) -> tuple[list[Any], Ints]:
     codes = np.broadcast_arrays(*(own for own, _ in each))
     rows = np.zeros(len(codes[0]), np.intp)
     for own, (_, values) in zip(codes, each, strict=True):
@@ -143,10 +148,14 @@ def _substr(x: Values, start: Values, stop: Values) -> Values:
 
 
 def _paste(first: Values, /, *others: Values, sep: str = " ") -> Values:
-    join = _text("sep", sep).join
-    return labels_from(
-        lambda *row: join("NA" if v is None else _spelled(v) for v in row), first, *others
-    )
+    join, operands = _text("sep", sep).join, (first, *others)
+    spelled = [(codes, [*map(_pasted, values)]) for codes, values in map(_distinct, operands)]
+    results, rows = _on_combinations(lambda *row: join(row), spelled)
+    return as_levels(np.array(results, dtype=object)).take(rows)
+
+
+def _pasted(value: Any) -> str:
+    return "NA" if value is None else _spelled(value)
 
 
 def _grepl(

@@ -36,8 +36,10 @@ class Bag:
         fits: By fold, the fits that `settle` has yet to take in.
         note: Why it is out of the blend, if it is.
         seconds: The time of all its fits.
+        compiling: About how much of that went on compiling its engine.
         folds: The number of folds that it has been given, in the plan's order.
         point: The point of its path at which its models predict.
+        importance: For the portfolio's boosted trees, each predictor's importance on the first fold.
     """
 
     entry: Entry
@@ -48,8 +50,10 @@ class Bag:
     fits: dict[int, FoldModel] = field(default_factory=dict)
     note: str = ""
     seconds: float = 0
+    compiling: float = 0
     folds: int = 0
     point: Args = field(default_factory=dict)
+    importance: Mapping[str, float] = field(default_factory=dict)
     _models: list[FittedModel] = field(default_factory=list)
     _whole: list[FittedModel] = field(default_factory=list)
     _sums: Floats = field(default_factory=lambda: np.zeros((0, 0)))
@@ -63,7 +67,7 @@ class Bag:
     @property
     def fold_seconds(self) -> float:
         """The mean time of one of its fits."""
-        return self.seconds / max(self.folds, 1)
+        return max(self.seconds - self.compiling, self.seconds / 20) / max(self.folds, 1)
 
     @property
     def covered(self) -> Ints:
@@ -87,6 +91,8 @@ class Bag:
             others = np.delete(losses, at, axis=0) if len(folds) > 1 else losses
             self._record(held_out[fold], _at(self.fits[fold], points[others.sum(axis=0).argmin()]))
         self._whole = [self.fits.pop(fold).model for fold in folds]
+        if self.entry.model == "boost_tree":
+            self.importance = _importance(self._whole[0])
         self.point = points[losses.sum(axis=0).argmin()]
         spec = spec_of(self.workflow)
         if isinstance(engine := spec.load_engine(), Booster) and engine.rounds_arg in self.point:
@@ -146,6 +152,14 @@ class Bag:
             fit = at_penalty(fit, self.point["penalty"])
         fit = replace(fit, args=spec_of(self.workflow).engine_args(), losses=None)
         return replace(model, workflow=self.workflow, engine_fit=fit)
+
+
+def _importance(model: FittedModel) -> dict[str, float]:
+    """The engine's own importance, added up over the columns of each of its predictors."""
+    fit, encoder = model.engine_fit, model.engine_fit.input_pipeline.encoder
+    terms = np.repeat(np.arange(len(encoder.terms)), encoder.widths)
+    totals = np.bincount(terms, fit.engine.importance(fit.state, encoder), len(encoder.terms))
+    return {term[0][0]: total for term, total in zip(encoder.terms, totals.tolist(), strict=True)}
 
 
 def _points(fits: Sequence[FoldModel]) -> list[Args]:

@@ -10,18 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tidyboost.automl.search.table import Table
-from tidyboost.automl.state import with_temperature
+from tidyboost.automl.state import blended
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.outcome import Outcome
 from tidyboost.ensembles.aggregation import prediction_from_mean
 from tidyboost.ensembles.blending.greedy import LogLoss, SquaredError, greedy_weights
 from tidyboost.resampling.inner import inner_folds
-from tidyboost.scoring import brier_class, mn_log_loss, rmse
+from tidyboost.scoring import mn_log_loss, rmse
 from tidyboost.scoring.metric import Metric, Scorer
 from tidyboost.scoring.sets import as_metric_set, named_metric
 
 _PARTS, _ROUNDS = 5, 40
-_TEMPERATURES = (1, 0.96, 1.04, 0.92, 1.08, 0.88, 1.15, 0.84)
 _TRIAL_WEIGHT, _HOPELESS_ERRORS = 0.1, 2.5
 
 
@@ -115,33 +114,31 @@ class HeldOut:
 
 @dataclass(frozen=True, eq=False)
 class Blend:
-    """A weight for each of some candidates, and the temperature of their mean."""
+    """A weight for each of some candidates, and the kind of mean that combines them."""
 
     weights: Floats
-    temperature: float = 1
+    geometric: bool = False
 
     @classmethod
     def fit(cls, predictions: Sequence[Floats], rows: HeldOut, max_members: int | None) -> "Blend":
-        """Choose the weights by greedy selection, and then any temperature."""
-        blend = cls(greedy_weights(predictions, rows.loss, rounds=_ROUNDS, max_members=max_members))
-        if rows.scorer.metrics[0] not in (mn_log_loss, brier_class):
-            return blend
-        mean = blend.apply(predictions)
-        best = min(_TEMPERATURES, key=lambda each: rows.loss(with_temperature(mean, each)))
-        return replace(blend, temperature=best)
+        """Choose the weights by greedy selection, and for classes the mean that scores better."""
+        weights = greedy_weights(predictions, rows.loss, rounds=_ROUNDS, max_members=max_members)
+        if rows.scorer.mode == "regression":
+            return cls(weights)
+        blends = cls(weights), cls(weights, geometric=True)
+        return min(blends, key=lambda blend: rows.loss(blend.apply(predictions)))
 
     def apply(self, predictions: Sequence[Floats]) -> Floats:
         """Blend the candidates' predictions."""
-        mean = sum(w * each for w, each in zip(self.weights, predictions, strict=True) if w)
-        return with_temperature(np.asarray(mean), self.temperature)
+        return blended(predictions, self.weights, geometric=self.geometric)
 
 
 def cross_fitted(predictions: Sequence[Floats], rows: HeldOut, max_members: int | None) -> Floats:
     """Blend each row's predictions by weights that were chosen on other rows."""
     if not rows.parts:
         return np.asarray(np.mean(predictions, axis=0))
-    blended = np.empty_like(predictions[0])
+    crossed = np.empty_like(predictions[0])
     for others, own in rows.parts:
         blend = Blend.fit([each[others] for each in predictions], rows.take(others), max_members)
-        blended[own] = blend.apply([each[own] for each in predictions])
-    return blended
+        crossed[own] = blend.apply([each[own] for each in predictions])
+    return crossed

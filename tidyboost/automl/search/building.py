@@ -19,6 +19,7 @@ from tidyboost.workflows._workflow import Workflow
 _CELLS_PER_SECOND = 3_000
 """For each second of the limit, the size of table up to which the portfolio's rates are kept."""
 _UNTIMED_SECONDS, _MAX_RATE, _MIN_TREES = 120, 0.3, 15
+_FEW_ROUNDS, _MANY_ROUNDS = 200, 800
 _MIN_INPUTS, _MAX_INPUTS, _PENALTIES = 2, 8, 12
 
 
@@ -45,14 +46,15 @@ def build(
     if entry.workflow is not None:
         workflow = table.workflow(entry.workflow)
     else:
-        spec = _sized(entry.spec(table.outcome), table, clock)
+        first = next((bag for bag in standings.bags if bag.importance and not bag.note), None)
+        spec = _sized(entry.spec(table.outcome), table, clock, first)
         if entry.engine == "glmnet":
             # Its penalty is in the units of a numeric outcome, and is the least of a path.
             unit = float(np.std(table.truth)) if table.outcome.mode == "regression" else 1
             least = entry.args["penalty"] * unit
             points = tuple({"penalty": float(f"{least * 2**n:.2g}")} for n in range(_PENALTIES))
             spec = spec.set_args(**points[0])
-        ranking = _ranking(standings) if entry.features else []
+        ranking = _ranking(first, table) if entry.features else []
         if (recipe := FEATURES[entry.features](table, spec, ranking)) is None:
             return None
         workflow = Workflow(model=spec).add_recipe(recipe)
@@ -60,13 +62,19 @@ def build(
     return Bag(entry, workflow, Keep(reader, columns, points), inputs)
 
 
-def _sized(spec: ModelSpec, table: Table, clock: Clock) -> ModelSpec:
-    """Adapt a model to the table's size: a booster learns faster, and a forest has fewer trees."""
+def _sized(spec: ModelSpec, table: Table, clock: Clock, first: Bag | None) -> ModelSpec:
+    """Adapt a model to the table: a booster's learning rate, and a forest's size.
+
+    A booster learns faster if the table is large for the time. It also goes by how many rounds
+    the `first` booster needed.
+    """
     seconds = clock.limit if clock.timed else _UNTIMED_SECONDS
     excess = max(cells_of(table) / (seconds * _CELLS_PER_SECOND), 1)
     if spec.model == "boost_tree":
-        rate = min(spec.args["learn_rate"] * excess**0.4, _MAX_RATE)
-        return spec.set_args(learn_rate=round(rate, 3))
+        rounds = first.point.get("trees", _FEW_ROUNDS) if first else _FEW_ROUNDS
+        pace = max(rounds / np.clip(rounds, _FEW_ROUNDS, _MANY_ROUNDS), 0.2) ** 0.5
+        rate = min(spec.args["learn_rate"] * excess**0.4 * pace, _MAX_RATE)
+        return spec.set_args(learn_rate=round(float(rate), 3))
     if spec.model == "rand_forest":
         columns = sum(column.content != "nothing" for column in table.descriptions.values())
         trees = max(round(spec.args["trees"] / excess**0.7), _MIN_TREES)
@@ -74,15 +82,9 @@ def _sized(spec: ModelSpec, table: Table, clock: Clock) -> ModelSpec:
     return spec
 
 
-def _ranking(standings: Standings) -> list[str]:
-    """The columns that the first boosted trees found most important, from the most."""
-    for bag in standings.bags:
-        if bag.has_models and bag.entry.model == "boost_tree" and not bag.entry.features:
-            fit = bag.models()[0].engine_fit
-            encoder = fit.input_pipeline.encoder
-            totals = np.add.reduceat(
-                np.append(fit.engine.importance(fit.state, encoder), 0),
-                np.cumsum([0, *encoder.widths[:-1]]),
-            )
-            return [encoder.terms[at][0][0] for at in np.argsort(-totals, kind="stable")]
-    return []
+def _ranking(booster: Bag | None, table: Table) -> list[str]:
+    """The table's columns, from the most important to a booster. Any others follow in order."""
+    gains = dict.fromkeys(table.descriptions, 0.0)
+    if booster and booster.importance:
+        gains |= {name: gain for name, gain in booster.importance.items() if name in gains}
+    return sorted(gains, key=lambda name: -gains[name])

@@ -21,7 +21,7 @@ Features: TypeAlias = Callable[[Table, ModelSpec, Sequence[str]], Recipe | None]
 
 _SAMPLE = 5_000
 _MIN_DISTINCT = 7
-_RATIO_COLUMNS, _PAIR_COLUMNS, _SPLINE_COLUMNS = 7, 6, 30
+_RATIO_COLUMNS, _PAIR_COLUMNS, _SPLINE_COLUMNS = 7, 5, 30
 _ROWS_PER_VALUE = 8
 _MIN_CORRELATION = 0.5
 
@@ -56,14 +56,15 @@ def pairs(table: Table, spec: ModelSpec, ranking: Sequence[str]) -> Recipe | Non
     names = [name for name in usable if counts[name] <= maximum][:_PAIR_COLUMNS]
     formulas = {f"{n}_mean": f"paste({quoted(n)})" for n in names if counts[n] >= _MIN_DISTINCT}
     for a, b in combinations(names, 2):
-        formulas[f"{a}_and_{b}"] = f"paste({quoted(a)}, {quoted(b)}, sep = ' & ')"
+        if counts[a] * counts[b] >= _MIN_DISTINCT:
+            formulas[f"{a}_and_{b}"] = f"paste({quoted(a)}, {quoted(b)}, sep = ' & ')"
     return _with_columns(table, spec, formulas, encode=True)
 
 
 def splines(table: Table, spec: ModelSpec, ranking: Sequence[str]) -> Recipe | None:
     """Add natural splines of important numbers, so that a linear model can bend."""
     recipe = recipe_for(table.descriptions, table.recipe, spec)
-    names = _continuous(table, ranking or list(table.descriptions))[:_SPLINE_COLUMNS]
+    names = _continuous(table, ranking)[:_SPLINE_COLUMNS]
     return recipe.step_ns(*names, deg_free=5, keep_original_cols=True) if names else recipe
 
 

@@ -140,6 +140,7 @@ class AutoSearch:
         if (wait := engine.compile_seconds(args, self.table.outcome)) > allowed / 2:
             return None
         bag.keep = replace(bag.keep, seconds=allowed / turns + wait)
+        bag.compiling = wait * min(self.runner.evaluator.workers, len(self.folds))
         self.runner.register(bag)
         return bag
 

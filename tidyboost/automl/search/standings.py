@@ -31,7 +31,7 @@ class Standings:
         self.rows: HeldOut | None = None
         self.weighted: list[tuple[Bag, float]] = []
         self.max_members, self.seconds_to_finish = max_members, 0.0
-        self._clock, self._temperature, self._lock = clock, 1.0, threading.Lock()
+        self._clock, self._geometric, self._lock = clock, False, threading.Lock()
         self._history: list[tuple[float, float]] = []
         self._predictions: dict[str, Floats] = {}
 
@@ -57,14 +57,14 @@ class Standings:
             score = self.rows.score(blend.apply(predictions))
             self.seconds_to_finish = 8 * (time.monotonic() - start) + 0.002 * len(self.bags)
             weighted = [(b, float(w)) for b, w in zip(able, blend.weights, strict=True) if w]
-            self.weighted, self._temperature = weighted, blend.temperature
+            self.weighted, self._geometric = weighted, blend.geometric
             for member in self.members:
                 member.models()
             self._history.append((self._clock.elapsed, score))
 
     def predictions(self, rows: Ints) -> Floats:
         """The blend's predictions of some of the held-out rows."""
-        blend = Blend(np.array([weight for _, weight in self.weighted]), self._temperature)
+        blend = Blend(np.array([weight for _, weight in self.weighted]), self._geometric)
         return blend.apply([bag.predictions(rows) for bag, _ in self.weighted])
 
     def loss(self, bag: Bag) -> float:
@@ -93,7 +93,7 @@ class Standings:
                 bag.name: Member(bag.models(), weights.get(bag.name, 0.0), bag.inputs)
                 for bag in self.members
             }
-            return AutoMLState(members, self._temperature, self._leaderboard(self.rows, weights))
+            return AutoMLState(members, self._geometric, self._leaderboard(self.rows, weights))
 
     def _leaderboard(self, rows: HeldOut, weights: dict[str, float]) -> Leaderboard:
         summaries = [self._summary(bag, rows, weights.get(bag.name, 0.0)) for bag in self.bags]
