@@ -126,7 +126,7 @@ def test_it_does_without_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "lightgbm", None)
     monkeypatch.setitem(sys.modules, "catboost", None)
     assert find_spec("lightgbm") is None
-    engines = {entry.engine for entry in portfolio.entries_for(1000, "rmse", {}, ())}
+    engines = {entry.engine for entry in portfolio.entries_for("rmse", {}, ())}
     assert "xgboost" in engines and not engines & {"lightgbm", "catboost"}
 
 
@@ -150,7 +150,7 @@ def test_whole_numbers_need_a_mode():
 
 
 def test_a_candidate_replaces_or_removes_the_portfolios():
-    first, second, third = (e.name for e in list(portfolio.entries_for(240, "rmse", {}, ()))[:3])
+    first, second, third = (e.name for e in list(portfolio.entries_for("rmse", {}, ()))[:3])
     spec = quick(candidates={first: tb.linear_reg(), second: None})
     ranks = spec.fit("y ~ a + b", TRAIN).rank_results().set_index("wflow_id")
     assert set(ranks.index) == {first, third, "baseline"}

@@ -1,6 +1,5 @@
 """Read `auto_ml`'s portfolio of candidates, which is the file portfolio.toml."""
 
-import math
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -36,7 +35,6 @@ class Entry:
     args: Mapping[str, Any] = field(default_factory=dict)
     features: Literal["", "ratios", "pairs", "splines", "predictions"] = ""
     cost: float = 0
-    max_rows: float = math.inf
     metrics: Collection[str] = ()
     instead_of: str = ""
     parent: str = ""
@@ -58,12 +56,12 @@ class Entry:
 BASELINE = Entry("baseline", "null_model")
 
 
-def entries_for(rows: int, metric: str, own: Members, removed: Collection[str]) -> Iterator[Entry]:
+def entries_for(metric: str, own: Members, removed: Collection[str]) -> Iterator[Entry]:
     """The user's `own` candidates, and then those of the portfolio that suit the search."""
     yield from (Entry(name, workflow=workflow) for name, workflow in own.items())
     for entry in portfolio():
         wanted = entry.name not in own and entry.name not in removed
-        suits = rows <= entry.max_rows and metric in (entry.metrics or [metric])
+        suits = metric in (entry.metrics or [metric])
         needed = not (entry.instead_of and _is_installed(entry.instead_of))
         if wanted and suits and needed and _is_installed(entry.engine):
             yield entry

@@ -74,7 +74,7 @@ class AutoSearch:
 
     def _search(self) -> None:
         own, removed = self.args[MEMBERS], self.args["removed"]
-        entries = entries_for(len(self.table.rows), self.scorer.names[0], own, removed)
+        entries = entries_for(self.scorer.names[0], own, removed)
         self._start(entries)
         while self._can_go_on() and (batch := list(islice(entries, self._at_once()))):
             self._try(batch)
