@@ -43,7 +43,7 @@ def measure(data, lines):
     standings.rows = HeldOut(table, scorer, held_out)
     for line in lines:
         start = time.process_time()
-        if not (bag := build(as_entry(line), table, standings, clock, stack=len(folds) == 8)):
+        if not (bag := build(as_entry(line), table, standings, clock)):
             yield line["name"], None
             continue
         runner.register(bag)

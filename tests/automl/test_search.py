@@ -175,7 +175,7 @@ def test_with_no_time_it_still_gives_a_model():
 def test_left_over_time_goes_to_new_folds():
     ranks = quick(max_models=1, time_limit=60, candidates={"tree": OWN["tree"]})
     ranks = ranks.fit("y ~ a + b", TRAIN).rank_results().set_index("wflow_id")
-    assert ranks.loc["tree", "n"] == 9
+    assert ranks.loc["tree", "n"] == 6
 
 
 def test_a_table_that_is_too_large_for_the_time_is_sampled(fits, monkeypatch):

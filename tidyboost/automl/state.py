@@ -1,18 +1,22 @@
 """The fitted state of `auto_ml`, and how it predicts."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from tidyboost.data.columns import Columns, Floats
 from tidyboost.data.dataset import Dataset
 from tidyboost.data.outcome import Outcome
+from tidyboost.data.prediction import Prediction
 from tidyboost.ensembles.aggregation import vote_matrix
-from tidyboost.ensembles.members import predict_member
 from tidyboost.errors import DataError
+from tidyboost.evaluation.checkpoint.digests import digest_of
 from tidyboost.fitted.model import FittedModel
 from tidyboost.protocols.leaderboard import Leaderboard
+from tidyboost.protocols.workflow import Unchanged
+from tidyboost.runtime.cache import FoldCache
 from tidyboost.runtime.context import FitContext
 
 _FLOOR = 1e-5
@@ -32,6 +36,30 @@ class Member:
     models: tuple[FittedModel, ...]
     weight: float
     inputs: tuple[str, ...] = ()
+
+    def predict(self, rows: Dataset, outcome: Outcome, context: FitContext) -> Floats:
+        """The mean of its models' predictions."""
+        return _mean(
+            (1, vote_matrix(each, outcome, soft=True)) for each in self._each(rows, context)
+        )
+
+    def _each(self, rows: Dataset, context: FitContext) -> Iterator[Prediction]:
+        """Predict with each model, and repeat no preprocessing that is the same as the last's."""
+        rows, last = self.models[0].reader.reread(replace(rows, y=None)), ("", "")
+        for model, keys in zip(self.models, self._pipeline_keys, strict=True):
+            fit = model.engine_fit
+            if keys[0] != last[0]:
+                processed = fit.input_pipeline.process(rows)
+            if keys != last:
+                batch, last = fit.input_pipeline.encode(processed, fit.engine), keys
+            yield fit.predict(batch, replace(context, fold_cache=FoldCache()))
+
+    @cached_property
+    def _pipeline_keys(self) -> list[tuple[str, str]]:
+        """For each model, digests of its fitted preprocessor, and of the rest of its pipeline."""
+        pipelines = [model.engine_fit.input_pipeline for model in self.models]
+        parts = ((each.prepared, replace(each, prepared=Unchanged())) for each in pipelines)
+        return [(digest_of(a, tagged=True), digest_of(b, tagged=True)) for a, b in parts]
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +93,7 @@ class AutoMLState:
         found: dict[str, Floats] = {}
         for name, member in self.members.items():
             extra = stacked_columns({each: found[each] for each in member.inputs}, outcome)
-            own = replace(rows, x=rows.x | extra)
-            predictions = (predict_member(model, own, context) for model in member.models)
-            votes = (vote_matrix(each, outcome, soft=True) for each in predictions)
-            found[name] = _mean((1, each) for each in votes)
+            found[name] = member.predict(replace(rows, x=rows.x | extra), outcome, context)
         weights = [member.weight for member in self.members.values()]
         return blended(found.values(), weights, geometric=self.geometric)
 

@@ -38,6 +38,7 @@ class Bag:
         seconds: The time of all its fits.
         compiling: About how much of that went on compiling its engine.
         folds: The number of folds that it has been given, in the plan's order.
+        exhausted: Whether a further fold has failed, so that it gets no more.
         point: The point of its path at which its models predict.
         importance: For the portfolio's boosted trees, each predictor's importance on the first fold.
     """
@@ -52,6 +53,7 @@ class Bag:
     seconds: float = 0
     compiling: float = 0
     folds: int = 0
+    exhausted: bool = False
     point: Args = field(default_factory=dict)
     importance: Mapping[str, float] = field(default_factory=dict)
     _models: list[FittedModel] = field(default_factory=list)

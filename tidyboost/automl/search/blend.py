@@ -21,6 +21,8 @@ from tidyboost.scoring.metric import Metric, Scorer
 from tidyboost.scoring.sets import as_metric_set, named_metric
 
 _PARTS, _ROUNDS = 5, 40
+_MIN_WEIGHT = 0.04
+"""A lighter member would add to the model's size and to its time, but hardly to its score."""
 _TRIAL_WEIGHT, _HOPELESS_ERRORS = 0.1, 2.5
 
 
@@ -123,6 +125,8 @@ class Blend:
     def fit(cls, predictions: Sequence[Floats], rows: HeldOut, max_members: int | None) -> "Blend":
         """Choose the weights by greedy selection, and for classes the mean that scores better."""
         weights = greedy_weights(predictions, rows.loss, rounds=_ROUNDS, max_members=max_members)
+        weights[weights < min(_MIN_WEIGHT, weights.max())] = 0
+        weights /= weights.sum()
         if rows.scorer.mode == "regression":
             return cls(weights)
         blends = cls(weights), cls(weights, geometric=True)

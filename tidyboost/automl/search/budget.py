@@ -17,7 +17,7 @@ from tidyboost.seeds import derive_seed
 _CELLS_PER_SECOND = 250_000
 """For each second of the limit, the largest table on which one booster still gets far enough."""
 _CELLS_PER_TEXT, _MIN_ROWS = 300, 2_000
-_MAX_REPEATS, _REPEATED_ROWS = 3, 100_000
+_MAX_REPEATS, _REPEATED_ROWS = 2, 100_000
 _ORDERED_FOLDS = 4
 
 

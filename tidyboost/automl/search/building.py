@@ -20,25 +20,19 @@ _CELLS_PER_SECOND = 3_000
 """For each second of the limit, the size of table up to which the portfolio's rates are kept."""
 _UNTIMED_SECONDS, _MAX_RATE, _MIN_TREES = 120, 0.3, 15
 _FEW_ROUNDS, _MANY_ROUNDS = 200, 800
-_MIN_INPUTS, _MAX_INPUTS, _PENALTIES = 2, 8, 12
+_MIN_INPUTS, _MAX_INPUTS, _PENALTIES = 2, 6, 12
 
 
-def build(
-    entry: Entry, table: Table, standings: Standings, clock: Clock, *, stack: bool
-) -> Bag | None:
-    """Build a candidate, or return None if its features do not suit the table.
-
-    `stack` says that every row has held-out predictions, which a second layer needs.
-    """
+def build(entry: Entry, table: Table, standings: Standings, clock: Clock) -> Bag | None:
+    """Build a candidate, or return None if its features cannot be made."""
     inputs, columns = tuple[str, ...](), Columns()
     if entry.features == "predictions":
-        ranked = sorted(standings.weighted, key=lambda each: -each[1])
-        bags = [bag for bag, _ in ranked if not bag.inputs][:_MAX_INPUTS]
-        if not stack or standings.max_members or len(bags) < _MIN_INPUTS:
+        rows = np.arange(len(table.rows))
+        bags = [] if standings.max_members else standings.first_layer()
+        bags = [bag for bag in bags if len(bag.covered) == len(rows)][:_MAX_INPUTS]
+        if len(bags) < _MIN_INPUTS:
             return None
-        inputs, rows = tuple(bag.name for bag in bags), np.arange(len(table.rows))
-        if any(len(bag.covered) < len(rows) for bag in bags):
-            return None
+        inputs = tuple(bag.name for bag in bags)
         columns = stacked_columns({b.name: b.predictions(rows) for b in bags}, table.outcome)
         table = table.with_numbers(columns)
 

@@ -2,10 +2,9 @@
 
 import math
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from itertools import islice
 
 import numpy as np
 
@@ -34,9 +33,11 @@ from tidyboost.scoring.metric import Scorer
 _HOPELESS = "It was dropped, as it made the blend worse on the first fold."
 _MAX_SHARE = 0.35
 """The most of the time limit that one candidate gets."""
-_PORTFOLIO_COST = 14
-"""The cost of the candidates that matter most, as a multiple of the first one's."""
-_MAX_CANDIDATES, _VARIATIONS_AT_ONCE, _MIN_WEIGHT = 100, 2, 0.05
+_EXPLORING = 0.55
+"""The share of the time after which further folds come before further candidates."""
+_PORTFOLIO_COST = 17
+"""The time that the candidates which matter most need, as a multiple of the first one's."""
+_MAX_CANDIDATES, _VARIATIONS_AT_ONCE = 100, 2
 
 
 class AutoSearch:
@@ -74,22 +75,38 @@ class AutoSearch:
 
     def _search(self) -> None:
         own, removed = self.args[MEMBERS], self.args["removed"]
-        entries = entries_for(self.scorer.names[0], own, removed)
-        self._start(entries)
-        while self._can_go_on() and (batch := list(islice(entries, self._at_once()))):
-            self._try(batch)
+        waiting = list(entries_for(self.scorer.names[0], own, removed))
+        self._start(waiting)
+        while waiting and self._can_go_on() and self.clock.elapsed < _EXPLORING * self.clock.limit:
+            self._try(self._next(waiting))
+        if self.clock.timed:  # the second layer is worth more than the portfolio's last lines
+            stack = next((entry for entry in waiting if entry.features == "predictions"), None)
+            waiting.sort(key=lambda entry: entry.workflow is None and entry is not stack)
+
         variations = Variations(self.context.seed)
         while self._seconds_left() > 0:
+            if self.clock.timed and self._add_folds(self.runner.v):
+                continue
+            if waiting and self._can_go_on():
+                if self._try(self._next(waiting)) and self.clock.timed:
+                    self._add_folds(len(self.runner.held_out))
+                continue
             self.standings.release_losers()
-            added = self.clock.timed and self._add_folds()
-            count = min(_VARIATIONS_AT_ONCE, self._candidates_left())
-            batch = variations.ask(self.standings, count) if self._can_go_on() else []
-            tried = self._try(batch)
+            added = self.clock.timed and self._add_folds(len(self.runner.held_out))
+            count = min(_VARIATIONS_AT_ONCE, self._candidates_left()) if self._can_go_on() else 0
+            tried = self._try(variations.ask(self.standings, count))
             variations.tell(self.standings)
             if not (added or tried):
                 break
 
-    def _start(self, entries: Iterator[Entry]) -> None:
+    def _next(self, waiting: list[Entry]) -> list[Entry]:
+        """Take as many candidates off the list as it takes to keep the workers busy."""
+        spare = self.runner.evaluator.workers // len(self.folds) if self.clock.timed else 1
+        count = max(min(spare, self._candidates_left()), 1)
+        batch, waiting[:count] = waiting[:count], []
+        return batch
+
+    def _start(self, waiting: list[Entry]) -> None:
         """Fit the baseline, and see from the first candidate's first fold how many are affordable."""
         baseline = self._bag(BASELINE)
         assert baseline is not None
@@ -97,8 +114,8 @@ class AutoSearch:
         if baseline.name in self.runner.errors:
             raise self.runner.errors[baseline.name]
         first = None
-        while first is None and self._seconds_left() > 0 and (entry := next(entries, None)):
-            first = self._bag(entry)
+        while first is None and self._seconds_left() > 0 and waiting:
+            first = self._bag(waiting.pop(0))
         if first and self.clock.timed:
             self._probe([first], self.folds[:1] if self._is_large() else self._first_folds(1))
             cost = (
@@ -133,8 +150,7 @@ class AutoSearch:
             turns = 1 + self.ordered
         elif turns * self._estimate(entry) > allowed * (2 if entry.stops_early else 1):
             return None
-        whole_table = len(self.folds) == self.runner.v and not self.ordered
-        if not (bag := build(entry, self.table, self.standings, self.clock, stack=whole_table)):
+        if not (bag := build(entry, self.table, self.standings, self.clock)):
             return None
         engine, args = engine_of(bag.workflow)
         if (wait := engine.compile_seconds(args, self.table.outcome)) > allowed / 2:
@@ -170,27 +186,27 @@ class AutoSearch:
     def _baseline(self, bag: Bag) -> None:
         self.runner.fit([bag], self.folds)
 
-    def _add_folds(self) -> bool:
-        """Fit the member that has had the least time for its weight on further folds."""
-        total, seconds = len(self.runner.held_out), self._seconds_left()
+    def _add_folds(self, total: int) -> bool:
+        """Give further folds, up to a total, to the member that has had least time for its weight."""
+        seconds, v = self._seconds_left(), self.runner.v
         able = [
             (weight / bag.seconds, bag)
             for bag, weight in self.standings.weighted
-            if weight >= _MIN_WEIGHT and bag.folds < total and bag.fold_seconds < seconds
-            if bag.entry is not BASELINE and not self.ordered and not bag.inputs
+            if bag.folds < (v if bag.inputs else total) and 1.2 * bag.fold_seconds < seconds
+            if bag.entry is not BASELINE and not (self.ordered or bag.exhausted)
         ]
         if not able:
             return False
-        bag, v = max(able, key=lambda each: each[0])[1], self.runner.v
-        count = min(v, self.runner.evaluator.workers * int(seconds / bag.fold_seconds))
-        folds = range(bag.folds, min(bag.folds + min(count, len(self.folds) * 2), total))
+        bag, workers = max(able, key=lambda each: each[0])[1], self.runner.evaluator.workers
+        turns = min(int(seconds / bag.fold_seconds), self.runner.turns(len(self.folds)))
+        folds = range(bag.folds, min(bag.folds + turns * workers, v if bag.folds < v else total))
         self.runner.register(bag)
         self.runner.evaluator.stop_after(seconds)
-        failed = self.runner.fit([bag], folds)
+        bag.exhausted = bool(self.runner.fit([bag], folds))
         bag.add(self.runner.held_out)
         self.standings.enter(bag)
         self.progress.set_heading(self.standings.heading())
-        return not failed
+        return True
 
     def _is_hopeless(self, bag: Bag) -> bool:
         if len(self.folds) < 3 or bag.entry.workflow is not None:
@@ -200,11 +216,6 @@ class AutoSearch:
 
     def _is_large(self) -> bool:
         return len(self.table.rows) > 100_000
-
-    def _at_once(self) -> int:
-        """How many candidates it takes to keep the workers busy."""
-        spare = self.runner.evaluator.workers // len(self.folds) if self.clock.timed else 1
-        return max(min(spare, self._candidates_left()), 1)
 
     def _first_folds(self, candidates: int) -> range:
         """The first fold, and as many more as would otherwise leave workers idle."""

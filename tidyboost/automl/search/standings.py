@@ -62,6 +62,14 @@ class Standings:
                 member.models()
             self._history.append((self._clock.elapsed, score))
 
+    def first_layer(self) -> list[Bag]:
+        """The candidates that would have weight with no second layer, from the heaviest."""
+        able = [bag for bag in self.bags if bag.has_models and not bag.inputs]
+        if self.rows is None or not able:
+            return []
+        weights = Blend.fit([self._predictions[bag.name] for bag in able], self.rows, None).weights
+        return [able[at] for at in np.argsort(-weights, kind="stable") if weights[at]]
+
     def predictions(self, rows: Ints) -> Floats:
         """The blend's predictions of some of the held-out rows."""
         blend = Blend(np.array([weight for _, weight in self.weighted]), self._geometric)
