@@ -82,6 +82,7 @@ class Dataset:
         weights_column: The name of the column that the weights came from.
         fill_levels: Whether the engine cannot take missing values, so that a step which encodes
             levels must give an unknown level the average of the training rows.
+        offset: What a model adds to each row's prediction on the scale of its link, or None.
     """
 
     x: Columns
@@ -94,6 +95,7 @@ class Dataset:
     terms: Terms | None = None
     weights_column: str | None = None
     fill_levels: bool = False
+    offset: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.row_metadata)
@@ -149,4 +151,5 @@ class Dataset:
             y=None if self.y is None else self.y[rows],
             row_metadata=self.row_metadata.take(rows),
             weights=None if self.weights is None else self.weights[rows],
+            offset=None if self.offset is None else self.offset[rows],
         )

@@ -55,6 +55,7 @@ class DesignMatrix:
     | `is_sparse`, `sparse()` | Whether a scipy sparse matrix pays, and that matrix |
     | `y` | The outcome as a 1-D array: floats, or class numbers from 0. Training rows only |
     | `weights` | The case weights, or None: scikit-learn's `sample_weight` |
+    | `offset` | What to add on the link's scale, or None. See `Engine.supports_offset` |
     | `mode` | `"regression"` or `"classification"` |
     | `classes` | The number of classes |
     | `len(rows)`, `width` | The shape of the matrix |
@@ -86,6 +87,11 @@ class DesignMatrix:
     def weights(self) -> Floats | None:
         """The case weight of each row, or None if the rows are not weighted."""
         return self.dataset.weights
+
+    @property
+    def offset(self) -> Floats | None:
+        """Each row's finite offset, on the scale of the link, or None if the model has none."""
+        return self.dataset.offset
 
     @property
     def width(self) -> int:

@@ -43,6 +43,8 @@ class Engine(ABC, InspectionMixin[State], Generic[Native, State]):
         supports_sparse: Whether it reads `sparse()` when the training rows are `is_sparse`. If not,
             a fit whose dense matrix would not fit in memory is refused.
         takes_weights: Whether it uses case weights. If not, a weighted fit is refused.
+        supports_offset: Whether `fit` and `predict` add the rows' `offset`, on the scale of the
+            link. If not, a fit with an offset is refused.
         supports_fractional_indicators: Whether a dummy column's value between 0 and 1 has an
             effect between those of 0 and 1, as it does in a linear model and not in a tree.
         supports_no_predictors: Whether it can fit a model with only an intercept.
@@ -64,6 +66,7 @@ class Engine(ABC, InspectionMixin[State], Generic[Native, State]):
     supports_missing: bool = False
     supports_sparse: bool = False
     takes_weights: bool = True
+    supports_offset: bool = False
     supports_fractional_indicators: bool = True
     supports_no_predictors: bool = False
     float32: bool = False
@@ -91,6 +94,17 @@ class Engine(ABC, InspectionMixin[State], Generic[Native, State]):
         if not self.takes_weights:
             raise SpecError(
                 f"The {self.name} engine cannot use case weights. Choose another engine."
+            )
+
+    def check_offset(self, args: Args, outcome: Outcome) -> None:
+        """Raise unless a fit with these arguments can use an offset.
+
+        It is called once before any fitting, so `args` may still hold `tune()` placeholders.
+        """
+        if not self.supports_offset:
+            raise SpecError(
+                f"The {self.name} engine cannot use an offset. Choose a linear model or a "
+                "boost_tree() with xgboost, lightgbm or catboost, or make the column a predictor."
             )
 
     def native_args(self) -> Collection[str]:
