@@ -79,10 +79,14 @@ ENGINES: dict[str, dict[str, EngineSource]] = {
     "null_model": {"parsnip": "tidyboost.engines.null:Null"},
 }
 _EXTRAS = ("lightgbm", "catboost")
-_ONLY_MODE = {
-    "linear_reg": "regression",
-    "logistic_reg": "classification",
-    "multinom_reg": "classification",
+# An engine may have modes that these models lack.
+_MODEL_MODES: Mapping[str, tuple[Mode, ...]] = {
+    "linear_reg": ("regression", "quantile regression"),
+    "logistic_reg": ("classification",),
+    "multinom_reg": ("classification",),
+    "poisson_reg": ("regression",),
+    "proportional_hazards": ("censored regression",),
+    "survival_reg": ("censored regression",),
 }
 
 
@@ -235,7 +239,7 @@ def _engines_of(model: str) -> dict[str, EngineSource]:
 def _has_mode(model: str, mode: Mode) -> bool:
     if model in USER_MODELS:
         return mode in USER_MODELS[model].modes
-    return _ONLY_MODE.get(model, mode) == mode
+    return mode in _MODEL_MODES.get(model, MODES)
 
 
 def checked_modes(name: str, modes: Any) -> tuple[Mode, ...]:

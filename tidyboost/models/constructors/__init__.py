@@ -1,0 +1,27 @@
+"""The functions that specify the built-in models, under the names that they have in tidymodels."""
+
+from tidyboost.models.constructors.linear import linear_reg, logistic_reg, multinom_reg, poisson_reg
+from tidyboost.models.constructors.neighbors import nearest_neighbor
+from tidyboost.models.constructors.networks import mlp
+from tidyboost.models.constructors.null import null_model
+from tidyboost.models.constructors.survival import proportional_hazards, survival_reg
+from tidyboost.models.constructors.svm import svm_linear, svm_poly, svm_rbf
+from tidyboost.models.constructors.trees import boost_tree, decision_tree, rand_forest
+
+__all__ = [
+    "boost_tree",
+    "decision_tree",
+    "linear_reg",
+    "logistic_reg",
+    "mlp",
+    "multinom_reg",
+    "nearest_neighbor",
+    "null_model",
+    "poisson_reg",
+    "proportional_hazards",
+    "rand_forest",
+    "survival_reg",
+    "svm_linear",
+    "svm_poly",
+    "svm_rbf",
+]
