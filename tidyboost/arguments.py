@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import timedelta
 from numbers import Real
 from typing import TypeVar
@@ -47,6 +47,18 @@ def proportion(name: str, value: object, *, zero: bool = False, one: bool = Fals
         low, high = "at least 0" if zero else "above 0", "at most 1" if one else "below 1"
         raise SpecError(f"`{name}` must be a proportion, {low} and {high}, not {value!r}.")
     return given
+
+
+def distinct_numbers(
+    name: str, value: object, check: Callable[[str, object], float]
+) -> tuple[float, ...]:
+    """One number or several, each of which passes `check`, in their order and without repeats."""
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    given = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    if not given:
+        raise SpecError(f"`{name}` is empty. Give it at least one number.")
+    return tuple(dict.fromkeys(check(name, each) for each in given))
 
 
 def seconds_of(name: str, value: object, unit: float = 1) -> float:

@@ -23,21 +23,34 @@ class Prediction:
     | Class probabilities | `Prediction.of_probabilities(prob)`, with a column for each class |
     | Two classes, one probability | `Prediction.of_event(probability, rows.event)` |
     | Classes only | `Prediction(positions)`, with integers of shape `(len(rows),)` |
+    | Quantiles | `Prediction(values)`, with a column for each of `rows.outcome.quantile_levels` |
+    | Censored times | `Prediction(time, linear_pred=..., survival=...)` |
 
     A class is its position in `rows.outcome.levels`, as in `train.y`. tidyboost checks the types
     and shapes, and makes the `.pred` columns. For a row that cannot be predicted, give NaN, or -1
     as its class.
 
     Attributes:
-        estimate: The predicted numbers or, in classification, the predicted classes.
+        estimate: The predicted numbers, classes, quantiles or times.
         prob: The class probabilities, with a column for each class, or None.
         decision: Scores with a column for each class, from a model that has no probabilities, as
             scikit-learn's `decision_function` gives. Otherwise None.
+        linear_pred: A survival model's linear predictor, or None. Larger means longer survival.
+        survival: The probability of surviving beyond each of `context.eval_time`, with a column
+            for each. It may be None if there are no such times.
+        censoring_weights: The weight of each of those probabilities in a metric. tidyboost adds it.
+        lower: The lower bounds of prediction intervals at `context.level`. A tailor adds them.
+        upper: Their upper bounds.
     """
 
     estimate: NDArray[Any]
     prob: Floats | None = None
     decision: Floats | None = None
+    linear_pred: Floats | None = None
+    survival: Floats | None = None
+    censoring_weights: Floats | None = None
+    lower: Floats | None = None
+    upper: Floats | None = None
 
     @classmethod
     def of_probabilities(cls, prob: Floats) -> "Prediction":
@@ -68,7 +81,8 @@ class Prediction:
     @property
     def missing(self) -> NDArray[np.bool_]:
         """A boolean mask of the rows that have no prediction."""
-        return np.isnan(self.estimate) if self.estimate.dtype.kind == "f" else self.estimate < 0
+        missing = np.isnan(self.estimate) if self.estimate.dtype.kind == "f" else self.estimate < 0
+        return missing if missing.ndim == 1 else missing.any(axis=1)
 
     @property
     def nbytes(self) -> int:

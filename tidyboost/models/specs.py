@@ -1,13 +1,13 @@
 """`ModelSpec`: a model that has not been fitted, with its arguments, its mode and its engine."""
 
 import inspect
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Concatenate, NamedTuple, ParamSpec, Self, TypeAlias, TypeVar
 
-from tidyboost.arguments import number, one_of, positive, proportion, whole
+from tidyboost.arguments import distinct_numbers, number, one_of, positive, proportion, whole
 from tidyboost.data.frames import NewData, Table
 from tidyboost.data.levels import canonical
 from tidyboost.data.outcome import Mode
@@ -122,9 +122,10 @@ class ModelSpec:
         args: The main arguments, which have the same names for every engine. None stands for the
             engine's default.
         engine: The name of the engine, which is the implementation that does the fitting.
-        mode: "classification", "regression", or None until it is set.
+        mode: What it predicts, such as "classification", or None until that is set.
         modes: The modes that the model supports.
         native: The engine-specific arguments, from `set_engine`.
+        quantile_levels: The levels that it predicts in quantile regression, in increasing order.
     """
 
     model: str
@@ -133,6 +134,7 @@ class ModelSpec:
     mode: Mode | None = None
     modes: tuple[Mode, ...] = BOTH
     native: Mapping[str, Any] = field(default_factory=dict)
+    quantile_levels: tuple[float, ...] = ()
 
     tune_grid = with_preprocessor(Workflow.tune_grid)
     tune_race_anova = with_preprocessor(Workflow.tune_race_anova)
@@ -150,11 +152,13 @@ class ModelSpec:
             one_of("mode", self.mode, self.modes)
         object.__setattr__(self, "args", _checked(self.args))
 
-    def set_mode(self, mode: Mode) -> Self:
-        """Choose between classification and regression.
+    def set_mode(self, mode: Mode, quantile_levels: Iterable[float] | float | None = None) -> Self:
+        """Choose what the model predicts: classes, numbers, quantiles or censored times.
 
         Args:
-            mode: "classification" or "regression".
+            mode: "classification", "regression", "quantile regression" or "censored regression".
+            quantile_levels: The levels to predict in quantile regression, each between 0 and 1.
+                Default: None, as the other modes have none.
 
         Returns:
             A copy of the spec, in that mode.
@@ -162,8 +166,26 @@ class ModelSpec:
         Examples:
             >>> tb.rand_forest().set_mode("regression")
             rand_forest(mode='regression').set_engine('ranger')
+            >>> tb.rand_forest().set_mode("quantile regression", [0.9, 0.1]).quantile_levels
+            (0.1, 0.9)
         """
-        return replace(self, mode=one_of("mode", mode, self.modes))
+        mode, levels = one_of("mode", mode, self.modes), set()
+        if quantile_levels is not None:
+            if mode != "quantile regression":
+                raise SpecError(f"`quantile_levels` is for quantile regression, not for {mode}.")
+            # Rounding keeps the error in a level from `np.linspace` out of its column's name.
+            given = distinct_numbers("quantile_levels", quantile_levels, proportion)
+            levels = {proportion("quantile_levels", float(f"{level:.12g}")) for level in given}
+        spec = replace(self, mode=mode, quantile_levels=tuple(sorted(levels)))
+        spec._require_levels()
+        return spec
+
+    def _require_levels(self) -> None:
+        if self.mode == "quantile regression" and not self.quantile_levels:
+            raise SpecError(
+                "Quantile regression needs the levels to predict, as in "
+                ".set_mode('quantile regression', quantile_levels=[0.05, 0.5, 0.95])."
+            )
 
     def set_engine(self, engine: str, **native: Any) -> Self:
         """Choose the engine that fits the model, and set its engine-specific arguments.
@@ -331,12 +353,11 @@ class ModelSpec:
         engine = self.load_engine()
         modes = [mode for mode in self.modes if mode in engine.modes]
         if self.mode is None and len(modes) > 1:
-            raise SpecError(
-                f"{self.model}() needs a mode. Add .set_mode('classification') or "
-                ".set_mode('regression')."
-            )
+            calls = " or ".join(f".set_mode({mode!r})" for mode in modes[:2])
+            raise SpecError(f"{self.model}() needs a mode. Add {calls}.")
         if self.mode is not None and self.mode not in modes:
             raise SpecError(f"The {self.engine} engine does {listing(modes)}, not {self.mode}.")
+        self._require_levels()
         return self.mode or modes[0]
 
     def engine_args(self) -> Args:
@@ -374,7 +395,11 @@ class ModelSpec:
         def shown(args: Mapping[str, Any]) -> list[str]:
             return [f"{name}={value!r}" for name, value in _given(args).items()]
 
-        call = f"{self.model}({', '.join(shown({'mode': self.mode, **self.args}))})"
+        levels = list(self.quantile_levels)
+        main = {"mode": None if levels else self.mode, **self.args}
+        call = f"{self.model}({', '.join(shown(main))})"
+        if levels:
+            call += f".set_mode({self.mode!r}, quantile_levels={levels})"
         return f"{call}.set_engine({', '.join([repr(self.engine), *shown(self.native)])})"
 
 

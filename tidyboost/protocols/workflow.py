@@ -1,6 +1,6 @@
 """Protocols for a workflow and its parts, so that lower layers can use them without an import."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self, TypeAlias
 
@@ -72,7 +72,11 @@ class Model(Tuned, Protocol):
     def infers_mode(self) -> bool:
         """Whether it has no mode, and takes the one that the outcome implies."""
 
-    def set_mode(self, mode: Mode) -> Self:
+    @property
+    def quantile_levels(self) -> tuple[float, ...]:
+        """The levels that it predicts in quantile regression. The other modes have none."""
+
+    def set_mode(self, mode: Mode, quantile_levels: Iterable[float] | float | None = None) -> Self:
         """The spec in this mode."""
 
     def require_mode(self) -> Mode:

@@ -22,7 +22,7 @@ class CancelledError(TidyboostError):
 class FitContext:
     """The resources that one fit or prediction may use.
 
-    Only `seed` and `deadline` may change its result.
+    Only `seed` and `deadline` may change a fit, and only `eval_time` and `level` a prediction.
 
     Attributes:
         seed: The seed for anything random in the fit.
@@ -35,6 +35,8 @@ class FitContext:
         deadline: When a booster with a validation set should stop, and keep the rounds that it has.
         as_model: In a user's own call of `fit`, makes its result from a state of the engine. An
             engine that searches uses it to offer a model before it has finished.
+        eval_time: The times at which a survival model predicts the probability of survival.
+        level: The level of the prediction intervals, if a tailor makes any.
     """
 
     seed: int = 0
@@ -46,6 +48,8 @@ class FitContext:
     started: float = field(default_factory=time.monotonic)
     deadline: float = math.inf
     as_model: Callable[[Any], object] | None = None
+    eval_time: tuple[float, ...] = ()
+    level: float = 0.95
 
     @property
     def past_deadline(self) -> bool:

@@ -1,0 +1,77 @@
+"""The outcome in censored regression: a time, and whether it ended in the event."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tidyboost.data.columns import Columns, Floats, Values, as_floats
+from tidyboost.data.outcome.base import Outcome, array_fault, probability_fault
+from tidyboost.data.prediction import Prediction
+from tidyboost.data.survival import split
+from tidyboost.errors import DataError
+
+
+class CensoredOutcome(Outcome):
+    """A right-censored time. `Surv(time, event)` has already encoded it, as `survival` describes."""
+
+    mode = "censored regression"
+    prediction_types = ("time", "survival", "linear_pred")
+    default_metrics = ("brier_survival",)
+
+    @classmethod
+    def learn(cls, name: str, values: Values, *, text: bool = False) -> Self:
+        """Describe a column of times. Refuse one in which every time is censored."""
+        if not split(as_floats(values))[1].any():
+            raise DataError(
+                f"Every time of {name} is censored, so there is no event to learn from. Check that "
+                "the event's column is 1 or True where the event happened."
+            )
+        return cls(name)
+
+    def encode(self, values: Values) -> NDArray[Any]:
+        """Return the encoded times unchanged."""
+        return as_floats(values)
+
+    def decode(self, encoded: NDArray[Any]) -> Values:
+        """Return the encoded times unchanged."""
+        return encoded
+
+    def is_observed(self, encoded: NDArray[Any]) -> NDArray[np.bool_]:
+        """Which rows have a time and an event's status. A censored time counts as observed."""
+        return np.asarray(np.isfinite(encoded))
+
+    def strata(self, values: Values) -> NDArray[Any]:
+        """Return 1 for an event and 0 for a censored time, so that each part has some events."""
+        return split(as_floats(values))[1].astype(int)
+
+    def prediction_names(self, type: str) -> list[str]:
+        """The one name, such as `.pred_time`."""
+        return [f".pred_{type}"]
+
+    def prediction_columns(self, prediction: Prediction) -> Columns:
+        """`.pred_time`, and `.pred_linear_pred` if the model has a linear predictor."""
+        columns = {".pred_time": prediction.estimate, ".pred_linear_pred": prediction.linear_pred}
+        return {name: values for name, values in columns.items() if values is not None}
+
+    def empty_prediction(self, *, probabilities: bool) -> Prediction:
+        """A prediction with no rows of times and of linear predictors."""
+        return Prediction(np.empty(0), linear_pred=np.empty(0))
+
+    def prediction_fault(self, prediction: Prediction, rows: int) -> str | None:
+        """Each row needs a time. Any linear predictor or survival curve must be one for each row."""
+        linear, survival = prediction.linear_pred, prediction.survival
+        fault = array_fault("estimate", prediction.estimate, "f", (rows,))
+        if linear is not None:
+            fault = fault or array_fault("linear_pred", linear, "f", (rows,))
+        if survival is not None:
+            times = np.shape(survival)[-1] if np.ndim(survival) else 1
+            fault = fault or array_fault("survival", survival, "f", (rows, times))
+        return fault or probability_fault("survival", survival)
+
+    def loss(self, truth: NDArray[Any], prediction: Prediction, weights: Floats | None) -> float:
+        """The root mean squared error of the time. Outlasting a censored time is no error."""
+        time, event = split(truth)
+        errors = time - prediction.estimate
+        errors = np.where(event, errors, np.maximum(errors, 0))
+        return float(np.sqrt(np.average(errors**2, weights=weights)))

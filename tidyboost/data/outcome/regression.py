@@ -1,0 +1,75 @@
+"""The outcome in regression: a number."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tidyboost.data.columns import Columns, Floats, Values, as_floats, kind_of
+from tidyboost.data.outcome.base import Outcome, array_fault
+from tidyboost.data.prediction import Prediction
+from tidyboost.errors import DataError, listing
+
+
+class RegressionOutcome(Outcome):
+    """A numeric outcome. It is encoded as floats, with NaN for a missing value."""
+
+    mode = "regression"
+    is_numeric = True
+    prediction_types = ("numeric",)
+    default_metrics = ("rmse", "rsq")
+
+    @classmethod
+    def learn(cls, name: str, values: Values, *, text: bool = False) -> Self:
+        """Describe a numeric column. Labels are refused."""
+        if kind_of(values) == "nominal":
+            raise DataError(
+                f"The outcome {name!r} holds labels ({listing(values.categories, 3)}), but the "
+                f"mode is {cls.mode}. Use set_mode('classification'), or convert the column to "
+                "numbers."
+            )
+        return cls(name)
+
+    def encode(self, values: Values) -> NDArray[Any]:
+        """Convert the values to floats."""
+        if kind_of(values) in ("nominal", "date"):
+            raise DataError(f"The outcome {self.name!r} must hold numbers.")
+        return as_floats(values)
+
+    def decode(self, encoded: NDArray[Any]) -> Values:
+        """Return the floats unchanged."""
+        return encoded
+
+    def is_observed(self, encoded: NDArray[Any]) -> NDArray[np.bool_]:
+        """Which values are finite."""
+        return np.asarray(np.isfinite(encoded))
+
+    def strata(self, values: Values) -> NDArray[Any]:
+        """Return the values as floats, to be binned."""
+        return np.asarray(values, dtype=float)
+
+    def prediction_names(self, type: str) -> list[str]:
+        """The one name, `.pred`."""
+        return [".pred"]
+
+    def prediction_columns(self, prediction: Prediction) -> Columns:
+        """The estimate, as `.pred`."""
+        return {".pred": prediction.estimate}
+
+    def residual_columns(self, prediction: Prediction, truth: NDArray[Any]) -> Columns:
+        """The observed minus the predicted value, as `.resid`."""
+        return {".resid": truth - prediction.estimate}
+
+    def empty_prediction(self, *, probabilities: bool) -> Prediction:
+        """A prediction with an empty array of floats."""
+        return Prediction(np.empty(0))
+
+    def prediction_fault(self, prediction: Prediction, rows: int) -> str | None:
+        """There must be one float for each row, and nothing else."""
+        if prediction.prob is not None or prediction.decision is not None:
+            return f"class probabilities or scores, in {self.mode}"
+        return array_fault("estimate", prediction.estimate, "f", (rows,))
+
+    def loss(self, truth: NDArray[Any], prediction: Prediction, weights: Floats | None) -> float:
+        """The root mean squared error."""
+        return float(np.sqrt(np.average((prediction.estimate - truth) ** 2, weights=weights)))
