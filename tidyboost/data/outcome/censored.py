@@ -13,11 +13,11 @@ from tidyboost.errors import DataError
 
 
 class CensoredOutcome(Outcome):
-    """A right-censored time. `Surv(time, event)` has already encoded it, as `survival` describes."""
+    """A right-censored time. `Surv(time, event)` has already encoded it as one float."""
 
     mode = "censored regression"
     prediction_types = ("time", "survival", "linear_pred")
-    default_metrics = ("brier_survival",)
+    default_metrics = ("brier_survival", "concordance_survival")
 
     @classmethod
     def learn(cls, name: str, values: Values, *, text: bool = False) -> Self:
@@ -59,7 +59,7 @@ class CensoredOutcome(Outcome):
         return Prediction(np.empty(0), linear_pred=np.empty(0))
 
     def prediction_fault(self, prediction: Prediction, rows: int) -> str | None:
-        """Each row needs a time. Any linear predictor or survival curve must be one for each row."""
+        """Each row needs a time, and an entry in any linear predictor or survival matrix."""
         linear, survival = prediction.linear_pred, prediction.survival
         fault = array_fault("estimate", prediction.estimate, "f", (rows,))
         if linear is not None:
