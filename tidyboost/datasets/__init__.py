@@ -4,7 +4,25 @@ from importlib.resources import files
 
 import pandas as pd
 
-__all__ = ["sine", "spam"]
+__all__ = ["ames", "sine", "spam"]
+
+
+def ames() -> pd.DataFrame:
+    """Load the Ames housing data, for regression.
+
+    These are De Cock's records of the houses sold in Ames, Iowa, from 2006 to 2010, as R's
+    modeldata package (MIT) has them.
+
+    Returns:
+        A data frame of 2,930 houses. 73 columns of numbers and text describe each house and its
+        sale. The outcome `Sale_Price` is in dollars.
+
+    Examples:
+        >>> ames = tb.datasets.ames()
+        >>> ames.shape, int(ames["Sale_Price"].median())
+        ((2930, 74), 160000)
+    """
+    return _read("ames")
 
 
 def spam() -> pd.DataFrame:
