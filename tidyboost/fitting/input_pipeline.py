@@ -145,6 +145,7 @@ class InputPipeline:
         """Convert an engine's prediction to the user's units, every class and every row."""
         if self.rescaling:
             prediction = Prediction(self.rescaling.backward(prediction.estimate))
+        prediction = self.outcome.finish(prediction)
         if len(self.present) < len(self.outcome.levels):
             prediction = Prediction(
                 recode(prediction.estimate, self.present),

@@ -193,6 +193,7 @@ class _TableChecks:
         outcome = None
         with self.faults.gathered():
             outcome = check_outcome(processed, self.spec.require_mode())
+            outcome = replace(outcome, quantile_levels=self.spec.quantile_levels)
             self.engine.check_classes(outcome, processed)
         return outcome
 
