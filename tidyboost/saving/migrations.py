@@ -65,6 +65,11 @@ def _to_format_3(node: Node) -> Node:
     fields = node["fields"]
     if node["type"] in _TAKE_SPARSE:
         fields["args"]["value"].append(["sparse", "auto"])
+    elif node["type"] == "outcome":
+        fields["mode"] = "classification" if fields["levels"] else "regression"
+        fields["quantile_levels"] = []
+    elif node["type"] in ("model_spec", "estimator_spec", "ensemble_spec", "auto_spec"):
+        fields["quantile_levels"] = []
     elif node["type"] == "inputs":
         fields["free_text"] = {"type": "frozenset", "value": []}
     elif node["type"] == "learned_step":

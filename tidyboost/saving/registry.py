@@ -87,6 +87,7 @@ CLASSES = {
     "calibration_steps": "tailors.calibrators:Steps",
     "calibration_isotonic": "tailors.calibrators:Isotonic",
     "calibration_logistic": "tailors.calibrators:Logistic",
+    "conformal_scores": "tailors.conformal_scores:ConformalScores",
     "recipe": "recipes.spec:Recipe",
     "prepared_recipe": "recipes.prepared:PreparedRecipe",
     "learned_steps": "recipes.learned:LearnedSteps",
