@@ -5,12 +5,16 @@ import typing as _typing
 
 from tidyboost.scoring.classes import *
 from tidyboost.scoring.confusion import *
+from tidyboost.scoring.costs import *
+from tidyboost.scoring.counts import *
 from tidyboost.scoring.curves import *
 from tidyboost.scoring.decorators import *
 from tidyboost.scoring.metric import *
 from tidyboost.scoring.numeric import *
 from tidyboost.scoring.probabilities import *
+from tidyboost.scoring.quantiles import *
 from tidyboost.scoring.sets import *
+from tidyboost.scoring.survival import *
 
 if not _typing.TYPE_CHECKING:
     __all__ = sorted(

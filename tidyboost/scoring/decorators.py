@@ -172,7 +172,7 @@ def numeric_metric(
         >>> max_error.vec([1, 2, 3], [1, 2, 7])
         4.0
     """
-    return _decorator(NumericMetric, direction, checks)
+    return metric_decorator(NumericMetric, direction, checks)
 
 
 @shared_args(_ARGS)
@@ -195,7 +195,7 @@ def class_metric(
         >>> error_rate.vec(["a", "a", "b", "b"], ["a", "b", "b", "b"])
         0.25
     """
-    return _decorator(ClassMetric, direction, checks)
+    return metric_decorator(ClassMetric, direction, checks)
 
 
 @shared_args(_ARGS)
@@ -228,7 +228,7 @@ def event_metric(
     """
     estimators = ("binary", "macro", "macro_weighted", "micro")
     fields = {"symmetric": symmetric, "skip_undefined": skip_undefined}
-    return _decorator(EventMetric, direction, checks, estimators=estimators, **fields)
+    return metric_decorator(EventMetric, direction, checks, estimators=estimators, **fields)
 
 
 @shared_args(_ARGS)
@@ -251,7 +251,7 @@ def prob_metric(
         >>> true_class_prob.vec([0, 1], [0.25, 0.75])
         0.75
     """
-    return _decorator(ProbMetric, direction, checks)
+    return metric_decorator(ProbMetric, direction, checks)
 
 
 @shared_args(_ARGS)
@@ -284,11 +284,13 @@ def ranking_metric(
         0.5
     """
     estimators = ("binary", *["hand_till"] * flag("pairwise", pairwise), "macro", "macro_weighted")
-    return _decorator(RankingMetric, direction, checks, estimators=estimators, symmetric=symmetric)
+    return metric_decorator(
+        RankingMetric, direction, checks, estimators=estimators, symmetric=symmetric
+    )
 
 
-def _decorator(
-    kind: type[Metric], direction: Direction, checks: Checks | None, **fields: Any
+def metric_decorator(
+    kind: type[Metric], direction: Direction, checks: Checks | None = None, **fields: Any
 ) -> Callable[[Callable[..., Any]], Metric]:
     """Make a decorator that checks a kernel's arguments, and wraps it in a metric."""
     one_of("direction", direction, get_args(Direction))

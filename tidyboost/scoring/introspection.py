@@ -20,6 +20,26 @@ DATA_ARGS = {
 }
 PROBABILITY_COLUMNS = """Name of the column of observed classes, then the names of the probability
     columns, or a selector such as `starts_with(".pred_")`. With two classes, one is enough."""
+_SURV = """The observed times, as `"Surv(time, event)"` with the names of their two columns,"""
+# What the frame form takes by position, and the vector form as `estimate`, for each `needs`.
+COLUMNS = {
+    "prob": PROBABILITY_COLUMNS,
+    "quantile": """Name of the column of observed values, then the names of the predicted quantiles,
+        or a selector such as `starts_with(".pred_")`.""",
+    "interval": "Name of the column of observed values, then those of the lower and upper bounds.",
+    "time": f"{_SURV}\nthen the name of the column of predicted times.",
+    "survival": f"""{_SURV}
+        then the name of the column of survival probabilities. The frame is long, as `augment` gives
+        it, and also has `.eval_time` and `.weight_censored`.""",
+}
+ESTIMATES = {
+    "prob": """The event's probabilities, or a frame or a matrix with a column for each class.
+        Rows are matched with `truth` by position, never by index.""",
+    "quantile": "A frame or a matrix with a column for each quantile level.",
+    "interval": "A frame or a matrix of two columns: the lower and the upper bounds.",
+    "survival": """A frame with `.eval_time`, `.pred_survival` and `.weight_censored`. It and
+        `truth` have a row for each subject and time.""",
+}
 
 
 class _PerInstance:
@@ -43,6 +63,7 @@ class FunctionLike(ABC):
     __signature__ = _PerInstance(None, lambda self: self._signature())
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         cls.__doc__ = _PerInstance(cls.__doc__, lambda self: self._help())  # type: ignore[assignment]
 
     def __get__(self, instance: object, owner: type | None = None) -> Self:

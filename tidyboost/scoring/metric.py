@@ -9,21 +9,21 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import compress
-from typing import Any, ClassVar, Literal, Self, TypeAlias
+from typing import Any, ClassVar, Generic, Literal, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tidyboost.arguments import flag, one_of
-from tidyboost.data.columns import Floats
+from tidyboost.arguments import flag, number, one_of
+from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.outcome import EventLevel, Mode, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import SpecError, did_you_mean, listing, warn
-from tidyboost.scoring.introspection import DATA_ARGS, PROBABILITY_COLUMNS, FunctionLike
+from tidyboost.scoring.introspection import COLUMNS, DATA_ARGS, ESTIMATES, FunctionLike
 from tidyboost.scoring.reading import MetricInputs, with_event
-from tidyboost.scoring.rows import Needs, Rows
+from tidyboost.scoring.rows import MODE_OF, Needs, Rows
 from tidyboost.scoring.sources import Data, Groups, Vector, Weights, vector_inputs
 
 __all__ = ["Metric"]
@@ -31,7 +31,10 @@ __all__ = ["Metric"]
 Direction: TypeAlias = Literal["minimize", "maximize", "zero"]
 Estimator: TypeAlias = Literal["binary", "macro", "macro_weighted", "micro", "hand_till"]
 Checks: TypeAlias = Mapping[str, Callable[[str, Any], Any]]
+Settings: TypeAlias = Mapping[str, Any]
+R = TypeVar("R")
 
+DEFAULT_LEVEL = 0.95
 _ARGS = DATA_ARGS | {
     "table": "A data frame, or `frame.groupby(...)` to score each group.",
     "data": "The same as `table`, for giving it by name.",
@@ -42,8 +45,13 @@ _VECTOR_ARGS = DATA_ARGS | {
     "estimate": "The predictions, matched with `truth` by position, never by index.",
     "case_weights": "A non-negative weight for each row. Default: equal weights.",
 }
-_PROBABILITIES = """The event's probabilities, or a frame or a matrix with a column for each class.
-    Rows are matched with `truth` by position, never by index."""
+_CENSORED_TRUTH = "A frame or an array of two columns: the times, and whether each is an event."
+_UNDEFINED_WHEN = {
+    "regression": "a column is constant, zero or outside the metric's range",
+    "classification": "a class is never observed or never predicted",
+    "quantile regression": "a value is infinite",
+    "censored regression": "the rows lack an event, or one that lasts longer",
+}
 _ESTIMATORS = {
     "binary": "scores the event against the other class.",
     "macro": "is the mean over the classes, each scored against the rest.",
@@ -71,7 +79,8 @@ class Metric(FunctionLike):
         estimator: A fixed way to combine classes, or None to choose by the number of classes.
         event_level: A fixed event (positive class), or None to use the outcome's.
         na_rm: Whether rows with a missing value are left out.
-        needs: The type of prediction that it scores: "numeric", "class" or "prob".
+        needs: The type of prediction that it scores: "numeric", "interval", "class", "prob",
+            "quantile", "time" or "survival".
         arity: The number of arrays that the kernel takes before its own arguments.
     """
 
@@ -123,14 +132,19 @@ class Metric(FunctionLike):
         return score_groups([metric], groups, inputs)
 
     @property
-    def vec(self) -> VectorMetric:
+    def vec(self) -> VectorMetric[float]:
         """The metric as a function of vectors that returns a float. `rmse.vec` is `rmse_vec`."""
         return VectorMetric(self, f"{self.name}_vec")
 
     @property
     def mode(self) -> Mode:
         """The mode of the models that this metric scores."""
-        return "regression" if self.needs == "numeric" else "classification"
+        return MODE_OF[self.needs]
+
+    @property
+    def option_names(self) -> list[str]:
+        """The names of the metric's own arguments, such as `beta`."""
+        return [option.name for option in self._options()]
 
     def tweaked(self, /, **arguments: Any) -> Self:
         """Return a copy with some arguments fixed. None leaves an argument as it is."""
@@ -143,7 +157,7 @@ class Metric(FunctionLike):
         if self.estimators:
             shared["estimator"] = partial(one_of, options=self.estimators)
         settings = {name: shared[name](name, given.pop(name)) for name in shared if name in given}
-        own = [option.name for option in self._options()] if given else []
+        own = self.option_names if given else []
         for name, value in given.items():
             if name not in own:
                 known = [*own, *shared]
@@ -157,6 +171,13 @@ class Metric(FunctionLike):
     @abstractmethod
     def resolve(self, outcome: Outcome) -> tuple[str, int | None]:
         """Choose the estimator for an outcome, and the event's class code if it needs one."""
+
+    def settings(self, outcome: Outcome, eval_time: tuple[float, ...]) -> list[Settings]:
+        """For each score that the metric gives, the kernel's arguments that the user does not fix.
+
+        A metric gives one score, unless it gives one for each evaluation time.
+        """
+        return [{}]
 
     def score(self, rows: Rows, estimator: str, event: int | None) -> Any:
         """Compute the score of rows that have no missing values."""
@@ -172,7 +193,7 @@ class Metric(FunctionLike):
         parameters = {name: p for name, p in signature.parameters.items() if name != "options"}
         if not self.estimators:
             del parameters["estimator"]
-        if self.mode == "regression":
+        if self.mode != "classification":
             del parameters["event_level"]
         for option in self._options():
             if option.default is not option.empty:
@@ -186,7 +207,7 @@ class Metric(FunctionLike):
         return self._signature_of(self.__call__)
 
     def _help(self) -> str:
-        args = _ARGS | ({"columns": PROBABILITY_COLUMNS} if self.needs == "prob" else {})
+        args = _ARGS | {"columns": COLUMNS.get(self.needs, _ARGS["columns"])}
         returns = "A frame with any group keys, `.metric`, `.estimator` and the score, `.estimate`."
         return self._completed(self.kernel.__doc__, args | self._estimator_help(), returns)
 
@@ -199,8 +220,11 @@ class Metric(FunctionLike):
 
 
 @dataclass(frozen=True, repr=False)
-class VectorMetric(FunctionLike):
-    """The `_vec` form of a metric, which takes vectors and returns a float."""
+class VectorMetric(FunctionLike, Generic[R]):
+    """The `_vec` form of a metric, which takes vectors.
+
+    It returns a float or, if the metric gives a score for each time, a frame of them.
+    """
 
     metric: Metric
     name: str
@@ -218,7 +242,7 @@ class VectorMetric(FunctionLike):
         case_weights: Vector | None = None,
         event_level: EventLevel = None,
         **options: Any,
-    ) -> float:
+    ) -> R:
         """Score observed values against predictions, matched by position.
 
         `options` are the metric's own arguments, such as `beta`. `help()` describes them all.
@@ -228,14 +252,17 @@ class VectorMetric(FunctionLike):
         scorer, rows = _read([metric], vector_inputs(metric.needs, truth, estimate, case_weights))
         scores = scorer.score(rows)
         scorer.warn_of_undefined(scores)
-        return float(scores[0])
+        by_time = {".eval_time": scorer.times, ".estimate": scores}
+        return cast(R, float(scores[0]) if scorer.times[0] is None else pd.DataFrame(by_time))
 
     def _signature(self) -> inspect.Signature:
         return self.metric._signature_of(self.__call__)
 
     def _help(self) -> str:
         metric, returns = self.metric, "The score as a float, which is NaN if it is undefined."
-        args = _VECTOR_ARGS | ({"estimate": _PROBABILITIES} if metric.needs == "prob" else {})
+        args = _VECTOR_ARGS | {"estimate": ESTIMATES.get(metric.needs, _VECTOR_ARGS["estimate"])}
+        if metric.mode == "censored regression":
+            args["truth"] = _CENSORED_TRUTH
         return self._completed(metric.kernel.__doc__, args | metric._estimator_help(), returns)
 
 
@@ -243,12 +270,18 @@ class VectorMetric(FunctionLike):
 class Scorer:
     """Metrics bound to one outcome, so that scoring a fold needs no further validation.
 
+    The sequences have an entry for each score, so a metric of each evaluation time is repeated.
+
     Attributes:
         metrics: The metrics. The first is the one to select by.
         estimators: How each metric combines classes.
         events: The class code of each metric's event, or None if it needs none.
         classes: The number of classes, which is 0 in regression.
         mode: The outcome's mode.
+        times: The evaluation time of each score, or None if it is not of one time.
+        eval_time: The times that the columns of `Prediction.survival` are for.
+        level: The level of the intervals to score, or None if no metric scores intervals.
+        settings: Each kernel's further arguments, such as the outcome's quantile levels.
     """
 
     metrics: tuple[Metric, ...]
@@ -256,18 +289,40 @@ class Scorer:
     events: tuple[int | None, ...]
     classes: int
     mode: Mode
+    times: tuple[float | None, ...] = ()
+    eval_time: tuple[float, ...] = ()
+    level: float | None = None
+    settings: tuple[Settings, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "times", self.times or (None,) * len(self.metrics))
+        object.__setattr__(self, "settings", self.settings or ({},) * len(self.metrics))
 
     @classmethod
-    def of(cls, metrics: Sequence[Metric], outcome: Outcome) -> Scorer:
-        """Resolve each metric's estimator and event, or raise if that is not possible."""
+    def of(
+        cls, metrics: Sequence[Metric], outcome: Outcome, eval_time: Sequence[float] = ()
+    ) -> Scorer:
+        """Resolve each metric's estimator, event and settings, or raise if that is not possible."""
+        eval_time, level = tuple(map(float, eval_time)), _shared_level(metrics)
+        scores = [(m, each) for m in metrics for each in m.settings(outcome, eval_time)]
+        metrics = [metric for metric, _ in scores]
+        settings = [{"level": level} if m.needs == "interval" else each for m, each in scores]
         resolved = [metric.resolve(with_event(outcome, metric.event_level)) for metric in metrics]
         estimators, events = zip(*resolved, strict=True)
-        return cls(tuple(metrics), estimators, events, len(outcome.levels), outcome.mode)
+        times = tuple(each.get("eval_time") for each in settings)
+        bound = len(outcome.levels), metrics[0].mode, times, eval_time, level, tuple(settings)
+        return cls(tuple(metrics), estimators, events, *bound)
 
     @property
     def names(self) -> tuple[str, ...]:
         """The metrics' names, in the order given. The first is the one to select by."""
         return tuple(metric.name for metric in self.metrics)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """A distinct name for each score, such as `brier_survival at 100`."""
+        scores = zip(self.names, self.times, strict=True)
+        return tuple(name if time is None else f"{name} at {time:.10g}" for name, time in scores)
 
     @property
     def directions(self) -> tuple[Direction, ...]:
@@ -279,24 +334,61 @@ class Scorer:
         """The metrics' positions as tables list them: those of probabilities come last."""
         return sorted(range(len(self.metrics)), key=lambda i: self.metrics[i].needs == "prob")
 
+    def position(self, metric: object = None, eval_time: object = None) -> int:
+        """The index of a score, given its metric or that metric's name. None means the first."""
+        given = self.names[0] if metric is None else getattr(metric, "name", metric)
+        name = one_of("metric", given, dict.fromkeys(self.names))
+        own = {self.times[i]: i for i, each in enumerate(self.names) if each == name}
+        if eval_time is None:
+            return self.names.index(name)
+        if None in own:
+            raise SpecError(f"{name} has no score for each time. Leave `eval_time` out.")
+        return own[one_of("eval_time", number("eval_time", eval_time), own)]
+
+    def describe(self, positions: Sequence[int] | Ints) -> dict[str, NDArray[Any]]:
+        """The columns that name some scores: `.metric`, `.estimator` and perhaps `.eval_time`."""
+        columns = {".metric": np.array(self.names), ".estimator": np.array(self.estimators)}
+        if any(time is not None for time in self.times):
+            columns[".eval_time"] = np.array(self.times, float)
+        return {name: column.take(positions) for name, column in columns.items()}
+
     def __call__(
         self, truth: NDArray[Any], prediction: Prediction, weights: Floats | None = None
     ) -> Floats:
         """Score a model's predictions with each metric. An undefined score is NaN."""
-        if self.mode == "regression":
-            return self.score({"numeric": Rows(truth, prediction.estimate, weights, 0)})
-        rows: dict[Needs, Rows] = {"class": Rows(truth, prediction.estimate, weights, self.classes)}
-        if prediction.prob is not None:
-            prob = np.asarray(prediction.prob, np.float64)
-            rows["prob"] = Rows(truth, prob, weights, self.classes)
-        return self.score(rows)
+        needed = {metric.needs for metric in self.metrics}
+        return self.score({each: self._rows(each, truth, prediction, weights) for each in needed})
+
+    def _rows(
+        self, needs: Needs, truth: NDArray[Any], prediction: Prediction, weights: Floats | None
+    ) -> Rows:
+        """The part of a prediction that one type of metric scores."""
+        if needs == "survival":
+            curves = prediction.survival, prediction.censoring_weights
+            assert curves[0] is not None and curves[1] is not None
+            return Rows.of_curves(truth, self.eval_time, curves[0], curves[1], weights)
+        estimate = prediction.estimate
+        if needs == "prob":
+            assert prediction.prob is not None
+            estimate = np.asarray(prediction.prob, np.float64)
+        elif needs == "interval":
+            if prediction.lower is None or prediction.upper is None:
+                raise SpecError(
+                    f"{listing(m.name for m in self.metrics if m.needs == needs)} needs intervals, "
+                    "which this model does not give. Add tailor().adjust_conformal_interval() to "
+                    "its workflow."
+                )
+            estimate = np.array([prediction.lower, prediction.upper]).T
+        return Rows(truth, estimate, weights, self.classes)
 
     @np.errstate(all="ignore")
     def score(self, rows: Mapping[Needs, Rows]) -> Floats:
         """Compute each metric from the rows of the type of prediction that it needs."""
         scores, usable = [], {}
-        settings = zip(self.metrics, self.estimators, self.events, strict=True)
-        for metric, estimator, event in settings:
+        bound = zip(self.metrics, self.estimators, self.events, self.settings, strict=True)
+        for metric, estimator, event, settings in bound:
+            if settings:
+                metric = replace(metric, options={**metric.options, **settings})
             if metric.needs not in usable:
                 usable[metric.needs] = rows[metric.needs].usable()
             kept, had_missing = usable[metric.needs]
@@ -313,10 +405,9 @@ class Scorer:
     def warn_of_undefined(self, scores: Floats) -> None:
         """Give one warning for the NaNs among scores whose last axis is the metrics."""
         undefined = np.isnan(scores).reshape(-1, len(self.metrics)).sum(axis=0)
-        if names := [metric.name for metric in compress(self.metrics, undefined) if metric.na_rm]:
-            cause = "a class is never observed or never predicted"
-            if self.mode == "regression":
-                cause = "a column is constant or zero"
+        found = compress(zip(self.labels, self.metrics, strict=True), undefined)
+        if names := [label for label, metric in found if metric.na_rm]:
+            cause = _UNDEFINED_WHEN[self.mode]
             warn(
                 f"The score is undefined, so NaN, for {listing(names)}. Check whether {cause}, "
                 "or no row is complete."
@@ -338,15 +429,14 @@ def score_table(
     scorer.warn_of_undefined(scores)
     order = scorer.report_order
     at = np.repeat(order, len(parts))
-    labels = {".metric": np.take(scorer.names, at), ".estimator": np.take(scorer.estimators, at)}
-    table = pd.DataFrame({**labels, ".estimate": scores.T[order].ravel()})
+    table = pd.DataFrame({**scorer.describe(at), ".estimate": scores.T[order].ravel()})
     return table if groups is None else groups.keyed(table, np.arange(len(table)) % len(parts))
 
 
 def _read(metrics: Sequence[Metric], inputs: MetricInputs) -> tuple[Scorer, dict[Needs, Rows]]:
     """Convert the user's columns to arrays, and bind the metrics to the outcome found there."""
-    if metrics[0].mode == "regression":
-        outcome, rows = inputs.numbers()
+    if metrics[0].mode != "classification":
+        outcome, rows = inputs.numbers({metric.needs for metric in metrics})
     else:
         named = (m.event_level for m in metrics if m.needs == "prob" and m.event_level is not None)
         outcome, rows = inputs.classes(next(named, None))
@@ -354,7 +444,34 @@ def _read(metrics: Sequence[Metric], inputs: MetricInputs) -> tuple[Scorer, dict
         # A metric with estimators only ranks the rows, so any score will do for it.
         if metric.needs == "prob" and not metric.estimators:
             inputs.require_probabilities(rows["prob"], f" for {metric.name}")
-    return Scorer.of(metrics, outcome), rows
+    if "quantile" in rows:
+        metrics = [_with_quantile_levels(metric, inputs) for metric in metrics]
+    eval_time = np.unique(rows["survival"].estimate[:, 0]).tolist() if "survival" in rows else []
+    return Scorer.of(metrics, outcome, eval_time), rows
+
+
+def _with_quantile_levels(metric: Metric, inputs: MetricInputs) -> Metric:
+    """Give a metric the levels that its columns are named for, or check those that it has."""
+    named = inputs.quantile_levels()
+    levels = metric.options.get("quantile_levels", named)
+    if levels is None or len(levels) != len(inputs.matrix) or named not in (None, levels):
+        raise SpecError(
+            f"{metric.name} needs the level of each of {listing(c.name for c in inputs.matrix)}. "
+            "Name the columns for their levels, as in '.pred_0.05', or give `quantile_levels`, "
+            "with one for each column. If you do both, they must agree."
+        )
+    return metric.tweaked(quantile_levels=levels)
+
+
+def _shared_level(metrics: Sequence[Metric]) -> float | None:
+    """The level of the intervals that some metrics score, or None if they score none."""
+    named = {metric.options.get("level") for metric in metrics if metric.needs == "interval"}
+    if len(levels := sorted(filter(None, named))) > 1:
+        raise SpecError(
+            f"The metrics of one set score the same intervals, so they cannot have the levels "
+            f"{listing(levels)}. Give them one level, or make a set for each."
+        )
+    return next(iter(levels), DEFAULT_LEVEL) if named else None
 
 
 def _event_level(name: str, value: object) -> object:

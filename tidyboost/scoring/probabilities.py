@@ -84,7 +84,7 @@ def roc_auc(is_event: Bools, score: Floats, weights: Floats | None) -> Score:
         >>> round(tb.roc_auc_vec(d["y"], d[".pred_1"]), 3)
         0.75
     """
-    return _concordance(is_event, score, weights)
+    return area_under_roc(is_event, score, weights)
 
 
 @ranking_metric(direction="maximize", symmetric=True)
@@ -102,7 +102,7 @@ def gain_capture(is_event: Bools, score: Floats, weights: Floats | None) -> Scor
         >>> round(tb.gain_capture_vec(d["y"], d[".pred_1"]), 3)
         0.5
     """
-    return 2 * _concordance(is_event, score, weights) - 1
+    return 2 * area_under_roc(is_event, score, weights) - 1
 
 
 @ranking_metric(direction="maximize")
@@ -173,7 +173,7 @@ def precision_recall(
     return thresholds, events / events[-1], precision
 
 
-def _concordance(is_event: Bools, score: Floats, weights: Floats | None) -> Score:
+def area_under_roc(is_event: Bools, score: Floats, weights: Floats | None) -> Score:
     """The probability that an event has a higher score than a non-event. Ties count half."""
     if weights is not None:
         _, events, others = cumulative_counts(is_event, score, weights)

@@ -1,6 +1,7 @@
 """Convert the user's columns to arrays, and infer the classes and the event from them."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from tidyboost.data import survival
 from tidyboost.data.columns import Floats, Values, as_floats, kind_of
 from tidyboost.data.levels import (
     UNSEEN,
@@ -40,20 +42,37 @@ class Column(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class MetricInputs:
-    """The columns that the user passed to a metric, before they are converted."""
+    """The columns that the user passed to a metric, before they are converted.
+
+    `matrix` holds the columns of a prediction that has several, such as class probabilities.
+    """
 
     truth: Column
     estimate: Column | None = None
-    prob: Sequence[Column] = ()
+    matrix: Sequence[Column] = ()
     weights: Column | None = None
 
-    def numbers(self) -> tuple[Outcome, dict[Needs, Rows]]:
-        """Read the columns as a numeric outcome and its predictions."""
-        assert self.estimate is not None
-        remedy = "For classes, use a metric such as accuracy."
-        truth, estimate = _numbers(self.truth, remedy), _numbers(self.estimate, remedy)
-        rows = Rows(truth, estimate, self._weights(), 0)
-        return RegressionOutcome(self.truth.name), {"numeric": rows}
+    def numbers(self, needs: Collection[Needs] = ("numeric",)) -> tuple[Outcome, dict[Needs, Rows]]:
+        """Read the columns as a numeric outcome, and its predictions of each type in `needs`."""
+        truth, weights, rows = _numbers(self.truth), self._weights(), {}
+        for each in needs:
+            if each == "interval":
+                estimate = _bounds(self.matrix)
+            elif each == "survival":
+                estimate = _curves(self.matrix, truth)
+            elif each == "quantile":
+                estimate = np.array([_numbers(column) for column in self.matrix]).T
+            else:
+                assert self.estimate is not None
+                estimate = _numbers(self.estimate)
+            rows[each] = Rows(truth, estimate, weights, 0)
+        return RegressionOutcome(self.truth.name), rows
+
+    def quantile_levels(self) -> tuple[float, ...] | None:
+        """The levels that columns such as `.pred_0.05` are named for, if all of them are."""
+        found = [re.fullmatch(r"\.pred_(0\.\d+|[\d.]+e-\d+)", name) for name, _ in self.matrix]
+        levels = tuple(float(match[1]) for match in found if match)
+        return levels if len(levels) == len(found) else None
 
     def classes(self, event_level: EventLevel = None) -> tuple[Outcome, dict[Needs, Rows]]:
         """Read the columns as observed classes, with predicted classes or probabilities.
@@ -62,22 +81,22 @@ class MetricInputs:
         """
         truth = _Labels.of(self.truth)
         estimate = None if self.estimate is None else _Labels.of(self.estimate)
-        outcome = _outcome(truth, estimate, [column.name for column in self.prob])
+        outcome = _outcome(truth, estimate, [column.name for column in self.matrix])
         codes, weights, count = truth.codes_in(outcome), self._weights(), len(outcome.levels)
         rows: dict[Needs, Rows] = {}
         if estimate is not None:
             rows["class"] = Rows(codes, estimate.codes_in(outcome), weights, count)
-        if self.prob:
-            outcome, prob = _probabilities(self.prob, outcome, event_level)
+        if self.matrix:
+            outcome, prob = _probabilities(self.matrix, outcome, event_level)
             rows["prob"] = Rows(codes, prob, weights, count)
         return outcome, rows
 
     def require_probabilities(self, rows: Rows, purpose: str = "") -> None:
-        """Raise unless the rows that were read from `prob` hold probabilities."""
+        """Raise unless the rows that were read from `matrix` hold probabilities."""
         if ((rows.estimate < -1e-6) | (rows.estimate > 1 + 1e-6)).any():
             raise DataError(
-                f"{listing(column.name for column in self.prob)} must hold probabilities, from 0 "
-                f"to 1{purpose}. Give the columns of predict(type='prob')."
+                f"{listing(column.name for column in self.matrix)} must hold probabilities, from "
+                f"0 to 1{purpose}. Give the columns of predict(type='prob')."
             )
 
     def _weights(self) -> Floats | None:
@@ -123,7 +142,7 @@ class _Labels:
 
     def codes_in(self, outcome: Outcome) -> NDArray[Any]:
         """Recode the column as positions in the outcome's levels."""
-        positions = _positions(self.found, outcome.levels)
+        positions = positions_in(self.found, outcome.levels)
         if positions == list(range(len(positions))):
             return self.codes
         codes = recode(self.codes, positions)
@@ -150,7 +169,7 @@ def _outcome(truth: _Labels, estimate: _Labels | None, names: list[str]) -> Outc
             )
         levels = in_order(levels + extra)
         if estimate.declared and len(levels) == len(estimate.found):
-            levels = [levels[code] for code in _positions(estimate.found, levels)]
+            levels = [levels[code] for code in positions_in(estimate.found, levels)]
     owners = [_class_of_column(name, levels) for name in names]
     unmatched = [name for name, owner in zip(names, owners, strict=True) if owner == UNSEEN]
     all_named = len(names) > 1 and set(owners) >= set(range(len(levels)))
@@ -204,7 +223,46 @@ def _probabilities(
     return outcome, np.array([values[owners.index(code)] for code in range(count)]).T
 
 
-def _numbers(column: Column, remedy: str) -> Floats:
+def censored_times(time: Column, event: Column) -> Column:
+    """Join a column of times and one of events, as a model's outcome holds them."""
+    times = _numbers(time, "Give the times as numbers, such as days.")
+    events = _numbers(event, "Give 1 or True for an event, and 0 or False for a censored time.")
+    if (times < 0).any() or np.isinf(times).any():
+        raise DataError(f"The times in {time.name!r} must be finite and not negative.")
+    if not np.isin(events[~np.isnan(events)], (0, 1)).all():
+        raise DataError(f"{event.name!r} must be 1 for an event, and 0 for a censored time.")
+    return Column(f"Surv({time.name}, {event.name})", survival.encode(times, events))
+
+
+def _bounds(columns: Sequence[Column]) -> Floats:
+    names = [column.name for column in columns]
+    if len(columns) != 2:
+        raise SpecError(
+            f"An interval has two columns, not {listing(names)}. Give the lower bound and then "
+            'the upper, as in interval_score(data, "y", ".pred_lower", ".pred_upper").'
+        )
+    lower, upper = (_numbers(column) for column in columns)
+    if (lower > upper).any():
+        raise DataError(f"{names[0]!r} is above {names[1]!r} in some rows. Give the lower first.")
+    return np.array([lower, upper]).T
+
+
+def _curves(columns: Sequence[Column], truth: Floats) -> Floats:
+    """Check the evaluation times, survival probabilities and censoring weights, and join them."""
+    remedy = "Give the columns of augment(new_data, eval_time=...)."
+    times, probability, weights = (_numbers(column, remedy) for column in columns)
+    if not (np.isfinite(times) & (times >= 0)).all():
+        raise DataError(f"'.eval_time' must hold finite times that are not negative. {remedy}")
+    if (abs(probability - 0.5) > 0.5 + 1e-6).any():
+        raise DataError(f"{columns[1].name!r} must hold probabilities, from 0 to 1. {remedy}")
+    if (weights < 0).any() or np.isinf(weights).any():
+        raise DataError(f"'.weight_censored' must hold finite weights of 0 or more. {remedy}")
+    # R leaves the weight of a censored row missing, though the row still counts in a Brier score.
+    time, event = survival.split(truth)
+    return np.array([times, probability, np.where(~event & (time <= times), 0, weights)]).T
+
+
+def _numbers(column: Column, remedy: str = "For classes, use a metric such as accuracy.") -> Floats:
     if kind_of(column.values) not in ("numeric", "logical"):
         raise DataError(f"{column.name!r} must hold numbers, not {column.values.dtype}. {remedy}")
     return as_floats(column.values)
@@ -225,7 +283,8 @@ def _parse_level(text: str, levels: list[Level]) -> Level:
     return {"True": True, "False": False}.get(text, text)
 
 
-def _positions(found: Sequence[Level], levels: Sequence[Level]) -> list[int]:
+def positions_in(found: Sequence[Level], levels: Sequence[Level]) -> list[int]:
+    """The position in `levels` of each class found, or `UNSEEN`."""
     # True and 1 are one class, though their labels differ.
     equal = {level: code for code, level in enumerate(levels)}
     if all(level in equal for level in found):
@@ -235,4 +294,4 @@ def _positions(found: Sequence[Level], levels: Sequence[Level]) -> list[int]:
 
 
 def _not_among(found: list[Level], levels: list[Level]) -> list[Level]:
-    return [x for x, code in zip(found, _positions(found, levels), strict=True) if code == UNSEEN]
+    return [x for x, code in zip(found, positions_in(found, levels), strict=True) if code == UNSEEN]

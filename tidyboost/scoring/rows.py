@@ -1,5 +1,6 @@
 """The arrays that a metric is computed from."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
@@ -8,8 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tidyboost.data.columns import Floats, Ints
+from tidyboost.data.outcome import Mode
 
-Needs: TypeAlias = Literal["numeric", "class", "prob"]
+Needs: TypeAlias = Literal["numeric", "class", "prob", "quantile", "interval", "time", "survival"]
+
+MODE_OF: Mapping[Needs, Mode] = {
+    "numeric": "regression",
+    "interval": "regression",
+    "class": "classification",
+    "prob": "classification",
+    "quantile": "quantile regression",
+    "time": "censored regression",
+    "survival": "censored regression",
+}
+# The types of prediction that take several columns. A mode has at most one.
+MATRICES: frozenset[Needs] = frozenset({"prob", "quantile", "interval", "survival"})
 
 
 @dataclass(eq=False, repr=False)
@@ -17,8 +31,10 @@ class Rows:
     """Observed and predicted values, as arrays.
 
     Attributes:
-        truth: Numbers, or class codes: positions in the outcome's levels.
-        estimate: Numbers, class codes, or a column of probabilities for each class.
+        truth: Numbers, encoded survival times, or class codes: positions in the outcome's levels.
+        estimate: Numbers, class codes, or a matrix. That has a column for each class, quantile
+            level or bound of an interval. For survival curves its columns are the evaluation time,
+            the probability and the censoring weight, and each row is there once for each time.
         weights: The case weights, if there are any.
         classes: The number of classes, which is 0 in regression.
     """
@@ -33,6 +49,21 @@ class Rows:
         """Turn a confusion matrix into a row for each cell, weighted by its count."""
         estimate, truth = np.divmod(np.arange(table.size), len(table))
         return cls(truth, estimate, table.ravel(), len(table))
+
+    @classmethod
+    def of_curves(
+        cls,
+        truth: Floats,
+        eval_time: Sequence[float],
+        survival: Floats,
+        censoring_weights: Floats,
+        weights: Floats | None,
+    ) -> "Rows":
+        """Stack survival probabilities and their weights, which have a column for each time."""
+        times, count = np.repeat(eval_time, len(truth)), len(eval_time)
+        estimate = np.array([times, survival.T.ravel(), censoring_weights.T.ravel()]).T
+        weights = None if weights is None else np.tile(weights, count)
+        return cls(np.tile(truth, count), estimate, weights, 0)
 
     def take(self, rows: Ints | NDArray[np.bool_]) -> "Rows":
         """Select rows by position or by a mask."""

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Any
 
 import pandas as pd
 
-from tidyboost.arguments import one_of
+from tidyboost.arguments import one_of, require_known
 from tidyboost.data.columns import kind_of
 from tidyboost.data.outcome import MODES, EventLevel, Mode, Outcome
 from tidyboost.data.selectors import Selection
@@ -19,11 +19,18 @@ from tidyboost.scoring.classes import accuracy, kap
 from tidyboost.scoring.introspection import DATA_ARGS
 from tidyboost.scoring.metric import Estimator, Metric, Scorer, score_groups
 from tidyboost.scoring.numeric import mae, rmse, rsq
-from tidyboost.scoring.probabilities import brier_class, mn_log_loss, roc_auc
+from tidyboost.scoring.probabilities import mn_log_loss, roc_auc
 from tidyboost.scoring.rows import Needs
 from tidyboost.scoring.sources import Data, Groups, Weights
 
 __all__ = ["MetricSet", "metric_set", "metric_tweak", "metrics"]
+
+_EXAMPLES = {
+    "regression": "rmse and rsq",
+    "classification": "accuracy and roc_auc",
+    "quantile regression": "pinball_loss",
+    "censored regression": "concordance_survival and brier_survival",
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,13 +61,17 @@ class MetricSet:
         na_rm: bool | None = None,
         case_weights: Weights = None,
         event_level: EventLevel = None,
+        **options: Any,
     ) -> pd.DataFrame:
         """Score a frame, or each group of `frame.groupby(...)`, with every metric.
 
-        The arguments are those of one metric. If the set needs both classes and probabilities,
-        give `estimate` by name. `estimator` reaches the metrics that have it, and what
+        The arguments are those of one metric. If the set needs two types of prediction, such as
+        classes and probabilities, give the one of a single column by name, as `estimate`.
+        `estimator`, and `options` such as `level`, reach the metrics that have them. What
         `metric_tweak` fixed for a metric stays fixed.
         """
+        known_options = {name for metric in self for name in metric.option_names}
+        require_known(options, known_options, f"No metric in {self!r} has the argument")
         if estimator is not None:
             known = dict.fromkeys(name for metric in self for name in metric.estimators)
             if not known:
@@ -71,6 +82,7 @@ class MetricSet:
                 estimator=(m.estimator or estimator) if estimator in m.estimators else None,
                 event_level=event_level if m.event_level is None else None,
                 na_rm=na_rm if m.na_rm else None,
+                **{k: v for k, v in options.items() if k in m.option_names and k not in m.options},
             )
             for m in self
         ]
@@ -88,20 +100,20 @@ class MetricSet:
             )
         return MetricSet((first, *(metric for metric in self if metric is not first)))
 
-    def bind(self, outcome: Outcome) -> Scorer:
-        """Make a `Scorer` for predictions of this outcome."""
-        return Scorer.of(self.metrics, outcome)
+    def bind(self, outcome: Outcome, eval_time: Sequence[float] = ()) -> Scorer:
+        """Make a `Scorer` for predictions of this outcome, with survival at `eval_time`."""
+        return Scorer.of(self.metrics, outcome, eval_time)
 
 
 def metric_set(*metrics: Metric) -> MetricSet:
     """Combine metrics, to compute them together on a data frame or in a search.
 
     Call the set as you would one metric. If it needs both predicted classes and probabilities, give
-    the classes by name, as `estimate=`.
+    the classes by name, as `estimate=`. So too for predicted numbers beside intervals, and for
+    predicted times beside survival probabilities.
 
     Args:
-        *metrics: Metrics such as `rmse`, all for regression or all for classification. A search
-            selects by the first.
+        *metrics: Metrics such as `rmse`, all for the same mode. A search selects by the first.
 
     Returns:
         A `MetricSet`, which is also what a search takes as `metrics=`.
@@ -121,12 +133,9 @@ def metric_set(*metrics: Metric) -> MetricSet:
             f"The metric {listing(repeats)} is in the set more than once. "
             "Drop the repeat, or give it its own name with metric_tweak()."
         )
-    numeric = [metric.name for metric in metrics if metric.mode == "regression"]
-    if 0 < len(numeric) < len(names):
-        raise SpecError(
-            f"A set cannot mix metrics for regression ({listing(numeric)}) and for classification "
-            f"({listing(name for name in names if name not in numeric)}). Make one set for each."
-        )
+    by_mode = {mode: [m.name for m in metrics if m.mode == mode] for mode in _EXAMPLES}
+    if len(used := [f"for {mode} ({listing(own)})" for mode, own in by_mode.items() if own]) > 1:
+        raise SpecError(f"A set cannot mix metrics {' and '.join(used)}. Make one set for each.")
     return MetricSet(metrics)
 
 
@@ -202,9 +211,6 @@ def metrics(
     return score_groups(tweaked, groups, inputs)
 
 
-_DEFAULTS = {metric.name: metric for metric in (rmse, rsq, roc_auc, accuracy, brier_class)}
-
-
 def named_metric(name: str) -> Metric:
     """The built-in metric of this name."""
     every = vars(import_module(__package__)).items()
@@ -212,17 +218,20 @@ def named_metric(name: str) -> Metric:
     return known[one_of("metric", name, known)]
 
 
-def as_metric_set(metrics: object, *, mode: Mode, probabilities: bool) -> MetricSet:
-    """Validate a `metrics=` argument against the model. None gives the default set."""
+def as_metric_set(
+    metrics: object, *, mode: Mode, probabilities: bool, eval_time: Sequence[float] = ()
+) -> MetricSet:
+    """Validate a `metrics=` argument against the model. None gives the defaults that can apply."""
     if metrics is None:
-        defaults = (_DEFAULTS[name] for name in MODES[mode].default_metrics)
-        return metric_set(*(each for each in defaults if probabilities or each.needs != "prob"))
+        given = {"prob": probabilities, "survival": len(eval_time) > 0}
+        defaults = map(named_metric, MODES[mode].default_metrics)
+        return metric_set(*(each for each in defaults if given.get(each.needs, True)))
     members: Any = metrics if isinstance(metrics, MetricSet | list | tuple) else [metrics]
     chosen = metric_set(*members)
     if chosen.metrics[0].mode != mode:
         raise SpecError(
             f"{chosen!r} is for {chosen.metrics[0].mode}, but the model's mode is {mode}. Use "
-            f"metrics such as {'rmse and rsq' if mode == 'regression' else 'accuracy and roc_auc'}."
+            f"metrics such as {_EXAMPLES[mode]}."
         )
     if not probabilities and (names := [m.name for m in chosen if m.needs == "prob"]):
         raise SpecError(

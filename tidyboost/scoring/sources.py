@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -17,12 +18,24 @@ from tidyboost.data.outcome import EventLevel, Outcome
 from tidyboost.data.selectors import Selection, as_selectors, select
 from tidyboost.data.weights import CaseWeights
 from tidyboost.errors import DataError, SpecError, counted, listing
-from tidyboost.scoring.reading import Column, MetricInputs, with_event
-from tidyboost.scoring.rows import Needs, Rows
+from tidyboost.scoring.reading import Column, MetricInputs, censored_times, with_event
+from tidyboost.scoring.rows import MATRICES, MODE_OF, Needs, Rows
 
 Data: TypeAlias = "Table | DataFrameGroupBy[Any, Any]"
 Vector: TypeAlias = "ArrayLike | Sequence[Any] | pd.Series[Any] | pd.Categorical | pd.DataFrame"
 Weights: TypeAlias = str | CaseWeights | None
+
+_SURV = re.compile(r"\s*Surv\(\s*(`[^`]*`|[^,]*?)\s*,\s*(.*?)\s*\)\s*")
+_HOW_TO_CHOOSE = {
+    "prob": "No column of probabilities was chosen. Name them after the truth, as in "
+    'roc_auc(data, "y", ".pred_yes") or roc_auc(data, "y", starts_with(".pred_")).',
+    "quantile": "No column of quantiles was chosen. Name them after the truth, as in "
+    'pinball_loss(data, "y", starts_with(".pred_")).',
+    "interval": "No bounds were chosen. Name them after the truth, as in "
+    'interval_score(data, "y", ".pred_lower", ".pred_upper").',
+    "survival": "Name one column of survival probabilities after the truth, as in "
+    'brier_survival(data, "Surv(time, event)", ".pred_survival").',
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,15 +91,17 @@ class Groups:
     ) -> MetricInputs:
         """Select the columns that a call names. Positional ones fill `truth`, then predictions."""
         rest = list(columns)
-        observed = self._one("truth", rest.pop(0) if truth is None and rest else truth)
-        predicted = None
-        if set(needs) != {"prob"}:
-            if estimate is None and rest and "prob" not in needs:
+        truth = rest.pop(0) if truth is None and rest else truth
+        censored = any(MODE_OF[each] == "censored regression" for each in needs)
+        observed = self._censored(truth) if censored else self._one("truth", truth)
+        predicted, several = None, MATRICES.intersection(needs)
+        if set(needs) != several:
+            if estimate is None and rest and not several:
                 estimate = rest.pop(0)
             predicted = self._one("estimate", estimate)
         elif estimate is not None and not rest:
             rest = [estimate]
-        if "prob" not in needs and rest:
+        if not several and rest:
             raise SpecError(
                 f"These metrics take only `truth` and `estimate`, so {listing(rest)} has no use. "
                 "Leave it out, or give other arguments by name."
@@ -94,8 +109,8 @@ class Groups:
         if isinstance(case_weights, CaseWeights):
             case_weights = case_weights.column
         weights = None if case_weights is None else self._one("case_weights", case_weights)
-        prob = self._probabilities(rest) if "prob" in needs else []
-        return MetricInputs(observed, predicted, prob, weights)
+        matrix = [column for each in several for column in self._several(each, rest)]
+        return MetricInputs(observed, predicted, matrix, weights)
 
     def _one(self, argument: str, selection: Selection | None) -> Column:
         if selection is None:
@@ -105,25 +120,38 @@ class Groups:
             raise SpecError(f"`{argument}` must be one column, but it chooses {listing(names)}.")
         return _vector(names[0], self.frame[names[0]])
 
-    def _probabilities(self, selections: Sequence[Selection]) -> list[Column]:
+    def _censored(self, truth: Selection | None) -> Column:
+        """The columns that `"Surv(time, event)"` names."""
+        written = _SURV.fullmatch(truth) if isinstance(truth, str) else None
+        if not written:
+            raise SpecError(
+                'For a survival metric, `truth` names two columns, as in "Surv(time, event)". '
+                f"It cannot be {truth!r}."
+            )
+        return censored_times(*(self._one("truth", name.strip("`")) for name in written.groups()))
+
+    def _several(self, needs: Needs, selections: Sequence[Selection]) -> list[Column]:
         names = select(self.frame, as_selectors(*selections))
         if len(names) > 1 and ".pred_class" in names:
             # starts_with(".pred_") catches the predicted class too.
             names = [n for n in names if n != ".pred_class" or kind_of(self.frame[n]) == "numeric"]
-        if not names:
-            raise SpecError(
-                "No column of probabilities was chosen. Name them after the truth, as in "
-                'roc_auc(data, "y", ".pred_yes") or roc_auc(data, "y", starts_with(".pred_")).'
-            )
+        if not names or (needs == "survival" and len(names) > 1):
+            raise SpecError(_HOW_TO_CHOOSE[needs])
+        if needs == "survival":
+            return _curves(self.frame, names[0])
         return [_vector(name, self.frame[name]) for name in names]
 
 
 def vector_inputs(
     needs: Needs, truth: Vector, estimate: Vector, weights: Vector | None
 ) -> MetricInputs:
-    """Collect the arguments of a `_vec` form. Probabilities may be a matrix or a frame."""
-    observed = _vector("truth", truth)
-    predicted = _matrix(estimate) if needs == "prob" else [_vector("estimate", estimate)]
+    """Collect the arguments of a `_vec` form. Several columns may be a matrix or a frame."""
+    censored = MODE_OF[needs] == "censored regression"
+    observed = _censored_vectors(truth) if censored else _vector("truth", truth)
+    if needs == "survival":
+        predicted = _curves(to_pandas(estimate), ".pred_survival")
+    else:
+        predicted = _matrix(estimate) if needs in MATRICES else [_vector("estimate", estimate)]
     weight_column = None if weights is None else _vector("case_weights", weights)
     for column in filter(None, (*predicted, weight_column)):
         if len(column.values) != len(observed.values):
@@ -131,9 +159,32 @@ def vector_inputs(
                 f"`truth` has {counted(len(observed.values), 'value')}, but {column.name!r} has "
                 f"{len(column.values):,}. Give one for each row."
             )
-    if needs == "prob":
+    if needs in MATRICES:
         return MetricInputs(observed, None, predicted, weight_column)
     return MetricInputs(observed, predicted[0], (), weight_column)
+
+
+def _censored_vectors(truth: Any) -> Column:
+    """Times and events, from a table of two columns."""
+    truth = to_pandas(truth)
+    # A pair of vectors could not be told from two rows.
+    if getattr(truth, "shape", ())[1:] != (2,):
+        raise DataError(
+            "For a survival metric, `truth` must be a frame or an array of two columns, the times "
+            'and the events, such as data[["time", "event"]].'
+        )
+    (_, time), (_, event) = pd.DataFrame(truth).items()
+    return censored_times(_vector("time", time), _vector("event", event))
+
+
+def _curves(frame: Any, probability: str) -> list[Column]:
+    names = [".eval_time", probability, ".weight_censored"]
+    if lacking := [name for name in names if name not in getattr(frame, "columns", ())]:
+        raise DataError(
+            f"Scoring survival probabilities needs a frame with {listing(lacking)}. Make it with "
+            "augment(new_data, eval_time=...), from data that have the outcome."
+        )
+    return [_vector(name, frame[name]) for name in names]
 
 
 def _matrix(given: Any) -> list[Column]:
@@ -147,7 +198,7 @@ def _matrix(given: Any) -> list[Column]:
     else:
         parts = [(getattr(given, "name", None), given)]
     if not parts:
-        raise DataError("`estimate` has no columns. Give the probabilities.")
+        raise DataError("`estimate` has no columns. Give the predictions.")
     # Only text names a class: pandas numbers unnamed columns, and classes can be numbers too.
     unnamed = "estimate" if len(parts) == 1 else "estimate[:, {}]"
     return [
