@@ -54,6 +54,7 @@ ENGINES: dict[str, dict[str, EngineSource]] = {
         "lm": "tidyboost.engines.linear.lm:Lm",
         "glm": "tidyboost.engines.linear.glm:Glm",
         "glmnet": "tidyboost.engines.linear.glmnet:Glmnet",
+        "quantreg": "tidyboost.engines.linear.quantreg:Quantreg",
     },
     "logistic_reg": {
         "glm": "tidyboost.engines.linear.glm:Glm",
@@ -63,6 +64,10 @@ ENGINES: dict[str, dict[str, EngineSource]] = {
     "multinom_reg": {
         "nnet": "tidyboost.engines.linear.nnet:Nnet",
         "glmnet": "tidyboost.engines.linear.glmnet:Glmnet",
+    },
+    "poisson_reg": {
+        "glm": "tidyboost.engines.linear.glm:PoissonGlm",
+        "glmnet": "tidyboost.engines.linear.glmnet:PoissonGlmnet",
     },
     "nearest_neighbor": {"kknn": "tidyboost.engines.kknn:Kknn"},
     "svm_rbf": {"kernlab": "tidyboost.engines.svm.kernlab:Radial"},
@@ -186,10 +191,11 @@ def show_engines(x: str) -> pd.DataFrame:
 
     Examples:
         >>> tb.show_engines("linear_reg")
-           engine        mode
-        0      lm  regression
-        1     glm  regression
-        2  glmnet  regression
+             engine                 mode
+        0        lm           regression
+        1       glm           regression
+        2    glmnet           regression
+        3  quantreg  quantile regression
     """
     rows = []
     for name, source in ENGINES[one_of("x", x, ENGINES)].items():
@@ -199,6 +205,14 @@ def show_engines(x: str) -> pd.DataFrame:
             modes = Engine.modes
         rows += [(name, mode) for mode in modes if _has_mode(x, mode)]
     return pd.DataFrame(rows, columns=["engine", "mode"])
+
+
+def engines_for(model: str, mode: Mode) -> list[str]:
+    """List a model's engines that have this mode. It imports them all, so keep it for errors."""
+    if model not in ENGINES:
+        return []
+    table = show_engines(model)
+    return list(table["engine"][table["mode"] == mode])
 
 
 def engine_source(model: str, name: str) -> EngineSource:

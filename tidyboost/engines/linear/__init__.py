@@ -2,7 +2,7 @@
 
 | File | Job |
 |---|---|
-| `lm`, `glm`, `nnet`, `glmnet` | An engine each |
+| `lm`, `glm`, `nnet`, `glmnet`, `quantreg` | An engine each |
 | `least_squares` | Solve least squares by QR, leaving out collinear columns |
 | `families` | Links and distributions, and iteratively reweighted least squares |
 | `inference` | Standard errors, tests and intervals |
@@ -10,6 +10,7 @@
 | `covariance_updates` | The solver for tall, dense data |
 | `naive_updates`, `sweeps` | The solver for wide or sparse data, and its compiled loops |
 | `standardized` | Prepare the data for either solver |
+| `quantile_solver` | Minimize the pinball loss, as a linear program |
 | `scaling` | Center and standardize columns |
 | `blas` | Keep iterative solvers within the cache, and on one thread |
 """

@@ -31,10 +31,11 @@ class CovarianceSolver(ElasticNetSolver):
     """The solver for `x` of standardized columns, after the intercept's, in Fortran order."""
 
     def __init__(
-        self, x: Floats, y: Floats, weights: Floats, family: Family, lower_limit: float
-    ) -> None:
+        self, x: Floats, y: Floats, weights: Floats, offset: Floats | None, family: Family,
+        lower_limit: float,
+    ) -> None:  # fmt: skip
         self.x = x
-        super().__init__(x.shape[1] - 1, y, weights, family, lower_limit)
+        super().__init__(x.shape[1] - 1, y, weights, offset, family, lower_limit)
         self.lower_limits = np.where(self.penalized, lower_limit, -np.inf)
         self.working, self.hessian = np.zeros(self.beta.size, bool), np.empty((0, 0))
 
@@ -65,7 +66,7 @@ class CovarianceSolver(ElasticNetSolver):
         self.loss, gradient = 0.0, np.zeros(self.beta.shape)
         for rows in row_blocks(*self.x.shape):
             x, y, weights = self.x[rows], self.y[:, rows], self.weights[rows]
-            scores = np.zeros(y.shape)
+            scores = np.full(y.shape, self.offset[rows])
             _add_scores(self.x.T, rows.start, self.beta, scores)
             losses, self.means[:, rows] = row_losses(scores, y, self.family)
             self.loss += float(losses @ weights)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, gammaln, logit, ndtr, ndtri, xlogy
+from scipy.special import boxcox, expit, gammaln, logit, ndtr, ndtri, xlogy
 
 from tidyboost.data.columns import Floats
 from tidyboost.engines.linear.least_squares import Solution, solve, weighted_triangle
@@ -13,6 +13,7 @@ from tidyboost.errors import FitError, warn
 from tidyboost.runtime.context import FitContext
 
 EPSILON = float(np.finfo(float).eps)
+TWEEDIE_POWER = 1.5
 _HALVINGS = 30
 _MAX_START_WEIGHT = 1000
 _STIRLING_SHAPE = 1e6
@@ -90,6 +91,24 @@ def _poisson_deviance(y: Floats, mean: Floats) -> Floats:
     return np.where(mean > 0, 2 * (y * _log_ratio(y, mean) - (y - mean)), np.nan)
 
 
+def tweedie(power: float) -> Family:
+    """The family whose variance is this power of the mean. Its likelihood has no closed form."""
+
+    def deviance(y: Floats, mean: Floats) -> Floats:
+        ratio = y / mean  # Box-Cox keeps its digits at powers near 1 and 2, where it becomes a log
+        excess = np.where(y, ratio * boxcox(ratio, 1 - power), 0) - boxcox(ratio, 2 - power)
+        return np.where(mean > 0, 2 * mean ** (2 - power) * excess, np.nan)
+
+    return Family(
+        ("log", "identity", "sqrt", "inverse"),
+        lambda mean: mean**power,
+        deviance,
+        lambda y, weights: (y + (np.average(y, weights=weights) or 0.1)) / 2,
+        lambda y, mean, weights, deviance: np.nan,
+        dispersed=True,
+    )
+
+
 def _binomial_start(y: Floats, weights: Floats) -> Floats:
     """R's starting means. With no limit on the weights, they would reach 0 or 1."""
     weights = np.minimum(weights, _MAX_START_WEIGHT)
@@ -129,11 +148,15 @@ FAMILIES = {
         _gamma,
         dispersed=True,
     ),
+    "tweedie": tweedie(TWEEDIE_POWER),
 }
 
 
 class IrlsFit(NamedTuple):
-    """The result of `fit_irls`: its solution, the means, the deviances and Pearson's statistic."""
+    """The result of `fit_irls`: its solution, the means, the deviances and Pearson's statistic.
+
+    With an offset, `null_deviance` is only that of an estimate of the null model.
+    """
 
     solution: Solution
     means: Floats
@@ -145,7 +168,7 @@ class IrlsFit(NamedTuple):
 @np.errstate(all="ignore")  # a step that leaves the family's range is seen in the deviance
 def fit_irls(
     xy: Floats, y: Floats, weights: Floats, family: Family, link: Link, context: FitContext,
-    *, intercept: bool = True, centering: Centering | None = None,
+    *, intercept: bool = True, centering: Centering | None = None, offset: Floats | None = None,
     maxit: int = 25, epsilon: float = 1e-8,
 ) -> IrlsFit:  # fmt: skip
     """Iteratively reweighted least squares, which takes R's steps while they lower the deviance.
@@ -157,11 +180,12 @@ def fit_irls(
     binomial = family is FAMILIES["binomial"]
 
     def evaluate(scores: Floats) -> tuple[Floats, Floats, float]:
+        scores = scores if offset is None else scores + offset
         means = np.clip(link.mean(scores), EPSILON, 1 - EPSILON) if binomial else link.mean(scores)
         return scores, means, float(weights @ family.deviance(y, means))
 
     null = np.zeros(xy.shape[1] - 1)
-    null[:intercept] = link.score(np.average(y, weights=weights, keepdims=True))
+    null[:intercept] = _null_intercept(y, weights, link, offset)
     *null_fit, null_deviance = evaluate(np.full(1, null.sum()))
     # R adds 0.1 to the deviance, which in other units may be all of it, or less than its rounding.
     padding = 0.1
@@ -174,7 +198,7 @@ def fit_irls(
         slope = link.slope(scores, means)
         slope = np.maximum(slope, EPSILON) if binomial else slope
         roots = np.sqrt(weights / family.variance(means)) * slope
-        xy[:, -1] = scores + (y - means) / slope
+        xy[:, -1] = (scores if offset is None else scores - offset) + (y - means) / slope
         solution = solve(weighted_triangle(xy, roots), intercept=intercept, centering=centering)
         coefficients, before = solution.coefficients, deviance
         limit = np.inf if previous is None else before + epsilon * (abs(before) + padding)
@@ -197,3 +221,16 @@ def fit_irls(
     pearson = np.square(roots * (y - means) / link.slope(scores, means)).sum()
     solution = solution._replace(coefficients=coefficients).restored(centering)
     return IrlsFit(solution, means, deviance, null_deviance, float(pearson))
+
+
+def _null_intercept(y: Floats, weights: Floats, link: Link, offset: Floats | None) -> Floats:
+    """The intercept that gives the outcome's mean: nearly, if a logit or the like has an offset."""
+
+    def score_of_average(values: Floats) -> Floats:
+        return link.score(np.average(values, weights=weights, keepdims=True))
+
+    target = score_of_average(y)
+    if offset is None:
+        return target
+    guess = target - np.average(offset, weights=weights)
+    return guess + target - score_of_average(link.mean(guess + offset))

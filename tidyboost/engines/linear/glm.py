@@ -1,38 +1,60 @@
-"""The glm engine of `logistic_reg` and `linear_reg`."""
+"""The glm engine of `linear_reg`, `logistic_reg` and `poisson_reg`."""
 
 from collections.abc import Collection
+from functools import partial
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from tidyboost.arguments import one_of, positive, whole
+from tidyboost.arguments import number, one_of, positive, whole
 from tidyboost.data.columns import Floats
 from tidyboost.data.dataset import Dataset
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.engines.linear import inference
-from tidyboost.engines.linear.families import EPSILON, FAMILIES, LINKS, IrlsFit, fit_irls
+from tidyboost.engines.linear.families import (
+    EPSILON,
+    FAMILIES,
+    LINKS,
+    TWEEDIE_POWER,
+    Family,
+    IrlsFit,
+    fit_irls,
+    tweedie,
+)
 from tidyboost.engines.linear.inference import LinearModelEngine, RegressionState
 from tidyboost.engines.linear.least_squares import model_matrix
 from tidyboost.engines.linear.scaling import Centering, center
-from tidyboost.errors import DataError, listing, warn
+from tidyboost.errors import DataError, SpecError, listing, warn
+from tidyboost.params.ranges import ranged
 from tidyboost.protocols.engine import Args
 from tidyboost.runtime.context import FitContext
 
-Data = tuple[Floats, Floats, Floats, Centering | None]
+
+class Data(NamedTuple):
+    """The training rows as `fit_irls` takes them."""
+
+    xy: Floats
+    y: Floats
+    weights: Floats
+    offset: Floats | None
+    centering: Centering | None
 
 
 class Glm(LinearModelEngine[Data]):
     """A generalized linear model, as R's `glm` fits it. It models the second of two classes."""
 
     name = "glm"
+    ranges = {"var_power": ranged("var_power", "Tweedie Variance Power", (1.1, 1.9), None)}
+    _families: ClassVar[tuple[str, ...]] = tuple(FAMILIES)
 
     def native_args(self) -> Collection[str]:
         """R's `binomial(link = "probit")` is `family="binomial", link="probit"`."""
-        return ("family", "link", "maxit", "epsilon")
+        return ("family", "link", "var_power", "maxit", "epsilon")
 
     def check(self, args: Args, outcome: Outcome) -> None:
         """Raise unless the family suits the outcome, and the link suits the family."""
-        _family_and_link(args, outcome.mode)
+        self._family(args, outcome.mode)
         whole("maxit", args.get("maxit", 1))
         positive("epsilon", args.get("epsilon", 1))
 
@@ -41,28 +63,25 @@ class Glm(LinearModelEngine[Data]):
         require_two_classes(outcome, rows)
 
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Data:
-        """The model matrix as `fit_irls` takes it, the outcome, the weights and the centering."""
+        """Build the model matrix, from the rows that have some weight."""
         rows, weights = inference.weighted_rows(train)
         xy = model_matrix(rows, spare=1)
-        return xy, rows.y.astype(float), weights, center(xy, rows)
+        return Data(xy, rows.y.astype(float), weights, rows.offset, center(xy, rows))
 
     def fit(
         self, data: Data, train: DesignMatrix, args: Args, context: FitContext
     ) -> RegressionState:
         """Fit by iteratively reweighted least squares."""
-        (family, link), intercept = _family_and_link(args, train.mode), train.encoder.intercept
-        xy, y, weights, centering = data
-        minimum = y.min()
-        if (family == "poisson" and minimum < 0) or (family == "Gamma" and minimum <= 0):
-            raise DataError(
-                f"The outcome {train.outcome.name!r} goes down to {minimum:g}, which the {family} "
-                "family cannot. Choose another `family`."
-            )
-        control = {name: args[name] for name in ("maxit", "epsilon") if name in args}
-        fit = fit_irls(
-            xy, y, weights, FAMILIES[family], LINKS[link], context,
-            intercept=intercept, centering=centering, **control,
+        name, family, link = self._family(args, train.mode)
+        xy, y, weights, offset, centering = data
+        require_support(y, train.outcome, name, args.get("var_power", TWEEDIE_POWER))
+        control = {key: args[key] for key in ("maxit", "epsilon") if key in args}
+        intercept = train.encoder.intercept
+        irls = partial(
+            fit_irls, y=y, weights=weights, family=family, link=LINKS[link], context=context,
+            offset=offset, **control,
         )  # fmt: skip
+        fit = irls(xy, intercept=intercept, centering=centering)
         if train.mode == "classification" and np.abs(fit.means - 0.5).max() > 0.5 - 10 * EPSILON:
             warn(
                 "glm gave some training rows a probability of 0 or 1, so its coefficients may be "
@@ -70,10 +89,34 @@ class Glm(LinearModelEngine[Data]):
             )
         root, summary = inference.NO_COVARIANCE, {}
         if context.keep_model:
+            if offset is not None and intercept:
+                null = irls(np.ones((len(y), 2), order="F"))
+                fit = fit._replace(null_deviance=null.deviance)
             summary = _summary(fit, y, weights, family, intercept)
             dispersion = fit.pearson / (summary["df.residual"] or np.nan)
-            root = fit.solution.root() * (np.sqrt(dispersion) if FAMILIES[family].dispersed else 1)
-        return RegressionState(*fit.solution[:2], intercept, family, link, root, summary)
+            root = fit.solution.root() * (np.sqrt(dispersion) if family.dispersed else 1)
+        return RegressionState(*fit.solution[:2], intercept, name, link, root, summary)
+
+    def _family(self, args: Args, mode: Mode) -> tuple[str, Family, str]:
+        """The family's name, the family and the link's name. Raise unless they suit the mode."""
+        suitable = [f for f in self._families if (f == "binomial") == (mode == "classification")]
+        name = one_of("family", args.get("family", suitable[0]), suitable)
+        family = FAMILIES[name]
+        if "var_power" in args:
+            if name != "tweedie":
+                raise SpecError(
+                    f"The {name} family has no `var_power`. Leave it out, or use "
+                    "linear_reg().set_engine('glm', family='tweedie', var_power=...)."
+                )
+            family = tweedie(number("var_power", args["var_power"], minimum=1))
+        return name, family, one_of("link", args.get("link", family.links[0]), family.links)
+
+
+class PoissonGlm(Glm):
+    """glm for `poisson_reg`."""
+
+    modes: ClassVar[tuple[Mode, ...]] = ("regression",)
+    _families = ("poisson",)
 
 
 def require_two_classes(outcome: Outcome, rows: Dataset) -> None:
@@ -85,19 +128,29 @@ def require_two_classes(outcome: Outcome, rows: Dataset) -> None:
         )
 
 
-def _family_and_link(args: Args, mode: Mode) -> tuple[str, str]:
-    suitable = [name for name in FAMILIES if (name == "binomial") == (mode == "classification")]
-    family = one_of("family", args.get("family", suitable[0]), suitable)
-    links = FAMILIES[family].links
-    return family, one_of("link", args.get("link", links[0]), links)
+def require_support(y: Floats, outcome: Outcome, family: str, power: float = 1) -> None:
+    """Raise if the family cannot give all these outcomes. Only "tweedie" reads `power`."""
+    minimum = y.min()
+    takes_zero = family == "poisson" or (family == "tweedie" and power < 2)
+    if family in ("gaussian", "binomial") or minimum > 0 or (minimum == 0 and takes_zero):
+        return
+    remedy = "Choose another `family`."
+    if family == "poisson":
+        remedy = "Correct those rows, or use linear_reg() with its default `family`."
+    elif family == "tweedie" and minimum == 0:
+        remedy = "Choose a `var_power` under 2."
+    raise DataError(
+        f"The outcome {outcome.name!r} goes down to {minimum:g}, which the {family} family "
+        f"cannot. {remedy}"
+    )
 
 
 @np.errstate(divide="ignore", invalid="ignore")
 def _summary(
-    fit: IrlsFit, y: Floats, weights: Floats, name: str, intercept: bool
+    fit: IrlsFit, y: Floats, weights: Floats, family: Family, intercept: bool
 ) -> dict[str, float]:
     """The measures of fit that `glance` reports."""
-    family, rank = FAMILIES[name], len(fit.solution.triangle)
+    rank = len(fit.solution.triangle)
     log_likelihood = family.log_likelihood(y, fit.means, weights, fit.deviance)
     return {
         "null.deviance": fit.null_deviance,

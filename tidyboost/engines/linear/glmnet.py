@@ -1,8 +1,8 @@
-"""The glmnet engine: linear, logistic and multinomial regression by the elastic net."""
+"""The glmnet engine: linear, logistic, multinomial and Poisson regression by the elastic net."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.sparse import issparse
@@ -21,7 +21,9 @@ from tidyboost.engines.linear import covariance_updates, sweeps
 from tidyboost.engines.linear.blas import one_thread
 from tidyboost.engines.linear.covariance_updates import CovarianceSolver
 from tidyboost.engines.linear.elastic_net import ElasticNetSolver, Family
+from tidyboost.engines.linear.families import LINKS
 from tidyboost.engines.linear.glm import require_two_classes
+from tidyboost.engines.linear.inference import offset_of
 from tidyboost.engines.linear.least_squares import INTERCEPT
 from tidyboost.engines.linear.naive_updates import NaiveSolver
 from tidyboost.engines.linear.standardized import RowSpan, Standardized, standardized
@@ -43,7 +45,7 @@ class Path:
     """A fitted glmnet model: coefficients at falling penalties, interpolated at `penalty`.
 
     `coefficients` is indexed by penalty, output and term, with the intercept first. Two classes
-    have one output: the log odds of the second.
+    have one output: the log odds of the second. With `log_link`, the output is the log of the mean.
     """
 
     penalties: Floats
@@ -51,6 +53,7 @@ class Path:
     penalty: float
     classes: tuple[str, ...]
     summary: Mapping[str, float]
+    log_link: bool = False
 
     @property
     def mode(self) -> Mode:
@@ -63,14 +66,17 @@ class Path:
         above, below = self.coefficients[[int(position), int(np.ceil(position))]]
         return np.asarray(above + position % 1 * (below - above))
 
-    def predict(self, x: Floats | SparseMatrix) -> Floats:
+    def predict(self, x: Floats | SparseMatrix, offset: Floats | float = 0) -> Floats:
         """Numbers, or a probability for each class, for each row of encoded columns."""
         beta = self.current()
         columns: Any = x if issparse(x) else np.asarray(x)
         scores = columns @ beta[:, 1:].T + beta[:, 0]
         if len(self.classes) > 2:
             return np.asarray(softmax(scores, axis=1))
-        return np.asarray(scores[:, 0] if self.mode == "regression" else expit(scores * [-1, 1]))
+        scores = scores[:, 0] + offset
+        if self.mode == "classification":
+            return np.asarray(expit(np.outer(scores, [-1, 1])))
+        return LINKS["log" if self.log_link else "identity"].mean(scores)
 
 
 class Glmnet(Engine[Standardized, Path]):
@@ -78,6 +84,7 @@ class Glmnet(Engine[Standardized, Path]):
 
     name = "glmnet"
     supports_sparse = True
+    supports_offset = True
     native_names = {"penalty": "lambda", "mixture": "alpha"}
     aliases = {"lambda_": "lambda"}
     defaults = {"mixture": 1.0}
@@ -105,16 +112,14 @@ class Glmnet(Engine[Standardized, Path]):
 
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Standardized:
         """Standardize the data, which stay sparse if they are."""
-        return standardized(train, scale=args.get("standardize", True))
+        return standardized(train, self._family(train), scale=args.get("standardize", True))
 
     def fit(self, data: Standardized, train: DesignMatrix, args: Args, context: FitContext) -> Path:
         """Fit the whole path; or in a search, as much of it as `penalty` needs."""
         x, span, wide = data.x, None, len(train) < train.width
         lower_limit = float(args.get("lower_limits", -np.inf))
-        family: Family = "gaussian"
-        if train.mode == "classification":
-            family = "binomial" if train.classes == 2 else "multinomial"
-        problem = data.y, data.weights, family, lower_limit
+        family = self._family(train)
+        problem = data.y, data.weights, data.offset, family, lower_limit
         solver: ElasticNetSolver
         if train.is_sparse or wide:
             solver = NaiveSolver(x if train.is_sparse else x[:, 1:], *problem, context)
@@ -125,19 +130,21 @@ class Glmnet(Engine[Standardized, Path]):
             span = RowSpan(x[:, 1:])  # in which a ridge regression's slopes lie
             solver = NaiveSolver(span.x, *problem, context)
         largest = steepest / max(args["mixture"], _MIN_MIXTURE)
-        minimum = 0 if context.keep_model else args["penalty"] / data.y_scale
+        minimum = 0 if context.keep_model else args["penalty"] / data.penalty_scale
         with one_thread(context):
             path = _solve_path(solver, largest, minimum, wide, args, context)
             penalties, betas = zip(*path, strict=True)
 
         beta = span.restore(np.array(betas)) if span else np.array(betas)
         total = len(train) if train.weights is None else train.weights.sum()
+        null_deviance = 2 * solver.null_loss * total * data.y_scale * data.penalty_scale
         return Path(
-            np.array(penalties) * data.y_scale,
+            np.array(penalties) * data.penalty_scale,
             data.restore(beta),
             args["penalty"],
             tuple(map(label, train.outcome.levels)),
-            {"nulldev": float(2 * solver.null_loss * total * data.y_scale**2), "nobs": len(train)},
+            {"nulldev": float(null_deviance), "nobs": len(train)},
+            log_link=family == "poisson",
         )
 
     def predict(self, state: Path, rows: DesignMatrix, context: FitContext) -> Prediction:
@@ -162,7 +169,10 @@ class Glmnet(Engine[Standardized, Path]):
         x = rows.sparse() if rows.is_sparse else rows.matrix(order="F")
         wrap = Prediction if rows.mode == "regression" else Prediction.of_probabilities
         for position, point in enumerate(points):
-            yield position, wrap(self.at_penalty(state, point["penalty"]).predict(x))
+            yield (
+                position,
+                wrap(self.at_penalty(state, point["penalty"]).predict(x, offset_of(rows))),
+            )
 
     def at_penalty(self, state: Path, penalty: float) -> Path:
         """The same path, to be read at another penalty."""
@@ -188,6 +198,20 @@ class Glmnet(Engine[Standardized, Path]):
         """The sizes of each column's coefficients, summed over the classes."""
         return np.asarray(np.abs(state.current()[:, 1:]).sum(axis=0))
 
+    def _family(self, train: DesignMatrix) -> Family:
+        if train.mode == "classification":
+            return "binomial" if train.classes == 2 else "multinomial"
+        return "gaussian"
+
+
+class PoissonGlmnet(Glmnet):
+    """glmnet for `poisson_reg`."""
+
+    modes: ClassVar[tuple[Mode, ...]] = ("regression",)
+
+    def _family(self, train: DesignMatrix) -> Family:
+        return "poisson"
+
 
 class TwoClassGlmnet(Glmnet):
     """glmnet for `logistic_reg`."""
@@ -209,7 +233,7 @@ def _solve_path(
     count, mixture, null = args.get("nlambda", 100), args["mixture"], solver.null_loss
     ratio = args.get("lambda_min_ratio", 1e-2 if wide else 1e-4) ** (1 / (count - 1))
     last_ratio = min(ratio, _WIDE_RATIO) if wide else ratio
-    classifies = solver.family != "gaussian"
+    classifies = solver.family in ("binomial", "multinomial")
     flat = (_FLAT_FOR_LASSO if (wide or classifies) and mixture else _FLAT) * null
     yield largest, solver.beta
     penalty, before = largest, null

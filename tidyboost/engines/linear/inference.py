@@ -40,9 +40,9 @@ class RegressionState:
     root: Floats
     summary: Mapping[str, float]
 
-    def predict(self, x: Floats) -> Floats:
+    def predict(self, x: Floats, offset: Floats | float = 0) -> Floats:
         """The mean for each row of encoded columns: of two classes, the second's probability."""
-        scores = np.asarray(x) @ self.coefficients[self.intercept :]
+        scores = np.asarray(x) @ self.coefficients[self.intercept :] + offset
         return LINKS[self.link].mean(scores + self.coefficients[0] if self.intercept else scores)
 
 
@@ -51,12 +51,13 @@ class LinearModelEngine(Engine[Native, RegressionState]):
 
     data_args = ()
     supports_no_predictors = True
+    supports_offset = True
 
     def predict(
         self, state: RegressionState, rows: DesignMatrix, context: FitContext
     ) -> Prediction:
         """Predict means, or class probabilities."""
-        means = state.predict(rows.matrix(order="F"))
+        means = state.predict(rows.matrix(order="F"), offset_of(rows))
         return Prediction.of_event(means, 1) if rows.mode == "classification" else Prediction(means)
 
     def interval(
@@ -64,7 +65,10 @@ class LinearModelEngine(Engine[Native, RegressionState]):
     ) -> Interval:
         """Intervals on the link's scale, mapped back. Only `lm` has them for new outcomes."""
         x = model_matrix(rows)
-        scores, error = x @ state.coefficients, np.linalg.norm(x @ state.root, axis=1)
+        scores, error = (
+            x @ state.coefficients + offset_of(rows),
+            np.linalg.norm(x @ state.root, axis=1),
+        )
         if kind == "pred_int":
             if "sigma" not in state.summary:
                 raise SpecError("glm has no prediction intervals. Use type='conf_int', or 'lm'.")
@@ -119,6 +123,11 @@ def criteria(log_likelihood: float, parameters: int, rows: int) -> dict[str, flo
         "AIC": 2 * parameters - 2 * log_likelihood,
         "BIC": float(np.log(rows)) * parameters - 2 * log_likelihood,
     }
+
+
+def offset_of(rows: DesignMatrix) -> Floats | float:
+    """What to add to the rows' linear predictor: their offset, or 0."""
+    return 0 if rows.offset is None else rows.offset
 
 
 def weighted_rows(train: DesignMatrix) -> tuple[DesignMatrix, Floats]:

@@ -31,15 +31,15 @@ class Lm(LinearModelEngine[None]):
     ) -> RegressionState:
         """Fit by one QR decomposition."""
         (rows, weights), intercept = inference.weighted_rows(train), train.encoder.intercept
-        xy = model_matrix(rows, spare=1)
-        xy[:, -1], centering = rows.y, center(xy, rows)
+        xy, y = model_matrix(rows, spare=1), rows.y - inference.offset_of(rows)
+        xy[:, -1], centering = y, center(xy, rows)
         if train.weights is not None:
             xy *= np.sqrt(weights)[:, None]
         solution = solve(triangle(xy), intercept=intercept, centering=centering).restored(centering)
         root, summary = inference.NO_COVARIANCE, {}
         if context.keep_model:
             rank = len(solution.triangle)
-            summary = _summary(rows.y, weights, solution.residual**2, rank, intercept)
+            summary = _summary(y, weights, solution.residual**2, rank, intercept)
             root = solution.root() * summary["sigma"]
         return RegressionState(*solution[:2], intercept, "gaussian", "identity", root, summary)
 

@@ -42,11 +42,11 @@ class NaiveSolver(ElasticNetSolver):
     """The solver for `x` of scaled columns, sparse or in Fortran order, with no intercept's."""
 
     def __init__(
-        self, x: Floats | SparseMatrix, y: Floats, weights: Floats, family: Family,
-        lower_limit: float, context: FitContext,
+        self, x: Floats | SparseMatrix, y: Floats, weights: Floats, offset: Floats | None,
+        family: Family, lower_limit: float, context: FitContext,
     ) -> None:  # fmt: skip
         self.cells, self.context = sweeps.cells(x), context
-        super().__init__(x.shape[1], y, weights, family, lower_limit)
+        super().__init__(x.shape[1], y, weights, offset, family, lower_limit)
         self._find_gradient()
         self.previous, self.l1 = self.beta, 0.0
         self.generator = np.random.default_rng(0)  # not the fit's seed, which has no effect in R
@@ -82,7 +82,7 @@ class NaiveSolver(ElasticNetSolver):
             self._evaluate()
 
     def _evaluate(self) -> None:
-        scores, nonzero = np.zeros(self.y.shape), np.flatnonzero(self.beta != 0)
+        scores, nonzero = np.full(self.y.shape, self.offset), np.flatnonzero(self.beta != 0)
         outputs, terms = np.divmod(nonzero, self.beta.shape[1])
         sweeps.add_scores(*self.cells, outputs, terms, self.beta.ravel()[nonzero], scores)
         losses, self.means = row_losses(scores, self.y, self.family)
@@ -110,7 +110,10 @@ class _Quadratic:
         self.beta, self.shifts = solver.beta.ravel()[working], np.zeros(solver.y.shape)
         self.slopes = self.terms > 0
         means, weights = solver.means, solver.weights
-        variances = np.ones(means.shape) if solver.family == "gaussian" else means * (1 - means)
+        if solver.family == "gaussian":
+            variances = np.ones(means.shape)
+        else:
+            variances = means if solver.family == "poisson" else means * (1 - means)
         self.variances = weights * np.maximum(variances, _MIN_VARIANCE)
         # Between two classes, a row's Hessian is minus the product of their `couplings`.
         self.couplings = means * np.sqrt(weights) * (solver.family == "multinomial")

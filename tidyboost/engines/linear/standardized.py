@@ -9,8 +9,10 @@ from scipy.sparse import csc_array
 from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.sparse import SparseMatrix
-from tidyboost.engines.linear.elastic_net import JITTER
-from tidyboost.engines.linear.inference import weighted_rows
+from tidyboost.engines.linear.elastic_net import JITTER, Family
+from tidyboost.engines.linear.glm import require_support
+from tidyboost.engines.linear.inference import offset_of, weighted_rows
+from tidyboost.errors import DataError
 
 _QR_BLOCK_SIZE = 64
 
@@ -20,7 +22,8 @@ class Standardized:
     """The training data for an `ElasticNetSolver`, with what was subtracted and divided by.
 
     A dense `x` is in Fortran order, and starts with the intercept's column. A sparse `x` is in CSC
-    format, and has no such column.
+    format, and has no such column. `y_centre` and `y_scale` are on the scale of the link, and the
+    solver's penalties are in units of `penalty_scale`.
     """
 
     x: Floats | SparseMatrix
@@ -28,8 +31,10 @@ class Standardized:
     weights: Floats
     centres: Floats
     scales: Floats
-    y_centre: float
-    y_scale: float
+    offset: Floats | None = None
+    y_centre: float = 0
+    y_scale: float = 1
+    penalty_scale: float = 1
 
     def restore(self, beta: Floats) -> Floats:
         """Restore the units of coefficients, indexed by penalty, output and term, in place."""
@@ -57,7 +62,7 @@ class RowSpan:
         return np.concatenate([beta[..., :1], rotated.T.reshape(slopes.shape)], axis=2)
 
 
-def standardized(train: DesignMatrix, *, scale: bool) -> Standardized:
+def standardized(train: DesignMatrix, family: Family, *, scale: bool) -> Standardized:
     """Standardize the data. A tall, dense regression becomes a square one with the same loss."""
     rows, weights = weighted_rows(train)
     weights = weights / weights.sum()
@@ -70,13 +75,36 @@ def standardized(train: DesignMatrix, *, scale: bool) -> Standardized:
         x[:, 0], (centres, scales) = 1, _standardize(x[:, 1:], weights, scale)
     if train.mode == "classification":
         classes = rows.y == np.arange(train.classes == 2, train.classes)[:, None]
-        return Standardized(x, 1.0 * classes, weights, centres, scales, 0, 1)
-    y: Floats = np.array([rows.y], np.float64)
+        return Standardized(x, 1.0 * classes, weights, centres, scales, rows.offset)
+    if family == "poisson":
+        ratios, offset, log_rate, mean = _relative_counts(rows, weights)
+        return Standardized(x, ratios, weights, centres, scales, offset, log_rate, 1, mean)
+    y: Floats = np.array([rows.y - offset_of(rows)], np.float64)
     (y_centre,), (y_scale,) = _standardize(y.T, weights, scale=True)
     if not train.is_sparse and len(x) > 2 * (x.shape[1] + 1):
         x, y = _square(x, y, weights)
         weights = np.ones(len(x))
-    return Standardized(x, y, weights, centres, scales, y_centre, y_scale)
+    return Standardized(x, y, weights, centres, scales, None, y_centre, y_scale, y_scale)
+
+
+def _relative_counts(
+    rows: DesignMatrix, weights: Floats
+) -> tuple[Floats, Floats | None, float, float]:
+    """Divide counts by their mean, and shift their offset to end at 0, so units do not matter.
+
+    Returns:
+        Those counts and that offset, what the intercept must gain to undo both, and the mean.
+    """
+    y, offset = rows.y, rows.offset
+    require_support(y, rows.outcome, "poisson")
+    if not y.any():
+        raise DataError(
+            f"The outcome {rows.outcome.name!r} is 0 in every training row, so glmnet can learn no "
+            "rate. Use more rows, or stratify the resamples by it."
+        )
+    mean = float(weights @ y if np.ptp(y) else y[0])
+    shift = 0 if offset is None else offset.max()
+    return y[None] / mean, None if offset is None else offset - shift, np.log(mean) - shift, mean
 
 
 def _standardize(x: Floats, weights: Floats, scale: bool) -> tuple[Floats, Floats]:
