@@ -30,7 +30,7 @@ from tidyboost.data.selectors import (
     matches,
     starts_with,
 )
-from tidyboost.data.weights import frequency_weights, importance_weights
+from tidyboost.data.weights import exposure_weights, frequency_weights, importance_weights
 
 __all__ = [
     "all_date",
@@ -52,6 +52,7 @@ __all__ = [
     "contains",
     "ends_with",
     "everything",
+    "exposure_weights",
     "frequency_weights",
     "has_role",
     "has_type",

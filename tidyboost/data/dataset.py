@@ -83,6 +83,7 @@ class Dataset:
         fill_levels: Whether the engine cannot take missing values, so that a step which encodes
             levels must give an unknown level the average of the training rows.
         offset: What a model adds to each row's prediction on the scale of its link, or None.
+        exposure: Whether the weights are exposures, which apply to metrics but count no rows.
     """
 
     x: Columns
@@ -96,14 +97,15 @@ class Dataset:
     weights_column: str | None = None
     fill_levels: bool = False
     offset: Floats | None = None
+    exposure: bool = False
 
     def __len__(self) -> int:
         return len(self.row_metadata)
 
     @property
     def score_weights(self) -> Floats | None:
-        """The weights that metrics use: the frequency weights, or None."""
-        return self.weights if self.frequency else None
+        """The weights that metrics use: the frequency or exposure weights, or None."""
+        return self.weights if self.frequency or self.exposure else None
 
     @property
     def nbytes(self) -> int:
@@ -125,13 +127,14 @@ class Dataset:
         """Prepare weighted rows for training, whatever the units of their weights.
 
         Rows of zero weight are dropped. Importance weights that average under 1 are scaled up to
-        average 1, since libraries compare their sums with limits that count rows.
+        average 1, since libraries compare their sums with limits that count rows. Exposures keep
+        their units, in which a rate and its standard errors are measured.
         """
         if self.weights is None:
             return self
         kept = self if self.weights.all() else self.take(np.flatnonzero(self.weights))
         weights = self.weights[self.weights > 0]
-        small = weights.sum() < len(weights)
+        small = weights.sum() < len(weights) and not self.exposure
         return replace(kept, weights=weights / weights.mean()) if small else kept
 
     def take(self, rows: Ints | slice, *, float32: bool = False) -> "Dataset":

@@ -90,7 +90,10 @@ class DesignMatrix:
 
     @property
     def offset(self) -> Floats | None:
-        """Each row's finite offset, on the scale of the link, or None if the model has none."""
+        """Each row's finite offset, on the scale of the link, or None if the model has none.
+
+        With two classes it is added to the log odds of the second, as in R, whichever is the event.
+        """
         return self.dataset.offset
 
     @property

@@ -58,6 +58,7 @@ _OPERATORS: dict[type, Callable[..., Values]] = {
     ast.NotIn: lambda x, options: ~among(x, options),
 }
 _MAX_TOKENS = 500
+_SPECIAL_TERMS = {"offset": "y ~ x + offset(log(exposure))", "Surv": "Surv(time, event) ~ x"}
 
 
 @dataclass(frozen=True)
@@ -212,6 +213,11 @@ def _function_name(written: str, text: str) -> str:
     name = written.replace(".", "_")
     if name in FUNCTIONS:
         return name
+    if name in _SPECIAL_TERMS:
+        raise FormulaError(
+            f"{written}() has no meaning in {text!r}. It is a whole term of a formula, as in "
+            f"{_SPECIAL_TERMS[name]!r}."
+        )
     raise FormulaError(
         f"{text!r} calls {written}(), which is not available.{did_you_mean(name, FUNCTIONS)} "
         f"The functions are {listing(sorted(FUNCTIONS), len(FUNCTIONS))}. For a transformation "

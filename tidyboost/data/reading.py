@@ -14,13 +14,14 @@ from tidyboost.data.expressions import Expression
 from tidyboost.data.frames import from_columns, from_records, require_columns
 from tidyboost.data.levels import is_categorical
 from tidyboost.data.schema import Schema
-from tidyboost.data.sparse import SparseColumn, densify
+from tidyboost.data.sparse import SparseColumn
 from tidyboost.data.sparse_tables import (
     AnyFrame,
     SparseTable,
     as_any_frame,
     is_scipy_matrix,
 )
+from tidyboost.data.variables import Surv, Variable, columns_of, total_offset, values_of
 from tidyboost.data.weights import CaseWeights
 from tidyboost.errors import DataError, SpecError, counted
 
@@ -38,19 +39,36 @@ class Inputs:
         declared_categorical: Text columns that the user says are categories, which are exempt from
             the parsing checks.
         free_text: Columns that are read as documents, whose values are not levels.
+        offsets: The variables whose sum is the offset.
     """
 
     outcome: str
     columns: tuple[str, ...]
-    derived: Mapping[str, Expression] = field(default_factory=dict)
+    derived: Mapping[str, Expression | Surv] = field(default_factory=dict)
     terms: Terms | None = None
     optional: frozenset[str] = frozenset()
     declared_categorical: frozenset[str] = frozenset()
     free_text: frozenset[str] = frozenset()
+    offsets: tuple[Variable, ...] = ()
+
+    @property
+    def surv(self) -> Surv | None:
+        """The parts of the outcome, if it is a censored time."""
+        found = self.derived.get(self.outcome)
+        return found if isinstance(found, Surv) else None
+
+    @property
+    def offset_columns(self) -> tuple[str, ...]:
+        """The columns of the table that the offset is computed from."""
+        return columns_of(*self.offsets)
 
     def needed(self, present: Container[str] = ()) -> list[str]:
         """The columns to read from new data, which include those optional ones that it has."""
         return [name for name in self.columns if name not in self.optional or name in present]
+
+    def to_predict(self, present: Container[str] = ()) -> list[str]:
+        """The columns of a table from which its predictors and its offset are read."""
+        return self.sources([*self.needed(present), *self.offset_columns])
 
     def sources(self, names: Iterable[str]) -> list[str]:
         """The columns of the table from which these inputs are read or computed."""
@@ -78,15 +96,19 @@ class Reader:
         """Read a training table, whose column names are text."""
         sources = inputs.sources([*inputs.columns, inputs.outcome])
         wanted = set(sources)
-        require_columns(frame.keys(), sources, "the model")
+        require_columns(frame.keys(), [*sources, *inputs.offset_columns], "the model")
         for name in inputs.sources([inputs.outcome]):  # or it could be taken for an indicator
             if isinstance(frame[name].dtype, pd.SparseDtype):
                 frame = frame.assign(**{name: np.asarray(frame[name])})
-        names = [name for name in frame.columns.tolist() if name in wanted]
+        read = wanted.union(inputs.offset_columns)
+        names = [name for name in frame.columns.tolist() if name in read]
         schema, columns = Schema.learn(frame, names, inputs.free_text)
         text = (name for name, each in schema.fields.items() if each.text)
         categorical = {name for name in text if is_categorical(frame[name].dtype)}
         declared = inputs.declared_categorical | categorical
+        if surv := inputs.surv:
+            learned = surv.learn(columns, len(frame))
+            inputs = replace(inputs, derived={**inputs.derived, inputs.outcome: learned})
         reader = cls(replace(inputs, declared_categorical=declared), schema)
         dataset = reader._dataset(columns, row_metadata, inputs.columns, outcome=True)
         if weights is None:
@@ -97,9 +119,32 @@ class Reader:
                 f"Column {weights.column!r} holds the case weights, so it cannot also be a "
                 "predictor or the outcome. Leave it out, or copy it under another name."
             )
-        values = weights.read(frame[weights.column])
+        if weights.exposure and weights.column in inputs.offset_columns:
+            raise SpecError(
+                f"Column {weights.column!r} is both in the offset and the exposure weights, so it "
+                "would count twice. Model a count with the offset, or a rate with the weights."
+            )
         return reader, replace(
-            dataset, weights=values, frequency=weights.frequency, weights_column=weights.column
+            dataset,
+            weights=weights.read(frame[weights.column]),
+            frequency=weights.frequency,
+            exposure=weights.exposure,
+            weights_column=weights.column,
+        )
+
+    def after_loading(self) -> "Reader":
+        """Check that the schema has the offset's columns."""
+        if not self.schema.fields.keys() >= set(self.inputs.offset_columns):
+            raise DataError("The model's offset reads a column that it does not know.")
+        return self
+
+    def with_offset_of(self, outer: "Reader") -> "Reader":
+        """The reader of a part of a model, made to read any offset that the whole one gave it."""
+        if not (offsets := outer.inputs.offsets):
+            return self
+        fields = {name: outer.schema.fields[name] for name in outer.inputs.offset_columns}
+        return Reader(
+            replace(self.inputs, offsets=offsets), Schema({**self.schema.fields, **fields})
         )
 
     def frame(self, new_data: object) -> pd.DataFrame:
@@ -138,7 +183,9 @@ class Reader:
     def read(self, frame: pd.DataFrame, *, outcome: bool = False) -> Dataset:
         """Read new data, whose column names are text."""
         names = self.inputs.needed(frame)
-        wanted = self.inputs.sources([*names, *[self.inputs.outcome] * outcome])
+        wanted = self.inputs.sources(
+            [*self.inputs.to_predict(frame), *[self.inputs.outcome] * outcome]
+        )
         columns = self.schema.conform(frame, wanted)
         return self._dataset(columns, RowMetadata.plain(len(frame)), names, outcome=outcome)
 
@@ -147,11 +194,12 @@ class Reader:
         columns = rows.x if rows.y is None else {**rows.x, rows.outcome: rows.y}
         names = self.inputs.needed(columns)
         own = self._dataset(columns, rows.row_metadata, names, outcome=rows.y is not None)
-        return replace(rows, x=own.x, y=own.y, text=own.text, terms=own.terms)
+        offset = rows.offset if own.offset is None else own.offset
+        return replace(rows, x=own.x, y=own.y, text=own.text, terms=own.terms, offset=offset)
 
     @cached_property
     def _needed(self) -> list[str]:
-        needed = set(self.inputs.sources(self.inputs.needed()))
+        needed = set(self.inputs.to_predict())
         return [name for name in self.schema.fields if name in needed]
 
     def _dataset(
@@ -160,8 +208,7 @@ class Reader:
         inputs, x, text = self.inputs, {}, set()
         for name in [*names, *[inputs.outcome] * outcome]:
             if expression := inputs.derived.get(name):
-                read = {n: columns[n] for n in expression.columns if n in columns}
-                x[name] = expression.evaluate(densify(read, name, ""), len(row_metadata))
+                x[name] = values_of(expression, columns, len(row_metadata))
                 is_text = kind_of(x[name]) == "nominal" and not expression.declares_levels
             else:
                 x[name], is_text = columns[name], self.schema.fields[name].text
@@ -169,7 +216,16 @@ class Reader:
                 text.add(name)
         y = x.pop(inputs.outcome, None)
         y = np.asarray(y) if isinstance(y, SparseColumn) else y
-        return Dataset(x, y, inputs.outcome, row_metadata, text=frozenset(text), terms=inputs.terms)
+        offset = total_offset(inputs.offsets, columns, len(row_metadata))
+        return Dataset(
+            x,
+            y,
+            inputs.outcome,
+            row_metadata,
+            text=frozenset(text),
+            terms=inputs.terms,
+            offset=offset,
+        )
 
 
 def _from_dict(values: Mapping[Any, Any]) -> pd.DataFrame:

@@ -66,6 +66,13 @@ class Selector:
         """The columns that this selector names one by one."""
         return self.terms if self.rule in ("name", "all_of", "any_of") else ()
 
+    def without(self, absent: Collection[str]) -> "Selector":
+        """The selector with no mention of some columns by name, so that they need not exist."""
+        if self.rule in ("not", "and", "or"):
+            return Selector(self.rule, tuple(term.without(absent) for term in self.terms))
+        kept = tuple(name for name in self.names if name not in absent)
+        return Selector(self.rule, kept) if self.names else self
+
     def resolve(self, table: AnyTable, roles: Roles | None) -> list[str]:
         """List the selected columns. `roles` has each column's roles, in a recipe."""
         columns, terms = table.keys(), self.terms

@@ -1,7 +1,7 @@
 """Validate the outcome and the preprocessed predictors before any model is fitted."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,8 @@ from tidyboost.data.levels import label, level_counts
 from tidyboost.data.outcome import MODES, Mode, Outcome
 from tidyboost.data.rescaling import Rescaling, extreme_columns, varies
 from tidyboost.data.sparse import columns_with, dense_only
-from tidyboost.errors import DataError, Faults, counted, listing
+from tidyboost.data.variables import Surv, Variable, columns_of, offset_text
+from tidyboost.errors import DataError, Faults, SpecError, counted, listing
 
 _MAX_CODES = 256
 _MAX_MERGED_SHARE = 0.25
@@ -43,6 +44,31 @@ def check_outcome(dataset: Dataset, mode: Mode) -> Outcome:
     if kind == "numeric":
         _check_size(name, values)
     return MODES[mode].learn(name, values, text=name in dataset.text)
+
+
+def check_censoring(outcome: str, surv: Surv | None, mode: Mode) -> None:
+    """Raise unless the outcome is a `Surv()` term exactly when the mode is censored regression."""
+    if surv and mode != "censored regression":
+        raise SpecError(
+            f"The outcome {surv.text} is a censored time, but the model's mode is {mode}. Use "
+            "proportional_hazards(), survival_reg() or boost_tree('censored regression')."
+        )
+    if not surv and mode == "censored regression":
+        raise SpecError(
+            "Censored regression needs to know which times ended in the event, but the outcome "
+            f"is just {outcome!r}. Write the formula, or the recipe's, as "
+            f"'Surv({outcome}, event) ~ .', where `event` is 1 or True for an event."
+        )
+
+
+def check_offset_values(offset: Floats, offsets: Sequence[Variable]) -> None:
+    """Raise unless every training row has a finite offset. `offsets` are its terms."""
+    if bad := np.count_nonzero(~np.isfinite(offset)):
+        raise DataError(
+            f"{offset_text(offsets)} is missing or infinite in "
+            f"{counted(bad, 'row')}, as the log of an exposure of 0 or less is. Correct "
+            f"{listing(columns_of(*offsets))}, or drop those rows."
+        )
 
 
 def check_predictors(dataset: Dataset, engine: str, *, supports_missing: bool) -> None:

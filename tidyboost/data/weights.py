@@ -10,10 +10,11 @@ from tidyboost.errors import DataError, SpecError
 
 @dataclass(frozen=True)
 class CaseWeights:
-    """The name of a column of case weights, and whether they are frequencies."""
+    """The name of a column of case weights, and whether they are frequencies or exposures."""
 
     column: str
     frequency: bool
+    exposure: bool = False
 
     def __post_init__(self) -> None:
         if not isinstance(self.column, str):
@@ -22,7 +23,13 @@ class CaseWeights:
             )
 
     def __repr__(self) -> str:
-        return f"{'frequency' if self.frequency else 'importance'}_weights({self.column!r})"
+        kind = "frequency" if self.frequency else "exposure" if self.exposure else "importance"
+        return f"{kind}_weights({self.column!r})"
+
+    @property
+    def scored(self) -> bool:
+        """Whether metrics are weighted by them, as well as the fit."""
+        return self.frequency or self.exposure
 
     def read(self, values: Values) -> Floats:
         """Validate the column's values, and return them as floats."""
@@ -30,7 +37,7 @@ class CaseWeights:
         if self.frequency and (weights % 1).any():
             raise DataError(
                 f"Frequency weights count rows, but column {self.column!r} holds fractions. "
-                "Use importance_weights() for those."
+                "Use exposure_weights() or importance_weights() for those."
             )
         return weights
 
@@ -75,6 +82,29 @@ def importance_weights(column: str) -> CaseWeights:
         [3.0, 3.0, 9.0]
     """
     return CaseWeights(column, frequency=False)
+
+
+def exposure_weights(column: str) -> CaseWeights:
+    """Declare a column of exposures, for an outcome that is a rate, such as claims per year.
+
+    They apply both to training and to the metrics of resampling, tuning and `last_fit`. Unlike
+    frequency weights they may be fractions, and a recipe's steps count each row once.
+
+    Args:
+        column: Name of a column of numbers, none of them negative, such as the years for which
+            each policy ran. It is not used as a predictor, and new data does not need it.
+
+    Returns:
+        Case weights to pass to a workflow's `add_case_weights`.
+
+    Examples:
+        >>> data = pd.DataFrame({"rate": [4.0, 0.0, 1.0], "years": [0.25, 0.75, 1.0]})
+        >>> wf = tb.workflow("rate ~ 1", tb.linear_reg())
+        >>> model = wf.add_case_weights(tb.exposure_weights("years")).fit(data)
+        >>> model.predict(data)[".pred"].round(2).tolist()
+        [1.0, 1.0, 1.0]
+    """
+    return CaseWeights(column, frequency=False, exposure=True)
 
 
 def checked_weights(name: str, values: Values) -> Floats:

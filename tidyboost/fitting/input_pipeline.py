@@ -84,10 +84,15 @@ class InputPipeline:
         return self.encode(self.process(rows), engine)
 
     def encode(self, processed: Dataset, engine: Engine[Any, Any]) -> EncodedBatch:
-        """Encode preprocessed rows, and leave out those that the engine cannot score."""
+        """Encode preprocessed rows, and leave out those that the engine cannot score.
+
+        Those include any whose offset is missing or infinite.
+        """
         truth = None if processed.y is None else self.outcome.encode(processed.y)
         design = self.design(processed, None)
         scorable = self.scorable(design.dataset.x, engine)
+        if design.offset is not None and not (finite := np.isfinite(design.offset)).all():
+            scorable = finite if scorable is None else scorable & finite
         if scorable is not None:
             design = design.take(np.flatnonzero(scorable))
         return EncodedBatch(design, scorable, truth, processed.score_weights)

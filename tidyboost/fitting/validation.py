@@ -29,7 +29,14 @@ from tidyboost.data.sparse import (
     has_sparse,
 )
 from tidyboost.data.sparse_tables import AnyFrame, for_reading
-from tidyboost.data.validation import check_free_text, check_outcome, check_predictors, is_free_text
+from tidyboost.data.validation import (
+    check_censoring,
+    check_free_text,
+    check_offset_values,
+    check_outcome,
+    check_predictors,
+    is_free_text,
+)
 from tidyboost.errors import DataError, Faults, SpecError, TidyboostError
 from tidyboost.fitting.preprocessing import fit_preprocessor
 from tidyboost.protocols.engine import Args, Engine
@@ -65,11 +72,12 @@ def read_table(
 ) -> tuple[Reader, Dataset]:
     """Read the columns that a workflow uses, or raise one error that lists all their problems."""
     spec, weights = workflow.extract_spec_parsnip(), workflow.case_weights
-    spec.require_mode()
+    mode = spec.require_mode()
     engine, frame = spec.load_engine(), for_reading(data)
     if weights and not isinstance(engine, MetaEngine):  # an ensemble's error names the member
         engine.require_weights()
     inputs = workflow.extract_preprocessor().inputs(frame, [weights.column] if weights else [])
+    check_censoring(inputs.outcome, inputs.surv, mode)
     if not len(frame):
         raise DataError("There are no rows to train on.")
 
@@ -98,6 +106,9 @@ def check_parsing(
     """
     checks = _TableChecks(workflow, reader, dataset, faults)
     engine = checks.engine
+    if reader.inputs.offsets and dataset.offset is not None:
+        with faults.gathered():
+            check_offset_values(dataset.offset, reader.inputs.offsets)
     # Free text is not checked, and an ensemble's members check their own predictors.
     exempt = dataset.x if isinstance(engine, MetaEngine) else engine.text_columns(dataset)
     predictors = [name for name in dense_only(dataset.x) if name not in exempt]
@@ -119,6 +130,8 @@ def validate_training_data(
     """Check that the engine can learn from `processed`, which is `dataset` after preprocessing."""
     checks = _TableChecks(workflow, reader, dataset, Faults())
     outcome = checks.outcome(processed)
+    if outcome and processed.offset is not None:
+        _check_offset(checks.engine, checks.spec.engine_args(), outcome)
     member_widths = checks.predictors(processed, outcome)
     checks.faults.raise_any()
     assert outcome is not None
@@ -245,6 +258,16 @@ class _TableChecks:
                 "recipes."
             )
         return widths
+
+
+def _check_offset(engine: Engine[Any, Any], args: Args, outcome: Outcome) -> None:
+    """Raise unless the model can use an offset, and it is clear what that is added to."""
+    if len(outcome.levels) > 2:
+        raise SpecError(
+            f"An offset is one number for each row, but {outcome.name!r} has "
+            f"{len(outcome.levels)} classes, each with its own score. Make it a predictor instead."
+        )
+    engine.check_offset(args, outcome)
 
 
 def _require_room(rows: Dataset, encoder: Encoder, engine: Engine[Any, Any]) -> None:

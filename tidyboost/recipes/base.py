@@ -166,6 +166,8 @@ class BaseStep:
         self, train: TrainingData, selectors: Iterable[Selector], kinds: Sequence[Kind] = ()
     ) -> Columns:
         """Select columns, and check that they are of the given kinds."""
+        if train.withheld:
+            selectors = [selector.without(train.withheld) for selector in selectors]
         try:
             x = select_columns(train.columns, select(train.columns, selectors, train.roles))
         except DataError as error:

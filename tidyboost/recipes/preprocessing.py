@@ -23,9 +23,16 @@ _CHECKED_ROWS = 200
 
 
 def learn_for_model(
-    steps: Sequence[BaseStep], roles: Roles, train: Dataset, context: FitContext
+    steps: Sequence[BaseStep],
+    roles: Roles,
+    withheld: frozenset[str],
+    train: Dataset,
+    context: FitContext,
 ) -> tuple[LearnedSteps, Dataset]:
-    """Learn from training rows, and give the rows that the model trains on."""
+    """Learn from training rows, and give the rows that the model trains on.
+
+    The offset and a censored time are not among the steps' columns, and only follow their rows.
+    """
     given = {**train.x, train.outcome: train.y}
     aside = frozenset(roles.keys() - given.keys())
     # The one predictor that a workflow withholds is its column of weights.
@@ -39,26 +46,29 @@ def learn_for_model(
         frequency=train.frequency,
         aside=aside,
         unknown_levels="average" if train.fill_levels else "most_frequent",
+        withheld=withheld,
     )
     learned, end = learn_steps(steps, start, context)
     _check_predictors(learned, train)
     learned.refuse_skipped_predictors()
-    x, y = select_columns(end.columns, learned.predictors), end.columns[train.outcome]
+    kept = train if end.positions is None else replace(train, x={}).take(end.positions)
+    y = end.columns[train.outcome] if train.outcome in roles else kept.y
     return learned, replace(
-        train, x=x, y=y, row_metadata=end.row_metadata, weights=end.weights, text=end.text
+        kept, x=select_columns(end.columns, learned.predictors), y=y, text=end.text
     )
 
 
 def _check_predictors(learned: LearnedSteps, before: Dataset) -> None:
     """Raise unless new rows, which have no outcome, will get the predictors of training."""
-    if "outcome" not in learned.roles.get(before.outcome, ()):
+    outcomes = [before.outcome] if before.outcome in learned.given else []
+    if outcomes and "outcome" not in learned.roles.get(before.outcome, ()):
         remover = next(s.operation for s in learned.steps if before.outcome in s.removes)
         raise SpecError(
             f"{remover!r} removes the outcome {before.outcome!r}. Select predictors only, as "
             "all_nominal_predictors() does, or add -all_outcomes() (all_outcomes() to keep it "
             "in step_select)."
         )
-    modelled = (*learned.predictors, before.outcome)
+    modelled = (*learned.predictors, *outcomes)
     if uncounted := [name for name in modelled if learned.kinds[name] == "tokens"]:
         raise SpecError(
             f"Column {listing(uncounted)} still holds tokens, and a model needs numbers. Add "

@@ -28,11 +28,15 @@ def inputs(
     data: pd.DataFrame,
     reserved: Collection[str],
 ) -> Inputs:
-    """The columns that a workflow reads. `reserved` ones hold weights, not predictors."""
+    """The columns that a workflow reads for the steps. `reserved` ones hold weights.
+
+    `roles` lacks the columns that are withheld from the steps, as the outcome's may be.
+    """
+    outcomes = [outcome] if outcome in roles else []
     needed = [name for name, held in roles.items() if "predictor" in held and name not in reserved]
-    require_columns(data.columns, [*needed, outcome], "the recipe")
+    require_columns(data.columns, [*needed, *outcomes], "the recipe")
     others = [name for name in roles if name in data.columns and name not in reserved]
-    roles = {name: roles[name] for name in dict.fromkeys([*others, outcome])}
+    roles = {name: roles[name] for name in dict.fromkeys([*others, *outcomes])}
     unread = {*set_aside(steps, data, roles), outcome}
     columns = tuple(name for name in roles if name not in unread)
     optional = frozenset(columns).difference(needed)
@@ -50,7 +54,7 @@ def set_aside(steps: Sequence[BaseStep], table: AnyTable, roles: Roles) -> list[
         if isinstance(step, Select):
             return []
         for selectors in step.mentions():
-            for name in _select(others, selectors, roles):
+            for name in select_present(others, selectors, roles):
                 del others[name]
     return list(others)
 
@@ -66,7 +70,7 @@ def declared_categorical(steps: Sequence[BaseStep], table: AnyTable, roles: Role
         mentioned = (selector for each in step.mentions() for selector in each)
         found.update(name for selector in mentioned for name in selector.names)
         if isinstance(step, Remove | Select | ColumnCreator):
-            chosen = set(_select(left, step.selectors, roles))
+            chosen = set(select_present(left, step.selectors, roles))
             removed = left.keys() - chosen if isinstance(step, Select) else chosen
             if isinstance(step, Calendar):
                 found |= chosen
@@ -99,7 +103,7 @@ def _read_as_documents(
                 sources[name] = {source for n in given for source in sources.get(n, ())}
                 left.setdefault(name, pd.Categorical([]))
             continue
-        chosen = set(_select(left, step.selectors, roles))
+        chosen = set(select_present(left, step.selectors, roles))
         if isinstance(step, TextStep):
             _refuse_recoded(step, {name: recoded[name] for name in sorted(chosen & recoded.keys())})
             read.update(*(sources[name] for name in chosen))
@@ -129,7 +133,8 @@ def _outside_model(roles: Roles) -> list[str]:
     return [n for n, held in roles.items() if "predictor" not in held and "outcome" not in held]
 
 
-def _select(table: AnyTable, selectors: Iterable[Selector], roles: Roles) -> list[str]:
+def select_present(table: AnyTable, selectors: Iterable[Selector], roles: Roles) -> list[str]:
+    """Select columns, and pass over those that are named but absent."""
     return select(table, map(_allow_absent, selectors), roles)
 
 

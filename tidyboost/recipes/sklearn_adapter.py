@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from tidyboost.data.frames import Table
 from tidyboost.data.selectors import Roles
+from tidyboost.data.variables import Surv, Variable
 from tidyboost.errors import SpecError
 from tidyboost.protocols.adapter import Adapter, with_outcome
 from tidyboost.protocols.workflow import Preprocessor
@@ -32,6 +33,14 @@ class RecipeLike(Preprocessor, Protocol):
     @property
     def steps(self) -> Sequence[BaseStep]:
         """The steps, in order."""
+
+    @property
+    def all_offsets(self) -> Sequence[Variable]:
+        """The variables whose sum is the offset."""
+
+    @property
+    def surv(self) -> Surv | None:
+        """The outcome, if it is a censored time."""
 
     def prep(self, training: Table | None = None, *, seed: int | None = None) -> PreparedRecipe:
         """Learn every step."""
@@ -73,8 +82,14 @@ class RecipeTransformer(TransformerMixin, Adapter):  # type: ignore[misc]
                     f"{step.call} adds or drops rows, which a transformer cannot. Put the recipe "
                     "in a workflow, and use that workflow's as_sklearn()."
                 )
+        if recipe.all_offsets:
+            raise SpecError(
+                "The recipe has an offset, which a transformer cannot hand on to a model. Put the "
+                "recipe in a workflow, and use that workflow's as_sklearn()."
+            )
         frame = self.training_frame(X, [n for n in recipe.roles if "predictor" in recipe.roles[n]])
-        if y is not None and any("outcome" in held for held in recipe.roles.values()):
+        reads_y = not recipe.surv and any("outcome" in held for held in recipe.roles.values())
+        if y is not None and reads_y:
             frame = with_outcome(frame, recipe.outcome_name(), y)
         roles = {n: held for n, held in recipe.roles.items() if n in frame or "predictor" in held}
         prepared = replace(recipe, roles=roles).prep(frame, seed=self.random_state)

@@ -12,8 +12,9 @@ from typing import Any, NamedTuple, Protocol
 import pandas as pd
 
 from tidyboost.data.expressions import Expression
-from tidyboost.data.formulas import quoted_name
+from tidyboost.data.formulas import offset_term, quoted_name
 from tidyboost.data.selectors import Roles, Selector
+from tidyboost.data.variables import Surv, Variable, columns_of
 from tidyboost.errors import SpecError, TidyboostError
 from tidyboost.recipes.arguments import text
 from tidyboost.recipes.base import BaseStep
@@ -33,6 +34,10 @@ class _Recipe(Protocol):
     def steps(self) -> tuple[BaseStep, ...]: ...
     @property
     def data(self) -> pd.DataFrame | None: ...
+    @property
+    def offsets(self) -> tuple[Variable, ...]: ...
+    @property
+    def surv(self) -> Surv | None: ...
 
 
 class _Call(NamedTuple):
@@ -88,23 +93,28 @@ def code(recipe: _Recipe, /, *, data: str = "data") -> str:
 
 def _start(recipe: _Recipe) -> tuple[str | None, Roles]:
     """The formula that lists the recipe's columns in their order, and the roles that it gives."""
-    names = list(recipe.roles)
     if not all(recipe.roles.values()):
-        return None, dict.fromkeys(names, ())
-    outcome = [name for name in names[-1:] if name and "outcome" in recipe.roles[name]]
+        return None, dict.fromkeys(recipe.roles, ())
+    special = dict.fromkeys(columns_of(*recipe.offsets), ("offset",))
+    special |= dict.fromkeys(recipe.surv.columns if recipe.surv else (), ("outcome",))
+    names = [name for name in recipe.roles if name not in special]
+    last = [] if recipe.surv else names[-1:]
+    outcome = [name for name in last if name and "outcome" in recipe.roles[name]]
     predictors = names[: len(names) - len(outcome)]
     with_dot = None
     if recipe.data is not None:
-        columns = recipe.data.columns.tolist()
-        if predictors == [name for name in columns if name in recipe.roles and name not in outcome]:
+        columns, listed = recipe.data.columns.tolist(), set(predictors)
+        if predictors == [name for name in columns if name in listed]:
             absent = [name for name in columns if name not in recipe.roles]
             if all(absent) and (len(absent) < len(predictors) or "" in predictors):
                 with_dot = " - ".join([".", *map(quoted_name, absent)])
     if with_dot is None and "" in predictors:
         raise SpecError("A formula cannot list a column whose name is empty. Rename that column.")
     right = with_dot or " + ".join(map(quoted_name, predictors)) or "1"
-    formula = " ".join([*map(quoted_name, outcome), "~", right])
-    return formula, dict.fromkeys(predictors, ("predictor",)) | dict.fromkeys(outcome, ("outcome",))
+    left = [recipe.surv.text] if recipe.surv else map(quoted_name, outcome)
+    formula = " ".join([*left, "~", " + ".join([right, *map(offset_term, recipe.offsets)])])
+    roles = dict.fromkeys(predictors, ("predictor",)) | dict.fromkeys(outcome, ("outcome",))
+    return formula, roles | special
 
 
 def _role_calls(given: Roles, wanted: Mapping[str, tuple[str, ...]]) -> Iterator[_Call]:

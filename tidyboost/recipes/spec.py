@@ -15,12 +15,13 @@ from tidyboost.data.frames import Table, as_frame, free_name, require_columns, w
 from tidyboost.data.reading import Inputs
 from tidyboost.data.schema import Schema
 from tidyboost.data.selectors import Selection, as_selectors, select
+from tidyboost.data.variables import Surv, Variable, columns_of
 from tidyboost.display import as_html
 from tidyboost.errors import FormulaError, SpecError, listing
 from tidyboost.params import sets
 from tidyboost.params.placeholders import Tunable, as_values
 from tidyboost.r_names import refusing_r_arguments, suggest_alternative
-from tidyboost.recipes import custom, required_columns, source_code
+from tidyboost.recipes import custom, required_columns, source_code, withheld
 from tidyboost.recipes.arguments import text
 from tidyboost.recipes.base import BaseStep, RowStep
 from tidyboost.recipes.learned import LearnedSteps
@@ -70,11 +71,15 @@ class Recipe:
         roles: Each column's roles, such as "predictor", "outcome" or "id".
         steps: The steps, in order.
         data: The data frame that `prep` learns from by default. It is None in a workflow.
+        offsets: The `offset()` terms of its formula. Their columns have the role "offset".
+        surv: The formula's `Surv()` term, if it has one. Its columns have the role "outcome".
     """
 
     roles: Mapping[str, tuple[str, ...]]
     steps: tuple[BaseStep, ...] = ()
     data: pd.DataFrame | None = field(default=None, compare=False)
+    offsets: tuple[Variable, ...] = ()
+    surv: Surv | None = None
 
     _repr_html_ = as_html
 
@@ -101,7 +106,9 @@ class Recipe:
         """Change the role of some columns.
 
         Only columns with the role "predictor" or "outcome" reach a model. Give any other role, such
-        as "id", to a column that should stay in the data but out of the model.
+        as "id", to a column that should stay in the data but out of the model. A column with the
+        role "offset" is added to the model's prediction, on the scale of its link, and no step
+        may read or change it.
 
         Args:
             *columns: Names or selectors of the columns.
@@ -179,12 +186,15 @@ class Recipe:
         flag("retain", retain)
         frame = self._table() if training is None else with_text_names(as_frame(training))
         require_columns(dict.fromkeys(frame.columns.tolist()), self.roles, "the recipe")
-        aside = frozenset(required_columns.set_aside(self.steps, frame, self.roles))
-        free_text = required_columns.free_text(self.steps, frame, self.roles)
+        roles = self._roles_for_steps(frame)
+        aside = self._withheld.union(required_columns.set_aside(self.steps, frame, roles))
+        free_text = required_columns.free_text(self.steps, frame, roles)
         schema, columns = Schema.learn(frame, [n for n in self.roles if n not in aside], free_text)
         text = frozenset(name for name, known in schema.fields.items() if known.text)
         row_metadata = RowMetadata.plain(len(frame))
-        train = TrainingData(columns, dict(self.roles), text, row_metadata, aside=aside)
+        train = TrainingData(
+            columns, dict(self.roles), text, row_metadata, aside=aside, withheld=self._withheld
+        )
         context = FitContext(seed=derive_seed(resolve_seed(seed), "prep"))
         learned, end = learn_steps(self.steps, train, context)
         learned.refuse_skipped_predictors()
@@ -332,6 +342,8 @@ class Recipe:
     def outcome_name(self) -> str:
         """The name of the outcome. It is an error to have none, or several."""
         outcomes = [name for name, held in self.roles.items() if "outcome" in held]
+        if self.surv:
+            outcomes = [self.surv.text, *(n for n in outcomes if n not in self.surv.columns)]
         if len(outcomes) != 1:
             raise SpecError(
                 f"A model needs one outcome, but the recipe has {listing(outcomes)}. Name it in "
@@ -341,11 +353,32 @@ class Recipe:
 
     def inputs(self, data: pd.DataFrame, reserved: Collection[str]) -> Inputs:
         """The columns that a workflow reads. `reserved` ones hold weights, not predictors."""
-        return required_columns.inputs(self.steps, self.roles, self.outcome_name(), data, reserved)
+        require_columns(data.columns, [n for n in self.roles if n in self._withheld], "the recipe")
+        roles, outcome = self._roles_for_steps(data), self.outcome_name()
+        inputs = required_columns.inputs(self.steps, roles, outcome, data, reserved)
+        derived = {outcome: self.surv} if self.surv else {}
+        return replace(inputs, derived=derived, offsets=self.all_offsets)
 
     def learn(self, train: Dataset, context: FitContext) -> tuple[LearnedSteps, Dataset]:
         """Learn from a workflow's training rows, and give the rows that its model trains on."""
-        return learn_for_model(self.steps, self.roles, train, context)
+        return learn_for_model(self.steps, self.roles, self._withheld, train, context)
+
+    @property
+    def all_offsets(self) -> tuple[Variable, ...]:
+        """The variables whose sum is the offset: the formula's, and those with that role."""
+        return withheld.all_offsets(self.offsets, self.roles)
+
+    @property
+    def _withheld(self) -> frozenset[str]:
+        """The columns that no step sees."""
+        return frozenset(columns_of(*self.all_offsets, *filter(None, [self.surv])))
+
+    def _roles_for_steps(self, table: pd.DataFrame) -> Mapping[str, tuple[str, ...]]:
+        """The roles of the columns that steps may see. Raise if a step asks for another."""
+        offsets, hidden = self.all_offsets, self._withheld
+        withheld.check_roles(self.roles, offsets, self.surv)
+        withheld.check_steps(self.steps, table, self.roles, offsets, self.surv)
+        return {name: held for name, held in self.roles.items() if name not in hidden}
 
     def _table(self) -> pd.DataFrame:
         if self.data is None:
@@ -437,8 +470,9 @@ def recipe(formula: str | Table | None = None, data: Table | str | None = None) 
 
     Args:
         formula: The outcome and the predictors, such as `"y ~ ."`, or `"~ a + b"` for no outcome.
-            It may not transform columns. Default: every column is included with no role, to be
-            given one with `update_role`.
+            It may not transform columns, except inside `offset(log(exposure))` and
+            `Surv(time, event)`. Default: every column is included with no role, to be given one
+            with `update_role`.
         data: The data frame. It may also come first, as in `frame.pipe(recipe, "y ~ .")`. It is
             required.
 
@@ -457,14 +491,21 @@ def recipe(formula: str | Table | None = None, data: Table | str | None = None) 
     names = frame.columns.tolist()
     if formula is None:
         return Recipe(dict.fromkeys(names, ()), data=frame)
-    outcome, _, variables = split_formula(text("formula", formula))
+    outcome, _, variables, offsets = split_formula(text("formula", formula))
     found = None if outcome is None else read_formula(str(formula), names).terms
     terms = found or read_terms(str(formula), names)
-    plain = all(isinstance(variable, str | None) for variable in (outcome, *variables))
+    plain = all(isinstance(variable, str | Surv | None) for variable in (outcome, *variables))
     if not plain or any(len(term) > 1 for term in terms.products):
         raise FormulaError(
             f"A recipe's formula only lists columns, but {formula!r} computes with them. Use "
             "steps for that, such as step_log(), step_mutate() or step_interact()."
         )
     roles: dict[str, tuple[str, ...]] = {name: ("predictor",) for (name,) in terms.products}
-    return Recipe(roles | ({} if outcome is None else {str(outcome): ("outcome",)}), data=frame)
+    surv, outcomes = (
+        outcome if isinstance(outcome, Surv) else None,
+        [] if outcome is None else [outcome],
+    )
+    for role, given in (withheld.OFFSET, offsets), ("outcome", outcomes):
+        roles |= {name: (*roles.get(name, ()), role) for name in columns_of(*given)}
+    withheld.check_roles(roles, offsets, surv)
+    return Recipe(roles, data=frame, offsets=offsets, surv=surv)

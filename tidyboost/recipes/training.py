@@ -26,6 +26,8 @@ class TrainingData:
             average of the rows, or the most frequent level.
         added_levels: Each column and level that a step such as `step_novel` added.
         held_to_levels: The columns in which an earlier step makes an unseen level missing.
+        withheld: Those of the columns `aside` that are offsets or parts of a censored time.
+        positions: Where each row was before any step dropped or added some, or None if none has.
     """
 
     columns: Columns
@@ -39,13 +41,15 @@ class TrainingData:
     unknown_levels: Literal["missing", "average", "most_frequent"] = "missing"
     added_levels: frozenset[tuple[str, Level]] = frozenset()
     held_to_levels: frozenset[str] = frozenset()
+    withheld: frozenset[str] = frozenset()
+    positions: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.row_metadata)
 
     @property
     def counts(self) -> Floats | None:
-        """How often each row occurred. Importance weights do not reach a step's statistics."""
+        """How often each row occurred. Other kinds of weight do not reach a step's statistics."""
         return self.weights if self.frequency else None
 
     def with_role(self, role: str) -> list[str]:
@@ -59,4 +63,5 @@ class TrainingData:
             columns=take_rows(self.columns, rows),
             row_metadata=self.row_metadata.take(rows),
             weights=None if self.weights is None else self.weights[rows],
+            positions=rows if self.positions is None else self.positions[rows],
         )

@@ -51,7 +51,8 @@ _ARGS = {
         never among them. Required unless `variables` is given.""",
     "variables": "The result of `workflow_variables`, in place of the other two arguments.",
     "recipe": "A recipe that has not been prepared.",
-    "weights": """`frequency_weights("w")` if the column `w` counts repeated rows, or
+    "weights": """`frequency_weights("w")` if the column `w` counts repeated rows,
+        `exposure_weights("w")` if it is the exposure behind a rate, or
         `importance_weights("w")` if it should affect only the fit and not the metrics.""",
     "tailor": "The adjustments, from `tailor()`.",
 }
@@ -341,7 +342,8 @@ class Workflow:
         if not isinstance(weights, CaseWeights):
             name = repr(weights) if isinstance(weights, str) else "'column'"
             raise SpecError(
-                f"Say what the weights mean: frequency_weights({name}) if they count rows, or "
+                f"Say what the weights mean: frequency_weights({name}) if they count rows, "
+                f"exposure_weights({name}) if the outcome is a rate per unit of them, or "
                 f"importance_weights({name}) if they should shape the fit alone."
             )
         return replace(self, case_weights=weights)

@@ -10,6 +10,7 @@ from tidyboost.data.dataset import Dataset
 from tidyboost.data.formulas import read_formula, split_formula
 from tidyboost.data.reading import Inputs
 from tidyboost.data.selectors import Selection, Selector, as_selectors, select
+from tidyboost.data.variables import Surv, columns_of
 from tidyboost.errors import FormulaError, SpecError, listing
 from tidyboost.params.placeholders import Tunable
 from tidyboost.protocols.workflow import Candidate, Prepared, Unchanged
@@ -51,11 +52,11 @@ class Formula(_Stateless, str):
         return cls(text)
 
     def outcome_name(self) -> str:
-        """The one column that the left side reads."""
+        """The one column that the left side reads, or the text of its `Surv()`."""
         outcome = split_formula(str(self)).outcome
-        return _single_outcome(
-            [outcome] if isinstance(outcome, str) else outcome.columns if outcome else ()
-        )
+        if isinstance(outcome, Surv):
+            return outcome.text
+        return _single_outcome(() if outcome is None else columns_of(outcome))
 
     def inputs(self, data: pd.DataFrame, reserved: Collection[str]) -> Inputs:
         """The columns and terms that the formula names."""

@@ -92,7 +92,9 @@ def _quoted(name: str) -> str:
 def _read(terms: str) -> tuple[str, list[Selector]]:
     """Parse a formula into its algebra, and a selector for each of its variables."""
     formula, calls = _without_calls(terms)
-    outcome, algebra, variables = split_formula(formula)
+    outcome, algebra, variables, offsets = split_formula(formula)
+    if offsets:
+        raise FormulaError(f"{terms!r} has an offset. Put that in the recipe's own formula.")
     if outcome is not None:
         raise FormulaError(f"{terms!r} has an outcome. Write only the right side: '~ a:b'.")
     if not {":", "*", "^", "**", "/", "%in%"}.intersection(algebra.split()):
