@@ -1,4 +1,4 @@
-"""The variables of a formula: columns and expressions, and the special terms `offset` and `Surv`."""
+"""The variables of a formula: columns, expressions, and the terms `offset()` and `Surv()`."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
