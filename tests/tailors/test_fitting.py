@@ -259,5 +259,5 @@ def test_mistakes_are_refused_with_a_remedy(action, message):
 
 @pytest.mark.parametrize("name", [name for name in vars(tb.Tailor) if name.startswith("adjust_")])
 def test_each_adjustment_is_a_function_too(name):
-    args = [0.3] * name.endswith(("threshold", "range"))
+    args = [0.3] * name.endswith(("threshold", "range")) + [".pred"] * name.endswith("custom")
     assert getattr(tb, name)(tb.tailor(), *args) == getattr(tb.tailor(), name)(*args)

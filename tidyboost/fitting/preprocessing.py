@@ -1,16 +1,17 @@
 """Turn training rows into the design matrix that an engine trains on.
 
-`preprocess` takes three steps. It holds out rows for calibration and for early stopping, fits the
+`preprocess` takes three steps. It holds out rows for the tailor and for early stopping, fits the
 formula or recipe on the rest (`fit_preprocessor`), and encodes the result for the engine
 (`encode_training_rows`).
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tidyboost.data.columns import Ints
 from tidyboost.data.dataset import Dataset
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import Encoder
@@ -21,6 +22,11 @@ from tidyboost.data.validation import check_float32
 from tidyboost.engines.constraints import require_names
 from tidyboost.errors import DataError, Faults, wrap_errors
 from tidyboost.fitting.input_pipeline import EncodedBatch, InputPipeline
+from tidyboost.fitting.outcome_transforms import (
+    check_invertible,
+    outcome_scale,
+    with_formula_outcome,
+)
 from tidyboost.protocols.engine import Engine
 from tidyboost.protocols.meta_engine import MetaEngine
 from tidyboost.protocols.workflow import Model, Prepared, WorkflowLike
@@ -29,7 +35,17 @@ from tidyboost.resampling.inner import inner_split
 from tidyboost.runtime.context import FitContext
 from tidyboost.runtime.warnings import caught_warnings
 from tidyboost.seeds import derive_seed
-from tidyboost.tailors.spec import Tailor, tailor_of
+from tidyboost.tailors.fitted import Purpose
+from tidyboost.tailors.spec import HeldOut, Tailor, tailor_of
+
+_MAX_ROWS_FOR_WIDTHS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class CalibrationRows(EncodedBatch):
+    """All the rows that a tailor learns from, with the `Purpose` of each."""
+
+    purposes: Ints = field(kw_only=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,14 +57,14 @@ class PreprocessedData:
         train: The rows that the engine trains on.
         validation: The validation set on which a booster is evaluated after each round, if any.
         tailor: The adjustments to fit after the engine, if any.
-        calibration: The rows that the tailor's calibrator learns from, if any.
+        calibration: The rows that the tailor learns from, if any.
     """
 
     input_pipeline: InputPipeline
     train: DesignMatrix
     validation: DesignMatrix | None
     tailor: Tailor | None = None
-    calibration: EncodedBatch | None = None
+    calibration: CalibrationRows | None = None
 
 
 def preprocess(
@@ -67,17 +83,24 @@ def preprocess(
     """
     if not len(rows := rows.weighted()):
         raise DataError("Every training row has a weight of zero.")
-    tailor = tailor_of(workflow)
-    rows, calibration = _hold_out(rows, outcome, tailor.held_out, context, "calibration")
-    if validation is None:
-        rows, validation = _hold_out(rows, outcome, held_out, context, "validation")
-    prepared, train = fit_preprocessor(workflow, rows, context)
+    kept, for_tailor = _tailor_rows(rows, outcome, tailor_of(workflow).held_out, context)
+    if validation is None and held_out:
+        kept, stopping = _hold_out(rows, kept, outcome, held_out, context, "validation")
+        validation = rows.take(stopping)
+    if Purpose.COVERAGE in for_tailor:
+        rng = np.random.default_rng(derive_seed(context.seed, "widths") % 2**32)
+        sample = rng.choice(kept, min(len(kept), _MAX_ROWS_FOR_WIDTHS), replace=False)
+        for_tailor[Purpose.WIDTHS] = np.sort(sample)
+    training = rows if len(kept) == len(rows) else rows.take(kept)
+    prepared, train = fit_preprocessor(workflow, training, context)
     data = encode_training_rows(workflow, prepared, train, outcome, validation)
-    if calibration is None:
+    if not for_tailor:
         return data
     engine = workflow.extract_spec_parsnip().load_engine()
     with caught_warnings():  # the user did not choose these rows, so unseen levels need no warning
-        return replace(data, calibration=data.input_pipeline.batch(calibration, engine))
+        batch = data.input_pipeline.batch(rows.take(np.concatenate([*for_tailor.values()])), engine)
+    purposes = np.repeat(list(for_tailor), [len(each) for each in for_tailor.values()])
+    return replace(data, calibration=CalibrationRows(**vars(batch), purposes=purposes))
 
 
 def fit_preprocessor(
@@ -89,7 +112,9 @@ def fit_preprocessor(
     if isinstance(preprocessor, Recipe) and preprocessor.columns_depend_on_rows:
         require_names(spec.engine_args())
     with wrap_errors("The preprocessor"):
-        return preprocessor.learn(rows, context)
+        prepared, processed = preprocessor.learn(with_formula_outcome(workflow, rows), context)
+    check_invertible(workflow, prepared, rows)
+    return prepared, processed
 
 
 def encode_training_rows(
@@ -112,11 +137,13 @@ def encode_training_rows(
     if validation is not None:
         # The user did not choose these rows, so their unseen levels need no warning.
         with caught_warnings(), wrap_errors("The preprocessor"):
-            validation = prepared.apply(validation)
+            validation = prepared.apply(with_formula_outcome(workflow, validation))
     spec = workflow.extract_spec_parsnip()
     engine = spec.load_engine()
     encoder = Encoder.learn(train, engine.encoding, validation)
     pipeline = InputPipeline(prepared, encoder, outcome, present)
+    if scale := outcome_scale(workflow, prepared, train.outcome):
+        pipeline = replace(pipeline, outcome_scale=scale.limited_by(y))
     if not isinstance(engine, MetaEngine):  # each member has a pipeline of its own
         pipeline = _adapt_to_engine(pipeline, spec, train, y)
     design, tailor = pipeline.design(train, y), tailor_of(workflow) if workflow.tailor else None
@@ -133,15 +160,30 @@ def can_cast_to_float32(workflow: WorkflowLike, dataset: Dataset) -> bool:
     )
 
 
+def _tailor_rows(
+    rows: Dataset, outcome: Outcome, fractions: HeldOut, context: FitContext
+) -> tuple[Ints, dict[Purpose, Ints]]:
+    """The positions of the rows that are kept, and of those that a tailor holds out."""
+    kept, held_out = np.arange(len(rows)), {}
+    for purpose, fraction in (
+        (Purpose.COVERAGE, fractions.coverage),
+        (Purpose.CALIBRATION, fractions.calibration / (1 - fractions.coverage)),
+    ):
+        if fraction:
+            name = purpose.name.lower()
+            kept, held_out[purpose] = _hold_out(rows, kept, outcome, fraction, context, name)
+    return kept, held_out
+
+
 def _hold_out(
-    rows: Dataset, outcome: Outcome, fraction: float, context: FitContext, purpose: str
-) -> tuple[Dataset, Dataset | None]:
-    """Split rows into those that are kept and a held-out fraction, which is None if that is 0."""
-    if not fraction:
-        return rows, None
-    seed, strata = derive_seed(context.seed, purpose), outcome.strata(rows.y)
-    kept, held_out = inner_split(rows.row_metadata, strata, held_out=fraction, seed=seed)
-    return rows.take(kept), rows.take(held_out)
+    rows: Dataset, among: Ints, outcome: Outcome, fraction: float, context: FitContext, purpose: str
+) -> tuple[Ints, Ints]:
+    """Split some positions into those that are kept and a held-out fraction."""
+    seed, strata = derive_seed(context.seed, purpose), outcome.strata(rows.y[among])
+    kept, held_out = inner_split(
+        rows.row_metadata.take(among), strata, held_out=fraction, seed=seed
+    )
+    return among[kept], among[held_out]
 
 
 def _adapt_to_engine(
@@ -151,8 +193,9 @@ def _adapt_to_engine(
     engine, args, encoder = spec.load_engine(), spec.engine_args(), pipeline.encoder
     if not engine.supports_missing or engine.encoding == "labels":
         encoder = encoder.with_level_shares(train)
-    regression = pipeline.outcome.mode == "regression"
-    y_rescaling = Rescaling.of_outcome(y, engine.outcome_invariance(args) if regression else "none")
+    regression = pipeline.outcome.is_numeric
+    rescalable = regression and train.offset is None
+    y_rescaling = Rescaling.of_outcome(y, engine.outcome_invariance(args) if rescalable else "none")
     invariance, rescalings = engine.predictor_invariance(args), {}
     if engine.float32 or invariance != "none":
         columns = encoder.numeric_columns(train) | ({train.outcome: y} if regression else {})

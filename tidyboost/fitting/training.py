@@ -16,7 +16,7 @@ from tidyboost.data.sparse import stored_cells
 from tidyboost.errors import FitError, SpecError, wrap_errors
 from tidyboost.fitting.early_stopping import EarlyStopping, fit_with_validation
 from tidyboost.fitting.input_pipeline import EncodedBatch, InputPipeline
-from tidyboost.fitting.preprocessing import PreprocessedData
+from tidyboost.fitting.preprocessing import CalibrationRows, PreprocessedData
 from tidyboost.protocols.booster import Booster
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.runtime.context import FitContext
@@ -78,7 +78,7 @@ class EngineFit:
         best_iteration: The number of rounds that early stopping kept in `state`, if it was used.
         out_of_bag_record: The out-of-bag predictions, if the engine makes any.
         tailor: The fitted adjustments to the predictions, if any.
-        calibration: The calibration rows, kept to refit the tailor at other points of the path.
+        calibration: The tailor's rows, kept to refit it at other points of the path.
     """
 
     input_pipeline: InputPipeline
@@ -89,13 +89,14 @@ class EngineFit:
     best_iteration: int | None = None
     out_of_bag_record: OutOfBagRecord | None = None
     tailor: FittedTailor | None = None
-    calibration: EncodedBatch | None = None
+    calibration: CalibrationRows | None = None
 
     def predict(self, batch: EncodedBatch, context: FitContext) -> Prediction:
         """Predict every row of a batch, and apply the tailor."""
         if self.tailor is None:
             return self._predict(batch, context)
-        return self.tailor.apply(self._predict(batch, replace(context, prediction_type=None)))
+        raw = self._predict(batch, replace(context, prediction_type=None))
+        return self.tailor.apply(raw, batch, context.level)
 
     def predict_path(
         self,
@@ -112,30 +113,30 @@ class EngineFit:
         if not tailors:
             yield from self._predict_path(batch, points, context)
             return
-        # Each distinct point is predicted once, and calibrated once for each method.
+        # Each distinct point is predicted once, and tailors that learn alike are fitted once.
         by_point: dict[str, list[int]] = {}
         for position, point in enumerate(points):
             by_point.setdefault(repr(point), []).append(position)
         groups, context = list(by_point.values()), replace(context, prediction_type=None)
         distinct, held_out = [points[group[0]] for group in groups], {}
-        if any(tailor.method for tailor in tailors):
+        if any(tailor.held_out for tailor in tailors):
             held_out = dict(self._predict_path(self._calibration_rows, distinct, context))
         event = self.input_pipeline.outcome.event or 0
         for group, raw in self._predict_path(batch, distinct, context):
-            calibrated: dict[str | None, Prediction] = {}
+            adjusted: dict[str, Prediction] = {}
             for position in groups[group]:
                 spec = tailors[position]
-                if spec.method not in calibrated:
+                if (key := repr([spec.adjustments[name] for name in spec.learned])) not in adjusted:
                     fitted = self._fit_tailor(spec, held_out.get(group))
-                    calibrated[spec.method] = fitted.calibrate(raw)
-                yield position, spec.finish(calibrated[spec.method], event)
+                    adjusted[key] = fitted.apply_learned(raw, batch, context.level)
+                yield position, spec.finish(adjusted[key], event)
 
     def with_tailor(self, spec: Tailor | None, context: FitContext) -> "EngineFit":
         """Fit a tailor to this engine's predictions, and return a copy that applies it."""
         if spec is None or not spec.adjustments:
             return self
         context = replace(context, prediction_type=None)
-        held_out = self._predict(self._calibration_rows, context) if spec.method else None
+        held_out = self._predict(self._calibration_rows, context) if spec.held_out else None
         return replace(self, tailor=self._fit_tailor(spec, held_out))
 
     def best_iteration_at(self, point: Args) -> int | None:
@@ -156,14 +157,15 @@ class EngineFit:
     def _calibration_rows(self) -> EncodedBatch:
         if self.calibration is None:
             raise SpecError(
-                "Another value needs another calibrator, but a loaded model has no rows for it to "
-                "learn from. Fit the model again, or predict with its own values."
+                "Another value needs its tailor fitted again, but a loaded model has no rows for "
+                "it to learn from. Fit the model again, or predict with its own values."
             )
         return self.calibration
 
     def _fit_tailor(self, spec: Tailor, held_out: Prediction | None) -> FittedTailor:
-        with wrap_errors("The calibrator"):
-            return learn_tailor(spec, self.input_pipeline.outcome.event, held_out, self.calibration)
+        event, scale = self.input_pipeline.outcome.event, None
+        with wrap_errors("The tailor"):
+            return learn_tailor(spec, event, held_out, self.calibration, scale)
 
     def _predict(self, batch: EncodedBatch, context: FitContext) -> Prediction:
         """Predict without the tailor. A large batch goes to the engine in parts."""

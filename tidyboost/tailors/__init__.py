@@ -1,4 +1,4 @@
-"""Adjust a model's predictions: calibrate them, bound them, or cut them at a threshold."""
+"""Adjust a model's predictions: their units, calibration, range, intervals or threshold."""
 
 from tidyboost.tailors.spec import Tailor, tailor
 

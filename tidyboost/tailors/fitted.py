@@ -1,55 +1,195 @@
-"""Fit a tailor's calibrator, and apply the tailor to predictions."""
+"""Fit a tailor's adjustments in turn, and apply them to predictions."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import IntEnum
 from typing import Any, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
 
-from tidyboost.data.columns import Floats
+from tidyboost.data.columns import Floats, Ints
+from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.prediction import Prediction
 from tidyboost.tailors.calibrators import Calibrator, learn_calibrator
-from tidyboost.tailors.spec import Tailor
+from tidyboost.tailors.intervals import ConformalInterval
+from tidyboost.tailors.outcome_scale import OutcomeScale
+from tidyboost.tailors.smearing import Smearing
+from tidyboost.tailors.spec import INTERVAL, SCALE, Tailor
+from tidyboost.tailors.widths import WidthModel
+
+
+class Purpose(IntEnum):
+    """What a tailor learns from a row. Only the rows for the widths were trained on."""
+
+    CALIBRATION = 0
+    WIDTHS = 1
+    COVERAGE = 2
+
+
+class Rows(Protocol):
+    """Encoded rows, as in an `EncodedBatch`."""
+
+    @property
+    def design(self) -> DesignMatrix:
+        """The rows that the engine can score."""
+
+    @property
+    def scorable(self) -> NDArray[np.bool_] | None:
+        """A mask of those among all the rows, or None if they are all."""
+
+
+class Observed(Rows, Protocol):
+    """The rows that a tailor learns from."""
+
+    @property
+    def truth(self) -> NDArray[Any] | None:
+        """The encoded outcome, in the units of the tailor's final predictions."""
+
+    @property
+    def purposes(self) -> Ints:
+        """Each row's `Purpose`."""
 
 
 @dataclass(frozen=True)
 class FittedTailor:
-    """A tailor with its fitted calibrator, and the position of the event for its threshold."""
+    """A tailor, with what its adjustments have learned.
+
+    Attributes:
+        spec: The adjustments.
+        calibrator: The fitted calibration, if any.
+        event: The position of the event, for a threshold.
+        scale: The transformation of the outcome, if it is undone.
+        smearing: The residuals that turn its inverse into a mean, if asked for.
+        interval: The fitted conformal interval, if any.
+    """
 
     spec: Tailor
     calibrator: Calibrator | None
     event: int
+    scale: OutcomeScale | None = None
+    smearing: Smearing | None = None
+    interval: ConformalInterval | None = None
 
-    def apply(self, prediction: Prediction) -> Prediction:
-        """Apply every adjustment."""
-        return self.spec.finish(self.calibrate(prediction), self.event)
+    def apply(
+        self, prediction: Prediction, rows: Rows | None = None, level: float | None = None
+    ) -> Prediction:
+        """Apply every adjustment. Conformal bounds need the rows and a level."""
+        return self.spec.finish(self.apply_learned(prediction, rows, level), self.event)
 
-    def calibrate(self, prediction: Prediction) -> Prediction:
-        """Apply only the calibrator."""
+    def apply_learned(
+        self, prediction: Prediction, rows: Rows | None = None, level: float | None = None
+    ) -> Prediction:
+        """Apply the adjustments up to the last that learns. `Tailor.finish` applies the rest."""
+        return self._adjusted(self.spec.learned, prediction, rows, level)
+
+    def adjust_bounds(self, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
+        """Adjust the bounds of an engine's own intervals, if `Tailor.check_interval` allows."""
+        if self.spec.keeps_values:
+            return lower, upper
+        adjusted = replace(self, smearing=None).apply(Prediction(lower, lower=lower, upper=upper))
+        assert adjusted.lower is not None and adjusted.upper is not None
+        return adjusted.lower, adjusted.upper
+
+    def _adjusted(
+        self,
+        names: Iterable[str],
+        prediction: Prediction,
+        rows: Rows | None = None,
+        level: float | None = None,
+    ) -> Prediction:
+        for name in names:
+            if name == SCALE:
+                prediction = self._in_original_units(prediction)
+            elif name == INTERVAL:
+                if rows is not None and level is not None:
+                    prediction = self._with_bounds(prediction, rows, level)
+            elif name.endswith("calibration"):
+                prediction = self._calibrated(prediction)
+            else:
+                prediction = self.spec.adjust(name, prediction, self.event)
+        return prediction
+
+    def _calibrated(self, prediction: Prediction) -> Prediction:
         if self.calibrator is None:
             return prediction
         if prediction.prob is None:
             return Prediction(self.calibrator(prediction.estimate))
         return Prediction.of_probabilities(self.calibrator(prediction.prob))
 
+    def _in_original_units(self, prediction: Prediction) -> Prediction:
+        scale, estimate = self.scale, prediction.estimate
+        assert scale is not None
+        estimate = (
+            self.smearing.mean(estimate, scale) if self.smearing else scale.backward(estimate)
+        )
+        if prediction.lower is None or prediction.upper is None:
+            return Prediction(estimate)
+        lower, upper = scale.backward(prediction.lower), scale.backward(prediction.upper)
+        return Prediction(estimate, lower=np.minimum(lower, upper), upper=np.maximum(lower, upper))
 
-class Observed(Protocol):
-    """Rows with an encoded outcome, and the weights that apply when they are scored."""
-
-    @property
-    def truth(self) -> NDArray[Any] | None:
-        """The outcome."""
-
-    @property
-    def weights(self) -> Floats | None:
-        """The weights, if any."""
+    def _with_bounds(self, prediction: Prediction, rows: Rows, level: float) -> Prediction:
+        assert self.interval is not None
+        estimate, scored = prediction.estimate, _scored(rows)
+        half = np.full(len(estimate), np.nan)
+        half[scored] = self.interval.half_width(rows.design.dataset.x, estimate[scored], level)
+        return Prediction(estimate, lower=estimate - half, upper=estimate + half)
 
 
 def learn_tailor(
-    spec: Tailor, event: int | None, prediction: Prediction | None, rows: Observed | None
+    spec: Tailor,
+    event: int | None,
+    prediction: Prediction | None,
+    rows: Observed | None,
+    scale: OutcomeScale | None = None,
 ) -> FittedTailor:
-    """Fit a tailor. One that calibrates needs the calibration rows, and their predictions."""
-    calibrator = None
-    if spec.method:
-        assert prediction is not None and rows is not None and rows.truth is not None
-        calibrator = learn_calibrator(spec.method, prediction, rows.truth, rows.weights)
-    return FittedTailor(spec, calibrator, event or 0)
+    """Fit each adjustment to the predictions of those before it.
+
+    A tailor that holds rows out needs those rows, and the engine's predictions for them.
+    """
+    fitted = FittedTailor(spec, None, event or 0, scale)
+    if not spec.held_out:
+        return fitted
+    assert prediction is not None and rows is not None and rows.truth is not None
+    scored, dataset = _scored(rows), rows.design.dataset
+    if rows.scorable is not None:
+        prediction = prediction.take(rows.scorable)
+    original, weights = rows.truth[scored], dataset.score_weights
+    truth = scale.forward(original) if scale else original
+    calibration, for_widths, coverage = (
+        np.flatnonzero(rows.purposes[scored] == purpose) for purpose in Purpose
+    )
+    counts = None if weights is None else weights[calibration]
+    for name in spec.learned:
+        estimate = prediction.estimate
+        if name == SCALE:
+            if spec.smears:
+                smearing = Smearing.learn((truth - estimate)[calibration], counts)
+                fitted = replace(fitted, smearing=smearing)
+            truth = original
+        elif name == INTERVAL:
+            part = dataset.take(for_widths)
+            widths = WidthModel.learn(
+                part.x, estimate[for_widths], truth[for_widths], part.score_weights
+            )
+            part = dataset.take(coverage)
+            interval = ConformalInterval.learn(
+                widths,
+                part.x,
+                estimate[coverage],
+                truth[coverage],
+                part.score_weights,
+                part.row_metadata,
+            )
+            fitted = replace(fitted, interval=interval)
+        elif spec.method and name.endswith("calibration"):
+            held_out = prediction.take(calibration)
+            calibrator = learn_calibrator(spec.method, held_out, truth[calibration], counts)
+            fitted = replace(fitted, calibrator=calibrator)
+        if name != spec.learned[-1]:
+            prediction = fitted._adjusted([name], prediction)
+    return fitted
+
+
+def _scored(rows: Rows) -> NDArray[np.bool_] | slice:
+    return slice(None) if rows.scorable is None else rows.scorable

@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
-from tidyboost.arguments import number, one_of, proportion
-from tidyboost.data.outcome import Outcome
+from tidyboost.arguments import flag, number, one_of, proportion
+from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.display import as_html
 from tidyboost.docstrings import shared_args
@@ -19,9 +19,30 @@ from tidyboost.params.placeholders import Tunable, Tune, fill, find_tunables
 from tidyboost.params.ranges import Parameter, listed
 from tidyboost.protocols.workflow import Candidate, WorkflowLike
 from tidyboost.saving.verbs import save
+from tidyboost.tailors import custom
 
 THRESHOLD = "probability_threshold"
+SCALE = "outcome_scale"
+INTERVAL = "conformal_interval"
 _RANGE = "numeric_range"
+_CUSTOM = "predictions_custom"
+_FIXED = (THRESHOLD, _RANGE, _CUSTOM)
+"""The adjustments that need nothing from a fit."""
+
+
+class HeldOut(NamedTuple):
+    """The fractions of the training rows that a tailor holds out. It is falsy if both are 0.
+
+    Attributes:
+        calibration: The fraction for a calibrator and for smearing.
+        coverage: The fraction that sets the coverage of intervals, and teaches nothing else.
+    """
+
+    calibration: float
+    coverage: float
+
+    def __bool__(self) -> bool:
+        return any(self)
 
 
 class _Argument(NamedTuple):
@@ -47,6 +68,16 @@ _ARGUMENTS = {
     THRESHOLD: {"threshold": _Argument(partial(proportion, zero=True, one=True), dials.threshold)},
     "numeric_calibration": _calibration("linear"),
     _RANGE: {"lower_limit": _Argument(_limit), "upper_limit": _Argument(_limit)},
+    SCALE: {
+        "smear": _Argument(flag, partial(listed, "smear", "Smearing", (False, True))),
+        "held_out": _Argument(proportion),
+    },
+    _CUSTOM: {"pred": _Argument(custom.checked_expression)},
+    INTERVAL: {"held_out": _Argument(proportion)},
+}
+_NOT_FOR_QUANTILES = {
+    "numeric_calibration": "It would move each quantile to the mean.",
+    INTERVAL: "For bounds with a guarantee from quantiles, see int_conformal_quantile().",
 }
 _CALIBRATION_ARGS = {
     "held_out": """Fraction of the training rows that the calibrator learns from. The model and
@@ -62,7 +93,7 @@ class Tailor:
     with `add_tailor`. It is then fitted, tuned and saved with the model.
 
     Attributes:
-        adjustments: The arguments of each adjustment, by its name. A calibration comes first.
+        adjustments: The arguments of each adjustment, by its name, in the order they apply.
     """
 
     adjustments: Mapping[str, Mapping[str, Any]]
@@ -145,7 +176,8 @@ class Tailor:
     ) -> Self:
         """Clip numeric predictions to a range.
 
-        The limits are on the model's scale: for `log(y) ~ x`, they apply to the logarithm.
+        For `log(y) ~ x`, the limits apply to the logarithm, unless `adjust_outcome_scale` comes
+        first. They also clip quantiles, and the bounds of an interval that comes before them.
 
         Args:
             lower_limit: Minimum prediction. Default: -inf.
@@ -163,6 +195,81 @@ class Tailor:
         """
         return self._with(_RANGE, lower_limit=lower_limit, upper_limit=upper_limit)
 
+    def adjust_outcome_scale(
+        self, *, smear: bool | Tune = False, held_out: float | Tune = 0.2
+    ) -> Self:
+        """Undo the transformation of the outcome, so that predictions are in its original units.
+
+        The transformation is that of the formula, as in `log(price) ~ .`, or of the recipe's steps.
+        Intervals, scores and `augment` are then in the original units too, and so are the
+        adjustments that follow this one.
+
+        Args:
+            smear: The plain inverse of a mean logarithm is nearer the median than the mean. If
+                True, predict the mean: the average of the inverse of the prediction plus each
+                held-out residual. Bounds are never smeared. Tunable. Default: False.
+            held_out: With `smear`, the fraction of the training rows that give the residuals. The
+                model and its preprocessor never see them. Default: 0.2.
+
+        Returns:
+            A new tailor, with this adjustment added.
+
+        Examples:
+            >>> train = pd.DataFrame({"x": [1, 2, 3], "y": [10, 100, 1000]})
+            >>> wf = tb.workflow("log(y) ~ x", tb.linear_reg())
+            >>> model = wf.add_tailor(tb.tailor().adjust_outcome_scale()).fit(train)
+            >>> model.predict({"x": 4}).round()
+                 .pred
+            0  10000.0
+        """
+        if smear is False and held_out != 0.2:
+            raise SpecError(
+                "Only smearing holds rows out. Add smear=True, or leave out `held_out`."
+            )
+        return self._with(SCALE, smear=smear, held_out=held_out)
+
+    def adjust_predictions_custom(self, pred: str | Tune) -> Self:
+        """Replace numeric predictions with an expression of them.
+
+        Args:
+            pred: An expression of `.pred`, in the language of `step_mutate`, such as
+                `"round(.pred)"`. In quantile regression, `.pred` stands for each quantile.
+
+        Returns:
+            A new tailor, with this adjustment added.
+
+        Examples:
+            >>> train = pd.DataFrame({"x": [1, 2, 3, 4], "y": [2.0, 5.0, 5.0, 8.0]})
+            >>> whole = tb.tailor().adjust_predictions_custom("ceiling(.pred)")
+            >>> tb.workflow("y ~ x", tb.linear_reg()).add_tailor(whole).fit(train).predict({"x": 1})
+               .pred
+            0    3.0
+        """
+        return self._with(_CUSTOM, pred=pred)
+
+    def adjust_conformal_interval(self, *, held_out: float | Tune = 0.2) -> Self:
+        """Give any regression model prediction intervals, for `predict(type="pred_int", level=)`.
+
+        They are split conformal intervals, which are wider where the model's errors are larger.
+        On average they cover at least `level` of new rows, or of the rows of new groups. Under a
+        time order that is not guaranteed, so measure it with `interval_coverage`.
+
+        Args:
+            held_out: Fraction of the training rows that set the coverage. Nothing else learns from
+                them. A level of 0.9 needs 9 such rows or groups, and 0.95 needs 19. Default: 0.2.
+
+        Returns:
+            A new tailor, with this adjustment added.
+
+        Examples:
+            >>> wf = tb.workflow("Y ~ X", tb.decision_tree("regression"))
+            >>> wf = wf.add_tailor(tb.tailor().adjust_conformal_interval())
+            >>> model = wf.fit(tb.datasets.sine())
+            >>> model.predict({"X": 1.0}, type="pred_int", level=0.9).columns.tolist()
+            ['.pred_lower', '.pred_upper']
+        """
+        return self._with(INTERVAL, held_out=held_out)
+
     @property
     def method(self) -> str | None:
         """The calibration method, or None if there is no calibration."""
@@ -170,9 +277,38 @@ class Tailor:
         return None if method == "none" else method
 
     @property
-    def held_out(self) -> float:
-        """The fraction of the training rows to hold out for the calibrator."""
-        return self._calibration["held_out"] if self.method else 0
+    def undoes_scale(self) -> bool:
+        """Whether its predictions are in the outcome's original units."""
+        return SCALE in self.adjustments
+
+    @property
+    def smears(self) -> bool:
+        """Whether it undoes the outcome's transformation with smearing."""
+        return bool(self.adjustments.get(SCALE, {}).get("smear"))
+
+    @property
+    def gives_intervals(self) -> bool:
+        """Whether it makes conformal intervals."""
+        return INTERVAL in self.adjustments
+
+    @property
+    def held_out(self) -> HeldOut:
+        """The fractions of the rows to hold out. A calibrator and smearing share theirs."""
+        learners = [self._calibration] if self.method else []
+        learners += [self.adjustments[SCALE]] if self.smears else []
+        calibration = [args["held_out"] for args in learners]
+        if any(isinstance(each, Tune) for each in calibration):
+            calibration = [each for each in calibration if isinstance(each, Tune)][:1]
+        coverage = self.adjustments.get(INTERVAL, {}).get("held_out", 0)
+        return HeldOut(max(calibration, default=0), coverage)
+
+    @property
+    def learned(self) -> tuple[str, ...]:
+        """The names of the adjustments, up to the last that needs something from a fit."""
+        names = list(self.adjustments)
+        while names and names[-1] in _FIXED:
+            names.pop()
+        return tuple(names)
 
     @property
     def threshold(self) -> float | None:
@@ -182,17 +318,17 @@ class Tailor:
     @property
     def keeps_values(self) -> bool:
         """Whether predicted numbers and probabilities stay as they are."""
-        return not self.method and _RANGE not in self.adjustments
+        return not self.method and not self.adjustments.keys() & {_RANGE, _CUSTOM, SCALE}
 
     def check(self, outcome: Outcome, *, probabilities: bool) -> None:
         """Raise unless the adjustments suit the outcome and the model."""
+        self.check_mode(outcome.mode)
+        if sum(self.held_out) >= 1:
+            raise SpecError(
+                "The tailor's adjustments hold out all the training rows between them. Lower their "
+                "`held_out`."
+            )
         for name in self.adjustments:
-            mode = "classification" if name.startswith("probability") else "regression"
-            if outcome.mode != mode:
-                raise SpecError(
-                    f"adjust_{name}() does not apply to {outcome.mode}. Take it out of the "
-                    "tailor, or change the model's mode."
-                )
             if outcome.mode == "classification" and not probabilities:
                 raise SpecError(
                     f"adjust_{name}() needs class probabilities, which this model does not give. "
@@ -204,14 +340,57 @@ class Tailor:
                     f"{len(outcome.levels)}. Take adjust_{name}() out of the tailor."
                 )
 
+    def check_mode(self, mode: Mode) -> None:
+        """Raise unless every adjustment applies to a mode."""
+        for name in self.adjustments:
+            own = "classification" if _is_for_classes(name) else "regression"
+            quantiles = own == "regression" and mode == "quantile regression"
+            if mode != own and not (quantiles and name not in _NOT_FOR_QUANTILES):
+                reason = f" {_NOT_FOR_QUANTILES[name]}" if quantiles else ""
+                raise SpecError(
+                    f"adjust_{name}() does not apply to {mode}.{reason} Take it out of the tailor, "
+                    "or change the model's mode."
+                )
+        if mode == "quantile regression" and self.adjustments.get(SCALE, {}).get("smear") is True:
+            raise SpecError(
+                "Smearing estimates a mean. The plain inverse of a quantile is the same quantile "
+                "in the original units, so leave out `smear`."
+            )
+
+    def check_interval(self, type: str, *, std_error: bool) -> None:
+        """Raise unless the intervals of a `type` would match the adjusted predictions."""
+        conformal = type == "pred_int" and self.gives_intervals
+        if not conformal and (self.method or _CUSTOM in self.adjustments):
+            raise SpecError(
+                "Intervals are those of the model before its tailor, so they would not match the "
+                "predictions. Ask the model of a workflow without it (see remove_tailor()) or, in "
+                "regression, use adjust_conformal_interval() and type='pred_int'."
+            )
+        if std_error and (conformal or not self.keeps_values):
+            raise SpecError(
+                "The tailor makes or changes these bounds, and has no standard error to go with "
+                "them. Leave out `std_error`."
+            )
+
     def finish(self, prediction: Prediction, event: int) -> Prediction:
-        """Apply the adjustments that follow calibration: the range or the threshold."""
-        if limits := self.adjustments.get(_RANGE):
-            lower, upper = limits["lower_limit"], limits["upper_limit"]
-            return Prediction(prediction.estimate.clip(lower, upper))
-        if self.threshold is None or prediction.prob is None:
+        """Apply the adjustments that follow the `learned` ones."""
+        for name in list(self.adjustments)[len(self.learned) :]:
+            prediction = self.adjust(name, prediction, event)
+        return prediction
+
+    def adjust(self, name: str, prediction: Prediction, event: int) -> Prediction:
+        """Apply one adjustment that needs nothing from a fit."""
+        args = self.adjustments[name]
+        if name == _CUSTOM:
+            return Prediction(custom.adjusted(args["pred"], prediction.estimate))
+        if name == _RANGE:
+            limits = args["lower_limit"], args["upper_limit"]
+            bounds = prediction.lower, prediction.upper
+            lower, upper = (None if each is None else each.clip(*limits) for each in bounds)
+            return Prediction(prediction.estimate.clip(*limits), lower=lower, upper=upper)
+        if prediction.prob is None:
             return prediction
-        classes = np.where(prediction.prob[:, event] >= self.threshold, event, 1 - event)
+        classes = np.where(prediction.prob[:, event] >= args["threshold"], event, 1 - event)
         classes = np.where(prediction.missing, prediction.estimate, classes)
         return Prediction(classes, prediction.prob)
 
@@ -243,20 +422,24 @@ class Tailor:
         for earlier in self.adjustments:
             if earlier == name:
                 raise SpecError(f"The tailor has adjust_{name}() already. Give it once.")
-            if earlier.startswith("numeric") != name.startswith("numeric"):
+            if _is_for_classes(earlier) != _is_for_classes(name):
                 raise SpecError(
                     f"adjust_{name}() and adjust_{earlier}() are for different modes. Keep one."
                 )
-            if "method" in args:
+            if "method" in args and earlier in (THRESHOLD, _RANGE, INTERVAL):
                 raise SpecError(f"Calibration would undo adjust_{earlier}(). Put it first.")
+            if name == _CUSTOM and earlier == INTERVAL:
+                raise SpecError(
+                    f"adjust_{name}() would undo the coverage of adjust_{earlier}(). Put it first."
+                )
         return replace(self, adjustments={**self.adjustments, name: _checked(name, args)})
 
 
 def tailor() -> Tailor:
     """Start a tailor: a list of adjustments to a model's predictions.
 
-    Add adjustments with the `adjust_` methods, calibration first. Then put the tailor in a workflow
-    with `add_tailor`.
+    Add adjustments with the `adjust_` methods. They apply in the order written. Then put the
+    tailor in a workflow with `add_tailor`.
 
     Returns:
         A `Tailor` with no adjustments.
@@ -279,6 +462,10 @@ def threshold_id(workflow: WorkflowLike) -> str | None:
     """The id of a workflow's threshold, if it is a `tune()` placeholder."""
     tunables = tailor_of(workflow).tunables()
     return next((tunable.id for tunable in tunables if tunable.component == THRESHOLD), None)
+
+
+def _is_for_classes(name: str) -> bool:
+    return name.startswith("probability")
 
 
 def _checked(name: str, args: Mapping[str, Any]) -> dict[str, Any]:
