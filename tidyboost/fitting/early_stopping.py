@@ -9,6 +9,8 @@ import numpy as np
 
 from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
+from tidyboost.fitting.input_pipeline import InputPipeline
+from tidyboost.fitting.stopping_metric import require_defined, scored_rounds, stopping_scorer
 from tidyboost.protocols.booster import Booster
 from tidyboost.protocols.engine import Args
 from tidyboost.runtime.context import FitContext
@@ -56,10 +58,12 @@ def fit_with_validation(
     args: Args,
     context: FitContext,
     *,
+    pipeline: InputPipeline | None = None,
     cut: bool = True,
 ) -> tuple[State, Floats, int | None]:
     """Train a booster, and evaluate it on a validation set after each round.
 
+    The loss is the engine's own, or `stop_metric` on the predictions as `pipeline` restores them.
     With `cut=False` training still stops early, but every round that was trained is kept.
 
     Returns:
@@ -67,11 +71,18 @@ def fit_with_validation(
         at the best round. Without it, every round is kept and the best round is None.
     """
     stopping, losses = EarlyStopping(args.get("stop_iter", math.inf)), list[float]()
-    for state, latest in engine.validated_rounds(data, train, validation, args, context):  # noqa: B007
+    if scorer := stopping_scorer(engine, args, pipeline.outcome if pipeline else train.outcome):
+        assert pipeline
+        rounds = scored_rounds(engine, data, train, validation, args, context, scorer, pipeline)
+    else:
+        rounds = engine.validated_rounds(data, train, validation, args, context)
+    for state, latest in rounds:  # noqa: B007
         context.check()
         losses.extend(latest)
         if stopping.update(latest).should_stop or context.past_deadline:
             break
+    if scorer:
+        require_defined(scorer, losses, validation)
     state = engine.finish(state, context)
     if "stop_iter" not in args or not cut:
         return state, np.array(losses), None

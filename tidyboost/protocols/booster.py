@@ -13,6 +13,8 @@ from tidyboost.protocols.engine import Args, Engine, Native
 from tidyboost.protocols.inspection import State
 from tidyboost.runtime.context import FitContext
 
+STOPPING_ARGS = ("validation", "stop_metric", "stop_eval_time")
+
 
 class Booster(Engine[Native, State]):
     """The base class of engines that fit in rounds, as gradient boosting does.
@@ -23,13 +25,18 @@ class Booster(Engine[Native, State]):
 
     Every booster takes the main arguments `trees`, which is the number of rounds, and `stop_iter`,
     even if its `native_names` omits them. `trees` is 100 unless its `defaults` says otherwise.
+    It also takes the engine arguments `validation`, `stop_metric` and `stop_eval_time`, on which
+    tidyboost acts. `stop_metric` scores the predictions of `staged_predictor`.
 
     Attributes:
         rounds_arg: The main argument that counts the rounds, if it is not `trees`. A neural
             network's is `epochs`.
+        metric_args: The engine arguments that choose the library's own stopping metric, and so
+            cannot be given with `stop_metric`.
     """
 
     rounds_arg: ClassVar[str] = "trees"
+    metric_args: ClassVar[Collection[str]] = ()
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -96,6 +103,14 @@ class Booster(Engine[Native, State]):
         thread, so that no two folds share a generator.
         """
         return False
+
+    def library_args(self, args: Args) -> dict[str, Any]:
+        """Return the arguments to pass on to the library: not those of early stopping."""
+        return super().library_args({key: args[key] for key in args if key not in STOPPING_ARGS})
+
+    def event_args(self, args: Args) -> Collection[str]:
+        """List `stop_metric`, if it depends on which class is the event."""
+        return ["stop_metric"] if getattr(args.get("stop_metric"), "needs_event", False) else []
 
     def held_out(self, args: Args) -> float:
         """Return `validation`, which is 0.1 if only `stop_iter` is given."""

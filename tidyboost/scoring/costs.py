@@ -45,8 +45,8 @@ class CostMetric(ProbMetric):
 
 
 def _costs(name: str, value: Any) -> tuple[tuple[Level, Level, float], ...]:
-    """A table of costs as plain rows, which cannot change and can key a checkpoint."""
-    table = to_pandas(value)
+    """A table of costs as plain rows, which cannot change and can be saved."""
+    table = pd.DataFrame(value, columns=_COLUMNS) if isinstance(value, tuple) else to_pandas(value)
     if not isinstance(table, pd.DataFrame) or sorted(map(str, table)) != sorted(_COLUMNS):
         raise SpecError(f"`{name}` must be a data frame with the columns {listing(_COLUMNS)}.")
     if table.empty or table.isna().any(axis=None):

@@ -81,6 +81,11 @@ class _OneAgainstRest(Metric):
 
     skip_undefined: bool = False
 
+    @property
+    def needs_event(self) -> bool:
+        one_sided = not self.symmetric and self.estimator in (None, "binary")
+        return one_sided and self.event_level is None
+
     def resolve(self, outcome: Outcome) -> tuple[str, int | None]:
         binary = len(outcome.levels) <= 2
         estimator = self.estimator or self.estimators[0 if binary else 1]

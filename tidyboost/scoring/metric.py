@@ -142,6 +142,14 @@ class Metric(FunctionLike):
         return MODE_OF[self.needs]
 
     @property
+    def needs_event(self) -> bool:
+        """Whether, with two classes, it takes from the outcome which of them is the event."""
+        return False
+
+    def require_kernel(self) -> None:
+        """Raise if the metric cannot be computed, because it was saved by its name only."""
+
+    @property
     def option_names(self) -> list[str]:
         """The names of the metric's own arguments, such as `beta`."""
         return [option.name for option in self._options()]

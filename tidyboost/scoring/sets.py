@@ -211,10 +211,15 @@ def metrics(
     return score_groups(tweaked, groups, inputs)
 
 
+def built_in_metrics() -> dict[str, Metric]:
+    """Every built-in metric, by name."""
+    every = vars(import_module(__package__)).items()
+    return {name: each for name, each in every if isinstance(each, Metric)}
+
+
 def named_metric(name: str) -> Metric:
     """The built-in metric of this name."""
-    every = vars(import_module(__package__)).items()
-    known = {name: each for name, each in every if isinstance(each, Metric)}
+    known = built_in_metrics()
     return known[one_of("metric", name, known)]
 
 
