@@ -4,16 +4,19 @@ HiGHS solves the dual program, which has one constraint for each column and one 
 each row. Most rows are kept out of it by the preprocessing of Portnoy and Koenker, "The Gaussian
 Hare and the Laplacian Tortoise", Statistical Science 12(4), 1997. A pilot fit to a sample says
 which rows lie far above or below the plane, and each of those two sets is replaced by its mean. The
-solution is that of the whole table if none of those rows ends up on the other side.
+solution is that of the whole table if none of those rows ends up on another side.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import linprog
 
 from tidyboost.data.columns import Floats
 from tidyboost.errors import FitError
 from tidyboost.runtime.context import FitContext
 
+_SIDES = (-1, 0, 1)
+"""Below the plane, on it, as many rows are if outcomes are tied, and above it."""
 _ROUNDING = 1e-12
 """A residual is 0 if it is under this proportion of the outcome."""
 _MAX_COST = 1e6
@@ -25,30 +28,36 @@ def fit_quantile(
 ) -> Floats:
     """The coefficients at one level, for orthogonal columns whose mean square is 1."""
     size = min(int((2 * len(x) * np.sqrt(x.shape[1])) ** (2 / 3)), len(x))
-    sample = np.random.default_rng(0).choice(len(x), size, replace=False)  # affects only the speed
-    pilot = _solve(x[sample], y[sample], weights[sample], level)
+    generator = np.random.default_rng(0)  # not the fit's seed, so that ties break one way
+    sample = generator.choice(len(x), size, p=weights / weights.sum())
+    pilot = _solve(x[sample], y[sample], np.ones(size), level)
     tolerance, residuals = _ROUNDING * (np.abs(y) + _typical_size(y)), y - x @ pilot
+    residuals[np.abs(residuals) < tolerance] = 0
     # The pilot is least sure of the rows with the most leverage.
-    distances = np.abs(residuals) / np.maximum(np.linalg.norm(x, axis=1), _ROUNDING)
-    nearest, sides = np.argsort(distances), np.where(residuals > 0, 1, -1)
-    sides[nearest[:size]] = 0
+    distances = (np.abs(residuals) + tolerance) / (np.linalg.norm(x, axis=1) + _ROUNDING)
+    sides, ranks = np.sign(residuals), np.empty(len(x))
+    for side in _SIDES:
+        ranks[sides == side] = distances[sides == side].argsort().argsort()
+    near = 2 * ranks < size
     while True:
         context.check()
-        step = _solve(*_pooled(x, residuals, weights, sides), level)
-        crossed = sides * (residuals - x @ step) < -tolerance
+        step = _solve(*_pooled(x, residuals, weights, sides, near), level)
+        errors = residuals - x @ step
+        crossed = ~near & (np.abs(errors) > tolerance) & (np.sign(errors) != sides)
         if not crossed.any():
             return pilot + step
         if crossed.sum() > size // 4:  # too few rows were near the plane to hold it in place
             size *= 2
-            sides[nearest[:size]] = 0
+            near |= 2 * ranks < size
         else:
-            sides[crossed] = 0
+            near |= crossed
 
 
-def _pooled(x: Floats, y: Floats, weights: Floats, sides: Floats) -> tuple[Floats, Floats, Floats]:
-    """The rows whose side is 0, then one row for all those of each other side."""
-    near = sides == 0
-    pools = weights * (sides == np.array([[-1], [1]]))
+def _pooled(
+    x: Floats, y: Floats, weights: Floats, sides: Floats, near: NDArray[np.bool_]
+) -> tuple[Floats, Floats, Floats]:
+    """The rows that are near the plane, then one row for all the others of each side."""
+    pools = np.array([weights * (~near & (sides == side)) for side in _SIDES])
     pools = pools[pools.any(axis=1)]
     totals = pools.sum(axis=1)
     shares = pools / totals[:, None]
