@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from tidyboost.errors import SpecError, listing
 from tidyboost.fitted.model import FittedModel
 from tidyboost.models import decision_tree, mlp
 from tidyboost.models.estimators import EstimatorSpec
+from tidyboost.models.specs import BOTH
 from tidyboost.params.ranges import listed, ranged
 from tidyboost.protocols.engine import Args
 from tidyboost.runtime.context import FitContext
@@ -48,6 +50,7 @@ class Bagging(Ensemble[BaggingState]):
     """
 
     name = "bagging"
+    modes: ClassVar[Collection[Mode]] = (*BOTH, "quantile regression")
     native_names = {name: name for name in ("times", "sample_size", "replace", "mtry")}
     defaults = {"times": 25}
     ranges = {"times": _TIMES, "replace": listed("replace", "With Replacement", (True, False))}
@@ -159,6 +162,7 @@ class BaggedTrees(Bagging):
     """The engine of `bag_tree`: bagged rpart trees, as in R's baguette."""
 
     name = "rpart"
+    modes = BOTH
     native_names = {
         "cost_complexity": "cp",
         "tree_depth": "maxdepth",
@@ -206,6 +210,7 @@ class BaggedNetworks(Bagging):
     """The engine of `bag_mlp`: bagged nnet networks, as in R's baguette."""
 
     name = "nnet"
+    modes = BOTH
     native_names = {"hidden_units": "size", "penalty": "decay", "epochs": "maxit"}
     defaults = {"times": 11, "hidden_units": 10, "penalty": 0.0, "epochs": 1000}
     ranges = {"times": _TIMES}
@@ -232,7 +237,7 @@ def _draw(train: DesignMatrix, args: Args, seed: int) -> Ints:
     generator = np.random.default_rng(seed)
     for _ in range(_MAX_DRAWS):
         rows = generator.choice(len(train), size, replace=with_replacement)
-        if train.mode == "regression" or np.ptp(train.y[rows]):
+        if train.outcome.is_numeric or np.ptp(train.y[rows]):
             break
     return np.bincount(rows, minlength=len(train))
 

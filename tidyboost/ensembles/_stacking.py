@@ -165,7 +165,10 @@ def _meta_rows(
     outcome: Outcome,
     passthrough: bool,
 ) -> Dataset:
-    """The meta-model's table: the members' features, then any predictors, whose names win."""
+    """The meta-model's table: the members' features, then any predictors, whose names win.
+
+    It has no offset, which the features already include.
+    """
     x: Columns = {}
     passed = rows.x if passthrough else {}
     for member, scores in zip(names, features, strict=True):
@@ -174,4 +177,4 @@ def _meta_rows(
     terms = rows.terms if passthrough else None
     if terms:
         terms = replace(terms, products=(*((name,) for name in x), *terms.products))
-    return replace(rows, x=x | passed, terms=terms)
+    return replace(rows, x=x | passed, terms=terms, offset=None)

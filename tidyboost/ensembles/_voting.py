@@ -34,6 +34,7 @@ class Voting(Ensemble[VotingState]):
     """The voting engine. A row has no prediction if a member with any weight cannot score it."""
 
     name = "voting"
+    modes = ("classification", "regression", "quantile regression")
     native_names = {"type": "type", "weights": "weights"}
     defaults = {"type": "soft"}
     ranges = {"type": listed("type", "Type of Vote", TYPES)}
@@ -41,7 +42,7 @@ class Voting(Ensemble[VotingState]):
     def check(self, args: Args, outcome: Outcome) -> None:
         """Validate the members, and that the type of vote suits them and the outcome."""
         super().check(args, outcome)
-        if outcome.mode == "regression" and args["type"] == "hard":
+        if outcome.is_numeric and args["type"] == "hard":
             raise SpecError("Hard voting counts classes. In regression, leave `type` out.")
         lacking = [name for name, m in self.workflows(args).items() if not gives_probabilities(m)]
         if lacking and outcome.mode == "classification" and args["type"] == "soft":

@@ -10,9 +10,13 @@ from tidyboost.data.prediction import Prediction
 
 
 def vote_matrix(prediction: Prediction, outcome: Outcome, *, soft: bool) -> Floats:
-    """A prediction as columns: numbers, probabilities or one-hot votes. Unscored rows are NaN."""
-    if outcome.mode == "regression":
-        return np.asarray(prediction.estimate[:, None], dtype=float)
+    """A prediction as columns: numbers, quantiles, probabilities or one-hot votes.
+
+    Rows that were not scored are NaN.
+    """
+    if outcome.is_numeric:
+        estimate = np.asarray(prediction.estimate, dtype=float)
+        return estimate if outcome.quantile_levels else estimate[:, None]
     if soft and prediction.prob is not None:
         return np.asarray(prediction.prob, dtype=float)
     classes = len(outcome.levels)
@@ -21,8 +25,8 @@ def vote_matrix(prediction: Prediction, outcome: Outcome, *, soft: bool) -> Floa
 
 def prediction_from_mean(mean: Floats, outcome: Outcome, *, soft: bool) -> Prediction:
     """Convert a mean of votes to a prediction. Shares of hard votes are not probabilities."""
-    if outcome.mode == "regression":
-        return Prediction(mean[:, 0])
+    if outcome.is_numeric:
+        return Prediction(mean if outcome.quantile_levels else mean[:, 0])
     if soft:
         return Prediction.of_probabilities(mean)
     # Weights such as 0.1 + 0.2 and 0.3 must tie.
@@ -34,7 +38,7 @@ class RunningMean:
 
     def __init__(self, rows: DesignMatrix, *, soft: bool) -> None:
         self._outcome, self._soft = rows.outcome, soft
-        self._sums = np.zeros((len(rows), rows.classes or 1))
+        self._sums = np.zeros((len(rows), rows.classes or len(rows.outcome.quantile_levels) or 1))
         self._counts = np.zeros(len(rows))
 
     def add(self, prediction: Prediction, rows: Ints | slice = slice(None)) -> None:

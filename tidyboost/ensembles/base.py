@@ -37,6 +37,8 @@ MEMBERS, FILLED = "members", "filled"
 class Ensemble(MetaEngine[State]):
     """An engine that fits other models. It supports only what all of its members support."""
 
+    supports_offset = True  # it hands the offset on, and each member is checked
+
     def __init__(self, members: Members) -> None:
         self.engines = [member.extract_spec_parsnip().load_engine() for member in members.values()]
         for ability in ("supports_missing", "takes_weights", "supports_fractional_indicators"):

@@ -57,6 +57,11 @@ class FeatureSampler:
         """The preprocessor's outcome."""
         return self.preprocessor.outcome_name()
 
+    @property
+    def has_offset(self) -> bool:
+        """Whether the preprocessor has an offset."""
+        return self.preprocessor.has_offset
+
     def inputs(self, data: pd.DataFrame, reserved: Collection[str]) -> Inputs:
         """The columns that the preprocessor reads."""
         return self.preprocessor.inputs(data, reserved)

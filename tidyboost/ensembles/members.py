@@ -74,13 +74,18 @@ class MemberData:
         else:
             reserved = [rows.weights_column] if rows.weights_column else []
             table = for_reading(SparseTable(columns, pd.RangeIndex(len(rows))))
+            if rows.offset is not None and member.preprocessor.has_offset:
+                raise SpecError(
+                    "It has an offset, and so has the ensemble, which hands its own to every "
+                    "member. Leave it out of one of them."
+                )
             inputs = member.preprocessor.inputs(table, reserved)
         if inputs.outcome != rows.outcome:
             raise SpecError(
                 f"Its outcome is {inputs.outcome!r}, but the ensemble's is {rows.outcome!r}. "
                 "Give them the same one."
             )
-        read = set(inputs.sources([*inputs.columns, rows.outcome]))
+        read = set(inputs.sources([*inputs.columns, *inputs.offset_columns, rows.outcome]))
         fields = {n: Field.of(x, text=n in rows.text) for n, x in columns.items() if n in read}
         reader = Reader(inputs, Schema(fields))
         return cls(member, reader, reader.reread(rows))

@@ -13,7 +13,7 @@ from tidyboost.ensembles._voting import TYPES, Voting
 from tidyboost.ensembles.base import FILLED, MEMBERS, Ensemble
 from tidyboost.ensembles.members import Members, outer_id
 from tidyboost.errors import SpecError, listing
-from tidyboost.models.specs import BOTH, ModelSpec
+from tidyboost.models.specs import ModelSpec
 from tidyboost.params.placeholders import Tunable, Tune
 from tidyboost.params.ranges import is_listed
 from tidyboost.protocols.engine import Args
@@ -25,6 +25,12 @@ _ENGINES: dict[str, type[Ensemble[Any]]] = {
     "bagging": Bagging,
     "voting": Voting,
     "stacking": Stacking,
+}
+_REFUSALS = {
+    "quantile regression": "its meta-model learns from one number for each member. Use voting(), "
+    "which averages the members' quantiles.",
+    "censored regression": "survival models' times and linear predictors are on scales of their "
+    "own, and cannot be averaged. Compare the models in a workflow_set(), and keep the best.",
 }
 
 
@@ -55,6 +61,12 @@ class EnsembleSpec(ModelSpec):
         given = {k: v for k, v in self.args.items() if v is not None and not isinstance(v, Tune)}
         checked = {name: checks[name](name, given[name]) for name in given if name in checks}
         object.__setattr__(self, "args", {**self.args, **checked})
+        for name, member in self.members.items():
+            if (own := spec_of(member).quantile_levels) and own != self.quantile_levels:
+                raise SpecError(
+                    f"{name!r} predicts the quantiles {listing(own)}, but its ensemble predicts "
+                    f"{listing(self.quantile_levels)}. Give them all the same `quantile_levels`."
+                )
 
     def _weights(self, name: str, given: Any) -> tuple[float, ...]:
         if hasattr(given, "keys"):
@@ -77,7 +89,9 @@ class EnsembleSpec(ModelSpec):
         members = dict(self.members)
         for name, member in self.members.items():
             if self.mode and not spec_of(member).mode:
-                members[name] = member.update_model(spec_of(member).set_mode(self.mode))
+                members[name] = member.update_model(
+                    spec_of(member).set_mode(self.mode, self.quantile_levels or None)
+                )
         return members
 
     def load_engine(self) -> Ensemble[Any]:
@@ -127,12 +141,16 @@ def ensemble(
     """Build an ensemble's spec. Its mode is that of its members, if they leave no choice."""
     workflows = {name: as_member(name, member) for name, member in members.items()}
     own = {name: _modes(spec_of(member)) for name, member in workflows.items()}
-    modes = tuple(each for each in BOTH if all(each in possible for possible in own.values()))
+    for each in (mode, *(m[0] for m in own.values() if len(m) == 1)):
+        if each in _REFUSALS and each not in _ENGINES[model].modes:
+            raise SpecError(f"{model}() does not do {each}: {_REFUSALS[each]}")
+    modes = tuple(m for m in _ENGINES[model].modes if all(m in each for each in own.values()))
     if not modes:
         fixed = ", ".join(f"{name!r} does {m[0]}" for name, m in own.items() if len(m) == 1)
         raise SpecError(f"An ensemble's members must have one mode, but {fixed}.")
     mode = modes[0] if mode is None and len(modes) == 1 else mode
-    return EnsembleSpec(model, args, ENGINE, mode, modes, members=workflows)
+    levels = next(filter(None, (spec_of(each).quantile_levels for each in workflows.values())), ())
+    return EnsembleSpec(model, args, ENGINE, mode, modes, quantile_levels=levels, members=workflows)
 
 
 def spec_of(member: Workflow) -> ModelSpec:

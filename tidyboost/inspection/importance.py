@@ -51,8 +51,9 @@ _IMPORTANCE_ARGS = {
         any model scores when one of the table's own columns is shuffled.""",
     "train": """The rows to use, which "permute" and "shap" require. Despite the name, held-out
         rows give the fairest result.""",
-    "metric": """For "permute", the metric or its name. Default: `rmse` for regression, and
-        `roc_auc` for a classifier with probabilities.""",
+    "metric": """For "permute", the metric or its name. Default: `rmse` for regression,
+        `roc_auc` for a classifier with probabilities, `pinball_loss` for quantiles and
+        `concordance_survival` for censored times.""",
     "nsim": 'For "permute", the number of times to shuffle each column. Default: 1.',
     "target": """For "permute", the outcome's column in `train`. Default: its name in training.""",
     "event_level": """For "permute", the metric's positive class. Default: the model's event.""",

@@ -40,7 +40,9 @@ def partial_dependence(
     For each value of a grid, the column is set to that value in every row of `data`, and the
     predictions are averaged. In classification the result is the mean probability of each class,
     or for a model without probabilities the fraction of rows that get that class. With two classes
-    only the event is reported, if it is known. Pass the result to `autoplot` to plot it.
+    only the event is reported, if it is known. Quantile regression gives the mean of each quantile,
+    and censored regression the mean predicted time. Each row keeps its own offset, if the model
+    has one. Pass the result to `autoplot` to plot it.
 
     Args:
         model: A fitted model or model stack.
@@ -54,7 +56,7 @@ def partial_dependence(
 
     Returns:
         A data frame with the column's values, any parameters, the class as `.level` in
-        classification, and the mean prediction as `.yhat`.
+        classification or the `.quantile_level`, and the mean prediction as `.yhat`.
 
     Examples:
         >>> train = pd.DataFrame({"x": [1, 2, 3, 4], "y": [2.0, 5.0, 5.0, 8.0]})
@@ -79,7 +81,8 @@ def partial_dependence(
 
     _, first, inverse = np.unique(pd.factorize(tried)[0], return_index=True, return_inverse=True)
     distinct = tried[first]
-    means = np.empty((len(points), max(classes, 1), len(distinct)))
+    quantiles = np.array(model.outcome.quantile_levels)
+    means = np.empty((len(points), max(classes, len(quantiles), 1), len(distinct)))
     for block in predictor.blocks(len(distinct)):
         copies = np.arange(block.start, block.stop)
         rows = np.tile(np.arange(count), len(copies)) if len(copies) > 1 else None
@@ -93,6 +96,8 @@ def partial_dependence(
     added: Columns = {key: np.array([each[key] for each in points])[point] for key in values}
     if model.outcome.mode == "classification":
         added[".level"] = model.outcome.classes(shown[level])
+    elif len(quantiles):
+        added[".quantile_level"] = quantiles[level]
     added[".yhat"] = means[:, shown][:, :, inverse].ravel()
     return pd.DataFrame({free_name(name, added): tried[step], **added})
 
@@ -131,8 +136,8 @@ def _conformed(name: str, grid: Iterable[Any], field: Field) -> Values:
 
 
 def _means(prediction: Prediction, classes: int, rows: int, weights: Floats | None) -> Floats:
-    """The mean prediction of the rows that could be scored, by class and by copy of the table."""
-    values = prediction.estimate[None] if prediction.prob is None else prediction.prob.T
+    """The mean prediction of the rows that were scored, by class or quantile and by table copy."""
+    values = np.atleast_2d((prediction.estimate if prediction.prob is None else prediction.prob).T)
     if classes and prediction.prob is None:
         values = values == np.arange(classes)[:, None]
     scored = ~prediction.missing.reshape(-1, rows)

@@ -17,7 +17,7 @@ from tidyboost.scoring.metric import Scorer
 from tidyboost.scoring.sets import as_metric_set, named_metric
 
 _MAX_FRACTION_TO_SELECT = 0.8
-_PREDICTION_TYPES = {"numeric": None, "class": "class", "prob": "prob"}
+_PREDICTION_TYPES = {"class": "class", "prob": "prob"}
 
 
 def one_scorer(predictor: PerturbedPredictor, metric: object, event_level: EventLevel) -> Scorer:
@@ -30,6 +30,11 @@ def one_scorer(predictor: PerturbedPredictor, metric: object, event_level: Event
     metrics = as_metric_set(metric, mode=outcome.mode, probabilities=probabilities).metrics
     if metric is not None and len(metrics) > 1:
         raise SpecError("Importance is measured by one metric. Give one, such as metric=rmse.")
+    if metrics[0].needs == "survival":
+        raise SpecError(
+            f"{metrics[0].name} needs censoring weights from the training rows, which a fitted "
+            "model does not keep. Leave `metric` out, to use concordance_survival."
+        )
     return Scorer.of(metrics[:1], outcome.with_event(event_level))
 
 
@@ -39,13 +44,13 @@ def permuted_losses(
     """The increase in the loss that each shuffle causes, by column and shuffle."""
     truth, weights = _truth(predictor), predictor.weights
     (direction,), (metric,) = scorer.directions, scorer.metrics
-    needed = _PREDICTION_TYPES[metric.needs]
+    needed = _PREDICTION_TYPES.get(metric.needs)
 
     def loss(prediction: Prediction) -> float:
         (score,) = scorer(truth, prediction, weights)
         return float({"minimize": score, "maximize": -score, "zero": abs(score)}[direction])
 
-    unshuffled = predictor.predict(prediction_type=needed)
+    unshuffled = predictor.predict(None, needed, scorer.level)
     if np.isnan(baseline := loss(unshuffled)):
         raise DataError(f"{metric.name} is undefined on `train`. Use more rows, or another metric.")
     shuffles, losses = _shuffles(len(truth), times, seed), np.full((len(names), times), baseline)
@@ -65,7 +70,9 @@ def permuted_losses(
             change = ColumnOverride(None if every_row else rows, name, shuffled)
             positions = np.tile(np.arange(len(truth)), (len(changed), 1))
             positions[changed] = len(truth) + np.arange(len(rows))
-            both = Prediction.concatenate([unshuffled, predictor.predict(change, needed)])
+            both = Prediction.concatenate(
+                [unshuffled, predictor.predict(change, needed, scorer.level)]
+            )
             losses[column, block] = [loss(both.take(each)) for each in positions]
     return np.asarray(losses - baseline)
 

@@ -17,7 +17,7 @@ from tidyboost.data.sparse import SparseColumn, stored_cells
 from tidyboost.data.sparse_tables import for_reading
 from tidyboost.errors import DataError, SpecError, did_you_mean, listing
 from tidyboost.fitting.input_pipeline import EncodedBatch
-from tidyboost.fitting.prediction import predict_batch
+from tidyboost.fitting.prediction import context_for, predict_batch
 from tidyboost.fitting.state import FitState
 from tidyboost.protocols.workflow import Unchanged
 from tidyboost.runtime.warnings import caught_warnings
@@ -81,7 +81,7 @@ class PerturbedPredictor:
     Attributes:
         model: The fitted model, or the first member of a blend.
         frame: The table.
-        rows: The table's predictors before preprocessing, in their training types.
+        rows: The table's predictors and offsets before preprocessing, in their training types.
         explained: What is explained: `model` itself, or the blend.
     """
 
@@ -99,8 +99,7 @@ class PerturbedPredictor:
             raise DataError("The table has no rows to explain the model with.")
         columns: Columns = {}
         for each in base_models(explained):
-            inputs = each.reader.inputs
-            columns |= each.reader.schema.conform(frame, inputs.sources(inputs.needed(frame)))
+            columns |= each.reader.schema.conform(frame, each.reader.inputs.to_predict(frame))
         rows = Dataset(columns, None, model.reader.inputs.outcome, RowMetadata.plain(len(frame)))
         return cls(model, frame, rows, explained)
 
@@ -111,9 +110,9 @@ class PerturbedPredictor:
 
     @property
     def weights(self) -> Floats | None:
-        """The rows' frequency weights, if the workflow has them and the table does too."""
+        """The weights that metrics use, if the workflow has them and the table does too."""
         weights = self.model.workflow.case_weights
-        if weights is None or not weights.frequency or weights.column not in self.frame:
+        if weights is None or not weights.scored or weights.column not in self.frame:
             return None
         return weights.read(self.frame[weights.column])
 
@@ -148,12 +147,18 @@ class PerturbedPredictor:
             return pipeline.batch(model.reader.reread(change.apply(self.rows)), engine)
 
     def predict(
-        self, change: ColumnOverride | None = None, prediction_type: str | None = None
+        self,
+        change: ColumnOverride | None = None,
+        prediction_type: str | None = None,
+        level: float | None = None,
     ) -> Prediction:
-        """Predict the table, with or without a change."""
+        """Predict the table, with or without a change. `level` is that of any intervals."""
         if not isinstance(self.explained, Blended):
             batch = self.batch(self.model, change)
-            return predict_batch(self.model.engine_fit, batch, prediction_type)
+            context = replace(context_for(batch), prediction_type=prediction_type)
+            return self.model.engine_fit.predict(
+                batch, replace(context, level=level or context.level)
+            )
         by_member = {
             name: predict_batch(member.engine_fit, self.batch(member, change))
             for name, member in self.explained.extract_members().items()
@@ -162,11 +167,11 @@ class PerturbedPredictor:
 
     @cached_property
     def _direct(self) -> set[str]:
-        """The columns that reach the encoder unchanged, and that no derived column depends on."""
+        """The columns that reach the encoder unchanged, and that nothing is computed from."""
         inputs, prepared = self.model.reader.inputs, self.model.engine_fit.input_pipeline.prepared
         if self.explained is not self.model or not isinstance(prepared, Unchanged):
             return set()
-        return set(inputs.columns) - set(inputs.sources(inputs.derived))
+        return set(inputs.columns) - {*inputs.sources(inputs.derived), *inputs.offset_columns}
 
     @cached_property
     def _encoded(self) -> EncodedBatch:

@@ -26,13 +26,15 @@ def shap_values(model: FitState, /, new_data: NewData) -> pd.DataFrame:
 
     This needs the xgboost, lightgbm or catboost engine, and uses that library's exact method. The
     values of a row sum to the model's raw score (its margin), before any tailor. With two classes
-    that is the log odds of the class in `.level`.
+    that is the log odds of the class in `.level`. Any offset is part of `.bias`. In quantile
+    regression they sum to each level's own prediction, before any that cross are sorted.
 
     Returns:
         A data frame with a column for each column that the engine sees, and then `.bias`, the
-        baseline score. Classification adds `.level`. It has one row for each row of `new_data`,
-        or with more than two classes one for each row and class. If the model's columns are
-        sparse and the frame would take over 268 MB, its columns are pandas sparse columns.
+        baseline score. Classification adds `.level`, and quantile regression `.quantile_level`. It
+        has one row for each row of `new_data`, or one for each row and level, or with more than
+        two classes one for each row and class. If the model's columns are sparse and the frame
+        would take over 268 MB, its columns are pandas sparse columns.
 
     Examples:
         >>> sine = tb.datasets.sine()
@@ -56,13 +58,17 @@ def shap_values(model: FitState, /, new_data: NewData) -> pd.DataFrame:
     table = (_sparse_table if huge else _dense_table)(
         flat, scored.repeat(margins), frame.index.repeat(margins), names
     )
+    levels: Any
     if model.outcome.mode == "classification":
         event = pipeline.present[pipeline.training_outcome.event or 0]
         classes = pipeline.present if margins > 1 else [event]
-        levels: Any = model.outcome.classes(np.tile(classes, rows))
-        first_column = pd.DataFrame({free_name(".level", names): levels}, table.index)
-        table = pd.concat([first_column, table], axis="columns")
-    return table
+        name, levels = ".level", model.outcome.classes(np.tile(classes, rows))
+    elif model.outcome.quantile_levels:
+        name, levels = ".quantile_level", np.tile(model.outcome.quantile_levels, rows)
+    else:
+        return table
+    first_column = pd.DataFrame({free_name(name, names): levels}, table.index)
+    return pd.concat([first_column, table], axis="columns")
 
 
 def mean_absolute_shap(model: FitState, new_data: NewData) -> Floats:

@@ -58,13 +58,15 @@ def plot_tree(model: FitState, /, tree: int = 1, *, max_depth: int | None = None
         if (structure := _read_tree(engine_fit, number - 1)) is None:
             raise SpecError(f"The model has fewer than {number:,} trees. Lower `tree`.")
         structure = _in_user_units(structure, pipeline)
+        if structure.boosted and outcome.quantile_levels:
+            classes = tuple(f"quantile {level}" for level in outcome.quantile_levels)
         depth = _depth_to_draw(structure, max_depth)
         root = _box(structure, structure.root, depth, pipeline, classes)
     if not structure.boosted:
         prefix = f"Tree {number}: " if _read_tree(engine_fit, 1) else ""
         return plot_boxes(root, prefix + outcome.name, len(classes))
     title = f"Tree {number}: a score for {outcome.name}"
-    if structure.output is not None or len(classes) == 2:
+    if structure.output is not None or (len(classes) == 2 and not outcome.quantile_levels):
         title += f" = {label(classes[event if structure.output is None else structure.output])}"
     return plot_boxes(root, title, n_classes=0)
 

@@ -58,6 +58,10 @@ class Preprocessor(Tuned, Protocol):
     def outcome_name(self) -> str:
         """The outcome's column, where it can be told without a table."""
 
+    @property
+    def has_offset(self) -> bool:
+        """Whether it gives the model an offset."""
+
     def inputs(self, data: pd.DataFrame, reserved: Collection[str]) -> Inputs:
         """What it reads from a table. `reserved` columns hold weights, and are not predictors."""
 

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from tidyboost.data.frames import Table
 from tidyboost.data.selectors import Roles
-from tidyboost.data.variables import Surv, Variable
+from tidyboost.data.variables import Surv
 from tidyboost.errors import SpecError
 from tidyboost.protocols.adapter import Adapter, with_outcome
 from tidyboost.protocols.workflow import Preprocessor
@@ -33,10 +33,6 @@ class RecipeLike(Preprocessor, Protocol):
     @property
     def steps(self) -> Sequence[BaseStep]:
         """The steps, in order."""
-
-    @property
-    def all_offsets(self) -> Sequence[Variable]:
-        """The variables whose sum is the offset."""
 
     @property
     def surv(self) -> Surv | None:
@@ -82,7 +78,7 @@ class RecipeTransformer(TransformerMixin, Adapter):  # type: ignore[misc]
                     f"{step.call} adds or drops rows, which a transformer cannot. Put the recipe "
                     "in a workflow, and use that workflow's as_sklearn()."
                 )
-        if recipe.all_offsets:
+        if recipe.has_offset:
             raise SpecError(
                 "The recipe has an offset, which a transformer cannot hand on to a model. Put the "
                 "recipe in a workflow, and use that workflow's as_sklearn()."

@@ -357,25 +357,30 @@ class Recipe:
         roles, outcome = self._roles_for_steps(data), self.outcome_name()
         inputs = required_columns.inputs(self.steps, roles, outcome, data, reserved)
         derived = {outcome: self.surv} if self.surv else {}
-        return replace(inputs, derived=derived, offsets=self.all_offsets)
+        return replace(inputs, derived=derived, offsets=self._offsets)
 
     def learn(self, train: Dataset, context: FitContext) -> tuple[LearnedSteps, Dataset]:
         """Learn from a workflow's training rows, and give the rows that its model trains on."""
         return learn_for_model(self.steps, self.roles, self._withheld, train, context)
 
     @property
-    def all_offsets(self) -> tuple[Variable, ...]:
+    def has_offset(self) -> bool:
+        """Whether it gives the model an offset."""
+        return bool(self._offsets)
+
+    @property
+    def _offsets(self) -> tuple[Variable, ...]:
         """The variables whose sum is the offset: the formula's, and those with that role."""
         return withheld.all_offsets(self.offsets, self.roles)
 
     @property
     def _withheld(self) -> frozenset[str]:
         """The columns that no step sees."""
-        return frozenset(columns_of(*self.all_offsets, *filter(None, [self.surv])))
+        return frozenset(columns_of(*self._offsets, *filter(None, [self.surv])))
 
     def _roles_for_steps(self, table: pd.DataFrame) -> Mapping[str, tuple[str, ...]]:
         """The roles of the columns that steps may see. Raise if a step asks for another."""
-        offsets, hidden = self.all_offsets, self._withheld
+        offsets, hidden = self._offsets, self._withheld
         withheld.check_roles(self.roles, offsets, self.surv)
         withheld.check_steps(self.steps, table, self.roles, offsets, self.surv)
         return {name: held for name, held in self.roles.items() if name not in hidden}

@@ -510,7 +510,8 @@ class Workflow:
         """Wrap the workflow as a scikit-learn estimator.
 
         The `y` of `fit(X, y)` stands for the outcome's column. `set_params` takes the model's main
-        arguments, and the id of any `tune()` placeholder.
+        arguments, and the id of any `tune()` placeholder. `X` must hold the columns of any offset.
+        Quantile regression must have one level, and censored regression is refused.
 
         Returns:
             An unfitted classifier or regressor. After `fit`, its `model_` is the `FittedModel`.
@@ -523,8 +524,18 @@ class Workflow:
         from tidyboost.workflows.sklearn_adapter import WorkflowClassifier, WorkflowRegressor
 
         self.extract_preprocessor().outcome_name()
-        regression = self.extract_spec_parsnip().require_mode() == "regression"
-        estimator = WorkflowRegressor if regression else WorkflowClassifier
+        spec = self.extract_spec_parsnip()
+        if (mode := spec.require_mode()) == "censored regression":
+            raise SpecError(
+                "scikit-learn has no outcome or scorer for censored times. Search with tune_grid(), "
+                "and predict with the fitted workflow."
+            )
+        if len(spec.quantile_levels) > 1:
+            raise SpecError(
+                "A scikit-learn regressor predicts one number for each row. Give the model one of "
+                "its `quantile_levels`, and make an estimator for each."
+            )
+        estimator = WorkflowClassifier if mode == "classification" else WorkflowRegressor
         return estimator(self, random_state=resolve_seed(None))
 
     def tunables(self) -> Sequence[Tunable]:

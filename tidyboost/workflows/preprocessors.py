@@ -20,6 +20,10 @@ from tidyboost.runtime.context import FitContext
 class _Stateless:
     """The base of preprocessors that have no tuning parameters and no fitted state."""
 
+    @property
+    def has_offset(self) -> bool:
+        return False
+
     def tunables(self) -> Sequence[Tunable]:
         return ()
 
@@ -57,6 +61,11 @@ class Formula(_Stateless, str):
         if isinstance(outcome, Surv):
             return outcome.text
         return _single_outcome(() if outcome is None else columns_of(outcome))
+
+    @property
+    def has_offset(self) -> bool:
+        """Whether it has an `offset()` term."""
+        return bool(split_formula(str(self)).offsets)
 
     def inputs(self, data: pd.DataFrame, reserved: Collection[str]) -> Inputs:
         """The columns and terms that the formula names."""

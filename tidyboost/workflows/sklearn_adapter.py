@@ -127,7 +127,7 @@ class WorkflowRegressor(RegressorMixin, WorkflowEstimator):  # type: ignore[misc
 
     def predict(self, X: Any) -> Floats:
         """Predict a number for each row."""
-        return self._prediction(X).estimate
+        return self._prediction(X).estimate.ravel()
 
 
 class WorkflowClassifier(ClassifierMixin, WorkflowEstimator):  # type: ignore[misc]

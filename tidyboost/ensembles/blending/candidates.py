@@ -11,6 +11,7 @@ from tidyboost.data.outcome import Outcome
 from tidyboost.ensembles.aggregation import meta_features
 from tidyboost.errors import SpecError
 from tidyboost.evaluation.search import Search
+from tidyboost.models.specs import BOTH
 from tidyboost.protocols.workflow import Candidate
 from tidyboost.results.out_of_fold import OutOfFold
 from tidyboost.results.predictions import predicted_records
@@ -46,6 +47,12 @@ class SearchCandidates:
             raise SpecError(
                 f"{name!r} holds the results of {kind}. Blend those of fit_resamples(), "
                 "tune_grid() or another strategy, on folds of the training rows."
+            )
+        if history.outcome.mode not in BOTH:
+            raise SpecError(
+                f"{name!r} does {history.outcome.mode}, but a blend weighs predicted numbers or "
+                "probabilities. Choose one model with select_best(), or for quantiles average "
+                "several with voting()."
             )
         numbers = np.flatnonzero(history.eligible.any(axis=1))
         if not len(numbers):

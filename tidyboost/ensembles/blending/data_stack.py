@@ -225,7 +225,7 @@ class DataStack:
             scorer,
             truth=y,
             weights=None if weights is None else weights[rows],
-            frequency=bool(declared and declared.frequency),
+            scored=bool(declared and declared.scored),
             rounds=ROUNDS if rounds is None else whole("rounds", rounds),
             max_members=None if max_members is None else whole("max_members", max_members),
         )

@@ -45,7 +45,7 @@ class GreedySelection:
         scorer: The metric to optimize.
         truth: Each row's encoded outcome.
         weights: The case weights, if any.
-        frequency: Whether those count in reported scores, as well as in the selection.
+        scored: Whether those count in reported scores, as well as in the selection.
         rounds: The number of picks.
         max_members: The most candidates that may have a weight, or None.
     """
@@ -54,7 +54,7 @@ class GreedySelection:
     scorer: Scorer
     truth: NDArray[Any]
     weights: Floats | None
-    frequency: bool
+    scored: bool
     rounds: int
     max_members: int | None
 
@@ -69,7 +69,7 @@ class GreedySelection:
         paths = [self._path(votes, fold.analysis_rows) for fold in folds]
         parts = [dict(enumerate(each[fold.assessment_rows] for each in votes)) for fold in folds]
         held = np.concatenate([fold.assessment_rows for fold in folds])
-        counts = self.weights[held] if self.weights is not None and self.frequency else None
+        counts = self.weights[held] if self.weights is not None and self.scored else None
         scores = []
         for weights in zip(*paths, strict=True):
             mean = np.concatenate([_mean(*pair) for pair in zip(parts, weights, strict=True)])
