@@ -16,7 +16,15 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.data.columns import Values, kind_of, standardize
-from tidyboost.data.functions import FUNCTIONS, among, arithmetic, as_booleans, compare, logic
+from tidyboost.data.functions import (
+    FUNCTIONS,
+    among,
+    arithmetic,
+    as_booleans,
+    compare,
+    logic,
+    numbers,
+)
 from tidyboost.data.integers import is_long
 from tidyboost.data.text_functions import TEXT_FUNCTIONS, Truth
 from tidyboost.data.tokenizer import bracketed, tokens
@@ -94,6 +102,18 @@ class Expression:
     def declares_levels(self) -> bool:
         """Whether it is a call of `factor()`, which declares its result categorical."""
         return _calls(_parse(self.text).tree, "factor", "as_factor")
+
+    def syntax(self) -> tuple[ast.expr, Callable[[ast.expr], float | None]]:
+        """Its syntax tree, and a function that gives the value of a part that is a fixed number."""
+        tree, columns, constants = _parse(self.text)
+
+        def constant(node: ast.expr) -> float | None:
+            if any(getattr(part, "id", None) in columns for part in ast.walk(node)):
+                return None
+            with np.errstate(all="ignore"):
+                return float(numbers(_evaluate_column(node, constants)).item())
+
+        return tree, constant
 
     def evaluate(self, table: Mapping[str, Values], rows: int) -> Values:
         """Compute the result, as a standardized column, from standardized columns."""

@@ -68,7 +68,7 @@ class Ensemble(MetaEngine[State]):
         for member in self.workflows(args).values():
             engine, own = engine_of(member)
             inner = isinstance(engine, MetaEngine) and engine.members_calibrate(own)
-            if inner or tailor_of(member).method:
+            if inner or tailor_of(member).held_out.calibration:
                 return True
         return False
 

@@ -19,6 +19,7 @@ from tidyboost.data.sparse_tables import SparseTable, for_reading
 from tidyboost.ensembles.parallel import wrap_member_errors
 from tidyboost.errors import Faults, SpecError
 from tidyboost.fitted.model import FittedModel
+from tidyboost.fitting.outcome_transforms import read_inputs
 from tidyboost.fitting.preprocessing import fit_preprocessor, preprocess
 from tidyboost.fitting.training import train
 from tidyboost.fitting.validation import check_parsing, engine_outcome, validate_training_data
@@ -28,6 +29,7 @@ from tidyboost.protocols.meta_engine import MetaEngine
 from tidyboost.runtime.cache import FoldCache
 from tidyboost.runtime.context import FitContext
 from tidyboost.runtime.warnings import caught_warnings
+from tidyboost.tailors.spec import tailor_of
 from tidyboost.workflows._workflow import Workflow
 
 Members = Mapping[str, Workflow]
@@ -79,7 +81,7 @@ class MemberData:
                     "It has an offset, and so has the ensemble, which hands its own to every "
                     "member. Leave it out of one of them."
                 )
-            inputs = member.preprocessor.inputs(table, reserved)
+            inputs = read_inputs(member, table, reserved)
         if inputs.outcome != rows.outcome:
             raise SpecError(
                 f"Its outcome is {inputs.outcome!r}, but the ensemble's is {rows.outcome!r}. "
@@ -123,7 +125,7 @@ def _validate_member(name: str, member: Workflow, rows: Dataset) -> dict[str, in
         data = MemberData.of(member, rows)
         check_parsing(data.workflow, data.reader, data.rows, Faults(), outcome=False)
         prepared, processed = fit_preprocessor(data.workflow, data.rows, FitContext())
-        if processed.y is not rows.y:
+        if processed.y is not rows.y and not tailor_of(member).undoes_scale:
             _require_same_outcome(prepared.apply(data.rows), rows)
         validated = validate_training_data(data.workflow, data.reader, data.rows, processed)
     widths = validated.widths
@@ -134,12 +136,13 @@ def predict_member(model: FittedModel, rows: Dataset, context: FitContext) -> Pr
     """A fitted member's predictions for rows that the ensemble has preprocessed."""
     engine_fit, rows = model.engine_fit, model.reader.reread(replace(rows, y=None))
     batch = engine_fit.input_pipeline.batch(rows, engine_fit.engine)
-    return engine_fit.predict(batch, replace(context, fold_cache=FoldCache()))
+    return engine_fit.predict(batch, replace(context, fold_cache=FoldCache(), level=None))
 
 
 def _require_same_outcome(own: Dataset, rows: Dataset) -> None:
     if not np.array_equal(np.asarray(own.y, dtype=object), np.asarray(rows.y, dtype=object)):
         raise SpecError(
             f"It transforms the outcome {rows.outcome!r}, so its predictions would be on a scale "
-            "of their own. Transform the outcome in the ensemble's formula or recipe instead."
+            "of their own. Transform the outcome in the ensemble's formula or recipe instead, or "
+            "give the member tailor().adjust_outcome_scale()."
         )

@@ -19,6 +19,7 @@ from tidyboost.errors import wrap_errors
 from tidyboost.protocols.engine import Engine
 from tidyboost.protocols.meta_engine import MetaEngine
 from tidyboost.protocols.workflow import Prepared
+from tidyboost.tailors.outcome_scale import OutcomeScale
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,7 @@ class EncodedBatch:
     Attributes:
         design: The rows that the engine can score.
         scorable: A mask of those rows among all the rows, or None if it can score them all.
-        truth: The encoded outcome of all the rows, on the model's scale, if they have one.
+        truth: The encoded outcome of all the rows, in the predictions' units, if they have one.
         weights: The weights of all the rows when scored, if any.
     """
 
@@ -51,6 +52,8 @@ class InputPipeline:
         outcome: The outcome, with all the classes of the whole table.
         present: The positions in `outcome.levels` of the classes in the training rows.
         rescaling: The change of units of a numeric outcome, if its own would cost precision.
+        outcome_scale: The outcome's transformation, if the tailor undoes it. New rows then keep
+            their outcome in its original units.
     """
 
     prepared: Prepared
@@ -58,6 +61,7 @@ class InputPipeline:
     outcome: Outcome
     present: tuple[int, ...]
     rescaling: Rescaling = field(default_factory=Rescaling)
+    outcome_scale: OutcomeScale | None = None
 
     @property
     def training_outcome(self) -> Outcome:
@@ -77,6 +81,8 @@ class InputPipeline:
     def process(self, rows: Dataset) -> Dataset:
         """Apply the preprocessor to new rows."""
         with wrap_errors("The preprocessor"):
+            if self.outcome_scale:
+                return replace(self.prepared.apply(replace(rows, y=None)), y=rows.y)
             return self.prepared.apply(rows)
 
     def batch(self, rows: Dataset, engine: Engine[Any, Any]) -> EncodedBatch:
@@ -111,7 +117,8 @@ class InputPipeline:
         """Convert the outcome of an engine's rows back to all the classes, or the user's units."""
         if self.outcome.mode == "classification":
             return recode(rows.y, self.present)
-        return np.asarray(self.rescaling.backward(rows.y))
+        y = np.asarray(self.rescaling.backward(rows.y))
+        return self.outcome_scale.backward(y) if self.outcome_scale else y
 
     def scorable(self, matched: Columns, engine: Engine[Any, Any]) -> NDArray[np.bool_] | None:
         """A mask of the rows that an engine can score, or None if it can score them all.

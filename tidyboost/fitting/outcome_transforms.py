@@ -25,7 +25,7 @@ from tidyboost.recipes.learned import Learned, LearnedSteps
 from tidyboost.recipes.statistics import safe_scale
 from tidyboost.recipes.steps.mutate import Mutate
 from tidyboost.recipes.steps.scaling import Center, Normalize, Range
-from tidyboost.recipes.steps.transforms import BoxCox, Log, Sqrt, YeoJohnson, _snap_to_zero as snapped
+from tidyboost.recipes.steps.transforms import BoxCox, Log, Sqrt, YeoJohnson, snapped
 from tidyboost.tailors.outcome_scale import OutcomeScale, Transform
 from tidyboost.tailors.spec import tailor_of
 

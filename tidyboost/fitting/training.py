@@ -163,7 +163,7 @@ class EngineFit:
         return self.calibration
 
     def _fit_tailor(self, spec: Tailor, held_out: Prediction | None) -> FittedTailor:
-        event, scale = self.input_pipeline.outcome.event, None
+        event, scale = self.input_pipeline.outcome.event, self.input_pipeline.outcome_scale
         with wrap_errors("The tailor"):
             return learn_tailor(spec, event, held_out, self.calibration, scale)
 

@@ -38,6 +38,7 @@ from tidyboost.data.validation import (
     is_free_text,
 )
 from tidyboost.errors import DataError, Faults, SpecError, TidyboostError
+from tidyboost.fitting.outcome_transforms import read_inputs
 from tidyboost.fitting.preprocessing import fit_preprocessor
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.protocols.meta_engine import MetaEngine
@@ -76,7 +77,7 @@ def read_table(
     engine, frame = spec.load_engine(), for_reading(data)
     if weights and not isinstance(engine, MetaEngine):  # an ensemble's error names the member
         engine.require_weights()
-    inputs = workflow.extract_preprocessor().inputs(frame, [weights.column] if weights else [])
+    inputs = read_inputs(workflow, frame, [weights.column] if weights else [])
     check_censoring(inputs.outcome, inputs.surv, mode)
     if not len(frame):
         raise DataError("There are no rows to train on.")

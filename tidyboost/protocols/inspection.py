@@ -44,7 +44,10 @@ class InspectionMixin(Generic[State]):
 
     def interval(self, state: State, rows: DesignMatrix, kind: str, level: float) -> Interval:
         """Compute confidence (`kind="conf_int"`) or prediction (`"pred_int"`) intervals."""
-        raise SpecError(f"The {self.name} engine gives no intervals. 'lm' and 'glm' do.")
+        raise SpecError(
+            f"The {self.name} engine gives no intervals. 'lm' and 'glm' do. For type='pred_int' "
+            "from any regression model, add tailor().adjust_conformal_interval() to its workflow."
+        )
 
     def coefficients(self, state: State, encoder: Encoder, level: float | None) -> Columns:
         """Return the columns of `tidy`, with confidence intervals if `level` is given."""

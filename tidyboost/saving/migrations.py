@@ -70,6 +70,8 @@ def _to_format_3(node: Node) -> Node:
         fields["quantile_levels"] = []
     elif node["type"] in ("model_spec", "estimator_spec", "ensemble_spec", "auto_spec"):
         fields["quantile_levels"] = []
+    elif node["type"] == "feed":
+        fields["outcome_scale"] = None
     elif node["type"] == "inputs":
         fields["free_text"] = {"type": "frozenset", "value": []}
     elif node["type"] == "learned_step":

@@ -90,7 +90,8 @@ class SearchCandidates:
         if not (same and np.allclose(self.truth[both], other.truth[both], rtol=1e-9, atol=0)):
             raise SpecError(
                 f"{pair} predict different outcomes, or one outcome on different scales. Search "
-                "the same table, and transform the outcome alike."
+                "the same table, and transform the outcome alike or undo that with "
+                "tailor().adjust_outcome_scale()."
             )
         if self.search.workflow.case_weights != other.search.workflow.case_weights:
             raise SpecError(f"{pair} have different case weights. Give both workflows the same.")

@@ -129,7 +129,7 @@ class YeoJohnson(Columnwise):
             return values
         power, origin = state
         logs, negative = np.log1p(np.abs(values)), values < 0
-        above, below = _snap_to_zero(power), _snap_to_zero(2 - power)
+        above, below = snapped(power), snapped(2 - power)
         if origin < 0:
             return -_two_sided(logs, ~negative, below, above, -origin)
         return _two_sided(logs, negative, above, below, origin)
@@ -164,7 +164,7 @@ class BoxCox(YeoJohnson):
     def apply_column(self, name: str, values: Floats, state: State) -> Floats:
         if state is None:
             return values
-        return _box_cox(np.log(values) - state[1], _snap_to_zero(state[0]))
+        return _box_cox(np.log(values) - state[1], snapped(state[0]))
 
 
 def _two_sided(
@@ -181,7 +181,8 @@ def _box_cox(logs: Floats, power: float) -> Floats:
     return np.expm1(power * logs) / power if power else logs.copy()
 
 
-def _snap_to_zero(power: float) -> float:
+def snapped(power: float) -> float:
+    """A power as it is applied: one that is nearly 0 is 0, which means a logarithm."""
     return 0.0 if abs(power) < _LAMBDA_TOLERANCE else power
 
 
