@@ -18,8 +18,8 @@ Member: TypeAlias = ModelSpec | Workflow
 _ENSEMBLE_ARGS = {
     "members": """A dict from names to model specs, workflows or other ensembles. A member's
         parameters are tuned as `<name>.<parameter>`.""",
-    "mode": """Either "classification" or "regression". Default: the mode of the members, if any has one.
-        Bagging and voting also average members that do quantile regression.""",
+    "mode": """Either "classification" or "regression". Default: the mode of the members, if any
+        has one. Bagging and voting also average members that do quantile regression.""",
 }
 
 

@@ -40,6 +40,7 @@ from tidyboost.data.validation import (
 from tidyboost.errors import DataError, Faults, SpecError, TidyboostError
 from tidyboost.fitting.outcome_transforms import read_inputs
 from tidyboost.fitting.preprocessing import fit_preprocessor
+from tidyboost.fitting.stopping_metric import stopping_scorer
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.protocols.meta_engine import MetaEngine
 from tidyboost.protocols.workflow import WorkflowLike
@@ -171,6 +172,7 @@ def engine_outcome(
     outcome = outcome.with_event(args.get("event_level", event_level if event_args else None))
     for name in event_args:
         outcome.require_event(f"`{name}`")
+    stopping_scorer(engine, args, outcome.with_default_event())
     return outcome.with_default_event()
 
 

@@ -527,8 +527,8 @@ class Workflow:
         spec = self.extract_spec_parsnip()
         if (mode := spec.require_mode()) == "censored regression":
             raise SpecError(
-                "scikit-learn has no outcome or scorer for censored times. Search with tune_grid(), "
-                "and predict with the fitted workflow."
+                "scikit-learn has no outcome or scorer for censored times. Search with "
+                "tune_grid(), and predict with the fitted workflow."
             )
         if len(spec.quantile_levels) > 1:
             raise SpecError(
