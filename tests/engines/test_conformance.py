@@ -1,5 +1,6 @@
 """Run `check_engine`'s checks on every built-in engine. A new one needs no listing here."""
 
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -21,6 +22,8 @@ def registered():
             spec = getattr(tb, model)(engine=engine)
             known = spec.load_engine().native_names
             quick = {name: value for name, value in QUICK.items() if name in known}
+            if spec.mode not in spec.load_engine().modes:  # the model's default mode is another
+                spec = replace(spec, mode=None)
             yield f"{model}-{engine}", spec.set_args(**quick)
 
 
@@ -51,8 +54,8 @@ CASES = [name.replace("-learns", "") for name in CHECKS if "-learns-" in name]
 @cache
 def fitted(case):
     name, _, outcome = case.rpartition("-")
-    spec = SPECS[name].set_mode("regression" if outcome == "number" else "classification")
-    model, new = spec.fit("y ~ .", table(outcome), seed=0), table(outcome, 60, seed=1)
+    spec, formula = conformance.in_mode(SPECS[name], outcome), conformance.example_formula(outcome)
+    model, new = spec.fit(formula, table(outcome), seed=0), table(outcome, 60, seed=1)
     return model, new, answers(model, new)
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.levels import MISSING
@@ -100,6 +101,25 @@ class Prediction:
             missing = np.nan if part.dtype.kind == "f" else MISSING
             parts[name] = np.full((len(scored), *part.shape[1:]), missing)
             parts[name][scored] = part
+        return Prediction(**parts)
+
+    def filled(self, rows: NDArray[np.bool_], **values: ArrayLike) -> "Prediction":
+        """Overwrite some rows of the named arrays, if it has them.
+
+        A value is one for all, one for each row, or one for each row and column.
+        """
+        parts = self._parts()
+        for name in values.keys() & parts.keys():
+            part = parts[name] = parts[name].astype(np.result_type(parts[name], np.int64))
+            part.T[..., rows] = np.transpose(values[name])
+        return Prediction(**parts)
+
+    def averaged(self, groups: Ints) -> "Prediction":
+        """Average the rows of each group, which are numbered from 0. Not for predicted classes."""
+        parts = {}
+        for name, part in self._parts().items():
+            means = pd.DataFrame(part).groupby(groups).mean().to_numpy()
+            parts[name] = means if part.ndim == 2 else means[:, 0]
         return Prediction(**parts)
 
     def _parts(self) -> dict[str, NDArray[Any]]:

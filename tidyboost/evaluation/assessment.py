@@ -11,6 +11,7 @@ from tidyboost.evaluation.pooling import NO_PREDICTION
 from tidyboost.evaluation.records import FoldResult, HoldoutPredictions, Note
 from tidyboost.evaluation.tasks import Fold, FoldData, Job
 from tidyboost.evaluation.unscored import find_unscored, require_most_scored
+from tidyboost.fitting.survival import at_times
 from tidyboost.runtime.warnings import caught_warnings
 
 
@@ -22,6 +23,7 @@ def assess(
     Raises:
         DataError: If most of the predictions are missing.
     """
+    prediction = at_times(prediction, job.scorer.eval_time, fold_data.censoring_weights)
     batch, notes = fold_data.assessment, explain_missing(job, fold, fold_data, prediction)
     assert batch.truth is not None
     held = HoldoutPredictions(prediction, batch.truth, batch.weights)

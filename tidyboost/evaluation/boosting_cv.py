@@ -16,6 +16,7 @@ from tidyboost.evaluation.records import FoldResult, Note
 from tidyboost.evaluation.schedule import Config
 from tidyboost.evaluation.tasks import Fold, Job
 from tidyboost.fitting.input_pipeline import EncodedBatch
+from tidyboost.fitting.survival import at_times, weights_of
 from tidyboost.fitting.training import native_data
 from tidyboost.protocols.booster import Booster
 from tidyboost.runtime.context import CancelledError
@@ -81,6 +82,7 @@ def _rounds(
             staged = {b: engine.staged_predictor(state, b.design, context) for b in batches}
             spec, event = tailor_of(config.workflow), pipeline.outcome.event
             assert analysis.truth is not None
+            weights = weights_of(fold_data.censoring, analysis.truth, context.eval_time)
             for done in count():
                 context.check()
                 if grown <= done:  # a booster that has fitted its rows exactly stops growing
@@ -94,6 +96,7 @@ def _rounds(
                     tailor = learn_tailor(spec, event, raw[0] if raw else None, calibration)
                     prediction, fitted = tailor.apply(prediction), tailor.apply(fitted)
                 record = assess(job, done, fold, fold_data, prediction, save_pred)
+                fitted = at_times(fitted, context.eval_time, weights)
                 scores = job.scorer(analysis.truth, fitted, analysis.weights)
                 notes = () if done else fold_data.notes + record.notes
                 yield replace(record, notes=notes, analysis=scores)

@@ -81,10 +81,13 @@ class Evaluator:
         self.parameters = parameters.with_columns(max(validated.width, 1), validated.widths)
         self.outcome = self.candidates.scored_outcome(config)
         probabilities = self.engine.gives_probabilities(config.args)
-        metrics = as_metric_set(search.metrics, mode=self.outcome.mode, probabilities=probabilities)
+        mode, times = self.outcome.mode, search.eval_time
+        metrics = as_metric_set(
+            search.metrics, mode=mode, probabilities=probabilities, eval_time=times
+        )
         if threshold_id(search.workflow):
             metrics = metrics.class_metric_first()
-        self.scorer = metrics.bind(self.outcome)
+        self.scorer = metrics.bind(self.outcome, times)
 
         self._within, self._stop = within, CancellationToken(within.cancel if within else None)
         self.job = Job(
@@ -364,7 +367,8 @@ class Evaluator:
 
     @property
     def _row_bytes(self) -> int:
-        return 8 * (1 + len(self.outcome.levels))
+        columns = *self.outcome.levels, *self.outcome.quantile_levels, *self.search.eval_time
+        return 8 * (1 + len(columns))
 
     def keeps_predictions(self, rows: int) -> bool:
         """Count `rows` more predictions, and return whether predictions are still kept.

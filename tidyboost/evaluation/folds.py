@@ -12,6 +12,7 @@ from tidyboost.evaluation.records import as_notes
 from tidyboost.evaluation.schedule import Config
 from tidyboost.evaluation.tasks import Fold, FoldData, Job
 from tidyboost.fitting.preprocessing import can_cast_to_float32, preprocess
+from tidyboost.fitting.survival import learn_censoring, weights_of
 from tidyboost.protocols.engine import Engine
 from tidyboost.runtime.context import FitContext
 from tidyboost.runtime.warnings import caught_warnings
@@ -33,6 +34,8 @@ def open_fold(job: Job, fold: Fold, config: Config, threads: int) -> tuple[FoldD
         prediction_type=job.prediction_type,
         fold_cache=job.workspace.cache.fold_cache(key),
         cancel=job.workspace.cancel,
+        eval_time=job.scorer.eval_time,
+        level=job.scorer.level,
     )
 
     def build() -> FoldData:
@@ -45,9 +48,13 @@ def open_fold(job: Job, fold: Fold, config: Config, threads: int) -> tuple[FoldD
                 config.workflow, rows, config.outcome, held_out, context, validation
             )
             batch = preprocessed.input_pipeline.batch(assessment, engine)
+        censoring = learn_censoring(config.outcome, rows)
+        weights = weights_of(censoring, batch.truth, context.eval_time)
         # Candidates that share these rows may each have a tailor of their own.
         notes = as_notes("preprocessor", messages)
-        return FoldData(replace(preprocessed, tailor=None), batch, notes, dataset)
+        return FoldData(
+            replace(preprocessed, tailor=None), batch, notes, dataset, censoring, weights
+        )
 
     context.check()
     fold_data = context.fold_cache.get("fold data", build, lambda fold_data: fold_data.nbytes)
@@ -63,5 +70,6 @@ def data_digest(fold_data: FoldData, engine: Engine[Any, Any], context: FitConte
     """
     rows = fold_data.preprocessed
     batches = rows.train, rows.validation, rows.calibration, fold_data.assessment
-    inputs = *batches, rows.input_pipeline.outcome, context.seed, *engine.engine_classes
+    asked = context.eval_time, context.level, fold_data.censoring_weights
+    inputs = *batches, rows.input_pipeline.outcome, context.seed, *asked, *engine.engine_classes
     return context.fold_cache.get("digest", lambda: digest_of(inputs), len)

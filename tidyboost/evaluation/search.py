@@ -29,6 +29,7 @@ class Search:
         pooled: Whether the predictions of all the folds are scored together. See `pooling`.
         keeps_models: Whether its candidates have workflows of their own, of any engine, whose
             fold models are kept.
+        eval_time: The times at which probabilities of survival are predicted and scored.
     """
 
     workflow: WorkflowLike
@@ -38,6 +39,7 @@ class Search:
     final: bool = False
     pooled: bool = False
     keeps_models: bool = False
+    eval_time: tuple[float, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,10 +171,10 @@ class SearchHistory:
         left_out = undefined.any(axis=0) & np.isnan(self.scores).all(axis=0)
         where = "the pooled rows" if self.search.pooled else "this fold, which is left out of it"
         for fold, metric in np.argwhere(left_out).tolist():
-            text = f"{self.scorer.names[metric]} is undefined on {where}."
+            text = f"{self.scorer.labels[metric]} is undefined on {where}."
             yield None, fold, Note("metrics", "warning", text)
         for candidate, fold, metric in np.argwhere(undefined & ~left_out).tolist():
-            text = f"{self.scorer.names[metric]} is undefined, so the candidate ranks last by it."
+            text = f"{self.scorer.labels[metric]} is undefined, so the candidate ranks last by it."
             yield candidate, fold, Note("metrics", "warning", text)
 
 

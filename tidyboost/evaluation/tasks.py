@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from tidyboost.data.columns import Ints
+from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.dataset import Dataset
+from tidyboost.data.survival import KaplanMeier
 from tidyboost.errors import TidyboostError
 from tidyboost.evaluation.control import Control
 from tidyboost.evaluation.records import CachedFit, FoldResult, Note
@@ -82,14 +83,19 @@ class Task:
 class FoldData:
     """A fold's data after preprocessing, with any warnings that it gave.
 
-    `source` is the whole table. `causes` caches why rows have no prediction, as many candidates
-    skip the same ones.
+    Attributes:
+        source: The whole table.
+        censoring: In censored regression, the analysis rows' probability of remaining uncensored.
+        censoring_weights: The weights that it gives the assessment rows at the evaluation times.
+        causes: Caches why rows have no prediction, as many candidates skip the same ones.
     """
 
     preprocessed: PreprocessedData
     assessment: EncodedBatch
     notes: tuple[Note, ...]
     source: Dataset
+    censoring: KaplanMeier | None = None
+    censoring_weights: Floats | None = None
     causes: dict[bytes, str] = field(default_factory=dict)
 
     @property

@@ -6,14 +6,14 @@ skipped a row that another scored. This needs no stored predictions, and the pen
 one row is no more than that for getting it wrong.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tidyboost.data.columns import Floats
+from tidyboost.data.outcome import MODES
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import DataError
 from tidyboost.evaluation.records import FoldResult, HoldoutPredictions, Unscored
@@ -42,7 +42,9 @@ def find_unscored(scorer: Scorer, held: HoldoutPredictions, scores: Floats) -> U
     missing = held.prediction.missing
     if not missing.any() or not (missing := missing & _scorable_rows(held)).any():
         return None
-    filled = _worst_predictions(held, missing, scorer)
+    filled = MODES[scorer.mode].worst_predictions(
+        held.prediction, held.truth, _scorable_rows(held), scorer.classes, scorer.eval_time
+    )
     possible = np.array([scores, *(scorer(held.truth, each, held.weights) for each in filled)])
     bounds = np.array([np.fmin.reduce(possible), np.fmax.reduce(possible)])
     rows = _as_bits(np.packbits(missing, bitorder="little").tobytes())
@@ -90,32 +92,6 @@ def in_own_order(losses: Floats, own: Floats, skipped: Sequence[object]) -> Floa
     for numbers in groups.values():
         ordered[numbers] = np.sort(losses[numbers])
     return ordered
-
-
-def _worst_predictions(
-    held: HoldoutPredictions, missing: NDArray[np.bool_], scorer: Scorer
-) -> Iterator[Prediction]:
-    """The predictions, with the missing ones as wrong as the outcome's range allows.
-
-    Metrics differ in what hurts them most, so there are several: the lowest value, the highest,
-    the farther of the two, and the mean, which is the worst for a correlation.
-    """
-    known, truth = held.truth[_scorable_rows(held)], held.truth[missing]
-    classes, regression = scorer.classes, scorer.mode == "regression"
-    lowest, highest = (known.min(), known.max()) if regression else (0, classes - 1)
-    farther = np.where(truth - lowest > highest - truth, lowest, highest)
-    fills: list[Any] = [farther]
-    if regression:
-        fills += [lowest, highest, known.mean()]
-    elif classes > 2:
-        fills += [np.where(truth == end, farther, end) for end in (lowest, highest)]
-    for fill in fills:
-        estimate, prob = held.prediction.estimate.copy(), held.prediction.prob
-        estimate[missing] = fill
-        if prob is not None:
-            prob, tiny = prob.astype(float), np.finfo(float).eps
-            prob[missing] = np.eye(classes)[fill] * (1 - classes * tiny) + tiny
-        yield Prediction(estimate, prob)
 
 
 @lru_cache(maxsize=16)

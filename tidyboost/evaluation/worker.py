@@ -51,7 +51,7 @@ def run_task(job: Job, task: Task, threads: int) -> list[FoldResult]:
                 record = assess(job, n, task.fold, fold_data, prediction, task.save_pred)
                 best, found = engine_fit.best_iteration_at(fit.points[n]), found + record.notes
                 record = replace(record, best_iteration=best, notes=found, data=digest)
-                records.append(_with_model(job, record, fit.config, engine_fit))
+                records.append(_with_model(job, record, fit.config, engine_fit, fold_data))
             return records
         except CancelledError:
             return []
@@ -77,11 +77,14 @@ def _predictions(
         yield numbers[position], prediction
 
 
-def _with_model(job: Job, record: FoldResult, config: Config, engine_fit: EngineFit) -> FoldResult:
+def _with_model(
+    job: Job, record: FoldResult, config: Config, engine_fit: EngineFit, fold_data: FoldData
+) -> FoldResult:
     """Add to a record the fitted model of a last fit, and what `extract` takes from the model."""
     if not (job.final or job.control.extract):
         return record
-    model = FittedModel(config.workflow, job.validated.reader, job.validated.outcome, engine_fit)
+    reader, outcome = job.validated.reader, job.validated.outcome
+    model = FittedModel(config.workflow, reader, outcome, engine_fit, fold_data.censoring)
     extract, notes = None, record.notes
     try:
         with wrap_errors("`extract`"):

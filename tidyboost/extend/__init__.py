@@ -9,6 +9,7 @@ from tidyboost.data.prediction import Prediction
 from tidyboost.engines.registry import register_engine
 from tidyboost.evaluation.evaluator import Evaluator
 from tidyboost.extend.conformance import EngineCheckError, check_engine, engine_checks
+from tidyboost.extend.survival import split_times
 from tidyboost.extend.user_models import register_model
 from tidyboost.protocols.booster import Booster
 from tidyboost.protocols.engine import Engine
@@ -46,5 +47,6 @@ __all__ = [
     "register_engine",
     "register_model",
     "register_step",
+    "split_times",
     "start",
 ]

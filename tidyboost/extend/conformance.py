@@ -26,6 +26,7 @@ from pandas.testing import assert_frame_equal
 from tidyboost.arguments import flag
 from tidyboost.data.dataset import RowMetadata
 from tidyboost.data.design_matrix import DesignMatrix
+from tidyboost.data.outcome import Mode
 from tidyboost.data.weights import importance_weights
 from tidyboost.engines.registry import ENGINES, show_engines
 from tidyboost.errors import (
@@ -51,6 +52,16 @@ from tidyboost.saving.codec import Decoder
 from tidyboost.scoring import accuracy, brier_class, rmse
 
 _CLASSES = {"two": ["no", "yes"], "three": ["a", "b", "c"]}
+_MODES: dict[str, Mode] = {
+    "number": "regression",
+    "count": "regression",
+    "two": "classification",
+    "three": "classification",
+    "quantiles": "quantile regression",
+    "times": "censored regression",
+}
+_QUANTILE_LEVELS = (0.1, 0.5, 0.9)
+_EVAL_TIME = (1.5, 0.7)  # an engine must not assume that they are in order
 # Any other path parameter is tried at three values from its tuning range.
 _PATH_VALUES: dict[str, list[float]] = {
     "trees": [1, 4, 12],
@@ -74,8 +85,8 @@ def check_engine(spec: ModelSpec, *, multiclass: bool = True) -> None:
     This is the counterpart of scikit-learn's `check_estimator`, and the built-in engines pass the
     same checks. It fits the model a few dozen times on tables of 150 rows, in each mode that the
     engine has. It checks that the model learns and is reproducible, that its predictions do not
-    depend on how rows arrive, that it handles case weights, missing values and rare classes as it
-    declares, that it reads sparse rows as dense ones if it takes them, and that it
+    depend on how rows arrive, that it handles case weights, offsets, missing values and rare
+    classes as it declares, that it reads sparse rows as dense ones if it takes them, and that it
     can be pickled and saved.
 
     Args:
@@ -127,14 +138,13 @@ def engine_checks(spec: ModelSpec, *, multiclass: bool = True) -> dict[str, Call
             f"linear_reg(engine='mine'), not {spec!r}."
         )
     modes = [spec.require_mode()] if spec.mode else set(spec.modes) & set(spec.load_engine().modes)
-    outcomes = ["number"] if "regression" in modes else []
+    number = "count" if spec.model == "poisson_reg" else "number"
+    outcomes = [number] if "regression" in modes else []
     if "classification" in modes:
         is_multiclass = flag("multiclass", multiclass) and spec.model != "logistic_reg"
         outcomes += ["two", "three"] if is_multiclass else ["two"]
-    cases = [
-        _Case(spec.set_mode("classification" if each in _CLASSES else "regression"), each, outcomes)
-        for each in outcomes
-    ]
+    others = [each for each in ("quantiles", "times") if _MODES[each] in modes]
+    cases = [_Case(in_mode(spec, each), each, outcomes or others) for each in outcomes + others]
     return {
         f"{check.__name__[1:]}-{case.outcome}": partial(_run, check, case)
         for case in cases
@@ -159,9 +169,17 @@ class _Case:
         """Generate a table with this case's kind of outcome."""
         return example_table(self.outcome, rows, seed)
 
+    def amounts(self, predicted: pd.DataFrame) -> "pd.Series[float]":
+        """One number for each row that rises with `y`, from the result of `all_predictions`."""
+        name = next((n for n in (".pred", ".pred_0.5", ".pred_time") if n in predicted), None)
+        if name is not None:
+            return predicted[name]
+        first = _CLASSES[self.outcome][0]
+        return 1.0 - predicted.get(f".pred_{first}", predicted[".pred_class"] == first)
+
     def fit(self, data: pd.DataFrame, **args: Any) -> FittedModel:
         """Fit the spec with a fixed seed, and with any of its arguments changed."""
-        return self.spec.set_args(**args).fit("y ~ .", data, seed=0)
+        return self.spec.set_args(**args).fit(example_formula(self.outcome), data, seed=0)
 
     def design_matrix(self, rows: int) -> DesignMatrix:
         """Encode a table, for checks that call the engine's methods directly."""
@@ -209,7 +227,8 @@ def _run(check: _Check, case: _Case) -> None:
     except Exception as error:
         promise, _, remedy = (inspect.getdoc(step) or step.__name__).partition("\n\n")
         found = str(error) if type(error) is AssertionError else f"{type(error).__name__}: {error}"
-        where = "In regression" if case.outcome == "number" else f"With {case.outcome} classes"
+        is_class = case.outcome in _CLASSES
+        where = f"With {case.outcome} classes" if is_class else f"In {case.spec.mode}"
         lines = [promise, f"{where}: {found}", " ".join(remedy.split())]
         raise EngineCheckError("\n  ".join(lines)) from error
 
@@ -230,8 +249,8 @@ def _learns(case: _Case) -> None:
     classes as 0, 1, 2..., and `Prediction.of_probabilities` takes a column for each in that order.
     """
     predicted, y = case.predicted, case.new["y"]
-    if case.spec.mode == "regression":
-        r = np.corrcoef(predicted[".pred"], y)[0, 1]
+    if case.outcome not in _CLASSES:
+        r = np.corrcoef(case.amounts(predicted), y)[0, 1]
         _require(r > 0.6, f"the correlation of its predictions with the outcome is {r:.2f}.")
         return
     baseline, classes = 1.4 / y.nunique(), predicted[[".pred_class"]]
@@ -243,6 +262,46 @@ def _learns(case: _Case) -> None:
         _require((prob >= 0).all(axis=None), "some probabilities are negative.")
         is_right = prob.idxmax(axis=1) == ".pred_" + y
         _require(is_right.mean() > baseline, "the true class is seldom the most probable one.")
+
+
+@_check(lambda case: case.outcome == "quantiles")
+def _predicts_each_quantile(case: _Case) -> None:
+    """More of the outcomes must fall below a high quantile than below a low one.
+
+    Give `estimate` a column for each of `rows.outcome.quantile_levels`.
+    """
+    low, _, high = case.predicted.gt(case.new["y"], axis="index").mean()
+    found = f"{low:.0%} are below its 0.1 quantile, and {high:.0%} below its 0.9 quantile."
+    _require(low < 0.4 and high > 0.6, found)
+
+
+@_check(lambda case: case.outcome == "times")
+def _predicts_survival(case: _Case) -> None:
+    """The probability of survival must fall with time, and rise with the other predictions.
+
+    Give `survival` a column for each of `context.eval_time`, in that order. A larger `linear_pred`
+    means longer survival.
+    """
+    predicted = case.predicted
+    late, early = (predicted[f".pred_survival_{time}"] for time in _EVAL_TIME)
+    _require((late <= early).all() and late.mean() < early.mean(), "it does not fall with time.")
+    for name in predicted.columns.intersection([".pred_time", ".pred_linear_pred"]):
+        r = predicted[name].rank().corr(late.rank())
+        _require(r > 0.6, f"its rank correlation with {name} is {r:.2f}.")
+
+
+@_check(lambda case: case.outcome == "times")
+def _respects_censoring(case: _Case) -> None:
+    """A censored time must count as a lower bound, and not as the time of an event.
+
+    `split_times(train.y)` gives the times, and whether each ended in the event.
+    """
+    data = case.table()
+    censored, ended = (
+        all_predictions(case.fit(data.assign(event=event)), case.new)[".pred_time"].median()
+        for event in (data.index % 2, 1)
+    )
+    _require(censored > 1.02 * ended, "censoring half the rows does not lengthen its times.")
 
 
 @_check()
@@ -332,21 +391,48 @@ def _uses_or_refuses_weights(case: _Case) -> None:
     # Each row has a copy with a conflicting outcome, so even a model that memorizes its rows must
     # choose between the two by their weights.
     data = case.table()
-    first = data["y"].min()
-    copies = data.assign(y=data["y"] + 5 if case.spec.mode == "regression" else first)
+    is_class = case.outcome in _CLASSES
+    copies = data.assign(y=data["y"].min() if is_class else data["y"] + 5)
 
     def mean(copy_weight: float) -> Any:
         both = pd.concat([data.assign(w=1.0), copies.assign(w=copy_weight)], ignore_index=True)
-        model = case.spec.fit("y ~ .", both, case_weights=importance_weights("w"), seed=0)
-        frame = all_predictions(model, data)
-        column = frame.get(".pred", frame.get(f".pred_{first}"))
-        return (frame[".pred_class"] == first if column is None else column).mean()
+        formula, weights = example_formula(case.outcome), importance_weights("w")
+        model = case.spec.fit(formula, both, case_weights=weights, seed=0)
+        return case.amounts(all_predictions(model, data)).mean() * (-1 if is_class else 1)
 
     if not case.engine.takes_weights:
         _require_error(partial(mean, 4), SpecError, "cannot use case weights")
         return
     moved = mean(4) > mean(1 / 4) + 0.01
     _require(moved, "its predictions did not move towards the rows with large weights.")
+
+
+@_check(lambda case: case.outcome != "three" if case.engine.supports_offset else _once(case))
+def _uses_or_refuses_offsets(case: _Case) -> None:
+    """An engine with `supports_offset = True` must add an offset in both `fit` and `predict`.
+
+    Add `train.offset` and `rows.offset` on the scale of the link. They are None if there is none.
+    Raise in `check_offset` for the modes and arguments that cannot take one.
+    """
+    formula = example_formula(case.outcome, "signal + noise + kind + offset(shift)")
+
+    def fit(shift: float) -> FittedModel:
+        return case.spec.fit(formula, case.table().assign(shift=shift), seed=0)
+
+    def mean(model: FittedModel, shift: float) -> float:
+        return float(case.amounts(all_predictions(model, case.new.assign(shift=shift))).mean())
+
+    try:
+        case.engine.check_offset(case.args, case.model.outcome)
+    except SpecError:
+        _require_error(partial(fit, 0.0), SpecError, "offset")
+        return
+    plain = fit(0.0)
+    start = mean(plain, 0.0)
+    change = abs(mean(plain, 1.0) - start)
+    _require(change > 0.01, "the offset of new rows does not change their predictions.")
+    left = abs(mean(fit(1.0), 1.0) - start)
+    _require(left < change / 2, "the fit does not make up for the offset of the training rows.")
 
 
 @_check(lambda case: case.outcome == "three" and case.engine.takes_weights)
@@ -413,7 +499,7 @@ def _uses_or_refuses_missing_values(case: _Case) -> None:
         _require_error(partial(case.fit, train), DataError, "'signal'.*missing")
 
 
-@_check(lambda case: _once(case) and case.engine.supports_sparse)
+@_check(lambda case: _once(case) and case.engine.supports_sparse and case.outcome != "times")
 def _predicts_the_same_from_either_storage(case: _Case) -> None:
     """An engine with `supports_sparse = True` must read sparse rows as it reads dense ones.
 
@@ -430,7 +516,7 @@ def _predicts_the_same_from_either_storage(case: _Case) -> None:
     predicted = predict(new)
     _require_equal(predict(new.toarray()), predicted, "dense rows predict differently.")
     _require_equal(predict(new[:1]), predicted[:1], "one row alone differs.")
-    found = model.predict(new).iloc[:, 0]
+    found = model.predict(new).iloc[:, int(case.outcome == "quantiles")]
     right = (found == y).mean() if case.outcome in _CLASSES else np.corrcoef(found, y)[0, 1]
     _require(right > 0.7, "it does not learn a simple signal from sparse rows.")
 
@@ -510,11 +596,14 @@ def _path_equals_separate_fits(case: _Case) -> None:
     }
     folds = vfold_cv(case.table(), v=2, seed=0)
     for_classes = brier_class if case.engine.gives_probabilities(case.args) else accuracy
-    metric = rmse if spec.mode == "regression" else for_classes
+    metric = for_classes if case.outcome in _CLASSES else {"regression": rmse}.get(str(spec.mode))
+    formula, times = example_formula(case.outcome), _EVAL_TIME if case.outcome == "times" else None
 
     def scores(**options: Any) -> pd.DataFrame:
         control = control_grid(seed=0, verbose=False, **options)
-        results = spec.tune_grid("y ~ .", folds, grid=grid, metrics=metric, control=control)
+        results = spec.tune_grid(
+            formula, folds, grid=grid, metrics=metric, eval_time=times, control=control
+        )
         return results.collect_metrics(summarize=False)
 
     separate = scores(n_jobs=1, extract=bool)  # with `extract`, each candidate has its own fit
@@ -564,15 +653,31 @@ def _predicts_while_growing(case: _Case) -> None:
     _require_error(fit, CancelledError, "")
 
 
-def example_table(outcome: str, rows: int = 150, seed: int = 0) -> pd.DataFrame:
-    """Generate rows whose `y` is a "number", or has "two" or "three" classes.
+def in_mode(spec: ModelSpec, outcome: str) -> ModelSpec:
+    """Give a spec the mode of one kind of outcome."""
+    return spec.set_mode(_MODES[outcome], _QUANTILE_LEVELS if outcome == "quantiles" else None)
 
-    `y` depends mostly on `signal`, and a little on `kind`.
+
+def example_formula(outcome: str, terms: str = ".") -> str:
+    """The formula for a table with one kind of outcome."""
+    return f"{'Surv(y, event)' if outcome == 'times' else 'y'} ~ {terms}"
+
+
+def example_table(outcome: str, rows: int = 150, seed: int = 0) -> pd.DataFrame:
+    """Generate rows whose `y` is a "number" or a "count", or has "two" or "three" classes.
+
+    `y` depends mostly on `signal`, and a little on `kind`. For "quantiles" it is a number, and for
+    "times" it is a time with a column `event`.
     """
     generator = np.random.default_rng(seed)
     x = pd.DataFrame(generator.normal(size=(rows, 2)).round(3), columns=["signal", "noise"])
     x["kind"] = generator.choice(["low", "mid", "top"], rows)
     score = 2 * x["signal"] + (x["kind"] == "top") + generator.normal(size=rows)
+    if outcome == "count":
+        return x.assign(y=(3 * np.exp(score / 4)).round())
+    if outcome == "times":
+        event = generator.random(rows) < 0.8
+        return x.assign(y=np.exp(score / 5) * np.where(event, 1, 0.8), event=event)
     labels = _CLASSES.get(outcome)
     return x.assign(y=pd.qcut(score, len(labels), labels).astype(str) if labels else score)
 
@@ -596,8 +701,14 @@ def sparse_example(outcome: str) -> tuple[Any, Any]:
 
 
 def all_predictions(model: FittedModel, new: pd.DataFrame) -> pd.DataFrame:
-    """Return every column that the model predicts."""
-    return model.augment(new.drop(columns="y", errors="ignore")).filter(regex=r"^\.pred")
+    """Return every column that the model predicts, with a column for each time of survival."""
+    new = new.drop(columns="y", errors="ignore")
+    if not model.outcome.is_censored:
+        return model.augment(new).filter(regex=r"^\.pred")
+    long, count = model.augment(new, eval_time=_EVAL_TIME).filter(regex=r"^\.pred"), len(_EVAL_TIME)
+    survival = long.pop(".pred_survival").to_numpy().reshape(-1, count)
+    columns = {f".pred_survival_{time}": survival[:, at] for at, time in enumerate(_EVAL_TIME)}
+    return long[::count].set_axis(new.index).assign(**columns)
 
 
 def _require(condition: object, found: str) -> None:

@@ -37,7 +37,8 @@ def register_model(
             built-in model also has, such as `penalty` or `trees`, takes the same values as
             there, and with None it gets the same range.
         default_engine: The name of the engine that the function uses unless it is given another.
-        modes: The modes that the model supports. Default: ("classification", "regression").
+        modes: The modes that the model supports, which may also include "quantile regression" and
+            "censored regression". Default: ("classification", "regression").
 
     Returns:
         A function like `boost_tree`, which takes `mode`, `engine` and the main arguments, and

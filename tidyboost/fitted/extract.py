@@ -113,7 +113,13 @@ def extract_fit_parsnip(model: M, /) -> M:
         name: Field("nominal", levels[name]) if levels.get(name) else Field("numeric")
         for name in [*names, outcome.name]
     }
-    reader = Reader(Inputs(outcome.name, tuple(names)), Schema(fields))
+    derived = {}
+    if surv := model.reader.inputs.surv:
+        derived[outcome.name] = surv
+        del fields[outcome.name]
+        fields |= {name: model.reader.schema.fields[name] for name in surv.columns}
+    reader = Reader(Inputs(outcome.name, tuple(names), derived), Schema(fields))
+    reader = reader.with_offset_of(model.reader)
     engine_fit = replace(model.engine_fit, input_pipeline=replace(pipeline, prepared=Unchanged()))
     return replace(model, reader=reader, engine_fit=engine_fit)
 
@@ -137,7 +143,8 @@ def extract_members(model: M, /) -> dict[str, M]:
         raise SpecError(
             f"A {engine.name} model has no members. bagging(), voting() and stacking() do."
         )
-    return dict(engine.members(model.engine_fit.state))
+    members = engine.members(model.engine_fit.state).items()
+    return {name: replace(m, reader=m.reader.with_offset_of(model.reader)) for name, m in members}
 
 
 @shared_args(MODEL_ARGS)

@@ -11,6 +11,7 @@ from tidyboost.errors import SpecError, did_you_mean, listing, warn
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitted.modes import with_inferred_mode
 from tidyboost.fitting.preprocessing import encode_training_rows, fit_preprocessor, preprocess
+from tidyboost.fitting.survival import learn_censoring
 from tidyboost.fitting.training import EngineFit, train
 from tidyboost.fitting.validation import engine_outcome, read_table, validate_training_data
 from tidyboost.params.placeholders import as_values
@@ -70,13 +71,15 @@ def fit_workflow(
             warn(message)
 
     # 3. Train the engine, and then the tailor.
+    censoring = learn_censoring(outcome, dataset)
+
     def as_model(state: object) -> FittedModel:
         partial = EngineFit(rows.input_pipeline, engine, args, state, calibration=rows.calibration)
         tailored = partial.with_tailor(rows.tailor, context)
-        return FittedModel(workflow, reader, validated.outcome, tailored)
+        return FittedModel(workflow, reader, validated.outcome, tailored, censoring)
 
     engine_fit = train(engine, rows, args, replace(context, as_model=as_model))
-    model = FittedModel(workflow, reader, validated.outcome, engine_fit)
+    model = FittedModel(workflow, reader, validated.outcome, engine_fit, censoring)
     if isinstance(engine, MetaEngine):  # or it would hold every document of a text column
         model = model.for_saving()
     return model.trained_on(data.index, row_metadata)

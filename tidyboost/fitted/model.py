@@ -111,7 +111,7 @@ class FittedModel(FitState):
         outcome = self.outcome
         columns = counted(sum(self.engine_fit.input_pipeline.encoder.widths), "column")
         lines = [f"Fitted {self.workflow!r}", f"  predicts {outcome.name!r} from {columns}"]
-        if outcome.mode == "classification":
+        if outcome.levels:
             lines.append(f"  classes: {listing(outcome.levels)}")
         if self.best_iteration:
             lines.append(f"  stopped early: {counted(self.best_iteration, 'round')} kept")

@@ -16,6 +16,11 @@ def with_inferred_mode(workflow: WorkflowLike, data: AnyFrame) -> WorkflowLike:
         return workflow
     frame, weights = for_reading(data), workflow.case_weights
     inputs = workflow.extract_preprocessor().inputs(frame, [weights.column] if weights else [])
+    if inputs.surv:
+        raise SpecError(
+            f"auto_ml() cannot model the censored time {inputs.outcome}. Use "
+            "proportional_hazards(), survival_reg() or boost_tree('censored regression')."
+        )
     only_outcome = Inputs(inputs.outcome, (), inputs.derived)
     y = Reader.learn(only_outcome, frame, RowMetadata.plain(len(frame)), None)[1].y
     if kind_of(y) in ("nominal", "logical"):

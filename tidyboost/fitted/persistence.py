@@ -28,10 +28,14 @@ def for_saving(model: M, /) -> M:
 def after_loading(model: M, /) -> M:
     """Check that the model's parts agree about its columns and classes, and load its engine."""
     inputs, pipeline = model.reader.inputs, model.engine_fit.input_pipeline
-    classes, encoder = pipeline.outcome.levels, pipeline.encoder
+    classes, encoder, censoring = pipeline.outcome.levels, pipeline.encoder, model.censoring
     if not (
         model.reader.schema.fields.keys() >= set(inputs.sources([*inputs.columns, inputs.outcome]))
         and classes == model.outcome.levels
+        and pipeline.outcome.mode == model.outcome.mode
+        and bool(classes) == (model.outcome.mode == "classification")
+        and pipeline.outcome.quantile_levels == model.outcome.quantile_levels
+        and (censoring is None or censoring.times.shape == censoring.survival.shape)
         and all(map(are_levels, [classes, *encoder.levels.values()]))
         and pipeline.present == tuple(sorted(set(pipeline.present) & set(range(len(classes)))))
         and bool(pipeline.present) == bool(classes)

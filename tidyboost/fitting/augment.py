@@ -9,18 +9,19 @@ from numpy.typing import NDArray
 from tidyboost.data.columns import Columns
 from tidyboost.data.dataset import Dataset
 from tidyboost.data.frames import NewData, with_text_names
-from tidyboost.data.outcome import Outcome
+from tidyboost.data.outcome import EvalTime, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.docstrings import shared_args
 from tidyboost.errors import DataError, listing
 from tidyboost.fitting.prediction import predict_batch
 from tidyboost.fitting.state import MODEL_ARGS, FitState
+from tidyboost.fitting.survival import at_times, weights_of
 from tidyboost.r_names import refusing_r_arguments
 
 
 @refusing_r_arguments
 @shared_args(MODEL_ARGS)
-def augment(model: FitState, /, new_data: NewData) -> pd.DataFrame:
+def augment(model: FitState, /, new_data: NewData, *, eval_time: EvalTime = None) -> pd.DataFrame:
     """Add the model's predictions to a table.
 
     If the formula or the recipe transforms the outcome, as in `log(y) ~ x`, the result has the
@@ -29,7 +30,10 @@ def augment(model: FitState, /, new_data: NewData) -> pd.DataFrame:
     Returns:
         A copy of `new_data` with new columns in front. For classification they are `.pred_class`
         and each `.pred_<level>`. For regression they are `.pred`, and `.resid` (the outcome minus
-        the prediction) if the table has the outcome.
+        the prediction) if the table has the outcome. Quantile regression has a column for each
+        level, and censored regression has `.pred_time` and `.pred_linear_pred`. With `eval_time`
+        each row is repeated for each time, with `.eval_time`, `.pred_survival` and, if the table
+        has the outcome, the `.weight_censored` that survival metrics need.
 
     Examples:
         >>> train = pd.DataFrame({"x": [1, 2, 3, 4], "y": [2.0, 5.0, 5.0, 8.0]})
@@ -38,11 +42,12 @@ def augment(model: FitState, /, new_data: NewData) -> pd.DataFrame:
         0    2.3    -0.3  1  2.0
         1    4.1     0.9  2  5.0
     """
-    engine_fit = model.engine_fit
+    engine_fit, times = model.engine_fit, model.outcome.evaluation_times(eval_time)
     frame, processed, truth = with_truth(model, model.reader.frame(new_data))
     batch = engine_fit.input_pipeline.encode(replace(processed, y=None), engine_fit.engine)
-    prediction = predict_batch(engine_fit, batch)
-    return prepend_columns(frame, augmented_columns(prediction, model.outcome, truth))
+    prediction = predict_batch(engine_fit, batch, eval_time=times)
+    prediction = at_times(prediction, times, weights_of(model.censoring, truth, times))
+    return augmented(frame, prediction, model.outcome, truth, times)
 
 
 def with_truth(
@@ -59,11 +64,26 @@ def with_truth(
     processed = model.engine_fit.input_pipeline.process(rows)
     if processed.y is None:
         return frame, processed, None
-    if outcome.name in model.reader.inputs.derived or not _equal(rows.y, processed.y):
+    changed = outcome.name in model.reader.inputs.derived or not _equal(rows.y, processed.y)
+    if changed and not outcome.is_censored:
         frame = on_model_scale(frame, outcome.name, outcome.decode(outcome.encode(processed.y)))
     # Classes have no residuals, so new data may hold one that training did not.
     truth = None if outcome.mode == "classification" else outcome.encode(processed.y)
     return frame, processed, truth
+
+
+def augmented(
+    frame: pd.DataFrame,
+    prediction: Prediction,
+    outcome: Outcome,
+    truth: NDArray[Any] | None,
+    eval_time: tuple[float, ...],
+) -> pd.DataFrame:
+    """Put predictions in front of a table's columns. Its rows repeat for each evaluation time."""
+    if not eval_time:
+        return prepend_columns(frame, augmented_columns(prediction, outcome, truth))
+    rows, columns = outcome.prediction_table(prediction, eval_time)
+    return prepend_columns(frame.take(rows), columns)
 
 
 def augmented_columns(

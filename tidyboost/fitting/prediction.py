@@ -1,9 +1,9 @@
-"""Predict new data: numbers, classes, probabilities and intervals, at one setting or several."""
+"""Predict new data, with any type of prediction, at one setting or several."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import product
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias, cast
 
 import numpy as np
 import pandas as pd
@@ -12,15 +12,21 @@ from tidyboost.arguments import flag, number, one_of, proportion
 from tidyboost.data.columns import Columns
 from tidyboost.data.frames import NewData
 from tidyboost.data.levels import label
+from tidyboost.data.outcome import EvalTime
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.sparse_tables import AnyFrame, for_reading
 from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError, did_you_mean, listing
 from tidyboost.fitting.input_pipeline import EncodedBatch
 from tidyboost.fitting.state import MODEL_ARGS, FitState
+from tidyboost.fitting.survival import at_times
 from tidyboost.fitting.training import EngineFit
 from tidyboost.protocols.engine import Args
 from tidyboost.runtime.context import FitContext, core_count
+
+PredictionType: TypeAlias = Literal[
+    "numeric", "class", "prob", "quantile", "time", "survival", "linear_pred"
+]
 
 _MAX_ROWS_ON_ONE_THREAD = 1000
 
@@ -30,8 +36,9 @@ def predict(
     model: FitState,
     /,
     new_data: NewData,
-    type: Literal["numeric", "class", "prob", "conf_int", "pred_int"] | None = None,
+    type: PredictionType | Literal["conf_int", "pred_int"] | None = None,
     *,
+    eval_time: EvalTime = None,
     level: float = 0.95,
     std_error: bool = False,
     penalty: float | None = None,
@@ -47,12 +54,16 @@ def predict(
             "prob" gives `.pred_<level>` for each class. With the "lm" and "glm" engines,
             "conf_int" gives a confidence interval for the mean, as `.pred_lower` and
             `.pred_upper`. With "lm", "pred_int" gives a prediction interval for a new outcome.
-            Default: "numeric" for regression, and "class" for classification.
+            "quantile" gives a column such as `.pred_0.05` for each level. In censored regression,
+            "time" gives `.pred_time`, "linear_pred" gives `.pred_linear_pred`, and "survival"
+            gives `.pred_survival`. Default: "numeric", "class", "quantile" or "time", by the mode.
         level: Confidence level of the intervals. Default: 0.95.
         std_error: If True, intervals come with a `.std_error` column. Default: False.
 
     Returns:
         A data frame with one row for each row of `new_data`, in the same order and with its index.
+        For "survival" it has one for each row and time, labelled by `.row` (the row's position,
+        from 0) and `.eval_time`.
 
     Examples:
         >>> train = pd.DataFrame({"x": [1, 2, 3, 4], "y": [2.0, 5.0, 5.0, 8.0]})
@@ -65,7 +76,7 @@ def predict(
         ['.pred_lower', '.pred_upper']
     """
     engine_fit, level = at_penalty(model.engine_fit, penalty), proportion("level", level)
-    std_error = flag("std_error", std_error)
+    std_error, times = flag("std_error", std_error), _times_for(model, type, eval_time)
     if isinstance(type, str) and type in ("conf_int", "pred_int"):
         if engine_fit.tailor and not engine_fit.tailor.spec.keeps_values:
             raise SpecError(
@@ -79,8 +90,29 @@ def predict(
         raise SpecError("`level` and `std_error` are about intervals. Add type='conf_int'.")
     names = prediction_names(model, type)
     frame, batch = read_batch(model, new_data)
-    columns = model.outcome.prediction_columns(predict_batch(engine_fit, batch, type or "class"))
-    return pd.DataFrame({name: columns[name] for name in names}, index=frame.index)
+    type = type or cast(PredictionType, model.outcome.prediction_types[0])
+    prediction = predict_batch(engine_fit, batch, type, eval_time=times)
+    rows, columns = model.outcome.prediction_table(prediction, times)
+    if times:
+        return pd.DataFrame({".row": rows, **_chosen(columns, names)}, frame.index[rows])
+    return pd.DataFrame(_chosen(columns, names), frame.index)
+
+
+def _times_for(model: FitState, type: object, eval_time: EvalTime) -> tuple[float, ...]:
+    """Validate `eval_time`, which one type of prediction needs and no other takes."""
+    times = model.outcome.evaluation_times(eval_time)
+    survival = isinstance(type, str) and type == "survival"
+    if times and not survival:
+        raise SpecError("`eval_time` is about probabilities of survival. Add type='survival'.")
+    if survival and not times and type in model.outcome.prediction_types:
+        raise SpecError("type='survival' needs the times to predict at, as in eval_time=[30, 90].")
+    return times
+
+
+def _chosen(columns: Columns, names: list[str]) -> Columns:
+    if lacking := [name for name in names if name not in columns]:
+        raise SpecError(f"This engine does not predict {listing(lacking)}. Use another `type`.")
+    return {name: columns[name] for name in names}
 
 
 def prediction_names(model: FitState, type: str | None) -> list[str]:
@@ -108,9 +140,16 @@ def context_for(batch: EncodedBatch) -> FitContext:
     return FitContext(threads=core_count() if len(batch.design) > _MAX_ROWS_ON_ONE_THREAD else 1)
 
 
-def predict_batch(fit: EngineFit, batch: EncodedBatch, type: str | None = None) -> Prediction:
+def predict_batch(
+    fit: EngineFit,
+    batch: EncodedBatch,
+    type: str | None = None,
+    *,
+    eval_time: tuple[float, ...] = (),
+) -> Prediction:
     """Predict outside a search. Given a `type`, the engine may skip the work of the others."""
-    return fit.predict(batch, replace(context_for(batch), prediction_type=type))
+    context = replace(context_for(batch), prediction_type=type, eval_time=eval_time)
+    return at_times(fit.predict(batch, context), eval_time)
 
 
 def _interval_columns(
@@ -138,7 +177,9 @@ def multi_predict(
     model: FitState,
     /,
     new_data: NewData,
-    type: Literal["numeric", "class", "prob"] | None = None,
+    type: PredictionType | None = None,
+    *,
+    eval_time: EvalTime = None,
     **values: Any,
 ) -> pd.DataFrame:
     """Predict new data at several values of `trees`, `neighbors` or `penalty`, from one fit.
@@ -147,14 +188,13 @@ def multi_predict(
     stopping, `trees=k` means the best round among the first k.
 
     Args:
-        type: "numeric", "class" or "prob", as in `predict`. Default: "numeric" for regression,
-            and "class" for classification.
+        type: What to predict, as in `predict`, but no interval. Default: as in `predict`.
         **values: The values of a parameter, as in `trees=[1, 20, 100]`. A number of trees cannot
             exceed the model's own.
 
     Returns:
-        A data frame with one row for each row of `new_data` and each value. Its columns are `.row`
-        (the row's position, from 0), the parameters and the predictions.
+        A data frame with one row for each row of `new_data`, each value and any `eval_time`. Its
+        columns are `.row` (the row's position, from 0), the parameters and the predictions.
 
     Examples:
         >>> train = pd.DataFrame({"x": range(1, 11), "y": range(10, 110, 10)})
@@ -165,15 +205,17 @@ def multi_predict(
         0     0          3   20.0
     """
     names, points = prediction_names(model, type), path_points(model, values)
+    times = _times_for(model, type, eval_time)
     frame, batch = read_batch(model, new_data)
-    found = dict(model.engine_fit.predict_path(batch, points, context_for(batch)))
+    context = replace(context_for(batch), eval_time=times)
+    found = dict(model.engine_fit.predict_path(batch, points, context))
     rows, at = np.divmod(np.arange(len(frame) * len(points)), len(points))
     stacked = Prediction.concatenate([found[position] for position in range(len(points))])
-    columns = model.outcome.prediction_columns(stacked.take(at * len(frame) + rows))
-    shown = values or points[0]
+    ordered = at_times(stacked.take(at * len(frame) + rows), times)
+    lines, columns = model.outcome.prediction_table(ordered, times)
+    rows, at, shown = rows[lines], at[lines], values or points[0]
     settings = {name: np.array([point[name] for point in points])[at] for name in shown}
-    predicted = {name: columns[name] for name in names}
-    return pd.DataFrame({".row": rows, **settings, **predicted}, frame.index[rows])
+    return pd.DataFrame({".row": rows, **settings, **_chosen(columns, names)}, frame.index[rows])
 
 
 def path_points(model: FitState, values: Mapping[str, Any]) -> list[Args]:

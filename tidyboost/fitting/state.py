@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.reading import Reader
+from tidyboost.data.survival import KaplanMeier
 from tidyboost.fitting.training import EngineFit
 from tidyboost.protocols.workflow import WorkflowLike
 
@@ -11,6 +12,8 @@ MODEL_ARGS = {
     "model": "A fitted model.",
     "new_data": """The rows to predict: a data frame, an array, one row as a dict, or a list of
         dicts. The outcome's column is not needed.""",
+    "eval_time": """In censored regression, the times at which to predict the probability of
+        survival. Default: none.""",
     "penalty": """For glmnet, use the fit at this amount of regularization. Default: the model's
         own penalty.""",
 }
@@ -26,12 +29,14 @@ class FitState:
         reader: Reads new data, and checks it against the training data's schema.
         outcome: The outcome, with all the classes of the whole table.
         engine_fit: The trained engine, with its input pipeline and tailor.
+        censoring: In censored regression, the training rows' probability of remaining uncensored.
     """
 
     workflow: WorkflowLike
     reader: Reader
     outcome: Outcome
     engine_fit: EngineFit
+    censoring: KaplanMeier | None = None
 
     @property
     def named_outcome(self) -> Outcome:

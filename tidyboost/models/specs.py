@@ -15,7 +15,7 @@ from tidyboost.data.weights import CaseWeights
 from tidyboost.display import as_html
 from tidyboost.docstrings import shared_args, with_args
 from tidyboost.engines.arguments import check_native_names, key_of, resolve
-from tidyboost.engines.registry import USER_MODELS, engine_source, load_engine
+from tidyboost.engines.registry import USER_MODELS, engine_source, engines_for, load_engine
 from tidyboost.errors import SpecError, listing
 from tidyboost.evaluation.latest import forget_latest
 from tidyboost.fitted.fit import finalized
@@ -249,8 +249,8 @@ class ModelSpec:
         This is short for `workflow(formula, spec).fit(data)`.
 
         Args:
-            case_weights: A column of `data` to weight the rows by, as `frequency_weights("w")` or
-                `importance_weights("w")`. Default: equal weights.
+            case_weights: A column of `data` to weight the rows by, as `frequency_weights("w")`,
+                `importance_weights("w")` or `exposure_weights("w")`. Default: equal weights.
 
         Returns:
             A `FittedModel`.
@@ -350,14 +350,19 @@ class ModelSpec:
 
     def require_mode(self) -> Mode:
         """Return the mode. Raise if it is not set, and the engine has more than one."""
+        self._require_levels()
         engine = self.load_engine()
         modes = [mode for mode in self.modes if mode in engine.modes]
         if self.mode is None and len(modes) > 1:
             calls = " or ".join(f".set_mode({mode!r})" for mode in modes[:2])
             raise SpecError(f"{self.model}() needs a mode. Add {calls}.")
         if self.mode is not None and self.mode not in modes:
-            raise SpecError(f"The {self.engine} engine does {listing(modes)}, not {self.mode}.")
-        self._require_levels()
+            others = engines_for(self.model, self.mode)
+            remedy = f" Add .set_engine({others[0]!r})" if others else " Choose another model"
+            raise SpecError(
+                f"The {self.engine} engine does {listing(modes)}, not {self.mode}.{remedy}, or "
+                "change the mode with set_mode()."
+            )
         return self.mode or modes[0]
 
     def engine_args(self) -> Args:

@@ -104,10 +104,12 @@ def collect_choices(results: ResultsState, /) -> pd.DataFrame:
     """
     history, inner = results.history, _inner(results)
     names, parts = history.scorer.names, []
+    labels = history.scorer.describe(np.arange(len(names)))
+    del labels[".estimator"]
     pooled = mean_and_std_err(history.scores[0].T)[0]
     for fold, (search, number) in inner.items():
         scores = {
-            ".metric": np.array(names),
+            **labels,
             ".inner": mean_and_std_err(search.history.scores[number].T)[0],
             ".estimate": pooled if history.search.pooled else history.scores[0, fold],
         }

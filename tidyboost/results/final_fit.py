@@ -16,6 +16,7 @@ def fit_best(
     /,
     *,
     metric: str | None = None,
+    eval_time: float | None = None,
     parameters: "Parameters | None" = None,
     add_validation_set: bool | None = None,
 ) -> FittedModel:
@@ -49,11 +50,12 @@ def fit_best(
         )
     values: object
     if parameters is None:
-        values = results.history.candidates[one_candidate(results, None, metric)]
-    elif metric is None:
+        values = results.history.candidates[one_candidate(results, None, metric, eval_time)]
+    elif metric is None and eval_time is None:
         values = parameters
     else:
-        raise SpecError("Give fit_best() either `metric` or `parameters`, not both.")
+        given = "eval_time" if metric is None else "metric"
+        raise SpecError(f"Give fit_best() either `{given}` or `parameters`, not both.")
 
     data, row_metadata = plan.data, plan.row_metadata
     if plan[0].id == "validation":

@@ -53,8 +53,10 @@ class OutOfFold:
         prediction, truth = self.prediction, self.truth[first]
         if len(first) == len(keys):
             prediction = prediction.take(first)
-        elif history.outcome.mode == "regression":
-            prediction, truth = Prediction(mean(prediction.estimate)[:, 0]), mean(self.truth)[:, 0]
+        elif not classes:
+            prediction = prediction.averaged(group)
+            if history.outcome.is_numeric:  # each fold may have transformed it in its own way
+                truth = mean(self.truth)[:, 0]
         elif prediction.prob is not None:
             prediction = _with_classes(history, self.candidates[first], mean(prediction.prob))
         else:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from tidyboost.arguments import one_of
 from tidyboost.data.columns import Floats
+from tidyboost.data.outcome import EvalTime
 from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError
 from tidyboost.evaluation.pooling import pool
@@ -17,7 +18,6 @@ from tidyboost.plots.tuning import plot_candidates
 from tidyboost.results.scores import collect_metrics, mean_and_std_err, summary_rows
 from tidyboost.results.selection import (
     mean_losses,
-    metric_position,
     ranking,
     require_scores,
     select_best,
@@ -35,6 +35,7 @@ def autoplot(
     *,
     type: Literal["marginals", "performance", "parameters"] = "marginals",
     metric: str | Sequence[str] | None = None,
+    eval_time: EvalTime = None,
 ) -> "ggplot":
     """Plot the scores against the tuned parameters, or the progress of a sequential search.
 
@@ -46,6 +47,8 @@ def autoplot(
             otherwise points. After `tune_optuna` or `tune_bayes`, "performance" draws the scores by
             trial, and "parameters" the values that were tried. Default: "marginals".
         metric: Name of the metric to draw, or a list of names. Default: all.
+        eval_time: The time at which to draw a metric such as `brier_survival`, or a list of times.
+            Default: the search's first.
 
     Returns:
         A plotnine plot.
@@ -64,19 +67,16 @@ def autoplot(
     if type != "marginals" and results.details.iterations is None:
         raise SpecError(f"type={type!r} needs the results of tune_optuna() or tune_bayes().")
     require_scores(history)
-    given = history.scorer.names if metric is None else metric
-    wanted = given if isinstance(given, list | tuple) else [given]
-    positions = sorted({metric_position(history, each) for each in wanted})
+    positions = drawn_positions(history, metric, eval_time)
     parameters = {id: history.parameters[id] for id in history.parameters}
     if type == "parameters":
         return plot_suggestions(_with_best(results, positions[0]), parameters)
     scores = pd.concat([_with_best(results, at) for at in positions], ignore_index=True)
-    scores = scores[scores["mean"].notna()]
+    scores = with_labels(scores[scores["mean"].notna()])
     if type == "performance":
         return plot_performance(scores)
-    names = [history.scorer.names[position] for position in positions]
     if any(record.analysis is not None for record in history.records):
-        return _plot_iterations(results, names)
+        return _plot_iterations(results, positions)
     return plot_candidates(scores, parameters)
 
 
@@ -108,7 +108,26 @@ def plot_race(results: ResultsState, /) -> "ggplot":
         "mean": means[numbers, folds],
         "left": left[numbers],
     }
-    return plot_stages(pd.DataFrame(table), history.scorer.names[0])
+    return plot_stages(pd.DataFrame(table), history.scorer.labels[0])
+
+
+def drawn_positions(history: SearchHistory, metric: object, eval_time: EvalTime) -> list[int]:
+    """The positions of the scores that a plot shows: some metrics, each at some times if it can."""
+    scorer, times = history.scorer, history.outcome.evaluation_times(eval_time)
+    given = scorer.names if metric is None else metric
+    firsts = [scorer.position(m) for m in (given if isinstance(given, list | tuple) else [given])]
+    # If no metric is scored at each time, the first one raises the error that says so.
+    timed = [at for at in firsts if scorer.times[at] is not None] or firsts[:1]
+    at_times = {scorer.position(scorer.names[at], time) for at in timed for time in times}
+    return sorted(at_times.union(at for at in firsts if not (times and at in timed)))
+
+
+def with_labels(scores: pd.DataFrame) -> pd.DataFrame:
+    """Add its evaluation time, if any, to each row's `.metric`, so that each gets a panel."""
+    if ".eval_time" not in scores:
+        return scores
+    suffixes = scores[".eval_time"].map(lambda time: "" if np.isnan(time) else f" at {time:.10g}")
+    return scores.assign(**{".metric": scores[".metric"] + suffixes})
 
 
 def _pooled_so_far(history: SearchHistory, stages: Sequence[int]) -> Floats:
@@ -125,13 +144,15 @@ def _pooled_so_far(history: SearchHistory, stages: Sequence[int]) -> Floats:
     return means
 
 
-def _plot_iterations(results: ResultsState, metrics: list[str]) -> "ggplot":
+def _plot_iterations(results: ResultsState, positions: list[int]) -> "ggplot":
     """Plot the training and held-out scores of `tune_iterations`."""
     (id,) = results.history.parameters
     sides = [collect_metrics(results, on=on).assign(rows=on) for on in ("analysis", "assessment")]
-    curves = pd.concat(sides, ignore_index=True).rename(columns={id: "trees"})
-    drawn = curves[".metric"].isin(metrics) & curves["mean"].notna()
-    return plot_rounds(curves[drawn], select_best(results, metrics[0])[id].item(), metrics[0])
+    curves = with_labels(pd.concat(sides, ignore_index=True).rename(columns={id: "trees"}))
+    scorer, first = results.history.scorer, positions[0]
+    drawn = curves[".metric"].isin([scorer.labels[at] for at in positions]) & curves["mean"].notna()
+    best = select_best(results, scorer.names[first], eval_time=scorer.times[first])
+    return plot_rounds(curves[drawn], best[id].item(), scorer.labels[first])
 
 
 def _with_best(results: ResultsState, metric: int) -> pd.DataFrame:

@@ -6,17 +6,20 @@ from typing import Any, Literal, TypeAlias, TypedDict, overload
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from tidyboost.arguments import flag, require_known
+from tidyboost.data.columns import Columns, Ints
 from tidyboost.data.frames import free_name, with_text_names
 from tidyboost.data.outcome import EventLevel, Outcome
 from tidyboost.data.selectors import Selection
+from tidyboost.data.sparse_tables import for_reading
 from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError, counted
 from tidyboost.evaluation.evaluator import Evaluator
 from tidyboost.evaluation.records import FoldResult
 from tidyboost.evaluation.search import SearchHistory
-from tidyboost.fitting.augment import augmented_columns, on_model_scale, prepend_columns
+from tidyboost.fitting.augment import augmented, on_model_scale
 from tidyboost.results.out_of_fold import OutOfFold
 from tidyboost.results.selection import Parameters, best_candidate, matching, require_scores
 from tidyboost.results.state import RESULTS_ARGS, ResultsState, fold_columns
@@ -63,7 +66,8 @@ def collect_predictions(
 
     Returns:
         A frame under the data's own index, with the predictions, the fold's `id`, the outcome, the
-        row's position in `.row`, and the candidate.
+        row's position in `.row`, and the candidate. After a search with `eval_time`, each row is
+        repeated for each time, as by a fitted model's `augment`.
 
     Examples:
         >>> results = tb.linear_reg().fit_resamples("Y ~ X", tb.vfold_cv(tb.datasets.sine(), v=2))
@@ -76,15 +80,27 @@ def collect_predictions(
     rows = OutOfFold.of(history, predicted_records(history, numbers, remake=parameters is not None))
     if flag("summarize", summarize):
         rows = rows.averaged(history)
-    before = outcome.prediction_columns(rows.prediction)
-    taken = {outcome.name, *history.parameters.ids}
+    lines, before = outcome.prediction_table(rows.prediction, history.search.eval_time)
+    positions = rows.positions[lines]
+    observed = _outcome_columns(history, rows.truth[lines], positions)
+    taken = {*observed, *history.parameters.ids}
     if not summarize:
-        before |= fold_columns(history, rows.folds, taken)
-    if outcome.name in (*before, ".config"):
-        raise SpecError(f"The outcome's name, {outcome.name!r}, is that of a result. Rename it.")
-    before |= {outcome.name: outcome.decode(rows.truth), free_name(".row", taken): rows.positions}
-    table = results.beside_candidates(rows.candidates, before=before, after={})
-    return table.set_axis(history.search.plan.data.index[rows.positions])
+        before |= fold_columns(history, rows.folds[lines], taken)
+    if clash := next((name for name in observed if name in (*before, ".config")), None):
+        raise SpecError(f"The outcome's name, {clash!r}, is that of a result. Rename it.")
+    before |= {**observed, free_name(".row", taken): positions}
+    table = results.beside_candidates(rows.candidates[lines], before=before, after={})
+    return table.set_axis(history.search.plan.data.index[positions])
+
+
+def _outcome_columns(history: SearchHistory, truth: NDArray[Any], positions: Ints) -> Columns:
+    """The outcome of some rows: its own column, or else those that it is made from."""
+    outcome, workflow = history.outcome, history.search.workflow
+    if not outcome.is_censored:
+        return {outcome.name: outcome.decode(truth)}
+    frame, weights = for_reading(history.search.plan.data), workflow.case_weights
+    inputs = workflow.extract_preprocessor().inputs(frame, [weights.column] if weights else [])
+    return {name: frame[name].array[positions] for name in inputs.sources([inputs.outcome])}
 
 
 @shared_args(RESULTS_ARGS)
@@ -106,9 +122,10 @@ def augment(results: ResultsState, /, *, parameters: "Parameters | None" = None)
     frame = history.search.plan.data.take(rows.positions)
     truth = outcome.decode(rows.truth)
     own = next((frame[name] for name in frame.columns if str(name) == outcome.name), None)
-    if own is None or not np.array_equal(own.astype(object), np.asarray(truth, dtype=object)):
+    same = own is not None and np.array_equal(own.astype(object), np.asarray(truth, dtype=object))
+    if not (same or outcome.is_censored):
         frame = on_model_scale(frame, outcome.name, truth)
-    return prepend_columns(frame, augmented_columns(rows.prediction, outcome, rows.truth))
+    return augmented(frame, rows.prediction, outcome, rows.truth, history.search.eval_time)
 
 
 @overload
@@ -154,12 +171,16 @@ def conf_mat_resampled(
 
 
 def one_candidate(
-    results: ResultsState, parameters: "Parameters | None", metric: object = None
+    results: ResultsState,
+    parameters: "Parameters | None",
+    metric: object = None,
+    eval_time: float | None = None,
 ) -> int:
     """The number of the candidate that `parameters` names, or else of the best."""
     if parameters is None:
         only = len(results.candidates) == 1 and all(r.feasible for r in results.history.records)
-        return 0 if only else best_candidate(results.history, metric)
+        results.history.scorer.position(metric, eval_time)  # a wrong one is an error either way
+        return 0 if only else best_candidate(results.history, metric, eval_time)
     numbers = matching(results, parameters)
     if len(numbers) > 1:
         raise SpecError(f"`parameters` matches {len(numbers)} candidates. Give one, in full.")
@@ -222,9 +243,14 @@ def candidate_rows(
     if not (truth is None and estimate is None and options.get("case_weights") is None):
         raise SpecError("Results know their own truth, predictions and weights. Leave those out.")
     history = data.history
+    if (mode := history.outcome.mode) not in ("classification", "regression"):
+        raise SpecError(
+            f"Calibration plots and thresholds are for classification or regression, not {mode}. "
+            "Draw the frame from collect_predictions() instead."
+        )
     records = predicted_records(history, [one_candidate(data, options.get("parameters"))])
     rows, weights = OutOfFold.of(history, records), None
-    if (counts := history.search.workflow.case_weights) and counts.frequency:
+    if (counts := history.search.workflow.case_weights) and counts.scored:
         weights = counts.read(with_text_names(history.search.plan.data)[counts.column])
     prediction = rows.prediction
     values = pd.DataFrame(prediction.estimate if prediction.prob is None else prediction.prob)

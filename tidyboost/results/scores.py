@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.arguments import flag, one_of
-from tidyboost.data.columns import Columns, Floats, Ints
+from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.frames import free_name
 from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError
 from tidyboost.evaluation.search import SearchHistory
 from tidyboost.results.state import RESULTS_ARGS, ResultsState, fold_columns
+from tidyboost.scoring.metric import Scorer
 
 
 @shared_args(RESULTS_ARGS)
@@ -35,13 +36,14 @@ def collect_metrics(
     Args:
         summarize: If True, give each candidate's `mean`, `n` and `std_err` over the folds. If
             False, give each fold's `.estimate`, as a last fit always does. Default: True.
-        type: "long" gives a row for each metric, and "wide" a column. Default: "long".
+        type: "long" gives a row for each metric, and "wide" a column. Either has rows for each
+            evaluation time. Default: "long".
         on: "assessment" gives the scores on the held-out rows. After `tune_iterations`, "analysis"
             gives those on the training rows. Default: "assessment".
 
     Returns:
         A frame with the tuned parameters, `.metric`, `.estimator`, the scores, and `.config`, which
-        identifies the candidate.
+        identifies the candidate. If a metric is scored at each time, there is also `.eval_time`.
 
     Examples:
         >>> results = tb.linear_reg().fit_resamples("Y ~ X", tb.vfold_cv(tb.datasets.sine(), v=2))
@@ -56,7 +58,7 @@ def collect_metrics(
     started = np.unique([record.candidate for record in history.records]).astype(int)
     started = results.details.shown(started, all_configs)
     if flag("summarize", summarize) and not history.search.final:
-        metrics = np.argsort(history.scorer.names)
+        metrics = by_name(history.scorer)
         pairs = np.repeat(started, len(metrics)), np.tile(metrics, len(started))
         table = summary_rows(results, *pairs)
     elif history.search.pooled:
@@ -68,11 +70,29 @@ def collect_metrics(
         table = _by_fold(results, set(started.tolist()))
     if one_of("type", type, ("long", "wide")) == "long" or table.empty:
         return table
-    value, count = "mean" if "mean" in table else ".estimate", len(history.scorer.names)
-    names, scores = table[".metric"][:count], table[value].to_numpy().reshape(-1, count)
-    per_metric = [".metric", ".estimator", value, "n", "std_err"]
-    wide = table[::count].drop(columns=per_metric, errors="ignore")
-    return wide.assign(**dict(zip(names, scores.T, strict=True))).reset_index(drop=True)
+    return _widened(table, len(history.scorer.names))
+
+
+def _widened(table: pd.DataFrame, count: int) -> pd.DataFrame:
+    """Give each metric a column, in a table that has `count` rows for each candidate or fold.
+
+    Each evaluation time keeps a row of its own, in which the other metrics are repeated.
+    """
+    value = "mean" if "mean" in table else ".estimate"
+    names, scores = table[".metric"].to_numpy()[:count], table[value].to_numpy().reshape(-1, count)
+    times = table[".eval_time"].to_numpy()[:count] if ".eval_time" in table else np.zeros(count)
+    per_metric, parts = [".metric", ".estimator", value, "n", "std_err"], []
+    for time in np.unique(times[~np.isnan(times)]):
+        shown = np.isnan(times) | (times == time)
+        part = table[np.argmax(times == time) :: count].drop(columns=per_metric, errors="ignore")
+        columns = dict(zip(names[shown], scores.T[shown], strict=True))
+        parts.append(part.assign(**columns).reset_index(drop=True))
+    return pd.concat(parts).sort_index(kind="stable", ignore_index=True)
+
+
+def by_name(scorer: Scorer) -> Ints:
+    """The positions of the scores in order of their metric's name, and then of their time."""
+    return np.lexsort(([time or 0 for time in scorer.times], scorer.names))
 
 
 def summary_rows(
@@ -82,7 +102,7 @@ def summary_rows(
     history = results.history
     scores = history.compared if compared else history.scores
     mean, n, std_err = mean_and_std_err(scores[candidates, :, metrics])
-    columns = _metric_columns(history, metrics) | {"mean": mean, "n": n, "std_err": std_err}
+    columns = history.scorer.describe(metrics) | {"mean": mean, "n": n, "std_err": std_err}
     if (iterations := _best_iterations(history)) is not None:
         columns["best_iteration"] = mean_and_std_err(iterations)[0][candidates]
     if (counts := unscored_counts(history, compared=compared)).any():
@@ -126,7 +146,7 @@ def _by_fold(results: ResultsState, numbers: set[int]) -> pd.DataFrame:
     pairs = sorted((r.fold, r.candidate) for r in scored)
     folds, candidates = np.repeat(np.array(pairs, int).reshape(-1, 2), len(order), axis=0).T
     metrics = np.tile(order, len(pairs))
-    columns = _metric_columns(history, metrics)
+    columns = history.scorer.describe(metrics)
     columns[".estimate"] = history.scores[candidates, folds, metrics]
     if (iterations := _best_iterations(history)) is not None:
         columns["best_iteration"] = pd.Series(iterations[candidates, folds]).astype("Int64").array
@@ -134,11 +154,6 @@ def _by_fold(results: ResultsState, numbers: set[int]) -> pd.DataFrame:
         columns[".unscored"] = counts[candidates, folds]
     ids = {} if history.search.final else fold_columns(history, folds, history.parameters.ids)
     return results.beside_candidates(candidates, before=ids, after=columns)
-
-
-def _metric_columns(history: SearchHistory, metrics: Ints) -> Columns:
-    names, estimators = np.array(history.scorer.names), np.array(history.scorer.estimators)
-    return {".metric": names[metrics], ".estimator": estimators[metrics]}
 
 
 def _best_iterations(history: SearchHistory) -> Floats | None:

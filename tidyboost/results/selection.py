@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tidyboost.arguments import number, one_of, whole
+from tidyboost.arguments import number, whole
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.frames import Table, as_frame
 from tidyboost.docstrings import shared_args
@@ -58,7 +58,14 @@ def desc(parameter: str) -> Descending:
 
 
 @shared_args(_ARGS)
-def show_best(results: ResultsState, /, metric: str | None = None, *, n: int = 5) -> pd.DataFrame:
+def show_best(
+    results: ResultsState,
+    /,
+    metric: str | None = None,
+    *,
+    eval_time: float | None = None,
+    n: int = 5,
+) -> pd.DataFrame:
     """Show the best candidates by one metric, with their scores.
 
     A candidate comes last, whatever its mean, if it failed, was eliminated from a race, breaks a
@@ -81,13 +88,15 @@ def show_best(results: ResultsState, /, metric: str | None = None, *, n: int = 5
         0         10    rmse   standard  0.23  3     0.03  pre0_mod2_post0
         1         20    rmse   standard  0.27  3     0.03  pre0_mod3_post0
     """
-    position = metric_position(results.history, metric)
+    position = results.history.scorer.position(metric, eval_time)
     best = ranking(results.history, position)[: whole("n", n)]
     return summary_rows(results, best, np.full(len(best), position), compared=True)
 
 
 @shared_args(_ARGS)
-def select_best(results: ResultsState, /, metric: str | None = None) -> pd.DataFrame:
+def select_best(
+    results: ResultsState, /, metric: str | None = None, *, eval_time: float | None = None
+) -> pd.DataFrame:
     """Select the candidate with the best mean score.
 
     It is the first row of `show_best`. If no candidate has a score on every fold, this raises.
@@ -103,12 +112,16 @@ def select_best(results: ResultsState, /, metric: str | None = None) -> pd.DataF
            neighbors          .config
         0         10  pre0_mod2_post0
     """
-    return results.beside_candidates([best_candidate(results.history, metric)])
+    return results.beside_candidates([best_candidate(results.history, metric, eval_time)])
 
 
 @shared_args(_ARGS)
 def select_by_one_std_err(
-    results: ResultsState, /, *order: str | Descending, metric: str | None = None
+    results: ResultsState,
+    /,
+    *order: str | Descending,
+    metric: str | None = None,
+    eval_time: float | None = None,
 ) -> pd.DataFrame:
     """Select the simplest candidate whose mean score is within one standard error of the best.
 
@@ -124,7 +137,8 @@ def select_by_one_std_err(
         0         12  pre0_mod3_post0
     """
     history = results.history
-    best, position = best_candidate(history, metric), metric_position(history, metric)
+    best = best_candidate(history, metric, eval_time)
+    position = history.scorer.position(metric, eval_time)
     _, _, (std_err,) = mean_and_std_err(history.compared[[best], :, position])
     if np.isnan(std_err):
         raise SpecError("A standard error needs two folds or more. Use select_by_pct_loss().")
@@ -134,7 +148,12 @@ def select_by_one_std_err(
 
 @shared_args(_ARGS)
 def select_by_pct_loss(
-    results: ResultsState, /, *order: str | Descending, metric: str | None = None, limit: float = 2
+    results: ResultsState,
+    /,
+    *order: str | Descending,
+    metric: str | None = None,
+    eval_time: float | None = None,
+    limit: float = 2,
 ) -> pd.DataFrame:
     """Select the simplest candidate whose mean score is within a percentage of the best.
 
@@ -152,8 +171,8 @@ def select_by_pct_loss(
            neighbors          .config
         0         20  pre0_mod3_post0
     """
-    best = best_candidate(results.history, metric)
-    losses = mean_losses(results.history, metric_position(results.history, metric))
+    best = best_candidate(results.history, metric, eval_time)
+    losses = mean_losses(results.history, results.history.scorer.position(metric, eval_time))
     margin = abs(losses[best]) * number("limit", limit, 0) / 100
     return _simplest(results, (losses < losses[best] + margin) | (losses == losses[best]), order)
 
@@ -191,13 +210,6 @@ def filter_parameters(
     numbers, table = np.flatnonzero(kept), table[kept].reset_index(drop=True)
     details = results.details.take(numbers)
     return replace(results, history=history.only(numbers), candidates=table, details=details)
-
-
-def metric_position(history: SearchHistory, metric: object) -> int:
-    """The index of a metric, given by name or as an object. None means the first."""
-    names = history.scorer.names
-    name = names[0] if metric is None else getattr(metric, "name", metric)
-    return names.index(one_of("metric", name, names))
 
 
 def mean_losses(history: SearchHistory, metric: int) -> Floats:
@@ -238,9 +250,9 @@ def require_scores(history: SearchHistory) -> None:
         raise SpecError("The search stopped before any fit had finished. Allow it more time.")
 
 
-def best_candidate(history: SearchHistory, metric: object) -> int:
+def best_candidate(history: SearchHistory, metric: object, eval_time: float | None = None) -> int:
     """The number of the best candidate."""
-    position = metric_position(history, metric)
+    position = history.scorer.position(metric, eval_time)
     require_scores(history)
     best = int(ranking(history, position)[0])
     if not history.eligible[best, position]:
@@ -250,8 +262,8 @@ def best_candidate(history: SearchHistory, metric: object) -> int:
                 "selected. Run more trials, or change the ranges or the constraints."
             )
         raise SpecError(
-            f"No candidate has a score for {history.scorer.names[position]} on every fold, so none "
-            "can be selected. collect_notes() says why."
+            f"No candidate has a score for {history.scorer.labels[position]} on every fold, so "
+            "none can be selected. collect_notes() says why."
         )
     return best
 

@@ -24,6 +24,8 @@ RESERVED = ("mean", "n", "std_err", "best_iteration", "location", "type", "note"
 RESULTS_ARGS = {
     "results": "The `TuneResults` of a search, of `fit_resamples` or of `last_fit`.",
     "metric": "Name of the metric to rank candidates by. Default: the search's first metric.",
+    "eval_time": """For a metric such as `brier_survival`, the time at which to compare candidates.
+        Default: the search's first `eval_time`.""",
     "parameters": """The candidate to use, as a one-row frame from `select_best` or a dict of its
         values. Default: the best by the first metric.""",
     "all_configs": "If True, include the candidates that a race eliminated. Default: False.",

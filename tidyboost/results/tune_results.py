@@ -190,7 +190,9 @@ class TuneResults(ResultsState):
             lines = ["Resampling results", f"  plan: {plan.description}"]
         if self.details.eliminated is not None or self.details.study is not None:
             lines.append(f"  ran every fold: {history.complete[:, 0].sum():,}")
-        lines.append(f"  metrics: {', '.join(history.scorer.names)}")
+        lines.append(f"  metrics: {', '.join(dict.fromkeys(history.scorer.names))}")
+        if times := history.search.eval_time:
+            lines.append(f"  eval_time: {', '.join(f'{time:g}' for time in times)}")
         if len(levels := history.outcome.levels) == 2:
             events = {history.outcome.event, *history.scorer.events} - {None}
             named = " or ".join(repr(levels[event or 0]) for event in events)

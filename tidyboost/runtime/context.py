@@ -36,7 +36,7 @@ class FitContext:
         as_model: In a user's own call of `fit`, makes its result from a state of the engine. An
             engine that searches uses it to offer a model before it has finished.
         eval_time: The times at which a survival model predicts the probability of survival.
-        level: The level of the prediction intervals, if a tailor makes any.
+        level: The level of the prediction intervals that a tailor is to make, or None for none.
     """
 
     seed: int = 0
@@ -49,7 +49,7 @@ class FitContext:
     deadline: float = math.inf
     as_model: Callable[[Any], object] | None = None
     eval_time: tuple[float, ...] = ()
-    level: float = 0.95
+    level: float | None = None
 
     @property
     def past_deadline(self) -> bool:

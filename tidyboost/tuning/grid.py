@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from tidyboost.data.outcome import EvalTime
 from tidyboost.errors import warn
 from tidyboost.evaluation.control import Control
 from tidyboost.evaluation.search import Search
@@ -30,6 +31,7 @@ def tune_grid(
     grid: Grid = 10,
     metrics: Metrics = None,
     param_info: ParamInfo = None,
+    eval_time: EvalTime = None,
     control: Control | None = None,
 ) -> TuneResults:
     """Tune hyperparameters by grid search, scoring every candidate on every fold.
@@ -49,7 +51,7 @@ def tune_grid(
         >>> results.show_best("rmse")["neighbors"].tolist()
         [15, 1, 120]
     """
-    search = new_search(workflow, resamples, metrics, control)
+    search = new_search(workflow, resamples, metrics, control, eval_time)
     results = score_all(search, grid, param_info)
     if not workflow.tunables():
         warn("No parameter is set to tune(), so this was fit_resamples().")
@@ -63,6 +65,7 @@ def fit_resamples(
     resamples: Resamples,
     *,
     metrics: Metrics = None,
+    eval_time: EvalTime = None,
     control: Control | None = None,
 ) -> TuneResults:
     """Estimate a model's performance by resampling, such as cross-validation.
@@ -87,7 +90,7 @@ def fit_resamples(
         1     rsq  3
     """
     require_finalized(workflow, "fit_resamples")
-    return score_all(new_search(workflow, resamples, metrics, control))
+    return score_all(new_search(workflow, resamples, metrics, control, eval_time))
 
 
 @search_function
@@ -97,6 +100,7 @@ def last_fit(
     split: Split | ThreeWaySplit,
     *,
     metrics: Metrics = None,
+    eval_time: EvalTime = None,
     control: Control | None = None,
     add_validation_set: bool = False,
 ) -> TuneResults:
@@ -122,7 +126,9 @@ def last_fit(
         50
     """
     require_finalized(workflow, "last_fit")
-    search = new_search(workflow, final_split(split, add_validation_set), metrics, control)
+    search = new_search(
+        workflow, final_split(split, add_validation_set), metrics, control, eval_time
+    )
     return score_all(replace(search, final=True))
 
 

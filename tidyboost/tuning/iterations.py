@@ -3,6 +3,7 @@
 import math
 
 from tidyboost.arguments import whole
+from tidyboost.data.outcome import EvalTime
 from tidyboost.errors import SpecError, listing
 from tidyboost.evaluation.boosting_cv import BoostingCV
 from tidyboost.evaluation.control import Control
@@ -27,6 +28,7 @@ def tune_iterations(
     *,
     stop_iter: int | None = None,
     metrics: Metrics = None,
+    eval_time: EvalTime = None,
     control: Control | None = None,
 ) -> TuneResults:
     """Choose the number of boosting rounds by cross-validation, as `xgb.cv` and `gbm.perf` do.
@@ -56,7 +58,7 @@ def tune_iterations(
     stopping = EarlyStopping(math.inf if stop_iter is None else whole("stop_iter", stop_iter))
     engine = workflow.extract_spec_parsnip().load_engine()
     name = engine.rounds_arg if isinstance(engine, Booster) else "trees"
-    search = new_search(workflow.with_placeholders([name]), resamples, metrics, control)
+    search = new_search(workflow.with_placeholders([name]), resamples, metrics, control, eval_time)
     id, maximum = _max_rounds(workflow, search, name)
     evaluator, (longest,) = start(search, [{id: maximum}])
     folds = [evaluator.fold(number) for number in range(len(search.plan))]

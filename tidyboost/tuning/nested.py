@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
+from tidyboost.data.outcome import EvalTime
 from tidyboost.errors import CheckpointError, SpecError, TidyboostError, warn
 from tidyboost.evaluation.control import Control
 from tidyboost.evaluation.latest import as_latest
@@ -33,6 +34,7 @@ def tune_nested(
     *,
     select: Callable[[TuneResults], Parameters] | None = None,
     metrics: Metrics = None,
+    eval_time: EvalTime = None,
     control: Control | None = None,
     **options: Any,
 ) -> TuneResults:
@@ -74,8 +76,9 @@ def tune_nested(
         raise SpecError("`select` must be a function, such as lambda r: r.select_best('rmse').")
     if isinstance(options.get("initial"), TuneResults):
         raise SpecError("Earlier results have seen the outer folds' rows. Make `initial` a grid.")
-    search = new_search(workflow, resamples.outer, metrics, control)
-    run_inner = bind_strategy(workflow, fn, {**options, "resamples": None, "metrics": metrics})
+    search = new_search(workflow, resamples.outer, metrics, control, eval_time)
+    options |= {"resamples": None, "metrics": metrics, "eval_time": search.eval_time or None}
+    run_inner = bind_strategy(workflow, fn, options)
     records: list[FoldResult] = []
     inner: dict[int, tuple[TuneResults, int]] = {}
     outer: list[SearchHistory] = []

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from tidyboost.arguments import flag, proportion, whole
 from tidyboost.data.columns import Floats
+from tidyboost.data.outcome import EvalTime
 from tidyboost.errors import SpecError, counted
 from tidyboost.evaluation.control import Control, Options, build_control, control_function
 from tidyboost.evaluation.progress import log_line
@@ -77,6 +78,7 @@ def tune_race_anova(
     grid: Grid = 10,
     metrics: Metrics = None,
     param_info: ParamInfo = None,
+    eval_time: EvalTime = None,
     control: Control | None = None,
 ) -> TuneResults:
     """Tune hyperparameters by racing: a grid search that drops poor candidates early.
@@ -103,7 +105,7 @@ def tune_race_anova(
         1        150  3
     """
     require_placeholders(workflow, "tune_race_anova")
-    search = new_search(workflow, resamples, metrics, control)
+    search = new_search(workflow, resamples, metrics, control, eval_time)
     control, order = search.control, fold_order(search)
     if len(order) <= control.burn_in:
         raise SpecError(

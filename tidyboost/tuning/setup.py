@@ -6,6 +6,7 @@ from functools import wraps
 from typing import Any, TypeAlias, TypeVar, cast
 
 from tidyboost.data.frames import Table
+from tidyboost.data.outcome import MODES, EvalTime
 from tidyboost.docstrings import shared_args
 from tidyboost.engines.arguments import key_of
 from tidyboost.errors import SpecError, listing
@@ -40,8 +41,11 @@ SEARCH_ARGS = {
         of lists for every combination, and a data frame or a list of dicts for exactly
         those rows. Default: {default}.""",
     "metrics": """A metric, or several in a `metric_set`. The first one ranks the candidates.
-        Default: `rmse` and `rsq` for regression, and `roc_auc`, `accuracy` and
-        `brier_class` for classification.""",
+        Default: `rmse` and `rsq` for regression; `roc_auc`, `accuracy` and `brier_class`
+        for classification; `pinball_loss` for quantiles; and for censored regression
+        `concordance_survival`, after `brier_survival` if there is an `eval_time`.""",
+    "eval_time": """In censored regression, the times at which to predict and score the probability
+        of survival. Candidates are ranked at the first. Default: none.""",
     "param_info": """Ranges to search, as a parameter set or a dict by id. Default: the range given
         to each `tune()`, or else the parameter's standard range.""",
     "control": "Options from `control_grid`. Default: that function's defaults.",
@@ -65,7 +69,11 @@ def search_function(function: F) -> F:
 
 @shared_args(SEARCH_ARGS)
 def new_search(
-    workflow: WorkflowLike, resamples: Resamples, metrics: Metrics, control: Control | None
+    workflow: WorkflowLike,
+    resamples: Resamples,
+    metrics: Metrics,
+    control: Control | None,
+    eval_time: EvalTime = None,
 ) -> Search:
     """Validate the arguments of a search, and fix its seed. A strategy calls this first.
 
@@ -89,10 +97,10 @@ def new_search(
     workflow.extract_preprocessor()
     if workflow.extract_spec_parsnip().infers_mode:
         workflow = with_inferred_mode(workflow, as_plan(resamples).data)
-    workflow.extract_spec_parsnip().require_mode()
+    times = MODES[workflow.extract_spec_parsnip().require_mode()].evaluation_times(eval_time)
     plan, control = as_plan(as_plan(resamples).without_apparent()), as_control(control)
     control = replace(control, seed=resolve_seed(control.seed))
-    return Search(workflow, plan, metrics, control, pooled=needs_pooling(plan))
+    return Search(workflow, plan, metrics, control, pooled=needs_pooling(plan), eval_time=times)
 
 
 def require_placeholders(workflow: WorkflowLike, verb: str) -> None:

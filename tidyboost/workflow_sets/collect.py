@@ -45,6 +45,7 @@ def collect_predictions(
     summarize: bool = True,
     select_best: bool = False,
     metric: str | None = None,
+    eval_time: float | None = None,
 ) -> pd.DataFrame:
     """Collect the out-of-fold predictions of every workflow in one table.
 
@@ -54,6 +55,8 @@ def collect_predictions(
             Default: True.
         select_best: Whether to keep only each workflow's best candidate. Default: False.
         metric: The name of the metric that `select_best` chooses by. Default: the first metric.
+        eval_time: For a metric such as `brier_survival`, the time at which to compare candidates.
+            Default: the first `eval_time` of the searches.
 
     Returns:
         A data frame with a row for each candidate and data row, under that row's index.
@@ -66,11 +69,12 @@ def collect_predictions(
         >>> searched.collect_predictions().groupby("wflow_id").size().to_dict()
         {'x_knn': 200, 'x_lm': 200}
     """
-    if metric is not None and not flag("select_best", select_best):
-        raise SpecError("`metric` chooses each workflow's best candidate. Add select_best=True.")
+    if not flag("select_best", select_best) and (metric, eval_time) != (None, None):
+        given = "eval_time" if metric is None else "metric"
+        raise SpecError(f"`{given}` chooses each workflow's best candidate. Add select_best=True.")
 
     def predictions(results: TuneResults) -> pd.DataFrame:
-        best = results.select_best(metric) if select_best else None
+        best = results.select_best(metric, eval_time=eval_time) if select_best else None
         return results.collect_predictions(summarize=summarize, parameters=best)
 
     return _stacked(workflows, predictions)

@@ -13,19 +13,26 @@ from tidyboost.evaluation.search import SearchHistory
 from tidyboost.evaluation.unscored import in_own_order, skipped_by_all
 from tidyboost.fitted.model import FittedModel
 from tidyboost.plots.searching import plot_ranks
-from tidyboost.results.scores import summary_rows
-from tidyboost.results.selection import best_candidate, losses_of, metric_position, ranking
+from tidyboost.results.plotting import with_labels
+from tidyboost.results.scores import by_name, summary_rows
+from tidyboost.results.selection import best_candidate, losses_of, ranking
 from tidyboost.results.tune_results import TuneResults
 from tidyboost.workflow_sets.state import WorkflowSetState
 
 if TYPE_CHECKING:
     from plotnine import ggplot
 
-_COLUMNS = ["wflow_id", ".config", ".metric", "mean", "std_err", "n", "preprocessor", "model"]
+_SCORE_COLUMNS = [".config", ".metric", ".eval_time", "mean", "std_err", "n"]
+_COLUMNS = ["wflow_id", *_SCORE_COLUMNS, "preprocessor", "model"]
 
 
 def rank_results(
-    workflows: WorkflowSetState, /, rank_metric: str | None = None, *, select_best: bool = False
+    workflows: WorkflowSetState,
+    /,
+    rank_metric: str | None = None,
+    *,
+    eval_time: float | None = None,
+    select_best: bool = False,
 ) -> pd.DataFrame:
     """Rank the candidates of all the workflows in a set, from best to worst.
 
@@ -36,11 +43,14 @@ def rank_results(
     Args:
         workflows: A workflow set that has results.
         rank_metric: The name of the metric to rank by. Default: the first that all workflows have.
+        eval_time: For a metric such as `brier_survival`, the time at which to compare candidates.
+            Default: the first `eval_time` of the searches.
         select_best: Whether to keep only each workflow's best candidate. Default: False.
 
     Returns:
         A data frame with a row for each candidate and metric. Its columns are `wflow_id`,
-        `.config`, `.metric`, `mean`, `std_err`, `n`, `preprocessor`, `model` and `rank`.
+        `.config`, `.metric`, `mean`, `std_err`, `n`, `preprocessor`, `model` and `rank`. If a
+        metric is scored at each time, `.eval_time` follows `.metric`.
 
     Examples:
         >>> specs = {"lm": tb.linear_reg(), "knn": tb.nearest_neighbor("regression")}
@@ -52,8 +62,9 @@ def rank_results(
         0    x_knn    rmse     1
         1     x_lm    rmse     2
     """
-    table = _ranked(workflows, rank_metric, flag("select_best", select_best))
-    return table[[*_COLUMNS, "rank", *[".unscored"] * bool(table[".unscored"].any())]]
+    table = _ranked(workflows, rank_metric, eval_time, flag("select_best", select_best))
+    columns = [name for name in _COLUMNS if name in table]
+    return table[[*columns, "rank", *[".unscored"] * bool(table[".unscored"].any())]]
 
 
 def fit_best(
@@ -61,6 +72,7 @@ def fit_best(
     /,
     metric: str | None = None,
     *,
+    eval_time: float | None = None,
     add_validation_set: bool | None = None,
 ) -> FittedModel:
     """Fit the best candidate of the best workflow on all the data that was resampled.
@@ -68,6 +80,8 @@ def fit_best(
     Args:
         workflows: A workflow set that has results.
         metric: The name of the metric to choose by. Default: the first that all workflows have.
+        eval_time: For a metric such as `brier_survival`, the time at which to compare candidates.
+            Default: the first `eval_time` of the searches.
         add_validation_set: After a search on a validation set, whether to train on its rows too.
             Default, as in R: False for `validation_set`, and True for `validation_split`.
 
@@ -82,9 +96,9 @@ def fit_best(
         >>> searched.fit_best().extract_spec_parsnip().model
         'nearest_neighbor'
     """
-    top = _ranked(workflows, metric).iloc[0]
+    top = _ranked(workflows, metric, eval_time).iloc[0]
     results = workflows.extract_workflow_set_result(top["wflow_id"])
-    best_candidate(results.history, _metric_name(workflows, metric))  # raises if there is none
+    best_candidate(results.history, *_ranked_by(workflows, metric, eval_time))  # raises if none
     values = results.history.candidates[top["number"]]
     return results.fit_best(parameters=dict(values), add_validation_set=add_validation_set)
 
@@ -95,6 +109,7 @@ def autoplot(
     *,
     rank_metric: str | None = None,
     metric: str | Sequence[str] | None = None,
+    eval_time: float | None = None,
     id: str | None = None,
     select_best: bool = False,
     std_errs: float = 1.645,
@@ -106,6 +121,8 @@ def autoplot(
         workflows: A workflow set that has results.
         rank_metric: The name of the metric to rank by. Default: the first one that is drawn.
         metric: The names of the metrics to draw, beside `rank_metric`. Default: all.
+        eval_time: The time at which to rank by and draw a metric such as `brier_survival`.
+            Default: the first `eval_time` of the searches.
         id: A workflow whose own tuning plot to draw. Default: draw the ranking.
         select_best: Whether to draw only each workflow's best candidate. Default: False.
         std_errs: The length of the error bars on each side, in standard errors. Default: 1.645,
@@ -126,35 +143,49 @@ def autoplot(
     """
     if id is not None:
         own: Any = type or "marginals"
-        return workflows.extract_workflow_set_result(id).autoplot(type=own, metric=metric)
+        results = workflows.extract_workflow_set_result(id)
+        return results.autoplot(type=own, metric=metric, eval_time=eval_time)
     by_workflow = type is not None and one_of("type", type, ("class", "wflow_id")) == "wflow_id"
     wanted = [] if metric is None else metric if isinstance(metric, list | tuple) else [metric]
     names = [_metric_name(workflows, each) for each in [rank_metric, *wanted] if each is not None]
-    ranks = _ranked(workflows, names[0] if names else None, flag("select_best", select_best))
+    first = names[0] if names else _metric_name(workflows, None)
+    is_timed = _ranked_by(workflows, first, None)[1] is not None
+    time = eval_time if is_timed else None
+    ranks = _ranked(workflows, first, time, flag("select_best", select_best))
     ranks = ranks[ranks["complete"] & (ranks[".metric"].isin(names) if wanted else True)]
-    ranks = ranks.dropna(subset="mean")
+    timed = ranks[ranks[".eval_time"].notna()] if ".eval_time" in ranks else ranks[:0]
+    if len(timed) or eval_time is not None:
+        _, time = _ranked_by(
+            workflows, timed[".metric"].iloc[0] if len(timed) else first, eval_time
+        )
+        ranks = ranks[ranks[".eval_time"].isna() | (ranks[".eval_time"] == time)]
+    ranks = with_labels(ranks.dropna(subset="mean"))
     return plot_ranks(ranks, number("std_errs", std_errs, 0), by_workflow=by_workflow)
 
 
-def _ranked(workflows: WorkflowSetState, metric: object, best_only: bool = True) -> pd.DataFrame:
+def _ranked(
+    workflows: WorkflowSetState, metric: object, eval_time: float | None, best_only: bool = True
+) -> pd.DataFrame:
     """The ranked table behind `rank_results`, with its working columns."""
-    found, name = workflows.results(), _metric_name(workflows, metric)
+    found, (name, time) = workflows.results(), _ranked_by(workflows, metric, eval_time)
     _warn_unless_comparable(found)
     for id, results in found.items():
-        if name not in results.history.scorer.names:
-            raise SpecError(f"{id!r} has no score for {name}. Rank by a metric that all have.")
+        scorer = results.history.scorer
+        if (name, time) not in zip(scorer.names, scorer.times, strict=True):
+            at = "" if time is None else f" at {time:g}"
+            raise SpecError(f"{id!r} has no score for {name}{at}. Rank by a metric that all have.")
     parts, histories = [], [results.history for results in found.values()]
-    for (id, results), losses in zip(found.items(), _losses(histories, name), strict=True):
+    for (id, results), losses in zip(found.items(), _losses(histories, name, time), strict=True):
         history, member = results.history, workflows.members[id]
-        position = metric_position(history, name)
+        position = history.scorer.position(name, time)
         numbers = ranking(history, position)
         numbers = numbers[np.argsort(losses[numbers], kind="stable")][: 1 if best_only else None]
-        metrics = np.argsort(history.scorer.names)
+        metrics = by_name(history.scorer)
         each = np.repeat(numbers, len(metrics))
         table = summary_rows(results, each, np.tile(metrics, len(numbers)), compared=True)
         scored = ~np.isnan(history.compared[each, :, position])
         parts.append(
-            table[[".config", ".metric", "mean", "std_err", "n"]].assign(
+            table.filter(_SCORE_COLUMNS).assign(
                 wflow_id=id,
                 preprocessor=member.preprocessor,
                 model=member.model,
@@ -174,13 +205,13 @@ def _ranked(workflows: WorkflowSetState, metric: object, best_only: bool = True)
     return table.assign(rank=table.groupby(["wflow_id", ".config"], sort=False).ngroup() + 1)
 
 
-def _losses(histories: list[SearchHistory], name: str) -> list[Floats]:
+def _losses(histories: list[SearchHistory], name: str, time: float | None) -> list[Floats]:
     """Each search's mean losses, computed so that they can be compared between searches.
 
     If no search has every fold and they share a plan, those with the most folds are compared on
     the folds that they all have.
     """
-    positions = [metric_position(history, name) for history in histories]
+    positions = [history.scorer.position(name, time) for history in histories]
     pairs = list(zip(histories, positions, strict=True))
     folds = [~np.isnan(one.compared[one.eligible[:, at], :, at]).all(axis=0) for one, at in pairs]
     maximum = max(each.mean() for each in folds)
@@ -200,6 +231,16 @@ def _losses(histories: list[SearchHistory], name: str) -> list[Floats]:
     return np.split(losses, np.cumsum([len(each) for each in own])[:-1])
 
 
+def _ranked_by(
+    workflows: WorkflowSetState, metric: object, eval_time: float | None
+) -> tuple[str, float | None]:
+    """The name of the metric to rank by, and the one time at which to read it, if it has times."""
+    name = _metric_name(workflows, metric)
+    scorers = (results.history.scorer for results in workflows.results().values())
+    scorer = next(each for each in scorers if name in each.names)
+    return name, scorer.times[scorer.position(name, eval_time)]
+
+
 def _metric_name(workflows: WorkflowSetState, metric: object) -> str:
     """A metric's name. None is the first one that every workflow has."""
     scorers = [results.history.scorer.names for results in workflows.results().values()]
@@ -217,6 +258,15 @@ def _warn_unless_comparable(found: dict[str, TuneResults]) -> None:
             warn(
                 f"{first!r} is scored on {one.outcome.name!r} and {id!r} on "
                 f"{other.outcome.name!r}, so their scores may not be on one scale."
+            )
+            return
+        if one.outcome.quantile_levels != other.outcome.quantile_levels:
+            warn(f"{first!r} and {id!r} predict different quantiles, whose losses do not compare.")
+            return
+        if set(one.search.eval_time) != set(other.search.eval_time):
+            warn(
+                f"{first!r} and {id!r} were scored at different times, so a score over all the "
+                "times does not compare. Give every search one `eval_time`."
             )
             return
         if not one.search.plan.same_rows(other.search.plan):

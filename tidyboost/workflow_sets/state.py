@@ -48,7 +48,7 @@ class Member:
             parts.append(counted(len(history.candidates), "candidate"))
             if history.eligible[:, 0].any():
                 score = np.nanmean(history.compared[ranking(history, 0)[0], :, 0])
-                parts.append(f"best {history.scorer.names[0]} {score:.4g}")
+                parts.append(f"best {history.scorer.labels[0]} {score:.4g}")
         elif self.result is not None:
             parts.append("failed: see collect_notes()")
         return "; ".join(parts)

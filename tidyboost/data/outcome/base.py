@@ -1,6 +1,7 @@
 """`Outcome`, the base class of the modes."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
@@ -17,9 +18,10 @@ Mode: TypeAlias = Literal[
     "regression", "classification", "quantile regression", "censored regression"
 ]
 EventLevel: TypeAlias = str | int | float | bool | None
+EvalTime: TypeAlias = Iterable[float] | float | None
 
 MODES: dict[Mode, type["Outcome"]] = {}
-"""The class of each mode. A subclass of `Outcome` adds itself."""
+"""The class of each mode. The package fills it, once it has imported them."""
 
 _PROBABILITY_TOLERANCE = 1e-5
 
@@ -43,6 +45,7 @@ class Outcome(ABC):
             in the other modes.
         mode: "regression", "classification", "quantile regression" or "censored regression".
         is_numeric: Whether it is a plain number, whose predictions change with its units.
+        is_censored: Whether it is made from two columns, of times and of events.
         prediction_types: The values that `predict` takes as `type`, with the default first.
         default_metrics: The names of the metrics that a search uses by default.
     """
@@ -55,11 +58,9 @@ class Outcome(ABC):
     mode: Mode = field(init=False, repr=False)  # each subclass sets it, and files store it
 
     is_numeric: ClassVar[bool] = False
+    is_censored: ClassVar[bool] = False
     prediction_types: ClassVar[tuple[str, ...]]
     default_metrics: ClassVar[tuple[str, ...]]
-
-    def __init_subclass__(cls) -> None:
-        MODES.setdefault(cls.mode, cls)
 
     @staticmethod
     def from_fields(
@@ -117,6 +118,34 @@ class Outcome(ABC):
     @abstractmethod
     def loss(self, truth: NDArray[Any], prediction: Prediction, weights: Floats | None) -> float:
         """The loss by which a booster stops early, if its library has none of its own."""
+
+    @classmethod
+    @abstractmethod
+    def worst_predictions(
+        cls,
+        prediction: Prediction,
+        truth: NDArray[Any],
+        scorable: NDArray[np.bool_],
+        classes: int,
+        eval_time: tuple[float, ...],
+    ) -> Iterator[Prediction]:
+        """Fill in the missing predictions of `scorable` rows, as wrongly as their range allows.
+
+        Metrics differ in what hurts them most, so there may be several ways.
+        """
+
+    @classmethod
+    def evaluation_times(cls, eval_time: EvalTime) -> tuple[float, ...]:
+        """Validate a user's `eval_time`, which most modes have no use for."""
+        if eval_time is not None:
+            raise SpecError(f"`eval_time` is for censored regression, but the mode is {cls.mode}.")
+        return ()
+
+    def prediction_table(
+        self, prediction: Prediction, eval_time: tuple[float, ...]
+    ) -> tuple[Ints, Columns]:
+        """Lay predictions out flat. Return the row that each line is about, and the columns."""
+        return np.arange(len(prediction.estimate)), self.prediction_columns(prediction)
 
     def finish(self, prediction: Prediction) -> Prediction:
         """Make an engine's prediction keep the promises of the mode."""

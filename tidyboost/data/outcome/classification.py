@@ -1,5 +1,6 @@
 """The outcome in classification: one of some classes."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Self
 
@@ -124,6 +125,25 @@ class ClassificationOutcome(Outcome):
             if scores is not None and (fault := array_fault(name, scores, "f", (rows, count))):
                 return fault
         return probability_fault("prob", prediction.prob)
+
+    @classmethod
+    def worst_predictions(
+        cls,
+        prediction: Prediction,
+        truth: NDArray[Any],
+        scorable: NDArray[np.bool_],
+        classes: int,
+        eval_time: tuple[float, ...],
+    ) -> Iterator[Prediction]:
+        """Certainty of the farthest class and, of several classes, of the first and the last."""
+        missing, tiny = prediction.missing & scorable, np.finfo(float).eps
+        truth, ends = truth[missing], (0, classes - 1)
+        fills = [farther := np.where(truth > classes - 1 - truth, *ends)]
+        if classes > 2:
+            fills += [np.where(truth == end, farther, end) for end in ends]
+        for fill in fills:
+            prob = np.eye(classes)[fill] * (1 - classes * tiny) + tiny
+            yield prediction.filled(missing, estimate=fill, prob=prob)
 
     def loss(self, truth: NDArray[Any], prediction: Prediction, weights: Floats | None) -> float:
         """The log loss."""

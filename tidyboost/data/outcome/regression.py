@@ -1,5 +1,6 @@
 """The outcome in regression: a number."""
 
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -53,8 +54,11 @@ class RegressionOutcome(Outcome):
         return [".pred"]
 
     def prediction_columns(self, prediction: Prediction) -> Columns:
-        """The estimate, as `.pred`."""
-        return {".pred": prediction.estimate}
+        """The estimate as `.pred`, and any interval as `.pred_lower` and `.pred_upper`."""
+        columns = {".pred": prediction.estimate}
+        if prediction.lower is not None and prediction.upper is not None:
+            columns |= {".pred_lower": prediction.lower, ".pred_upper": prediction.upper}
+        return columns
 
     def residual_columns(self, prediction: Prediction, truth: NDArray[Any]) -> Columns:
         """The observed minus the predicted value, as `.resid`."""
@@ -69,6 +73,25 @@ class RegressionOutcome(Outcome):
         if prediction.prob is not None or prediction.decision is not None:
             return f"class probabilities or scores, in {self.mode}"
         return array_fault("estimate", prediction.estimate, "f", (rows,))
+
+    @classmethod
+    def worst_predictions(
+        cls,
+        prediction: Prediction,
+        truth: NDArray[Any],
+        scorable: NDArray[np.bool_],
+        classes: int,
+        eval_time: tuple[float, ...],
+    ) -> Iterator[Prediction]:
+        """The lowest value, the highest, the farther of the two, and the mean.
+
+        The mean is the worst for a correlation. An interval shrinks to the value.
+        """
+        missing, known = prediction.missing & scorable, truth[scorable]
+        lowest, highest = known.min(), known.max()
+        farther = np.where(truth - lowest > highest - truth, lowest, highest)[missing]
+        for value in (farther, lowest, highest, known.mean()):
+            yield prediction.filled(missing, estimate=value, lower=value, upper=value)
 
     def loss(self, truth: NDArray[Any], prediction: Prediction, weights: Floats | None) -> float:
         """The root mean squared error."""

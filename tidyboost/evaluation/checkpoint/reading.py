@@ -70,7 +70,8 @@ def _history(file: CheckpointFile, id: int, body: Any) -> SearchHistory:
         Tunable(str(p["id"]), str(p["name"]), p["source"], str(p["component"]), None)
         for p in body["parameters"]
     )
-    search, scorer = _search(body), _scorer(body)
+    search, outcome = _search(body), _outcome(body)
+    scorer = _scorer(body, outcome)
     rows = file.query("SELECT candidate, fold, body FROM scores WHERE search = ? ORDER BY 1, 2", id)
     numbers = {old: new for new, old in enumerate(dict.fromkeys(row[0] for row in rows))}
     sql = "SELECT candidate, body FROM candidates WHERE search = ?"
@@ -84,11 +85,20 @@ def _history(file: CheckpointFile, id: int, body: Any) -> SearchHistory:
             records.append(record)
         else:
             pending.add(pair)
-    given = body["outcome"]
-    event = _event(given["event"], body)
-    outcome = Outcome.from_fields(str(given["name"]), tuple(given["levels"]), event)
     found = candidates, tuple(records), frozenset(pending)
     return SearchHistory(search, parameters, outcome, scorer, *found)
+
+
+def _outcome(body: Any) -> Outcome:
+    """Rebuild the outcome. Where no mode is stored, its classes tell."""
+    given = body["outcome"]
+    return Outcome.from_fields(
+        str(given["name"]),
+        tuple(given["levels"]),
+        _event(given["event"], body),
+        quantile_levels=tuple(map(float, given.get("quantile_levels", ()))),
+        mode=given.get("mode"),
+    )
 
 
 def _search(body: Any) -> Search:
@@ -98,22 +108,24 @@ def _search(body: Any) -> Search:
     # The label is shown, or one part of a larger job could be taken for the whole.
     part = f", in the search {body['label']!r}" if body["label"] else ""
     plan, workflow = Plan(source, splits, f"{body['plan']}{part}"), cast(WorkflowLike, _ABSENT)
-    return Search(workflow, plan, None, Control(), bool(body["final"]), bool(body.get("pooled")))
+    final, pooled = bool(body["final"]), bool(body.get("pooled"))
+    times = tuple(map(float, body.get("eval_time", ())))
+    return Search(workflow, plan, None, Control(), final, pooled, eval_time=times)
 
 
-def _scorer(body: Any) -> Scorer:
+def _scorer(body: Any, outcome: Outcome) -> Scorer:
     """Rebuild a scorer, whose metrics have names and directions but cannot be computed."""
-    metrics, estimators, events = [], [], []
+    metrics, estimators, events, times = [], [], [], []
     for given in body["metrics"]:
         kind = ProbMetric if given["needs"] == "prob" else NumericMetric
         metrics.append(kind(str(given["name"]), _ABSENT.refuse, given["direction"]))
         estimators.append(str(given["estimator"]))
         events.append(_event(given["event"], body))
+        times.append(None if given.get("time") is None else float(given["time"]))
     if not metrics:
         raise ValueError("a search has no metric")
-    outcome = Outcome.from_fields(str(body["outcome"]["name"]), tuple(body["outcome"]["levels"]))
-    classes = len(outcome.levels)
-    return Scorer(tuple(metrics), tuple(estimators), tuple(events), classes, outcome.mode)
+    classes, mode = len(outcome.levels), outcome.mode
+    return Scorer(tuple(metrics), tuple(estimators), tuple(events), classes, mode, tuple(times))
 
 
 def _event(event: int | None, body: Any) -> int | None:

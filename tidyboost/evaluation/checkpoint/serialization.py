@@ -18,7 +18,7 @@ from tidyboost.protocols.workflow import Candidate
 def search_body(history: SearchHistory) -> str:
     """A search as JSON, with all that is needed to read its scores without its script."""
     search, scorer, outcome = history.search, history.scorer, history.outcome
-    metrics = zip(scorer.metrics, scorer.estimators, scorer.events, strict=True)
+    metrics = zip(scorer.metrics, scorer.estimators, scorer.events, scorer.times, strict=True)
     body = {
         "started": datetime.now(UTC).isoformat(timespec="seconds"),
         "label": search.control.label,
@@ -27,15 +27,17 @@ def search_body(history: SearchHistory) -> str:
         "pooled": search.pooled,
         "plan": search.plan.description,
         "folds": [split.ids for split in search.plan],
-        "outcome": {"name": outcome.name, "levels": _plain(outcome.levels), "event": outcome.event},
+        "outcome": {"name": outcome.name, "levels": _plain(outcome.levels), "event": outcome.event}
+        | {"mode": outcome.mode, "quantile_levels": outcome.quantile_levels},
+        "eval_time": search.eval_time,
         "parameters": [
             {"id": t.id, "name": t.name, "source": t.source, "component": t.component}
             for t in history.parameters.members
         ],
         "metrics": [
             {"name": m.name, "direction": m.direction, "needs": m.needs}
-            | {"estimator": estimator, "event": event}
-            for m, estimator, event in metrics
+            | {"estimator": estimator, "event": event, "time": time}
+            for m, estimator, event, time in metrics
         ],
     }
     return json.dumps(body)

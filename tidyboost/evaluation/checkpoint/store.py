@@ -29,7 +29,9 @@ class CheckpointStore:
     def __init__(self, file: CheckpointFile, history: SearchHistory) -> None:
         self._file, self._search, scorer = file, history.search, history.scorer
         self._engine = self._search.workflow.extract_spec_parsnip().load_engine().name
-        methods = zip(scorer.metrics, scorer.estimators, scorer.events, strict=True)
+        methods = zip(
+            scorer.metrics, scorer.estimators, scorer.events, scorer.settings, strict=True
+        )
         self._metrics = [None if self._search.pooled else _metric_key(*each) for each in methods]
         self._next_report = 0.0
         self._folds = [split.id for split in self._search.plan]
@@ -146,13 +148,15 @@ class CheckpointStore:
         return digest_of((parts, setting, tag), tagged=tag is not None)
 
 
-def _metric_key(metric: Metric, estimator: str, event: int | None) -> str | None:
+def _metric_key(
+    metric: Metric, estimator: str, event: int | None, settings: Mapping[str, object]
+) -> str | None:
     """The key that a metric's scores are stored under. None for a user's, which may change."""
     kernel = metric.kernel
     if not (isinstance(kernel, FunctionType) and kernel.__module__.startswith("tidyboost.")):
         return None
     try:
-        parts = type(metric), kernel, metric.options, metric.na_rm, estimator, event
+        parts = type(metric), kernel, metric.options, metric.na_rm, estimator, event, settings
         return f"{metric.name}/{digest_of(parts)}"
     except SpecError:
         return None

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal, Unpack
 import numpy as np
 
 from tidyboost.arguments import flag, is_endless, seconds_of, whole
+from tidyboost.data.outcome import EvalTime
 from tidyboost.errors import SpecError, counted, listing
 from tidyboost.evaluation.control import (
     Control,
@@ -92,6 +93,7 @@ def tune_optuna(
     sampler: "BaseSampler | None" = None,
     pruner: "BasePruner | Literal[False] | None" = None,
     initial: "TuneResults | Grid | None" = None,
+    eval_time: EvalTime = None,
     control: Control | None = None,
 ) -> TuneResults:
     """Tune hyperparameters with Optuna, which suggests each candidate from the earlier scores.
@@ -130,7 +132,7 @@ def tune_optuna(
     from tidyboost.tuning.optuna_search.study import StudyAdapter
 
     require_placeholders(workflow, "tune_optuna")
-    search, earlier = new_search(workflow, resamples, metrics, control), None
+    search, earlier = new_search(workflow, resamples, metrics, control, eval_time), None
     check_sampler(sampler)
     seconds = None if timeout is None else seconds_of("timeout", timeout)
     timed = min(seconds or math.inf, search.control.seconds or math.inf) < math.inf
@@ -187,6 +189,7 @@ def tune_bayes(
     initial: "TuneResults | Grid" = 5,
     metrics: Metrics = None,
     param_info: ParamInfo = None,
+    eval_time: EvalTime = None,
     control: Control | None = None,
 ) -> TuneResults:
     """Tune hyperparameters by Bayesian optimization, with the argument names and defaults of R.
@@ -221,12 +224,13 @@ def tune_bayes(
         metrics=metrics,
         param_info=param_info,
         initial=initial,
+        eval_time=eval_time,
         control=replace(control, no_improve=control.no_improve or 10),
     )
 
 
 def _continue_from(search: Search, earlier: SearchHistory, own_seed: bool) -> Search:
-    """Give a search the earlier one's metrics and seed, unless the user gave new ones."""
+    """Give a search the earlier one's metrics, times and seed, unless the user gave new ones."""
     ids = [tunable.id for tunable in search.workflow.tunables()]
     if set(ids) != set(earlier.parameters.ids):
         raise SpecError(
@@ -235,7 +239,11 @@ def _continue_from(search: Search, earlier: SearchHistory, own_seed: bool) -> Se
         )
     seed = search.control.seed if own_seed else earlier.search.control.seed
     metrics = earlier.search.metrics if search.metrics is None else search.metrics
-    return replace(search, metrics=metrics, control=replace(search.control, seed=seed))
+    times, control = (
+        search.eval_time or earlier.search.eval_time,
+        replace(search.control, seed=seed),
+    )
+    return replace(search, metrics=metrics, control=control, eval_time=times)
 
 
 def _complete_candidates(earlier: SearchHistory) -> tuple[SearchHistory, list[Candidate]]:
@@ -256,6 +264,7 @@ def _reusable(earlier: SearchHistory, now: SearchHistory, numbers: list[int]) ->
         and one.workflow.tailor == other.workflow.tailor
         and one.plan.splits == other.plan.splits
         and (one.metrics is other.metrics or earlier.scorer.metrics == now.scorer.metrics)
+        and one.eval_time == other.eval_time
         and one.control.seed == other.control.seed
         and one.control.event_level == other.control.event_level
         and one.control.extract == other.control.extract

@@ -133,7 +133,7 @@ class TrialSequence:
         score = -trial.loss if scorer.directions[0] == "maximize" else trial.loss
         best = "" if self.since_best else ", the best so far"
         ending = {
-            "COMPLETE": f"{scorer.names[0]} {score:.4g}{best}",
+            "COMPLETE": f"{scorer.labels[0]} {score:.4g}{best}",
             "PRUNED": f"pruned after {len(trial.losses)} of {len(self._runner.order)} folds",
         }.get(trial.state or "", "failed")
         log_line(f"Trial {self.told} ({', '.join(shown)}): {ending}")
