@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 from tidyboost.arguments import flag, one_of, proportion, whole
 from tidyboost.data.design_matrix import DesignMatrix
@@ -11,6 +12,7 @@ from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.engines.tree_arguments import cuts_at_random
 from tidyboost.engines.trees.base import Data, GrowerEngine, as_prediction, check_shared, matrix
+from tidyboost.engines.trees.quantiles.forest import QuantileForest, quantile_seconds
 from tidyboost.errors import SpecError, warn
 from tidyboost.grower.compilation import forest_seconds
 from tidyboost.grower.forest import Forest, ForestParams, grow_forest
@@ -24,14 +26,15 @@ from tidyboost.runtime.context import FitContext
 class RangerState:
     """A fitted forest, and any limit that the user set on its threads."""
 
-    forest: Forest
+    forest: Forest | QuantileForest
     threads: int | None
 
 
 class Ranger(GrowerEngine[RangerState]):
-    """The ranger engine: a regression or probability forest."""
+    """The ranger engine: a regression, probability or quantile forest."""
 
     name = "ranger"
+    modes: ClassVar[Collection[Mode]] = ("classification", "regression", "quantile regression")
     threaded = True
     native_names = {"mtry": "mtry", "trees": "num_trees", "min_n": "min_node_size"}
     defaults = {"trees": 500}
@@ -59,20 +62,26 @@ class Ranger(GrowerEngine[RangerState]):
 
     def compile_seconds(self, args: Args, outcome: Outcome) -> float:
         """Roughly how long the grower will take to compile, or 0 if it has."""
-        return forest_seconds(len(outcome.levels))
+        more = quantile_seconds() if outcome.mode == "quantile regression" else 0
+        return forest_seconds(len(outcome.levels)) + more
 
     def fit(self, data: Data, train: DesignMatrix, args: Args, context: FitContext) -> RangerState:
         """Grow the forest. Out-of-bag work is skipped unless the model is to be kept."""
         if args.get("mtry", 1) > train.width:
             warn(f"`mtry` is {args['mtry']}, so every column ({train.width}) is tried.")
         settings, kept = self._forest_params(args), context.keep_model
-        settings = settings._replace(out_of_bag=kept, permute=settings.permute and kept)
+        quantiles, context = train.mode == "quantile regression", self.own_context(args, context)
+        settings = settings._replace(
+            out_of_bag=kept and not quantiles, permute=settings.permute and kept
+        )
         params = self._tree_params(args, train.mode, train.width)
-        forest = grow_forest(*data, params, settings, self.own_context(args, context))
+        forest = grow_forest(*data, params, settings, context)
+        if quantiles:
+            return RangerState(QuantileForest.of(forest, *data, context), args.get("num_threads"))
         return RangerState(forest, args.get("num_threads"))
 
     def predict(self, state: RangerState, rows: DesignMatrix, context: FitContext) -> Prediction:
-        """Average the predictions of all the trees."""
+        """Predict from all the trees."""
         return next(self.predict_path(state, rows, [{"trees": len(state.forest)}], context))[1]
 
     def path_params(self, args: Args) -> Collection[str]:
@@ -93,17 +102,23 @@ class Ranger(GrowerEngine[RangerState]):
         """Predict for every point in one pass through the forest."""
         sizes = [(point["trees"], point.get("min_n", 0) + 1) for point in points]
         context = replace(context, threads=context.threads_within(state.threads))
+        if isinstance(state.forest, QuantileForest):
+            levels = rows.outcome.quantile_levels
+            path = state.forest.predict_path(matrix(rows), sizes, levels, context)
+            return enumerate(map(Prediction, path))
         path = state.forest.predict_path(matrix(rows), sizes, context)
         return enumerate(as_prediction(values, rows.mode) for values in path)
 
     def out_of_bag(self, state: RangerState) -> Prediction | None:
         """The out-of-bag predictions, which were recorded while the forest grew."""
+        if isinstance(state.forest, QuantileForest):
+            return None
         values = state.forest.out_of_bag
         mode: Mode = "classification" if state.forest.n_classes else "regression"
         return None if values is None else as_prediction(values, mode)
 
-    def extract(self, state: RangerState, columns: Encoder) -> Forest:
-        """The `Forest`."""
+    def extract(self, state: RangerState, columns: Encoder) -> Forest | QuantileForest:
+        """The `Forest` or `QuantileForest`."""
         return state.forest
 
     def _tree_params(self, args: Args, mode: Mode, n_columns: int) -> TreeParams:
@@ -138,6 +153,7 @@ class RandomForest(Ranger):
     """The randomForest engine: levels split into any two sets, and each tree casts one vote."""
 
     name = "randomForest"
+    modes = ("classification", "regression")
     native_names = {"mtry": "mtry", "trees": "ntree", "min_n": "nodesize"}
     ranges = {}
 

@@ -1,0 +1,1 @@
+"""Quantile regression forests. In a folder of their own, their kernels are cached apart."""
