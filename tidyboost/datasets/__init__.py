@@ -4,7 +4,7 @@ from importlib.resources import files
 
 import pandas as pd
 
-__all__ = ["ames", "sine", "spam"]
+__all__ = ["ames", "churn", "sine", "spam"]
 
 
 def ames() -> pd.DataFrame:
@@ -23,6 +23,23 @@ def ames() -> pd.DataFrame:
         ((2930, 74), 160000)
     """
     return _read("ames")
+
+
+def churn() -> pd.DataFrame:
+    """Load the customers of a telephone company, for censored regression.
+
+    These are ten columns of IBM's sample data, which R's modeldata package (MIT) has as `wa_churn`.
+
+    Returns:
+        A data frame of 7,043 customers. `tenure` is the months that each has stayed, and `churn` is
+        1 if they then left. The other columns describe the customer and their contract.
+
+    Examples:
+        >>> churn = tb.datasets.churn()
+        >>> churn.shape, int(churn["churn"].sum())
+        ((7043, 10), 1869)
+    """
+    return _read("churn")
 
 
 def spam() -> pd.DataFrame:

@@ -82,6 +82,8 @@ ENGINES: dict[str, dict[str, EngineSource]] = {
     },
     "bag_mlp": {"nnet": "tidyboost.ensembles._bagging:BaggedNetworks"},
     "null_model": {"parsnip": "tidyboost.engines.null:Null"},
+    "proportional_hazards": {"survival": "tidyboost.engines.survival.cox:Cox"},
+    "survival_reg": {"survival": "tidyboost.engines.survival.parametric:Parametric"},
 }
 _EXTRAS = ("lightgbm", "catboost")
 # An engine may have modes that these models lack.

@@ -51,8 +51,8 @@ def survival_reg(
     Args:
         mode: Always "censored regression".
         engine: "survival" (default), which follows `survreg` in the R package of that name.
-        dist: The distribution of the times, such as "weibull", "exponential", "lognormal" or
-            "loglogistic". Default: "weibull".
+        dist: The distribution of the times: "weibull" (default), "exponential", "lognormal",
+            "loglogistic", "gaussian" or "logistic".
 
     Returns:
         An unfitted `ModelSpec`.
