@@ -72,6 +72,8 @@ def _to_format_3(node: Node) -> Node:
         fields["quantile_levels"] = []
     elif node["type"] == "feed":
         fields["outcome_scale"] = None
+    elif node["type"] == "penalty_path":
+        fields["log_link"] = False
     elif node["type"] == "inputs":
         fields["free_text"] = {"type": "frozenset", "value": []}
     elif node["type"] == "learned_step":

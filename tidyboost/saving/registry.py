@@ -54,6 +54,7 @@ CLASSES = {
     "regression": "engines.linear.inference:RegressionState",
     "multinomial": "engines.linear.nnet:Multinomial",
     "penalty_path": "engines.linear.glmnet:Path",
+    "quantile_regression": "engines.linear.quantreg:QuantregState",
     "baseline_hazard": "engines.survival.baseline_hazard:BaselineHazard",
     "cox": "engines.survival.cox:CoxState",
     "parametric_survival": "engines.survival.parametric:ParametricState",
