@@ -288,3 +288,21 @@ def test_unscored_rows_and_pooled_folds(model):
     pooled = model().fit_resamples(FORMULA, tb.loo_cv(DATA[:15]), eval_time=0.4)
     expected = tb.brier_survival(pooled.collect_predictions(), SURV, ".pred_survival")
     assert pooled.show_best()["mean"].item() == pytest.approx(expected[".estimate"].item())
+
+
+def test_intervals_in_augment_and_in_searches():
+    plain = tb.workflow("time ~ x", tb.linear_reg())
+    conformal = plain.add_tailor(tb.tailor().adjust_conformal_interval(held_out=0.5))
+    for workflow in plain, conformal:
+        fitted = workflow.fit(DATA, seed=0)
+        bounds = fitted.predict(DATA, "pred_int", level=0.8)
+        assert_frame_equal(fitted.augment(DATA, level=0.8)[list(bounds)], bounds)
+        assert ".pred_lower" not in fitted.augment(DATA)
+
+    metric = tb.metric_tweak("coverage", tb.interval_coverage, level=0.8)
+    results = conformal.fit_resamples(FOLDS, metrics=metric)
+    rows = results.collect_predictions()
+    covered = rows["time"].between(rows[".pred_lower"], rows[".pred_upper"]).mean()
+    assert results.collect_metrics()["mean"].item() == pytest.approx(covered)
+    with pytest.raises(SpecError, match="needs intervals"):
+        plain.fit_resamples(FOLDS, metrics=metric)

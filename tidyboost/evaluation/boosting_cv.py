@@ -92,9 +92,10 @@ def _rounds(
                     pipeline.restore_rows_and_classes(staged[b](rounds), b) for b in batches
                 ]
                 if config.workflow.tailor:
-                    calibration = preprocessed.calibration
-                    tailor = learn_tailor(spec, event, raw[0] if raw else None, calibration)
-                    prediction, fitted = tailor.apply(prediction), tailor.apply(fitted)
+                    scale, calibration = pipeline.outcome_scale, preprocessed.calibration
+                    tailor = learn_tailor(spec, event, raw[0] if raw else None, calibration, scale)
+                    prediction = tailor.apply(prediction, fold_data.assessment, context.level)
+                    fitted = tailor.apply(fitted, analysis, context.level)
                 record = assess(job, done, fold, fold_data, prediction, save_pred)
                 fitted = at_times(fitted, context.eval_time, weights)
                 scores = job.scorer(analysis.truth, fitted, analysis.weights)

@@ -10,7 +10,7 @@ import numpy as np
 from tidyboost.arguments import file_path
 from tidyboost.data.columns import Floats
 from tidyboost.engines.arguments import key_of
-from tidyboost.errors import TidyboostError, counted, warn
+from tidyboost.errors import SpecError, TidyboostError, counted, listing, warn
 from tidyboost.evaluation.backends.select import on_threads, open_backend
 from tidyboost.evaluation.backends.threads import thread_budget
 from tidyboost.evaluation.candidates import CandidateSet
@@ -32,7 +32,7 @@ from tidyboost.runtime.context import CancellationToken, FitContext
 from tidyboost.runtime.warnings import reportable
 from tidyboost.scoring.sets import as_metric_set
 from tidyboost.seeds import derive_seed
-from tidyboost.tailors.spec import threshold_id
+from tidyboost.tailors.spec import tailor_of, threshold_id
 
 PREDICTION_BYTES = 200 * 10**6
 
@@ -88,6 +88,12 @@ class Evaluator:
         if threshold_id(search.workflow):
             metrics = metrics.class_metric_first()
         self.scorer = metrics.bind(self.outcome, times)
+        if self.scorer.level and not tailor_of(config.workflow).gives_intervals:
+            names = [metric.name for metric in metrics if metric.needs == "interval"]
+            raise SpecError(
+                f"{listing(names)} needs intervals, which this workflow does not give in a search. "
+                "Add tailor().adjust_conformal_interval() to it."
+            )
 
         self._within, self._stop = within, CancellationToken(within.cancel if within else None)
         self.job = Job(
@@ -368,7 +374,7 @@ class Evaluator:
     @property
     def _row_bytes(self) -> int:
         columns = *self.outcome.levels, *self.outcome.quantile_levels, *self.search.eval_time
-        return 8 * (1 + len(columns))
+        return 8 * (1 + len(columns) + 2 * bool(self.scorer.level))
 
     def keeps_predictions(self, rows: int) -> bool:
         """Count `rows` more predictions, and return whether predictions are still kept.

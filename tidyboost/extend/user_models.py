@@ -14,7 +14,7 @@ from tidyboost.models.specs import BOTH, MAIN_ARGUMENTS, ModelSpec
 from tidyboost.params.placeholders import Tune, as_parameter
 from tidyboost.params.ranges import Parameter
 
-_RESERVED_ARGS = ("mode", "engine", "event_level", "validation")
+_RESERVED_ARGS = ("mode", "engine", "event_level", "validation", "stop_metric", "stop_eval_time")
 
 
 def register_model(

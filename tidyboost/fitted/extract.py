@@ -95,7 +95,8 @@ def extract_fit_parsnip(model: M, /) -> M:
     """Get the fitted model without its recipe.
 
     Returns:
-        A `FittedModel` that predicts from data that is already baked. It keeps any tailor.
+        A `FittedModel` that predicts from data that is already baked. It keeps any tailor,
+        except one that undoes the recipe's transformation of the outcome, which baked data has.
 
     Examples:
         >>> train = pd.DataFrame({"x": [1.0, 2.0, 3.0], "y": [2.0, 5.0, 5.0]})
@@ -120,7 +121,9 @@ def extract_fit_parsnip(model: M, /) -> M:
         fields |= {name: model.reader.schema.fields[name] for name in surv.columns}
     reader = Reader(Inputs(outcome.name, tuple(names), derived), Schema(fields))
     reader = reader.with_offset_of(model.reader)
-    engine_fit = replace(model.engine_fit, input_pipeline=replace(pipeline, prepared=Unchanged()))
+    tailor = None if pipeline.outcome_scale else model.engine_fit.tailor
+    pipeline = replace(pipeline, prepared=Unchanged(), outcome_scale=None)
+    engine_fit = replace(model.engine_fit, input_pipeline=pipeline, tailor=tailor)
     return replace(model, reader=reader, engine_fit=engine_fit)
 
 

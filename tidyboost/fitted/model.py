@@ -74,7 +74,7 @@ class FittedModel(FitState):
 
     @property
     def validation_log(self) -> pd.DataFrame:
-        """The engine's loss on the validation set after each boosting round.
+        """The engine's loss, or `stop_metric`, on the validation set after each boosting round.
 
         The data frame has the columns `trees` (for a network, `epochs`) and `loss`. Lower is
         better, so a metric such as AUC is negated.

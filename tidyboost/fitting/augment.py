@@ -6,14 +6,15 @@ from typing import Any
 import pandas as pd
 from numpy.typing import NDArray
 
+from tidyboost.arguments import proportion
 from tidyboost.data.columns import Columns
 from tidyboost.data.dataset import Dataset
 from tidyboost.data.frames import NewData, with_text_names
 from tidyboost.data.outcome import EvalTime, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.docstrings import shared_args
-from tidyboost.errors import DataError, listing
-from tidyboost.fitting.prediction import predict_batch
+from tidyboost.errors import DataError, SpecError, listing
+from tidyboost.fitting.prediction import interval_columns, predict_batch
 from tidyboost.fitting.state import MODEL_ARGS, FitState
 from tidyboost.fitting.survival import at_times, weights_of
 from tidyboost.r_names import refusing_r_arguments
@@ -21,11 +22,18 @@ from tidyboost.r_names import refusing_r_arguments
 
 @refusing_r_arguments
 @shared_args(MODEL_ARGS)
-def augment(model: FitState, /, new_data: NewData, *, eval_time: EvalTime = None) -> pd.DataFrame:
+def augment(
+    model: FitState, /, new_data: NewData, *, eval_time: EvalTime = None, level: float | None = None
+) -> pd.DataFrame:
     """Add the model's predictions to a table.
 
     If the formula or the recipe transforms the outcome, as in `log(y) ~ x`, the result has the
-    transformed outcome, so that it can be compared with the predictions.
+    transformed outcome, so that it can be compared with the predictions. With
+    `adjust_outcome_scale`, both are in the original units.
+
+    Args:
+        level: In regression, also add prediction intervals of this level, as `.pred_lower` and
+            `.pred_upper`. They are those of `predict(type="pred_int")`. Default: no intervals.
 
     Returns:
         A copy of `new_data` with new columns in front. For classification they are `.pred_class`
@@ -43,9 +51,17 @@ def augment(model: FitState, /, new_data: NewData, *, eval_time: EvalTime = None
         1    4.1     0.9  2  5.0
     """
     engine_fit, times = model.engine_fit, model.outcome.evaluation_times(eval_time)
+    level = None if level is None else proportion("level", level)
+    if level and model.outcome.mode != "regression":
+        raise SpecError(f"`level` adds intervals in regression, not in {model.outcome.mode}.")
     frame, processed, truth = with_truth(model, model.reader.frame(new_data))
     batch = engine_fit.input_pipeline.encode(replace(processed, y=None), engine_fit.engine)
-    prediction = predict_batch(engine_fit, batch, eval_time=times)
+    prediction = predict_batch(engine_fit, batch, eval_time=times, level=level)
+    if level and prediction.lower is None:  # no tailor has made any, so the engine must
+        lower, upper = interval_columns(
+            engine_fit, batch, "pred_int", level, std_error=False
+        ).values()
+        prediction = replace(prediction, lower=lower, upper=upper)
     prediction = at_times(prediction, times, weights_of(model.censoring, truth, times))
     return augmented(frame, prediction, model.outcome, truth, times)
 

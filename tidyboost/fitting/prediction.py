@@ -53,7 +53,8 @@ def predict(
         type: What to predict. "numeric" gives the column `.pred`, "class" gives `.pred_class`, and
             "prob" gives `.pred_<level>` for each class. With the "lm" and "glm" engines,
             "conf_int" gives a confidence interval for the mean, as `.pred_lower` and
-            `.pred_upper`. With "lm", "pred_int" gives a prediction interval for a new outcome.
+            `.pred_upper`. "pred_int" gives a prediction interval for a new outcome, with "lm" or
+            any regression model whose tailor has `adjust_conformal_interval`.
             "quantile" gives a column such as `.pred_0.05` for each level. In censored regression,
             "time" gives `.pred_time`, "linear_pred" gives `.pred_linear_pred`, and "survival"
             gives `.pred_survival`. Default: "numeric", "class", "quantile" or "time", by the mode.
@@ -78,13 +79,8 @@ def predict(
     engine_fit, level = at_penalty(model.engine_fit, penalty), proportion("level", level)
     std_error, times = flag("std_error", std_error), _times_for(model, type, eval_time)
     if isinstance(type, str) and type in ("conf_int", "pred_int"):
-        if engine_fit.tailor and not engine_fit.tailor.spec.keeps_values:
-            raise SpecError(
-                "Intervals are those of the model before its tailor, so they would not match the "
-                "predictions. Ask the model of a workflow without it: see remove_tailor()."
-            )
         frame, batch = read_batch(model, new_data)
-        bounds = _interval_columns(engine_fit, batch, type, level, std_error=std_error)
+        bounds = interval_columns(engine_fit, batch, type, level, std_error=std_error)
         return pd.DataFrame(bounds, index=frame.index)
     if std_error or level != 0.95:
         raise SpecError("`level` and `std_error` are about intervals. Add type='conf_int'.")
@@ -146,17 +142,25 @@ def predict_batch(
     type: str | None = None,
     *,
     eval_time: tuple[float, ...] = (),
+    level: float | None = None,
 ) -> Prediction:
     """Predict outside a search. Given a `type`, the engine may skip the work of the others."""
-    context = replace(context_for(batch), prediction_type=type, eval_time=eval_time)
+    context = replace(context_for(batch), prediction_type=type, eval_time=eval_time, level=level)
     return at_times(fit.predict(batch, context), eval_time)
 
 
-def _interval_columns(
+def interval_columns(
     engine_fit: EngineFit, batch: EncodedBatch, kind: str, level: float, *, std_error: bool
 ) -> Columns:
     """Each row's bounds: for the mean, for a new outcome, or for each class's probability."""
+    if tailor := engine_fit.tailor:
+        tailor.spec.check_interval(kind, std_error=std_error)
+    if tailor and tailor.interval and kind == "pred_int":
+        prediction = predict_batch(engine_fit, batch, level=level)
+        return {".pred_lower": prediction.lower, ".pred_upper": prediction.upper}
     lower, upper, error = engine_fit.engine.interval(engine_fit.state, batch.design, kind, level)
+    if tailor:
+        lower, upper = tailor.adjust_bounds(lower, upper)
     columns = {".pred_lower": lower, ".pred_upper": upper}
     if (outcome := batch.design.outcome).mode == "classification":
         columns = {

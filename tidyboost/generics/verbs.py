@@ -24,8 +24,11 @@ prep = function_form(Recipe.prep)
 bake = function_form(PreparedRecipe.bake)
 juice = function_form(PreparedRecipe.juice)
 
+adjust_conformal_interval = function_form(Tailor.adjust_conformal_interval)
 adjust_numeric_calibration = function_form(Tailor.adjust_numeric_calibration)
 adjust_numeric_range = function_form(Tailor.adjust_numeric_range)
+adjust_outcome_scale = function_form(Tailor.adjust_outcome_scale)
+adjust_predictions_custom = function_form(Tailor.adjust_predictions_custom)
 adjust_probability_calibration = function_form(Tailor.adjust_probability_calibration)
 adjust_probability_threshold = function_form(Tailor.adjust_probability_threshold)
 
