@@ -11,7 +11,7 @@ _SURROGATE = [
     *([name, "<i4"] for name in ("node", "column", "first_level", "n_left", "n_right", "low_side")),
     *([name, "<f8"] for name in ("threshold", "adjusted")),
 ]
-_ADDED_FIELDS: dict[str, dict[str, Any]] = {
+_ADDED_IN_FORMAT_2: dict[str, dict[str, Any]] = {
     "decision_tree": {
         "splits": {"type": "array", "value": [_SURROGATE, [0], "C", 0]},
         "levels": {"type": "array", "value": ["<u4", [0], "C", 0]},
@@ -27,6 +27,20 @@ _ADDED_FIELDS: dict[str, dict[str, Any]] = {
     "learned_step": {"fills": _EMPTY_DICT},
     "neighbors": {"factors": [], "break_ties": False},
 }
+_ADDED_IN_FORMAT_3: dict[str, dict[str, Any]] = {
+    **{
+        name: {"quantile_levels": []}
+        for name in ("outcome", "model_spec", "estimator_spec", "ensemble_spec", "auto_spec")
+    },
+    "case_weights": {"exposure": False},
+    "feed": {"outcome_scale": None},
+    "fitted_model": {"censoring": None},
+    "fitted_tailor": {"scale": None, "smearing": None, "interval": None},
+    # No earlier model has an offset, since the role "offset" of a recipe did nothing.
+    "inputs": {"free_text": {"type": "frozenset", "value": []}, "offsets": []},
+    "penalty_path": {"log_link": False},
+    "recipe": {"offsets": [], "surv": None},
+}
 _TAKE_SPARSE = ("step_dummy_hash", "step_regex", "step_holiday", "step_indicate_na")
 
 
@@ -34,7 +48,7 @@ def _to_format_2(node: Node) -> Node:
     """Give a node of format 1 the fields of format 2, at values that change no prediction."""
     if "fields" not in node:
         return node
-    fields = node["fields"] | _ADDED_FIELDS.get(node["type"], {})
+    fields = node["fields"] | _ADDED_IN_FORMAT_2.get(node["type"], {})
     if node["type"] == "field" and fields["duration"]:
         fields["kind"] = "numeric"
     elif node["type"] == "catboost_trees" and fields["loss"] == "LogLinQuantile":
@@ -62,23 +76,14 @@ def _to_format_3(node: Node) -> Node:
     """Give a node of format 2 the fields and state of format 3, and change no prediction."""
     if "fields" not in node:
         return node
-    fields = node["fields"]
+    fields = node["fields"] | _ADDED_IN_FORMAT_3.get(node["type"], {})
     if node["type"] in _TAKE_SPARSE:
         fields["args"]["value"].append(["sparse", "auto"])
     elif node["type"] == "outcome":
         fields["mode"] = "classification" if fields["levels"] else "regression"
-        fields["quantile_levels"] = []
-    elif node["type"] in ("model_spec", "estimator_spec", "ensemble_spec", "auto_spec"):
-        fields["quantile_levels"] = []
-    elif node["type"] == "feed":
-        fields["outcome_scale"] = None
-    elif node["type"] == "penalty_path":
-        fields["log_link"] = False
-    elif node["type"] == "inputs":
-        fields["free_text"] = {"type": "frozenset", "value": []}
     elif node["type"] == "learned_step":
         _reshape_state(fields["operation"]["type"], fields["state"])
-    return node
+    return {**node, "fields": fields}
 
 
 def _reshape_state(step: str, state: Any) -> None:
