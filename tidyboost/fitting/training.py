@@ -237,8 +237,9 @@ def train(
     with wrap_errors(engine.name):
         native = native_data(engine, data, args, context)
         if data.validation is not None and isinstance(engine, Booster):
+            rows, pipeline = (data.train, data.validation), data.input_pipeline
             state, losses, best = fit_with_validation(
-                engine, native, data.train, data.validation, args, context, cut=cut
+                engine, native, *rows, args, context, pipeline=pipeline, cut=cut
             )
         else:
             state = engine.fit(native, data.train, args, context)
