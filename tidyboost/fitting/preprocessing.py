@@ -39,6 +39,8 @@ from tidyboost.tailors.fitted import Purpose
 from tidyboost.tailors.spec import HeldOut, Tailor, tailor_of
 
 _MAX_ROWS_FOR_WIDTHS = 2000
+_SHARE_FOR_WIDTHS = 0.15
+_MIN_UNITS_TO_SHARE = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +92,7 @@ def preprocess(
     if Purpose.COVERAGE in for_tailor:
         rng = np.random.default_rng(derive_seed(context.seed, "widths") % 2**32)
         sample = rng.choice(kept, min(len(kept), _MAX_ROWS_FOR_WIDTHS), replace=False)
-        for_tailor[Purpose.WIDTHS] = np.sort(sample)
+        for_tailor[Purpose.TRAINING] = np.sort(sample)
     training = rows if len(kept) == len(rows) else rows.take(kept)
     prepared, train = fit_preprocessor(workflow, training, context)
     data = encode_training_rows(workflow, prepared, train, outcome, validation)
@@ -172,6 +174,11 @@ def _tailor_rows(
         if fraction:
             name = purpose.name.lower()
             kept, held_out[purpose] = _hold_out(rows, kept, outcome, fraction, context, name)
+    coverage = held_out.get(Purpose.COVERAGE, kept[:0])
+    if len(np.unique(rows.row_metadata.units[coverage])) >= _MIN_UNITS_TO_SHARE:
+        held_out[Purpose.WIDTHS], held_out[Purpose.COVERAGE] = _hold_out(
+            rows, coverage, outcome, 1 - _SHARE_FOR_WIDTHS, context, "widths"
+        )
     return kept, held_out
 
 

@@ -1,6 +1,6 @@
 """Fit a tailor's adjustments in turn, and apply them to predictions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any, Protocol
@@ -9,22 +9,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tidyboost.data.columns import Floats, Ints
+from tidyboost.data.dataset import Dataset
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.prediction import Prediction
+from tidyboost.data.sparse import take_rows
 from tidyboost.tailors.calibrators import Calibrator, learn_calibrator
 from tidyboost.tailors.intervals import ConformalInterval
 from tidyboost.tailors.outcome_scale import OutcomeScale
 from tidyboost.tailors.smearing import Smearing
 from tidyboost.tailors.spec import INTERVAL, SCALE, Tailor
-from tidyboost.tailors.widths import WidthModel
+from tidyboost.tailors.widths import Errors, WidthModel
 
 
 class Purpose(IntEnum):
-    """What a tailor learns from a row. Only the rows for the widths were trained on."""
+    """What a tailor learns from a row. `TRAINING` rows help with the widths of intervals."""
 
     CALIBRATION = 0
     WIDTHS = 1
     COVERAGE = 2
+    TRAINING = 3
 
 
 class Rows(Protocol):
@@ -156,9 +159,8 @@ def learn_tailor(
         prediction = prediction.take(rows.scorable)
     original, weights = rows.truth[scored], dataset.score_weights
     truth = scale.forward(original) if scale else original
-    calibration, for_widths, coverage = (
-        np.flatnonzero(rows.purposes[scored] == purpose) for purpose in Purpose
-    )
+    at = {purpose: np.flatnonzero(rows.purposes[scored] == purpose) for purpose in Purpose}
+    calibration = at[Purpose.CALIBRATION]
     counts = None if weights is None else weights[calibration]
     for name in spec.learned:
         estimate = prediction.estimate
@@ -168,20 +170,7 @@ def learn_tailor(
                 fitted = replace(fitted, smearing=smearing)
             truth = original
         elif name == INTERVAL:
-            part = dataset.take(for_widths)
-            widths = WidthModel.learn(
-                part.x, estimate[for_widths], truth[for_widths], part.score_weights
-            )
-            part = dataset.take(coverage)
-            interval = ConformalInterval.learn(
-                widths,
-                part.x,
-                estimate[coverage],
-                truth[coverage],
-                part.score_weights,
-                part.row_metadata,
-            )
-            fitted = replace(fitted, interval=interval)
+            fitted = replace(fitted, interval=_learn_interval(dataset, estimate, truth, at))
         elif spec.method and name.endswith("calibration"):
             held_out = prediction.take(calibration)
             calibrator = learn_calibrator(spec.method, held_out, truth[calibration], counts)
@@ -189,6 +178,21 @@ def learn_tailor(
         if name != spec.learned[-1]:
             prediction = fitted._adjusted([name], prediction)
     return fitted
+
+
+def _learn_interval(
+    rows: Dataset, estimate: Floats, truth: Floats, at: Mapping[Purpose, Ints]
+) -> ConformalInterval:
+    """Learn the widths, and then set the coverage on rows that nothing else has learned from."""
+    sizes = np.abs(truth - estimate)
+
+    def errors(purpose: Purpose) -> Errors:
+        known = at[purpose][np.isfinite(sizes[at[purpose]])]
+        return Errors(take_rows(rows.x, known), estimate[known], sizes[known])
+
+    widths = WidthModel.learn(errors(Purpose.TRAINING), errors(Purpose.WIDTHS))
+    coverage = at[Purpose.COVERAGE]
+    return ConformalInterval.learn(widths, rows.take(coverage), estimate[coverage], sizes[coverage])
 
 
 def _scored(rows: Rows) -> NDArray[np.bool_] | slice:

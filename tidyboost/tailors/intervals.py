@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tidyboost.data.columns import Columns, Floats
-from tidyboost.data.dataset import RowMetadata
+from tidyboost.data.dataset import Dataset
 from tidyboost.tailors.conformal_scores import ConformalScores
 from tidyboost.tailors.widths import WidthModel
 
@@ -21,19 +21,13 @@ class ConformalInterval:
 
     @classmethod
     def learn(
-        cls,
-        widths: WidthModel,
-        x: Columns,
-        estimate: Floats,
-        truth: Floats,
-        weights: Floats | None,
-        related: RowMetadata,
+        cls, widths: WidthModel, rows: Dataset, estimate: Floats, errors: Floats
     ) -> "ConformalInterval":
-        """Set the coverage on rows that nothing else has learned from."""
-        units = related.units  # a row's copies are one draw, as a group is
+        """Set the coverage by the absolute errors of some encoded rows."""
+        units = rows.row_metadata.units  # a row's copies are one draw, as a group is
         groups = units if len(np.unique(units)) < len(units) else None
-        scores = np.abs(truth - estimate) / widths(x, estimate)
-        return cls(widths, ConformalScores.of(scores, weights, groups))
+        scores = errors / widths(rows.x, estimate)
+        return cls(widths, ConformalScores.of(scores, rows.score_weights, groups))
 
     def half_width(self, x: Columns, estimate: Floats, level: float) -> Floats:
         """The distance from each prediction to its bounds."""

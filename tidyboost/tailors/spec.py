@@ -35,7 +35,7 @@ class HeldOut(NamedTuple):
 
     Attributes:
         calibration: The fraction for a calibrator and for smearing.
-        coverage: The fraction that sets the coverage of intervals, and teaches nothing else.
+        coverage: The fraction for intervals, most of which sets their coverage.
     """
 
     calibration: float
@@ -255,8 +255,9 @@ class Tailor:
         time order that is not guaranteed, so measure it with `interval_coverage`.
 
         Args:
-            held_out: Fraction of the training rows that set the coverage. Nothing else learns from
-                them. A level of 0.9 needs 9 such rows or groups, and 0.95 needs 19. Default: 0.2.
+            held_out: Fraction of the training rows to hold out. 15% of them check the widths, if
+                there are 40 or more. The rest set the coverage, and teach nothing else. A level of
+                0.9 needs 9 such rows or groups, and 0.95 needs 19. Default: 0.2.
 
         Returns:
             A new tailor, with this adjustment added.
