@@ -169,7 +169,7 @@ def _totals(codes: Ints, values: Floats) -> Floats:
 
 
 def _posterior(basis: Floats, logs: Floats, prior_trust: float) -> Floats:
-    """The slopes of a Bayesian regression on the training rows' steps, and on the trend's curves."""
+    """The slopes of a Bayesian regression on the training steps and on the trend's curves."""
     centred = basis - basis.mean(axis=1, keepdims=True)
     mean = np.array([prior_trust, 0, 0])
     variances = np.array([prior_trust / 4, _TREND_PRIOR_SD**2, _TREND_PRIOR_SD**2])
