@@ -217,9 +217,9 @@ def test_concordance_is_the_default_with_no_times(model):
 
 
 def test_selection_reads_one_time(tuned):
-    results = tuned.tune_grid(FOLDS, grid={"slope": np.linspace(0.3, 1.1, 17)}, eval_time=TIMES)
+    results = tuned.tune_grid(FOLDS, grid={"slope": np.linspace(0.3, 1.5, 9)}, eval_time=[4.0, 0.1])
     table, chosen = results.collect_metrics(), set()
-    for given, time in (None, 1.0), (0.4, 0.4):
+    for given, time in (None, 4.0), (0.1, 0.1):
         best = table[table[".eval_time"] == time].nsmallest(1, "mean").reset_index(drop=True)
         assert_frame_equal(results.show_best(eval_time=given, n=1), best)
         chosen.add(slope := best["slope"].item())
@@ -231,11 +231,11 @@ def test_selection_reads_one_time(tuned):
         results.select_best(eval_time=2)
 
     wide = results.collect_metrics(type="wide")
-    assert wide[".eval_time"].tolist() == [0.4, 1.0] * 17
+    assert wide[".eval_time"].tolist() == [0.1, 4.0] * 9
     assert wide["brier_survival"].tolist() == table.dropna()["mean"].tolist()
     assert wide["concordance_survival"].notna().all()
-    panels = {"brier_survival at 0.4", "concordance_survival"}
-    assert set(results.autoplot(eval_time=0.4).data[".metric"]) == panels
+    panels = {"brier_survival at 0.1", "concordance_survival"}
+    assert set(results.autoplot(eval_time=0.1).data[".metric"]) == panels
 
 
 def test_every_search_scores_the_times(tuned, model):
