@@ -423,11 +423,10 @@ def _uses_or_refuses_offsets(case: _Case) -> None:
         return float(case.amounts(all_predictions(model, case.new.assign(shift=shift))).mean())
 
     try:
-        case.engine.check_offset(case.args, case.model.outcome)
-    except SpecError:
-        _require_error(partial(fit, 0.0), SpecError, "offset")
+        plain = fit(0.0)
+    except SpecError as error:
+        _require("offset" in str(error), f"it raised the wrong error: {error}")
         return
-    plain = fit(0.0)
     start = mean(plain, 0.0)
     change = abs(mean(plain, 1.0) - start)
     _require(change > 0.01, "the offset of new rows does not change their predictions.")
