@@ -9,7 +9,7 @@ import pandas as pd
 
 from tidyboost.arguments import flag, one_of, require_known, whole
 from tidyboost.data.frames import NewData, require_columns, with_text_names
-from tidyboost.data.outcome import EventLevel
+from tidyboost.data.outcome import EvalTime, EventLevel
 from tidyboost.data.sparse_tables import AnyFrame
 from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError, listing, wrap_errors
@@ -32,6 +32,7 @@ class ImportanceOptions(TypedDict, total=False):
     method: Literal["model", "permute", "shap"]
     train: NewData
     metric: Metric | str
+    eval_time: EvalTime
     nsim: int
     target: str
     event_level: EventLevel
@@ -54,6 +55,8 @@ _IMPORTANCE_ARGS = {
     "metric": """For "permute", the metric or its name. Default: `rmse` for regression,
         `roc_auc` for a classifier with probabilities, `pinball_loss` for quantiles and
         `concordance_survival` for censored times.""",
+    "eval_time": """For "permute", the time at which a metric of survival probabilities is taken.
+        With it the default metric is `brier_survival`. Default: none.""",
     "nsim": 'For "permute", the number of times to shuffle each column. Default: 1.',
     "target": """For "permute", the outcome's column in `train`. Default: its name in training.""",
     "event_level": """For "permute", the metric's positive class. Default: the model's event.""",
@@ -67,7 +70,15 @@ _IMPORTANCE_ARGS = {
 _SAMPLING = ("train", "sample_size", "seed")
 _OPTIONS = {
     "model": (),
-    "permute": (*_SAMPLING, "metric", "nsim", "target", "event_level", "reference_class"),
+    "permute": (
+        *_SAMPLING,
+        "metric",
+        "eval_time",
+        "nsim",
+        "target",
+        "event_level",
+        "reference_class",
+    ),
     "shap": _SAMPLING,
 }
 
@@ -224,8 +235,8 @@ def _permutation_importance(
     for name in chosen:
         predictor.column(name)  # raises for an unknown name, before the slow work
     event_level = given.get("event_level", given.get("reference_class"))
-    scorer, seed = one_scorer(predictor, given.get("metric"), event_level), given.get("seed")
-    losses = permuted_losses(predictor, chosen, scorer, times, resolve_seed(seed))
+    scorer = one_scorer(predictor, given.get("metric"), event_level, given.get("eval_time"))
+    losses = permuted_losses(predictor, chosen, scorer, times, resolve_seed(given.get("seed")))
     return pd.DataFrame(losses, chosen)
 
 

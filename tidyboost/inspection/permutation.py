@@ -8,34 +8,42 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tidyboost.data.columns import Floats, Ints
-from tidyboost.data.outcome import EventLevel
+from tidyboost.data.outcome import EvalTime, EventLevel
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import DataError, SpecError
+from tidyboost.fitting.survival import at_times, weights_of
 from tidyboost.inspection.perturbation import Blended, ColumnOverride, PerturbedPredictor
 from tidyboost.runtime.warnings import caught_warnings
 from tidyboost.scoring.metric import Scorer
 from tidyboost.scoring.sets import as_metric_set, named_metric
 
 _MAX_FRACTION_TO_SELECT = 0.8
-_PREDICTION_TYPES = {"class": "class", "prob": "prob"}
 
 
-def one_scorer(predictor: PerturbedPredictor, metric: object, event_level: EventLevel) -> Scorer:
+def one_scorer(
+    predictor: PerturbedPredictor, metric: object, event_level: EventLevel, eval_time: EvalTime
+) -> Scorer:
     """The scorer of one metric, or of its name. By default, the first that a search would use."""
     outcome, engine_fit = predictor.model.named_outcome, predictor.model.engine_fit
     if isinstance(metric, str):
         metric = named_metric(metric)
     blended = isinstance(predictor.explained, Blended)
     probabilities = blended or engine_fit.engine.gives_probabilities(engine_fit.args)
-    metrics = as_metric_set(metric, mode=outcome.mode, probabilities=probabilities).metrics
+    times = outcome.evaluation_times(eval_time)
+    metrics = as_metric_set(
+        metric, mode=outcome.mode, probabilities=probabilities, eval_time=times
+    ).metrics
     if metric is not None and len(metrics) > 1:
         raise SpecError("Importance is measured by one metric. Give one, such as metric=rmse.")
-    if metrics[0].needs == "survival":
+    if times and metrics[0].needs != "survival":
+        raise SpecError(f"{metrics[0].name} does not depend on `eval_time`. Leave one of them out.")
+    scorer = Scorer.of(metrics[:1], outcome.with_event(event_level), times)
+    if len(scorer.metrics) > 1:
         raise SpecError(
-            f"{metrics[0].name} needs censoring weights from the training rows, which a fitted "
-            "model does not keep. Leave `metric` out, to use concordance_survival."
+            f"{metrics[0].name} gives a score for each time, and importance is measured by one. "
+            "Give one `eval_time`, or use metric=brier_survival_integrated."
         )
-    return Scorer.of(metrics[:1], outcome.with_event(event_level))
+    return scorer
 
 
 def permuted_losses(
@@ -44,13 +52,13 @@ def permuted_losses(
     """The increase in the loss that each shuffle causes, by column and shuffle."""
     truth, weights = _truth(predictor), predictor.weights
     (direction,), (metric,) = scorer.directions, scorer.metrics
-    needed = _PREDICTION_TYPES.get(metric.needs)
+    censoring_weights = weights_of(predictor.model.censoring, truth, scorer.eval_time)
 
     def loss(prediction: Prediction) -> float:
-        (score,) = scorer(truth, prediction, weights)
+        (score,) = scorer(truth, at_times(prediction, scorer.eval_time, censoring_weights), weights)
         return float({"minimize": score, "maximize": -score, "zero": abs(score)}[direction])
 
-    unshuffled = predictor.predict(None, needed, scorer.level)
+    unshuffled = predictor.predict(None, scorer)
     if np.isnan(baseline := loss(unshuffled)):
         raise DataError(f"{metric.name} is undefined on `train`. Use more rows, or another metric.")
     shuffles, losses = _shuffles(len(truth), times, seed), np.full((len(names), times), baseline)
@@ -70,9 +78,7 @@ def permuted_losses(
             change = ColumnOverride(None if every_row else rows, name, shuffled)
             positions = np.tile(np.arange(len(truth)), (len(changed), 1))
             positions[changed] = len(truth) + np.arange(len(rows))
-            both = Prediction.concatenate(
-                [unshuffled, predictor.predict(change, needed, scorer.level)]
-            )
+            both = Prediction.concatenate([unshuffled, predictor.predict(change, scorer)])
             losses[column, block] = [loss(both.take(each)) for each in positions]
     return np.asarray(losses - baseline)
 

@@ -19,8 +19,10 @@ from tidyboost.errors import DataError, SpecError, did_you_mean, listing
 from tidyboost.fitting.input_pipeline import EncodedBatch
 from tidyboost.fitting.prediction import context_for, predict_batch
 from tidyboost.fitting.state import FitState
+from tidyboost.fitting.survival import at_times
 from tidyboost.protocols.workflow import Unchanged
 from tidyboost.runtime.warnings import caught_warnings
+from tidyboost.scoring.metric import Scorer
 
 
 @runtime_checkable
@@ -147,18 +149,19 @@ class PerturbedPredictor:
             return pipeline.batch(model.reader.reread(change.apply(self.rows)), engine)
 
     def predict(
-        self,
-        change: ColumnOverride | None = None,
-        prediction_type: str | None = None,
-        level: float | None = None,
+        self, change: ColumnOverride | None = None, scorer: Scorer | None = None
     ) -> Prediction:
-        """Predict the table, with or without a change. `level` is that of any intervals."""
+        """Predict the table, with or without a change. A `scorer` says what is needed of that."""
         if not isinstance(self.explained, Blended):
             batch = self.batch(self.model, change)
-            context = replace(context_for(batch), prediction_type=prediction_type)
-            return self.model.engine_fit.predict(
-                batch, replace(context, level=level or context.level)
-            )
+            context = context_for(batch)
+            if scorer:
+                needs = scorer.metrics[0].needs
+                kind = needs if needs in ("class", "prob") else None
+                context = replace(
+                    context, prediction_type=kind, eval_time=scorer.eval_time, level=scorer.level
+                )
+            return at_times(self.model.engine_fit.predict(batch, context), context.eval_time)
         by_member = {
             name: predict_batch(member.engine_fit, self.batch(member, change))
             for name, member in self.explained.extract_members().items()
