@@ -79,6 +79,7 @@ __all__ = [
     "spline_degree",
     "splitting_rule",
     "stop_iter",
+    "surv_dist",
     "svm_margin",
     "threshold",
     "token",

@@ -17,6 +17,7 @@ _KERNELS = (
     *("rectangular", "triangular", "epanechnikov", "biweight", "triweight"),
     *("cos", "inv", "gaussian", "rank"),
 )
+_DISTRIBUTIONS = ("weibull", "exponential", "gaussian", "logistic", "lognormal", "loglogistic")
 _SCHEMES = ("raw count", "binary", "term frequency", "log normalization", "double normalization")
 
 
@@ -472,6 +473,15 @@ def splitting_rule(values: Iterable[str] = ("gini", "variance", "extratrees")) -
     Used by `rand_forest`, for ranger's `splitrule`.
     """
     return listed("splitting_rule", "Splitting Rule", values)
+
+
+@_documented
+def surv_dist(values: Iterable[str] = _DISTRIBUTIONS) -> Qualitative:
+    """Parameter for the distribution of the times in a parametric survival model.
+
+    Used by `survival_reg`, for `dist`.
+    """
+    return listed("surv_dist", "Distribution", values)
 
 
 @_documented

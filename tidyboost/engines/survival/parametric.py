@@ -22,6 +22,7 @@ from tidyboost.engines.survival.distributions import DISTRIBUTIONS, Noise
 from tidyboost.engines.survival.likelihood import Basis, Likelihood, maximize
 from tidyboost.engines.survival.risk_sets import require_event
 from tidyboost.errors import DataError, FitError, SpecError, counted
+from tidyboost.params import dials
 from tidyboost.protocols.engine import Args
 from tidyboost.runtime.context import FitContext
 
@@ -53,6 +54,7 @@ class Parametric(SurvivalEngine[ParametricState]):
 
     native_names = {"dist": "dist"}
     defaults = {"dist": "weibull"}
+    ranges = {"dist": dials.surv_dist()}
 
     def native_args(self) -> Collection[str]:
         """A fixed scale, where the default is to estimate it."""
