@@ -15,7 +15,7 @@ from tidyboost.data.prediction import Prediction
 from tidyboost.scoring.sets import as_metric_set
 
 EVERY = [metric for name in tb.__all__ if isinstance(metric := getattr(tb, name), tb.Metric)]
-NUMERIC = tb.metric_set(*(metric for metric in EVERY if metric.mode == "regression"))
+NUMERIC = tb.metric_set(*(metric for metric in EVERY if metric.needs == "numeric"))
 CLASSES = tb.metric_set(*(metric for metric in EVERY if metric.mode == "classification"))
 LEVELS = ["F", "L", "M", "VF"]
 

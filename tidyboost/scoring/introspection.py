@@ -20,7 +20,7 @@ DATA_ARGS = {
 }
 PROBABILITY_COLUMNS = """Name of the column of observed classes, then the names of the probability
     columns, or a selector such as `starts_with(".pred_")`. With two classes, one is enough."""
-_SURV = """The observed times, as `"Surv(time, event)"` with the names of their two columns,"""
+_SURV = """The observed times, written as in a formula, such as `"Surv(time, event)"`, and"""
 # What the frame form takes by position, and the vector form as `estimate`, for each `needs`.
 COLUMNS = {
     "prob": PROBABILITY_COLUMNS,

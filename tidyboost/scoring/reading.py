@@ -10,7 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tidyboost.data import survival
-from tidyboost.data.columns import Floats, Values, as_floats, kind_of
+from tidyboost.data.columns import Columns, Floats, Values, as_floats, kind_of, standardize
+from tidyboost.data.formulas import split_formula
 from tidyboost.data.levels import (
     UNSEEN,
     Level,
@@ -25,6 +26,8 @@ from tidyboost.data.levels import (
     recode,
 )
 from tidyboost.data.outcome import ClassificationOutcome, EventLevel, Outcome, RegressionOutcome
+from tidyboost.data.selectors import as_selectors, select
+from tidyboost.data.variables import Surv
 from tidyboost.data.weights import checked_weights
 from tidyboost.errors import DataError, SpecError, counted, listing
 from tidyboost.scoring.rows import Needs, Rows
@@ -223,15 +226,21 @@ def _probabilities(
     return outcome, np.array([values[owners.index(code)] for code in range(count)]).T
 
 
-def censored_times(time: Column, event: Column) -> Column:
-    """Join a column of times and one of events, as a model's outcome holds them."""
-    times = _numbers(time, "Give the times as numbers, such as days.")
-    events = _numbers(event, "Give 1 or True for an event, and 0 or False for a censored time.")
-    if (times < 0).any() or np.isinf(times).any():
-        raise DataError(f"The times in {time.name!r} must be finite and not negative.")
-    if not np.isin(events[~np.isnan(events)], (0, 1)).all():
-        raise DataError(f"{event.name!r} must be 1 for an event, and 0 for a censored time.")
-    return Column(f"Surv({time.name}, {event.name})", survival.encode(times, events))
+def censored_times(frame: pd.DataFrame, truth: object) -> Column:
+    """Compute the encoded times that a term such as `"Surv(time, event)"` stands for."""
+    is_term = isinstance(truth, str) and truth.lstrip().startswith("Surv(")
+    surv = split_formula(f"{truth} ~ 1").outcome if is_term else None
+    if not isinstance(surv, Surv):
+        raise SpecError(
+            'For a survival metric, `truth` is written as in a formula: "Surv(time, event)". '
+            f"It cannot be {truth!r}."
+        )
+    table = frame[select(frame, as_selectors(*surv.columns))]
+
+    def read(rows: pd.DataFrame) -> tuple[Columns, int]:
+        return {name: standardize(name, rows[name].array) for name in surv.columns}, len(rows)
+
+    return Column(surv.text, surv.learn(*read(table.dropna())).evaluate(*read(table)))
 
 
 def _bounds(columns: Sequence[Column]) -> Floats:

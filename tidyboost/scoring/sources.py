@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -25,7 +24,6 @@ Data: TypeAlias = "Table | DataFrameGroupBy[Any, Any]"
 Vector: TypeAlias = "ArrayLike | Sequence[Any] | pd.Series[Any] | pd.Categorical | pd.DataFrame"
 Weights: TypeAlias = str | CaseWeights | None
 
-_SURV = re.compile(r"\s*Surv\(\s*(`[^`]*`|[^,]*?)\s*,\s*(.*?)\s*\)\s*")
 _HOW_TO_CHOOSE = {
     "prob": "No column of probabilities was chosen. Name them after the truth, as in "
     'roc_auc(data, "y", ".pred_yes") or roc_auc(data, "y", starts_with(".pred_")).',
@@ -93,7 +91,7 @@ class Groups:
         rest = list(columns)
         truth = rest.pop(0) if truth is None and rest else truth
         censored = any(MODE_OF[each] == "censored regression" for each in needs)
-        observed = self._censored(truth) if censored else self._one("truth", truth)
+        observed = censored_times(self.frame, truth) if censored else self._one("truth", truth)
         predicted, several = None, MATRICES.intersection(needs)
         if set(needs) != several:
             if estimate is None and rest and not several:
@@ -119,16 +117,6 @@ class Groups:
         if len(names) != 1:
             raise SpecError(f"`{argument}` must be one column, but it chooses {listing(names)}.")
         return _vector(names[0], self.frame[names[0]])
-
-    def _censored(self, truth: Selection | None) -> Column:
-        """The columns that `"Surv(time, event)"` names."""
-        written = _SURV.fullmatch(truth) if isinstance(truth, str) else None
-        if not written:
-            raise SpecError(
-                'For a survival metric, `truth` names two columns, as in "Surv(time, event)". '
-                f"It cannot be {truth!r}."
-            )
-        return censored_times(*(self._one("truth", name.strip("`")) for name in written.groups()))
 
     def _several(self, needs: Needs, selections: Sequence[Selection]) -> list[Column]:
         names = select(self.frame, as_selectors(*selections))
@@ -173,8 +161,8 @@ def _censored_vectors(truth: Any) -> Column:
             "For a survival metric, `truth` must be a frame or an array of two columns, the times "
             'and the events, such as data[["time", "event"]].'
         )
-    (_, time), (_, event) = pd.DataFrame(truth).items()
-    return censored_times(_vector("time", time), _vector("event", event))
+    table = pd.DataFrame(truth).set_axis(["time", "event"], axis="columns")
+    return censored_times(table, "Surv(time, event)")
 
 
 def _curves(frame: Any, probability: str) -> list[Column]:
