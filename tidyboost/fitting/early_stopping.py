@@ -58,7 +58,7 @@ def fit_with_validation(
     args: Args,
     context: FitContext,
     *,
-    pipeline: InputPipeline | None = None,
+    pipeline: InputPipeline,
     cut: bool = True,
 ) -> tuple[State, Floats, int | None]:
     """Train a booster, and evaluate it on a validation set after each round.
@@ -71,8 +71,7 @@ def fit_with_validation(
         at the best round. Without it, every round is kept and the best round is None.
     """
     stopping, losses = EarlyStopping(args.get("stop_iter", math.inf)), list[float]()
-    if scorer := stopping_scorer(engine, args, pipeline.outcome if pipeline else train.outcome):
-        assert pipeline
+    if scorer := stopping_scorer(engine, args, pipeline.outcome):
         rounds = scored_rounds(engine, data, train, validation, args, context, scorer, pipeline)
     else:
         rounds = engine.validated_rounds(data, train, validation, args, context)
