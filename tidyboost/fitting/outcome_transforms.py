@@ -57,6 +57,7 @@ def deferred_expression(workflow: WorkflowLike) -> Expression | None:
         return None
     tailor.check_mode(workflow.extract_spec_parsnip().require_mode())
     formula = workflow.extract_preprocessor()
+    formula = getattr(formula, "preprocessor", formula)  # a bag may wrap it, to sample columns
     outcome = split_formula(str(formula)).outcome if isinstance(formula, str) else None
     return outcome if isinstance(outcome, Expression) else None
 
@@ -75,6 +76,7 @@ def outcome_scale(workflow: WorkflowLike, prepared: Prepared, name: str) -> Outc
         return None
     expression = deferred_expression(workflow)
     parts = [_of_expression(expression, name, "the formula's outcome")] if expression else []
+    prepared = getattr(prepared, "prepared", prepared)  # as in `deferred_expression`
     for step in prepared.steps if isinstance(prepared, LearnedSteps) else ():
         if name in step.gives and not step.operation.imputes:
             parts.append(list(_of_step(step, name)))

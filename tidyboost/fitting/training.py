@@ -237,7 +237,9 @@ def train(
     with wrap_errors(engine.name):
         native = native_data(engine, data, args, context)
         if data.validation is not None and isinstance(engine, Booster):
-            rows, pipeline = (data.train, data.validation), data.input_pipeline
+            # Stopping comes before the tailor, so its metric is on the model's scale.
+            pipeline = replace(data.input_pipeline, outcome_scale=None)
+            rows = data.train, data.validation
             state, losses, best = fit_with_validation(
                 engine, native, *rows, args, context, pipeline=pipeline, cut=cut
             )

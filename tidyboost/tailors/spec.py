@@ -324,7 +324,7 @@ class Tailor:
     def check(self, outcome: Outcome, *, probabilities: bool) -> None:
         """Raise unless the adjustments suit the outcome and the model."""
         self.check_mode(outcome.mode)
-        if sum(self.held_out) >= 1:
+        if sum(each for each in self.held_out if not isinstance(each, Tune)) >= 1:
             raise SpecError(
                 "The tailor's adjustments hold out all the training rows between them. Lower their "
                 "`held_out`."
