@@ -23,7 +23,8 @@ def loss(quantiles, truth):
 
 def ours(problem, trees):
     spec = tb.rand_forest(trees=trees).set_mode("quantile regression", quantile_levels=LEVELS)
-    return loss(spec.fit("y ~ .", problem.train).predict(problem.test).to_numpy(), problem.truth)
+    model = spec.fit("y ~ .", problem.train, seed=0)
+    return loss(model.predict(problem.test).to_numpy(), problem.truth)
 
 
 def peer(problem, trees, max_samples_leaf):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tidyboost.data.columns import Floats
+from tidyboost.data.columns import Floats, Ints
 from tidyboost.errors import SpecError
 from tidyboost.grower.nodes import LEAF
 from tidyboost.grower.parallel import CancelFlag, grow_trees, in_threads
@@ -117,20 +117,14 @@ def grow_forest(
     """Grow a forest. Its first trees, and their upper nodes, are those of any smaller forest."""
     targets.require_rows(table)
     n, n_targets = targets.y.shape
-    size = max(int(n * min(settings.fraction, 1)), 1)
-    prob = targets.weights / targets.weights.sum() if targets.weighted else None
-    if not settings.replace and size > np.count_nonzero(targets.weights):
+    if not settings.replace and _bag_size(n, settings) > np.count_nonzero(targets.weights):
         raise SpecError(
-            f"Each tree is to draw {size:,} different rows, but fewer have a weight above 0. "
-            "Draw with `replace=True`, or lower `sample_fraction`."
+            f"Each tree is to draw {_bag_size(n, settings):,} different rows, but fewer have a "
+            "weight above 0. Draw with `replace=True`, or lower `sample_fraction`."
         )
-    per_block = min(ROWS_PER_BLOCK // n + 1, 64)
 
     def grow_block(first: int, cancelled: CancelFlag) -> tuple[Trees, Floats, Floats]:
-        rng = np.random.default_rng([context.seed, first])
-        seeds = rng.integers(2**63, size=per_block, dtype=np.uint64)
-        count = min(per_block, settings.trees - first)
-        bags = _draw_bags(rng, count, n, size, settings.replace, prob)
+        bags, seeds, rng = draw_block(targets, settings, context.seed, first)
         block, _ = grow_trees(table, targets.y, bags, seeds, params, cancelled, weighted=False)
         if settings.vote and targets.n_classes:
             block = replace(block, values=_votes(block.values, targets.n_classes))
@@ -147,7 +141,8 @@ def grow_forest(
         return block, left_out[0], increase
 
     blocks, left_out, increase = [], np.zeros((n_targets + 1, n)), np.zeros(table.n_columns)
-    for block, sums, more in in_threads(grow_block, range(0, settings.trees, per_block), context):
+    firsts = range(0, settings.trees, _block_size(n))
+    for block, sums, more in in_threads(grow_block, firsts, context):
         blocks.append(block)
         left_out += sums
         increase += more
@@ -160,16 +155,33 @@ def grow_forest(
     )
 
 
-def _draw_bags(
-    rng: np.random.Generator, count: int, n: int, size: int, replace: bool, prob: Floats | None
-) -> Floats:
-    """How many copies of each of `n` rows are in each bag."""
-    if replace:
+def draw_block(
+    targets: Targets, settings: ForestParams, seed: int, first: int
+) -> tuple[Floats, Ints, np.random.Generator]:
+    """The draws of the block of trees that starts at `first`, which are the same each time.
+
+    Returns:
+        How many copies of each row are in each tree's bag, the trees' seeds, and the generator.
+    """
+    n, rng = len(targets.y), np.random.default_rng([seed, first])
+    seeds = rng.integers(2**63, size=_block_size(n), dtype=np.uint64)
+    count, size = min(len(seeds), settings.trees - first), _bag_size(n, settings)
+    prob = targets.weights / targets.weights.sum() if targets.weighted else None
+    if settings.replace:
         draws = rng.choice(n, (count, size), p=prob)
     else:
         draws = np.array([rng.choice(n, size, False, prob) for _ in range(count)])
     cells = draws + n * np.arange(count)[:, None]
-    return np.bincount(cells.ravel(), minlength=count * n).reshape(count, n).astype(np.float64)
+    bags = np.bincount(cells.ravel(), minlength=count * n).reshape(count, n)
+    return bags.astype(np.float64), seeds, rng
+
+
+def _block_size(n: int) -> int:
+    return min(ROWS_PER_BLOCK // n + 1, 64)
+
+
+def _bag_size(n: int, settings: ForestParams) -> int:
+    return max(int(n * min(settings.fraction, 1)), 1)
 
 
 def _votes(values: Floats, n_classes: int) -> Floats:

@@ -8,6 +8,10 @@ import pandas as pd
 import pytest
 
 import tidyboost as tb
+from tidyboost.engines.trees.quantiles.forest import QuantileForest
+from tidyboost.grower.forest import ForestParams, draw_block, grow_forest
+from tidyboost.grower.table import Table, Targets
+from tidyboost.grower.workspace import TreeParams
 from tidyboost.runtime.context import CancelledError, FitContext
 
 LEVELS = [0.05, 0.5, 0.9]
@@ -31,24 +35,31 @@ def path_of(block, at, row):
     return [at] if not block.children(at) or child == at else [at, *path_of(block, child, row)]
 
 
-@pytest.mark.parametrize("weighted", [False, True])
-def test_the_quantiles_are_those_of_the_dense_weights(weighted):
-    options = {"case_weights": tb.frequency_weights("w") if weighted else None, "seed": 1}
-    # The regression forest of the same seed has the same trees.
-    plain = tb.rand_forest("regression", trees=7, min_n=8).fit("y ~ a + b", TRAIN, **options)
-    (block,), shares = plain.extract_fit_engine().blocks, np.zeros((len(NEW), len(TRAIN)))
-    for root in block.roots:
-        paths = [path_of(block, root, row) for row in TRAIN.to_numpy()]
-        for share, row in zip(shares, NEW.to_numpy(), strict=True):
+@pytest.mark.parametrize("with_replacement", [False, True])
+def test_the_quantiles_are_those_of_the_dense_weights(with_replacement):
+    x, new = TRAIN[["a", "b"]].to_numpy(), NEW[["a", "b"]].to_numpy()
+    coded = Table.of(x, [0, 0])
+    targets = Targets.of(coded, TRAIN["y"], weights=TRAIN["w"])
+    settings = ForestParams(7, fraction=0.6, replace=with_replacement)
+    given = coded, targets, TreeParams(mtry=1, min_split=9), settings, FitContext()
+    (block,), shares = grow_forest(*given).blocks, np.zeros((len(new), len(x)))
+    for root, bag in zip(block.roots, draw_block(targets, settings, 0, 0)[0], strict=True):
+        paths = [path_of(block, root, row) for row in x]
+        for share, row in zip(shares, new, strict=True):
             leaf = path_of(block, root, row)[-1]
-            weights = np.array([leaf in path for path in paths]) * (TRAIN["w"] if weighted else 1)
+            weights = bag * [leaf in path for path in paths]
             share += weights / weights.sum()
-    just_under = np.array(LEVELS) - 1e-12
-    expected = [
-        np.quantile(TRAIN["y"], just_under, method="inverted_cdf", weights=w) for w in shares
-    ]
-    found = SPEC.fit("y ~ a + b", TRAIN, **options).predict(NEW)
+    assert shares @ TRAIN["y"] / 7 == pytest.approx(grow_forest(*given).predict(new)[:, 0])
+    levels = np.array(LEVELS) - 1e-12
+    expected = [np.quantile(TRAIN["y"], levels, method="inverted_cdf", weights=w) for w in shares]
+    (found,) = QuantileForest.grow(*given).predict_path(new, [(7, 0)], LEVELS, FitContext())
     np.testing.assert_array_equal(found, expected)
+
+
+def test_case_weights_move_the_quantiles():
+    data = pd.DataFrame({"x": 1, "y": np.repeat([0, 1, 50], 99), "w": np.repeat([1, 3, 0], 99)})
+    model = SPEC.fit("y ~ x", data, case_weights=tb.frequency_weights("w"))
+    assert model.predict({"x": 1}).to_numpy().tolist() == [[0, 1, 1]]
 
 
 def test_a_path_equals_separate_fits_on_any_number_of_threads():
@@ -62,13 +73,15 @@ def test_a_path_equals_separate_fits_on_any_number_of_threads():
 
 
 def test_a_saved_forest_predicts_and_draws_the_same(tmp_path):
-    model = SPEC.fit("y ~ a + b", TRAIN)
+    model = SPEC.fit("y ~ a + b", TRAIN, seed=1)
     model.save(tmp_path / "model.tb")
     loaded = tb.load(tmp_path / "model.tb")
     assert loaded.predict(NEW).equals(model.predict(NEW))
     assert loaded.vi().equals(model.vi())
-    tree = loaded.extract_fit_engine().tree_structure(3)
-    assert tree.read(tree.root).value == pytest.approx([TRAIN["y"].mean()])
+    plain = tb.rand_forest("regression", trees=7, min_n=8).fit("y ~ a + b", TRAIN, seed=1)
+    trees = [each.extract_fit_engine().tree_structure(3) for each in (loaded, plain)]
+    ours, theirs = (tree.read(tree.root + 2).value for tree in trees)
+    assert ours == pytest.approx(theirs)
 
 
 def test_prediction_can_be_cancelled():
@@ -82,9 +95,9 @@ def test_damaged_arrays_never_reach_a_kernel():
     forest = SPEC.fit("y ~ a + b", TRAIN).extract_fit_engine()
     (block,) = forest.blocks
     for damage in (
-        {"members": forest.members + 1},
+        {"members": forest.members + 300},
         {"members": forest.members[1:]},
-        {"weights": forest.weights[1:]},
+        {"members": forest.members[:, 1:]},
         {"outcomes": forest.outcomes[::-1]},
         {"blocks": (replace(block, values=block.values + 1),)},
         {"blocks": (replace(block, values=block.values - 1),)},

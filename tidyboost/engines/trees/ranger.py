@@ -70,14 +70,10 @@ class Ranger(GrowerEngine[RangerState]):
         if args.get("mtry", 1) > train.width:
             warn(f"`mtry` is {args['mtry']}, so every column ({train.width}) is tried.")
         settings, kept = self._forest_params(args), context.keep_model
-        quantiles, context = train.mode == "quantile regression", self.own_context(args, context)
-        settings = settings._replace(
-            out_of_bag=kept and not quantiles, permute=settings.permute and kept
-        )
+        settings = settings._replace(out_of_bag=kept, permute=settings.permute and kept)
         params = self._tree_params(args, train.mode, train.width)
-        forest = grow_forest(*data, params, settings, context)
-        if quantiles:
-            return RangerState(QuantileForest.of(forest, *data, context), args.get("num_threads"))
+        grow = QuantileForest.grow if train.mode == "quantile regression" else grow_forest
+        forest = grow(*data, params, settings, self.own_context(args, context))
         return RangerState(forest, args.get("num_threads"))
 
     def predict(self, state: RangerState, rows: DesignMatrix, context: FitContext) -> Prediction:

@@ -1,7 +1,8 @@
 """A quantile regression forest (Meinshausen, 2006), made from a regression forest.
 
-Each tree shares a weight of 1 among the training rows that are in a new row's leaf, in proportion
-to their case weights. The prediction is a quantile of the training outcomes under those weights.
+Each tree shares a weight of 1 among the rows of its bag that are in a new row's leaf. The
+prediction is a quantile of the training outcomes under those weights. Case weights have already
+acted, in the drawing of the bags.
 """
 
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ import numpy as np
 
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.engines.trees.quantiles.kernels import BUCKET_SIZE, find_quantiles, group_rows
-from tidyboost.grower.forest import ROWS_PER_THREAD, Forest
+from tidyboost.grower.forest import ROWS_PER_THREAD, ForestParams, draw_block, grow_forest
 from tidyboost.grower.parallel import CancelFlag, in_threads
 from tidyboost.grower.table import Table, Targets, by_column
 from tidyboost.grower.trees import (
@@ -24,6 +25,7 @@ from tidyboost.grower.trees import (
     slice_blocks,
     tree_structure,
 )
+from tidyboost.grower.workspace import TreeParams
 from tidyboost.protocols.tree_structure import TreeStructure
 from tidyboost.runtime.context import CancelledError, FitContext
 from tidyboost.runtime.jit import is_compiled
@@ -37,59 +39,48 @@ class QuantileForest:
 
     Attributes:
         blocks: The trees. A node's two values are the start and stop of its rows in `members`.
-        members: For each tree, the training rows, as positions in `outcomes`.
+        members: Each tree's bag, as positions in `outcomes`.
         outcomes: The training outcomes, in order.
-        weights: Their case weights, all above 0.
         permutation: As in `Forest`.
     """
 
     blocks: tuple[Trees, ...]
     members: Ints
     outcomes: Floats
-    weights: Floats
     permutation: Floats | None = None
 
     def __post_init__(self) -> None:
         check_blocks(self.blocks, 2)
-        for name, form in {
-            "members": ("u4", 2),
-            "outcomes": ("f8", 1),
-            "weights": ("f8", 1),
-        }.items():
+        for name, form in {"members": ("u4", 2), "outcomes": ("f8", 1)}.items():
             object.__setattr__(self, name, immutable_copy(getattr(self, name), *form, name))
-        n = len(self.outcomes)
+        trees, size = self.members.shape
         require_intact((self.outcomes[:-1] <= self.outcomes[1:]).all(), "outcomes")
-        require_intact(len(self.weights) == n and (self.weights > 0).all(), "weights")
-        require_intact(self.members.shape == (len(self), n), "members")
-        require_intact(self.members.max(initial=0) < n, "members")
+        require_intact(trees == len(self), "members")
+        require_intact(self.members.max(initial=0) < len(self.outcomes), "members")
         for start, stop in (block.values.T for block in self.blocks):
-            require_intact(((start >= 0) & (start + 1 <= stop) & (stop <= n)).all(), "values")
+            require_intact(((start >= 0) & (start + 1 <= stop) & (stop <= size)).all(), "values")
 
     @classmethod
-    def of(
-        cls, forest: Forest, table: Table, targets: Targets, context: FitContext
-    ) -> "QuantileForest":
-        """Send all the training rows down each tree, whether or not it was grown on them."""
+    def grow(
+        cls, table: Table, targets: Targets, params: TreeParams, settings: ForestParams,
+        context: FitContext,
+    ) -> "QuantileForest":  # fmt: skip
+        """Grow a regression forest, and then send each tree's bag down it again."""
+        forest = grow_forest(table, targets, params, settings._replace(out_of_bag=False), context)
+        firsts = np.cumsum([0, *map(len, forest.blocks)]).tolist()
         rows = np.flatnonzero(targets.weights)
         rows = rows[np.argsort(targets.y[rows, 0], kind="stable")]
         x = table.x.take(rows, axis=1)
 
-        def index(block: Trees, cancelled: CancelFlag) -> tuple[Trees, Ints]:
-            numbers = np.arange(len(block.nodes), dtype=np.float64)[:, None]
-            ends = _leaf_values([replace(block, values=numbers)], x, len(block), 0, cancelled)
-            ends = ends.astype(np.int64)
-            counts = np.bincount(ends.ravel(), minlength=len(numbers))
-            spans, members = np.zeros((len(numbers), 2), np.int64), np.empty(ends.shape, np.uint32)
-            group_rows(block.nodes, ends, counts, spans, members)
-            return replace(block, values=spans.astype(np.float64)), members
+        def index(at: int, cancelled: CancelFlag) -> tuple[Trees, Ints]:
+            bags, _, _ = draw_block(targets, settings, context.seed, firsts[at])
+            return _with_members(forest.blocks[at], x, bags.take(rows, axis=1))
 
-        blocks, members = zip(*in_threads(index, forest.blocks, context), strict=True)
-        outcomes, weights = targets.y[rows, 0], targets.weights[rows]
-        return cls(blocks, np.concatenate(members), outcomes, weights, forest.permutation)
+        blocks, members = zip(*in_threads(index, range(len(forest.blocks)), context), strict=True)
+        return cls(blocks, np.concatenate(members), targets.y[rows, 0], forest.permutation)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        fields = self.blocks, self.members, self.outcomes, self.weights, self.permutation
-        return QuantileForest, fields
+        return QuantileForest, (self.blocks, self.members, self.outcomes, self.permutation)
 
     def __len__(self) -> int:
         return sum(map(len, self.blocks))
@@ -123,13 +114,10 @@ class QuantileForest:
 
     def tree_structure(self, tree: int) -> TreeStructure:
         """Describe one tree, counted from 0, with the mean of each node's training outcomes."""
-        rows = self.members[tree]
+        sums = np.append(0, np.cumsum(self.outcomes[self.members[tree]]))
         block, which = next(slice_blocks(self.blocks, tree, tree + 1))
-        weights = self.weights[rows]
-        sums = np.pad(np.cumsum([weights * self.outcomes[rows], weights], axis=1), [(0, 0), (1, 0)])
         start, stop = block.values.T.astype(np.int64)
-        totals, sizes = sums[:, stop] - sums[:, start]
-        means = np.divide(totals, sizes, out=np.zeros_like(totals), where=sizes > 0)
+        means = (sums[stop] - sums[start]) / (stop - start)
         return tree_structure([replace(block, values=means[:, None])], which.start, 0)
 
     def _quantiles(
@@ -138,15 +126,25 @@ class QuantileForest:
     ) -> Floats:  # fmt: skip
         """The quantiles, by number of trees, row and level."""
         require_intact(0 < sizes[0] <= sizes[-1] <= len(self), "trees")
-        spans = _leaf_values(self.blocks, x, sizes[-1], min_split, cancelled)
-        spans = spans.T.astype(np.uint32, order="C").reshape(x.shape[1], sizes[-1], 2)
+        spans = self._spans(x, sizes[-1], min_split, cancelled)
         n, found = len(self.outcomes), np.zeros((len(sizes), x.shape[1], len(levels)), np.int64)
         find_quantiles(
-            spans, self.members, self.weights, np.array(sizes), np.array(levels, np.float64),
+            spans, self.members, np.array(sizes), np.array(levels, np.float64),
             np.zeros(n), np.zeros(-(-n // BUCKET_SIZE)), np.empty(n + 1, np.uint32),
             cancelled, found,
         )  # fmt: skip
         return self.outcomes[found]
+
+    def _spans(self, x: Floats, trees: int, min_split: int, cancelled: CancelFlag) -> Ints:
+        """By row and tree, the start and stop in `members` of the row's leaf."""
+        values, done = np.zeros((1, 2 * trees, x.shape[1])), 0
+        for block, which in slice_blocks(self.blocks, 0, trees):
+            if cancelled[0]:
+                raise CancelledError
+            outputs = 2 * np.arange(done, done + which.stop)
+            block.add_predictions(x, values, which, outputs=outputs, min_splits=[min_split])
+            done += which.stop
+        return np.asarray(values[0].T, np.uint32, order="C").reshape(x.shape[1], trees, 2)
 
 
 def quantile_seconds() -> float:
@@ -154,16 +152,15 @@ def quantile_seconds() -> float:
     return 0.5 * sum(not is_compiled(kernel) for kernel in (group_rows, find_quantiles))
 
 
-def _leaf_values(
-    blocks: Sequence[Trees], x: Floats, trees: int, min_split: int, cancelled: CancelFlag
-) -> Floats:
-    """The values that the first trees give the rows: a row for each value of each tree in turn."""
-    width, done = blocks[0].n_targets, 0
-    values = np.zeros((1, width * trees, x.shape[1]))
-    for block, which in slice_blocks(blocks, 0, trees):
-        if cancelled[0]:
-            raise CancelledError
-        outputs = width * np.arange(done, done + which.stop)
-        block.add_predictions(x, values, which, outputs=outputs, min_splits=[min_split])
-        done += which.stop
-    return np.asarray(values[0])
+def _with_members(block: Trees, x: Floats, bags: Floats) -> tuple[Trees, Ints]:
+    """A block's trees with spans as their values, and the lists of rows that the spans are in."""
+    size, sums = len(block.nodes), np.zeros((1, *bags.shape))
+    numbered = replace(block, values=np.arange(size, dtype=np.float64)[:, None])
+    # Trees predict only the rows that are outside the bags that they are given.
+    numbered.add_predictions(x, sums, outputs=np.arange(len(block)), bags=1.0 * (bags == 0))
+    ends, copies = sums[0].astype(np.int64), bags.astype(np.int64)
+    counts = np.bincount(ends.ravel(), bags.ravel(), size).astype(np.int64)
+    spans = np.zeros((size, 2), np.int64)
+    members = np.zeros((len(block), copies.sum(axis=1).max()), np.uint32)
+    group_rows(block.nodes, ends, copies, counts, spans, members)
+    return replace(block, values=spans.astype(np.float64)), members

@@ -15,15 +15,18 @@ _ROUNDING = 1e-10
 
 
 @kernel
-def group_rows(nodes: Any, ends: Ints, counts: Ints, spans: Ints, members: Ints) -> None:
-    """List each tree's training rows in `members`, so that those of any node are contiguous.
+def group_rows(
+    nodes: Any, ends: Ints, copies: Ints, counts: Ints, spans: Ints, members: Ints
+) -> None:
+    """List each tree's bag in `members`, so that the rows of any node are contiguous.
 
     Args:
         nodes: The trees' nodes.
-        ends: The node at which each tree leaves each row.
-        counts: How many rows end at each node. It is overwritten.
+        ends: The node at which each tree leaves each training row.
+        copies: How many copies of each row are in each tree's bag.
+        counts: How many copies end at each node. It is overwritten.
         spans: Zeros, which become the start and stop of each node's rows.
-        members: An array of the shape of `ends`.
+        members: A row for each tree, as long as a bag.
     """
     for at in range(len(nodes) - 1, -1, -1):
         spans[at, 1] = counts[at]
@@ -38,8 +41,9 @@ def group_rows(nodes: Any, ends: Ints, counts: Ints, spans: Ints, members: Ints)
     for tree in range(len(ends)):
         for row in range(ends.shape[1]):
             at = ends[tree, row]
-            counts[at] -= 1
-            members[tree, spans[at, 0] + counts[at]] = row
+            for _ in range(copies[tree, row]):
+                counts[at] -= 1
+                members[tree, spans[at, 0] + counts[at]] = row
 
 
 @inline
@@ -49,15 +53,14 @@ def _children_stop(node: Any) -> Any:
 
 @kernel
 def find_quantiles(
-    spans: Ints, members: Ints, weights: Floats, sizes: Ints, levels: Floats,
+    spans: Ints, members: Ints, sizes: Ints, levels: Floats,
     mass: Floats, buckets: Floats, touched: Ints, cancelled: NDArray[np.bool_], found: Ints,
 ) -> None:  # fmt: skip
     """Find the training row that is at each quantile of each new row.
 
     Args:
         spans: By new row and tree, the start and stop in `members` of its leaf.
-        members: Each tree's training rows, which are numbered in order of their outcomes.
-        weights: Their case weights.
+        members: Each tree's bag of training rows, which are numbered in order of their outcomes.
         sizes: The numbers of trees at which to read the quantiles, in order.
         levels: The quantile levels, in order.
         mass: A zero for each training row.
@@ -72,14 +75,12 @@ def find_quantiles(
         n_touched = 0
         for point in range(len(sizes)):
             for tree in range(sizes[point - 1] if point else 0, sizes[point]):
-                start, stop, total = spans[row, tree, 0], spans[row, tree, 1], 0.0
-                for at in range(start, stop):
-                    total += weights[members[tree, at]]
+                start, stop = spans[row, tree, 0], spans[row, tree, 1]
+                share = 1 / (stop - start)
                 for at in range(start, stop):
                     member = members[tree, at]
-                    share = weights[member] / total
                     touched[n_touched] = member
-                    n_touched += (mass[member] == 0) & (share > 0)
+                    n_touched += mass[member] == 0
                     mass[member] += share
                     buckets[member // BUCKET_SIZE] += share
             _search(mass, buckets, levels, sizes[point], found[point, row])
