@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tidyboost.data.prediction import Prediction
+from tidyboost.data.row_hashes import RowHashes
 from tidyboost.errors import TidyboostError, wrap_errors
 from tidyboost.evaluation.assessment import assess
 from tidyboost.evaluation.fold_models import fit_fold_model
 from tidyboost.evaluation.folds import data_digest, open_fold
 from tidyboost.evaluation.records import FoldResult, Note, as_notes
-from tidyboost.evaluation.schedule import Config, Fit
-from tidyboost.evaluation.tasks import FoldData, Job, Task
+from tidyboost.evaluation.schedule import Fit
+from tidyboost.evaluation.tasks import Fold, FoldData, Job, Task
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitting.input_pipeline import EncodedBatch
 from tidyboost.fitting.training import EngineFit, train
@@ -51,7 +52,7 @@ def run_task(job: Job, task: Task, threads: int) -> list[FoldResult]:
                 record = assess(job, n, task.fold, fold_data, prediction, task.save_pred)
                 best, found = engine_fit.best_iteration_at(fit.points[n]), found + record.notes
                 record = replace(record, best_iteration=best, notes=found, data=digest)
-                records.append(_with_model(job, record, fit.config, engine_fit, fold_data))
+                records.append(_with_model(job, record, task.fold, fit, engine_fit, fold_data))
             return records
         except CancelledError:
             return []
@@ -78,13 +79,15 @@ def _predictions(
 
 
 def _with_model(
-    job: Job, record: FoldResult, config: Config, engine_fit: EngineFit, fold_data: FoldData
+    job: Job, record: FoldResult, fold: Fold, fit: Fit, engine_fit: EngineFit, fold_data: FoldData
 ) -> FoldResult:
     """Add to a record the fitted model of a last fit, and what `extract` takes from the model."""
     if not (job.final or job.control.extract):
         return record
     reader, outcome = job.validated.reader, job.validated.outcome
-    model = FittedModel(config.workflow, reader, outcome, engine_fit, fold_data.censoring)
+    hashes = RowHashes.of(job.validated.dataset, fold.analysis) if job.final else None
+    workflow, censoring = fit.config.workflow, fold_data.censoring
+    model = FittedModel(workflow, reader, outcome, engine_fit, censoring, hashes)
     extract, notes = None, record.notes
     try:
         with wrap_errors("`extract`"):

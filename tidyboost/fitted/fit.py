@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from tidyboost.data.dataset import RowMetadata
 from tidyboost.data.outcome import EventLevel
+from tidyboost.data.row_hashes import RowHashes
 from tidyboost.data.sparse_tables import AnyFrame
 from tidyboost.errors import SpecError, did_you_mean, listing, warn
 from tidyboost.fitted.model import FittedModel
@@ -79,7 +80,8 @@ def fit_workflow(
         return FittedModel(workflow, reader, validated.outcome, tailored, censoring)
 
     engine_fit = train(engine, rows, args, replace(context, as_model=as_model))
-    model = FittedModel(workflow, reader, validated.outcome, engine_fit, censoring)
+    hashes = RowHashes.of(dataset)
+    model = FittedModel(workflow, reader, validated.outcome, engine_fit, censoring, hashes)
     if isinstance(engine, MetaEngine):  # or it would hold every document of a text column
         model = model.for_saving()
     return model.trained_on(data.index, row_metadata)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.reading import Reader
+from tidyboost.data.row_hashes import RowHashes
 from tidyboost.data.survival import KaplanMeier
 from tidyboost.fitting.training import EngineFit
 from tidyboost.protocols.workflow import WorkflowLike
@@ -30,6 +31,7 @@ class FitState:
         outcome: The outcome, with all the classes of the whole table.
         engine_fit: The trained engine, with its input pipeline and tailor.
         censoring: In censored regression, the training rows' probability of remaining uncensored.
+        training_rows: Hashes of the training rows, unless the model was loaded or is of a fold.
     """
 
     workflow: WorkflowLike
@@ -37,6 +39,7 @@ class FitState:
     outcome: Outcome
     engine_fit: EngineFit
     censoring: KaplanMeier | None = None
+    training_rows: RowHashes | None = None
 
     @property
     def named_outcome(self) -> Outcome:

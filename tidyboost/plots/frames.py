@@ -60,7 +60,8 @@ def _plot_curve(curve: pd.DataFrame, kind: CurveType) -> "ggplot":
     points = pd.DataFrame({"x": 1 - x if kind is ROC else x, "y": y})
     if not (np.isfinite(x) & np.isfinite(y)).any():
         raise DataError("The curve has no points to draw: it needs both events and non-events.")
-    keys = _group_columns(curve, x)
+    # A survival curve's specificity falls from row to row, and its sensitivity rises.
+    keys = _group_columns(curve, y if ".eval_time" in curve else x)
     points["line"] = style.line_names(curve[keys])
     points["panel"] = style.categories(curve.get(".level", [""] * len(curve)))
     points = points[_visible(x, y)]

@@ -104,6 +104,7 @@ CLASSES = {
 """Dataclasses, which are saved field by field. Each recipe step adds itself with `register`."""
 
 UNSAVED = {
+    "fitted_model": ("training_rows",),
     "trained": ("engine", "out_of_bag_record", "calibration"),
     "forest": ("out_of_bag",),
     "bag": ("out_of_bag",),
