@@ -69,8 +69,8 @@ def pinball_loss(
         0.55
     """
     error = truth[:, None] - estimate
-    loss = error * (np.asarray(quantile_levels) - (error < 0))
-    mean: Score = np.average(loss.mean(axis=1), weights=weights)
+    error *= np.asarray(quantile_levels) - (error < 0)
+    mean: Score = np.average(error, axis=0, weights=weights).mean()
     return mean
 
 
