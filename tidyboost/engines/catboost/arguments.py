@@ -8,10 +8,11 @@ from catboost.core import CatBoostError, _check_train_params
 
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Outcome
-from tidyboost.engines.boosting import Task, check_monotone, mtry_proportion, task_of
+from tidyboost.engines.boosting import check_monotone, mtry_proportion, refuse_with_offset
 from tidyboost.engines.catboost import objectives
 from tidyboost.engines.catboost.objectives import LOG_LINK, MULTICLASS, RELATIVE, Metric
 from tidyboost.engines.constraints import monotone_signs
+from tidyboost.engines.intercepts import net_outcome
 from tidyboost.errors import DataError, SpecError, counted, listing
 from tidyboost.protocols.engine import Args
 from tidyboost.runtime.context import FitContext
@@ -83,8 +84,11 @@ def on_gpu(params: Args) -> bool:
 
 def check_arguments(args: Args, params: Args, outcome: Outcome) -> None:
     """Raise unless the arguments, translated as `params`, suit the outcome and each other."""
-    task = task_of(outcome)
-    options, loss = _options(args, params, task), objectives.objective_of(args, task).name
+    options, loss = _options(args, params, outcome), objectives.objective_of(args, outcome).name
+    if outcome.quantile_levels and "monotone_constraints" in args:
+        raise SpecError(
+            "catboost cannot fit quantiles rightly under `monotone_constraints`. Leave them out."
+        )
     try:
         objectives.check_objective(args, outcome)
         _check_trees(args, options)
@@ -98,6 +102,14 @@ def check_arguments(args: Args, params: Args, outcome: Outcome) -> None:
     except CatBoostError as error:
         reason = re.sub(r"\S+\.(cpp|h):\d+: (Error: )?", "", str(error))
         raise SpecError(f"catboost refuses these arguments: {reason}") from error
+
+
+def check_offset(args: Args) -> None:
+    """Raise unless the model has one score for each row, which stays where it is started."""
+    if (name := objectives.named_in(args, "loss_function")) in MULTICLASS:
+        refuse_with_offset(f"the loss {name!r}", "has a score for each class")
+    for option in objectives.shrinkage_options(args):
+        refuse_with_offset(f"`{option}`", "would shrink it too")
 
 
 def _check_trees(args: Args, options: Args) -> None:
@@ -141,11 +153,12 @@ def booster_params(
     train: DesignMatrix, args: Args, native: Args, context: FitContext
 ) -> dict[str, Any]:
     """The parameters of a booster for these rows. `native` is the engine's `library_args`."""
-    task, units = task_of(train.outcome), objectives.units_of(train, args)
-    loss = objectives.objective_of(args, task)
+    loss, units = objectives.objective_of(args, train.outcome), objectives.units_of(train, args)
     options: dict[str, Any] = {"random_seed": context.seed, "verbose": False}
     options["allow_writing_files"] = False
-    options |= _options(args, native, task)
+    options |= _options(args, native, train.outcome)
+    if train.offset is not None:  # the pool's baseline is the start, and cannot be shrunk
+        options |= {"boost_from_average": False, "model_shrink_rate": 0}
     options["thread_count"] = context.threads_within(args.get("thread_count"))
     options["loss_function"] = str(_fitted_as(loss).in_units(units))
     options.pop("eval_metric", None)
@@ -180,8 +193,8 @@ def stopping_metric(args: Args, train: DesignMatrix) -> Metric | None:
 
     It applies any metric to its own labels and raw scores, whatever the loss's link.
     """
-    task, units = task_of(train.outcome), objectives.units_of(train, args)
-    loss, metric = objectives.objective_of(args, task), objectives.metric_of(args, task)
+    outcome, units = train.outcome, objectives.units_of(train, args)
+    loss, metric = objectives.objective_of(args, outcome), objectives.metric_of(args, outcome)
     if (loss.name in LOG_LINK) != (metric.name in LOG_LINK) or metric.degree(units) is None:
         return None
     uneven = train.weights is not None and np.ptp(train.weights) > 0
@@ -190,9 +203,9 @@ def stopping_metric(args: Args, train: DesignMatrix) -> Metric | None:
     return metric.in_units(units)
 
 
-def _options(args: Args, params: Args, task: Task) -> dict[str, Any]:
+def _options(args: Args, params: Args, outcome: Outcome) -> dict[str, Any]:
     """The parameters that do not depend on the rows."""
-    loss = objectives.objective_of(args, task)
+    loss = objectives.objective_of(args, outcome)
     options: dict[str, Any] = {"task_type": "CPU", "grow_policy": "SymmetricTree"}
     if "sample_size" in args and (loss.name in MULTICLASS or on_gpu(params)):
         options["bootstrap_type"] = "Bernoulli"  # the default there takes no `subsample`
@@ -200,6 +213,8 @@ def _options(args: Args, params: Args, task: Task) -> dict[str, Any]:
     options |= {**params, "loss_function": str(_fitted_as(loss))}
     if loss.name in objectives.START_AT_ZERO:
         options.pop("boost_from_average", None)
+    if outcome.quantile_levels:  # it can only name the loss, which has the levels
+        options.pop("eval_metric", None)
     return options
 
 
@@ -210,7 +225,8 @@ def _fitted_as(loss: Metric) -> Metric:
 
 def _huber_steps(delta: float, train: DesignMatrix) -> int:
     """A step moves a leaf by at most `delta`, so this many let it cross the outcome's spread."""
-    spread = float(np.ptp(np.quantile(train.y, [0.16, 0.84]))) / 2 * train.rescaling.scale
+    quantiles = np.quantile(net_outcome(train), [0.16, 0.84])
+    spread = float(np.ptp(quantiles)) / 2 * train.rescaling.scale
     if spread > _MAX_SPREAD_IN_DELTAS * delta:
         raise DataError(
             f"The Huber loss's delta of {delta:g} is too small for catboost to fit "

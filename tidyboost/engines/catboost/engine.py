@@ -18,11 +18,12 @@ from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.rescaling import Invariance
-from tidyboost.engines.boosting import LibraryBooster, task_of, to_prediction
+from tidyboost.engines.boosting import LibraryBooster, to_prediction
 from tidyboost.engines.catboost import arguments, objectives
 from tidyboost.engines.catboost.objectives import BINARY, LOG_LINK, Metric, metric_of, objective_of
 from tidyboost.engines.catboost.serialization import rebuilt
 from tidyboost.engines.catboost.tree_export import read_tree
+from tidyboost.engines.intercepts import offset_of
 from tidyboost.engines.storage import trains_sparse
 from tidyboost.engines.tree_arguments import BOOSTING_RANGES
 from tidyboost.errors import DataError, SpecError
@@ -89,6 +90,8 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
         "l2_leaf_reg": ranged("l2_leaf_reg", "L2 Regularization", (-4, 1), "log10"),
         "scale_pos_weight": dials.scale_pos_weight(),
     }
+    objective_arg = "loss_function"
+    offset_objectives = {"log": "Poisson", "identity": "RMSE", "logit": "Logloss"}
 
     def native_args(self) -> Collection[str]:
         """The parameters of `CatBoostClassifier`, except those that tidyboost sets itself."""
@@ -104,12 +107,17 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
         arguments.check_arguments(args, self.library_args(args), outcome)
         super().check(args, outcome)
 
+    def check_offset(self, args: Args, outcome: Outcome) -> None:
+        """Raise unless a loss is named, under which CatBoost can add an offset."""
+        super().check_offset(args, outcome)
+        arguments.check_offset(args)
+
     def outcome_invariance(self, args: Args) -> Invariance:
         """Any rescaling, except under a log link, where `label_rescaling` sets the scale.
 
         A relative loss takes its weights from the user's units, and LogCosh refuses small ones.
         """
-        if objective_of(args, "regression").name in LOG_LINK:
+        if objectives.named_in(args, "loss_function") in LOG_LINK:
             return "none"
         return "shift_and_scale" if args.get("boost_from_average", True) else "scale"
 
@@ -133,16 +141,16 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
         return bool(args["trees"] < _SHORT_FIT)
 
     def data_key(self, args: Args, context: FitContext) -> str:
-        """The cache key of the pool: what decides its labels, its weights and their checks."""
-        names = objective_of(args, "binary").name, metric_of(args, "binary").name
+        """The cache key of the pool: what decides its labels, weights and baseline."""
+        names = args.get("loss_function"), objectives.named_in(args, "eval_metric")
         return repr((names, [args.get(name) for name in objectives.LABEL_ARGS]))
 
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Any:
         """Check the outcome, and build the training `Pool`."""
+        if train.offset is not None:
+            self.check_offset(args, train.outcome)  # for values that were marked with tune()
         objectives.check_domain(train, args)
-        labels = objectives.labels(train, args, objectives.label_rescaling(train, args))
-        threads = context.threads_within(args.get("thread_count"))
-        return _pool(train, threads, labels, objectives.training_weights(train, args))
+        return _labelled_pool(train, train, objectives.training_weights(train, args), args, context)
 
     def fit(self, data: Any, train: DesignMatrix, args: Args, context: FitContext) -> CatBoostState:
         """Train all the rounds in one call."""
@@ -183,16 +191,14 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
             )
         if not (metric := arguments.stopping_metric(args, train)):
             if names := objectives.shrinkage_options(args):
-                name = metric_of(args, "regression").name
+                name = metric_of(args, train.outcome).name
                 raise SpecError(
                     f"With `{names[0]}`, catboost cannot compute {name!r} on the outcome's "
                     "scale. Choose another `eval_metric`, or leave that option out."
                 )
             yield from super().validated_rounds(data, train, validation, args, context)
             return
-        labels = objectives.labels(validation, args, objectives.label_rescaling(train, args))
-        threads = context.threads_within(args.get("thread_count"))
-        pool = _pool(validation, threads, labels, validation.weights)
+        pool = _labelled_pool(validation, train, validation.weights, args, context)
         options = {"eval_set": pool, "early_stopping_rounds": args.get("stop_iter")}
         if math.isfinite(context.deadline) and not arguments.on_gpu(self.translate(args)):
             options["callbacks"] = [_StopCallback(args["trees"], context, timed=True)]
@@ -206,7 +212,7 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
     ) -> Callable[[range], Sequence[float]]:
         """Score the validation set by `eval_metric`, from the predictions of a numeric outcome."""
         predict = self.staged_predictor(state, rows, context)
-        metric = metric_of(args, task_of(rows.outcome))
+        metric = metric_of(args, rows.outcome)
         return lambda new: [metric.sign * metric.score(predict(n).estimate, rows) for n in new]
 
     def staged_predictor(
@@ -214,7 +220,8 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
     ) -> Callable[[int], Prediction]:
         """Predict by count of rounds, adding only the new trees' scores."""
         threads = context.threads_within(state.threads)
-        pool, scores, done = _pool(rows, threads), np.zeros(1), 0
+        pool, done = _pool(rows, threads), 0
+        scores = np.zeros(1) if (offset := offset_of(rows)) is None else offset
 
         def predict(count: int) -> Prediction:
             nonlocal scores, done
@@ -245,14 +252,11 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
     def contributions(
         self, state: CatBoostState, rows: DesignMatrix, context: FitContext
     ) -> Floats:
-        """SHAP values. CatBoost misreads trees that are not symmetric until they are rebuilt."""
-        threads = context.threads_within(state.threads)
-        pool = _pool(rows, threads)
-        if not _has_splits(state.model):  # which would crash the library
-            bias = state.model.predict(pool, "RawFormulaVal", thread_count=threads)
-            return np.concatenate([np.zeros((*bias.shape, rows.width)), bias[..., None]], axis=-1)
-        model = state.model if _is_symmetric(state.model) else rebuilt(state.model)
-        return np.asarray(model.get_feature_importance(pool, "ShapValues", thread_count=threads))
+        """SHAP values on the scale of the link. The bias includes any offset."""
+        found = _shap_values(state.model, rows, context.threads_within(state.threads))
+        if (offset := offset_of(rows)) is not None:
+            found[:, -1] += offset
+        return found
 
     def tree_structure(self, state: CatBoostState, encoder: Encoder, tree: int) -> TreeStructure:
         """One tree, counted from 0."""
@@ -266,17 +270,19 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
         self, data: Any, train: DesignMatrix, args: Args, context: FitContext, **options: Any
     ) -> CatBoostState:
         """Fit one model. `options` go to the library's `fit`."""
-        loss = objective_of(args, task_of(train.outcome)).name
+        loss = objective_of(args, train.outcome).name
         params = arguments.booster_params(train, args, self.library_args(args), context)
         # A GPU takes no callback, and Ctrl-C reaches the main thread by itself.
         if context.cancel and not arguments.on_gpu(params):
             options.setdefault("callbacks", [_StopCallback(args["trees"], context)])
-        kind = cb.CatBoostRegressor if train.mode == "regression" else cb.CatBoostClassifier
+        kind = cb.CatBoostRegressor if train.outcome.is_numeric else cb.CatBoostClassifier
         model = kind(**params)
         model.fit(data, **options)
         context.check()
         if start := objectives.label_rescaling(train, args):
             objectives.undo_label_rescaling(model, loss, start)
+        if train.offset is not None:
+            model.set_scale_and_bias(1.0, objectives.intercept(train, args))
         event = train.event if loss in BINARY else None
         return CatBoostState(model, loss, event, args.get("thread_count"))
 
@@ -289,6 +295,16 @@ def _has_splits(model: Any) -> bool:
     return bool(model.get_tree_leaf_counts().max() > 1)
 
 
+def _shap_values(model: Any, rows: DesignMatrix, threads: int) -> Floats:
+    """CatBoost's SHAP values. It misreads trees that are not symmetric until they are rebuilt."""
+    pool = _pool(rows, threads)
+    if not _has_splits(model):  # which would crash the library
+        bias = model.predict(pool, "RawFormulaVal", thread_count=threads)
+        return np.concatenate([np.zeros((*bias.shape, rows.width)), bias[..., None]], axis=-1)
+    model = model if _is_symmetric(model) else rebuilt(model)
+    return np.asarray(model.get_feature_importance(pool, "ShapValues", thread_count=threads))
+
+
 def _metric_history(model: Any, metric: Metric) -> Floats:
     """A metric's value after each round. The library logs it and the loss in its own spelling."""
     logs = model.get_evals_result()["validation"]
@@ -299,9 +315,20 @@ def _metric_history(model: Any, metric: Metric) -> Floats:
     return np.array(logs[names[0]])
 
 
-def _pool(
-    rows: DesignMatrix, threads: int, labels: Any = None, weights: Floats | None = None
+def _labelled_pool(
+    rows: DesignMatrix, train: DesignMatrix, weights: Floats | None, args: Args, context: FitContext
 ) -> Any:
+    """Training or validation rows as a `Pool`, in the units that `train` decides."""
+    return _pool(
+        rows,
+        context.threads_within(args.get("thread_count")),
+        label=objectives.labels(rows, args, objectives.label_rescaling(train, args)),
+        weight=weights,
+        baseline=objectives.baseline(train, args, rows),
+    )
+
+
+def _pool(rows: DesignMatrix, threads: int, **info: Any) -> Any:
     """The rows as a `Pool`. Levels are given as their codes, and a missing one as the level -1.
 
     CatBoost reads an absent cell as zero, but takes no levels in a sparse matrix of floats.
@@ -317,7 +344,7 @@ def _pool(
             columns[j] = pd.Categorical.from_codes(codes, pd.RangeIndex(-1, counts[j]))
         x = pd.DataFrame(columns, copy=False)
     layout = {"cat_features": nominal, "feature_names": rows.encoder.names, "thread_count": threads}
-    return cb.Pool(x, labels, weight=weights, **layout)
+    return cb.Pool(x, **info, **layout)
 
 
 def _to_prediction(state: CatBoostState, scores: Floats, rows: DesignMatrix) -> Prediction:

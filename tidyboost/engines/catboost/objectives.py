@@ -11,7 +11,14 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.rescaling import Rescaling, power_of_two
-from tidyboost.engines.boosting import Task, refuse_ranking, require_suitable, task_of
+from tidyboost.engines.boosting import refuse_own_level, refuse_ranking, require_suitable, task_of
+from tidyboost.engines.intercepts import (
+    log_intercept,
+    logit_intercept,
+    net_outcome,
+    offset_of,
+    weighted_quantile,
+)
 from tidyboost.errors import DataError, SpecError
 from tidyboost.protocols.engine import Args
 
@@ -46,10 +53,12 @@ LABEL_ARGS = (
 )
 """The arguments that `label_rescaling` reads, beside the loss."""
 _MIN_LOG_COSH_SPREAD = 0.03  # the library's logarithm is off by about 2e-6
-_ABSOLUTE = ("MAE", "Quantile", "MAPE")
+_QUANTILE = ("Quantile", "MultiQuantile")
+_ABSOLUTE = ("MAE", "MAPE", *_QUANTILE)
+_BY_MEDIAN = ("Huber", "LogCosh", *_ABSOLUTE)
 
 _UNIT_POWERS = {"R2": 0, "Huber": 2, "Expectile": 2} | dict.fromkeys(
-    ("RMSE", "MAE", "Quantile", "MedianAbsoluteError", "Poisson", "LogLinQuantile"), 1
+    ("RMSE", "MAE", *_QUANTILE, "MedianAbsoluteError", "Poisson", "LogLinQuantile"), 1
 )
 
 
@@ -117,22 +126,36 @@ class Metric:
         return None if self.options.get("use_weights", "").lower() == "false" else rows.weights
 
 
-def objective_of(args: Args, task: Task) -> Metric:
+def objective_of(args: Args, outcome: Outcome) -> Metric:
     """The loss that is minimized."""
-    return Metric.parse("loss_function", args.get("loss_function", _DEFAULTS[task]))
+    if levels := outcome.quantile_levels:
+        name = "MultiQuantile" if len(levels) > 1 else "Quantile"
+        return Metric(name, {"alpha": ",".join(map(str, levels))})
+    return Metric.parse("loss_function", args.get("loss_function", _DEFAULTS[task_of(outcome)]))
 
 
-def metric_of(args: Args, task: Task) -> Metric:
+def metric_of(args: Args, outcome: Outcome) -> Metric:
     """The metric for early stopping, which is by default the loss."""
-    if "eval_metric" in args:
+    if "eval_metric" in args and not outcome.quantile_levels:
         return Metric.parse("eval_metric", args["eval_metric"])
-    return objective_of(args, task)
+    return objective_of(args, outcome)
+
+
+def named_in(args: Args, argument: str) -> str:
+    """The name of the loss or the metric that the user gave, without its options."""
+    return str(args.get(argument, "")).partition(":")[0]
 
 
 def check_objective(args: Args, outcome: Outcome) -> None:
     """Raise unless the loss suits the outcome, and the stopping metric the loss."""
-    task = task_of(outcome)
-    loss, metric = objective_of(args, task), metric_of(args, task)
+    if (task := task_of(outcome)) == "quantile":
+        for key in args.keys() & {"loss_function", "eval_metric"}:
+            given = Metric.parse(key, args[key])
+            require_suitable(f"`{key}`", given.name, _QUANTILE, outcome.mode)
+            if given.options:
+                refuse_own_level(f"`{key}`")
+        return
+    loss, metric = objective_of(args, outcome), metric_of(args, outcome)
     for each in (loss, metric):
         if is_groupwise_metric(each.name):
             refuse_ranking(each.name)
@@ -154,8 +177,8 @@ def check_objective(args: Args, outcome: Outcome) -> None:
 
 def check_domain(train: DesignMatrix, args: Args) -> None:
     """Raise if the loss or the stopping metric cannot work on these values of the outcome."""
-    task, y = task_of(train.outcome), train.rescaling.backward(train.y)
-    for name in (objective_of(args, task).name, metric_of(args, task).name):
+    y = train.rescaling.backward(train.y)
+    for name in (objective_of(args, train.outcome).name, metric_of(args, train.outcome).name):
         if name in LOG_LINK and (y.min() < 0 or not y.any()):
             raise DataError(
                 f"{name!r} needs an outcome that is never negative and not always zero, which "
@@ -170,14 +193,14 @@ def check_domain(train: DesignMatrix, args: Args) -> None:
 
 def labels(rows: DesignMatrix, args: Args, start: Rescaling) -> Any:
     """The outcome as the library is given it. Under a binary loss, the event is 1."""
-    if objective_of(args, task_of(rows.outcome)).name in BINARY:
+    if objective_of(args, rows.outcome).name in BINARY:
         return (rows.y == rows.event).astype(int)
     return start.forward(rows.y)
 
 
 def training_weights(train: DesignMatrix, args: Args) -> Floats | None:
     """The case weights, times those that a relative loss stands for."""
-    if (loss := objective_of(args, task_of(train.outcome)).name) not in RELATIVE:
+    if (loss := objective_of(args, train.outcome).name) not in RELATIVE:
         return train.weights
     factors = np.maximum(np.abs(train.rescaling.backward(train.y)), 1.0) ** -RELATIVE[loss][1]
     factors /= np.average(factors, weights=train.weights)
@@ -194,7 +217,7 @@ def label_rescaling(train: DesignMatrix, args: Args) -> Rescaling:
 
     The library's `baseline` would do the same, but it turns the shrinking of models off.
     """
-    loss, y, weights = objective_of(args, task_of(train.outcome)).name, train.y, train.weights
+    loss, y, weights = objective_of(args, train.outcome).name, train.y, train.weights
     # Such steps are a power of the residuals, so they have the right size only for those near 1.
     by_gradient = loss == "Lq" or (loss in _ABSOLUTE and not _solves_leaves_exactly(args))
     needed = loss in START_AT_ZERO or by_gradient or shrinkage_options(args)
@@ -202,11 +225,36 @@ def label_rescaling(train: DesignMatrix, args: Args) -> Rescaling:
         return Rescaling()
     if loss in LOG_LINK:
         return Rescaling(scale=float(np.average(y, weights=weights)))
-    if loss in ("Huber", "LogCosh", *_ABSOLUTE):
-        center = float(np.quantile(y, 0.5, weights=weights, method="inverted_cdf"))
+    y = net_outcome(train)
+    if loss in _BY_MEDIAN:
+        center = weighted_quantile(y, 0.5, weights)
     else:
         center = float(np.average(y, weights=weights))
     return Rescaling(center, power_of_two(y.std()) if by_gradient else 1.0)
+
+
+def intercept(train: DesignMatrix, args: Args) -> float:
+    """The score that is added to each row's offset before the first tree."""
+    loss, weights = objective_of(args, train.outcome), training_weights(train, args)
+    if not args.get("boost_from_average", True):
+        return 0.0
+    if loss.name in LOG_LINK:
+        return log_intercept(train, float(loss.options.get("variance_power", 1)))
+    if loss.name in BINARY:
+        return logit_intercept(train, train.y == train.event)
+    if loss.name in _BY_MEDIAN:
+        return weighted_quantile(net_outcome(train), float(loss.options.get("alpha", 0.5)), weights)
+    return float(np.average(net_outcome(train), weights=weights))
+
+
+def baseline(train: DesignMatrix, args: Args, rows: DesignMatrix) -> Floats | None:
+    """The scores that rows with an offset start from, in the units of the library's labels."""
+    if (offset := offset_of(rows)) is None:
+        return None
+    scores, start = offset + intercept(train, args), label_rescaling(train, args)
+    if objective_of(args, train.outcome).name in LOG_LINK:
+        return np.asarray(scores - np.log(start.scale))
+    return np.asarray(start.forward(scores))
 
 
 def _solves_leaves_exactly(args: Args) -> bool:
@@ -229,4 +277,4 @@ def undo_label_rescaling(model: Any, loss: str, start: Rescaling) -> None:
         return
     if start.scale != 1:  # the library has no SHAP values for a model with a scale of its own
         model.set_leaf_values(model.get_leaf_values() * start.scale)
-    model.set_scale_and_bias(1.0, float(start.backward(bias)))
+    model.set_scale_and_bias(1.0, np.asarray(start.backward(bias)).tolist())

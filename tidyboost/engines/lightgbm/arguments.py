@@ -16,7 +16,7 @@ from tidyboost.arguments import flag, one_of, positive, proportion, whole
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Outcome
-from tidyboost.engines.boosting import check_monotone, mtry_proportion, task_of
+from tidyboost.engines.boosting import check_monotone, mtry_proportion, refuse_with_offset, task_of
 from tidyboost.engines.constraints import interaction_groups, monotone_signs
 from tidyboost.engines.lightgbm import objectives
 from tidyboost.engines.lightgbm.objectives import BY_QUANTILES, MULTICLASS
@@ -138,9 +138,29 @@ def check_arguments(args: Args, outcome: Outcome) -> None:
     if "scale_pos_weight" in args and name != "binary":
         raise SpecError("`scale_pos_weight` needs two classes. Use case weights instead.")
     check_monotone(args, multiclass=name in MULTICLASS)
+    if task == "quantile" and boosting(args) == "dart":
+        raise SpecError(
+            "With boosting='dart', LightGBM's levels cannot share their rows or their rounds. "
+            "Leave it out, or use xgboost's `rate_drop` for quantile regression."
+        )
+    if "stop_metric" in args and boosting(args) == "dart" and not objectives.link_of(name, args):
+        raise SpecError(
+            "With boosting='dart', `stop_metric` cannot score 'multiclassova', `sigmoid` or "
+            "`reg_sqrt`. Stop by LightGBM's own `metric`."
+        )
     for find_conflicts in (_ignored, _sampling_conflicts, _leaf_conflicts):
         for message in find_conflicts(args, name):
             raise SpecError(message)
+
+
+def check_offset(args: Args) -> None:
+    """Raise unless the model is a sum of trees under a plain link."""
+    if (name := objectives.objective_of(args, "binary")) in MULTICLASS:
+        refuse_with_offset(f"the objective {name!r}", "has a score for each class")
+    if boosting(args) == "rf":
+        refuse_with_offset("boosting='rf'", "averages its trees")
+    for key in args.keys() & {"sigmoid", "reg_sqrt"}:
+        refuse_with_offset(f"`{key}`", "changes the link")
 
 
 def booster_params(

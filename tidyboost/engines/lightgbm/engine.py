@@ -1,16 +1,13 @@
 """The LightGBM engine of `boost_tree`."""
 
-import re
-from bisect import bisect
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from dataclasses import replace
+from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 import lightgbm as lgb
 import numpy as np
 from scipy.sparse import csr_matrix
-from scipy.special import expit, softmax
 
 from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
@@ -20,8 +17,16 @@ from tidyboost.data.prediction import Prediction
 from tidyboost.data.rescaling import Invariance
 from tidyboost.data.validation import check_float32
 from tidyboost.engines.boosting import LibraryBooster, task_of, to_prediction
+from tidyboost.engines.intercepts import offset_of
 from tidyboost.engines.lightgbm import arguments, objectives
 from tidyboost.engines.lightgbm.arguments import booster_params, boosting
+from tidyboost.engines.lightgbm.base_scores import (
+    base_scores,
+    fill_unsplit_trees,
+    init_scores,
+    with_base_scores,
+)
+from tidyboost.engines.lightgbm.state import LightGBMState, State, each_booster, members
 from tidyboost.engines.lightgbm.tree_export import read_tree
 from tidyboost.engines.storage import new_predictors, training_predictors
 from tidyboost.engines.tree_arguments import BOOSTING_RANGES
@@ -36,41 +41,18 @@ _DATASET_PARAMS = (
     *("data_random_seed", "is_enable_sparse", "enable_bundle", "use_missing", "zero_as_missing"),
     *("linear_tree", "forcedbins_filename", "device_type"),
 )
+_BASE_SCORE_ARGS = (
+    *("objective", "boosting", "alpha", "sigmoid", "reg_sqrt", "boost_from_average"),
+    "tweedie_variance_power",
+)
 _RANKING_METRICS = ("auc", "average_precision", "auc_mu")
-_LINKS: dict[str, Callable[[Floats], Floats]] = {
-    "regression": np.array,
-    "binary": expit,
-    "multiclass": lambda scores: softmax(scores, axis=1),
-}
 _DEFAULT_MIN_N = 20
 
 Data: TypeAlias = Callable[[int], lgb.Dataset]
 """A function from `min_n` to the binned training rows."""
 
 
-@dataclass(frozen=True)
-class LightGBMState:
-    """A fitted LightGBM booster, with what is needed to read its output.
-
-    Attributes:
-        event: The class that is coded as 1, if the objective is binary.
-        link: The key in `_LINKS` of what turns a sum of trees into a prediction, if any does.
-        threads: The user's `num_threads`, if any.
-        stalled: The rounds that found no split, and so added no tree.
-    """
-
-    booster: lgb.Booster
-    event: int | None
-    link: str | None
-    threads: int | None
-    stalled: list[int] = field(default_factory=list)
-
-    def length(self, rounds: int) -> int:
-        """The library's count of iterations after so many rounds."""
-        return max(rounds - bisect(self.stalled, rounds), 1)
-
-
-class LightGBM(LibraryBooster[Data, LightGBMState]):
+class LightGBM(LibraryBooster[Data, State]):
     """Gradient boosting with LightGBM, with the defaults of R's bonsai package."""
 
     name = "lightgbm"
@@ -87,6 +69,7 @@ class LightGBM(LibraryBooster[Data, LightGBMState]):
         "scale_pos_weight": dials.scale_pos_weight(),
     }
     data_args = _DATASET_PARAMS
+    offset_objectives = {"log": "poisson", "identity": "regression", "logit": "binary"}
 
     def native_args(self) -> Collection[str]:
         """`counts`. LightGBM's own parameters are all in `aliases`."""
@@ -97,6 +80,11 @@ class LightGBM(LibraryBooster[Data, LightGBMState]):
         objectives.check_objective(args, outcome, validated=bool(self.held_out(args)))
         arguments.check_arguments(args, outcome)
         super().check(args, outcome)
+
+    def check_offset(self, args: Args, outcome: Outcome) -> None:
+        """Raise unless an objective is named, under which LightGBM can add an offset."""
+        super().check_offset(args, outcome)
+        arguments.check_offset(args)
 
     def event_args(self, args: Args) -> Collection[str]:
         """Add class-wise bagging and one-sided metrics, which depend on the event."""
@@ -119,12 +107,13 @@ class LightGBM(LibraryBooster[Data, LightGBMState]):
         return "shift_and_scale" if shifts else "scale"
 
     def data_key(self, args: Args, context: FitContext) -> str:
-        """The dataset's cache key, with the labels' coding and, under dropout, the base score."""
-        base = ("objective", "alpha", "sigmoid", "reg_sqrt", "boost_from_average")
-        dropout = boosting(args) == "dart" and [args.get(key) for key in base]
+        """The dataset's cache key, with the labels' coding and what decides any `init_score`."""
+        # An offset needs a named objective.
+        scored = boosting(args) == "dart" or "objective" in args
+        base = scored and [args.get(key) for key in _BASE_SCORE_ARGS]
         every_class = objectives.objective_of(args, "binary") in objectives.MULTICLASS
         forced = "forcedsplits_filename" in args
-        return repr((super().data_key(args, context), every_class, dropout, forced))
+        return repr((super().data_key(args, context), every_class, base, forced))
 
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Data:
         """Bin a dense matrix once for all fits, and a sparse one again when `min_n` changes.
@@ -136,7 +125,10 @@ class LightGBM(LibraryBooster[Data, LightGBMState]):
         x = train.matrix() if args.get("linear_tree") else _accepted(training_predictors(train))
         if args.get("linear_tree"):
             check_float32(dict(zip(train.encoder.names, x.T, strict=True)), {}, self.name)
-        if train.mode == "regression":
+        if train.offset is not None:
+            self.check_offset(args, train.outcome)  # for values that were marked with tune()
+            objectives.check_domain(params["objective"], train)
+        if train.outcome.is_numeric:
             name, rescaling = train.outcome.name, train.rescaling
             check_float32({name: rescaling.backward(train.y)}, {name: rescaling}, self.name)
         shared = (*_DATASET_PARAMS, "verbosity", "num_threads", "gpu_device_id")
@@ -146,7 +138,7 @@ class LightGBM(LibraryBooster[Data, LightGBMState]):
                 x,
                 objectives.labels(train, args),
                 weight=train.weights,
-                init_score=_init_scores(train, args, len(train)),
+                init_score=init_scores(train, args, train),
                 categorical_feature=np.flatnonzero(train.encoder.level_counts).tolist(),
                 params=filtering | {k: params[k] for k in shared if k in params},
             ).construct()
@@ -158,29 +150,16 @@ class LightGBM(LibraryBooster[Data, LightGBMState]):
 
     def rounds(
         self, data: Data, train: DesignMatrix, args: Args, context: FitContext
-    ) -> Iterator[tuple[LightGBMState, int]]:
-        """Train the booster, yielding after each round."""
-        params = booster_params(train, args, self.library_args(args), context)
-        objective, kind = params["objective"], boosting(args)
-        objectives.check_domain(objective, train)
-        summed = kind in ("gbdt", "goss") and not {"sigmoid", "reg_sqrt"} & set(args)
-        state = LightGBMState(
-            lgb.Booster(params, data(args.get("min_n", _DEFAULT_MIN_N))),
-            event=train.event if objective in objectives.BINARY else None,
-            link=objective if summed and objective in _LINKS else None,
-            threads=args.get("num_threads"),
-        )
-        base = objectives.base_scores(train, args) if kind in ("dart", "rf") else np.zeros(0)
-        if kind == "dart":
-            yield from _dropout_rounds(state, args["trees"], base, context)
+    ) -> Iterator[tuple[State, int]]:
+        """Train the booster, or one for each quantile level, yielding after each round."""
+        grow = partial(self._booster_rounds, data, train, context=context)
+        if not (levels := train.outcome.quantile_levels):
+            yield from grow(args)
             return
-        for done in range(1, args["trees"] + 1):
-            no_split = state.booster.update()
-            if no_split and state.booster.current_iteration() < done - len(state.stalled):
-                state.stalled.append(done)
-            if kind == "rf":
-                _fill_unsplit_trees(state.booster, done - 1, base)
-            yield state, done
+        states: list[LightGBMState] = []
+        for latest in zip(*(grow({**args, "alpha": level}) for level in levels), strict=True):
+            states = states or [state for state, _ in latest]
+            yield states, latest[0][1]
 
     def validated_rounds(
         self,
@@ -189,9 +168,12 @@ class LightGBM(LibraryBooster[Data, LightGBMState]):
         validation: DesignMatrix,
         args: Args,
         context: FitContext,
-    ) -> Iterator[tuple[LightGBMState, Sequence[float]]]:
+    ) -> Iterator[tuple[State, Sequence[float]]]:
         """`rounds`, with the first `metric` in the user's units and with any class weights."""
         task, weights = task_of(train.outcome), validation.weights
+        if task == "quantile":
+            yield from super().validated_rounds(data, train, validation, args, context)
+            return
         metric = objectives.metrics_of(args, task)[0]
         objectives.check_domain(metric, validation)
         by_class = objectives.class_weights(train, args)
@@ -202,14 +184,14 @@ class LightGBM(LibraryBooster[Data, LightGBMState]):
         # The library's log loss does not make one-against-all probabilities sum to 1.
         one_against_all = objectives.objective_of(args, task) == "multiclassova"
         normalize = one_against_all and metric == "multi_logloss"
-        for state, done in self.rounds(data, train, args, context):
+        for state, done in self._booster_rounds(data, train, args, context):
             booster = state.booster
             if done == 1:
                 # Building any dataset resets the threads and verbosity, for the booster too.
                 settings = {key: booster.params[key] for key in ("num_threads", "verbosity")}
                 rows = booster.train_set.create_valid(
                     _predictors(validation), objectives.labels(validation, args), weights,
-                    init_score=_init_scores(train, args, len(validation)),
+                    init_score=init_scores(train, args, validation),
                     params=booster.train_set.get_params() | settings,
                 )  # fmt: skip
                 booster.add_valid(rows, "validation")
@@ -218,74 +200,85 @@ class LightGBM(LibraryBooster[Data, LightGBMState]):
             yield state, [factor * scores[-1][2]]
 
     def staged_predictor(
-        self, state: LightGBMState, rows: DesignMatrix, context: FitContext
+        self, state: State, rows: DesignMatrix, context: FitContext
     ) -> Callable[[int], Prediction]:
         """Predict by count of rounds, adding only the new trees where the link is known."""
-        x, threads = _predictors(rows), context.threads_for(rows.cells, state.threads)
-        scores: Any = 0
-        done = 0
+        x, first = _predictors(rows), members(state)[0]
+        threads = context.threads_for(rows.cells, first.threads)
+        staged = [each.staged_values(x, offset_of(rows), threads) for each in members(state)]
 
         def predict(count: int) -> Prediction:
-            nonlocal scores, done
-            length = state.length(count)
-            if state.link is None:
-                values = state.booster.predict(x, 0, length, num_threads=threads)
-                return to_prediction(np.asarray(values), rows, state.event)
-            if length > done:
-                new = state.booster.predict(x, done, length - done, True, num_threads=threads)
-                scores, done = scores + new, length
-            return to_prediction(_LINKS[state.link](scores), rows, state.event)
+            found = [values(count) for values in staged]
+            joined = np.column_stack(found) if isinstance(state, list) else found[0]
+            return to_prediction(joined, rows, first.event)
 
         return predict
 
-    def finish(self, state: LightGBMState, context: FitContext) -> LightGBMState:
+    def finish(self, state: State, context: FitContext) -> State:
         """Release the training data, if the model is to be kept."""
-        return _copied(state, -1) if context.keep_model else state
+        return each_booster(state, LightGBMState.copy) if context.keep_model else state
 
-    def cut(self, state: LightGBMState, rounds: int) -> LightGBMState:
-        """The model of the first rounds. A copy goes through text, so none is made needlessly."""
-        if state.length(rounds) >= state.booster.current_iteration():
-            return state
-        return _copied(state, state.length(rounds))
+    def cut(self, state: State, rounds: int) -> State:
+        """The model of the first rounds."""
+        return each_booster(state, lambda each: each.cut(rounds))
 
-    def predict(self, state: LightGBMState, rows: DesignMatrix, context: FitContext) -> Prediction:
-        """Predict numbers or class probabilities."""
+    def predict(self, state: State, rows: DesignMatrix, context: FitContext) -> Prediction:
+        """Predict from all the rounds, by the library's own link if the trees hold everything."""
+        if isinstance(state, list) or rows.offset is not None or (state.intercepts and state.link):
+            return super().predict(state, rows, context)
         threads = context.threads_for(rows.cells, state.threads)
         values = state.booster.predict(_predictors(rows), num_threads=threads)
         return to_prediction(np.asarray(values), rows, state.event)
 
-    def importance(self, state: LightGBMState, columns: Encoder) -> Floats:
+    def importance(self, state: State, columns: Encoder) -> Floats:
         """Each column's share of the total gain, as in R."""
-        gains = state.booster.feature_importance("gain")
+        gains = np.sum([each.booster.feature_importance("gain") for each in members(state)], axis=0)
         return np.asarray(gains / (gains.sum() or 1))
 
-    def contributions(
-        self, state: LightGBMState, rows: DesignMatrix, context: FitContext
-    ) -> Floats:
-        """SHAP values on the scale of the link. LightGBM leaves a forest's unaveraged."""
-        booster, threads = state.booster, context.threads_within(state.threads)
-        params = booster.params
-        if params.get("linear_tree"):
-            raise SpecError(
-                "LightGBM has no SHAP values with `linear_tree`. "
-                "vi(method='permute') works for any model."
-            )
-        found = np.asarray(booster.predict(rows.matrix(), pred_contrib=True, num_threads=threads))
-        if params.get("objective") in ("binary", "multiclassova"):
-            found *= params.get("sigmoid", 1)
-        return found / booster.current_iteration() if boosting(params) == "rf" else found
+    def contributions(self, state: State, rows: DesignMatrix, context: FitContext) -> Floats:
+        """SHAP values on the scale of the link. The bias includes any offset."""
+        x, threads = rows.matrix(), context.threads_within(members(state)[0].threads)
+        offset = offset_of(rows)
+        return np.hstack([each.contributions(x, offset, threads) for each in members(state)])
 
-    def tree_structure(self, state: LightGBMState, encoder: Encoder, tree: int) -> TreeStructure:
-        """One tree, counted from 0."""
-        return read_tree(state.booster, tree)
+    def tree_structure(self, state: State, encoder: Encoder, tree: int) -> TreeStructure:
+        """One tree, counted from 0. Quantile levels take turns, as classes do."""
+        if not isinstance(state, list):
+            return read_tree(state.booster, tree)
+        tree, level = divmod(tree, len(state))
+        return replace(read_tree(state[level].booster, tree), output=level)
 
-    def extract(self, state: LightGBMState, columns: Encoder) -> lgb.Booster:
-        """A copy of the booster, with the columns' names unless LightGBM refuses one."""
-        text, names = state.booster.model_to_string(), columns.names
-        if all(name.isprintable() and name and not set(' []{}":,=') & set(name) for name in names):
-            line = "\nfeature_names={}\n".format
-            text = text.replace(line(" ".join(state.booster.feature_name())), line(" ".join(names)))
-        return lgb.Booster(model_str=text)
+    def extract(self, state: State, columns: Encoder) -> lgb.Booster | list[lgb.Booster]:
+        """A copy of the booster, or a list with one for each quantile level."""
+        boosters = [each.named_booster(columns.names) for each in members(state)]
+        return boosters if isinstance(state, list) else boosters[0]
+
+    def _booster_rounds(
+        self, data: Data, train: DesignMatrix, args: Args, context: FitContext
+    ) -> Iterator[tuple[LightGBMState, int]]:
+        """Train one booster, yielding after each round."""
+        params = booster_params(train, args, self.library_args(args), context)
+        objective, kind = params["objective"], boosting(args)
+        objectives.check_domain(objective, train)
+        state = LightGBMState(
+            lgb.Booster(params, data(args.get("min_n", _DEFAULT_MIN_N))),
+            event=train.event if objective in objectives.BINARY else None,
+            link=None if kind == "rf" else objectives.link_of(objective, args),
+            threads=args.get("num_threads"),
+        )
+        if kind == "dart" or train.offset is not None:
+            state.intercepts.extend(base_scores(train, args).tolist())
+        if kind == "dart":
+            yield from _dropout_rounds(state, args["trees"], context)
+            return
+        base = base_scores(train, args) if kind == "rf" else np.zeros(0)
+        for done in range(1, args["trees"] + 1):
+            no_split = state.booster.update()
+            if no_split and state.booster.current_iteration() < done - len(state.stalled):
+                state.stalled.append(done)
+            if kind == "rf":
+                fill_unsplit_trees(state.booster, done - 1, base)
+            yield state, done
 
 
 def _predictors(rows: DesignMatrix) -> Any:
@@ -298,16 +291,8 @@ def _accepted(x: Any) -> Any:
     return x if isinstance(x, np.ndarray) else csr_matrix(x)
 
 
-def _init_scores(train: DesignMatrix, args: Args, rows: int) -> Floats | None:
-    """Initial scores under dropout, which would shrink a base score kept in the first tree."""
-    if boosting(args) != "dart":
-        return None
-    base = objectives.base_scores(train, args)
-    return np.tile(base, (rows, 1) if len(base) > 1 else rows)
-
-
 def _dropout_rounds(
-    state: LightGBMState, count: int, base: Floats, context: FitContext
+    state: LightGBMState, count: int, context: FitContext
 ) -> Iterator[tuple[LightGBMState, int]]:
     """Train by DART. Once the rounds are over, the base score is added to the first trees."""
     booster = state.booster
@@ -320,27 +305,8 @@ def _dropout_rounds(
                 booster.update()
             break
         yield state, done
-    head, *texts = re.split(r"(?m)^(?=Tree=)", booster.model_to_string())
-    for output, score in enumerate(base):
-        texts[output] = _add_to_values(texts[output], score)
-    state.booster.model_from_string(re.sub(r"(?m)^tree_sizes=.*\n", "", head) + "".join(texts))
-
-
-def _add_to_values(tree: str, amount: float) -> str:
-    """A tree's text, with an amount added to each node's value."""
-
-    def line(found: re.Match[str]) -> str:
-        return found[1] + " ".join(str(float(value) + amount) for value in found[2].split())
-
-    return re.sub(r"(?m)^(leaf_value=|internal_value=|leaf_const=)(.*)", line, tree)
-
-
-def _fill_unsplit_trees(booster: lgb.Booster, iteration: int, base: Floats) -> None:
-    """Give a forest's trees with no split the base score. LightGBM would average in 0."""
-    text = booster.model_to_string(1, iteration)
-    for output, leaves in enumerate(re.findall(r"(?m)^num_leaves=(\d+)", text)):
-        if leaves == "1":
-            booster.set_leaf_output(iteration * len(base) + output, 0, base[output])
+    state.booster.model_from_string(with_base_scores(booster.model_to_string(), state.intercepts))
+    state.intercepts.clear()
 
 
 def _normalized_log_loss(scores: Any, rows: lgb.Dataset) -> tuple[str, float, bool]:
@@ -349,8 +315,3 @@ def _normalized_log_loss(scores: Any, rows: lgb.Dataset) -> tuple[str, float, bo
     logs = np.log(np.maximum(observed / scores.sum(axis=1), np.finfo(float).eps))
     weights: Any = rows.get_weight()
     return "log_loss", -float(np.average(logs, weights=weights)), False
-
-
-def _copied(state: LightGBMState, length: int) -> LightGBMState:
-    """A copy of the first iterations (-1 for all), which holds no training data."""
-    return replace(state, booster=lgb.Booster(model_str=state.booster.model_to_string(length)))

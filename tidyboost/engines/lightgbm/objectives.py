@@ -3,13 +3,19 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
 
 from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.rescaling import Invariance
-from tidyboost.engines.boosting import Task, refuse_ranking, require_suitable, task_of
+from tidyboost.engines.boosting import (
+    Task,
+    refuse_own_level,
+    refuse_ranking,
+    require_suitable,
+    task_of,
+)
+from tidyboost.engines.intercepts import net_outcome
 from tidyboost.errors import DataError, SpecError
 from tidyboost.protocols.engine import Args
 
@@ -50,7 +56,6 @@ _NAMES = {alias: name for name, aliases in _SPELLINGS.items() for alias in alias
 _WIDTHS = {"huber": ("alpha", 0.9), "fair": ("fair_c", 1.0)}
 _ORDINARY_WIDTHS = 4
 _MIN_HESSIAN, _ORDINARY_HESSIAN = 1e-3, 2.0**-10
-_EPSILON = 1e-15
 
 
 def objective_of(args: Args, task: Task) -> str:
@@ -75,6 +80,12 @@ def check_objective(args: Args, outcome: Outcome, *, validated: bool) -> None:
     if isinstance(args.get("metric"), set | frozenset):
         raise SpecError("`metric` must be a name, or a list whose first is the one to stop by.")
     name, scores = objective_of(args, task), metrics_of(args, task)
+    if task == "quantile":
+        for kind, each in (("objective", name), *(("`metric`", score) for score in scores)):
+            require_suitable(kind, each, ["quantile"], outcome.mode)
+        if "alpha" in args:
+            refuse_own_level("`alpha`")
+        return
     if ranking := [each for each in (name, *scores) if each in _RANKING]:
         refuse_ranking(ranking[0])
     require_suitable("objective", name, _OBJECTIVES[task], repr(outcome.name))
@@ -123,8 +134,8 @@ def in_engine_units(args: Args, train: DesignMatrix) -> dict[str, float]:
             given.setdefault("cegb_tradeoff", 1)
         found |= {key: given[key] / scale**power for key, power in powers.items() if key in given}
     if name in ("poisson", "tweedie") and "min_sum_hessian_in_leaf" not in args:
-        power = args.get("tweedie_variance_power", 1.5) if name == "tweedie" else 1
-        if (hessian := float(train.y.mean()) ** (2 - power)) < _ORDINARY_HESSIAN:
+        hessian = float(train.y.mean()) ** (2 - variance_power(name, args))
+        if hessian < _ORDINARY_HESSIAN:
             found["min_sum_hessian_in_leaf"] = _MIN_HESSIAN * hessian
     return found
 
@@ -135,26 +146,18 @@ def labels(rows: DesignMatrix, args: Args) -> Floats:
     return (rows.y == rows.event if binary else rows.y).astype(np.float32)
 
 
-def base_scores(train: DesignMatrix, args: Args) -> Floats:
-    """The margin of a model with no splits, for each output."""
-    name, y = objective_of(args, task_of(train.outcome)), labels(train, args).astype(float)
-    if not args.get("boost_from_average", True):
-        return np.zeros(train.classes if name in MULTICLASS else 1)
-    if args.get("reg_sqrt"):
-        y = np.sign(y) * np.sqrt(np.abs(y))
-    weights = np.ones(len(y)) if train.weights is None else train.weights
-    if name in BY_QUANTILES:
-        order, quantile = np.argsort(y), args.get("alpha", 0.9) if name == "quantile" else 0.5
-        weights = weights / np.maximum(np.abs(y), 1) if name == "mape" else weights
-        totals = np.cumsum(weights[order])
-        return np.array([y[order[np.searchsorted(totals, quantile * totals[-1])]]])
-    outputs = y == np.arange(train.classes)[:, None] if name in MULTICLASS else y[None]
-    means = np.average(outputs, axis=1, weights=weights)
-    if name in (*LOG_LINK, "multiclass"):
-        return np.asarray(np.log(np.maximum(means, np.finfo(float).tiny)))
-    if train.mode == "classification":
-        return np.asarray(logit(np.clip(means, _EPSILON, 1 - _EPSILON)) / args.get("sigmoid", 1))
-    return np.asarray(means)
+def link_of(name: str, args: Args) -> str | None:
+    """The link of an objective, named for the simplest one that has it, unless it is unusual."""
+    if name == "multiclassova" or args.keys() & {"sigmoid", "reg_sqrt"}:
+        return None
+    if name in BINARY + MULTICLASS:
+        return "binary" if name in BINARY else "multiclass"
+    return "poisson" if name in LOG_LINK else "regression"
+
+
+def variance_power(name: str, args: Args) -> float:
+    """The power of the mean to which the variance is proportional, under a log link."""
+    return float({"poisson": 1, "gamma": 2}.get(name, args.get("tweedie_variance_power", 1.5)))
 
 
 def class_weights(train: DesignMatrix, args: Args) -> Floats:
@@ -174,7 +177,8 @@ def _width(args: Args, train: DesignMatrix) -> float:
     """The width of the Huber or Fair loss. Far below the outcome's spread, neither converges."""
     name, scale = objective_of(args, "regression"), train.rescaling.scale
     key, default = _WIDTHS[name]
-    deviations = np.abs(train.y - np.median(train.y))
+    y = net_outcome(train)
+    deviations = np.abs(y - np.median(y))
     spread = float(1.4826 * np.median(deviations) or deviations.mean()) * scale
     if key not in args:
         return default * (spread if spread > _ORDINARY_WIDTHS else 1) / scale

@@ -3,16 +3,19 @@
 import inspect
 from typing import Any
 
+import numpy as np
 import xgboost as xgb
 from scipy.special import expit
 
+from tidyboost.arguments import one_of, positive
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Outcome
 from tidyboost.engines.boosting import check_monotone, task_of
 from tidyboost.engines.constraints import interaction_groups, monotone_signs
 from tidyboost.engines.xgboost import objectives
 from tidyboost.engines.xgboost.gradients import huber_slope, loss_factor
-from tidyboost.engines.xgboost.objectives import HUBER, MULTICLASS, VERSION, objective_of
+from tidyboost.engines.xgboost.likelihoods import DISTRIBUTION, NOISES, SCALE
+from tidyboost.engines.xgboost.objectives import AFT, COX, HUBER, MULTICLASS, VERSION, objective_of
 from tidyboost.errors import SpecError, listing
 from tidyboost.protocols.engine import Args
 from tidyboost.runtime.context import FitContext
@@ -45,7 +48,7 @@ _NOT_IN_WRAPPER = {
     *("counts", "maximize", "num_class", "seed_per_iteration", "updater", "max_cached_hist_node"),
     *("rate_drop", "one_drop", "skip_drop", "sample_type", "normalize_type", "boost_from_average"),
     *("tweedie_variance_power", "huber_slope", "quantile_alpha", "feature_selector", "top_k"),
-    "expectile_alpha",
+    *("expectile_alpha", DISTRIBUTION, SCALE),
 }
 _NOT_PARAMS = {"n_estimators", "maximize", "missing", "nthread", "num_class"}
 _DROPOUT = ("rate_drop", "one_drop", "skip_drop", "sample_type", "normalize_type")
@@ -70,13 +73,18 @@ def check_arguments(args: Args, outcome: Outcome) -> None:
     if args.get("tree_method") == "exact" and args.get("max_leaves"):
         raise SpecError("xgboost's exact method ignores `max_leaves`. Use tree_method='hist'.")
     monotone = args.get("monotone_constraints") is not None
-    check_monotone(args, multiclass=objective_of(args, task_of(outcome)) in MULTICLASS)
-    if objectives.has_sign_gradient(args) and (linear or monotone):
+    objective = objective_of(args, task_of(outcome))
+    check_monotone(args, multiclass=objective in MULTICLASS)
+    if objectives.has_sign_gradient(args, outcome) and (linear or monotone):
         problem = "barely moves a gblinear booster" if linear else "breaks `monotone_constraints`"
         raise SpecError(
-            f"Before xgboost 3.4, the objective {args['objective']!r} {problem}. Upgrade xgboost, "
-            f"or use {HUBER!r}."
+            f"Before xgboost 3.4, the objective {objective!r} {problem}. Upgrade xgboost, or "
+            + ("leave that out." if outcome.quantile_levels else f"use {HUBER!r}.")
         )
+    if objective != AFT and (unused := [name for name in (DISTRIBUTION, SCALE) if name in args]):
+        raise SpecError(f"`{unused[0]}` does nothing without the objective {AFT!r}. Leave it out.")
+    one_of(DISTRIBUTION, args.get(DISTRIBUTION, "normal"), NOISES)
+    positive(SCALE, args.get(SCALE, 1))
 
 
 def has_dropout(args: Args) -> bool:
@@ -95,6 +103,8 @@ def booster_params(
         params["nthread"] = 1  # its threads race to update the weights, so no fit would repeat
     if params["objective"] in MULTICLASS:
         params["num_class"] = train.classes
+    if levels := train.outcome.quantile_levels:
+        params["quantile_alpha"] = np.array(levels)
     if has_dropout(args) or any(name in args for name in _DROPOUT):
         params["booster"] = "dart" if VERSION < (3, 3) else "gbtree"
     if "mtry" in args:
@@ -110,6 +120,8 @@ def booster_params(
         params["eval_metric"] = metric
     if "monotone_constraints" in params:
         signs = monotone_signs(params["monotone_constraints"], train.encoder)
+        if params["objective"] == COX:  # its margin is the risk, which falls as the time rises
+            signs = [-sign for sign in signs]
         params["monotone_constraints"] = f"({','.join(map(str, signs))})"
     if "interaction_constraints" in params:
         groups = interaction_groups(params["interaction_constraints"], train.encoder)
@@ -126,7 +138,7 @@ def _in_engine_units(params: Args, train: DesignMatrix, args: Args) -> dict[str,
     rescaling, factor = train.rescaling, loss_factor(train, args)
     if not rescaling and factor == 1:
         return {}
-    step = 1 if objectives.has_sign_gradient(args) else rescaling.scale
+    step = 1 if objectives.has_sign_gradient(args, train.outcome) else rescaling.scale
     units = {"max_delta_step": step, "alpha": step / factor, "gamma": step**2 / factor}
     converted = {name: params[name] / unit for name, unit in units.items() if name in params}
     if rescaling and "base_score" in params:

@@ -1,12 +1,11 @@
 """The xgboost engine of `boost_tree`."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import xgboost as xgb
-from scipy.special import expit
 
 from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
@@ -14,56 +13,49 @@ from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.rescaling import Invariance
+from tidyboost.data.survival import split
 from tidyboost.engines.boosting import LibraryBooster, task_of
+from tidyboost.engines.intercepts import offset_of
 from tidyboost.engines.tree_arguments import BOOSTING_RANGES
-from tidyboost.engines.xgboost import arguments, matrices, objectives
-from tidyboost.engines.xgboost.dense_trees import for_any_matrix
-from tidyboost.engines.xgboost.gradients import check_variation, custom_objective, initial_score
+from tidyboost.engines.xgboost import arguments, matrices, objectives, offsets
+from tidyboost.engines.xgboost.gradients import (
+    Objective,
+    check_variation,
+    custom_objective,
+    initial_score,
+)
 from tidyboost.engines.xgboost.layout import SparseLayout
-from tidyboost.engines.xgboost.matrices import Data
+from tidyboost.engines.xgboost.likelihoods import (
+    DISTRIBUTION,
+    NOISES,
+    SCALE,
+    aft_start,
+    likelihood_of,
+)
+from tidyboost.engines.xgboost.objectives import AFT, COX
+from tidyboost.engines.xgboost.state import XGBoostState
 from tidyboost.engines.xgboost.tree_export import read_tree
-from tidyboost.errors import SpecError
+from tidyboost.errors import DataError, SpecError
 from tidyboost.params import dials
+from tidyboost.params.ranges import listed, ranged
 from tidyboost.protocols.engine import Args
 from tidyboost.protocols.tree_structure import TreeStructure
-from tidyboost.runtime.context import FitContext, core_count
+from tidyboost.runtime.context import FitContext
 
 
-@dataclass(frozen=True)
-class XGBoostState:
-    """A fitted xgboost booster, with what is needed to give it rows and to read its output.
+class Data(NamedTuple):
+    """The training matrix, its sparse layout, and the intercept that is in its `base_margin`."""
 
-    Attributes:
-        objective: The name of the objective, or `"custom"` for a user's function.
-        event: The class that is coded as 1, if the objective is binary.
-        missing: The value that marks a missing predictor.
-        threads: The user's `nthread`, if any.
-        direct: Whether `inplace_predict` works, which needs trees on the CPU.
-        layout: The sparse layout of the training matrix, if it had one.
-        training: Until the fit is over, the training rows and their matrix, whose margins xgboost
-            has cached.
-    """
-
-    booster: xgb.Booster
-    objective: str
-    event: int | None
-    missing: float
-    threads: int | None
-    direct: bool
-    layout: SparseLayout | None = None
-    training: tuple[DesignMatrix, xgb.DMatrix] | None = None
-
-    def after_loading(self) -> "XGBoostState":
-        """Set the number of threads for this machine, since the library's file has no settings."""
-        threads = FitContext(threads=core_count()).threads_within(self.threads)
-        self.booster.set_param({"nthread": threads})
-        return self
+    matrix: xgb.DMatrix
+    layout: SparseLayout | None
+    intercept: float = 0.0
 
 
 class XGBoost(LibraryBooster[Data, XGBoostState]):
     """Gradient boosting with xgboost. It calls `Booster.update` itself, to pause between rounds."""
 
     name = "xgboost"
+    modes = (*LibraryBooster.modes, "censored regression")
     encoding = "one_hot"
     float32 = float32_only = supports_sparse = True
     native_names, aliases = arguments.NATIVE_NAMES, arguments.ALIASES
@@ -73,11 +65,19 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
         "alpha": dials.penalty_L1(),
         "lambda": dials.penalty_L2(),
         "scale_pos_weight": dials.scale_pos_weight(),
+        DISTRIBUTION: listed(DISTRIBUTION, "Distribution of the Log Time", list(NOISES)),
+        SCALE: ranged(SCALE, "Scale of the Log Time", (-1, 0.5), "log10"),
     }
     data_args = (
         *("max_bin", "tree_method", "booster", "updater", "missing", "device"),
         *("objective", "huber_slope", "tweedie_variance_power", "monotone_constraints"),
+        *("base_score", "boost_from_average", "quantile_alpha"),
     )
+    offset_objectives = {
+        "log": "count:poisson",
+        "identity": "reg:squarederror",
+        "logit": "binary:logistic",
+    }
 
     def native_args(self) -> Collection[str]:
         """The names of xgboost's parameters."""
@@ -89,6 +89,11 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
         objectives.check_metric(args, outcome)
         arguments.check_arguments(args, outcome)
         super().check(args, outcome)
+
+    def check_offset(self, args: Args, outcome: Outcome) -> None:
+        """Raise unless an objective is named, to whose margin an offset can be added."""
+        super().check_offset(args, outcome)
+        offsets.check_offset(args)
 
     def event_args(self, args: Args) -> Collection[str]:
         """Add a base score, a custom objective and one-sided metrics, which depend on the event."""
@@ -132,16 +137,31 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
         if train.mode == "regression":
             objectives.check_domain(objectives.objective_of(args, "regression"), train, train.y)
             check_variation(train, args)
-        return matrices.training_matrix(train, args, context)
+        matrix, layout = matrices.training_matrix(train, args, context)
+        if (offset := offset_of(train)) is None:
+            return Data(matrix, layout)
+        self.check_offset(args, train.outcome)  # for values that were marked with tune()
+        intercept = offsets.intercept(train, args, matrix)
+        matrix.set_base_margin(offset + intercept)
+        return Data(matrix, layout, intercept)
 
     def rounds(
         self, data: Data, train: DesignMatrix, args: Args, context: FitContext
     ) -> Iterator[tuple[XGBoostState, int]]:
         """Train the booster, yielding after each round."""
-        matrix, layout = data
+        matrix, noise = data.matrix, None
         objective = objectives.objective_of(args, task_of(train.outcome))
         params = arguments.booster_params(train, args, self.library_args(args), context)
-        if "base_score" not in params and (best := initial_score(train, args, matrix)) is not None:
+        if train.offset is not None:
+            params["base_score"] = offsets.base_score(train, args, data.intercept)
+        elif objective == AFT:
+            location, noise = aft_start(train, args, context)
+            params = {"base_score": float(np.exp(location)), **params, SCALE: noise.scale}
+        elif objective == COX:
+            params.setdefault("base_score", 1.0)
+        elif (
+            "base_score" not in params and (best := initial_score(train, args, matrix)) is not None
+        ):
             params["base_score"] = best
         binary = train.mode == "classification" and objective in objectives.BINARY
         state = XGBoostState(
@@ -151,28 +171,38 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
             missing=args.get("missing", np.nan),
             threads=args.get("nthread"),
             direct=args.get("booster") != "gblinear" and args.get("device", "cpu") == "cpu",
-            layout=layout,
+            layout=data.layout,
             training=(train, matrix),
+            intercept=data.intercept,
+            curves=noise,
         )
-        custom = custom_objective(train, args)
+        custom = _gradients(state, train, args)
         for done in range(args["trees"]):
             state.booster.update(matrix, done, custom)
             yield state, done + 1
 
     def finish(self, state: XGBoostState, context: FitContext) -> XGBoostState:
-        """Release the training data."""
+        """Release the training data. A Cox model keeps the rows, to serve fewer rounds too."""
+        if state.objective == COX and state.training:
+            state = replace(state.with_baseline(context), training=(state.training[0], None))
+        else:
+            state = replace(state, training=None)
         if context.keep_model:
             state.booster.set_param({"nthread": context.threads_within(state.threads)})
             state.booster.reset()
-        return replace(state, training=None)
+        return state
 
     def validation_loss(
         self, state: XGBoostState, rows: DesignMatrix, args: Args, context: FitContext
     ) -> Callable[[range], Sequence[float]]:
         """Score the validation set by `eval_metric`: the last one, if there are several."""
+        if rows.mode == "quantile regression":
+            return super().validation_loss(state, rows, args, context)
+        if rows.mode == "censored regression":
+            return _likelihood_loss(state, rows, context)
         y = objectives.labels(rows, args)
         weights = objectives.validation_weights(rows, y, args)
-        matrix = _matrix(state, rows, context, label=y, weight=weights)
+        matrix = state.matrix(rows, context, label=y, weight=weights)
         loss = objectives.validation_loss(state.booster, matrix, rows, args)
         return lambda _: [loss()]
 
@@ -180,28 +210,18 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
         self, state: XGBoostState, rows: DesignMatrix, context: FitContext
     ) -> Callable[[int], Prediction]:
         """Predict by count of rounds. xgboost caches a matrix's margins, and adds the new trees."""
-        cached = state.training if state.training and state.training[0] is rows else None
-        matrix = cached[1] if cached else _matrix(state, rows, context)
-        options: Args = {"output_margin": state.objective == "custom", "validate_features": False}
-
-        def predict(count: int) -> Prediction:
-            scores = state.booster.predict(matrix, iteration_range=(0, count), **options)
-            return _to_prediction(state, scores, rows)
-
-        return predict
+        scores = state.staged_scores(rows, context)
+        curves = state.staged_curves(context)
+        return lambda count: state.to_prediction(scores(count), rows, curves(count), context)
 
     def cut(self, state: XGBoostState, rounds: int) -> XGBoostState:
         """The model of the first rounds, as a slice of the booster."""
-        return replace(state, booster=state.booster[:rounds])
+        state = replace(state, booster=state.booster[:rounds])
+        return state.with_baseline(FitContext()) if state.objective == COX else state
 
     def predict(self, state: XGBoostState, rows: DesignMatrix, context: FitContext) -> Prediction:
-        """Predict in place, which builds no DMatrix, where the booster can."""
-        if not state.direct:
-            return self.staged_predictor(state, rows, context)(0)
-        kind = "margin" if state.objective == "custom" else "value"
-        x = matrices.predictors(rows, state.layout, state.missing)
-        scores = state.booster.inplace_predict(x, predict_type=kind, missing=state.missing)
-        return _to_prediction(state, scores, rows)
+        """Predict from all the rounds."""
+        return state.to_prediction(state.scores(rows, context), rows, state.curves, context)
 
     def importance(self, state: XGBoostState, columns: Encoder) -> Floats:
         """Each column's share of the total gain, as in R."""
@@ -213,57 +233,43 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
         return np.asarray(gains / (gains.sum() or 1))
 
     def contributions(self, state: XGBoostState, rows: DesignMatrix, context: FitContext) -> Floats:
-        """SHAP values, computed by xgboost on the scale of the link."""
+        """SHAP values, computed by xgboost on the scale of the link. The bias has any offset."""
         if objectives.VERSION < (3, 3) and '"multi_output_tree"' in state.booster.save_config():
             raise SpecError(
                 "SHAP values under multi_strategy='multi_output_tree' need xgboost 3.3. Upgrade "
                 "it, or fit the model without that argument."
             )
-        return state.booster.predict(_matrix(state, rows, context), pred_contribs=True)
+        return state.booster.predict(state.matrix(rows, context), pred_contribs=True)
 
     def tree_structure(self, state: XGBoostState, encoder: Encoder, tree: int) -> TreeStructure:
         """One tree, counted from 0."""
-        return read_tree(_copy(state, slice(tree, tree + 1)), tree)
+        return read_tree(state.plain_booster(slice(tree, tree + 1)), tree)
 
     def extract(self, state: XGBoostState, columns: Encoder) -> xgb.Booster:
         """A copy of the booster, with the columns' names unless xgboost refuses one."""
-        booster = _copy(state, slice(None))
+        booster = state.plain_booster(slice(None))
         booster.load_config(state.booster.save_config())
         if not set("[]<").intersection("".join(columns.names)):
             booster.feature_names = columns.names
         return booster
 
 
-def _copy(state: XGBoostState, trees: slice) -> xgb.Booster:
-    """A copy of the booster, in which these trees read a dense array and a sparse one alike."""
-    if state.layout:
-        return for_any_matrix(state.booster, state.layout, trees)
-    return xgb.Booster(model_file=state.booster.save_raw())
+def _gradients(state: XGBoostState, train: DesignMatrix, args: Args) -> Objective | None:
+    """The function that gives each round's gradients and hessians, or None to use xgboost's."""
+    if train.mode != "censored regression":
+        return custom_objective(train, args)
+    likelihood = likelihood_of(train, state.curves)
+    return lambda margin, _: likelihood.derivatives(margin)
 
 
-def _matrix(
-    state: XGBoostState, rows: DesignMatrix, context: FitContext, **info: Any
-) -> xgb.DMatrix:
-    """New rows as a `DMatrix`, laid out as the training rows were."""
-    threads = context.threads_for(rows.cells, state.threads)
-    x = matrices.predictors(rows, state.layout, state.missing)
-    return matrices.UnnamedMatrix(x, missing=state.missing, nthread=threads, **info)
-
-
-def _to_prediction(state: XGBoostState, scores: Floats, rows: DesignMatrix) -> Prediction:
-    """Turn the booster's output into a `Prediction`, as its objective requires."""
-    scores = scores.astype(np.float64)
-    if rows.mode == "regression":
-        if scores.ndim > 1:
-            raise SpecError("The objective gives several numbers for a row. Fit a model for each.")
-        return Prediction(scores)
-    if state.event is None:
-        if state.objective == "custom":
-            return Prediction(scores.argmax(axis=1), decision=scores)
-        return Prediction.of_probabilities(scores)
-    if state.objective in ("custom", "binary:hinge"):
-        margin = scores if state.objective == "custom" else 2 * scores - 1
-        decision = np.outer(margin, [-1, 1] if state.event else [1, -1])
-        return Prediction(decision.argmax(axis=1), decision=decision)
-    probability = expit(scores) if state.objective == "binary:logitraw" else scores
-    return Prediction.of_event(probability, state.event)
+def _likelihood_loss(
+    state: XGBoostState, rows: DesignMatrix, context: FitContext
+) -> Callable[[range], Sequence[float]]:
+    """Score censored validation rows by their negative log-likelihood."""
+    if not split(rows.y)[1].any():
+        raise DataError(
+            "Every validation row is censored, so they cannot say when to stop. Raise "
+            "`validation`, or leave it and `stop_iter` out."
+        )
+    likelihood, margins = likelihood_of(rows, state.curves), state.staged_scores(rows, context)
+    return lambda counts: [likelihood.loss(margins(count)) for count in counts]

@@ -14,6 +14,7 @@ import xgboost as xgb
 from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.rescaling import Rescaling, power_of_two
+from tidyboost.engines.intercepts import net_outcome
 from tidyboost.engines.xgboost.objectives import HUBER, SQUARED_LOG, invariance, objective_of
 from tidyboost.errors import DataError
 from tidyboost.protocols.engine import Args
@@ -29,13 +30,13 @@ _MIN_GAIN, _MIN_VARIATION = 2.0**-20, 2.0**-16
 def loss_factor(train: DesignMatrix, args: Args) -> float:
     """The constant by which the weights multiply the loss. It is 1 unless the loss is too flat."""
     objective, y = args.get("objective"), train.y
-    if train.mode == "classification" or not isinstance(objective, str):
+    if train.mode != "regression" or not isinstance(objective, str):
         return 1.0
     if objective == HUBER:
-        return power_of_two(max(float(np.std(y)) / huber_slope(train, args), 1))
+        return power_of_two(max(float(np.std(net_outcome(train))) / huber_slope(train, args), 1))
     if objective == SQUARED_LOG:
         return power_of_two(max(float(np.exp(np.mean(np.log1p(y)))) / 2, 1)) ** 2
-    return float(min(Rescaling.of_outcome(y, "scale").scale, 1) ** (_variance_power(args) - 2))
+    return float(min(Rescaling.of_outcome(y, "scale").scale, 1) ** (variance_power(args) - 2))
 
 
 def huber_slope(train: DesignMatrix, args: Args) -> float:
@@ -57,6 +58,13 @@ def custom_objective(train: DesignMatrix, args: Args) -> Objective | None:
     return _damped(train, args) if flat else None
 
 
+def python_objective(train: DesignMatrix, args: Args) -> Objective | None:
+    """The gradients of an objective whose best constant has no formula, or None if it has one."""
+    replaced = custom_objective(train, args)
+    own = args.get("objective") in (HUBER, SQUARED_LOG)
+    return replaced or (_damped(train, args) if own else None)
+
+
 def initial_score(train: DesignMatrix, args: Args, matrix: xgb.DMatrix) -> float | None:
     """The constant prediction with the lowest loss, if xgboost would start far from it.
 
@@ -65,10 +73,8 @@ def initial_score(train: DesignMatrix, args: Args, matrix: xgb.DMatrix) -> float
     from scipy.optimize import brentq
 
     given, y = args.get("objective"), train.y
-    if train.mode == "classification" or not (callable(given) or given in (HUBER, SQUARED_LOG)):
+    if train.mode != "regression" or not (function := python_objective(train, args)):
         return None
-    replaced = custom_objective(train, args)
-    function = replaced or _damped(train, args)
 
     def slope(constant: float) -> float:
         return float(np.sum(function(np.full(len(y), constant), matrix)[0], dtype=float))
@@ -82,31 +88,38 @@ def initial_score(train: DesignMatrix, args: Args, matrix: xgb.DMatrix) -> float
         best = float(brentq(slope, low, high, xtol=spread / 1000, disp=False))
     if callable(given):
         return best if abs(best - 0.5) > spread else None
-    return best if replaced or abs(best) > spread else None
+    return best if custom_objective(train, args) or abs(best) > spread else None
 
 
 def check_variation(train: DesignMatrix, args: Args) -> None:
     """Raise if a numeric outcome varies too little for an objective that allows it no shift."""
-    if invariance(args) == "shift_and_scale" or not np.ptp(train.y):
+    additive = invariance(args) == "shift_and_scale"
+    y = net_outcome(train) if additive else train.y
+    if (additive and train.offset is None) or not np.ptp(y):  # it has been rescaled, if need be
         return
     objective = objective_of(args, "regression")
-    mean, spread = abs(np.mean(train.y)), np.std(train.y)
+    mean, spread = abs(np.mean(train.y)), np.std(y)
     if callable(args.get("objective")):
         gain = np.inf
+    elif additive:
+        gain = spread**2
     elif "squaredlog" in objective:
         gain = np.var(np.log1p(train.y))
     else:
-        gain = spread**2 / (mean or spread) ** _variance_power(args)
+        gain = spread**2 / (mean or spread) ** variance_power(args)
     if spread < _MIN_VARIATION * mean or gain * loss_factor(train, args) < _MIN_GAIN:
         mean, spread = (train.rescaling.scale * size for size in (mean, spread))
+        remedy = "Leave the objective out: the default one works in any units."
+        if train.offset is not None:
+            remedy = "With an offset it is not rescaled, so change its units."
         raise DataError(
             f"The outcome {train.outcome.name!r} has a standard deviation of {spread:.3g} around "
             f"{mean:.3g}, which is too little for xgboost's 32-bit arithmetic under this "
-            "`objective`. Leave the objective out: the default one works in any units."
+            f"`objective`. {remedy}"
         )
 
 
-def _variance_power(args: Args) -> float:
+def variance_power(args: Args) -> float:
     """The power of the mean to which the objective's variance is proportional."""
     objective = objective_of(args, "regression")
     if objective == "reg:tweedie":

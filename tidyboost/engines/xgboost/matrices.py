@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import xgboost as xgb
@@ -26,10 +26,9 @@ _SAME_WHEN_SPARSE = {
     *("trees", "tree_depth", "learn_rate", "min_n", "loss_reduction", "sample_size", "stop_iter"),
     *("validation", "event_level", "counts", "maximize", "nthread", "seed", "verbosity", "lambda"),
     *("alpha", "objective", "eval_metric", "scale_pos_weight", "base_score", "max_delta_step"),
-    *("colsample_bytree", "max_bin", "tree_method", "num_class"),
+    *("colsample_bytree", "max_bin", "tree_method", "num_class", "stop_metric", "stop_eval_time"),
+    *("aft_loss_distribution", "aft_loss_distribution_scale"),
 }
-
-Data: TypeAlias = tuple[xgb.DMatrix, SparseLayout | None]
 
 
 class UnnamedMatrix(xgb.DMatrix):
@@ -66,7 +65,9 @@ class _BatchIterator(xgb.DataIter):
         return part is not None
 
 
-def training_matrix(train: DesignMatrix, args: Args, context: FitContext) -> Data:
+def training_matrix(
+    train: DesignMatrix, args: Args, context: FitContext
+) -> tuple[xgb.DMatrix, SparseLayout | None]:
     """The training rows as a `DMatrix`, with their sparse layout if they have one."""
     layout, missing = _layout(train, args, context), args.get("missing", np.nan)
     factor = loss_factor(train, args)

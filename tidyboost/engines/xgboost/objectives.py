@@ -12,7 +12,7 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.rescaling import Invariance
-from tidyboost.engines.boosting import Task, task_of
+from tidyboost.engines.boosting import Task, refuse_own_level, require_suitable, task_of
 from tidyboost.errors import DataError, SpecError, listing
 from tidyboost.protocols.engine import Args
 
@@ -21,10 +21,24 @@ VERSION = tuple(int(part) for part in xgb.__version__.split(".")[:2])
 BINARY = ("binary:logistic", "reg:logistic", "binary:logitraw", "binary:hinge")
 MULTICLASS = ("multi:softprob", "multi:softmax")
 HUBER, SQUARED_LOG = "reg:pseudohubererror", "reg:squaredlogerror"
+AFT, COX = "survival:aft", "survival:cox"
+LOG_LINK = ("count:poisson", "reg:gamma", "reg:tweedie")
+LOGIT_LINK = ("binary:logistic", "reg:logistic")
+QUANTILES = ("reg:absoluteerror", "reg:quantileerror")
+RESIDUAL_OBJECTIVES = ("reg:squarederror", "reg:expectileerror", HUBER, *QUANTILES)
 
-_DEFAULTS = {"regression": "reg:squarederror", "binary": BINARY[0], "multiclass": MULTICLASS[0]}
-_QUANTILES = ("reg:absoluteerror", "reg:quantileerror")
-_RESIDUAL_OBJECTIVES = ("reg:squarederror", "reg:expectileerror", HUBER, *_QUANTILES)
+_DEFAULTS = {
+    "regression": "reg:squarederror",
+    "binary": BINARY[0],
+    "multiclass": MULTICLASS[0],
+    "quantile": "reg:quantileerror",
+    "censored": AFT,
+}
+# The only objectives of these tasks, each with the only one of xgboost's metrics that suits it.
+_OWN_METRICS = {
+    "quantile": {"reg:quantileerror": "quantile"},
+    "censored": {AFT: "aft-nloglik", COX: "cox-nloglik"},
+}
 # Each of these grows the trees of another, whose output and metrics are on the right scale.
 _EQUIVALENTS = {
     "multi:softmax": "multi:softprob",
@@ -78,9 +92,9 @@ def maximizes(args: Args) -> bool:
     return metric_name(args) in _MAXIMIZED
 
 
-def has_sign_gradient(args: Args) -> bool:
+def has_sign_gradient(args: Args, outcome: Outcome) -> bool:
     """Whether trees are grown on the residuals' signs, and their leaves are then set afresh."""
-    return VERSION < (3, 4) and args.get("objective") in _QUANTILES
+    return VERSION < (3, 4) and objective_of(args, task_of(outcome)) in QUANTILES
 
 
 def invariance(args: Args) -> Invariance:
@@ -88,14 +102,17 @@ def invariance(args: Args) -> Invariance:
     given = args.get("objective", "reg:squarederror")
     if callable(given):  # it reads the labels in 32 bits, and in the user's units
         return "scale"
-    known = isinstance(given, str) and objective_of(args, "regression") in _RESIDUAL_OBJECTIVES
+    known = isinstance(given, str) and objective_of(args, "regression") in RESIDUAL_OBJECTIVES
     return "shift_and_scale" if known else "none"
 
 
 def check_objective(args: Args, outcome: Outcome) -> None:
     """Raise if the objective, or an argument about classes, does not suit the outcome."""
     task, given = task_of(outcome), args.get("objective")
-    if isinstance(given, str):
+    if task in _OWN_METRICS and given is not None:
+        named = given if isinstance(given, str) else getattr(given, "__name__", "given")
+        require_suitable("objective", named, _OWN_METRICS[task], outcome.mode)
+    elif isinstance(given, str):
         _check_named_objective(given, outcome)
     objective = objective_of(args, task)
     weighs_classes = task == "binary" and objective.endswith(":logistic") and not callable(given)
@@ -106,12 +123,16 @@ def check_objective(args: Args, outcome: Outcome) -> None:
         )
     if not args.get("huber_slope", 1) > 0:
         raise SpecError(f"`huber_slope` must be above 0, not {args['huber_slope']!r}.")
+    if task == "quantile":
+        if "quantile_alpha" in args:
+            refuse_own_level("`quantile_alpha`")
+        return
     for kind, name in _LEVEL_ARGS.items():
         used = objective == f"reg:{kind}error" or metric_name(args) == kind
         if used and np.size(args.get(name, ())) != 1:
             raise SpecError(
-                f"The {kind} loss needs one number as `{name}`, such as 0.9. For several, fit a "
-                "model for each."
+                f"The {kind} loss needs one number as `{name}`, such as 0.9. For several "
+                "quantiles, use set_mode('quantile regression', quantile_levels=)."
             )
 
 
@@ -119,10 +140,13 @@ def check_metric(args: Args, outcome: Outcome) -> None:
     """Raise if the stopping metric cannot score the objective's predictions."""
     metric, name, task = stopping_metric(args), metric_name(args), task_of(outcome)
     multiclass = objective_of(args, task) in MULTICLASS
-    if name in (*_QUERY_METRICS, *_SURVIVAL_METRICS):
+    if name and task in _OWN_METRICS:
+        own = _OWN_METRICS[task][objective := objective_of(args, task)]
+        require_suitable("metric", metric, [own], f"{outcome.mode} by {objective!r}")
+    elif name in (*_QUERY_METRICS, *_SURVIVAL_METRICS):
         needs = "groups of rows to rank" if name in _QUERY_METRICS else "censored times"
         raise SpecError(
-            f"The metric {metric!r} needs {needs}, which tidyboost does not give to xgboost. "
+            f"The metric {metric!r} needs {needs}, which xgboost is not given in {outcome.mode}. "
             f"Leave `eval_metric` out, or use {'rmse' if task == 'regression' else 'aucpr'!r}."
         )
     if name and multiclass and name not in _MULTICLASS_METRICS:
@@ -153,7 +177,7 @@ def check_domain(name: str, rows: DesignMatrix, y: Floats) -> None:
 def _check_named_objective(objective: str, outcome: Outcome) -> None:
     unusable = {
         "rank:": "ranks the rows of each query, and would take the whole table for one",
-        "survival:": "needs censored times, and tidyboost has no mode for them",
+        "survival:": "needs the mode 'censored regression' and a Surv(time, event) outcome",
         "reg:normal": "gives two numbers for each row",
     }
     for prefix, reason in unusable.items():
@@ -178,8 +202,7 @@ def _check_named_objective(objective: str, outcome: Outcome) -> None:
 
 def labels(rows: DesignMatrix, args: Args) -> Floats:
     """The outcome as the library is given it. Under a binary objective, the event is 1."""
-    task = task_of(rows.outcome)
-    binary = task != "regression" and objective_of(args, task) in BINARY
+    binary = rows.classes and objective_of(args, task_of(rows.outcome)) in BINARY
     return rows.y == rows.event if binary else rows.y
 
 
