@@ -1,5 +1,7 @@
 """An offset reaches the engine beside its own row, in training and in prediction."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -124,6 +126,7 @@ def test_a_step_may_exclude_the_offset_by_name_and_baking_keeps_it():
         (lambda r: r.step_log("e"), "selects 'e', but no step may read or change an offset"),
         (lambda r: r.step_normalize(tb.all_numeric()), "selects 'e'"),
         (lambda r: r.step_mutate(w="x / e"), "selects 'e'"),
+        (lambda r: r.step_filter(lambda d: d["e"] > 1), "reads 'e'"),
         (lambda r: r.step_mutate(e="x"), "selects 'e'"),
         (lambda r: r.step_impute_knn("x", impute_with="e"), "selects 'e'"),
         (lambda r: r.step_mutate(o="log(x)", role="offset"), "cannot make an offset"),
@@ -138,3 +141,19 @@ def test_no_step_may_learn_from_an_offset_or_change_it(add, message):
     for use in recipe.prep, lambda: tb.linear_reg().fit(recipe, DATA):
         with pytest.raises(tb.SpecError, match=message):
             use()
+
+
+def test_a_model_saved_when_the_role_did_nothing_predicts_as_it_did():
+    # Saved in format 2, from recipe("y ~ .").update_role("z", new_role="offset") and y = 1 + 2x.
+    model = tb.load(Path(__file__).with_name("idle_offset_role.zip"))
+    for new in {"x": 3, "z": 10}, {"x": 3}:
+        assert predicted(model, new) == pytest.approx([7])
+
+
+def test_a_checkpoint_tells_offsets_apart(tmp_path):
+    control = tb.control_resamples(checkpoint=tmp_path / "search")
+    for data in DATA, DATA.assign(e=DATA["e"] ** 2):
+        folds = tb.vfold_cv(data, v=2, seed=1)
+        stored = tb.linear_reg().fit_resamples(FORMULA, folds, control=control)
+        fresh = tb.linear_reg().fit_resamples(FORMULA, folds)
+        pd.testing.assert_frame_equal(stored.collect_metrics(), fresh.collect_metrics())

@@ -353,7 +353,7 @@ class Recipe:
 
     def inputs(self, data: pd.DataFrame, reserved: Collection[str]) -> Inputs:
         """The columns that a workflow reads. `reserved` ones hold weights, not predictors."""
-        require_columns(data.columns, [n for n in self.roles if n in self._withheld], "the recipe")
+        require_columns(data.columns, sorted(self._withheld), "the recipe")
         roles, outcome = self._roles_for_steps(data), self.outcome_name()
         inputs = required_columns.inputs(self.steps, roles, outcome, data, reserved)
         derived = {outcome: self.surv} if self.surv else {}

@@ -71,6 +71,11 @@ def compute_training(
         x = densify(select_columns(train.columns, offered), user, _USE_EXPRESSION)
         result = call(formula, x, train.text, len(train), user)
     except FitError as error:
+        if asked := [name for name in train.withheld if repr(name) in str(error.__cause__)]:
+            raise SpecError(
+                f"The function in {user} reads {listing(sorted(asked))}, but no step may read an "
+                "offset or a censored time. Do this in the table instead."
+            ) from None
         hidden = [name for name in train.columns if name not in offered]
         if not (asked := [name for name in hidden if repr(name) in str(error.__cause__)]):
             raise
