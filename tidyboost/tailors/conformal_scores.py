@@ -18,7 +18,7 @@ import numpy as np
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.errors import DataError
 
-_ROUNDING = 1e-10
+ROUNDING = 1e-10
 _KEPT = 2000
 
 
@@ -43,32 +43,20 @@ class ConformalScores:
         cls, scores: Floats, weights: Floats | None = None, groups: Ints | None = None
     ) -> "ConformalScores":
         """Rank scores. `weights` are those that metrics use. A missing score is left out."""
-        unit = "rows" if weights is None else "rows (by their effective number, given the weights)"
-        weights = np.ones(len(scores)) if weights is None else weights
-        usable = np.flatnonzero(~np.isnan(scores) & (weights > 0))
+        shares, count, unit = coverage_shares(scores, weights, groups)
+        usable = np.flatnonzero(shares[0])
         order = usable[np.argsort(scores[usable], kind="stable")]
-        if not len(order):
-            return cls(np.empty(0), np.empty(0), 0.0, unit)
-        weights = weights[order] / weights[order].max()
-        count, shares = weights.sum() ** 2 / (weights**2).sum(), weights.cumsum() / weights.sum()
-        if groups is not None:
-            found, group = np.unique(groups[order], return_inverse=True)
-            within = weights / np.bincount(group, weights)[group]
-            shares = np.minimum(shares, within.cumsum() / len(found))
-            if len(found) < count:
-                count, unit = len(found), "groups"
-        kept = _thinned(len(order))
-        coverage = shares[kept] * count / (count + 1)
-        return cls(scores[order[kept]].astype(float), coverage, float(count), unit)
+        kept, coverage = _thinned(len(order)), shares[:, order].cumsum(axis=1).min(axis=0)
+        return cls(scores[order[kept]].astype(float), coverage[kept], count, unit)
 
     def quantile(self, level: float, remedy: str = "Calibrate on more.") -> float:
         """The smallest score with this coverage. Raise if there are too few for any to have it."""
-        at = int(np.searchsorted(self.coverage, level - _ROUNDING))
+        at = int(np.searchsorted(self.coverage, level - ROUNDING))
         if at == len(self.scores):
-            needed = math.ceil((level - _ROUNDING) / (1 - level + _ROUNDING))
+            needed = math.ceil((level - ROUNDING) / (1 - level + ROUNDING))
             raise DataError(
                 f"An interval at level={level:g} needs at least {needed:,} {self.unit} to set its "
-                f"coverage, but it has {math.floor(self.count + _ROUNDING):,}. {remedy}"
+                f"coverage, but it has {math.floor(self.count + ROUNDING):,}. {remedy}"
             )
         return float(self.scores[at])
 
@@ -77,6 +65,30 @@ class ConformalScores:
         if self.scores.ndim != 1 or self.scores.shape != self.coverage.shape:
             raise ValueError("the conformal scores do not match their coverage")
         return self
+
+
+def coverage_shares(
+    scores: Floats, weights: Floats | None, groups: Ints | None
+) -> tuple[Floats, float, str]:
+    """What each score adds to the coverage, and the number and the name of the independent units.
+
+    The shares have a row for the pooled rows and, with groups, one that weighs each group alike.
+    The coverage of some scores is the smaller of their sums.
+    """
+    unit = "rows" if weights is None else "rows (by their effective number, given the weights)"
+    weights = np.ones(len(scores)) if weights is None else weights
+    usable = np.flatnonzero(~np.isnan(scores) & (weights > 0))
+    shares = np.zeros((1 if groups is None else 2, len(scores)))
+    if not len(usable):
+        return shares, 0.0, unit
+    weights = weights[usable] / weights[usable].max()
+    count, shares[0, usable] = weights.sum() ** 2 / (weights**2).sum(), weights / weights.sum()
+    if groups is not None:
+        found, group = np.unique(groups[usable], return_inverse=True)
+        shares[1, usable] = weights / np.bincount(group, weights)[group] / len(found)
+        if len(found) < count:
+            count, unit = len(found), "groups"
+    return shares * count / (count + 1), float(count), unit
 
 
 def _thinned(count: int) -> Ints:
