@@ -12,6 +12,7 @@ from tidyboost import datasets as datasets
 from tidyboost import extend as extend
 from tidyboost import r_names as _r_names
 from tidyboost.automl import *
+from tidyboost.conformal import *
 from tidyboost.data import *
 from tidyboost.engines import *
 from tidyboost.ensembles import *

@@ -36,10 +36,21 @@ MISSING = {
         "Use `linear_reg` or `logistic_reg`, after `step_spline_natural` and `step_interact`."
     ),
     "cubist_rules C5_rules rule_fit bart": "Use `boost_tree` or `rand_forest`.",
-    "poisson_reg": 'Use `linear_reg().set_engine("glm", family="poisson")`.',
-    "survival_reg proportional_hazards brier_survival brier_survival_integrated roc_auc_survival": (
-        "For censored outcomes, use the scikit-survival or lifelines package."
+    "int_conformal_full control_conformal_full": (
+        "Use `int_conformal_cv`, which also needs no calibration rows."
     ),
+    "cal_estimate_logistic cal_estimate_multinomial cal_estimate_beta cal_apply": (
+        "Use `tailor().adjust_probability_calibration`."
+    ),
+    "cal_estimate_linear cal_estimate_isotonic cal_estimate_isotonic_boot": (
+        'Use a tailor\'s calibration, with the method `"linear"` or `"isotonic"`.'
+    ),
+    "cal_validate_logistic cal_validate_isotonic cal_validate_beta cal_validate_linear": (
+        "Resample a workflow whose tailor calibrates, with `method=tune()`."
+    ),
+    "bound_prediction": ("Use `tailor().adjust_numeric_range`."),
+    "Surv": ('Write it in the formula, as in `"Surv(time, event) ~ ."`.'),
+    "royston_survival": ("Use `concordance_survival`."),
     "step_lemma step_pos_filter step_tokenize_bpe step_tokenize_wordpiece": (
         "Use `step_tokenize`, and `step_stem` to join the forms of a word."
     ),
@@ -60,7 +71,7 @@ MISSING = {
     "spatial_clustering_cv": "Cluster the coordinates, and give the clusters to `group_vfold_cv`.",
     "anti_join": "Index a workflow set with the ids to keep. For frames, use pandas' `isin`.",
     "add_rowindex": "Use the frame's index, which every prediction keeps.",
-    "make_two_class_pred reportable_rate": (
+    "make_two_class_pred make_class_pred reportable_rate adjust_equivocal_zone": (
         "Use `tailor().adjust_probability_threshold`. There are no equivocal zones."
     ),
     "metric_summarizer metric_vec_template new_numeric_metric new_class_metric new_prob_metric": (
@@ -84,6 +95,7 @@ LEFT_OUT = {
     "augment": {"type type_predict": "It adds both the classes and their probabilities."},
     "step_dummy": {"naming": "The columns are named <column>_<level>."},
     "vi vip": {"pred_wrapper": "The metric decides what is predicted."},
+    "int_conformal_quantile": {"ntree nodesize": "Write `trees` and `min_n`, as in rand_forest()."},
     "glmnet": {"thresh family": "The fit does not need it."},
     "ranger": {"probability keep_inbag keep.inbag": "The fit does not need it."},
     "rpart": {"model": "The fit does not need it."},

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 import pandas as pd
 
+from tidyboost.conformal import ConformalModel
 from tidyboost.docstrings import with_args
 from tidyboost.ensembles import DataStack, FittedStack, ModelStack
 from tidyboost.errors import SpecError
@@ -37,6 +38,7 @@ _OWNERS: dict[type, str] = {
     DataStack: " If it needs a model, call blend_predictions() and then fit_members() first.",
     ModelStack: " If it needs fitted members, call fit_members() first.",
     FittedStack: "",
+    ConformalModel: "",
     ConfusionMatrix: "",
     Plan: "",
 }

@@ -28,6 +28,8 @@ _ADDED_IN_FORMAT_2: dict[str, dict[str, Any]] = {
     "neighbors": {"factors": [], "break_ties": False},
 }
 _ADDED_IN_FORMAT_3: dict[str, dict[str, Any]] = {
+    "xgboost_trees": {"intercept": 0.0, "curves": None},
+    "lightgbm_trees": {"intercepts": []},
     **{
         name: {"quantile_levels": []}
         for name in ("outcome", "model_spec", "estimator_spec", "ensemble_spec", "auto_spec")

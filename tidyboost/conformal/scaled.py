@@ -1,0 +1,103 @@
+"""Predict on the scale that a model works on, where its errors are measured.
+
+A model of `log(price)` errs by about the same factor at any price. So its bounds are set on that
+scale and then converted, which keeps their coverage, since the conversion is monotone.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from typing import TypeAlias
+
+import numpy as np
+
+from tidyboost.data.columns import Floats
+from tidyboost.data.dataset import Dataset
+from tidyboost.data.sparse_tables import AnyFrame, for_reading
+from tidyboost.ensembles import FittedStack
+from tidyboost.errors import warn
+from tidyboost.fitted import FittedModel
+from tidyboost.fitting.prediction import predict_batch
+from tidyboost.runtime.warnings import caught_warnings
+from tidyboost.tailors.outcome_scale import OutcomeScale
+from tidyboost.tailors.spec import SCALE, Tailor
+
+Regressor: TypeAlias = FittedModel | FittedStack
+
+_UNCHANGED = OutcomeScale(())
+
+
+@dataclass(frozen=True, eq=False)
+class ScaledPrediction:
+    """A model's predictions for some rows.
+
+    Attributes:
+        estimate: What the model's `predict` gives.
+        scaled: The predictions as they are before a tailor undoes the outcome's transformation.
+        scale: That transformation, which is the identity if none is undone.
+        truth: The outcome in the units of `estimate`, if the rows have one.
+    """
+
+    estimate: Floats
+    scaled: Floats
+    scale: OutcomeScale = _UNCHANGED
+    truth: Floats | None = None
+
+    def scores(self) -> Floats:
+        """How far each outcome lies beyond its prediction, or beyond its pair of quantiles."""
+        assert self.truth is not None
+        (low, high), truth = self._ends, self.scale.forward(self.truth)
+        scores = np.maximum(low - truth, truth - high)
+        # No interval reaches an outcome that has no transformation, such as the log of -1.
+        unreachable = np.isnan(truth) & ~np.isnan(self.truth) & ~np.isnan(low)
+        return np.where(unreachable, np.inf, scores)
+
+    def bounds(self, score: float) -> tuple[Floats, Floats]:
+        """The lowest and the highest outcome whose score would be at most this one."""
+        low, high = self._ends
+        margin = np.maximum(score, (low - high) / 2)  # a negative score must not cross them
+        ends = self.scale.backward(low - margin), self.scale.backward(high + margin)
+        return np.minimum(*ends), np.maximum(*ends)
+
+    @property
+    def _ends(self) -> tuple[Floats, Floats]:
+        if self.scaled.ndim == 1:
+            return self.scaled, self.scaled
+        return self.scaled[:, 0], self.scaled[:, -1]
+
+
+def predict_rows(model: FittedModel, rows: Dataset) -> ScaledPrediction:
+    """Predict rows that the model's reader has read."""
+    fit = model.engine_fit
+    batch, tailor = fit.input_pipeline.batch(rows, fit.engine), fit.tailor
+    if tailor is None or tailor.scale is None:
+        estimate = np.asarray(predict_batch(fit, batch).estimate, float)
+        return ScaledPrediction(estimate, estimate, truth=batch.truth)
+    raw = predict_batch(replace(fit, tailor=None), batch)
+    earlier = Tailor(
+        dict(takewhile(lambda item: item[0] != SCALE, tailor.spec.adjustments.items()))
+    )
+    scaled = np.asarray(replace(tailor, spec=earlier).apply(raw).estimate, float)
+    return ScaledPrediction(tailor.apply(raw).estimate, scaled, tailor.scale, batch.truth)
+
+
+def predict_each(models: Sequence[Regressor], table: AnyFrame) -> list[ScaledPrediction]:
+    """Predict a table with each model. Those that share a reader read it once."""
+    frame, read, predictions = for_reading(table), dict[int, Dataset](), []
+    with caught_warnings() as messages:
+        for model in models:
+            if isinstance(model, FittedStack):
+                estimate = model.predict(table)[".pred"].to_numpy(float)
+                predictions.append(ScaledPrediction(estimate, estimate))
+                continue
+            if id(model.reader) not in read:
+                read[id(model.reader)] = model.reader.read(frame)
+            predictions.append(predict_rows(model, read[id(model.reader)]))
+    for message in messages:
+        warn(message)
+    return predictions
+
+
+def first_member(model: Regressor) -> FittedModel:
+    """The model itself or, for a stack, a member that reads tables and outcomes as it does."""
+    return next(iter(model.members.values())) if isinstance(model, FittedStack) else model
