@@ -8,9 +8,12 @@ import pytest
 
 import tidyboost as tb
 from tests.samples import classifier, garden, regressor, two_classes
+from tidyboost.data.survival import encode
+from tidyboost.scoring.censoring import censoring_weights
 
 BOOSTERS = ["xgboost", "lightgbm", "catboost", "gbm", "adaboost", "sklearn"]
 HOLD_OUT = {"validation": 0.25}
+POISSON = {"xgboost": "count:poisson", "lightgbm": "poisson", "catboost": "Poisson"}
 SEEN = []
 
 
@@ -151,3 +154,34 @@ def test_a_users_metric_pickles_and_is_saved_by_name(tmp_path):
 def test_a_metric_that_cannot_say_when_to_stop_is_refused(engine, args, message):
     with pytest.raises(tb.TidyboostError, match=message):
         regressor(stop_iter=2).set_engine(engine).set_args(**args).fit("y ~ .", garden())
+
+
+@pytest.mark.parametrize("engine", ["xgboost", "lightgbm", "catboost"])
+def test_the_metric_sees_offsets_and_quantiles(engine):
+    table = garden(160).assign(y=lambda d: d["y"].abs().round(), years=lambda d: 1 + d["b"])
+    rows, spec = last_quarter(table), regressor(stop_iter=2).set_engine(engine, **HOLD_OUT)
+    counts = spec.set_args(stop_metric=tb.poisson_log_loss, objective=POISSON[engine])
+    model = counts.fit("y ~ a + offset(log(years))", table, ordered=True)
+    wanted = tb.poisson_log_loss_vec(rows["y"], model.predict(rows))
+    assert model.validation_log["loss"].min() == pytest.approx(wanted)
+
+    quantiles = spec.set_mode("quantile regression", [0.2, 0.8]).set_args(
+        stop_metric="pinball_loss"
+    )
+    model = quantiles.fit("y ~ a", table, ordered=True)
+    wanted = tb.pinball_loss_vec(rows["y"], model.predict(rows))
+    assert model.validation_log["loss"].min() == pytest.approx(wanted)
+
+
+@pytest.mark.parametrize("objective", ["survival:cox", "survival:aft"])
+def test_a_survival_booster_stops_by_its_brier_score(objective):
+    table = garden(160).assign(time=lambda d: np.exp(d["y"] / 3), event=lambda d: d["b"] > 1)
+    stopping = {"stop_metric": tb.brier_survival, "stop_eval_time": 1.5, **HOLD_OUT}
+    spec = regressor(stop_iter=2).set_mode("censored regression")
+    model = spec.set_engine("xgboost", objective=objective, **stopping).fit(
+        "Surv(time, event) ~ a + soil", table, ordered=True
+    )
+    rows, y = model.augment(last_quarter(table), eval_time=1.5), encode(table.time, table.event)
+    rows[".weight_censored"] = censoring_weights(y[:120], None, y[120:], [1.5])[:, 0]
+    wanted = tb.brier_survival(rows, "Surv(time, event)", ".pred_survival")[".estimate"].item()
+    assert model.validation_log["loss"].min() == pytest.approx(wanted)

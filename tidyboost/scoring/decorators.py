@@ -8,7 +8,7 @@ import itertools
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Concatenate, TypeAlias, get_args
+from typing import Any, ClassVar, Concatenate, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ from tidyboost.data.outcome import Outcome
 from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError, counted
 from tidyboost.scoring.metric import Checks, Direction, Metric
-from tidyboost.scoring.rows import Rows
+from tidyboost.scoring.rows import Needs, Rows
 
 __all__ = ["class_metric", "event_metric", "numeric_metric", "prob_metric", "ranking_metric"]
 
@@ -38,7 +38,7 @@ _ARGS = {
 class NumericMetric(Metric):
     """A metric of predicted numbers, computed in 64 bits."""
 
-    needs = "numeric"
+    needs: ClassVar[Needs] = "numeric"
 
     def resolve(self, outcome: Outcome) -> tuple[str, int | None]:
         """Regression has one estimator, and no event."""

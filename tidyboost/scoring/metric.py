@@ -444,7 +444,7 @@ def score_table(
 def _read(metrics: Sequence[Metric], inputs: MetricInputs) -> tuple[Scorer, dict[Needs, Rows]]:
     """Convert the user's columns to arrays, and bind the metrics to the outcome found there."""
     if metrics[0].mode != "classification":
-        outcome, rows = inputs.numbers({metric.needs for metric in metrics})
+        outcome, rows = inputs.numbers([*{metric.needs for metric in metrics}])
     else:
         named = (m.event_level for m in metrics if m.needs == "prob" and m.event_level is not None)
         outcome, rows = inputs.classes(next(named, None))

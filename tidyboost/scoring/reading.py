@@ -1,7 +1,7 @@
 """Convert the user's columns to arrays, and infer the classes and the event from them."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -55,7 +55,7 @@ class MetricInputs:
     matrix: Sequence[Column] = ()
     weights: Column | None = None
 
-    def numbers(self, needs: Collection[Needs] = ("numeric",)) -> tuple[Outcome, dict[Needs, Rows]]:
+    def numbers(self, needs: Sequence[Needs] = ("numeric",)) -> tuple[Outcome, dict[Needs, Rows]]:
         """Read the columns as a numeric outcome, and its predictions of each type in `needs`."""
         truth, weights, rows = _numbers(self.truth), self._weights(), {}
         for each in needs:

@@ -221,9 +221,8 @@ def roc_curve_survival(
         4         inf          1.0          0.0         5.0
     """
     groups = Groups.of(data)
-    _, read = groups.inputs(["survival"], columns, truth, estimate, case_weights).numbers(
-        ["survival"]
-    )
+    inputs = groups.inputs(["survival"], columns, truth, estimate, case_weights)
+    _, read = inputs.numbers(["survival"])
     curves, owners = [], []
     for group, part in enumerate(groups.split(read["survival"])):
         rows, had_missing = part.usable()
