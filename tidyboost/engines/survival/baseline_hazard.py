@@ -14,7 +14,7 @@ from tidyboost.errors import DataError
 
 _DEGREE = 16
 """A polynomial of this degree gives the mean time to 13 digits, over one unit of log risk."""
-_MIN_LOG_HAZARD, _MAX_LOG_HAZARD = -40.0, 6.0
+_MIN_LOG_HAZARD, _MAX_LOG_HAZARD = -40.0, 7.0
 """Beyond these, the probability of survival is as good as 1 or 0."""
 
 
