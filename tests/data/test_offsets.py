@@ -152,8 +152,7 @@ def test_a_model_saved_when_the_role_did_nothing_predicts_as_it_did():
 
 def test_a_checkpoint_tells_offsets_apart(tmp_path):
     control = tb.control_resamples(checkpoint=tmp_path / "search")
-    for data in DATA, DATA.assign(e=DATA["e"] ** 2):
-        folds = tb.vfold_cv(data, v=2, seed=1)
-        stored = tb.linear_reg().fit_resamples(FORMULA, folds, control=control)
-        fresh = tb.linear_reg().fit_resamples(FORMULA, folds)
-        pd.testing.assert_frame_equal(stored.collect_metrics(), fresh.collect_metrics())
+    folds, changed = (tb.vfold_cv(each, v=2, seed=1) for each in (DATA, DATA.assign(e=DATA["z"])))
+    tb.linear_reg().fit_resamples(FORMULA, folds, control=control)
+    with pytest.warns(tb.TidyboostWarning, match="cannot be used"):
+        tb.linear_reg().fit_resamples(FORMULA, changed, control=control)

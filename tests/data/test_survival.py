@@ -89,6 +89,8 @@ def test_a_recipe_keeps_the_time_beside_its_row_and_out_of_its_steps():
     assert list(train.x) == ["x", "g_b"] and train.y.tolist() == [2, 3, -5]
     assert learned.apply(rows).y.tolist() == rows.y.tolist()
     assert recipe.prep().juice()[["t", "s"]].equals(DATA[["t", "s"]][1:])
+    transformer = tb.recipe("Surv(t, s) ~ .", DATA).step_dummy("g").as_sklearn()
+    assert list(transformer.fit_transform(DATA[["x", "g"]])) == ["x", "g_b"]
     scope = {"data": DATA}
     exec(recipe.code(), scope)
     assert scope["rec"] == recipe

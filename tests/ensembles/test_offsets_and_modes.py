@@ -61,6 +61,8 @@ def test_what_cannot_be_combined_is_refused():
         tb.stacking({"a": QUANTILES})
     with pytest.raises(tb.SpecError, match="does not do censored regression"):
         tb.bagging(tb.survival_reg())
+    with pytest.raises(tb.SpecError, match="does not do censored regression"):
+        tb.bagging(tb.boost_tree()).set_mode("censored regression")
     results = QUANTILES.fit_resamples("y ~ x", tb.vfold_cv(DATA, v=2))
     with pytest.raises(tb.SpecError, match="does quantile regression"):
         tb.stacks().add_candidates(results)

@@ -86,7 +86,10 @@ def read_formula(formula: str, columns: Sequence[str], reserved: Collection[str]
     derived: dict[str, Expression | Surv] = {name: named[name] for name in used if name in named}
     parts = (outcome.time, outcome.event) if isinstance(outcome, Surv) else (outcome,)
     own = [column for part in parts if len(columns_of(part)) == 1 for column in columns_of(part)]
-    uses = {"a predictor": [derived.get(each, each) for each in used], "an offset": [*offsets]}
+    uses: dict[str, Sequence[Variable | Surv]] = {
+        "a predictor": [derived.get(each, each) for each in used],
+        "an offset": offsets,
+    }
     for use, given in uses.items():
         if leaked := [column for column in columns_of(*given) if column in own]:
             raise FormulaError(

@@ -63,7 +63,7 @@ def check_censoring(outcome: str, surv: Surv | None, mode: Mode) -> None:
 
 def check_offset_values(offset: Floats, offsets: Sequence[Variable]) -> None:
     """Raise unless every training row has a finite offset. `offsets` are its terms."""
-    if bad := np.count_nonzero(~np.isfinite(offset)):
+    if bad := int((~np.isfinite(offset)).sum()):
         raise DataError(
             f"{offset_text(offsets)} is missing or infinite in "
             f"{counted(bad, 'row')}, as the log of an exposure of 0 or less is. Correct "
@@ -113,7 +113,7 @@ def is_free_text(values: object) -> bool:
     if not isinstance(values, pd.Categorical) or len(values.categories) < _MIN_TEXTS:
         return False
     counts = level_counts(values)
-    if np.count_nonzero(counts == 1) < max(np.count_nonzero(counts), _MIN_TEXTS) / 2:
+    if np.count_nonzero(counts == 1) < max(int(np.count_nonzero(counts)), _MIN_TEXTS) / 2:
         return False
     words = [len(_WORD.findall(text[:200])) for text in sample_of(values)]
     return bool(np.mean(words) >= _MIN_WORDS)

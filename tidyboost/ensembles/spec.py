@@ -1,6 +1,6 @@
 """The spec of a model that holds other models."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -80,6 +80,11 @@ class EnsembleSpec(ModelSpec):
             )
         return weights
 
+    def set_mode(self, mode: Mode, quantile_levels: Iterable[float] | float | None = None) -> Self:
+        """Choose the mode, as for any model. One that it cannot combine is refused."""
+        _require_combinable(self.model, mode)
+        return super().set_mode(mode, quantile_levels)
+
     def check_engine_name(self) -> None:
         """Raise unless the engine is the only one that ensembles have."""
         one_of("engine", self.engine, (ENGINE,))
@@ -142,8 +147,7 @@ def ensemble(
     workflows = {name: as_member(name, member) for name, member in members.items()}
     own = {name: _modes(spec_of(member)) for name, member in workflows.items()}
     for each in (mode, *(m[0] for m in own.values() if len(m) == 1)):
-        if each in _REFUSALS and each not in _ENGINES[model].modes:
-            raise SpecError(f"{model}() does not do {each}: {_REFUSALS[each]}")
+        _require_combinable(model, each)
     modes = tuple(m for m in _ENGINES[model].modes if all(m in each for each in own.values()))
     if not modes:
         fixed = ", ".join(f"{name!r} does {m[0]}" for name, m in own.items() if len(m) == 1)
@@ -151,6 +155,12 @@ def ensemble(
     mode = modes[0] if mode is None and len(modes) == 1 else mode
     levels = next(filter(None, (spec_of(each).quantile_levels for each in workflows.values())), ())
     return EnsembleSpec(model, args, ENGINE, mode, modes, quantile_levels=levels, members=workflows)
+
+
+def _require_combinable(model: str, mode: object) -> None:
+    """Raise, with the reason, if this kind of ensemble cannot combine a mode's predictions."""
+    if isinstance(mode, str) and mode in _REFUSALS and mode not in _ENGINES[model].modes:
+        raise SpecError(f"{model}() does not do {mode}: {_REFUSALS[mode]}")
 
 
 def spec_of(member: Workflow) -> ModelSpec:

@@ -50,6 +50,10 @@ def plot_decision_regions(
     names, frame = list(fields), with_text_names(reader.frame(data))
     if outcome.mode != "classification":
         raise SpecError(f"Decision regions need a classifier, but {outcome.name!r} is a number.")
+    if any(each.reader.inputs.offsets for each in base_models(model)):
+        raise SpecError(
+            "With an offset, each row has decision regions of its own. Use partial_dependence()."
+        )
     if len(names) != 2:
         raise SpecError(
             f"Decision regions need a model of two predictors, not {listing(names)}. "

@@ -27,7 +27,8 @@ def shap_values(model: FitState, /, new_data: NewData) -> pd.DataFrame:
     This needs the xgboost, lightgbm or catboost engine, and uses that library's exact method. The
     values of a row sum to the model's raw score (its margin), before any tailor. With two classes
     that is the log odds of the class in `.level`. Any offset is part of `.bias`. In quantile
-    regression they sum to each level's own prediction, before any that cross are sorted.
+    regression they sum to each level's own prediction, before any that cross are sorted. In
+    censored regression they sum to the log of the time or, with a Cox objective, of the hazard.
 
     Returns:
         A data frame with a column for each column that the engine sees, and then `.bias`, the
