@@ -69,7 +69,7 @@ def direct(engine, link, train, new, intercept):
     return model.predict(new[X], "RawFormulaVal") + new["o"] + intercept
 
 
-# CatBoost's random draws and its penalty depend on the units of its labels, which tidyboost chooses.
+# CatBoost's draws and its penalty depend on the units of its labels, which tidyboost chooses.
 STEADY = {"catboost": {"bootstrap_type": "No", "random_strength": 0, "l2_leaf_reg": 0}}
 
 

@@ -83,6 +83,8 @@ class CoxLikelihood:
         weights = _weights(rows)
         self._sets = RiskSets.of(*split(rows.y), weights, "breslow")
         self._weights = weights[self._sets.rows]
+        # Each row is at risk at every event up to this one.
+        self._last_event = np.bincount(self._sets.start, minlength=len(self._weights)).cumsum() - 1
 
     def derivatives(self, margin: Floats) -> tuple[Floats, Floats]:
         """Each row's gradient and hessian. A whole weight acts as so many copies of its row."""
@@ -90,8 +92,9 @@ class CoxLikelihood:
         log_risk = margin[sets.rows].astype(np.float64)
         risk = np.exp(log_risk - log_risk.max())
         at_risk = sets.sum_by_event(weights * risk)
-        expected = risk * sets.sum_by_row(sets.weights / at_risk)
-        squares = risk**2 * sets.sum_by_row(sets.weights / at_risk**2) * np.minimum(weights, 1)
+        hazards = sets.weights / at_risk
+        expected = risk * hazards.cumsum()[self._last_event]
+        squares = risk**2 * (hazards / at_risk).cumsum()[self._last_event] * np.minimum(weights, 1)
         gradient, hessian = np.zeros((2, len(margin)))
         hessian[sets.rows] = weights * np.maximum(expected - squares, 0)
         expected[sets.events] -= 1
