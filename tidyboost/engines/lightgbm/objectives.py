@@ -157,7 +157,9 @@ def link_of(name: str, args: Args) -> str | None:
 
 def variance_power(name: str, args: Args) -> float:
     """The power of the mean to which the variance is proportional, under a log link."""
-    return float({"poisson": 1, "gamma": 2}.get(name, args.get("tweedie_variance_power", 1.5)))
+    if name == "tweedie":
+        return float(args.get("tweedie_variance_power", 1.5))
+    return 1.0 if name == "poisson" else 2.0
 
 
 def class_weights(train: DesignMatrix, args: Args) -> Floats:
