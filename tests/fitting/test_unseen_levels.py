@@ -50,12 +50,18 @@ def test_every_engine_predicts_an_unseen_or_missing_level(model, engine, dummies
     spec = getattr(tb, model)(engine=engine)
     few = {"trees": 5, "penalty": 0.01, "times": 2, "epochs": 5}
     spec = spec.set_args(**{n: v for n, v in few.items() if n in spec.load_engine().native_names})
-    table = TABLE.drop(columns="w")
-    if "regression" in spec.modes:
+    table, formula = TABLE.drop(columns="w"), "y ~ ."
+    if engine == "quantreg":
+        spec = spec.set_mode("quantile regression", quantile_levels=[0.1, 0.9])
+    elif engine == "survival":
+        table, formula = table.assign(y=table["y"].abs(), event=True), "Surv(y, event) ~ ."
+    elif model == "poisson_reg":
+        table["y"] = table["y"].abs()
+    elif "regression" in spec.modes:
         spec = spec.set_mode("regression")
     else:
         table["y"] = table["y"] > 1.5
-    preprocessor = tb.recipe("y ~ .", table).step_dummy("soil") if dummies else "y ~ ."
+    preprocessor = tb.recipe(formula, table).step_dummy("soil") if dummies else formula
     fitted, new = tb.workflow(preprocessor, spec).fit(table), at_each(["peat", None, "clay"])
     predicted = fitted.predict(new)
     assert predicted.notna().all(axis=None)

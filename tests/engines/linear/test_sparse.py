@@ -93,7 +93,9 @@ def test_the_matrix_is_neither_made_dense_nor_changed(monkeypatch):
 def test_a_cancelled_fit_stops_within_one_penalty():
     x, y = simulated(0, 60, "gaussian")
     context = FitContext(cancel=threading.Event())
-    solver = NaiveSolver(x[:, :20].tocsc(), y[None], np.ones(60), "gaussian", -np.inf, context)
+    solver = NaiveSolver(
+        x[:, :20].tocsc(), y[None], np.ones(60), None, "gaussian", -np.inf, context
+    )
     context.cancel.set()
     with pytest.raises(CancelledError):
         solver.solve(0.0, 0.0)

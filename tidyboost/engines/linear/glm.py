@@ -81,7 +81,7 @@ class Glm(LinearModelEngine[Data]):
             fit_irls, y=y, weights=weights, family=family, link=LINKS[link], context=context,
             offset=offset, **control,
         )  # fmt: skip
-        fit = irls(xy, intercept=intercept, centering=centering)
+        fit = irls(xy=xy, intercept=intercept, centering=centering)
         if train.mode == "classification" and np.abs(fit.means - 0.5).max() > 0.5 - 10 * EPSILON:
             warn(
                 "glm gave some training rows a probability of 0 or 1, so its coefficients may be "
@@ -90,7 +90,7 @@ class Glm(LinearModelEngine[Data]):
         root, summary = inference.NO_COVARIANCE, {}
         if context.keep_model:
             if offset is not None and intercept:
-                null = irls(np.ones((len(y), 2), order="F"))
+                null = irls(xy=np.ones((len(y), 2), order="F"))
                 fit = fit._replace(null_deviance=null.deviance)
             summary = _summary(fit, y, weights, family, intercept)
             dispersion = fit.pearson / (summary["df.residual"] or np.nan)

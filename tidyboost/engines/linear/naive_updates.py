@@ -110,9 +110,8 @@ class _Quadratic:
         self.beta, self.shifts = solver.beta.ravel()[working], np.zeros(solver.y.shape)
         self.slopes = self.terms > 0
         means, weights = solver.means, solver.weights
-        if solver.family == "gaussian":
-            variances = np.ones(means.shape)
-        else:
+        variances: Floats = np.ones(means.shape)
+        if solver.family != "gaussian":
             variances = means if solver.family == "poisson" else means * (1 - means)
         self.variances = weights * np.maximum(variances, _MIN_VARIANCE)
         # Between two classes, a row's Hessian is minus the product of their `couplings`.

@@ -7,6 +7,8 @@ which rows lie far above or below the plane, and each of those two sets is repla
 solution is that of the whole table if none of those rows ends up on another side.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linprog
@@ -73,7 +75,8 @@ def _solve(x: Floats, y: Floats, weights: Floats, level: float) -> Floats:
 
     Outliers are clipped, which changes nothing as long as the plane stays well short of them.
     """
-    scale, bounds = _typical_size(y), np.outer(weights / np.median(weights), [level - 1, level])
+    bounds: Any = np.outer(weights / np.median(weights), [level - 1, level])  # stubs lack arrays
+    scale = _typical_size(y)
     while True:
         costs = -np.clip(y / scale, -_MAX_COST, _MAX_COST)
         result = linprog(
