@@ -25,6 +25,10 @@ nav:
       - xgboost, LightGBM and CatBoost: boosting.md
       - Trees, forests and gbm: trees.md
       - Ensembles: ensembles.md
+  - Other outcomes:
+      - Counts and exposure: counts.md
+      - Quantile regression: quantiles.md
+      - Survival times: survival.md
   - Tuning:
       - Tuning and results: tuning.md
       - Parameters and grids: parameters.md
@@ -36,6 +40,7 @@ nav:
   - Using a model:
       - Explaining a model: explaining.md
       - Calibration and thresholds: calibration.md
+      - Prediction intervals: intervals.md
       - Plots: plots.md
       - Saving and loading: saving.md
       - With scikit-learn: scikit-learn.md

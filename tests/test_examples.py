@@ -77,6 +77,20 @@ EXAMPLES = {
     "messy_table": Example(
         prints=["step_smote", r"roc_auc +binary +0\.[6-9]"], plots=["messy_table.png"], size=600
     ),
+    "insurance_claims": Example(
+        prints=[
+            "simulated policies",
+            r"glm +Poisson deviance 0\.[45]",
+            r"booster +Poisson deviance 0\.[45]",
+        ],
+        plots=["claims_by_age.png"],
+        size=8000,
+    ),
+    "house_prices": Example(
+        prints=[r"mae +[12]\d{4}\.", r"interval_coverage +standard +0\.(8[6-9]|9[0-4])"],
+        plots=["house_intervals.png"],
+        size=20,
+    ),
     "tune_spam": Example(
         prints=["roc_auc", r"Best depth: \d+", r"Trees kept: \d+", r"roc_auc +binary +0\.9"],
         plots=["spam_depth.png", "spam_importance.png"],

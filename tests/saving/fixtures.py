@@ -22,12 +22,24 @@ from tidyboost.engines.registry import ENGINES
 from tidyboost.saving import codec, registry
 from tidyboost.saving.migrations import version
 from tidyboost.saving.values import BASIC_TYPES
+from tidyboost.tailors.spec import tailor_of
 
 FOLDER = Path(__file__).parent / "formats"
 TABLE = MESSY.assign(high=np.where(MESSY["y"] > MESSY["y"].median(), "yes", "no"))
+TABLE = TABLE.assign(
+    amount=(TABLE["y"] - TABLE["y"].min() + 1).round(3),
+    ended=np.arange(len(TABLE)) % 4 > 0,
+    years=1 + np.arange(len(TABLE)) % 5 / 4,
+)
 TRAIN, NEW = TABLE.iloc[:80], TABLE.iloc[80:88]
 SMALL = {"trees": 3, "tree_depth": 2, "penalty": 0.01, "times": 2, "hidden_units": 3, "epochs": 5}
-OUTCOMES = {"y": "regression", "high": "classification", "pet": "classification"}
+OUTCOMES = {  # by their name in a file's: the left side of the formula, and the mode
+    "y": ("y", "regression"),
+    "high": ("high", "classification"),
+    "pet": ("pet", "classification"),
+    "quantiles": ("y", "quantile regression"),
+    "times": ("Surv(amount, ended)", "censored regression"),
+}
 # Annotations that are never saved themselves, under the names that the layouts record.
 RECORDED_AS = {"BaseStep": "Operation", "WorkflowLike": "Pipeline"}
 
@@ -38,11 +50,15 @@ def models():
             spec = getattr(tb, model)(engine=engine)
             known = spec.load_engine().native_names
             spec = spec.set_args(**{name: value for name, value in SMALL.items() if name in known})
-            for outcome, mode in OUTCOMES.items():
+            for name, (outcome, mode) in OUTCOMES.items():
                 suits = mode in spec.modes and mode in spec.load_engine().modes
-                if suits and (model, outcome) != ("logistic_reg", "pet"):
-                    fitted = spec.set_mode(mode).fit(f"{outcome} ~ log(a) + b + size", TRAIN)
-                    yield f"{model}-{engine}-{outcome}", fitted
+                if suits and (model, name) != ("logistic_reg", "pet"):
+                    moded = spec.set_mode(mode, [0.2, 0.7] if name == "quantiles" else None)
+                    left = "amount" if model == "poisson_reg" else outcome
+                    yield (
+                        f"{model}-{engine}-{name}",
+                        moded.fit(f"{left} ~ log(a) + b + size", TRAIN),
+                    )
 
 
 def workflows():
@@ -64,6 +80,36 @@ def workflows():
     yield "sparse-xgboost", tb.boost_tree("regression", trees=2).fit("y ~ a + kind", wide)
     yield "fit_xy", tb.linear_reg().fit_xy(TRAIN[["a", "b"]], TRAIN["y"])
     yield "from_sklearn", tb.from_sklearn(LogisticRegression(), tol=0.01).fit("high ~ a + b", TRAIN)
+    by_mae = tb.boost_tree("regression", trees=5, stop_iter=2)
+    by_mae = by_mae.set_engine("xgboost", stop_metric=tb.mae)
+    yield "stop_metric-xgboost", by_mae.fit("y ~ a + b", TRAIN)
+    censored = tb.recipe("Surv(amount, ended) ~ a + b", TRAIN).step_normalize("a")
+    yield "censored-recipe", tb.proportional_hazards().fit(censored, TRAIN)
+
+
+def rates():
+    formula, booster = "amount ~ a + b + offset(log(years))", tb.boost_tree("regression", trees=3)
+    for spec in (
+        tb.poisson_reg(),
+        tb.poisson_reg(penalty=0.01).set_engine("glmnet"),
+        booster.set_engine("xgboost", objective="count:poisson"),
+        booster.set_engine("lightgbm", objective="poisson"),
+        booster.set_engine("catboost", objective="Poisson"),
+    ):
+        yield f"offset-{spec.engine}", spec.fit(formula, TRAIN)
+    yield "offset-recipe", tb.poisson_reg().fit(tb.recipe(formula, TRAIN).step_center("a"), TRAIN)
+    tweedie = tb.workflow("amount ~ a + b", tb.linear_reg().set_engine("glm", family="tweedie"))
+    yield "tweedie", tweedie.add_case_weights(tb.exposure_weights("years")).fit(TRAIN)
+
+
+def intervals():
+    undone = tb.tailor().adjust_outcome_scale()
+    workflow = tb.workflow("log(amount) ~ a + b", tb.linear_reg()).add_tailor(undone)
+    train, calibration = TRAIN[:50], TRAIN[50:]
+    model = workflow.fit(train)
+    yield "conformal-split", tb.int_conformal_split(model, calibration)
+    yield "conformal-cv", tb.int_conformal_cv(workflow.fit_resamples(tb.vfold_cv(TRAIN, v=2)))
+    yield "conformal-quantile", tb.int_conformal_quantile(model, train, calibration, 0.8, trees=3)
 
 
 def tailors():
@@ -79,6 +125,15 @@ def tailors():
             f"tailor-{name}",
             tb.workflow(f"{outcome} ~ a + b", spec).add_tailor(tailor).fit(TRAIN),
         )
+    every = tb.tailor().adjust_outcome_scale(smear=True).adjust_predictions_custom(".pred + 1")
+    recipe = tb.recipe("amount ~ a + b", TRAIN).step_BoxCox("amount").step_normalize("amount")
+    yield "tailor-smeared", tb.workflow(recipe, number).add_tailor(every).fit(TRAIN)
+    conformal = tb.tailor().adjust_conformal_interval().adjust_outcome_scale()
+    workflow = tb.workflow("log(amount) ~ a + b + size", number).add_tailor(conformal)
+    rng = np.random.default_rng(1)
+    many = TRAIN.sample(1500, replace=True, random_state=rng)
+    noisy = many.assign(amount=np.exp(rng.normal(0, many["a"].rank(pct=True))))
+    yield "tailor-conformal", workflow.fit(noisy)  # enough rows to learn unequal widths
 
 
 def ensembles():
@@ -102,6 +157,10 @@ def ensembles():
     yield "stacks-greedy", greedy.fit_members()
 
 
+def searches():
+    yield "auto_ml-xgboost", tb.auto_ml("regression", max_models=2, v=2).fit("y ~ a + b", TRAIN)
+
+
 def recipes():
     firsts = {recipe.steps[-1].name: recipe for recipe in reversed(EVERY.values())}
     return ((f"step_{name}", recipe.prep()) for name, recipe in firsts.items())
@@ -109,7 +168,8 @@ def recipes():
 
 def every_kind():
     tb.set_seed(1)
-    return dict([*models(), *workflows(), *tailors(), *ensembles(), *recipes()])
+    kinds = models, workflows, rates, intervals, tailors, ensembles, searches, recipes
+    return dict(pair for kind in kinds for pair in kind())
 
 
 def new_rows(folder):
@@ -120,13 +180,22 @@ def new_rows(folder):
 def outputs(x, rows):
     """The columns that an object adds to rows or changes, as plain lists."""
     with warnings.catch_warnings(action="ignore", category=tb.TidyboostWarning):
-        result = x.bake(rows) if hasattr(x, "bake") else x.augment(rows)
+        result = x.bake(rows) if hasattr(x, "bake") else x.augment(rows, **_extras(x))
     columns = {
         name: values.tolist() if values.dtype == float else list(map(str, values))
         for name, values in result.items()
         if name not in rows or not values.equals(rows[name])
     }
     return {"names": list(result), **columns}
+
+
+def _extras(x):
+    """The arguments that make `augment` use all that a model has saved."""
+    if not isinstance(x, tb.FittedModel):
+        return {}
+    if x.outcome.mode == "censored regression":
+        return {"eval_time": [TABLE["amount"].median()]}
+    return {"level": 0.8} if tailor_of(x.workflow).gives_intervals else {}
 
 
 def layout():

@@ -25,7 +25,7 @@ def plot_coverage(rows: pd.DataFrame, name: str) -> "ggplot":
         style.plot(rows, p9.aes("x", "y"))
         + p9.geom_linerange(p9.aes(ymin="low", ymax="high"), color="#C8C8C8", size=bar)
         + p9.geom_point(p9.aes(color="side"), size=dot, stroke=0)
-        + p9.scale_color_manual(_COLOURS, name="", limits=list(_COLOURS))
+        + p9.scale_color_manual(_COLOURS, name="Outcome", limits=list(_COLOURS))
         + p9.guides(color=p9.guide_legend(override_aes={"size": 3}))
         + p9.facet_wrap("panel", ncol=across, scales="free_x")
         + p9.labs(x="Rows, by the middle of their interval", y=style.text(f"Observed {name}", 30))
