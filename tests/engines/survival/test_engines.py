@@ -55,6 +55,12 @@ def test_a_row_that_is_censored_at_time_zero_changes_nothing(spec):
     assert times(spec, more) == pytest.approx(times(spec, DATA))
 
 
+def test_an_outlier_whose_event_comes_first_leaves_a_cox_model_alone():
+    more = pd.concat([DATA, DATA.head(1).assign(x=-1500, time=0.5, event=1)])
+    estimates = [COX.fit(FORMULA, data).tidy()["estimate"].tolist() for data in (more, DATA)]
+    assert estimates[0] == pytest.approx(estimates[1])
+
+
 def test_a_cox_model_has_no_intercept_to_remove():
     assert times(COX, DATA, FORMULA + " - 1") == pytest.approx(times(COX, DATA))
 

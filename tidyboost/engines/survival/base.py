@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import Encoder
+from tidyboost.data.outcome import Mode
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.runtime.context import FitContext
 
@@ -46,7 +47,7 @@ class SurvivalEngine(Engine[None, State]):
     """The base class of the two engines that are named after R's survival package."""
 
     name = "survival"
-    modes = ("censored regression",)
+    modes: ClassVar[tuple[Mode, ...]] = ("censored regression",)
     data_args = ()
     supports_no_predictors = True
     supports_offset = True

@@ -22,6 +22,9 @@ from tidyboost.engines.survival.risk_sets import RiskSets
 from tidyboost.protocols.engine import Args
 from tidyboost.runtime.context import FitContext
 
+_MAX_LOG_RISK = 600
+"""Only ratios of risks matter, so they are shifted to keep their sums from overflowing."""
+
 
 @dataclass(frozen=True, eq=False)
 class CoxState(SurvivalState):
@@ -103,9 +106,10 @@ class PartialLikelihood:
         residuals = -risk * sets.sum_by_row(sets.weights / totals)
         spread, means = x * np.sqrt(-residuals), means * np.sqrt(sets.weights)
         residuals[sets.events] += observed
-        value = observed @ log_risk[sets.events] - sets.weights @ np.log(totals)
+        value = float(observed @ log_risk[sets.events] - sets.weights @ np.log(totals))
         return Likelihood(coefficients, value, x @ residuals, spread @ spread.T - means @ means.T)
 
+    @np.errstate(over="ignore", invalid="ignore")  # only in a fit that has warned of no maximum
     def row_scores(self, coefficients: Floats) -> Floats:
         """Each row's share of the gradient, in the shape of `x`: the weighted score residuals."""
         sets, (_, risk, totals, means) = self.sets, self._risks(coefficients)
@@ -120,7 +124,7 @@ class PartialLikelihood:
     def _risks(self, coefficients: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         """The rows' log risks and weighted risks, and each risk set's total risk and mean `x`."""
         log_risk = coefficients @ self.x + self.offset
-        log_risk -= log_risk.max()
+        log_risk -= max(log_risk.mean(), log_risk.max() - _MAX_LOG_RISK)
         risk = self.weights * np.exp(log_risk)
         totals = self.sets.sum_by_event(risk)
         return log_risk, risk, totals, self.sets.sum_by_event(self.x * risk) / totals
@@ -131,11 +135,11 @@ def _summary(null: Likelihood, best: Likelihood, rows: int, events: int) -> dict
     df = len(best.parameters)
     statistics = {
         "log": 2 * (best.value - null.value),
-        "sc": null.score @ null.newton_step(),
-        "wald": best.parameters @ best.information @ best.parameters,
+        "sc": float(null.score @ null.newton_step()),
+        "wald": float(best.parameters @ best.information @ best.parameters),
     }
     summary: dict[str, float] = {"n": rows, "nevent": events}
     for test, statistic in statistics.items():
-        summary[f"statistic.{test}"] = float(statistic)
+        summary[f"statistic.{test}"] = statistic
         summary[f"p.value.{test}"] = float(chdtrc(df, statistic)) if df else np.nan
-    return summary | criteria(float(best.value), df, events) | {"nobs": rows}
+    return summary | criteria(best.value, df, events) | {"nobs": rows}

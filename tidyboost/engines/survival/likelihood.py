@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -87,21 +87,22 @@ def maximize(
         )
     if not len(start):
         return at()
+    options: Any = {"gtol": _MAX_GRADIENT, "maxiter": _MAX_STEPS, "initial_trust_radius": 4.0}
     result = minimize(
         lambda parameters: -at(*parameters).value / total,
         start,
         jac=lambda parameters: -at(*parameters).score / total,
         hess=lambda parameters: at(*parameters).information / total,
         method="trust-exact",
-        options={"gtol": _MAX_GRADIENT, "maxiter": _MAX_STEPS, "initial_trust_radius": 4.0},
+        options=options,
     )
     best = at(*result.x)
     step = best.newton_step()
     if np.abs(step).max() < _LAST_STEP:
         return best._replace(parameters=best.parameters + step)
     warn(
-        "The likelihood has no maximum, so some coefficients are far too large. This happens when "
-        "a level has no event, or the predictors order the times perfectly. Pool rare levels with "
-        "step_other(), or use fewer predictors."
+        "The fit found no maximum of the likelihood, so its coefficients are unreliable. This "
+        "happens when a level has no event, the predictors order the times almost perfectly, or "
+        "one has extreme outliers. Pool rare levels with step_other(), or change those columns."
     )
     return best

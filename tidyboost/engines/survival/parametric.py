@@ -146,7 +146,8 @@ class LocationScale:
         """
         origin = x @ (self.weights * self.y) / self.weights.sum()
         residuals = self.y - origin @ x
-        unit, events = self.fixed_scale or self._first_scale(residuals), self.weights @ self.event
+        unit = self.fixed_scale or self._first_scale(residuals)
+        events = float(self.weights @ self.event)
         standardized = replace(self, y=residuals / unit)
         slopes = -x if self.fixed_scale else np.vstack([-x, standardized.y])
         start = np.append(np.zeros(len(x)), np.ones(len(slopes) - len(x)))

@@ -97,7 +97,8 @@ class QuantileForest:
         x, copies = np.unique(x, axis=0, return_inverse=True)
 
         def predict(rows: Floats, cancelled: CancelFlag) -> Floats:
-            columns, found = by_column(rows, self.blocks[0].n_columns), {}
+            columns = by_column(rows, self.blocks[0].n_columns)
+            found: dict[tuple[int, int], Floats] = {}
             for min_split in {min_split for _, min_split in points}:
                 sizes = sorted({trees for trees, own in points if own == min_split})
                 quantiles = self._quantiles(columns, sizes, min_split, levels, cancelled)
