@@ -306,3 +306,15 @@ def test_intervals_in_augment_and_in_searches():
     assert results.collect_metrics()["mean"].item() == pytest.approx(covered)
     with pytest.raises(SpecError, match="needs intervals"):
         plain.fit_resamples(FOLDS, metrics=metric)
+
+
+def test_a_boosters_rounds_equal_separate_fits():
+    spec = tb.boost_tree("censored regression", trees=4, tree_depth=2)
+    short = spec.set_args(trees=2)
+    path = spec.fit(FORMULA, DATA).multi_predict(DATA, "survival", eval_time=TIMES, trees=[2, 4])
+    alone = short.fit(FORMULA, DATA).predict(DATA, "survival", eval_time=TIMES)
+    assert_frame_equal(path[path["trees"] == 2].drop(columns="trees"), alone)
+
+    rounds = spec.tune_iterations(FORMULA, FOLDS, eval_time=TIMES).collect_metrics()
+    expected = short.fit_resamples(FORMULA, FOLDS, eval_time=TIMES).collect_metrics()
+    np.testing.assert_allclose(rounds["mean"][rounds["trees"] == 2], expected["mean"], 1e-5)

@@ -83,7 +83,7 @@ class Prediction:
     def missing(self) -> NDArray[np.bool_]:
         """A boolean mask of the rows that have no prediction."""
         missing = np.isnan(self.estimate) if self.estimate.dtype.kind == "f" else self.estimate < 0
-        return missing if missing.ndim == 1 else missing.any(axis=1)
+        return np.asarray(missing if missing.ndim == 1 else missing.any(axis=1))
 
     @property
     def nbytes(self) -> int:

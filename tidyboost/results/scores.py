@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.arguments import flag, one_of
-from tidyboost.data.columns import Floats, Ints
+from tidyboost.data.columns import Columns, Floats, Ints
 from tidyboost.data.frames import free_name
 from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError
@@ -146,7 +146,7 @@ def _by_fold(results: ResultsState, numbers: set[int]) -> pd.DataFrame:
     pairs = sorted((r.fold, r.candidate) for r in scored)
     folds, candidates = np.repeat(np.array(pairs, int).reshape(-1, 2), len(order), axis=0).T
     metrics = np.tile(order, len(pairs))
-    columns = history.scorer.describe(metrics)
+    columns: Columns = history.scorer.describe(metrics)
     columns[".estimate"] = history.scores[candidates, folds, metrics]
     if (iterations := _best_iterations(history)) is not None:
         columns["best_iteration"] = pd.Series(iterations[candidates, folds]).astype("Int64").array

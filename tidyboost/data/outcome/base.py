@@ -138,7 +138,7 @@ class Outcome(ABC):
     def evaluation_times(cls, eval_time: EvalTime) -> tuple[float, ...]:
         """Validate a user's `eval_time`, which most modes have no use for."""
         if eval_time is not None:
-            raise SpecError(f"`eval_time` is for censored regression, but the mode is {cls.mode}.")
+            raise SpecError("`eval_time` is for censored regression. Leave it out in this mode.")
         return ()
 
     def prediction_table(

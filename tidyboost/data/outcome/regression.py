@@ -1,13 +1,13 @@
 """The outcome in regression: a number."""
 
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tidyboost.data.columns import Columns, Floats, Values, as_floats, kind_of
-from tidyboost.data.outcome.base import Outcome, array_fault
+from tidyboost.data.outcome.base import Mode, Outcome, array_fault
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import DataError, listing
 
@@ -15,10 +15,10 @@ from tidyboost.errors import DataError, listing
 class RegressionOutcome(Outcome):
     """A numeric outcome. It is encoded as floats, with NaN for a missing value."""
 
-    mode = "regression"
+    mode: Mode = "regression"
     is_numeric = True
     prediction_types = ("numeric",)
-    default_metrics = ("rmse", "rsq")
+    default_metrics: ClassVar[tuple[str, ...]] = ("rmse", "rsq")
 
     @classmethod
     def learn(cls, name: str, values: Values, *, text: bool = False) -> Self:
