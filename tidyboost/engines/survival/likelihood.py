@@ -71,7 +71,7 @@ def maximize(
 ) -> Likelihood:
     """Find the maximum by Newton's method in a trust region. `total` is the events' weight."""
 
-    @lru_cache(maxsize=2)  # scipy asks for the value and each derivative apart
+    @lru_cache(maxsize=2)  # scipy asks for the Hessian apart
     @np.errstate(all="ignore")
     def at(*parameters: float) -> Likelihood:
         context.check()
@@ -79,6 +79,13 @@ def maximize(
         if all(np.isfinite(part).all() for part in found):
             return found
         return Likelihood(found.parameters, -np.inf, np.zeros(len(start)), np.eye(len(start)))
+
+    def loss(parameters: Floats) -> tuple[float, Floats]:
+        found = at(*parameters)
+        return -found.value / total, -found.score / total
+
+    def hessian(parameters: Floats) -> Floats:
+        return at(*parameters).information / total
 
     if not np.isfinite(at(*start).value):
         raise FitError(
@@ -88,14 +95,7 @@ def maximize(
     if not len(start):
         return at()
     options: Any = {"gtol": _MAX_GRADIENT, "maxiter": _MAX_STEPS, "initial_trust_radius": 4.0}
-    result = minimize(
-        lambda parameters: -at(*parameters).value / total,
-        start,
-        jac=lambda parameters: -at(*parameters).score / total,
-        hess=lambda parameters: at(*parameters).information / total,
-        method="trust-exact",
-        options=options,
-    )
+    result = minimize(loss, start, jac=True, hess=hessian, method="trust-exact", options=options)
     best = at(*result.x)
     step = best.newton_step()
     if np.abs(step).max() < _LAST_STEP:
