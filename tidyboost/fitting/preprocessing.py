@@ -166,7 +166,8 @@ def _tailor_rows(
     rows: Dataset, outcome: Outcome, fractions: HeldOut, context: FitContext
 ) -> tuple[Ints, dict[Purpose, Ints]]:
     """The positions of the rows that are kept, and of those that a tailor holds out."""
-    kept, held_out = np.arange(len(rows)), {}
+    kept: Ints = np.arange(len(rows))
+    held_out: dict[Purpose, Ints] = {}
     for purpose, fraction in (
         (Purpose.COVERAGE, fractions.coverage),
         (Purpose.CALIBRATION, fractions.calibration / (1 - fractions.coverage)),

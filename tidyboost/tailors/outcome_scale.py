@@ -80,7 +80,7 @@ class Transform:
                 return np.log(np.maximum(z, 0))
             case "power":
                 size = np.maximum(z, 0) if self.needs_positive else z
-                return np.copysign(np.abs(size) ** (1 / self.factor), size + 0.0)
+                return np.asarray(np.copysign(np.abs(size) ** (1 / self.factor), size + 0.0))
             case "box_cox":
                 return np.exp(_logs(z, self.factor) + self.origin)
             case "yeo_johnson":

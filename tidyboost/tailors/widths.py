@@ -47,13 +47,13 @@ class Errors(NamedTuple):
     @property
     def are_informative(self) -> bool:
         """Whether there are enough errors, of different sizes, to learn from."""
-        return len(self.sizes) >= _MIN_ROWS and 0 < np.ptp(self.sizes) < np.inf
+        return len(self.sizes) >= _MIN_ROWS and 0 < float(np.ptp(self.sizes)) < np.inf
 
     @property
     def logs(self) -> Floats:
         """The centred logarithms of the errors."""
-        logs: Floats = np.log(self.sizes / self.sizes.mean() + _FLOOR)
-        return logs - logs.mean()
+        logs = np.log(self.sizes / self.sizes.mean() + _FLOOR)
+        return np.asarray(logs - logs.mean())
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,7 +124,7 @@ def _cuts(values: NDArray[Any]) -> NDArray[Any]:
 
 def _binned(x: Columns, cuts: Mapping[str, NDArray[Any]]) -> dict[str, Ints]:
     """Each row's bin in each column. Rare and unseen levels share the last."""
-    bins = {}
+    bins: dict[str, Ints] = {}
     for name, own in cuts.items():
         values = np.asarray(x[name])
         if own.dtype.kind == "f":
