@@ -238,6 +238,11 @@ def _function_name(written: str, text: str) -> str:
             f"{written}() has no meaning in {text!r}. It is a whole term of a formula, as in "
             f"{_SPECIAL_TERMS[name]!r}."
         )
+    if name in ("strata", "cluster"):
+        raise FormulaError(
+            f"Survival models take no {name}(), which {text!r} calls. Use the column as a "
+            "predictor, or fit a model to each of its levels."
+        )
     raise FormulaError(
         f"{text!r} calls {written}(), which is not available.{did_you_mean(name, FUNCTIONS)} "
         f"The functions are {listing(sorted(FUNCTIONS), len(FUNCTIONS))}. For a transformation "

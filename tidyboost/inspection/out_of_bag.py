@@ -76,9 +76,10 @@ def _record(model: FitState) -> OutOfBagRecord:
     """The out-of-bag predictions after the tailor. Raise if there are none, or they would leak."""
     if (record := model.engine_fit.out_of_bag_record) is None:
         raise SpecError(
-            f"The {model.engine_fit.engine.name} engine records no out-of-bag predictions, or the "
-            "model was loaded from a file, which holds no training rows. "
-            "Use bagging() or a ranger forest, or estimate the error with fit_resamples()."
+            f"The {model.engine_fit.engine.name} engine records no out-of-bag predictions in "
+            f"{model.outcome.mode}, or the model was loaded from a file, which leaves them out. "
+            "Estimate the error with fit_resamples(), or in regression and classification use "
+            "bagging() or a ranger forest."
         )
     if record.has_copies:
         raise SpecError(

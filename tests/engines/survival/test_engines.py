@@ -61,6 +61,11 @@ def test_an_outlier_whose_event_comes_first_leaves_a_cox_model_alone():
     assert estimates[0] == pytest.approx(estimates[1])
 
 
+def test_strata_are_refused():
+    with pytest.raises(tb.TidyboostError, match="take no strata"):
+        COX.fit("Surv(time, event) ~ x + strata(g)", DATA)
+
+
 def test_a_cox_model_has_no_intercept_to_remove():
     assert times(COX, DATA, FORMULA + " - 1") == pytest.approx(times(COX, DATA))
 
