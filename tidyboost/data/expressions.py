@@ -16,7 +16,15 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.data.columns import Values, kind_of, standardize
-from tidyboost.data.functions import FUNCTIONS, among, arithmetic, as_booleans, compare, logic
+from tidyboost.data.functions import (
+    FUNCTIONS,
+    among,
+    arithmetic,
+    as_booleans,
+    compare,
+    logic,
+    numbers,
+)
 from tidyboost.data.integers import is_long
 from tidyboost.data.text_functions import TEXT_FUNCTIONS, Truth
 from tidyboost.data.tokenizer import bracketed, tokens
@@ -58,6 +66,7 @@ _OPERATORS: dict[type, Callable[..., Values]] = {
     ast.NotIn: lambda x, options: ~among(x, options),
 }
 _MAX_TOKENS = 500
+_SPECIAL_TERMS = {"offset": "y ~ x + offset(log(exposure))", "Surv": "Surv(time, event) ~ x"}
 
 
 @dataclass(frozen=True)
@@ -93,6 +102,18 @@ class Expression:
     def declares_levels(self) -> bool:
         """Whether it is a call of `factor()`, which declares its result categorical."""
         return _calls(_parse(self.text).tree, "factor", "as_factor")
+
+    def syntax(self) -> tuple[ast.expr, Callable[[ast.expr], float | None]]:
+        """Its syntax tree, and a function that gives the value of a part that is a fixed number."""
+        tree, columns, constants = _parse(self.text)
+
+        def constant(node: ast.expr) -> float | None:
+            if any(getattr(part, "id", None) in columns for part in ast.walk(node)):
+                return None
+            with np.errstate(all="ignore"):
+                return float(numbers(_evaluate_column(node, constants)).item())
+
+        return tree, constant
 
     def evaluate(self, table: Mapping[str, Values], rows: int) -> Values:
         """Compute the result, as a standardized column, from standardized columns."""
@@ -212,6 +233,16 @@ def _function_name(written: str, text: str) -> str:
     name = written.replace(".", "_")
     if name in FUNCTIONS:
         return name
+    if name in _SPECIAL_TERMS:
+        raise FormulaError(
+            f"{written}() has no meaning in {text!r}. It is a whole term of a formula, as in "
+            f"{_SPECIAL_TERMS[name]!r}."
+        )
+    if name in ("strata", "cluster"):
+        raise FormulaError(
+            f"Survival models take no {name}(), which {text!r} calls. Use the column as a "
+            "predictor, or fit a model to each of its levels."
+        )
     raise FormulaError(
         f"{text!r} calls {written}(), which is not available.{did_you_mean(name, FUNCTIONS)} "
         f"The functions are {listing(sorted(FUNCTIONS), len(FUNCTIONS))}. For a transformation "

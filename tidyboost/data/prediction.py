@@ -5,7 +5,8 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.levels import MISSING
@@ -23,21 +24,34 @@ class Prediction:
     | Class probabilities | `Prediction.of_probabilities(prob)`, with a column for each class |
     | Two classes, one probability | `Prediction.of_event(probability, rows.event)` |
     | Classes only | `Prediction(positions)`, with integers of shape `(len(rows),)` |
+    | Quantiles | `Prediction(values)`, with a column for each of `rows.outcome.quantile_levels` |
+    | Censored times | `Prediction(time, linear_pred=..., survival=...)` |
 
     A class is its position in `rows.outcome.levels`, as in `train.y`. tidyboost checks the types
     and shapes, and makes the `.pred` columns. For a row that cannot be predicted, give NaN, or -1
     as its class.
 
     Attributes:
-        estimate: The predicted numbers or, in classification, the predicted classes.
+        estimate: The predicted numbers, classes, quantiles or times.
         prob: The class probabilities, with a column for each class, or None.
         decision: Scores with a column for each class, from a model that has no probabilities, as
             scikit-learn's `decision_function` gives. Otherwise None.
+        linear_pred: A survival model's linear predictor, or None. Larger means longer survival.
+        survival: The probability of surviving beyond each of `context.eval_time`, with a column
+            for each. It may be None if there are no such times.
+        censoring_weights: The weight of each of those probabilities in a metric. tidyboost adds it.
+        lower: The lower bounds of prediction intervals at `context.level`. A tailor adds them.
+        upper: Their upper bounds.
     """
 
     estimate: NDArray[Any]
     prob: Floats | None = None
     decision: Floats | None = None
+    linear_pred: Floats | None = None
+    survival: Floats | None = None
+    censoring_weights: Floats | None = None
+    lower: Floats | None = None
+    upper: Floats | None = None
 
     @classmethod
     def of_probabilities(cls, prob: Floats) -> "Prediction":
@@ -68,7 +82,8 @@ class Prediction:
     @property
     def missing(self) -> NDArray[np.bool_]:
         """A boolean mask of the rows that have no prediction."""
-        return np.isnan(self.estimate) if self.estimate.dtype.kind == "f" else self.estimate < 0
+        missing = np.isnan(self.estimate) if self.estimate.dtype.kind == "f" else self.estimate < 0
+        return np.asarray(missing if missing.ndim == 1 else missing.any(axis=1))
 
     @property
     def nbytes(self) -> int:
@@ -86,6 +101,25 @@ class Prediction:
             missing = np.nan if part.dtype.kind == "f" else MISSING
             parts[name] = np.full((len(scored), *part.shape[1:]), missing)
             parts[name][scored] = part
+        return Prediction(**parts)
+
+    def filled(self, rows: NDArray[np.bool_], **values: ArrayLike) -> "Prediction":
+        """Overwrite some rows of the named arrays, if it has them.
+
+        A value is one for all, one for each row, or one for each row and column.
+        """
+        parts = self._parts()
+        for name in values.keys() & parts.keys():
+            part = parts[name] = parts[name].astype(np.result_type(parts[name], np.int64))
+            part.T[..., rows] = np.transpose(values[name])
+        return Prediction(**parts)
+
+    def averaged(self, groups: Ints) -> "Prediction":
+        """Average the rows of each group, which are numbered from 0. Not for predicted classes."""
+        parts = {}
+        for name, part in self._parts().items():
+            means = pd.DataFrame(part).groupby(groups).mean().to_numpy()
+            parts[name] = means if part.ndim == 2 else means[:, 0]
         return Prediction(**parts)
 
     def _parts(self) -> dict[str, NDArray[Any]]:

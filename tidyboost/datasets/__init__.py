@@ -4,7 +4,42 @@ from importlib.resources import files
 
 import pandas as pd
 
-__all__ = ["sine", "spam"]
+__all__ = ["ames", "churn", "sine", "spam"]
+
+
+def ames() -> pd.DataFrame:
+    """Load the Ames housing data, for regression.
+
+    These are De Cock's records of the houses sold in Ames, Iowa, from 2006 to 2010, as R's
+    modeldata package (MIT) has them.
+
+    Returns:
+        A data frame of 2,930 houses. 73 columns of numbers and text describe each house and its
+        sale. The outcome `Sale_Price` is in dollars.
+
+    Examples:
+        >>> ames = tb.datasets.ames()
+        >>> ames.shape, int(ames["Sale_Price"].median())
+        ((2930, 74), 160000)
+    """
+    return _read("ames")
+
+
+def churn() -> pd.DataFrame:
+    """Load the customers of a telephone company, for censored regression.
+
+    These are ten columns of IBM's sample data, which R's modeldata package (MIT) has as `wa_churn`.
+
+    Returns:
+        A data frame of 7,043 customers. `tenure` is the months that each has stayed, and `churn` is
+        1 if they then left. The other columns describe the customer and their contract.
+
+    Examples:
+        >>> churn = tb.datasets.churn()
+        >>> churn.shape, int(churn["churn"].sum())
+        ((7043, 10), 1869)
+    """
+    return _read("churn")
 
 
 def spam() -> pd.DataFrame:

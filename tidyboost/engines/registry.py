@@ -54,6 +54,7 @@ ENGINES: dict[str, dict[str, EngineSource]] = {
         "lm": "tidyboost.engines.linear.lm:Lm",
         "glm": "tidyboost.engines.linear.glm:Glm",
         "glmnet": "tidyboost.engines.linear.glmnet:Glmnet",
+        "quantreg": "tidyboost.engines.linear.quantreg:Quantreg",
     },
     "logistic_reg": {
         "glm": "tidyboost.engines.linear.glm:Glm",
@@ -63,6 +64,10 @@ ENGINES: dict[str, dict[str, EngineSource]] = {
     "multinom_reg": {
         "nnet": "tidyboost.engines.linear.nnet:Nnet",
         "glmnet": "tidyboost.engines.linear.glmnet:Glmnet",
+    },
+    "poisson_reg": {
+        "glm": "tidyboost.engines.linear.glm:PoissonGlm",
+        "glmnet": "tidyboost.engines.linear.glmnet:PoissonGlmnet",
     },
     "nearest_neighbor": {"kknn": "tidyboost.engines.kknn:Kknn"},
     "svm_rbf": {"kernlab": "tidyboost.engines.svm.kernlab:Radial"},
@@ -77,12 +82,18 @@ ENGINES: dict[str, dict[str, EngineSource]] = {
     },
     "bag_mlp": {"nnet": "tidyboost.ensembles._bagging:BaggedNetworks"},
     "null_model": {"parsnip": "tidyboost.engines.null:Null"},
+    "proportional_hazards": {"survival": "tidyboost.engines.survival.cox:Cox"},
+    "survival_reg": {"survival": "tidyboost.engines.survival.parametric:Parametric"},
 }
 _EXTRAS = ("lightgbm", "catboost")
-_ONLY_MODE = {
-    "linear_reg": "regression",
-    "logistic_reg": "classification",
-    "multinom_reg": "classification",
+# An engine may have modes that these models lack.
+_MODEL_MODES: Mapping[str, tuple[Mode, ...]] = {
+    "linear_reg": ("regression", "quantile regression"),
+    "logistic_reg": ("classification",),
+    "multinom_reg": ("classification",),
+    "poisson_reg": ("regression",),
+    "proportional_hazards": ("censored regression",),
+    "survival_reg": ("censored regression",),
 }
 
 
@@ -182,10 +193,11 @@ def show_engines(x: str) -> pd.DataFrame:
 
     Examples:
         >>> tb.show_engines("linear_reg")
-           engine        mode
-        0      lm  regression
-        1     glm  regression
-        2  glmnet  regression
+             engine                 mode
+        0        lm           regression
+        1       glm           regression
+        2    glmnet           regression
+        3  quantreg  quantile regression
     """
     rows = []
     for name, source in ENGINES[one_of("x", x, ENGINES)].items():
@@ -195,6 +207,14 @@ def show_engines(x: str) -> pd.DataFrame:
             modes = Engine.modes
         rows += [(name, mode) for mode in modes if _has_mode(x, mode)]
     return pd.DataFrame(rows, columns=["engine", "mode"])
+
+
+def engines_for(model: str, mode: Mode) -> list[str]:
+    """List a model's engines that have this mode. It imports them all, so keep it for errors."""
+    if model not in ENGINES:
+        return []
+    table = show_engines(model)
+    return list(table["engine"][table["mode"] == mode])
 
 
 def engine_source(model: str, name: str) -> EngineSource:
@@ -235,7 +255,7 @@ def _engines_of(model: str) -> dict[str, EngineSource]:
 def _has_mode(model: str, mode: Mode) -> bool:
     if model in USER_MODELS:
         return mode in USER_MODELS[model].modes
-    return _ONLY_MODE.get(model, mode) == mode
+    return mode in _MODEL_MODES.get(model, MODES)
 
 
 def checked_modes(name: str, modes: Any) -> tuple[Mode, ...]:

@@ -14,7 +14,7 @@ from tidyboost.models.specs import BOTH, MAIN_ARGUMENTS, ModelSpec
 from tidyboost.params.placeholders import Tune, as_parameter
 from tidyboost.params.ranges import Parameter
 
-_RESERVED_ARGS = ("mode", "engine", "event_level", "validation")
+_RESERVED_ARGS = ("mode", "engine", "event_level", "validation", "stop_metric", "stop_eval_time")
 
 
 def register_model(
@@ -37,7 +37,8 @@ def register_model(
             built-in model also has, such as `penalty` or `trees`, takes the same values as
             there, and with None it gets the same range.
         default_engine: The name of the engine that the function uses unless it is given another.
-        modes: The modes that the model supports. Default: ("classification", "regression").
+        modes: The modes that the model supports, which may also include "quantile regression" and
+            "censored regression". Default: ("classification", "regression").
 
     Returns:
         A function like `boost_tree`, which takes `mode`, `engine` and the main arguments, and

@@ -6,11 +6,13 @@ from typing import TypeVar
 
 from tidyboost.data.dataset import RowMetadata
 from tidyboost.data.outcome import EventLevel
+from tidyboost.data.row_hashes import RowHashes
 from tidyboost.data.sparse_tables import AnyFrame
 from tidyboost.errors import SpecError, did_you_mean, listing, warn
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitted.modes import with_inferred_mode
 from tidyboost.fitting.preprocessing import encode_training_rows, fit_preprocessor, preprocess
+from tidyboost.fitting.survival import learn_censoring
 from tidyboost.fitting.training import EngineFit, train
 from tidyboost.fitting.validation import engine_outcome, read_table, validate_training_data
 from tidyboost.params.placeholders import as_values
@@ -70,13 +72,16 @@ def fit_workflow(
             warn(message)
 
     # 3. Train the engine, and then the tailor.
+    censoring = learn_censoring(outcome, dataset)
+
     def as_model(state: object) -> FittedModel:
         partial = EngineFit(rows.input_pipeline, engine, args, state, calibration=rows.calibration)
         tailored = partial.with_tailor(rows.tailor, context)
-        return FittedModel(workflow, reader, validated.outcome, tailored)
+        return FittedModel(workflow, reader, validated.outcome, tailored, censoring)
 
     engine_fit = train(engine, rows, args, replace(context, as_model=as_model))
-    model = FittedModel(workflow, reader, validated.outcome, engine_fit)
+    hashes = RowHashes.of(dataset)
+    model = FittedModel(workflow, reader, validated.outcome, engine_fit, censoring, hashes)
     if isinstance(engine, MetaEngine):  # or it would hold every document of a text column
         model = model.for_saving()
     return model.trained_on(data.index, row_metadata)

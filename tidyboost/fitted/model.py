@@ -74,7 +74,7 @@ class FittedModel(FitState):
 
     @property
     def validation_log(self) -> pd.DataFrame:
-        """The engine's loss on the validation set after each boosting round.
+        """The engine's loss, or `stop_metric`, on the validation set after each boosting round.
 
         The data frame has the columns `trees` (for a network, `epochs`) and `loss`. Lower is
         better, so a metric such as AUC is negated.
@@ -111,7 +111,7 @@ class FittedModel(FitState):
         outcome = self.outcome
         columns = counted(sum(self.engine_fit.input_pipeline.encoder.widths), "column")
         lines = [f"Fitted {self.workflow!r}", f"  predicts {outcome.name!r} from {columns}"]
-        if outcome.mode == "classification":
+        if outcome.levels:
             lines.append(f"  classes: {listing(outcome.levels)}")
         if self.best_iteration:
             lines.append(f"  stopped early: {counted(self.best_iteration, 'round')} kept")

@@ -1,6 +1,6 @@
 """Protocols for a workflow and its parts, so that lower layers can use them without an import."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self, TypeAlias
 
@@ -58,6 +58,10 @@ class Preprocessor(Tuned, Protocol):
     def outcome_name(self) -> str:
         """The outcome's column, where it can be told without a table."""
 
+    @property
+    def has_offset(self) -> bool:
+        """Whether it gives the model an offset."""
+
     def inputs(self, data: pd.DataFrame, reserved: Collection[str]) -> Inputs:
         """What it reads from a table. `reserved` columns hold weights, and are not predictors."""
 
@@ -72,7 +76,11 @@ class Model(Tuned, Protocol):
     def infers_mode(self) -> bool:
         """Whether it has no mode, and takes the one that the outcome implies."""
 
-    def set_mode(self, mode: Mode) -> Self:
+    @property
+    def quantile_levels(self) -> tuple[float, ...]:
+        """The levels that it predicts in quantile regression. The other modes have none."""
+
+    def set_mode(self, mode: Mode, quantile_levels: Iterable[float] | float | None = None) -> Self:
         """The spec in this mode."""
 
     def require_mode(self) -> Mode:

@@ -8,7 +8,7 @@ import itertools
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Concatenate, TypeAlias, get_args
+from typing import Any, ClassVar, Concatenate, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ from tidyboost.data.outcome import Outcome
 from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError, counted
 from tidyboost.scoring.metric import Checks, Direction, Metric
-from tidyboost.scoring.rows import Rows
+from tidyboost.scoring.rows import Needs, Rows
 
 __all__ = ["class_metric", "event_metric", "numeric_metric", "prob_metric", "ranking_metric"]
 
@@ -38,7 +38,7 @@ _ARGS = {
 class NumericMetric(Metric):
     """A metric of predicted numbers, computed in 64 bits."""
 
-    needs = "numeric"
+    needs: ClassVar[Needs] = "numeric"
 
     def resolve(self, outcome: Outcome) -> tuple[str, int | None]:
         """Regression has one estimator, and no event."""
@@ -80,6 +80,11 @@ class _OneAgainstRest(Metric):
     """A metric that scores one class against the rest, and averages over classes."""
 
     skip_undefined: bool = False
+
+    @property
+    def needs_event(self) -> bool:
+        one_sided = not self.symmetric and self.estimator in (None, "binary")
+        return one_sided and self.event_level is None
 
     def resolve(self, outcome: Outcome) -> tuple[str, int | None]:
         binary = len(outcome.levels) <= 2
@@ -172,7 +177,7 @@ def numeric_metric(
         >>> max_error.vec([1, 2, 3], [1, 2, 7])
         4.0
     """
-    return _decorator(NumericMetric, direction, checks)
+    return metric_decorator(NumericMetric, direction, checks)
 
 
 @shared_args(_ARGS)
@@ -195,7 +200,7 @@ def class_metric(
         >>> error_rate.vec(["a", "a", "b", "b"], ["a", "b", "b", "b"])
         0.25
     """
-    return _decorator(ClassMetric, direction, checks)
+    return metric_decorator(ClassMetric, direction, checks)
 
 
 @shared_args(_ARGS)
@@ -228,7 +233,7 @@ def event_metric(
     """
     estimators = ("binary", "macro", "macro_weighted", "micro")
     fields = {"symmetric": symmetric, "skip_undefined": skip_undefined}
-    return _decorator(EventMetric, direction, checks, estimators=estimators, **fields)
+    return metric_decorator(EventMetric, direction, checks, estimators=estimators, **fields)
 
 
 @shared_args(_ARGS)
@@ -251,7 +256,7 @@ def prob_metric(
         >>> true_class_prob.vec([0, 1], [0.25, 0.75])
         0.75
     """
-    return _decorator(ProbMetric, direction, checks)
+    return metric_decorator(ProbMetric, direction, checks)
 
 
 @shared_args(_ARGS)
@@ -284,11 +289,13 @@ def ranking_metric(
         0.5
     """
     estimators = ("binary", *["hand_till"] * flag("pairwise", pairwise), "macro", "macro_weighted")
-    return _decorator(RankingMetric, direction, checks, estimators=estimators, symmetric=symmetric)
+    return metric_decorator(
+        RankingMetric, direction, checks, estimators=estimators, symmetric=symmetric
+    )
 
 
-def _decorator(
-    kind: type[Metric], direction: Direction, checks: Checks | None, **fields: Any
+def metric_decorator(
+    kind: type[Metric], direction: Direction, checks: Checks | None = None, **fields: Any
 ) -> Callable[[Callable[..., Any]], Metric]:
     """Make a decorator that checks a kernel's arguments, and wraps it in a metric."""
     one_of("direction", direction, get_args(Direction))
