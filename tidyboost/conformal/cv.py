@@ -64,9 +64,9 @@ def int_conformal_cv(
 ) -> ConformalModel:
     """Make prediction intervals from cross-validation, by the CV+ method.
 
-    Every row both trains and calibrates, so it suits small data. The intervals usually cover about
-    their level, and `.pred` is the mean of the predictions of the folds' models. The plan's groups
-    and the workflow's case weights apply.
+    Every row both trains and calibrates, so it suits small data. The intervals usually cover their
+    level or a little more, and `.pred` is the mean of the predictions of the folds' models. The
+    plan's groups and the workflow's case weights apply.
 
     Args:
         results: The results of `fit_resamples` or of a search, on a plan that holds each row out
@@ -80,7 +80,7 @@ def int_conformal_cv(
         >>> results = tb.linear_reg().fit_resamples("Y ~ X", tb.vfold_cv(tb.datasets.sine(), v=5))
         >>> tb.int_conformal_cv(results).predict({"X": 0}, level=0.9).round(1)
            .pred  .pred_lower  .pred_upper
-        0   -0.0         -1.1          1.1
+        0    0.0         -1.0          1.1
     """
     if not isinstance(results, TuneResults):
         raise SpecError(

@@ -51,7 +51,7 @@ class ConformalModel(ABC):
             >>> model = tb.nearest_neighbor("regression").fit("Y ~ X", sine[:120])
             >>> tb.int_conformal_split(model, sine[120:]).predict({"X": 1.5}, level=0.9).round(1)
                .pred  .pred_lower  .pred_upper
-            0    1.0          0.6          1.4
+            0    0.9          0.5          1.4
         """
         level = self._default_level if level is None else proportion("level", level)
         table = first_member(self._regressor).reader.table(new_data)

@@ -29,7 +29,7 @@ _ADDED_IN_FORMAT_2: dict[str, dict[str, Any]] = {
 }
 _ADDED_IN_FORMAT_3: dict[str, dict[str, Any]] = {
     "xgboost_trees": {"intercept": 0.0, "curves": None},
-    "lightgbm_trees": {"intercepts": []},
+    "lightgbm_trees": {"intercepts": {"type": "list", "value": []}},
     **{
         name: {"quantile_levels": []}
         for name in ("outcome", "model_spec", "estimator_spec", "ensemble_spec", "auto_spec")

@@ -20,7 +20,7 @@ def save(x: object, /, path: str | os.PathLike[str]) -> None:
     and no training table. An existing file is replaced only once the new one is complete.
 
     Args:
-        x: A fitted model, a prepared recipe or a tailor.
+        x: A fitted model, with or without conformal intervals, a prepared recipe or a tailor.
         path: The file to write, such as "model.zip". Its folder must exist.
 
     Raises:
