@@ -161,6 +161,13 @@ def searches():
     yield "auto_ml-xgboost", tb.auto_ml("regression", max_models=2, v=2).fit("y ~ a + b", TRAIN)
 
 
+def automatic():
+    own = {"line": tb.linear_reg(), "tree": tb.decision_tree(tree_depth=2)}
+    yield "auto_ml", tb.auto_ml(max_models=2, v=2, candidates=own).fit("y ~ a + b + size", TRAIN)
+    by_auc = tb.auto_ml(max_models=2, v=2, metric=tb.roc_auc, candidates={"lightgbm": None})
+    yield "auto_ml-classes", by_auc.fit("high ~ a + b + size", TRAIN)
+
+
 def recipes():
     firsts = {recipe.steps[-1].name: recipe for recipe in reversed(EVERY.values())}
     return ((f"step_{name}", recipe.prep()) for name, recipe in firsts.items())

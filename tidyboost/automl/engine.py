@@ -23,6 +23,7 @@ from tidyboost.ensembles.parallel import forwarded_warnings, wrap_member_errors
 from tidyboost.errors import SpecError
 from tidyboost.evaluation.control import Control
 from tidyboost.fitted.model import FittedModel
+from tidyboost.fitting.outcome_transforms import deferred_expression
 from tidyboost.protocols.engine import Args
 from tidyboost.protocols.leaderboard import Leaderboard, SearchingEngine
 from tidyboost.protocols.workflow import WorkflowLike
@@ -83,7 +84,7 @@ class AutoML(SearchingEngine[AutoMLState]):
 
     def members_calibrate(self, args: Args) -> bool:
         """Whether one of the user's candidates has a calibrator."""
-        return any(tailor_of(member).method for member in args[MEMBERS].values())
+        return any(tailor_of(member).held_out.calibration for member in args[MEMBERS].values())
 
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Dataset:
         """The training rows, with the outcome decoded to the user's values."""
@@ -125,6 +126,8 @@ class AutoML(SearchingEngine[AutoMLState]):
         """Put the outer formula or recipe before a candidate's recipe, and keep the rest."""
         assert isinstance(member, Workflow) and isinstance(outer, Workflow)
         first, second = outer.preprocessor, member.preprocessor
+        if expression := deferred_expression(outer):
+            inputs = replace(inputs, derived={**inputs.derived, inputs.outcome: expression})
         first = first if isinstance(first, Recipe) else recipe_of_inputs(inputs)
         if first.steps and isinstance(second, Recipe):
             unused = [name for name, roles in second.roles.items() if not _is_used(roles)]

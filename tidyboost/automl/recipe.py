@@ -66,6 +66,11 @@ def auto_recipe(formula: str, data: Table, model: ModelSpec | None = None) -> Re
 
 def recipe_of_inputs(inputs: Inputs) -> Recipe:
     """A recipe, without data, that gives a formula's variables but not their interactions."""
+    if inputs.offsets or inputs.surv:
+        raise FormulaError(
+            "auto_recipe() takes no offset() or Surv(), since it may encode levels by the outcome. "
+            "Start from recipe() with the same formula, and add the steps by hand."
+        )
     if inputs.sources([inputs.outcome]) != [inputs.outcome]:
         raise FormulaError(
             f"The outcome {inputs.outcome!r} is made from several columns, which a recipe's cannot "

@@ -11,7 +11,7 @@ from tidyboost.data.dataset import Dataset
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.ensembles.aggregation import vote_matrix
-from tidyboost.errors import DataError
+from tidyboost.errors import DataError, SpecError
 from tidyboost.evaluation.checkpoint.digests import digest_of
 from tidyboost.fitted.model import FittedModel
 from tidyboost.protocols.leaderboard import Leaderboard
@@ -58,8 +58,11 @@ class Member:
     def _pipeline_keys(self) -> list[tuple[str, str]]:
         """For each model, digests of its fitted preprocessor, and of the rest of its pipeline."""
         pipelines = [model.engine_fit.input_pipeline for model in self.models]
-        parts = ((each.prepared, replace(each, prepared=Unchanged())) for each in pipelines)
-        return [(digest_of(a, tagged=True), digest_of(b, tagged=True)) for a, b in parts]
+        parts = [(each.prepared, replace(each, prepared=Unchanged())) for each in pipelines]
+        try:
+            return [(digest_of(prepared), digest_of(rest)) for prepared, rest in parts]
+        except SpecError:  # they hold a user's function, so nothing shows that they are alike
+            return [(str(number), "") for number in range(len(parts))]
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,14 +37,16 @@ def fit_fold_model(job: Job, task: Task, threads: int) -> list[FoldResult]:
             context = replace(context, cancel=stop, deadline=start + keep.seconds)
             digest = None if task.stored is None else data_digest(fold_data, engine, context)
             if not (kept := _stored(task, keep, digest)):
-                rows, tailor = fold_data.preprocessed, config.workflow.tailor
-                cut = bool(tailor) or not engine.path_params(config.args)
+                rows, cut = fold_data.preprocessed, not config.stops_on_assessment
                 engine_fit = train(engine, rows, config.args, context, cut=cut)
                 engine_fit = engine_fit.with_tailor(tailor_of(config.workflow), context)
                 engine_fit = replace(engine_fit, out_of_bag_record=None, calibration=None)
                 model = FittedModel(config.workflow, keep.reader, job.validated.outcome, engine_fit)
             engine_fit = (kept.model if kept else model).engine_fit
-            points, cut_short = _points(engine_fit, keep), context.past_deadline
+            points, cut_short = (
+                _rounds(engine_fit) if config.stops_on_assessment else [*keep.points],
+                context.past_deadline,
+            )
             context = replace(context, cancel=job.workspace.cancel)
             if points == [{}]:
                 found = {0: engine_fit.predict(fold_data.assessment, context)}
@@ -75,10 +77,9 @@ def _stored(task: Task, keep: Keep, digest: str | None) -> FoldModel | None:
     return None
 
 
-def _points(fit: EngineFit, keep: Keep) -> list[Args]:
-    """Where to predict. Every uncut booster has the same counts of rounds, and then its last."""
-    if fit.losses is None or fit.best_iteration or fit.tailor or "stop_iter" not in fit.args:
-        return list(keep.points)
+def _rounds(fit: EngineFit) -> list[Args]:
+    """The counts of rounds to predict at, which are the same for every fold, and then the last."""
+    assert fit.losses is not None
     trained = len(fit.losses)
     counts = {round(_SPACING**power) for power in range(50)}
     counts = {count for count in counts if trained / _SPAN <= count < trained}

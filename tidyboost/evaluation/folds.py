@@ -23,7 +23,7 @@ def open_fold(job: Job, fold: Fold, config: Config, threads: int) -> tuple[FoldD
     """Preprocess a fold for a candidate, or take it from the cache, and make the fit's context."""
     engine = config.workflow.extract_spec_parsnip().load_engine()
     held_out, dataset = engine.held_out(config.args), job.dataset_for(config)
-    shares = held_out, tailor_of(config.workflow).held_out
+    shares = held_out, config.stops_on_assessment, tailor_of(config.workflow).held_out
     units = engine.outcome_invariance(config.args), engine.predictor_invariance(config.args)
     coding = engine.encoding, engine.supports_missing, engine.float32, units
     key = fold.number, config.setting, shares, coding, config.outcome.event
@@ -43,7 +43,7 @@ def open_fold(job: Job, fold: Fold, config: Config, threads: int) -> tuple[FoldD
             float32 = can_cast_to_float32(config.workflow, dataset)
             rows = dataset.take(fold.analysis, float32=float32)
             assessment = dataset.take(fold.assessment, float32=float32)
-            validation = assessment.weighted() if config.keep and held_out else None
+            validation = assessment.weighted() if config.stops_on_assessment else None
             preprocessed = preprocess(
                 config.workflow, rows, config.outcome, held_out, context, validation
             )

@@ -24,8 +24,6 @@ from tidyboost.tailors.spec import Tailor, tailor_of
 class Keep:
     """How to fit a candidate that has a workflow of its own, and keeps each fold's model.
 
-    A booster that stops early does so on the fold's assessment rows.
-
     Attributes:
         reader: Chooses the candidate's columns from the search's.
         columns: Further predictors, with a value for each row of the search's table.
@@ -57,6 +55,13 @@ class Config:
     args: Args
     outcome: Outcome
     keep: Keep | None = None
+
+    @property
+    def stops_on_assessment(self) -> bool:
+        """Whether the fold's assessment rows stop its booster, whose rounds are chosen later."""
+        if not self.keep or self.workflow.tailor or "stop_iter" not in self.args:
+            return False
+        return bool(self.workflow.extract_spec_parsnip().load_engine().path_params(self.args))
 
 
 @dataclass(frozen=True, eq=False)
