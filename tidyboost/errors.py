@@ -1,6 +1,7 @@
 """Exceptions and warnings, and the phrases that their messages share."""
 
 import difflib
+import contextlib
 import sys
 import warnings
 from collections.abc import Iterable, Iterator
@@ -109,7 +110,7 @@ def warn(message: str, category: type[TidyboostWarning] = TidyboostWarning) -> N
             warnings.warn_explicit(message, message.category, *where)
             return
     frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame.f_back and frame.f_code.co_filename.startswith((_PACKAGE, contextlib.__file__)):
         frame, level = frame.f_back, level + 1
     warnings.warn(str(message), category_of(message, category), stacklevel=level)
 

@@ -175,7 +175,7 @@ def recipes():
 
 def every_kind():
     tb.set_seed(1)
-    kinds = models, workflows, rates, intervals, tailors, ensembles, searches, recipes
+    kinds = models, workflows, rates, intervals, tailors, ensembles, automatic, searches, recipes
     return dict(pair for kind in kinds for pair in kind())
 
 

@@ -107,7 +107,7 @@ class AutoSearch:
         return batch
 
     def _start(self, waiting: list[Entry]) -> None:
-        """Fit the baseline, and see from the first candidate's first fold how many are affordable."""
+        """Fit the baseline, and tell from the first candidate how many folds are affordable."""
         baseline = self._bag(BASELINE)
         assert baseline is not None
         self.runner.fit([baseline], self.folds[:1])
@@ -187,7 +187,7 @@ class AutoSearch:
         self.runner.fit([bag], self.folds)
 
     def _add_folds(self, total: int) -> bool:
-        """Give further folds, up to a total, to the member that has had least time for its weight."""
+        """Give further folds, up to a total, to the member with the least time for its weight."""
         seconds, v = self._seconds_left(), self.runner.v
         able = [
             (weight / bag.seconds, bag)

@@ -17,7 +17,7 @@ _GRACE = 0.03
 
 
 def refit(members: Sequence[Bag], table: Table, context: FitContext, clock: Clock) -> None:
-    """Give each member one model of the whole table. If time runs out, it keeps its latest fold's."""
+    """Give each member one model of all the rows. If time runs out, it keeps its last fold's."""
     stop = CancellationToken(context.cancel)
     stop.after(clock.left + _GRACE * clock.limit + 0.5)
     for bag in members:
