@@ -1,7 +1,7 @@
 """Exceptions and warnings, and the phrases that their messages share."""
 
-import difflib
 import contextlib
+import difflib
 import sys
 import warnings
 from collections.abc import Iterable, Iterator

@@ -118,7 +118,7 @@ def squared_error(margin, matrix):
             for name in ("MAE", "Quantile:alpha=0.6", "Huber:delta=1", "Lq:q=1.5")
         ),
     ],
-    ids=str,
+    ids=lambda value: str(value).partition(" at 0x")[0],
 )
 def test_the_intercept_takes_up_any_constant_in_the_offset(engine, link, args):
     data = table(link).assign(y=lambda rows: rows["y"] + 0.5)

@@ -40,7 +40,7 @@ class Bag:
         folds: The number of folds that it has been given, in the plan's order.
         exhausted: Whether a further fold has failed, so that it gets no more.
         point: The point of its path at which its models predict.
-        importance: For the portfolio's boosted trees, each predictor's importance on the first fold.
+        importance: For the portfolio's boosted trees, each predictor's on the first fold.
     """
 
     entry: Entry
@@ -120,7 +120,7 @@ class Bag:
         return min(path, key=rows.smooth_loss)
 
     def models(self) -> tuple[FittedModel, ...]:
-        """Its fold models, in the plan's order. They are cut to `point` only now, as that is slow."""
+        """Its fold models, in order. They are cut to `point` only now, as that is slow."""
         self._models[:0] = [self._at_point(model) for model in self._whole]
         self._whole = []
         return tuple(self._models)

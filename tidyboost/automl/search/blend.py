@@ -93,7 +93,7 @@ class HeldOut:
 
     @cached_property
     def loss(self) -> Callable[[Floats], float]:
-        """The metric as a function to minimize, or `smooth_loss` if that serves or it has no value."""
+        """The metric as a function to minimize, or `smooth_loss` if it is that or is undefined."""
         constant = np.full(
             (len(self.rows), self.scorer.classes or 1), 1 / (self.scorer.classes or 1)
         )
