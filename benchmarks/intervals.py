@@ -118,7 +118,11 @@ def mapie_quantile(p):
 
     logging.disable(logging.INFO)  # MAPIE logs each prediction that lies outside its interval
     # scikit-learn counts a node's distinct rows, so 4 gives trees of the size of min_n=5.
-    like_ranger = {"max_features": "sqrt", "min_samples_split": 4, "max_samples_leaf": None}
+    like_ranger = {
+        "max_features": (p.train.shape[1] - 1) // 3,
+        "min_samples_split": 4,
+        "max_samples_leaf": None,
+    }
     forest = RandomForestQuantileRegressor(FOREST_TREES, random_state=p.seed, **like_ranger)
     forest.fit(*xy(p.train))
     ends = [copy(forest).set_params(default_quantiles=(1 + s * LEVEL) / 2) for s in (-1, 1)]

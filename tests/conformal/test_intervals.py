@@ -127,7 +127,7 @@ def test_cv_gives_the_same_from_kept_models_refitted_ones_and_a_search():
 
 
 def test_quantile_bounds_are_the_forests_moved_by_the_conformal_quantile():
-    spec = tb.rand_forest(trees=10, min_n=20).set_mode("quantile regression", [0.1, 0.9])
+    spec = tb.rand_forest(trees=10, mtry=1, min_n=20).set_mode("quantile regression", [0.1, 0.9])
     forest = spec.fit("y ~ a + soil", TRAIN, seed=3)
     low, high = forest.predict(CAL).to_numpy().T
     margin = kth(np.maximum(low - CAL["y"], CAL["y"] - high).to_numpy(), 0.8)

@@ -89,7 +89,8 @@ def int_conformal_quantile(
         train_data: The rows that the forest trains on, usually those that the model did.
         level: The probability that an interval holds its row's outcome. Default: 0.95.
         trees: The number of trees in the forest. Default: 500.
-        mtry: The number of columns that each split chooses from. Default: that of `rand_forest`.
+        mtry: The number of columns that each split chooses from. Default: a third of the
+            predictors, as in R.
         min_n: The size of the largest node that is not split. Default: that of `rand_forest`.
         ordered: The time order of `train_data`, as in `fit`. Default: no order.
         seed: The random seed of the forest. Default: the last `set_seed` value.
@@ -109,12 +110,19 @@ def int_conformal_quantile(
             "A stack has no one formula or recipe for the forest to use. Give one of its members, "
             "from extract_members(), or give the stack to int_conformal_split()."
         )
+    if model.reader.inputs.offsets:
+        raise SpecError(
+            "A quantile forest cannot use the model's offset. Use int_conformal_split() or "
+            "int_conformal_cv(), or a tailor's adjust_conformal_interval()."
+        )
     level, train = proportion("level", level), as_frame(train_data, "train_data")
     calibration = CalibrationData.of(model, cal_data, group)
     if group is not None:
         _require_other_groups(train, as_frame(cal_data), group)
     calibration.scores(model).quantile(level, MORE_ROWS)  # so that bad rows fail before the fit
 
+    if mtry is None:
+        mtry = max(1, len(model.engine_fit.input_pipeline.encoder.terms) // 3)
     spec = rand_forest(trees=trees, mtry=mtry, min_n=min_n)
     spec = spec.set_mode("quantile regression", [(1 - level) / 2, (1 + level) / 2])
     undoing = tailor().adjust_outcome_scale() if tailor_of(model.workflow).undoes_scale else None

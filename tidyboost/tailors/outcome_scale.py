@@ -82,7 +82,7 @@ class Transform:
                 size = np.maximum(z, 0) if self.needs_positive else z
                 return np.asarray(np.copysign(np.abs(size) ** (1 / self.factor), size + 0.0))
             case "box_cox":
-                return np.exp(_logs(z, self.factor) + self.origin)
+                return np.asarray(np.exp(_logs(z, self.factor) + self.origin))
             case "yeo_johnson":
                 sign, power, origin, zero = self._main_side
                 main = np.expm1(_logs(sign * z, power) + origin)
