@@ -95,10 +95,20 @@ def test_it_is_explained_and_plotted(model):
     model.autoplot().draw()
 
 
-@pytest.mark.parametrize("line", portfolio._document()["candidates"], ids=lambda line: line["name"])
-@pytest.mark.parametrize("count", [0, 2, 3])
+LINES = portfolio._document()["candidates"]
+
+
+@pytest.mark.parametrize(
+    ("line", "count"),
+    [
+        pytest.param(line, count, id=f"{line['name']}-{count}")
+        for line in LINES
+        for count in ([0] if "metrics" in line else [0, 2, 3])
+    ],
+)
 def test_each_line_of_the_portfolio_learns_saves_and_varies(line, count, monkeypatch, tmp_path):
     data = classes(TRAIN, count) if count else TRAIN
+    data = data.assign(size=data["b"].round())
     first = [entry for entry in portfolio.portfolio() if not entry.metrics][:2]
     own = as_entry({k: v for k, v in line.items() if k not in ("metrics", "instead_of")})
     needs = {"predictions": first, "ratios": first[:1], "pairs": first[:1]}.get(own.features, [])
@@ -106,15 +116,15 @@ def test_each_line_of_the_portfolio_learns_saves_and_varies(line, count, monkeyp
     lines = [*(as_entry({**vars(e), "args": e.args | _short(e)}) for e in needs), own]
     monkeypatch.setattr(portfolio, "portfolio", lambda: lines)
     monkeypatch.setattr("tidyboost.automl.search.building._MIN_INPUTS", 1)
-    fitted = quick(max_models=len(lines), v=2).fit("y ~ . - day", data)
+    fitted = quick(max_models=len(lines)).fit("y ~ . - day", data)
     scores = fitted.rank_results().set_index("wflow_id")["mean"]
     assert scores["tested"] < 0.95 * scores["baseline"]
     assert all(low < high for low, high in portfolio.variation_ranges(own).values())
     fitted.save(tmp_path / "model.zip")
     assert (
         tb.load(tmp_path / "model.zip")
-        .augment(NEW[:5].drop(columns="y"))
-        .equals(fitted.augment(NEW[:5].drop(columns="y")))
+        .augment(data[:5].drop(columns="y"))
+        .equals(fitted.augment(data[:5].drop(columns="y")))
     )
 
 

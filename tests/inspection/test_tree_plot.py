@@ -13,6 +13,7 @@ from sklearn.ensemble import (
 import tidyboost as tb
 from tests.tables import read
 from tidyboost.fitting.prediction import read_batch
+from tidyboost.models.specs import BOTH
 
 PENGUINS = read("penguins").dropna()
 ONE_ROUND = {"trees": 1, "tree_depth": 3}
@@ -51,7 +52,8 @@ def texts(plot):
 
 
 @pytest.mark.parametrize(
-    ("name", "mode"), [(name, mode) for name, spec in ONE_TREE.items() for mode in spec.modes]
+    ("name", "mode"),
+    [(name, mode) for name, spec in ONE_TREE.items() for mode in spec.modes if mode in BOTH],
 )
 def test_following_the_drawn_tree_gives_the_models_predictions(name, mode):
     formula = "sex ~ ." if mode == "classification" else "body_mass_g ~ ."

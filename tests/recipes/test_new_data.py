@@ -61,7 +61,10 @@ def test_unseen_levels_and_missing_values_lose_no_row(case, seed, share):
         strange.loc[random.random(len(NEW)) < 0.4, name] = "never"
     baked = prepared(case).bake(strange.mask(random.random(NEW.shape) < share))
     assert baked.index.equals(NEW.index)
-    assert baked.dtypes.equals(baked_whole(case).dtypes)
+    if case == "text_normalization":  # whose result is free text, so a new value stays itself
+        assert baked.dtypes.astype(str).equals(baked_whole(case).dtypes.astype(str))
+    else:
+        assert baked.dtypes.equals(baked_whole(case).dtypes)
 
 
 @pytest.mark.parametrize("case", EVERY)

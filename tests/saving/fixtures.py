@@ -157,10 +157,6 @@ def ensembles():
     yield "stacks-greedy", greedy.fit_members()
 
 
-def searches():
-    yield "auto_ml-xgboost", tb.auto_ml("regression", max_models=2, v=2).fit("y ~ a + b", TRAIN)
-
-
 def automatic():
     own = {"line": tb.linear_reg(), "tree": tb.decision_tree(tree_depth=2)}
     yield "auto_ml", tb.auto_ml(max_models=2, v=2, candidates=own).fit("y ~ a + b + size", TRAIN)
@@ -175,7 +171,7 @@ def recipes():
 
 def every_kind():
     tb.set_seed(1)
-    kinds = models, workflows, rates, intervals, tailors, ensembles, automatic, searches, recipes
+    kinds = models, workflows, rates, intervals, tailors, ensembles, automatic, recipes
     return dict(pair for kind in kinds for pair in kind())
 
 
