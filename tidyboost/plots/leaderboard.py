@@ -17,16 +17,13 @@ def plot_history(history: pd.DataFrame, metric: str) -> "ggplot":
 
     baseline = f"With no predictors: {history['score'].iloc[0]:.4g}"
     data = history.iloc[1:] if len(history) > 1 else history
-    plot = style.plot(data, p9.aes("seconds", "score"))
+    plot: ggplot = style.plot(data, p9.aes("seconds", "score"))
     if len(data) > 1:
         plot += p9.geom_step(color=style.ACCENT)
-    return (
-        plot
-        + p9.geom_point(color=style.ACCENT, size=1.4)
-        + p9.expand_limits(x=0)
-        + p9.labs(x="Seconds", y=f"Held-out {style.text(metric)} of the blend", subtitle=baseline)
-        + style.theme()
-    )
+    plot += p9.geom_point(color=style.ACCENT, size=1.4)
+    plot += p9.expand_limits(x=0)
+    title = f"Held-out {style.text(metric)} of the blend"
+    return plot + p9.labs(x="Seconds", y=title, subtitle=baseline) + style.theme()
 
 
 def plot_member_weights(members: pd.DataFrame) -> "ggplot":

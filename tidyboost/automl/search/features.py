@@ -40,7 +40,8 @@ def ratios(table: Table, spec: ModelSpec, ranking: Sequence[str]) -> Recipe | No
     for a, b in combinations(_continuous(table, ranking)[:_RATIO_COLUMNS], 2):
         first, second = quoted(a), quoted(b)
         formulas[f"{a}_over_{b}"] = f"{first} / (abs({first}) + abs({second}))"
-        x, y = (pd.Series(_sample(table, name), dtype=float) for name in (a, b))
+        x: Values = pd.Series(_sample(table, a))
+        y: Values = pd.Series(_sample(table, b))
         if 0.3 < x.std() / y.std() < 3 and x.corr(y) > _MIN_CORRELATION:
             formulas[f"{a}_minus_{b}"] = f"{first} - {second}"
         elif max(x.abs().max(), y.abs().max()) < 1e12:
