@@ -118,8 +118,8 @@ def _date_format(name: str, texts: Sequence[str], formats: Iterable[str]) -> str
             )
     if "%y" in form and dates.max().year - dates.min().year > _MAX_YEARS:
         raise DataError(
-            f"Column {name!r} holds dates such as {texts[int(dates.argmax())]!r}, whose century is not "
-            f"clear. {remedy}, and correct the years."
+            f"Column {name!r} holds dates such as {texts[int(dates.argmax())]!r}, whose century "
+            f"is not clear. {remedy}, and correct the years."
         )
     return form
 
