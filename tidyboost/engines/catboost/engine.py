@@ -234,8 +234,9 @@ class CatBoost(LibraryBooster[Any, CatBoostState]):
         return predict
 
     def cut(self, state: CatBoostState, rounds: int) -> CatBoostState:
-        """A copy with only the first rounds. `shrink` needs symmetric trees, with some split."""
-        if not (_is_symmetric(state.model) and _has_splits(state.model)):
+        """A copy with only the first rounds. `shrink` needs symmetric trees, and as many splits."""
+        splits = np.log2(state.model.get_tree_leaf_counts()).sum()
+        if splits < rounds or not _is_symmetric(state.model):
             return replace(state, model=rebuilt(state.model, rounds))
         model = state.model.copy()
         model.shrink(rounds)
