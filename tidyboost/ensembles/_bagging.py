@@ -214,17 +214,19 @@ class BaggedNetworks(Bagging):
     native_names = {"hidden_units": "size", "penalty": "decay", "epochs": "maxit"}
     defaults = {"times": 11, "hidden_units": 10, "penalty": 0.0, "epochs": 1000}
     ranges = {"times": _TIMES}
+    _member_args = ("MaxNWts", "trace")
 
     def __init__(self) -> None:
         super().__init__(self.workflows({}))
 
     def native_args(self) -> Collection[str]:
-        """The engine arguments, which include `times`, as in R."""
-        return ("times", *super().native_args())
+        """The engine arguments, which include `times` and those of nnet, as in R."""
+        return ("times", *self._member_args, *super().native_args())
 
     def workflows(self, args: Args, mode: Mode | None = None) -> Members:
         """The one member: a network with these arguments."""
-        network = mlp(mode).set_args(**{name: args.get(name) for name in self.native_names})
+        names = [name for name in (*self.native_names, *self._member_args) if name in args]
+        network = mlp(mode).set_args(**{name: args[name] for name in names})
         return {MEMBER: Workflow(model=network)}
 
 

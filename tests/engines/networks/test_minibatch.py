@@ -142,3 +142,18 @@ def test_a_grid_of_layers_epochs_and_patience_scores_what_separate_fits_do():
 def test_bad_arguments_are_refused(args, message):
     with pytest.raises(tb.SpecError, match=message):
         network(**args).fit("y ~ .", TABLE)
+
+
+def test_a_level_that_the_scaling_sample_missed_is_still_learned(monkeypatch):
+    monkeypatch.setattr("tidyboost.engines.networks.inputs._MAX_SAMPLE_ROWS", 10)
+    shops = np.arange(400) % 40
+    table = pd.DataFrame({"shop": [f"s{shop}" for shop in shops], "y": shops % 5.0})
+    model = network(hidden_units=32, epochs=20).fit("y ~ shop", table, seed=1)
+    np.testing.assert_allclose(model.predict(table)[".pred"], table["y"], atol=0.3)
+
+
+@pytest.mark.parametrize("engine", ["nnet", "sklearn"])
+def test_a_column_that_varies_only_by_rounding_is_ignored(engine):
+    table = TABLE.assign(b=np.resize([0.3, 0.1 + 0.2, 0.7 - 0.4], len(TABLE)))
+    model = tb.mlp("regression", engine=engine, epochs=3).fit("y ~ a + b", table)
+    pd.testing.assert_frame_equal(model.predict(table.assign(b=0.31)), model.predict(table))

@@ -1,6 +1,7 @@
 """The nnet engine of `mlp` minimizes the loss of R's nnet, and `bag_mlp` averages such networks."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import tidyboost as tb
@@ -52,3 +53,17 @@ def test_a_bag_is_the_mean_of_networks_with_its_arguments():
     ] * 3
     mean = np.mean([each.predict(table)[".pred"] for each in members], axis=0)
     np.testing.assert_allclose(bag.predict(table)[".pred"], mean)
+
+
+def test_it_fits_predictors_of_which_none_is_continuous():
+    table = pd.DataFrame({"pet": ["cat", "dog", "emu"] * 5, "y": [1.0, 5.0, 2.0] * 5})
+    model = tb.mlp("regression").fit("y ~ pet", table, seed=1)
+    np.testing.assert_allclose(model.predict(table)[".pred"], table["y"], atol=0.01)
+
+
+def test_a_bag_takes_the_engine_arguments_of_its_networks():
+    table, bag = pd.DataFrame({"x": range(9), "y": range(9)}), tb.bag_mlp("regression", epochs=2)
+    model = bag.set_engine("nnet", times=2, MaxNWts=5000, trace=False).fit("y ~ x", table)
+    assert len(model.extract_members()) == 2
+    with pytest.raises(tb.SpecError, match="no log"):
+        bag.set_engine("nnet", trace=True).fit("y ~ x", table)

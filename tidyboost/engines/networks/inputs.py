@@ -7,6 +7,7 @@ from numpy.typing import DTypeLike
 
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.design_matrix import DesignMatrix
+from tidyboost.data.rescaling import varies
 
 _CLIP = 3.0
 _MIN_WIDTH = 1e-12  # dividing by a narrower bin could overflow
@@ -74,19 +75,27 @@ class Scaling:
     @classmethod
     def standard(cls, x: Floats, weights: Floats | None) -> "Scaling":
         """Standardize the continuous columns, and code the others as 0 and 1."""
-        centers, scales, continuous = x.min(axis=0), np.ptp(x, axis=0), _continuous(x)
-        centers[continuous] = np.average(x[:, continuous], axis=0, weights=weights)
-        squares = np.square(x[:, continuous] - centers[continuous])
-        scales[continuous] = np.sqrt(np.average(squares, axis=0, weights=weights))
+        centers, (scales, continuous) = x.min(axis=0), _ranges(x)
+        if len(continuous):
+            centers[continuous] = np.average(x[:, continuous], axis=0, weights=weights)
+            squares = np.square(x[:, continuous] - centers[continuous])
+            scales[continuous] = np.sqrt(np.average(squares, axis=0, weights=weights))
         return cls._of(x, centers, scales, continuous, clipped=False)
 
     @classmethod
-    def robust(cls, x: Floats) -> "Scaling":
-        """Scale continuous columns by median and interquartile range, and clip their outliers."""
-        centers, scales, continuous = x.mean(axis=0), np.ptp(x, axis=0), _continuous(x)
+    def robust(cls, x: Floats, rows: DesignMatrix) -> "Scaling":
+        """Scale continuous columns by median and interquartile range, and clip their outliers.
+
+        `x` is a sample of the `rows`, which may have missed every row of a rare level.
+        """
+        centers, (scales, continuous) = x.mean(axis=0), _ranges(x)
+        if len(x) < len(rows) and not scales.all():
+            ends = [(block.min(axis=0), block.max(axis=0)) for block in rows.blocks(np.float64)]
+            scales = np.where(scales, scales, _ranges(np.concatenate(ends))[0])
         if len(continuous):
             low, centers[continuous], high = np.quantile(x[:, continuous], [0.25, 0.5, 0.75], 0)
-            scales[continuous] = np.where(high > low, high - low, x[:, continuous].std(axis=0))
+            spreads = _spreads(low, high)
+            scales[continuous] = np.where(spreads, spreads, x[:, continuous].std(axis=0))
         return cls._of(x, centers, scales, continuous, clipped=True)
 
     @classmethod
@@ -123,5 +132,13 @@ def sample_of(rows: DesignMatrix) -> Floats:
     return rows.matrix(order="F")
 
 
-def _continuous(x: Floats) -> Ints:
-    return np.flatnonzero(((x > x.min(axis=0)) & (x < x.max(axis=0))).any(axis=0))
+def _ranges(x: Floats) -> tuple[Floats, Ints]:
+    """The width of each column's range, and the columns that have a value inside theirs."""
+    low, high = x.min(axis=0), x.max(axis=0)
+    spreads = _spreads(low, high)
+    return spreads, np.flatnonzero(((x > low) & (x < high)).any(axis=0) & (spreads > 0))
+
+
+def _spreads(low: Floats, high: Floats) -> Floats:
+    """The differences, or 0 for one that is a rounding error, which scaling would magnify."""
+    return np.where([varies(ends) for ends in np.column_stack([low, high])], high - low, 0.0)

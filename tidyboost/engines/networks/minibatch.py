@@ -85,7 +85,7 @@ class MinibatchNetwork(NetworkEngine, Booster[Data, NetworkState]):
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Data:
         """Scale the columns, and place any bins."""
         sample = sample_of(train)
-        scaling = Scaling.robust(sample)
+        scaling = Scaling.robust(sample, train)
         data = Data.of(train, scaling, scaling.matrix(train, np.float32))
         if not (args["bins"] and len(scaling.continuous)):
             return data
