@@ -111,6 +111,30 @@ def test_a_column_with_missing_values_keeps_its_zeros(missing):
     assert np.diff(predict(model, new))[0] > 7
 
 
+@pytest.mark.parametrize("args", [{}, {"tree_method": "exact"}, {"missing": -1}])
+def test_indicators_with_missing_values_stay_sparse_and_give_a_dense_fit(args, tmp_path):
+    rng = np.random.default_rng(0)
+    codes, z = rng.integers(WIDTH, size=1000), rng.normal(size=1000)
+    flag = rng.choice([0, 2, np.nan], 1000, p=[0.6, 0.2, 0.2])
+    x = np.column_stack([np.eye(WIDTH)[codes], z, flag])
+    x[::20, :WIDTH] = np.nan
+    y = np.where(np.isnan(x[:, 0]), 9, codes % 7) + z * np.nan_to_num(flag, nan=1.5)
+    model = booster(**args).fit_xy(sparse.csr_array(x), y)
+    assert model.engine_fit.state.layout.codes_missing.sum() == WIDTH + 1
+    dense = booster(**args).fit_xy(x, y)
+    np.testing.assert_allclose(predict(model, x), predict(dense, x), atol=1e-4)
+
+    new = np.vstack([x, odd_rows(x)])
+    expected = predict(model, new)
+    model.save(tmp_path / "model.zip")
+    loaded = tb.load(tmp_path / "model.zip")
+    np.testing.assert_array_equal(predict(loaded, sparse.csr_array(new)), expected)
+    extracted = model.extract_fit_engine()
+    np.testing.assert_allclose(extracted.inplace_predict(new), expected, atol=1e-5)
+    shap = extracted.predict(xgb.DMatrix(x[:21]), pred_contribs=True, validate_features=False)
+    np.testing.assert_allclose(model.shap_values(x[:21]), shap, atol=1e-4)
+
+
 def test_a_value_that_is_first_missing_in_new_rows_is_read_as_zero():
     x, y = table()
     model, new = booster().fit_xy(sparse.csr_array(x), y), odd_rows(x)

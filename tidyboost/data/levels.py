@@ -35,6 +35,8 @@ _BEFORE_DIGITS = {ord(char): rank for rank, char in enumerate(_PUNCTUATION)}
 
 def canonical(level: Level) -> Level:
     """Convert a level to a plain Python value, with whole floats as ints."""
+    if type(level) is str:
+        return level
     if isinstance(level, np.number | np.bool_ | np.str_):
         level = level.item()
     return int(level) if isinstance(level, float) and level.is_integer() else level

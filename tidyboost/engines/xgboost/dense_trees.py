@@ -16,6 +16,7 @@ from tidyboost.engines.xgboost.layout import SparseLayout
 from tidyboost.errors import SpecError
 
 _ABOVE_ZERO = np.finfo(np.float32).tiny
+_ABOVE_ALL = float(np.finfo(np.float32).max)
 _MAX_NODES = 2**20
 _NO_PARENT = 2**31 - 1
 
@@ -59,7 +60,11 @@ def _rewritten(tree: dict[str, Any], layout: SparseLayout) -> dict[str, Any]:
             rows.append((-1, threshold, default_left, share * old_cover[old], 0.0))
             continue
         children = [tree["left_children"][old], tree["right_children"][old]]
-        if layout.fill[tree["split_indices"][old]] == 0:
+        if layout.codes_missing[column := tree["split_indices"][old]]:
+            if_missing = children[int(layout.fill[column] >= threshold)]
+            (_, low), (threshold, high) = [*intervals[old], (_ABOVE_ALL, if_missing)][:2]
+            children, default_left = [low, high], int(if_missing == low)
+        elif layout.fill[column] == 0:
             children, threshold = [pair[1] for pair in intervals[old]], intervals[old][done + 1][0]
             default_left = int(threshold > 0)
         branches = [(child, 0, share / children.count(child), at) for child in children[done:]]

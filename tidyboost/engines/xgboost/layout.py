@@ -3,19 +3,23 @@
 A column that has no missing value in the training rows can spare that meaning for its most common
 value. xgboost sends missing values down one side of each split, so it can still tell that value
 from the others, and it reads far fewer cells. New rows must then leave out the same cells.
+
+An indicator with missing values leaves out its zeros too, and stores a negative code where it is
+missing. A split can part those three values in the same ways as in a dense matrix.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array, csr_array, csr_matrix, vstack
+from scipy.sparse import csr_array, csr_matrix, vstack
 
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.design_matrix import DesignMatrix
-from tidyboost.data.sparse import SparseMatrix, cell_rows
+from tidyboost.data.sparse import SparseMatrix
 from tidyboost.engines.boosting import require
 
 # With a smaller proportion of cells left out, a dense matrix's simpler layout is faster.
@@ -33,7 +37,8 @@ class SparseLayout:
         high: The same for higher ones. xgboost parts the stored cells from the absent ones by a
             threshold just beyond their range, so a value past it would join the absent ones.
         two_valued: Whether all that is below `high` is read as `low`, as in a dense fit.
-        fill: The value that a missing one is read as, or NaN if it stays missing.
+        fill: The value that a missing one is read as, or NaN if it stays missing. One that is
+            negative and below `low` is a code, which no other value is read as.
     """
 
     omitted: Floats
@@ -63,7 +68,10 @@ class SparseLayout:
         # If these columns are few, their zeros cost little, and the trees are a dense fit's.
         if mostly_zero.sum() > 2 * columns.nonzero.sum():
             omitted[mostly_zero] = 0
-        return cls._if_worthwhile(columns, omitted, np.where(columns.complete, 0, np.nan))
+        fill = np.where(columns.complete, 0, np.nan)
+        coded = columns.indicator & ~columns.complete & ~ordered & (columns.nonzero < 0.5)
+        omitted[coded], fill[coded] = 0, -2 if missing == -1 else -1
+        return cls._if_worthwhile(columns, omitted, fill)
 
     @classmethod
     def like_dense(cls, train: DesignMatrix) -> "SparseLayout | None":
@@ -86,7 +94,8 @@ class SparseLayout:
         if (shares * omits).mean() < _MIN_SPARSITY:
             return None
         low, high = np.where(omits, columns.low, -np.inf), np.where(omits, columns.high, np.inf)
-        return cls(omitted, low, high, columns.two_valued & omits, fill.astype(np.float32))
+        two_valued = (columns.two_valued | columns.indicator) & omits
+        return cls(omitted, low, high, two_valued, fill.astype(np.float32))
 
     def after_loading(self) -> "SparseLayout":
         """Raise unless the arrays are of one length."""
@@ -94,13 +103,17 @@ class SparseLayout:
         require(all(each.shape == (len(self.omitted),) for each in arrays))
         return self
 
+    @cached_property
+    def codes_missing(self) -> NDArray[np.bool_]:
+        """Whether each column's `fill` is a code."""
+        return np.asarray(self.fill < np.minimum(self.low, 0))
+
     def stored(self, values: Floats, columns: Ints) -> Floats:
         """What xgboost is given for these values of these columns. NaN stands for no cell."""
-        low, high = self.low[columns], self.high[columns]
-        values = np.where(np.isnan(values), self.fill[columns], values).clip(low, high)
-        values = np.where(self.two_valued[columns] & (values < high), low, values)
-        values[values == self.omitted[columns]] = np.nan
-        return values
+        read = self._in_range(values, columns)
+        if (missing := np.isnan(values)).any():
+            read = np.where(missing, self._read_if_missing.take(columns), read)
+        return np.where(read == self.omitted.take(columns), np.nan, read)
 
     def matrix(self, rows: DesignMatrix, missing: float) -> SparseMatrix:
         """The rows as xgboost must be given them. `missing` is the code for a missing value."""
@@ -110,6 +123,16 @@ class SparseLayout:
             for block in self._with_zeros(part)
         ]
         return csr_matrix(blocks[0] if len(blocks) == 1 else vstack(blocks, format="csr"))
+
+    def _in_range(self, values: Floats, columns: Ints) -> Floats:
+        low, high = self.low.take(columns), self.high.take(columns)
+        values = np.minimum(np.maximum(values, low), high)
+        return np.where(self.two_valued.take(columns) & (values < high), low, values)
+
+    @cached_property
+    def _read_if_missing(self) -> Floats:
+        in_range = self._in_range(self.fill, np.arange(len(self.fill)))
+        return np.where(self.codes_missing, self.fill, in_range)
 
     @cached_property
     def _storing_zeros(self) -> Ints:
@@ -125,13 +148,14 @@ class SparseLayout:
         step = max(_MAX_ZEROS_AT_ONCE // len(columns), 1)
         for start in range(0, max(x.shape[0], 1), step):
             block = x if x.shape[0] <= step else x[start : start + step]
-            count = block.shape[0]
-            rows = np.repeat(np.arange(count, dtype=np.int32), len(columns))
-            values = np.concatenate([block.data, np.zeros(len(rows), np.float32)])
-            rows = np.concatenate([cell_rows(block), rows])
-            positions = rows, np.concatenate([block.indices, np.tile(columns, count)])
-            # The conversion adds up duplicates, and unlike a sum of matrices it keeps zeros.
-            yield coo_array((values, positions), block.shape).tocsr()
+            starts = np.arange(block.shape[0] + 1, dtype=np.int32) * len(columns)
+            # A sum of matrices drops its zeros, so an imaginary part holds their places.
+            places: Any = (
+                np.full(starts[-1], 1j, np.complex64),
+                np.tile(columns, block.shape[0]),
+                starts,
+            )
+            yield (block + csr_array(places, block.shape)).real
 
     def _relaid(self, x: SparseMatrix) -> SparseMatrix:
         values = self.stored(x.data, x.indices.astype(np.intp))
@@ -147,6 +171,7 @@ class _Summary:
     Attributes:
         complete: Whether none is missing.
         two_valued: Whether all are `low` or `high`.
+        indicator: Whether all that are not missing are 0 or one positive number.
         common: The more common of those two.
         common_share: The proportion of rows that hold it.
         nonzero: The proportion of rows that do not hold 0.
@@ -156,6 +181,7 @@ class _Summary:
     high: Floats
     complete: NDArray[np.bool_]
     two_valued: NDArray[np.bool_]
+    indicator: NDArray[np.bool_]
     common: Floats
     common_share: Floats
     nonzero: Floats
@@ -164,22 +190,26 @@ class _Summary:
     def of(cls, train: DesignMatrix, missing: float) -> "_Summary":
         rows, width = len(train), train.width
         low, high = np.full(width, np.inf, np.float32), np.full(width, -np.inf, np.float32)
-        stored, at_low, at_high = np.zeros((3, width), np.intp)
+        stored, gaps, at_low, at_high = np.zeros((4, width), np.intp)
         for x in _sparse_parts(train, missing):
-            columns, earlier_low, earlier_high = x.indices.astype(np.intp), low.copy(), high.copy()
-            with np.errstate(invalid="ignore"):  # a NaN takes over both ends, which marks it
-                np.minimum.at(low, columns, x.data)
-                np.maximum.at(high, columns, x.data)
+            columns, values = x.indices.astype(np.intp), x.data
             stored += np.bincount(columns, minlength=width)
+            if (is_gap := np.isnan(values)).any():
+                gaps += np.bincount(columns[is_gap], minlength=width)
+                columns, values = columns[~is_gap], values[~is_gap]
+            earlier_low, earlier_high = low.copy(), high.copy()
+            np.minimum.at(low, columns, values)
+            np.maximum.at(high, columns, values)
             for count, end, earlier in ((at_low, low, earlier_low), (at_high, high, earlier_high)):
                 count *= end == earlier
-                count += np.bincount(columns[x.data == end[columns]], minlength=width)
-        zeros = rows - stored
+                count += np.bincount(columns[values == end.take(columns)], minlength=width)
+        zeros, complete = rows - stored, gaps == 0
         for count, end, beyond in ((at_low, low, low > 0), (at_high, high, high < 0)):
             end[beyond & (zeros > 0)], count[beyond & (zeros > 0)] = 0, zeros[beyond & (zeros > 0)]
-        two_valued = (at_low + at_high == rows) | (low == high)
+        only_ends = (at_low + at_high + gaps == rows) | (low == high)
         common, share = np.where(at_high > at_low, high, low), np.maximum(at_low, at_high) / rows
-        return cls(low, high, ~np.isnan(low), two_valued, common, share, stored / rows)
+        two_valued, indicator = only_ends & complete, only_ends & (low == 0)
+        return cls(low, high, complete, two_valued, indicator, common, share, stored / rows)
 
 
 def _sparse_parts(rows: DesignMatrix, missing: float) -> Iterator[SparseMatrix]:

@@ -106,9 +106,10 @@ def _layout(train: DesignMatrix, args: Args, context: FitContext) -> SparseLayou
     missing = args.get("missing", np.nan)
     if args.get("booster") == "gblinear" or missing == 0:
         return SparseLayout.without_zeros(train.width)
-    constraints = args.get("monotone_constraints")
-    signs = monotone_signs({} if constraints is None else constraints, train.encoder)
-    if not (layout := SparseLayout.of_sparse_rows(train, missing, np.array(signs, bool))):
+    ordered = np.zeros(train.width, bool)
+    if (constraints := args.get("monotone_constraints")) is not None:
+        ordered[:] = monotone_signs(constraints, train.encoder)
+    if not (layout := SparseLayout.of_sparse_rows(train, missing, ordered)):
         subject = "xgboost needs every cell of a column with missing values, and so this table"
         require_memory(subject, train.cells, FEWER_CELLS, 4)
     return layout
