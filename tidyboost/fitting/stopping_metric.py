@@ -69,7 +69,7 @@ def scored_rounds(
     predicting = replace(context, prediction_type=None, eval_time=scorer.eval_time)
     (name,), (direction,) = scorer.names, scorer.directions
     predict, done = None, 0
-    for state, grown in engine.rounds(data, train, args, context):
+    for state, grown in engine.rounds_beside(data, train, validation, args, context):
         if grown > done + 1 and engine.rounds_arg not in engine.path_params(args):
             raise SpecError(
                 f"With these arguments {engine.name} changes its earlier rounds and cannot pause "

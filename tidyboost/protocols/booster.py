@@ -81,6 +81,17 @@ class Booster(Engine[Native, State]):
             rows.outcome.loss(rows.y, predict(count), rows.weights) for count in counts
         ]
 
+    def rounds_beside(
+        self,
+        data: Native,
+        train: DesignMatrix,
+        validation: DesignMatrix,
+        args: Args,
+        context: FitContext,
+    ) -> Iterator[tuple[State, int]]:
+        """Run `rounds` in a fit with a validation set. Override this to learn from those rows."""
+        return self.rounds(data, train, args, context)
+
     def validated_rounds(
         self,
         data: Native,
@@ -91,7 +102,7 @@ class Booster(Engine[Native, State]):
     ) -> Iterator[tuple[State, Sequence[float]]]:
         """Run `rounds`, yielding the state and the newest rounds' losses on the validation set."""
         loss_of, done = None, 0
-        for state, grown in self.rounds(data, train, args, context):
+        for state, grown in self.rounds_beside(data, train, validation, args, context):
             loss_of = loss_of or self.validation_loss(state, validation, args, context)
             yield state, loss_of(range(done + 1, grown + 1))
             done = grown

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xgboost as xgb
-from scipy import stats
+from scipy import optimize, stats
 
 import tidyboost as tb
 from tidyboost.fitting import training
@@ -138,6 +138,52 @@ def test_stopping_follows_the_likelihood(objective):
         FORMULA, DATA, seed=0
     )
     assert by_brier.validation_log["loss"].min() < 0.18
+
+
+@pytest.mark.parametrize("name", NOISES)
+def test_the_validation_set_gives_the_scale_of_the_curves(name):
+    plain = booster(aft_loss_distribution=name)
+    with mock.patch.object(
+        training, "fit_with_validation", wraps=training.fit_with_validation
+    ) as spy:
+        model = weighted(plain.set_args(validation=0.3)).fit(DATA, seed=0)
+    train, held = (DATA.iloc[rows.dataset.row_metadata.source] for rows in spy.call_args.args[2:4])
+    noise, margins = NOISES[name], column(model, "linear_pred", held)
+    copies = train.loc[train.index.repeat(train["w"])]
+    _, first = noise.fit(stats.CensoredData.right_censored(np.log(copies.time), ~copies.event))
+
+    def loss(scale):
+        errors, logs = noise(margins, scale), np.log(held["time"])
+        prior = held["w"].mean() * (np.log(first / scale) - first / scale)
+        return -held["w"] @ np.where(held["event"], errors.logpdf(logs), errors.logsf(logs)) - prior
+
+    scale = optimize.minimize_scalar(loss, bounds=(0.1, 3)).x
+    assert scale < 0.8 * first
+    expected = noise.sf(np.log(TIMES), column(model, "linear_pred")[:, None], scale)
+    np.testing.assert_allclose(curves(model), expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("args", [{}, {"stop_metric": tb.brier_survival, "stop_eval_time": 1}])
+def test_each_number_of_trees_has_its_own_validated_scale(args, tmp_path):
+    spec = booster(validation=0.3, learn_rate=0.8, **args)
+    stopped = spec.set_args(trees=50, stop_iter=2).fit(FORMULA, DATA, seed=0)
+    alone = spec.set_args(trees=stopped.best_iteration).fit(FORMULA, DATA, seed=0)
+    np.testing.assert_allclose(curves(stopped), curves(alone), atol=1e-6)
+    spec.set_args(trees=50).fit(FORMULA, DATA, seed=0).save(tmp_path / "model.zip")
+    path = tb.load(tmp_path / "model.zip").multi_predict(
+        NEW, type="survival", eval_time=TIMES, trees=[stopped.best_iteration]
+    )
+    np.testing.assert_allclose(path[".pred_survival"], curves(alone).ravel(), atol=1e-6)
+
+
+@pytest.mark.parametrize(("objective", "sign"), [(AFT, 1), (COX, -1)])
+def test_a_plotted_tree_has_the_log_time_or_the_log_risk(objective, sign):
+    model = booster(objective, trees=1, tree_depth=1).fit(FORMULA, DATA)
+    with mock.patch("tidyboost.inspection.tree_plot.plot_boxes") as drawn:
+        model.plot_tree()
+    low, high = (float(leaf.lines[0]) for leaf in drawn.call_args.args[0].children)
+    ends = column(model, "linear_pred", pd.DataFrame({"a": [-9, 9], "b": 0}))
+    assert sign * (high - low) == pytest.approx(ends[1] - ends[0], abs=2e-3)
 
 
 @pytest.mark.parametrize("objective", [AFT, COX])

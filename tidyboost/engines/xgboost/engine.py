@@ -29,6 +29,8 @@ from tidyboost.engines.xgboost.likelihoods import (
     DISTRIBUTION,
     NOISES,
     SCALE,
+    AftLikelihood,
+    AftNoise,
     aft_start,
     likelihood_of,
 )
@@ -181,6 +183,27 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
             state.booster.update(matrix, done, custom)
             yield state, done + 1
 
+    def rounds_beside(
+        self,
+        data: Data,
+        train: DesignMatrix,
+        validation: DesignMatrix,
+        args: Args,
+        context: FitContext,
+    ) -> Iterator[tuple[XGBoostState, int]]:
+        """Run `rounds`, and after each estimate an AFT model's scale from the validation set.
+
+        The errors on the training rows would give too small a scale, as the trees overfit them.
+        """
+        estimates = SCALE not in args and self.path_params(args)
+        likelihood = margins = None
+        for state, grown in self.rounds(data, train, args, context):
+            if estimates and isinstance(noise := state.curves, AftNoise):
+                likelihood = likelihood or AftLikelihood(validation, noise)
+                margins = margins or state.staged_scores(validation, context)
+                noise.validated_scales.append(likelihood.best_scale(margins(grown)))
+            yield state, grown
+
     def finish(self, state: XGBoostState, context: FitContext) -> XGBoostState:
         """Release the training data. A Cox model keeps the rows, to serve fewer rounds too."""
         if state.objective == COX and state.training:
@@ -217,6 +240,8 @@ class XGBoost(LibraryBooster[Data, XGBoostState]):
     def cut(self, state: XGBoostState, rounds: int) -> XGBoostState:
         """The model of the first rounds, as a slice of the booster."""
         state = replace(state, booster=state.booster[:rounds])
+        if isinstance(state.curves, AftNoise):
+            return replace(state, curves=state.curves.cut(rounds))
         return state.with_baseline(FitContext()) if state.objective == COX else state
 
     def predict(self, state: XGBoostState, rows: DesignMatrix, context: FitContext) -> Prediction:

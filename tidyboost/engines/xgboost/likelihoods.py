@@ -5,7 +5,7 @@ risk sets, and treats tied times by the order of the rows. Its accelerated failu
 objective caps the derivatives at 15, and so overshoots if the scale is small.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,23 +26,44 @@ DISTRIBUTION, SCALE = "aft_loss_distribution", "aft_loss_distribution_scale"
 NOISES = {"normal": NORMAL, "logistic": LOGISTIC, "extreme": EXTREME}
 _MAX_EXTREME_RESIDUAL = 30.0
 """Beyond this the derivatives, which are its exponential, would overflow a tree's sums."""
+_MAX_STEPS, _LAST_STEP = 100, 0.01
+"""Newton's method doubles its digits at each step, so a scale is then right to about four."""
 
 
 @dataclass(frozen=True)
 class AftNoise:
-    """The distribution of a time's logarithm around its margin, in xgboost's words."""
+    """The distribution of a time's logarithm around its margin, in xgboost's words.
+
+    Attributes:
+        scale: The scale that the trees are grown with.
+        validated_scales: The scale of the validation set's errors after each round, if it was
+            estimated. Survival curves then have the last of these in place of `scale`.
+    """
 
     distribution: str
     scale: float
+    validated_scales: list[float] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         one_of(DISTRIBUTION, self.distribution, NOISES)
-        positive(SCALE, self.scale)
+        for scale in (self.scale, *self.validated_scales):
+            positive(SCALE, scale)
+
+    @property
+    def curve_scale(self) -> float:
+        """The scale of the survival curves."""
+        return self.validated_scales[-1] if self.validated_scales else self.scale
+
+    def cut(self, rounds: int) -> "AftNoise":
+        """The noise of the model that has only the first rounds."""
+        cut = AftNoise(self.distribution, self.scale)
+        cut.validated_scales.extend(self.validated_scales[:rounds])  # which need no second check
+        return cut
 
     @np.errstate(divide="ignore", over="ignore")
     def predict(self, margin: Floats, eval_time: tuple[float, ...]) -> Prediction:
         """Predict the time, its logarithm, and survival."""
-        z = (np.log(np.array(eval_time, float)) - margin[:, None]) / self.scale
+        z = (np.log(np.array(eval_time, float)) - margin[:, None]) / self.curve_scale
         survival = NOISES[self.distribution].survival(z)
         return Prediction(np.exp(margin), linear_pred=margin, survival=survival)
 
@@ -57,18 +78,38 @@ class AftLikelihood:
 
     def derivatives(self, margin: Floats) -> tuple[Floats, Floats]:
         """Each row's gradient and hessian."""
-        (_, first, second), scale = self._terms(margin), self._noise.scale
+        scale = self._noise.scale
+        _, first, second = self._terms((self._log_time - margin) / scale)
         return first / scale, second / scale**2
 
     def loss(self, margin: Floats) -> float:
         """The mean negative log-likelihood, which is xgboost's `aft-nloglik`."""
         jacobian = self._event * (self._log_time + np.log(self._noise.scale))
-        return float((self._weights @ jacobian - self._terms(margin)[0].sum()) / self._total)
+        values = self._terms((self._log_time - margin) / self._noise.scale)[0]
+        return float((self._weights @ jacobian - values.sum()) / self._total)
 
-    def _terms(self, margin: Floats) -> Floats:
+    def best_scale(self, margin: Floats) -> float:
+        """The likeliest scale of these margins' errors, from near that of the latest curves.
+
+        A prior with the weight of one event favours the training scale, so that there is an answer
+        for rows with no event or no error. Newton's method solves for the training scale over the
+        new one, in which the log-likelihood is concave.
+        """
+        noise = self._noise
+        z, ratio = (self._log_time - margin) / noise.scale, noise.scale / noise.curve_scale
+        events, prior = self._weights @ self._event, self._total / len(z)
+        for _ in range(_MAX_STEPS):
+            _, first, second = self._terms(ratio * z)
+            slope = first @ z + (events + prior) / ratio - prior
+            step = slope / (second @ z**2 + (events + prior) / ratio**2)
+            ratio += max(step, -ratio / 2)
+            if abs(step) < _LAST_STEP * ratio:
+                break
+        return float(noise.scale / ratio)
+
+    def _terms(self, z: Floats) -> Floats:
         """Each row's weighted log-likelihood and its derivatives, by its standardized residual."""
         noise, event = NOISES[self._noise.distribution], self._event
-        z = (self._log_time - margin) / self._noise.scale
         z = np.minimum(z, _MAX_EXTREME_RESIDUAL) if noise is EXTREME else z
         terms = np.empty((3, len(z)))
         terms[:, event] = noise.log_density(z[event])

@@ -94,9 +94,11 @@ class XGBoostState:
         ).astype(np.float64)
 
     def staged_curves(self, context: FitContext) -> Callable[[int], Curves]:
-        """A function from a count of rounds to their curves. Each count has its own baseline."""
+        """A function from a count of rounds to their curves. Each count has its own."""
+        if isinstance(self.curves, AftNoise):
+            return self.curves.cut
         if self.objective != COX:
-            return lambda _: self.curves
+            return lambda _: None
         margins = cache(lambda: self.staged_scores(self._training_rows, context))
 
         def curves(count: int) -> Curves:
