@@ -99,7 +99,18 @@ def test_quantile_levels_are_sorted_and_checked():
     with pytest.raises(SpecError, match="needs the levels"):
         tb.rand_forest("quantile regression").fit("time ~ x", DATA)
     with pytest.raises(SpecError, match=r"set_engine\('quantreg'\)"):
-        tb.linear_reg().set_mode("quantile regression", 0.5).fit("time ~ x", DATA)
+        tb.linear_reg(engine="lm").set_mode("quantile regression", 0.5).fit("time ~ x", DATA)
+
+
+def test_a_mode_that_is_missing_or_unsuited_has_a_remedy():
+    with pytest.raises(SpecError, match=r"use proportional_hazards\(\)"):
+        tb.rand_forest().set_mode("censored regression")
+    with pytest.raises(SpecError, match=r"use rand_forest\(\)"):
+        tb.decision_tree("quantile regression")
+    with pytest.raises(SpecError, match=r"also does .*'censored regression'"):
+        tb.boost_tree().fit("time ~ x", DATA)
+    with pytest.raises(SpecError, match=r"use fit\('Surv"):
+        tb.survival_reg().fit_xy(DATA[["x"]], DATA[["time", "x"]])
 
 
 def test_quantiles_never_cross_and_are_scored_by_the_pinball_loss(model, tmp_path):

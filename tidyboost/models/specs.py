@@ -34,6 +34,10 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 BOTH: tuple[Mode, ...] = ("classification", "regression")
+_MODELS_OF = {
+    "quantile regression": "rand_forest(), boost_tree() or linear_reg()",
+    "censored regression": "proportional_hazards(), survival_reg() or boost_tree()",
+}
 _PREPROCESSOR = 'A formula such as "y ~ .", a recipe, or `workflow_variables()`.'
 
 
@@ -126,6 +130,7 @@ class ModelSpec:
         modes: The modes that the model supports.
         native: The engine-specific arguments, from `set_engine`.
         quantile_levels: The levels that it predicts in quantile regression, in increasing order.
+        default_engines: The engine of each mode, if that varies and the user has not chosen one.
     """
 
     model: str
@@ -135,6 +140,7 @@ class ModelSpec:
     modes: tuple[Mode, ...] = BOTH
     native: Mapping[str, Any] = field(default_factory=dict)
     quantile_levels: tuple[float, ...] = ()
+    default_engines: Mapping[Mode, str] | None = field(default=None, compare=False, kw_only=True)
 
     tune_grid = with_preprocessor(Workflow.tune_grid)
     tune_race_anova = with_preprocessor(Workflow.tune_race_anova)
@@ -149,7 +155,7 @@ class ModelSpec:
     def __post_init__(self) -> None:
         self.check_engine_name()
         if self.mode is not None:
-            one_of("mode", self.mode, self.modes)
+            self._checked_mode(self.mode)
         object.__setattr__(self, "args", _checked(self.args))
 
     def set_mode(self, mode: Mode, quantile_levels: Iterable[float] | float | None = None) -> Self:
@@ -169,16 +175,25 @@ class ModelSpec:
             >>> tb.rand_forest().set_mode("quantile regression", [0.9, 0.1]).quantile_levels
             (0.1, 0.9)
         """
-        mode, levels = one_of("mode", mode, self.modes), set()
+        mode, levels = self._checked_mode(mode), set()
         if quantile_levels is not None:
             if mode != "quantile regression":
                 raise SpecError(f"`quantile_levels` is for quantile regression, not for {mode}.")
             # Rounding keeps the error in a level from `np.linspace` out of its column's name.
             given = distinct_numbers("quantile_levels", quantile_levels, proportion)
             levels = {proportion("quantile_levels", float(f"{level:.12g}")) for level in given}
-        spec = replace(self, mode=mode, quantile_levels=tuple(sorted(levels)))
+        engine = (self.default_engines or {}).get(mode, self.engine)
+        spec = replace(self, mode=mode, engine=engine, quantile_levels=tuple(sorted(levels)))
         spec._require_levels()
         return spec
+
+    def _checked_mode(self, mode: Mode) -> Mode:
+        if isinstance(mode, str) and mode not in self.modes and mode in _MODELS_OF:
+            raise SpecError(
+                f"`mode` must be one of {listing(self.modes)}, since {self.model}() does not do "
+                f"{mode}. For that, use {_MODELS_OF[mode]}."
+            )
+        return one_of("mode", mode, self.modes)
 
     def _require_levels(self) -> None:
         if self.mode == "quantile regression" and not self.quantile_levels:
@@ -205,7 +220,7 @@ class ModelSpec:
             >>> tb.boost_tree(trees=50).set_engine("xgboost", reg_lambda=tb.tune())
             boost_tree(trees=50).set_engine('xgboost', reg_lambda=tune())
         """
-        return replace(self, engine=engine, native={})._with_native(native)
+        return replace(self, engine=engine, native={}, default_engines=None)._with_native(native)
 
     def set_args(self, **args: Any) -> Self:
         """Change some of the model's arguments, and keep the rest.
@@ -285,6 +300,11 @@ class ModelSpec:
             >>> tb.linear_reg().fit_xy(x, [2.0, 4.0, 6.0]).predict(x)[".pred"].round(6).tolist()
             [2.0, 4.0, 6.0]
         """
+        if (self.mode or self.modes[0]) == "censored regression":
+            raise SpecError(
+                "fit_xy() takes one outcome column, and a censored time has two. Put them in the "
+                "table, and use fit('Surv(time, event) ~ .', data)."
+            )
         data, variables, weights = join_xy(x, y, case_weights)
         return self.fit(variables, data, case_weights=weights, seed=seed)
 
@@ -355,7 +375,8 @@ class ModelSpec:
         modes = [mode for mode in self.modes if mode in engine.modes]
         if self.mode is None and len(modes) > 1:
             calls = " or ".join(f".set_mode({mode!r})" for mode in modes[:2])
-            raise SpecError(f"{self.model}() needs a mode. Add {calls}.")
+            more = f" It also does {listing(modes[2:])}." if modes[2:] else ""
+            raise SpecError(f"{self.model}() needs a mode. Add {calls}.{more}")
         if self.mode is not None and self.mode not in modes:
             others = engines_for(self.model, self.mode)
             remedy = f" Add .set_engine({others[0]!r})" if others else " Choose another model"

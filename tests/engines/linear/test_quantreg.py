@@ -104,6 +104,13 @@ def test_it_is_saved_and_explained(tmp_path):
         model.tidy(conf_int=True)
 
 
-def test_the_default_engine_says_what_to_write():
+def test_the_default_engine_follows_the_mode():
+    spec = tb.linear_reg().set_mode("quantile regression", quantile_levels=LEVELS)
+    assert spec == quantreg()
+    assert spec.set_mode("regression") == tb.linear_reg(engine="lm")
+
+
+def test_a_chosen_engine_says_what_to_write():
+    chosen = tb.linear_reg().set_engine("lm")
     with pytest.raises(SpecError, match=r"set_engine\(.quantreg.\)"):
-        tb.linear_reg().set_mode("quantile regression", quantile_levels=LEVELS).fit("y ~ a", DATA)
+        chosen.set_mode("quantile regression", quantile_levels=LEVELS).fit("y ~ a", DATA)

@@ -11,7 +11,7 @@ from tidyboost.params.placeholders import Tune
 def linear_reg(
     mode: Mode = "regression",
     *,
-    engine: str = "lm",
+    engine: str | None = None,
     penalty: float | Tune | None = None,
     mixture: float | Tune | None = None,
 ) -> ModelSpec:
@@ -21,9 +21,9 @@ def linear_reg(
 
     Args:
         mode: "regression" (default). `set_mode` also offers "quantile regression".
-        engine: "lm" (default) for ordinary least squares, "glm" for a generalized linear model
+        engine: "lm" for ordinary least squares, "glm" for a generalized linear model
             such as a Gamma or Tweedie regression, "glmnet" for a penalized fit, or "quantreg" for
-            quantile regression.
+            quantile regression. Default: "lm", or "quantreg" once the mode is quantile regression.
 
     Returns:
         An unfitted `ModelSpec`.
@@ -36,7 +36,10 @@ def linear_reg(
         1            x       2.0
     """
     given = {"penalty": penalty, "mixture": mixture}
-    return ModelSpec("linear_reg", given, engine, mode, ("regression", "quantile regression"))
+    engines: dict[Mode, str] = {"regression": "lm", "quantile regression": "quantreg"}
+    if engine is not None:
+        return ModelSpec("linear_reg", given, engine, mode, tuple(engines))
+    return ModelSpec("linear_reg", given, "lm", mode, tuple(engines), default_engines=engines)
 
 
 @shared_args(ARGS)
