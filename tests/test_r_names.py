@@ -57,3 +57,8 @@ def test_a_typo_is_pythons_own_error(owner):
 def test_objects_that_advise_still_copy_and_pickle():
     for owner in OWNERS[1:]:
         assert repr(pickle.loads(pickle.dumps(copy.deepcopy(owner)))) == repr(owner)
+
+
+def test_a_recipe_explains_strings_as_factors():
+    with pytest.raises(tb.SpecError, match="Text becomes levels"):
+        tb.recipe("Y ~ X", SINE, strings_as_factors=False)

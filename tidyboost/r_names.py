@@ -54,13 +54,16 @@ MISSING = {
     "step_lemma step_pos_filter step_tokenize_bpe step_tokenize_wordpiece": (
         "Use `step_tokenize`, and `step_stem` to join the forms of a word."
     ),
+    "step_untokenize step_sequence_onehot": (
+        "Use `step_tf` or `step_texthash`, after `step_ngram` to keep the order of words."
+    ),
     "step_lda step_word_embeddings": "Use `step_pca_truncated` after `step_tfidf`.",
     "step_clean_names": "Leave it out: any name works, in backticks.",
     "step_pls step_ica step_umap step_kpca": (
         "Use `step_pca`, or wrap a scikit-learn transformer in a `Step` of your own."
     ),
     "step_orderNorm": "Use `step_YeoJohnson`.",
-    "step_lencode_bayes": "Use `step_lencode_mixed`.",
+    "step_lencode_bayes step_embed step_woe": "Use `step_lencode_mixed`.",
     "step_rose step_adasyn": "Use `step_smote`.",
     "imp_vars": 'Give a list: `impute_with=["a", "b"]`.',
     "tune_sim_anneal control_sim_anneal exp_improve": "Use `tune_optuna` with `control_bayes`.",
@@ -86,10 +89,8 @@ _CONTROLS = "control_grid control_resamples control_last_fit control_race contro
 # By the functions or engines that have them in R, and then by the arguments, as above.
 LEFT_OUT = {
     _CONTROLS: {"pkgs backend_options": _EVERY_CORE},
-    "prep": {
-        "verbose log_changes": "Print the prepared recipe to see its steps.",
-        "strings_as_factors": "Text always becomes levels.",
-    },
+    "prep": {"verbose log_changes": "Print the prepared recipe to see its steps."},
+    "recipe prep": {"strings_as_factors": "Text becomes levels, which text steps still read."},
     "add_recipe add_formula add_variables": {"blueprint": "Each engine gets its own encoding."},
     "add_model": {"formula": "Choose the terms with add_formula() or with recipe steps."},
     "augment": {"type type_predict": "It adds both the classes and their probabilities."},

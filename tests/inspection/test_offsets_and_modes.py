@@ -1,5 +1,7 @@
 """Explanations and scikit-learn's form, with an offset, of quantiles and of censored times."""
 
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -77,3 +79,24 @@ def test_scikit_learn_gets_one_quantile_and_no_censored_times():
     for name, message in ("quantiles", "one number"), ("censored", "censored times"):
         with pytest.raises(tb.SpecError, match=message):
             tb.workflow(*MODELS[name]).as_sklearn()
+
+
+@pytest.mark.parametrize("engine", ["xgboost", "lightgbm", "catboost"])
+def test_plotted_trees_have_each_quantile_in_order(engine):
+    pytest.importorskip(engine)
+    levels = [0.1, 0.3, 0.5, 0.7, 0.9]
+    spec = tb.boost_tree(trees=1, tree_depth=1, min_n=1, engine=engine)
+    model = spec.set_mode("quantile regression", levels).fit("t ~ x", DATA)
+    with mock.patch("tidyboost.inspection.tree_plot.plot_boxes") as drawn:
+        model.plot_tree(1 if engine == "catboost" else 5)
+    root, title = drawn.call_args.args
+    if engine == "catboost":  # whose one tree serves all the levels
+        for leaf in root.children:
+            assert [line.split(":")[0] for line in leaf.lines[:5]] == [
+                f"quantile {level}" for level in levels
+            ]
+    else:
+        assert title.endswith("quantile 0.9")
+        low, high = (float(leaf.lines[0]) for leaf in root.children)
+        ends = model.predict({"x": [-9, 9]})[".pred_0.9"]
+        assert high - low == pytest.approx(ends[1] - ends[0], rel=0.02)

@@ -124,7 +124,7 @@ def _box(
 ) -> Box:
     """The box of one node, with those of its descendants down to `depth` more levels."""
     node = structure.read(handle)
-    lines = _format_values(node, classes, structure.boosted, shifted=bool(pipeline.rescaling.shift))
+    lines = _format_values(node, classes, structure.boosted, pipeline)
     top = structure.read(structure.root).facts
     for name, fact in node.facts.items():
         rounding_error = abs(fact) < 1e-12 * abs(top.get(name, 0))
@@ -140,17 +140,19 @@ def _box(
 
 
 def _format_values(
-    node: Node, classes: Sequence[Level], boosted: bool, *, shifted: bool
+    node: Node, classes: Sequence[Level], boosted: bool, pipeline: InputPipeline
 ) -> list[str]:
-    """Format a node's value or most probable classes. A `shifted` outcome needs more digits."""
-    if shifted and not boosted:
+    """Format a node's value, its quantiles' scores, or its most probable classes."""
+    if pipeline.rescaling.shift and not boosted:  # such an outcome needs more digits
         return [f"{value:,.{_SHIFTED_DIGITS}g}" for value in node.value]
     if len(node.value) < 2:
         return [f"{value:+.3g}" if boosted else _format_number(value) for value in node.value]
-    ranked = sorted(zip(node.value, classes, strict=True), key=lambda pair: -pair[0])[:_MAX_NAMES]
+    shown = list(zip(node.value, classes, strict=True))
+    if not pipeline.outcome.quantile_levels:
+        shown = sorted(shown, key=lambda pair: -pair[0])[:_MAX_NAMES]
     if boosted:
-        return [f"{label(level)}: {score:+.3g}" for score, level in ranked]
-    return [f"{label(level)}: {share:.0%}" for share, level in ranked if share > 0]
+        return [f"{label(level)}: {score:+.3g}" for score, level in shown]
+    return [f"{label(level)}: {share:.0%}" for share, level in shown if share > 0]
 
 
 def _describe_split(split: Split, encoder: Encoder) -> str:

@@ -468,6 +468,7 @@ class Recipe:
     step_zv = filters.step_zv
 
 
+@refusing_r_arguments
 def recipe(formula: str | Table | None = None, data: Table | str | None = None) -> Recipe:
     """Start a recipe, which is a list of preprocessing steps.
 
