@@ -140,3 +140,36 @@ def test_only_a_column_that_is_equal_in_every_row_is_a_copy():
     near = [np.where(np.arange(len(x)) == row, 0, x) for row in range(3)]
     found = describe_columns({"x": x, **dict(zip("abc", near, strict=True)), "z": x.copy()}, ())
     assert [each.reason for each in found.values()] == ["", "", "", "", "a copy of 'x'"]
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%d/%m/%Y", "%H:%M"])
+@pytest.mark.parametrize("unknown", [3, 40])
+def test_dates_with_a_missing_marker_are_read(form, unknown):
+    text = pd.Series(TIMES.strftime(form))
+    pd.testing.assert_frame_equal(
+        baked(text.mask(unknown > COUNT, "unknown")), baked(text.mask(unknown > COUNT))
+    )
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["Tre\u0300s bon", "très bon", "Très bon.", "\uff34rès bon", "Très\xa0bon", " TRÈS BON"],
+)
+def test_a_label_that_was_typed_in_another_way_is_the_same_label(typed):
+    clean = cycled("Très bon", 'a "b"', None)
+    pd.testing.assert_frame_equal(baked([typed, *clean[1:]]), baked(clean))
+
+
+@pytest.mark.parametrize("codes", [("AA", "Aa", "aa"), ("AaBbCc", "aabbcc", "AABBCC")])
+def test_codes_that_differ_in_case_stay_apart(codes):
+    assert baked(cycled(*codes))["x"].nunique() == 3
+
+
+def test_any_number_of_respelled_labels_gives_a_recipe():
+    labels = [case(f"shop {n}") for n in range(40) for case in (str.upper, str.title, " {}".format)]
+    assert described("x", cycled(*labels[:100], "SHOP 0 ")).conversion.startswith("case_when")
+
+
+def test_a_recipe_quotes_none_of_the_names_that_it_reads_as_documents():
+    found = described("x", ["0 ELM ST", *(f"{n} {['Elm', 'Oak'][n % 2]} St" for n in COUNT[:-1])])
+    assert (found.content, found.conversion) == ("text", "")

@@ -1,15 +1,18 @@
 """Find the one way to read a text column as dates or numbers, and refuse it if there are two."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
+from tidyboost.automl.identifiers import mostly_distinct
 from tidyboost.data.columns import parse_iso_dates
-from tidyboost.data.levels import as_levels, label
-from tidyboost.data.parsing_checks import check_text
+from tidyboost.data.levels import as_levels, label, level_counts
+from tidyboost.data.parsing_checks import as_it_looks, check_text
+from tidyboost.data.text_functions import BLANKS
 from tidyboost.data.validation import sample_of
 from tidyboost.errors import DataError
 
@@ -19,6 +22,8 @@ FEW_LEVELS = 20
 _MAX_CHECKED_LEVELS = 2000
 _MAX_MARKERS = 3
 _MAX_YEARS = 50
+_MAX_RESPELLED = 35  # an expression has no room for more
+_MIN_WORD_LETTERS = 3
 _TIMES = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p", "%I:%M%p")
 _MONTHS = ("%Y-%m", "%Y/%m", "%m/%Y", "%b %Y", "%B %Y", "%Y %b", "%b-%Y")
 _ORDERS = ("Ymd", "mdY", "dmY", "ymd", "mdy", "dmy", "dbY", "dby", "dBY", "Ybd")
@@ -56,29 +61,28 @@ def are_iso_dates(name: str, values: pd.Categorical) -> bool:
 
 
 def find_conversion(name: str, values: pd.Categorical) -> str:
-    """An expression that reads text as the dates or the numbers that it spells, or trims it.
+    """An expression that reads text as the dates or the numbers that it spells, or cleans it.
 
     It is "" for labels that need nothing. Text that can be read in several ways is an error.
     """
     labels = [label(level) for level in values.categories.tolist()]
     texts = [text for text in dict.fromkeys(map(str.strip, labels)) if text]
     few, column = len(texts) <= FEW_LEVELS, quoted(name)
-    trimmed = f"trimws({column})" if len(texts) < sum(map(bool, map(str.strip, labels))) else ""
     try:
         sampled = len(labels) > _MAX_CHECKED_LEVELS
         check_text(
             name, as_levels(pd.Series(sample_of(values))) if sampled else values, spellings=False
         )
     except DataError:
-        if form := _date_format(name, texts, _day_formats(texts[0])):
-            return f"strptime({column}, {_delimited(form)})"
+        if dates := _as_dates(name, labels, texts, _day_formats):
+            return dates
         if _are_labels(texts, few=few):
-            return trimmed
+            return _cleaned(column, labels, values)
         if numbers := _as_numbers(column, labels, texts):
             return numbers
         raise
-    form = "" if few else _date_format(name, texts, (*_TIMES, *_MONTHS))
-    return f"strptime({column}, {_delimited(form)})" if form else trimmed
+    dates = "" if few else _as_dates(name, labels, texts, _unmistakable_formats)
+    return dates or _cleaned(column, labels, values)
 
 
 def looks_misread(name: str, values: pd.Categorical) -> bool:
@@ -90,9 +94,84 @@ def looks_misread(name: str, values: pd.Categorical) -> bool:
     return False
 
 
+def _cleaned(column: str, labels: Sequence[str], values: pd.Categorical) -> str:
+    """An expression that gives each label its most common spelling, or "" if each has only one."""
+    texts = [text for text in map(str.strip, labels) if text]
+    trimmed = f"trimws({column})" if len(set(texts)) < len(texts) else ""
+    counts = level_counts(values)
+    # Labels that nearly all differ are read as documents, which a saved model must not quote.
+    if len(labels) > _MAX_CHECKED_LEVELS or mostly_distinct(len(labels), int(counts.sum())):
+        return trimmed
+    rows = Counter[str]()
+    for text, count in zip(labels, counts.tolist(), strict=True):
+        rows[text.strip(BLANKS) if trimmed else text] += count
+    usual = _usual_spellings([text for text, _ in rows.most_common()])
+    column = trimmed or column
+    cases = [f"{column} == {_delimited(text)} ~ {_delimited(usual[text])}" for text in usual]
+    return (
+        f"case_when({', '.join(cases[:_MAX_RESPELLED])}, .default={column})" if cases else trimmed
+    )
+
+
+def _usual_spellings(texts: Sequence[str]) -> dict[str, str]:
+    """Map each text that is another way to type an earlier one to that one."""
+    looks = {text: as_it_looks(text).removesuffix(".") for text in texts}
+    cased: dict[str, set[str]] = {}
+    for look in looks.values():
+        cased.setdefault(look.casefold(), set()).add(look)
+    # In codes, such as the genotypes "AA", "Aa" and "AaBb", case has a meaning.
+    plain = {
+        key
+        for key, forms in cased.items()
+        if len(forms) > 1
+        and all(f in (f.lower(), f.upper(), f.title(), f.capitalize()) for f in forms)
+    }
+    has_word = any(len(set(filter(str.isalpha, key))) >= _MIN_WORD_LETTERS for key in plain)
+    first: dict[str, str] = {}
+    usual = {
+        text: first.setdefault(
+            look.casefold() if has_word and look.casefold() in plain else look, text
+        )
+        for text, look in looks.items()
+        if look
+    }
+    return {text: other for text, other in usual.items() if text != other}
+
+
+def _as_dates(
+    name: str, labels: Sequence[str], texts: Sequence[str], formats: Callable[[str], Iterable[str]]
+) -> str:
+    """An expression for dates in one of the `formats` that suit an example, with a few "?"."""
+    column, texts = _without_markers(quoted(name), labels, texts)
+    form = _date_format(name, texts, formats(texts[0])) if texts else ""
+    return f"strptime({column}, {_delimited(form)})" if form else ""
+
+
+def _without_markers(
+    column: str, labels: Sequence[str], texts: Sequence[str]
+) -> tuple[str, list[str]]:
+    """An expression that makes words such as "?" missing, and the other texts.
+
+    There are no texts if the words are too many to stand for missing values.
+    """
+    markers = [text for text in labels if _MARKER.fullmatch(text.strip())]
+    if len(markers) > _MAX_MARKERS:
+        return column, []
+    if markers:
+        column = f"ifelse({column} %in% c({', '.join(map(_delimited, markers))}), NA, {column})"
+    return column, [text for text in texts if not _MARKER.fullmatch(text)]
+
+
 def _day_formats(example: str) -> Iterator[str]:
-    times = [f" {time}" for time in _TIMES] if _CLOCK.search(example) else [""]
+    joint = "T" if re.search(r"\dT\d", example) else " "
+    times = [joint + time for time in _TIMES] if _CLOCK.search(example) else [""]
     return (day + time for day, time in product(_DAYS, times))
+
+
+def _unmistakable_formats(example: str) -> list[str]:
+    """Times, months, and days with a full year. Without one, "1-2-10" may be a code."""
+    days = _day_formats(example) if re.search(r"(?<!\d)(19|20)\d\d(?!\d)", example) else ()
+    return [*_TIMES, *_MONTHS, *(form for form in days if "%Y" in form)]
 
 
 def _date_format(name: str, texts: Sequence[str], formats: Iterable[str]) -> str:
@@ -140,10 +219,9 @@ def _are_labels(texts: Sequence[str], *, few: bool) -> bool:
 
 def _as_numbers(column: str, labels: Sequence[str], texts: Sequence[str]) -> str:
     """An expression for numbers that have one unit, or a few words such as "?" among them."""
-    markers = [text for text in labels if _MARKER.fullmatch(text.strip())]
-    texts = [text for text in texts if not _MARKER.fullmatch(text)]
+    column, texts = _without_markers(column, labels, texts)
     affixes = _AFFIXES.fullmatch(texts[0]) if texts else None
-    if affixes is None or len(markers) > _MAX_MARKERS:
+    if affixes is None:
         return ""
     removed = [affix for affix in affixes.groups() if affix and affix.strip() != "."]
     for affix in removed:
@@ -155,8 +233,6 @@ def _as_numbers(column: str, labels: Sequence[str], texts: Sequence[str]) -> str
         texts = [text.replace(",", "") for text in texts]
     if _not_numbers(texts):
         return ""
-    if markers:
-        column = f"ifelse({column} %in% c({', '.join(map(_delimited, markers))}), NA, {column})"
     for affix in removed:
         column = f'gsub({_delimited(affix)}, "", {column}, fixed=TRUE)'
     return f"as_numeric({column})"

@@ -97,6 +97,11 @@ def check_totals(columns: Columns) -> None:
         )
 
 
+def as_it_looks(level: str) -> str:
+    """A level without what a reader would not see: spare blanks, and how it was encoded."""
+    return " ".join(unicodedata.normalize("NFKC", level.translate(_INVISIBLE)).split())
+
+
 def _fully_match(pattern: str, texts: list[str]) -> Values:
     return np.array([match is not None for match in map(re.compile(pattern).fullmatch, texts)])
 
@@ -104,8 +109,7 @@ def _fully_match(pattern: str, texts: list[str]) -> Values:
 def _check_spellings(name: str, levels: list[str]) -> None:
     spellings: dict[str, str] = {}
     for level in levels:
-        words = unicodedata.normalize("NFKC", level.translate(_INVISIBLE)).split()
-        if (bare := " ".join(words)) in _MISSING and bare != level:
+        if (bare := as_it_looks(level)) in _MISSING and bare != level:
             raise DataError(
                 f"Column {name!r} has the level {level!r}, which but for its blanks would have "
                 f"been read as missing. Read the file with na_values=[{level!r}]. {_IF_LABELS}"

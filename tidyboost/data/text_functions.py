@@ -14,7 +14,7 @@ from tidyboost.data.levels import as_levels, canonical
 from tidyboost.data.patterns import Pattern
 from tidyboost.errors import FormulaError, listing
 
-_BLANKS = " \t\r\n"
+BLANKS = " \t\r\n"
 _STRIPS = {"both": str.strip, "left": str.lstrip, "right": str.rstrip}
 
 
@@ -127,7 +127,7 @@ def _upper(text: str) -> str:
 def _trimws(x: Values, which: str = "both") -> Values:
     if _text("which", which) not in _STRIPS:
         raise FormulaError(f"`which` must be one of {listing(_STRIPS)}, not {which!r}")
-    return _rewritten(lambda text: _STRIPS[which](text, _BLANKS), x)
+    return _rewritten(lambda text: _STRIPS[which](text, BLANKS), x)
 
 
 def _nchar(x: Values) -> Values:
@@ -195,6 +195,9 @@ def _text(name: str, value: object) -> str:
         raise FormulaError(f"`{name}` must be text in quotes, the same for every row")
     return value
 
+
+REWRITING_FUNCTIONS = ("gsub", "paste", "paste0", "sub", "substr", "tolower", "toupper", "trimws")
+"""Those that make text from text, and refuse none."""
 
 TEXT_FUNCTIONS: dict[str, Callable[..., Values]] = {
     "as_character": lambda x: _rewritten(str, x),
