@@ -51,6 +51,7 @@ def saved(model, path):
         lambda rec: rec,
         lambda rec: rec.step_text_normalization("text"),
         lambda rec: rec.step_mutate(copy="text").step_tokenize("copy").step_texthash("copy"),
+        lambda rec: rec.step_mutate(text='gsub("@", "", tolower(text))'),
     ],
 )
 def test_a_search_splits_each_document_once(before, monkeypatch):

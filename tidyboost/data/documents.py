@@ -73,6 +73,22 @@ def map_documents(
     return _with_only(own, np.bincount(codes[positions], minlength=len(changed)) > 0)
 
 
+def rewrite_documents(
+    values: pd.Categorical, key: Hashable, rewrite: Callable[[pd.Categorical], pd.Categorical]
+) -> pd.Categorical:
+    """Give `rewrite(values)`, as documents that all folds share. It must treat each row alone."""
+    whole, positions = _origin(values.categories)
+    cache = cache_of(whole)
+    if key not in cache and len(values) < len(whole) // 2:  # as in `per_document`
+        return rewrite(values)
+
+    def rewrite_all() -> pd.Categorical:
+        made = rewrite(_categorical(np.append(np.arange(len(whole)), MISSING), whole))
+        return _categorical(made.codes, made.categories.copy())  # which might be `whole` itself
+
+    return drop_unused_levels(_cached(cache, key, rewrite_all)[recode(values.codes, positions)])
+
+
 def _with_only(values: pd.Categorical, kept: NDArray[np.bool_]) -> pd.Categorical:
     """Keep some of the categories, and record where they came from."""
     if kept.all():

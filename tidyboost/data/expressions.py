@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.data.columns import Values, kind_of, standardize
+from tidyboost.data.documents import rewrite_documents
 from tidyboost.data.functions import (
     FUNCTIONS,
     among,
@@ -26,7 +27,7 @@ from tidyboost.data.functions import (
     numbers,
 )
 from tidyboost.data.integers import is_long
-from tidyboost.data.text_functions import TEXT_FUNCTIONS, Truth
+from tidyboost.data.text_functions import REWRITING_FUNCTIONS, TEXT_FUNCTIONS, Truth
 from tidyboost.data.tokenizer import bracketed, tokens
 from tidyboost.errors import FormulaError, did_you_mean, listing
 
@@ -117,6 +118,19 @@ class Expression:
 
     def evaluate(self, table: Mapping[str, Values], rows: int) -> Values:
         """Compute the result, as a standardized column, from standardized columns."""
+        first, *others = [table[name] for name in self.columns] or [None]
+        if others or not isinstance(first, pd.Categorical) or not self._only_rewrites():
+            return self._compute(table, rows)
+        # So the folds of a search share the new documents, and then the tokens of those.
+        return rewrite_documents(first, self, lambda x: self._compute({self.columns[0]: x}, len(x)))
+
+    def _only_rewrites(self) -> bool:
+        """Whether it is made of calls such as `tolower()`, which suit any text."""
+        tree = _parse(self.text).tree
+        parts = [n for n in ast.walk(tree) if isinstance(n, ast.expr) and type(n) is not ast.Name]
+        return bool(parts) and all(_calls(part, *REWRITING_FUNCTIONS) for part in parts)
+
+    def _compute(self, table: Mapping[str, Values], rows: int) -> Values:
         tree, columns, constants = _parse(self.text)
         scope = constants | {symbol: table[name] for symbol, name in columns.items()}
         if split := [name for name in columns.values() if kind_of(table[name]) == "tokens"]:
