@@ -4,7 +4,7 @@ import contextlib
 import difflib
 import sys
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -138,8 +138,15 @@ class Faults(list[str]):
 
 def listing(items: Iterable[object], maximum: int = 8) -> str:
     """Quote the first few items, and count the rest."""
+    return abridged(items, maximum, repr) or "none"
+
+
+def abridged(
+    items: Iterable[object], maximum: int = 8, write: Callable[[object], str] = str
+) -> str:
+    """Join the first few items with commas, and count the rest."""
     items = list(items)
-    shown = ", ".join(repr(item) for item in items[:maximum]) or "none"
+    shown = ", ".join(map(write, items[:maximum]))
     return shown if len(items) <= maximum else f"{shown} and {len(items) - maximum:,} more"
 
 

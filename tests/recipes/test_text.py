@@ -267,3 +267,27 @@ def test_strange_documents_pass_through_every_step(documents):
 def test_a_mistake_gets_an_error_that_names_it(build, message):
     with pytest.raises(tb.TidyboostError, match=message):
         build()
+
+
+def test_bake_selects_columns_of_tokens_by_their_type():
+    table = pd.DataFrame({"x": SMALL, "g": list("uvuvuv")})
+    prepared = tb.recipe("~ .", table).step_tokenize("x").prep()
+    for data in (None, table, table.head(0)):
+        assert list(prepared.bake(data, tb.all_tokenized())) == ["x"]
+        assert list(prepared.bake(data, tb.all_nominal())) == ["g"]
+
+
+def test_rewritten_text_has_only_the_levels_of_its_own_rows():
+    table = pd.DataFrame({"x": pd.Categorical(["b", "B", None, "a"], ["z", "b", "B", "a"])})
+    rec = tb.recipe("~ x", table).step_mutate(low="tolower(x)", long='paste(x, "!")')
+    juiced = rec.prep().juice()
+    assert juiced["low"].cat.categories.tolist() == ["a", "b"]
+    assert juiced["low"].cat.codes.tolist() == [1, 1, -1, 0]
+    assert juiced["long"].tolist() == ["b !", "B !", "NA !", "a !"]
+
+
+def test_a_printed_step_counts_the_columns_that_it_has_no_room_for():
+    table = pd.DataFrame(np.eye(57)).add_prefix("x")
+    rec = tb.recipe("~ .", table).step_center(*table).step_scale(tb.any_of(list(table)))
+    assert repr(rec).count("'x7' and 49 more)") == 2
+    assert rec.code().count('"x56"') == 2

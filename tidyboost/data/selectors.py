@@ -14,7 +14,7 @@ import pandas as pd
 from tidyboost.arguments import flag, one_of
 from tidyboost.data.columns import kind_of
 from tidyboost.data.frames import require_columns
-from tidyboost.errors import SpecError
+from tidyboost.errors import SpecError, abridged
 
 Roles: TypeAlias = Mapping[str, Collection[str]]
 AnyTable: TypeAlias = pd.DataFrame | Mapping[str, Any]
@@ -59,7 +59,7 @@ class Selector:
             return f"({(' & ' if self.rule == 'and' else ' | ').join(map(repr, self.terms))})"
         if self.rule == "name":
             return repr(self.terms[0])
-        return f"{self.rule}({', '.join(repr(t) for t in self.terms if isinstance(t, str))})"
+        return f"{self.rule}({abridged(repr(t) for t in self.terms if isinstance(t, str))})"
 
     @property
     def names(self) -> tuple[str, ...]:

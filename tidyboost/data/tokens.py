@@ -156,3 +156,7 @@ class Tokens:
         corpus = self.corpus
         changed = cache_of(corpus).get(key, lambda: change(corpus), lambda made: made.nbytes)
         return Tokens(changed, self.documents)
+
+
+NO_TOKENS = Tokens.of(Corpus((), np.empty(0, np.int32), np.zeros(1, np.intp)))
+"""A column of tokens with no rows."""

@@ -14,7 +14,7 @@ from tidyboost.data.selectors import Selection, Selector, as_selectors, select
 from tidyboost.data.sparse import columns_with, dense_only, densify, select_columns
 from tidyboost.data.tokens import Tokens
 from tidyboost.docstrings import F, shared_args
-from tidyboost.errors import DataError, Faults, SpecError, did_you_mean, listing
+from tidyboost.errors import DataError, Faults, SpecError, abridged, did_you_mean, listing
 from tidyboost.params.placeholders import Tunable, Tune, fill, find_tunables
 from tidyboost.params.ranges import Parameter
 from tidyboost.recipes.arguments import KEEP_ORIGINAL, text
@@ -135,7 +135,8 @@ class BaseStep:
     def __repr__(self) -> str:
         tuned = [f"{name}={arg!r}" for name, arg in self.args.items() if isinstance(arg, Tune)]
         skip = ["skip=True"] * (self.skip and not self.options["skip"])
-        return f"step_{self.name}({', '.join([*self.terms(), *tuned, *skip])})"
+        shown = filter(None, [abridged(self.terms()), *tuned, *skip])
+        return f"step_{self.name}({', '.join(shown)})"
 
     @property
     def call(self) -> str:

@@ -12,7 +12,7 @@ from tidyboost.data.columns import Columns, Ints, is_text, missing_mask, standar
 from tidyboost.data.frames import with_text_names
 from tidyboost.data.schema import Field
 from tidyboost.data.selectors import Selection
-from tidyboost.errors import DataError, FitError, SpecError, counted, listing
+from tidyboost.errors import DataError, FitError, SpecError, abridged, counted, listing
 from tidyboost.params.placeholders import Tunable, Tune, fill, find_tunables
 from tidyboost.recipes.arguments import RoleOptions
 from tidyboost.recipes.base import BaseStep, NewColumns, R, State, step_args
@@ -108,7 +108,7 @@ class CustomStepAdapter(BaseStep):
 
     def __repr__(self) -> str:
         step = repr(self.args["step"]) if self._fields else f"{self.call}()"
-        return f"add_step({', '.join([step, *self.terms()])})"
+        return f"add_step({abridged([step, *self.terms()])})"
 
     @property
     def call(self) -> str:

@@ -13,9 +13,10 @@ from tidyboost.data.frames import Table, as_frame, require_columns, with_text_na
 from tidyboost.data.integers import exact
 from tidyboost.data.memory import require_memory
 from tidyboost.data.schema import Schema
-from tidyboost.data.selectors import Roles, Selection, as_selectors, select
+from tidyboost.data.selectors import AnyTable, Roles, Selection, as_selectors, select
 from tidyboost.data.sparse import SparseMatrix, as_sparse_matrix
 from tidyboost.data.sparse_tables import sparse_among, to_frame
+from tidyboost.data.tokens import NO_TOKENS
 from tidyboost.display import as_html
 from tidyboost.errors import DataError, SpecError, counted, did_you_mean, listing, wrap_errors
 from tidyboost.recipes.base import BaseStep
@@ -112,7 +113,7 @@ class PreparedRecipe:
             baked = self._training() if new_data is None else self._baked(new_data)
         if columns:
             roles = {**self.learned.given, **self.learned.roles}
-            baked = baked[select(baked, as_selectors(*columns), roles)]
+            baked = baked[select(self._typed(baked), as_selectors(*columns), roles)]
         if composition in ("tibble", "data.frame"):
             return baked
         sparse = sparse_among(baked, baked.columns.tolist())
@@ -198,6 +199,13 @@ class PreparedRecipe:
         names = column_order(list(learned.roles), learned)
         roles = {name: learned.roles.get(name) or learned.given.get(name, ()) for name in names}
         return role_table(roles, learned.kinds, learned.given)
+
+    def _typed(self, baked: pd.DataFrame) -> AnyTable:
+        """The columns to select from. In a frame, tokens are tuples, which look like labels."""
+        kinds = self.learned.kinds
+        if "tokens" not in kinds.values():
+            return baked
+        return {n: NO_TOKENS if kinds.get(n) == "tokens" else baked[n] for n in baked.columns}
 
     def _training(self) -> pd.DataFrame:
         if self.retained is None:
