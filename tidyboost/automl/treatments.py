@@ -220,7 +220,8 @@ class _Plan:
 
     def count_words(self) -> None:
         """Replace text with the TF-IDF of its words, reduced if the model wants few columns."""
-        for name in self.where(lambda c: c.content == "text"):
+        # A longer name goes later, since a shorter one's prefix may match its columns too.
+        for name in sorted(self.where(lambda c: c.content == "text"), key=len):
             column = self.columns[name]
             if column.words and not column.spaced:
                 recipe = self.recipe.step_tokenize(name, token="character_shingles")

@@ -306,3 +306,11 @@ def test_a_gpu_is_given_options_that_the_library_accepts(trees, monkeypatch):
     _check_train_params(given | {"verbose": 0})
     wanted = {"task_type": "GPU", "devices": "1", "subsample": 0.5, "boosting_type": "Plain"}
     assert wanted.items() <= given.items()
+
+
+def test_it_stops_early_when_most_trees_have_no_split():
+    spec = tb.boost_tree("regression", trees=60, tree_depth=2, stop_iter=60)
+    model = spec.set_engine("catboost", rsm=0.2).fit("Y ~ X", tb.datasets.sine())
+    booster = model.extract_fit_engine()
+    assert np.log2(booster.get_tree_leaf_counts()).sum() < booster.tree_count_
+    assert booster.tree_count_ == model.best_iteration
