@@ -10,6 +10,7 @@ import pytest
 import tidyboost as tb
 from tests.samples import garden
 from tests.tables import from_r, read
+from tidyboost.conformal.scaled import ScaledPrediction
 
 BOUNDS = [".pred_lower", ".pred_upper"]
 KEEP = tb.control_resamples(extract=lambda model: model)
@@ -262,3 +263,41 @@ def test_the_plot_gives_each_groups_coverage_of_all_its_rows():
     plot = tb.plot_intervals(rows.groupby("kind"), "y", "low", "high")
     counts = plot.data["panel"].value_counts().to_dict()
     assert counts == {"a: 50.0% of 2,000 rows inside": 1000, "b: 87.5% of 2,000 rows inside": 1000}
+
+
+@pytest.mark.parametrize("outcome", ["log(y)", "log10(y)"])
+def test_rounding_does_not_leave_tied_outcomes_outside_their_bounds(outcome):
+    x = np.arange(320) % 4
+    table = pd.DataFrame({"x": x, "y": np.array([3.3, 7.1, 11.9, 23.7])[x]})
+    table["y"] *= np.where(np.random.default_rng(1).random(320) < 0.5, 1, 1.7)
+    train, cal = table[:160], table[160:]
+    workflow = tb.workflow(f"{outcome} ~ factor(x)", tb.linear_reg()).add_tailor(UNDONE)
+    model, own = workflow.fit(train), tb.tailor().adjust_conformal_interval().adjust_outcome_scale()
+    for intervals in (
+        tb.int_conformal_split(model, cal),
+        tb.int_conformal_cv(workflow.fit_resamples(tb.vfold_cv(table, v=2, seed=1))),
+        tb.int_conformal_quantile(model, train, cal, 0.97, trees=5),
+        workflow.update_tailor(own).fit(table),
+    ):
+        found = intervals.augment(cal, level=0.97)
+        assert found["y"].between(found[".pred_lower"], found[".pred_upper"]).all()
+
+
+def test_quantiles_that_are_too_far_apart_narrow_along_the_inner_ones():
+    generator = np.random.default_rng(2)
+    quantiles = np.sort(generator.integers(0, 30, (200, 8)), axis=1).astype(float)
+    truth = generator.integers(-3, 33, 200).astype(float)
+    prediction = ScaledPrediction(quantiles, quantiles, truth=truth)
+    np.testing.assert_allclose(prediction.bounds(-2), quantiles[:, [2, 5]].T, atol=1e-9)
+    for score in (2, 0.5, 0, -0.25, -1, -2.5, -3):
+        lower, upper = prediction.bounds(score)
+        inside = (lower <= truth) & (truth <= upper)
+        np.testing.assert_array_equal(inside, prediction.scores() <= score)
+
+
+def test_an_interval_is_around_a_prediction_that_moves_after_the_scale_is_undone():
+    doubled = UNDONE.adjust_predictions_custom(".pred * 2")
+    model = tb.workflow("log(price) ~ a", tb.linear_reg()).add_tailor(doubled).fit(TRAIN)
+    half = kth(np.abs(CAL["price"].to_numpy() - numbers(model, CAL)), 0.5)
+    found = tb.int_conformal_split(model, CAL).predict(NEW, level=0.5)
+    np.testing.assert_allclose(found[BOUNDS], numbers(model, NEW)[:, None] + [-half, half])

@@ -236,3 +236,46 @@ def test_what_cannot_be_undone_is_refused_by_name_before_any_fold(preprocessor, 
 def test_mistakes_are_refused_with_a_remedy(action, message):
     with pytest.raises(tb.TidyboostError, match=message):
         action()
+
+
+def test_a_set_ranks_only_workflows_that_are_scored_in_the_same_units():
+    plain = {
+        "price": "y ~ a",
+        "formula": "log(y) ~ a",
+        "step": RECIPE.step_log(tb.all_outcomes()),
+        "ten": "log10(y) ~ a",
+        "whole": "round(y) ~ a",
+    }
+    workflows = {name: tb.workflow(each, LM) for name, each in plain.items()}
+    control = tb.control_resamples(save_pred=False)
+    searched = tb.as_workflow_set(**workflows, undone=workflow()).workflow_map(
+        resamples=FOLDS, metrics=tb.rmse, control=control
+    )
+    for ids in (["price", "undone"], ["formula", "step"]):
+        assert len(searched[ids].rank_results()) == 2
+    for ids in (["price", "formula"], ["undone", "step"], ["formula", "ten"], ["price", "whole"]):
+        for verb in (tb.rank_results, tb.fit_best, tb.autoplot):
+            with pytest.raises(tb.SpecError, match=r"different units.*adjust_outcome_scale"):
+                verb(searched[ids])
+
+
+def test_a_step_on_the_outcome_is_tuned_only_in_the_original_units():
+    recipe, grid = RECIPE.step_log("y", offset=tb.tune()), {"offset": [0, 100]}
+    with pytest.raises(tb.SpecError, match="Tuning 'offset' changes the outcome"):
+        tb.workflow(recipe, LM).tune_grid(FOLDS, grid=grid)
+    assert len(workflow(recipe).tune_grid(FOLDS, grid=grid).show_best()) == 2
+
+
+@pytest.mark.parametrize("skip", [False, True])
+def test_a_model_without_its_recipe_keeps_the_original_units(skip):
+    model = workflow(RECIPE.step_log("y", skip=skip).step_center("a"), SMEARED).fit(D)
+    columns, baked = [".pred", ".resid", "y"], model.extract_recipe().bake(D)
+    found = pickle.loads(pickle.dumps(model.extract_fit_parsnip())).augment(baked)
+    assert_frame_equal(found[columns], model.augment(D)[columns])
+
+
+@pytest.mark.parametrize("tailor", [ORIGINAL, tb.tailor()])
+@pytest.mark.parametrize("preprocessor", ["log(y) ~ a", RECIPE.step_log("y")])
+def test_the_log_of_zero_is_blamed_on_the_transformation(preprocessor, tailor):
+    with pytest.raises(tb.DataError, match=r"Once transformed.* 1 row.*log1p"):
+        workflow(preprocessor, tailor).fit(D.assign(y=np.arange(len(D))))

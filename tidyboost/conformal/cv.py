@@ -25,7 +25,7 @@ from tidyboost.results.predictions import one_candidate
 from tidyboost.results.selection import Parameters
 from tidyboost.results.state import RESULTS_ARGS
 from tidyboost.runtime.warnings import caught_warnings
-from tidyboost.tailors.conformal_scores import ConformalScores, coverage_shares
+from tidyboost.tailors.conformal_scores import ConformalScores, coverage_shares, rounded_outwards
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,7 +49,7 @@ class CVConformal(ConformalModel):
         predictions = predict_each(self.models, table)
         lower, upper = (outer_bound(predictions, self.errors, level, side) for side in (-1, 1))
         mean = np.mean([prediction.estimate for prediction in predictions], axis=0)
-        return mean, np.minimum(lower, upper), np.maximum(lower, upper)
+        return mean, *rounded_outwards(np.minimum(lower, upper), np.maximum(lower, upper))
 
     def after_loading(self) -> Self:
         """Check that each loaded model has its errors."""

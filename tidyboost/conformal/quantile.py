@@ -1,4 +1,10 @@
-"""Conformalized quantile regression (Romano, Patterson and Candès), with a quantile forest."""
+"""Conformalized quantile regression (Romano, Patterson and Candès), with a quantile forest.
+
+A forest's quantiles are usually too far apart. Moving every bound inwards by one distance would
+close the narrow intervals first, and cannot pass the outcomes that tie with a bound. So intervals
+narrow along the forest's own inner quantiles. Any nested family of intervals has the same
+guarantee (Gupta, Kuchibhotla and Ramdas).
+"""
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
@@ -28,10 +34,12 @@ from tidyboost.tailors.conformal_scores import ConformalScores
 from tidyboost.tailors.spec import tailor, tailor_of
 from tidyboost.workflows import Workflow
 
+_PAIRS = 12
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class QuantileConformal(ConformalModel):
-    """A model, a forest of two quantiles, and how far the calibration rows lay beyond those."""
+    """A model, a forest of pairs of quantiles, and where the calibration rows lay among those."""
 
     model: FittedModel
     forest: FittedModel
@@ -124,7 +132,8 @@ def int_conformal_quantile(
     if mtry is None:
         mtry = max(1, len(model.engine_fit.input_pipeline.encoder.terms) // 3)
     spec = rand_forest(trees=trees, mtry=mtry, min_n=min_n)
-    spec = spec.set_mode("quantile regression", [(1 - level) / 2, (1 + level) / 2])
+    tails = np.geomspace((1 - level) / 2, 0.5, _PAIRS, endpoint=False)
+    spec = spec.set_mode("quantile regression", [*tails.tolist(), *(1 - tails[::-1]).tolist()])
     undoing = tailor().adjust_outcome_scale() if tailor_of(model.workflow).undoes_scale else None
     workflow = replace(cast(Workflow, model.workflow), model=spec, tailor=undoing)
     forest = workflow.fit(train, group=group, ordered=ordered, seed=seed)

@@ -80,7 +80,7 @@ def _rounds(
             growing = engine.rounds(data, train, config.args, context)
             state, grown = next(growing)
             staged = {b: engine.staged_predictor(state, b.design, context) for b in batches}
-            spec, event = tailor_of(config.workflow), pipeline.outcome.event
+            spec, outcome = tailor_of(config.workflow), pipeline.outcome
             assert analysis.truth is not None
             weights = weights_of(fold_data.censoring, analysis.truth, context.eval_time)
             for done in count():
@@ -93,7 +93,9 @@ def _rounds(
                 ]
                 if config.workflow.tailor:
                     scale, calibration = pipeline.outcome_scale, preprocessed.calibration
-                    tailor = learn_tailor(spec, event, raw[0] if raw else None, calibration, scale)
+                    tailor = learn_tailor(
+                        spec, outcome, raw[0] if raw else None, calibration, scale
+                    )
                     prediction = tailor.apply(prediction, fold_data.assessment, context.level)
                     fitted = tailor.apply(fitted, analysis, context.level)
                 record = assess(job, done, fold, fold_data, prediction, save_pred)

@@ -1,11 +1,13 @@
 """A search's candidates, and the validation of its data before any fitting."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 from tidyboost.data.outcome import Outcome
 from tidyboost.errors import TidyboostError, warn
 from tidyboost.evaluation.schedule import Config, Keep
 from tidyboost.evaluation.search import Search
+from tidyboost.fitting.outcome_units import OutcomeUnits
 from tidyboost.fitting.preprocessing import fit_preprocessor
 from tidyboost.fitting.validation import (
     ValidatedData,
@@ -95,11 +97,16 @@ class CandidateSet:
             try:
                 filled = workflow.with_values({id: values[id] for id in ids})
                 with caught_warnings():  # each fold will report its own
-                    _, processed = fit_preprocessor(filled, dataset, FitContext())
-                valid.append(validate_training_data(filled, reader, dataset, processed))
+                    prepared, processed = fit_preprocessor(filled, dataset, FitContext())
+                validated = validate_training_data(filled, reader, dataset, processed)
             except TidyboostError as error:
                 errors.append(error)
-            if valid and not widest:
+                continue
+            if validated.outcome.is_numeric:
+                units = OutcomeUnits.of(workflow, reader.inputs, prepared)
+                validated = replace(validated, units=units)
+            valid.append(validated)
+            if not widest:
                 break
         if not valid:
             raise errors[0]

@@ -294,6 +294,7 @@ class Evaluator:
             tuple(self.candidates.values),
             tuple(records),
             frozenset(pending.difference(found)),
+            self.candidates.validated.units,
         )
         return SearchHistory(self.search, self.parameters, self.outcome, self.scorer, *entries)
 

@@ -14,6 +14,7 @@ from tidyboost.evaluation.control import Control
 from tidyboost.evaluation.pooling import pool
 from tidyboost.evaluation.records import FoldResult, Note
 from tidyboost.evaluation.unscored import skipped_by_all, worst_case
+from tidyboost.fitting.outcome_units import OutcomeUnits
 from tidyboost.params.sets import ParameterSet
 from tidyboost.protocols.workflow import Candidate, WorkflowLike
 from tidyboost.resampling.splits import Plan
@@ -49,6 +50,7 @@ class SearchHistory:
     Attributes:
         records: The result of each (candidate, fold) pair, in order of candidate and then fold.
         pending: The pairs that a search which was cut short had yet to score.
+        units: The units that a numeric outcome was scored in, if they are known.
     """
 
     search: Search
@@ -58,6 +60,7 @@ class SearchHistory:
     candidates: tuple[Candidate, ...]
     records: tuple[FoldResult, ...]
     pending: frozenset[tuple[int, int]] = frozenset()
+    units: OutcomeUnits | None = None
 
     def only(self, numbers: Iterable[int]) -> "SearchHistory":
         """The history of some candidates, renumbered from 0 in the order given."""

@@ -8,6 +8,8 @@ from tidyboost.data.reading import Inputs, Reader
 from tidyboost.data.schema import Field, Schema
 from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError, listing
+from tidyboost.fitting.input_pipeline import Baked
+from tidyboost.fitting.outcome_transforms import outcome_steps, scale_of
 from tidyboost.fitting.state import MODEL_ARGS, FitState
 from tidyboost.protocols.meta_engine import MetaEngine
 from tidyboost.protocols.workflow import Model, Preprocessor, Unchanged, WorkflowLike
@@ -95,8 +97,8 @@ def extract_fit_parsnip(model: M, /) -> M:
     """Get the fitted model without its recipe.
 
     Returns:
-        A `FittedModel` that predicts from data that is already baked. It keeps any tailor,
-        except one that undoes the recipe's transformation of the outcome, which baked data has.
+        A `FittedModel` that predicts from data that is already baked. It keeps any tailor, so
+        its predictions are those of the workflow, in the same units.
 
     Examples:
         >>> train = pd.DataFrame({"x": [1.0, 2.0, 3.0], "y": [2.0, 5.0, 5.0]})
@@ -121,9 +123,11 @@ def extract_fit_parsnip(model: M, /) -> M:
         fields |= {name: model.reader.schema.fields[name] for name in surv.columns}
     reader = Reader(Inputs(outcome.name, tuple(names), derived), Schema(fields))
     reader = reader.with_offset_of(model.reader)
-    tailor = None if pipeline.outcome_scale else model.engine_fit.tailor
-    pipeline = replace(pipeline, prepared=Unchanged(), outcome_scale=None)
-    engine_fit = replace(model.engine_fit, input_pipeline=pipeline, tailor=tailor)
+    prepared = Unchanged()
+    if pipeline.outcome_scale:
+        steps = outcome_steps(pipeline.prepared, outcome.name).values()
+        prepared = Baked(scale_of(outcome.name, None, (s for s in steps if not s.operation.skip)))
+    engine_fit = replace(model.engine_fit, input_pipeline=replace(pipeline, prepared=prepared))
     return replace(model, reader=reader, engine_fit=engine_fit)
 
 

@@ -18,7 +18,7 @@ from tidyboost.data.sparse import dense_only, rows_with
 from tidyboost.errors import wrap_errors
 from tidyboost.protocols.engine import Engine
 from tidyboost.protocols.meta_engine import MetaEngine
-from tidyboost.protocols.workflow import Prepared
+from tidyboost.protocols.workflow import Prepared, Unchanged
 from tidyboost.tailors.outcome_scale import OutcomeScale
 
 
@@ -37,6 +37,21 @@ class EncodedBatch:
     scorable: NDArray[np.bool_] | None = None
     truth: NDArray[Any] | None = None
     weights: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Baked(Unchanged):
+    """Stands for a recipe that new rows have been through already, and that changed their outcome.
+
+    Attributes:
+        scale: What baking did to the outcome, which is undone to match the tailor's predictions.
+    """
+
+    scale: OutcomeScale
+
+    def apply(self, rows: Dataset) -> Dataset:
+        """The rows, with any outcome in its original units."""
+        return rows if rows.y is None else replace(rows, y=self.scale.backward(rows.y))
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +96,7 @@ class InputPipeline:
     def process(self, rows: Dataset) -> Dataset:
         """Apply the preprocessor to new rows."""
         with wrap_errors("The preprocessor"):
-            if self.outcome_scale:
+            if self.outcome_scale and not isinstance(self.prepared, Baked):
                 return replace(self.prepared.apply(replace(rows, y=None)), y=rows.y)
             return self.prepared.apply(rows)
 

@@ -7,7 +7,7 @@ row is scored against its exact outcome.
 
 import ast
 import math
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import NoReturn
 
@@ -75,24 +75,33 @@ def outcome_scale(workflow: WorkflowLike, prepared: Prepared, name: str) -> Outc
     if not tailor_of(workflow).undoes_scale:
         return None
     expression = deferred_expression(workflow)
-    parts = [_of_expression(expression, name, "the formula's outcome")] if expression else []
-    prepared = getattr(prepared, "prepared", prepared)  # as in `deferred_expression`
-    for step in prepared.steps if isinstance(prepared, LearnedSteps) else ():
-        if name in step.gives and not step.operation.imputes:
-            parts.append(list(_of_step(step, name)))
-    if not parts:
+    steps = outcome_steps(prepared, name).values()
+    if not (expression or steps):
         raise SpecError(
             f"adjust_outcome_scale() has nothing to undo: the workflow does not transform "
             f"{name!r}. Transform it in the formula, as in 'log({name}) ~ .', or with a step "
             "such as step_log(), and not in the table. Or take the adjustment out of the tailor."
         )
-    scale = OutcomeScale(tuple(transform for part in parts for transform in part))
+    scale = scale_of(name, expression, steps)
     if scale.decreases and workflow.extract_spec_parsnip().require_mode() != "regression":
         raise SpecError(
             f"The transformation of {name!r} reverses its order, so adjust_outcome_scale() would "
             "turn low quantiles into high ones. Change its sign."
         )
     return scale
+
+
+def outcome_steps(prepared: Prepared, name: str) -> dict[int, Learned]:
+    """The fitted steps that transform the outcome, by their position in the recipe."""
+    prepared = getattr(prepared, "prepared", prepared)  # as in `deferred_expression`
+    steps = enumerate(prepared.steps if isinstance(prepared, LearnedSteps) else ())
+    return {at: step for at, step in steps if name in step.gives and not step.operation.imputes}
+
+
+def scale_of(name: str, expression: Expression | None, steps: Iterable[Learned]) -> OutcomeScale:
+    """What a formula's expression and then some steps do. Raise if that has no inverse."""
+    first = _of_expression(expression, name, "the formula's outcome") if expression else []
+    return OutcomeScale((*first, *(each for step in steps for each in _of_step(step, name))))
 
 
 def check_invertible(workflow: WorkflowLike, prepared: Prepared, rows: Dataset) -> None:

@@ -121,7 +121,7 @@ class EngineFit:
         distinct, held_out = [points[group[0]] for group in groups], {}
         if any(tailor.held_out for tailor in tailors):
             held_out = dict(self._predict_path(self._calibration_rows, distinct, context))
-        event = self.input_pipeline.outcome.event or 0
+        outcome = self.input_pipeline.outcome
         for group, raw in self._predict_path(batch, distinct, context):
             adjusted: dict[str, Prediction] = {}
             for position in groups[group]:
@@ -129,7 +129,7 @@ class EngineFit:
                 if (key := repr([spec.adjustments[name] for name in spec.learned])) not in adjusted:
                     fitted = self._fit_tailor(spec, held_out.get(group))
                     adjusted[key] = fitted.apply_learned(raw, batch, context.level)
-                yield position, spec.finish(adjusted[key], event)
+                yield position, spec.finish(adjusted[key], outcome.event or 0, outcome)
 
     def with_tailor(self, spec: Tailor | None, context: FitContext) -> "EngineFit":
         """Fit a tailor to this engine's predictions, and return a copy that applies it."""
@@ -163,9 +163,9 @@ class EngineFit:
         return self.calibration
 
     def _fit_tailor(self, spec: Tailor, held_out: Prediction | None) -> FittedTailor:
-        event, scale = self.input_pipeline.outcome.event, self.input_pipeline.outcome_scale
+        outcome, scale = self.input_pipeline.outcome, self.input_pipeline.outcome_scale
         with wrap_errors("The tailor"):
-            return learn_tailor(spec, event, held_out, self.calibration, scale)
+            return learn_tailor(spec, outcome, held_out, self.calibration, scale)
 
     def _predict(self, batch: EncodedBatch, context: FitContext) -> Prediction:
         """Predict without the tailor. A large batch goes to the engine in parts."""

@@ -37,8 +37,9 @@ from tidyboost.data.validation import (
     check_predictors,
     is_free_text,
 )
-from tidyboost.errors import DataError, Faults, SpecError, TidyboostError
+from tidyboost.errors import DataError, Faults, SpecError, TidyboostError, counted
 from tidyboost.fitting.outcome_transforms import read_inputs
+from tidyboost.fitting.outcome_units import OutcomeUnits
 from tidyboost.fitting.preprocessing import fit_preprocessor
 from tidyboost.fitting.stopping_metric import stopping_scorer
 from tidyboost.protocols.engine import Args, Engine
@@ -60,6 +61,7 @@ class ValidatedData:
         outcome: The outcome, with all the classes of the table.
         width: The number of columns that the engine sees.
         widths: For an ensemble, that number for each member, by the ids of its tuning parameters.
+        units: The units that a numeric outcome is scored in, which only a search finds.
     """
 
     reader: Reader
@@ -67,6 +69,7 @@ class ValidatedData:
     outcome: Outcome
     width: int
     widths: Mapping[str, int] = field(default_factory=dict)
+    units: OutcomeUnits | None = None
 
 
 def read_table(
@@ -186,6 +189,7 @@ class _TableChecks:
         self.spec = workflow.extract_spec_parsnip()
         self.engine = self.spec.load_engine()
         self.declared_categorical = reader.inputs.declared_categorical
+        self.computes_outcome = dataset.outcome in reader.inputs.derived and not reader.inputs.surv
 
     def parsing(self, names: Iterable[str]) -> set[str]:
         """Check some of the original columns, and return those that were clearly parsed wrongly."""
@@ -208,6 +212,7 @@ class _TableChecks:
         """Check the preprocessed outcome. Return None if it does not suit the mode."""
         outcome = None
         with self.faults.gathered():
+            self._check_transformation(processed)
             outcome = check_outcome(processed, self.spec.require_mode())
             outcome = replace(outcome, quantile_levels=self.spec.quantile_levels)
             self.engine.check_classes(outcome, processed)
@@ -230,6 +235,23 @@ class _TableChecks:
             if not self.faults:  # otherwise the error may only follow from a known problem
                 raise
         return {}
+
+    def _check_transformation(self, processed: Dataset) -> None:
+        """Raise if a transformation has spoiled outcomes that look sound in the user's table."""
+        given, y = self.dataset.y, processed.y
+        if not all(isinstance(each, np.ndarray) and each.dtype.kind == "f" for each in (given, y)):
+            return
+        if np.isfinite(given).all():
+            spoiled = ~np.isfinite(y)
+        else:  # only a formula's expression can have been applied already
+            spoiled = np.isinf(y) & self.computes_outcome
+        if spoiled.any():
+            raise DataError(
+                f"Once transformed, the outcome {processed.outcome!r} is missing or infinite in "
+                f"{counted(int(spoiled.sum()), 'row')}, as the log of 0 or less is. Drop those "
+                "rows, or use a transformation that takes them: log1p() takes 0, and "
+                "step_YeoJohnson() any number."
+            )
 
     def _members(
         self, engine: MetaEngine[Any], processed: Dataset, outcome: Outcome | None

@@ -69,9 +69,9 @@ class OutOfFold:
 
 
 def _with_classes(history: SearchHistory, candidates: Ints, prob: Floats) -> Prediction:
-    """Predict classes from probabilities, with each candidate's threshold if it has one."""
+    """Predict classes from probabilities, with each candidate's own rule if it has one."""
     prediction, workflow = Prediction.of_probabilities(prob), history.search.workflow
-    for number in np.unique(candidates) if tailor_of(workflow).threshold is not None else ():
+    for number in np.unique(candidates) if tailor_of(workflow).class_rule.adjustments else ():
         filled, rows = workflow.with_values(history.candidates[number]), candidates == number
         if threshold_id(filled):
             raise SpecError(
@@ -79,6 +79,7 @@ def _with_classes(history: SearchHistory, candidates: Ints, prob: Floats) -> Pre
                 "class. Use collect_predictions(summarize=False)."
             )
         named = filled.extract_spec_parsnip().engine_args().get("event_level")
-        event = history.outcome.with_event(named).require_event("`threshold`")
-        prediction.estimate[rows] = tailor_of(filled).finish(prediction.take(rows), event).estimate
+        rule, outcome = tailor_of(filled).class_rule, history.outcome.with_event(named)
+        event = 0 if rule.threshold is None else outcome.require_event("`threshold`")
+        prediction.estimate[rows] = rule.finish(prediction.take(rows), event, outcome).estimate
     return prediction

@@ -37,7 +37,7 @@ _ADDED_IN_FORMAT_3: dict[str, dict[str, Any]] = {
     "case_weights": {"exposure": False},
     "feed": {"outcome_scale": None},
     "fitted_model": {"censoring": None},
-    "fitted_tailor": {"scale": None, "smearing": None, "interval": None},
+    "fitted_tailor": {"scale": None, "smearing": None, "interval": None, "outcome": None},
     # No earlier model has an offset, since the role "offset" of a recipe did nothing.
     "inputs": {"free_text": {"type": "frozenset", "value": []}, "offsets": []},
     "penalty_path": {"log_link": False},

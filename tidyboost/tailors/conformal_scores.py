@@ -20,6 +20,7 @@ from tidyboost.errors import DataError
 
 ROUNDING = 1e-10
 _KEPT = 2000
+_SLACK = 1e-13
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +90,12 @@ def coverage_shares(
         if len(found) < count:
             count, unit = len(found), "groups"
     return shares * count / (count + 1), float(count), unit
+
+
+def rounded_outwards(lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
+    """Widen bounds by more than their rounding error, since tied outcomes lie exactly on them."""
+    slack = _SLACK * np.maximum(np.abs(lower), np.abs(upper))
+    return lower - slack, upper + slack
 
 
 def _thinned(count: int) -> Ints:

@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.dataset import Dataset
 from tidyboost.data.design_matrix import DesignMatrix
+from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.sparse import take_rows
 from tidyboost.tailors.calibrators import Calibrator, learn_calibrator
+from tidyboost.tailors.conformal_scores import rounded_outwards
 from tidyboost.tailors.intervals import ConformalInterval
 from tidyboost.tailors.outcome_scale import OutcomeScale
 from tidyboost.tailors.smearing import Smearing
@@ -65,6 +67,7 @@ class FittedTailor:
         scale: The transformation of the outcome, if it is undone.
         smearing: The residuals that turn its inverse into a mean, if asked for.
         interval: The fitted conformal interval, if any.
+        outcome: The outcome, whose classes a custom adjustment names.
     """
 
     spec: Tailor
@@ -73,12 +76,14 @@ class FittedTailor:
     scale: OutcomeScale | None = None
     smearing: Smearing | None = None
     interval: ConformalInterval | None = None
+    outcome: Outcome | None = None
 
     def apply(
         self, prediction: Prediction, rows: Rows | None = None, level: float | None = None
     ) -> Prediction:
         """Apply every adjustment. Conformal bounds need the rows and a level."""
-        return self.spec.finish(self.apply_learned(prediction, rows, level), self.event)
+        prediction = self.apply_learned(prediction, rows, level)
+        return self.spec.finish(prediction, self.event, self.outcome)
 
     def apply_learned(
         self, prediction: Prediction, rows: Rows | None = None, level: float | None = None
@@ -110,7 +115,7 @@ class FittedTailor:
             elif name.endswith("calibration"):
                 prediction = self._calibrated(prediction)
             else:
-                prediction = self.spec.adjust(name, prediction, self.event)
+                prediction = self.spec.adjust(name, prediction, self.event, self.outcome)
         return prediction
 
     def _calibrated(self, prediction: Prediction) -> Prediction:
@@ -136,12 +141,13 @@ class FittedTailor:
         estimate, scored = prediction.estimate, _scored(rows)
         half = np.full(len(estimate), np.nan)
         half[scored] = self.interval.half_width(rows.design.dataset.x, estimate[scored], level)
-        return Prediction(estimate, lower=estimate - half, upper=estimate + half)
+        lower, upper = rounded_outwards(estimate - half, estimate + half)
+        return Prediction(estimate, lower=lower, upper=upper)
 
 
 def learn_tailor(
     spec: Tailor,
-    event: int | None,
+    outcome: Outcome,
     prediction: Prediction | None,
     rows: Observed | None,
     scale: OutcomeScale | None = None,
@@ -150,7 +156,7 @@ def learn_tailor(
 
     A tailor that holds rows out needs those rows, and the engine's predictions for them.
     """
-    fitted = FittedTailor(spec, None, event or 0, scale)
+    fitted = FittedTailor(spec, None, outcome.event or 0, scale, outcome=outcome)
     if not spec.held_out:
         return fitted
     assert prediction is not None and rows is not None and rows.truth is not None

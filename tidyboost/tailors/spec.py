@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import dropwhile
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -72,7 +73,7 @@ _ARGUMENTS = {
         "smear": _Argument(flag, partial(listed, "smear", "Smearing", (False, True))),
         "held_out": _Argument(proportion),
     },
-    _CUSTOM: {"pred": _Argument(custom.checked_expression)},
+    _CUSTOM: {"pred": _Argument(custom.checked)},
     INTERVAL: {"held_out": _Argument(proportion)},
 }
 _NOT_FOR_QUANTILES = {
@@ -228,12 +229,15 @@ class Tailor:
             )
         return self._with(SCALE, smear=smear, held_out=held_out)
 
-    def adjust_predictions_custom(self, pred: str | Tune) -> Self:
-        """Replace numeric predictions with an expression of them.
+    def adjust_predictions_custom(self, pred: str | Mapping[str, str] | Tune) -> Self:
+        """Replace predictions with expressions of them.
 
         Args:
             pred: An expression of `.pred`, in the language of `step_mutate`, such as
-                `"round(.pred)"`. In quantile regression, `.pred` stands for each quantile.
+                `"round(.pred)"`. In quantile regression, `.pred` stands for each quantile. For a
+                classifier, a dict of expressions by the column that they replace: any
+                `.pred_<level>`, and last `.pred_class`. The other probabilities are scaled so
+                that each row sums to 1 or, if you replace them all, those that you give are.
 
         Returns:
             A new tailor, with this adjustment added.
@@ -244,6 +248,12 @@ class Tailor:
             >>> tb.workflow("y ~ x", tb.linear_reg()).add_tailor(whole).fit(train).predict({"x": 1})
                .pred
             0    3.0
+            >>> train["z"] = ["no", "yes", "no", "yes"]
+            >>> halved = tb.tailor().adjust_predictions_custom({".pred_yes": ".pred_yes / 2"})
+            >>> model = tb.workflow("z ~ x", tb.logistic_reg()).add_tailor(halved).fit(train)
+            >>> model.predict({"x": 2.5}, type="prob").round(2)
+               .pred_no  .pred_yes
+            0      0.75       0.25
         """
         return self._with(_CUSTOM, pred=pred)
 
@@ -283,6 +293,12 @@ class Tailor:
         return SCALE in self.adjustments
 
     @property
+    def moves_after_scale(self) -> bool:
+        """Whether a calibration or a custom adjustment follows the return to the original units."""
+        later = set(dropwhile(lambda name: name != SCALE, self.adjustments))
+        return _CUSTOM in later or bool(self.method and "numeric_calibration" in later)
+
+    @property
     def smears(self) -> bool:
         """Whether it undoes the outcome's transformation with smearing."""
         return bool(self.adjustments.get(SCALE, {}).get("smear"))
@@ -317,6 +333,13 @@ class Tailor:
         return self.adjustments.get(THRESHOLD, {}).get("threshold")
 
     @property
+    def class_rule(self) -> "Tailor":
+        """The one adjustment, if any, that chooses classes from the final probabilities."""
+        if text := self._custom_columns.get(custom.CLASS):
+            return Tailor({_CUSTOM: {"pred": {custom.CLASS: text}}})
+        return Tailor({name: args for name, args in self.adjustments.items() if name == THRESHOLD})
+
+    @property
     def keeps_values(self) -> bool:
         """Whether predicted numbers and probabilities stay as they are."""
         return not self.method and not self.adjustments.keys() & {_RANGE, _CUSTOM, SCALE}
@@ -340,11 +363,19 @@ class Tailor:
                     f"A threshold chooses between two classes, but {outcome.name!r} has "
                     f"{len(outcome.levels)}. Take adjust_{name}() out of the tailor."
                 )
+        if self._custom_columns:
+            custom.check_classes(self._custom_columns, outcome)
 
     def check_mode(self, mode: Mode) -> None:
         """Raise unless every adjustment applies to a mode."""
-        for name in self.adjustments:
-            own = "classification" if _is_for_classes(name) else "regression"
+        for name, args in self.adjustments.items():
+            own = "classification" if _is_for_classes(name, args) else "regression"
+            if name == _CUSTOM and (own == "classification") != (mode == "classification"):
+                raise SpecError(
+                    f"adjust_{name}() does not apply to {mode} as it is written. It takes one "
+                    'expression for numbers or quantiles, such as "round(.pred)", and a dict '
+                    'for classes, such as {".pred_yes": ".pred_yes / 2"}.'
+                )
             quantiles = own == "regression" and mode == "quantile regression"
             if mode != own and not (quantiles and name not in _NOT_FOR_QUANTILES):
                 reason = f" {_NOT_FOR_QUANTILES[name]}" if quantiles else ""
@@ -373,17 +404,22 @@ class Tailor:
                 "them. Leave out `std_error`."
             )
 
-    def finish(self, prediction: Prediction, event: int) -> Prediction:
+    def finish(self, prediction: Prediction, event: int, outcome: Outcome | None) -> Prediction:
         """Apply the adjustments that follow the `learned` ones."""
         for name in list(self.adjustments)[len(self.learned) :]:
-            prediction = self.adjust(name, prediction, event)
+            prediction = self.adjust(name, prediction, event, outcome)
         return prediction
 
-    def adjust(self, name: str, prediction: Prediction, event: int) -> Prediction:
+    def adjust(
+        self, name: str, prediction: Prediction, event: int, outcome: Outcome | None
+    ) -> Prediction:
         """Apply one adjustment that needs nothing from a fit."""
         args = self.adjustments[name]
+        if name == _CUSTOM and self._custom_columns:
+            assert outcome is not None
+            return custom.adjusted_classes(self._custom_columns, prediction, outcome)
         if name == _CUSTOM:
-            return Prediction(custom.adjusted(args["pred"], prediction.estimate))
+            return Prediction(custom.adjusted_numbers(args["pred"], prediction.estimate))
         if name == _RANGE:
             limits = args["lower_limit"], args["upper_limit"]
             bounds = prediction.lower, prediction.upper
@@ -419,11 +455,18 @@ class Tailor:
     def _calibration(self) -> Mapping[str, Any]:
         return next((args for args in self.adjustments.values() if "method" in args), {})
 
+    @property
+    def _custom_columns(self) -> Mapping[str, str]:
+        """The expressions of a custom adjustment of a classifier, by the column they replace."""
+        given = self.adjustments.get(_CUSTOM, {}).get("pred")
+        return given if isinstance(given, Mapping) else {}
+
     def _with(self, name: str, **args: Any) -> Self:
-        for earlier in self.adjustments:
+        args = _checked(name, args)
+        for earlier, its in self.adjustments.items():
             if earlier == name:
                 raise SpecError(f"The tailor has adjust_{name}() already. Give it once.")
-            if _is_for_classes(earlier) != _is_for_classes(name):
+            if _is_for_classes(earlier, its) != _is_for_classes(name, args):
                 raise SpecError(
                     f"adjust_{name}() and adjust_{earlier}() are for different modes. Keep one."
                 )
@@ -433,7 +476,14 @@ class Tailor:
                 raise SpecError(
                     f"adjust_{name}() would undo the coverage of adjust_{earlier}(). Put it first."
                 )
-        return replace(self, adjustments={**self.adjustments, name: _checked(name, args)})
+            if name == _CUSTOM and earlier == THRESHOLD:
+                raise SpecError(f"adjust_{name}() would undo adjust_{earlier}(). Put it first.")
+            if custom.CLASS in self._custom_columns:
+                raise SpecError(
+                    f"adjust_{name}() would replace the custom {custom.CLASS!r}. Put a calibration "
+                    "first, and a threshold in the expression."
+                )
+        return replace(self, adjustments={**self.adjustments, name: args})
 
 
 def tailor() -> Tailor:
@@ -465,8 +515,8 @@ def threshold_id(workflow: WorkflowLike) -> str | None:
     return next((tunable.id for tunable in tunables if tunable.component == THRESHOLD), None)
 
 
-def _is_for_classes(name: str) -> bool:
-    return name.startswith("probability")
+def _is_for_classes(name: str, args: Mapping[str, Any]) -> bool:
+    return name.startswith("probability") or isinstance(args.get("pred"), Mapping)
 
 
 def _checked(name: str, args: Mapping[str, Any]) -> dict[str, Any]:

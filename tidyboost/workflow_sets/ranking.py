@@ -12,6 +12,7 @@ from tidyboost.errors import SpecError, warn
 from tidyboost.evaluation.search import SearchHistory
 from tidyboost.evaluation.unscored import in_own_order, skipped_by_all
 from tidyboost.fitted.model import FittedModel
+from tidyboost.fitting.outcome_units import OutcomeUnits
 from tidyboost.plots.searching import plot_ranks
 from tidyboost.results.plotting import with_labels
 from tidyboost.results.scores import by_name, summary_rows
@@ -168,6 +169,7 @@ def _ranked(
 ) -> pd.DataFrame:
     """The ranked table behind `rank_results`, with its working columns."""
     found, (name, time) = workflows.results(), _ranked_by(workflows, metric, eval_time)
+    _require_same_units(found)
     _warn_unless_comparable(found)
     for id, results in found.items():
         scorer = results.history.scorer
@@ -248,6 +250,23 @@ def _metric_name(workflows: WorkflowSetState, metric: object) -> str:
     if metric is None:
         return next((name for name in names if all(name in own for own in scorers)), names[0])
     return one_of("metric", getattr(metric, "name", metric), names)
+
+
+def _require_same_units(found: dict[str, TuneResults]) -> None:
+    """Raise if two workflows were scored on different transformations of one outcome."""
+    firsts: dict[str, tuple[str, OutcomeUnits]] = {}
+    for id, results in found.items():
+        name, units = results.history.outcome.name, results.history.units
+        if units is None:
+            continue
+        first, its = firsts.setdefault(name, (id, units))
+        if not units.equals(its):
+            raise SpecError(
+                f"{first!r} and {id!r} cannot be ranked together, since their scores of {name!r} "
+                f"are in different units: {its.written} against {units.written}. Give each "
+                "workflow that transforms the outcome tailor().adjust_outcome_scale(), and search "
+                "again. Or rank only those that are alike, chosen with workflows[[ids]]."
+            )
 
 
 def _warn_unless_comparable(found: dict[str, TuneResults]) -> None:

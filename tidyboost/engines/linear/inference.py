@@ -71,7 +71,10 @@ class LinearModelEngine(Engine[Native, RegressionState]):
         )
         if kind == "pred_int":
             if "sigma" not in state.summary:
-                raise SpecError("glm has no prediction intervals. Use type='conf_int', or 'lm'.")
+                raise SpecError(
+                    "glm has no prediction intervals. Use type='conf_int' for the mean or, in "
+                    "regression, add tailor().adjust_conformal_interval() to the workflow."
+                )
             error = np.hypot(error, state.summary["sigma"])
         half_width = stdtrit(state.summary["df.residual"], (1 + level) / 2) * error
         ends = LINKS[state.link].mean(scores + np.outer([-1, 1], half_width))
