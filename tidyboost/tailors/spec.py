@@ -404,8 +404,10 @@ class Tailor:
                 "them. Leave out `std_error`."
             )
 
-    def finish(self, prediction: Prediction, event: int, outcome: Outcome | None) -> Prediction:
-        """Apply the adjustments that follow the `learned` ones."""
+    def finish(
+        self, prediction: Prediction, event: int, outcome: Outcome | None = None
+    ) -> Prediction:
+        """Apply the adjustments after the `learned` ones. Custom classes need the `outcome`."""
         for name in list(self.adjustments)[len(self.learned) :]:
             prediction = self.adjust(name, prediction, event, outcome)
         return prediction
