@@ -245,15 +245,17 @@ def test_a_set_ranks_only_workflows_that_are_scored_in_the_same_units():
         "step": RECIPE.step_log(tb.all_outcomes()),
         "ten": "log10(y) ~ a",
         "whole": "round(y) ~ a",
+        "mutated": RECIPE.step_mutate(y="round(y)", b="a^2"),
+        "ratio": "y / exp(a) ~ 1",
     }
     workflows = {name: tb.workflow(each, LM) for name, each in plain.items()}
     control = tb.control_resamples(save_pred=False)
     searched = tb.as_workflow_set(**workflows, undone=workflow()).workflow_map(
         resamples=FOLDS, metrics=tb.rmse, control=control
     )
-    for ids in (["price", "undone"], ["formula", "step"]):
+    for ids in (["price", "undone"], ["formula", "step"], ["whole", "mutated"]):
         assert len(searched[ids].rank_results()) == 2
-    for ids in (["price", "formula"], ["undone", "step"], ["formula", "ten"], ["price", "whole"]):
+    for ids in (["price", "formula"], ["undone", "step"], ["formula", "ten"], ["price", "ratio"]):
         for verb in (tb.rank_results, tb.fit_best, tb.autoplot):
             with pytest.raises(tb.SpecError, match=r"different units.*adjust_outcome_scale"):
                 verb(searched[ids])

@@ -9,7 +9,9 @@ from tidyboost.data.reading import Inputs
 from tidyboost.errors import SpecError, listing
 from tidyboost.fitting.outcome_transforms import outcome_steps, scale_of
 from tidyboost.protocols.workflow import Prepared, WorkflowLike
+from tidyboost.recipes.learned import Learned
 from tidyboost.recipes.spec import Recipe
+from tidyboost.recipes.steps.mutate import Mutate
 from tidyboost.tailors.outcome_scale import OutcomeScale
 from tidyboost.tailors.spec import tailor_of
 
@@ -21,10 +23,12 @@ class OutcomeUnits:
     """What is done to a numeric outcome before it is scored. By default, nothing.
 
     Attributes:
+        column: The column that the outcome comes from, or the first of several.
         written: The expression or the steps, as the user wrote them.
         scale: The same as a function, or None if it is not one that can be inverted.
     """
 
+    column: str
     written: str = "the original units"
     scale: OutcomeScale | None = OutcomeScale(())  # noqa: RUF009 (it is immutable)
 
@@ -37,7 +41,7 @@ class OutcomeUnits:
         name, expression = inputs.outcome, inputs.derived.get(inputs.outcome)
         steps, recipe = outcome_steps(prepared, name), workflow.extract_preprocessor()
         if tailor_of(workflow).undoes_scale or not (expression or steps):
-            return cls()
+            return cls(name)
         if isinstance(recipe, Recipe) and (
             tuned := [tunable.id for at in steps for tunable in recipe.steps[at].tunables()]
         ):
@@ -47,12 +51,13 @@ class OutcomeUnits:
                 "which scores them all in the original units."
             )
         assert expression is None or isinstance(expression, Expression)
+        column = next(iter(expression.columns), name) if expression else name
         parts = [expression.text] if expression else []
-        written = ", then ".join([*parts, *(repr(step.operation) for step in steps.values())])
+        written = ", then ".join([*parts, *(_written(step, name) for step in steps.values())])
         try:
-            return cls(written, scale_of(name, expression, steps.values()))
+            return cls(column, written, scale_of(name, expression, steps.values()))
         except SpecError:
-            return cls(written, None)
+            return cls(column, written, None)
 
     def equals(self, other: "OutcomeUnits") -> bool:
         """Whether both do the same, however it is spelled."""
@@ -60,3 +65,11 @@ class OutcomeUnits:
             return self.written.replace(" ", "") == other.written.replace(" ", "")
         own, theirs = self.scale.forward(_PROBES), other.scale.forward(_PROBES)
         return bool(np.allclose(own, theirs, rtol=1e-6, atol=0, equal_nan=True))
+
+
+def _written(step: Learned, name: str) -> str:
+    """A step as it was written. Of `step_mutate`, only its formula for the outcome."""
+    if not isinstance(step.operation, Mutate):
+        return repr(step.operation)
+    formula = step.operation.args["formulas"][name]
+    return formula.text if isinstance(formula, Expression) else repr(formula)

@@ -256,9 +256,9 @@ def _require_same_units(found: dict[str, TuneResults]) -> None:
     """Raise if two workflows were scored on different transformations of one outcome."""
     firsts: dict[str, tuple[str, OutcomeUnits]] = {}
     for id, results in found.items():
-        name, units = results.history.outcome.name, results.history.units
-        if units is None:
+        if (units := results.history.units) is None:
             continue
+        name = units.column
         first, its = firsts.setdefault(name, (id, units))
         if not units.equals(its):
             raise SpecError(
