@@ -3,6 +3,7 @@
 import pickle
 import sys
 import zipfile
+from dataclasses import replace
 from importlib.util import find_spec
 
 import numpy as np
@@ -30,10 +31,17 @@ def classes(data, count=2):
 
 TRAIN, NEW = table(), table(100, seed=1)
 OWN = {"line": tb.linear_reg(), "tree": tb.decision_tree(tree_depth=4)}
+LINE = {"line": OWN["line"]}
 
 
 def quick(mode=None, **options):
     return tb.auto_ml(mode, **{"max_models": 2, "v": 3} | options)
+
+
+def use_portfolio(monkeypatch, name, **args):
+    """Cut the portfolio down to one line, with other arguments."""
+    (line,) = (entry for entry in portfolio.portfolio() if entry.name == name)
+    monkeypatch.setattr(portfolio, "portfolio", lambda: [replace(line, args=line.args | args)])
 
 
 @pytest.fixture(scope="module")
@@ -194,6 +202,49 @@ def test_the_best_workflow_takes_the_raw_table(outer):
     assert tb.rmse_vec(blended, alone) < 0.4 * blended.std()
 
 
+@pytest.mark.parametrize(
+    ("outer", "own", "expected"),
+    [
+        ("y ~ a + b", "y ~ .", "y ~ a + b"),
+        (
+            tb.recipe("y ~ a + b", TRAIN).step_log("y").step_sqrt("b"),
+            "y ~ .",
+            "log(y) ~ a + sqrt(b)",
+        ),
+        ("y ~ a + sqrt(b) + shop", tb.recipe("y ~ a", TRAIN).step_log("a"), "y ~ log(a)"),
+    ],
+)
+def test_an_extracted_candidate_has_the_predictors_that_it_had(outer, own, expected):
+    fitted = quick(max_models=1, candidates={"own": tb.workflow(own, OWN["line"])}).fit(
+        outer, TRAIN
+    )
+    alone = fitted.extract_workflow("own").fit(TRAIN).predict(NEW)
+    np.testing.assert_allclose(alone, tb.linear_reg().fit(expected, TRAIN).predict(NEW))
+
+
+def test_an_extracted_candidate_keeps_the_event():
+    data, control = classes(TRAIN), tb.control_grid(event_level="q")
+    spec = quick(max_models=1, candidates={"line": tb.logistic_reg()}, control=control)
+    tailor = tb.tailor().adjust_probability_threshold(0.9)
+    best = tb.workflow("y ~ a + b", spec).add_tailor(tailor).fit(data).extract_workflow()
+    scored = best.fit(data).augment(data)
+    assert (scored[".pred_class"] == "q").equals(scored[".pred_q"] >= 0.9)
+
+
+def test_two_tailors_are_not_extracted_as_one():
+    clipped = tb.tailor().adjust_numeric_range(lower_limit=0)
+    own = {"own": tb.workflow().add_model(OWN["line"]).add_tailor(clipped)}
+    outer = tb.workflow("log(y) ~ a + b", quick(max_models=1, candidates=own))
+    fitted = outer.add_tailor(tb.tailor().adjust_outcome_scale()).fit(TRAIN)
+    with pytest.raises(tb.SpecError, match="own tailor"):
+        fitted.extract_workflow()
+
+
+def test_interactions_are_refused():
+    with pytest.raises(tb.FormulaError, match="interactions"):
+        quick().fit("y ~ a * b", TRAIN)
+
+
 def test_it_is_resampled_tailored_and_voted(capsys):
     data, spec = classes(TRAIN), quick(max_models=1, candidates={"tree": OWN["tree"]})
     results = spec.fit_resamples("y ~ a + b", tb.vfold_cv(data, v=2), metrics=tb.accuracy)
@@ -214,6 +265,27 @@ def test_the_metric_chooses_the_blend():
     assert by_mae.predict(NEW)[".pred"].median() == pytest.approx(0, abs=0.1)
     assert by_rmse.predict(NEW)[".pred"].median() == pytest.approx(10.5 / 4, abs=0.4)
     assert by_mae.collect_metrics()[".metric"].item() == "mae"
+
+
+def test_a_metric_is_saved_with_its_options(tmp_path):
+    metric = tb.huber_loss.tweaked(delta=0.1)
+    fitted = quick(max_models=1, metric=metric, candidates=LINE).fit("y ~ a + b", TRAIN)
+    fitted.save(tmp_path / "model.zip")
+    again = tb.load(tmp_path / "model.zip").workflow.fit(TRAIN)
+    assert again.collect_metrics().equals(fitted.collect_metrics())
+
+
+def test_a_metric_that_is_undefined_for_the_outcome_is_refused():
+    with pytest.raises(tb.DataError, match="mape is inf"):
+        quick(metric=tb.mape).fit("y ~ a + b", TRAIN.assign(y=TRAIN["y"].where(TRAIN["a"] > 2, 0)))
+
+
+def test_a_candidate_that_the_metric_cannot_score_gets_no_weight():
+    counts = TRAIN.assign(y=np.random.default_rng(0).poisson(np.exp(TRAIN["a"] - 3)))
+    spec = quick("regression", max_models=1, metric="poisson_log_loss", candidates=LINE)
+    fitted = spec.fit("y ~ a", counts)
+    assert fitted.rank_results().query("weight > 0")["wflow_id"].tolist() == ["baseline"]
+    assert fitted.collect_metrics()["mean"].notna().all()
 
 
 def test_a_metric_of_an_event_needs_one():
@@ -250,6 +322,7 @@ def test_weights_count():
         ({"candidates": {"a": tb.rand_forest(mtry=tb.tune())}}, "tune"),
         ({"candidates": {"lightgmb": None}}, "lightgbm"),
         ({"candidates": {"baseline": tb.linear_reg()}}, "baseline"),
+        ({"candidates": {"best": tb.linear_reg()}}, "best"),
         ({"control": tb.control_grid(time_limit=1)}, "time_limit"),
     ],
 )

@@ -1,11 +1,11 @@
 """auto_ml's search: honest scores, related rows, workers, checkpoints and the clock."""
 
+import pickle
 import signal
 import sqlite3
 import subprocess
 import sys
 from contextlib import closing
-from pathlib import Path
 
 import joblib
 import numpy as np
@@ -13,8 +13,9 @@ import pandas as pd
 import pytest
 
 import tidyboost as tb
-from tests.automl.test_auto_ml import NEW, OWN, TRAIN, quick
-from tidyboost.automl.search import budget
+from tests.automl.test_auto_ml import NEW, OWN, TRAIN, classes, quick, use_portfolio
+from tidyboost.automl.search import budget, loop
+from tidyboost.automl.search.standings import Standings
 from tidyboost.evaluation import fold_models
 
 
@@ -37,6 +38,9 @@ def noise(seed, rows=300):
     return data.assign(y=rng.choice(["no", "yes"], rows))
 
 
+CELLS = noise(1, 360).assign(cell=[f"c{n % 30}" for n in range(360)])
+
+
 def test_noise_scores_at_chance():
     eager = {
         f"booster{seed}": tb.boost_tree(trees=60, stop_iter=10, mtry=1).set_engine(
@@ -48,6 +52,40 @@ def test_noise_scores_at_chance():
     models = [spec.fit("y ~ .", noise(seed, 200)) for seed in range(6)]
     assert np.mean([m.collect_metrics()["mean"] for m in models]) < 0.53
     assert np.mean([m.rank_results()["mean"].median() for m in models]) < 0.53
+
+
+@pytest.fixture
+def stacked(monkeypatch):
+    """A fit to noise of a mean for each cell, and of a second layer that reads it."""
+    use_portfolio(monkeypatch, "stack")
+    monkeypatch.setattr("tidyboost.automl.search.building._MIN_INPUTS", 1)
+    monkeypatch.setattr(Standings, "first_layer", lambda self: self.bags[1:2])
+    means = tb.workflow("y ~ cell", tb.logistic_reg())
+    spec = quick(v=4, metric=tb.roc_auc, candidates={"means": means})
+    return lambda: spec.fit("y ~ cell", CELLS)
+
+
+def test_a_second_layer_that_reads_the_outcome_from_the_folds_is_dropped(stacked):
+    model = stacked()
+    last = model.rank_results().iloc[-1]
+    assert last["mean"] > 0.58 and "owed its score" in last["note"]
+    assert model.collect_metrics()["mean"].item() < 0.55
+
+
+def test_a_second_layer_is_saved_and_takes_missing_values(stacked, monkeypatch, tmp_path):
+    monkeypatch.setattr(loop, "leaks", lambda *_: False)
+    model, new = stacked(), pd.DataFrame({"cell": ["c1", None]})
+    assert model.rank_results().set_index("wflow_id").loc["stack", "weight"] > 0
+    model.save(tmp_path / "model.zip")
+    found = tb.load(tmp_path / "model.zip").predict(new, type="prob")
+    assert found.equals(model.predict(new, type="prob"))
+    assert found.notna().all(axis=None)
+
+
+def test_held_out_rows_of_one_class_are_refused():
+    data = classes(TRAIN).assign(y=["rare"] + ["usual"] * (len(TRAIN) - 1))
+    with pytest.raises(tb.DataError, match="only on the class 'usual'"):
+        quick().fit("y ~ a + b", data)
 
 
 def test_groups_stay_together():
@@ -70,7 +108,8 @@ def test_with_a_time_order_folds_train_on_the_past_and_members_on_everything(fit
     np.testing.assert_allclose(model.predict(NEW), line.fit(data).predict(NEW))
 
 
-def test_a_hopeless_candidate_is_dropped_after_one_fold():
+def test_a_hopeless_candidate_is_dropped_after_one_fold(monkeypatch):
+    use_portfolio(monkeypatch, "lightgbm", trees=30)
     exact = tb.workflow("y ~ I(a / b) + shop", tb.linear_reg())
     rows = pd.concat([TRAIN] * 30, ignore_index=True)
     rows["y"] = 3 * rows["a"] / rows["b"] + 2 * (rows["shop"] == "north")
@@ -80,19 +119,16 @@ def test_a_hopeless_candidate_is_dropped_after_one_fold():
 
 
 def test_any_workers_give_the_same_model(monkeypatch):
-    from tidyboost.automl import portfolio
-
-    lines = portfolio.portfolio()[:1]
-    monkeypatch.setattr(portfolio, "portfolio", lambda: lines)  # so that variations follow
+    use_portfolio(monkeypatch, "lightgbm", trees=60, stop_iter=3)  # so that variations follow
 
     def fitted(n_jobs):
         spec = quick(
-            max_models=4, candidates={"tree": OWN["tree"]}, control=tb.control_grid(n_jobs=n_jobs)
+            max_models=4, candidates={"line": OWN["line"]}, control=tb.control_grid(n_jobs=n_jobs)
         )
         return spec.fit("y ~ a + b + shop", TRAIN, seed=3)
 
     one = fitted(1)
-    assert f"{lines[0].name}_2" in one.rank_results()["wflow_id"].tolist()
+    assert "lightgbm_2" in one.rank_results()["wflow_id"].tolist()
     with joblib.parallel_config(backend="loky"):
         on_processes = fitted(2)
     for other in fitted(3), on_processes:
@@ -105,9 +141,7 @@ def test_any_workers_give_the_same_model(monkeypatch):
 
 
 JOB = """
-import os, signal, sys
-import tidyboost as tb
-from tests.automl.test_auto_ml import OWN, TRAIN, quick
+import os, pickle, signal, sys
 from tidyboost.evaluation import fold_models
 
 train, count = fold_models.train, iter(range(99))
@@ -118,26 +152,35 @@ def fatal(*arguments, **options):
     return train(*arguments, **options)
 
 fold_models.train = fatal
-control = tb.control_grid(checkpoint=sys.argv[1], n_jobs=1, seed=5)
-quick(max_models=3, candidates=OWN, control=control).fit("y ~ .", TRAIN)
+spec, data = pickle.load(sys.stdin.buffer)
+spec.fit("y ~ .", data)
 """
 
 
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")
 def test_a_killed_run_resumes_with_no_stored_fit_repeated(fits, tmp_path):
+    own = {
+        "line": OWN["line"],
+        "ratio": tb.workflow("y ~ I(a / b)", tb.linear_reg()),
+        "booster": tb.boost_tree(trees=40, stop_iter=3),
+    }
+
+    def spec(checkpoint):
+        control = tb.control_grid(checkpoint=checkpoint, n_jobs=1, seed=5)
+        return quick(max_models=3, candidates=own, control=control)
+
     def run(checkpoint, data=TRAIN):
         fits.clear()
-        control = tb.control_grid(checkpoint=checkpoint, n_jobs=1, seed=5)
-        model = quick(max_models=3, candidates=OWN, control=control).fit("y ~ .", data)
-        return model.predict(NEW), len(fits)
+        return spec(checkpoint).fit("y ~ .", data).predict(NEW), len(fits)
 
-    path, root = tmp_path / "run.db", Path(__file__).parents[2]
-    killed = subprocess.run([sys.executable, "-c", JOB, path], cwd=root, check=False)
+    path = tmp_path / "run.db"
+    job = pickle.dumps((spec(path), TRAIN))
+    killed = subprocess.run([sys.executable, "-c", JOB], input=job, check=False)
     assert killed.returncode == -signal.SIGKILL
     with closing(sqlite3.connect(path)) as db:
         ((stored,),) = db.execute("SELECT count(*) FROM fits")
     assert stored in (10, 11)
-    assert {"line", "tree"} < set(tb.load_results(path).collect_metrics()["wflow_id"])
+    assert {"line", "ratio"} < set(tb.load_results(path).collect_metrics()["wflow_id"])
 
     expected, needed = run(None)
     for count in needed - stored, 0:

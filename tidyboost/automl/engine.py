@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
+from tidyboost.automl.extraction import standalone
 from tidyboost.automl.portfolio import require_known_names
-from tidyboost.automl.recipe import recipe_of_inputs
 from tidyboost.automl.search.blend import scorer_for
 from tidyboost.automl.search.loop import AutoSearch
 from tidyboost.automl.search.table import Table, in_mode
@@ -20,14 +20,12 @@ from tidyboost.ensembles.aggregation import prediction_from_mean
 from tidyboost.ensembles.base import MEMBERS, decoded_rows, refuse_synthetic_rows
 from tidyboost.ensembles.members import gives_probabilities, outcome_of, validate_each
 from tidyboost.ensembles.parallel import forwarded_warnings, wrap_member_errors
-from tidyboost.errors import SpecError
+from tidyboost.errors import FormulaError, SpecError
 from tidyboost.evaluation.control import Control
 from tidyboost.fitted.model import FittedModel
-from tidyboost.fitting.outcome_transforms import deferred_expression
 from tidyboost.protocols.engine import Args
 from tidyboost.protocols.leaderboard import Leaderboard, SearchingEngine
 from tidyboost.protocols.workflow import WorkflowLike
-from tidyboost.recipes.spec import Recipe
 from tidyboost.runtime.context import FitContext
 from tidyboost.scoring.metric import Metric
 from tidyboost.seeds import derive_seed
@@ -46,7 +44,7 @@ class AutoML(SearchingEngine[AutoMLState]):
     native_names = {name: name for name in _ARGUMENTS}
     defaults = {"v": 8}
 
-    def __init__(self, metric: Metric | str | None, control: Control) -> None:
+    def __init__(self, metric: Metric | None, control: Control) -> None:
         self._metric, self._control = metric, control
 
     def check(self, args: Args, outcome: Outcome) -> None:
@@ -74,6 +72,11 @@ class AutoML(SearchingEngine[AutoMLState]):
         """Validate the table for the user's candidates. `fit` starts by describing its columns."""
         if synthetic:
             refuse_synthetic_rows()
+        if rows.terms and not rows.terms.additive:
+            raise FormulaError(
+                "auto_ml() finds interactions by itself, and keeps the intercept. List the columns "
+                "with +, or write a product as I(a * b), or give a candidate its own formula."
+            )
         if args[MEMBERS]:
             table, members = Table.of(rows, outcome), {}
             for name, candidate in args[MEMBERS].items():
@@ -122,25 +125,9 @@ class AutoML(SearchingEngine[AutoMLState]):
         """The report of the search."""
         return state.leaderboard
 
-    def standalone(self, member: WorkflowLike, outer: WorkflowLike, inputs: Inputs) -> WorkflowLike:
+    def standalone(
+        self, member: WorkflowLike, outer: WorkflowLike, inputs: Inputs, columns: Encoder
+    ) -> WorkflowLike:
         """Put the outer formula or recipe before a candidate's recipe, and keep the rest."""
         assert isinstance(member, Workflow) and isinstance(outer, Workflow)
-        first, second = outer.preprocessor, member.preprocessor
-        if expression := deferred_expression(outer):
-            inputs = replace(inputs, derived={**inputs.derived, inputs.outcome: expression})
-        first = first if isinstance(first, Recipe) else recipe_of_inputs(inputs)
-        if first.steps and isinstance(second, Recipe):
-            unused = [name for name, roles in second.roles.items() if not _is_used(roles)]
-            first = first.step_rm(*unused) if unused else first
-            second = replace(first, steps=(*first.steps, *second.steps))
-        elif first.steps:
-            raise SpecError(
-                "The candidate has a formula of its own, which cannot follow the model's steps in "
-                "one workflow. Give the candidate a recipe, or leave it without a preprocessor."
-            )
-        tailor = member.tailor or outer.tailor
-        return replace(member, preprocessor=second, case_weights=outer.case_weights, tailor=tailor)
-
-
-def _is_used(roles: Collection[str]) -> bool:
-    return "predictor" in roles or "outcome" in roles
+        return standalone(member, outer, inputs, [name for ((name, _),) in columns.terms])

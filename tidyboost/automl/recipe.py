@@ -96,7 +96,7 @@ def _check_terms(formula: str, inputs: Inputs) -> None:
     assert terms is not None
     if not terms.products:
         raise FormulaError(f"{formula!r} has no predictors. Name some, or use '.' for all.")
-    if not terms.intercept or any(len(term) > 1 for term in terms.products):
+    if not terms.additive:
         raise FormulaError(
             f"auto_recipe() takes no interactions, and keeps the intercept, unlike {formula!r}. "
             "List the columns with +, and add step_interact() to the recipe."

@@ -1,7 +1,7 @@
 """`auto_ml`, the spec of a model that finds its own members."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
@@ -42,7 +42,9 @@ class AutoSpec(ModelSpec):
             args["time_limit"] = seconds_of("time_limit", args["time_limit"], 60) / 60
         for name, minimum in ("max_models", 1), ("max_members", 1), ("v", 2):
             args[name] = None if args[name] is None else whole(name, args[name], minimum)
-        if not isinstance(args["metric"], str | Metric | None):
+        if isinstance(args["metric"], str):
+            args["metric"] = named_metric(args["metric"])
+        if not isinstance(args["metric"], Metric | None):
             raise SpecError(f"`metric` must be one metric, such as rmse, not {args['metric']!r}.")
         object.__setattr__(self, "args", args)
 
@@ -62,21 +64,17 @@ class AutoSpec(ModelSpec):
         return AutoML(self.args["metric"], as_control(self.control))
 
     def engine_args(self) -> Args:
-        """Its own arguments and its candidates. They are saved, so the metric is given by name."""
-        args, control = dict(ModelSpec.engine_args(self.for_saving())), as_control(self.control)
+        """Its own arguments and its candidates."""
+        args, control = dict(ModelSpec.engine_args(self)), as_control(self.control)
         if "max_models" not in args:
             args.setdefault("time_limit", 1)
         if control.event_level is not None:
             args["event_level"] = control.event_level
         return args | {MEMBERS: self.candidates, "removed": self.removed}
 
-    def for_saving(self) -> "AutoSpec":
-        """The spec with its metric by name, as a file holds no function."""
-        metric = getattr(self.args["metric"], "name", self.args["metric"])
-        return replace(self, args={**self.args, "metric": metric})
-
     def __repr__(self) -> str:
-        given = {"mode": self.mode, **self.for_saving().args, **self.native}
+        given = {"mode": self.mode, **self.args, **self.native}
+        given["metric"] = getattr(given["metric"], "name", None)
         given["candidates"] = [*self.candidates] or None
         own = [f"{name}={value!r}" for name, value in given.items() if value is not None]
         return f"auto_ml({', '.join(own)})"
@@ -130,13 +128,11 @@ def auto_ml(
         >>> model.predict(sine).shape
         (200, 1)
     """
-    if isinstance(metric, str):
-        metric = named_metric(metric)
     if candidates is not None and not isinstance(candidates, Mapping):
         raise SpecError("`candidates` must be a dict of model specs or workflows, by name.")
     given = {str(name): each for name, each in (candidates or {}).items()}
-    if "baseline" in given:
-        raise SpecError("'baseline' is auto_ml()'s model with no predictors. Choose another name.")
+    if reserved := [name for name in given if name in ("baseline", "best")]:
+        raise SpecError(f"auto_ml() uses the name {listing(reserved)} itself. Choose another.")
     own = {name: as_member(name, each) for name, each in given.items() if each is not None}
     if tuned := [name for name, member in own.items() if member.tunables()]:
         raise SpecError(

@@ -56,6 +56,11 @@ class Terms:
     products: tuple[tuple[str, ...], ...]
     intercept: bool = True
 
+    @property
+    def additive(self) -> bool:
+        """Whether they are main effects with an intercept, as a plain list of columns is."""
+        return self.intercept and all(len(term) == 1 for term in self.products)
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:

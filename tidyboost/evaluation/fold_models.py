@@ -43,10 +43,8 @@ def fit_fold_model(job: Job, task: Task, threads: int) -> list[FoldResult]:
                 engine_fit = replace(engine_fit, out_of_bag_record=None, calibration=None)
                 model = FittedModel(config.workflow, keep.reader, job.validated.outcome, engine_fit)
             engine_fit = (kept.model if kept else model).engine_fit
-            points, cut_short = (
-                _rounds(engine_fit) if config.stops_on_assessment else [*keep.points],
-                context.past_deadline,
-            )
+            points = _rounds(engine_fit) if config.stops_on_assessment else [*keep.points]
+            cut_short = context.past_deadline
             context = replace(context, cancel=job.workspace.cancel)
             if points == [{}]:
                 found = {0: engine_fit.predict(fold_data.assessment, context)}

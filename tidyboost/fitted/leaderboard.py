@@ -45,7 +45,8 @@ def collect_metrics(model: FitState, /) -> pd.DataFrame:
     """Estimate how well an `auto_ml` model will score on new rows.
 
     Each row is scored by models that did not train on it, whose rounds and weights were chosen on
-    other rows. The estimate is from before any tailor.
+    other rows. The estimate is from before any tailor, so it is on the scale of an outcome
+    that the formula or the recipe has transformed.
 
     Args:
         model: A fitted `auto_ml` model.
@@ -68,8 +69,8 @@ def collect_metrics(model: FitState, /) -> pd.DataFrame:
 def extract_workflow(model: FitState, /, id: str = "best") -> Any:
     """Get one of `auto_ml`'s candidates as an ordinary workflow, to read, change, tune or fit.
 
-    It takes the same table as the model, so it includes your own formula or recipe, case weights
-    and tailor. A booster has the number of rounds that the search found.
+    It takes the same table as the model, so it includes your own formula or recipe, case weights,
+    event and tailor. A booster has the number of rounds that the search found.
 
     Args:
         model: A fitted `auto_ml` model.
@@ -90,8 +91,12 @@ def extract_workflow(model: FitState, /, id: str = "best") -> Any:
     if chosen.workflow is None:
         cause = chosen.note or "It learns from other candidates' predictions."
         raise SpecError(f"{id!r} has no workflow of its own. {cause} Choose another `wflow_id`.")
-    engine = _engine(model, "extract_workflow")
-    return engine.standalone(chosen.workflow, model.workflow, model.reader.inputs)
+    fit, workflow = model.engine_fit, chosen.workflow
+    if (event := fit.args.get("event_level")) is not None:
+        spec = workflow.extract_spec_parsnip().set_args(event_level=event)
+        workflow = workflow.update_model(spec)
+    engine, columns = _engine(model, "extract_workflow"), fit.input_pipeline.encoder
+    return engine.standalone(workflow, model.workflow, model.reader.inputs, columns)
 
 
 def autoplot(

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from dataclasses import dataclass
 
 from tidyboost.data.columns import Floats
+from tidyboost.data.encoding import Encoder
 from tidyboost.data.reading import Inputs
 from tidyboost.protocols.inspection import State
 from tidyboost.protocols.meta_engine import MetaEngine
@@ -70,5 +71,7 @@ class SearchingEngine(MetaEngine[State]):
         """The report of the search."""
 
     @abstractmethod
-    def standalone(self, member: WorkflowLike, outer: WorkflowLike, inputs: Inputs) -> WorkflowLike:
-        """Join a candidate to the workflow around the ensemble, which reads `inputs`."""
+    def standalone(
+        self, member: WorkflowLike, outer: WorkflowLike, inputs: Inputs, columns: Encoder
+    ) -> WorkflowLike:
+        """Join a candidate to the outer workflow, which reads `inputs` and gives `columns`."""

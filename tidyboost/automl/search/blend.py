@@ -15,10 +15,11 @@ from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.outcome import Outcome
 from tidyboost.ensembles.aggregation import prediction_from_mean
 from tidyboost.ensembles.blending.greedy import LogLoss, SquaredError, greedy_weights
+from tidyboost.errors import DataError
 from tidyboost.resampling.inner import inner_folds
 from tidyboost.scoring import mn_log_loss, rmse
 from tidyboost.scoring.metric import Metric, Scorer
-from tidyboost.scoring.sets import as_metric_set, named_metric
+from tidyboost.scoring.sets import as_metric_set
 
 _PARTS, _ROUNDS = 5, 40
 _MIN_WEIGHT = 0.04
@@ -26,10 +27,8 @@ _MIN_WEIGHT = 0.04
 _TRIAL_WEIGHT, _HOPELESS_ERRORS = 0.1, 2.5
 
 
-def scorer_for(metric: Metric | str | None, outcome: Outcome) -> Scorer:
+def scorer_for(metric: Metric | None, outcome: Outcome) -> Scorer:
     """Bind the user's metric, or the default, to an outcome. Raise unless it suits that."""
-    if isinstance(metric, str):
-        metric = named_metric(metric)
     metric = metric or (rmse if outcome.mode == "regression" else mn_log_loss)
     return as_metric_set(metric, mode=outcome.mode, probabilities=True).bind(outcome)
 
@@ -102,16 +101,37 @@ class HeldOut:
             return self.smooth_loss
         return lambda prediction: self.as_loss(self.score(prediction))
 
+    def require_defined_score(self, constant: Floats) -> None:
+        """Raise if the metric cannot rank predictions of these rows, going by a constant one."""
+        classes = self.scorer.classes
+        perfect = np.eye(classes)[self.truth] if classes else self.truth[:, None]
+        score = self.score(constant)
+        if math.isinf(score) or (math.isnan(score) and math.isnan(self.score(perfect))):
+            raise DataError(
+                f"{self.scorer.names[0]} is {score} on the held-out rows, so it cannot compare the "
+                "candidates. Choose a `metric` that is defined for this outcome."
+            )
+
+    def scorable(self, predictions: Sequence[Floats]) -> list[int]:
+        """The positions of the predictions that the metric is defined for."""
+        if self.loss is self.smooth_loss:
+            return list(range(len(predictions)))
+        return [at for at, each in enumerate(predictions) if self.loss(each) < math.inf]
+
     def is_hopeless(self, prediction: Floats, blend: Floats) -> bool:
         """Whether a little of a prediction would make a blend worse, beyond reasonable doubt."""
         mixed = blend + _TRIAL_WEIGHT * (prediction - blend)
+        clearly = len(self.rows) >= 50 and self.is_worse(mixed, blend, _HOPELESS_ERRORS)
+        return clearly and self.loss(mixed) > self.loss(blend)
+
+    def is_worse(self, prediction: Floats, other: Floats, errors: float) -> bool:
+        """Whether a prediction's `smooth_loss` exceeds another's by so many standard errors."""
         if isinstance(loss := self.smooth_loss, LogLoss):
-            harm = np.log(loss.likelihoods(blend) / loss.likelihoods(mixed))
+            harm = np.log(loss.likelihoods(other) / loss.likelihoods(prediction))
         else:
-            harm = (mixed[:, 0] - self.truth) ** 2 - (blend[:, 0] - self.truth) ** 2
+            harm = (prediction[:, 0] - self.truth) ** 2 - (other[:, 0] - self.truth) ** 2
         harm = harm if self.weights is None else harm * self.weights
-        doubt = _HOPELESS_ERRORS * harm.std() / len(harm) ** 0.5
-        return len(harm) >= 50 and harm.mean() > doubt and self.loss(mixed) > self.loss(blend)
+        return bool(harm.mean() > errors * harm.std() / len(harm) ** 0.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,14 +143,24 @@ class Blend:
 
     @classmethod
     def fit(cls, predictions: Sequence[Floats], rows: HeldOut, max_members: int | None) -> "Blend":
-        """Choose the weights by greedy selection, and for classes the mean that scores better."""
-        weights = greedy_weights(predictions, rows.loss, rounds=_ROUNDS, max_members=max_members)
+        """Choose the weights by greedy selection, and for classes the mean that scores better.
+
+        A candidate gets no weight if the metric is undefined for it, as a Poisson loss is for a
+        negative prediction, since it would be for the blend on some new rows. If that goes for all
+        of them, the `smooth_loss` decides.
+        """
+        weights, scorable = np.zeros(len(predictions)), rows.scorable(predictions)
+        loss = rows.loss if scorable else rows.smooth_loss
+        able = scorable or list(range(len(predictions)))
+        weights[able] = greedy_weights(
+            [predictions[at] for at in able], loss, rounds=_ROUNDS, max_members=max_members
+        )
         weights[weights < min(_MIN_WEIGHT, weights.max())] = 0
         weights /= weights.sum()
         if rows.scorer.mode == "regression":
             return cls(weights)
         blends = cls(weights), cls(weights, geometric=True)
-        return min(blends, key=lambda blend: rows.loss(blend.apply(predictions)))
+        return min(blends, key=lambda blend: loss(blend.apply(predictions)))
 
     def apply(self, predictions: Sequence[Floats]) -> Floats:
         """Blend the candidates' predictions."""
@@ -139,6 +169,7 @@ class Blend:
 
 def cross_fitted(predictions: Sequence[Floats], rows: HeldOut, max_members: int | None) -> Floats:
     """Blend each row's predictions by weights that were chosen on other rows."""
+    predictions = [predictions[at] for at in rows.scorable(predictions)] or predictions
     if not rows.parts:
         return np.asarray(np.mean(predictions, axis=0))
     crossed = np.empty_like(predictions[0])

@@ -13,6 +13,7 @@ from tidyboost.automl.search.bag import Bag
 from tidyboost.automl.search.blend import HeldOut
 from tidyboost.automl.search.budget import Clock, affordable
 from tidyboost.automl.search.building import build
+from tidyboost.automl.search.leakage import leaks
 from tidyboost.automl.search.refitting import refit
 from tidyboost.automl.search.runner import Runner
 from tidyboost.automl.search.standings import Standings
@@ -31,6 +32,7 @@ from tidyboost.runtime.context import FitContext
 from tidyboost.scoring.metric import Scorer
 
 _HOPELESS = "It was dropped, as it made the blend worse on the first fold."
+_LEAKS = "It was dropped, as it owed its score to the folds, which new rows do not have."
 _MAX_SHARE = 0.35
 """The most of the time limit that one candidate gets."""
 _EXPLORING = 0.55
@@ -127,6 +129,7 @@ class AutoSearch:
         rows = np.sort(np.concatenate([self.runner.held_out[fold].rows for fold in self.folds]))
         self.standings.rows = HeldOut(self.table, self.scorer, rows)
         self._finish(baseline)
+        self.standings.rows.require_defined_score(baseline.predictions(rows))
         if first:
             self._finish(first)
 
@@ -172,19 +175,21 @@ class AutoSearch:
         needed = self.runner.turns(len(self.folds) - len(bag.fits)) * bag.fold_seconds
         if not bag.note and bag.entry is not BASELINE and needed > max(self._seconds_left(), 0):
             bag.note = OUT_OF_TIME
-        if not bag.note:
-            self._probe([bag], self.folds) if bag.entry is not BASELINE else self._baseline(bag)
+        if bag.entry is BASELINE:
+            self.runner.fit([bag], self.folds)
+        elif not bag.note:
+            self._probe([bag], self.folds)
         if bag.note == _HOPELESS:  # spare workers may have fitted more, which must change nothing
             bag.fits, bag.folds = {0: bag.fits[0]}, 1
         if bag.fits:
             bag.settle(self.runner.held_out)
+        inputs = [each for each in self.standings.bags if each.name in bag.inputs]
+        if inputs and not bag.note and leaks(bag, inputs, self.runner.held_out):
+            bag.note = _LEAKS
         if self.ordered and not bag.note:
             bag.keep_only(bag.models()[:1])
         self.standings.enter(bag)
         self.progress.set_heading(self.standings.heading())
-
-    def _baseline(self, bag: Bag) -> None:
-        self.runner.fit([bag], self.folds)
 
     def _add_folds(self, total: int) -> bool:
         """Give further folds, up to a total, to the member with the least time for its weight."""

@@ -5,12 +5,14 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from tidyboost.automl.search.bag import Bag
 from tidyboost.automl.search.blend import HeldOut
 from tidyboost.automl.search.budget import Clock, fold_plan
 from tidyboost.automl.search.table import Table
 from tidyboost.ensembles.members import MemberData
-from tidyboost.errors import TidyboostError
+from tidyboost.errors import DataError, TidyboostError
 from tidyboost.evaluation.control import Control
 from tidyboost.evaluation.evaluator import Evaluator
 from tidyboost.evaluation.fold_models import OUT_OF_TIME
@@ -48,6 +50,7 @@ class Runner:
         self._clock, self._recipes = clock, list[object]()
         plan, self.v = fold_plan(table, v, context.seed)
         self.held_out = {n: HeldOut(table, scorer, s.assessment_rows) for n, s in enumerate(plan)}
+        self._require_two_classes(table)
         self.errors: dict[str, TidyboostError] = {}
 
         # The search's own workflow is never fitted, as each candidate brings one.
@@ -59,6 +62,16 @@ class Runner:
         parameters = ParameterSet.of([Tunable(_ID, _ID, "model_spec", "auto_ml", None)])
         within = None if context.as_model else context
         self.evaluator = Evaluator(search, parameters, [{}], within, validated)
+
+    def _require_two_classes(self, table: Table) -> None:
+        """Raise if one class is all that is held out, as being sure of it would then score best."""
+        truth = np.concatenate([self.held_out[fold].truth for fold in range(self.v)])
+        if table.outcome.mode == "classification" and not np.ptp(truth):
+            raise DataError(
+                f"auto_ml() could score its candidates only on the class "
+                f"{table.outcome.levels[truth[0]]!r}. Give it more rows of the others, in more "
+                "than one group or period."
+            )
 
     def register(self, bag: Bag) -> None:
         """Give a bag's present workflow a number. Equal recipes share their preprocessed folds."""

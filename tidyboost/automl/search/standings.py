@@ -6,6 +6,7 @@ import time
 
 import numpy as np
 
+from tidyboost.automl.portfolio import BASELINE
 from tidyboost.automl.search.bag import Bag
 from tidyboost.automl.search.blend import Blend, HeldOut, cross_fitted
 from tidyboost.automl.search.budget import Clock
@@ -63,12 +64,13 @@ class Standings:
             self._history.append((self._clock.elapsed, score))
 
     def first_layer(self) -> list[Bag]:
-        """The candidates that would have weight with no second layer, from the heaviest."""
+        """What would have weight with no second layer, from the heaviest, but for the baseline."""
         able = [bag for bag in self.bags if bag.has_models and not bag.inputs]
         if self.rows is None or not able:
             return []
         weights = Blend.fit([self._predictions[bag.name] for bag in able], self.rows, None).weights
-        return [able[at] for at in np.argsort(-weights, kind="stable") if weights[at]]
+        heaviest = (able[at] for at in np.argsort(-weights, kind="stable") if weights[at])
+        return [bag for bag in heaviest if bag.entry is not BASELINE]
 
     def predictions(self, rows: Ints) -> Floats:
         """The blend's predictions of some of the held-out rows."""
