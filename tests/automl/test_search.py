@@ -215,10 +215,13 @@ def test_with_no_time_it_still_gives_a_model():
     assert model.predict(NEW)[".pred"].iloc[0] == pytest.approx(TRAIN["y"].mean(), rel=0.1)
 
 
-def test_left_over_time_goes_to_new_folds():
-    ranks = quick(max_models=1, time_limit=60, candidates={"tree": OWN["tree"]})
-    ranks = ranks.fit("y ~ a + b", TRAIN).rank_results().set_index("wflow_id")
+def test_left_over_time_goes_to_new_folds(tmp_path):
+    control = tb.control_grid(checkpoint=tmp_path / "run.db")
+    spec = quick(max_models=1, time_limit=60, candidates={"tree": OWN["tree"]}, control=control)
+    ranks = spec.fit("y ~ a + b", TRAIN).rank_results().set_index("wflow_id")
     assert ranks.loc["tree", "n"] == 6
+    stored = tb.load_results(tmp_path / "run.db").show_best()
+    assert stored[["wflow_id", "n"]].to_numpy().tolist() == [["tree", 3], ["baseline", 3]]
 
 
 def test_a_table_that_is_too_large_for_the_time_is_sampled(fits, monkeypatch):

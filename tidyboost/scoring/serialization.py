@@ -42,5 +42,6 @@ def unpack(saved: dict[str, Any]) -> Metric:
 def _refuse(*_: object) -> NoReturn:
     raise SpecError(
         "A saved model holds only the name of a metric of your own, and not its code. To fit it "
-        "again, give the metric itself, as in set_args(stop_metric=my_metric)."
+        "again, give the metric itself, as in set_args(stop_metric=my_metric), or for auto_ml() "
+        "set_args(metric=my_metric)."
     )

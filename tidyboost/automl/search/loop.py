@@ -208,6 +208,7 @@ class AutoSearch:
         self.runner.register(bag)
         self.runner.evaluator.stop_after(seconds)
         bag.exhausted = bool(self.runner.fit([bag], folds))
+        self.runner.evaluator.forget([bag.number])  # so that load_results compares shared folds
         bag.add(self.runner.held_out)
         self.standings.enter(bag)
         self.progress.set_heading(self.standings.heading())
