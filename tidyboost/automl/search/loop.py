@@ -90,8 +90,7 @@ class AutoSearch:
             if self.clock.timed and self._add_folds(self.runner.v):
                 continue
             if waiting and self._can_go_on():
-                if self._try(self._next(waiting)) and self.clock.timed:
-                    self._add_folds(len(self.runner.held_out))
+                self._try(self._next(waiting))
                 continue
             self.standings.release_losers()
             added = self.clock.timed and self._add_folds(len(self.runner.held_out))
