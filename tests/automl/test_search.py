@@ -11,6 +11,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import tidyboost as tb
 from tests.automl.test_auto_ml import NEW, OWN, TRAIN, classes, quick, use_portfolio
@@ -250,3 +251,10 @@ def test_progress_shows_the_best_score(caplog):
     control = tb.control_grid(verbose=True)
     quick(max_models=1, candidates={"line": OWN["line"]}, control=control).fit("y ~ a", TRAIN)
     assert "Finished: Best rmse" in caplog.text
+
+
+def test_a_sparse_table_is_not_sampled_for_its_zeros(fits):
+    x = sparse.random_array((4000, 5000), density=0.001, rng=0)
+    spec = quick("regression", max_models=1, time_limit=0.5, candidates={"none": tb.null_model()})
+    spec.fit_xy(x, np.arange(4000.0))
+    assert min(map(len, fits)) > 2600

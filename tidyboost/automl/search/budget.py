@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +10,7 @@ import pandas as pd
 
 from tidyboost.automl.search.table import Table
 from tidyboost.data.columns import Ints
+from tidyboost.data.sparse import sparse_runs
 from tidyboost.errors import DataError
 from tidyboost.resampling.inner import inner_folds, inner_split
 from tidyboost.resampling.splits import Plan, Source
@@ -16,7 +18,7 @@ from tidyboost.seeds import derive_seed
 
 _CELLS_PER_SECOND = 250_000
 """For each second of the limit, the largest table on which one booster still gets far enough."""
-_CELLS_PER_TEXT, _MIN_ROWS = 300, 2_000
+_CELLS_PER_ROW, _CELLS_PER_TEXT, _MIN_ROWS = 10, 300, 2_000
 _MAX_REPEATS, _REPEATED_ROWS = 2, 100_000
 _ORDERED_FOLDS = 4
 
@@ -53,10 +55,12 @@ class Clock:
 
 def cells_of(table: Table) -> int:
     """The size of a table, as a measure of the work of one boosting round on it."""
-    contents = [column.content for column in table.descriptions.values()]
-    width = len(contents) - contents.count("nothing") + _CELLS_PER_TEXT * contents.count("text")
+    contents = Counter(column.content for column in table.descriptions.values())
+    width = contents.total() - contents["nothing"] - contents["sparse"]
+    cells = len(table.rows) * (width + _CELLS_PER_TEXT * contents["text"] + _CELLS_PER_ROW)
+    cells += sum(int(block.counts[run.positions].sum()) for run, block in sparse_runs(table.rows.x))
     classes = len(table.outcome.levels)
-    return len(table.rows) * (width + 10) * (classes if classes > 2 else 1)
+    return cells * (classes if classes > 2 else 1)
 
 
 def affordable(table: Table, seconds: float, seed: int) -> Table:
