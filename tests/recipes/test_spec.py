@@ -107,7 +107,11 @@ def test_a_users_step_learns_applies_and_tunes():
     assert ready.bake(NEW.iloc[:0]).dtypes.equals(ready.juice().dtypes)
 
     wf = tb.workflow(rec, tb.boost_tree("regression", trees=2))
-    results = wf.tune_grid(tb.vfold_cv(MESSY, v=2, seed=1), metrics=tb.rmse)
+    folds = tb.vfold_cv(MESSY, v=2, seed=1)
+    with pytest.raises(tb.SpecError, match="changes the outcome"):  # the most clipped would win
+        wf.tune_grid(folds, metrics=tb.rmse)
+    rec = base.step_rm("when").add_step(Winsorize(tb.tune(values=[0.1, 0.4])), "a", "b")
+    results = wf.update_recipe(rec).tune_grid(folds, metrics=tb.rmse)
     assert results.collect_metrics()["mean"].nunique() == 2
 
 

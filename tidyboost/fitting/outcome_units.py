@@ -47,8 +47,8 @@ class OutcomeUnits:
         ):
             raise SpecError(
                 f"Tuning {listing(tuned)} changes the outcome {name!r}, so each candidate would be "
-                "scored in units of its own. Add tailor().adjust_outcome_scale() to the workflow, "
-                "which scores them all in the original units."
+                "scored in units of its own. Select predictors only, as all_numeric_predictors() "
+                "does, or score in the original units with tailor().adjust_outcome_scale()."
             )
         assert expression is None or isinstance(expression, Expression)
         column = next(iter(expression.columns), name) if expression else name
