@@ -24,6 +24,7 @@ CLASSES = {
     "fitted_model": "fitted.model:FittedModel",
     "trained": "fitting.training:EngineFit",
     "feed": "fitting.input_pipeline:InputPipeline",
+    "baked": "fitting.input_pipeline:Baked",
     "workflow": "workflows._workflow:Workflow",
     "variables": "workflows.preprocessors:Variables",
     "unchanged": "protocols.workflow:Unchanged",
