@@ -21,6 +21,7 @@ import pandas as pd
 from sklearn.metrics import log_loss, root_mean_squared_error
 from sklearn.model_selection import train_test_split
 
+from benchmarks.contest.million import million
 from benchmarks.contest.systems import SYSTEMS
 from benchmarks.contest.tables import write_tables
 
@@ -97,6 +98,8 @@ def main():
     command.add_argument("runs", type=Path)
     command.add_argument("base")
     command.set_defaults(do=report)
+    command = commands.add_parser("million", help="run auto_ml on a million rows")
+    command.set_defaults(do=lambda _: million())
     options = parser.parse_args()
     options.do(options)
 
