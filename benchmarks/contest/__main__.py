@@ -11,9 +11,11 @@ wall clock, so keep other work off the cores. The other systems need an environm
 import argparse
 import json
 import statistics
+import sys
 import tempfile
 import time
 import timeit
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -49,15 +51,19 @@ def one_run(path, system, seconds, split):
 
 
 def run(options):
-    for split in options.splits:
-        for path in sorted(options.folder.glob("*.csv.gz")):
-            table, system = path.name.partition(".")[0], f"{options.system}@{options.seconds:g}"
-            if table in (options.only or [table]):
-                found = one_run(path, options.system, options.seconds, split)
-                print(
-                    json.dumps({"system": system, "table": table, "split": split} | found),
-                    flush=True,
-                )
+    system = f"{options.system}@{options.seconds:g}"
+    for split, path in product(options.splits, sorted(options.folder.glob("*.csv.gz"))):
+        table = path.name.partition(".")[0]
+        if table not in (options.only or [table]):
+            continue
+        try:
+            found = one_run(path, options.system, options.seconds, split)
+        except RuntimeError as error:  # AutoGluon's, when it has no model in time
+            print(f"{system} gave no model for {table}: {error}", file=sys.stderr)
+        else:
+            print(
+                json.dumps({"system": system, "table": table, "split": split} | found), flush=True
+            )
 
 
 def report(options):
