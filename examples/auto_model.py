@@ -1,7 +1,6 @@
 """Go from a raw table to a saved model, with no other choice than how long to search."""
 
 import sys
-from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +8,7 @@ import pandas as pd
 
 import tidyboost as tb
 
-seconds = float(sys.argv[1]) if len(sys.argv) > 1 else 30
+max_models = int(sys.argv[1]) if len(sys.argv) > 1 else None
 
 # Made-up customers, as they might come from a file: an ID, dates as text, many towns, missing
 # values and free text. People leave if they pay much for little use, or have complained.
@@ -37,7 +36,7 @@ customers = pd.DataFrame(
 
 tb.set_seed(123)
 split = tb.initial_split(customers, strata="churn")
-model = tb.auto_ml(time_limit=timedelta(seconds=seconds)).fit("churn ~ .", split.training())
+model = tb.auto_ml(time_limit=0.5, max_models=max_models).fit("churn ~ .", split.training())
 print(model)
 print(model.rank_results().head(8).round(3).to_string())
 print(model.extract_workflow("best"))

@@ -23,7 +23,7 @@ EXAMPLES = {
     "auto_model": Example(
         prints=["estimated mn_log_loss", "baseline", r"roc_auc +binary +0\.[5-9]"],
         plots=["auto_progress.png", "auto_weights.png"],
-        size=3,
+        size=1,
     ),
     "bagged_neighbors": Example(
         prints=[r"accuracy +binary +0\.9", "pasting", "random patches"],
