@@ -1,5 +1,6 @@
 """The operators and functions that an expression may use. Each acts on one row at a time."""
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
@@ -155,7 +156,7 @@ def _kind(x: Values) -> str | None:
     return (None if np.isnan(x) else "numeric") if isinstance(x, float) else kind_of(x)
 
 
-def _log(x: Values, base: Values = np.e) -> Values:
+def _log(x: Values, base: Values = math.e) -> Values:
     return np.log(numbers(x)) / np.log(numbers(base))
 
 
