@@ -258,3 +258,13 @@ def test_a_sparse_table_is_not_sampled_for_its_zeros(fits):
     spec = quick("regression", max_models=1, time_limit=0.5, candidates={"none": tb.null_model()})
     spec.fit_xy(x, np.arange(4000.0))
     assert min(map(len, fits)) > 2600
+
+
+def test_with_free_text_the_linear_model_comes_second():
+    rng = np.random.default_rng(0)
+    words = rng.choice(["good", "bad", "tea", "box", "the", "was", "very", "late"], (200, 7))
+    y = (words == "good").sum(axis=1) + rng.normal(0, 0.1, 200)
+    data = pd.DataFrame({"a text": map(" ".join, words), "the `y`": y})
+    model = quick().fit(r"`the \`y\`` ~ .", data)
+    assert "glmnet" in model.rank_results()["engine"].tolist()
+    assert model.extract_workflow("baseline").fit(data).predict(data).std().item() < 1e-9

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tidyboost.automl.portfolio import Entry
+from tidyboost.automl.conversions import quoted
+from tidyboost.automl.portfolio import BASELINE, Entry
 from tidyboost.automl.search.bag import Bag
 from tidyboost.automl.search.budget import Clock, cells_of
 from tidyboost.automl.search.features import FEATURES
@@ -37,7 +38,10 @@ def build(entry: Entry, table: Table, standings: Standings, clock: Clock) -> Bag
         table = table.with_numbers(columns)
 
     points: tuple[Args, ...] = ({},)
-    if entry.workflow is not None:
+    if entry is BASELINE:  # which needs no recipe, and so no time
+        workflow = Workflow(model=entry.spec(table.outcome))
+        workflow = workflow.add_formula(f"{quoted(table.rows.outcome)} ~ 1")
+    elif entry.workflow is not None:
         workflow = table.workflow(entry.workflow)
     else:
         first = next((bag for bag in standings.bags if bag.importance and not bag.note), None)

@@ -78,6 +78,11 @@ class AutoSearch:
     def _search(self) -> None:
         own, removed = self.args[MEMBERS], self.args["removed"]
         waiting = list(entries_for(self.scorer.names[0], own, removed))
+        if any(each.content in ("text", "sparse") for each in self.table.descriptions.values()):
+            # A linear model suits many sparse columns, so it follows the first candidate.
+            waiting[1:] = sorted(
+                waiting[1:], key=lambda e: not (e.workflow or e.engine == "glmnet")
+            )
         self._start(waiting)
         while waiting and self._can_go_on() and self.clock.elapsed < _EXPLORING * self.clock.limit:
             self._try(self._next(waiting))
