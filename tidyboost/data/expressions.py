@@ -27,6 +27,7 @@ from tidyboost.data.functions import (
     numbers,
 )
 from tidyboost.data.integers import is_long
+from tidyboost.data.parser_lock import PARSER_LOCK
 from tidyboost.data.text_functions import REWRITING_FUNCTIONS, TEXT_FUNCTIONS, Truth
 from tidyboost.data.tokenizer import bracketed, tokens
 from tidyboost.errors import FormulaError, did_you_mean, listing
@@ -190,7 +191,8 @@ def _parse(text: str) -> _Parsed:
             columns[symbol] = value
         source.append(symbol)
     try:
-        tree = ast.parse(" ".join(source), mode="eval").body
+        with PARSER_LOCK:
+            tree = ast.parse(" ".join(source), mode="eval").body
     except (SyntaxError, RecursionError, MemoryError) as error:
         raise FormulaError(
             f"Cannot read {text!r}. Check its brackets and operators, and put an unusual column "

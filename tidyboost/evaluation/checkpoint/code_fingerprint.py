@@ -10,6 +10,8 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+from tidyboost.data.parser_lock import PARSER_LOCK
+
 _PACKAGE = Path(__file__).parents[2]  # the tidyboost folder
 _INSTALLED = {"site-packages", "dist-packages"}
 _CONSTANTS = (type(None), bool, int, float, complex, str, bytes, tuple, frozenset)
@@ -99,7 +101,8 @@ def _libraries(module: str) -> list[str]:
 def _source(kind: type) -> str:
     """A class's source. Empty for one from a notebook, where `inspect` may give wrong lines."""
     try:
-        source = inspect.getsource(kind)
+        with PARSER_LOCK:
+            source = inspect.getsource(kind)
     except (OSError, TypeError):
         return ""
     return source if f"class {kind.__name__}" in source else ""
