@@ -2,7 +2,6 @@
 
 import compileall
 import time
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 import xgboost as xgb
 
 import tidyboost as tb
-from benchmarks.frame import Comparison, Script, benchmark, under, within
+from benchmarks.frame import Comparison, Script, benchmark, under, with_memory, within
 from tidyboost.data.prediction import Prediction
 from tidyboost.protocols.engine import Engine
 
@@ -151,17 +150,7 @@ def idle_search(rows=20_000, columns=50, folds=5, candidates=8):
     def search():
         spec.tune_grid("y ~ .", tb.vfold_cv(data, v=folds, seed=1), grid=grid).show_best("roc_auc")
 
-    def run():
-        start = time.process_time()
-        search()
-        seconds = time.process_time() - start
-        tracemalloc.start()
-        search()
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return {"seconds": seconds, "MB": peak / 1e6}
-
-    return run
+    return with_memory(search)
 
 
 @benchmark

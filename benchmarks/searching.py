@@ -20,22 +20,31 @@ TASKS = {
     "concrete": ("compressive_strength", "regression", tb.rmse, "neg_root_mean_squared_error"),
     "credit_data": ("Status", "classification", tb.mn_log_loss, "neg_log_loss"),
 }
+# tidyboost's default ranges, under xgboost's names, for the peers.
 SPACE = {
-    "n_estimators": (10, 1000),
-    "max_depth": (2, 10),
-    "min_child_weight": (1, 40),
-    "learning_rate": (0.01, 0.3),
+    "n_estimators": (1, 2000),
+    "max_depth": (1, 15),
+    "min_child_weight": (2, 40),
+    "learning_rate": (10**-3, 10**-0.5),
     "subsample": (0.5, 1.0),
-    "colsample_bynode": (0.2, 1.0),
+    "colsample_bynode": (0.1, 1.0),
+}
+RACED = {
+    "trees": (20, 150),
+    "tree_depth": (2, 10),
+    "min_n": (1, 40),
+    "learn_rate": (0.01, 0.3),
+    "sample_size": (0.5, 1.0),
+    "mtry": (0.2, 1.0),
 }
 
 
-def booster(name, **ranges):
+def booster(name, ranges=None):
+    """Six parameters to tune, over their default ranges unless others are given."""
     outcome, mode, _, _ = TASKS[name]
-    mains = ("trees", "tree_depth", "min_n", "learn_rate", "sample_size", "mtry")
     placeholders = {
-        main: tb.tune(range=ranges.get(main, ends), log=main == "learn_rate")
-        for main, ends in zip(mains, SPACE.values(), strict=True)
+        main: tb.tune(range=ranges[main], log=main == "learn_rate") if ranges else tb.tune()
+        for main in RACED
     }
     spec = tb.boost_tree(mode=mode, **placeholders).set_engine("xgboost", counts=False)
     return tb.workflow(f"{outcome} ~ .", spec)
@@ -44,7 +53,7 @@ def booster(name, **ranges):
 @cache
 def races(name):
     """Each search's best row and time. They take turns twice, and the median time counts."""
-    data, wf, rows = read(name), booster(name, trees=(20, 150)), []
+    data, wf, rows = read(name), booster(name, RACED), []
     wf.tune_grid(tb.vfold_cv(data, 2, seed=0), grid=2)  # so that no search pays for imports
     for _, seed, kind in product(range(2), SEEDS, ("grid", "race")):
         strategy = wf.tune_grid if kind == "grid" else wf.tune_race_anova
@@ -80,7 +89,7 @@ def racing():
 
 @benchmark
 def optuna_search():
-    """The best 5-fold loss among six parameters after 15 CPU seconds: the mean of five seeds."""
+    """The best 5-fold loss in six default ranges after 15 CPU seconds: the mean of five seeds."""
     for name in TASKS:
         yield Comparison(
             {

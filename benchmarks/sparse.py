@@ -1,15 +1,12 @@
 """Sparse columns: a factor of many levels, and a wide matrix, beside xgboost's own time."""
 
-import time
-import tracemalloc
-
 import numpy as np
 import pandas as pd
 import xgboost as xgb
 from scipy import sparse
 
 import tidyboost as tb
-from benchmarks.frame import Comparison, Python, benchmark, under, within
+from benchmarks.frame import Comparison, benchmark, under, with_memory, within
 
 ROWS, LEVELS, TREES = 50_000, 3000, 15
 SPEC = tb.boost_tree("regression", trees=TREES)
@@ -25,22 +22,6 @@ def shops():
 
 def train_xgboost(x, y):
     return xgb.train({}, xgb.QuantileDMatrix(x, y), TREES)
-
-
-def with_memory(fit):
-    """A contender that also reports the most memory that Python and numpy held for a second fit."""
-
-    def run():
-        start = time.process_time()
-        fit()
-        seconds = time.process_time() - start
-        tracemalloc.start()
-        fit()
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return {"seconds": seconds, "MB": peak / 1e6}
-
-    return Python(run)
 
 
 @benchmark

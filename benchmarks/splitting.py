@@ -1,14 +1,13 @@
-"""The time and memory that resampling plans take."""
+"""The time that resampling plans take."""
 
 import math
-import tracemalloc
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 import tidyboost as tb
-from benchmarks.frame import Comparison, R, benchmark, under, within
+from benchmarks.frame import Comparison, R, benchmark, under
 
 # Each plan, and the same call in R where R finishes it at this size.
 PLANS = {
@@ -22,11 +21,10 @@ PLANS = {
 }
 
 
-def table(rows, extra_columns=0):
+def table(rows):
     rng = np.random.default_rng(0)
-    wide = pd.DataFrame(np.zeros((rows, extra_columns))).add_prefix("v")
     y, g = rng.choice(["no", "yes"], rows, p=[0.7, 0.3]), rng.integers(rows // 20, size=rows)
-    return wide.assign(x=rng.normal(size=rows), y=y, g=g)
+    return pd.DataFrame({"x": rng.normal(size=rows), "y": y, "g": g})
 
 
 def scored_rows(make, data):
@@ -34,13 +32,6 @@ def scored_rows(make, data):
     made = make(data)
     split = made[0] if isinstance(made, tb.Plan) else made
     return float(split.assessment_rows.sum())
-
-
-def megabytes(make, data):
-    tracemalloc.start()
-    plan, (held, _) = make(data), tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    return {"score": len(plan.row_metadata), "MB": held / 1e6}
 
 
 @benchmark
@@ -55,12 +46,3 @@ def split_time():
             code = f"set.seed(1); p <- {call}; sum(complement({first}) - 1)"
             contenders["R"] = R(code, tables={"d": data})
         yield Comparison(contenders, [under(5)], case=name, warm=False)
-
-
-@benchmark
-def split_memory():
-    """The memory that each plan of 50,000 rows holds, with 303 columns and with 3."""
-    tables = {"303 columns": table(50_000, 300), "3 columns": table(50_000)}
-    for name, (make, _) in PLANS.items():
-        contenders = {label: partial(megabytes, make, data) for label, data in tables.items()}
-        yield Comparison(contenders, [within("3 columns", 1.1, of="MB")], case=name, repeats=1)

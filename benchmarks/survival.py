@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import tidyboost as tb
-from benchmarks.frame import Comparison, R, benchmark, faster
+from benchmarks.frame import Comparison, R, benchmark, faster, within
 
 ROWS, COLUMNS = 50_000, 20
 
@@ -47,3 +47,22 @@ def survival_fit():
             "R": R(f"coef({call})[['x0']]", setup=setup, tables={"d": data}),
         }
         yield Comparison(contenders, [faster("R", 1)], case=case, tolerance=1e-5)
+
+
+@benchmark
+def concordance():
+    """Harrell's concordance index of 20,000 rows, with tied times."""
+    from sksurv.metrics import concordance_index_censored
+
+    rng, rows = np.random.default_rng(0), 20_000
+    predicted = rng.lognormal(size=rows)
+    time, event = np.ceil(100 * rng.exponential(predicted)), rng.random(rows) < 0.7
+    return Comparison(
+        {
+            "tidyboost": lambda: tb.concordance_survival_vec(np.c_[time, event], predicted),
+            "scikit-survival": lambda: concordance_index_censored(
+                event, time, -predicted, tied_tol=0
+            )[0],
+        },
+        [within("scikit-survival", 1)],
+    )

@@ -16,7 +16,7 @@ To cover several cases, yield one `Comparison(..., case="spam")` for each.
 """
 
 from benchmarks.frame.comparison import Comparison, benchmark
-from benchmarks.frame.contenders import Python, R, Script
+from benchmarks.frame.contenders import Python, R, Script, with_memory
 from benchmarks.frame.targets import at_least, faster, under, within
 
 __all__ = [
@@ -28,5 +28,6 @@ __all__ = [
     "benchmark",
     "faster",
     "under",
+    "with_memory",
     "within",
 ]

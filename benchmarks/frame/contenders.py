@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import tracemalloc
 from collections.abc import Callable, Mapping
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field
@@ -68,6 +69,22 @@ class Python:
             return {"wall": wall / self.calls, "cpu": cpu / self.calls, **readings}
 
         yield run
+
+
+def with_memory(function):
+    """A contender that reports its CPU time, and Python's and numpy's peak in a second call."""
+
+    def run():
+        start = time.process_time()
+        function()
+        seconds = time.process_time() - start
+        tracemalloc.start()
+        function()
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return {"seconds": seconds, "MB": peak / 1e6}
+
+    return Python(run)
 
 
 @dataclass(frozen=True)
