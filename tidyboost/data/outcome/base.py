@@ -87,13 +87,13 @@ class Outcome(ABC):
     def encode(self, values: Values) -> NDArray[Any]:
         """Convert observed values to the array that engines and metrics take."""
 
-    @abstractmethod
     def decode(self, encoded: NDArray[Any]) -> Values:
-        """Convert encoded values back to the user's kind of column."""
+        """Convert encoded values back to the user's kind of column. Floats stay as they are."""
+        return encoded
 
-    @abstractmethod
     def is_observed(self, encoded: NDArray[Any]) -> NDArray[np.bool_]:
         """Which encoded values are known, so that their rows can be scored."""
+        return np.asarray(np.isfinite(encoded))
 
     @abstractmethod
     def strata(self, values: Values) -> NDArray[Any]:

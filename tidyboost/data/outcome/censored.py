@@ -46,14 +46,6 @@ class CensoredOutcome(Outcome):
         """Return the encoded times unchanged."""
         return as_floats(values)
 
-    def decode(self, encoded: NDArray[Any]) -> Values:
-        """Return the encoded times unchanged."""
-        return encoded
-
-    def is_observed(self, encoded: NDArray[Any]) -> NDArray[np.bool_]:
-        """Which rows have a time and an event's status. A censored time counts as observed."""
-        return np.asarray(np.isfinite(encoded))
-
     def strata(self, values: Values) -> NDArray[Any]:
         """Return 1 for an event and 0 for a censored time, so that each part has some events."""
         return split(as_floats(values))[1].astype(int)

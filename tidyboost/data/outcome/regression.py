@@ -37,14 +37,6 @@ class RegressionOutcome(Outcome):
             raise DataError(f"The outcome {self.name!r} must hold numbers.")
         return as_floats(values)
 
-    def decode(self, encoded: NDArray[Any]) -> Values:
-        """Return the floats unchanged."""
-        return encoded
-
-    def is_observed(self, encoded: NDArray[Any]) -> NDArray[np.bool_]:
-        """Which values are finite."""
-        return np.asarray(np.isfinite(encoded))
-
     def strata(self, values: Values) -> NDArray[Any]:
         """Return the values as floats, to be binned."""
         return np.asarray(values, dtype=float)

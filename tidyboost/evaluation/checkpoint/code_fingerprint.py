@@ -5,7 +5,7 @@ import hashlib
 import inspect
 import sys
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -98,6 +98,7 @@ def _libraries(module: str) -> list[str]:
     return [f"{top} {version(top)}" for top in sorted(tops - sys.stdlib_module_names)]
 
 
+@lru_cache(maxsize=256)
 def _source(kind: type) -> str:
     """A class's source. Empty for one from a notebook, where `inspect` may give wrong lines."""
     try:
