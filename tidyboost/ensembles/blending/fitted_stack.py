@@ -21,6 +21,7 @@ from tidyboost.errors import SpecError, counted, warn
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitting.augment import augmented_columns, prepend_columns, with_truth
 from tidyboost.fitting.prediction import predict_batch, prediction_names, read_batch
+from tidyboost.fitting.state import FitState
 from tidyboost.inspection.decision_regions import plot_decision_regions
 from tidyboost.inspection.importance import vi, vip
 from tidyboost.inspection.partial_dependence import partial_dependence
@@ -28,6 +29,7 @@ from tidyboost.params.designs import grid_frame
 from tidyboost.plots.blending import plot_penalties, plot_rounds, plot_weights
 from tidyboost.runtime.warnings import caught_warnings
 from tidyboost.saving.verbs import save
+from tidyboost.serving.inputs import input_schema
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -204,6 +206,7 @@ class FittedStack(Blend):
     members: Mapping[str, FittedModel]
 
     save = save
+    input_schema = input_schema
     vi = vi
     vip = vip
     partial_dependence = partial_dependence
@@ -287,6 +290,18 @@ class FittedStack(Blend):
             ['tree']
         """
         return dict(self.members)
+
+    def base_models(self) -> list[FitState]:
+        """The fitted models that read new data."""
+        return list(self.members.values())
+
+    def all_predictions(self, new_data: NewData, level: float | None) -> pd.DataFrame:
+        """Every column that it predicts."""
+        if level is not None:
+            raise SpecError("A stack has no intervals. Give it to int_conformal_split() first.")
+        frame = self._frame(new_data)
+        prediction, _ = self._predictions(frame)
+        return pd.DataFrame(self.outcome.prediction_columns(prediction), frame.index)
 
     def blend(self, predictions: Mapping[str, Prediction], rows: int) -> Prediction:
         """Combine the members' predictions with the meta-model."""
