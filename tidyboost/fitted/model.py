@@ -23,6 +23,7 @@ from tidyboost.inspection.shap import shap_values
 from tidyboost.inspection.tree_plot import plot_tree
 from tidyboost.r_names import suggest_alternative
 from tidyboost.saving.verbs import save
+from tidyboost.serving.inputs import input_schema
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -62,6 +63,7 @@ class FittedModel(FitState):
     oob_predictions = oob_predictions
     oob_metrics = oob_metrics
     save = save
+    input_schema = input_schema
     plot_tree = plot_tree
     plot_decision_regions = plot_decision_regions
     for_saving = for_saving
