@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Unpack
 import numpy as np
 import pandas as pd
 
-from tidyboost.arguments import flag, proportion, whole
+from tidyboost.arguments import flag, one_of, proportion, whole
 from tidyboost.data.columns import Columns, Floats
 from tidyboost.data.frames import numbered
 from tidyboost.data.selectors import Selection
@@ -80,7 +80,7 @@ class Pca(ColumnCreator):
     def _decompose(self, matrix: Floats, count: int | None) -> tuple[Floats, Floats, float]:
         """The sums of squares and the axes of `count` components or more, and the total."""
         every = count is None or len(matrix) <= max(_MAX_REPORTED, 20 * count)
-        squares, rotation = _axes(matrix, None if every else count)
+        squares, rotation = principal_axes(matrix, None if every else count)
         return squares, rotation, float(squares.sum() if every else np.vdot(matrix, matrix))
 
     def apply(self, x: Columns, state: State, rows: int) -> NewColumns:
@@ -103,6 +103,10 @@ class Pca(ColumnCreator):
         names = [f"{self.args['prefix']}{n + 1}" for n in range(len(rotation)) for _ in columns]
         terms = list(columns) * len(rotation)
         return pd.DataFrame({"terms": terms, "value": rotation.ravel(), "component": names})
+
+    def tidy_as(self, type: str, columns: Sequence[str], state: State) -> pd.DataFrame:
+        coefficients = one_of("type", type, ("coef", "variance")) == "coef"
+        return self.tidy(columns, state) if coefficients else self.variances(state)
 
     @staticmethod
     def variances(state: State) -> pd.DataFrame:
@@ -159,7 +163,7 @@ class TruncatedPca(Pca):
 
     def _decompose(self, matrix: Floats, count: int | None) -> tuple[Floats, Floats, float]:
         squares, rotation, total = super()._decompose(matrix, count)
-        return squares[:count], _with_fixed_signs(rotation[:count]), total
+        return squares[:count], with_fixed_signs(rotation[:count]), total
 
     def apply(self, x: Columns, state: State, rows: int) -> NewColumns:
         if state is None or not has_sparse(x):
@@ -194,7 +198,7 @@ def _gram(
     return multiply
 
 
-def _axes(matrix: Floats, only: int | None) -> tuple[Floats, Floats]:
+def principal_axes(matrix: Floats, only: int | None) -> tuple[Floats, Floats]:
     """The sum of squares along each principal axis, largest first, and the axes as rows.
 
     With `only`, those after the first `only` may be left out.
@@ -207,11 +211,11 @@ def _axes(matrix: Floats, only: int | None) -> tuple[Floats, Floats]:
     if only and matrix.any():
         return _first_axes(lambda vector: matrix @ (vector @ matrix), width, only)
     squares, axes = np.linalg.eigh(matrix @ matrix.T)
-    return squares[::-1].clip(0), _with_fixed_signs(axes.T[::-1])
+    return squares[::-1].clip(0), with_fixed_signs(axes.T[::-1])
 
 
 def _first_axes(gram: Callable[[Floats], Floats], width: int, count: int) -> tuple[Floats, Floats]:
-    """Like `_axes`, from a function that multiplies a vector by the columns' cross-products."""
+    """Like `principal_axes`, from a function that multiplies a vector by the columns' cross-products."""
     from scipy.sparse.linalg import LinearOperator, eigsh
 
     random = np.random.default_rng(0)
@@ -221,10 +225,10 @@ def _first_axes(gram: Callable[[Floats], Floats], width: int, count: int) -> tup
         options["rng"] = random
     operator: Any = LinearOperator((width, width), gram, dtype=np.float64)
     squares, axes = eigsh(operator, count, **options)
-    return squares[::-1].clip(0), _with_fixed_signs(axes.T[::-1])
+    return squares[::-1].clip(0), with_fixed_signs(axes.T[::-1])
 
 
-def _with_fixed_signs(axes: Floats) -> Floats:
+def with_fixed_signs(axes: Floats) -> Floats:
     """Turn each axis so that its largest loading is positive: of equal ones, the first."""
     largest = np.abs(axes).round(10).argmax(axis=1, keepdims=True)
     return axes * np.sign(np.take_along_axis(axes, largest, axis=1))
