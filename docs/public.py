@@ -16,7 +16,7 @@ LAYERS = {
 FOR_USERS = re.compile(
     r"(step|adjust|extract|add|update)_\w+"
     r"|best_iteration|validation_log|rescalings|study|table|wflow_id|vec|id"
-    r"|(analysis|assessment)_rows"
+    r"|(analysis|assessment)_rows|input_schema|as_app"
 )
 
 

@@ -1,6 +1,6 @@
 """Everything that a model predicts, in one table, for the server, MLflow and the command."""
 
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import pandas as pd
 
@@ -37,7 +37,7 @@ def predict_all(
     prediction = predict_batch(fit, batch, eval_time=times, level=coverage)
     columns = outcome.prediction_columns(prediction)
     if coverage and prediction.lower is None:
-        with suppress() if level else suppress(SpecError):  # from an engine that has none
+        with nullcontext() if level else suppress(SpecError):  # from an engine that has none
             columns |= interval_columns(fit, batch, "pred_int", coverage, std_error=False)
     if times and prediction.survival is not None:
         names = (f".pred_survival_{time:.15g}" for time in times)

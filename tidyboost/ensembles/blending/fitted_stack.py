@@ -30,6 +30,7 @@ from tidyboost.plots.blending import plot_penalties, plot_rounds, plot_weights
 from tidyboost.runtime.warnings import caught_warnings
 from tidyboost.saving.verbs import save
 from tidyboost.serving.inputs import input_schema
+from tidyboost.serving.server import as_app
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -207,6 +208,7 @@ class FittedStack(Blend):
 
     save = save
     input_schema = input_schema
+    as_app = as_app
     vi = vi
     vip = vip
     partial_dependence = partial_dependence
