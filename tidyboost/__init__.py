@@ -5,6 +5,7 @@ Every public name is available here, and is listed in the `__all__` of the layer
 a model, a recipe step, a metric or a search strategy.
 """
 
+import importlib as _importlib
 import types as _types
 import typing as _typing
 
@@ -45,6 +46,8 @@ if not _typing.TYPE_CHECKING:
     ]
 
     def __getattr__(name: str) -> object:
+        if name == "mlflow":  # which takes seconds to import, and may not be installed
+            return _importlib.import_module("tidyboost.mlflow")
         _r_names.refuse(name)
         if name.startswith(("step_", "update_role")) and name in vars(Recipe):
             raise AbsentNameError(f"{name} is a method only: write x.{name}(...).", name=None)

@@ -24,6 +24,7 @@ from tidyboost.inspection.tree_plot import plot_tree
 from tidyboost.r_names import suggest_alternative
 from tidyboost.saving.verbs import save
 from tidyboost.serving.inputs import input_schema
+from tidyboost.serving.server import as_app
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,6 +65,7 @@ class FittedModel(FitState):
     oob_metrics = oob_metrics
     save = save
     input_schema = input_schema
+    as_app = as_app
     plot_tree = plot_tree
     plot_decision_regions = plot_decision_regions
     for_saving = for_saving
