@@ -42,6 +42,8 @@ class Prediction:
         censoring_weights: The weight of each of those probabilities in a metric. tidyboost adds it.
         lower: The lower bounds of prediction intervals at `context.level`. A tailor adds them.
         upper: Their upper bounds.
+        groups: Each row's group codes, with a column for each `by` of the fairness metrics. A
+            search adds them.
     """
 
     estimate: NDArray[Any]
@@ -52,6 +54,7 @@ class Prediction:
     censoring_weights: Floats | None = None
     lower: Floats | None = None
     upper: Floats | None = None
+    groups: Ints | None = None
 
     @classmethod
     def of_probabilities(cls, prob: Floats) -> "Prediction":

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from tidyboost.arguments import flag, number, one_of
 from tidyboost.data.columns import Floats, Ints
+from tidyboost.data.frames import column, with_text_names
 from tidyboost.data.outcome import EventLevel, Mode, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.selectors import Selection
@@ -79,6 +80,7 @@ class Metric(FunctionLike):
         estimator: A fixed way to combine classes, or None to choose by the number of classes.
         event_level: A fixed event (positive class), or None to use the outcome's.
         na_rm: Whether rows with a missing value are left out.
+        by: The column whose groups it compares, if it is a fairness metric.
         needs: The type of prediction that it scores: "numeric", "interval", "class", "prob",
             "quantile", "time" or "survival".
         arity: The number of arrays that the kernel takes before its own arguments.
@@ -94,12 +96,14 @@ class Metric(FunctionLike):
     estimator: str | None = None
     event_level: EventLevel = None
     na_rm: bool = True
+    by: str | None = None
 
     needs: ClassVar[Needs]
     arity: ClassVar[int] = 3
 
     def __repr__(self) -> str:
         settings = {"estimator": self.estimator, "event_level": self.event_level, **self.options}
+        settings = {"by": self.by, **settings}
         shown = "".join(f", {k}={v!r}" for k, v in settings.items() if v is not None)
         return f"<{self.needs} metric {self.name}: {self.direction}{shown}>"
 
@@ -290,6 +294,7 @@ class Scorer:
         eval_time: The times that the columns of `Prediction.survival` are for.
         level: The level of the intervals to score, or None if no metric scores intervals.
         settings: Each kernel's further arguments, such as the outcome's quantile levels.
+        groups: For each column that a metric compares groups by, its codes in the whole table.
     """
 
     metrics: tuple[Metric, ...]
@@ -301,6 +306,7 @@ class Scorer:
     eval_time: tuple[float, ...] = ()
     level: float | None = None
     settings: tuple[Settings, ...] = ()
+    groups: Mapping[str, Ints] = field(default_factory=dict, compare=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "times", self.times or (None,) * len(self.metrics))
@@ -308,9 +314,17 @@ class Scorer:
 
     @classmethod
     def of(
-        cls, metrics: Sequence[Metric], outcome: Outcome, eval_time: Sequence[float] = ()
+        cls,
+        metrics: Sequence[Metric],
+        outcome: Outcome,
+        eval_time: Sequence[float] = (),
+        table: pd.DataFrame | None = None,
     ) -> Scorer:
-        """Resolve each metric's estimator, event and settings, or raise if that is not possible."""
+        """Resolve each metric's estimator, event and settings, or raise if that is not possible.
+
+        A fairness metric needs the `table` that the scored rows will come from.
+        """
+        groups = {m.by: _group_codes(m, table) for m in metrics if m.by is not None}
         eval_time, level = tuple(map(float, eval_time)), _shared_level(metrics)
         scores = [(m, each) for m in metrics for each in m.settings(outcome, eval_time)]
         metrics = [metric for metric, _ in scores]
@@ -319,7 +333,13 @@ class Scorer:
         estimators, events = zip(*resolved, strict=True)
         times = tuple(each.get("eval_time") for each in settings)
         bound = len(outcome.levels), metrics[0].mode, times, eval_time, level, tuple(settings)
-        return cls(tuple(metrics), estimators, events, *bound)
+        return cls(tuple(metrics), estimators, events, *bound, groups=groups)
+
+    def with_groups(self, prediction: Prediction, rows: Ints) -> Prediction:
+        """Add to a prediction the groups of its rows, which are at these positions in the table."""
+        if not self.groups:
+            return prediction
+        return replace(prediction, groups=np.column_stack([g[rows] for g in self.groups.values()]))
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -358,7 +378,7 @@ class Scorer:
         columns = {".metric": np.array(self.names), ".estimator": np.array(self.estimators)}
         if any(time is not None for time in self.times):
             columns[".eval_time"] = np.array(self.times, float)
-        return {name: column.take(positions) for name, column in columns.items()}
+        return {name: values.take(positions) for name, values in columns.items()}
 
     def __call__(
         self, truth: NDArray[Any], prediction: Prediction, weights: Floats | None = None
@@ -387,7 +407,9 @@ class Scorer:
                     "its workflow."
                 )
             estimate = np.array([prediction.lower, prediction.upper]).T
-        return Rows(truth, estimate, weights, self.classes)
+        groups = () if prediction.groups is None else prediction.groups.T
+        named = dict(zip(self.groups, groups, strict=False))
+        return Rows(truth, estimate, weights, self.classes, named)
 
     @np.errstate(all="ignore")
     def score(self, rows: Mapping[Needs, Rows]) -> Floats:
@@ -416,6 +438,7 @@ class Scorer:
         found = compress(zip(self.labels, self.metrics, strict=True), undefined)
         if names := [label for label, metric in found if metric.na_rm]:
             cause = _UNDEFINED_WHEN[self.mode]
+            cause += " in some group, there is only one group" * bool(self.groups)
             warn(
                 f"The score is undefined, so NaN, for {listing(names)}. Check whether {cause}, "
                 "or no row is complete."
@@ -424,7 +447,8 @@ class Scorer:
 
 def score_groups(metrics: Sequence[Metric], groups: Groups, inputs: MetricInputs) -> pd.DataFrame:
     """Compute the table of every metric's score in every group."""
-    scorer, rows = _read(metrics, inputs)
+    scorer, rows = _read(metrics, inputs, groups.frame)
+    rows = {needs: replace(each, groups=scorer.groups) for needs, each in rows.items()}
     parts = zip(*map(groups.split, rows.values()), strict=True)
     return score_table(scorer, [dict(zip(rows, part, strict=True)) for part in parts], groups)
 
@@ -438,10 +462,14 @@ def score_table(
     order = scorer.report_order
     at = np.repeat(order, len(parts))
     table = pd.DataFrame({**scorer.describe(at), ".estimate": scores.T[order].ravel()})
+    if scorer.groups:
+        table.insert(1, ".by", [scorer.metrics[position].by for position in at])
     return table if groups is None else groups.keyed(table, np.arange(len(table)) % len(parts))
 
 
-def _read(metrics: Sequence[Metric], inputs: MetricInputs) -> tuple[Scorer, dict[Needs, Rows]]:
+def _read(
+    metrics: Sequence[Metric], inputs: MetricInputs, table: pd.DataFrame | None = None
+) -> tuple[Scorer, dict[Needs, Rows]]:
     """Convert the user's columns to arrays, and bind the metrics to the outcome found there."""
     if metrics[0].mode != "classification":
         outcome, rows = inputs.numbers([*{metric.needs for metric in metrics}])
@@ -455,7 +483,18 @@ def _read(metrics: Sequence[Metric], inputs: MetricInputs) -> tuple[Scorer, dict
     if "quantile" in rows:
         metrics = [_with_quantile_levels(metric, inputs) for metric in metrics]
     eval_time = np.unique(rows["survival"].estimate[:, 0]).tolist() if "survival" in rows else []
-    return Scorer.of(metrics, outcome, eval_time), rows
+    return Scorer.of(metrics, outcome, eval_time, table), rows
+
+
+def _group_codes(metric: Metric, table: pd.DataFrame | None) -> Ints:
+    """Number the groups that a fairness metric compares. Missing values are one group."""
+    if table is None:
+        raise SpecError(
+            f"{metric.name} needs the column {metric.by!r}, so it works only on a data frame of "
+            "predictions, in a search, in fit_resamples() or in last_fit(). Use another metric."
+        )
+    values = column(with_text_names(table), metric.by, "by")
+    return np.asarray(pd.factorize(values)[0], np.int64)
 
 
 def _with_quantile_levels(metric: Metric, inputs: MetricInputs) -> Metric:

@@ -15,6 +15,10 @@ __all__ = [
     "mae_vec",
     "mape",
     "mape_vec",
+    "mpe",
+    "mpe_vec",
+    "msd",
+    "msd_vec",
     "rmse",
     "rmse_vec",
     "rsq",
@@ -97,6 +101,41 @@ def rsq_trad(truth: Floats, estimate: Floats, weights: Floats | None) -> Score:
     """
     variance = np.average(_centred(truth, weights) ** 2, weights=weights)
     return 1 - np.average((truth - estimate) ** 2, weights=weights) / variance
+
+
+@numeric_metric(direction="zero")
+def msd(truth: Floats, estimate: Floats, weights: Floats | None) -> Score:
+    """Mean signed deviation (MSD): the observed value minus the predicted one, on average.
+
+    It measures bias, in the units of the outcome, and is positive if predictions are too low.
+    Nearer zero is better, but errors of opposite signs cancel.
+
+    Examples:
+        >>> d = pd.DataFrame({"y": [1, 2, 4, 5], ".pred": [1, 2, 4, 9]})
+        >>> tb.msd(d, "y", ".pred")
+          .metric .estimator  .estimate
+        0     msd   standard       -1.0
+        >>> round(tb.msd_vec(d["y"], d[".pred"]), 3)
+        -1.0
+    """
+    return np.average(truth - estimate, weights=weights)
+
+
+@numeric_metric(direction="zero")
+def mpe(truth: Floats, estimate: Floats, weights: Floats | None) -> Score:
+    """Mean percentage error (MPE): `msd`, with each error as a percentage of the observed value.
+
+    Nearer zero is better. It is not finite if an observed value is 0.
+
+    Examples:
+        >>> d = pd.DataFrame({"y": [1, 2, 4, 5], ".pred": [1, 2, 4, 9]})
+        >>> tb.mpe(d, "y", ".pred")
+          .metric .estimator  .estimate
+        0     mpe   standard      -20.0
+        >>> round(tb.mpe_vec(d["y"], d[".pred"]), 3)
+        -20.0
+    """
+    return 100 * np.average((truth - estimate) / truth, weights=weights)
 
 
 @numeric_metric(direction="minimize")
@@ -212,6 +251,8 @@ mae_vec = mae.vec
 rsq_vec = rsq.vec
 rsq_trad_vec = rsq_trad.vec
 mape_vec = mape.vec
+mpe_vec = mpe.vec
+msd_vec = msd.vec
 smape_vec = smape.vec
 huber_loss_vec = huber_loss.vec
 ccc_vec = ccc.vec

@@ -13,6 +13,7 @@ from tidyboost.data import survival
 from tidyboost.data.columns import Columns, Floats, Values, as_floats, kind_of, standardize
 from tidyboost.data.formulas import split_formula
 from tidyboost.data.levels import (
+    MISSING,
     UNSEEN,
     Level,
     as_levels,
@@ -31,6 +32,9 @@ from tidyboost.data.variables import Surv
 from tidyboost.data.weights import checked_weights
 from tidyboost.errors import DataError, SpecError, counted, listing
 from tidyboost.scoring.rows import Needs, Rows
+
+EQUIVOCAL = "[EQ]"
+"""The label of a prediction that is too close to call. Metrics take it as missing."""
 
 _PREFIX = ".pred_"
 _MAX_CLASSES = 10_000
@@ -84,6 +88,8 @@ class MetricInputs:
         """
         truth = _Labels.of(self.truth)
         estimate = None if self.estimate is None else _Labels.of(self.estimate)
+        if estimate and EQUIVOCAL in estimate.found and EQUIVOCAL not in truth.found:
+            estimate = estimate.without(EQUIVOCAL)
         outcome = _outcome(truth, estimate, [column.name for column in self.matrix])
         codes, weights, count = truth.codes_in(outcome), self._weights(), len(outcome.levels)
         rows: dict[Needs, Rows] = {}
@@ -142,6 +148,12 @@ class _Labels:
                 "numbers use a metric such as rmse, and for probabilities one such as roc_auc."
             )
         return cls(name, codes, found, False)
+
+    def without(self, level: Level) -> "_Labels":
+        """The column, with missing values in place of one of its levels."""
+        found = [each for each in self.found if each != level]
+        codes = [MISSING if each == level else found.index(each) for each in self.found]
+        return replace(self, codes=recode(self.codes, codes), found=found)
 
     def codes_in(self, outcome: Outcome) -> NDArray[Any]:
         """Recode the column as positions in the outcome's levels."""

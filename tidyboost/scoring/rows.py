@@ -1,7 +1,7 @@
 """The arrays that a metric is computed from."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
@@ -37,12 +37,14 @@ class Rows:
             the probability and the censoring weight, and each row is there once for each time.
         weights: The case weights, if there are any.
         classes: The number of classes, which is 0 in regression.
+        groups: The code of each row's group, by column, for the metrics that compare groups.
     """
 
     truth: NDArray[Any]
     estimate: NDArray[Any]
     weights: Floats | None
     classes: int
+    groups: Mapping[str, Ints] = field(default_factory=dict)
 
     @classmethod
     def of_table(cls, table: Floats) -> "Rows":
@@ -68,7 +70,8 @@ class Rows:
     def take(self, rows: Ints | NDArray[np.bool_]) -> "Rows":
         """Select rows by position or by a mask."""
         weights = None if self.weights is None else self.weights[rows]
-        return Rows(self.truth[rows], self.estimate[rows], weights, self.classes)
+        groups = {name: codes[rows] for name, codes in self.groups.items()}
+        return Rows(self.truth[rows], self.estimate[rows], weights, self.classes, groups)
 
     def usable(self) -> tuple["Rows", bool]:
         """The complete rows with a positive weight, and whether any had a missing value."""

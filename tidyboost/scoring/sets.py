@@ -100,9 +100,11 @@ class MetricSet:
             )
         return MetricSet((first, *(metric for metric in self if metric is not first)))
 
-    def bind(self, outcome: Outcome, eval_time: Sequence[float] = ()) -> Scorer:
-        """Make a `Scorer` for predictions of this outcome, with survival at `eval_time`."""
-        return Scorer.of(self.metrics, outcome, eval_time)
+    def bind(
+        self, outcome: Outcome, eval_time: Sequence[float] = (), table: pd.DataFrame | None = None
+    ) -> Scorer:
+        """Make a `Scorer` for predictions of this outcome, as `Scorer.of` does."""
+        return Scorer.of(self.metrics, outcome, eval_time, table)
 
 
 def metric_set(*metrics: Metric) -> MetricSet:
