@@ -1,15 +1,14 @@
-"""The public functions of sequential search, and their warm start from earlier results."""
+"""The public functions of sequential search with Optuna."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING, Literal, Unpack
 
-import numpy as np
-
 from tidyboost.arguments import flag, is_endless, seconds_of, whole
 from tidyboost.data.outcome import EvalTime
-from tidyboost.errors import SpecError, counted, listing
+from tidyboost.errors import SpecError, counted
 from tidyboost.evaluation.control import (
     Control,
     Options,
@@ -17,13 +16,12 @@ from tidyboost.evaluation.control import (
     build_control,
     control_function,
 )
-from tidyboost.evaluation.records import FoldResult
-from tidyboost.evaluation.search import Search, SearchHistory
 from tidyboost.params.placeholders import required_range
-from tidyboost.protocols.workflow import Candidate, WorkflowLike
+from tidyboost.protocols.workflow import WorkflowLike
 from tidyboost.results.tune_results import TuneResults
 from tidyboost.seeds import derive_seed, resolve_seed
 from tidyboost.tuning.grid import sort_candidates
+from tidyboost.tuning.initial import complete_candidates, continue_from, reusable_records
 from tidyboost.tuning.optuna_search.loop import TrialSequence
 from tidyboost.tuning.optuna_search.trials import TrialRunner, path_param_ids
 from tidyboost.tuning.setup import (
@@ -40,6 +38,8 @@ from tidyboost.tuning.setup import (
 if TYPE_CHECKING:
     from optuna.pruners import BasePruner
     from optuna.samplers import BaseSampler
+
+    from tidyboost.tuning.optuna_search.study import Callback
 
 _DEFAULT_TRIALS = 50
 _MAX_FAILURES = 40
@@ -93,6 +93,7 @@ def tune_optuna(
     sampler: "BaseSampler | None" = None,
     pruner: "BasePruner | Literal[False] | None" = None,
     initial: "TuneResults | Grid | None" = None,
+    callbacks: "Iterable[Callback] | None" = None,
     eval_time: EvalTime = None,
     control: Control | None = None,
 ) -> TuneResults:
@@ -115,6 +116,9 @@ def tune_optuna(
             t-test on its folds so far finds it worse than the best.
         initial: Earlier results, or a grid in any form that `tune_grid` takes, for the sampler to
             learn from before the first trial. Default: none.
+        callbacks: A list of functions `(study, trial)`, as in Optuna, which are called after each
+            trial, in order. `study.stop()` ends the search once its batch of trials is done.
+            Default: none.
         control: Options from `control_bayes`. Default: that function's defaults.
 
     Returns:
@@ -142,8 +146,9 @@ def tune_optuna(
         raise SpecError("The search has nothing to score. Ask for one trial or more.")
     seed = resolve_seed(search.control.seed)
     if isinstance(initial, TuneResults):
-        search = _continue_from(search, initial.history, as_control(control).seed is not None)
-        earlier, initial = _complete_candidates(initial.history)
+        search = continue_from(search, initial.history, as_control(control).seed is not None)
+        earlier = initial.history.only(complete_candidates(initial.history))
+        initial = list(earlier.candidates)
     # With no initial grid, a small one serves only to validate the data and the workflow.
     evaluator, candidates = start(search, 5 if initial is None else initial, param_info)
     candidates = [] if initial is None else candidates if earlier else sort_candidates(candidates)
@@ -154,16 +159,16 @@ def tune_optuna(
     settings = math.prod(parameter.count for parameter in ranges.values())
 
     seed = derive_seed(seed, "sampler", len(candidates))
-    study = StudyAdapter(ranges, evaluator.scorer.directions[0], seed, sampler, pruner)
+    study = StudyAdapter(ranges, evaluator.scorer.directions[0], seed, sampler, pruner, callbacks)
     constrained, paired_test = constraints_of(sampler) is not None, pruner is None
     runner = TrialRunner(evaluator, path_params, study.prunes, paired_test, constrained)
     sequence = TrialSequence(runner, study)
     with evaluator.running(seconds=seconds, wrap=sequence.results) as progress:
         progress.set_heading(_trials_done(0, maximum))
         numbers = [runner.enter(values)[0] for values in candidates]
-        evaluator.adopt(_reusable(earlier, evaluator.history(), numbers) if earlier else [])
+        evaluator.adopt(reusable_records(earlier, evaluator.history(), numbers) if earlier else [])
         sequence.begin(numbers)
-        while not (evaluator.out_of_time or study.exhausted):
+        while not (evaluator.out_of_time or study.stopped):
             patience = (control.no_improve or math.inf) - sequence.since_best
             size = min(control.batch_size, maximum - sequence.told, patience)
             # With no number of trials, an error that fails them all would use up the whole timeout.
@@ -227,50 +232,3 @@ def tune_bayes(
         eval_time=eval_time,
         control=replace(control, no_improve=control.no_improve or 10),
     )
-
-
-def _continue_from(search: Search, earlier: SearchHistory, own_seed: bool) -> Search:
-    """Give a search the earlier one's metrics, times and seed, unless the user gave new ones."""
-    ids = [tunable.id for tunable in search.workflow.tunables()]
-    if set(ids) != set(earlier.parameters.ids):
-        raise SpecError(
-            f"`initial` has results for {listing(earlier.parameters.ids)}, but this workflow tunes "
-            f"{listing(ids)}. Give results of the same parameters."
-        )
-    seed = search.control.seed if own_seed else earlier.search.control.seed
-    metrics = earlier.search.metrics if search.metrics is None else search.metrics
-    times, control = (
-        search.eval_time or earlier.search.eval_time,
-        replace(search.control, seed=seed),
-    )
-    return replace(search, metrics=metrics, control=control, eval_time=times)
-
-
-def _complete_candidates(earlier: SearchHistory) -> tuple[SearchHistory, list[Candidate]]:
-    """The earlier candidates that were scored on every fold, or all of them if none was."""
-    complete = np.flatnonzero(earlier.complete.any(axis=1))
-    kept = earlier.only(complete) if len(complete) else earlier
-    return kept, list(kept.candidates)
-
-
-def _reusable(earlier: SearchHistory, now: SearchHistory, numbers: list[int]) -> list[FoldResult]:
-    """The earlier records, renumbered, if fitting again is sure to give the same ones."""
-    one, other = earlier.search, now.search
-    first, second = one.workflow.extract_preprocessor(), other.workflow.extract_preprocessor()
-    same = (
-        (first is second or (isinstance(first, str) and first == second))
-        and one.workflow.extract_spec_parsnip() is other.workflow.extract_spec_parsnip()
-        and one.workflow.case_weights == other.workflow.case_weights
-        and one.workflow.tailor == other.workflow.tailor
-        and one.plan.splits == other.plan.splits
-        and (one.metrics is other.metrics or earlier.scorer.metrics == now.scorer.metrics)
-        and one.eval_time == other.eval_time
-        and one.control.seed == other.control.seed
-        and one.control.event_level == other.control.event_level
-        and one.control.extract == other.control.extract
-    )
-    usable = [r for r in earlier.records if same and (r.held or not other.control.save_pred)]
-    return [
-        replace(record, candidate=numbers[record.candidate], data=None, reused=False, feasible=True)
-        for record in usable
-    ]

@@ -90,6 +90,7 @@ class TrialSequence:
                     best, self.since_best = trial.number, 0
             if self._evaluator.search.control.verbose_iter:
                 self._report(trial)
+            self._study.call_back(suggestion)
         if self._evaluator.skips_differ:  # earlier trials may have skipped rows that these scored
             losses = comparable(self._runner.losses([*self._completed.values()]))[1]
             self._study.revise(dict(zip(self._completed, losses.tolist(), strict=True)))

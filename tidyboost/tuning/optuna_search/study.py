@@ -2,9 +2,10 @@
 
 import copy
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 import optuna
@@ -25,6 +26,8 @@ from tidyboost.protocols.workflow import Candidate
 from tidyboost.runtime.warnings import caught_warnings
 from tidyboost.tuning.optuna_search.samplers import constraints_of, copy_of, named_values
 
+Callback: TypeAlias = Callable[[optuna.Study, FrozenTrial], object]
+
 _RANDOM_TRIALS = 4
 
 
@@ -36,7 +39,6 @@ class StudyAdapter:
     Attributes:
         prunes: Whether trials may be pruned at all.
         own_pruner: Whether the user's pruner decides that, in place of the paired t-test.
-        exhausted: Whether the sampler has said that it has nothing left to try.
     """
 
     def __init__(
@@ -46,14 +48,16 @@ class StudyAdapter:
         seed: int,
         sampler: BaseSampler | None,
         pruner: object,
+        callbacks: Iterable[Callback] | None = None,
     ) -> None:
+        self._callbacks = _checked_callbacks(callbacks)
         if pruner is not False and not isinstance(pruner, BasePruner | None):
             raise SpecError(
                 "`pruner` must be an Optuna pruner, such as optuna.pruners.MedianPruner(), or "
                 f"False for none, not {pruner!r}."
             )
         self.prunes = pruner is not False and not isinstance(pruner, NopPruner)
-        self.own_pruner, self.exhausted = self.prunes and pruner is not None, False
+        self.own_pruner = self.prunes and pruner is not None
         self._sign = -1 if direction == "maximize" else 1
         self._space = {id: _distribution(parameter) for id, parameter in ranges.items()}
         _check_space(sampler, self._space)
@@ -66,8 +70,14 @@ class StudyAdapter:
             self._sampler = copy_of(sampler)
         self._pruner: Any = copy.deepcopy(pruner) or NopPruner()
         self._study, self._starts_at_midpoints = self._new_study(), sampler is None
-        # A sampler that runs out calls this, which works only under Study.optimize.
-        self._study.stop = lambda: setattr(self, "exhausted", True)  # type: ignore[method-assign]
+        # Optuna's own `stop` works only under Study.optimize. This one also pickles.
+        self._stops: list[bool] = []
+        self._study.stop = partial(self._stops.append, True)  # type: ignore[method-assign]
+
+    @property
+    def stopped(self) -> bool:
+        """Whether a callback, or a sampler with nothing left to try, has stopped the study."""
+        return bool(self._stops)
 
     def ask(self) -> tuple[Trial, Candidate]:
         """Start the next trial, and return it with its parameter values."""
@@ -98,6 +108,13 @@ class StudyAdapter:
             value = self._sign * loss if state == "COMPLETE" else None
             self._study.tell(trial, value, TrialState[state])
             return all(each <= 0 for each in trial.constraints.values())
+
+    def call_back(self, trial: Trial) -> None:
+        """Show a trial that has ended to the user's callbacks."""
+        for callback in self._callbacks:
+            frozen = self._study.get_trials(deepcopy=False)[trial.number]
+            with wrap_errors("A callback"):
+                callback(self._study, copy.deepcopy(frozen))
 
     def is_feasible(self, values: Candidate, attrs: Mapping[str, Any]) -> bool:
         """Whether a candidate that the sampler did not suggest meets its constraints."""
@@ -156,6 +173,17 @@ class StudyAdapter:
                 sampler=self._sampler,
                 pruner=self._pruner,
             )
+
+
+def _checked_callbacks(callbacks: object) -> list[Callback]:
+    if callbacks is None:
+        return []
+    if isinstance(callbacks, Iterable) and all(map(callable, listed := list(callbacks))):
+        return listed
+    raise SpecError(
+        "`callbacks` must be a list of functions that take a study and a trial, as in "
+        "callbacks=[lambda study, trial: print(trial.value)]."
+    )
 
 
 def _check_space(sampler: BaseSampler | None, space: Mapping[str, BaseDistribution]) -> None:
