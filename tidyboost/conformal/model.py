@@ -13,9 +13,11 @@ from tidyboost.display import as_html
 from tidyboost.docstrings import shared_args
 from tidyboost.errors import counted
 from tidyboost.fitting.augment import prepend_columns, with_truth
-from tidyboost.fitting.state import MODEL_ARGS
+from tidyboost.fitting.state import MODEL_ARGS, FitState
 from tidyboost.runtime.warnings import caught_warnings
 from tidyboost.saving.verbs import save
+from tidyboost.serving.inputs import input_schema
+from tidyboost.serving.predictors import base_models
 from tidyboost.tailors.conformal_scores import ConformalScores
 
 _ARGS = {
@@ -36,6 +38,7 @@ class ConformalModel(ABC):
 
     _repr_html_ = as_html
     save = save
+    input_schema = input_schema
 
     @shared_args(_ARGS)
     def predict(self, new_data: NewData, *, level: float | None = None) -> pd.DataFrame:
@@ -83,6 +86,14 @@ class ConformalModel(ABC):
         if truth is not None:
             columns[".resid"] = truth - columns[".pred"]
         return prepend_columns(frame, columns)
+
+    def base_models(self) -> list[FitState]:
+        """The fitted models that read new data."""
+        return base_models(self._regressor)
+
+    def all_predictions(self, new_data: NewData, level: float | None) -> pd.DataFrame:
+        """Every column that it predicts."""
+        return self.predict(new_data, level=level)
 
     @property
     def _default_level(self) -> float:
