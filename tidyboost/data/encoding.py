@@ -95,6 +95,8 @@ class Encoder:
         shares: Each level's proportion of the training rows, from which the average row is
             computed. It is empty for an engine that takes missing values.
         rescalings: The columns, by name, that the engine is given in other units.
+        logical: The predictors that were booleans, and are now 0 or 1. Only a fit may read it,
+            since it is not saved.
     """
 
     encoding: Encoding
@@ -105,6 +107,7 @@ class Encoder:
     ordered: frozenset[str] = frozenset()
     shares: Mapping[str, Floats] = field(default_factory=dict)
     rescalings: Mapping[str, Rescaling] = field(default_factory=dict)
+    logical: frozenset[str] | None = field(default=None, compare=False)
 
     @classmethod
     def learn(
@@ -145,7 +148,8 @@ class Encoder:
         one_hot = nominal if encoding == "one_hot" else {}
         complete = frozenset(name for name, x in one_hot.items() if not x.isna().any())
         ordered = frozenset(name for name, x in nominal.items() if x.ordered)
-        encoder = cls(encoding, terms, levels, formula.intercept, complete, ordered)
+        bools = frozenset(n for n, x in dense_only(dataset.x).items() if x.dtype.kind == "b")
+        encoder = cls(encoding, terms, levels, formula.intercept, complete, ordered, logical=bools)
         expanded = [width for width in encoder.widths if width > 1]
         if too_many_columns(expanded, dataset.row_metadata) or not encoder.has_bounded_width:
             width, term = max(zip(encoder.widths, formula.products, strict=True))

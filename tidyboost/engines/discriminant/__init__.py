@@ -1,0 +1,1 @@
+"""Classifiers that model each class's predictors, and apply Bayes' rule."""
