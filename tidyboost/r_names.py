@@ -28,8 +28,7 @@ RETIRED = {
 
 # Names that share their advice share a key.
 MISSING = {
-    "naive_Bayes": "Use `from_sklearn(GaussianNB())`.",
-    "discrim_linear discrim_quad discrim_regularized discrim_flexible": (
+    "discrim_flexible": (
         "Use `from_sklearn` with `LinearDiscriminantAnalysis` or `QuadraticDiscriminantAnalysis`."
     ),
     "mars bag_mars gen_additive_mod": (
@@ -97,6 +96,9 @@ LEFT_OUT = {
     "step_dummy": {"naming": "The columns are named <column>_<level>."},
     "vi vip": {"pred_wrapper": "The metric decides what is predicted."},
     "int_conformal_quantile": {"ntree nodesize": "Write `trees` and `min_n`, as in rand_forest()."},
+    "discrim_linear discrim_quad": {
+        "regularization_method": "Use discrim_regularized(), or naive_Bayes() for 'diagonal'."
+    },
     "glmnet": {"thresh family": "The fit does not need it."},
     "ranger": {"probability keep_inbag keep.inbag": "The fit does not need it."},
     "rpart": {"model": "The fit does not need it."},

@@ -70,6 +70,16 @@ ENGINES: dict[str, dict[str, EngineSource]] = {
         "glmnet": "tidyboost.engines.linear.glmnet:PoissonGlmnet",
     },
     "nearest_neighbor": {"kknn": "tidyboost.engines.kknn:Kknn"},
+    "discrim_linear": {
+        "MASS": "tidyboost.engines.discriminant.linear:Lda",
+        "mda": "tidyboost.engines.discriminant.linear:PenalizedLda",
+    },
+    "discrim_quad": {"MASS": "tidyboost.engines.discriminant.quadratic:Qda"},
+    "discrim_regularized": {"klaR": "tidyboost.engines.discriminant.quadratic:Rda"},
+    "naive_Bayes": {
+        "klaR": "tidyboost.engines.discriminant.naive_bayes:Klar",
+        "naivebayes": "tidyboost.engines.discriminant.naive_bayes:Naivebayes",
+    },
     "svm_rbf": {"kernlab": "tidyboost.engines.svm.kernlab:Radial"},
     "svm_poly": {"kernlab": "tidyboost.engines.svm.kernlab:Polynomial"},
     "svm_linear": {

@@ -21,6 +21,7 @@ from tidyboost.params.sets import (
 )
 
 __all__ = [
+    "Laplace",
     "Parameter",
     "ParameterSet",
     "Tune",
@@ -38,6 +39,8 @@ __all__ = [
     "epochs",
     "extract_parameter_dials",
     "finalize",
+    "frac_common_cov",
+    "frac_identity",
     "freq_cut",
     "grid_latin_hypercube",
     "grid_max_entropy",
@@ -76,6 +79,7 @@ __all__ = [
     "scale_factor",
     "scale_pos_weight",
     "signed_hash",
+    "smoothness",
     "spline_degree",
     "splitting_rule",
     "stop_iter",

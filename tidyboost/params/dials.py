@@ -247,6 +247,43 @@ def dist_power(range: Ends = (1, 2), trans: Trans = None) -> Quantitative:
 
 
 @_documented
+def frac_common_cov(range: Ends = (0, 1), trans: Trans = None) -> Quantitative:
+    """Parameter for how far each class's covariance matrix is moved to the pooled one.
+
+    Used by `discrim_regularized`.
+    """
+    label = "Fraction of the Common Covariance Matrix"
+    return ranged("frac_common_cov", label, range, trans, maximum=1)
+
+
+@_documented
+def frac_identity(range: Ends = (0, 1), trans: Trans = None) -> Quantitative:
+    """Parameter for how far a covariance matrix is moved to a multiple of the identity matrix.
+
+    Used by `discrim_regularized`.
+    """
+    return ranged("frac_identity", "Fraction of the Identity Matrix", range, trans, maximum=1)
+
+
+@_documented
+def smoothness(range: Ends = (0.5, 1.5), trans: Trans = None) -> Quantitative:
+    """Parameter for the multiplier of a kernel density's bandwidth.
+
+    Used by `naive_Bayes`.
+    """
+    return ranged("smoothness", "Kernel Smoothness", range, trans)
+
+
+@_documented
+def Laplace(range: Ends = (0, 3), trans: Trans = None) -> Quantitative:
+    """Parameter for what is added to the count of each level in each class.
+
+    Used by `naive_Bayes`.
+    """
+    return ranged("Laplace", "Laplace Correction", range, trans)
+
+
+@_documented
 def cost(range: Ends = (-10, 5), trans: Trans = "log2") -> Quantitative:
     """Parameter for the cost (`C`) of a row on the wrong side of an SVM's margin.
 

@@ -64,6 +64,9 @@ CLASSES = {
     "parametric_survival": "engines.survival.parametric:ParametricState",
     "quantile_forest": "engines.trees.quantiles.forest:QuantileForest",
     "neighbors": "engines.kknn:KknnState",
+    "linear_discriminant": "engines.discriminant.linear:LinearDiscriminant",
+    "quadratic_discriminant": "engines.discriminant.quadratic:QuadraticDiscriminant",
+    "naive_bayes": "engines.discriminant.naive_bayes:NaiveBayesState",
     "support_vectors": "engines.svm.kernlab:SvmState",
     "kernel": "engines.svm.kernlab:Kernel",
     "planes": "engines.svm.liblinear:LinearSvmState",
@@ -112,6 +115,7 @@ CLASSES = {
 UNSAVED = {
     "fitted_model": ("training_rows",),
     "trained": ("engine", "out_of_bag_record", "calibration"),
+    "encoder": ("logical",),
     "forest": ("out_of_bag",),
     "bag": ("out_of_bag",),
     **dict.fromkeys(("model_spec", "estimator_spec", "ensemble_spec"), ("default_engines",)),

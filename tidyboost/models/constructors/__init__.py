@@ -1,5 +1,11 @@
 """The functions that specify the built-in models, under the names that they have in tidymodels."""
 
+from tidyboost.models.constructors.discriminant import (
+    discrim_linear,
+    discrim_quad,
+    discrim_regularized,
+    naive_Bayes,
+)
 from tidyboost.models.constructors.linear import linear_reg, logistic_reg, multinom_reg, poisson_reg
 from tidyboost.models.constructors.neighbors import nearest_neighbor
 from tidyboost.models.constructors.networks import mlp
@@ -11,10 +17,14 @@ from tidyboost.models.constructors.trees import boost_tree, decision_tree, rand_
 __all__ = [
     "boost_tree",
     "decision_tree",
+    "discrim_linear",
+    "discrim_quad",
+    "discrim_regularized",
     "linear_reg",
     "logistic_reg",
     "mlp",
     "multinom_reg",
+    "naive_Bayes",
     "nearest_neighbor",
     "null_model",
     "poisson_reg",
