@@ -154,9 +154,10 @@ def decoded_rows(train: DesignMatrix) -> Dataset:
 def refuse_synthetic_rows() -> NoReturn:
     """Raise, for an ensemble that holds rows out from among some that were made from others."""
     raise SpecError(
-        "step_smote(), or a step with `cross_fit = False`, would leak above auto_ml(), a stack or "
-        "a member that stops early or calibrates: the rows that are held out have already shaped "
-        "the rows that are not. Put the step in the members' own recipes."
+        "A step that makes up rows, such as step_smote(), or learns from all their outcomes, such "
+        "as step_pls(), step_select_vip() or one with `cross_fit = False`, would leak above "
+        "auto_ml(), a stack or a member that stops early or calibrates: the rows that are held out "
+        "have already shaped the rows that are not. Put the step in the members' own recipes."
     )
 
 

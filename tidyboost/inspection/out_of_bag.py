@@ -96,9 +96,9 @@ def _record(model: FitState) -> OutOfBagRecord:
     recipe = model.workflow.extract_preprocessor()
     if isinstance(recipe, Recipe) and recipe.reveals_outcome:
         raise SpecError(
-            "A step of the recipe learned from every training row's outcome (`cross_fit = False`), "
-            "so out-of-bag predictions would be too good. Use fit_resamples(), or put the recipe "
-            "inside bagging()."
+            "A step of the recipe learned from every training row's outcome, as step_pls(), "
+            "step_select_vip() and one with `cross_fit = False` do, so out-of-bag predictions "
+            "would be too good. Use fit_resamples(), or put the recipe inside bagging()."
         )
     tailor = model.engine_fit.tailor
     return replace(record, prediction=tailor.apply(record.prediction)) if tailor else record

@@ -14,6 +14,7 @@ from tidyboost.data.columns import zone_name
 from tidyboost.data.selectors import Selector, all_outcomes, all_predictors
 from tidyboost.errors import SpecError
 from tidyboost.params.placeholders import Tune
+from tidyboost.protocols.ranker import Ranker
 
 
 class Literals:
@@ -77,6 +78,8 @@ class Literals:
             case Decimal():
                 self.imports.add("import decimal")
                 return self._call("decimal.Decimal", str(value))
+        if isinstance(value, Ranker):
+            raise SpecError("it holds a model. Call code() before that step, and add it by hand")
         if callable(value):
             name = getattr(value, "__name__", type(value).__name__)
             raise SpecError(

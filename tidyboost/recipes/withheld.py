@@ -9,17 +9,19 @@ from collections.abc import Sequence
 from tidyboost.data.selectors import AnyTable, Roles, everything
 from tidyboost.data.variables import Surv, Variable, columns_of
 from tidyboost.errors import SpecError, listing
-from tidyboost.recipes.base import BaseStep
+from tidyboost.recipes.base import BaseStep, RowStep
 from tidyboost.recipes.required_columns import select_present
 from tidyboost.recipes.steps.filters import Select
 from tidyboost.recipes.steps.mutate import Mutate
-from tidyboost.recipes.steps.sampling import DropMissing, Filter, Smote
+from tidyboost.recipes.steps.sampling import DropMissing, Filter
 from tidyboost.recipes.steps.target import TargetEncode
+from tidyboost.recipes.supervised import Supervised
 
 OFFSET = "offset"
 
 _IN_FORMULA = 'as in recipe("y ~ . + offset(log(exposure))", data)'
 _OTHER_ENCODINGS = "Use step_other() with step_dummy(), or step_dummy_hash()"
+_OTHER_REDUCTIONS = "Use step_pca(), step_corr() or a model with a lasso penalty"
 
 
 def all_offsets(written: Sequence[Variable], roles: Roles) -> tuple[Variable, ...]:
@@ -80,9 +82,10 @@ def _selected(step: BaseStep, table: AnyTable, roles: Roles) -> list[str]:
 def _check_beside_times(step: BaseStep, selected: Sequence[str], surv: Surv) -> None:
     by_outcome = isinstance(step, TargetEncode) and selected
     if by_outcome or step.cross_fit is not None:
+        remedy = _OTHER_REDUCTIONS if isinstance(step, Supervised) else _OTHER_ENCODINGS
         raise SpecError(
             f"{step.call} learns from the outcome, and would take the censored times of "
-            f"{surv.text} for observed ones. {_OTHER_ENCODINGS}."
+            f"{surv.text} for observed ones. {remedy}."
         )
     if selected:
         raise SpecError(
@@ -105,7 +108,12 @@ def _check_beside_offset(step: BaseStep, selected: Sequence[str]) -> None:
             f"exposure as much as by its rate. {_OTHER_ENCODINGS}, or model the rate with "
             "exposure_weights()."
         )
-    if isinstance(step, Smote):
+    if isinstance(step, Supervised) and step.cross_fit is not None:
         raise SpecError(
-            "step_smote() makes up rows, and has no offset to give them. Use step_upsample()."
+            f"{step.call} takes no account of the offset, so it would follow the exposure as much "
+            f"as the rate. {_OTHER_REDUCTIONS}."
+        )
+    if isinstance(step, RowStep) and step.synthesizes:
+        raise SpecError(
+            f"{step.call} makes up rows, and has no offset to give them. Use step_upsample()."
         )

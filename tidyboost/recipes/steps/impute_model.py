@@ -331,6 +331,26 @@ def _as_float32(x: Any) -> Any:
     return x.astype(np.float32)
 
 
+def imp_vars(*columns: Selection) -> tuple[Selector, ...]:
+    """Choose the columns to impute from. A list of names and selectors does the same.
+
+    Args:
+        *columns: Names or selectors of the columns.
+
+    Returns:
+        The selection, for the `impute_with` of an imputation step.
+
+    Examples:
+        >>> train = pd.DataFrame({"a": [1, 2, 3], "b": [5, 0, 9], "x": [2, 4, None]})
+        >>> rec = tb.recipe("~ .", train).step_impute_linear("x", impute_with=tb.imp_vars("a"))
+        >>> rec.prep().juice()["x"].round(6).tolist()
+        [2.0, 4.0, 6.0]
+    """
+    if not columns:
+        raise SpecError("imp_vars() needs columns: give their names, or a selector.")
+    return as_selectors(*columns)
+
+
 def _sources(impute_with: "Selection | None") -> tuple[Selector, ...]:
     return as_selectors(all_predictors() if impute_with is None else impute_with)
 
