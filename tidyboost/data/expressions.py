@@ -105,6 +105,11 @@ class Expression:
         """Whether it is a call of `factor()`, which declares its result categorical."""
         return _calls(_parse(self.text).tree, "factor", "as_factor")
 
+    @property
+    def parsed(self) -> "_Parsed":
+        """Its syntax tree, and the column and the constant behind each of the tree's symbols."""
+        return _parse(self.text)
+
     def syntax(self) -> tuple[ast.expr, Callable[[ast.expr], float | None]]:
         """Its syntax tree, and a function that gives the value of a part that is a fixed number."""
         tree, columns, constants = _parse(self.text)

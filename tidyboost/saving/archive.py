@@ -4,7 +4,8 @@ import io
 import json
 import os
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import IO, Any, TypeAlias
 
 from tidyboost.errors import SavedFileError
@@ -23,12 +24,19 @@ _MAX_DIRECTORY_BYTES = 2**22
 
 def write(path: str, content: Any, members: Members) -> None:
     """Write a zip of the JSON content and the other members."""
+    with writing(path) as file:
+        pack(file, content, members)
+
+
+@contextmanager
+def writing(path: str) -> Iterator[IO[bytes]]:
+    """Open a file that replaces any at this path, once the block ends without an error."""
     target = os.path.realpath(path)
     if os.path.exists(target) and not (os.path.isfile(target) and os.access(target, os.W_OK)):
         raise SavedFileError(f"{path!r} is not a file that can be written. Choose another path.")
     try:
         with replacing(target) as file:
-            pack(file, content, members)
+            yield file
     except OSError as error:
         raise SavedFileError(
             f"Cannot save to {path!r}: {error.strerror}. Any earlier file there is unchanged. "

@@ -12,9 +12,18 @@ from tidyboost.protocols.tree_structure import Node, Split, TreeStructure
 
 def read_tree(model: Any, tree: int) -> TreeStructure:
     """A tree, counted from 0, read from the model's JSON dump."""
+    return tree_of(dump_model(model), tree)
+
+
+def dump_model(model: Any) -> Any:
+    """The model's JSON, parsed."""
     with tempfile.TemporaryDirectory() as folder:
         model.save_model(f"{folder}/model.json", format="json")
-        dump = json.loads(Path(folder, "model.json").read_text(encoding="utf-8"))
+        return json.loads(Path(folder, "model.json").read_text(encoding="utf-8"))
+
+
+def tree_of(dump: dict[str, Any], tree: int) -> TreeStructure:
+    """A tree, counted from 0, of the result of `dump_model`."""
     info = dump["features_info"]
     numeric, nominal = (
         [feature["flat_feature_index"] for feature in info.get(kind, ())]

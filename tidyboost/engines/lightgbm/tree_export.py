@@ -7,7 +7,11 @@ from tidyboost.protocols.tree_structure import Node, Split, TreeStructure
 
 def read_tree(model: Any, tree: int) -> TreeStructure:
     """A tree, counted from 0, of a `Booster` or of its scikit-learn wrapper."""
-    dump = getattr(model, "booster_", model).dump_model()
+    return tree_of(getattr(model, "booster_", model).dump_model(), tree)
+
+
+def tree_of(dump: dict[str, Any], tree: int) -> TreeStructure:
+    """A tree, counted from 0, of the result of `dump_model`."""
 
     def read(node: dict[str, Any]) -> Node:
         if "leaf_value" in node:

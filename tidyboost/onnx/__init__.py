@@ -1,0 +1,1 @@
+"""Export a fitted model as an ONNX graph. `to_onnx` loads this package on first use."""
