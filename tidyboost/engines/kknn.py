@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 from sklearn.neighbors import NearestNeighbors
 
-from tidyboost.arguments import flag, one_of
+from tidyboost.arguments import flag, one_of, whole
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import polynomial_contrasts
@@ -231,7 +231,8 @@ class Kknn(Engine[Data, KknnState]):
         return ("scale",)
 
     def check(self, args: Args, outcome: Outcome) -> None:
-        """Raise unless the kernel is known, and `scale` is a boolean."""
+        """Raise unless there are neighbours, the kernel is known, and `scale` is a boolean."""
+        whole("neighbors", args["neighbors"])
         one_of("weight_func", args["weight_func"], _WEIGHTS)
         flag("scale", args.get("scale", True))
 

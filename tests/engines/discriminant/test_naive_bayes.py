@@ -70,7 +70,7 @@ def test_columns_that_cannot_compare_the_classes_leave_the_prior():
 def test_normal_densities_refuse_a_constant_and_a_smoothness():
     data = pd.DataFrame({"y": list("aaabbb"), "x": [1, 2, 3, 0.1, 0.1, 0.1]})
     normal = tb.naive_Bayes().set_engine("klaR", usekernel=False)
-    with pytest.raises(tb.DataError, match="In class 'b', 'x' is constant"):
+    with pytest.raises(tb.DataError, match="Class 'b' has no variance in 'x'"):
         normal.fit("y ~ x", data)
     with pytest.raises(tb.SpecError, match="`smoothness` is for kernel densities"):
         normal.set_args(smoothness=2).fit("y ~ x", data)

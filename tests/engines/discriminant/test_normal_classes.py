@@ -90,10 +90,10 @@ def test_more_columns_than_rows_need_a_penalty():
 
 
 def test_a_column_with_no_variance_in_a_class_is_named():
-    with pytest.raises(tb.DataError, match=r"'Chinstrap'.*'islandDream'.* constant in it"):
+    with pytest.raises(tb.DataError, match=r"'Chinstrap'.* no variance in 'islandDream'"):
         tb.discrim_quad().fit("species ~ island + body_mass_g", TABLES["penguins"])
     leaky = PENGUINS.assign(code=pd.factorize(PENGUINS["species"])[0] / 10)
-    with pytest.raises(tb.DataError, match="Within each class, 'code' is constant"):
+    with pytest.raises(tb.DataError, match="No class has any variance in 'code'"):
         tb.discrim_linear().fit("species ~ .", leaky)
 
 

@@ -78,9 +78,9 @@ class Moments:
         differences = self.means - self.means[0]
         if (exact := (covariance.diagonal() == 0) & differences.any(axis=0)).any():
             raise DataError(
-                f"Within each class, {listing(compress(self.columns, exact))} is constant, "
-                "so discriminant analysis has no variance to judge it by. If it is made from the "
-                "outcome, remove it. Otherwise use discrim_regularized() with a `frac_identity`."
+                f"No class has any variance in {listing(compress(self.columns, exact))}, and "
+                "discriminant analysis needs some. Remove any column that is made from the "
+                "outcome, or use discrim_regularized() with a `frac_identity` above 0."
             )
         if rank == np.count_nonzero(covariance.diagonal()):
             return False

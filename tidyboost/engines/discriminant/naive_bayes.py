@@ -162,7 +162,7 @@ def _normal_densities(data: _Summaries, train: DesignMatrix) -> tuple[Floats, Fl
     for level, sample in zip(train.outcome.levels, data.samples, strict=True):
         if constant := [train.encoder.names[j] for j in data.numbers[sample.deviations == 0]]:
             raise DataError(
-                f"In class {label(level)!r}, {listing(constant)} is constant, so it has no normal "
-                "density. Make it categorical, remove it, or leave out usekernel=False."
+                f"Class {label(level)!r} has no variance in {listing(constant)}, and a normal "
+                "density needs some. Make such columns categorical, or leave out usekernel=False."
             )
     return np.array([s.means for s in data.samples]), np.array([s.deviations for s in data.samples])

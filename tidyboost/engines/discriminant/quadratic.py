@@ -154,7 +154,7 @@ def _singular(moments: Moments, covariances: Floats, k: int) -> DataError:
     if rows <= used.sum():
         cause = f"it has {counted(rows, 'row')} for {counted(int(used.sum()), 'column')}"
     elif (constant := used & ~varies[k]).any():
-        cause = f"{listing(compress(moments.columns, constant))} is constant in it"
+        cause = f"it has no variance in {listing(compress(moments.columns, constant))}"
     else:
         cause = "the predictors are collinear in it"
     return DataError(

@@ -1,0 +1,1 @@
+"""The engine of `cubist_rules`, on the optional `cubist` package."""
