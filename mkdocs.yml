@@ -25,6 +25,8 @@ nav:
       - Engines: engines.md
       - xgboost, LightGBM and CatBoost: boosting.md
       - Trees, forests and gbm: trees.md
+      - Discriminant analysis and naive Bayes: discriminant.md
+      - Cubist rules: cubist.md
       - Ensembles: ensembles.md
   - Other outcomes:
       - Counts and exposure: counts.md

@@ -3,7 +3,7 @@
 docs/porting.md lists them too.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
@@ -34,7 +34,7 @@ MISSING = {
     "mars bag_mars gen_additive_mod": (
         "Use `linear_reg` or `logistic_reg`, after `step_spline_natural` and `step_interact`."
     ),
-    "cubist_rules C5_rules rule_fit bart": "Use `boost_tree` or `rand_forest`.",
+    "C5_rules rule_fit bart": "Use `cubist_rules`, `boost_tree` or `rand_forest`.",
     "int_conformal_full control_conformal_full": (
         "Use `int_conformal_cv`, which also needs no calibration rows."
     ),
@@ -83,6 +83,25 @@ MISSING = {
     "use_ranger use_xgboost": "Start from a script in the `examples` folder.",
 }
 
+_CENSORED = "For censored times, use boost_tree() or proportional_hazards()."
+# R's engines, each with ours from the nearest on, and more advice. A model that has none of those
+# is given its default engine.
+ABSENT_ENGINES = {
+    "stan": ("", "It has no priors. For intervals, predict with type='conf_int'."),
+    "lmer glmer stan_glmer lme gee gls": (
+        "",
+        "For random intercepts, encode the groups with step_lencode_mixed().",
+    ),
+    "keras keras3 brulee brulee_two_layer": ("glmnet sklearn", ""),
+    "spark h2o h2o_gbm": ("glmnet", "It runs here, on every core, from a data frame."),
+    "C5.0": ("adaboost", ""),
+    "partykit aorsf grf mboost": ("", _CENSORED),
+    "flexsurv flexsurvspline": ("", ""),
+    "hurdle zeroinfl": ("", "For many zeros, linear_reg() with 'glm' takes family='tweedie'."),
+    "liquidSVM": ("kernlab", ""),
+    "sda sparsediscrim": ("mda", "For stronger shrinkage, use discrim_regularized()."),
+}
+
 _EVERY_CORE = "A search uses every core by itself. For processes, use joblib.parallel_config."
 _CONTROLS = "control_grid control_resamples control_last_fit control_race control_bayes"
 # By the functions or engines that have them in R, and then by the arguments, as above.
@@ -99,6 +118,7 @@ LEFT_OUT = {
     "discrim_linear discrim_quad": {
         "regularization_method": "Use discrim_regularized(), or naive_Bayes() for 'diagonal'."
     },
+    "Cubist": {"sample seed": "The library would draw the sample by the clock. Use bagging()."},
     "glmnet": {"thresh family": "The fit does not need it."},
     "ranger": {"probability keep_inbag keep.inbag": "The fit does not need it."},
     "rpart": {"model": "The fit does not need it."},
@@ -123,6 +143,15 @@ def refusing_r_arguments(function: F) -> F:
         return function(*args, **kwargs)
 
     return cast(F, checked)
+
+
+def nearest_engine(name: object, engines: Collection[str]) -> str:
+    """Sentences on which of a model's engines to use for one that only R has, or else nothing."""
+    for names, (nearest, advice) in ABSENT_ENGINES.items():
+        if isinstance(name, str) and name in names.split() and engines:
+            choice = next(each for each in (*nearest.split(), *engines) if each in engines)
+            return f" The nearest is set_engine({choice!r}). {advice}".rstrip()
+    return ""
 
 
 def refuse(name: str) -> None:

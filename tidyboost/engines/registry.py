@@ -26,6 +26,7 @@ from tidyboost.errors import (
 from tidyboost.params.ranges import Parameter
 from tidyboost.protocols.engine import Engine
 from tidyboost.protocols.meta_engine import MetaEngine
+from tidyboost.r_names import nearest_engine
 from tidyboost.saving.registry import register_external
 
 EngineSource: TypeAlias = str | type[Engine[Any, Any]]
@@ -80,6 +81,7 @@ ENGINES: dict[str, dict[str, EngineSource]] = {
         "klaR": "tidyboost.engines.discriminant.naive_bayes:Klar",
         "naivebayes": "tidyboost.engines.discriminant.naive_bayes:Naivebayes",
     },
+    "cubist_rules": {"Cubist": "tidyboost.engines.cubist.engine:Cubist"},
     "svm_rbf": {"kernlab": "tidyboost.engines.svm.kernlab:Radial"},
     "svm_poly": {"kernlab": "tidyboost.engines.svm.kernlab:Polynomial"},
     "svm_linear": {
@@ -95,13 +97,14 @@ ENGINES: dict[str, dict[str, EngineSource]] = {
     "proportional_hazards": {"survival": "tidyboost.engines.survival.cox:Cox"},
     "survival_reg": {"survival": "tidyboost.engines.survival.parametric:Parametric"},
 }
-_EXTRAS = ("lightgbm", "catboost")
+_EXTRAS = ("lightgbm", "catboost", "cubist")
 # An engine may have modes that these models lack.
 _MODEL_MODES: Mapping[str, tuple[Mode, ...]] = {
     "linear_reg": ("regression", "quantile regression"),
     "logistic_reg": ("classification",),
     "multinom_reg": ("classification",),
     "poisson_reg": ("regression",),
+    "cubist_rules": ("regression",),
     "proportional_hazards": ("censored regression",),
     "survival_reg": ("censored regression",),
 }
@@ -231,8 +234,9 @@ def engine_source(model: str, name: str) -> EngineSource:
     """Look up one of a model's engines, without importing it."""
     engines = _engines_of(model)
     if not isinstance(name, str) or name not in engines:
+        advice = nearest_engine(name, engines) or did_you_mean(name, engines)
         raise NotRegisteredError(
-            f"{model}() has no engine {name!r}.{did_you_mean(name, engines)} "
+            f"{model}() has no engine {name!r}.{advice} "
             f"Its engines are {listing(engines)}. To use an engine of your own, first call "
             f"register_engine({model!r}, {name!r}, ...)."
         )

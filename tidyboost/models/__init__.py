@@ -2,6 +2,7 @@
 
 from tidyboost.models.constructors import (
     boost_tree,
+    cubist_rules,
     decision_tree,
     discrim_linear,
     discrim_quad,
@@ -27,6 +28,7 @@ from tidyboost.models.specs import ModelSpec
 __all__ = [
     "ModelSpec",
     "boost_tree",
+    "cubist_rules",
     "decision_tree",
     "discrim_linear",
     "discrim_quad",

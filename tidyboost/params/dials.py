@@ -232,9 +232,10 @@ def mixture(range: Ends = (0, 1), trans: Trans = None) -> Quantitative:
 def neighbors(range: Ends = (1, 10), trans: Trans = None) -> Quantitative:
     """Parameter for the number of nearest neighbors.
 
-    Used by `step_impute_knn` and `step_smote`, and with a range of 1 to 15 by `nearest_neighbor`.
+    Used by `step_impute_knn` and `step_smote`, and with a range of 1 to 15 by `nearest_neighbor`
+    and of 0 to 9 by `cubist_rules`.
     """
-    return ranged("neighbors", "# Nearest Neighbors", range, trans, whole=True, minimum=1)
+    return ranged("neighbors", "# Nearest Neighbors", range, trans, whole=True)
 
 
 @_documented
@@ -281,6 +282,42 @@ def Laplace(range: Ends = (0, 3), trans: Trans = None) -> Quantitative:
     Used by `naive_Bayes`.
     """
     return ranged("Laplace", "Laplace Correction", range, trans)
+
+
+@_documented
+def committees(range: Ends = (1, 100), trans: Trans = None) -> Quantitative:
+    """Parameter for the number of sets of rules in a Cubist model.
+
+    Used by `cubist_rules`.
+    """
+    return ranged("committees", "# Committees", range, trans, whole=True, minimum=1, maximum=100)
+
+
+@_documented
+def max_rules(range: Ends = (1, 100), trans: Trans = None) -> Quantitative:
+    """Parameter for the maximum number of rules in a set.
+
+    Used by `cubist_rules`, with a range of 1 to 500.
+    """
+    return ranged("max_rules", "Maximum Number of Rules", range, trans, whole=True, minimum=1)
+
+
+@_documented
+def extrapolation(range: Ends = (1, 110), trans: Trans = None) -> Quantitative:
+    """Parameter for how far a rule may predict beyond its outcomes, as a percentage of their range.
+
+    Used by `cubist_rules`, for the engine argument of this name.
+    """
+    return ranged("extrapolation", "Percent Allowable Extrapolation", range, trans)
+
+
+@_documented
+def unbiased_rules(values: Iterable[bool] = (True, False)) -> Qualitative:
+    """Parameter for whether a rule's mean error must be zero.
+
+    Used by `cubist_rules`, for the engine argument `unbiased`.
+    """
+    return listed("unbiased_rules", "Use Unbiased Rules?", values)
 
 
 @_documented

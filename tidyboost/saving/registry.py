@@ -67,6 +67,8 @@ CLASSES = {
     "linear_discriminant": "engines.discriminant.linear:LinearDiscriminant",
     "quadratic_discriminant": "engines.discriminant.quadratic:QuadraticDiscriminant",
     "naive_bayes": "engines.discriminant.naive_bayes:NaiveBayesState",
+    "cubist": "engines.cubist.engine:CubistState",
+    "cubist_attributes": "engines.cubist.library:Attributes",
     "support_vectors": "engines.svm.kernlab:SvmState",
     "kernel": "engines.svm.kernlab:Kernel",
     "planes": "engines.svm.liblinear:LinearSvmState",
@@ -158,7 +160,7 @@ _EXTERNAL: dict[str, type] = {}
 _EXTERNAL_NAMES: dict[type, str] = {}
 _EXTERNAL_KINDS = ("step", "engine")
 
-_EXTRAS = ("lightgbm", "catboost", "skops")
+_EXTRAS = ("lightgbm", "catboost", "cubist", "skops")
 _CLASS_NAMES = {f"tidyboost.{path}": name for name, path in (CLASSES | _ADAPTERS).items()}
 _CLASS_NAMES |= {f"{cls.__module__}:{cls.__name__}": "outcome" for cls in MODES.values()}
 _FORMAT_NAMES = {path: name for name, (path, _) in FORMATS.items()}
