@@ -53,8 +53,8 @@ def test_a_faulty_class_is_refused_as_it_registers(engine, message):
 
 
 def test_what_is_not_registered_says_how_to_register_it():
-    with pytest.raises(tb.NotRegisteredError, match=r"register_model\('mars'"):
-        tb.register_engine("mars", "ridge", Ridge)
+    with pytest.raises(tb.NotRegisteredError, match=r"register_model\('gam'"):
+        tb.register_engine("gam", "ridge", Ridge)
     with pytest.raises(tb.NotRegisteredError, match=r"register_engine\('linear_reg', 'ridge'"):
         tb.linear_reg(engine="ridge")
     with pytest.raises(tb.SpecError, match="list of dataclasses"):

@@ -9,6 +9,7 @@ from tidyboost.ensembles._stacking import META
 from tidyboost.ensembles.parallel import MEMBER
 from tidyboost.ensembles.spec import ensemble
 from tidyboost.errors import SpecError
+from tidyboost.models.constructors.splines import MARS_ARGS
 from tidyboost.models.specs import ModelSpec
 from tidyboost.params.placeholders import Tune
 from tidyboost.workflows._workflow import Workflow
@@ -126,6 +127,33 @@ def bag_mlp(
     """
     given = {"hidden_units": hidden_units, "penalty": penalty, "epochs": epochs}
     return ModelSpec("bag_mlp", given, engine, mode)
+
+
+@shared_args(MARS_ARGS)
+def bag_mars(
+    mode: Mode | None = None,
+    *,
+    engine: str = "earth",
+    num_terms: int | Tune | None = None,
+    prod_degree: int | Tune | None = None,
+    prune_method: str | Tune | None = None,
+) -> ModelSpec:
+    """Specify bagged MARS: the average of `mars` models, each fitted to a bootstrap sample.
+
+    Args:
+        engine: "earth" (default), the only engine. The number of models is its argument `times`,
+            which is 11 unless you give it to `set_engine`.
+
+    Returns:
+        An unfitted `ModelSpec`.
+
+    Examples:
+        >>> spec = tb.bag_mars("regression").set_engine("earth", times=3)
+        >>> len(spec.fit("Y ~ X", tb.datasets.sine()).extract_members())
+        3
+    """
+    given = {"num_terms": num_terms, "prod_degree": prod_degree, "prune_method": prune_method}
+    return ModelSpec("bag_mars", given, engine, mode)
 
 
 @shared_args(_ENSEMBLE_ARGS)

@@ -68,6 +68,7 @@ _PATH_VALUES: dict[str, list[float]] = {
     "epochs": [1, 4, 12],
     "times": [1, 3, 5],
     "neighbors": [1, 4, 9],
+    "num_terms": [1, 3, 12],
     "penalty": [0.0, 0.003, 0.1, 50.0],
     "min_n": [3, 20],
     "tree_depth": [1, 4],

@@ -31,7 +31,7 @@ def register_model(
     their workers. Register the model again before you `load` a file that uses it.
 
     Args:
-        name: The model's name, such as "mars". Saved models record it.
+        name: The model's name, such as "gam". Saved models record it.
         args: The main arguments, each with its default tuning range: `tune(range=...)`,
             `tune(values=...)`, a parameter such as `penalty()`, or None. An argument that a
             built-in model also has, such as `penalty` or `trees`, takes the same values as
@@ -46,13 +46,13 @@ def register_model(
 
     Examples:
         >>> args = {"num_terms": tb.tune(range=(1, 10)), "penalty": None}
-        >>> mars = tb.extend.register_model("mars", args, default_engine="mine")
+        >>> gam = tb.extend.register_model("gam", args, default_engine="mine")
         >>> import inspect
-        >>> list(inspect.signature(mars).parameters)
+        >>> list(inspect.signature(gam).parameters)
         ['mode', 'engine', 'num_terms', 'penalty']
     """
     if not _is_identifier(name):
-        raise SpecError(f"`name` must be a name for a function, such as 'mars', not {name!r}.")
+        raise SpecError(f"`name` must be a name for a function, such as 'gam', not {name!r}.")
     if name in (*models.__all__, *ensembles.__all__):
         raise SpecError(
             f"tidyboost already has {name}(). Choose another name, or add an engine to a model "
