@@ -44,8 +44,9 @@ def autoplot(
 
     Args:
         type: "marginals" draws scores against parameters: lines for a small regular grid, and
-            otherwise points. After `tune_optuna` or `tune_bayes`, "performance" draws the scores by
-            trial, and "parameters" the values that were tried. Default: "marginals".
+            otherwise points. After `tune_optuna`, `tune_bayes` or `tune_sim_anneal`,
+            "performance" draws the scores by iteration, and "parameters" the values that were
+            tried. Default: "marginals".
         metric: Name of the metric to draw, or a list of names. Default: all.
         eval_time: The time at which to draw a metric such as `brier_survival`, or a list of times.
             Default: the search's first.
@@ -65,7 +66,9 @@ def autoplot(
     if not len(history.parameters):
         raise SpecError("Nothing was tuned, so there is nothing to draw. Use collect_metrics().")
     if type != "marginals" and results.details.iterations is None:
-        raise SpecError(f"type={type!r} needs the results of tune_optuna() or tune_bayes().")
+        raise SpecError(
+            f"type={type!r} needs the results of tune_optuna(), tune_bayes() or tune_sim_anneal()."
+        )
     require_scores(history)
     positions = drawn_positions(history, metric, eval_time)
     parameters = {id: history.parameters[id] for id in history.parameters}

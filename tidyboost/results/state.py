@@ -36,14 +36,14 @@ _STAGES = {"pre": "recipe", "mod": "model_spec", "post": "tailor"}
 
 @dataclass(frozen=True, eq=False)
 class StrategyDetails:
-    """What a race, an Optuna search or a nested search records beside its scores.
+    """What a race, a sequential search or a nested search records beside its scores.
 
     A field is None if the search's strategy does not record it.
 
     Attributes:
         stages: A race's folds, in the order that they were run.
         eliminated: Whether each candidate was eliminated from the race.
-        iterations: The trial that suggested each candidate, with 0 for the initial ones.
+        iterations: The iteration that suggested each candidate, with 0 for the initial ones.
         study: The Optuna study.
         inner: For each outer fold of a nested search, the inner results and the chosen candidate.
     """
