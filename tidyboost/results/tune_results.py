@@ -14,10 +14,12 @@ from tidyboost.protocols.workflow import Model, Preprocessor, WorkflowLike
 from tidyboost.recipes.prepared import PreparedRecipe
 from tidyboost.recipes.spec import Recipe
 from tidyboost.results import (
+    bootstrap_intervals,
     calibration,
     diagnostics,
     final_fit,
     plotting,
+    posterior,
     predictions,
     scores,
     selection,
@@ -62,6 +64,8 @@ class TuneResults(ResultsState):
     cal_plot_regression = calibration.cal_plot_regression
     cal_plot_windowed = calibration.cal_plot_windowed
     threshold_perf = thresholds.threshold_perf
+    int_pctl = bootstrap_intervals.int_pctl
+    perf_mod = posterior.perf_mod
     collect_choices = diagnostics.collect_choices
     extract_inner_results = diagnostics.extract_inner_results
 

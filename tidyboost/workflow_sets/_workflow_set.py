@@ -13,6 +13,7 @@ from tidyboost.errors import SpecError, counted
 from tidyboost.params.sets import ParameterSet
 from tidyboost.protocols.workflow import Model, Preprocessor
 from tidyboost.r_names import suggest_alternative
+from tidyboost.results.posterior import perf_mod
 from tidyboost.results.tune_results import TuneResults
 from tidyboost.workflow_sets import collect, mapping, ranking
 from tidyboost.workflow_sets.state import Member, WorkflowSetState, model_kind, preprocessor_kind
@@ -41,6 +42,7 @@ class WorkflowSet(WorkflowSetState):
     collect_predictions = collect.collect_predictions
     collect_notes = collect.collect_notes
     collect_extracts = collect.collect_extracts
+    perf_mod = perf_mod
     rank_results = ranking.rank_results
     fit_best = ranking.fit_best
     autoplot = ranking.autoplot
