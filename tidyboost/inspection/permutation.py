@@ -75,7 +75,7 @@ def permuted_losses(
             if not len(rows):
                 continue
             shuffled = values[shuffles[block][shuffle, rows]]
-            change = ColumnOverride(None if every_row else rows, name, shuffled)
+            change = ColumnOverride(None if every_row else rows, {name: shuffled})
             positions = np.tile(np.arange(len(truth)), (len(changed), 1))
             positions[changed] = len(truth) + np.arange(len(rows))
             both = Prediction.concatenate([unshuffled, predictor.predict(change, scorer)])

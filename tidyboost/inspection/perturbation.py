@@ -1,4 +1,4 @@
-"""Predict a table with one column changed, for permutation importance and partial dependence."""
+"""Predict a table with some columns changed, for permutation importance and partial dependence."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -64,21 +64,20 @@ _MAX_CELLS = 2**19
 
 
 class ColumnOverride(NamedTuple):
-    """New values for one column, at the positions `rows` (which may repeat), or in every row."""
+    """New values for some columns, at the positions `rows` (which may repeat), or in every row."""
 
     rows: Ints | None
-    name: str
-    values: Values
+    columns: Columns
 
     def apply(self, table: Dataset) -> Dataset:
         """Take those rows of a table, and put the new values in."""
         taken = table if self.rows is None else table.take(self.rows)
-        return replace(taken, x={**taken.x, self.name: self.values})
+        return replace(taken, x={**taken.x, **self.columns})
 
 
 @dataclass(frozen=True, eq=False)
 class PerturbedPredictor:
-    """Predicts one table again and again, each time with other values in one column.
+    """Predicts one table again and again, each time with other values in some columns.
 
     Attributes:
         model: The fitted model, or the first member of a blend.
@@ -139,12 +138,12 @@ class PerturbedPredictor:
         if change is None:
             return pipeline.batch(model.reader.reread(self.rows), engine)
         with caught_warnings():
-            if change.name in self._direct and self._encoded.scorable is None:
-                # On a wide table, encoding only this column saves a third of the time.
+            if change.columns.keys() <= self._direct and self._encoded.scorable is None:
+                # On a wide table, encoding only these columns saves a third of the time.
                 design = self._encoded.design
-                matched = pipeline.encoder.match({change.name: change.values})
+                matched = pipeline.encoder.match(change.columns)
                 if pipeline.scorable(matched, engine) is None:
-                    dataset = change._replace(values=matched[change.name]).apply(design.dataset)
+                    dataset = change._replace(columns=matched).apply(design.dataset)
                     return EncodedBatch(replace(design, dataset=dataset))
             return pipeline.batch(model.reader.reread(change.apply(self.rows)), engine)
 
@@ -166,7 +165,8 @@ class PerturbedPredictor:
             name: predict_batch(member.engine_fit, self.batch(member, change))
             for name, member in self.explained.extract_members().items()
         }
-        return self.explained.blend(by_member, len(change.values if change else self.rows))
+        rows = self.rows if change is None or change.rows is None else change.rows
+        return self.explained.blend(by_member, len(rows))
 
     @cached_property
     def _direct(self) -> set[str]:

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tidyboost.data.columns import Floats
+from tidyboost.data.columns import Floats, Values
+from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.frames import NewData, free_name
 from tidyboost.data.sparse import from_dense
 from tidyboost.data.sparse_tables import MAX_DENSE_RESULT, sparse_frame
 from tidyboost.docstrings import shared_args
 from tidyboost.errors import DataError, wrap_errors
-from tidyboost.fitting.input_pipeline import EncodedBatch
 from tidyboost.fitting.prediction import read_batch
 from tidyboost.fitting.state import MODEL_ARGS, FitState
 from tidyboost.runtime.context import FitContext, core_count
@@ -47,7 +47,7 @@ def shap_values(model: FitState, /, new_data: NewData) -> pd.DataFrame:
         True
     """
     frame, batch = read_batch(model, new_data)
-    pipeline, parts = model.engine_fit.input_pipeline, _contributions(model, batch)
+    pipeline, parts = model.engine_fit.input_pipeline, contributions(model, batch.design)
     names = [*pipeline.encoder.names, free_name(".bias", pipeline.encoder.names)]
     rows, first = len(frame), next(parts)
     margins, scored = (
@@ -59,34 +59,37 @@ def shap_values(model: FitState, /, new_data: NewData) -> pd.DataFrame:
     table = (_sparse_table if huge else _dense_table)(
         flat, scored.repeat(margins), frame.index.repeat(margins), names
     )
-    levels: Any
-    if model.outcome.mode == "classification":
-        event = pipeline.present[pipeline.training_outcome.event or 0]
-        classes = pipeline.present if margins > 1 else [event]
-        name, levels = ".level", model.outcome.classes(np.tile(classes, rows))
-    elif model.outcome.quantile_levels:
-        name, levels = ".quantile_level", np.tile(model.outcome.quantile_levels, rows)
-    else:
+    if (levels := margin_levels(model, margins)) is None:
         return table
-    first_column = pd.DataFrame({free_name(name, names): levels}, table.index)
+    name = free_name(".quantile_level" if model.outcome.quantile_levels else ".level", names)
+    first_column = pd.DataFrame({name: levels[np.tile(np.arange(margins), rows)]}, table.index)
     return pd.concat([first_column, table], axis="columns")
+
+
+def margin_levels(model: FitState, margins: int) -> Values | None:
+    """The class or the quantile level of each of a model's raw scores, if they have one."""
+    if model.outcome.mode != "classification":
+        return np.array(model.outcome.quantile_levels) if model.outcome.quantile_levels else None
+    pipeline = model.engine_fit.input_pipeline
+    event = pipeline.present[pipeline.training_outcome.event or 0]
+    return model.outcome.classes(np.array(pipeline.present if margins > 1 else [event]))
 
 
 def mean_absolute_shap(model: FitState, new_data: NewData) -> Floats:
     """The mean size of each column's SHAP values, over the rows that can be scored."""
     total, count = np.zeros(model.engine_fit.input_pipeline.encoder.width), 0
-    for part in _contributions(model, read_batch(model, new_data)[1]):
+    for part in contributions(model, read_batch(model, new_data)[1].design):
         total += np.abs(part, out=part)[:, :, :-1].sum(axis=(0, 1))
         count += part.shape[0] * part.shape[1]
     return total / count
 
 
-def _contributions(model: FitState, batch: EncodedBatch) -> Iterator[Floats]:
+def contributions(model: FitState, design: DesignMatrix) -> Iterator[Floats]:
     """The SHAP values of each part of the rows, by row, margin and column, with the bias last."""
-    if not len(batch.design):
+    if not len(design):
         raise DataError("The table has no row that the model can score, so none to explain.")
     fit, context = model.engine_fit, FitContext(threads=core_count())
-    for part in batch.design.parts():
+    for part in design.parts():
         with wrap_errors(fit.engine.name):
             found = np.array(fit.engine.contributions(fit.state, part, context), float)
         found = found.reshape(len(part), -1, part.width + 1)

@@ -12,6 +12,7 @@ from tidyboost.data.frames import Table, as_frame
 from tidyboost.data.levels import label
 from tidyboost.errors import DataError, listing
 from tidyboost.plots import style
+from tidyboost.plots.surface import plot_surface
 
 if TYPE_CHECKING:
     from plotnine import ggplot
@@ -115,10 +116,31 @@ def _perfect_gain(curve: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:
 
 
 def _plot_dependence(table: pd.DataFrame) -> "ggplot":
-    """Plot `.yhat` against the first column, with a panel for each `.level`."""
+    """Plot `.yhat` against one column, with a line for each value of the others.
+
+    Two numeric columns that were varied together get a heat map, unless one has few values.
+    """
+    title = "Mean prediction" if ".level" not in table else "Mean probability"
+    if ".level" in table and table[".level"].nunique() == 1:
+        title = f"{title} of {label(table['.level'].iloc[0])}"
+    names = [column for column in table.columns if column not in (".level", ".yhat")]
+    if len(pair := table.attrs.get("columns", ())) == 2 and names[:2] == pair:
+        counts = [
+            0 if kind_of(table[name]) in ("nominal", "logical") else table[name].nunique()
+            for name in pair
+        ]
+        numeric = all(kind_of(table[name]) == "numeric" for name in pair)
+        if numeric and min(counts) > len(style.COLOURS):
+            return plot_surface(table, names[0], names[1], title)
+        if counts[1] > counts[0]:
+            names[:2] = pair[::-1]
+    return _plot_lines(table, names[0], names[1:], title)
+
+
+def _plot_lines(table: pd.DataFrame, name: Any, keys: list[Any], title: str) -> "ggplot":
+    """Draw a line along `name` for each value of `keys`, in a panel for each `.level`."""
     import plotnine as p9
 
-    name, *keys = (column for column in table.columns if column not in (".level", ".yhat"))
     discrete = kind_of(table[name]) in ("nominal", "logical")
     data = pd.DataFrame({"y": table[".yhat"].to_numpy()})
     data["x"] = style.categories(table[name], 30) if discrete else table[name].array
@@ -126,9 +148,6 @@ def _plot_dependence(table: pd.DataFrame) -> "ggplot":
     data["line"] = style.line_names(table[keys])
     panels, names = len(data["level"].cat.categories), data["line"].cat.categories
 
-    title = "Mean prediction" if ".level" not in table else "Mean probability"
-    if ".level" in table and panels == 1:
-        title = f"{title} of {label(table['.level'].iloc[0])}"
     geom: Any = p9.geom_line(p9.aes(linetype="line"), size=0.8, na_rm=True)
     if discrete or table[name].nunique() == 1:
         geom = p9.geom_point(size=2.5, position=p9.position_dodge(0.5 * discrete), na_rm=True)

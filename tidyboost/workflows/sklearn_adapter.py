@@ -13,7 +13,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, column_or_1d
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d
 
 from tidyboost.arguments import whole
 from tidyboost.data.columns import Floats, standardize
@@ -21,13 +21,15 @@ from tidyboost.data.dataset import RowMetadata
 from tidyboost.data.frames import free_name, to_pandas
 from tidyboost.data.levels import label, locate
 from tidyboost.data.prediction import Prediction
+from tidyboost.data.selectors import Selector
 from tidyboost.data.sparse_tables import AnyFrame, for_reading, with_columns
 from tidyboost.data.weights import importance_weights
-from tidyboost.errors import DataError, SpecError, counted
+from tidyboost.errors import AbsentNameError, DataError, SpecError, counted
 from tidyboost.evaluation.backends.threads import thread_budget
 from tidyboost.fitted.fit import fit_workflow
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitting.prediction import predict_batch, read_batch
+from tidyboost.inspection.input_importance import input_importance
 from tidyboost.protocols.adapter import Adapter, with_outcome
 from tidyboost.protocols.workflow import WorkflowLike
 from tidyboost.recipes.spec import Recipe
@@ -61,6 +63,8 @@ class WorkflowEstimator(Adapter):
         preprocessor = workflow.extract_preprocessor()
         names = preprocessor.predictor_names() if isinstance(preprocessor, Recipe) else ()
         frame = self.training_frame(X, names)
+        if isinstance(preprocessor, Recipe) and not hasattr(self, "feature_names_in_"):
+            workflow = _with_predictors(workflow, preprocessor, self.columns_)
         table = with_outcome(frame, preprocessor.outcome_name(), self._outcome(y))
         if sample_weight is not None:
             sample_weight = np.asarray(sample_weight)
@@ -75,6 +79,22 @@ class WorkflowEstimator(Adapter):
         _refuse_transformed_outcome(model, table)
         self.model_ = model
         return self
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """The engine's own importance of each column of `X`, as shares that sum to 1.
+
+        A column gets the importance of all those that were made from it, such as its indicators.
+        """
+        check_is_fitted(self)
+        try:
+            found = input_importance(self.model_)
+        except SpecError as error:  # scikit-learn asks with hasattr
+            raise AbsentNameError(
+                f"There is no feature_importances_. {error}", name=None
+            ) from error
+        values = np.array([found.get(name, 0.0) for name in self.columns_])
+        return np.asarray(values / (values.sum() or 1))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
@@ -164,6 +184,31 @@ class WorkflowClassifier(ClassifierMixin, WorkflowEstimator):  # type: ignore[mi
 
     def _by_class(self, scores: Any) -> Floats:
         return np.asarray(scores[:, locate(self.classes_.tolist(), self.model_.outcome.levels)])
+
+
+def _with_predictors(workflow: Any, recipe: Recipe, names: list[str]) -> Any:
+    """Make a recipe's predictors those of an array, which under `RFE` has only some columns."""
+    own = recipe.predictor_names()
+    if own == names:
+        return workflow
+    for step in recipe.steps:
+        if any(_by_name(each, recipe) for group in step.mentions() for each in group):
+            raise DataError(
+                f"The recipe has {counted(len(own), 'predictor')}, but the array has "
+                f"{len(names):,} columns with no names, which {step.call} chooses by. Give a data "
+                "frame, or select by type or role, as all_numeric_predictors() does."
+            )
+    others = {name: held for name, held in recipe.roles.items() if name not in own}
+    roles = dict.fromkeys(names, ("predictor",)) | others
+    return workflow.update_recipe(replace(recipe, roles=roles))
+
+
+def _by_name(selector: Selector, recipe: Recipe) -> bool:
+    """Whether a selector's choice depends on what the predictors are called."""
+    if selector.rule in ("not", "and", "or"):
+        return any(_by_name(term, recipe) for term in selector.terms)
+    unnamed = selector.rule in ("has_role", "has_type", "everything")
+    return not (unnamed or selector.names == (recipe.outcome_name(),))
 
 
 def _refuse_transformed_outcome(model: FittedModel, table: AnyFrame) -> None:
