@@ -39,6 +39,7 @@ nav:
       - Boosting rounds: rounds.md
       - Searching: searching.md
       - Workflow sets: workflow-sets.md
+      - Comparing models: comparing.md
       - Checkpoints and clusters: jobs.md
   - Using a model:
       - Explaining a model: explaining.md

@@ -65,16 +65,15 @@ MISSING = {
     "step_lencode_bayes step_embed step_woe": "Use `step_lencode_mixed`.",
     "step_rose step_adasyn": "Use `step_smote`.",
     "imp_vars": 'Give a list: `impute_with=["a", "b"]`.',
-    "tune_sim_anneal control_sim_anneal exp_improve": "Use `tune_optuna` with `control_bayes`.",
+    "exp_improve": "Use `tune_optuna` with `control_bayes`.",
     "tune_race_win_loss": "Use `tune_race_anova`.",
     "crossing expand_grid": "Give `grid=` a dict of lists.",
     "sample_size": "Use `sample_prop`, since a model's `sample_size` is a proportion.",
-    "int_pctl": "Take each term's `quantile` of `collect_extracts()`, in pandas.",
+    "int_bca": "Use `int_t` or `int_pctl`.",
     "spatial_clustering_cv": "Cluster the coordinates, and give the clusters to `group_vfold_cv`.",
     "anti_join": "Index a workflow set with the ids to keep. For frames, use pandas' `isin`.",
-    "add_rowindex": "Use the frame's index, which every prediction keeps.",
-    "make_two_class_pred make_class_pred reportable_rate adjust_equivocal_zone": (
-        "Use `tailor().adjust_probability_threshold`. There are no equivocal zones."
+    "make_class_pred class_pred adjust_equivocal_zone": (
+        "Use `make_two_class_pred` on the predicted probabilities."
     ),
     "metric_summarizer metric_vec_template new_numeric_metric new_class_metric new_prob_metric": (
         "Decorate a function with `numeric_metric`, `class_metric` or `prob_metric`."
@@ -107,6 +106,18 @@ _CONTROLS = "control_grid control_resamples control_last_fit control_race contro
 # By the functions or engines that have them in R, and then by the arguments, as above.
 LEFT_OUT = {
     _CONTROLS: {"pkgs backend_options": _EVERY_CORE},
+    "control_sim_anneal": {
+        "pkgs backend_options": _EVERY_CORE,
+        "save_history": "collect_metrics() has each score, and verbose_iter=True logs each move.",
+    },
+    "perf_mod contrast_models": {
+        "iter chains cores refresh seed verbose prior prior_intercept prior_aux family": (
+            "The posterior is a t distribution, which needs no sampler and no prior."
+        ),
+        "hetero_var formula": "Each model and each difference has a variance of its own.",
+        "transform": "Transform a frame of the scores first.",
+        "filter": "Call filter_parameters() on the results first.",
+    },
     "prep": {"verbose log_changes": "Print the prepared recipe to see its steps."},
     "recipe prep": {"strings_as_factors": "Text becomes levels, which text steps still read."},
     "add_recipe add_formula add_variables": {"blueprint": "Each engine gets its own encoding."},

@@ -5,6 +5,7 @@ a `schema`), `encoding` (categories to numbers) and `design_matrix`. The column 
 case weights are public.
 """
 
+from tidyboost.data.row_index import add_rowindex
 from tidyboost.data.selectors import (
     all_date,
     all_date_predictors,
@@ -33,6 +34,7 @@ from tidyboost.data.selectors import (
 from tidyboost.data.weights import exposure_weights, frequency_weights, importance_weights
 
 __all__ = [
+    "add_rowindex",
     "all_date",
     "all_date_predictors",
     "all_logical",

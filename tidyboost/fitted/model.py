@@ -20,6 +20,7 @@ from tidyboost.inspection.importance import vi, vip
 from tidyboost.inspection.out_of_bag import oob_metrics, oob_predictions
 from tidyboost.inspection.partial_dependence import partial_dependence
 from tidyboost.inspection.shap import shap_values
+from tidyboost.inspection.shap_plots import plot_shap_beeswarm, plot_shap_waterfall
 from tidyboost.inspection.tree_plot import plot_tree
 from tidyboost.r_names import suggest_alternative
 from tidyboost.saving.verbs import save
@@ -60,6 +61,8 @@ class FittedModel(FitState):
     vi = vi
     vip = vip
     shap_values = shap_values
+    plot_shap_beeswarm = plot_shap_beeswarm
+    plot_shap_waterfall = plot_shap_waterfall
     partial_dependence = partial_dependence
     oob_predictions = oob_predictions
     oob_metrics = oob_metrics

@@ -16,7 +16,7 @@ from tidyboost.models import ModelSpec
 from tidyboost.plots.frames import autoplot_frame
 from tidyboost.recipes import PreparedRecipe, Recipe
 from tidyboost.resampling import Plan
-from tidyboost.results import TuneResults
+from tidyboost.results import Contrasts, PerfMod, TuneResults
 from tidyboost.scoring import ConfusionMatrix
 from tidyboost.tailors import Tailor
 from tidyboost.workflow_sets import WorkflowSet
@@ -41,6 +41,8 @@ _OWNERS: dict[type, str] = {
     ConformalModel: "",
     ConfusionMatrix: "",
     Plan: "",
+    PerfMod: "",
+    Contrasts: "",
 }
 
 

@@ -5,7 +5,7 @@ from tidyboost.fitted import FittedModel
 from tidyboost.generics.forwarding import function_form
 from tidyboost.models import ModelSpec
 from tidyboost.recipes import PreparedRecipe, Recipe
-from tidyboost.results import TuneResults
+from tidyboost.results import PerfMod, TuneResults
 from tidyboost.scoring import ConfusionMatrix
 from tidyboost.tailors import Tailor
 from tidyboost.workflow_sets import WorkflowSet
@@ -54,6 +54,8 @@ update_variables = function_form(Workflow.update_variables)
 oob_metrics = function_form(FittedModel.oob_metrics)
 oob_predictions = function_form(FittedModel.oob_predictions)
 plot_decision_regions = function_form(FittedModel.plot_decision_regions)
+plot_shap_beeswarm = function_form(FittedModel.plot_shap_beeswarm)
+plot_shap_waterfall = function_form(FittedModel.plot_shap_waterfall)
 plot_tree = function_form(FittedModel.plot_tree)
 multi_predict = function_form(FittedModel.multi_predict)
 extract_members = function_form(FittedModel.extract_members)
@@ -72,6 +74,7 @@ select_best = function_form(TuneResults.select_best)
 select_by_one_std_err = function_form(TuneResults.select_by_one_std_err)
 select_by_pct_loss = function_form(TuneResults.select_by_pct_loss)
 show_best = function_form(TuneResults.show_best)
+contrast_models = function_form(PerfMod.contrast_models)
 
 add_candidates = function_form(DataStack.add_candidates)
 blend_predictions = function_form(DataStack.blend_predictions)
@@ -119,5 +122,6 @@ if not TYPE_CHECKING:
     tune_nested = function_form(Workflow.tune_nested)
     tune_optuna = function_form(Workflow.tune_optuna)
     tune_race_anova = function_form(Workflow.tune_race_anova)
+    tune_sim_anneal = function_form(Workflow.tune_sim_anneal)
 
     __all__ = sorted(name for name, value in globals().items() if hasattr(value, "__wrapped__"))

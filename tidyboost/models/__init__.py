@@ -1,5 +1,6 @@
 """Model specifications: what to fit, with which arguments, and by which engine."""
 
+from tidyboost.models.coefficient_intervals import reg_intervals
 from tidyboost.models.constructors import (
     boost_tree,
     cubist_rules,
@@ -44,6 +45,7 @@ __all__ = [
     "poisson_reg",
     "proportional_hazards",
     "rand_forest",
+    "reg_intervals",
     "survival_reg",
     "svm_linear",
     "svm_poly",

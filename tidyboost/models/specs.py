@@ -152,6 +152,7 @@ class ModelSpec:
     tune_race_anova = with_preprocessor(Workflow.tune_race_anova)
     tune_optuna = with_preprocessor(Workflow.tune_optuna)
     tune_bayes = with_preprocessor(Workflow.tune_bayes)
+    tune_sim_anneal = with_preprocessor(Workflow.tune_sim_anneal)
     tune_nested = with_preprocessor(Workflow.tune_nested)
     tune_iterations = with_preprocessor(Workflow.tune_iterations)
     fit_resamples = with_preprocessor(Workflow.fit_resamples)

@@ -19,6 +19,7 @@ from tidyboost.params.sets import (
     parameters,
     update,
 )
+from tidyboost.params.values import range_get, value_sample
 
 __all__ = [
     "Laplace",
@@ -77,6 +78,7 @@ __all__ = [
     "penalty_L1",
     "penalty_L2",
     "prod_degree",
+    "range_get",
     "rbf_sigma",
     "sample_prop",
     "scale_factor",
@@ -99,6 +101,7 @@ __all__ = [
     "unique_cut",
     "update",
     "validation_set_prop",
+    "value_sample",
     "weight_func",
     "weight_scheme",
 ]

@@ -9,6 +9,8 @@ from tidyboost.scoring.costs import *
 from tidyboost.scoring.counts import *
 from tidyboost.scoring.curves import *
 from tidyboost.scoring.decorators import *
+from tidyboost.scoring.equivocal import *
+from tidyboost.scoring.fairness import *
 from tidyboost.scoring.metric import *
 from tidyboost.scoring.numeric import *
 from tidyboost.scoring.probabilities import *

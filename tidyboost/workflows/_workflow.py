@@ -25,7 +25,7 @@ from tidyboost.resampling.related import row_metadata_of
 from tidyboost.results.selection import Parameters
 from tidyboost.seeds import resolve_seed
 from tidyboost.tailors.spec import Tailor
-from tidyboost.tuning import grid, nested, race
+from tidyboost.tuning import annealing, grid, nested, race
 from tidyboost.tuning.iterations import tune_iterations
 from tidyboost.tuning.optuna_search import api
 from tidyboost.workflows.preprocessors import Formula, Variables, workflow_variables
@@ -82,6 +82,7 @@ class Workflow:
     tune_race_anova = race.tune_race_anova
     tune_optuna = api.tune_optuna
     tune_bayes = api.tune_bayes
+    tune_sim_anneal = annealing.tune_sim_anneal
     tune_nested = nested.tune_nested
     tune_iterations = tune_iterations
     fit_resamples = grid.fit_resamples
