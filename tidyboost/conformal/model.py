@@ -18,6 +18,7 @@ from tidyboost.runtime.warnings import caught_warnings
 from tidyboost.saving.verbs import save
 from tidyboost.serving.inputs import input_schema
 from tidyboost.serving.predictors import base_models
+from tidyboost.serving.server import as_app
 from tidyboost.tailors.conformal_scores import ConformalScores
 
 _ARGS = {
@@ -39,6 +40,7 @@ class ConformalModel(ABC):
     _repr_html_ = as_html
     save = save
     input_schema = input_schema
+    as_app = as_app
 
     @shared_args(_ARGS)
     def predict(self, new_data: NewData, *, level: float | None = None) -> pd.DataFrame:

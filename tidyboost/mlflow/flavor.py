@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+import warnings
 from collections.abc import Iterable
 from importlib.metadata import distributions
 from pathlib import Path
@@ -74,7 +75,9 @@ def log_model(
         if isinstance(extra, str):  # MLflow takes one string for the path of a file
             extra = [f"-r {extra}"]
         defaults["pip_requirements"] = [*_requirements(), *extra]
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+        # An example would be a row of someone's data.
+        warnings.filterwarnings("ignore", ".*An input example was not provided")
         path = str(Path(folder, "model.zip"))
         save(model, path)
         load(path, trusted=trusted)  # so that nothing is logged that pyfunc would refuse

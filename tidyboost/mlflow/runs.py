@@ -48,7 +48,8 @@ def log_results(results: TuneResults | WorkflowSet | FittedModel, /) -> str:
     Examples:
         >>> tree = tb.decision_tree("regression", tree_depth=tb.tune())
         >>> folds = tb.vfold_cv(tb.datasets.sine(), v=3)
-        >>> parent = tb.mlflow.log_results(tree.tune_grid("Y ~ X", folds, {"tree_depth": [1, 3]}))
+        >>> results = tree.tune_grid("Y ~ X", folds, grid={"tree_depth": [1, 3]})
+        >>> parent = tb.mlflow.log_results(results)
         >>> runs = mlflow.search_runs(filter_string=f"tags.mlflow.parentRunId = '{parent}'")
         >>> runs.sort_values("metrics.rmse")["params.tree_depth"].tolist()
         ['3', '1']
