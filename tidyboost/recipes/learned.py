@@ -1,7 +1,9 @@
 """The fitted state of a recipe's steps, and its application to new rows."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import filterfalse
 from operator import itemgetter
 
@@ -14,6 +16,8 @@ from tidyboost.data.levels import FREE_TEXT, MISSING, Level, Levels, from_codes,
 from tidyboost.data.sparse import select_columns
 from tidyboost.errors import DataError, SpecError, UnseenLevelWarning, listing, warn
 from tidyboost.recipes.base import BaseStep, ColumnCreator, Columnwise, Fills, NewColumns, State
+from tidyboost.recipes.history import History, Timeline
+from tidyboost.recipes.steps.lags import LookBack
 from tidyboost.recipes.text_steps import TextStep
 from tidyboost.recipes.unused_tokens import without_unused_tokens
 
@@ -49,13 +53,25 @@ class Learned:
         self.operation.check_state(self.state)
         return self
 
-    def apply(self, table: Columns, rows: int, unseen: Unseen) -> None:
+    @property
+    def in_place(self) -> bool:
+        """Whether it changes each column by itself, and makes no others."""
+        operation = self.operation
+        return isinstance(operation, Columnwise) and not isinstance(operation, ColumnCreator)
+
+    def apply(
+        self, table: Columns, rows: int, unseen: Unseen, timeline: Timeline | None = None
+    ) -> None:
         """Transform a table in place. Outputs that need an absent column are left out."""
         unseen_to_missing(table, self.levels or {}, unseen)
         x = self.operation.readable({name: table[name] for name in self.reads if name in table})
         parsed = self.operation.parsed(x)
         table.update(parsed)
-        if not isinstance(self.operation, ColumnCreator):
+        if timeline is not None and isinstance(self.operation, LookBack):
+            self.operation.record(x, self.state, timeline)
+            found = zip(self.gives, self.operation.look_back(x, self.state, timeline), strict=True)
+            made = {name: values for name, values in found if values is not None}
+        elif not isinstance(self.operation, ColumnCreator):
             made = dict(self._made(x | parsed, rows))
         elif len(x) == len(self.reads):
             columns = map(itemgetter(1), self._made(x | parsed, rows))
@@ -86,6 +102,7 @@ class LearnedSteps:
         kinds: The kinds of the output columns.
         levels: The levels of the categorical predictors.
         text: The output columns whose levels were found in text, not declared.
+        history: Under `set_time`, what is kept of each series.
     """
 
     steps: tuple[Learned, ...]
@@ -96,6 +113,7 @@ class LearnedSteps:
     kinds: Mapping[str, Kind]
     levels: Levels
     text: frozenset[str]
+    history: History | None = None
 
     def for_saving(self) -> "LearnedSteps":
         """Drop from the steps the levels and the tokens that cannot affect a prediction."""
@@ -112,17 +130,21 @@ class LearnedSteps:
         )
         return replace(self, steps=tuple(steps))
 
-    def run(self, table: Columns, rows: int, unseen: Unseen, outcome: str | None = None) -> Columns:
-        """Apply every step to new rows. Of a skipped step, only a change to `outcome` is kept."""
-        table = dict(table)
-        with np.errstate(all="ignore"):
-            for step in self.steps:
-                if not step.operation.skip:
-                    step.apply(table, rows, unseen)
-                elif outcome in step.gives and outcome in table:
-                    changed = dict(table)
-                    step.apply(changed, rows, {})
-                    table[outcome] = changed.get(outcome)
+    def run(
+        self,
+        table: Columns,
+        rows: int,
+        unseen: Unseen,
+        outcome: str | None = None,
+        timeline: Timeline | None = None,
+    ) -> Columns:
+        """Apply every step to new rows. Of a skipped step, only a change to `outcome` is kept.
+
+        Steps look back along `timeline`, or by default on these rows and the history.
+        """
+        if self.history and self.reach and timeline is None:
+            timeline = self._timeline(table)
+        table = run_steps(self.steps, table, rows, unseen, outcome, timeline)
         # A level that a step added needs no warning, even if it has no training rows.
         for step in self.steps if unseen else ():
             for name, added in step.operation.added_levels(step.state):
@@ -130,15 +152,87 @@ class LearnedSteps:
                     unseen[name] = rest
         return table
 
-    def apply(self, rows: Dataset) -> Dataset:
+    def apply(self, rows: Dataset, timeline: Timeline | None = None) -> Dataset:
         """Give new rows' predictors, and their outcome on its training scale."""
         unseen: Unseen = {}
         given = rows.x if rows.y is None else {**rows.x, rows.outcome: rows.y}
-        table = self.run(given, len(rows), unseen, rows.outcome)
+        table = self.run(given, len(rows), unseen, rows.outcome, timeline)
         warn_unseen(unseen)
         self.require_predictors(given, table)
         x = select_columns(table, self.predictors)
         return replace(rows, x=x, y=table.get(rows.outcome), text=self.text)
+
+    def require_history(self) -> History:
+        """The history, of a recipe that is known to have `set_time`."""
+        assert self.history is not None
+        return self.history
+
+    @cached_property
+    def reaches(self) -> dict[str, int]:
+        """For each column that is recorded, the most periods that its step looks back."""
+        found: dict[str, int] = {}
+        for step in self.steps:
+            if isinstance(operation := step.operation, LookBack):
+                for span in operation.spans(step.state):
+                    key = operation.key(span.source)
+                    found[key] = max(found.get(key, 0), span.far)
+        return found
+
+    @property
+    def reach(self) -> int:
+        """The most periods, or rows, that any step looks back."""
+        return max(self.reaches.values(), default=0)
+
+    def lead(self, name: str) -> float:
+        """The fewest periods after which an input column reaches a predictor, if it ever does."""
+        leads = {name: 0}
+        for step in self.steps:
+            made: dict[str, int] = {}
+            if isinstance(step.operation, LookBack):
+                spans = zip(step.gives, step.operation.spans(step.state), strict=True)
+                made = {new: leads[s.source] + s.near for new, s in spans if s.source in leads}
+            elif (read := [leads[n] for n in step.reads if n in leads]) and not step.in_place:
+                made = dict.fromkeys(step.gives, min(read))
+            leads = {n: lead for n, lead in leads.items() if n not in step.removes} | made
+        shortest = min((leads[n] for n in self.predictors if n in leads), default=math.inf)
+        # A row's own outcome reaches no predictor, even if one step reads or makes them both.
+        return max(shortest, "outcome" in self.given.get(name, ()))
+
+    def is_recorded(self, name: str) -> bool:
+        """Whether a step looks back on a column, or on one that is made from it."""
+        return name in self._recording[1]
+
+    def record(self, rows: Dataset, timeline: Timeline) -> None:
+        """Write into a timeline what steps will look back on, of rows that have their outcome."""
+        table = {**rows.x, rows.outcome: rows.y}
+        run_steps(self._recording[0], table, len(rows), {}, rows.outcome, timeline)
+
+    def updated(self, rows: Dataset) -> "LearnedSteps":
+        """The same steps, with later rows added to their history."""
+        history, timeline = self.require_history(), self._timeline(rows.x)
+        known = np.flatnonzero(timeline.series < len(history.ends))
+        if len(old := known[timeline.periods[known] <= history.ends[timeline.series[known]]]):
+            raise DataError(
+                f"The history already reaches {history.describe(rows.x, old[0])}. Give only newer "
+                "rows. To correct earlier ones, fit the model again."
+            )
+        self.record(rows, timeline)
+        return replace(self, history=history.advanced(rows.x, timeline, rows.y, self.reaches))
+
+    def _timeline(self, table: Columns) -> Timeline:
+        history = self.require_history()
+        history.require_distinct(table, *(places := history.locate(table)))
+        return history.timeline(*places, self.reach)
+
+    @cached_property
+    def _recording(self) -> tuple[list[Learned], set[str]]:
+        """The steps that lead up to those that look back, and the columns that they need."""
+        steps, needed = list[Learned](), set[str]()
+        for step in reversed(self.steps):
+            if isinstance(step.operation, LookBack) or needed.intersection(step.gives):
+                steps.insert(0, step)
+                needed.update(() if step.in_place else step.reads)
+        return steps, needed
 
     def level_uses(self) -> list[Levels]:
         """For each step and for the result, the columns that it reads, with any levels it knows."""
@@ -154,15 +248,13 @@ class LearnedSteps:
         skipped_by: dict[str, BaseStep] = {}
         for step in self.steps:
             operation = step.operation
-            creates = isinstance(operation, ColumnCreator)
-            in_place = isinstance(operation, Columnwise) and not creates
             source = next((skipped_by[name] for name in step.reads if name in skipped_by), None)
             for name in step.removes:
                 skipped_by.pop(name, None)
             if operation.skip:
                 outcomes = [n for n in step.gives if "outcome" in self.given.get(n, ())]
                 skipped_by |= {name: operation for name in step.gives if name not in outcomes}
-            elif source and not in_place:
+            elif source and not step.in_place:
                 skipped_by |= dict.fromkeys(step.gives, source)
         if changed := [name for name in self.predictors if name in skipped_by]:
             raise SpecError(
@@ -181,6 +273,32 @@ class LearnedSteps:
                 f"The data has no column {listing(sources)}, which the recipe needs to make "
                 f"{listing(lost, 3)}."
             )
+
+
+def timed_steps(prepared: object) -> LearnedSteps | None:
+    """A fitted preprocessor, if it is a recipe with `set_time`."""
+    return prepared if isinstance(prepared, LearnedSteps) and prepared.history else None
+
+
+def run_steps(
+    steps: Iterable[Learned],
+    table: Columns,
+    rows: int,
+    unseen: Unseen,
+    outcome: str | None,
+    timeline: Timeline | None,
+) -> Columns:
+    """Apply some steps to a copy of a table, as `LearnedSteps.run` describes."""
+    table = dict(table)
+    with np.errstate(all="ignore"):
+        for step in steps:
+            if not step.operation.skip:
+                step.apply(table, rows, unseen, timeline)
+            elif outcome in step.gives and outcome in table:
+                changed = dict(table)
+                step.apply(changed, rows, {})
+                table[outcome] = changed.get(outcome)
+    return table
 
 
 def unseen_to_missing(table: Columns, levels: Levels, unseen: Unseen) -> None:

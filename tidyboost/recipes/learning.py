@@ -1,5 +1,6 @@
 """Fit a recipe's steps in order, each on the output of those before it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,8 +13,10 @@ from tidyboost.data.levels import Level, levels_of
 from tidyboost.data.sparse import dense_only, densify
 from tidyboost.errors import DataError, SpecError, listing
 from tidyboost.recipes.base import BaseStep, ColumnCreator, RowStep
-from tidyboost.recipes.learned import Learned, LearnedSteps
+from tidyboost.recipes.history import History, TimeIndex, Timeline, constant_columns
+from tidyboost.recipes.learned import Learned, LearnedSteps, run_steps
 from tidyboost.recipes.steps.filters import Select
+from tidyboost.recipes.steps.lags import LookBack
 from tidyboost.recipes.text_steps import TextStep
 from tidyboost.recipes.training import TrainingData
 from tidyboost.recipes.unknown_levels import with_fills
@@ -23,9 +26,15 @@ from tidyboost.seeds import derive_seed
 
 
 def learn_steps(
-    operations: Sequence[BaseStep], train: TrainingData, context: FitContext
+    operations: Sequence[BaseStep],
+    train: TrainingData,
+    context: FitContext,
+    time: TimeIndex | None = None,
 ) -> tuple[LearnedSteps, TrainingData]:
-    """Fit the steps, and return them with the transformed training rows."""
+    """Fit the steps, and return them with the transformed training rows.
+
+    With a `time`, rows that have no weight or that a step drops are still looked back on.
+    """
     if left := [tunable.id for operation in operations for tunable in operation.tunables()]:
         raise SpecError(
             f"The recipe still has a tune() placeholder for {listing(left)}. Give values with "
@@ -39,8 +48,16 @@ def learn_steps(
     outcomes = {name: train.columns[name] for name in train.with_role("outcome")}
     train = replace(train, columns=train.columns | narrowed | densify(outcomes, "The recipe", ""))
     given, steps, inputs = train.roles, [], {}
+    start, history = train, None
+    if time:
+        history, timeline = History.start(time, train.columns, _reach(operations))
+        train = replace(train, timeline=timeline)
+        if train.weights is not None and not train.weights.all():
+            train = train.take(np.flatnonzero(train.weights))
     for number, operation in enumerate(operations):
         context.check()
+        if time and train.positions is not None and isinstance(operation, LookBack):
+            train = replace(train, every_row=_every_row(steps, start, train.timeline))
         if operation.encodes_levels and train.unknown_levels != "missing":
             # Only levels are kept, so that the memory of the numbers can be freed.
             nominal = {n: x for n, x in train.columns.items() if isinstance(x, pd.Categorical)}
@@ -53,6 +70,8 @@ def learn_steps(
         steps[number] = with_fills(steps[number], before, train, imputed)
     roles = {name: train.roles[name] for name in train.columns}
     names = [name for name in train.with_role("predictor") if "outcome" not in roles[name]]
+    if time and time.time in names and kind_of(train.columns[time.time]) == "date":
+        names.remove(time.time)  # which places the rows, and which no model could take
     predictors = {name: train.columns[name] for name in names}
     learned = LearnedSteps(
         steps=_let_unseen_through(steps),
@@ -64,9 +83,43 @@ def learn_steps(
         levels=_levels_in(predictors),
         text=train.text,
     )
+    if history and train.timeline:
+        learned = replace(learned, history=_filled(history, learned, start, train.timeline))
     # Computed text would otherwise give each new document a place among the training ones.
     has_text = any(isinstance(operation, TextStep) for operation in operations)
     return learned.without_unused_levels() if has_text else learned, train
+
+
+def _reach(operations: Sequence[BaseStep]) -> int:
+    """The most periods that any of these steps could look back."""
+    spans = (
+        span
+        for operation in operations
+        if isinstance(operation, LookBack)
+        for span in operation.spans_of("", outcome=False)
+    )
+    return max((span.far + 1 for span in spans), default=0)  # the outcome's end a period earlier
+
+
+def _every_row(steps: Sequence[Learned], start: TrainingData, timeline: Timeline | None) -> Columns:
+    """All the original rows as the steps so far leave them, whichever of them are trained on."""
+    if made_up := [s.operation for s in steps if getattr(s.operation, "synthesizes", False)]:
+        raise SpecError(f"{made_up[0].call} makes up rows, which have no past. Put it after lags.")
+    outcome = next(iter(start.with_role("outcome")), None)
+    return run_steps(steps, start.columns, len(start), {}, outcome, timeline)
+
+
+def _filled(
+    history: History, learned: LearnedSteps, start: TrainingData, timeline: Timeline
+) -> History:
+    """An empty history, after it has taken in the training rows."""
+    table, placing = start.columns, history.index.columns
+    used = [n for n in table if n not in placing and learned.lead(n) < math.inf]
+    outcomes = start.with_role("outcome")
+    constants = constant_columns(table, (n for n in used if n not in outcomes), timeline.series)
+    history = replace(history, constants=dict.fromkeys(constants, ()))
+    observed = table[outcomes[0] if outcomes else history.index.time]
+    return history.advanced(table, timeline, observed, learned.reaches)
 
 
 def _kinds_in(table: Columns) -> dict[str, Kind]:

@@ -218,10 +218,14 @@ class PreparedRecipe:
     def _baked(self, new_data: Table) -> pd.DataFrame:
         frame, learned = with_text_names(as_frame(new_data, "new_data")), self.learned
         needed = [name for name in self.schema.fields if "predictor" in learned.given[name]]
-        require_columns(frame.columns, needed, "the recipe")
+        placing = learned.history.index.columns if learned.history else ()
+        require_columns(frame.columns, [*needed, *placing], "the recipe")
         given = self.schema.conform(frame, [n for n in self.schema.fields if n in frame.columns])
         unseen: Unseen = {}
         table = learned.run(given, len(frame), unseen)
+        for name in filter(learned.is_recorded, given if learned.history else ()):
+            if "outcome" in learned.given[name]:  # whose lags need its skipped steps too
+                table = learned.run(given, len(frame), {}, name) | {name: table[name]}
         learned.require_predictors(given, table)
         unseen_to_missing(table, learned.levels, unseen)
         warn_unseen(unseen)

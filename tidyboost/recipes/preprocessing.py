@@ -12,6 +12,7 @@ from tidyboost.data.sparse import select_columns, take_rows
 from tidyboost.errors import DataError, SpecError, listing
 from tidyboost.recipes.base import BaseStep
 from tidyboost.recipes.custom import CustomStepAdapter
+from tidyboost.recipes.history import TimeIndex
 from tidyboost.recipes.learned import LearnedSteps
 from tidyboost.recipes.learning import learn_steps
 from tidyboost.recipes.training import TrainingData
@@ -28,11 +29,14 @@ def learn_for_model(
     withheld: frozenset[str],
     train: Dataset,
     context: FitContext,
+    time: TimeIndex | None = None,
 ) -> tuple[LearnedSteps, Dataset]:
     """Learn from training rows, and give the rows that the model trains on.
 
     The offset and a censored time are not among the steps' columns, and only follow their rows.
     """
+    if time:  # so that the model is the same in whatever order the rows came
+        train = train.take(time.order(train.x))
     given = {**train.x, train.outcome: train.y}
     aside = frozenset(roles.keys() - given.keys())
     # The one predictor that a workflow withholds is its column of weights.
@@ -48,14 +52,13 @@ def learn_for_model(
         unknown_levels="average" if train.fill_levels else "most_frequent",
         withheld=withheld,
     )
-    learned, end = learn_steps(steps, start, context)
+    learned, end = learn_steps(steps, start, context, time)
     _check_predictors(learned, train)
     learned.refuse_skipped_predictors()
     kept = train if end.positions is None else replace(train, x={}).take(end.positions)
     y = end.columns[train.outcome] if train.outcome in roles else kept.y
-    return learned, replace(
-        kept, x=select_columns(end.columns, learned.predictors), y=y, text=end.text
-    )
+    kept = replace(kept, x=select_columns(end.columns, learned.predictors), y=y, text=end.text)
+    return learned, kept.weighted() if time else kept
 
 
 def _check_predictors(learned: LearnedSteps, before: Dataset) -> None:
@@ -86,6 +89,8 @@ def _check_predictors(learned: LearnedSteps, before: Dataset) -> None:
                 f"outcome {before.outcome!r}, which would leak, or by a step with skip=True. "
                 "Select predictors only, as all_numeric_predictors() does, and skip no step "
                 "that makes one."
+                + " To use earlier values, give its step a `lag`."
+                * bool(learned.history)
             )
     for number, step in enumerate(learned.steps, 1):
         if isinstance(step.operation, CustomStepAdapter) and before.outcome in step.reads:

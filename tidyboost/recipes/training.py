@@ -7,6 +7,7 @@ from tidyboost.data.columns import Columns, Floats, Ints
 from tidyboost.data.dataset import RowMetadata
 from tidyboost.data.levels import Level
 from tidyboost.data.sparse import take_rows
+from tidyboost.recipes.history import Timeline
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,8 @@ class TrainingData:
         held_to_levels: The columns in which an earlier step makes an unseen level missing.
         withheld: Those of the columns `aside` that are offsets or parts of a censored time.
         positions: Where each row was before any step dropped or added some, or None if none has.
+        timeline: Under `set_time`, the place in time of each of those original rows.
+        every_row: For a step that looks back, the columns of those rows, if some were dropped.
     """
 
     columns: Columns
@@ -43,6 +46,8 @@ class TrainingData:
     held_to_levels: frozenset[str] = frozenset()
     withheld: frozenset[str] = frozenset()
     positions: Ints | None = None
+    timeline: Timeline | None = None
+    every_row: Columns | None = None
 
     def __len__(self) -> int:
         return len(self.row_metadata)

@@ -1,24 +1,37 @@
-"""Splits of rows that are in time order, by their positions."""
+"""Splits in time order: by the rows' positions, or by a column of times."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import numpy as np
+import pandas as pd
 
 from tidyboost.arguments import flag, proportion, whole
-from tidyboost.data.frames import Table
-from tidyboost.errors import DataError
+from tidyboost.data.columns import Ints
+from tidyboost.data.frames import Table, column
+from tidyboost.data.periods import PERIOD_ARG, Frequency, Period, checked_period, read_times
+from tidyboost.docstrings import shared_args
+from tidyboost.errors import DataError, counted
 from tidyboost.resampling.random_splits import require_rows, two_proportions
 from tidyboost.resampling.splits import Plan, Source, Split, ThreeWaySplit
 
+_MAX_POSITIONS = 2 * 10**8
 
-def initial_time_split(data: Table, prop: float = 3 / 4) -> Split:
+_ARGS = {
+    "index": """Name of a column of times or numbers. The rows may then be in any order, and those
+        of one time stay together. Default: the rows are in time order.""",
+    "period": PERIOD_ARG,
+}
+
+
+@shared_args(_ARGS)
+def initial_time_split(data: Table, prop: float = 3 / 4, *, index: Hashable = None) -> Split:
     """Split time-ordered data into a training set of the first rows and a test set of the rest.
 
     Rows that are held out of the training set, as for early stopping, are its last ones.
 
     Args:
-        data: The data frame to split, sorted by time.
+        data: The data frame to split, sorted by time unless `index` is given.
         prop: Proportion of the rows to train on. Default: 0.75.
 
     Returns:
@@ -28,17 +41,20 @@ def initial_time_split(data: Table, prop: float = 3 / 4) -> Split:
         >>> tb.initial_time_split(pd.DataFrame({"day": range(8)})).testing()["day"].tolist()
         [6, 7]
     """
-    source = in_row_order(data)
-    end = math.floor(len(source) * proportion("prop", prop))
-    require_rows(training=end, testing=len(source) - end)
-    return Split(source, range(end), None)
+    source = _in_time(data, index)
+    train = _earliest(source, math.floor(len(source) * proportion("prop", prop)))
+    require_rows(training=len(train), testing=len(source) - len(train))
+    return Split(source, train, None)
 
 
-def initial_validation_time_split(data: Table, prop: Sequence[float] = (0.6, 0.2)) -> ThreeWaySplit:
+@shared_args(_ARGS)
+def initial_validation_time_split(
+    data: Table, prop: Sequence[float] = (0.6, 0.2), *, index: Hashable = None
+) -> ThreeWaySplit:
     """Split time-ordered data into consecutive training, validation and test sets.
 
     Args:
-        data: The data frame to split, sorted by time.
+        data: The data frame to split, sorted by time unless `index` is given.
         prop: Proportions of the rows for training and for validation. The rest are the test set.
             Default: (0.6, 0.2).
 
@@ -50,11 +66,79 @@ def initial_validation_time_split(data: Table, prop: Sequence[float] = (0.6, 0.2
         >>> split.validation()["day"].tolist(), split.testing()["day"].tolist()
         ([6, 7], [8, 9])
     """
-    source, (train, validate) = in_row_order(data), two_proportions(prop)
+    source, (train, validate) = _in_time(data, index), two_proportions(prop)
     first = math.floor(len(source) * train)
     second = math.floor((len(source) - first) * (validate / (1 - train)))
-    require_rows(training=first, validation=second, testing=len(source) - first - second)
-    return ThreeWaySplit(source, np.arange(first), np.arange(first, first + second))
+    training, both = _earliest(source, first), _earliest(source, first + second)
+    validation = np.setdiff1d(both, training, assume_unique=True)
+    require_rows(
+        training=len(training), validation=len(validation), testing=len(source) - len(both)
+    )
+    return ThreeWaySplit(source, training, validation)
+
+
+@shared_args(_ARGS)
+def time_series_cv(
+    data: Table,
+    index: Hashable,
+    *,
+    initial: int = 5,
+    assess: int = 1,
+    skip: int | None = None,
+    cumulative: bool = True,
+    slice_limit: int | None = None,
+    period: Period = None,
+) -> Plan:
+    """Make a plan that trains on the past, and scores the periods that follow it.
+
+    The last split scores the latest periods, and each other split ends earlier. Every series is
+    cut at the same time, in whatever order the rows come.
+
+    Args:
+        data: The data frame to split.
+        index: Name of the column of dates, times, ISO 8601 text or numbers.
+        initial: The fewest periods to train on. Default: 5.
+        assess: Number of periods to score in each split, which is the horizon. Default: 1.
+        skip: Number of periods from one split to the next. Default: `assess`, so that no period is
+            scored twice.
+        cumulative: Whether to train on all the earlier periods, or on only `initial` of them.
+            Default: True.
+        slice_limit: The most splits to make, counted from the latest. Default: as many as fit.
+
+    Returns:
+        A `Plan`, with its earliest split first.
+
+    Examples:
+        >>> tb.time_series_cv(tb.datasets.txhousing(), "month", assess=6, slice_limit=2)
+        Time series cross-validation, on 8,034 rows
+          Slice1: 7,488 analysis, 276 assessment
+          Slice2: 7,764 analysis, 270 assessment
+    """
+    source, initial, assess = Source.of(data), whole("initial", initial), whole("assess", assess)
+    skip = assess if skip is None else whole("skip", skip)
+    limit = None if slice_limit is None else whole("slice_limit", slice_limit)
+    cumulative, name = flag("cumulative", cumulative), str(index)
+    times = read_times(name, column(source.data, index, "index"))
+    periods = Frequency.learn(name, times, checked_period(period)).periods(name, times)
+    count = int(periods.max()) + 1
+    if not (origins := range(count - assess, initial - 1, -skip)[:limit]):
+        raise DataError(
+            f"`initial` and `assess` need {counted(initial + assess, 'period')}, and the data has "
+            f"{count:,}. Lower them."
+        )
+    if len(origins) * len(source) > _MAX_POSITIONS:
+        raise DataError(f"That would be {len(origins):,} splits. Give a lower `slice_limit`.")
+
+    def between(start: int, stop: int) -> Ints:
+        return np.flatnonzero((periods >= start) & (periods < stop))
+
+    sides = [
+        (between(0 if cumulative else origin - initial, origin), between(origin, origin + assess))
+        for origin in reversed(origins)
+    ]
+    sides = [(trained, scored) for trained, scored in sides if len(trained) and len(scored)]
+    source = source.with_metadata(order=periods)
+    return Plan.numbered(source, sides, "Slice", "Time series cross-validation")
 
 
 def rolling_origin(
@@ -105,3 +189,20 @@ def in_row_order(data: Table) -> Source:
     """Wrap a table in which each row is later than the one above it."""
     source = Source.of(data)
     return source.with_metadata(order=source.row_metadata.source)
+
+
+def _in_time(data: Table, index: Hashable) -> Source:
+    """Wrap a table whose order is that of a column, or else of its rows."""
+    if index is None:
+        return in_row_order(data)
+    source = Source.of(data)
+    times = read_times(str(index), column(source.data, index, "index"))
+    return source.with_metadata(order=pd.factorize(times, sort=True)[0])
+
+
+def _earliest(source: Source, count: int) -> Ints:
+    """The rows of the earliest times, which are as nearly `count` as whole times allow."""
+    order = source.row_metadata.order
+    assert order is not None
+    sizes = np.bincount(order)
+    return np.flatnonzero(order < np.searchsorted(sizes.cumsum() - sizes / 2, count))
