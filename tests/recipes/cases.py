@@ -98,6 +98,7 @@ EVERY = DETERMINISTIC | {
     "lencode_classes": base.step_lencode_mixed("kind", outcome="pet"),
     "pca_truncated": base.step_pca_truncated("a", "b", "near", "count", num_comp=2),
     "impute_bag": base.step_impute_bag("holed", "kind", trees=3),
+    "harmonic": base.step_harmonic("a", "when", frequency=[1, 2], cycle_size=7),
     "holiday": base.step_holiday("when"),
     "function": base.step_mutate(initial=lambda d: d["pet"].str[0], long=lambda d: d["a"] > 1),
     "naomit": base.step_naomit(),

@@ -4,7 +4,7 @@ from importlib.resources import files
 
 import pandas as pd
 
-__all__ = ["ames", "churn", "sine", "spam"]
+__all__ = ["ames", "churn", "sine", "spam", "txhousing"]
 
 
 def ames() -> pd.DataFrame:
@@ -78,6 +78,24 @@ def sine() -> pd.DataFrame:
         ((200, 2), ['X', 'Y'])
     """
     return _read("sine")
+
+
+def txhousing() -> pd.DataFrame:
+    """Load monthly house sales in Texas, for forecasting.
+
+    The figures are from the Real Estate Center at Texas A&M University, as R's ggplot2 package
+    (MIT) has them. Months with no figure are left out.
+
+    Returns:
+        A data frame of the number of `sales` in each of 46 values of `city`, for each `month` from
+        January 2000 to July 2015.
+
+    Examples:
+        >>> houses = tb.datasets.txhousing()
+        >>> houses.shape, list(houses.columns)
+        ((8034, 3), ['city', 'month', 'sales'])
+    """
+    return _read("txhousing").astype({"month": "datetime64[us]"})
 
 
 def _read(name: str) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """The `Recipe` class: the roles of a table's columns, and a list of preprocessing steps."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,18 +12,21 @@ from tidyboost.data.columns import kind_of
 from tidyboost.data.dataset import Dataset, RowMetadata
 from tidyboost.data.formulas import read_formula, read_terms, split_formula
 from tidyboost.data.frames import Table, as_frame, free_name, require_columns, with_text_names
+from tidyboost.data.periods import PERIOD_ARG, Period, checked_period
 from tidyboost.data.reading import Inputs
 from tidyboost.data.schema import Schema
 from tidyboost.data.selectors import Selection, as_selectors, select
 from tidyboost.data.variables import Surv, Variable, columns_of
 from tidyboost.display import as_html
+from tidyboost.docstrings import shared_args
 from tidyboost.errors import FormulaError, SpecError, listing
 from tidyboost.params import sets
 from tidyboost.params.placeholders import Tunable, as_values
 from tidyboost.r_names import refusing_r_arguments, suggest_alternative
 from tidyboost.recipes import custom, required_columns, source_code, withheld
-from tidyboost.recipes.arguments import text
+from tidyboost.recipes.arguments import listed, text
 from tidyboost.recipes.base import BaseStep, RowStep
+from tidyboost.recipes.history import TimeIndex
 from tidyboost.recipes.learned import LearnedSteps
 from tidyboost.recipes.learning import learn_steps
 from tidyboost.recipes.prepared import PreparedRecipe, as_baked, find_step, role_table, step_table
@@ -34,10 +37,12 @@ from tidyboost.recipes.steps import (
     dummies,
     factors,
     filters,
+    harmonic,
     holidays,
     impute_model,
     impute_simple,
     interactions,
+    lags,
     mutate,
     pca,
     sampling,
@@ -73,6 +78,7 @@ class Recipe:
         data: The data frame that `prep` learns from by default. It is None in a workflow.
         offsets: The `offset()` terms of its formula. Their columns have the role "offset".
         surv: The formula's `Surv()` term, if it has one. Its columns have the role "outcome".
+        time: The columns that `set_time` named, if it was called.
     """
 
     roles: Mapping[str, tuple[str, ...]]
@@ -80,6 +86,7 @@ class Recipe:
     data: pd.DataFrame | None = field(default=None, compare=False)
     offsets: tuple[Variable, ...] = ()
     surv: Surv | None = None
+    time: TimeIndex | None = None
 
     _repr_html_ = as_html
 
@@ -98,7 +105,8 @@ class Recipe:
         roles = ", ".join(f"{count:,} {role}" for role, count in counts.items())
         left_out = [f"  Left out {listing(names)}: {why}" for why, names in reasons.items()]
         steps = [f"  {number}. {step!r}" for number, step in enumerate(self.steps, 1)]
-        return "\n".join([f"Recipe ({roles})", *left_out, *steps])
+        time = [f"  {self.time!r}"] if self.time else []
+        return "\n".join([f"Recipe ({roles})", *left_out, *time, *steps])
 
     def update_role(
         self, *columns: Selection, new_role: str = "predictor", old_role: str | None = None
@@ -158,6 +166,43 @@ class Recipe:
         added = {name: tuple(dict.fromkeys([*self.roles[name], new_role])) for name in chosen}
         return replace(self, roles={**self.roles, **added})
 
+    @shared_args({"period": PERIOD_ARG})
+    def set_time(
+        self, time: str, *, by: str | Sequence[str] | None = None, period: Period = None
+    ) -> Self:
+        """Name the column of times, and the columns that tell series apart, to forecast.
+
+        Lags then count periods within a series, in whatever order the rows come. A model trains
+        only on the past, and predicts later rows from its own forecasts of the earlier ones.
+
+        Args:
+            time: The name of a column of dates, times, ISO 8601 text or numbers. A series may have
+                each time once. Dates do not reach the model, but `step_date` can describe them.
+            by: The name of the column that identifies each series, or several names. It is a
+                predictor only if the formula says so. Default: all the rows are one series.
+
+        Returns:
+            A new recipe.
+
+        Examples:
+            >>> tb.recipe("sales ~ .", tb.datasets.txhousing()).set_time("month", by="city")
+            Recipe (2 predictor, 1 outcome)
+              set_time('month', by='city')
+        """
+        series = () if by is None else tuple(text("by", name) for name in listed("by", by))
+        index = TimeIndex(text("time", time), series, checked_period(period))
+        present = self.roles if self.data is None else self.data.columns
+        require_columns(present, index.columns, "set_time()")
+        taken = self._withheld.union(n for n, held in self.roles.items() if "outcome" in held)
+        if time in series or taken.intersection(index.columns):
+            raise SpecError(
+                "The time and the series need columns of their own, which are neither the outcome "
+                "nor an offset. Copy the column under another name."
+            )
+        added = {**dict.fromkeys(series, ("series",)), time: ("time",)}
+        roles = {name: role for name, role in added.items() if name not in self.roles}
+        return replace(self, roles={**roles, **self.roles}, time=index)
+
     @refusing_r_arguments
     def prep(
         self, training: Table | None = None, *, retain: bool = True, seed: int | None = None
@@ -186,9 +231,11 @@ class Recipe:
         flag("retain", retain)
         frame = self._table() if training is None else with_text_names(as_frame(training))
         require_columns(dict.fromkeys(frame.columns.tolist()), self.roles, "the recipe")
+        frame = self.time.with_dates(frame) if self.time else frame
         roles = self._roles_for_steps(frame)
         unread = self._withheld.intersection(self.roles)
         aside = unread.union(required_columns.set_aside(self.steps, frame, roles))
+        aside = aside.difference(self.time.columns if self.time else ())
         free_text = required_columns.free_text(self.steps, frame, roles)
         schema, columns = Schema.learn(frame, [n for n in self.roles if n not in aside], free_text)
         text = frozenset(name for name, known in schema.fields.items() if known.text)
@@ -197,7 +244,7 @@ class Recipe:
             columns, dict(self.roles), text, row_metadata, aside=aside, withheld=self._withheld
         )
         context = FitContext(seed=derive_seed(resolve_seed(seed), "prep"))
-        learned, end = learn_steps(self.steps, train, context)
+        learned, end = learn_steps(self.steps, train, context, self.time)
         learned.refuse_skipped_predictors()
         learned = replace(learned, kinds={n: kind_of(frame[n]) for n in aside} | {**learned.kinds})
         if not retain:
@@ -357,12 +404,20 @@ class Recipe:
         require_columns(data.columns, sorted(self._withheld), "the recipe")
         roles, outcome = self._roles_for_steps(data), self.outcome_name()
         inputs = required_columns.inputs(self.steps, roles, outcome, data, reserved)
+        if self.time:
+            require_columns(data.columns, placing := self.time.columns, "set_time()")
+            inputs = replace(
+                inputs,
+                columns=tuple(dict.fromkeys([*inputs.columns, *placing])),
+                optional=inputs.optional.difference(placing),
+                declared_categorical=inputs.declared_categorical.union(placing),
+            )
         derived = {outcome: self.surv} if self.surv else {}
         return replace(inputs, derived=derived, offsets=self._offsets)
 
     def learn(self, train: Dataset, context: FitContext) -> tuple[LearnedSteps, Dataset]:
         """Learn from a workflow's training rows, and give the rows that its model trains on."""
-        return learn_for_model(self.steps, self.roles, self._withheld, train, context)
+        return learn_for_model(self.steps, self.roles, self._withheld, train, context, self.time)
 
     @property
     def has_offset(self) -> bool:
@@ -411,11 +466,13 @@ class Recipe:
     step_corr = filters.step_corr
     step_cut = bins.step_cut
     step_date = dates.step_date
+    step_diff = lags.step_diff
     step_discretize = bins.step_discretize
     step_downsample = sampling.step_downsample
     step_dummy = dummies.step_dummy
     step_dummy_hash = dummies.step_dummy_hash
     step_filter = sampling.step_filter
+    step_harmonic = harmonic.step_harmonic
     step_holiday = holidays.step_holiday
     step_impute_bag = impute_model.step_impute_bag
     step_impute_knn = impute_model.step_impute_knn
@@ -426,6 +483,7 @@ class Recipe:
     step_indicate_na = impute_simple.step_indicate_na
     step_integer = dummies.step_integer
     step_interact = interactions.step_interact
+    step_lag = lags.step_lag
     step_lencode_glm = target.step_lencode_glm
     step_lencode_mixed = target.step_lencode_mixed
     step_lincomb = filters.step_lincomb
@@ -465,6 +523,7 @@ class Recipe:
     step_tokenmerge = tokens.step_tokenmerge
     step_unknown = factors.step_unknown
     step_upsample = sampling.step_upsample
+    step_window = lags.step_window
     step_zv = filters.step_zv
 
 

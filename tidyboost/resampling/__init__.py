@@ -27,6 +27,7 @@ from tidyboost.resampling.time_splits import (
     initial_time_split,
     initial_validation_time_split,
     rolling_origin,
+    time_series_cv,
 )
 
 __all__ = [
@@ -54,6 +55,7 @@ __all__ = [
     "sliding_period",
     "sliding_window",
     "testing",
+    "time_series_cv",
     "training",
     "validation",
     "validation_set",

@@ -43,6 +43,10 @@ _ADDED_IN_FORMAT_3: dict[str, dict[str, Any]] = {
     "penalty_path": {"log_link": False},
     "recipe": {"offsets": [], "surv": None},
 }
+_ADDED_IN_FORMAT_4: dict[str, dict[str, Any]] = {
+    "learned_steps": {"history": None},
+    "recipe": {"time": None},
+}
 _TAKE_SPARSE = ("step_dummy_hash", "step_regex", "step_holiday", "step_indicate_na")
 
 
@@ -94,7 +98,14 @@ def _reshape_state(step: str, state: Any) -> None:
             learned[1] = {"type": "dict", "value": [[name, learned[1]]]}
 
 
-MIGRATIONS: list[Callable[[Node], Node]] = [_to_format_2, _to_format_3]
+def _to_format_4(node: Node) -> Node:
+    """Give a node of format 3 the fields of format 4, at values that change no prediction."""
+    if "fields" not in node:
+        return node
+    return {**node, "fields": node["fields"] | _ADDED_IN_FORMAT_4.get(node["type"], {})}
+
+
+MIGRATIONS: list[Callable[[Node], Node]] = [_to_format_2, _to_format_3, _to_format_4]
 """The first turns each node of format 1 into format 2, and so on. Append, and never edit.
 
 One is needed whenever a name joins or leaves the registry, or a saved class's fields, a step's

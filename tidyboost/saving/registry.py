@@ -101,6 +101,7 @@ CLASSES = {
     "outcome_transform": "tailors.outcome_scale:Transform",
     "smearing": "tailors.smearing:Smearing",
     "conformal_interval": "tailors.intervals:ConformalInterval",
+    "horizon_interval": "tailors.intervals:HorizonInterval",
     "width_model": "tailors.widths:WidthModel",
     "conformal_scores": "tailors.conformal_scores:ConformalScores",
     "split_conformal": "conformal.split:SplitConformal",
@@ -109,6 +110,9 @@ CLASSES = {
     "quantile_conformal": "conformal.quantile:QuantileConformal",
     "recipe": "recipes.spec:Recipe",
     "prepared_recipe": "recipes.prepared:PreparedRecipe",
+    "time_index": "recipes.history:TimeIndex",
+    "history": "recipes.history:History",
+    "frequency": "data.periods:Frequency",
     "learned_steps": "recipes.learned:LearnedSteps",
     "learned_step": "recipes.learned:Learned",
 }

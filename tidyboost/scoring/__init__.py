@@ -11,6 +11,7 @@ from tidyboost.scoring.curves import *
 from tidyboost.scoring.decorators import *
 from tidyboost.scoring.equivocal import *
 from tidyboost.scoring.fairness import *
+from tidyboost.scoring.forecasts import *
 from tidyboost.scoring.metric import *
 from tidyboost.scoring.numeric import *
 from tidyboost.scoring.probabilities import *
