@@ -15,6 +15,8 @@ from tidyboost.data.prediction import Prediction
 from tidyboost.scoring.sets import as_metric_set
 
 EVERY = [metric for name in tb.__all__ if isinstance(metric := getattr(tb, name), tb.Metric)]
+# Without a scale of its own, mase takes one from the order of the rows.
+EVERY = [tb.mase.tweaked(mae_train=2) if metric is tb.mase else metric for metric in EVERY]
 NUMERIC = tb.metric_set(*(metric for metric in EVERY if metric.needs == "numeric"))
 CLASSES = tb.metric_set(*(metric for metric in EVERY if metric.mode == "classification"))
 LEVELS = ["F", "L", "M", "VF"]

@@ -39,6 +39,7 @@ class AutoML(SearchingEngine[AutoMLState]):
     """Searches a portfolio of candidates, and blends their fold models."""
 
     name = "auto_ml"
+    ranks_members = True
     supports_missing = threaded = True
     supports_fractional_indicators = False
     native_names = {name: name for name in _ARGUMENTS}

@@ -11,6 +11,7 @@ from tidyboost.data.frames import as_frame, require_columns, with_text_names
 from tidyboost.data.outcome import Outcome
 from tidyboost.ensembles import FittedStack
 from tidyboost.errors import DataError, SpecError
+from tidyboost.fitting.time_order import time_of
 from tidyboost.protocols.workflow import WorkflowLike
 from tidyboost.resampling.related import row_metadata_of
 from tidyboost.runtime.warnings import caught_warnings
@@ -81,7 +82,17 @@ def require_regressor(model: object, verb: str) -> Regressor:
     require_regression(model.outcome, verb)
     if isinstance(model, FittedStack) and not model.members:
         raise SpecError("The stack has no members. Blend it with a lower `penalty`.")
+    refuse_forecasts(first_member(model).workflow, verb)
     return model
+
+
+def refuse_forecasts(workflow: WorkflowLike, verb: str) -> None:
+    """Raise if a workflow forecasts, since its errors grow with the horizon."""
+    if time_of(workflow):
+        raise SpecError(
+            f"{verb}() would give every horizon the same errors. For a recipe with set_time(), "
+            "add tailor().adjust_conformal_interval() to the workflow, which calibrates each."
+        )
 
 
 def require_regression(outcome: Outcome, verb: str) -> None:

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from tidyboost.conformal.calibration import require_regression, score_weights
+from tidyboost.conformal.calibration import refuse_forecasts, require_regression, score_weights
 from tidyboost.conformal.cv_bounds import FoldErrors, outer_bound
 from tidyboost.conformal.model import ConformalModel
 from tidyboost.conformal.scaled import Regressor, predict_each, predict_rows
@@ -90,6 +90,7 @@ def int_conformal_cv(
     history, search = results.history, results.history.search
     search.workflow.extract_preprocessor()  # results from a checkpoint have none
     require_regression(history.outcome, "int_conformal_cv")
+    refuse_forecasts(search.workflow, "int_conformal_cv")
     if results.details.inner is not None:
         raise SpecError(
             "A nested search chooses no one model. Give int_conformal_cv() the results of the same "

@@ -21,6 +21,7 @@ from tidyboost.errors import Faults, SpecError
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitting.outcome_transforms import read_inputs
 from tidyboost.fitting.preprocessing import fit_preprocessor, preprocess
+from tidyboost.fitting.time_order import time_of
 from tidyboost.fitting.training import train
 from tidyboost.fitting.validation import check_parsing, engine_outcome, validate_training_data
 from tidyboost.params.placeholders import Tunable
@@ -73,6 +74,11 @@ class MemberData:
         if member.preprocessor is None:
             inputs = Inputs(rows.outcome, tuple(rows.x), terms=rows.terms)
             member = member.add_variables(rows.outcome, everything())
+        elif time_of(member):
+            raise SpecError(
+                "Its recipe has set_time(), but an ensemble feeds back its combined forecast, and "
+                "not each member's own. Put set_time() and the lags in the ensemble's recipe."
+            )
         else:
             reserved = [rows.weights_column] if rows.weights_column else []
             table = for_reading(SparseTable(columns, pd.RangeIndex(len(rows))))

@@ -7,6 +7,7 @@ from tidyboost.data.columns import Columns, missing_mask
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.sparse import columns_with, dense_only
 from tidyboost.errors import counted, listing, wrap_errors
+from tidyboost.evaluation.held_scores import score_held
 from tidyboost.evaluation.pooling import NO_PREDICTION
 from tidyboost.evaluation.records import FoldResult, HoldoutPredictions, Note
 from tidyboost.evaluation.tasks import Fold, FoldData, Job
@@ -26,12 +27,14 @@ def assess(
     prediction = at_times(prediction, job.scorer.eval_time, fold_data.censoring_weights)
     batch, notes = fold_data.assessment, explain_missing(job, fold, fold_data, prediction)
     assert batch.truth is not None
-    held = HoldoutPredictions(prediction, batch.truth, batch.weights)
+    held = HoldoutPredictions(
+        prediction, batch.truth, batch.weights, batch.horizon, fold_data.scales
+    )
     if job.predicts_only:
         scores = np.full(len(job.scorer.names), np.nan)
         return FoldResult(number, fold.number, scores, held=held, notes=notes)
     with wrap_errors("A metric"):
-        scores = job.scorer(held.truth, prediction, held.weights)
+        scores = score_held(job.scorer, held)
         unscored = find_unscored(job.scorer, held, scores) if notes else None
     # A checkpoint finds unscored rows again from the predictions.
     kept = held if save_pred or (notes and job.control.checkpoint is not None) else None

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import count, islice
 from typing import Any
 
-from tidyboost.errors import TidyboostError, wrap_errors
+from tidyboost.errors import SpecError, TidyboostError, wrap_errors
 from tidyboost.evaluation.assessment import assess
 from tidyboost.evaluation.backends.threads import thread_budget, thread_pools
 from tidyboost.evaluation.folds import open_fold
@@ -72,10 +72,17 @@ def _rounds(
     try:
         with wrap_errors(engine.name):
             fold_data, context = open_fold(job, fold, config, threads)
+            calibration = fold_data.preprocessed.calibration
+            if any(b and b.unprocessed is not None for b in (fold_data.assessment, calibration)):
+                raise SpecError(
+                    "tune_iterations() scores every round on the same predictors, but each number "
+                    "of trees feeds back forecasts of its own. Search `trees` with tune_grid(), "
+                    "which also fits once."
+                )
             preprocessed, location = fold_data.preprocessed, "model"
             pipeline, train = preprocessed.input_pipeline, preprocessed.train
             analysis = EncodedBatch(train, None, pipeline.truth(train), train.dataset.score_weights)
-            batches = [b for b in (fold_data.assessment, analysis, preprocessed.calibration) if b]
+            batches = [b for b in (fold_data.assessment, analysis, calibration) if b]
             data = native_data(engine, preprocessed, config.args, context)
             growing = engine.rounds(data, train, config.args, context)
             state, grown = next(growing)
@@ -92,7 +99,7 @@ def _rounds(
                     pipeline.restore_rows_and_classes(staged[b](rounds), b) for b in batches
                 ]
                 if config.workflow.tailor:
-                    scale, calibration = pipeline.outcome_scale, preprocessed.calibration
+                    scale = pipeline.outcome_scale
                     tailor = learn_tailor(
                         spec, outcome, raw[0] if raw else None, calibration, scale
                     )

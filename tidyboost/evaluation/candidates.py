@@ -4,11 +4,12 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from tidyboost.data.outcome import Outcome
-from tidyboost.errors import TidyboostError, warn
+from tidyboost.errors import SpecError, TidyboostError, warn
 from tidyboost.evaluation.schedule import Config, Keep
 from tidyboost.evaluation.search import Search
 from tidyboost.fitting.outcome_units import OutcomeUnits
 from tidyboost.fitting.preprocessing import fit_preprocessor
+from tidyboost.fitting.time_order import require_past, time_of
 from tidyboost.fitting.validation import (
     ValidatedData,
     engine_outcome,
@@ -89,6 +90,10 @@ class CandidateSet:
         """Validate the data, as preprocessed by the first setting that works (or the widest)."""
         workflow, plan = self._search.workflow, self._search.plan
         reader, dataset = read_table(workflow, plan.data, plan.row_metadata)
+        if time := time_of(workflow):
+            require_past(time, dataset, plan)
+        elif self._search.control.one_step:
+            raise SpecError("`one_step` is for a recipe with set_time(). Leave it out.")
         valid: list[ValidatedData] = []
         errors: list[TidyboostError] = []
         ids = [t.id for t in workflow.tunables() if t.source == "recipe"]  # an ensemble's too

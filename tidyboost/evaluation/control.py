@@ -39,6 +39,8 @@ CONTROL_ARGS = {
         reads, changes. Default: no tag.""",
     "time_limit": """Minutes, or a `timedelta`, after which the search stops and returns the scores
         that it has. Default: no limit.""",
+    "one_step": """If True, a recipe with `set_time` looks back on the true outcomes of the assessed
+        rows, so that each is scored one period ahead. Default: False, for the real forecast.""",
     "allow_par": "False is R's way to write `n_jobs=1`. Default: True.",
     "save_workflow": """Accepted for R's sake and ignored, since results always hold their
         workflow. Default: False.""",
@@ -59,6 +61,7 @@ class Options(TypedDict, total=False):
     checkpoint: str | os.PathLike[str] | None
     checkpoint_tag: str | None
     time_limit: float | timedelta | None
+    one_step: bool
     allow_par: bool
     save_workflow: bool
     parallel_over: str | None
@@ -81,6 +84,7 @@ class Control:
     checkpoint: str | os.PathLike[str] | None = None
     checkpoint_tag: str | None = None
     time_limit: float | timedelta | None = None
+    one_step: bool = False
     label: str = ""
 
     # `control_race` and `control_bayes` describe and check these.
@@ -97,6 +101,7 @@ class Control:
         for name in ("save_pred", "verbose"):
             if getattr(self, name) is not None:
                 flag(name, getattr(self, name))
+        flag("one_step", self.one_step)
         if self.extract is not None and not callable(self.extract):
             raise SpecError("`extract` must be a function that takes a fitted model.")
         if self.n_jobs is not None and whole("n_jobs", self.n_jobs, minimum=-1) != -1:
@@ -155,7 +160,7 @@ def control_function(function: Callable[P, Control]) -> Callable[P, Control]:
     """Decorate a `control_*` function, so that `help()` shows and describes each of `Options`."""
     signature = inspect.signature(function)
     *own, _ = signature.parameters.values()
-    defaults = {"allow_par": True, "save_workflow": False}
+    defaults = {"one_step": False, "allow_par": True, "save_workflow": False}
     shared = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=defaults.get(name))
         for name in Options.__annotations__

@@ -5,15 +5,21 @@ from typing import Any
 
 import numpy as np
 
+from tidyboost.data.columns import Floats, as_floats
+from tidyboost.data.dataset import Dataset
 from tidyboost.data.prediction import Prediction
 from tidyboost.evaluation.assessment import explain_missing
 from tidyboost.evaluation.checkpoint.digests import digest_of
+from tidyboost.evaluation.held_scores import seasons
 from tidyboost.evaluation.records import as_notes
 from tidyboost.evaluation.schedule import Config
 from tidyboost.evaluation.tasks import Fold, FoldData, Job
+from tidyboost.fitting.held_out_periods import naive_errors
+from tidyboost.fitting.input_pipeline import EncodedBatch, InputPipeline
 from tidyboost.fitting.preprocessing import can_cast_to_float32, preprocess
 from tidyboost.fitting.survival import learn_censoring, weights_of
 from tidyboost.protocols.engine import Engine
+from tidyboost.recipes.learned import timed_steps
 from tidyboost.runtime.context import FitContext
 from tidyboost.runtime.warnings import caught_warnings
 from tidyboost.tailors.spec import tailor_of
@@ -47,13 +53,15 @@ def open_fold(job: Job, fold: Fold, config: Config, threads: int) -> tuple[FoldD
             preprocessed = preprocess(
                 config.workflow, rows, config.outcome, held_out, context, validation
             )
-            batch = preprocessed.input_pipeline.batch(assessment, engine)
+            pipeline = preprocessed.input_pipeline
+            batch = pipeline.batch(assessment, engine, one_step=job.control.one_step)
+            scales = _scales(job, pipeline, rows, batch)
         censoring = learn_censoring(config.outcome, rows)
         weights = weights_of(censoring, batch.truth, context.eval_time)
         # Candidates that share these rows may each have a tailor of their own.
         notes = as_notes("preprocessor", messages)
         return FoldData(
-            replace(preprocessed, tailor=None), batch, notes, dataset, censoring, weights
+            replace(preprocessed, tailor=None), batch, notes, dataset, censoring, weights, scales
         )
 
     context.check()
@@ -61,6 +69,18 @@ def open_fold(job: Job, fold: Fold, config: Config, threads: int) -> tuple[FoldD
     if (scorable := fold_data.assessment.scorable) is not None:  # fail before the fit, not after
         explain_missing(job, fold, fold_data, Prediction(np.where(scorable, 0, np.nan)))
     return fold_data, context
+
+
+def _scales(
+    job: Job, pipeline: InputPipeline, training: Dataset, batch: EncodedBatch
+) -> dict[int, Floats]:
+    """For each `m` of `mase`, the naive error on the training rows of each row's series."""
+    steps, series, wanted = timed_steps(pipeline.prepared), batch.series, dict(seasons(job.scorer))
+    if steps is None or series is None or not wanted:
+        return {}
+    history, y = steps.require_history(), as_floats(pipeline.scored_outcome(training))
+    series = np.minimum(series, len(history.ends))
+    return {m: naive_errors(history, training, y, m)[series] for m in wanted.values()}
 
 
 def data_digest(fold_data: FoldData, engine: Engine[Any, Any], context: FitContext) -> str:
@@ -72,4 +92,5 @@ def data_digest(fold_data: FoldData, engine: Engine[Any, Any], context: FitConte
     batches = rows.train, rows.validation, rows.calibration, fold_data.assessment
     asked = context.eval_time, context.level, fold_data.censoring_weights
     inputs = *batches, rows.input_pipeline.outcome, context.seed, *asked, *engine.engine_classes
+    inputs += (*fold_data.scales.values(),)
     return context.fold_cache.get("digest", lambda: digest_of(inputs), len)

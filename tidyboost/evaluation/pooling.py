@@ -13,6 +13,7 @@ import numpy as np
 from tidyboost.data.columns import Floats
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import TidyboostError, wrap_errors
+from tidyboost.evaluation.held_scores import score_held
 from tidyboost.evaluation.records import FoldResult, HoldoutPredictions
 from tidyboost.evaluation.unscored import find_unscored, require_most_scored
 from tidyboost.resampling.splits import Plan
@@ -73,10 +74,11 @@ def _pooled(records: Sequence[FoldResult], scorer: Scorer, jackknife: bool) -> l
         Prediction.concatenate([part.prediction for part in parts]),
         np.concatenate([part.truth for part in parts]),
         np.concatenate(weights) if weights else None,
+        scales={m: np.concatenate([part.scales[m] for part in parts]) for m in parts[0].scales},
     )
     causes = (note.text for r in records for note in r.notes if NO_PREDICTION in note.text)
     require_most_scored(held, next(causes, ""))
-    scores = scorer(held.truth, held.prediction, held.weights)
+    scores = score_held(scorer, held)
     shifts: Floats = np.zeros((len(parts), len(scores)))
     if jackknife and len(parts) > 2:
         shifts = _influence(held, [len(part.truth) for part in parts], scorer)
@@ -100,7 +102,11 @@ def _influence(held: HoldoutPredictions, sizes: Sequence[int], scorer: Scorer) -
     for group in range(count):
         rest = by_row != group
         weights = None if held.weights is None else held.weights[rest]
-        without.append(scorer(held.truth[rest], held.prediction.take(rest), weights))
+        scales = {m: each[rest] for m, each in held.scales.items()}
+        part = HoldoutPredictions(
+            held.prediction.take(rest), held.truth[rest], weights, None, scales
+        )
+        without.append(score_held(scorer, part))
     scores = np.ma.masked_invalid(np.array(without)[groups])
     shifts = (scores.mean(axis=0) - scores).filled(0)
     return np.asarray(shifts * math.sqrt((count - 1) * (folds - 1)))

@@ -1,12 +1,12 @@
 """The result of one candidate on one fold, which this package calls a record, and its parts."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from numpy.typing import NDArray
 
-from tidyboost.data.columns import Floats
+from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import TidyboostError
 from tidyboost.fitted.model import FittedModel
@@ -30,11 +30,16 @@ def as_notes(location: str, messages: Iterable[str]) -> tuple[Note, ...]:
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class HoldoutPredictions:
-    """The predictions for a fold's assessment rows, with the truth and weights that score them."""
+    """The predictions for a fold's assessment rows, with the truth and weights that score them.
+
+    Forecasts also have each row's `horizon`, and its `scales` for `mase`, by that metric's `m`.
+    """
 
     prediction: Prediction
     truth: NDArray[Any]
     weights: Floats | None
+    horizon: Ints | None = None
+    scales: Mapping[int, Floats] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)

@@ -87,6 +87,7 @@ class FoldData:
         source: The whole table.
         censoring: In censored regression, the analysis rows' probability of remaining uncensored.
         censoring_weights: The weights that it gives the assessment rows at the evaluation times.
+        scales: For forecasts, what `mase` divides each assessment row's error by, for each `m`.
         causes: Caches why rows have no prediction, as many candidates skip the same ones.
     """
 
@@ -96,6 +97,7 @@ class FoldData:
     source: Dataset
     censoring: KaplanMeier | None = None
     censoring_weights: Floats | None = None
+    scales: Mapping[int, Floats] = field(default_factory=dict)
     causes: dict[bytes, str] = field(default_factory=dict)
 
     @property

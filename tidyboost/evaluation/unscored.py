@@ -7,6 +7,7 @@ one row is no more than that for getting it wrong.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -16,6 +17,7 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.outcome import MODES
 from tidyboost.data.prediction import Prediction
 from tidyboost.errors import DataError
+from tidyboost.evaluation.held_scores import score_held
 from tidyboost.evaluation.records import FoldResult, HoldoutPredictions, Unscored
 from tidyboost.scoring.metric import Scorer
 
@@ -45,7 +47,8 @@ def find_unscored(scorer: Scorer, held: HoldoutPredictions, scores: Floats) -> U
     filled = MODES[scorer.mode].worst_predictions(
         held.prediction, held.truth, _scorable_rows(held), scorer.classes, scorer.eval_time
     )
-    possible = np.array([scores, *(scorer(held.truth, each, held.weights) for each in filled)])
+    others = (score_held(scorer, replace(held, prediction=each)) for each in filled)
+    possible = np.array([scores, *others])
     bounds = np.array([np.fmin.reduce(possible), np.fmax.reduce(possible)])
     rows = _as_bits(np.packbits(missing, bitorder="little").tobytes())
     return Unscored(rows, np.where(np.isnan(scores), np.nan, bounds))

@@ -11,7 +11,12 @@ from tidyboost.data.sparse_tables import AnyFrame
 from tidyboost.errors import SpecError, did_you_mean, listing, warn
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitted.modes import with_inferred_mode
-from tidyboost.fitting.preprocessing import encode_training_rows, fit_preprocessor, preprocess
+from tidyboost.fitting.preprocessing import (
+    encode_training_rows,
+    fit_preprocessor,
+    preprocess,
+    trainable,
+)
 from tidyboost.fitting.survival import learn_censoring
 from tidyboost.fitting.training import EngineFit, train
 from tidyboost.fitting.validation import engine_outcome, read_table, validate_training_data
@@ -56,7 +61,7 @@ def fit_workflow(
 
     # 1. Validate. The engine's requirements apply after preprocessing, which may impute or encode.
     reader, dataset = read_table(workflow, data, row_metadata)
-    dataset = dataset.weighted()
+    dataset = trainable(workflow, dataset)
     with caught_warnings() as messages:
         prepared, processed = fit_preprocessor(workflow, dataset, context)
     validated = validate_training_data(workflow, reader, dataset, processed)

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 from numpy.typing import NDArray
 
-from tidyboost.arguments import proportion
-from tidyboost.data.columns import Columns
+from tidyboost.arguments import flag, proportion
+from tidyboost.data.columns import Columns, Values
 from tidyboost.data.dataset import Dataset
 from tidyboost.data.frames import NewData, with_text_names
 from tidyboost.data.outcome import EvalTime, Outcome
@@ -18,12 +18,19 @@ from tidyboost.fitting.prediction import interval_columns, predict_batch
 from tidyboost.fitting.state import MODEL_ARGS, FitState
 from tidyboost.fitting.survival import at_times, weights_of
 from tidyboost.r_names import refusing_r_arguments
+from tidyboost.recipes.learned import timed_steps
 
 
 @refusing_r_arguments
 @shared_args(MODEL_ARGS)
 def augment(
-    model: FitState, /, new_data: NewData, *, eval_time: EvalTime = None, level: float | None = None
+    model: FitState,
+    /,
+    new_data: NewData,
+    *,
+    eval_time: EvalTime = None,
+    level: float | None = None,
+    one_step: bool = False,
 ) -> pd.DataFrame:
     """Add the model's predictions to a table.
 
@@ -34,6 +41,8 @@ def augment(
     Args:
         level: In regression, also add prediction intervals of this level, as `.pred_lower` and
             `.pred_upper`. They are those of `predict(type="pred_int")`. Default: no intervals.
+        one_step: If True, a recipe with `set_time` looks back on the table's own outcomes, so that
+            each row is predicted one period ahead. Default: False, which uses forecasts of them.
 
     Returns:
         A copy of `new_data` with new columns in front. For classification they are `.pred_class`
@@ -54,8 +63,18 @@ def augment(
     level = None if level is None else proportion("level", level)
     if level and model.outcome.mode != "regression":
         raise SpecError(f"`level` adds intervals in regression, not in {model.outcome.mode}.")
-    frame, processed, truth = with_truth(model, model.reader.frame(new_data))
-    batch = engine_fit.input_pipeline.encode(replace(processed, y=None), engine_fit.engine)
+    given, pipeline = model.reader.frame(new_data), engine_fit.input_pipeline
+    if timed_steps(pipeline.prepared):
+        named = with_text_names(given)
+        rows = model.reader.read(named, outcome=model.reader.has_outcome(named))
+        one_step = flag("one_step", one_step)
+        batch = pipeline.batch(rows, engine_fit.engine, one_step=one_step, truth=False)
+        frame, truth = _scaled(model, given, rows, pipeline.scored_outcome(rows))
+    elif one_step is not False:
+        raise SpecError("`one_step` is for a recipe with set_time(). Leave it out.")
+    else:
+        frame, processed, truth = with_truth(model, given)
+        batch = pipeline.encode(replace(processed, y=None), engine_fit.engine)
     prediction = predict_batch(engine_fit, batch, eval_time=times, level=level)
     if level and prediction.lower is None:  # no tailor has made any, so the engine must
         lower, upper = interval_columns(
@@ -75,17 +94,25 @@ def with_truth(
         The table with its outcome on the model's scale, the preprocessed rows, and the encoded
         outcome if there are residuals to compute from it.
     """
-    named, outcome = with_text_names(frame), model.outcome
+    named = with_text_names(frame)
     rows = model.reader.read(named, outcome=model.reader.has_outcome(named))
     processed = model.engine_fit.input_pipeline.process(rows)
-    if processed.y is None:
-        return frame, processed, None
-    changed = outcome.name in model.reader.inputs.derived or not _equal(rows.y, processed.y)
-    if changed and not outcome.is_censored:
-        frame = on_model_scale(frame, outcome.name, outcome.decode(outcome.encode(processed.y)))
-    # Classes have no residuals, so new data may hold one that training did not.
-    truth = None if outcome.mode == "classification" else outcome.encode(processed.y)
+    frame, truth = _scaled(model, frame, rows, processed.y)
     return frame, processed, truth
+
+
+def _scaled(
+    model: FitState, frame: pd.DataFrame, rows: Dataset, y: Values
+) -> tuple[pd.DataFrame, NDArray[Any] | None]:
+    """A table with its outcome as preprocessing left it, in `y`, and the truth for residuals."""
+    if y is None:
+        return frame, None
+    outcome = model.outcome
+    changed = outcome.name in model.reader.inputs.derived or not _equal(rows.y, y)
+    if changed and not outcome.is_censored:
+        frame = on_model_scale(frame, outcome.name, outcome.decode(outcome.encode(y)))
+    # Classes have no residuals, so new data may hold one that training did not.
+    return frame, None if outcome.mode == "classification" else outcome.encode(y)
 
 
 def augmented(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tidyboost.data.columns import Columns, Floats
+from tidyboost.data.columns import Columns, Floats, Ints, Values
 from tidyboost.data.dataset import Dataset
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import Encoder
@@ -15,10 +15,13 @@ from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.rescaling import Rescaling
 from tidyboost.data.sparse import dense_only, rows_with
-from tidyboost.errors import wrap_errors
+from tidyboost.errors import SpecError, counted, wrap_errors
+from tidyboost.fitting.future import Future
 from tidyboost.protocols.engine import Engine
 from tidyboost.protocols.meta_engine import MetaEngine
 from tidyboost.protocols.workflow import Prepared, Unchanged
+from tidyboost.recipes.learned import LearnedSteps, timed_steps
+from tidyboost.runtime.warnings import caught_warnings
 from tidyboost.tailors.outcome_scale import OutcomeScale
 
 
@@ -31,12 +34,38 @@ class EncodedBatch:
         scorable: A mask of those rows among all the rows, or None if it can score them all.
         truth: The encoded outcome of all the rows, in the predictions' units, if they have one.
         weights: The weights of all the rows when scored, if any.
+        future: Under `set_time`, the rows' places after the history.
+        unprocessed: If some rows look back on forecasts, a row for each period of `future`. The
+            batch is then recursive, and `design` lacks the values that forecasts will give.
     """
 
     design: DesignMatrix
     scorable: NDArray[np.bool_] | None = None
     truth: NDArray[Any] | None = None
     weights: Floats | None = None
+    future: Future | None = None
+    unprocessed: Dataset | None = None
+
+    @property
+    def horizon(self) -> Ints | None:
+        """Under `set_time`, how many periods each row comes after its last known outcome."""
+        return self.future.horizon[self.future.asked] if self.future else None
+
+    @property
+    def series(self) -> Ints | None:
+        """Under `set_time`, each row's series, as the history numbers them."""
+        return self.future.timeline.series[self.future.asked] if self.future else None
+
+
+@dataclass(frozen=True, eq=False)
+class CalibrationRows(EncodedBatch):
+    """All the rows that a tailor learns from, with the `Purpose` of each.
+
+    Under `set_time`, `spreads` has the typical change of each series on the model's scale.
+    """
+
+    purposes: Ints = field(kw_only=True)
+    spreads: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -100,9 +129,46 @@ class InputPipeline:
                 return replace(self.prepared.apply(replace(rows, y=None)), y=rows.y)
             return self.prepared.apply(rows)
 
-    def batch(self, rows: Dataset, engine: Engine[Any, Any]) -> EncodedBatch:
-        """Preprocess and encode new rows."""
-        return self.encode(self.process(rows), engine)
+    def scored_outcome(self, rows: Dataset) -> Values:
+        """The outcome of rows for a recipe with `set_time`, in the units of the predictions."""
+        steps = timed_steps(self.prepared)
+        if rows.y is None or not (steps and any(rows.outcome in s.gives for s in steps.steps)):
+            return rows.y
+        with caught_warnings():  # which are about the predictors
+            return self.process(rows).y
+
+    def batch(
+        self, rows: Dataset, engine: Engine[Any, Any], *, one_step: bool = False, truth: bool = True
+    ) -> EncodedBatch:
+        """Preprocess and encode new rows.
+
+        Under `set_time`, `one_step` lets each row look back on the outcomes of earlier ones.
+        Without `truth`, that is all that their outcome is used for.
+        """
+        if (steps := timed_steps(self.prepared)) is None:
+            return self.encode(self.process(rows if truth else replace(rows, y=None)), engine)
+        with wrap_errors("The preprocessor"):
+            future = Future.of(steps, rows, one_step=one_step)
+        return self.future_batch(steps, future, rows if truth else replace(rows, y=None), engine)
+
+    def future_batch(
+        self, steps: LearnedSteps, future: Future, table: Dataset, engine: Engine[Any, Any]
+    ) -> EncodedBatch:
+        """Preprocess and encode the rows of a table that a future asks for."""
+        with wrap_errors("The preprocessor"):
+            rows = future.rows(steps.require_history(), table)
+            processed = steps.apply(rows, future.timeline).take(future.asked)
+        y = None if table.y is None else self.scored_outcome(table)[future.source[future.asked]]
+        if future.horizon.max(initial=0) <= (lead := steps.lead(table.outcome)):
+            return replace(self.encode(replace(processed, y=y), engine), future=future)
+        if self.outcome.quantile_levels:
+            raise SpecError(
+                f"These quantiles reach only {counted(int(lead), 'period')} ahead, the shortest "
+                "lag of the outcome, since a forecast that is fed back would make later ones too "
+                "narrow. Use longer lags, or regression with adjust_conformal_interval()."
+            )
+        truth, design = None if y is None else self.outcome.encode(y), self.design(processed, None)
+        return EncodedBatch(design, None, truth, processed.score_weights, future, rows)
 
     def encode(self, processed: Dataset, engine: Engine[Any, Any]) -> EncodedBatch:
         """Encode preprocessed rows, and leave out those that the engine cannot score.

@@ -127,8 +127,17 @@ def prediction_names(model: FitState, type: str | None) -> list[str]:
 def read_batch(model: FitState, new_data: NewData) -> tuple[AnyFrame, EncodedBatch]:
     """Read new data, and return it as a table and as a batch for the model's engine."""
     frame = model.reader.table(new_data)
-    rows = model.reader.read(for_reading(frame))
-    return frame, model.engine_fit.input_pipeline.batch(rows, model.engine_fit.engine)
+    named = for_reading(frame)
+    # Rows of the past look back on the outcomes in their table.
+    outcome = model.feeds_back and model.reader.has_outcome(named)
+    rows = model.reader.read(named, outcome=outcome)
+    return frame, model.engine_fit.input_pipeline.batch(rows, model.engine_fit.engine, truth=False)
+
+
+def read_design(model: FitState, new_data: NewData) -> tuple[AnyFrame, EncodedBatch]:
+    """Like `read_batch`, for reading the design: it has any forecasts that rows look back on."""
+    frame, batch = read_batch(model, new_data)
+    return frame, model.engine_fit.completed(batch, context_for(batch))
 
 
 def context_for(batch: EncodedBatch) -> FitContext:
@@ -158,6 +167,11 @@ def interval_columns(
     if tailor and tailor.interval and kind == "pred_int":
         prediction = predict_batch(engine_fit, batch, level=level)
         return {".pred_lower": prediction.lower, ".pred_upper": prediction.upper}
+    if batch.unprocessed is not None:
+        raise SpecError(
+            "An engine's own intervals would be too narrow for rows that look back on forecasts. "
+            "Add tailor().adjust_conformal_interval(), and ask for type='pred_int'."
+        )
     lower, upper, error = engine_fit.engine.interval(engine_fit.state, batch.design, kind, level)
     if tailor:
         lower, upper = tailor.adjust_bounds(lower, upper)

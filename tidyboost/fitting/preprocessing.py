@@ -5,7 +5,8 @@ formula or recipe on the rest (`fit_preprocessor`), and encodes the result for t
 (`encode_training_rows`).
 """
 
-from dataclasses import dataclass, field, replace
+import math
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,15 +22,19 @@ from tidyboost.data.sparse import without_repeated_zeros
 from tidyboost.data.validation import check_float32
 from tidyboost.engines.constraints import require_names
 from tidyboost.errors import DataError, Faults, wrap_errors
-from tidyboost.fitting.input_pipeline import EncodedBatch, InputPipeline
+from tidyboost.fitting.held_out_periods import calibration_rows
+from tidyboost.fitting.input_pipeline import CalibrationRows, InputPipeline
 from tidyboost.fitting.outcome_transforms import (
     check_invertible,
     outcome_scale,
     with_formula_outcome,
 )
+from tidyboost.fitting.recursion import feedback
+from tidyboost.fitting.time_order import time_of
 from tidyboost.protocols.engine import Engine
 from tidyboost.protocols.meta_engine import MetaEngine
 from tidyboost.protocols.workflow import Model, Prepared, WorkflowLike
+from tidyboost.recipes.learned import timed_steps
 from tidyboost.recipes.spec import Recipe
 from tidyboost.resampling.inner import inner_split
 from tidyboost.runtime.context import FitContext
@@ -41,13 +46,6 @@ from tidyboost.tailors.spec import HeldOut, Tailor, tailor_of
 _MAX_ROWS_FOR_WIDTHS = 2000
 _SHARE_FOR_WIDTHS = 0.15
 _MIN_UNITS_TO_SHARE = 40
-
-
-@dataclass(frozen=True, eq=False)
-class CalibrationRows(EncodedBatch):
-    """All the rows that a tailor learns from, with the `Purpose` of each."""
-
-    purposes: Ints = field(kw_only=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,26 +81,35 @@ def preprocess(
     the held-out rows leaks into the preprocessor. If `validation` is given, it is the validation
     set, and none is held out.
     """
-    if not len(rows := rows.weighted()):
+    if rows.weights is not None and not rows.weights.any():
         raise DataError("Every training row has a weight of zero.")
+    rows, timed = trainable(workflow, rows), time_of(workflow) is not None
     kept, for_tailor = _tailor_rows(rows, outcome, tailor_of(workflow).held_out, context)
     if validation is None and held_out:
         kept, stopping = _hold_out(rows, kept, outcome, held_out, context, "validation")
         validation = rows.take(stopping)
-    if Purpose.COVERAGE in for_tailor:
+    if Purpose.COVERAGE in for_tailor and not timed:
+        for_tailor |= _width_rows(rows, for_tailor[Purpose.COVERAGE], outcome, context)
         rng = np.random.default_rng(derive_seed(context.seed, "widths") % 2**32)
         sample = rng.choice(kept, min(len(kept), _MAX_ROWS_FOR_WIDTHS), replace=False)
         for_tailor[Purpose.TRAINING] = np.sort(sample)
     training = rows if len(kept) == len(rows) else rows.take(kept)
     prepared, train = fit_preprocessor(workflow, training, context)
     data = encode_training_rows(workflow, prepared, train, outcome, validation)
+    engine = workflow.extract_spec_parsnip().load_engine()
+    if timed and len(kept) < len(rows):
+        return _with_held_out_periods(data, engine, rows, kept, for_tailor)
     if not for_tailor:
         return data
-    engine = workflow.extract_spec_parsnip().load_engine()
     with caught_warnings():  # the user did not choose these rows, so unseen levels need no warning
         batch = data.input_pipeline.batch(rows.take(np.concatenate([*for_tailor.values()])), engine)
     purposes = np.repeat(list(for_tailor), [len(each) for each in for_tailor.values()])
     return replace(data, calibration=CalibrationRows(**vars(batch), purposes=purposes))
+
+
+def trainable(workflow: WorkflowLike, rows: Dataset) -> Dataset:
+    """The rows that a preprocessor learns from. Lags need even those that have no weight."""
+    return rows if time_of(workflow) else rows.weighted()
 
 
 def fit_preprocessor(
@@ -140,6 +147,9 @@ def encode_training_rows(
         # The user did not choose these rows, so their unseen levels need no warning.
         with caught_warnings(), wrap_errors("The preprocessor"):
             validation = prepared.apply(with_formula_outcome(workflow, validation))
+        validation = validation.weighted() if time_of(workflow) else validation
+    if (steps := timed_steps(prepared)) and steps.lead(train.outcome) < math.inf:
+        feedback(steps, outcome)  # which raises now if forecasts could not be fed back
     spec = workflow.extract_spec_parsnip()
     engine = spec.load_engine()
     encoder = Encoder.learn(train, engine.encoding, validation)
@@ -175,12 +185,38 @@ def _tailor_rows(
         if fraction:
             name = purpose.name.lower()
             kept, held_out[purpose] = _hold_out(rows, kept, outcome, fraction, context, name)
-    coverage = held_out.get(Purpose.COVERAGE, kept[:0])
-    if len(np.unique(rows.row_metadata.units[coverage])) >= _MIN_UNITS_TO_SHARE:
-        held_out[Purpose.WIDTHS], held_out[Purpose.COVERAGE] = _hold_out(
-            rows, coverage, outcome, 1 - _SHARE_FOR_WIDTHS, context, "widths"
-        )
     return kept, held_out
+
+
+def _width_rows(
+    rows: Dataset, coverage: Ints, outcome: Outcome, context: FitContext
+) -> dict[Purpose, Ints]:
+    """Give some of the rows for the coverage of intervals to their widths, if there are enough."""
+    if len(np.unique(rows.row_metadata.units[coverage])) < _MIN_UNITS_TO_SHARE:
+        return {}
+    sides = _hold_out(rows, coverage, outcome, 1 - _SHARE_FOR_WIDTHS, context, "widths")
+    return dict(zip((Purpose.WIDTHS, Purpose.COVERAGE), sides, strict=True))
+
+
+def _with_held_out_periods(
+    data: PreprocessedData,
+    engine: Engine[Any, Any],
+    rows: Dataset,
+    kept: Ints,
+    for_tailor: dict[Purpose, Ints],
+) -> PreprocessedData:
+    """Forecast the latest periods for the tailor, and then add all of them to the history."""
+    pipeline, steps, calibration = (
+        data.input_pipeline,
+        timed_steps(data.input_pipeline.prepared),
+        None,
+    )
+    assert steps is not None
+    with caught_warnings(), wrap_errors("The preprocessor"):
+        if for_tailor:
+            calibration = calibration_rows(pipeline, steps, engine, rows, kept, for_tailor)
+        steps = steps.updated(rows.take(np.delete(np.arange(len(rows)), kept)))
+    return replace(data, input_pipeline=replace(pipeline, prepared=steps), calibration=calibration)
 
 
 def _hold_out(

@@ -1,5 +1,6 @@
 """The data of a fitted model, which predicting and inspecting need."""
 
+import math
 from dataclasses import dataclass, replace
 
 from tidyboost.data.outcome import Outcome
@@ -7,7 +8,9 @@ from tidyboost.data.reading import Reader
 from tidyboost.data.row_hashes import RowHashes
 from tidyboost.data.survival import KaplanMeier
 from tidyboost.fitting.training import EngineFit
+from tidyboost.protocols.meta_engine import MetaEngine
 from tidyboost.protocols.workflow import WorkflowLike
+from tidyboost.recipes.learned import LearnedSteps, timed_steps
 
 MODEL_ARGS = {
     "model": "A fitted model.",
@@ -48,3 +51,19 @@ class FitState:
         if tailor and tailor.spec.threshold is not None:
             return replace(self.outcome, event=tailor.event)
         return self.outcome.with_event(self.engine_fit.args.get("event_level"))
+
+    @property
+    def feeds_back(self) -> bool:
+        """Whether its predictors come from earlier outcomes, for which forecasts stand in."""
+        steps = timed_steps(self.engine_fit.input_pipeline.prepared)
+        return steps is not None and steps.lead(self.outcome.name) < math.inf
+
+    @property
+    def rows_are_independent(self) -> bool:
+        """Whether a row's prediction is the same whichever rows come with it, as without lags."""
+        fit, prepared = self.engine_fit, self.engine_fit.input_pipeline.prepared
+        prepared = getattr(prepared, "prepared", prepared)  # a bag may wrap it, to sample columns
+        if isinstance(prepared, LearnedSteps) and prepared.reach:
+            return False
+        members = fit.engine.members(fit.state) if isinstance(fit.engine, MetaEngine) else {}
+        return all(member.rows_are_independent for member in members.values())

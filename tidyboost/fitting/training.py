@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,9 @@ from tidyboost.data.prediction import Prediction
 from tidyboost.data.sparse import stored_cells
 from tidyboost.errors import FitError, SpecError, wrap_errors
 from tidyboost.fitting.early_stopping import EarlyStopping, fit_with_validation
-from tidyboost.fitting.input_pipeline import EncodedBatch, InputPipeline
-from tidyboost.fitting.preprocessing import CalibrationRows, PreprocessedData
+from tidyboost.fitting.input_pipeline import CalibrationRows, EncodedBatch, InputPipeline
+from tidyboost.fitting.preprocessing import PreprocessedData
+from tidyboost.fitting.recursion import predict_recursively, with_forecasts
 from tidyboost.protocols.booster import Booster
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.runtime.context import FitContext
@@ -139,6 +141,13 @@ class EngineFit:
         held_out = self._predict(self._calibration_rows, context) if spec.held_out else None
         return replace(self, tailor=self._fit_tailor(spec, held_out))
 
+    def completed(self, batch: EncodedBatch, context: FitContext) -> EncodedBatch:
+        """A batch whose design has the values of any forecasts that its rows look back on."""
+        if batch.unprocessed is None:
+            return batch
+        predict = partial(self._predict, context=context)
+        return with_forecasts(self.input_pipeline, self.engine, batch, predict)
+
     def best_iteration_at(self, point: Args) -> int | None:
         """The number of rounds that early stopping would keep in a separate fit at this point."""
         if self.losses is None or not (point and self.best_iteration):
@@ -169,6 +178,9 @@ class EngineFit:
 
     def _predict(self, batch: EncodedBatch, context: FitContext) -> Prediction:
         """Predict without the tailor. A large batch goes to the engine in parts."""
+        if batch.unprocessed is not None:
+            predict = partial(self._predict, context=context)
+            return predict_recursively(self.input_pipeline, self.engine, batch, predict)
         if not len(batch.design):
             return self._all_missing(batch)
         sparse = self.engine.supports_sparse and batch.design.is_sparse
@@ -187,6 +199,14 @@ class EngineFit:
         if list(points) == [{}]:
             yield 0, self._predict(batch, context)
             return
+        if batch.unprocessed is not None:  # each point feeds back its own forecasts
+            for position, point in enumerate(points):
+                predict = partial(self._predict_at, point=point, context=context)
+                yield (
+                    position,
+                    predict_recursively(self.input_pipeline, self.engine, batch, predict),
+                )
+            return
         if not len(rows := batch.design):
             yield from ((position, self._all_missing(batch)) for position in range(len(points)))
             return
@@ -196,6 +216,9 @@ class EngineFit:
             for position, prediction in self.engine.predict_path(self.state, rows, points, context):
                 checked = self._checked(prediction, rows, context)
                 yield position, self.input_pipeline.restore_rows_and_classes(checked, batch)
+
+    def _predict_at(self, batch: EncodedBatch, point: Args, context: FitContext) -> Prediction:
+        return dict(self._predict_path(batch, [point], context))[0]
 
     def _checked(self, prediction: object, rows: DesignMatrix, context: FitContext) -> Prediction:
         """Return an engine's prediction, or raise if it is not what its rows call for."""

@@ -42,6 +42,7 @@ from tidyboost.fitting.outcome_transforms import read_inputs
 from tidyboost.fitting.outcome_units import OutcomeUnits
 from tidyboost.fitting.preprocessing import fit_preprocessor
 from tidyboost.fitting.stopping_metric import stopping_scorer
+from tidyboost.fitting.time_order import in_time_order, time_of
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.protocols.meta_engine import MetaEngine
 from tidyboost.protocols.workflow import WorkflowLike
@@ -81,6 +82,8 @@ def read_table(
     engine, frame = spec.load_engine(), for_reading(data)
     if weights and not isinstance(engine, MetaEngine):  # an ensemble's error names the member
         engine.require_weights()
+    if time := time_of(workflow):
+        frame = time.with_dates(frame)
     inputs = read_inputs(workflow, frame, [weights.column] if weights else [])
     check_censoring(inputs.outcome, inputs.surv, mode)
     if not len(frame):
@@ -99,7 +102,7 @@ def read_table(
     with faults.gathered():
         check_totals({**dense_only(dataset.x), dataset.outcome: dataset.y})
     check_parsing(workflow, reader, dataset, faults, outcome=True)
-    return reader, dataset
+    return reader, in_time_order(time, dataset) if time else dataset
 
 
 def check_parsing(
@@ -271,6 +274,11 @@ class _TableChecks:
 
         preprocessor = self.workflow.extract_preprocessor()
         recipe = preprocessor if isinstance(preprocessor, Recipe) else None
+        if recipe and recipe.time and engine.ranks_members:
+            raise SpecError(
+                f"{engine.name}() would rank its candidates by their errors one step ahead, and "
+                "not by the forecast. With set_time(), use tune_grid() on time_series_cv()."
+            )
         synthetic = bool(recipe and (recipe.synthesizes_rows or recipe.reveals_outcome))
         rows = replace(processed, text=raw_text)
         widths = engine.validate_members(args, rows, outcome, synthetic=synthetic)

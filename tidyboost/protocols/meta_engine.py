@@ -18,6 +18,8 @@ class MetaEngine(Engine[Dataset, State]):
 
     encoding = "none"
     data_args = ()
+    ranks_members = False
+    """Whether it chooses among its members by scores that it reports."""
 
     @abstractmethod
     def members(self, state: State) -> Mapping[str, Any]:

@@ -89,6 +89,11 @@ class RecipeTransformer(TransformerMixin, Adapter):  # type: ignore[misc]
             frame = with_outcome(frame, recipe.outcome_name(), y)
         roles = {n: held for n, held in recipe.roles.items() if n in frame or "predictor" in held}
         prepared = replace(recipe, roles=roles).prep(frame, seed=self.random_state)
+        if prepared.learned.history and prepared.learned.reach:
+            raise SpecError(
+                "The recipe looks back in time, and a transformer cannot feed forecasts back. Put "
+                "the recipe in a workflow, and use that workflow's as_sklearn()."
+            )
         self.prepared_ = replace(prepared, retained=None)
         return prepared.bake(None)[list(prepared.learned.predictors)]
 

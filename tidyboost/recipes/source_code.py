@@ -19,6 +19,7 @@ from tidyboost.errors import SpecError, TidyboostError
 from tidyboost.recipes.arguments import text
 from tidyboost.recipes.base import BaseStep
 from tidyboost.recipes.custom import CustomStepAdapter
+from tidyboost.recipes.history import TimeIndex
 from tidyboost.recipes.literals import Literals, is_name
 
 _WIDTH = 88
@@ -38,6 +39,8 @@ class _Recipe(Protocol):
     def offsets(self) -> tuple[Variable, ...]: ...
     @property
     def surv(self) -> Surv | None: ...
+    @property
+    def time(self) -> TimeIndex | None: ...
 
 
 class _Call(NamedTuple):
@@ -82,6 +85,9 @@ def code(recipe: _Recipe, /, *, data: str = "data") -> str:
 
     for call in _role_calls(given, recipe.roles):
         write(call)
+    if index := recipe.time:
+        named = {"by": index.by[0] if len(index.by) == 1 else [*index.by], "period": index.period}
+        write(_Call("set_time", [index.time], {name: v for name, v in named.items() if v}))
     for at, step in enumerate(recipe.steps):
         try:
             write(_step_call(recipe, at))

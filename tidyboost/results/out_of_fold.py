@@ -18,13 +18,14 @@ from tidyboost.tailors.spec import tailor_of, threshold_id
 
 @dataclass(frozen=True, eq=False)
 class OutOfFold:
-    """Held-out predictions, each with its candidate, its fold and its row's position."""
+    """Held-out predictions, with their candidates, folds, rows' positions and any horizons."""
 
     candidates: Ints
     folds: Ints
     positions: Ints
     prediction: Prediction
     truth: NDArray[Any]
+    horizon: Ints | None = None
 
     @classmethod
     def of(cls, history: SearchHistory, records: Sequence[FoldResult]) -> "OutOfFold":
@@ -33,12 +34,14 @@ class OutOfFold:
         folds = [record.fold for record in records]
         rows = {fold: history.search.plan[fold].assessment_rows for fold in set(folds)}
         sizes = [len(each.truth) for each in held]
+        horizons = [each.horizon for each in held if each.horizon is not None]
         return cls(
             np.repeat([record.candidate for record in records], sizes),
             np.repeat(folds, sizes),
             np.concatenate([rows[fold] for fold in folds]),
             Prediction.concatenate([each.prediction for each in held]),
             np.concatenate([each.truth for each in held]),
+            np.concatenate(horizons) if horizons else None,
         )
 
     def averaged(self, history: SearchHistory) -> "OutOfFold":

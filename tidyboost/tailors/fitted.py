@@ -14,9 +14,10 @@ from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.sparse import take_rows
+from tidyboost.errors import SpecError
 from tidyboost.tailors.calibrators import Calibrator, learn_calibrator
 from tidyboost.tailors.conformal_scores import rounded_outwards
-from tidyboost.tailors.intervals import ConformalInterval
+from tidyboost.tailors.intervals import ConformalInterval, HorizonInterval
 from tidyboost.tailors.outcome_scale import OutcomeScale
 from tidyboost.tailors.smearing import Smearing
 from tidyboost.tailors.spec import INTERVAL, SCALE, Tailor
@@ -43,6 +44,14 @@ class Rows(Protocol):
     def scorable(self) -> NDArray[np.bool_] | None:
         """A mask of those among all the rows, or None if they are all."""
 
+    @property
+    def horizon(self) -> Ints | None:
+        """For forecasts, how many periods ahead each row is."""
+
+    @property
+    def series(self) -> Ints | None:
+        """For forecasts, the number of each row's series."""
+
 
 class Observed(Rows, Protocol):
     """The rows that a tailor learns from."""
@@ -54,6 +63,10 @@ class Observed(Rows, Protocol):
     @property
     def purposes(self) -> Ints:
         """Each row's `Purpose`."""
+
+    @property
+    def spreads(self) -> Floats | None:
+        """For forecasts, the typical change of each series on the model's scale."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +88,7 @@ class FittedTailor:
     event: int
     scale: OutcomeScale | None = None
     smearing: Smearing | None = None
-    interval: ConformalInterval | None = None
+    interval: ConformalInterval | HorizonInterval | None = None
     outcome: Outcome | None = None
 
     def apply(
@@ -139,10 +152,25 @@ class FittedTailor:
     def _with_bounds(self, prediction: Prediction, rows: Rows, level: float) -> Prediction:
         assert self.interval is not None
         estimate, scored = prediction.estimate, _scored(rows)
-        half = np.full(len(estimate), np.nan)
-        half[scored] = self.interval.half_width(rows.design.dataset.x, estimate[scored], level)
+        if isinstance(self.interval, ConformalInterval):
+            half = np.full(len(estimate), np.nan)
+            half[scored] = self.interval.half_width(rows.design.dataset.x, estimate[scored], level)
+        elif rows.horizon is None or rows.series is None:
+            raise SpecError("The intervals of forecasts need the recipe. Ask the fitted workflow.")
+        else:
+            units = self._units(self.interval.spread(rows.series), estimate)
+            half = self.interval.quantiles(rows.horizon, level) * units
         lower, upper = rounded_outwards(estimate - half, estimate + half)
         return Prediction(estimate, lower=lower, upper=upper)
+
+    def _units(self, spreads: Floats, estimate: Floats) -> Floats:
+        """Spreads on the model's scale, in the units that the interval's estimates have."""
+        if (
+            self.scale is None
+            or SCALE not in self.spec.learned[: self.spec.learned.index(INTERVAL)]
+        ):
+            return spreads
+        return np.abs(self.scale.backward(self.scale.forward(estimate) + spreads) - estimate)
 
 
 def learn_tailor(
@@ -165,7 +193,10 @@ def learn_tailor(
         prediction = prediction.take(rows.scorable)
     original, weights = rows.truth[scored], dataset.score_weights
     truth = scale.forward(original) if scale else original
-    at = {purpose: np.flatnonzero(rows.purposes[scored] == purpose) for purpose in Purpose}
+    purposes = rows.purposes[scored]
+    if rows.horizon is not None:  # a recursive batch cannot tell ahead which rows can be scored
+        purposes = np.where(prediction.missing, -1, purposes)
+    at = {purpose: np.flatnonzero(purposes == purpose) for purpose in Purpose}
     calibration = at[Purpose.CALIBRATION]
     counts = None if weights is None else weights[calibration]
     for name in spec.learned:
@@ -175,6 +206,15 @@ def learn_tailor(
                 smearing = Smearing.learn((truth - estimate)[calibration], counts)
                 fitted = replace(fitted, smearing=smearing)
             truth = original
+        elif name == INTERVAL and rows.spreads is not None:
+            assert rows.horizon is not None and rows.series is not None
+            interval, own = HorizonInterval(rows.spreads, ()), at[Purpose.COVERAGE]
+            units = fitted._units(interval.spread(rows.series[scored]), estimate)
+            errors, horizon = np.abs(truth - estimate) / units, rows.horizon[scored]
+            own_weights = None if weights is None else weights[own]
+            fitted = replace(
+                fitted, interval=interval.learn(errors[own], horizon[own], own_weights)
+            )
         elif name == INTERVAL:
             fitted = replace(fitted, interval=_learn_interval(dataset, estimate, truth, at))
         elif spec.method and name.endswith("calibration"):

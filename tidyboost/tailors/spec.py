@@ -262,7 +262,8 @@ class Tailor:
 
         They are split conformal intervals, which are wider where the model's errors are larger.
         On average they cover at least `level` of new rows, or of the rows of new groups. Under a
-        time order that is not guaranteed, so measure it with `interval_coverage`.
+        time order that is not guaranteed, so measure it with `interval_coverage`. With `set_time`,
+        the latest periods are forecast from many origins, and each horizon gets its own width.
 
         Args:
             held_out: Fraction of the training rows to hold out. 15% of them check the widths, if

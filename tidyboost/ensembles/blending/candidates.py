@@ -13,6 +13,8 @@ from tidyboost.errors import SpecError
 from tidyboost.evaluation.search import Search
 from tidyboost.models.specs import BOTH
 from tidyboost.protocols.workflow import Candidate
+from tidyboost.recipes.spec import Recipe
+from tidyboost.recipes.steps.lags import LookBack
 from tidyboost.results.out_of_fold import OutOfFold
 from tidyboost.results.predictions import predicted_records
 from tidyboost.results.tune_results import TuneResults
@@ -53,6 +55,13 @@ class SearchCandidates:
                 f"{name!r} does {history.outcome.mode}, but a blend weighs predicted numbers or "
                 "probabilities. Choose one model with select_best(), or for quantiles average "
                 "several with voting()."
+            )
+        recipe = history.search.workflow.extract_preprocessor()
+        timed = isinstance(recipe, Recipe) and recipe.time
+        if timed and any(isinstance(step, LookBack) for step in recipe.steps):
+            raise SpecError(
+                f"{name!r} has lags of its own, but an ensemble feeds back its combined forecast. "
+                "Give the recipe to a workflow whose model is stacking() or voting()."
             )
         numbers = np.flatnonzero(history.eligible.any(axis=1))
         if not len(numbers):
