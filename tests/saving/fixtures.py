@@ -29,6 +29,7 @@ TABLE = MESSY.assign(high=np.where(MESSY["y"] > MESSY["y"].median(), "yes", "no"
 TABLE = TABLE.assign(
     amount=(TABLE["y"] - TABLE["y"].min() + 1).round(3),
     ended=np.arange(len(TABLE)) % 4 > 0,
+    day=np.arange(len(TABLE)),
     years=1 + np.arange(len(TABLE)) % 5 / 4,
 )
 TRAIN, NEW = TABLE.iloc[:80], TABLE.iloc[80:88]
@@ -160,6 +161,13 @@ def ensembles():
     yield "stacks-greedy", greedy.fit_members()
 
 
+def forecasts():
+    recipe = tb.recipe("y ~ a", TRAIN).set_time("day").step_lag("y", lag=[1, 2])
+    recipe = recipe.step_diff("a").step_window("y")
+    workflow = tb.workflow(recipe, tb.boost_tree("regression", trees=3))
+    yield "forecast", workflow.add_tailor(tb.tailor().adjust_conformal_interval()).fit(TRAIN)
+
+
 def automatic():
     own = {"line": tb.linear_reg(), "tree": tb.decision_tree(tree_depth=2)}
     yield "auto_ml", tb.auto_ml(max_models=2, v=2, candidates=own).fit("y ~ a + b + size", TRAIN)
@@ -174,7 +182,7 @@ def recipes():
 
 def every_kind():
     tb.set_seed(1)
-    kinds = models, workflows, rates, intervals, tailors, ensembles, automatic, recipes
+    kinds = models, workflows, rates, intervals, tailors, ensembles, forecasts, automatic, recipes
     return dict(pair for kind in kinds for pair in kind())
 
 

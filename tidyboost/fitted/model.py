@@ -9,7 +9,7 @@ import pandas as pd
 from tidyboost.data.dataset import RowMetadata
 from tidyboost.display import as_html
 from tidyboost.errors import SpecError, counted, listing
-from tidyboost.fitted import extract, leaderboard
+from tidyboost.fitted import extract, forecasting, leaderboard
 from tidyboost.fitted.persistence import after_loading, for_saving
 from tidyboost.fitting.augment import augment
 from tidyboost.fitting.prediction import multi_predict, predict
@@ -45,6 +45,9 @@ class FittedModel(FitState):
     predict = predict
     multi_predict = multi_predict
     augment = augment
+    forecast = forecasting.forecast
+    update_history = forecasting.update_history
+    plot_forecast = forecasting.plot_forecast
     extract_fit_engine = extract.extract_fit_engine
     extract_fit_parsnip = extract.extract_fit_parsnip
     extract_members = extract.extract_members
@@ -122,4 +125,5 @@ class FittedModel(FitState):
             lines.append(f"  classes: {listing(outcome.levels)}")
         if self.best_iteration:
             lines.append(f"  stopped early: {counted(self.best_iteration, 'round')} kept")
+        lines += forecasting.describe_history(self)
         return "\n".join([*lines, *leaderboard.describe_search(self)])
