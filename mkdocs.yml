@@ -27,6 +27,7 @@ nav:
       - Trees, forests and gbm: trees.md
       - Discriminant analysis and naive Bayes: discriminant.md
       - Cubist rules: cubist.md
+      - MARS: mars.md
       - Ensembles: ensembles.md
   - Other outcomes:
       - Counts and exposure: counts.md

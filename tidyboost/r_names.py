@@ -28,12 +28,7 @@ RETIRED = {
 
 # Names that share their advice share a key.
 MISSING = {
-    "discrim_flexible": (
-        "Use `from_sklearn` with `LinearDiscriminantAnalysis` or `QuadraticDiscriminantAnalysis`."
-    ),
-    "mars bag_mars gen_additive_mod": (
-        "Use `linear_reg` or `logistic_reg`, after `step_spline_natural` and `step_interact`."
-    ),
+    "gen_additive_mod": "Use `mars`, or a linear model after `step_spline_natural`.",
     "C5_rules rule_fit bart": "Use `cubist_rules`, `boost_tree` or `rand_forest`.",
     "int_conformal_full control_conformal_full": (
         "Use `int_conformal_cv`, which also needs no calibration rows."
@@ -132,6 +127,10 @@ LEFT_OUT = {
     "Cubist": {"sample seed": "The library would draw the sample by the clock. Use bagging()."},
     "glmnet": {"thresh family": "The fit does not need it."},
     "ranger": {"probability keep_inbag keep.inbag": "The fit does not need it."},
+    "earth": {
+        "keepxy trace": "The fit does not need it.",
+        "glm": "A classifier is always a logistic regression, and numbers use least squares.",
+    },
     "rpart": {"model": "The fit does not need it."},
 }
 

@@ -9,12 +9,13 @@ from tidyboost.ensembles.blending.data_stack import (
     stacks,
 )
 from tidyboost.ensembles.blending.fitted_stack import FittedStack
-from tidyboost.ensembles.constructors import bag_mlp, bag_tree, bagging, stacking, voting
+from tidyboost.ensembles.constructors import bag_mars, bag_mlp, bag_tree, bagging, stacking, voting
 
 __all__ = [
     "DataStack",
     "FittedStack",
     "ModelStack",
+    "bag_mars",
     "bag_mlp",
     "bag_tree",
     "bagging",

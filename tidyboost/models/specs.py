@@ -73,6 +73,8 @@ MAIN_ARGUMENTS = {
     "penalty": _Argument(partial(number, minimum=0), dials.penalty),
     "mixture": _Argument(partial(proportion, zero=True, one=True), dials.mixture),
     "neighbors": _Argument(partial(whole, minimum=0), dials.neighbors),
+    "num_terms": _Argument(whole, dials.num_terms),
+    "prod_degree": _Argument(whole, dials.prod_degree),
     "dist_power": _Argument(positive, dials.dist_power),
     "frac_common_cov": _Argument(partial(proportion, zero=True, one=True), dials.frac_common_cov),
     "frac_identity": _Argument(partial(proportion, zero=True, one=True), dials.frac_identity),

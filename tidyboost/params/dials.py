@@ -18,6 +18,7 @@ _KERNELS = (
     *("cos", "inv", "gaussian", "rank"),
 )
 _DISTRIBUTIONS = ("weibull", "exponential", "gaussian", "logistic", "lognormal", "loglogistic")
+_PRUNING = ("backward", "none", "exhaustive", "forward", "seqrep", "cv")
 _SCHEMES = ("raw count", "binary", "term frequency", "log normalization", "double normalization")
 
 
@@ -388,7 +389,7 @@ def degree_int(range: Ends = (1, 3), trans: Trans = None) -> Quantitative:
 def prod_degree(range: Ends = (1, 2), trans: Trans = None) -> Quantitative:
     """Parameter for the number of variables in an interaction.
 
-    No built-in model or step uses it by default.
+    Used by `mars`, `bag_mars` and `discrim_flexible`.
     """
     return ranged("prod_degree", "Degree of Interaction", range, trans, whole=True, minimum=1)
 
@@ -453,10 +454,28 @@ def num_comp(range: Ends = (1, None), trans: Trans = None) -> Quantitative:
 def num_terms(range: Ends = (1, None), trans: Trans = None) -> Quantitative:
     """Parameter for the number of terms that a model keeps.
 
-    No built-in model or step uses it by default.
+    Used by `discrim_flexible`, and with a range of 2 to 5 by `mars` and `bag_mars`.
     """
     label = "# Model Terms"
     return ranged("num_terms", label, range, trans, whole=True, of_columns=True, minimum=1)
+
+
+@_documented
+def max_num_terms(range: Ends = (20, 200), trans: Trans = None) -> Quantitative:
+    """Parameter for the number of terms that MARS makes before it prunes them.
+
+    Used for the earth engine's `nk`.
+    """
+    return ranged("max_num_terms", "Maximum Number of Terms", range, trans, whole=True, minimum=3)
+
+
+@_documented
+def prune_method(values: Iterable[str] = _PRUNING) -> Qualitative:
+    """Parameter for the way in which MARS chooses among its terms.
+
+    Used by `mars`, `bag_mars` and `discrim_flexible`.
+    """
+    return listed("prune_method", "Pruning Method", values)
 
 
 @_documented

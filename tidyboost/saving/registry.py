@@ -77,6 +77,7 @@ CLASSES = {
     "network_embedding": "engines.networks.network:Embedding",
     "network_bins": "engines.networks.inputs:Bins",
     "network_scaling": "engines.networks.inputs:Scaling",
+    "mars": "engines.mars.state:MarsState",
     "null_model": "engines.null:NullState",
     "ensemble_spec": "ensembles.spec:EnsembleSpec",
     "bag": "ensembles._bagging:BaggingState",
