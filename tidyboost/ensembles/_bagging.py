@@ -1,6 +1,6 @@
-"""The engines of `bagging`, `bag_tree` and `bag_mlp`: one model, fitted to many samples."""
+"""The engines of `bagging` and of the `bag_*` models: one model, fitted to many samples."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -20,10 +20,10 @@ from tidyboost.ensembles.members import MemberData, Members, gives_probabilities
 from tidyboost.ensembles.parallel import MEMBER, forwarded_warnings, map_members, wrap_member_errors
 from tidyboost.errors import SpecError, listing
 from tidyboost.fitted.model import FittedModel
-from tidyboost.models import decision_tree, mlp
+from tidyboost.models import decision_tree, mars, mlp
 from tidyboost.models.estimators import EstimatorSpec
-from tidyboost.models.specs import BOTH
-from tidyboost.params.ranges import listed, ranged
+from tidyboost.models.specs import BOTH, ModelSpec
+from tidyboost.params.ranges import Parameter, listed, ranged
 from tidyboost.protocols.engine import Args
 from tidyboost.runtime.context import FitContext
 from tidyboost.workflows._workflow import Workflow
@@ -206,28 +206,49 @@ class BaggedTrees(Bagging):
         return super().fit(data, train, args, context)
 
 
-class BaggedNetworks(Bagging):
-    """The engine of `bag_mlp`: bagged nnet networks, as in R's baguette."""
+class _BaggedModel(Bagging):
+    """A bag of one kind of model, which takes that model's arguments as its own."""
 
-    name = "nnet"
     modes = BOTH
-    native_names = {"hidden_units": "size", "penalty": "decay", "epochs": "maxit"}
-    defaults = {"times": 11, "hidden_units": 10, "penalty": 0.0, "epochs": 1000}
-    ranges = {"times": _TIMES}
-    _member_args = ("MaxNWts", "trace")
+    _model: ClassVar[Callable[[Mode | None], ModelSpec]]
+    _member_args: ClassVar[tuple[str, ...]]
 
     def __init__(self) -> None:
         super().__init__(self.workflows({}))
 
     def native_args(self) -> Collection[str]:
-        """The engine arguments, which include `times` and those of nnet, as in R."""
+        """The engine arguments, which include `times` and those of the member, as in R."""
         return ("times", *self._member_args, *super().native_args())
 
     def workflows(self, args: Args, mode: Mode | None = None) -> Members:
-        """The one member: a network with these arguments."""
+        """The one member: the model with these arguments."""
         names = [name for name in (*self.native_names, *self._member_args) if name in args]
-        network = mlp(mode).set_args(**{name: args[name] for name in names})
-        return {MEMBER: Workflow(model=network)}
+        member = type(self)._model(mode).set_args(**{name: args[name] for name in names})
+        return {MEMBER: Workflow(model=member)}
+
+
+class BaggedNetworks(_BaggedModel):
+    """The engine of `bag_mlp`: bagged nnet networks, as in R's baguette."""
+
+    name = "nnet"
+    native_names = {"hidden_units": "size", "penalty": "decay", "epochs": "maxit"}
+    defaults = {"times": 11, "hidden_units": 10, "penalty": 0.0, "epochs": 1000}
+    ranges = {"times": _TIMES}
+    _model, _member_args = mlp, ("MaxNWts", "trace")
+
+
+class BaggedMars(_BaggedModel):
+    """The engine of `bag_mars`: bagged earth models, as in R's baguette."""
+
+    name = "earth"
+    native_names = {"num_terms": "nprune", "prod_degree": "degree", "prune_method": "pmethod"}
+    defaults = {"times": 11}
+    _model = mars
+    _member_args = ("nk", "thresh", "minspan", "endspan", "fast_k", "fast_beta", "penalty", "nfold")
+
+    def ranges_given(self, args: Args) -> Mapping[str, Parameter]:
+        """The member's ranges, and that of `times`."""
+        return {**self.engines[0].ranges, "times": _TIMES}
 
 
 def _draw(train: DesignMatrix, args: Args, seed: int) -> Ints:
