@@ -60,5 +60,6 @@ def arguments_of(signature: inspect.Signature) -> dict[str, tuple[str, str]]:
             found |= dict.fromkeys(get_args(parameter.annotation)[0].__annotations__, ("", ""))
         elif name not in ("self", "cls"):
             default = "" if parameter.default is parameter.empty else repr(parameter.default)
-            found[name] = (_STARS.get(parameter.kind, ""), default.replace("'", '"'))
+            shown = default if '"' in default else default.replace("'", '"')
+            found[name] = (_STARS.get(parameter.kind, ""), shown)
     return found
