@@ -95,6 +95,12 @@ class PerturbedPredictor:
     def of(cls, explained: Explainable, data: NewData) -> "PerturbedPredictor":
         """Read a table once."""
         model = base_models(explained)[0]
+        if not all(each.rows_are_independent for each in base_models(explained)):
+            raise SpecError(
+                "The model looks back on earlier rows, so one row cannot be changed by itself. "
+                "Explain model.extract_fit_parsnip() on model.extract_recipe().bake(data), in "
+                "which each lag is a column."
+            )
         frame = for_reading(model.reader.table(data))
         if not len(frame):
             raise DataError("The table has no rows to explain the model with.")

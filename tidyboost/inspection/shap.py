@@ -15,7 +15,7 @@ from tidyboost.data.sparse import from_dense
 from tidyboost.data.sparse_tables import MAX_DENSE_RESULT, sparse_frame
 from tidyboost.docstrings import shared_args
 from tidyboost.errors import DataError, wrap_errors
-from tidyboost.fitting.prediction import read_batch
+from tidyboost.fitting.prediction import read_design
 from tidyboost.fitting.state import MODEL_ARGS, FitState
 from tidyboost.runtime.context import FitContext, core_count
 
@@ -46,7 +46,7 @@ def shap_values(model: FitState, /, new_data: NewData) -> pd.DataFrame:
         >>> np.allclose(values.sum(axis="columns"), model.predict(sine)[".pred"], atol=1e-5)
         True
     """
-    frame, batch = read_batch(model, new_data)
+    frame, batch = read_design(model, new_data)
     pipeline, parts = model.engine_fit.input_pipeline, contributions(model, batch.design)
     names = [*pipeline.encoder.names, free_name(".bias", pipeline.encoder.names)]
     rows, first = len(frame), next(parts)
@@ -78,7 +78,7 @@ def margin_levels(model: FitState, margins: int) -> Values | None:
 def mean_absolute_shap(model: FitState, new_data: NewData) -> Floats:
     """The mean size of each column's SHAP values, over the rows that can be scored."""
     total, count = np.zeros(model.engine_fit.input_pipeline.encoder.width), 0
-    for part in contributions(model, read_batch(model, new_data)[1].design):
+    for part in contributions(model, read_design(model, new_data)[1].design):
         total += np.abs(part, out=part)[:, :, :-1].sum(axis=(0, 1))
         count += part.shape[0] * part.shape[1]
     return total / count

@@ -12,7 +12,7 @@ from tidyboost.data.frames import NewData
 from tidyboost.data.levels import UNSEEN, label, locate
 from tidyboost.docstrings import shared_args
 from tidyboost.errors import DataError, SpecError, counted, listing
-from tidyboost.fitting.prediction import read_batch
+from tidyboost.fitting.prediction import read_design
 from tidyboost.fitting.state import MODEL_ARGS, FitState
 from tidyboost.inspection.shap import contributions, margin_levels
 from tidyboost.plots.shap import plot_beeswarm, plot_waterfall
@@ -46,7 +46,7 @@ def plot_shap_beeswarm(
         >>> len(model.plot_shap_beeswarm(sine).data)
         200
     """
-    count, design = whole("num_features", num_features), read_batch(model, new_data)[1].design
+    count, design = whole("num_features", num_features), read_design(model, new_data)[1].design
     design = design.take(np.linspace(0, len(design) - 1, min(len(design), _MAX_ROWS)).astype(int))
     sizes = sum(
         abs(_of_level(model, part, level)[0]).sum(axis=(0, 1))
@@ -82,7 +82,7 @@ def plot_shap_waterfall(
         >>> model.plot_shap_waterfall(pd.DataFrame({"X": [1.5]})).data["label"].tolist()
         ['X = 1.5']
     """
-    count, (frame, batch) = whole("num_features", num_features), read_batch(model, new_data)
+    count, (frame, batch) = whole("num_features", num_features), read_design(model, new_data)
     if len(frame) != 1:
         raise DataError(
             f"A waterfall explains one row, but `new_data` has {len(frame):,}. Choose one, as in "

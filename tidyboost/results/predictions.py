@@ -67,7 +67,8 @@ def collect_predictions(
     Returns:
         A frame under the data's own index, with the predictions, the fold's `id`, the outcome, the
         row's position in `.row`, and the candidate. After a search with `eval_time`, each row is
-        repeated for each time, as by a fitted model's `augment`.
+        repeated for each time, as by a fitted model's `augment`. With `set_time`, `.horizon` is
+        the number of periods since the last known outcome of the row's series.
 
     Examples:
         >>> results = tb.linear_reg().fit_resamples("Y ~ X", tb.vfold_cv(tb.datasets.sine(), v=2))
@@ -86,6 +87,8 @@ def collect_predictions(
     taken = {*observed, *history.parameters.ids}
     if not summarize:
         before |= fold_columns(history, rows.folds[lines], taken)
+        if rows.horizon is not None:
+            before[free_name(".horizon", taken)] = rows.horizon[lines]
     if clash := next((name for name in observed if name in (*before, ".config")), None):
         raise SpecError(f"The outcome's name, {clash!r}, is that of a result. Rename it.")
     before |= {**observed, free_name(".row", taken): positions}
