@@ -63,7 +63,7 @@ def check(
         if name == ".pred_class":
             values = pd.Series(["" if pd.isna(each) else label(each) for each in values])
             top = np.sort(wanted, axis=1)[:, -2:]  # rounding may break a tie either way
-            tied = np.isclose(*top.T, rtol=1e-12, atol=0) if top.size else False
+            tied = np.isclose(top[:, 0], top[:, 1], rtol=1e-12, atol=0) if top.size else False
             same = (found[name] == values) | (tied & (found[name] != ""))
         else:
             same = np.isclose(found[name], values, _TOLERANCE, floor, equal_nan=True)

@@ -1,11 +1,13 @@
 """Build a model's graph, check it, and write it."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
 from tidyboost.data.levels import label
 from tidyboost.ensembles import FittedStack
-from tidyboost.errors import DataError, listing
+from tidyboost.errors import DataError, listing, wrap_errors
 from tidyboost.fitted import FittedModel
 from tidyboost.onnx.check import check, made_up_rows
 from tidyboost.onnx.graph import DOUBLE, STRING, Tensor, refuse, to_model
@@ -17,8 +19,10 @@ from tidyboost.serving.inputs import input_fields
 from tidyboost.serving.predictors import base_models
 
 
-def export(model: FittedModel | FittedStack, path: str, check_data: object) -> None:
+def export(model: object, path: str, check_data: object) -> None:
     """Do the work of `to_onnx`."""
+    if not isinstance(model, FittedModel | FittedStack):
+        refuse("conformal intervals", "Export the model that was given to int_conformal_*()")
     # Both the graph and its check go through unseen and invalid values on purpose.
     with writing(path) as file, caught_warnings(), np.errstate(all="ignore"):
         outputs, fields = _outputs(model), input_fields(model)
@@ -32,12 +36,13 @@ def export(model: FittedModel | FittedStack, path: str, check_data: object) -> N
         expected = model.predict(rows)
         if model.outcome.levels and len(outputs) > 1:
             expected = pd.concat([expected, model.predict(rows, "prob")], axis=1)
-        content = to_model(outputs, list(fields)).SerializeToString()
+        with wrap_errors("ONNX, whose files hold at most 2 GB,"):
+            content = to_model(outputs, list(fields)).SerializeToString()
         check(content, fields, rows, expected)
         file.write(content)
 
 
-def _outputs(model: FittedModel | FittedStack) -> dict[str, tuple[Tensor, int]]:
+def _outputs(model: FittedModel | FittedStack) -> Mapping[str, tuple[Tensor, int]]:
     """Each output with its type, under the name of its column in `predict`."""
     (values, classes, soft), outcome = predict(model), model.outcome
     names = outcome.prediction_names("prob" if classes else outcome.prediction_types[0])

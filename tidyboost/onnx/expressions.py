@@ -15,6 +15,7 @@ from tidyboost.data.levels import as_levels
 from tidyboost.onnx.columns import Column, Dates, Factor, Table, as_factor, as_numbers
 from tidyboost.onnx.graph import Tensor, constant, op, refuse
 from tidyboost.onnx.numeric import (
+    cos,
     equal,
     exp,
     fill,
@@ -53,9 +54,8 @@ def evaluate(expression: Expression, table: Table) -> Column:
             case ast.Call(ast.Name(name), args, keywords) if name in _FUNCTIONS:
                 named = {str(each.arg): value(each.value) for each in keywords}
                 return _FUNCTIONS[name](*map(value, args), **named)
-            case _:
-                call = ast.unparse(getattr(node, "func", node))
-                refuse(f"{call}() in {expression.text!r}", _REMEDY)
+        call = ast.unparse(getattr(node, "func", node))
+        return refuse(f"{call}() in {expression.text!r}", _REMEDY)
 
     result: Column = value(tree)
     return result
@@ -184,9 +184,10 @@ _OPERATORS: dict[type, Callable[..., Tensor]] = {
     ast.NotIn: lambda x, options: 1 - _among(x, options),
 }
 _MATHEMATICS: dict[str, Callable[..., Tensor]] = {
-    **{name: partial(op, name.title()) for name in ("abs", "cos", "floor", "sin", "sqrt")},
+    **{name: partial(op, name.title()) for name in ("abs", "floor", "sin", "sqrt")},
     "as_numeric": lambda x: x,
     "ceiling": partial(op, "Ceil"),
+    "cos": cos,
     "exp": exp,
     "log": lambda x, base=None: log(x) if base is None else log(x) / log(base),
     "log10": partial(log, base=10),

@@ -124,7 +124,7 @@ def input_column(name: str, type: int) -> Tensor:
 
 def hstack(tensors: Iterable[Tensor]) -> Tensor:
     """Join tensors side by side. Columns that were taken from one tensor are taken together."""
-    parts = []
+    parts: list[Tensor] = []
     for source, run in groupby(tensors, _source):
         if source is None:
             parts += run
@@ -144,7 +144,7 @@ def to_model(outputs: Mapping[str, tuple[Tensor, int]], order: Sequence[str]) ->
     prefix = "_" * max((len(name) - len(name.lstrip("_")) + 1 for name in order), default=1)
     names: dict[Tensor, str] = {}
     known: dict[bytes, str] = {}
-    inputs, nodes = {}, []
+    inputs, nodes = {}, list[onnx.NodeProto]()
     for x in _in_order(ends):
         if x.operator == "Input":
             names[x] = x.attributes["name"]
@@ -155,6 +155,8 @@ def to_model(outputs: Mapping[str, tuple[Tensor, int]], order: Sequence[str]) ->
         # Members of an ensemble repeat much of each other's work, which is done once.
         names[x] = fresh if x in ends else known.setdefault(node.SerializeToString(), fresh)
         if names[x] == fresh:
+            node.name = fresh
+            # Of the two results of `TopK`, only the positions are used.
             node.output.extend([f"{fresh}_values"] * (x.operator == "TopK") + [fresh])
             nodes.append(node)
     results = [helper.make_tensor_value_info(n, type, ["N"]) for n, (_, type) in outputs.items()]
@@ -166,12 +168,16 @@ def to_model(outputs: Mapping[str, tuple[Tensor, int]], order: Sequence[str]) ->
 
 
 def _in_order(ends: Iterable[Tensor]) -> Iterable[Tensor]:
-    """Each tensor once, after its inputs. A chain may be too long for recursion."""
+    """Each tensor once, after its inputs. A chain may be too long for recursion.
+
+    The first input comes last, so that onnxruntime computes it first. A long sum then holds one
+    term in memory at a time.
+    """
     done: dict[Tensor, None] = {}
     waiting = list(ends)
     while waiting:
         if needed := [x for x in waiting[-1].inputs if x not in done]:
-            waiting += reversed(needed)
+            waiting += needed
         else:
             done[waiting.pop()] = None
     return done

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from decimal import Decimal
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -112,6 +113,11 @@ def exp(x: Tensor) -> Tensor:
     return op("Exp", x)
 
 
+def cos(x: Tensor) -> Tensor:
+    """The cosine, by way of the sine, which older runtimes alone have in 64 bits."""
+    return op("Sin", x + np.pi / 2)
+
+
 def expm1(x: Tensor) -> Tensor:
     """Compute `exp(x) - 1`, without losing the digits of a tiny value."""
     return where(abs(x) < _TINY, x + x * x / 2, exp(x) - 1)
@@ -178,8 +184,8 @@ def ndtr(x: Tensor) -> Tensor:
     """The normal distribution function. onnxruntime's `Erf` has only 32 bits."""
     from scipy.special import erfcx
 
-    def smooth(u: Floats) -> Floats:
-        return np.asarray(erfcx(4 / (u + 1) - 2) / (u + 1) * 2)
+    def smooth(u: Any) -> Any:
+        return erfcx(4 / (u + 1) - 2) / (u + 1) * 2
 
     series = np.polynomial.chebyshev.cheb2poly(np.polynomial.chebyshev.chebinterpolate(smooth, 20))
     t = 2 / (2 + abs(x) / np.sqrt(2))

@@ -26,20 +26,13 @@ Made = Iterable[tuple[str, Column]]
 
 def apply_steps(learned: LearnedSteps, given: Table) -> Table:
     """The predictors that a recipe makes. Steps on the outcome alone are passed over."""
-    table, steps = dict(given), [step for step in learned.steps if not step.operation.skip]
-    for step in steps:
-        _apply(step, table)
-    if not table.keys() >= set(learned.predictors):  # as when one is a lag of the outcome
-        for step in (step for step in steps if step.gives):
-            _exporter(step)
+    if learned.history:
+        refuse("a recipe with set_time(), which keeps each series' history")
+    table = dict(given)
+    for step in learned.steps:
+        if not step.operation.skip:
+            _apply(step, table)
     return {name: table[name] for name in learned.predictors}
-
-
-def _exporter(step: Learned) -> Callable[[Learned, Table], Made]:
-    ours = type(step.operation).__module__.startswith("tidyboost.recipes.steps.")
-    if not (ours and step.operation.name in STEPS):
-        refuse(step.operation.call, "Take it out of the recipe")
-    return STEPS[step.operation.name]
 
 
 def _apply(step: Learned, table: Table) -> None:
@@ -50,7 +43,10 @@ def _apply(step: Learned, table: Table) -> None:
     creates = isinstance(step.operation, ColumnCreator)
     complete = len(x) == len(step.reads)
     if step.gives and (complete or (x and not creates)):
-        pairs = list(_exporter(step)(step, x))
+        ours = type(step.operation).__module__.startswith("tidyboost.recipes.steps.")
+        if not (ours and step.operation.name in STEPS):
+            refuse(step.operation.call, "Take it out of the recipe")
+        pairs = list(STEPS[step.operation.name](step, x))
         made = dict(zip(step.gives, (each for _, each in pairs), strict=True) if creates else pairs)
     for name in (*step.removes, *step.gives):
         table.pop(name, None)

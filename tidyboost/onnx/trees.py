@@ -46,7 +46,7 @@ class Tree:
     @classmethod
     def of(cls, structure: TreeStructure) -> "Tree":
         """Read a library's tree of two-way splits. Missing values go left unless it says not."""
-        handles, rows, values, sets = [structure.root], [], {}, {}
+        handles, rows, values, sets = [structure.root], list[tuple[Any, ...]](), {}, {}
         for at, handle in enumerate(handles):
             node = structure.read(handle)
             if (split := node.split) is None:
@@ -62,8 +62,8 @@ class Tree:
         leaves = np.array(list(values.values()))
         matrix = np.zeros((len(rows), leaves.shape[1]))
         matrix[list(values)] = leaves
-        *links, threshold = map(np.array, zip(*rows, strict=True))
-        return cls(*links, threshold, matrix, structure.output or 0, sets)  # type: ignore[arg-type, call-arg]
+        lefts, rights, missing, column, threshold = map(np.array, zip(*rows, strict=True))
+        return cls(lefts, rights, missing, column, threshold, matrix, structure.output or 0, sets)
 
 
 def tree_sum(x: Tensor, trees: Sequence[Tree], level_counts: Sequence[int] = ()) -> Tensor:
@@ -122,6 +122,9 @@ def _ensemble(x: Tensor, trees: list[Tree], width: int) -> Tensor:
         column, threshold, missing_left, children, is_leaf, values = _two_way(tree)
         for output, own in enumerate(values.T, tree.output):
             numbers = children + np.where(is_leaf, first_leaf, first_split)
+            if numbers[0, 0] == numbers[1, 0]:
+                # onnxruntime 1.21 takes such a root for a leaf, so an unused leaf renumbers them.
+                numbers, own = numbers + is_leaf, np.append(0, own)
             splits.append((column, threshold, missing_left, *numbers, *is_leaf))
             leaves.append(own)
             outputs.append(np.full(len(own), output))
@@ -150,8 +153,8 @@ def _two_way(tree: Tree) -> tuple[Any, ...]:
     Where missing values take a third way, the node tests for them, and a new one has its split.
     """
     count, nodes = len(tree.left), np.arange(len(tree.left))
-    if tree.left[0] == LEAF:  # it still needs a split, both of whose sides are the one leaf
-        return [0], [0.0], [0], np.zeros((2, 1), int), np.ones((2, 1), bool), tree.values[:1]
+    if tree.left[0] == LEAF:  # it still needs a split, and in onnxruntime 1.21 two leaves
+        return [0], [0.0], [0], np.array([[0], [1]]), np.ones((2, 1), bool), tree.values[[0, 0]]
     third = nodes[(tree.left != LEAF) & (tree.missing != tree.left) & (tree.missing != tree.right)]
     stops = third[tree.missing[third] == third]
     source = np.concatenate([nodes, third, stops])

@@ -9,7 +9,17 @@ from tidyboost.engines.networks.inputs import _CLIP
 from tidyboost.engines.networks.network import _MAX_LOG_ODDS, Embedding
 from tidyboost.onnx.design import Design
 from tidyboost.onnx.graph import Tensor, hstack, op
-from tidyboost.onnx.numeric import affine, clip, exp, expit, normalize, of_event, row_max, where
+from tidyboost.onnx.numeric import (
+    affine,
+    clip,
+    cos,
+    exp,
+    expit,
+    normalize,
+    of_event,
+    row_max,
+    where,
+)
 
 
 def _sigmoid(scores: Tensor) -> Tensor:
@@ -50,6 +60,6 @@ def _embedded(x: Tensor, embedding: Embedding) -> list[Tensor]:
         embedding.columns, np.moveaxis(embedding.waves, 2, 1), embedding.mixtures, strict=True
     )
     return [
-        affine(op("Cos", x.take(column) * frequencies + phases), mixtures)
+        affine(cos(x.take(column) * frequencies + phases), mixtures)
         for column, (frequencies, phases), mixtures in parts
     ]
