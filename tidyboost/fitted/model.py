@@ -10,6 +10,7 @@ from tidyboost.data.dataset import RowMetadata
 from tidyboost.display import as_html
 from tidyboost.errors import SpecError, counted, listing
 from tidyboost.fitted import extract, forecasting, leaderboard
+from tidyboost.fitted.onnx import to_onnx
 from tidyboost.fitted.persistence import after_loading, for_saving
 from tidyboost.fitting.augment import augment
 from tidyboost.fitting.prediction import multi_predict, predict
@@ -70,6 +71,7 @@ class FittedModel(FitState):
     oob_predictions = oob_predictions
     oob_metrics = oob_metrics
     save = save
+    to_onnx = to_onnx
     input_schema = input_schema
     as_app = as_app
     plot_tree = plot_tree
