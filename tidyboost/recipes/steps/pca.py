@@ -215,7 +215,7 @@ def principal_axes(matrix: Floats, only: int | None) -> tuple[Floats, Floats]:
 
 
 def _first_axes(gram: Callable[[Floats], Floats], width: int, count: int) -> tuple[Floats, Floats]:
-    """Like `principal_axes`, from a function that multiplies a vector by the columns' cross-products."""
+    """Like `principal_axes`, from a function that multiplies by the columns' cross-products."""
     from scipy.sparse.linalg import LinearOperator, eigsh
 
     random = np.random.default_rng(0)
