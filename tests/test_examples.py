@@ -96,6 +96,7 @@ EXAMPLES = {
         plots=["house_intervals.png"],
         size=20,
     ),
+    "export_onnx": Example(prints=[r"Inputs: \w+", r"Largest difference: 0\.00000"], size=20),
     "tune_spam": Example(
         prints=["roc_auc", r"Best depth: \d+", r"Trees kept: \d+", r"roc_auc +binary +0\.9"],
         plots=["spam_depth.png", "spam_importance.png"],
