@@ -3,6 +3,8 @@
 import io
 import json
 import os
+import platform
+import sys
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -20,6 +22,13 @@ Members: TypeAlias = Mapping[str, Iterable[bytes | memoryview]]
 _JSON_GROWTH = 32
 """Parsed, JSON can take this many times its length, so each of its bytes counts as so many."""
 _MAX_DIRECTORY_BYTES = 2**22
+_LIBRARIES = {
+    "xgboost": "xgboost",
+    "lightgbm": "lightgbm",
+    "catboost": "catboost",
+    "skops": "sklearn",
+}
+"""The module that reads a member, by the word in its name."""
 
 
 def write(path: str, content: Any, members: Members) -> None:
@@ -46,7 +55,8 @@ def writing(path: str) -> Iterator[IO[bytes]]:
 
 def pack(file: IO[bytes], content: Any, members: Members) -> None:
     """Write the zip into an open file."""
-    header = {"format": "tidyboost", "version": version(), "content": content}
+    header = {"format": "tidyboost", "version": version(), "saved_with": _versions(members)}
+    header["content"] = content
     description = json.dumps(header, separators=(",", ":"), allow_nan=False).encode()
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, parts in {DESCRIPTION: [description], **members}.items():
@@ -83,6 +93,20 @@ def unpack(raw: Any, path: str, max_bytes: int) -> tuple[Any, dict[str, bytes]]:
             )
         content = _content(path, json.loads(_unpacked(archive, listed.pop(DESCRIPTION))))
         return content, {name: _unpacked(archive, member) for name, member in listed.items()}
+
+
+def read_versions(path: str) -> dict[str, object]:
+    """The format of a file that has loaded, and any versions of libraries that it records."""
+    with zipfile.ZipFile(path) as archive:
+        header = json.loads(_unpacked(archive, archive.getinfo(DESCRIPTION)))
+    libraries = header.get("saved_with")
+    return {"format": header["version"], **(libraries if isinstance(libraries, dict) else {})}
+
+
+def _versions(members: Members) -> dict[str, str]:
+    used = [module for word, module in _LIBRARIES.items() if any(word in n for n in members)]
+    modules = filter(None, map(sys.modules.get, ["tidyboost", "numpy", "pandas", *used]))
+    return {"Python": platform.python_version(), **{m.__name__: m.__version__ for m in modules}}
 
 
 class _LimitedReader(io.BufferedReader):
