@@ -101,10 +101,11 @@ def test_a_file_as_people_save_it_gives_the_clean_predictions(run, model, conten
         (CLEAN.replace("\n", "\r\n", 2), "", "two kinds of line end"),
         (CLEAN.replace("id", "x"), "", "several columns 'x'"),
         (CLEAN + "04,5\n", "", "row 4 below the header has 2"),
-        (CLEAN + "04,5,7,2024-01-01,9\n", "--delimiter ,", "row 4 below the header has 5"),
+        (CLEAN + "04,5,7,2024-01-01,9\n", "", "row 4 below the header has 5"),
         (LONG + "04,5,7,2024-01-01,9\n", "", "at line 25005"),
         (LONG + '"05,5,7,2024-01-01\n06,5,7,2024-01-01\n', "", "never closes the quotation mark"),
         (LONG + ',"5,7,2024-01-01\n06,5,7,2024-01-01\n', "", "quotation mark that is not closed"),
+        ("x,code,day\n1,7,2024-01-01\n" + CLEAN, "", "row 2 below the header has 4"),
         ("", "", "is empty"),
         (CLEAN, "--input-format parquet", "is not a whole Parquet file"),
         (CLEAN, "--input-format parquet --skip 1", "Leave out the flags for CSV"),
@@ -196,3 +197,12 @@ def test_survival_is_given_at_each_time(run):
     found = table(run("predict m.zip - --eval-time 6 --eval-time 12", rows.to_csv()))
     expected = model.predict(rows, type="survival", eval_time=12)[".pred_survival"]
     np.testing.assert_allclose(found[".pred_survival_12"], expected)
+
+
+def test_a_model_with_lags_sees_all_the_rows_at_once(run, train, monkeypatch):
+    monkeypatch.setattr(reading, "_BATCH_CELLS", 1)
+    model = tb.linear_reg().fit(tb.recipe("y ~ x", train).step_lag("x", default=0), train)
+    model.save("m.zip")
+    rows = train.sample(250, replace=True, random_state=0)
+    found = table(run("predict m.zip -", rows.to_csv()))
+    np.testing.assert_allclose(found[".pred"], model.predict(rows)[".pred"])

@@ -100,7 +100,7 @@ class Rows:
             return ""
         return (
             " If that is a title, pass --skip with the number of lines above the header. If it is "
-            "split wrongly, pass --delimiter, which also finds any uneven row that is the cause."
+            "split wrongly, pass --delimiter, or look for a stray quotation mark."
         )
 
 
@@ -169,7 +169,7 @@ def _csv(source: Source, stack: ExitStack) -> Rows:
     table = database.read_csv(
         glob.escape(path),
         sep=source.delimiter,
-        skiprows=source.skip,
+        skiprows=source.skip or None,
         header=False,
         all_varchar=True,
         quotechar='"',
@@ -275,8 +275,8 @@ def _unreadable(source: Source, error: Exception) -> DataError:
         )
     elif "Error when sniffing" in text or "invalid state" in text:
         cause = (
-            "has a stray quotation mark, or two kinds of line end. Correct it or, to even out the "
-            "line ends, pass --encoding utf-8."
+            "has rows that are longer than its header, a stray quotation mark, or two kinds of "
+            "line end. Correct it or, to even out the line ends, pass --encoding utf-8."
         )
     elif line := re.search(r"on Line: (\d+)\n(?s:.*?)(.+)\n+Possible", text):
         cause = f"cannot be read at line {line[1]} ({line[2].rstrip('.'):.120}). Correct that line."
