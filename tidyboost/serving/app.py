@@ -23,7 +23,9 @@ from tidyboost.serving.request_scorer import RequestScorer, logger
 
 _JSON = "application/json"
 _MAX_HEADER_NAMES = 10
-# A second thread lets small requests pass a large one. More would only compete for the GIL.
+# Handing a few rows to a thread would add a third to their time.
+_MAX_BYTES_WITHOUT_THREAD = 4096
+# Large requests take turns, which bounds their memory. More threads would compete for the GIL.
 _THREADS = 2
 
 
@@ -34,6 +36,9 @@ def make_app(model: Predictor, level: float | None, eval_time: EvalTime, max_byt
     fields, no_predictions = descriptions.public_fields(model), predict_rows([])
     threads = ThreadPoolExecutor(_THREADS, "tidyboost-serve")
     app = FastAPI(title="tidyboost model", version="1", redoc_url=None)
+
+    async def in_thread(body: bytes) -> tuple[bytes, list[str]]:
+        return await asyncio.wrap_future(threads.submit(scorer, body))
 
     @app.post(
         "/predict",
@@ -46,7 +51,8 @@ def make_app(model: Predictor, level: float | None, eval_time: EvalTime, max_byt
     async def predict(request: Request) -> Response:
         body = await _body(request, max_bytes)
         try:
-            answer, unseen = await asyncio.wrap_future(threads.submit(scorer, body))
+            small = len(body) <= _MAX_BYTES_WITHOUT_THREAD
+            answer, unseen = scorer(body) if small else await in_thread(body)
         except RowError as error:
             return _refusal(422, str(error), row=error.row, column=error.column)
         except DataError as error:

@@ -53,9 +53,8 @@ def read_rows(body: bytes, fields: Mapping[str, Field]) -> SparseTable:
 
 def write_rows(predictions: pd.DataFrame) -> bytes:
     """Write an object for each row, with null for what is missing and R's "Inf" for infinity."""
-    columns = [map(_as_json, values.tolist()) for _, values in predictions.items()]
-    names = predictions.columns.tolist()
-    rows = [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+    names, values = predictions.columns.tolist(), predictions.to_numpy(object).tolist()
+    rows = [dict(zip(names, map(_as_json, row), strict=True)) for row in values]
     return to_json(rows, inf_nan_mode="null", fallback=str)
 
 
@@ -75,7 +74,7 @@ def _column(rows: list[dict[str, Any]], name: str, field: Field) -> Values:
         missing = value is None or value != value or (value == "NA" and "NA" not in field.levels)
         try:
             values.append(None if missing else read(value, field))
-        except (ValueError, TypeError, OverflowError):
+        except (ValueError, TypeError, OverflowError, NotImplementedError):  # of year 10000
             raise RowError(position, name, f"{value!r:.60} is not {wanted}.") from None
     return np.array(values, float if kind == "numeric" and not field.long_integers else object)
 
@@ -112,8 +111,9 @@ def _date(value: Any, field: Field) -> datetime:
             raise ValueError
         return time
     # pandas refuses a local time that a change of the clocks skips or repeats.
-    zoned = time if time.tzinfo else pd.Timestamp(time).tz_localize(field.zone).to_pydatetime()
-    return zoned.astimezone(UTC)
+    stamp = pd.Timestamp(time)
+    zoned = stamp.tz_convert(field.zone) if time.tzinfo else stamp.tz_localize(field.zone)
+    return zoned.to_pydatetime().astimezone(UTC)
 
 
 def _duration(value: Any, field: Field) -> object:

@@ -10,11 +10,14 @@ import pandas as pd
 from tidyboost.data.frames import NewData
 from tidyboost.data.schema import Field
 from tidyboost.data.sparse_tables import SparseTable
-from tidyboost.errors import DataError, UnseenLevelWarning, category_of
+from tidyboost.errors import DataError, SpecError, UnseenLevelWarning, category_of
 from tidyboost.runtime.warnings import caught_warnings
 from tidyboost.serving.json_rows import RowError, read_rows, write_rows
 
 logger = logging.getLogger("tidyboost.serving")
+
+# The arguments were checked before serving, so a formula or a step can now object only to a row.
+_REFUSALS = DataError, SpecError
 
 
 @dataclass(frozen=True)
@@ -33,21 +36,21 @@ class RequestScorer:
         with caught_warnings() as messages:
             try:
                 predictions = self.predict(table)
-            except DataError as error:
+            except _REFUSALS as error:
                 raise self._located(table, error) from None
         for message in messages:
             logger.warning("%s", message)
             unseen += message if category_of(message) is UnseenLevelWarning else ""
         return write_rows(predictions), self._named_in(unseen)
 
-    def _located(self, table: SparseTable, error: DataError) -> RowError:
+    def _located(self, table: SparseTable, error: Exception) -> RowError:
         """Blame the first row that the model cannot take together with those before it."""
         errors = [error]
 
         def fails(row: int) -> bool:
             try:
                 self.predict(table.head(row + 1))
-            except DataError as found:
+            except _REFUSALS as found:
                 errors.append(found)
                 return True
             return False
