@@ -48,6 +48,7 @@ nav:
       - Prediction intervals: intervals.md
       - Plots: plots.md
       - Saving and loading: saving.md
+      - Serving and MLflow: serving.md
       - Exporting to ONNX: onnx.md
       - With scikit-learn: scikit-learn.md
   - Extending tidyboost: extending.md

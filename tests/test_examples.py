@@ -78,6 +78,7 @@ EXAMPLES = {
         ],
         size=20,
     ),
+    "serve_model": Example(prints=["'.pred_class': 'setosa'", "gets a 422. Row 1"]),
     "text_reviews": Example(prints=[r"roc_auc +binary +0\.[89]", "tfidf_review_not_"], size=300),
     "messy_table": Example(
         prints=["step_smote", r"roc_auc +binary +0\.[6-9]"], plots=["messy_table.png"], size=600
