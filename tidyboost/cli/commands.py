@@ -130,3 +130,12 @@ def serve(model: Predictor, model_path: str, **options: Any) -> None:
     from tidyboost.serving import server
 
     server.serve(model, **options)
+
+
+@tidyboost.command()
+def warm() -> None:
+    """Compile the built-in engines now, so that no fit or prediction waits for it."""
+    from tidyboost.cli.warming import compile_kernels  # which loads numba
+
+    compile_kernels()
+    say("Every engine is compiled.")
