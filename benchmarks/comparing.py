@@ -11,7 +11,7 @@ FORMULA = "compressive_strength ~ ."
 def annealing():
     """tune_sim_anneal, 10 iterations on 5 folds of concrete, against its fits alone: best RMSE."""
     folds = tb.vfold_cv(read("concrete"), v=5, seed=1)
-    spec = tb.boost_tree("regression", trees=100, learn_rate=tb.tune(), tree_depth=tb.tune())
+    spec = tb.boost_tree("regression", trees=15, learn_rate=tb.tune(), tree_depth=tb.tune())
     workflow = tb.workflow(FORMULA, spec)
     tried = workflow.tune_sim_anneal(folds, metrics=tb.rmse).candidates
 

@@ -61,6 +61,14 @@ def test_intervals_of_a_metric_agree_with_scipys():
     assert got == pytest.approx(list(expected.confidence_interval), rel=0.03)
 
 
+def test_an_interval_of_mase_keeps_the_scale_of_the_training_rows():
+    table, metrics = garden(80).assign(day=range(80)), tb.metric_set(tb.mae, tb.mase)
+    workflow = tb.workflow(tb.recipe("y ~ a + day", table).set_time("day"), tb.linear_reg())
+    final = workflow.last_fit(tb.initial_time_split(table), metrics=metrics)
+    mae, mase = final.int_pctl(times=20)[".upper"]
+    assert mae / mase == pytest.approx(table["y"][:60].diff().abs().mean())
+
+
 def test_repeats_and_a_groups_rows_do_not_narrow_a_metrics_interval():
     def width(plan):
         results = tb.linear_reg().fit_resamples("y ~ a", plan, metrics=tb.mae)

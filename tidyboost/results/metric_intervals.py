@@ -7,7 +7,8 @@ import pandas as pd
 
 from tidyboost.data.columns import Floats
 from tidyboost.errors import wrap_errors
-from tidyboost.evaluation.records import FoldResult
+from tidyboost.evaluation.held_scores import score_held
+from tidyboost.evaluation.records import FoldResult, HoldoutPredictions
 from tidyboost.evaluation.search import SearchHistory
 from tidyboost.results.out_of_fold import OutOfFold
 from tidyboost.results.predictions import predicted_records
@@ -51,12 +52,19 @@ def _resampled_scores(
     The predictions of one row are not independent, nor those of one group, so they go together.
     """
     held = OutOfFold.of(history, records)
-    parts = [r.held.weights for r in records if r.held and r.held.weights is not None]
-    weights = np.concatenate(parts) if parts else None
+    parts = [record.held for record in records if record.held]
+    given = [part.weights for part in parts if part.weights is not None]
+    weights = np.concatenate(given) if given else None
+    scales = {m: np.concatenate([part.scales[m] for part in parts]) for m in parts[0].scales}
     units, distinct = pd.factorize(history.search.plan.row_metadata.units[held.positions])
     rng, count = np.random.default_rng(derive_seed(resolve_seed(seed), "int_pctl")), len(distinct)
     for _ in range(times):
         copies = np.bincount(rng.integers(count, size=count), minlength=count)
         rows = np.repeat(np.arange(len(units)), copies[units])
-        drawn = None if weights is None else weights[rows]
-        yield history.scorer(held.truth[rows], held.prediction.take(rows), drawn)
+        sample = HoldoutPredictions(
+            held.prediction.take(rows),
+            held.truth[rows],
+            None if weights is None else weights[rows],
+            scales={m: each[rows] for m, each in scales.items()},
+        )
+        yield score_held(history.scorer, sample)
