@@ -271,6 +271,9 @@ def private_models():
     yield tb.workflow(tb.recipe("y ~ id", SHOP).step_other("id"), tree).fit(SHOP)
     yield tree.fit("y ~ id", SHOP.astype({"id": "category"}))
     yield tb.workflow(tokens, tree).fit(few)
+    coded = tb.recipe("y ~ id + weight", few.astype({"id": "category"}))
+    coded = coded.update_role("id", new_role="id").step_mutate(first="id == 'secret1'")
+    yield tb.workflow(coded, tree).fit(few.astype({"id": "category"}))
     yield tb.voting({"words": tb.workflow(tokens, tree)}).fit("y ~ note", few)
 
 
@@ -282,6 +285,24 @@ def test_no_page_or_error_shows_a_text_or_an_id():
             row = dict.fromkeys(model.input_schema()["column"], value)
             shown.append(client.post("/predict", json=[row]).text)
         assert "secret" not in "".join(shown)
+
+
+def test_a_forecast_is_served_without_a_word_of_its_history():
+    months = pd.date_range("2020-01-01", periods=30, freq="MS")
+    keys = pd.MultiIndex.from_product([["secret1", "secret2"], months], names=["shop", "month"])
+    table = keys.to_frame(index=False).astype({"shop": "category"})
+    table["y"] = 987_000 + np.arange(60.0) % 7
+    recipe = tb.recipe("y ~ .", table).set_time("month", by="shop").step_lag("y")
+    model = tb.workflow(recipe, tb.decision_tree("regression", min_n=2)).fit(table)
+    client = TestClient(model.as_app())
+    rows = [{"shop": "secret2", "month": month} for month in ("2022-09-01", "2022-07-01")]
+    assert_predicts(client.post("/predict", json=rows), model.predict(rows))
+    shown = [client.get(page).text for page in PAGES]
+    for month in ("2019-01-01", "2022-07-01", "9999-01-01"):
+        refusal = client.post("/predict", json=[*rows, {"shop": "secret2", "month": month}])
+        assert (refusal.status_code, refusal.json()["row"]) == (422, 2)
+        shown.append(refusal.text)
+    assert [word for word in ("secret", "987", "2022") if word in "".join(shown)] == []
 
 
 def test_names_and_levels_are_never_where_a_page_would_render_them():

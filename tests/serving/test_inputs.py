@@ -32,6 +32,14 @@ def test_the_schema_has_the_sources_of_terms_and_offsets():
     assert model.input_schema()["column"].tolist() == ["weight", "y"]
 
 
+def test_an_id_is_in_the_schema_only_if_a_predictor_is_made_from_it():
+    recipe = tb.recipe("y ~ id + count + weight", SHOP).update_role("id", "count", new_role="id")
+    recipe = recipe.step_normalize("count").step_mutate(first="id == 'secret1'")
+    model = tb.workflow(recipe, tb.linear_reg()).fit(SHOP)
+    assert model.input_schema()["column"].tolist() == ["id", "weight"]
+    assert model.predict(SHOP[["id", "weight"]]).equals(model.predict(SHOP))
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_loaded_model_of_any_kind_predicts_from_its_schema_alone(kind, tmp_path):
     model = predictors()[kind]

@@ -112,7 +112,7 @@ def test_each_candidate_is_a_child_of_the_active_run_with_its_scores():
 
 def test_a_race_logs_the_candidates_that_it_dropped():
     results = TREE.tune_race_anova(
-        "Y ~ X", tb.vfold_cv(tb.datasets.sine()), grid={"tree_depth": [1, 6]}
+        "Y ~ X", tb.vfold_cv(tb.datasets.sine()), grid={"tree_depth": [1, 6]}, metrics=tb.rmse
     )
     runs = children(log_results(results)).values()
     tags = {run.data.params["tree_depth"]: run.data.tags.get("eliminated") for run in runs}

@@ -20,7 +20,7 @@ from tidyboost.errors import SavedFileError, SpecError
 from tidyboost.mlflow import pyfunc
 from tidyboost.saving import load, save
 from tidyboost.serving.inputs import input_fields
-from tidyboost.serving.predictions import predict_all
+from tidyboost.serving.predictions import no_predictions
 from tidyboost.serving.predictors import Predictor, require_predictor
 
 _PINNED = ("numpy", "pandas", "scipy", "scikit-learn", "xgboost", "lightgbm", "catboost", "skops")
@@ -65,7 +65,7 @@ def log_model(
     """
     if taken := options.keys() & {"loader_module", "data_path", "model_config", "python_model"}:
         raise SpecError(f"log_model() decides `{min(taken)}` itself. Leave it out.")
-    predictions = predict_all(require_predictor(model), [], level=level, eval_time=eval_time)
+    predictions = no_predictions(require_predictor(model), level, eval_time)
     trusted = trusted if trusted is None or isinstance(trusted, str) else list(trusted)
     times = None if eval_time is None else list(distinct_numbers("eval_time", eval_time, number))
     config = {"level": level and proportion("level", level), "eval_time": times, "trusted": trusted}
@@ -128,7 +128,7 @@ def _signature(model: Predictor, predictions: pd.DataFrame) -> ModelSignature:
         for name, field in input_fields(model).items()
     ]
     outputs = [ColSpec(_output_type(values), str(name)) for name, values in predictions.items()]
-    return ModelSignature(Schema(inputs) if inputs else None, Schema(outputs))
+    return ModelSignature(Schema([*inputs]) if inputs else None, Schema([*outputs]))
 
 
 def _output_type(values: "pd.Series[Any]") -> Any:

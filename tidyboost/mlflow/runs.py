@@ -101,7 +101,7 @@ def _of_search(results: TuneResults, **labels: str) -> Iterator[_Candidate]:
         yield _Candidate(name, {**labels, **params}, scores.get(config, []), bool(dropped))
 
 
-def _metrics(scores: list[dict[Any, Any]]) -> Iterator[tuple[str, float]]:
+def _metrics(scores: list[dict[Any, Any]]) -> Iterator[tuple[str, Any]]:
     for row in scores:
         at = "" if pd.isna(row.get(".eval_time")) else f"_at_{row['.eval_time']:.15g}"
         name, mean = row[".metric"] + at, row.get("mean", row.get(".estimate"))

@@ -17,8 +17,8 @@ from tidyboost.serving import descriptions
 from tidyboost.serving.descriptions import Json
 from tidyboost.serving.inputs import input_fields
 from tidyboost.serving.json_rows import RowError
-from tidyboost.serving.predictions import predict_all
-from tidyboost.serving.predictors import Predictor
+from tidyboost.serving.predictions import no_predictions, predict_all
+from tidyboost.serving.predictors import Predictor, base_models
 from tidyboost.serving.request_scorer import RequestScorer, logger
 
 _JSON = "application/json"
@@ -33,7 +33,9 @@ def make_app(model: Predictor, level: float | None, eval_time: EvalTime, max_byt
     """Make the app, after checking that the model can predict with these arguments."""
     predict_rows = partial(predict_all, model, level=level, eval_time=eval_time)
     scorer = RequestScorer(predict_rows, input_fields(model))
-    fields, no_predictions = descriptions.public_fields(model), predict_rows([])
+    fields, outputs = descriptions.public_fields(model), no_predictions(model, level, eval_time)
+    # A forecast's time depends on how far ahead it is, and not on the size of its request.
+    quick = all(each.rows_are_independent for each in base_models(model))
     threads = ThreadPoolExecutor(_THREADS, "tidyboost-serve")
     app = FastAPI(title="tidyboost model", version="1", redoc_url=None)
 
@@ -51,7 +53,7 @@ def make_app(model: Predictor, level: float | None, eval_time: EvalTime, max_byt
     async def predict(request: Request) -> Response:
         body = await _body(request, max_bytes)
         try:
-            small = len(body) <= _MAX_BYTES_WITHOUT_THREAD
+            small = quick and len(body) <= _MAX_BYTES_WITHOUT_THREAD
             answer, unseen = scorer(body) if small else await in_thread(body)
         except RowError as error:
             return _refusal(422, str(error), row=error.row, column=error.column)
@@ -90,7 +92,7 @@ def make_app(model: Predictor, level: float | None, eval_time: EvalTime, max_byt
         page = FastAPI.openapi(app)
         operation = page["paths"]["/predict"]["post"]
         rows = {_JSON: {"schema": descriptions.request_schema(fields)}}
-        answers = {_JSON: {"schema": descriptions.response_schema(no_predictions)}}
+        answers = {_JSON: {"schema": descriptions.response_schema(outputs)}}
         operation["requestBody"] = {"required": True, "content": rows}
         operation["responses"]["200"]["content"] = answers
         return page

@@ -25,15 +25,20 @@ _JSON_TYPES = {"numeric": "number", "logical": "boolean"}
 def public_fields(model: Predictor) -> dict[str, Field]:
     """The inputs, with levels only where a few were declared as categories.
 
-    The levels of plain text are values from the training rows, which may be names or IDs.
+    The levels of plain text are values from the training rows, which may be names or IDs. So are
+    those of a column that is no predictor, and those that name the series of a history.
     """
-    kept: dict[str, Field] = {}
+    fields: dict[str, Field] = {}
     for each in base_models(model):
-        kept |= input_fields(cast(Any, each).for_saving())  # which drops those read as documents
-    return {
-        name: replace(field, levels=()) if field.text or field.levels[_MAX_SHOWN_LEVELS:] else field
-        for name, field in kept.items()
-    }
+        roles = getattr(each.workflow.extract_preprocessor(), "roles", {})
+        saved = cast(Any, each).for_saving()  # which drops the levels that are read as documents
+        for name, field in input_fields(saved).items():
+            category = not field.text and len(field.levels) <= _MAX_SHOWN_LEVELS
+            shown = category and "predictor" in roles.get(name, ["predictor"])
+            fields[name] = (
+                field if shown and each.rows_are_independent else replace(field, levels=())
+            )
+    return fields
 
 
 def metadata(model: Predictor) -> Json:

@@ -3,14 +3,17 @@
 import pandas as pd
 
 from tidyboost.data.schema import Field
+from tidyboost.errors import DataError
+from tidyboost.fitting.prediction import read_batch
+from tidyboost.fitting.state import FitState
 from tidyboost.serving.predictors import Predictor, base_models
 
 
 def input_schema(model: Predictor, /) -> pd.DataFrame:
     """List the columns that new data must have, with the types that they had in training.
 
-    These are the table's own columns, before any formula or recipe. The outcome, case weights and
-    ID columns are not needed, so they are not listed.
+    These are the table's own columns, before any formula or recipe. The outcome and case weights
+    are not listed, nor is an ID column unless a step makes a predictor from it.
 
     Args:
         model: A fitted model, a fitted stack or a conformal model.
@@ -40,9 +43,21 @@ def input_fields(model: Predictor) -> dict[str, Field]:
     """The training type of each column that predicting needs."""
     fields: dict[str, Field] = {}
     for each in base_models(model):
-        needed = set(each.reader.inputs.to_predict())
+        inputs = each.reader.inputs
+        needed = set(inputs.to_predict([name for name in inputs.optional if _needs(each, name)]))
         fields |= {name: own for name, own in each.reader.schema.fields.items() if name in needed}
     return fields
+
+
+def _needs(model: FitState, optional: str) -> bool:
+    """Whether the recipe makes a predictor from a column that is not one, such as an ID."""
+    inputs = model.reader.inputs
+    others = pd.DataFrame(columns=inputs.to_predict(inputs.optional - {optional}))
+    try:
+        read_batch(model, others)
+    except DataError:
+        return True
+    return False
 
 
 def type_of(field: Field) -> str:

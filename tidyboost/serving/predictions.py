@@ -10,6 +10,7 @@ from tidyboost.data.outcome import EvalTime
 from tidyboost.errors import SpecError
 from tidyboost.fitting.prediction import interval_columns, predict_batch, read_batch
 from tidyboost.fitting.state import FitState
+from tidyboost.serving.inputs import input_fields
 from tidyboost.serving.predictors import Predictor
 
 _DEFAULT_LEVEL = 0.95
@@ -43,3 +44,9 @@ def predict_all(
         names = (f".pred_survival_{time:.15g}" for time in times)
         columns |= dict(zip(names, prediction.survival.T, strict=True))
     return pd.DataFrame(columns, frame.index)
+
+
+def no_predictions(model: Predictor, level: float | None, eval_time: EvalTime) -> pd.DataFrame:
+    """The columns that `predict_all` gives, with no rows. It raises if an argument is wrong."""
+    no_rows = pd.DataFrame(columns=list(input_fields(model)))
+    return predict_all(model, no_rows, level=level, eval_time=eval_time)

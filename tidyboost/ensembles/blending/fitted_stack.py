@@ -19,6 +19,7 @@ from tidyboost.ensembles.blending.weighted_mean import WeightedMean
 from tidyboost.ensembles.parallel import wrap_member_errors
 from tidyboost.errors import SpecError, counted, warn
 from tidyboost.fitted.model import FittedModel
+from tidyboost.fitted.onnx import to_onnx
 from tidyboost.fitting.augment import augmented_columns, prepend_columns, with_truth
 from tidyboost.fitting.prediction import predict_batch, prediction_names, read_batch
 from tidyboost.fitting.state import FitState
@@ -207,6 +208,7 @@ class FittedStack(Blend):
     members: Mapping[str, FittedModel]
 
     save = save
+    to_onnx = to_onnx
     input_schema = input_schema
     as_app = as_app
     vi = vi
