@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -102,3 +104,13 @@ def test_a_damaged_model_never_reaches_the_library(old, new):
 def test_a_value_that_the_library_cannot_take_is_refused(args):
     with pytest.raises(tb.SpecError, match=f"`{next(iter(args))}` must"):
         tb.cubist_rules().set_args(**args).fit("y ~ .", DATA)
+
+
+def test_the_package_loads_only_on_use_and_its_absence_gives_the_install_command():
+    script = (
+        "import sys; sys.modules['cubist'] = None; import tidyboost as tb; "
+        "tb.cubist_rules().set_engine('Cubist')"
+    )
+    errors = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
+    assert "MissingExtraError" in errors
+    assert "pip install cubist" in errors

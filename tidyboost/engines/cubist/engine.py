@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from tidyboost.data.columns import Columns, Floats
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.levels import label
-from tidyboost.data.outcome import Outcome
+from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.rescaling import Invariance, Rescaling
 from tidyboost.engines.cubist import library
@@ -78,7 +79,7 @@ class Cubist(Engine[tuple[Attributes, bytes], CubistState]):
     """Quinlan's Cubist, by the same C code as R's package."""
 
     name = "Cubist"
-    modes = ("regression",)
+    modes: ClassVar[tuple[Mode, ...]] = ("regression",)
     encoding = "codes"
     supports_missing = float32 = True
     native_names = {"committees": "committees", "neighbors": "neighbors", "max_rules": "rules"}

@@ -8,7 +8,7 @@ import threading
 from dataclasses import dataclass
 
 import numpy as np
-from cubist.cubist import _cubist, _predictions
+from cubist import cubist
 from numpy.typing import NDArray
 
 from tidyboost.data.columns import Floats, Ints
@@ -59,7 +59,7 @@ def train(attributes: Attributes, data: bytes, args: Args, *, weighted: bool) ->
     """Fit the rules, and return the text of the model."""
     names = attributes.declarations() + "case weight: continuous.\n" * weighted
     with _LOCK:
-        model, report = _cubist(
+        model, report = cubist._cubist(
             namesv_=names.encode(),
             datav_=data,
             unbiased_=args["unbiased"],
@@ -83,7 +83,7 @@ def predict(attributes: Attributes, model: str, cases: bytes, neighbors: bytes) 
     """Predict the rows of one data file. A model that uses neighbors finds them in the other."""
     names, out = attributes.declarations().encode(), np.full(cases.count(b"\n"), np.nan)
     with _LOCK:
-        _, report = _predictions(cases, names, neighbors, model.encode(), out, b"")
+        _, report = cubist._predictions(cases, names, neighbors, model.encode(), out, b"")
     _check(report)
     return out
 

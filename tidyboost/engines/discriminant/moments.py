@@ -84,7 +84,7 @@ class Moments:
             )
         if rank == np.count_nonzero(covariance.diagonal()):
             return False
-        return whitening(covariance + differences.T @ differences).shape[1] > rank
+        return int(whitening(covariance + differences.T @ differences).shape[1]) > rank
 
 
 def whitening(covariance: Floats, tolerance: float = COLLINEAR) -> Floats:

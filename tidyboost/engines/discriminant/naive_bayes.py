@@ -82,7 +82,7 @@ class _Summaries(NamedTuple):
     """Each class's counts of levels and sample of numbers, with the positions of their columns."""
 
     factors: Ints
-    counts: list[Floats]
+    counts: list[Ints]
     numbers: Ints
     samples: list[Sample]
 

@@ -1,14 +1,14 @@
 """Bayes' rule: the classes' prior probabilities, and their posterior ones."""
 
 from collections.abc import Collection
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 
 from tidyboost.arguments import proportion
 from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
-from tidyboost.data.outcome import Outcome
+from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.errors import SpecError, listing
 from tidyboost.protocols.engine import Args, Engine
 
@@ -19,7 +19,7 @@ State = TypeVar("State")
 class BayesClassifier(Engine[Native, State]):
     """An engine that multiplies each class's prior probability by the density of a row in it."""
 
-    modes = ("classification",)
+    modes: ClassVar[tuple[Mode, ...]] = ("classification",)
     data_args = ()
 
     def native_args(self) -> Collection[str]:
