@@ -56,9 +56,11 @@ def models():
                 if suits and (model, name) != ("logistic_reg", "pet"):
                     moded = spec.set_mode(mode, [0.2, 0.7] if name == "quantiles" else None)
                     left = "amount" if model == "poisson_reg" else outcome
+                    # A class that lacks a size has no covariance of its own.
+                    right = "log(a) + b" if model == "discrim_quad" else "log(a) + b + size"
                     yield (
                         f"{model}-{engine}-{name}",
-                        moded.fit(f"{left} ~ log(a) + b + size", TRAIN),
+                        moded.fit(f"{left} ~ {right}", TRAIN),
                     )
 
 
