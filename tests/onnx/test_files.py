@@ -133,3 +133,10 @@ def test_a_missing_library_gives_the_install_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(MissingExtraError, match="pip install onnx onnxruntime"):
         LM.fit("y ~ b", DATA).to_onnx(tmp_path / "model.onnx")
+
+
+def test_an_id_column_is_an_input_if_a_predictor_is_made_from_it(tmp_path):
+    recipe = tb.recipe("y ~ b + soil + time", DATA).update_role("soil", "time", new_role="id")
+    model = tb.workflow(recipe.step_mutate(clay="soil == 'clay'"), XGBOOST).fit(DATA)
+    path = assert_exported(model, tmp_path)
+    assert [each.name for each in onnx.load(path).graph.input] == ["b", "soil"]
