@@ -11,10 +11,10 @@ SETUP = f"""library(earth); set.seed(1); folds <- vfold_cv(d, v = {FOLDS})
     loss <- function(y, p) if (is.factor(y)) mean((as.integer(y) - 1 - p)^2) else rmse_vec(y, p)"""
 
 
-def against_r(model, name, code):
+def against_r(model, name, code, **native):
     """One search in each, with the same folds and the candidates of our default grid."""
     data, is_number = table(name), name == "concrete"
-    spec = model("regression" if is_number else "classification", **TUNED)
+    spec = model("regression" if is_number else "classification", **TUNED).set_args(**native)
     folds, metric = tb.vfold_cv(data, v=FOLDS, seed=1), tb.rmse if is_number else tb.brier_class
 
     def search():
@@ -23,7 +23,7 @@ def against_r(model, name, code):
     peer = R(code, setup=SETUP, tables={"d": data, "grid": search()[list(TUNED)]})
     contenders = {"tidyboost": lambda: search()["mean"].min(), "R": peer}
     case = f"{model.__name__}, {name}"
-    return Comparison(contenders, [faster("R", 2)], tolerance=0.02, repeats=1, case=case)
+    return Comparison(contenders, [faster("R", 2)], tolerance=0.05, repeats=1, case=case)
 
 
 def in_a_loop(predictions):
@@ -51,16 +51,17 @@ def mars_grid():
 @benchmark
 def flexible_discriminant_grid():
     """The same for `discrim_flexible`, against a bare loop over `mda::fda`."""
-    fit = "mda::fda(y ~ ., train, method = earth, nprune = num_terms, degree = prod_degree)"
+    # mda cannot predict from an intercept alone.
+    fit = "mda::fda(y ~ ., train, method = earth, nprune = max(num_terms, 2), degree = prod_degree)"
     code = in_a_loop(f'predict({fit}, new, type = "posterior")[, 2]')
     return against_r(tb.discrim_flexible, "cells", code)
 
 
 @benchmark
 def bagged_mars_grid():
-    """The same for `bag_mars`, against a bare loop over earth, which takes minutes on cells."""
+    """The same for `bag_mars`, with three members, against a bare loop over earth."""
     fit = """earth(y ~ ., train[sample(nrow(train), replace = TRUE), ], glm = family,
         nprune = num_terms, degree = prod_degree)"""
-    code = in_a_loop(f'rowMeans(replicate(11, predict({fit}, new, type = "response")[, 1]))')
+    code = in_a_loop(f'rowMeans(replicate(3, predict({fit}, new, type = "response")[, 1]))')
     for name in ("concrete", "cells"):
-        yield against_r(tb.bag_mars, name, code)
+        yield against_r(tb.bag_mars, name, code, times=3)

@@ -1,6 +1,6 @@
 """The engines of `bagging` and of the `bag_*` models: one model, fitted to many samples."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -242,13 +242,35 @@ class BaggedMars(_BaggedModel):
 
     name = "earth"
     native_names = {"num_terms": "nprune", "prod_degree": "degree", "prune_method": "pmethod"}
-    defaults = {"times": 11}
+    defaults = {"times": 11, "num_terms": 1000, "prune_method": "backward"}
     _model = mars
     _member_args = ("nk", "thresh", "minspan", "endspan", "fast_k", "fast_beta", "penalty", "nfold")
 
     def ranges_given(self, args: Args) -> Mapping[str, Parameter]:
         """The member's ranges, and that of `times`."""
         return {**self.engines[0].ranges, "times": _TIMES}
+
+    def path_params(self, args: Args) -> Collection[str]:
+        """The parameters whose values one fit serves: `times`, and the members' `num_terms`."""
+        return ("times", "num_terms")
+
+    def path_branch(self, args: Args) -> Hashable:
+        """What the members must agree on to share a fit."""
+        return self.engines[0].path_branch(args)
+
+    def predict_path(
+        self, state: BaggingState, rows: DesignMatrix, points: Sequence[Args], context: FitContext
+    ) -> Iterator[tuple[int, Prediction]]:
+        """Average the members as they are under each limit on their terms."""
+        for position, point in enumerate(points):
+            limit = point.get("num_terms", self.defaults["num_terms"])
+            bag = replace(state, members=tuple(_limited(each, limit) for each in state.members))
+            yield position, next(super().predict_path(bag, rows, [point], context))[1]
+
+
+def _limited(member: FittedModel, num_terms: int) -> FittedModel:
+    fit = member.engine_fit
+    return replace(member, engine_fit=replace(fit, state=fit.state.limited(num_terms)))
 
 
 def _draw(train: DesignMatrix, args: Args, seed: int) -> Ints:

@@ -162,6 +162,13 @@ def test_a_bad_argument_is_refused(model, args):
         model("regression").set_args(**args).fit("y ~ .", CONCRETE)
 
 
+def test_the_models_work_in_scikit_learn():
+    x, y = ISLANDS.select_dtypes("number"), ISLANDS["y"]
+    for spec in tb.mars("classification"), tb.discrim_flexible():
+        found = tb.workflow("y ~ .", spec).as_sklearn().fit(x, y).predict_proba(x)
+        assert found == pytest.approx(predicted(spec.fit_xy(x, y), x))
+
+
 def test_an_endless_search_and_intervals_of_coefficients_are_refused():
     spec = tb.mars("regression", prod_degree=2, prune_method="exhaustive").set_args(nk=61, thresh=0)
     with pytest.raises(tb.FitError, match="smaller `num_terms`"):

@@ -1,6 +1,6 @@
 """The earth engine of `mars` and of `discrim_flexible`."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ from tidyboost.engines.mars.pruning import SEARCHES, gcv, winning_sizes
 from tidyboost.engines.mars.regression import Regression
 from tidyboost.engines.mars.state import MarsState
 from tidyboost.engines.mars.terms import Term, basis, term_name
-from tidyboost.errors import DataError, SpecError
+from tidyboost.errors import SpecError
 from tidyboost.params import dials
 from tidyboost.params.ranges import ranged
 from tidyboost.protocols.engine import Args, Engine
@@ -111,13 +111,17 @@ class Earth(Engine[list[Term], MarsState]):
         """`num_terms`, since pruning finds a subset of every size."""
         return ("num_terms",)
 
+    def path_branch(self, args: Args) -> Hashable:
+        """Keep exhaustive searches apart, so that one that is too large does not fail the rest."""
+        return args["num_terms"] if args["prune_method"] == "exhaustive" else None
+
     def predict_path(
         self, state: MarsState, rows: DesignMatrix, points: Sequence[Args], context: FitContext
     ) -> Iterator[tuple[int, Prediction]]:
         """Predict with the best model under each limit."""
         x = rows.matrix(order="F")
         make = Prediction if state.link == "identity" else Prediction.of_probabilities
-        return enumerate(make(state.predict(x, point["num_terms"])) for point in points)
+        return enumerate(make(state.limited(point["num_terms"]).predict(x)) for point in points)
 
     def coefficients(self, state: MarsState, encoder: Encoder, level: float | None) -> Columns:
         """Each term's coefficient, for each class if they all have a score."""
@@ -208,8 +212,6 @@ def _held_out_errors(rows: _Rows, sizes: int, args: Args, context: FitContext) -
     metadata, v = rows.design.dataset.row_metadata, int(args.get("nfold", _FOLDS))
     errors, params = np.zeros(sizes), _forward_params(args, rows.design.width)
     for kept, held in inner_folds(metadata, rows.design.y, v=v, seed=context.seed):
-        if not len(kept):
-            raise DataError("prune_method='cv' needs at least two groups of rows. Use 'backward'.")
         training = np.asfortranarray(rows.x[kept]), rows.y[kept], rows.weights[kept]
         terms = forward_pass(*training, params, context)
         regression, values = Regression(terms, *training), basis(terms, rows.x[held])

@@ -1,9 +1,7 @@
 """`MarsState`: a fitted MARS model, at every number of terms up to its own."""
 
-from bisect import bisect_right
 from collections.abc import Mapping
-from dataclasses import dataclass
-from math import inf
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -35,15 +33,19 @@ class MarsState:
     classes: tuple[str, ...]
     summary: Mapping[str, float]
 
-    def model(self, num_terms: float = inf) -> tuple[list[Term], Floats]:
-        """The terms and the coefficients of the best model with at most this many terms."""
-        place = bisect_right(self.sizes, num_terms) - 1
-        subset = self.subsets[self.sizes[place] - 1]
-        return [self.terms[position] for position in subset], self.coefficients[place]
+    def limited(self, num_terms: int) -> "MarsState":
+        """The best model with at most this many terms. It has no `summary`."""
+        sizes = tuple(size for size in self.sizes if size <= num_terms)
+        subsets, coefficients = self.subsets[: sizes[-1]], self.coefficients[: len(sizes)]
+        return replace(self, subsets=subsets, sizes=sizes, coefficients=coefficients, summary={})
 
-    def predict(self, x: Floats, num_terms: float = inf) -> Floats:
+    def model(self) -> tuple[list[Term], Floats]:
+        """The terms that were kept, and their coefficients."""
+        return [self.terms[position] for position in self.subsets[-1]], self.coefficients[-1]
+
+    def predict(self, x: Floats) -> Floats:
         """Numbers, or a probability for each class, for each row of encoded columns."""
-        terms, coefficients = self.model(num_terms)
+        terms, coefficients = self.model()
         scores = basis(terms, np.asarray(x)) @ coefficients
         if self.link == "identity":
             return scores[:, 0]
