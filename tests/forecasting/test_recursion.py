@@ -122,6 +122,14 @@ def test_new_and_short_series_get_forecasts():
     assert ahead[".pred"].tail(2).between(45, 75).all()
 
 
+def test_a_predictor_that_changes_later_is_no_longer_taken_for_constant():
+    table = PAST.assign(price=PAST["shop"].map({"a": 1, "b": 2, "c": 3}))
+    model = TREES.fit(LAGGED, table)
+    assert len(model.forecast(1)) == 3
+    with pytest.raises(tb.DataError, match="future values of 'price'"):
+        model.update_history(FUTURE).forecast(1)
+
+
 def test_forecast_needs_only_the_predictors_that_it_cannot_know(model):
     with pytest.raises(tb.DataError, match="future values of 'price'"):
         model.forecast(2)

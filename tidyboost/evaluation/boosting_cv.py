@@ -73,11 +73,12 @@ def _rounds(
         with wrap_errors(engine.name):
             fold_data, context = open_fold(job, fold, config, threads)
             calibration = fold_data.preprocessed.calibration
-            if any(b and b.unprocessed is not None for b in (fold_data.assessment, calibration)):
+            by_horizon = calibration is not None and calibration.spreads is not None
+            if by_horizon or fold_data.assessment.unprocessed is not None:
                 raise SpecError(
-                    "tune_iterations() scores every round on the same predictors, but each number "
-                    "of trees feeds back forecasts of its own. Search `trees` with tune_grid(), "
-                    "which also fits once."
+                    "tune_iterations() scores every round on the same predictors, but forecasts and "
+                    "their intervals are made anew for each number of trees. Search `trees` with "
+                    "tune_grid(), which also fits once."
                 )
             preprocessed, location = fold_data.preprocessed, "model"
             pipeline, train = preprocessed.input_pipeline, preprocessed.train

@@ -9,7 +9,7 @@ import pandas as pd
 from tidyboost.arguments import whole
 from tidyboost.data.dataset import Dataset, RowMetadata
 from tidyboost.data.frames import NewData, Table, as_frame, require_columns, with_text_names
-from tidyboost.data.levels import as_levels, label
+from tidyboost.data.levels import label
 from tidyboost.data.memory import require_memory
 from tidyboost.data.periods import read_times
 from tidyboost.errors import DataError, SpecError, counted, listing, wrap_errors
@@ -65,11 +65,10 @@ def forecast(model: FitState, /, h: int, *, level: float | None = None) -> pd.Da
     series, ahead = np.divmod(np.arange(h * len(history.ends)), h)
     at, periods = pd.factorize(history.ends[series] + ahead + 1)
     times = history.frequency.times(periods, model.reader.schema.fields[index.time].zone)[at]
-    known = {name: as_levels(pd.Series(each)).take(series) for name, each in stored.items()}
-    rows = pd.DataFrame({**known, **dict.fromkeys(others), index.time: times})
+    known = {name: pd.Series(each).array.take(series) for name, each in stored.items()}
+    rows = pd.DataFrame({**known, **dict.fromkeys(others, np.nan), index.time: times})
     predicted = augment(model, rows, level=level).drop(columns=rows.columns)
-    keys = {name: pd.Series(each).array.take(series) for name, each in history.keys.items()}
-    places = pd.DataFrame({**keys, index.time: times, ".horizon": ahead + 1})
+    places = rows[list(index.columns)].assign(**{".horizon": ahead + 1})
     return pd.concat([places, predicted], axis="columns")
 
 

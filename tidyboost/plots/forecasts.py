@@ -33,7 +33,7 @@ def plot_series(observed: pd.DataFrame, forecast: pd.DataFrame, time: str, name:
     if panels > 1 or rows["panel"].iloc[0]:
         plot += p9.facet_wrap("panel", ncol=across, scales="free_y")
     if rows["x"].dtype.kind == "M":
-        plot += p9.scale_x_datetime(breaks=breaks_date(3))
+        plot += p9.scale_x_datetime(breaks=breaks_date(3), expand=(0.08, 0))
     return (
         plot
         + p9.scale_color_manual(_COLOURS, name=" ", limits=list(_COLOURS))

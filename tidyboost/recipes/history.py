@@ -6,6 +6,7 @@ is then a subtraction from a row's cell, and a period with no row is an empty ce
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from tidyboost.data.columns import Columns, Floats, Ints, Values, kind_of, missing_mask
+from tidyboost.data.integers import exact
 from tidyboost.data.levels import as_levels, canonical, levels_of, locate
 from tidyboost.data.memory import require_memory
 from tidyboost.data.periods import Frequency, Period, read_times
@@ -162,10 +164,14 @@ class History:
         time, known = self.index.time, len(self.ends)
         periods = self.frequency.periods(time, read_times(time, table[time]))
         series = np.zeros(known + len(periods), np.int64)
-        for name, keys in self.keys.items():
-            codes = _codes(name, keys, table[name])
+        for name, (own, levels) in self._key_codes.items():
+            codes = np.append(own, _codes(name, levels, table[name]))
             series = pd.factorize(series * (codes.max(initial=0) + 1) + codes)[0]
         return series[known:], periods
+
+    @cached_property
+    def _key_codes(self) -> dict[str, tuple[Ints, "pd.Index[Any]"]]:
+        return {name: pd.Series(keys).factorize() for name, keys in self.keys.items()}
 
     def require_distinct(self, table: Columns, series: Ints, periods: Ints) -> Ints:
         """Raise if a series has a time twice. Return the gaps between the rows of each series."""
@@ -235,6 +241,17 @@ class History:
             constants=extended(self.constants),
         )
 
+    def with_constants_of(self, table: Columns) -> "History":
+        """Stop counting as constant any predictor that has another value in some of these rows."""
+        series = self.locate(table)[0] if self.constants else self.ends[:0]
+        rows = np.flatnonzero(series < len(self.ends))
+
+        def agrees(name: str) -> bool:
+            pairs = zip(series[rows].tolist(), _plain(table[name][rows]), strict=True)
+            return all(value in (None, self.constants[name][at]) for at, value in pairs)
+
+        return replace(self, constants={n: each for n, each in self.constants.items() if agrees(n)})
+
 
 def constant_columns(table: Columns, names: Iterable[str], series: Ints) -> list[str]:
     """Those of the named columns that never change within a series."""
@@ -258,18 +275,18 @@ def _cells_until(cells: Ints, count: int) -> Ints:
     return cells[:, None] + np.arange(1 - count, 1)
 
 
-def _codes(name: str, keys: tuple[Any, ...], values: Values) -> Ints:
-    """A number for each of a column's known keys, and then for each of its values."""
-    own, levels = pd.factorize(np.fromiter(keys, object, len(keys)))
-    labels = values if isinstance(values, pd.Categorical) else as_levels(values)
-    if missing := int((labels.codes < 0).sum()):
+def _codes(name: str, levels: "pd.Index[Any]", values: Values) -> Ints:
+    """Each value's position among the known levels. Other values are numbered after those."""
+    codes, distinct = pd.factorize(exact(values))
+    if missing := int((codes < 0).sum()):
         raise DataError(
             f"Every row needs a series, but {name!r} is missing in {counted(missing, 'row')}. Fill "
             "it in, or drop those rows."
         )
-    found = np.array(locate(levels_of(labels), levels.tolist()), np.int64)
-    found = np.where(found < 0, len(levels) + np.arange(len(found)), found)
-    return np.append(own, found[labels.codes])
+    found = levels.get_indexer(pd.Index(np.asarray(distinct)))
+    if len(levels) and (unmatched := found < 0).any():  # which may only be spelled in another way
+        found[unmatched] = locate(distinct[unmatched].tolist(), levels.tolist())
+    return np.where(found < 0, len(levels) + np.arange(len(found)), found)[codes]
 
 
 def _plain(values: Values) -> list[Any]:

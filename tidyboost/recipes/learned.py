@@ -69,7 +69,7 @@ class Learned:
         table.update(parsed)
         if timeline is not None and isinstance(self.operation, LookBack):
             self.operation.record(x, self.state, timeline)
-            found = zip(self.gives, self.operation.look_back(x, self.state, timeline), strict=True)
+            found = zip(self.gives, self.operation.look_back(x, self.state, timeline), strict=False)
             made = {name: values for name, values in found if values is not None}
         elif not isinstance(self.operation, ColumnCreator):
             made = dict(self._made(x | parsed, rows))
@@ -217,7 +217,8 @@ class LearnedSteps:
                 "rows. To correct earlier ones, fit the model again."
             )
         self.record(rows, timeline)
-        return replace(self, history=history.advanced(rows.x, timeline, rows.y, self.reaches))
+        history = history.advanced(rows.x, timeline, rows.y, self.reaches)
+        return replace(self, history=history.with_constants_of(rows.x))
 
     def _timeline(self, table: Columns) -> Timeline:
         history = self.require_history()
@@ -229,8 +230,8 @@ class LearnedSteps:
         """The steps that lead up to those that look back, and the columns that they need."""
         steps, needed = list[Learned](), set[str]()
         for step in reversed(self.steps):
-            if isinstance(step.operation, LookBack) or needed.intersection(step.gives):
-                steps.insert(0, step)
+            if (used := needed.intersection(step.gives)) or isinstance(step.operation, LookBack):
+                steps.insert(0, step if used else replace(step, gives=()))  # which only records
                 needed.update(() if step.in_place else step.reads)
         return steps, needed
 

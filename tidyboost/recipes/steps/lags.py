@@ -1,6 +1,6 @@
 """Steps that look back in time: lags, differences and moving windows."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, ClassVar, NamedTuple, Unpack
 
@@ -29,15 +29,9 @@ from tidyboost.recipes.training import TrainingData
 
 _MAX_PERIODS = 100_000
 _BLOCK_CELLS = 2**20
-_STATISTICS: Mapping[str, Callable[..., Floats]] = {
-    "mean": np.nanmean,
-    "median": np.nanmedian,
-    "sd": partial(np.nanstd, ddof=1),
-    "var": partial(np.nanvar, ddof=1),
-    "sum": np.nansum,
-    "prod": np.nanprod,
-    "min": np.nanmin,
-    "max": np.nanmax,
+_STATISTICS = {  # with numpy's names
+    name: "std" if name == "sd" else name
+    for name in ("mean", "median", "sd", "var", "sum", "prod", "min", "max")
 }
 _LAG_RANGE = ranges.ranged("lag", "Lag", (1, 12), None, whole=True)
 
@@ -120,7 +114,7 @@ class LookBack(ColumnCreator):
         """Write the rows' values into their cells. An infinite one counts as missing."""
         for name in state.keys() & table.keys():
             if (levels := state[name][0]) is None:
-                values = as_floats(np.asarray(x) if (x := table[name]).dtype.kind == "f" else x)
+                values = as_floats(self.dense({name: table[name]})[name])
                 known = np.isfinite(values)
             else:
                 values = match_levels(table[name], levels)[0]
@@ -232,15 +226,21 @@ class Window(LookBack):
 
     def compute(self, span: Span, past: Floats, cells: Ints) -> Floats:
         size, result = span.far - span.near + 1, np.empty(len(cells))
-        step, needed = max(_BLOCK_CELLS // size, 1), 1 + (span.statistic in ("sd", "var"))
+        step = max(_BLOCK_CELLS // size, 1)
         for start in range(0, len(cells), step):
             windows = sliding_window_view(past, size)[cells[start : start + step] - span.far]
-            known = size - np.isnan(windows).sum(axis=1)
-            usable = known >= max(needed, 0 if self.args["na_rm"] else size)
-            windows[~usable] = 0  # or numpy would warn of them
-            found = _STATISTICS[span.statistic](windows, axis=1) if usable.any() else np.nan
-            result[start : start + step] = np.where(usable, found, np.nan)
+            result[start : start + step] = self._summary(span.statistic, windows)
         return result
+
+    def _summary(self, statistic: str, windows: Floats) -> Floats:
+        function, ddof = _STATISTICS[statistic], int(statistic in ("sd", "var"))
+        options = {"ddof": ddof} if ddof else {}
+        if windows.shape[1] > ddof and not self.args["na_rm"]:
+            return np.asarray(getattr(np, function)(windows, axis=1, **options))
+        usable, summary = (~np.isnan(windows)).sum(axis=1) > ddof, np.full(len(windows), np.nan)
+        if usable.any():  # numpy would warn of the others
+            summary[usable] = getattr(np, f"nan{function}")(windows[usable], axis=1, **options)
+        return summary
 
 
 @step_args(Lag)
