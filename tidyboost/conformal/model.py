@@ -12,6 +12,7 @@ from tidyboost.data.sparse_tables import AnyFrame
 from tidyboost.display import as_html
 from tidyboost.docstrings import shared_args
 from tidyboost.errors import counted
+from tidyboost.fitted.onnx import to_onnx
 from tidyboost.fitting.augment import prepend_columns, with_truth
 from tidyboost.fitting.state import MODEL_ARGS, FitState
 from tidyboost.runtime.warnings import caught_warnings
@@ -39,6 +40,7 @@ class ConformalModel(ABC):
 
     _repr_html_ = as_html
     save = save
+    to_onnx = to_onnx
     input_schema = input_schema
     as_app = as_app
 

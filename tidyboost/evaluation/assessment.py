@@ -25,6 +25,7 @@ def assess(
         DataError: If most of the predictions are missing.
     """
     prediction = at_times(prediction, job.scorer.eval_time, fold_data.censoring_weights)
+    prediction = job.scorer.with_groups(prediction, fold.assessment)
     batch, notes = fold_data.assessment, explain_missing(job, fold, fold_data, prediction)
     assert batch.truth is not None
     held = HoldoutPredictions(

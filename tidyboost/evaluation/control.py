@@ -87,7 +87,7 @@ class Control:
     one_step: bool = False
     label: str = ""
 
-    # `control_race` and `control_bayes` describe and check these.
+    # `control_race`, `control_bayes` and `control_sim_anneal` describe and check these.
     burn_in: int = 3
     alpha: float = 0.05
     num_ties: int = 10
@@ -96,6 +96,10 @@ class Control:
     no_improve: float | None = None
     batch_size: int = 4
     verbose_iter: bool = False
+    restart: float = 8
+    radius: tuple[float, float] = (0.05, 0.15)
+    flip: float = 0.75
+    cooling_coef: float = 0.02
 
     def __post_init__(self) -> None:
         for name in ("save_pred", "verbose"):

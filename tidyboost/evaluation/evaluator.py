@@ -87,7 +87,8 @@ class Evaluator:
         )
         if threshold_id(search.workflow):
             metrics = metrics.class_metric_first()
-        self.scorer = metrics.bind(self.outcome, times)
+        table = search.plan.data if any(metric.by is not None for metric in metrics) else None
+        self.scorer = metrics.bind(self.outcome, times, table)
         if self.scorer.level and not tailor_of(config.workflow).gives_intervals:
             names = [metric.name for metric in metrics if metric.needs == "interval"]
             raise SpecError(

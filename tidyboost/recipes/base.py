@@ -210,7 +210,7 @@ class BaseStep:
 
     @property
     def cross_fit(self) -> bool | None:
-        """For a user's step that learns from the outcome, whether it is cross-fitted."""
+        """For a step that learns from the outcome, whether it is cross-fitted."""
         return None
 
     def parsed(self, x: Columns) -> Columns:
@@ -277,6 +277,10 @@ class BaseStep:
     def tidy(self, columns: Sequence[str], state: State) -> pd.DataFrame:
         """The state as a data frame, for `PreparedRecipe.tidy`."""
         return pd.DataFrame({"terms": pd.array(columns, dtype="str")})
+
+    def tidy_as(self, type: str, columns: Sequence[str], state: State) -> pd.DataFrame:
+        """Like `tidy`, for a step that has several types of table."""
+        raise SpecError(f"`type` is for step_pca() and step_select_vip(), not {self.call}.")
 
 
 class Columnwise(BaseStep):

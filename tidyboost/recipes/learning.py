@@ -47,6 +47,7 @@ def learn_steps(
     narrowed = {name: drop_unused_levels(train.columns[name]) for name in found}
     outcomes = {name: train.columns[name] for name in train.with_role("outcome")}
     train = replace(train, columns=train.columns | narrowed | densify(outcomes, "The recipe", ""))
+    train = replace(train, context=context)
     given, steps, inputs = train.roles, [], {}
     start, history = train, None
     if time:

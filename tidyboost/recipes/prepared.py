@@ -21,7 +21,6 @@ from tidyboost.display import as_html
 from tidyboost.errors import DataError, SpecError, counted, did_you_mean, listing, wrap_errors
 from tidyboost.recipes.base import BaseStep
 from tidyboost.recipes.learned import LearnedSteps, Unseen, unseen_to_missing, warn_unseen
-from tidyboost.recipes.steps.pca import Pca
 from tidyboost.recipes.user_code import as_text
 from tidyboost.saving.verbs import save
 
@@ -156,8 +155,8 @@ class PreparedRecipe:
         Args:
             number: The position of a step, counted from 1. Default: list all the steps.
             id: The `id` of a step, in place of `number`.
-            type: For `step_pca`, "coef" for the loadings or "variance" for the variances. Default:
-                "coef".
+            type: For `step_pca`, "coef" for the loadings or "variance" for the variances. For
+                `step_select_vip`, "terms" or "scores". Default: "coef" or "terms".
 
         Returns:
             A data frame with a row for each step, or with the chosen step's estimates.
@@ -174,10 +173,8 @@ class PreparedRecipe:
             return step_table(operations, trained=True)
         step = self.learned.steps[find_step(operations, number, id)]
         operation = step.operation
-        if type is not None and not isinstance(operation, Pca):
-            raise SpecError(f"`type` is for step_pca(), not {operation.call}.")
-        if one_of("type", type or "coef", ("coef", "variance")) == "variance":
-            return Pca.variances(step.state).assign(id=operation.id)
+        if type is not None:
+            return operation.tidy_as(type, step.chosen, step.state).assign(id=operation.id)
         return operation.tidy(step.chosen, step.state).assign(id=operation.id)
 
     def summary(self) -> pd.DataFrame:

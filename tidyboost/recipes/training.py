@@ -1,6 +1,6 @@
 """The training data as it passes through a recipe's steps."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from tidyboost.data.columns import Columns, Floats, Ints
@@ -8,6 +8,7 @@ from tidyboost.data.dataset import RowMetadata
 from tidyboost.data.levels import Level
 from tidyboost.data.sparse import take_rows
 from tidyboost.recipes.history import Timeline
+from tidyboost.runtime.context import FitContext
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,7 @@ class TrainingData:
         positions: Where each row was before any step dropped or added some, or None if none has.
         timeline: Under `set_time`, the place in time of each of those original rows.
         every_row: For a step that looks back, the columns of those rows, if some were dropped.
+        context: The threads and the cancellation of the fit, for a step that trains a model.
     """
 
     columns: Columns
@@ -48,6 +50,7 @@ class TrainingData:
     positions: Ints | None = None
     timeline: Timeline | None = None
     every_row: Columns | None = None
+    context: FitContext = field(default_factory=FitContext)
 
     def __len__(self) -> int:
         return len(self.row_metadata)

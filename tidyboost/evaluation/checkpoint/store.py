@@ -153,6 +153,8 @@ def _metric_key(
 ) -> str | None:
     """The key that a metric's scores are stored under. None for a user's, which may change."""
     kernel = metric.kernel
+    if metric.by is not None:  # its groups may change too, and no digest covers them
+        return None
     if not (isinstance(kernel, FunctionType) and kernel.__module__.startswith("tidyboost.")):
         return None
     try:
