@@ -53,13 +53,9 @@ MISSING = {
     ),
     "step_lda step_word_embeddings": "Use `step_pca_truncated` after `step_tfidf`.",
     "step_clean_names": "Leave it out: any name works, in backticks.",
-    "step_pls step_ica step_umap step_kpca": (
-        "Use `step_pca`, or wrap a scikit-learn transformer in a `Step` of your own."
-    ),
-    "step_orderNorm": "Use `step_YeoJohnson`.",
+    "step_kpca": "Use `step_pca`, or wrap a scikit-learn transformer in a `Step` of your own.",
     "step_lencode_bayes step_embed step_woe": "Use `step_lencode_mixed`.",
-    "step_rose step_adasyn": "Use `step_smote`.",
-    "imp_vars": 'Give a list: `impute_with=["a", "b"]`.',
+    "step_adasyn": "Use `step_smote`.",
     "exp_improve": "Use `tune_optuna` with `control_bayes`.",
     "tune_race_win_loss": "Use `tune_race_anova`.",
     "crossing expand_grid": "Give `grid=` a dict of lists.",

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
 import tidyboost as tb
-from tests.recipes.cases import EVERY, MESSY, SIZES
+from tests.recipes.cases import EVERY, MESSY, SIZES, base
 from tidyboost.engines.registry import ENGINES
 from tidyboost.saving import codec, registry
 from tidyboost.saving.migrations import version
@@ -179,6 +179,7 @@ def automatic():
 
 def recipes():
     firsts = {recipe.steps[-1].name: recipe for recipe in reversed(EVERY.values())}
+    firsts["umap"] = base.step_umap("a", "b", "near", outcome="pet", neighbors=5, epochs=20)
     return ((f"step_{name}", recipe.prep()) for name, recipe in firsts.items())
 
 

@@ -20,6 +20,7 @@ from tidyboost.errors import SpecError, listing
 from tidyboost.evaluation.latest import forget_latest
 from tidyboost.fitted.fit import finalized
 from tidyboost.fitted.model import FittedModel
+from tidyboost.models.ranking import column_importance
 from tidyboost.models.xy import join_xy
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tunable, Tune, as_values, fill, find_tunables
@@ -160,6 +161,7 @@ class ModelSpec:
     fit_resamples = with_preprocessor(Workflow.fit_resamples)
     last_fit = with_preprocessor(Workflow.last_fit)
     extract_parameter_dials = extract_parameter_dials
+    column_importance = column_importance
 
     def __post_init__(self) -> None:
         self.check_engine_name()

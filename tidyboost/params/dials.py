@@ -445,7 +445,8 @@ def threshold(range: Ends = (0, 1), trans: Trans = None) -> Quantitative:
 def num_comp(range: Ends = (1, None), trans: Trans = None) -> Quantitative:
     """Parameter for the number of components.
 
-    Used by `step_pca`, with a range of 1 to 4.
+    Used by `step_pca`, `step_pls` and `step_ica`, with a range of 1 to 4, and by `step_umap`, with
+    1 to 10.
     """
     return ranged("num_comp", "# Components", range, trans, whole=True, of_columns=True)
 
@@ -476,6 +477,52 @@ def prune_method(values: Iterable[str] = _PRUNING) -> Qualitative:
     Used by `mars`, `bag_mars` and `discrim_flexible`.
     """
     return listed("prune_method", "Pruning Method", values)
+
+
+@_documented
+def predictor_prop(range: Ends = (0, 1), trans: Trans = None) -> Quantitative:
+    """Parameter for the proportion of the columns that each sparse component may add.
+
+    Used by `step_pls`.
+    """
+    return ranged("predictor_prop", "Proportion of Predictors", range, trans, maximum=1)
+
+
+@_documented
+def top_p(range: Ends = (1, 4), trans: Trans = None) -> Quantitative:
+    """Parameter for the number of columns that feature selection keeps.
+
+    Used by `step_select_vip`.
+    """
+    label = "# Selected Predictors"
+    return ranged("top_p", label, range, trans, whole=True, of_columns=True, minimum=1)
+
+
+@_documented
+def min_dist(range: Ends = (-4, 0), trans: Trans = "log10") -> Quantitative:
+    """Parameter for how closely an embedding may pack its rows.
+
+    Used by `step_umap`, with a range of 0.0001 to 0.2.
+    """
+    return ranged("min_dist", "Min Distance between Points", range, trans, maximum=1)
+
+
+@_documented
+def target_weight(range: Ends = (0, 1), trans: Trans = None) -> Quantitative:
+    """Parameter for how much the outcome counts in a supervised embedding.
+
+    Used by `step_umap`.
+    """
+    return ranged("target_weight", "Proportion Supervised", range, trans, maximum=1)
+
+
+@_documented
+def initial_umap(values: Iterable[str] = ("spectral", "pca", "random")) -> Qualitative:
+    """Parameter for the layout from which an embedding starts.
+
+    Used for the `initial` of `step_umap`.
+    """
+    return listed("initial_umap", "UMAP Initialization", values)
 
 
 @_documented

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
-from tidyboost.arguments import flag
+from tidyboost.arguments import flag, one_of
 from tidyboost.data.columns import kind_of
 from tidyboost.data.dataset import Dataset, RowMetadata
 from tidyboost.data.formulas import read_formula, read_terms, split_formula
@@ -39,20 +39,27 @@ from tidyboost.recipes.steps import (
     filters,
     harmonic,
     holidays,
+    ica,
     impute_model,
     impute_simple,
     interactions,
     lags,
     mutate,
+    order_norm,
     pca,
+    pls,
+    rose,
     sampling,
     scaling,
+    select_vip,
+    spatial_sign,
     splines,
     strings,
     target,
     term_counts,
     tokens,
     transforms,
+    umap,
 )
 from tidyboost.recipes.training import TrainingData
 from tidyboost.runtime.context import FitContext
@@ -202,6 +209,38 @@ class Recipe:
         added = {**dict.fromkeys(series, ("series",)), time: ("time",)}
         roles = {name: role for name, role in added.items() if name not in self.roles}
         return replace(self, roles={**roles, **self.roles}, time=index)
+    def update_role_requirements(self, role: str, *, bake: bool | None = None) -> Self:
+        """Say that new data need not have the columns of a role, as R needs to be told.
+
+        That is always so here: new data needs only the columns from which predictors are made.
+        So this checks the role, and changes nothing.
+
+        Args:
+            role: A role that some column has, other than "predictor" and "outcome".
+            bake: Whether new data must have those columns. True is refused. Default: None, which
+                is the same as False.
+
+        Returns:
+            The same recipe.
+
+        Examples:
+            >>> train = pd.DataFrame({"key": [7, 8, 9], "x": [10, 20, 30], "y": [1, 0, 1]})
+            >>> rec = tb.recipe("y ~ .", train).update_role("key", new_role="id")
+            >>> rec.update_role_requirements("id", bake=False).prep().bake(train[["x"]]).shape
+            (3, 1)
+        """
+        one_of("role", role, dict.fromkeys(each for held in self.roles.values() for each in held))
+        if role in ("predictor", "outcome", withheld.OFFSET):
+            raise SpecError(
+                f"What new data needs of the role {role!r} is fixed. Give the columns another role "
+                "with update_role()."
+            )
+        if bake is not None and flag("bake", bake):
+            raise SpecError(
+                f"New data needs a column with the role {role!r} only if a predictor is made from "
+                "it, so `bake=True` cannot be kept. Leave it out, and check the columns yourself."
+            )
+        return self
 
     @refusing_r_arguments
     def prep(
@@ -474,6 +513,7 @@ class Recipe:
     step_filter = sampling.step_filter
     step_harmonic = harmonic.step_harmonic
     step_holiday = holidays.step_holiday
+    step_ica = ica.step_ica
     step_impute_bag = impute_model.step_impute_bag
     step_impute_knn = impute_model.step_impute_knn
     step_impute_linear = impute_model.step_impute_linear
@@ -496,17 +536,22 @@ class Recipe:
     step_ns = splines.step_ns
     step_num2factor = factors.step_num2factor
     step_nzv = filters.step_nzv
+    step_orderNorm = order_norm.step_orderNorm
     step_other = factors.step_other
     step_pca = pca.step_pca
     step_pca_truncated = pca.step_pca_truncated
+    step_pls = pls.step_pls
     step_poly = splines.step_poly
     step_range = scaling.step_range
     step_regex = dummies.step_regex
     step_relevel = factors.step_relevel
     step_rm = filters.step_rm
+    step_rose = rose.step_rose
     step_scale = scaling.step_scale
     step_select = filters.step_select
+    step_select_vip = select_vip.step_select_vip
     step_smote = sampling.step_smote
+    step_spatialsign = spatial_sign.step_spatialsign
     step_spline_natural = splines.step_spline_natural
     step_sqrt = transforms.step_sqrt
     step_stem = tokens.step_stem
@@ -521,6 +566,7 @@ class Recipe:
     step_tokenfilter = tokens.step_tokenfilter
     step_tokenize = tokens.step_tokenize
     step_tokenmerge = tokens.step_tokenmerge
+    step_umap = umap.step_umap
     step_unknown = factors.step_unknown
     step_upsample = sampling.step_upsample
     step_window = lags.step_window
