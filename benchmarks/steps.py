@@ -5,16 +5,18 @@ from functools import lru_cache, partial
 
 import numpy as np
 import pandas as pd
-from sklearn import decomposition, feature_selection, impute, preprocessing
+from sklearn import cross_decomposition, decomposition, feature_selection, impute, preprocessing
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.feature_extraction import FeatureHasher
 from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import NearestNeighbors
 from sklearn.pipeline import make_pipeline
 
 import tidyboost as tb
-from benchmarks.frame import Comparison, benchmark, within
+from benchmarks.frame import Comparison, benchmark, faster, within
+from tests.tables import read
 
 SIZES = [(1_000_000, 5), (1000, 2000), (5000, 2000)]
 ALL, WOODS = tb.all_predictors(), ["ash", "birch", "cedar", "elm"]
@@ -39,6 +41,13 @@ class Regressed:
         return x
 
 
+class Scores(cross_decomposition.PLSRegression):
+    """Give the predictors' scores alone, as a pipeline needs."""
+
+    def fit_transform(self, x, y):
+        return self.fit(x, y).transform(x)
+
+
 def step(name, *columns, **args):
     return name, lambda rec: getattr(rec, f"step_{name}")(*columns, **args)
 
@@ -51,6 +60,7 @@ def in_scikit_learn(columns):
     bins = preprocessing.KBinsDiscretizer(4, encode="ordinal", subsample=None)
     tree = RandomForestRegressor(1, min_samples_leaf=7, min_impurity_decrease=0.002)
     pca = step("pca", ALL, options={"center": True})
+    normal = preprocessing.QuantileTransformer(output_distribution="normal", subsample=None)
     return {
         "numbers": [
             (step("normalize", ALL), preprocessing.StandardScaler()),
@@ -66,6 +76,10 @@ def in_scikit_learn(columns):
             (step("ns", ALL, deg_free=4), splines(extrapolation="linear")),
             (step("spline_natural", ALL, deg_free=4), splines(extrapolation="linear")),
             (pca, decomposition.PCA(5, svd_solver=exact)),
+            (step("pls", ALL), Scores(2)),
+            (step("ica", ALL), decomposition.FastICA(5, random_state=0)),
+            (step("spatialsign", ALL), preprocessing.Normalizer()),
+            (step("orderNorm", ALL), normal),
             (step("zv", ALL), feature_selection.VarianceThreshold()),
             (step("rm", "x0"), make_column_transformer(("drop", ["x0"]), remainder="passthrough")),
         ],
@@ -110,6 +124,9 @@ def by_hand():
     def sampled(pick, **args):
         return lambda x: x.groupby("x0").sample(pick(x["x0"].value_counts()), **args)
 
+    def jittered(x):
+        return x + np.random.default_rng(0).normal(size=x.shape) * x.std().to_numpy()
+
     levels = each(lambda values: values.astype("category"))
     return {
         "numbers": [
@@ -127,6 +144,7 @@ def by_hand():
         "classes": [
             (step("downsample", "x0"), sampled(min)),
             (step("upsample", "x0"), sampled(max, replace=True)),
+            (step("rose", "x0"), lambda x: jittered(sampled(max, replace=True)(x))),
             (step("smote", "x0"), lambda x: NearestNeighbors().fit(x[x["x0"] > 0]).kneighbors()),
         ],
         "codes": [
@@ -218,3 +236,63 @@ def recipe_steps():
                 # scikit-learn's power transforms would take a minute on the largest table.
                 slow = size == SIZES[-1] and isinstance(peer, preprocessing.PowerTransformer)
                 yield compared(name, add, peer, kind, (5000, 200) if slow else size)
+
+
+def reduction_search(case, add, reducer, argument, sizes, target):
+    data, outcome = read("cells").select_dtypes("number"), "avg_inten_ch_1"
+    folds, x = tb.vfold_cv(data, v=5, seed=1), data.drop(columns=outcome)
+
+    def ours():
+        wf = tb.workflow(add(tb.recipe(f"{outcome} ~ .", data)), tb.linear_reg())
+        results = wf.tune_grid(folds, grid={case: sizes}, metrics=tb.rmse)
+        return results.show_best(n=1)["mean"].item() / data[outcome].std()
+
+    def grid_search():
+        search = GridSearchCV(
+            make_pipeline(reducer, LinearRegression()),
+            {argument: sizes},
+            scoring="neg_root_mean_squared_error",
+            cv=[(split.analysis_rows, split.assessment_rows) for split in folds],
+            refit=False,
+        )
+        return -search.fit(x, data[outcome]).best_score_ / data[outcome].std()
+
+    contenders = {"tidyboost": ours, "GridSearchCV": grid_search}
+    return Comparison(contenders, [faster("GridSearchCV", target)], tolerance=0.02, case=case)
+
+
+@benchmark
+def reduction_tuning():
+    """Tune step_pls, and step_select_vip by 10 trees; least squares; cells; 5 folds; RMSE / SD."""
+
+    def pls(rec):
+        return rec.step_pls(ALL, num_comp=tb.tune())
+
+    def selection(rec):
+        return rec.step_select_vip(ALL, model=tb.rand_forest(trees=10, mtry=7), top_p=tb.tune())
+
+    forest = RandomForestRegressor(10, max_features=7, min_samples_split=6, random_state=0)
+    selector = feature_selection.SelectFromModel(forest, threshold=0)
+    yield reduction_search("num_comp", pls, Scores(), "scores__n_components", [*range(1, 21)], 1)
+    sizes = [*range(5, 55, 5)]
+    yield reduction_search("top_p", selection, selector, "selectfrommodel__max_features", sizes, 3)
+
+
+@benchmark
+def umap_step():
+    """Embed 1,500 rows of cells, and place the other 519."""
+    from umap import UMAP
+
+    data = read("cells").select_dtypes("number")
+    data = (data - data.mean()) / data.std()
+    train, new = data[:1500], data[1500:]
+
+    def ours():
+        tb.recipe("~ .", train).step_umap(ALL).prep().bake(new)
+
+    def library():
+        options = {"min_dist": 0.01, "random_state": 0, "n_jobs": 1, "compatibility_layout": True}
+        UMAP(**options).fit(train).transform(new)
+
+    contenders = {"tidyboost": ours, "umap-learn": library}
+    yield Comparison(contenders, [within("umap-learn", 1.1)], tolerance=None)

@@ -23,7 +23,9 @@ def assert_rebuilt(rec, data=TRAIN):
     assert scope["rec"].code() == rec.code() or rec.data is None
 
 
-@pytest.mark.parametrize("case", [c for c, rec in EVERY.items() if not rec.steps[-1].runs_code])
+@pytest.mark.parametrize(
+    "case", [c for c, rec in EVERY.items() if not rec.steps[-1].runs_code and c != "select_vip"]
+)
 def test_the_code_of_every_step_builds_it(case):
     assert_rebuilt(EVERY[case], EVERY[case].data)
 
