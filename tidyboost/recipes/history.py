@@ -186,7 +186,8 @@ class History:
 
     def describe(self, table: Columns, row: int) -> str:
         """A row's series and time, for a message."""
-        return ", ".join(f"{name} {canonical(table[name][row])}" for name in self.index.columns)
+        parts = (f"{name} {canonical(table[name][row])}" for name in self.index.columns)
+        return ", ".join(parts).removesuffix(" 00:00:00")
 
     def timeline(self, series: Ints, periods: Ints, reach: int) -> Timeline:
         """Lay rows out after the latest values of their series."""
