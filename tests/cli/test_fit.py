@@ -88,6 +88,7 @@ def test_missing_values_labels_and_long_integers_are_read_as_they_were_written(r
         ({}, "--drop y", "is the outcome"),
         ({}, "--mode regression", "Use --mode classification"),
         ({}, "--outcome count", "Pass --mode classification or --mode regression."),
+        ({}, "--metric recall", "Name it with --event-level."),
         ({}, "--minutes 0", "--minutes must be"),
         ({}, "-o absent/m.zip", "Choose a folder that exists"),
     ],

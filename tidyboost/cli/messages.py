@@ -28,6 +28,7 @@ _REMEDIES = {
     r"Convert it with pd\.to_timedelta.*": "Write them as numbers, or pass it to --drop.",
     r"Drop it with data\.iloc.*": "Remove it from the file.",
     r"Give the model a mode: .*": "Pass --mode classification or --mode regression.",
+    r"Name it with event_level=.*": "Name it with --event-level.",
     r"set_mode\('(\w+)'\)": r"--mode \1",
     r"\.astype\('category'\)": "--categorical",
     r"load it with trusted=\[(.*)\]": r'pass --trusted "\1"',
@@ -44,7 +45,7 @@ _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 def say(text: str) -> None:
     """Print a result."""
-    click.echo(_printable(text))
+    click.echo(re.sub(r"(?m) +$", "", _printable(text)))
 
 
 def note(text: str) -> None:

@@ -124,7 +124,7 @@ class Notation:
             return text
         return pc.replace_substring(pc.replace_substring(text, ".", "?"), self.decimal, ".")
 
-    def _dates(self, text: pa.Array) -> "pd.Series[pd.Timestamp]":
+    def _dates(self, text: pa.Array) -> Values:
         # pandas reads these two words as the present, whatever the format.
         written = text.to_pandas().replace(["now", "today"], "?")
         form = str(self.date_format)
@@ -141,7 +141,7 @@ def _require_numbers(name: str, text: pa.Array, plain: pa.Array, advice: str = "
         ) from None
 
 
-def _require_dates(name: str, text: pa.Array, dates: "pd.Series[pd.Timestamp]") -> pa.Array:
+def _require_dates(name: str, text: pa.Array, dates: Values) -> pa.Array:
     parsed = pa.array(dates)
     if unparsed := text.filter(parsed.is_null()).drop_null():
         raise DataError(

@@ -37,9 +37,13 @@ def takes_table(command: Command) -> Command:
     )
     @wraps(command)
     def run(data: str, na: tuple[str, ...], **given: Any) -> None:
-        notation = Notation(*map(given.pop, ["decimal", "thousands", "date_format"]), na or MISSING)
-        layout = map(given.pop, ["input_format", "delimiter", "skip", "encoding"])
-        command(source=Source(data, *layout, notation=notation), **given)  # type: ignore[misc]
+        marks = {name: given.pop(name) for name in ("decimal", "thousands", "date_format")}
+        layout = {
+            name: given.pop(name) for name in ("input_format", "delimiter", "skip", "encoding")
+        }
+        command(
+            source=Source(data, **layout, notation=Notation(**marks, na=na or MISSING)), **given
+        )
 
     return run
 

@@ -68,7 +68,7 @@ def _converted(rows: Rows, fields: Mapping[str, Field], keep: Sequence[str]) -> 
             kept = {name: Notation(na=()).text(cells) for name, cells in kept.items()}
         frame = as_pandas(inputs, len(batch))
         if not (number or rows.source.is_parquet):  # a spreadsheet's report fits in one batch
-            check_totals({name: frame[name].to_numpy() for name in frame.select_dtypes("float64")})
+            check_totals({n: frame[n].to_numpy() for n in inputs if frame[n].dtype == "float64"})
         yield _Batch(frame, kept, progress)
 
 

@@ -12,6 +12,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import reduce
+from typing import Any
 
 import click
 import duckdb
@@ -34,7 +35,7 @@ _MIN_BATCH_ROWS = 100
 _CHUNK_ROWS = 2048  # DuckDB's own unit of work
 _BUFFER_BYTES = 2**22
 _OPEN_QUOTE = re.compile(rb'[\r\n] ?"[^"\r\n,;|\t](?:[^"]++|"")*+\Z')
-_DUCKDB = {
+_DUCKDB: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "enable_external_file_cache": False,
@@ -273,6 +274,8 @@ def _unreadable(source: Source, error: Exception) -> DataError:
             f"is not {source.encoding or 'UTF-8'} text. Pass --encoding, such as cp1252 or utf-16, "
             "or --input-format parquet. Save a workbook as CSV first."
         )
+    elif "Error when sniffing" in text and source.skip:
+        cause = f"has no table with even rows after line {source.skip}. Check --skip and the rows."
     elif "Error when sniffing" in text or "invalid state" in text:
         cause = (
             "has rows that are longer than its header, a stray quotation mark, or two kinds of "

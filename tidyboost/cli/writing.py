@@ -69,6 +69,8 @@ def _for_spreadsheets(table: pa.Table) -> pa.Table:
 def _cells(name: str, column: pa.Array) -> pa.Array:
     if pa.types.is_dictionary(column.type):
         return _cells(name, column.dictionary).take(column.indices)
+    if pa.types.is_duration(column.type):  # which Arrow would write as a number with no unit
+        return pa.array(column.to_pandas().astype("str"))
     if pa.types.is_primitive(column.type) or pa.types.is_decimal(column.type):
         return column
     try:
