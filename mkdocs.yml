@@ -12,6 +12,7 @@ hooks:
 nav:
   - Getting started: index.md
   - Automatic models: auto-ml.md
+  - From a CSV file to a service: command-line.md
   - Porting from R: porting.md
   - Data:
       - Data and formulas: data.md
