@@ -24,6 +24,7 @@ from tidyboost.serving.predictions import no_predictions
 from tidyboost.serving.predictors import Predictor, require_predictor
 
 _PINNED = ("numpy", "pandas", "scipy", "scikit-learn", "xgboost", "lightgbm", "catboost", "skops")
+_ANY = AnyType()  # type: ignore[no-untyped-call]
 _CLASS_TYPES = {"integer": "long", "floating": "double", "boolean": "boolean", "string": "string"}
 
 
@@ -124,7 +125,7 @@ def _signature(model: Predictor, predictions: pd.DataFrame) -> ModelSignature:
     value and its "datetime" a time zone. So those columns are "any", and the model checks them.
     """
     inputs = [
-        ColSpec("string" if field.text else AnyType(), name)
+        ColSpec("string" if field.text else _ANY, name)
         for name, field in input_fields(model).items()
     ]
     outputs = [ColSpec(_output_type(values), str(name)) for name, values in predictions.items()]
@@ -134,7 +135,7 @@ def _signature(model: Predictor, predictions: pd.DataFrame) -> ModelSignature:
 def _output_type(values: "pd.Series[Any]") -> Any:
     if not isinstance(values.dtype, pd.CategoricalDtype):
         return "double"
-    return _CLASS_TYPES.get(values.dtype.categories.inferred_type, AnyType())
+    return _CLASS_TYPES.get(values.dtype.categories.inferred_type, _ANY)
 
 
 def _requirements() -> list[str]:
