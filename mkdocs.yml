@@ -34,6 +34,7 @@ nav:
       - Counts and exposure: counts.md
       - Quantile regression: quantiles.md
       - Survival times: survival.md
+      - Forecasting: forecasting.md
   - Tuning:
       - Tuning and results: tuning.md
       - Parameters and grids: parameters.md

@@ -92,6 +92,11 @@ EXAMPLES = {
         plots=["claims_by_age.png"],
         size=8000,
     ),
+    "forecast_sales": Example(
+        prints=["seasonal naive", r"trees and line: [\d.]+ in all, [12]\d% below", ".pred_upper"],
+        plots=["sales_forecast.png"],
+        size=60,
+    ),
     "house_prices": Example(
         prints=[r"mae +[12]\d{4}\.", r"interval_coverage +standard +0\.(8[6-9]|9[0-4])"],
         plots=["house_intervals.png"],
