@@ -80,8 +80,8 @@ class Umap(Supervised, Components):
         for y in outcomes.values():
             if kind_of(y) != "numeric":
                 return np.asarray(pd.Series(classes_of(y).codes).groupby(copy_of).first(), np.intp)
-            means = pd.Series(y, dtype=float).groupby(copy_of).mean()
-            return np.asarray((means.fillna(means.mean()) - means.mean()) / (means.std() or 1))
+            means = np.asarray(pd.Series(y).groupby(copy_of).mean(), float)
+            return np.asarray(np.nan_to_num(means - np.nanmean(means)) / (np.nanstd(means) or 1))
         return None
 
     def _embed(
