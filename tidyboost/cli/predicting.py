@@ -17,7 +17,7 @@ from tidyboost.data.parsing_checks import check_totals
 from tidyboost.data.schema import Field
 from tidyboost.errors import SpecError, counted, listing
 from tidyboost.serving.inputs import input_fields
-from tidyboost.serving.predictions import predict_all
+from tidyboost.serving.predictions import no_predictions, predict_all
 from tidyboost.serving.predictors import Predictor, base_models
 
 T = TypeVar("T")
@@ -40,7 +40,7 @@ def write_predictions(
     output_format: str,
 ) -> None:
     """Write each row's kept columns, and then its predictions. `asked` is for `predict_all`."""
-    names = predict_all(model, [], **asked).columns
+    names = no_predictions(model, **asked).columns
     if clashes := [name for name in keep if name in names]:
         raise SpecError(f"The predictions have a column {listing(clashes)}. Do not keep it.")
     if not all(each.rows_are_independent for each in base_models(model)):

@@ -10,7 +10,7 @@ from tidyboost.fitted.model import FittedModel
 from tidyboost.protocols.leaderboard import SearchingEngine
 from tidyboost.saving.archive import read_versions
 from tidyboost.serving.inputs import input_schema
-from tidyboost.serving.predictions import predict_all
+from tidyboost.serving.predictions import no_predictions
 from tidyboost.serving.predictors import Predictor, base_models
 
 _MAX_LEVELS = 5
@@ -36,7 +36,7 @@ def description(model: Predictor, path: str) -> str:
         "Model": repr(model),
         **_inner_steps(model),
         "Inputs": _aligned(inputs),
-        "Predictions": ", ".join(predict_all(model, []).columns),
+        "Predictions": ", ".join(no_predictions(model, None, None).columns),
         "Saved with": _versions(read_versions(path)),
     }
     return "\n\n".join(f"{name}:\n{text}".replace("\n", "\n  ") for name, text in sections.items())
