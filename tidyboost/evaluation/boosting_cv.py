@@ -76,9 +76,9 @@ def _rounds(
             by_horizon = calibration is not None and calibration.spreads is not None
             if by_horizon or fold_data.assessment.unprocessed is not None:
                 raise SpecError(
-                    "tune_iterations() scores every round on the same predictors, but forecasts and "
-                    "their intervals are made anew for each number of trees. Search `trees` with "
-                    "tune_grid(), which also fits once."
+                    "tune_iterations() scores every round on the same predictors, but forecasts "
+                    "and their intervals are made anew for each number of trees. Search `trees` "
+                    "with tune_grid(), which also fits once."
                 )
             preprocessed, location = fold_data.preprocessed, "model"
             pipeline, train = preprocessed.input_pipeline, preprocessed.train

@@ -1,7 +1,8 @@
 """Plot series with their forecasts."""
 
 import math
-from typing import TYPE_CHECKING
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -33,7 +34,8 @@ def plot_series(observed: pd.DataFrame, forecast: pd.DataFrame, time: str, name:
     if panels > 1 or rows["panel"].iloc[0]:
         plot += p9.facet_wrap("panel", ncol=across, scales="free_y")
     if rows["x"].dtype.kind == "M":
-        plot += p9.scale_x_datetime(breaks=breaks_date(3), expand=(0.08, 0))
+        breaks: Any = breaks_date(3)
+        plot += p9.scale_x_datetime(breaks=breaks, expand=(0.08, timedelta(0)))
     return (
         plot
         + p9.scale_color_manual(_COLOURS, name=" ", limits=list(_COLOURS))

@@ -170,7 +170,8 @@ class History:
         return series[known:], periods
 
     @cached_property
-    def _key_codes(self) -> dict[str, tuple[Ints, "pd.Index[Any]"]]:
+    def _key_codes(self) -> dict[str, tuple[Ints, Any]]:
+        """For each column of keys, each series' position in an index of its distinct values."""
         return {name: pd.Series(keys).factorize() for name, keys in self.keys.items()}
 
     def require_distinct(self, table: Columns, series: Ints, periods: Ints) -> Ints:

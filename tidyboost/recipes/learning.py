@@ -48,7 +48,7 @@ def learn_steps(
     outcomes = {name: train.columns[name] for name in train.with_role("outcome")}
     train = replace(train, columns=train.columns | narrowed | densify(outcomes, "The recipe", ""))
     train = replace(train, context=context)
-    given, steps, inputs = train.roles, [], {}
+    given, steps, inputs = train.roles, list[Learned](), {}
     start, history = train, None
     if time:
         history, timeline = History.start(time, train.columns, _reach(operations))

@@ -57,8 +57,8 @@ class SearchCandidates:
                 "several with voting()."
             )
         recipe = history.search.workflow.extract_preprocessor()
-        timed = isinstance(recipe, Recipe) and recipe.time
-        if timed and any(isinstance(step, LookBack) for step in recipe.steps):
+        timed_steps = recipe.steps if isinstance(recipe, Recipe) and recipe.time else ()
+        if any(isinstance(step, LookBack) for step in timed_steps):
             raise SpecError(
                 f"{name!r} has lags of its own, but an ensemble feeds back its combined forecast. "
                 "Give the recipe to a workflow whose model is stacking() or voting()."

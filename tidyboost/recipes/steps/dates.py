@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.arguments import flag, one_of
-from tidyboost.data.columns import Columns, Values, parse_iso_dates
+from tidyboost.data.columns import Columns, Kind, Values, parse_iso_dates
 from tidyboost.data.levels import from_codes
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, Faults
@@ -60,7 +60,7 @@ def _among(known: Features) -> Callable[[str, Any], tuple[str, ...]]:
 class Calendar(Expander):
     """The base class of steps on dates, which may come as ISO 8601 text."""
 
-    kinds = ("date", "nominal")
+    kinds: ClassVar[tuple[Kind, ...]] = ("date", "nominal")
     options = KEEP_ORIGINAL
 
     def parsed(self, x: Columns) -> Columns:

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tidyboost.arguments import flag, one_of, whole
-from tidyboost.data.columns import Columns, Floats, Ints, Values, as_floats, kind_of
+from tidyboost.data.columns import Columns, Floats, Ints, Kind, Values, as_floats, kind_of
 from tidyboost.data.levels import from_codes, levels_of, match_levels
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import DataError, SpecError, listing
@@ -62,7 +62,7 @@ class LookBack(ColumnCreator):
     outcome, of which a row may not see its own.
     """
 
-    kinds = ("numeric", "logical")
+    kinds: ClassVar[tuple[Kind, ...]] = ("numeric", "logical")
     options = KEEP_ORIGINAL
 
     def spans_of(self, name: str, *, outcome: bool) -> Iterator[Span]:
@@ -113,6 +113,7 @@ class LookBack(ColumnCreator):
     def record(self, table: Columns, state: State, timeline: Timeline) -> None:
         """Write the rows' values into their cells. An infinite one counts as missing."""
         for name in state.keys() & table.keys():
+            values: Values
             if (levels := state[name][0]) is None:
                 values = as_floats(self.dense({name: table[name]})[name])
                 known = np.isfinite(values)
@@ -127,7 +128,8 @@ class LookBack(ColumnCreator):
             if not (span.near or span.source in x):
                 yield None
                 continue
-            values = self.compute(span, timeline.column(self.key(span.source)), timeline.cells)
+            past = timeline.column(self.key(span.source))
+            values: Values = self.compute(span, past, timeline.cells)
             levels, ordered, _ = state[span.source]
             if levels is not None:
                 codes = np.where((values >= 0) & (values < len(levels)), values, -1)
