@@ -175,3 +175,11 @@ def test_an_endless_search_and_intervals_of_coefficients_are_refused():
         spec.fit("y ~ .", CONCRETE)
     with pytest.raises(tb.SpecError, match="no confidence intervals"):
         spec.set_args(num_terms=3).fit("y ~ .", CONCRETE).tidy(conf_int=True)
+
+
+@pytest.mark.parametrize("rows", [1, 2, 3, 12])
+def test_a_few_rows_give_finite_predictions(rows):
+    for method in ("backward", "none", "exhaustive", "seqrep"):
+        spec = tb.mars("regression", prod_degree=2, prune_method=method)
+        model = spec.fit("y ~ .", CONCRETE.sample(rows, random_state=0))
+        assert np.isfinite(predicted(model, CONCRETE)).all()

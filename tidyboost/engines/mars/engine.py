@@ -174,7 +174,7 @@ class Earth(Engine[list[Term], MarsState]):
 class FlexibleDiscriminant(Earth):
     """Linear discriminant analysis of the terms that MARS chooses, as in R's `mda::fda`."""
 
-    modes: ClassVar[Collection[Mode]] = ("classification",)
+    modes: ClassVar[tuple[Mode, ...]] = ("classification",)
     ranges = {**Earth.ranges, "num_terms": dials.num_terms()}
     _class_link = "softmax"
 

@@ -10,6 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from tidyboost.data.columns import Floats
+from tidyboost.engines.linear.least_squares import triangle
 from tidyboost.errors import FitError
 from tidyboost.runtime.context import FitContext
 
@@ -28,7 +29,7 @@ class Subsets:
     def offer(self, order: list[int], *, prefixes: bool = True) -> Floats:
         """Consider these terms, and each prefix. Return their triangle, with the responses."""
         self.context.check()
-        r = np.linalg.qr(np.hstack([self.r[:, order], self.r[:, self.terms :]]), "r")
+        r = triangle(np.hstack([self.r[:, order], self.r[:, self.terms :]]))
         squares = np.append(np.square(r[:, len(order) :]).sum(axis=1), 0)
         errors = squares[::-1].cumsum()[::-1][1:][: min(len(order), len(self.errors))]
         for last in np.flatnonzero(errors < _IMPROVED * self.errors[: len(errors)]):
@@ -111,7 +112,7 @@ def _exhaustive(subsets: Subsets) -> None:
         """Visit the supersets of `members`. The first of `rest` is the one that they drop first."""
         size = len(members)
         order = [*members, *rest[::-1], *range(subsets.terms, subsets.r.shape[1])]
-        left = np.linalg.qr(subsets.r[:, order], "r")[size:, size:]
+        left = triangle(subsets.r[:, order])[size:, size:]
         x, y = left[:, : len(rest)], left[:, len(rest) :]
         squares = np.square(y).sum(axis=1)
         gains = np.square(y.T @ x).sum(axis=0) / np.square(x).sum(axis=0)
@@ -149,7 +150,9 @@ def gcv(errors: Floats, rows: int, penalty: float) -> Floats:
     """
     sizes = np.arange(1, len(errors) + 1)
     spare = 1 - (sizes + penalty * (sizes - 1) / 2) / rows
-    return np.divide(errors / rows, spare**2, out=np.full(len(errors), np.inf), where=spare > 0)
+    scores = np.full(len(errors), np.inf)
+    np.divide(errors / rows, spare**2, out=scores, where=spare > 0)
+    return scores
 
 
 def winning_sizes(scores: Floats) -> list[int]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from tidyboost.data.columns import Floats
+from tidyboost.engines.linear.least_squares import triangle
 from tidyboost.engines.mars.pruning import SEARCHES, Subsets
 from tidyboost.engines.mars.terms import Term, basis
 from tidyboost.runtime.context import FitContext
@@ -22,7 +23,7 @@ class Regression:
         self._centers = np.append(0, weights @ values[:, 1:] / weights.sum())
         self._scales = np.abs(values - self._centers).max(axis=0)
         self.values = (values - self._centers) / self._scales
-        self._r = np.linalg.qr(np.sqrt(weights)[:, None] * np.hstack([self.values, y]), "r")
+        self._r = triangle(np.sqrt(weights)[:, None] * np.hstack([self.values, y]))
 
     def subsets(self, method: str, limit: int, context: FitContext) -> Subsets:
         """The best subset that a `prune_method` finds of each size up to the limit."""
@@ -37,6 +38,6 @@ class Regression:
 
     def restored(self, members: list[int], coefficients: Floats) -> Floats:
         """Coefficients for the terms in their own units."""
-        restored = coefficients / self._scales[members, None]
+        restored: Floats = coefficients / self._scales[members, None]
         restored[0] -= self._centers[members] @ restored
         return restored
