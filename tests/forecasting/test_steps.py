@@ -33,6 +33,7 @@ TIMES = {
     "years": pd.date_range("1990-01-01", periods=40, freq="YS"),
     "weeks": pd.date_range("2024-01-01", freq="W", **PARIS),
     "business days": pd.bdate_range("2024-03-01", periods=40),
+    "Sunday to Friday": pd.bdate_range("2024-03-01", periods=40, freq="C", weekmask="1111101"),
     "days over a change of clocks": pd.date_range("2024-03-10", freq="D", **PARIS),
     "days with no midnight": pd.date_range("2018-10-20", periods=40).tz_localize(
         "America/Sao_Paulo", nonexistent="shift_forward"
@@ -67,6 +68,25 @@ def test_lags_and_forecasts_follow_the_calendar(name):
     ahead = tb.linear_reg().fit(recipe.step_naomit("lag_1_y"), train).forecast(5)
     assert ahead["t"].tolist() == (pytest.approx if times.dtype == float else list)([*times[35:]])
     assert ahead[".pred"].tolist() == pytest.approx(range(35, 40))
+
+
+@pytest.mark.parametrize("name", ["hours in spring", "hours in autumn", "quarter hours"])
+def test_text_with_offsets_stays_regular_and_can_be_predicted(name):
+    times = TIMES[name] if TIMES[name].tz else TIMES[name].tz_localize("Asia/Kolkata")
+    table = pd.DataFrame({"t": times.astype(str), "y": np.arange(40.0)})
+    recipe = tb.recipe("y ~ 1", table).set_time("t").step_lag("y").step_naomit("lag_1_y")
+    model = tb.linear_reg().fit(recipe, table.head(38))
+    assert model.predict(table.tail(2))[".pred"].tolist() == pytest.approx([38, 39])
+    assert model.forecast(2)["t"].tolist() == times[38:].tolist()
+
+
+@pytest.mark.parametrize("form", ["%Y%m", "%Y%m%d", "%G%V"])
+def test_dates_written_as_numbers_are_refused(form):
+    days = pd.date_range("2023-12-01", periods=70).strftime(form).unique().astype(int)
+    table = pd.DataFrame({"t": days, "y": 1.0})
+    with pytest.raises(tb.DataError, match="dates written as numbers"):
+        tb.recipe("y ~ 1", table).set_time("t").prep()
+    assert len(tb.recipe("y ~ 1", table).set_time("t", period=1).prep().juice()) == len(days)
 
 
 @settings(max_examples=10)

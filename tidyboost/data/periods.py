@@ -1,8 +1,9 @@
 """Number the periods of a regular series of times, and give the time of any period."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import tzinfo
+from datetime import timezone, tzinfo
 from typing import Literal, Self, TypeAlias, get_args
 
 import numpy as np
@@ -45,6 +46,9 @@ _NAMED: dict[str, tuple[Unit, int]] = {
 }
 _ROUNDING = 0.05  # of a period, since a decimal year is written with few digits
 _MAX_PERIODS = 2**40
+_MONDAY_TO_FRIDAY = "1111100"
+_WEEKS_TO_TELL_WEEKDAYS = 4
+_DATE_AS_NUMBER = re.compile(r"(19|20)\d\d([1-4]|(0[1-9]|[1-4]\d|5[0-3])(0[1-9]|[12]\d|3[01])?)")
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,7 @@ class Frequency:
         origin: A number, or microseconds since 1970, which are local unless they elapse.
         day: For months, the day. A month that is too short has its last.
         roll: For months, which way a date that falls on a weekend moves, if it does.
+        weekmask: For weekdays, a 1 for each day from Monday that counts, as in numpy.
     """
 
     unit: Unit
@@ -65,6 +70,7 @@ class Frequency:
     origin: float
     day: int = 1
     roll: Roll = None
+    weekmask: str = _MONDAY_TO_FRIDAY
 
     @classmethod
     def learn(cls, name: str, times: Values, period: Period = None) -> "Frequency":
@@ -76,14 +82,17 @@ class Frequency:
         if period is not None and isinstance(period, str) != dated:
             wanted = 'a name, such as "month"' if dated else "a number"
             raise DataError(f"For the times in {name!r}, `period` must be {wanted}.")
+        if period is None and not dated:
+            _refuse_dates_as_numbers(name, distinct)
         found = list((_of_dates if dated else _of_numbers)(distinct, period))
         fitting = next((each for each in found if each._holds(distinct).all()), found[0])
         fitting.periods(name, distinct)  # which raises if none fits
         return fitting
 
     def after_loading(self) -> Self:
-        """Check that a loaded period has a length."""
+        """Check that a loaded period has a length, and a week has days."""
         positive("step", self.step)
+        np.busdaycalendar(self.weekmask)
         return self
 
     def periods(self, name: str, times: Values) -> Ints:
@@ -112,7 +121,7 @@ class Frequency:
             if self.roll:
                 days = np.busday_offset(days, 0, self.roll)
         elif self.unit == "weekday":
-            days = np.busday_offset(first, steps, "forward")
+            days = np.busday_offset(first, steps, "forward", self.weekmask)
         else:
             days = first + steps.astype("m8[us]")
         times = pd.DatetimeIndex(days + (origin - first))
@@ -131,7 +140,7 @@ class Frequency:
         if self.unit == "month":
             counts = (dates.astype("M8[M]") - origin.astype("M8[M]")).astype(np.int64)
         elif self.unit == "weekday":
-            counts = np.busday_count(origin.astype("M8[D]"), dates.astype("M8[D]"))
+            counts = np.busday_count(origin.astype("M8[D]"), dates.astype("M8[D]"), self.weekmask)
         else:
             counts = moments - int(self.origin)
         return np.asarray(counts // int(self.step))
@@ -153,7 +162,7 @@ def checked_period(period: object) -> Period:
 
 def read_times(name: str, values: Values) -> Values:
     """A column as dates or numbers, none of them missing. Text must be in ISO 8601 form."""
-    times = parse_iso_dates(name, values) if kind_of(values) == "nominal" else values
+    times = _parsed(name, values) if kind_of(values) == "nominal" else values
     times = standardize(name, times)
     if kind_of(times) == "logical":
         raise DataError(f"{name!r} must hold dates or numbers, not True and False.")
@@ -164,6 +173,37 @@ def read_times(name: str, values: Values) -> Values:
             "in, or drop those rows."
         )
     return times
+
+
+def _parsed(name: str, text: Values) -> Values:
+    """Text as times, which have a zone if all of it has offsets from UTC."""
+    local = pd.DatetimeIndex(parse_iso_dates(name, text))
+    try:
+        utc = pd.DatetimeIndex(parse_iso_dates(name, text, zoned=True))
+    except DataError:
+        return local.array
+    if len(offsets := (local - utc.tz_localize(None)).unique()) == 1 and not offsets.hasnans:
+        return utc.tz_convert(timezone(offsets[0])).array
+    # When the clocks change, days stay regular in local time, and hours in UTC.
+    return (local if (local - local.normalize()).nunique() == 1 else utc).array
+
+
+def _refuse_dates_as_numbers(name: str, numbers: Values) -> None:
+    """Raise if sorted numbers spell dates, as 202401 does, since they jump after December."""
+    gaps, digits = np.diff(numbers), (f"{each:.10g}" for each in numbers)
+    if gaps.max() > gaps.min() and all(map(_DATE_AS_NUMBER.fullmatch, digits)):
+        raise DataError(
+            f"{name!r} seems to hold dates written as numbers, such as {numbers[-1]:.0f}, which "
+            "jump at the end of a year or a month. Convert them to dates, as with "
+            'pd.to_datetime(..., format="%Y%m"). If they are plain numbers, give `period`.'
+        )
+
+
+def _weekmask(days: Ints) -> str:
+    """The days of a working week: those that occur, if several weeks show five or six of them."""
+    occurs = np.bincount((days + 3) % 7, minlength=7) > 0
+    shown = days[-1] - days[0] >= 7 * _WEEKS_TO_TELL_WEEKDAYS and occurs.sum() in (5, 6)
+    return "".join(map(str, occurs.astype(int))) if shown else _MONDAY_TO_FRIDAY
 
 
 def _microseconds(times: Values, *, local: bool) -> Ints:
@@ -208,6 +248,8 @@ def _of_dates(times: Values, period: Period) -> Iterator[Frequency]:
             yield Frequency(unit, step, origin, int(times.day.max()))
             yield Frequency(unit, step, origin, 1, "forward")
             yield Frequency(unit, step, origin, 31, "backward")
+        elif step and unit == "weekday":
+            yield Frequency(unit, step, origin, weekmask=_weekmask(clock // _DAY))
         elif step:
             yield Frequency(unit, step, int(elapsed[0]) if unit == "elapsed" else origin)
 
