@@ -63,6 +63,17 @@ def test_mase_scales_each_series_by_its_training_rows():
     assert results.collect_metrics()[".estimate"].tolist() == pytest.approx(expected)
 
 
+def test_mase_on_different_scales_is_not_compared():
+    both = tb.workflow_set({"lags": LAGGED, "plain": "y ~ price"}, {"trees": TREES})
+    both = both.workflow_map(
+        "fit_resamples", resamples=FOLDS, metrics=tb.metric_set(tb.mase, tb.mae)
+    )
+    assert both.rank_results("mae")["wflow_id"][0] == "lags_trees"
+    for compare in both.rank_results, lambda: tb.perf_mod(both):
+        with pytest.raises(tb.SpecError, match="scale of mase"):
+            compare()
+
+
 def test_folds_of_one_row_are_pooled_with_their_scales():
     one = DATA[DATA["shop"] == "a"]
     plan = tb.time_series_cv(one, "month", slice_limit=3)

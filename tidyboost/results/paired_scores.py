@@ -8,7 +8,9 @@ import pandas as pd
 
 from tidyboost.data.columns import kind_of
 from tidyboost.errors import DataError, SpecError, listing
+from tidyboost.evaluation.held_scores import seasons
 from tidyboost.evaluation.search import SearchHistory
+from tidyboost.fitting.time_order import time_of
 from tidyboost.resampling.splits import Plan
 from tidyboost.results.selection import best_candidate, require_scores
 from tidyboost.results.state import ResultsState
@@ -100,8 +102,20 @@ def _difference(
         return "they were scored on different outcomes. Give both one outcome, in one table."
     if one.units and other.units and not one.units.equals(other.units):
         return "their outcomes are in different units. Use tailor().adjust_outcome_scale()."
+    if difference := scale_difference(one, other, metric, time):
+        return difference
     if _scoring(one, metric, time) != _scoring(other, metric, time):
         return "their events, weights, quantiles or times differ. Score both in the same way."
+    return ""
+
+
+def scale_difference(
+    one: SearchHistory, other: SearchHistory, metric: object, time: float | None
+) -> str:
+    """Why two searches scaled a metric's errors in different ways. It is empty if they did not."""
+    scaled = one.scorer.position(metric, time) in dict(seasons(one.scorer))
+    if scaled and time_of(one.search.workflow) != time_of(other.search.workflow):
+        return "set_time() decides the scale of mase. Give both recipes the same, or use mae."
     return ""
 
 

@@ -14,6 +14,7 @@ from tidyboost.evaluation.unscored import in_own_order, skipped_by_all
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitting.outcome_units import OutcomeUnits
 from tidyboost.plots.searching import plot_ranks
+from tidyboost.results.paired_scores import scale_difference
 from tidyboost.results.plotting import with_labels
 from tidyboost.results.scores import by_name, summary_rows
 from tidyboost.results.selection import best_candidate, losses_of, ranking
@@ -171,11 +172,14 @@ def _ranked(
     found, (name, time) = workflows.results(), _ranked_by(workflows, metric, eval_time)
     _require_same_units(found)
     _warn_unless_comparable(found)
+    first, one = next(iter(found.items()))
     for id, results in found.items():
         scorer = results.history.scorer
         if (name, time) not in zip(scorer.names, scorer.times, strict=True):
             at = "" if time is None else f" at {time:g}"
             raise SpecError(f"{id!r} has no score for {name}{at}. Rank by a metric that all have.")
+        if difference := scale_difference(one.history, results.history, name, time):
+            raise SpecError(f"{first!r} and {id!r} cannot be ranked together, since {difference}")
     parts, histories = [], [results.history for results in found.values()]
     for (id, results), losses in zip(found.items(), _losses(histories, name, time), strict=True):
         history, member = results.history, workflows.members[id]
