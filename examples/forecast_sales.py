@@ -26,7 +26,6 @@ recipe = (
     .step_rm("lag_13_mean_3_sales")
     .step_date("month", features="month")
     .step_naomit(tb.all_numeric_predictors())
-    .step_impute_mean(tb.all_numeric_predictors())
 )
 trees = tb.boost_tree("regression", trees=tb.tune(), tree_depth=tb.tune(), learn_rate=0.1)
 workflow = tb.workflow(recipe, trees).add_tailor(tb.tailor().adjust_outcome_scale())

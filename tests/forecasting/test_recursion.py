@@ -122,6 +122,38 @@ def test_new_and_short_series_get_forecasts():
     assert ahead[".pred"].tail(2).between(45, 75).all()
 
 
+COMPLETE = timed("y ~ price").step_lag("y", lag=[1, 3]).step_naomit(tb.all_predictors())
+LINE = tb.linear_reg()
+
+
+@pytest.mark.parametrize("spec", [LINE, TREES, tb.voting({"trees": TREES, "line": LINE})])
+def test_a_model_that_met_no_missing_lag_gets_medians_for_them(spec, tmp_path):
+    def series(y):
+        return pd.DataFrame({"shop": "d", "month": MONTHS[42 - len(y) : 42], "y": y})
+
+    spec.fit(COMPLETE, PAST).save(tmp_path / "model.zip")
+    model, rows = tb.load(tmp_path / "model.zip"), FUTURE.head(6).assign(shop="d")
+    typical = PAST.groupby("month")["y"].median().tail(3).tolist()
+    for known, filled in ([], typical), ([50], [50] * 3), ([np.nan, 70, 50], [50, 70, 50]):
+        found = predicted(model.update_history(series(known)), rows)
+        assert np.isfinite(found).all()
+        assert np.array_equal(found, predicted(model.update_history(series(filled)), rows))
+
+
+def test_medians_replace_neither_an_imputer_nor_the_past():
+    model, new = LINE.fit(COMPLETE.step_impute_mean("lag_1_y", "lag_3_y"), PAST), FUTURE.head(1)
+    means = COMPLETE.prep(PAST).juice()[["lag_1_y", "lag_3_y"]].mean()
+    expected = predicted(model.extract_fit_parsnip(), new.assign(**means))
+    assert predicted(model, new.assign(shop="d")) == pytest.approx(expected)
+    assert LINE.fit(COMPLETE, PAST).augment(PAST)[".pred"].isna().sum() == 9
+
+
+def test_a_skipped_period_has_the_predictors_of_the_next_row():
+    model, given = LINE.fit(COMPLETE.step_lag("price", default=1), PAST), FUTURE.iloc[[5, 8, 2]]
+    every = FUTURE.head(9).assign(price=given["price"].reindex(FUTURE.index).bfill())
+    assert predicted(model, given) == pytest.approx(predicted(model, every)[[5, 8, 2]])
+
+
 def test_a_predictor_that_changes_later_is_no_longer_taken_for_constant():
     table = PAST.assign(price=PAST["shop"].map({"a": 1, "b": 2, "c": 3}))
     model = TREES.fit(LAGGED, table)
@@ -212,6 +244,9 @@ def test_an_ensemble_feeds_back_its_combined_forecast(combine):
     np.testing.assert_allclose(predicted(model, FUTURE), slowly(model, PAST, FUTURE))
     with pytest.raises(tb.SpecError, match="combined forecast"):
         combine(members | {"own": tb.workflow(LAGGED, TREES)}).fit("y ~ .", PAST)
+    by_row = tb.workflow(tb.recipe("y ~ price", PAST).step_lag("price"), TREES)
+    with pytest.raises(tb.SpecError, match="Put the lags in the ensemble's recipe"):
+        combine({"trees": TREES, "own": by_row}).fit(LAGGED, PAST)
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,7 @@ from tidyboost.fitting.validation import check_parsing, engine_outcome, validate
 from tidyboost.params.placeholders import Tunable
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.protocols.meta_engine import MetaEngine
+from tidyboost.recipes.steps.lags import LookBack
 from tidyboost.runtime.cache import FoldCache
 from tidyboost.runtime.context import FitContext
 from tidyboost.runtime.warnings import caught_warnings
@@ -78,6 +79,11 @@ class MemberData:
             raise SpecError(
                 "Its recipe has set_time(), but an ensemble feeds back its combined forecast, and "
                 "not each member's own. Put set_time() and the lags in the ensemble's recipe."
+            )
+        elif any(isinstance(step, LookBack) for step in getattr(member.preprocessor, "steps", ())):
+            raise SpecError(
+                "Its recipe has lags, but an ensemble does not give its members the rows in the "
+                "order of the table. Put the lags in the ensemble's recipe."
             )
         else:
             reserved = [rows.weights_column] if rows.weights_column else []

@@ -26,7 +26,7 @@ class Future:
     Attributes:
         timeline: Each period's place, among the values that are known before it.
         horizon: How many periods after the last known outcome of its series each one is.
-        source: Its row in the table. One that has no row there has another of its series.
+        source: Its row in the table. One that has no row there has the next of its series.
         absent: Whether it has none, and is predicted only for the sake of later ones.
         asked: The positions of the periods that were asked for, in the order asked.
     """
@@ -42,7 +42,7 @@ class Future:
         """Place a table's rows. Past ones, or all with `one_step`, see its earlier outcomes."""
         history, lead = steps.require_history(), steps.lead(rows.outcome)
         series, periods = history.locate(rows.x)
-        horizon = periods - _origins(history, series, periods)[series]
+        horizon = periods - history.origins(series, periods)[series]
         if steps.reach:
             history.require_distinct(rows.x, series, periods)
         past = np.flatnonzero(horizon < 1)
@@ -78,30 +78,35 @@ class Future:
             np.concatenate([part.asked + starts[at] for at, part in enumerate(parts)]),
         )
 
-    def rows(self, history: History, table: Dataset) -> Dataset:
-        """A row for each period, with no outcome. An absent one has only its series' constants."""
-        rows = replace(table, y=None).take(self.source)
+    def rows(self, steps: LearnedSteps, table: Dataset) -> Dataset:
+        """A row for each period, with no outcome.
+
+        An absent one has the predictors of the next. Those that are looked back on are missing
+        instead, unless the model never met a missing one.
+        """
+        history, rows = steps.require_history(), replace(table, y=None).take(self.source)
         if not self.absent.any():
             return rows
         kept = np.where(self.absent, -1, np.arange(len(rows)))
         time, x = history.index.time, densify(rows.x, "The forecast", "")
-        changing: Columns = {
-            name: pd.api.extensions.take(values, kept, allow_fill=True)
-            for name, values in x.items()
+        lagged = () if history.fills else filter(steps.is_recorded, x)
+        changed: Columns = {
+            name: pd.api.extensions.take(x[name], kept, allow_fill=True)
+            for name in lagged
             if name not in (*history.keys, *history.constants)
         }
         regular = history.frequency.times(self.timeline.periods, getattr(x[time], "tz", None))
-        changing[time] = regular.copy()
-        changing[time][~self.absent] = x[time][~self.absent]
-        offset = None if rows.offset is None else np.where(self.absent, np.nan, rows.offset)
-        return replace(rows, x=x | changing, offset=offset)
+        changed[time] = regular.copy()
+        changed[time][~self.absent] = x[time][~self.absent]
+        return replace(rows, x=x | changed)
 
     @classmethod
     def _observed(
         cls, steps: LearnedSteps, rows: Dataset, chosen: Ints, series: Ints, periods: Ints
     ) -> "Future":
         """Rows that each come one period after outcomes that are known."""
-        timeline = steps.require_history().timeline(series[chosen], periods[chosen], steps.reach)
+        history = steps.require_history()
+        timeline = history.filled_timeline(series[chosen], periods[chosen], steps.reach)
         if rows.y is not None:
             steps.record(rows.take(chosen), timeline)
         count = len(chosen)
@@ -113,25 +118,16 @@ class Future:
     ) -> "Future":
         """Every period of each series, from the end of its history to its last row."""
         lengths = np.zeros(series.max(initial=-1) + 1, np.int64)
-        origins, any_row = lengths.copy(), lengths.copy()
+        history, origins = steps.require_history(), lengths.copy()
         np.maximum.at(lengths, series, horizon)
         require_memory("The forecast", 8 * int(lengths.sum()), "Forecast fewer series at once.")
-        origins[series], any_row[series] = periods - horizon, chosen
+        origins[series] = periods - horizon
         starts, every = lengths.cumsum() - lengths, np.repeat(np.arange(len(lengths)), lengths)
         ahead, asked = np.arange(len(every)) - starts[every] + 1, starts[series] + horizon - 1
-        source, absent = any_row[every], np.ones(len(every), bool)
-        source[asked], absent[asked] = chosen, False
-        timeline = steps.require_history().timeline(every, origins[every] + ahead, steps.reach)
+        absent = np.bincount(asked, minlength=len(every)) == 0
+        source = chosen[np.argsort(asked)][(~absent).cumsum() - ~absent]
+        timeline = history.filled_timeline(every, origins[every] + ahead, steps.reach)
         return cls(timeline, ahead, source, absent, asked)
-
-
-def _origins(history: History, series: Ints, periods: Ints) -> Ints:
-    """Each series' last known period. A new one starts where the others end, or at its first."""
-    known = len(history.ends)
-    origins = np.full(max(series.max(initial=0) + 1, known), history.ends.max())
-    np.minimum.at(origins, series[series >= known], periods[series >= known] - 1)
-    origins[:known] = history.ends
-    return origins
 
 
 def _require_whole_past(

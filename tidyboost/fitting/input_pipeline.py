@@ -156,7 +156,7 @@ class InputPipeline:
     ) -> EncodedBatch:
         """Preprocess and encode the rows of a table that a future asks for."""
         with wrap_errors("The preprocessor"):
-            rows = future.rows(steps.require_history(), table)
+            rows = future.rows(steps, table)
             processed = steps.apply(rows, future.timeline).take(future.asked)
         y = None if table.y is None else self.scored_outcome(table)[future.source[future.asked]]
         if future.horizon.max(initial=0) <= (lead := steps.lead(table.outcome)):

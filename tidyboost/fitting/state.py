@@ -8,7 +8,6 @@ from tidyboost.data.reading import Reader
 from tidyboost.data.row_hashes import RowHashes
 from tidyboost.data.survival import KaplanMeier
 from tidyboost.fitting.training import EngineFit
-from tidyboost.protocols.meta_engine import MetaEngine
 from tidyboost.protocols.workflow import WorkflowLike
 from tidyboost.recipes.learned import LearnedSteps, timed_steps
 
@@ -61,9 +60,5 @@ class FitState:
     @property
     def rows_are_independent(self) -> bool:
         """Whether a row's prediction is the same whichever rows come with it, as without lags."""
-        fit, prepared = self.engine_fit, self.engine_fit.input_pipeline.prepared
-        prepared = getattr(prepared, "prepared", prepared)  # a bag may wrap it, to sample columns
-        if isinstance(prepared, LearnedSteps) and prepared.reach:
-            return False
-        members = fit.engine.members(fit.state) if isinstance(fit.engine, MetaEngine) else {}
-        return all(member.rows_are_independent for member in members.values())
+        prepared = self.engine_fit.input_pipeline.prepared
+        return not (isinstance(prepared, LearnedSteps) and prepared.reach)

@@ -123,6 +123,8 @@ class History:
         counts: Each series' number of rows up to then.
         values: For each column that a step looks back on, a row of each series' latest values.
         constants: For each predictor that never changes within a series, its value in each.
+        fills: Those of `values` of which a model never met a missing one, so that its forecasts
+            need them filled. For each, whether a series that has only some of them does too.
     """
 
     index: TimeIndex
@@ -132,6 +134,7 @@ class History:
     counts: Ints
     values: Mapping[str, Floats] = field(default_factory=dict)
     constants: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+    fills: Mapping[str, bool] = field(default_factory=dict)
 
     @classmethod
     def start(cls, index: TimeIndex, table: Columns, reach: int) -> tuple["History", Timeline]:
@@ -157,6 +160,8 @@ class History:
         sizes = {len(self.ends), *map(len, parts)}
         if set(ranks) != {1} or len(sizes) > 1 or tuple(self.keys) != self.index.by:
             raise ValueError("the history's parts disagree about its series")
+        if self.fills.keys() - self.values.keys():
+            raise ValueError("the history fills values that it does not have")
         return self
 
     def locate(self, table: Columns) -> tuple[Ints, Ints]:
@@ -195,10 +200,40 @@ class History:
         known = np.flatnonzero(np.bincount(series, minlength=len(self.ends))[: len(self.ends)])
         both = Timeline.of(np.append(known, series), np.append(self.ends[known], periods), reach)
         for key, latest in self.values.items():
-            both.column(key)[_cells_until(both.cells[: len(known)], latest.shape[1])] = latest[
-                known
-            ]
+            cells = _cells_until(both.cells[: len(known)], latest.shape[1])
+            both.column(key)[cells] = latest[known]
         return both.take(slice(len(known), None))
+
+    def filled_timeline(self, series: Ints, periods: Ints, reach: int) -> Timeline:
+        """Lay rows out to be predicted, with `fills` filled in before each series' first.
+
+        A missing value becomes the median of its series' latest ones, or else that of all series.
+        """
+        timeline = self.timeline(series, periods, reach)
+        if not self.fills:
+            return timeline
+        order, gaps = _in_order(series, periods)
+        first = order[gaps < 0]
+        # The latest values are in the future of a row of the past.
+        first = first[periods[first] > self.origins(series, periods)[series[first]]]
+        for key, partly_known in self.fills.items():
+            latest, column = self.values[key], timeline.column(key)
+            cells = _cells_until(timeline.cells[first] - 1, latest.shape[1])
+            missing = np.isnan(column[cells])
+            lacking = missing.any(axis=1) & (partly_known | missing.all(axis=1))
+            if len(cells := cells[lacking]):
+                own = _low_medians(column[cells])[:, None]
+                medians = np.where(np.isnan(own), _low_medians(latest.T), own)
+                column[cells] = np.where(missing[lacking], medians, column[cells])
+        return timeline
+
+    def origins(self, series: Ints, periods: Ints) -> Ints:
+        """Each series' last known period. A new one starts where others end, or at its first."""
+        known = len(self.ends)
+        origins = np.full(max(series.max(initial=0) + 1, known), self.ends.max())
+        np.minimum.at(origins, series[series >= known], periods[series >= known] - 1)
+        origins[:known] = self.ends
+        return origins
 
     def advanced(
         self, table: Columns, timeline: Timeline, observed: Values, reaches: Mapping[str, int]
@@ -275,6 +310,12 @@ def _in_order(series: Ints, periods: Ints) -> tuple[Ints, Ints]:
 
 def _cells_until(cells: Ints, count: int) -> Ints:
     return cells[:, None] + np.arange(1 - count, 1)
+
+
+def _low_medians(rows: Floats) -> Floats:
+    """Each row's median, as one of its own values, since they may be the codes of levels."""
+    middle = ((~np.isnan(rows)).sum(axis=1) - 1) // 2
+    return np.asarray(np.sort(rows)[np.arange(len(rows)), middle])
 
 
 def _codes(name: str, levels: "pd.Index[Any]", values: Values) -> Ints:

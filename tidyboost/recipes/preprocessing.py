@@ -12,9 +12,10 @@ from tidyboost.data.sparse import select_columns, take_rows
 from tidyboost.errors import DataError, SpecError, listing
 from tidyboost.recipes.base import BaseStep
 from tidyboost.recipes.custom import CustomStepAdapter
-from tidyboost.recipes.history import TimeIndex
+from tidyboost.recipes.history import TimeIndex, Timeline
 from tidyboost.recipes.learned import LearnedSteps
 from tidyboost.recipes.learning import learn_steps
+from tidyboost.recipes.steps.lags import LookBack
 from tidyboost.recipes.training import TrainingData
 from tidyboost.recipes.user_code import differs
 from tidyboost.runtime.context import FitContext
@@ -55,10 +56,31 @@ def learn_for_model(
     learned, end = learn_steps(steps, start, context, time)
     _check_predictors(learned, train)
     learned.refuse_skipped_predictors()
+    if learned.history and end.timeline:
+        trained = end.timeline if end.positions is None else end.timeline.take(end.positions)
+        learned = replace(learned, history=replace(learned.history, fills=_fills(learned, trained)))
     kept = train if end.positions is None else replace(train, x={}).take(end.positions)
     y = end.columns[train.outcome] if train.outcome in roles else kept.y
     kept = replace(kept, x=select_columns(end.columns, learned.predictors), y=y, text=end.text)
     return learned, kept.weighted() if time else kept
+
+
+def _fills(learned: LearnedSteps, trained: Timeline) -> dict[str, bool]:
+    """The `fills` of a history: what no trained row lacked, and no later step imputes."""
+    fills = {}
+    for number, step in enumerate(learned.steps):
+        if not isinstance(operation := step.operation, LookBack):
+            continue
+        later = learned.steps[number:]
+        imputed = {name for each in later if each.operation.imputes for name in each.gives}
+        complete = dict.fromkeys(map(operation.key, step.state), True)
+        for name, span in zip(step.gives, operation.spans(step.state), strict=False):
+            key = operation.key(span.source)
+            if complete[key]:
+                made = operation.compute(span, trained.column(key), trained.cells)
+                complete[key] = not (name in imputed or np.isnan(made).any())
+        fills |= {key: not operation.args.get("na_rm") for key in complete if complete[key]}
+    return fills
 
 
 def _check_predictors(learned: LearnedSteps, before: Dataset) -> None:
