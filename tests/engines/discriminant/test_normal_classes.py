@@ -5,6 +5,8 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 import tidyboost as tb
 from tests.tables import from_r, read
+from tidyboost.engines.discriminant.moments import Moments
+from tidyboost.engines.discriminant.quadratic import QuadraticDiscriminant, _identity_path
 
 TABLES = {name: read(name).dropna() for name in ("penguins", "credit_data", "cells")}
 TABLES["cells"] = TABLES["cells"].drop(columns="case")
@@ -101,3 +103,34 @@ def test_a_column_with_no_variance_in_a_class_is_named():
 def test_a_prior_must_be_a_probability_for_each_class(prior):
     with pytest.raises(tb.SpecError, match="`prior` must"):
         tb.discrim_linear().set_engine("MASS", prior=prior).fit("species ~ .", PENGUINS)
+
+
+def test_a_prior_by_class_survives_a_class_with_no_rows(tmp_path):
+    names = ["Gentoo", "Emperor", "Adelie", "Chinstrap"]
+    data = PENGUINS.assign(species=pd.Categorical(PENGUINS["species"], names))
+    spec = tb.discrim_quad().set_args(prior=dict(zip(names, [0.1, 0.5, 0.15, 0.25], strict=True)))
+    spec.fit("species ~ .", data).save(tmp_path / "model.tb")
+    found = tb.load(tmp_path / "model.tb").predict(data, type="prob").to_numpy()
+    listed = tb.discrim_quad().set_args(prior=[0.3, 0.5, 0.2])
+    assert found[:, [2, 3, 0]] == pytest.approx(probabilities(listed))
+    for prior, cause in [({"Adelie": 1}, "give 'Gentoo'"), ({"Adelia": 1}, "unknown class")]:
+        with pytest.raises(tb.SpecError, match=cause):
+            spec.set_args(prior=prior).fit("species ~ .", data)
+
+
+def test_cross_validation_scores_the_models_that_a_fit_would_give():
+    x, y = PENGUINS.iloc[:, 1:].to_numpy(float), pd.factorize(PENGUINS["species"])[0]
+    own, prior = [x[y == k] for k in range(3)], np.array([0.2, 0.5, 0.3])
+    scatters = np.array([np.cov(rows.T) * (len(rows) - 1) for rows in own])
+    moments = Moments(np.bincount(y), np.array([r.mean(0) for r in own]), scatters, "abc", "abc")
+    path = _identity_path(moments, prior, 0.25, (1, 0.01, 0), x)
+    for fraction in (1, 0.01, 0):
+        alone = QuadraticDiscriminant.of(moments, prior, 0.25, fraction)
+        assert path[fraction] == pytest.approx(alone.predict(x))
+
+
+def test_variances_whose_product_overflows_change_nothing():
+    x, y = np.random.default_rng(0).normal(size=(90, 60)), np.repeat(["a", "b"], 45)
+    spec = tb.discrim_regularized(frac_common_cov=0.5, frac_identity=0.5)
+    small, large = (spec.fit_xy(x * k, y).predict(x * k, type="prob") for k in (1, 1e4))
+    assert large.to_numpy() == pytest.approx(small.to_numpy())

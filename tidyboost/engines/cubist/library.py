@@ -1,7 +1,8 @@
 """Call Cubist's C code, which reads and writes text.
 
 The package's estimator is passed over. It orders levels by their hashes, which differ between
-processes, and it cannot predict from a saved model's text or from a part of a committee.
+processes, fails on a level with a dot in it, and cannot predict from a saved model's text or from
+a part of a committee. These bindings are private, so the extra pins the package's minor version.
 """
 
 import threading

@@ -1,13 +1,14 @@
 """Bayes' rule: the classes' prior probabilities, and their posterior ones."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import ClassVar, TypeVar
 
 import numpy as np
 
-from tidyboost.arguments import proportion
+from tidyboost.arguments import proportion, require_known
 from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
+from tidyboost.data.levels import label
 from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.errors import SpecError, listing
 from tidyboost.protocols.engine import Args, Engine
@@ -27,16 +28,23 @@ class BayesClassifier(Engine[Native, State]):
         return ("prior",)
 
     def check(self, args: Args, outcome: Outcome) -> None:
-        """Raise unless any `prior` has a probability for each class."""
+        """Raise unless any `prior` gives probabilities to the outcome's classes."""
         if "prior" in args:
-            _checked(args["prior"], outcome)
+            classes = [label(level) for level in outcome.levels]
+            require_known(
+                _by_class(args["prior"], outcome), classes, "`prior` has the unknown class"
+            )
 
 
 def prior_of(train: DesignMatrix, args: Args) -> Floats:
     """The given prior probabilities, or else the classes' shares of the training rows."""
     if "prior" in args:
-        return _checked(args["prior"], train.outcome)
-    totals = np.bincount(train.y, train.weights, train.classes)
+        given, classes = _by_class(args["prior"], train.outcome), train.outcome.levels
+        if lacking := [level for level in classes if not given.get(label(level))]:
+            raise SpecError(f"`prior` must give {listing(lacking)} a probability above 0.")
+        totals = np.array([given[label(level)] for level in classes])
+    else:
+        totals = np.bincount(train.y, train.weights, train.classes)
     return np.asarray(totals / totals.sum())
 
 
@@ -46,12 +54,15 @@ def posterior(scores: Floats) -> Floats:
     return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
 
-def _checked(prior: object, outcome: Outcome) -> Floats:
+def _by_class(prior: object, outcome: Outcome) -> dict[str, float]:
+    """The user's `prior`, by the labels of the classes."""
     if isinstance(prior, list | tuple | np.ndarray) and len(prior) == len(outcome.levels):
-        values = np.array([proportion("prior", each, one=True) for each in prior])
-        if abs(values.sum() - 1) < 1e-5:
-            return values
+        prior = dict(zip(outcome.levels, prior, strict=True))
+    if isinstance(prior, Mapping):
+        shares = {label(k): proportion("prior", v, zero=True, one=True) for k, v in prior.items()}
+        if abs(sum(shares.values()) - 1) < 1e-5:
+            return shares
     raise SpecError(
-        "`prior` must be a list of probabilities that sum to 1, with one for each class of the "
-        f"training rows, in the order {listing(outcome.levels)}. It is {prior!r}."
+        "`prior` must hold probabilities that sum to 1: a dict by class, or, if every class has "
+        f"training rows, a list in the order {listing(outcome.levels)}. It is {prior!r}."
     )

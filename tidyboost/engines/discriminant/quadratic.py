@@ -1,5 +1,6 @@
 """The engines of `discrim_quad` and `discrim_regularized`: a covariance matrix for each class."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import compress, product
@@ -44,9 +45,7 @@ class QuadraticDiscriminant:
         cls, moments: Moments, prior: Floats, frac_common_cov: float = 0, frac_identity: float = 0
     ) -> "QuadraticDiscriminant":
         """Fit it, with each covariance shrunk to the pooled one and then to the identity."""
-        own = moments.scatters / np.maximum(moments.counts - 1, 1)[:, None, None]
-        pooled = moments.scatters.sum(axis=0) / max(moments.counts.sum() - len(prior), 1)
-        covariances = (1 - frac_common_cov) * own + frac_common_cov * pooled
+        covariances = _covariances(moments, frac_common_cov)
         for each in covariances:
             mean_variance = each.diagonal().mean()
             each *= 1 - frac_identity
@@ -108,8 +107,7 @@ class Rda(Qda):
         self, data: Moments, train: DesignMatrix, args: Args, context: FitContext
     ) -> QuadraticDiscriminant:
         """Shrink and invert the covariances. Cross-validation chooses a fraction not given."""
-        options = [(args[name],) if name in args else each for name, each in _SEARCHED.items()]
-        *others, last = _ranked(list(product(*options)), train, args, context)
+        *others, last = _ranked(train, args, context)
         for fractions in others:
             with suppress(DataError):
                 return QuadraticDiscriminant.of(data, prior_of(train, args), *fractions)
@@ -120,27 +118,55 @@ class Rda(Qda):
         return {name: getattr(state, name) for name in _SEARCHED}
 
 
-def _ranked(
-    candidates: list[tuple[float, ...]], train: DesignMatrix, args: Args, context: FitContext
-) -> list[tuple[float, ...]]:
-    """Sort pairs of fractions by their cross-validated Brier score."""
-    if len(candidates) == 1:
-        return candidates
-    losses = dict.fromkeys(candidates, 0.0)
+def _covariances(moments: Moments, frac_common_cov: float) -> Floats:
+    """Each class's covariance, moved towards the pooled one."""
+    own = moments.scatters / np.maximum(moments.counts - 1, 1)[:, None, None]
+    pooled = moments.scatters.sum(axis=0) / max(moments.counts.sum() - len(own), 1)
+    return np.asarray((1 - frac_common_cov) * own + frac_common_cov * pooled)
+
+
+def _ranked(train: DesignMatrix, args: Args, context: FitContext) -> list[tuple[float, float]]:
+    """Pairs of fractions that agree with `args`, in order of their cross-validated Brier score."""
+    commons, identities = ((args[k],) if k in args else each for k, each in _SEARCHED.items())
+    losses = dict.fromkeys(product(commons, identities), 0.0)
+    if len(losses) == 1:
+        return list(losses)
     for sides in inner_folds(train.dataset.row_metadata, train.y, v=_FOLDS, seed=context.seed):
         analysis, held = map(train.take, sides)
         if len(np.unique(analysis.y)) < train.classes:
             continue
         moments, prior = Moments.of(analysis, pooled=False), prior_of(analysis, args)
         x, truth = held.matrix(), np.eye(train.classes)[held.y]
-        for fractions in candidates:
+        for common in commons:
             context.check()
-            try:
-                errors = QuadraticDiscriminant.of(moments, prior, *fractions).predict(x) - truth
-            except DataError:
-                errors = np.full(truth.shape, np.inf)
-            losses[fractions] += (errors**2).sum(axis=1) @ _weights(held)
-    return sorted(candidates, key=losses.__getitem__)
+            found = _identity_path(moments, prior, common, identities, x)
+            for identity in identities:
+                errors = found.get(identity, np.inf) - truth
+                losses[common, identity] += (errors**2).sum(axis=1) @ _weights(held)
+    return sorted(losses, key=losses.__getitem__)
+
+
+def _identity_path(
+    moments: Moments, prior: Floats, frac_common_cov: float, fractions: Sequence[float], x: Floats
+) -> dict[float, Floats]:
+    """The probabilities of some rows at each `frac_identity` that can be fitted.
+
+    Shrinking to the identity changes only the eigenvalues, so fractions above 0 share the vectors.
+    """
+    found: dict[float, Floats] = {}
+    if 0 in fractions:
+        with suppress(DataError):
+            found[0] = QuadraticDiscriminant.of(moments, prior, frac_common_cov).predict(x)
+    if not any(fractions):
+        return found
+    values, vectors = np.linalg.eigh(_covariances(moments, frac_common_cov))
+    squares = ((x - moments.means[:, None]) @ vectors) ** 2
+    for fraction in filter(None, fractions):
+        shrunk = (1 - fraction) * values + fraction * values.mean(axis=1, keepdims=True)
+        if (shrunk > 0).all():
+            distances = np.einsum("kij,kj->ik", squares, 1 / shrunk)
+            found[fraction] = posterior(np.log(prior) - (np.log(shrunk).sum(1) + distances) / 2)
+    return found
 
 
 def _weights(rows: DesignMatrix) -> Floats:

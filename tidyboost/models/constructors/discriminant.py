@@ -18,8 +18,8 @@ def discrim_linear(
     """Specify linear discriminant analysis (LDA), whose classes are divided by straight lines.
 
     The predictors are taken to be normal in each class, with one covariance matrix for all. The
-    engine argument `prior` lists the classes' prior probabilities, which are otherwise their
-    shares of the training rows.
+    engine argument `prior` is a dict or a list of the classes' prior probabilities, which are
+    otherwise their shares of the training rows.
 
     Args:
         engine: "MASS" (default), or "mda", which adds a ridge penalty. Each follows the R package
