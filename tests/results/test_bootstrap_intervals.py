@@ -94,3 +94,9 @@ def test_repeats_and_a_groups_rows_do_not_narrow_a_metrics_interval():
 def test_bad_input_is_refused(verb, plan, statistics, cause):
     with pytest.raises(tb.TidyboostError, match=cause):
         verb(plan, statistics)
+
+
+def test_an_infinite_estimate_gives_an_infinite_end():
+    ratios = pd.DataFrame({"id": range(5), "term": "odds", "estimate": [1, 2, 3, 4, np.inf]})
+    assert tb.int_pctl(ratios, alpha=0.25)[[".lower", ".upper"]].iloc[0].tolist() == [1.5, np.inf]
+    assert tb.int_pctl(ratios, alpha=0.5)[[".lower", ".upper"]].iloc[0].tolist() == [2, 4]

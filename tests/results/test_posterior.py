@@ -111,3 +111,23 @@ def test_plots_put_the_best_first_whichever_way_the_metric_runs(searched):
         rope = searched.perf_mod(metric=metric).autoplot(type="ROPE", size=0.01)
         assert rope.data[["model", "pract_equiv"]].iloc[0].tolist() == [best, 1]
     plt.close(searched.perf_mod().contrast_models().autoplot(size=0.1).draw())
+
+
+def test_a_pivoted_frame_is_read_without_its_apparent_scores():
+    ids = pd.Index(["Bootstrap1", "Bootstrap2", "Bootstrap3", "Apparent"], name="id")
+    posterior = tb.perf_mod(pd.DataFrame({"a": [1, 3, 2, 0], "b": [1, 3, 2, 9]}, ids))
+    assert posterior.prop == pytest.approx(0.632, abs=1e-3)
+    assert posterior.contrast_models().summary()[["lower", "upper"]].iloc[0].tolist() == [0, 0]
+
+
+def test_an_interval_covers_a_difference_of_zero_nine_times_in_ten():
+    rng, tables = np.random.default_rng(0), 500
+    x = rng.normal(size=(2, tables, 100))  # each model gets one of two equally useful columns
+    y, scores = x.sum(axis=0) + rng.normal(size=(tables, 100)), []
+    for _ in range(25):
+        train, test = np.split(rng.permutation(100), [75])
+        slopes = (x * y)[..., train].sum(axis=2) / (x**2)[..., train].sum(axis=2)
+        scores.append(((y - slopes[..., None] * x)[..., test] ** 2).mean(axis=2).ravel() ** 0.5)
+    posterior = tb.perf_mod(pd.DataFrame(scores), prop=0.75)
+    found = posterior.contrast_models(*np.split(posterior.scores.columns.to_numpy(), 2)).summary()
+    assert 0.87 < ((found["lower"] < 0) & (found["upper"] > 0)).mean() < 0.96

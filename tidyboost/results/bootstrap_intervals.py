@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tidyboost.arguments import proportion, whole
-from tidyboost.data.columns import kind_of
+from tidyboost.data.columns import Floats, kind_of
 from tidyboost.data.frames import Table, as_frame, require_columns, to_pandas
 from tidyboost.docstrings import shared_args
 from tidyboost.errors import DataError, SpecError, listing, warn, wrap_errors
@@ -20,6 +20,7 @@ from tidyboost.results.state import ResultsState
 Statistics: TypeAlias = Callable[[Split], Any]
 
 APPARENT = "Apparent"
+_HUGE = 1e300
 _ARGS = {
     "statistics": """With a plan, a function that takes a split and computes estimates from its
         `analysis()` rows. It returns a frame with `term` and `estimate`, as `tidy` does, or a dict
@@ -124,21 +125,30 @@ def intervals(estimates: pd.DataFrame, alpha: float, *, studentized: bool) -> pd
         if studentized:
             centre, error = apparent[["estimate", "std.error"]].astype(float).mean()
             pivots = (values - centre) / samples["std.error"].astype(float)
-            upper, lower = centre - error * pivots.quantile([alpha / 2, 1 - alpha / 2])
+            upper, lower = centre - error * _percentiles(pivots, alpha)
         else:
-            lower, upper = values.quantile([alpha / 2, 1 - alpha / 2])
+            lower, upper = _percentiles(values, alpha)
         if (pivots if studentized else values).count() < advised:
             scarce.append(key[0])
         rows.append([*key, lower, values.mean(), upper])
     if scarce:
         warn(
-            f"{listing(dict.fromkeys(scarce))} has an estimate in fewer than {advised:,} bootstrap "
-            "samples, so its interval is rough. Draw more samples."
+            f"A term is estimated in fewer than {advised:,} bootstrap samples, so its interval is "
+            f"rough: {listing(dict.fromkeys(scarce))}. Draw more samples."
         )
     table = pd.DataFrame(rows, columns=[*keys, ".lower", ".estimate", ".upper"])
     return table.assign(
         **{".alpha": alpha, ".method": "student-t" if studentized else "percentile"}
     )
+
+
+def _percentiles(values: "pd.Series[float]", alpha: float) -> Floats:
+    """The ends of the central share of the values. Next to an infinite one, an end is infinite."""
+    ends = [alpha / 2, 1 - alpha / 2]
+    below, above = (values.quantile(ends, side).to_numpy() for side in ("lower", "higher"))
+    # numpy would interpolate towards infinity with a NaN, and a warning.
+    between = values.replace({-np.inf: -_HUGE, np.inf: _HUGE}).quantile(ends)
+    return np.select([np.isinf(below), np.isinf(above)], [below, above], between.to_numpy())
 
 
 def _estimates(x: object, statistics: object, *, studentized: bool) -> pd.DataFrame:

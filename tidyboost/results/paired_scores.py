@@ -12,11 +12,13 @@ from tidyboost.evaluation.held_scores import seasons
 from tidyboost.evaluation.search import SearchHistory
 from tidyboost.fitting.time_order import time_of
 from tidyboost.resampling.splits import Plan
+from tidyboost.results.bootstrap_intervals import APPARENT
 from tidyboost.results.selection import best_candidate, require_scores
 from tidyboost.results.state import ResultsState
 from tidyboost.scoring.sets import named_metric
 
 _BOOTSTRAP_PROP = 1 - 1 / np.e
+_IDS = ("id", "id2")
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +71,11 @@ def of_searches(
 
 def of_frame(frame: pd.DataFrame, metric: object) -> PairedScores:
     """The scores in a frame that has `id`, perhaps `id2`, and a column for each model."""
-    ids = frame.filter(["id", "id2"])
+    if indexed := [name for name in _IDS if name in frame.index.names and name not in frame]:
+        frame = frame.reset_index(indexed)
+    if "id" in frame:  # scores on the training rows are no estimate
+        frame = frame.loc[frame["id"] != APPARENT]
+    ids = frame.filter(_IDS)
     table = frame.drop(columns=ids.columns).rename(columns=str).reset_index(drop=True)
     if wrong := [name for name in table if kind_of(table[name]) != "numeric"]:
         raise DataError(

@@ -71,7 +71,9 @@ class _Posterior:
 
     def _intervals(self, prob: float) -> dict[str, Floats]:
         lower, upper = self._marginals().interval(proportion("prob", prob))
-        return {"mean": self.scores.mean().to_numpy(), "lower": lower, "upper": upper}
+        mean, constant = self.scores.mean().to_numpy(), self.scores.std().to_numpy() == 0
+        lower, upper = np.where(constant, mean, [lower, upper])
+        return {"mean": mean, "lower": lower, "upper": upper}
 
     def _draws(self, seed: int | None) -> Floats:
         """Draws of each column in turn. They are joint, so their differences are right too."""
