@@ -131,3 +131,8 @@ def test_the_other_classs_probability_is_refused():
         tb.make_two_class_pred(pd.Series([0.2], name=".pred_yes"), ["no", "yes"])
     with pytest.raises(tb.DataError, match="from 0 to 1"):
         tb.make_two_class_pred([20], ["no", "yes"])
+
+
+def test_a_fairness_metric_with_no_column_says_how_to_give_one():
+    with pytest.raises(tb.SpecError, match=r'as in equalized_odds\("sex"\)'):
+        tb.metric_set(tb.equalized_odds)

@@ -109,3 +109,9 @@ def test_sets_and_nested_plans_run_it():
 def test_bad_options_are_refused(name):
     with pytest.raises(tb.SpecError, match=name):
         tb.control_sim_anneal(**{name: -1})
+
+
+@pytest.mark.parametrize("search", ["tune_sim_anneal", "tune_bayes"])
+def test_a_bad_count_of_initial_candidates_is_named(search):
+    with pytest.raises(tb.SpecError, match="`initial` must"):
+        getattr(bowl(), search)(FOLDS, initial=-1)

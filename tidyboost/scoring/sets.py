@@ -16,6 +16,7 @@ from tidyboost.data.selectors import Selection
 from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError, listing
 from tidyboost.scoring.classes import accuracy, kap
+from tidyboost.scoring.fairness import __all__ as FAIRNESS_METRICS
 from tidyboost.scoring.introspection import DATA_ARGS
 from tidyboost.scoring.metric import Estimator, Metric, Scorer, score_groups
 from tidyboost.scoring.numeric import mae, rmse, rsq
@@ -257,15 +258,17 @@ def _checked(metric: object) -> Metric:
             "A model was given as a metric. If your model is called `spec`, it hides the metric "
             "of that name: use `specificity`, which is the same metric."
         )
+    name = getattr(metric, "__name__", type(metric).__name__)
     if isinstance(metric, str):
         remedy = "Give the metric itself, without quotes, as in metric_set(rmse)."
     elif isinstance(metric, MetricSet | list | tuple):
         remedy = "Unpack it with *, as in metric_set(*chosen)."
+    elif name in FAIRNESS_METRICS:
+        remedy = f'Call it with the column that holds the groups, as in {name}("sex").'
     else:
         remedy = (
             "Use one such as rmse or accuracy, without _vec, or make your own with a decorator "
             "such as @numeric_metric."
         )
-    name = getattr(metric, "__name__", type(metric).__name__)
     shown = metric if isinstance(metric, str) else name
     raise SpecError(f"{shown!r} is not a metric. {remedy}")

@@ -8,6 +8,7 @@ import numpy as np
 
 from tidyboost.arguments import flag, is_endless, positive, proportion, whole
 from tidyboost.data.outcome import EvalTime
+from tidyboost.errors import SpecError
 from tidyboost.evaluation.control import (
     Control,
     Options,
@@ -19,7 +20,7 @@ from tidyboost.evaluation.evaluator import Evaluator
 from tidyboost.evaluation.progress import log_line
 from tidyboost.evaluation.search import SearchHistory
 from tidyboost.params.placeholders import required_range
-from tidyboost.params.ranges import is_listed, pair
+from tidyboost.params.ranges import is_number
 from tidyboost.protocols.workflow import Candidate, WorkflowLike
 from tidyboost.results.state import StrategyDetails
 from tidyboost.results.tune_results import TuneResults
@@ -76,14 +77,18 @@ def control_sim_anneal(
         >>> tb.control_sim_anneal(no_improve=10, restart=5)
         control(no_improve=10, restart=5)
     """
-    lengths = pair("`radius`", radius) if is_listed(radius) else (radius, radius)
+    lengths = np.ravel(np.array(radius, object)).tolist()
+    if len(lengths) not in (1, 2):
+        raise SpecError(
+            f"`radius` must be one length, or the shortest and longest, not {radius!r}."
+        )
     if no_improve is not None and not is_endless(no_improve):
         no_improve = whole("no_improve", no_improve)
     return build_control(
         options,
         no_improve=no_improve,
         restart=restart if is_endless(restart) else whole("restart", restart),
-        radius=tuple(sorted(proportion("radius", length) for length in lengths)),
+        radius=tuple(sorted(proportion("radius", length) for length in (lengths[0], lengths[-1]))),
         flip=proportion("flip", flip, zero=True, one=True),
         cooling_coef=positive("cooling_coef", cooling_coef),
         verbose_iter=flag("verbose_iter", verbose_iter),
@@ -139,6 +144,8 @@ def tune_sim_anneal(
         kept = complete_candidates(initial.history)
         earlier, steps = initial.history.only(kept), initial.details.take(kept).iterations
         initial = list(earlier.candidates)
+    elif is_number(initial):
+        whole("initial", initial)
     evaluator, candidates = start(search, initial, param_info)
     walk = _Walk(evaluator, derive_seed(seed, "annealing", len(candidates)))
     candidates = candidates if earlier else sort_candidates(candidates)

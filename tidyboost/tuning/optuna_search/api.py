@@ -17,6 +17,7 @@ from tidyboost.evaluation.control import (
     control_function,
 )
 from tidyboost.params.placeholders import required_range
+from tidyboost.params.ranges import is_number
 from tidyboost.protocols.workflow import WorkflowLike
 from tidyboost.results.tune_results import TuneResults
 from tidyboost.seeds import derive_seed, resolve_seed
@@ -149,6 +150,8 @@ def tune_optuna(
         search = continue_from(search, initial.history, as_control(control).seed is not None)
         earlier = initial.history.only(complete_candidates(initial.history))
         initial = list(earlier.candidates)
+    elif is_number(initial):
+        whole("initial", initial)
     # With no initial grid, a small one serves only to validate the data and the workflow.
     evaluator, candidates = start(search, 5 if initial is None else initial, param_info)
     candidates = [] if initial is None else candidates if earlier else sort_candidates(candidates)
