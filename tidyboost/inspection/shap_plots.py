@@ -128,7 +128,7 @@ def _described(design: DesignMatrix, positions: Ints) -> list[str]:
     """The names of some columns, each with its value in the first row."""
     encoder, labels = design.encoder, []
     for position, value in zip(positions, _columns(design, positions)[0], strict=True):
-        name, shown = encoder.names[position], "NA" if np.isnan(value) else f"{value:,.6g}"
+        name, shown = encoder.names[position], "NA" if np.isnan(value) else f"{value:.7g}"
         if encoder.level_counts[position] and value >= 0:
             shown = label(encoder.levels[name][int(value)])
         labels.append(f"{name} = {shown}")

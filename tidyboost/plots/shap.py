@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from plotnine import ggplot
 
 _LOW, _HIGH = style.COLOURS[:2]
+_MIDDLE = "#A04FB5"  # a blend of those two would be as grey as a missing value
+_MISSING = "#A6A6A6"
 _BINS = 60
 
 
@@ -36,10 +38,14 @@ def plot_beeswarm(
         + p9.geom_vline(xintercept=0, color=style.GUIDE)
         + p9.geom_point(size=1.3, alpha=0.8, stroke=0)
         + p9.scale_y_continuous(breaks=[-at for at in range(len(names))], labels=list(labels))
-        + p9.scale_color_gradient(
-            _LOW, _HIGH, limits=(0, 1), breaks=[0, 1], labels=["low", "high"], na_value="#A6A6A6"
+        + p9.scale_color_gradientn(
+            [_LOW, _MIDDLE, _HIGH],
+            limits=(0, 1),
+            breaks=[0, 1],
+            labels=["low", "high"],
+            na_value=_MISSING,
         )
-        + p9.labs(x=style.text(f"SHAP value{subject}", 60), y="", color="Column")
+        + p9.labs(x=style.text(f"SHAP value{subject}", 60), y="", color="Column's\nvalue")
     )
     across = min(len(levels), 3)
     if len(levels) > 1:
