@@ -83,7 +83,7 @@ ABSENT_ENGINES = {
         "For random intercepts, encode the groups with step_lencode_mixed().",
     ),
     "keras keras3 brulee brulee_two_layer": ("glmnet sklearn", ""),
-    "spark h2o h2o_gbm": ("glmnet", "It runs here, on every core, from a data frame."),
+    "spark h2o h2o_gbm": ("glmnet", "It needs no cluster, and takes a data frame."),
     "C5.0": ("adaboost", ""),
     "partykit aorsf grf mboost": ("", _CENSORED),
     "flexsurv flexsurvspline": ("", ""),

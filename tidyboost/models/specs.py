@@ -73,7 +73,7 @@ MAIN_ARGUMENTS = {
     "stop_iter": _Argument(whole, dials.stop_iter),
     "penalty": _Argument(partial(number, minimum=0), dials.penalty),
     "mixture": _Argument(partial(proportion, zero=True, one=True), dials.mixture),
-    "neighbors": _Argument(partial(whole, minimum=0), dials.neighbors),
+    "neighbors": _Argument(whole, dials.neighbors),
     "num_terms": _Argument(whole, dials.num_terms),
     "prod_degree": _Argument(whole, dials.prod_degree),
     "dist_power": _Argument(positive, dials.dist_power),
@@ -93,6 +93,8 @@ MAIN_ARGUMENTS = {
     "epochs": _Argument(whole, dials.epochs),
     "validation": _Argument(partial(proportion, zero=True), dials.validation_set_prop),
 }
+# Where one model's limits are not the usual ones.
+_OWN_CHECKS = {("cubist_rules", "neighbors"): partial(whole, minimum=0, maximum=9)}
 
 # Checkers take any `TYPE_CHECKING` to be true, but Jedi only the one in `typing`. Jedi cannot read
 # these types, and without them works out a search's real parameters from the function's body.
@@ -167,7 +169,7 @@ class ModelSpec:
         self.check_engine_name()
         if self.mode is not None:
             self._checked_mode(self.mode)
-        object.__setattr__(self, "args", _checked(self.args))
+        object.__setattr__(self, "args", _checked(self.model, self.args))
 
     def set_mode(self, mode: Mode, quantile_levels: Iterable[float] | float | None = None) -> Self:
         """Choose what the model predicts: classes, numbers, quantiles or censored times.
@@ -399,7 +401,7 @@ class ModelSpec:
 
     def engine_args(self) -> Args:
         """Return the engine's `args`: its defaults, updated with the user's values."""
-        return _checked(resolve(self.load_engine(), _given(self.args), self.native))
+        return _checked(self.model, resolve(self.load_engine(), _given(self.args), self.native))
 
     def tunables(self) -> Sequence[Tunable]:
         """List the arguments that are set to `tune()`, each with its range for this engine."""
@@ -444,10 +446,11 @@ def _given(args: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in args.items() if value is not None}
 
 
-def _checked(args: Mapping[str, Any]) -> dict[str, Any]:
+def _checked(model: str, args: Mapping[str, Any]) -> dict[str, Any]:
     """Validate the values of the arguments that models share, and convert their types."""
     checked = dict(args)
     for name, value in args.items():
         if name in MAIN_ARGUMENTS and value is not None and not isinstance(value, Tune):
-            checked[name] = MAIN_ARGUMENTS[name].check(name, value)
+            check = _OWN_CHECKS.get((model, name), MAIN_ARGUMENTS[name].check)
+            checked[name] = check(name, value)
     return checked
