@@ -1,6 +1,7 @@
 """`DesignMatrix`: the encoded rows that an engine trains on or predicts."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -24,6 +25,8 @@ from tidyboost.data.sparse import (
 
 _CHUNK_CELLS = 2**19
 _CHUNK_ROWS = 1000  # not a power of two, at which the columns would share a few cache lines
+_CELLS_PER_THREAD = 2**20
+_THREAD_ROWS = 5000  # numpy copies a shorter column too quickly for another thread to take the GIL
 _PART_CELLS = 2**22
 _PART_ROWS = 1024
 _MAX_DENSE_CELLS = 2**24
@@ -138,12 +141,15 @@ class DesignMatrix:
         """The position of the positive class, which a two-class engine should code as 1."""
         return self.outcome.event or 0
 
-    def matrix(self, dtype: DTypeLike = np.float64, order: Literal["C", "F"] = "C") -> Floats:
+    def matrix(
+        self, dtype: DTypeLike = np.float64, order: Literal["C", "F"] = "C", *, threads: int = 1
+    ) -> Floats:
         """Build the predictors as a dense array, with no intercept column.
 
         Args:
             dtype: The float type. Default: `np.float64`.
             order: "C" (default) for row-major memory, or "F" for column-major, which is faster.
+            threads: The most threads that may build a large one. Default: 1.
 
         Returns:
             A new array of shape `(len(self), self.width)`, which the caller may modify. Missing
@@ -152,11 +158,23 @@ class DesignMatrix:
         if self.is_sparse:
             subject = f"A dense matrix of {len(self):,} rows and {self.width:,} columns"
             require_memory(subject, self.cells, FEWER_COLUMNS, np.dtype(dtype).itemsize)
-        if order == "F":
-            return self._by_column(slice(0, len(self)), dtype)
-        out = np.empty((len(self), self.width), dtype)
-        for rows in self._chunks():
-            self._by_row(rows, out[rows])
+        out = (np.zeros if order == "F" else np.empty)((len(self), self.width), dtype, order)
+
+        def fill(start: int, stop: int) -> None:
+            if order == "F":
+                self.encoder.fill(out[start:stop], self.dataset.x, slice(start, stop))
+                return
+            for rows in self._chunks(start, stop):
+                self._by_row(rows, out[rows])
+
+        if (
+            threads := min(threads, self.cells // _CELLS_PER_THREAD, len(self) // _THREAD_ROWS)
+        ) < 2:
+            fill(0, len(self))
+            return out
+        ends = [len(self) * thread // threads for thread in range(threads + 1)]
+        with ThreadPoolExecutor(threads, "tidyboost") as pool:
+            list(pool.map(fill, ends, ends[1:]))
         return out
 
     def sparse(self, dtype: DTypeLike = np.float64, format: Format = "csr") -> SparseMatrix:
@@ -185,7 +203,7 @@ class DesignMatrix:
 
     def blocks(self, dtype: DTypeLike) -> Iterator[Floats]:
         """Yield the matrix in blocks of rows, so that all of it is never in memory."""
-        for rows in self._chunks():
+        for rows in self._chunks(0, len(self)):
             yield self._by_row(rows, np.empty((rows.stop - rows.start, self.width), dtype))
 
     def parts(self, *, sparse: bool = False) -> list["DesignMatrix"]:
@@ -218,8 +236,8 @@ class DesignMatrix:
             self.encoder.fill(out, self.dataset.x, rows)
         return out
 
-    def _chunks(self) -> Iterator[slice]:
+    def _chunks(self, first: int, stop: int) -> Iterator[slice]:
         """Slices of rows that fit the processor's cache while they are written by column."""
         width = max(self.width, 1)
         step = min(max(_CHUNK_CELLS // width, _CHUNK_ROWS), max(_MAX_DENSE_CELLS // width, 1))
-        return (slice(start, min(start + step, len(self))) for start in range(0, len(self), step))
+        return (slice(start, min(start + step, stop)) for start in range(first, stop, step))

@@ -388,7 +388,7 @@ class Encoder:
             out[:, 0] = values
         elif coding == "polynomial":
             out[:] = polynomial_contrasts(len(self.levels[name]))[values]
-        elif out.flags.f_contiguous and out.shape[1] <= _MAX_COMPARED_LEVELS:
+        elif out.strides[0] == out.itemsize and out.shape[1] <= _MAX_COMPARED_LEVELS:
             # With few levels, comparing whole columns is about twice as fast as scattering ones.
             codes = np.arange(coding == "treatment", len(self.levels[name]), dtype=values.dtype)
             np.equal(codes[:, None], values, out=out.T)

@@ -29,10 +29,13 @@ def training_predictors(
 
 
 def new_predictors(
-    rows: DesignMatrix, dtype: DTypeLike = np.float64, order: Literal["C", "F"] = "C"
+    rows: DesignMatrix,
+    dtype: DTypeLike = np.float64,
+    order: Literal["C", "F"] = "C",
+    threads: int = 1,
 ) -> Any:
     """The matrix of new rows, for a model that predicts the same from a dense one and from CSR."""
-    return rows.sparse(dtype) if rows.is_sparse else rows.matrix(dtype, order)
+    return rows.sparse(dtype) if rows.is_sparse else rows.matrix(dtype, order, threads=threads)
 
 
 def has_stored_nan(x: Any) -> bool:

@@ -337,7 +337,11 @@ def _pool(rows: DesignMatrix, threads: int, **info: Any) -> Any:
     counts = rows.encoder.level_counts
     nominal = np.flatnonzero(counts).tolist()
     sparse = not nominal and trains_sparse(rows)
-    x: Any = csc_matrix(rows.sparse(np.float32, "csc")) if sparse else rows.matrix(np.float32, "F")
+    x: Any
+    if sparse:
+        x = csc_matrix(rows.sparse(np.float32, "csc"))
+    else:
+        x = rows.matrix(np.float32, "F", threads=threads)
     if nominal:
         columns = dict(enumerate(x.T))
         for j in nominal:

@@ -203,8 +203,9 @@ class LightGBM(LibraryBooster[Data, State]):
         self, state: State, rows: DesignMatrix, context: FitContext
     ) -> Callable[[int], Prediction]:
         """Predict by count of rounds, adding only the new trees where the link is known."""
-        x, first = _predictors(rows), members(state)[0]
+        first = members(state)[0]
         threads = context.threads_for(rows.cells, first.threads)
+        x = _predictors(rows, threads)
         staged = [each.staged_values(x, offset_of(rows), threads) for each in members(state)]
 
         def predict(count: int) -> Prediction:
@@ -227,7 +228,7 @@ class LightGBM(LibraryBooster[Data, State]):
         if isinstance(state, list) or rows.offset is not None or (state.intercepts and state.link):
             return super().predict(state, rows, context)
         threads = context.threads_for(rows.cells, state.threads)
-        values = state.booster.predict(_predictors(rows), num_threads=threads)
+        values = state.booster.predict(_predictors(rows, threads), num_threads=threads)
         return to_prediction(np.asarray(values), rows, state.event)
 
     def importance(self, state: State, columns: Encoder) -> Floats:
@@ -281,9 +282,9 @@ class LightGBM(LibraryBooster[Data, State]):
             yield state, done
 
 
-def _predictors(rows: DesignMatrix) -> Any:
+def _predictors(rows: DesignMatrix, threads: int = 1) -> Any:
     """New rows, in either form: LightGBM reads an absent cell as zero."""
-    return _accepted(new_predictors(rows))
+    return _accepted(new_predictors(rows, threads=threads))
 
 
 def _accepted(x: Any) -> Any:

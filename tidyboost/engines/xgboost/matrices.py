@@ -94,9 +94,11 @@ def same_when_sparse(args: Args, context: FitContext) -> bool:
     return not context.keep_model and _uses_histograms(args) and _SAME_WHEN_SPARSE.issuperset(args)
 
 
-def predictors(rows: DesignMatrix, layout: SparseLayout | None, missing: float) -> Any:
+def predictors(
+    rows: DesignMatrix, layout: SparseLayout | None, missing: float, threads: int = 1
+) -> Any:
     """The predictors, laid out as the training rows were."""
-    return layout.matrix(rows, missing) if layout else rows.matrix(np.float32)
+    return layout.matrix(rows, missing) if layout else rows.matrix(np.float32, threads=threads)
 
 
 def _layout(train: DesignMatrix, args: Args, context: FitContext) -> SparseLayout | None:

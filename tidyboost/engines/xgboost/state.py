@@ -66,7 +66,7 @@ class XGBoostState:
     def matrix(self, rows: DesignMatrix, context: FitContext, **info: Any) -> xgb.DMatrix:
         """New rows as a `DMatrix`, laid out as the training rows were."""
         threads = context.threads_for(rows.cells, self.threads)
-        x = matrices.predictors(rows, self.layout, self.missing)
+        x = matrices.predictors(rows, self.layout, self.missing, threads)
         info["base_margin"] = self._base_margin(rows)
         if self.objective == "reg:quantileerror":  # it refuses a cached matrix that has no labels
             info.setdefault("label", np.zeros(len(rows)))
@@ -76,8 +76,9 @@ class XGBoostState:
         """The output of all the rounds. Where the booster can, it builds no DMatrix for that."""
         if not self.direct:
             return self.staged_scores(rows, context)(0)
+        threads = context.threads_within(self.threads)
         scores = self.booster.inplace_predict(
-            matrices.predictors(rows, self.layout, self.missing),
+            matrices.predictors(rows, self.layout, self.missing, threads),
             predict_type="margin" if self.objective in _READ_AS_MARGINS else "value",
             missing=self.missing,
             base_margin=self._base_margin(rows),
