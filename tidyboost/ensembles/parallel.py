@@ -1,8 +1,7 @@
 """Run members' work on threads, share it between fits, and pass on its errors and warnings."""
 
-import pickle
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 from typing import Any, TypeVar
@@ -12,6 +11,7 @@ from tidyboost.data.levels import match_levels
 from tidyboost.errors import TidyboostError, UnseenLevelWarning, category_of, listing, warn
 from tidyboost.evaluation.backends.threads import dispatch
 from tidyboost.protocols.engine import Engine
+from tidyboost.runtime.cache import size_of
 from tidyboost.runtime.context import CancellationToken, CancelledError, FitContext
 from tidyboost.runtime.warnings import caught_warnings
 
@@ -52,7 +52,7 @@ def map_members(
             with caught_warnings() as messages, wrap_member_errors(name):
                 return work(task, replace(context, threads=threads, cancel=stop)), messages
 
-        return task, context.fold_cache.get(keys[task], build, _size) if keys else build()
+        return task, context.fold_cache.get(keys[task], build, size_of) if keys else build()
 
     queue = _unclaimed_first(keys, context) if keys else tasks
     count = min(at_once or len(tasks), len(tasks))
@@ -117,11 +117,3 @@ def _unclaimed_first(keys: Mapping[Task, Hashable], context: FitContext) -> Iter
         else:
             others.append(task)
     yield from others
-
-
-def _size(value: object) -> int:
-    """Estimate a value's size in bytes. Arrays are counted without being copied."""
-    buffers: list[pickle.PickleBuffer] = []
-    with suppress(Exception):  # a user's estimator need not pickle, and counts by its arrays
-        buffers.append(pickle.PickleBuffer(pickle.dumps(value, 5, buffer_callback=buffers.append)))
-    return sum(memoryview(buffer).nbytes for buffer in buffers)

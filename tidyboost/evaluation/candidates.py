@@ -18,7 +18,7 @@ from tidyboost.fitting.validation import (
 )
 from tidyboost.params.ranges import fingerprint
 from tidyboost.protocols.workflow import Candidate, WorkflowLike
-from tidyboost.runtime.context import FitContext
+from tidyboost.runtime.context import FitContext, StepStore
 from tidyboost.runtime.warnings import caught_warnings
 from tidyboost.tailors.spec import tailor_of
 
@@ -27,7 +27,7 @@ class CandidateSet:
     """Numbers the candidates, and fills each into the workflow. Creating one validates the data.
 
     The arguments are those of `Evaluator`. With `widest`, every probe is preprocessed, to find
-    the largest number of columns that any gives.
+    the largest number of columns that any gives. A recipe gets its steps from `step_store`.
     """
 
     def __init__(
@@ -37,13 +37,15 @@ class CandidateSet:
         validated: ValidatedData | None,
         *,
         widest: bool,
+        step_store: StepStore,
     ) -> None:
         self._search, self._engine = search, search.workflow.extract_spec_parsnip().load_engine()
         self._preprocessor_ids = [t.id for t in search.workflow.extract_preprocessor().tunables()]
         self._settings: dict[Hashable, int] = {}
         self._configs: dict[int, Config | TidyboostError] = {}
         self.values: list[Candidate] = []
-        self.validated = validated or self._validate(probes, widest=widest)
+        context = FitContext(step_store=step_store)
+        self.validated = validated or self._validate(probes, context, widest=widest)
 
     def first_config(self, probes: Sequence[Candidate]) -> Config:
         """The first of these candidates whose arguments are valid, filled into the workflow."""
@@ -86,7 +88,9 @@ class CandidateSet:
         self.values.append(values)
         return number
 
-    def _validate(self, probes: Sequence[Candidate], *, widest: bool) -> ValidatedData:
+    def _validate(
+        self, probes: Sequence[Candidate], context: FitContext, *, widest: bool
+    ) -> ValidatedData:
         """Validate the data, as preprocessed by the first setting that works (or the widest)."""
         workflow, plan = self._search.workflow, self._search.plan
         reader, dataset = read_table(workflow, plan.data, plan.row_metadata)
@@ -102,7 +106,7 @@ class CandidateSet:
             try:
                 filled = workflow.with_values({id: values[id] for id in ids})
                 with caught_warnings():  # each fold will report its own
-                    prepared, processed = fit_preprocessor(filled, dataset, FitContext())
+                    prepared, processed = fit_preprocessor(filled, dataset, context)
                 validated = validate_training_data(filled, reader, dataset, processed)
             except TidyboostError as error:
                 errors.append(error)

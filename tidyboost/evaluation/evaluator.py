@@ -22,13 +22,14 @@ from tidyboost.evaluation.progress import Progress
 from tidyboost.evaluation.records import FoldResult
 from tidyboost.evaluation.schedule import Config, Fit, schedule
 from tidyboost.evaluation.search import Search, SearchHistory, score_table
+from tidyboost.evaluation.shared_steps import step_store
 from tidyboost.evaluation.tasks import Fold, Job, Task, Workspace
 from tidyboost.evaluation.unscored import skipped_by_all, worst_case
 from tidyboost.fitted.fit import FINAL
 from tidyboost.fitting.validation import ValidatedData
 from tidyboost.params.sets import ParameterSet
 from tidyboost.protocols.workflow import Candidate
-from tidyboost.runtime.context import CancellationToken, FitContext
+from tidyboost.runtime.context import CancellationToken, FitContext, unshared
 from tidyboost.runtime.warnings import reportable
 from tidyboost.scoring.sets import as_metric_set
 from tidyboost.seeds import derive_seed
@@ -76,7 +77,10 @@ class Evaluator:
         self._prediction_bytes = 0
         self.any_unscored, self._skipped = False, set[tuple[int, int]]()
 
-        self.candidates = CandidateSet(search, probes, validated, widest=parameters.needs_columns)
+        steps = unshared if within or search.keeps_models else step_store(search.plan)
+        self.candidates = CandidateSet(
+            search, probes, validated, widest=parameters.needs_columns, step_store=steps
+        )
         validated, config = self.candidates.validated, self.candidates.first_config(probes)
         self.parameters = parameters.with_columns(max(validated.width, 1), validated.widths)
         self.outcome = self.candidates.scored_outcome(config)
@@ -102,7 +106,7 @@ class Evaluator:
             self.scorer,
             search.control,
             search.final,
-            Workspace(cancel=self._stop),
+            Workspace(cancel=self._stop, step_store=steps),
             prediction_type=within.prediction_type if within else None,
             predicts_only=search.pooled or within is not None,
         )

@@ -50,8 +50,9 @@ def open_fold(job: Job, fold: Fold, config: Config, threads: int) -> tuple[FoldD
             rows = dataset.take(fold.analysis, float32=float32)
             assessment = dataset.take(fold.assessment, float32=float32)
             validation = assessment.weighted() if config.stops_on_assessment else None
+            sharing = replace(context, step_store=job.workspace.step_store)
             preprocessed = preprocess(
-                config.workflow, rows, config.outcome, held_out, context, validation
+                config.workflow, rows, config.outcome, held_out, sharing, validation
             )
             pipeline = preprocessed.input_pipeline
             batch = pipeline.batch(assessment, engine, one_step=job.control.one_step)

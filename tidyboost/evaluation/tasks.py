@@ -15,16 +15,17 @@ from tidyboost.fitting.input_pipeline import EncodedBatch
 from tidyboost.fitting.preprocessing import PreprocessedData
 from tidyboost.fitting.validation import ValidatedData
 from tidyboost.runtime.cache import Cache
-from tidyboost.runtime.context import CancellationToken
+from tidyboost.runtime.context import CancellationToken, StepStore, unshared
 from tidyboost.scoring.metric import Scorer
 
 
 @dataclass(frozen=True, eq=False)
 class Workspace:
-    """A search's cache and cancellation token. Each process that it is sent to gets new ones."""
+    """A search's caches and cancellation token. Each process that it is sent to gets new ones."""
 
     cache: Cache = field(default_factory=Cache)
     cancel: CancellationToken = field(default_factory=CancellationToken)
+    step_store: StepStore = unshared
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Workspace, ()

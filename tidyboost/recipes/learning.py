@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,6 +25,15 @@ from tidyboost.recipes.unknown_levels import with_fills
 from tidyboost.recipes.user_code import require_rowwise
 from tidyboost.runtime.context import FitContext
 from tidyboost.seeds import derive_seed
+
+
+class _FittedSteps(NamedTuple):
+    """Steps without their fills, the `inputs` of those that need fills, and the rows at the end."""
+
+    steps: tuple[Learned, ...]
+    inputs: dict[int, TrainingData]
+    end: TrainingData
+    history: History | None
 
 
 def learn_steps(
@@ -47,9 +58,44 @@ def learn_steps(
     narrowed = {name: drop_unused_levels(train.columns[name]) for name in found}
     outcomes = {name: train.columns[name] for name in train.with_role("outcome")}
     train = replace(train, columns=train.columns | narrowed | densify(outcomes, "The recipe", ""))
-    train = replace(train, context=context)
-    given, steps, inputs = train.roles, list[Learned](), {}
-    start, history = train, None
+    start, rule = train, train.unknown_levels
+    # Models that want different values for unknown levels differ only in the fills, added below.
+    rows = replace(start, columns=dict.fromkeys(start.columns), unknown_levels="missing")
+    depends_on = operations, time, context.seed, vars(rows) | {"context": None}, rule == "missing"
+    fit = partial(_fit_in_order, operations, start, context, time)
+    fitted: _FittedSteps = context.step_store(depends_on, fit)
+    steps, train, history = list(fitted.steps), fitted.end, fitted.history
+    for number, before in fitted.inputs.items():
+        imputed = {n for later in steps[number:] if later.operation.imputes for n in later.gives}
+        steps[number] = with_fills(
+            steps[number], replace(before, unknown_levels=rule), train, imputed
+        )
+    roles = {name: train.roles[name] for name in train.columns}
+    names = [name for name in train.with_role("predictor") if "outcome" not in roles[name]]
+    if time and time.time in names and kind_of(train.columns[time.time]) == "date":
+        names.remove(time.time)  # which places the rows, and which no model could take
+    predictors = {name: train.columns[name] for name in names}
+    learned = LearnedSteps(
+        steps=_let_unseen_through(steps),
+        given=start.roles,
+        aside=train.aside,
+        roles=roles,
+        predictors=tuple(predictors),
+        kinds=_kinds_in(train.columns),
+        levels=_levels_in(predictors),
+        text=train.text,
+    )
+    if history and train.timeline:
+        learned = replace(learned, history=_filled(history, learned, start, train.timeline))
+    # Computed text would otherwise give each new document a place among the training ones.
+    has_text = any(isinstance(operation, TextStep) for operation in operations)
+    return learned.without_unused_levels() if has_text else learned, train
+
+
+def _fit_in_order(
+    operations: Sequence[BaseStep], start: TrainingData, context: FitContext, time: TimeIndex | None
+) -> _FittedSteps:
+    train, history, steps, inputs = start, None, list[Learned](), {}
     if time:
         history, timeline = History.start(time, train.columns, _reach(operations))
         train = replace(train, timeline=timeline)
@@ -63,32 +109,12 @@ def learn_steps(
             # Only levels are kept, so that the memory of the numbers can be freed.
             nominal = {n: x for n, x in train.columns.items() if isinstance(x, pd.Categorical)}
             inputs[number] = replace(train, columns=nominal)
+        given = replace(train, seed=derive_seed(context.seed, number), context=context)
         with np.errstate(all="ignore"):
-            step, train = _learn(operation, replace(train, seed=derive_seed(context.seed, number)))
+            step, train = _learn(operation, given)
+        train = replace(train, context=start.context)  # the result may outlive this fit
         steps.append(step)
-    for number, before in inputs.items():
-        imputed = {n for later in steps[number:] if later.operation.imputes for n in later.gives}
-        steps[number] = with_fills(steps[number], before, train, imputed)
-    roles = {name: train.roles[name] for name in train.columns}
-    names = [name for name in train.with_role("predictor") if "outcome" not in roles[name]]
-    if time and time.time in names and kind_of(train.columns[time.time]) == "date":
-        names.remove(time.time)  # which places the rows, and which no model could take
-    predictors = {name: train.columns[name] for name in names}
-    learned = LearnedSteps(
-        steps=_let_unseen_through(steps),
-        given=given,
-        aside=train.aside,
-        roles=roles,
-        predictors=tuple(predictors),
-        kinds=_kinds_in(train.columns),
-        levels=_levels_in(predictors),
-        text=train.text,
-    )
-    if history and train.timeline:
-        learned = replace(learned, history=_filled(history, learned, start, train.timeline))
-    # Computed text would otherwise give each new document a place among the training ones.
-    has_text = any(isinstance(operation, TextStep) for operation in operations)
-    return learned.without_unused_levels() if has_text else learned, train
+    return _FittedSteps(tuple(steps), inputs, train, history)
 
 
 def _reach(operations: Sequence[BaseStep]) -> int:

@@ -1,9 +1,11 @@
 """Cache the work that later fits on the same fold can reuse, within a limit on memory."""
 
+import pickle
 import threading
 import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -42,6 +44,14 @@ class FoldCache:
                 if self._on_store:
                     self._on_store(added)
             return item
+
+
+def size_of(value: object) -> int:
+    """Estimate a value's size in bytes. Arrays are counted without being copied."""
+    buffers: list[pickle.PickleBuffer] = []
+    with suppress(Exception):  # a user's estimator need not pickle, and counts by its arrays
+        buffers.append(pickle.PickleBuffer(pickle.dumps(value, 5, buffer_callback=buffers.append)))
+    return sum(memoryview(buffer).nbytes for buffer in buffers)
 
 
 _BY_OWNER: dict[int, FoldCache] = {}

@@ -5,13 +5,21 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 from tidyboost.errors import TidyboostError
 from tidyboost.runtime.cache import FoldCache
 from tidyboost.runtime.forking import inherited_pool
 
 _CELLS_PER_THREAD = 50_000
+
+StepStore: TypeAlias = Callable[[object, Callable[[], Any]], Any]
+"""Gives a recipe's fitted steps, from all that they depend on and a function that fits them."""
+
+
+def unshared(inputs: object, fit: Callable[[], Any]) -> Any:
+    """The `StepStore` that keeps nothing."""
+    return fit()
 
 
 class CancelledError(TidyboostError):
@@ -37,6 +45,7 @@ class FitContext:
             engine that searches uses it to offer a model before it has finished.
         eval_time: The times at which a survival model predicts the probability of survival.
         level: The level of the prediction intervals that a tailor is to make, or None for none.
+        step_store: Where a recipe gets its fitted steps, which a workflow set shares.
     """
 
     seed: int = 0
@@ -50,6 +59,7 @@ class FitContext:
     as_model: Callable[[Any], object] | None = None
     eval_time: tuple[float, ...] = ()
     level: float | None = None
+    step_store: StepStore = unshared
 
     @property
     def past_deadline(self) -> bool:

@@ -1,6 +1,6 @@
 """Set search options on the workflows of a set, and run a search on each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -9,6 +9,8 @@ from tidyboost.errors import CheckpointError, SpecError, TidyboostError, counted
 from tidyboost.evaluation.control import as_control
 from tidyboost.evaluation.latest import as_latest, forget_latest
 from tidyboost.evaluation.progress import log_line
+from tidyboost.evaluation.shared_steps import sharing_steps
+from tidyboost.runtime.cache import FoldCache
 from tidyboost.tuning.strategies import bind_strategy, options_of, strategies_of, with_label
 from tidyboost.workflow_sets.state import WorkflowSetState
 from tidyboost.workflows._workflow import Workflow
@@ -91,7 +93,8 @@ def workflow_map(
     """Run the same search, such as `tune_grid`, on every workflow in a set.
 
     A workflow with nothing to tune gets `fit_resamples` instead. One that fails does not stop the
-    others: it gives a warning, and is left out of the results.
+    others: it gives a warning, and is left out of the results. Workflows with the same recipe
+    share the work of preparing it.
 
     Args:
         workflows: A workflow set.
@@ -126,11 +129,13 @@ def workflow_map(
         calls[id] = bind_strategy(member.workflow, fn, given)
     members = {id: replace(member, result=None) for id, member in workflows.members.items()}
     with as_latest(lambda: replace(workflows, members=dict(members))):
+        caches = _step_caches([member.workflow for member in members.values()])
         for number, (id, call) in enumerate(calls.items(), start=1):
             if verbose:
                 log_line(f"Workflow {number} of {len(calls)}: {id}")
             try:
-                members[id] = replace(members[id], result=call())
+                with sharing_steps(next(caches)):
+                    members[id] = replace(members[id], result=call())
             except CheckpointError:
                 raise  # the job must not go on without its checkpoint
             except TidyboostError as error:
@@ -143,3 +148,15 @@ def workflow_map(
         lines = "".join(f"\n- {id}: {error}" for id, error in errors.items())
         warn(f"{counted(len(errors), 'workflow')} failed, and left no results:{lines}")
     return replace(workflows, members=members)
+
+
+def _step_caches(workflows: Sequence[Workflow]) -> Iterator[FoldCache | None]:
+    """For each workflow, the cache for its fitted steps, or None if no other's recipe looks alike.
+
+    There is one cache at a time, which is dropped once no later workflow could use it.
+    """
+    recipes, cache = [repr(workflow.preprocessor) for workflow in workflows], FoldCache()
+    for at, recipe in enumerate(recipes):
+        if set(recipes[:at]).isdisjoint(recipes[at:]):
+            cache = FoldCache()
+        yield cache if recipes.count(recipe) > 1 else None
