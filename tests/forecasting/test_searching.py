@@ -23,6 +23,8 @@ def test_splits_cut_by_time_in_any_order():
     assert (months(split.training()), len(split.testing())) == ([*range(36)], 36)
     three = tb.initial_validation_time_split(DATA, (0.5, 0.25), index="month")
     assert months(three.validation()) == [*range(24, 36)]
+    with pytest.raises(tb.DataError, match="No split has rows"):
+        tb.time_series_cv(pd.DataFrame({"t": [1, 2, 20]}), "t", cumulative=False)
 
 
 @pytest.mark.parametrize(

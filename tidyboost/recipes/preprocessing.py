@@ -67,7 +67,7 @@ def learn_for_model(
 
 def _fills(learned: LearnedSteps, trained: Timeline) -> dict[str, bool]:
     """The `fills` of a history: what no trained row lacked, and no later step imputes."""
-    fills = {}
+    fills: dict[str, bool] = {}
     for number, step in enumerate(learned.steps):
         if not isinstance(operation := step.operation, LookBack):
             continue

@@ -137,6 +137,11 @@ def time_series_cv(
         for origin in reversed(origins)
     ]
     sides = [(trained, scored) for trained, scored in sides if len(trained) and len(scored)]
+    if not sides:
+        raise DataError(
+            "No split has rows both to train on and to score, since so many periods have none. "
+            "Raise `initial` or `assess`."
+        )
     source = source.with_metadata(order=periods)
     return Plan.numbered(source, sides, "Slice", "Time series cross-validation")
 
