@@ -202,7 +202,10 @@ def match_levels(values: Any, levels: Sequence[Level]) -> tuple[NDArray[np.int32
 @lru_cache(maxsize=1024, typed=True)
 def _dtype(ordered: bool, *levels: Level) -> pd.CategoricalDtype:
     """A cached dtype: making one costs more than all else done to a column of a small batch."""
-    return pd.CategoricalDtype(pd.Index(list(levels), tupleize_cols=False), ordered)
+    index = pd.Index(list(levels), tupleize_cols=False)
+    if index.dtype.kind == "f" and any(map(loses_digits, levels)):  # long integers beside a float
+        index = pd.Index(list(levels), object)
+    return pd.CategoricalDtype(index, ordered)
 
 
 def _factorize(values: Any) -> tuple[NDArray[np.intp], list[Level]]:
