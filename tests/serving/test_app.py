@@ -175,14 +175,29 @@ def test_a_misspelt_column_is_not_taken_for_a_missing_value(client):
 
 
 @pytest.mark.parametrize("row", [0, 5, 8])
-def test_the_row_that_a_step_refuses_is_found_and_the_reason_is_only_logged(row, caplog):
+def test_the_row_that_a_step_refuses_is_found_with_its_column_and_the_reason(row):
     table = SHOP.assign(day=SHOP["day"].astype(str))
     recipe = tb.recipe("y ~ day", table).step_date("day", features="doy", keep_original_cols=False)
     rows = table[["day"]][:9].to_dict("records")
-    rows[row] = rows[8] = {"day": "soon"}
+    rows[8], rows[row] = {"day": "later"}, {"day": "soon"}
     found = post(tb.workflow(recipe, tb.linear_reg()).fit(table), rows).json()
     assert (found["row"], found["column"]) == (row, "day")
-    assert "should hold dates" in caplog.text and "should hold dates" not in found["message"]
+    assert found["message"].endswith("should hold dates, but has 'soon'.")
+
+
+def test_an_expression_that_fails_names_its_column_and_keeps_its_constants_private(caplog):
+    table = SHOP.assign(number=SHOP["count"], price=["secret", *map(str, range(len(SHOP) - 1))])
+    recipe = tb.recipe("y ~ number + price", table)
+    recipe = recipe.step_mutate(price="as_numeric(ifelse(price == 'secret', NA, price))")
+    model = tb.workflow(recipe, tb.decision_tree("regression")).fit(table)
+    found = post(model, [{"number": 1, "price": "free"}]).json()
+    assert found["message"].endswith("column 'price': 'free' is not a number.")
+    assert "secret" in caplog.text and "secret" not in str(found)
+
+
+def test_a_float_beside_levels_that_are_long_integers_is_an_unseen_level():
+    model = tb.linear_reg().fit("y ~ factor(code)", SHOP.assign(code=2**60 + SHOP["count"]))
+    assert post(model, [{"code": "inf"}]).status_code == 200
 
 
 def test_a_value_that_a_formula_refuses_gets_a_422():
@@ -253,9 +268,9 @@ def test_the_pages_describe_the_inputs(client):
     assert client.get("/ping").json().items() >= {"ping": "pong", "status": "online"}.items()
     assert client.get("/metadata").json()["user"] == {"outcome": "y", "mode": "regression"}
     prototype = client.get("/prototype").json()
-    types = ["numeric", "numeric", "factor", "character", "logical", "Date", "POSIXct"]
+    types = ["numeric", "numeric", "character", "character", "logical", "Date", "POSIXct"]
     assert [each["type"] for each in prototype.values()] == types
-    assert prototype["color"]["details"] == {"levels": ["red", "blue"]}
+    assert prototype["moment"]["details"] == {"tzone": "Europe/Paris"}
     operation = client.get("/openapi.json").json()["paths"]["/predict"]["post"]
     row = operation["requestBody"]["content"]["application/json"]["schema"]["items"]
     assert row["required"] == list(prototype) == list(ROWS[0])
@@ -268,6 +283,7 @@ def private_models():
     tokens = tb.recipe("y ~ note", few).step_tokenize("note").step_tf("note")
     yield shop_model()
     yield tree.fit("y ~ id", few)
+    yield tree.fit("y ~ id", few.astype({"id": "category"}))
     yield tb.workflow(tb.recipe("y ~ id", SHOP).step_other("id"), tree).fit(SHOP)
     yield tree.fit("y ~ id", SHOP.astype({"id": "category"}))
     yield tb.workflow(tokens, tree).fit(few)
@@ -298,11 +314,26 @@ def test_a_forecast_is_served_without_a_word_of_its_history():
     rows = [{"shop": "secret2", "month": month} for month in ("2022-09-01", "2022-07-01")]
     assert_predicts(client.post("/predict", json=rows), model.predict(rows))
     shown = [client.get(page).text for page in PAGES]
-    for month in ("2019-01-01", "2022-07-01", "9999-01-01"):
+    for month, reason in [
+        ("2019-01-01", "is not later than"),
+        ("2022-07-01", "more than once"),
+        ("9999-01-01", "a forecast reaches 10,000"),
+    ]:
         refusal = client.post("/predict", json=[*rows, {"shop": "secret2", "month": month}])
-        assert (refusal.status_code, refusal.json()["row"]) == (422, 2)
-        shown.append(refusal.text)
+        found = refusal.json()
+        assert (refusal.status_code, found["row"], found["column"]) == (422, 2, "month")
+        assert reason in found["message"]
+        shown.append(refusal.text.replace(f"shop secret2, month {month}", "the client's own row"))
     assert [word for word in ("secret", "987", "2022") if word in "".join(shown)] == []
+
+
+def test_a_linear_forecast_has_the_same_columns_however_far_ahead_it_is():
+    recipe = tb.recipe("y ~ day", SHOP).set_time("day").step_lag("y").step_rm("day")
+    recipe = recipe.step_impute_mean(tb.all_numeric_predictors())
+    model = tb.workflow(recipe, tb.linear_reg()).fit(SHOP)
+    near, far = [{"day": "2024-04-30"}], [{"day": "2024-05-09"}]
+    assert list(post(model, near).json()[0]) == list(post(model, far).json()[0]) == [".pred"]
+    assert ".pred_lower" in post(model, near, level=0.9).json()[0]
 
 
 def test_names_and_levels_are_never_where_a_page_would_render_them():

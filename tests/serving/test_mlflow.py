@@ -72,6 +72,13 @@ def test_classes_intervals_and_times_come_back_as_they_were_logged():
         )
 
 
+def test_levels_that_spell_one_number_are_typed_as_strings():
+    codes = pd.Categorical(["007", "7", "012"] * 40)
+    model = tb.linear_reg().fit("y ~ code + color", SHOP.assign(code=codes))
+    types = {each["name"]: each["type"] for each in log_model(model).signature.inputs.to_dict()}
+    assert types == {"color": "any", "code": "string"}
+
+
 def test_a_scikit_learn_estimator_must_be_trusted():
     model = tb.from_sklearn(Ridge()).fit("y ~ weight", SHOP)
     with pytest.raises(tb.SavedFileError, match=r"trusted=\[\]"):

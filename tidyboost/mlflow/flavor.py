@@ -16,6 +16,7 @@ from mlflow.types.schema import AnyType, ColSpec, Schema
 
 from tidyboost.arguments import distinct_numbers, number, proportion
 from tidyboost.data.outcome import EvalTime
+from tidyboost.data.schema import Field
 from tidyboost.errors import SavedFileError, SpecError
 from tidyboost.mlflow import pyfunc
 from tidyboost.saving import load, save
@@ -125,11 +126,17 @@ def _signature(model: Predictor, predictions: pd.DataFrame) -> ModelSignature:
     value and its "datetime" a time zone. So those columns are "any", and the model checks them.
     """
     inputs = [
-        ColSpec("string" if field.text else _ANY, name)
+        ColSpec("string" if field.text or _has_alike_numbers(field) else _ANY, name)
         for name, field in input_fields(model).items()
     ]
     outputs = [ColSpec(_output_type(values), str(name)) for name, values in predictions.items()]
     return ModelSignature(Schema([*inputs]) if inputs else None, Schema([*outputs]))
+
+
+def _has_alike_numbers(field: Field) -> bool:
+    """Whether levels such as "007" and "7" would become one, if MLflow read them from CSV."""
+    levels = pd.Series([level for level in field.levels if isinstance(level, str)], dtype=object)
+    return not pd.to_numeric(levels, errors="coerce").dropna().is_unique
 
 
 def _output_type(values: "pd.Series[Any]") -> Any:

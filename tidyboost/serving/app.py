@@ -4,7 +4,6 @@ import asyncio
 import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
-from functools import partial
 
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import RedirectResponse
@@ -17,8 +16,8 @@ from tidyboost.serving import descriptions
 from tidyboost.serving.descriptions import Json
 from tidyboost.serving.inputs import input_fields
 from tidyboost.serving.json_rows import RowError
-from tidyboost.serving.predictions import no_predictions, predict_all
-from tidyboost.serving.predictors import Predictor, base_models
+from tidyboost.serving.predictions import no_predictions
+from tidyboost.serving.predictors import Predictor, rows_are_independent
 from tidyboost.serving.request_scorer import RequestScorer, logger
 
 _JSON = "application/json"
@@ -31,11 +30,10 @@ _THREADS = 2
 
 def make_app(model: Predictor, level: float | None, eval_time: EvalTime, max_bytes: int) -> FastAPI:
     """Make the app, after checking that the model can predict with these arguments."""
-    predict_rows = partial(predict_all, model, level=level, eval_time=eval_time)
-    scorer = RequestScorer(predict_rows, input_fields(model))
-    fields, outputs = descriptions.public_fields(model), no_predictions(model, level, eval_time)
+    fields, outputs = input_fields(model), no_predictions(model, level, eval_time)
+    scorer = RequestScorer(model, fields, level, eval_time)
     # A forecast's time depends on how far ahead it is, and not on the size of its request.
-    quick = all(each.rows_are_independent for each in base_models(model))
+    quick = rows_are_independent(model)
     threads = ThreadPoolExecutor(_THREADS, "tidyboost-serve")
     app = FastAPI(title="tidyboost model", version="1", redoc_url=None)
 

@@ -1,44 +1,23 @@
 """What the server says about its model, which must be nothing about a training row.
 
-Pages render a schema's titles and descriptions as Markdown, so no name or level goes into those.
+So it shows no input's levels, which may be names or IDs. Pages render a schema's titles and
+descriptions as Markdown, so no column's name goes into those.
 """
 
 import sys
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import pandas as pd
 
-from tidyboost.data.levels import label
 from tidyboost.data.schema import Field
-from tidyboost.serving.inputs import input_fields, type_of
+from tidyboost.serving.inputs import type_of
 from tidyboost.serving.predictors import Predictor, base_models
 
 Json = dict[str, Any]
 
-_MAX_SHOWN_LEVELS = 20
 _R_CLASSES = {"numeric": "numeric", "logical": "logical", "date": "Date"}
 _JSON_TYPES = {"numeric": "number", "logical": "boolean"}
-
-
-def public_fields(model: Predictor) -> dict[str, Field]:
-    """The inputs, with levels only where a few were declared as categories.
-
-    The levels of plain text are values from the training rows, which may be names or IDs. So are
-    those of a column that is no predictor, and those that name the series of a history.
-    """
-    fields: dict[str, Field] = {}
-    for each in base_models(model):
-        roles = getattr(each.workflow.extract_preprocessor(), "roles", {})
-        saved = cast(Any, each).for_saving()  # which drops the levels that are read as documents
-        for name, field in input_fields(saved).items():
-            category = not field.text and len(field.levels) <= _MAX_SHOWN_LEVELS
-            shown = category and "predictor" in roles.get(name, ["predictor"])
-            fields[name] = (
-                field if shown and each.rows_are_independent else replace(field, levels=())
-            )
-    return fields
 
 
 def metadata(model: Predictor) -> Json:
@@ -59,7 +38,7 @@ def prototype(fields: Mapping[str, Field]) -> Json:
 
 
 def request_schema(fields: Mapping[str, Field]) -> Json:
-    """The JSON Schema of a request. Levels are examples, since `predict` takes others too."""
+    """The JSON Schema of a request."""
     properties = {}
     for name, field in fields.items():
         kind = type_of(field)
@@ -68,8 +47,6 @@ def request_schema(fields: Mapping[str, Field]) -> Json:
             own["format"] = "date" if field.zone is None else "date-time"
         if kind == "duration":
             own["format"] = "duration"
-        if field.levels:
-            own["examples"] = [label(level) for level in field.levels]
         properties[name] = own
     return _rows(properties)
 
@@ -86,13 +63,9 @@ def response_schema(predictions: pd.DataFrame) -> Json:
 
 
 def _r_type(field: Field) -> Json:
-    kind, details = _R_CLASSES.get(type_of(field), "character"), cast(Any, [])
-    if field.levels:
-        kind = "ordered" if field.ordered else "factor"
-        details = {"levels": [label(level) for level in field.levels]}
-    elif field.zone is not None:
-        kind, details = "POSIXct", {"tzone": str(field.zone)}
-    return {"type": kind, "example": None, "details": details}
+    if field.zone is not None:
+        return {"type": "POSIXct", "example": None, "details": {"tzone": str(field.zone)}}
+    return {"type": _R_CLASSES.get(type_of(field), "character"), "example": None, "details": []}
 
 
 def _rows(properties: Json) -> Json:

@@ -37,7 +37,8 @@ def predict_all(
     coverage = (level or _DEFAULT_LEVEL) if regression else None
     prediction = predict_batch(fit, batch, eval_time=times, level=coverage)
     columns = outcome.prediction_columns(prediction)
-    if coverage and prediction.lower is None:
+    # An engine's own intervals reach only some of a forecast's rows, so they must be asked for.
+    if coverage and prediction.lower is None and (level or not model.feeds_back):
         with nullcontext() if level else suppress(SpecError):  # from an engine that has none
             columns |= interval_columns(fit, batch, "pred_int", coverage, std_error=False)
     if times and prediction.survival is not None:

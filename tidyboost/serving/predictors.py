@@ -35,3 +35,8 @@ def require_predictor(model: object) -> Predictor:
 def base_models(model: Predictor) -> list[FitState]:
     """The fitted models that read new data: the model itself, or those that it holds."""
     return [model] if isinstance(model, FitState) else model.base_models()
+
+
+def rows_are_independent(model: Predictor) -> bool:
+    """Whether a row's prediction is the same whichever rows come with it, as without lags."""
+    return all(each.rows_are_independent for each in base_models(model))
