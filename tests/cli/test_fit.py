@@ -104,3 +104,15 @@ def test_a_row_of_units_and_a_table_without_rows_are_refused(refusal, rows):
     assert "but has 'kg'" in refusal(FIT)
     Path("train.csv").write_text(header)
     assert "has no rows to train on" in refusal(FIT)
+
+
+def test_one_leading_zero_does_not_silently_turn_numbers_into_labels(rows, capsys):
+    rows.assign(n=[*["5", "12", "130"] * 19, "5", "12", "05"]).to_csv("train.csv", index=False)
+    assert read()["n"].iloc[-1] == "05"
+    assert capsys.readouterr().err.startswith("Read 'n' as labels, since it has '05'.")
+
+
+def test_the_unnamed_index_of_a_parquet_file_is_no_predictor(rows):
+    rows.set_axis([3, 1, 2] * 20).to_parquet("train.parquet")
+    with open_rows(Source("train.parquet")) as opened:
+        assert list(training_table(opened, "y", [], [])[1]) == list(rows)

@@ -71,6 +71,8 @@ def table(result):
         (CLEAN.replace("x,code", "X ,Code"), ""),
         (CLEAN.replace("é", "e\u0301"), ""),
         (CLEAN.replace("01,", "#1,"), ""),
+        (CLEAN.replace("01,", '5" nail,').replace("03,", '"two\nlines\n",'), ""),
+        (CLEAN.replace("03,", '"two\nlines\n",').replace(",", ":"), "--delimiter :"),
         ("Sales, March\n\n" + CLEAN, "--skip 2"),
         (SEMICOLONS.replace("1200.5", "1.200,5"), "--decimal , --thousands ."),
         (SEMICOLONS.replace("1200.5", "1\u00a0200,5"), "--decimal , --thousands ' '"),
@@ -104,6 +106,7 @@ def test_a_file_as_people_save_it_gives_the_clean_predictions(run, model, conten
         (CLEAN + "04,5,7,2024-01-01,9\n", "", "row 4 below the header has 5"),
         (LONG + "04,5,7,2024-01-01,9\n", "", "at line 25005"),
         (LONG + '"05,5,7,2024-01-01\n06,5,7,2024-01-01\n', "", "never closes the quotation mark"),
+        (LONG + '",5,7,2024-01-01\n06,5,7,2024-01-01\n', "", "never closes the quotation mark"),
         (LONG + ',"5,7,2024-01-01\n06,5,7,2024-01-01\n', "", "quotation mark that is not closed"),
         ("x,code,day\n1,7,2024-01-01\n" + CLEAN, "", "row 2 below the header has 4"),
         ("", "", "is empty"),
@@ -183,11 +186,30 @@ def test_a_header_alone_gives_a_header(run):
     assert run("predict m.zip new.csv").stdout == '".pred",".pred_lower",".pred_upper"\n'
 
 
-def test_a_row_of_totals_is_not_scored(refusal):
-    rows = pd.DataFrame({"a": [1, 5, 2, 8, 3, 4], "b": [3, 1, 4, 1, 5, 9], "y": range(6)})
+@pytest.mark.parametrize("count", [6, 99, 350])
+def test_a_row_of_totals_is_not_scored_in_a_file_of_any_length(run, refusal, monkeypatch, count):
+    monkeypatch.setattr(reading, "_BATCH_CELLS", 1)
+    rows = pd.DataFrame(np.random.default_rng(0).integers(1, 99, (count, 3)), columns=list("aby"))
     tb.linear_reg().fit("y ~ .", rows).save("m.zip")
-    pd.concat([rows, rows.sum().to_frame().T]).to_csv("new.csv", index=False)
-    assert refusal("predict m.zip new.csv").endswith("other rows. Remove it from the file.")
+    rows = rows.assign(a=rows["a"].mask(rows.index == count - 1) if count > 6 else rows["a"])
+    totalled = pd.concat([rows, rows.sum().to_frame().T])
+    totalled.to_csv("new.csv", index=False)
+    totalled.to_parquet("new.parquet")
+    for name in "new.csv", "new.parquet":
+        assert refusal(f"predict m.zip {name}").endswith("other rows. Remove it from the file.")
+    assert len(table(run("predict m.zip -", rows.to_csv()))) == count
+
+
+def test_a_forecast_has_its_intervals_and_refuses_the_past(run, refusal, train):
+    recipe = tb.recipe("y ~ day", train).set_time("day").step_lag("y").step_rm("day")
+    tailor = tb.tailor().adjust_conformal_interval(held_out=0.4)
+    model = tb.workflow(recipe, tb.decision_tree("regression")).add_tailor(tailor).fit(train)
+    model.save("m.zip")
+    ahead = model.forecast(h=3, level=0.5)[::-1]
+    found = table(run("predict m.zip - --level 0.5", ahead[["day"]].to_csv()))
+    np.testing.assert_allclose(found, ahead[[".pred", ".pred_lower", ".pred_upper"]])
+    train.to_csv("new.csv")
+    assert refusal("predict m.zip new.csv").endswith("Give only later rows.")
 
 
 def test_survival_is_given_at_each_time(run):

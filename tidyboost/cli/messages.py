@@ -27,6 +27,8 @@ _REMEDIES = {
     r"Clean it with \.str.*": "Correct it or, if they really differ, pass it to --categorical.",
     r"Convert it with pd\.to_timedelta.*": "Write them as numbers, or pass it to --drop.",
     r"Drop it with data\.iloc.*": "Remove it from the file.",
+    r"Convert it or leave it out\.": "Convert it, or pass it to --drop.",
+    r", or give the whole of each past series.*": ".",
     r"Give the model a mode: .*": "Pass --mode classification or --mode regression.",
     r"Name it with event_level=.*": "Name it with --event-level.",
     r"set_mode\('(\w+)'\)": r"--mode \1",

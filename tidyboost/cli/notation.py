@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tidyboost.cli.messages import DATE_ADVICE, LABELS_ADVICE, NUMBER_ADVICE
+from tidyboost.cli.messages import DATE_ADVICE, LABELS_ADVICE, NUMBER_ADVICE, note
 from tidyboost.data.columns import Values, parse_iso_dates
 from tidyboost.data.levels import Level
 from tidyboost.data.parsing_checks import as_it_looks
@@ -59,7 +59,10 @@ class Notation:
             return pa.array(parse_iso_dates(name, text.to_pandas()))
         if pc.all(pc.match_substring_regex(text, "(?i)^(true|false)$")).as_py():
             return text.cast(pa.bool_())
-        if pc.any(pc.match_substring_regex(text, r"^0\d+$")).as_py():  # codes, such as 007
+        if codes := text.filter(pc.match_substring_regex(text, r"^0\d+$")):  # such as 007
+            if pc.count_distinct(pc.utf8_length(text)).as_py() > 1:  # so they may not be codes
+                code = codes[0].as_py()[:60]
+                note(f"Read {name!r} as labels, since it has {code!r}. A number has no 0 in front.")
             return text
         plain = self._plain(text)
         # Points count too, or a file with decimal commas would pass 1.234 on as a fraction.

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import replace
+from itertools import chain, pairwise
 from typing import Any, BinaryIO, NamedTuple, TypeVar
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from tqdm import tqdm
@@ -13,12 +15,13 @@ from tidyboost.cli.messages import note
 from tidyboost.cli.notation import Notation
 from tidyboost.cli.reading import Rows, as_pandas
 from tidyboost.cli.writing import write_tables
+from tidyboost.data.columns import Columns
 from tidyboost.data.parsing_checks import check_totals
 from tidyboost.data.schema import Field
 from tidyboost.errors import SpecError, counted, listing
 from tidyboost.serving.inputs import input_fields
 from tidyboost.serving.predictions import no_predictions, predict_all
-from tidyboost.serving.predictors import Predictor, base_models
+from tidyboost.serving.predictors import Predictor, rows_are_independent
 
 T = TypeVar("T")
 
@@ -43,12 +46,12 @@ def write_predictions(
     names = no_predictions(model, **asked).columns
     if clashes := [name for name in keep if name in names]:
         raise SpecError(f"The predictions have a column {listing(clashes)}. Do not keep it.")
-    if not all(each.rows_are_independent for each in base_models(model)):
+    if not rows_are_independent(model):
         whole = pa.concat_batches([batch for batch, _ in rows.batches])
         rows = replace(rows, batches=iter([(whole, 1)]))
     # Reading, predicting and writing each have a thread, and their libraries release the GIL.
     with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as predictor:
-        batches = _one_ahead(_converted(rows, input_fields(model), keep), reader)
+        batches = _one_ahead(_without_totals(_converted(rows, input_fields(model), keep)), reader)
         write_tables(file, _one_ahead(_scored(model, batches, asked), predictor), output_format)
 
 
@@ -60,16 +63,29 @@ def _converted(rows: Rows, fields: Mapping[str, Field], keep: Sequence[str]) -> 
             "from text, write them as its training file did."
         )
     needed, wanted = rows.locate(fields, "the model"), rows.locate(keep, "--keep")
-    for number, (batch, progress) in enumerate(rows.batches):
+    for batch, progress in rows.batches:
         inputs = {name: batch.column(at) for name, at in needed.items()}
         kept = {name: batch.column(at) for name, at in wanted.items()}
         if not rows.source.is_parquet:
             inputs = {name: notation.convert(name, inputs[name], fields[name]) for name in inputs}
             kept = {name: Notation(na=()).text(cells) for name, cells in kept.items()}
-        frame = as_pandas(inputs, len(batch))
-        if not (number or rows.source.is_parquet):  # a spreadsheet's report fits in one batch
-            check_totals({n: frame[n].to_numpy() for n in inputs if frame[n].dtype == "float64"})
-        yield _Batch(frame, kept, progress)
+        yield _Batch(as_pandas(inputs, len(batch)), kept, progress)
+
+
+def _without_totals(batches: Iterator[_Batch]) -> Iterator[_Batch]:
+    """Raise, in place of the last batch, if its last row is the sum of all the rows before it."""
+    seen: Columns = {}
+    for batch, following in pairwise(chain(batches, [None])):
+        assert batch is not None
+        for name, column in batch.inputs.items():
+            if column.dtype.kind in "iuf" and len(values := column.to_numpy(float, na_value=0)):
+                if (earlier := seen.get(str(name))) is not None:  # two numbers stand for the batch
+                    with np.errstate(all="ignore"):
+                        values = np.append(earlier, [values[:-1].sum(), values[-1]])
+                seen[str(name)] = values
+        if following is None:
+            check_totals(seen)
+        yield batch
 
 
 def _scored(

@@ -34,7 +34,8 @@ _BATCH_BYTES = 2**23
 _MIN_BATCH_ROWS = 100
 _CHUNK_ROWS = 2048  # DuckDB's own unit of work
 _BUFFER_BYTES = 2**22
-_OPEN_QUOTE = re.compile(rb'[\r\n] ?"[^"\r\n,;|\t](?:[^"]++|"")*+\Z')
+# Plain text, quotation marks inside a cell (as in 5" nail), and quoted cells that are closed.
+_CLOSED_QUOTES = re.compile(rb'(?:[^"]++|(?<=[^\r\n,;|\t])(?<![\r\n,;|\t] )"|"(?:[^"]++|"")*+")*+')
 _DUCKDB: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -156,7 +157,8 @@ def _parquet(source: Source, stack: ExitStack) -> Rows:
         if not done:
             yield pa.RecordBatch.from_pylist([], schema), 1
 
-    return Rows(source, schema.names, batches())
+    # pandas saves an index that has no name, which in a CSV file would have no heading.
+    return Rows(source, [re.sub(r"^__index_level_\d+__$", "", n) for n in schema.names], batches())
 
 
 def _csv(source: Source, stack: ExitStack) -> Rows:
@@ -215,9 +217,11 @@ def _require_closed_quote(source: Source, path: str) -> None:
     """
     with open(path, "rb") as file:
         file.seek(max(os.path.getsize(path) - 2 * _BUFFER_BYTES, 0))
-        if found := _OPEN_QUOTE.search(file.read()):
-            start = found[0][1:40].splitlines()[0].decode(errors="replace")
-            raise DataError(f"{source} never closes the quotation mark in {start!r}. Correct it.")
+        tail = file.read()
+    at = next(_CLOSED_QUOTES.finditer(tail)).end()
+    if at < len(tail) and tail[:at].rstrip(b" ").endswith((b"\n", b"\r")):
+        start = tail[at : at + 40].splitlines()[0].decode(errors="replace")
+        raise DataError(f"{source} never closes the quotation mark in {start!r}. Correct it.")
 
 
 def _are_empty(rows: pa.Table | pa.RecordBatch) -> pa.Array:
@@ -279,7 +283,8 @@ def _unreadable(source: Source, error: Exception) -> DataError:
     elif "Error when sniffing" in text or "invalid state" in text:
         cause = (
             "has rows that are longer than its header, a stray quotation mark, or two kinds of "
-            "line end. Correct it or, to even out the line ends, pass --encoding utf-8."
+            "line end. Correct it or, to even out the line ends, pass --encoding utf-8. If it is "
+            "not CSV, pass --input-format parquet."
         )
     elif line := re.search(r"on Line: (\d+)\n(?s:.*?)(.+)\n+Possible", text):
         cause = f"cannot be read at line {line[1]} ({line[2].rstrip('.'):.120}). Correct that line."
