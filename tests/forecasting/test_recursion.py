@@ -255,6 +255,7 @@ def test_an_ensemble_feeds_back_its_combined_forecast(combine):
         (FUTURE.iloc[[0, 0]], "more than once"),
         (FUTURE.head(1).assign(month="2021-07-15"), "between the regular times"),
         (FUTURE.head(1).assign(month="9999-01-01"), "a forecast reaches 10,000"),
+        (pd.DataFrame({"shop": range(200), "month": "2600-01-01", "price": 1}), "skip too many"),
     ],
 )
 def test_bad_rows_are_refused(model, rows, message):

@@ -17,6 +17,7 @@ from tidyboost.recipes.history import History, Timeline
 from tidyboost.recipes.learned import LearnedSteps
 
 MAX_HORIZON = 10_000
+_MAX_SKIPPED, _MAX_SKIPPED_BY_ROW = 1_000_000, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,6 +121,12 @@ class Future:
         lengths = np.zeros(series.max(initial=-1) + 1, np.int64)
         history, origins = steps.require_history(), lengths.copy()
         np.maximum.at(lengths, series, horizon)
+        skipped = int(lengths.sum()) - len(chosen)
+        if skipped > max(_MAX_SKIPPED, _MAX_SKIPPED_BY_ROW * len(chosen)):
+            raise DataError(
+                "These rows skip too many periods, which would all have to be forecast on the way. "
+                "Give every period's row, or forecast less far."
+            )
         require_memory("The forecast", 8 * int(lengths.sum()), "Forecast fewer series at once.")
         origins[series] = periods - horizon
         starts, every = lengths.cumsum() - lengths, np.repeat(np.arange(len(lengths)), lengths)

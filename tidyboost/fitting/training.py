@@ -97,6 +97,7 @@ class EngineFit:
         """Predict every row of a batch, and apply the tailor."""
         if self.tailor is None:
             return self._predict(batch, context)
+        self.tailor.check_horizon(batch, context.level)
         raw = self._predict(batch, replace(context, prediction_type=None))
         return self.tailor.apply(raw, batch, context.level)
 

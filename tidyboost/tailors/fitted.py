@@ -104,6 +104,11 @@ class FittedTailor:
         """Apply the adjustments up to the last that learns. `Tailor.finish` applies the rest."""
         return self._adjusted(self.spec.learned, prediction, rows, level)
 
+    def check_horizon(self, rows: Rows, level: float | None) -> None:
+        """Raise, before any rows are forecast, unless intervals of this level reach them."""
+        if level and rows.horizon is not None and isinstance(self.interval, HorizonInterval):
+            self.interval.quantiles(rows.horizon, level)
+
     def adjust_bounds(self, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
         """Adjust the bounds of an engine's own intervals, if `Tailor.check_interval` allows."""
         if self.spec.keeps_values:
