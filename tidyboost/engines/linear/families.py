@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import boxcox, expit, gammaln, logit, ndtr, ndtri, xlogy
 
 from tidyboost.data.columns import Floats
-from tidyboost.engines.linear.least_squares import Solution, solve, weighted_triangle
+from tidyboost.engines.linear.absorbing import FactorMatrix
+from tidyboost.engines.linear.least_squares import DenseMatrix, Solution
 from tidyboost.engines.linear.scaling import Centering
 from tidyboost.errors import FitError, warn
 from tidyboost.runtime.context import FitContext
@@ -167,16 +168,17 @@ class IrlsFit(NamedTuple):
 
 @np.errstate(all="ignore")  # a step that leaves the family's range is seen in the deviance
 def fit_irls(
-    xy: Floats, y: Floats, weights: Floats, family: Family, link: Link, context: FitContext,
-    *, intercept: bool = True, centering: Centering | None = None, offset: Floats | None = None,
-    maxit: int = 25, epsilon: float = 1e-8,
+    xy: Floats | FactorMatrix, y: Floats, weights: Floats, family: Family, link: Link,
+    context: FitContext, *, intercept: bool = True, centering: Centering | None = None,
+    offset: Floats | None = None, maxit: int = 25, epsilon: float = 1e-8,
 ) -> IrlsFit:  # fmt: skip
     """Iteratively reweighted least squares, which takes R's steps while they lower the deviance.
 
     After one that does not, the fit starts again from the null model if that is better than the
-    last step. Otherwise the step is halved. `xy` is the model matrix with a spare last column,
-    which is overwritten.
+    last step. Otherwise the step is halved. `xy` is the model matrix. An array must have a spare
+    last column, which is overwritten.
     """
+    x = xy if isinstance(xy, FactorMatrix) else DenseMatrix(xy, intercept, centering)
     binomial = family is FAMILIES["binomial"]
 
     def evaluate(scores: Floats) -> tuple[Floats, Floats, float]:
@@ -184,7 +186,7 @@ def fit_irls(
         means = np.clip(link.mean(scores), EPSILON, 1 - EPSILON) if binomial else link.mean(scores)
         return scores, means, float(weights @ family.deviance(y, means))
 
-    null = np.zeros(xy.shape[1] - 1)
+    null = np.zeros(x.width)
     null[:intercept] = _null_intercept(y, weights, link, offset)
     *null_fit, null_deviance = evaluate(np.full(1, null.sum()))
     # R adds 0.1 to the deviance, which in other units may be all of it, or less than its rounding.
@@ -198,12 +200,12 @@ def fit_irls(
         slope = link.slope(scores, means)
         slope = np.maximum(slope, EPSILON) if binomial else slope
         roots = np.sqrt(weights / family.variance(means)) * slope
-        xy[:, -1] = (scores if offset is None else scores - offset) + (y - means) / slope
-        solution = solve(weighted_triangle(xy, roots), intercept=intercept, centering=centering)
+        working = (scores if offset is None else scores - offset) + (y - means) / slope
+        solution = x.regress(working, roots)
         coefficients, before = solution.coefficients, deviance
         limit = np.inf if previous is None else before + epsilon * (abs(before) + padding)
         for _ in range(_HALVINGS):
-            scores, means, deviance = evaluate(xy[:, :-1] @ coefficients)
+            scores, means, deviance = evaluate(x.times(coefficients))
             if deviance < limit:
                 break
             if previous is None or null_deviance < before:

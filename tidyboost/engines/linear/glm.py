@@ -12,6 +12,7 @@ from tidyboost.data.dataset import Dataset
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.engines.linear import inference
+from tidyboost.engines.linear.absorbing import FactorMatrix
 from tidyboost.engines.linear.families import (
     EPSILON,
     FAMILIES,
@@ -34,7 +35,7 @@ from tidyboost.runtime.context import FitContext
 class Data(NamedTuple):
     """The training rows as `fit_irls` takes them."""
 
-    xy: Floats
+    xy: Floats | FactorMatrix
     y: Floats
     weights: Floats
     offset: Floats | None
@@ -65,6 +66,8 @@ class Glm(LinearModelEngine[Data]):
     def prepare(self, train: DesignMatrix, args: Args, context: FitContext) -> Data:
         """Build the model matrix, from the rows that have some weight."""
         rows, weights = inference.weighted_rows(train)
+        if factored := FactorMatrix.of(rows, weights):
+            return Data(factored, rows.y.astype(float), weights, rows.offset, None)
         xy = model_matrix(rows, spare=1)
         return Data(xy, rows.y.astype(float), weights, rows.offset, center(xy, rows))
 
@@ -94,7 +97,7 @@ class Glm(LinearModelEngine[Data]):
                 fit = fit._replace(null_deviance=null.deviance)
             summary = _summary(fit, y, weights, family, intercept)
             dispersion = fit.pearson / (summary["df.residual"] or np.nan)
-            root = fit.solution.root() * (np.sqrt(dispersion) if family.dispersed else 1)
+            root = fit.solution.root(np.sqrt(dispersion) if family.dispersed else 1)
         return RegressionState(*fit.solution[:2], intercept, name, link, root, summary)
 
     def _family(self, args: Args, mode: Mode) -> tuple[str, Family, str]:
@@ -150,7 +153,7 @@ def _summary(
     fit: IrlsFit, y: Floats, weights: Floats, family: Family, intercept: bool
 ) -> dict[str, float]:
     """The measures of fit that `glance` reports."""
-    rank = len(fit.solution.triangle)
+    rank = fit.solution.rank
     log_likelihood = family.log_likelihood(y, fit.means, weights, fit.deviance)
     return {
         "null.deviance": fit.null_deviance,

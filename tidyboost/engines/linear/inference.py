@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 from scipy.special import stdtr, stdtrit
 
 from tidyboost.data.columns import Columns, Floats
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.prediction import Prediction
+from tidyboost.data.sparse import SparseMatrix
 from tidyboost.engines.linear.families import FAMILIES, LINKS
 from tidyboost.engines.linear.least_squares import INTERCEPT, model_matrix
 from tidyboost.errors import SpecError
@@ -40,9 +42,10 @@ class RegressionState:
     root: Floats
     summary: Mapping[str, float]
 
-    def predict(self, x: Floats, offset: Floats | float = 0) -> Floats:
+    def predict(self, x: Floats | SparseMatrix, offset: Floats | float = 0) -> Floats:
         """The mean for each row of encoded columns: of two classes, the second's probability."""
-        scores = np.asarray(x) @ self.coefficients[self.intercept :] + offset
+        columns: Any = x if issparse(x) else np.asarray(x)
+        scores = columns @ self.coefficients[self.intercept :] + offset
         return LINKS[self.link].mean(scores + self.coefficients[0] if self.intercept else scores)
 
 
@@ -57,7 +60,8 @@ class LinearModelEngine(Engine[Native, RegressionState]):
         self, state: RegressionState, rows: DesignMatrix, context: FitContext
     ) -> Prediction:
         """Predict means, or class probabilities."""
-        means = state.predict(rows.matrix(order="F"), offset_of(rows))
+        x = rows.sparse() if rows.is_sparse else rows.matrix(order="F")
+        means = state.predict(x, offset_of(rows))
         return Prediction.of_event(means, 1) if rows.mode == "classification" else Prediction(means)
 
     def interval(

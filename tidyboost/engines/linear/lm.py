@@ -9,9 +9,10 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.outcome import Mode
 from tidyboost.engines.linear import inference
+from tidyboost.engines.linear.absorbing import FactorMatrix
 from tidyboost.engines.linear.families import FAMILIES
 from tidyboost.engines.linear.inference import LinearModelEngine, RegressionState
-from tidyboost.engines.linear.least_squares import model_matrix, solve, triangle
+from tidyboost.engines.linear.least_squares import Solution, model_matrix, solve, triangle
 from tidyboost.engines.linear.scaling import center
 from tidyboost.protocols.engine import Args
 from tidyboost.runtime.context import FitContext
@@ -31,17 +32,23 @@ class Lm(LinearModelEngine[None]):
     ) -> RegressionState:
         """Fit by one QR decomposition."""
         (rows, weights), intercept = inference.weighted_rows(train), train.encoder.intercept
-        xy, y = model_matrix(rows, spare=1), rows.y - inference.offset_of(rows)
-        xy[:, -1], centering = y, center(xy, rows)
-        if train.weights is not None:
-            xy *= np.sqrt(weights)[:, None]
-        solution = solve(triangle(xy), intercept=intercept, centering=centering).restored(centering)
+        y = rows.y - inference.offset_of(rows)
+        solution = _regress(rows, y, weights)
         root, summary = inference.NO_COVARIANCE, {}
         if context.keep_model:
-            rank = len(solution.triangle)
-            summary = _summary(y, weights, solution.residual**2, rank, intercept)
-            root = solution.root() * summary["sigma"]
+            summary = _summary(y, weights, solution.residual**2, solution.rank, intercept)
+            root = solution.root(summary["sigma"])
         return RegressionState(*solution[:2], intercept, "gaussian", "identity", root, summary)
+
+
+def _regress(rows: DesignMatrix, y: Floats, weights: Floats) -> Solution:
+    if factored := FactorMatrix.of(rows, weights):
+        return factored.regress(y, np.sqrt(weights))
+    xy, intercept = model_matrix(rows, spare=1), rows.encoder.intercept
+    xy[:, -1], centering = y, center(xy, rows)
+    if rows.weights is not None:
+        xy *= np.sqrt(weights)[:, None]
+    return solve(triangle(xy), intercept=intercept, centering=centering).restored(centering)
 
 
 @np.errstate(divide="ignore", invalid="ignore")  # a perfect fit has no error to divide by
@@ -51,7 +58,7 @@ def _summary(
     """The measures of fit that `glance` reports."""
     total = weights @ (y - intercept * np.average(y, weights=weights)) ** 2
     df, residual_df = rank - intercept, len(y) - rank
-    variance = np.float64(deviance) / residual_df
+    variance = np.float64(deviance) / (residual_df or np.nan)
     statistic = (total - deviance) / df / variance if df else np.nan
     log_likelihood = FAMILIES["gaussian"].log_likelihood(y, y, weights, deviance)
     return {

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from tidyboost.data.columns import Floats
 from tidyboost.data.design_matrix import DesignMatrix
+from tidyboost.data.sparse import dense_only, select_columns, sparse_runs
 
 _FAR = 2.0**12
 """A variable is far from zero if this many times its range does not reach there."""
@@ -39,12 +40,7 @@ class Centering:
 
 def center(x: Floats, rows: DesignMatrix) -> Centering | None:
     """Center the rows' model matrix in place, if it has a variable that is far from zero."""
-    encoder = rows.encoder
-    far = {
-        name: float(np.std(values / values[0], dtype=np.float64))
-        for name, values in rows.dataset.x.items()
-        if name not in encoder.levels and _is_far(np.asarray(values))
-    }
+    encoder, far = rows.encoder, far_variables(rows)
     if not far:
         return None
     by_term = [np.prod([far.get(name, 1.0) for name, _ in term]) for term in encoder.terms]
@@ -55,6 +51,18 @@ def center(x: Floats, rows: DesignMatrix) -> Centering | None:
             shifts[column] = x[:, column].mean()
             x[:, column] -= shifts[column]
     return Centering(shifts, variation)
+
+
+def far_variables(rows: DesignMatrix) -> dict[str, float]:
+    """The coefficient of variation of each variable that is far from zero."""
+    columns = dense_only(rows.dataset.x)
+    for run, block in sparse_runs(rows.dataset.x):  # a column that has a zero is not far from it
+        columns |= select_columns(rows.dataset.x, run.named(block.counts == len(rows)))
+    return {
+        name: float(np.std(values / values[0], dtype=np.float64))
+        for name, values in columns.items()
+        if name not in rows.encoder.levels and _is_far(np.asarray(values))
+    }
 
 
 def _is_far(values: Floats) -> bool:
