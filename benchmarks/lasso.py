@@ -110,6 +110,22 @@ def text_lasso_memory():
         )
 
 
+@benchmark
+def text_lasso_one_row():
+    """The class of one new document, from the TF-IDF of 50,000 tokens."""
+    data = simulated_reviews(8000)
+    ours, row = lasso_workflow(data, 50_000, 0.01).fit(data), data.head(1)
+    theirs = lasso_pipeline(50_000, 1 / (0.01 * len(data))).fit(data["review"], data["score"])
+    return Comparison(
+        {
+            "tidyboost": lambda: ours.predict(row),
+            "scikit-learn": lambda: theirs.predict(row["review"]),
+        },
+        tolerance=None,
+        repeats=20,
+    )
+
+
 def against_glmnet(case, x, y, family, setup, tables):
     import tidyboost as tb
 
@@ -138,13 +154,18 @@ def glmnet_wide():
 
     from benchmarks.engines import simulated
 
-    for family, classes in {"gaussian": 0, "binomial": 2, "multinomial": 3}.items():
-        x, y = simulated(1000, 10_000, classes)
-        yield against_glmnet("dense", x, y, family, "x <- as.matrix(x)", {"x": x})
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "x")  # as text, so many cells would take a minute to reach R
+        setup = f'x <- matrix(readBin("{path.as_posix()}", "double", 1e7), 1000, byrow = TRUE)'
+        for family, classes in {"gaussian": 0, "binomial": 2, "multinomial": 3}.items():
+            x, y = simulated(1000, 10_000, classes)
+            path.write_bytes(x.to_numpy().tobytes())
+            yield against_glmnet("dense", x, y, family, setup, {})
     foods = read("fine_foods")
     x = TfidfVectorizer(ngram_range=(1, 2), min_df=2).fit_transform(foods["review"]).tocoo()
     cells = pd.DataFrame({"i": x.row + 1, "j": x.col + 1, "x": x.data})
     setup = "x <- Matrix::sparseMatrix(cells$i, cells$j, x = cells$x)"
     great = (foods["score"] == "great").to_numpy()
-    for family, y in {"gaussian": 1.0 * great, "binomial": 1 * great}.items():
+    three = great * (1 + foods["review"].str.len().gt(300).to_numpy())
+    for family, y in {"gaussian": 1.0 * great, "binomial": 1 * great, "multinomial": three}.items():
         yield against_glmnet("sparse", x.tocsc(), y, family, setup, {"cells": cells})

@@ -121,5 +121,6 @@ def row_losses(scores: Floats, y: Floats, family: Family) -> tuple[Floats, Float
         logs = scores - scores.max(axis=0)
         logs -= np.log(np.exp(logs).sum(axis=0))
         return -(logs * y).sum(axis=0), np.exp(logs)
-    totals = np.maximum(scores, 0) + np.log1p(np.exp(-np.abs(scores)))
+    # log1p takes twice as long, for digits that the subtraction below would lose.
+    totals = np.maximum(scores, 0) + np.log(1 + np.exp(-np.abs(scores)))
     return (totals - scores * y)[0], np.exp(scores - totals)

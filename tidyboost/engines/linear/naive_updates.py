@@ -26,12 +26,17 @@ from tidyboost.engines.linear.elastic_net import (
     penalty,
     row_losses,
 )
+from tidyboost.engines.linear.screening import Screen
 from tidyboost.runtime.context import FitContext
 
 _TOLERANCE = 1e-8
 """A sweep has converged if no update's size is above this proportion of the null loss."""
 _LARGE = 2**22
 """A matrix with fewer cells than this can afford a tolerance that is tighter in proportion."""
+_MIN_SCREENED = 2**20
+"""A dense matrix with fewer cells than this is read faster than its columns are ruled out."""
+_NEXT_STRONG = 0.9
+"""On R's sequence of penalties, the next strong rule takes no gradient under this share of `l1`."""
 _FORCING = 1e-4
 """A quadratic is left once its updates' sizes have fallen to this proportion of the first."""
 _MIN_VARIANCE = 1e-8
@@ -47,8 +52,9 @@ class NaiveSolver(ElasticNetSolver):
     ) -> None:  # fmt: skip
         self.cells, self.context = sweeps.cells(x), context
         super().__init__(x.shape[1], y, weights, offset, family, lower_limit)
+        self.previous, self.l1, self.slopes = self.beta, 0.0, np.arange(1, 1 + x.shape[1])
+        self.screen = Screen(x) if isinstance(x, np.ndarray) and x.size >= _MIN_SCREENED else None
         self._find_gradient()
-        self.previous, self.l1 = self.beta, 0.0
         self.generator = np.random.default_rng(0)  # not the fit's seed, which has no effect in R
         self.tolerance = _TOLERANCE * self.null_loss * min(x.shape[0] * x.shape[1] / _LARGE, 1)
 
@@ -90,9 +96,13 @@ class NaiveSolver(ElasticNetSolver):
         self.errors = (self.means - self.y) * self.weights
 
     def _find_gradient(self) -> None:
-        """Find the gradient in every slope. Only this reads the whole matrix."""
-        gradient = np.zeros(self.beta.shape)
-        sweeps.find_products(*self.cells, self.errors, gradient)
+        """Find the gradient in every slope. One that is surely too small to matter is estimated."""
+        gradient, limit = np.zeros(self.beta.shape), _NEXT_STRONG * self.l1
+        some = self.screen.doubtful(self.errors, limit, gradient) if self.screen else None
+        terms = self.slopes if some is None else some
+        sweeps.find_products(*self.cells, terms, self.errors, gradient)
+        if self.screen and some is None:
+            self.screen.remember(self.errors, gradient)
         self.gradient = gradient.ravel()
 
 

@@ -40,9 +40,11 @@ def add_scores(
 
 
 @kernel
-def find_products(values: Floats, rows: Rows, starts: Ints, errors: Floats, out: Floats) -> None:
-    """Write `errors @ x` after the first column of `out`, reading each column from memory once."""
-    for term in range(1, len(starts)):
+def find_products(
+    values: Floats, rows: Rows, starts: Ints, terms: Ints, errors: Floats, out: Floats
+) -> None:
+    """Write some terms of `errors @ x` in `out`, reading each column from memory once."""
+    for term in terms:
         start, end = starts[term - 1], starts[term]
         for output in range(len(errors)):
             out[output, term] = _dot(values[start:end], rows[start:end], errors[output])
