@@ -1,5 +1,6 @@
 """Detect files that were parsed wrongly: numbers read as text, saved row labels, and totals."""
 
+import math
 import re
 import unicodedata
 from collections import Counter
@@ -130,7 +131,9 @@ def _ends_in_total(values: Values) -> bool:
     if not 0 < last < np.inf or last < sum(rest[:_MIN_SUMMED].tolist()):  # usually ends here
         return False
     with np.errstate(all="ignore"):
-        return bool(abs(np.nansum(rest) - last) <= 1e-6 * last and (rest > 0).sum() >= _MIN_SUMMED)
+        if math.isnan(total := rest.sum()):  # nansum alone is three times as slow
+            total = np.nansum(rest)
+        return bool(abs(total - last) <= 1e-6 * last and (rest > 0).sum() >= _MIN_SUMMED)
 
 
 def _most_common_unit(levels: list[str]) -> str:

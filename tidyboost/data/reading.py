@@ -14,7 +14,7 @@ from tidyboost.data.expressions import Expression
 from tidyboost.data.frames import from_columns, from_records, require_columns
 from tidyboost.data.levels import is_categorical
 from tidyboost.data.schema import Schema
-from tidyboost.data.sparse import SparseColumn
+from tidyboost.data.sparse import SparseColumn, dense_only
 from tidyboost.data.sparse_tables import (
     AnyFrame,
     SparseTable,
@@ -182,6 +182,9 @@ class Reader:
 
     def read(self, frame: pd.DataFrame, *, outcome: bool = False) -> Dataset:
         """Read new data, whose column names are text."""
+        if not outcome and (columns := self._as_they_are(frame)):
+            metadata = RowMetadata.plain(len(frame))
+            return Dataset(columns, None, self.inputs.outcome, metadata, terms=self.inputs.terms)
         names = self.inputs.needed(frame)
         wanted = self.inputs.sources(
             [*self.inputs.to_predict(frame), *[self.inputs.outcome] * outcome]
@@ -201,6 +204,20 @@ class Reader:
     def _needed(self) -> list[str]:
         needed = set(self.inputs.to_predict())
         return [name for name in self.schema.fields if name in needed]
+
+    @cached_property
+    def _plain_numbers(self) -> list[str] | None:
+        """The predictors, if all are numbers and nothing is computed from the table."""
+        inputs, fields = self.inputs, self.schema.fields
+        if inputs.derived or inputs.offsets or inputs.outcome in inputs.columns:
+            return None
+        numeric = all(fields[name].kind == "numeric" for name in inputs.columns)
+        return list(inputs.columns) if numeric else None
+
+    def _as_they_are(self, table: AnyFrame) -> Columns:
+        """A sparse matrix's columns, if they are the predictors. It may have too many to check."""
+        ready = isinstance(table, SparseTable) and list(table.data) == self._plain_numbers
+        return dict(table.data) if ready and not dense_only(table.data) else {}
 
     def _dataset(
         self, columns: Columns, row_metadata: RowMetadata, names: Iterable[str], *, outcome: bool

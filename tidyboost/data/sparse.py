@@ -5,11 +5,12 @@ which it shares with the columns that were made with it. Any code can read one w
 Code that may meet thousands of them takes them a block at a time, with `runs`.
 """
 
+import gc
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress, groupby, repeat
-from operator import attrgetter, is_not
+from operator import attrgetter, countOf, is_not
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -73,9 +74,20 @@ class SparseBlock:
         found = cell_columns(self.matrix)[cells] if cells.any() else np.zeros(0, np.intp)
         return np.bincount(found, minlength=self.matrix.shape[1])
 
-    def columns(self) -> Iterator["SparseColumn"]:
-        """A view of each column."""
-        return map(SparseColumn, repeat(self), range(self.matrix.shape[1]))
+    def columns(self, positions: Iterable[int] | None = None) -> list["SparseColumn"]:
+        """A view of each column, or of those at some positions.
+
+        The garbage collector is paused, or this many new objects would make it search the whole
+        process, which takes longer than the rest of a prediction.
+        """
+        positions = range(self.matrix.shape[1]) if positions is None else positions
+        if collecting := gc.isenabled():
+            gc.disable()
+        try:
+            return list(map(SparseColumn, repeat(self), positions))
+        finally:
+            if collecting:
+                gc.enable()
 
 
 class SparseColumn(NDArrayOperatorsMixin):
@@ -223,6 +235,8 @@ def dense_only(columns: Columns) -> Columns:
     """The columns of a table that are not sparse."""
     if not has_sparse(columns):
         return dict(columns)
+    if countOf(map(type, columns.values()), SparseColumn) == len(columns):
+        return {}  # which is found in a third of the time
     dense = map(is_not, map(type, columns.values()), repeat(SparseColumn))
     return dict(compress(columns.items(), dense))
 
@@ -257,7 +271,7 @@ def take_rows(columns: Columns, rows: Rows) -> Columns:
             continue
         if run.block not in views:
             views[run.block] = SparseBlock(canonical(run.block.matrix[rows]))
-        made = map(SparseColumn, repeat(views[run.block]), run.positions.tolist())
+        made = views[run.block].columns(run.positions.tolist())
         taken.update(zip(run.names, made, strict=True))
     return taken
 
