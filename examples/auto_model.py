@@ -1,4 +1,7 @@
-"""Go from a raw table to a saved model, with no other choice than how long to search."""
+"""Go from a raw table to a saved model, with no other choice than how long to search.
+
+Argument: the most candidates to try.
+"""
 
 import sys
 from pathlib import Path

@@ -1,4 +1,7 @@
-"""Tune a booster with its threshold on an unbalanced table, calibrate it, and explain it."""
+"""Tune a booster with its threshold on an unbalanced table, calibrate it, and explain it.
+
+Argument: the number of trees.
+"""
 
 import sys
 from pathlib import Path

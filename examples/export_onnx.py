@@ -1,4 +1,7 @@
-"""Export a calibrated booster and its recipe to ONNX, and run it. Argument: the trees."""
+"""Export a calibrated booster and its recipe to ONNX, and run it.
+
+It needs the onnx extra. Argument: the number of trees.
+"""
 
 import sys
 

@@ -21,7 +21,7 @@ recipe = (
     .step_lag("sales", lag=[1, 12])
     .step_window("sales", size=[3, 12])
     .step_window("sales", size=3, lag=13)
-    # Last year's sales, grown as the latest quarter has. Trees could not work that out themselves.
+    # Last year's sales, times the latest quarter's growth over a year. Trees cannot compute that.
     .step_mutate(grown="lag_12_sales + mean_3_sales - lag_13_mean_3_sales")
     .step_rm("lag_13_mean_3_sales")
     .step_date("month", features="month")
@@ -35,7 +35,7 @@ grid = {"trees": [most // 3, 2 * most // 3, most], "tree_depth": [3, 5]}
 results = workflow.tune_grid(folds, grid=grid, metrics=tb.mase)
 print(results.show_best(n=3)[["trees", "tree_depth", ".metric", "mean"]], end="\n\n")
 
-# Trees never predict above the record, so in a growing market a linear model helps them.
+# Trees never predict above the highest sales so far, so in a growing market a line helps them.
 alone = workflow.finalize_workflow(results.select_best())
 vote = alone.update_model(
     tb.voting({"trees": alone.extract_spec_parsnip(), "line": tb.linear_reg()})

@@ -1,4 +1,7 @@
-"""Model house prices on the log scale, and predict them, with 90% intervals, in dollars."""
+"""Model house prices on the log scale, and predict them, with 90% intervals, in dollars.
+
+Argument: the number of trees.
+"""
 
 import sys
 from pathlib import Path

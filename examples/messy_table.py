@@ -1,4 +1,7 @@
-"""Take a table with missing values, rare levels, dates and unbalanced classes through tuning."""
+"""Take a table with missing values, rare levels, dates and unbalanced classes through tuning.
+
+Argument: the number of rows.
+"""
 
 import sys
 from pathlib import Path

@@ -1,5 +1,6 @@
-"""Save a classifier, load it as a web service, and send that a good request and a bad one.
+"""Save a classifier, load it as a web service, and send it a good request and a bad one.
 
+It needs the serve extra, and httpx2 for the test client. With the cli extra,
 `tidyboost serve iris.zip` runs the same service on a port.
 """
 

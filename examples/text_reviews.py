@@ -1,4 +1,7 @@
-"""Predict a rating from the text of a review, with a tuned vocabulary and a lasso."""
+"""Predict a rating from the text of a review, with a tuned vocabulary and a lasso.
+
+Argument: the number of reviews.
+"""
 
 import sys
 
