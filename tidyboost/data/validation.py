@@ -25,7 +25,7 @@ _MIN_TEXTS = 30
 _MIN_WORDS = 4
 # Thai, Lao, Tibetan, Burmese, Khmer, Japanese and Chinese have no spaces between their words.
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]{{2}}|[^\W\d_{_UNSPACED}][^\s{_UNSPACED}]*")
+_WORD = rf"[{_UNSPACED}]{{2}}|[^\W\d_{_UNSPACED}][^\s{_UNSPACED}]*"  # slow to compile
 
 
 def check_outcome(dataset: Dataset, mode: Mode) -> Outcome:
@@ -115,7 +115,7 @@ def is_free_text(values: object) -> bool:
     counts = level_counts(values)
     if np.count_nonzero(counts == 1) < max(int(np.count_nonzero(counts)), _MIN_TEXTS) / 2:
         return False
-    words = [len(_WORD.findall(text[:200])) for text in sample_of(values)]
+    words = [len(re.findall(_WORD, text[:200])) for text in sample_of(values)]
     return bool(np.mean(words) >= _MIN_WORDS)
 
 
