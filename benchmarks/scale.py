@@ -2,6 +2,8 @@
 
 import compileall
 import time
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,16 @@ import pandas as pd
 import xgboost as xgb
 
 import tidyboost as tb
-from benchmarks.frame import Comparison, Script, benchmark, under, with_memory, within
+from benchmarks.frame import (
+    Comparison,
+    Python,
+    Script,
+    benchmark,
+    faster,
+    under,
+    with_memory,
+    within,
+)
 from tidyboost.data.prediction import Prediction
 from tidyboost.protocols.engine import Engine
 
@@ -122,6 +133,23 @@ def million_row_prediction():
             "xgboost, from the frame": lambda: booster.inplace_predict(ready_array(data)),
         },
         [within("xgboost", 1.2)],
+    )
+
+
+@benchmark
+def prediction_on_two_cores():
+    """Probabilities for 1,000,000 x 50 from 100 trees, on one core and on two."""
+    data, spec = table(), tb.boost_tree("classification", trees=100)
+
+    def on(cores):
+        # The untimed run fits the model, since a booster keeps the threads of its fit.
+        model = cache(lambda: spec.fit("y ~ .", data.head(20_000)))
+        return Python(lambda: model().predict(data, type="prob")[".pred_1"].to_numpy(), cores=cores)
+
+    return Comparison(
+        {"one core": on(1), "two cores": on(2)},
+        [replace(faster("one core", 1.6, subject="two cores"), always=True)],
+        repeats=5,
     )
 
 

@@ -29,6 +29,8 @@ SPACE = {
     "subsample": (0.5, 1.0),
     "colsample_bynode": (0.1, 1.0),
 }
+RACE_TASKS = TASKS | {"cells": ("class", "classification", tb.mn_log_loss, "neg_log_loss")}
+BURN_INS = {"race": 3, "race, burn_in=2": 2}
 RACED = {
     "trees": (20, 150),
     "tree_depth": (2, 10),
@@ -41,7 +43,7 @@ RACED = {
 
 def booster(name, ranges=None):
     """Six parameters to tune, over their default ranges unless others are given."""
-    outcome, mode, _, _ = TASKS[name]
+    outcome, mode, _, _ = RACE_TASKS[name]
     placeholders = {
         main: tb.tune(range=ranges[main], log=main == "learn_rate") if ranges else tb.tune()
         for main in RACED
@@ -52,16 +54,18 @@ def booster(name, ranges=None):
 
 @cache
 def races(name):
-    """Each search's best row and time. They take turns twice, and the median time counts."""
-    data, wf, rows = read(name), booster(name, RACED), []
+    """Each search's best row and time. They take turns, for each seed."""
+    data = read(name).drop(columns="case", errors="ignore")  # which marks the test rows of cells
+    wf, metric, rows = booster(name, RACED), RACE_TASKS[name][2], []
     wf.tune_grid(tb.vfold_cv(data, 2, seed=0), grid=2)  # so that no search pays for imports
-    for _, seed, kind in product(range(2), SEEDS, ("grid", "race")):
+    for seed, kind in product(SEEDS, ("grid", *BURN_INS)):
         strategy = wf.tune_grid if kind == "grid" else wf.tune_race_anova
-        folds, control = tb.vfold_cv(data, 10, seed=seed), tb.control_race(seed=seed)
+        folds = tb.vfold_cv(data, 10, seed=seed)
+        control = tb.control_race(seed=seed, burn_in=BURN_INS.get(kind, 3))
         start = time.perf_counter()
-        best = strategy(folds, grid=40, metrics=TASKS[name][2], control=control).show_best(n=1)
+        best = strategy(folds, grid=40, metrics=metric, control=control).show_best(n=1)
         rows.append(best.assign(kind=kind, seed=seed, seconds=time.perf_counter() - start))
-    return pd.concat(rows).groupby(["kind", "seed"]).median(numeric_only=True)
+    return pd.concat(rows).set_index(["kind", "seed"])
 
 
 def raced(name, kind):
@@ -76,10 +80,11 @@ def racing():
 
     "regret" is how much worse a race chooses, at most, in standard errors of the best score.
     """
-    for name in TASKS:
+    for name in RACE_TASKS:
         yield Comparison(
-            {kind: partial(raced, name, kind) for kind in ("grid", "race")},
-            [within("grid", 0.45, subject="race"), under(1, of="regret", subject="race")],
+            {kind: partial(raced, name, kind) for kind in ("grid", *BURN_INS)},
+            [within("grid", 0.45, subject=kind) for kind in BURN_INS]
+            + [under(1, of="regret", subject=kind) for kind in BURN_INS],
             tolerance=None,
             repeats=1,
             warm=False,

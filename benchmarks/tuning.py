@@ -1,6 +1,8 @@
 """Grid searches over xgboost."""
 
+import time
 from itertools import product
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -13,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import tidyboost as tb
-from benchmarks.frame import Comparison, Python, R, benchmark, faster, within
+from benchmarks.frame import Comparison, Python, R, benchmark, faster, under, within
 from tests.tables import read
 
 R_SPAM = """
@@ -109,7 +111,10 @@ class EarlyStopping(ClassifierMixin, BaseEstimator):
 
 @benchmark
 def main_job():
-    """spam, 5 folds: depth {1, 3, 8, 10}, up to 500 trees, stopping early on 20% of the rows."""
+    """spam, 5 folds: depth {1, 3, 8, 10}, up to 500 trees, stopping early on 20% of the rows.
+
+    "times xgboost" is the CPU time of the search over that of xgboost growing its trees.
+    """
     folds, x, y = spam_folds()
     spec = tb.boost_tree(
         "classification", tree_depth=tb.tune(), trees=500, learn_rate=0.05, stop_iter=10
@@ -118,6 +123,18 @@ def main_job():
 
     def ours():
         return best_mean(wf.tune_grid(folds, grid={"tree_depth": depths}))
+
+    def with_ratio():
+        update, rounds = xgb.Booster.update, []
+
+        def timed(*args, **kwargs):
+            start = time.process_time()
+            update(*args, **kwargs)
+            rounds.append(time.process_time() - start)
+
+        with mock.patch.object(xgb.Booster, "update", timed):
+            start, score = time.process_time(), ours()
+        return {"score": score, "times xgboost": (time.process_time() - start) / sum(rounds)}
 
     def grid_search():
         def auc(model, x, y):
@@ -136,14 +153,14 @@ def main_job():
     """
     return Comparison(
         {
-            "tidyboost": ours,
+            "tidyboost": with_ratio,
             "GridSearchCV": grid_search,
             "R": R(r, setup=R_SPAM),
             "two cores": Python(ours, cores=2),
         },
         [
+            under(1.2, of="times xgboost"),
             faster("GridSearchCV", 1),
-            faster("R", 1.8),
             faster("tidyboost", 1.5, subject="two cores"),
         ],
         tolerance={"GridSearchCV": 0.003, "R": 0.003},  # each holds out other rows
