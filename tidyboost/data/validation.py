@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from tidyboost.data.columns import Columns, Floats, as_floats, kind_of, missing_mask
+from tidyboost.data.columns import Columns, Floats, Values, as_floats, kind_of, missing_mask
 from tidyboost.data.dataset import Dataset
 from tidyboost.data.levels import label, level_counts
 from tidyboost.data.outcome import MODES, Mode, Outcome
@@ -73,7 +73,8 @@ def check_offset_values(offset: Floats, offsets: Sequence[Variable]) -> None:
 
 def check_predictors(dataset: Dataset, engine: str, *, supports_missing: bool) -> None:
     """Raise one error that names every predictor that the engine cannot learn from."""
-    faults, dense = Faults(), dense_only(dataset.x)
+    faults = Faults()
+    dense = {name: x for name, x in dense_only(dataset.x).items() if not _is_ordinary(x)}
     if dates := [name for name, values in dense.items() if kind_of(values) == "date"]:
         faults.append(
             f"Column {listing(dates)} holds dates or times, which {engine} cannot take. Leave it "
@@ -92,7 +93,7 @@ def check_predictors(dataset: Dataset, engine: str, *, supports_missing: bool) -
         faults.append(
             f"Column {listing(incomplete)} has missing values, which {engine} cannot take. Fill "
             "them with a recipe step such as step_impute_median() or step_unknown(), or drop those "
-            "rows."
+            "rows with step_naomit()."
         )
     faults.raise_any()
 
@@ -132,6 +133,13 @@ def check_float32(columns: Columns, rescalings: Mapping[str, Rescaling], engine:
         with faults.gathered():
             _check_float32(name, columns[name], rescalings.get(name, Rescaling()), engine)
     faults.raise_any()
+
+
+def _is_ordinary(values: Values) -> bool:
+    """Whether one quick pass shows that a column holds numbers of a usual size, none missing."""
+    if type(values) is not np.ndarray or values.dtype.kind != "f":
+        return False
+    return _SIZES[0] < float(np.einsum("i,i", values, values)) < _SIZES[1]
 
 
 def _has_odd_size(cells: Floats) -> NDArray[np.bool_]:
