@@ -260,6 +260,12 @@ def test_any_body_gets_predictions_or_our_own_refusal(client, body):
         assert response.json()["message"].startswith(("Row ", "The body is not"))
 
 
+def test_a_byte_order_mark_is_passed_over_and_a_long_level_is_not_logged_whole(client, caplog):
+    body = json.dumps([ROWS[0] | {"color": "x" * 50_000}]).encode("utf-8-sig")
+    assert client.post("/predict", content=body).status_code == 200
+    assert 0 < len(caplog.text) < 3000
+
+
 def test_other_refusals_have_the_message_that_rs_client_shows(client):
     assert client.get("/predict").json() == {"message": "Method Not Allowed"}
 

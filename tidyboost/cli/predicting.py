@@ -15,7 +15,6 @@ from tidyboost.cli.messages import note
 from tidyboost.cli.notation import Notation
 from tidyboost.cli.reading import Rows, as_pandas
 from tidyboost.cli.writing import write_tables
-from tidyboost.data.columns import Columns
 from tidyboost.data.parsing_checks import check_totals
 from tidyboost.data.schema import Field
 from tidyboost.errors import SpecError, counted, listing
@@ -74,17 +73,18 @@ def _converted(rows: Rows, fields: Mapping[str, Field], keep: Sequence[str]) -> 
 
 def _without_totals(batches: Iterator[_Batch]) -> Iterator[_Batch]:
     """Raise, in place of the last batch, if its last row is the sum of all the rows before it."""
-    seen: Columns = {}
+    seen = None
     for batch, following in pairwise(chain(batches, [None])):
         assert batch is not None
-        for name, column in batch.inputs.items():
-            if column.dtype.kind in "iuf" and len(values := column.to_numpy(float, na_value=0)):
-                if (earlier := seen.get(str(name))) is not None:  # two numbers stand for the batch
-                    with np.errstate(all="ignore"):
-                        values = np.append(earlier, [values[:-1].sum(), values[-1]])
-                seen[str(name)] = values
+        numbers = batch.inputs.select_dtypes("number", exclude="timedelta")
+        rows = numbers.to_numpy(float, na_value=0)
+        if seen is None:
+            seen = rows
+        elif len(rows):  # two rows stand for each later batch
+            with np.errstate(all="ignore"):
+                seen = np.vstack([seen, rows[:-1].sum(axis=0), rows[-1]])
         if following is None:
-            check_totals(seen)
+            check_totals(dict(zip(numbers.columns, seen.T, strict=True)))
         yield batch
 
 

@@ -4,6 +4,7 @@ R's client writes a missing value as "NA", and a time without its offset. Python
 milliseconds since 1970. Each value is read by itself, so no other row can change its meaning.
 """
 
+import codecs
 import math
 import re
 from collections.abc import Callable, Mapping
@@ -39,7 +40,7 @@ class RowError(DataError):
 def read_rows(body: bytes, fields: Mapping[str, Field]) -> SparseTable:
     """Read the columns that a model needs. A data frame would take longer to make than to score."""
     try:
-        rows = from_json(body)
+        rows = from_json(body.removeprefix(codecs.BOM_UTF8))
     except ValueError as error:
         raise DataError(f"The body is not JSON ({error}). {_EXAMPLE}") from None
     if not isinstance(rows, list):

@@ -43,7 +43,7 @@ class RequestScorer:
             except _REFUSALS as error:
                 raise self._located(table, error) from None
         for message in messages:
-            logger.warning("%s", message)
+            logger.warning("%.2000s", message)  # which may quote megabytes of the request
             unseen += message if category_of(message) is UnseenLevelWarning else ""
         return write_rows(predictions), self._named_in(unseen)
 
@@ -60,7 +60,7 @@ class RequestScorer:
                 row = middle
             except _REFUSALS as found:
                 end, error = middle, found
-        logger.warning("Refused row %d of a request. %s", row, error)
+        logger.warning("Refused row %d of a request. %.2000s", row, error)
         return RowError(row, self._column_of(error), _reason(error))
 
     def _column_of(self, error: Exception) -> str | None:
