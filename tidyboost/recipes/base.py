@@ -17,6 +17,7 @@ from tidyboost.docstrings import F, shared_args
 from tidyboost.errors import DataError, Faults, SpecError, abridged, did_you_mean, listing
 from tidyboost.params.placeholders import Tunable, Tune, fill, find_tunables
 from tidyboost.params.ranges import Parameter
+from tidyboost.r_names import refuse_arguments
 from tidyboost.recipes.arguments import KEEP_ORIGINAL, text
 from tidyboost.recipes.encoding import filled
 from tidyboost.recipes.training import TrainingData
@@ -111,7 +112,13 @@ class BaseStep:
     def of(cls, columns: Iterable[Selection], options: Mapping[str, Any], /, **args: Any) -> Self:
         """Build the step from the arguments of its `step_*` function."""
         known = [*args, *cls.options]
+        refuse_arguments(f"step_{cls.name}", options)
         for name, value in options.items():
+            if name in args:
+                raise SpecError(
+                    f"step_{cls.name}() has no argument `{name}` of its own. Its help says how to "
+                    "set that, which is usually in `options`."
+                )
             if name not in known:
                 raise SpecError(
                     f"step_{cls.name}() has no argument `{name}`.{did_you_mean(name, known)} "

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,16 @@ from tidyboost.data.sparse import SparseMatrix, as_sparse_matrix
 from tidyboost.data.sparse_tables import sparse_among, to_frame
 from tidyboost.data.tokens import NO_TOKENS
 from tidyboost.display import as_html
-from tidyboost.errors import DataError, SpecError, counted, did_you_mean, listing, wrap_errors
+from tidyboost.errors import (
+    AbsentNameError,
+    DataError,
+    SpecError,
+    counted,
+    did_you_mean,
+    listing,
+    wrap_errors,
+)
+from tidyboost.r_names import suggest_alternative
 from tidyboost.recipes.base import BaseStep
 from tidyboost.recipes.learned import LearnedSteps, Unseen, unseen_to_missing, warn_unseen
 from tidyboost.recipes.user_code import as_text
@@ -51,6 +60,17 @@ class PreparedRecipe:
         return replace(self, schema=schema)
 
     _repr_html_ = as_html
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name.startswith("step_"):
+                raise AbsentNameError(
+                    f"A prepared recipe takes no more steps. Call {name}() on the recipe that it "
+                    "came from, and then prep() again.",
+                    name=None,
+                )
+            return suggest_alternative(self, name)
 
     def after_loading(self) -> "PreparedRecipe":
         """Check that the schema and the steps are about the same columns."""

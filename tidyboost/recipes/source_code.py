@@ -54,8 +54,8 @@ class _Call(NamedTuple):
 def code(recipe: _Recipe, /, *, data: str = "data") -> str:
     """Write the Python code that builds this recipe, to paste into a script and change.
 
-    Arguments at their defaults are left out. A recipe that holds a function or a `Step` of your own
-    is refused.
+    Arguments at their defaults are left out. A recipe that holds a model, a function or a `Step` of
+    your own is refused.
 
     Args:
         data: The name of the variable that holds the data frame. Default: "data".

@@ -15,6 +15,7 @@ from tidyboost.errors import SpecError, counted, listing
 from tidyboost.evaluation.search import SearchHistory
 from tidyboost.evaluation.unscored import in_own_order
 from tidyboost.params.designs import Filter, meets
+from tidyboost.r_names import refusing_r_arguments
 from tidyboost.results.scores import mean_and_std_err, summary_rows
 from tidyboost.results.state import RESULTS_ARGS, Results, ResultsState
 from tidyboost.tailors.spec import threshold_id
@@ -58,6 +59,7 @@ def desc(parameter: str) -> Descending:
 
 
 @shared_args(_ARGS)
+@refusing_r_arguments
 def show_best(
     results: ResultsState,
     /,
@@ -94,6 +96,7 @@ def show_best(
 
 
 @shared_args(_ARGS)
+@refusing_r_arguments
 def select_best(
     results: ResultsState, /, metric: str | None = None, *, eval_time: float | None = None
 ) -> pd.DataFrame:

@@ -11,6 +11,7 @@ from tidyboost.fitted.extract import recipe_of
 from tidyboost.fitted.model import FittedModel
 from tidyboost.params.sets import ParameterSet
 from tidyboost.protocols.workflow import Model, Preprocessor, WorkflowLike
+from tidyboost.r_names import suggest_alternative
 from tidyboost.recipes.prepared import PreparedRecipe
 from tidyboost.recipes.spec import Recipe
 from tidyboost.results import (
@@ -212,6 +213,9 @@ class TuneResults(ResultsState):
         if history.notes:
             lines.append(f"  {counted(len(history.notes), 'note')}: see collect_notes()")
         return "\n".join(lines)
+
+    if not TYPE_CHECKING:
+        __getattr__ = suggest_alternative
 
     def _repr_html_(self) -> str:
         """The `repr`, and under it the best candidates, or the scores if nothing was tuned."""

@@ -21,6 +21,7 @@ from tidyboost.params.grids import candidates
 from tidyboost.params.placeholders import Source
 from tidyboost.params.sets import ParameterSet
 from tidyboost.protocols.workflow import Candidate, WorkflowLike
+from tidyboost.r_names import refuse_arguments
 from tidyboost.resampling.splits import Plan, Split, as_plan
 from tidyboost.results.state import RESERVED
 from tidyboost.scoring.metric import Metric
@@ -62,6 +63,7 @@ def search_function(function: F) -> F:
     @wraps(function)
     def search(*args: Any, **kwargs: Any) -> Any:
         forget_latest()
+        refuse_arguments(function.__name__, kwargs)
         return function(*args, **kwargs)
 
     return cast(F, shared_args(SEARCH_ARGS)(search))

@@ -21,7 +21,6 @@ from tidyboost.data.validation import check_free_text
 from tidyboost.errors import DataError, SpecError, listing
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
-from tidyboost.r_names import refusing_r_arguments
 from tidyboost.recipes.arguments import (
     KEEP_ORIGINAL,
     ColumnCreatorOptions,
@@ -225,7 +224,6 @@ class Regex(Expander):
         return {"result": self.args["result"]}
 
 
-@refusing_r_arguments
 @step_args(Dummy)
 def step_dummy(
     recipe: R,
