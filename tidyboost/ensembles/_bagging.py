@@ -248,7 +248,7 @@ class BaggedMars(_BaggedModel):
 
     def ranges_given(self, args: Args) -> Mapping[str, Parameter]:
         """The member's ranges, and that of `times`."""
-        return {**self.engines[0].ranges, "times": _TIMES}
+        return {**self.engines[0].ranges_given(args), "times": _TIMES}
 
     def path_params(self, args: Args) -> Collection[str]:
         """The parameters whose values one fit serves: `times`, and the members' `num_terms`."""

@@ -183,3 +183,19 @@ def test_a_few_rows_give_finite_predictions(rows):
         spec = tb.mars("regression", prod_degree=2, prune_method=method)
         model = spec.fit("y ~ .", CONCRETE.sample(rows, random_state=0))
         assert np.isfinite(predicted(model, CONCRETE)).all()
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [tb.mars("regression"), tb.bag_mars("regression"), tb.discrim_flexible(num_terms=tb.tune())],
+    ids=lambda spec: spec.model,
+)
+def test_a_default_grid_has_no_exhaustive_search_that_could_be_refused(spec):
+    methods = spec.set_args(prune_method=tb.tune()).extract_parameter_dials("prune_method")
+    assert set(methods.values) == {"backward", "none", "forward", "seqrep", "cv"}
+
+
+@pytest.mark.parametrize("model", [tb.mars, tb.bag_mars])
+def test_folds_without_cross_validation_are_refused(model):
+    with pytest.raises(tb.SpecError, match="`nfold` does nothing"):
+        model("regression").set_args(nfold=3).fit("y ~ .", CONCRETE)

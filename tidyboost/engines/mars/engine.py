@@ -22,13 +22,16 @@ from tidyboost.engines.mars.state import MarsState
 from tidyboost.engines.mars.terms import Term, basis, term_name
 from tidyboost.errors import SpecError
 from tidyboost.params import dials
-from tidyboost.params.ranges import ranged
+from tidyboost.params.placeholders import Tune
+from tidyboost.params.ranges import Parameter, ranged
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.resampling.inner import inner_folds
 from tidyboost.runtime.context import FitContext
 from tidyboost.runtime.jit import is_compiled
 
-_FOLDS, _MAX_TERMS = 5, 1000
+_FOLDS, _MAX_TERMS, _FEW_TERMS = 5, 1000, 5
+# An exhaustive search for more than a few terms is refused on a wide table.
+_QUICK_PRUNING = dials.prune_method([method for method in SEARCHES if method != "exhaustive"])
 
 
 class _Rows(NamedTuple):
@@ -49,7 +52,7 @@ class Earth(Engine[list[Term], MarsState]):
     native_names = {"num_terms": "nprune", "prod_degree": "degree", "prune_method": "pmethod"}
     defaults = {"num_terms": _MAX_TERMS, "prod_degree": 1, "prune_method": "backward"}
     ranges = {
-        "num_terms": dials.num_terms((2, 5)),
+        "num_terms": dials.num_terms((2, _FEW_TERMS)),
         "prune_method": dials.prune_method(),
         "nk": dials.max_num_terms(),
         "penalty": ranged("penalty", "GCV Penalty per Knot", (2, 4), None),
@@ -61,11 +64,18 @@ class Earth(Engine[list[Term], MarsState]):
         """The settings of the forward pass, and those by which pruning chooses a size."""
         return (*ForwardParams._fields[1:], "penalty", "nfold")
 
+    def ranges_given(self, args: Args) -> Mapping[str, Parameter]:
+        """Leave the exhaustive search out, unless `num_terms` is small or has its default range."""
+        few = args["num_terms"] == Tune() or args["num_terms"] in range(_FEW_TERMS + 1)
+        return self.ranges if few else {**self.ranges, "prune_method": _QUICK_PRUNING}
+
     def check(self, args: Args, outcome: Outcome) -> None:
         """Validate the arguments."""
         _forward_params(args, 1)
         whole("nfold", args.get("nfold", _FOLDS), minimum=2)
         one_of("prune_method", args["prune_method"], SEARCHES)
+        if "nfold" in args and args["prune_method"] != "cv":
+            raise SpecError("`nfold` does nothing without prune_method='cv'. Leave it out.")
 
     def compile_seconds(self, args: Args, outcome: Outcome) -> float:
         """Roughly how long the search for knots will take to compile, or 0 if it has."""
@@ -175,7 +185,7 @@ class FlexibleDiscriminant(Earth):
     """Linear discriminant analysis of the terms that MARS chooses, as in R's `mda::fda`."""
 
     modes: ClassVar[tuple[Mode, ...]] = ("classification",)
-    ranges = {**Earth.ranges, "num_terms": dials.num_terms()}
+    ranges = {**Earth.ranges, "num_terms": dials.num_terms(), "prune_method": _QUICK_PRUNING}
     _class_link = "softmax"
 
     def _class_responses(self, design: DesignMatrix, weights: Floats) -> Floats:
