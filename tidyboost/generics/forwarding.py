@@ -56,7 +56,10 @@ def function_form(method: F) -> F:
     subject, *parameters = inspect.signature(method).parameters.values()
 
     @wraps(method)
-    def function(x: object, /, *args: Any, **kwargs: Any) -> Any:
+    def function(*given: Any, **kwargs: Any) -> Any:
+        if not given:
+            raise SpecError(f"Give {name}() its first argument by position, and not by name.")
+        x, *args = given
         if name == "autoplot" and isinstance(x, pd.DataFrame):
             return autoplot_frame(x, *args, **kwargs)
         if isinstance(x, type) or not callable(getattr(type(x), name, None)):

@@ -28,6 +28,7 @@ from tidyboost.params.ranges import Parameter
 from tidyboost.params.sets import ParameterSet, extract_parameter_dials
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.protocols.workflow import Candidate, Preprocessor
+from tidyboost.r_names import refusing_r_arguments
 from tidyboost.results.selection import Parameters
 from tidyboost.workflows._workflow import FIT_ARGS, Workflow, workflow
 
@@ -262,6 +263,7 @@ class ModelSpec:
         return spec
 
     @shared_args(FIT_ARGS, {"formula": _PREPROCESSOR})
+    @refusing_r_arguments
     def fit(
         self,
         formula: str | Preprocessor,

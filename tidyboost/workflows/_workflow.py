@@ -95,6 +95,7 @@ class Workflow:
             object.__setattr__(self, "preprocessor", replace(self.preprocessor, data=None))
 
     @shared_args(FIT_ARGS)
+    @refusing_r_arguments
     def fit(
         self,
         data: Table,
