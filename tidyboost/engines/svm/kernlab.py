@@ -1,4 +1,4 @@
-"""Support vector machines as R's kernlab defines them, solved by scikit-learn's libsvm."""
+"""Support vector machines as R's kernlab defines them."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -7,7 +7,6 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy.special import expit
-from sklearn.svm import SVC, SVR
 
 from tidyboost.arguments import flag, number, positive
 from tidyboost.data.columns import Floats, Ints
@@ -17,40 +16,15 @@ from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.engines.linear.families import FAMILIES, LINKS, fit_irls
 from tidyboost.engines.linear.scaling import standardize
+from tidyboost.engines.svm.similarity import Kernel
 from tidyboost.params import dials
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.resampling.inner import inner_folds
 from tidyboost.runtime.context import FitContext
 from tidyboost.seeds import derive_seed
 
-_CHUNK_CELLS = 2**18
 _MIN_PROBABILITY = 1e-7
 _MIN_PAIRS = 1000
-
-
-@dataclass(frozen=True)
-class Kernel:
-    """A kernel, under libsvm's names."""
-
-    kernel: str
-    gamma: float = 1.0
-    degree: int = 1
-    coef0: float = 0.0
-
-    def weighted_sums(self, x: Floats, vectors: Floats, weights: Floats) -> Floats:
-        """The matrix of similarities between rows and vectors, times `weights`."""
-        if self.kernel == "linear":
-            return x @ (vectors.T @ weights)
-        sums, sizes = np.empty((len(x), weights.shape[1])), np.square(vectors).sum(axis=1)
-        height = max(_CHUNK_CELLS // max(len(vectors), 1), 32)
-        for rows in (slice(start, start + height) for start in range(0, len(x), height)):
-            block = x[rows] @ vectors.T
-            if self.kernel == "rbf":
-                squares = sizes + np.square(x[rows]).sum(axis=1, keepdims=True) - 2 * block
-                sums[rows] = np.exp(-self.gamma * np.maximum(squares, 0)) @ weights
-            else:
-                sums[rows] = (self.gamma * block + self.coef0) ** self.degree @ weights
-        return sums
 
 
 @dataclass(frozen=True)
@@ -70,10 +44,11 @@ class SvmState:
     intercepts: Floats
     sigmoids: Floats | None = None
 
-    def predict(self, x: Floats) -> Floats:
+    def predict(self, x: Floats, context: FitContext | None = None) -> Floats:
         """The number, or each pair's score, for rows with every level of the first factor."""
         x = (np.asarray(x) - self.centres) / self.scales
-        return self.kernel.weighted_sums(x, self.vectors, self.weights) + self.intercepts
+        sums = self.kernel.weighted_sums(x, self.vectors, self.weights, context or FitContext())
+        return sums + self.intercepts
 
 
 class _PairModel(NamedTuple):
@@ -126,25 +101,35 @@ class Kernlab(Engine[Data, SvmState]):
 
     def fit(self, data: Data, train: DesignMatrix, args: Args, context: FitContext) -> SvmState:
         """Fit the model, and calibrate each pair of classes on scores from three inner folds."""
-        (x, centres, scales), y = data, train.y
+        from tidyboost.engines.svm.dual import solve_dual  # which loads numba
+
+        (x, centres, scales), y, cost = data, train.y, args["cost"]
         kernel = self.kernel(x, args, context)
-        options = vars(kernel) | {"C": args["cost"], "cache_size": args.get("cache", 200)}
-        options |= {name: args[name] for name in ("tol", "shrinking") if name in args}
+        options = {name: args[name] for name in ("tol", "cache", "shrinking") if name in args}
         if train.mode == "regression":
             y = y[:, None].copy()
             centre, scale = standardize(y, np.array([args.get("scaled", True)]))
-            solved = SVR(epsilon=args["margin"], **options).fit(x, y[:, 0])
-            line = solved.dual_coef_.T * scale, solved.intercept_ * scale + centre
-            return SvmState(kernel, centres, scales, solved.support_vectors_, *line)
+            found, intercept = solve_dual(
+                kernel, context, x, y[:, 0], -cost, cost, args["margin"], **options
+            )
+            line = found[found != 0, None] * scale, intercept * scale + centre
+            return SvmState(kernel, centres, scales, x[found != 0], *line)
 
         def solve(rows: Ints) -> dict[tuple[int, int], _PairModel]:
-            context.check()
-            if len(np.unique(y[rows])) < 2:
-                return {}
-            return _pair_models(SVC(random_state=0, **options).fit(x[rows], y[rows]), rows)
+            models = {}
+            for first, second in combinations(np.unique(y[rows]).tolist(), 2):
+                both = np.concatenate([rows[y[rows] == first], rows[y[rows] == second]])
+                # As in libsvm, the first class is the positive one, which decides tied steps.
+                signs = np.where(y[both] == first, 1.0, -1.0)
+                bounds = cost * np.minimum(signs, 0), cost * np.maximum(signs, 0)
+                found, intercept = solve_dual(
+                    kernel, context, x[both], signs, *bounds, 0, **options
+                )
+                models[first, second] = _PairModel(both[found != 0], -found[found != 0], -intercept)
+            return models
 
         def scores(model: _PairModel, rows: Ints) -> Floats:
-            sums = kernel.weighted_sums(x[rows], x[model.rows], model.weights[:, None])
+            sums = kernel.weighted_sums(x[rows], x[model.rows], model.weights[:, None], context)
             return np.asarray(sums[:, 0] + model.intercept)
 
         pairs, calibrate = _pairs(train.classes), self.gives_probabilities(args)
@@ -170,7 +155,8 @@ class Kernlab(Engine[Data, SvmState]):
 
     def predict(self, state: SvmState, rows: DesignMatrix, context: FitContext) -> Prediction:
         """Predict. As in R, the class comes from the votes, and need not be the most probable."""
-        scores = state.predict(replace(rows, encoder=_kernlab_encoder(rows.encoder)).matrix())
+        x = replace(rows, encoder=_kernlab_encoder(rows.encoder)).matrix()
+        scores = state.predict(x, context)
         if rows.mode == "regression":
             return Prediction(scores[:, 0])
         first, second = np.eye(rows.classes)[_pairs(rows.classes).T]
@@ -238,23 +224,6 @@ def _kernlab_encoder(encoder: Encoder) -> Encoder:
 
 def _pairs(classes: int) -> Ints:
     return np.array(list(combinations(range(classes), 2)))
-
-
-def _pair_models(solved: Any, rows: Ints) -> dict[tuple[int, int], _PairModel]:
-    """Split a fitted `SVC` into its classifier for each pair of classes.
-
-    A class's vectors have a weight against each other class in turn. With more than two classes,
-    the library's machines favour the first of their pair.
-    """
-    classes, models = solved.classes_.tolist(), {}
-    own = np.split(np.arange(len(solved.support_)), solved.n_support_.cumsum())
-    sign, against = 1 if len(classes) == 2 else -1, solved.dual_coef_
-    for (a, b), intercept in zip(_pairs(len(classes)), solved.intercept_, strict=True):
-        weights = sign * np.concatenate([against[b - 1, own[a]], against[a, own[b]]])
-        vectors, used = solved.support_[np.concatenate([own[a], own[b]])], weights != 0
-        model = _PairModel(rows[vectors[used]], weights[used], sign * intercept)
-        models[classes[a], classes[b]] = model
-    return models
 
 
 def _platt_scaling(scores: Floats, second: Any, context: FitContext) -> Floats:

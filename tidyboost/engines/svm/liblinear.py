@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.svm import LinearSVC, LinearSVR
 
 from tidyboost.arguments import number, positive
 from tidyboost.data.columns import Columns, Floats
@@ -17,12 +16,12 @@ from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.rescaling import Rescaling
 from tidyboost.engines.storage import new_predictors, training_predictors
+from tidyboost.engines.svm.primal import class_tolerance, solve_primal, squared_loss
 from tidyboost.errors import SpecError
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.runtime.context import FitContext
 
 _MARGIN = 0.1
-_MIN_WEIGHT = 1e-100
 
 
 @dataclass(frozen=True)
@@ -97,22 +96,24 @@ class Liblinear(LiblinearEngine):
         self, data: Any, train: DesignMatrix, args: Args, context: FitContext
     ) -> LinearSvmState:
         """Fit the model. With more than two classes, each is fitted against the rest."""
-        solver, y, shift, bias = LinearSVC(), train.y, 0.0, args.get("bias", 1)
+        y, shift, bias = train.y, 0.0, max(args.get("bias", 1), 0)
+        costs = args["cost"] * (np.ones(len(y)) if train.weights is None else train.weights)
+        tol = args.get("epsilon", 1e-4)
         if train.mode == "regression":
             # R's margin would cover most of a narrower outcome, and leave nothing to learn.
             narrow = (spread := float(np.std(y))) < _MARGIN
             margin = args.get("margin", _MARGIN * spread if narrow else _MARGIN)
-            solver = LinearSVR(loss="squared_epsilon_insensitive", epsilon=margin)
-            if bias > 0:  # the library penalizes the intercept, which then cannot reach a far mean
+            if bias > 0:  # the intercept is penalized, and so cannot reach a far mean
                 shift = Rescaling.of_outcome(y, "shift_and_scale").shift
-                y = y - shift
-        solver.set_params(C=args["cost"], dual=False, tol=args.get("epsilon", 1e-4), random_state=0)
-        solver.set_params(fit_intercept=bias > 0, intercept_scaling=bias if bias > 0 else 1)
-        # The library loses a class whose rows all weigh 0, and then misnumbers the others.
-        weights = None if train.weights is None else np.maximum(train.weights, _MIN_WEIGHT)
-        slopes = np.atleast_2d(solver.fit(data, y, weights).coef_)
-        classes = tuple(map(label, train.outcome.levels))
-        return LinearSvmState(slopes, solver.intercept_ + np.full(len(slopes), shift), classes)
+            loss = squared_loss(y - shift - margin, y - shift + margin, costs)
+            fits = [solve_primal(data, loss, bias, tol, context)]
+        else:
+            fits = []
+            for own in (y == each for each in range(train.classes == 2, train.classes)):
+                loss = squared_loss(np.where(own, 1, -np.inf), np.where(own, np.inf, -1), costs)
+                fits.append(solve_primal(data, loss, bias, class_tolerance(tol, own), context))
+        beta, classes = np.array(fits), tuple(map(label, train.outcome.levels))
+        return LinearSvmState(beta[:, :-1].copy(), beta[:, -1] * bias + shift, classes)
 
     def predict(self, state: LinearSvmState, rows: DesignMatrix, context: FitContext) -> Prediction:
         """Predict numbers, or classes with their decision scores."""

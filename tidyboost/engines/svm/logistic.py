@@ -1,15 +1,13 @@
-"""The LiblineaR engine of `logistic_reg`: liblinear's objective, solved by scikit-learn."""
+"""The LiblineaR engine of `logistic_reg`, which has liblinear's objective."""
 
 import threading
-from contextlib import nullcontext
 from typing import Any, ClassVar
 
 import numpy as np
-import sklearn
 from scipy import sparse
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
 
+from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.dataset import Dataset
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.levels import label
@@ -18,13 +16,12 @@ from tidyboost.data.prediction import Prediction
 from tidyboost.engines.linear.glm import require_two_classes
 from tidyboost.engines.storage import new_predictors
 from tidyboost.engines.svm.liblinear import LiblinearEngine, LinearSvmState
+from tidyboost.engines.svm.primal import class_tolerance, logistic_loss, solve_primal
 from tidyboost.errors import SpecError
 from tidyboost.params.ranges import listed
 from tidyboost.protocols.engine import Args
 from tidyboost.runtime.context import FitContext
 
-# Version 1.10 deprecates this solver, and its own default then takes either penalty.
-_SOLVER = {"solver": "liblinear"} if sklearn.__version__.startswith("1.9.") else {}
 _MAX_ITERATIONS = 1000
 # liblinear's lasso shuffles the columns with one generator for the whole process.
 _GENERATOR_LOCK = threading.Lock()
@@ -62,27 +59,39 @@ class LiblinearLogistic(LiblinearEngine):
     def fit(
         self, data: Any, train: DesignMatrix, args: Args, context: FitContext
     ) -> LinearSvmState:
-        """Fit the log odds of the second class.
-
-        The intercept is a column, and the cost is in the weights, because the library's own
-        arguments for both change between its versions.
-        """
-        bias = max(args.get("bias", 1), 0)
-        constant = np.full((len(train), 1), float(bias))
-        if isinstance(data, np.ndarray):
-            x: Any = np.hstack([data, constant])
+        """Fit the log odds of the second class."""
+        bias, tol = max(args.get("bias", 1), 0), args.get("epsilon", 1e-4)
+        costs = (np.ones(len(train)) if train.weights is None else train.weights) / args["penalty"]
+        if args["mixture"]:
+            beta = _lasso(data, train.y, costs, bias, tol)
         else:
-            x = sparse.hstack([data, sparse.csr_array(constant)], format="csr")
-        weights = (np.ones(len(train)) if train.weights is None else train.weights) / args[
-            "penalty"
-        ]
-        solver = LogisticRegression(l1_ratio=args["mixture"], fit_intercept=False, **_SOLVER)
-        solver.set_params(tol=args.get("epsilon", 1e-4), max_iter=_MAX_ITERATIONS, random_state=0)
-        with _GENERATOR_LOCK if args["mixture"] else nullcontext():
-            beta = solver.fit(x, train.y, weights).coef_
+            loss = logistic_loss(2.0 * train.y - 1, costs)
+            beta = solve_primal(data, loss, bias, class_tolerance(tol, train.y == 1), context)
         classes = tuple(map(label, train.outcome.levels))
-        return LinearSvmState(beta[:, :-1], beta[:, -1] * bias, classes)
+        return LinearSvmState(beta[None, :-1], beta[-1:] * bias, classes)
 
     def predict(self, state: LinearSvmState, rows: DesignMatrix, context: FitContext) -> Prediction:
         """Predict the probabilities of the two classes."""
         return Prediction.of_probabilities(expit(state.predict(new_predictors(rows, order="F"))))
+
+
+def _lasso(x: Any, y: Ints, costs: Floats, bias: float, tol: float) -> Floats:
+    """The slopes, and last that of a constant column of `bias`.
+
+    The intercept is a column, and the cost is in the weights, because the library's own
+    arguments for both change between its versions.
+    """
+    import sklearn
+    from sklearn.linear_model import LogisticRegression
+
+    constant = np.full((len(y), 1), float(bias))
+    if isinstance(x, np.ndarray):
+        x = np.hstack([x, constant])
+    else:
+        x = sparse.hstack([x, sparse.csr_array(constant)], format="csr")
+    # Version 1.10 deprecates this solver, and its own default then takes a lasso.
+    options = {"solver": "liblinear"} if sklearn.__version__.startswith("1.9.") else {}
+    solver = LogisticRegression(l1_ratio=1, fit_intercept=False, **options)
+    solver.set_params(tol=tol, max_iter=_MAX_ITERATIONS, random_state=0)
+    with _GENERATOR_LOCK:
+        return np.asarray(solver.fit(x, y, costs).coef_[0])
