@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from tidyboost.data.neighbors.kd_tree import KdTree
+from tidyboost.data.neighbors.sparse_scan import SparseScan
 from tidyboost.data.weights import importance_weights
 from tidyboost.errors import SpecError
 from tidyboost.grower.traversal import add_predictions
-from tidyboost.models import boost_tree, decision_tree, linear_reg, mars, rand_forest
+from tidyboost.models import boost_tree, decision_tree, linear_reg, mars, rand_forest, svm_rbf
 from tidyboost.workflows import Workflow, workflow
 
 _ROWS = 40
@@ -25,6 +27,9 @@ def compile_kernels() -> None:
         )
     for each, table in tqdm([*_fits()], unit="fit", disable=None, leave=False):
         each.fit(table).predict(table)
+    x = np.eye(3)  # only a large table would reach these through a fit
+    for search in KdTree(x, 2), SparseScan(x, 2, np.zeros(3), np.array([True, True, False])):
+        search.nearest(x, 1)
 
 
 def _fits() -> Iterator[tuple[Workflow, pd.DataFrame]]:
@@ -48,3 +53,4 @@ def _fits() -> Iterator[tuple[Workflow, pd.DataFrame]]:
     for rows in table, wide:  # which have a solver each
         yield workflow("y ~ .", linear_reg(engine="glmnet", penalty=0.01)), rows
     yield workflow("y ~ .", mars("regression")), table
+    yield workflow("y ~ .", svm_rbf("regression")), table

@@ -1,16 +1,16 @@
-"""R's kknn engine of `nearest_neighbor`, on scikit-learn's neighbour search."""
+"""R's kknn engine of `nearest_neighbor`."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
-from sklearn.neighbors import NearestNeighbors
 
 from tidyboost.arguments import flag, one_of, whole
 from tidyboost.data.columns import Floats, Ints
@@ -79,7 +79,10 @@ def _blocks(x: Floats, factors: Factors) -> list[Floats]:
 
 _SPARE_ROWS = 5
 _MIN_DISTANCE, _TIE_TOLERANCE = 1e-6, 1e-9
-_CHUNK_CELLS = 2**22
+_CHUNK_CELLS, _CHUNK_PAIRS = 2**22, 2**28
+# A small table would not repay the loading of a compiled search.
+_MIN_TREE_ROWS, _MAX_TREE_COLUMNS = 10_000, 15
+_MIN_SCAN_CELLS, _MIN_SPARSE_SHARE, _SAMPLE_ROWS = 2**20, 0.9, 200
 
 
 def _optimal(_: Floats, k: int, width: int) -> Floats:
@@ -165,8 +168,32 @@ class KknnState:
 
     @cached_property
     def _index(self) -> Any:
+        """The search that suits the table's shape. They all find the same rows."""
+        if len(self.x) >= _MIN_TREE_ROWS and self.x.shape[1] <= _MAX_TREE_COLUMNS:
+            from tidyboost.data.neighbors.kd_tree import KdTree
+
+            return KdTree(self.x, self.dist_power)
+        if self.x.size >= _MIN_SCAN_CELLS:
+            sample = self.x[:: len(self.x) // _SAMPLE_ROWS + 1]
+            usual = np.median(sample, axis=0)
+            sparse = (sample == usual).mean(axis=0) > _MIN_SPARSE_SHARE
+            if sparse.mean() > _MIN_SPARSE_SHARE:
+                from tidyboost.data.neighbors.sparse_scan import SparseScan
+
+                return SparseScan(self.x, self.dist_power, usual, sparse)
+        from sklearn.neighbors import NearestNeighbors
+
         with caught_warnings():  # that a power below 1 is no true metric
             return NearestNeighbors(p=self.dist_power).fit(self.x)
+
+    def _query(self, x: Floats, count: int, threads: int) -> Ints:
+        """The nearest training rows, in any order, and with ties broken in any way."""
+        if hasattr(index := self._index, "kneighbors"):
+            index = copy(index).set_params(n_jobs=threads)
+            return np.asarray(index.kneighbors(x, count, return_distance=False))
+        with ThreadPoolExecutor(threads) as pool:
+            parts = pool.map(partial(index.nearest, count=count), np.array_split(x, threads))
+            return np.vstack(list(parts))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_index"}
@@ -176,20 +203,20 @@ class KknnState:
     ) -> tuple[Ints, Floats]:
         """The k + 1 nearest training rows, and their distances. Ties go to the earlier row.
 
-        The library breaks ties arbitrarily. So if a row's k-th neighbour is tied with the farthest
+        A search may break ties arbitrarily. So if a row's k-th neighbour is tied with the farthest
         of the `n_queried` that were found, the row is queried again, for more.
         """
         n_queried, kept = min(n_queried, len(self.x)), min(k + 1, len(self.x))
-        index, height = copy(self._index), max(_CHUNK_CELLS // (n_queried * x.shape[1]), 1)
-        index.n_jobs = context.threads
+        height = max(min(_CHUNK_CELLS // (n_queried * x.shape[1]), _CHUNK_PAIRS // len(self.x)), 1)
         rows, distances = np.empty((len(x), kept), np.intp), np.empty((len(x), kept))
         tied = np.empty(len(x), bool)
         for part in (slice(start, start + height) for start in range(0, len(x), height)):
             context.check()
-            found = np.sort(index.kneighbors(x[part], n_queried, return_distance=False), axis=1)
+            found = np.sort(self._query(x[part], n_queried, context.threads), axis=1)
             lengths = self._distances(x[part], found)
             order = lengths.argsort(axis=1, kind="stable")
-            found, lengths = (np.take_along_axis(each, order, axis=1) for each in (found, lengths))
+            found = np.take_along_axis(found, order, axis=1)
+            lengths = np.take_along_axis(lengths, order, axis=1)
             rows[part], distances[part] = found[:, :kept], lengths[:, :kept]
             farthest, kth = lengths[:, -1] ** 2, lengths[:, k - 1] ** 2
             tied[part] = farthest <= kth * (1 + _TIE_TOLERANCE) + _TIE_TOLERANCE

@@ -1,6 +1,6 @@
 """Find the nearest training rows by Gower's distance, for `step_impute_knn`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypeAlias
 
 import numpy as np
@@ -9,9 +9,64 @@ from numpy.typing import NDArray
 from tidyboost.data.columns import Floats, Ints
 
 Distances: TypeAlias = Callable[[Floats], Floats]
+Mask: TypeAlias = NDArray[np.bool_]
+
+_CHUNK_CELLS, _TREE_CHUNK_ROWS = 2**18, 2**10
+# A tree must repay its building and the loading of numba, and is no help with many columns.
+_MIN_TREE_PAIRS, _MIN_TREE_QUERIES, _MAX_TREE_COLUMNS = 2**22, 50, 12
 
 
-def gower(known: Floats, nominal: NDArray[np.bool_], has_missing: NDArray[np.bool_]) -> Distances:
+def gower_neighbors(
+    known: Floats, donors: Mask, x: Floats, wanted: Mask, nominal: Mask, count: int
+) -> Iterator[tuple[int, Ints, Ints]]:
+    """For each target, find the nearest of its donors to each row that wants it.
+
+    `donors` and `wanted` have a column for each target, and mark rows of `known` and of `x`. This
+    yields a target's position, some rows of `x`, and their neighbors, nearest first.
+    """
+    counts = donors.sum(axis=0).clip(max=min(count, len(known)))
+    many = len(x) * len(known) >= _MIN_TREE_PAIRS and len(x) >= _MIN_TREE_QUERIES * len(counts)
+    search = _by_tree if many and x.shape[1] <= _MAX_TREE_COLUMNS else _by_all_pairs
+    return search(known, donors, x, wanted, nominal, counts)
+
+
+def _by_tree(
+    known: Floats, donors: Mask, x: Floats, wanted: Mask, nominal: Mask, counts: Ints
+) -> Iterator[tuple[int, Ints, Ints]]:
+    from tidyboost.data.neighbors.kd_tree import KdTree
+
+    low, span = _ranges(known, nominal)
+    known, x = (known - low) / span, (x - low) / span
+    for target, count in enumerate(counts):
+        own, rows = np.flatnonzero(donors[:, target]), np.flatnonzero(wanted[:, target])
+        used = ~np.isnan(x[rows]).all(axis=0)
+        tree = KdTree(known[np.ix_(own, used)], nominal=nominal[used])
+        for some in np.split(rows, range(_TREE_CHUNK_ROWS, len(rows), _TREE_CHUNK_ROWS)):
+            yield target, some, own[tree.nearest(x[np.ix_(some, used)], count)]
+
+
+def _by_all_pairs(
+    known: Floats, donors: Mask, x: Floats, wanted: Mask, nominal: Mask, counts: Ints
+) -> Iterator[tuple[int, Ints, Ints]]:
+    distances = _gower(known, nominal, np.isnan(x.sum(axis=0)))
+    excluded, step = np.where(donors.T.copy(), 0, np.inf), max(_CHUNK_CELLS // len(known), 4)
+    for rows in np.split(np.arange(len(x)), range(step, len(x), step)):
+        block = distances(x[rows])
+        for target in np.flatnonzero(wanted[rows].any(axis=0)).tolist():
+            some = wanted[rows, target]
+            yield target, rows[some], _smallest(block[some] + excluded[target], counts[target])
+
+
+def _ranges(known: Floats, nominal: Mask) -> tuple[Floats, Floats]:
+    """What to subtract from each column, and divide it by. A constant one becomes missing."""
+    low = np.fmin.reduce(known)
+    span = np.where(nominal, 1, np.fmax.reduce(known) - low)
+    # Levels count from 1, so that 0 can stand for a missing value in every column.
+    low[nominal], span[~(span > 0)] = -1, np.nan
+    return low, span
+
+
+def _gower(known: Floats, nominal: Mask, has_missing: Mask) -> Distances:
     """Make a function that gives Gower's distance from some rows to each row of `known`.
 
     That is the mean scaled difference over the columns in which neither row is missing. `nominal`
@@ -19,10 +74,7 @@ def gower(known: Floats, nominal: NDArray[np.bool_], has_missing: NDArray[np.boo
     """
     from scipy.spatial.distance import cdist
 
-    low = np.fmin.reduce(known)
-    span = np.where(nominal, 1, np.fmax.reduce(known) - low)
-    # Levels count from 1, so that 0 can stand for a missing value in every column.
-    low[nominal], span[~(span > 0)] = -1, np.nan
+    low, span = _ranges(known, nominal)
     has_missing = has_missing | np.isnan(span + known.sum(axis=0))
     complete, levels = len(has_missing) - has_missing.sum(), nominal.sum()
 
@@ -55,7 +107,7 @@ def gower(known: Floats, nominal: NDArray[np.bool_], has_missing: NDArray[np.boo
     return distances
 
 
-def nearest_neighbors(distances: Floats, count: int) -> Ints:
+def _smallest(distances: Floats, count: int) -> Ints:
     """The positions of each row's smallest distances, nearest first. Ties go to the earliest."""
     nearest, rows = np.empty((len(distances), count), np.intp), np.arange(len(distances))
     for place in range(count):

@@ -27,7 +27,7 @@ from tidyboost.params.placeholders import Tune
 from tidyboost.recipes.arguments import Options, optional_seed
 from tidyboost.recipes.base import BaseStep, NewColumns, R, State, step_args
 from tidyboost.recipes.encoding import check_column_count, map_levels
-from tidyboost.recipes.neighbors import gower, majority_vote, nearest_neighbors
+from tidyboost.recipes.neighbors import gower_neighbors, majority_vote
 from tidyboost.recipes.regression import (
     Source,
     dense_design,
@@ -38,7 +38,6 @@ from tidyboost.recipes.regression import (
 from tidyboost.recipes.training import TrainingData
 from tidyboost.seeds import derive_seed
 
-_CHUNK_CELLS = 2**18
 _SPARSE_MIN_LEVELS = 200
 _MAX_TREES = 100_000
 
@@ -156,24 +155,17 @@ class KnnImputer(Imputer):
     def predict(self, x: Floats, state: State, missing: Mapping[str, Ints]) -> Iterable[Floats]:
         known, names = state["rows"], list(state["levels"])
         nominal = np.array([levels is not None for levels in state["levels"].values()])
-        distances = gower(known[:, : x.shape[1]], nominal[: x.shape[1]], np.isnan(x.sum(axis=0)))
-        found = {name: np.empty(len(x)) for name in missing}
         wanted = np.zeros((len(x), len(missing)), bool)
         for position, rows in enumerate(missing.values()):
             wanted[rows, position] = True
-        targets = np.array([names.index(name) for name in missing])
-        excluded = np.where(np.isnan(known[:, targets].T), np.inf, 0)
-        counts = (excluded == 0).sum(axis=1).clip(max=min(self.args["neighbors"], len(known)))
-        step = max(_CHUNK_CELLS // len(known), 4)
-        for rows in np.split(np.arange(len(x)), range(step, len(x), step)):
-            block = distances(x[rows])
-            for position in np.flatnonzero(wanted[rows].any(axis=0)).tolist():
-                some, at = wanted[rows, position], targets[position]
-                nearest = nearest_neighbors(block[some] + excluded[position], counts[position])
-                near = known[nearest, at]
-                fills = majority_vote(near) if nominal[at] else near.mean(axis=1)
-                found[names[at]][rows[some]] = fills
-        return [found[name][rows] for name, rows in missing.items()]
+        targets, width = [names.index(name) for name in missing], x.shape[1]
+        donors, found = ~np.isnan(known[:, targets]), np.empty(wanted.shape)
+        for position, rows, nearest in gower_neighbors(
+            known[:, :width], donors, x, wanted, nominal[:width], self.args["neighbors"]
+        ):
+            near = known[nearest, at := targets[position]]
+            found[rows, position] = majority_vote(near) if nominal[at] else near.mean(axis=1)
+        return [found[rows, position] for position, rows in enumerate(missing.values())]
 
 
 class RegressionImputer(Imputer):

@@ -1,0 +1,1 @@
+"""Exact searches for the nearest rows of a large table. Importing one loads numba."""
