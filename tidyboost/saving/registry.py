@@ -70,7 +70,7 @@ CLASSES = {
     "cubist": "engines.cubist.engine:CubistState",
     "cubist_attributes": "engines.cubist.library:Attributes",
     "support_vectors": "engines.svm.kernlab:SvmState",
-    "kernel": "engines.svm.kernlab:Kernel",
+    "kernel": "engines.svm.similarity:Kernel",
     "planes": "engines.svm.liblinear:LinearSvmState",
     "fitted_network": "engines.networks.base:NetworkState",
     "network": "engines.networks.network:Network",
