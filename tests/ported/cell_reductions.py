@@ -10,7 +10,7 @@ cells = read("cells").drop(columns="case").head(600).astype({"class": "category"
 tb.set_seed(1601)
 cell_split = tb.initial_validation_split(cells, strata="class", prop=(0.6, 0.2))
 cell_train = tb.training(cell_split)
-cell_validation = tb.validation(cell_split).sort_index()
+cell_validation = tb.validation(cell_split)
 cell_val = tb.validation_set(cell_split)
 
 cell_rec = (

@@ -116,7 +116,9 @@ digest <- function(rows) sum((rows * seq_along(rows)) %% 1000003)
 
 describe <- function(x) {
   if (inherits(x, "initial_validation_split")) {
-    return(list(ids = list(), rows = digest(c(x$train_id, 0, x$val_id))))
+    # The accessors sort the rows, so their order is not that of train_id and val_id.
+    x$data <- tibble(row = seq_len(nrow(x$data)))
+    return(list(ids = list(), rows = digest(c(training(x)$row, 0, validation(x)$row))))
   }
   splits <- if (inherits(x, "rset")) x$splits else list(x)
   ids <- if (inherits(x, "rset")) do.call(paste, c(x[-1], sep = "/"))

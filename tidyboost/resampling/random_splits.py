@@ -79,7 +79,7 @@ def initial_validation_split(
     rest_strat = Strata.of(left, strata, breaks, pool, part=1 - train)
     (validation,) = _draw(rest_strat, validate / (1 - train), 1, stream, minimum=0)
     require_rows(validation=len(validation), testing=len(rest) - len(validation))
-    return ThreeWaySplit(source, train_rows.astype(np.intp), rest[validation])
+    return ThreeWaySplit(source, np.sort(train_rows).astype(np.intp), np.sort(rest[validation]))
 
 
 @shared_args(ARGS)
