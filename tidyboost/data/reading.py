@@ -216,8 +216,9 @@ class Reader:
 
     def _as_they_are(self, table: AnyFrame) -> Columns:
         """A sparse matrix's columns, if they are the predictors. It may have too many to check."""
-        ready = isinstance(table, SparseTable) and list(table.data) == self._plain_numbers
-        return dict(table.data) if ready and not dense_only(table.data) else {}
+        if not isinstance(table, SparseTable) or list(table.data) != self._plain_numbers:
+            return {}
+        return {} if dense_only(table.data) else dict(table.data)
 
     def _dataset(
         self, columns: Columns, row_metadata: RowMetadata, names: Iterable[str], *, outcome: bool

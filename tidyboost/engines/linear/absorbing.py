@@ -69,7 +69,8 @@ class FactorMatrix:
         """Subtract each level's means from `x`, in place. Return the levels' weights and means."""
         weighted = self.factor.copy()
         weighted.data *= np.repeat(np.square(roots), np.diff(weighted.indptr))
-        totals = np.bincount(weighted.indices, weighted.data * self.factor.data, len(self.levels))
+        squares = weighted.data * self.factor.data
+        totals = np.asarray(np.bincount(weighted.indices, squares, len(self.levels)), float)
         means = weighted.T @ x / totals[:, None]
         x -= self.factor @ means
         return totals, means

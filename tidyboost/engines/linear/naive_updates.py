@@ -90,10 +90,15 @@ class NaiveSolver(ElasticNetSolver):
     def _evaluate(self) -> None:
         scores, nonzero = np.full(self.y.shape, self.offset), np.flatnonzero(self.beta != 0)
         outputs, terms = np.divmod(nonzero, self.beta.shape[1])
-        sweeps.add_scores(*self.cells, outputs, terms, self.beta.ravel()[nonzero], scores)
+        values = self.beta.ravel()[nonzero]
+        sweeps.add_scores(*self.cells, outputs, terms, values, scores)
+        self.nonzero_slopes = values[terms > 0]
         losses, self.means = row_losses(scores, self.y, self.family)
         self.loss = float(losses @ self.weights)
         self.errors = (self.means - self.y) * self.weights
+
+    def _objective(self, l1: float, l2: float) -> float:
+        return self.loss + penalty(self.nonzero_slopes, l1, l2)
 
     def _find_gradient(self) -> None:
         """Find the gradient in every slope. One that is surely too small to matter is estimated."""
