@@ -22,7 +22,6 @@ logger = logging.getLogger("tidyboost.serving")
 
 # The arguments were checked before serving, so a formula or a step can now object only to a row.
 _REFUSALS = DataError, SpecError
-_MAX_REASON_LENGTH = 300
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,8 @@ class RequestScorer:
             except _REFUSALS as found:
                 end, error = middle, found
         logger.warning("Refused row %d of a request. %.2000s", row, error)
-        return RowError(row, self._column_of(error), _reason(error))
+        column = self._column_of(error)
+        return RowError(row, column, _reason(error).replace(f"Column {column!r}", "it"))
 
     def _column_of(self, error: Exception) -> str | None:
         """The input that an error quotes, or that its expression reads, or a forecast's time."""
@@ -87,4 +87,4 @@ def _reason(error: Exception) -> str:
     else:
         cause = error.faults[0] if isinstance(error, DataError) and error.faults else str(error)
     sentence = re.split(r"\. (?=[A-Z])", cause)[0].rstrip(".")
-    return f"{sentence:.{_MAX_REASON_LENGTH}}."
+    return f"{sentence[:150]}...{sentence[-150:]}." if len(sentence) > 300 else f"{sentence}."
