@@ -35,7 +35,7 @@ from tidyboost.tuning import *
 from tidyboost.workflow_sets import *
 from tidyboost.workflows import *
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 if not _typing.TYPE_CHECKING:
     # Layers stay out, so that `from tidyboost import *` cannot replace a script's `data`.
