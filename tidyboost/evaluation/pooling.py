@@ -11,7 +11,6 @@ from dataclasses import replace
 import numpy as np
 
 from tidyboost.data.columns import Floats
-from tidyboost.data.prediction import Prediction
 from tidyboost.errors import TidyboostError, wrap_errors
 from tidyboost.evaluation.held_scores import score_held
 from tidyboost.evaluation.records import FoldResult, HoldoutPredictions
@@ -69,13 +68,7 @@ def _rsq(truth: Floats, estimate: Floats, weights: Floats | None) -> float:
 def _pooled(records: Sequence[FoldResult], scorer: Scorer, jackknife: bool) -> list[FoldResult]:
     """Score one candidate's predictions on all folds together."""
     parts = [record.held for record in records if record.held]
-    weights = [part.weights for part in parts if part.weights is not None]
-    held = HoldoutPredictions(
-        Prediction.concatenate([part.prediction for part in parts]),
-        np.concatenate([part.truth for part in parts]),
-        np.concatenate(weights) if weights else None,
-        scales={m: np.concatenate([part.scales[m] for part in parts]) for m in parts[0].scales},
-    )
+    held = HoldoutPredictions.concatenate(parts)
     causes = (note.text for r in records for note in r.notes if NO_PREDICTION in note.text)
     require_most_scored(held, next(causes, ""))
     scores = score_held(scorer, held)
@@ -98,15 +91,8 @@ def _influence(held: HoldoutPredictions, sizes: Sequence[int], scorer: Scorer) -
     folds = len(sizes)
     count = min(folds, _MAX_GROUPS)
     groups = np.arange(folds) % count
-    by_row, without = np.repeat(groups, sizes), []
-    for group in range(count):
-        rest = by_row != group
-        weights = None if held.weights is None else held.weights[rest]
-        scales = {m: each[rest] for m, each in held.scales.items()}
-        part = HoldoutPredictions(
-            held.prediction.take(rest), held.truth[rest], weights, None, scales
-        )
-        without.append(score_held(scorer, part))
+    by_row = np.repeat(groups, sizes)
+    without = [score_held(scorer, held.take(by_row != group)) for group in range(count)]
     scores = np.ma.masked_invalid(np.array(without)[groups])
     shifts = (scores.mean(axis=0) - scores).filled(0)
     return np.asarray(shifts * math.sqrt((count - 1) * (folds - 1)))

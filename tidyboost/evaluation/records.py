@@ -1,9 +1,10 @@
 """The result of one candidate on one fold, which this package calls a record, and its parts."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import NDArray
 
 from tidyboost.data.columns import Floats, Ints
@@ -40,6 +41,29 @@ class HoldoutPredictions:
     weights: Floats | None
     horizon: Ints | None = None
     scales: Mapping[int, Floats] = field(default_factory=dict)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["HoldoutPredictions"]) -> "HoldoutPredictions":
+        """Join those of several folds, end to end."""
+        weights = [part.weights for part in parts if part.weights is not None]
+        horizons = [part.horizon for part in parts if part.horizon is not None]
+        return cls(
+            Prediction.concatenate([part.prediction for part in parts]),
+            np.concatenate([part.truth for part in parts]),
+            np.concatenate(weights) if weights else None,
+            np.concatenate(horizons) if len(horizons) == len(parts) else None,
+            {m: np.concatenate([part.scales[m] for part in parts]) for m in parts[0].scales},
+        )
+
+    def take(self, rows: Ints | NDArray[np.bool_]) -> "HoldoutPredictions":
+        """Select rows by position or with a boolean mask."""
+        return HoldoutPredictions(
+            self.prediction.take(rows),
+            self.truth[rows],
+            None if self.weights is None else self.weights[rows],
+            None if self.horizon is None else self.horizon[rows],
+            {m: each[rows] for m, each in self.scales.items()},
+        )
 
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)

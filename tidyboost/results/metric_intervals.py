@@ -51,20 +51,11 @@ def _resampled_scores(
 
     The predictions of one row are not independent, nor those of one group, so they go together.
     """
-    held = OutOfFold.of(history, records)
-    parts = [record.held for record in records if record.held]
-    given = [part.weights for part in parts if part.weights is not None]
-    weights = np.concatenate(given) if given else None
-    scales = {m: np.concatenate([part.scales[m] for part in parts]) for m in parts[0].scales}
-    units, distinct = pd.factorize(history.search.plan.row_metadata.units[held.positions])
+    held = HoldoutPredictions.concatenate([record.held for record in records if record.held])
+    positions = OutOfFold.of(history, records).positions
+    units, distinct = pd.factorize(history.search.plan.row_metadata.units[positions])
     rng, count = np.random.default_rng(derive_seed(resolve_seed(seed), "int_pctl")), len(distinct)
     for _ in range(times):
         copies = np.bincount(rng.integers(count, size=count), minlength=count)
         rows = np.repeat(np.arange(len(units)), copies[units])
-        sample = HoldoutPredictions(
-            held.prediction.take(rows),
-            held.truth[rows],
-            None if weights is None else weights[rows],
-            scales={m: each[rows] for m, each in scales.items()},
-        )
-        yield score_held(history.scorer, sample)
+        yield score_held(history.scorer, held.take(rows))
