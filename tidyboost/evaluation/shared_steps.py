@@ -6,12 +6,11 @@ from contextvars import ContextVar
 from typing import Any
 from weakref import ref
 
-from tidyboost.errors import SpecError, warn
+from tidyboost.errors import SpecError
 from tidyboost.evaluation.checkpoint.digests import digest_of
 from tidyboost.resampling.splits import Plan
-from tidyboost.runtime.cache import FoldCache, cache_of, size_of
+from tidyboost.runtime.cache import FoldCache, cache_of
 from tidyboost.runtime.context import StepStore, unshared
-from tidyboost.runtime.warnings import caught_warnings
 
 _active: ContextVar[FoldCache | None] = ContextVar("shared_steps", default=None)
 
@@ -34,19 +33,12 @@ def step_store(plan: Plan) -> StepStore:
     table = cache_of(plan.source)  # which stands for the table, and unlike its id is never reused
 
     def shared(inputs: object, fit: Callable[[], Any]) -> Any:
-        def build() -> tuple[Any, list[str]]:
-            with caught_warnings() as messages:
-                return fit(), messages
-
         if (cache := weak()) is None:
             return fit()
         try:
             key = table, digest_of(inputs)
         except SpecError:  # a step holds a user's function, so nothing shows that two are alike
             return fit()
-        fitted, messages = cache.get(key, build, size_of)
-        for message in messages:
-            warn(message)
-        return fitted
+        return cache.get_with_warnings(key, fit)
 
     return shared

@@ -14,7 +14,7 @@ from tidyboost.data.schema import Field, Schema
 from tidyboost.data.selectors import everything
 from tidyboost.data.sparse import runs
 from tidyboost.data.sparse_tables import to_frame
-from tidyboost.errors import SpecError, warn
+from tidyboost.errors import SpecError
 from tidyboost.evaluation.checkpoint.digests import digest_of
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitting.preprocessing import preprocess
@@ -24,7 +24,6 @@ from tidyboost.protocols.meta_engine import MetaEngine
 from tidyboost.protocols.workflow import Model
 from tidyboost.runtime.cache import cache_of
 from tidyboost.runtime.context import FitContext
-from tidyboost.runtime.warnings import caught_warnings
 from tidyboost.workflows._workflow import Workflow
 
 
@@ -43,16 +42,12 @@ def column_importance(spec: _Spec, rows: Dataset, method: str, context: FitConte
     The result is kept with the spec, so a search over how many columns to keep trains once a fold.
     """
 
-    def measure() -> tuple[Floats, list[str]]:
-        with caught_warnings() as messages:
-            return _importance(_fit(spec, rows, context), rows, method, context.seed), messages
+    def measure() -> Floats:
+        return _importance(_fit(spec, rows, context), rows, method, context.seed)
 
     columns = [(run.names, run.matrix() if run.block else run.values) for run in runs(rows.x)]
     key = digest_of((columns, replace(rows, x={}), method, context.seed))
-    importance, messages = cache_of(spec).get(key, measure, lambda found: found[0].nbytes)
-    for message in messages:
-        warn(message)
-    return importance
+    return cache_of(spec).get_with_warnings(key, measure)
 
 
 def _fit(spec: _Spec, rows: Dataset, context: FitContext) -> FittedModel:

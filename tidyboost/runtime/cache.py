@@ -8,6 +8,9 @@ from collections.abc import Callable, Hashable
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from tidyboost.errors import warn
+from tidyboost.runtime.warnings import caught_warnings
+
 T = TypeVar("T")
 
 CACHE_BYTES = 400 * 2**20
@@ -44,6 +47,18 @@ class FoldCache:
                 if self._on_store:
                     self._on_store(added)
             return item
+
+    def get_with_warnings(self, key: Hashable, build: Callable[[], T]) -> T:
+        """Like `get`, but every call gives the warnings that building the item gave."""
+
+        def recorded() -> tuple[T, list[str]]:
+            with caught_warnings() as messages:
+                return build(), messages
+
+        item, messages = self.get(key, recorded, size_of)
+        for message in messages:
+            warn(message)
+        return item
 
 
 def size_of(value: object) -> int:
