@@ -1,7 +1,7 @@
 """The steps for principal component analysis."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar, Unpack
 
@@ -10,15 +10,15 @@ import pandas as pd
 
 from tidyboost.arguments import flag, one_of, proportion, whole
 from tidyboost.data.columns import Columns, Floats
-from tidyboost.data.frames import numbered
 from tidyboost.data.selectors import Selection
 from tidyboost.data.sparse import SparseMatrix, as_sparse_matrix, densify, has_sparse
 from tidyboost.errors import DataError, listing
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
 from tidyboost.recipes.arguments import ColumnCreatorOptions, optional, settings, text
-from tidyboost.recipes.base import ColumnCreator, NewColumns, R, State, step_args
-from tidyboost.recipes.statistics import as_matrix, complete_matrix, safe_scale
+from tidyboost.recipes.base import NewColumns, R, State, step_args
+from tidyboost.recipes.components import Components
+from tidyboost.recipes.statistics import complete_matrix, safe_scale
 from tidyboost.recipes.training import TrainingData
 
 _SVD_MAX_CELLS = 100_000
@@ -27,12 +27,10 @@ _ROUNDING_ERROR = 1e-14
 _TOLERANCE = 1e-12
 
 
-class Pca(ColumnCreator):
-    """Principal components. The state is None if the columns are left unchanged."""
+class Pca(Components):
+    """Principal components."""
 
     name = "pca"
-    kinds = ("numeric", "logical")
-    finite = True
     checks: ClassVar = {
         "num_comp": partial(whole, minimum=0),
         "threshold": optional(partial(proportion, zero=True, one=True)),
@@ -68,7 +66,7 @@ class Pca(ColumnCreator):
             "variances": squares / rows,
             "total": total / rows,
         }
-        scores = dict(self._scores(matrix, state))
+        scores = dict(self.named(_projected(matrix, state)))
         # Past the columns' rank a score is rounding error, and a linear model would give it
         # a huge slope.
         sizes = [np.linalg.norm(values) for values in scores.values()]
@@ -83,20 +81,10 @@ class Pca(ColumnCreator):
         squares, rotation = principal_axes(matrix, None if every else count)
         return squares, rotation, float(squares.sum() if every else np.vdot(matrix, matrix))
 
-    def apply(self, x: Columns, state: State, rows: int) -> NewColumns:
-        if state is None:
-            return ()
-        matrix = as_matrix(x, rows)
+    def scores(self, matrix: Floats, state: State) -> Floats:
         if self.args["center"]:
             matrix -= state["center"][:, None]
-        return self._scores(matrix, state)
-
-    def _scores(self, centered: Floats, state: State) -> NewColumns:
-        scores = (state["rotation"][: state["count"]] / state["scale"]) @ centered
-        return zip(numbered(self.args["prefix"], state["count"]), scores, strict=True)
-
-    def removes(self, x: Columns, state: State, train: TrainingData) -> Iterable[str]:
-        return () if state is None else super().removes(x, state, train)
+        return _projected(matrix, state)
 
     def tidy(self, columns: Sequence[str], state: State) -> pd.DataFrame:
         rotation = np.empty((0, len(columns))) if state is None else state["rotation"]
@@ -173,7 +161,11 @@ class TruncatedPca(Pca):
     def _sparse_scores(self, matrix: SparseMatrix, state: State) -> NewColumns:
         axes = np.divide(state["rotation"].T, state["scale"][:, None], order="C")
         scores = np.subtract((matrix @ axes).T, (state["center"] @ axes)[:, None], order="C")
-        return zip(numbered(self.args["prefix"], state["count"]), scores, strict=True)
+        return self.named(scores)
+
+
+def _projected(centered: Floats, state: State) -> Floats:
+    return np.asarray((state["rotation"][: state["count"]] / state["scale"]) @ centered)
 
 
 def _squares_about(center: Floats, matrix: SparseMatrix, counts: Floats) -> Floats:
