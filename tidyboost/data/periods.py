@@ -175,6 +175,11 @@ def read_times(name: str, values: Values) -> Values:
     return times
 
 
+def time_ranks(name: str, values: Values) -> Ints:
+    """Each row's position among the distinct times of a column, from the earliest."""
+    return pd.factorize(read_times(name, values), sort=True)[0]
+
+
 def _parsed(name: str, text: Values) -> Values:
     """Text as times, which have a zone if all of it has offsets from UTC."""
     local = pd.DatetimeIndex(parse_iso_dates(name, text))

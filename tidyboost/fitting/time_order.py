@@ -2,10 +2,8 @@
 
 from dataclasses import replace
 
-import pandas as pd
-
 from tidyboost.data.dataset import Dataset
-from tidyboost.data.periods import read_times
+from tidyboost.data.periods import time_ranks
 from tidyboost.errors import SpecError
 from tidyboost.protocols.workflow import WorkflowLike
 from tidyboost.recipes.history import TimeIndex
@@ -26,7 +24,7 @@ def in_time_order(index: TimeIndex, rows: Dataset) -> Dataset:
             f"A recipe with {index!r} holds out the latest periods of every series, and not "
             "groups. Leave `group` out, and resample with time_series_cv()."
         )
-    order = pd.factorize(read_times(index.time, rows.x[index.time]), sort=True)[0]
+    order = time_ranks(index.time, rows.x[index.time])
     return replace(rows, row_metadata=replace(rows.row_metadata, order=order))
 
 

@@ -17,7 +17,7 @@ from tidyboost.data.columns import Columns, Floats, Ints, Values, kind_of, missi
 from tidyboost.data.integers import exact
 from tidyboost.data.levels import as_levels, canonical, levels_of, locate
 from tidyboost.data.memory import require_memory
-from tidyboost.data.periods import Frequency, Period, read_times
+from tidyboost.data.periods import Frequency, Period, read_times, time_ranks
 from tidyboost.data.sparse import dense_only
 from tidyboost.errors import DataError, counted
 
@@ -44,7 +44,7 @@ class TimeIndex:
 
     def order(self, table: Columns) -> Ints:
         """The positions of a table's rows, sorted by series and then by time."""
-        times = pd.factorize(read_times(self.time, table[self.time]), sort=True)[0]
+        times = time_ranks(self.time, table[self.time])
         return np.lexsort([times, *(as_levels(table[name]).codes for name in reversed(self.by))])
 
     def with_dates(self, frame: pd.DataFrame) -> pd.DataFrame:

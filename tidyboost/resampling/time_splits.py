@@ -4,12 +4,18 @@ import math
 from collections.abc import Hashable, Sequence
 
 import numpy as np
-import pandas as pd
 
 from tidyboost.arguments import flag, proportion, whole
 from tidyboost.data.columns import Ints
 from tidyboost.data.frames import Table, column
-from tidyboost.data.periods import PERIOD_ARG, Frequency, Period, checked_period, read_times
+from tidyboost.data.periods import (
+    PERIOD_ARG,
+    Frequency,
+    Period,
+    checked_period,
+    read_times,
+    time_ranks,
+)
 from tidyboost.docstrings import shared_args
 from tidyboost.errors import DataError, counted
 from tidyboost.resampling.random_splits import require_rows, two_proportions
@@ -201,8 +207,7 @@ def _in_time(data: Table, index: Hashable) -> Source:
     if index is None:
         return in_row_order(data)
     source = Source.of(data)
-    times = read_times(str(index), column(source.data, index, "index"))
-    return source.with_metadata(order=pd.factorize(times, sort=True)[0])
+    return source.with_metadata(order=time_ranks(str(index), column(source.data, index, "index")))
 
 
 def _earliest(source: Source, count: int) -> Ints:
