@@ -74,7 +74,7 @@ def _rounds(
             fold_data, context = open_fold(job, fold, config, threads)
             calibration = fold_data.preprocessed.calibration
             by_horizon = calibration is not None and calibration.spreads is not None
-            if by_horizon or fold_data.assessment.unprocessed is not None:
+            if by_horizon or fold_data.assessment.is_recursive:
                 raise SpecError(
                     "tune_iterations() scores every round on the same predictors, but forecasts "
                     "and their intervals are made anew for each number of trees. Search `trees` "

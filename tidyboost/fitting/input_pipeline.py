@@ -35,8 +35,8 @@ class EncodedBatch:
         truth: The encoded outcome of all the rows, in the predictions' units, if they have one.
         weights: The weights of all the rows when scored, if any.
         future: Under `set_time`, the rows' places after the history.
-        unprocessed: If some rows look back on forecasts, a row for each period of `future`. The
-            batch is then recursive, and `design` lacks the values that forecasts will give.
+        unprocessed: For a recursive batch, a row for each period of `future`. `design` then lacks
+            the values that forecasts will give.
     """
 
     design: DesignMatrix
@@ -45,6 +45,11 @@ class EncodedBatch:
     weights: Floats | None = None
     future: Future | None = None
     unprocessed: Dataset | None = None
+
+    @property
+    def is_recursive(self) -> bool:
+        """Whether some rows look back on forecasts, so that it is predicted period by period."""
+        return self.unprocessed is not None
 
     @property
     def horizon(self) -> Ints | None:

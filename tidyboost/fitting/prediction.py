@@ -167,7 +167,7 @@ def interval_columns(
     if tailor and tailor.interval and kind == "pred_int":
         prediction = predict_batch(engine_fit, batch, level=level)
         return {".pred_lower": prediction.lower, ".pred_upper": prediction.upper}
-    if batch.unprocessed is not None:
+    if batch.is_recursive:
         raise SpecError(
             "An engine's own intervals would be too narrow for rows that look back on forecasts. "
             "Add tailor().adjust_conformal_interval(), and ask for type='pred_int'."

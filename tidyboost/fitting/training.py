@@ -144,7 +144,7 @@ class EngineFit:
 
     def completed(self, batch: EncodedBatch, context: FitContext) -> EncodedBatch:
         """A batch whose design has the values of any forecasts that its rows look back on."""
-        if batch.unprocessed is None:
+        if not batch.is_recursive:
             return batch
         predict = partial(self._predict, context=context)
         return with_forecasts(self.input_pipeline, self.engine, batch, predict)
@@ -179,7 +179,7 @@ class EngineFit:
 
     def _predict(self, batch: EncodedBatch, context: FitContext) -> Prediction:
         """Predict without the tailor. A large batch goes to the engine in parts."""
-        if batch.unprocessed is not None:
+        if batch.is_recursive:
             predict = partial(self._predict, context=context)
             return predict_recursively(self.input_pipeline, self.engine, batch, predict)
         if not len(batch.design):
@@ -200,13 +200,11 @@ class EngineFit:
         if list(points) == [{}]:
             yield 0, self._predict(batch, context)
             return
-        if batch.unprocessed is not None:  # each point feeds back its own forecasts
+        if batch.is_recursive:  # each point feeds back its own forecasts
             for position, point in enumerate(points):
                 predict = partial(self._predict_at, point=point, context=context)
-                yield (
-                    position,
-                    predict_recursively(self.input_pipeline, self.engine, batch, predict),
-                )
+                forecast = predict_recursively(self.input_pipeline, self.engine, batch, predict)
+                yield position, forecast
             return
         if not len(rows := batch.design):
             yield from ((position, self._all_missing(batch)) for position in range(len(points)))
