@@ -12,7 +12,6 @@ from tidyboost.errors import SpecError
 from tidyboost.evaluation.control import (
     Control,
     Options,
-    as_control,
     build_control,
     control_function,
 )
@@ -20,16 +19,14 @@ from tidyboost.evaluation.evaluator import Evaluator
 from tidyboost.evaluation.progress import log_line
 from tidyboost.evaluation.search import SearchHistory
 from tidyboost.params.placeholders import required_range
-from tidyboost.params.ranges import is_number
 from tidyboost.protocols.workflow import Candidate, WorkflowLike
 from tidyboost.results.state import StrategyDetails
 from tidyboost.results.tune_results import TuneResults
 from tidyboost.seeds import derive_seed, resolve_seed
-from tidyboost.tuning.grid import sort_candidates
-from tidyboost.tuning.initial import complete_candidates, continue_from, reusable_records
+from tidyboost.tuning.grid import candidate_key, sort_candidates
+from tidyboost.tuning.initial import WarmStart, reusable_records
 from tidyboost.tuning.losses import comparable, fold_losses
 from tidyboost.tuning.neighborhood import Neighborhood
-from tidyboost.tuning.optuna_search.trials import candidate_key
 from tidyboost.tuning.setup import (
     Grid,
     Metrics,
@@ -134,19 +131,10 @@ def tune_sim_anneal(
         [0, 1, 2, 3]
     """
     require_placeholders(workflow, "tune_sim_anneal")
-    search, count = (
-        new_search(workflow, resamples, metrics, control, eval_time),
-        whole("iter", iter),
-    )
-    seed, earlier, steps = resolve_seed(search.control.seed), None, None
-    if isinstance(initial, TuneResults):
-        search = continue_from(search, initial.history, as_control(control).seed is not None)
-        kept = complete_candidates(initial.history)
-        earlier, steps = initial.history.only(kept), initial.details.take(kept).iterations
-        initial = list(earlier.candidates)
-    elif is_number(initial):
-        whole("initial", initial)
-    evaluator, candidates = start(search, initial, param_info)
+    search = new_search(workflow, resamples, metrics, control, eval_time)
+    count, seed = whole("iter", iter), resolve_seed(search.control.seed)
+    search, grid, earlier, steps = WarmStart.of(search, initial, control)
+    evaluator, candidates = start(search, grid, param_info)
     walk = _Walk(evaluator, derive_seed(seed, "annealing", len(candidates)))
     candidates = candidates if earlier else sort_candidates(candidates)
     steps = np.zeros(len(candidates), int) if steps is None else steps

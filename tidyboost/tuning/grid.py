@@ -1,5 +1,6 @@
 """Searches over a fixed list of candidates: `tune_grid`, `fit_resamples` and `last_fit`."""
 
+from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -8,6 +9,7 @@ from tidyboost.errors import warn
 from tidyboost.evaluation.control import Control
 from tidyboost.evaluation.search import Search
 from tidyboost.fitted.fit import require_finalized
+from tidyboost.params.ranges import fingerprint
 from tidyboost.protocols.workflow import Candidate, WorkflowLike
 from tidyboost.resampling.splits import Split, ThreeWaySplit, final_split
 from tidyboost.results.tune_results import TuneResults
@@ -137,6 +139,11 @@ def sort_candidates(candidates: list[Candidate]) -> list[Candidate]:
     with suppress(TypeError, ValueError):
         return sorted(candidates, key=lambda values: tuple(values.values()))
     return candidates
+
+
+def candidate_key(values: Candidate) -> Hashable:
+    """A key that is equal for two candidates that would make the same fits."""
+    return frozenset((id, fingerprint(value)) for id, value in values.items())
 
 
 def score_all(search: Search, grid: Grid = 1, param_info: ParamInfo = None) -> TuneResults:

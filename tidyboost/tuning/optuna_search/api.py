@@ -17,12 +17,11 @@ from tidyboost.evaluation.control import (
     control_function,
 )
 from tidyboost.params.placeholders import required_range
-from tidyboost.params.ranges import is_number
 from tidyboost.protocols.workflow import WorkflowLike
 from tidyboost.results.tune_results import TuneResults
 from tidyboost.seeds import derive_seed, resolve_seed
 from tidyboost.tuning.grid import sort_candidates
-from tidyboost.tuning.initial import complete_candidates, continue_from, reusable_records
+from tidyboost.tuning.initial import WarmStart, reusable_records
 from tidyboost.tuning.optuna_search.loop import TrialSequence
 from tidyboost.tuning.optuna_search.trials import TrialRunner, path_param_ids
 from tidyboost.tuning.setup import (
@@ -137,7 +136,7 @@ def tune_optuna(
     from tidyboost.tuning.optuna_search.study import StudyAdapter
 
     require_placeholders(workflow, "tune_optuna")
-    search, earlier = new_search(workflow, resamples, metrics, control, eval_time), None
+    search = new_search(workflow, resamples, metrics, control, eval_time)
     check_sampler(sampler)
     seconds = None if timeout is None else seconds_of("timeout", timeout)
     timed = min(seconds or math.inf, search.control.seconds or math.inf) < math.inf
@@ -146,14 +145,9 @@ def tune_optuna(
     if not maximum and initial is None:
         raise SpecError("The search has nothing to score. Ask for one trial or more.")
     seed = resolve_seed(search.control.seed)
-    if isinstance(initial, TuneResults):
-        search = continue_from(search, initial.history, as_control(control).seed is not None)
-        earlier = initial.history.only(complete_candidates(initial.history))
-        initial = list(earlier.candidates)
-    elif is_number(initial):
-        whole("initial", initial)
     # With no initial grid, a small one serves only to validate the data and the workflow.
-    evaluator, candidates = start(search, 5 if initial is None else initial, param_info)
+    search, grid, earlier, _ = WarmStart.of(search, 5 if initial is None else initial, control)
+    evaluator, candidates = start(search, grid, param_info)
     candidates = [] if initial is None else candidates if earlier else sort_candidates(candidates)
     control = search.control
     path_params = [id for id in path_param_ids(evaluator) if not decides(sampler, id)]

@@ -11,8 +11,9 @@ from tidyboost.evaluation.search import SearchHistory
 from tidyboost.protocols.workflow import Candidate
 from tidyboost.results.state import StrategyDetails
 from tidyboost.results.tune_results import TuneResults
+from tidyboost.tuning.grid import candidate_key
 from tidyboost.tuning.losses import comparable
-from tidyboost.tuning.optuna_search.trials import Trial, TrialRunner, candidate_key, path_param_ids
+from tidyboost.tuning.optuna_search.trials import Trial, TrialRunner, path_param_ids
 
 if TYPE_CHECKING:  # it loads Optuna
     from tidyboost.tuning.optuna_search.study import StudyAdapter

@@ -11,9 +11,9 @@ from tidyboost.data.columns import Floats
 from tidyboost.engines.arguments import key_of
 from tidyboost.evaluation.evaluator import Evaluator
 from tidyboost.params.placeholders import required_range
-from tidyboost.params.ranges import fingerprint
 from tidyboost.protocols.workflow import Candidate
 from tidyboost.tailors.spec import threshold_id
+from tidyboost.tuning.grid import candidate_key
 from tidyboost.tuning.losses import comparable, fold_losses, fold_order, next_check
 from tidyboost.tuning.optuna_search.pruning import Incumbent
 from tidyboost.tuning.optuna_search.tree_counts import TreeCountSchedule
@@ -242,8 +242,3 @@ def _thresholds(evaluator: Evaluator) -> list[Candidate]:
 def _id_of(evaluator: Evaluator, key: str) -> str | None:
     tunables = evaluator.model.tunables()
     return next((each.id for each in tunables if key_of(evaluator.engine, each.name) == key), None)
-
-
-def candidate_key(values: Candidate) -> Hashable:
-    """A key that is equal for two suggestions that would make the same fits."""
-    return frozenset((id, fingerprint(value)) for id, value in values.items())
