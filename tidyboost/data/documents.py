@@ -93,10 +93,8 @@ def _with_only(values: pd.Categorical, kept: NDArray[np.bool_]) -> pd.Categorica
     """Keep some of the categories, and record where they came from."""
     if kept.all():
         return values
-    codes, (whole, positions) = (
-        recode(values.codes, np.cumsum(kept) - 1),
-        _origin(values.categories),
-    )
+    codes = recode(values.codes, np.cumsum(kept) - 1)
+    whole, positions = _origin(values.categories)
     narrowed = _categorical(codes, values.categories[kept], bool(values.ordered))
     _cached(cache_of(narrowed.categories), _origin, lambda: (whole, positions[kept]))
     return narrowed

@@ -206,11 +206,8 @@ def _with_held_out_periods(
     for_tailor: dict[Purpose, Ints],
 ) -> PreprocessedData:
     """Forecast the latest periods for the tailor, and then add all of them to the history."""
-    pipeline, steps, calibration = (
-        data.input_pipeline,
-        timed_steps(data.input_pipeline.prepared),
-        None,
-    )
+    pipeline, calibration = data.input_pipeline, None
+    steps = timed_steps(pipeline.prepared)
     assert steps is not None
     with caught_warnings(), wrap_errors("The preprocessor"):
         if for_tailor:

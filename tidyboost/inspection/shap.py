@@ -50,10 +50,8 @@ def shap_values(model: FitState, /, new_data: NewData) -> pd.DataFrame:
     pipeline, parts = model.engine_fit.input_pipeline, contributions(model, batch.design)
     names = [*pipeline.encoder.names, free_name(".bias", pipeline.encoder.names)]
     rows, first = len(frame), next(parts)
-    margins, scored = (
-        first.shape[1],
-        np.ones(rows, bool) if batch.scorable is None else batch.scorable,
-    )
+    margins = first.shape[1]
+    scored = np.ones(rows, bool) if batch.scorable is None else batch.scorable
     flat = (part.reshape(-1, len(names)) for part in chain([first], parts))
     huge = batch.design.is_sparse and rows * margins * len(names) > MAX_DENSE_RESULT
     table = (_sparse_table if huge else _dense_table)(

@@ -106,13 +106,12 @@ def _check_predictors(learned: LearnedSteps, before: Dataset) -> None:
     table = learned.run(take_rows(before.x, slice(0)), 0, {})
     for name in learned.predictors:
         if name not in table or kind_of(table[name]) != learned.kinds[name]:
+            advice = " To use earlier values, give its step a `lag`." if learned.history else ""
             raise SpecError(
                 f"New data could not be given the predictor {name!r}: it is made from the "
                 f"outcome {before.outcome!r}, which would leak, or by a step with skip=True. "
                 "Select predictors only, as all_numeric_predictors() does, and skip no step "
-                "that makes one."
-                + " To use earlier values, give its step a `lag`."
-                * bool(learned.history)
+                f"that makes one.{advice}"
             )
     for number, step in enumerate(learned.steps, 1):
         if isinstance(step.operation, CustomStepAdapter) and before.outcome in step.reads:

@@ -66,11 +66,8 @@ class Trainer:
     """
 
     def __init__(self, data: Data, weights: Floats | None, args: Args, seed: int) -> None:
-        self._data, self._dropout, self._generator = (
-            data,
-            args["dropout"],
-            np.random.default_rng(seed),
-        )
+        self._data, self._dropout = data, args["dropout"]
+        self._generator = np.random.default_rng(seed)
         self._weights = None if weights is None else (weights / weights.mean()).astype(np.float32)
         rows = len(data.x)
         default = min(max(rows // _DEFAULT_BATCHES, _MIN_BATCH), _MAX_BATCH)
@@ -80,10 +77,8 @@ class Trainer:
         self._inputs = start.weights[0].shape[1]
         self._flat = np.concatenate([start.flat(), np.ones(self._inputs)], dtype=np.float32)
         self._average, self._flat_gradient = self._flat.copy(), np.zeros_like(self._flat)
-        self._unscaled, self._gradient = (
-            start.viewing(self._flat),
-            start.viewing(self._flat_gradient),
-        )
+        self._unscaled = start.viewing(self._flat)
+        self._gradient = start.viewing(self._flat_gradient)
         first, *later = self._unscaled.weights
         self._network = replace(self._unscaled, weights=(first.copy(), *later))
 
