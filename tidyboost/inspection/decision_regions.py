@@ -13,7 +13,7 @@ from tidyboost.data.schema import Field, Schema
 from tidyboost.errors import DataError, SpecError, listing
 from tidyboost.fitting.prediction import predict
 from tidyboost.fitting.state import FitState
-from tidyboost.inspection.perturbation import Explainable, base_models, predictors_of
+from tidyboost.inspection.perturbation import Explainable, explained_models, predictors_of
 from tidyboost.plots.regions import Axis, plot_regions
 
 if TYPE_CHECKING:
@@ -45,12 +45,12 @@ def plot_decision_regions(
         >>> plot.labels.title
         'One tree'
     """
-    first, fields = base_models(model)[0], predictors_of(model)
+    first, fields = explained_models(model)[0], predictors_of(model)
     reader, outcome, steps = first.reader, first.outcome, whole("resolution", resolution, 2, 2000)
     names, frame = list(fields), with_text_names(reader.frame(data))
     if outcome.mode != "classification":
         raise SpecError(f"Decision regions need a classifier, but {outcome.name!r} is a number.")
-    if any(each.reader.inputs.offsets for each in base_models(model)):
+    if any(each.reader.inputs.offsets for each in explained_models(model)):
         raise SpecError(
             "With an offset, each row has decision regions of its own. Use partial_dependence()."
         )

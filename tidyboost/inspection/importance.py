@@ -15,7 +15,12 @@ from tidyboost.docstrings import shared_args
 from tidyboost.errors import SpecError, listing, wrap_errors
 from tidyboost.fitting.prediction import at_penalty
 from tidyboost.inspection.permutation import one_scorer, permuted_losses
-from tidyboost.inspection.perturbation import Blended, Explainable, PerturbedPredictor, base_models
+from tidyboost.inspection.perturbation import (
+    Blended,
+    Explainable,
+    PerturbedPredictor,
+    explained_models,
+)
 from tidyboost.inspection.shap import mean_absolute_shap
 from tidyboost.plots.importance import GEOMS, plot_importance
 from tidyboost.r_names import refusing_r_arguments
@@ -242,7 +247,7 @@ def _permutation_importance(
 
 def _rows(model: Explainable, given: Mapping[str, Any]) -> AnyFrame:
     """The rows of `train` to use, with the outcome under the name that it had in training."""
-    reader = base_models(model)[0].reader
+    reader = explained_models(model)[0].reader
     table, inputs = reader.table(given["train"]), reader.inputs
     if "target" not in given and "sample_size" not in given:
         return table

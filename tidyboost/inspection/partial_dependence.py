@@ -18,7 +18,7 @@ from tidyboost.inspection.perturbation import (
     ColumnOverride,
     Explainable,
     PerturbedPredictor,
-    base_models,
+    explained_models,
 )
 from tidyboost.protocols.engine import Args
 
@@ -75,7 +75,7 @@ def partial_dependence(
     tried = _grid(predictor, column, grid, grid_resolution)
     points, count = path_points(model, values) if values else [{}], len(predictor.rows)
     classes, weights = len(model.outcome.levels), predictor.weights
-    for each in base_models(predictor.explained):
+    for each in explained_models(predictor.explained):
         predictor.batch(each)  # for its warnings
 
     codes = np.column_stack([pd.factorize(each)[0] for each in tried.values()])

@@ -42,7 +42,7 @@ class Blended(Protocol):
 Explainable: TypeAlias = "FitState | Blended"
 
 
-def base_models(model: Explainable) -> "list[FitState]":
+def explained_models(model: Explainable) -> "list[FitState]":
     """A blend's members, or else the model itself. They all have the same outcome."""
     found = list(model.extract_members().values()) if isinstance(model, Blended) else [model]
     if not found:
@@ -53,7 +53,7 @@ def base_models(model: Explainable) -> "list[FitState]":
 def predictors_of(model: Explainable) -> dict[str, Field]:
     """The table's columns that a model needs, with their training types."""
     fields: dict[str, Field] = {}
-    for each in base_models(model):
+    for each in explained_models(model):
         inputs = each.reader.inputs
         names = inputs.sources(inputs.needed())
         fields |= {name: each.reader.schema.fields[name] for name in names}
@@ -94,8 +94,8 @@ class PerturbedPredictor:
     @classmethod
     def of(cls, explained: Explainable, data: NewData) -> "PerturbedPredictor":
         """Read a table once."""
-        model = base_models(explained)[0]
-        if not all(each.rows_are_independent for each in base_models(explained)):
+        model = explained_models(explained)[0]
+        if not all(each.rows_are_independent for each in explained_models(explained)):
             raise SpecError(
                 "The model looks back on earlier rows, so one row cannot be changed by itself. "
                 "Explain model.extract_fit_parsnip() on model.extract_recipe().bake(data), in "
@@ -105,7 +105,7 @@ class PerturbedPredictor:
         if not len(frame):
             raise DataError("The table has no rows to explain the model with.")
         columns: Columns = {}
-        for each in base_models(explained):
+        for each in explained_models(explained):
             columns |= each.reader.schema.conform(frame, each.reader.inputs.to_predict(frame))
         rows = Dataset(columns, None, model.reader.inputs.outcome, RowMetadata.plain(len(frame)))
         return cls(model, frame, rows, explained)
