@@ -9,6 +9,7 @@ from tidyboost.data.levels import Level
 from tidyboost.data.sparse import take_rows
 from tidyboost.recipes.history import Timeline
 from tidyboost.runtime.context import FitContext
+from tidyboost.seeds import derive_seed
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +60,10 @@ class TrainingData:
     def counts(self) -> Floats | None:
         """How often each row occurred. Other kinds of weight do not reach a step's statistics."""
         return self.weights if self.frequency else None
+
+    def seed_for(self, own: int | None) -> int:
+        """The seed of a step's random numbers, which is derived from its `own` if it has one."""
+        return self.seed if own is None else derive_seed(own)
 
     def with_role(self, role: str) -> list[str]:
         """The columns that have a role."""

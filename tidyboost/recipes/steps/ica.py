@@ -20,7 +20,6 @@ from tidyboost.recipes.statistics import complete_matrix
 from tidyboost.recipes.steps.pca import principal_axes, with_fixed_signs
 from tidyboost.recipes.training import TrainingData
 from tidyboost.runtime.warnings import caught_warnings
-from tidyboost.seeds import derive_seed
 
 _ROUNDING_ERROR = 1e-14
 
@@ -70,7 +69,7 @@ class Ica(LinearComponents):
             fun_args={"alpha": args["alpha"]},
             max_iter=args["maxit"],
             tol=args["tol"],
-            random_state=train.seed if args["seed"] is None else derive_seed(args["seed"]),
+            random_state=train.seed_for(args["seed"]),
         )
         with caught_warnings():  # its advice names other arguments
             ica.fit(whitened.T)

@@ -26,7 +26,6 @@ from tidyboost.recipes.user_code import (
     compute_training,
     formula_text,
 )
-from tidyboost.seeds import derive_seed
 
 _MAX_ROWS = 10**9
 _MAX_OFFSET_RATIO = 1000
@@ -100,8 +99,7 @@ class ClassSampler(RowStep):
 
     def random(self, train: TrainingData) -> np.random.Generator:
         """The generator, from the step's own seed if it has one."""
-        seed = self.args["seed"]
-        return np.random.default_rng(train.seed if seed is None else derive_seed(seed))
+        return np.random.default_rng(train.seed_for(self.args["seed"]))
 
     def rows_to_add(self, classes: dict[Any, Ints]) -> dict[Any, int]:
         """The number of rows that each class needs to reach `over_ratio`."""

@@ -21,7 +21,6 @@ from tidyboost.recipes.statistics import classes_of, complete_matrix
 from tidyboost.recipes.supervised import Supervised
 from tidyboost.recipes.training import TrainingData
 from tidyboost.runtime.forking import fork_safe_lock
-from tidyboost.seeds import derive_seed
 
 _TARGET_WEIGHT = 0.5
 # numba's default thread pool ends the process if two threads use it at once.
@@ -106,7 +105,7 @@ class Umap(Supervised, Components):
             min_dist=args["min_dist"],
             target_metric="l2" if y is not None and y.dtype.kind == "f" else "categorical",
             target_weight=args["target_weight"],
-            random_state=train.seed if args["seed"] is None else derive_seed(args["seed"]),
+            random_state=train.seed_for(args["seed"]),
             n_jobs=1,  # as a seed requires
             disconnection_distance=np.inf,  # or a row that is far from all others gets no place
             compatibility_layout=True,  # the optimizer of R's uwot, whose learning rate this is
