@@ -3,20 +3,16 @@
 import signal
 import sys
 
-_LIBRARIES = ("click", "duckdb", "pyarrow")
+from tidyboost.errors import MissingExtraError
+from tidyboost.runtime.extras import import_extra
 
 
 def main() -> None:
     """Run the command, or say what to install."""
     try:
-        from tidyboost.cli.commands import tidyboost
-    except ModuleNotFoundError as error:
-        if str(error.name).partition(".")[0] not in _LIBRARIES:
-            raise
-        sys.exit(
-            f"The tidyboost command needs the cli extra. Run: pip install {' '.join(_LIBRARIES)} "
-            '(or, in a clone of tidyboost, pip install ".[cli]").'
-        )
+        commands = import_extra("tidyboost.cli.commands", "The tidyboost command")
+    except MissingExtraError as error:
+        sys.exit(str(error))
     # Python's own response to this signal would leave temporary files behind.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    tidyboost(prog_name="tidyboost")
+    commands.tidyboost(prog_name="tidyboost")

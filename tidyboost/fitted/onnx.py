@@ -1,11 +1,10 @@
 """The verb `to_onnx`. Its work needs the layers above, and two optional libraries."""
 
 import os
-from importlib import import_module
 
 from tidyboost.arguments import file_path
 from tidyboost.data.frames import NewData
-from tidyboost.errors import MissingExtraError
+from tidyboost.runtime.extras import import_extra
 
 
 def to_onnx(
@@ -37,13 +36,4 @@ def to_onnx(
         [0.5, 18.5]
     """
     path = file_path("path", path)
-    try:
-        exporter = import_module("tidyboost.onnx.export")
-    except ModuleNotFoundError as error:
-        if error.name in ("onnx", "onnxruntime"):
-            raise MissingExtraError(
-                "to_onnx() needs onnx and onnxruntime. Run: pip install onnx onnxruntime (or, in a "
-                'clone of tidyboost, pip install ".[onnx]").'
-            ) from error
-        raise
-    exporter.export(model, path, check_data)
+    import_extra("tidyboost.onnx.export", "to_onnx()").export(model, path, check_data)

@@ -2,13 +2,11 @@
 
 import warnings
 from importlib import import_module
-from importlib.util import find_spec
 
-from tidyboost.errors import MissingExtraError
+from tidyboost.runtime.extras import import_extra
 
-if find_spec("mlflow") is None:
-    raise MissingExtraError.of("mlflow", "tidyboost.mlflow")
 with warnings.catch_warnings(action="ignore", category=UserWarning):  # of MLflow's own type hints
+    import_extra("mlflow", "tidyboost.mlflow")
     import_module("mlflow.pyfunc")
 
 from tidyboost.mlflow.flavor import load_model as load_model

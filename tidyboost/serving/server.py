@@ -1,12 +1,12 @@
 """Make a model's web app, and run it. FastAPI and uvicorn load on first use."""
 
 import socket
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from tidyboost.arguments import whole
 from tidyboost.data.outcome import EvalTime
-from tidyboost.errors import MissingExtraError, SpecError
+from tidyboost.errors import SpecError
+from tidyboost.runtime.extras import import_extra
 from tidyboost.serving.predictors import Predictor, require_predictor
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def as_app(
         >>> list(app.openapi()["paths"])
         ['/predict', '/ping', '/metadata', '/prototype']
     """
-    _require("fastapi")
+    import_extra("fastapi", "Serving a model")
     from tidyboost.serving.app import make_app
 
     return make_app(require_predictor(model), level, eval_time, whole("max_bytes", max_bytes))
@@ -61,9 +61,7 @@ def serve(
     max_bytes: int = MAX_BYTES,
 ) -> None:
     """Run a model's app with uvicorn, until Ctrl-C."""
-    _require("uvicorn")
-    import uvicorn
-
+    uvicorn = import_extra("uvicorn", "Serving a model")
     port = whole("port", port, 0, 65_535)
     if not host:  # which a socket takes for every address
         raise SpecError("The host is empty. Give an address, such as 127.0.0.1.")
@@ -76,11 +74,3 @@ def serve(
             f"Cannot listen on {host!r}, port {port}: {error}. Choose another port or host."
         ) from None
     uvicorn.run(app, host=host, port=port)
-
-
-def _require(library: str) -> None:
-    if find_spec(library) is None:
-        raise MissingExtraError(
-            f"Serving a model needs {library}, which is not installed. Run: pip install fastapi "
-            'uvicorn (or, in a clone of tidyboost, pip install ".[serve]").'
-        )

@@ -1,7 +1,6 @@
 """The step for uniform manifold approximation and projection (UMAP)."""
 
 from functools import partial
-from importlib import import_module
 from typing import ClassVar, Unpack
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 from tidyboost.arguments import number, one_of, positive, proportion, whole
 from tidyboost.data.columns import Columns, Floats, Ints, kind_of
 from tidyboost.data.selectors import Selection, as_selectors
-from tidyboost.errors import DataError, MissingExtraError, SpecError, counted
+from tidyboost.errors import DataError, SpecError, counted
 from tidyboost.params import dials
 from tidyboost.params.placeholders import Tune
 from tidyboost.recipes.arguments import ColumnCreatorOptions, optional, optional_seed, text
@@ -20,6 +19,7 @@ from tidyboost.recipes.embedding import METRICS, place
 from tidyboost.recipes.statistics import classes_of, complete_matrix
 from tidyboost.recipes.supervised import Supervised
 from tidyboost.recipes.training import TrainingData
+from tidyboost.runtime.extras import import_extra
 from tidyboost.runtime.forking import fork_safe_lock
 
 _TARGET_WEIGHT = 0.5
@@ -86,12 +86,7 @@ class Umap(Supervised, Components):
     def _embed(
         self, rows: Floats, y: Floats | Ints | None, count: int, train: TrainingData
     ) -> Floats:
-        try:
-            library = import_module("umap")
-        except ImportError as error:
-            raise MissingExtraError.of("umap-learn", self.call) from error
-
-        args = self.args
+        library, args = import_extra("umap", self.call), self.args
         if args["metric"] in ("euclidean", "manhattan"):  # it computes in 32 bits
             rows = rows - rows.mean(axis=0)
             rows /= np.abs(rows).max()
