@@ -15,6 +15,7 @@ from tidyboost.cli.writing import format_of, open_output
 from tidyboost.errors import SpecError, counted
 from tidyboost.evaluation.control import control_grid
 from tidyboost.saving.verbs import to_bytes
+from tidyboost.serving import server
 from tidyboost.serving.predictors import Predictor
 
 
@@ -124,11 +125,11 @@ def show(model: Predictor, model_path: str) -> None:
 @click.option("--host", default="127.0.0.1", help="Default: 127.0.0.1, for this machine only.")
 @click.option("--port", type=int, default=8000, help="Default: 8000.")
 @predicts
-@click.option("--max-bytes", type=int, default=10**7, help="The largest request. Default: 10 MB.")
+@click.option(
+    "--max-bytes", type=int, default=server.MAX_BYTES, help="The largest request. Default: 10 MB."
+)
 def serve(model: Predictor, model_path: str, **options: Any) -> None:
     """Serve a saved model's predictions over HTTP, until Ctrl-C."""
-    from tidyboost.serving import server
-
     server.serve(model, **options)
 
 

@@ -17,6 +17,7 @@ from tidyboost.fitting.augment import prepend_columns, with_truth
 from tidyboost.fitting.state import MODEL_ARGS, FitState
 from tidyboost.runtime.warnings import caught_warnings
 from tidyboost.saving.verbs import save
+from tidyboost.scoring.metric import DEFAULT_LEVEL
 from tidyboost.serving.inputs import input_schema
 from tidyboost.serving.predictors import base_models
 from tidyboost.serving.server import as_app
@@ -101,7 +102,7 @@ class ConformalModel(ABC):
 
     @property
     def _default_level(self) -> float:
-        return 0.95
+        return DEFAULT_LEVEL
 
     @property
     @abstractmethod

@@ -10,10 +10,9 @@ from tidyboost.data.outcome import EvalTime
 from tidyboost.errors import SpecError
 from tidyboost.fitting.prediction import interval_columns, predict_batch, read_batch
 from tidyboost.fitting.state import FitState
+from tidyboost.scoring.metric import DEFAULT_LEVEL
 from tidyboost.serving.inputs import input_fields
 from tidyboost.serving.predictors import Predictor
-
-_DEFAULT_LEVEL = 0.95
 
 
 def predict_all(
@@ -34,7 +33,7 @@ def predict_all(
     if level and not regression:
         raise SpecError(f"`level` adds intervals in regression, not in {outcome.mode}.")
     frame, batch = read_batch(model, new_data)
-    coverage = (level or _DEFAULT_LEVEL) if regression else None
+    coverage = (level or DEFAULT_LEVEL) if regression else None
     prediction = predict_batch(fit, batch, eval_time=times, level=coverage)
     columns = outcome.prediction_columns(prediction)
     # An engine's own intervals reach only some of a forecast's rows, so they must be asked for.
