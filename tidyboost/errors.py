@@ -67,14 +67,6 @@ class SavedFileError(TidyboostError):
 class MissingExtraError(TidyboostError, ImportError):
     """An optional library is not installed."""
 
-    @classmethod
-    def of(cls, extra: str, purpose: str) -> "MissingExtraError":
-        """The error for a purpose that needs the given extra."""
-        return cls(
-            f"{purpose} needs {extra}, which is not installed. Run: pip install {extra} "
-            f'(or, in a clone of tidyboost, pip install ".[{extra}]").'
-        )
-
 
 class AbsentNameError(TidyboostError, AttributeError):
     """A name from R is retired, or has no counterpart. The message gives the nearest one."""

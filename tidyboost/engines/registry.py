@@ -8,7 +8,6 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, is_dataclass
 from difflib import get_close_matches
 from functools import cache
-from importlib import import_module
 from typing import Any, TypeAlias, get_args
 
 import pandas as pd
@@ -27,6 +26,7 @@ from tidyboost.params.ranges import Parameter
 from tidyboost.protocols.engine import Engine
 from tidyboost.protocols.meta_engine import MetaEngine
 from tidyboost.r_names import nearest_engine
+from tidyboost.runtime.extras import import_extra
 from tidyboost.saving.registry import register_external
 
 EngineSource: TypeAlias = str | type[Engine[Any, Any]]
@@ -100,7 +100,6 @@ ENGINES: dict[str, dict[str, EngineSource]] = {
     "proportional_hazards": {"survival": "tidyboost.engines.survival.cox:Cox"},
     "survival_reg": {"survival": "tidyboost.engines.survival.parametric:Parametric"},
 }
-_EXTRAS = ("lightgbm", "catboost", "cubist")
 # An engine may have modes that these models lack.
 _MODEL_MODES: Mapping[str, tuple[Mode, ...]] = {
     "linear_reg": ("regression", "quantile regression"),
@@ -253,12 +252,7 @@ def load_engine(source: EngineSource) -> Engine[Any, Any]:
     if not isinstance(source, str):
         return source()
     module, _, name = source.partition(":")
-    try:
-        return _checked_engine(getattr(import_module(module), name))
-    except ModuleNotFoundError as error:
-        if error.name in _EXTRAS:
-            raise MissingExtraError.of(error.name, f"The {error.name} engine") from error
-        raise
+    return _checked_engine(getattr(import_extra(module, "This engine"), name))
 
 
 def _engines_of(model: str) -> dict[str, EngineSource]:

@@ -14,11 +14,11 @@ so loading it imports nothing: the class must have been registered in that proce
 import dataclasses
 from collections.abc import Mapping
 from functools import cache
-from importlib import import_module
 from typing import Any, Literal, get_type_hints
 
 from tidyboost.data.outcome import MODES
-from tidyboost.errors import MissingExtraError, NotRegisteredError, SpecError
+from tidyboost.errors import NotRegisteredError, SpecError
+from tidyboost.runtime.extras import import_extra
 
 CLASSES = {
     "fitted_model": "fitted.model:FittedModel",
@@ -165,7 +165,6 @@ _EXTERNAL: dict[str, type] = {}
 _EXTERNAL_NAMES: dict[type, str] = {}
 _EXTERNAL_KINDS = ("step", "engine")
 
-_EXTRAS = ("lightgbm", "catboost", "cubist", "skops")
 _CLASS_NAMES = {f"tidyboost.{path}": name for name, path in (CLASSES | _ADAPTERS).items()}
 _CLASS_NAMES |= {f"{cls.__module__}:{cls.__name__}": "outcome" for cls in MODES.values()}
 _FORMAT_NAMES = {path: name for name, (path, _) in FORMATS.items()}
@@ -249,10 +248,5 @@ def _path(cls: type) -> str:
 @cache
 def _imported(path: str) -> Any:
     module, _, name = path.partition(":")
-    try:
-        found = import_module(f"tidyboost.{module}")
-    except ModuleNotFoundError as error:
-        if (library := str(error.name).partition(".")[0]) in _EXTRAS:
-            raise MissingExtraError.of(library, "Saving or loading this model") from error
-        raise
+    found = import_extra(f"tidyboost.{module}", "Saving or loading this model")
     return getattr(found, name) if name else found
