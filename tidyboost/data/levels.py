@@ -204,7 +204,7 @@ def _dtype(ordered: bool, *levels: Level) -> pd.CategoricalDtype:
     """A cached dtype: making one costs more than all else done to a column of a small batch."""
     index = pd.Index(list(levels), tupleize_cols=False)
     if index.dtype.kind == "f" and any(map(loses_digits, levels)):  # long integers beside a float
-        index = pd.Index(list(levels), object)
+        return pd.CategoricalDtype(pd.Index(list(levels), dtype=object), ordered)
     return pd.CategoricalDtype(index, ordered)
 
 
