@@ -209,6 +209,7 @@ class Recipe:
         added = {**dict.fromkeys(series, ("series",)), time: ("time",)}
         roles = {name: role for name, role in added.items() if name not in self.roles}
         return replace(self, roles={**roles, **self.roles}, time=index)
+
     def update_role_requirements(self, role: str, *, bake: bool | None = None) -> Self:
         """Say that new data need not have the columns of a role, as R needs to be told.
 
