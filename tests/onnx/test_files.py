@@ -1,5 +1,7 @@
 """What `to_onnx` writes, what it leaves out, and what it refuses."""
 
+import ast
+import re
 import sys
 
 import numpy as np
@@ -68,7 +70,33 @@ def test_auto_ml_matches_if_its_members_can_be_exported(tmp_path):
     assert_exported(spec.fit("two ~ a + b", table()), tmp_path)
 
 
+def test_a_refusal_names_auto_mls_member_and_the_candidates_to_leave_out(tmp_path):
+    curve = tb.workflow(tb.recipe("y ~ b", DATA).step_ns("b"), LM)
+    model = tb.auto_ml(max_models=1, v=2, candidates={"curve": curve}).fit("y ~ b", DATA)
+    with pytest.raises(SpecError, match="member 'curve', because of step_ns") as caught:
+        model.to_onnx(tmp_path / "model.onnx")
+    advised = ast.literal_eval(re.findall("{.*}", str(caught.value))[0])
+    assert set(tb.auto_ml(candidates=advised).removed) == set(advised)
+
+
+def test_power_transformations_take_few_nodes_for_each_column(tmp_path):
+    wide = pd.DataFrame(np.random.default_rng(0).lognormal(size=(60, 21))).add_prefix("x")
+    wide = wide.assign(x1=-wide["x1"], x2=wide["x2"] - 1, x3=wide["x3"] > 1).astype(float)
+    recipe = tb.recipe("x0 ~ .", wide).step_YeoJohnson(tb.all_predictors())
+    path = assert_exported(tb.workflow(recipe, LM).fit(wide), tmp_path, pd.concat([wide, -wide]))
+    assert len(onnx.load(path).graph.node) < 300
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["b %/% log(wet/2)", "cos(b * 1e15)", "sqrt(x = b)", "b + (1 %in% c(1, 2))", "b %in% c(2 * 3)"],
+)
+def test_unusual_expressions_match(text, tmp_path):
+    assert_exported(LM.fit(f"y ~ I({text})", DATA), tmp_path, DATA)
+
+
 REFUSED = {
+    "long whole number": tb.workflow("y ~ I(b - 9007199254740993)", XGBOOST),
     "step_ns": with_step("ns", "b"),
     "step_dummy_hash": with_step("dummy_hash", "soil"),
     "step_date": with_step("date", "day"),

@@ -11,6 +11,7 @@ import numpy as np
 from tidyboost.data import functions
 from tidyboost.data.columns import as_floats, missing_mask
 from tidyboost.data.expressions import Expression
+from tidyboost.data.integers import LongIntegers
 from tidyboost.data.levels import as_levels
 from tidyboost.onnx.columns import Column, Dates, Factor, Table, as_factor, as_numbers
 from tidyboost.onnx.graph import Tensor, constant, op, refuse
@@ -36,6 +37,9 @@ def evaluate(expression: Expression, table: Table) -> Column:
     scope = constants | {symbol: table[name] for symbol, name in columns.items()}
     if not columns:
         refuse(f"{expression.text!r}, which reads no column", _REMEDY)
+    if any(isinstance(each, LongIntegers) for each in constants.values()):
+        refuse(f"the long whole number in {expression.text!r}, which ONNX would round", _REMEDY)
+    fixed = expression.syntax()[1]
 
     def value(node: ast.expr) -> Any:
         match node:
@@ -43,8 +47,8 @@ def evaluate(expression: Expression, table: Table) -> Column:
                 return scope[name]
             case ast.List(items) | ast.Tuple(items) | ast.Call(ast.Name("c"), items):
                 return [value(item) for item in items]
-            case ast.UnaryOp(ast.USub(), ast.Name(name)) if name in constants:
-                return -constants[name]
+            case _ if (number := fixed(node)) is not None:
+                return number
             case ast.BinOp(left, sign, right) | ast.Compare(left, [sign], [right]):
                 return _OPERATORS[type(sign)](value(left), value(right))
             case ast.UnaryOp(unary, operand):
@@ -89,16 +93,10 @@ def _compare(name: str, left: Any, right: Any) -> Tensor:
 
 
 def _among(x: Any, options: Any) -> Tensor:
-    options = _fixed(options if isinstance(options, list) else [options])
+    options = options if isinstance(options, list) else [options]
     if isinstance(x, Factor):
         return x.lookup(lambda values: as_floats(functions.among(values, options)), options)
     return row_any(equal(_number(x), np.hstack(options))).cast()
-
-
-def _fixed(items: list[Any]) -> list[Any]:
-    if any(isinstance(item, Tensor) for item in items):
-        refuse("a calculation among the constants of %in% or factor()", "Write out its result")
-    return items
 
 
 def _not(x: Tensor) -> Tensor:
@@ -115,12 +113,14 @@ def _mod(x: Tensor, y: Tensor) -> Tensor:
 
 
 def _floor_divide(x: Tensor, y: Tensor) -> Tensor:
-    return where(equal(y, 0), x / y, op("Round", (x - _mod(x, y)) / y))
+    rest = op("Mod", x, y, fmod=1)
+    floor = op("Round", (x - rest) / y) - (rest * op("Sign", y) < 0).cast()
+    return where(equal(y, 0), x / y, floor)
 
 
 def _round(x: Any, digits: float = 0) -> Tensor:
-    x, scale = _number(x), 10.0 ** abs(int(digits))
-    return op("Round", x * scale) / scale if digits >= 0 else op("Round", x / scale) * scale
+    x, scale = _number(x), np.power(10.0, abs(int(digits)))
+    return op("Round", x * scale) / scale if int(digits) >= 0 else op("Round", x / scale) * scale
 
 
 def _extreme(name: str, *xs: Tensor) -> Tensor:
@@ -129,7 +129,7 @@ def _extreme(name: str, *xs: Tensor) -> Tensor:
 
 def _factor(x: Column, levels: Any = None, ordered: float = 0) -> Factor:
     convert = partial(functions.FUNCTIONS["factor"], levels=levels, ordered=ordered)
-    return as_factor(x).then(convert, _fixed(levels or []))
+    return as_factor(x).then(convert, levels or ())
 
 
 def _choose(choice: Tensor, options: list[Any]) -> Column:
@@ -184,11 +184,12 @@ _OPERATORS: dict[type, Callable[..., Tensor]] = {
     ast.NotIn: lambda x, options: 1 - _among(x, options),
 }
 _MATHEMATICS: dict[str, Callable[..., Tensor]] = {
-    **{name: partial(op, name.title()) for name in ("abs", "floor", "sin", "sqrt")},
+    "abs": lambda x: op("Abs", x),
     "as_numeric": lambda x: x,
-    "ceiling": partial(op, "Ceil"),
+    "ceiling": lambda x: op("Ceil", x),
     "cos": cos,
     "exp": exp,
+    "floor": lambda x: op("Floor", x),
     "log": lambda x, base=None: log(x) if base is None else log(x) / log(base),
     "log10": partial(log, base=10),
     "log1p": log1p,
@@ -196,6 +197,8 @@ _MATHEMATICS: dict[str, Callable[..., Tensor]] = {
     "pmax": partial(_extreme, "Greater"),
     "pmin": partial(_extreme, "Less"),
     "sign": lambda x: missing_with(x, op("Sign", x)),
+    "sin": lambda x: op("Sin", x),
+    "sqrt": lambda x: op("Sqrt", x),
 }
 _FUNCTIONS: dict[str, Callable[..., Column]] = {
     **{name: _on_numbers(function) for name, function in _MATHEMATICS.items()},

@@ -28,10 +28,20 @@ _OPSETS, _IR_VERSION = {"": 21, _ML_DOMAIN: 5}, 10
 Operand: TypeAlias = "Tensor | ArrayLike"
 
 
+class UnsupportedError(SpecError):
+    """A model has a part with no ONNX form, which `subject` names."""
+
+    subject = ""
+
+
 def refuse(subject: str, remedy: str = "") -> NoReturn:
     """Raise for a part of a model that has no ONNX form."""
     choice = f"{remedy}, or use" if remedy else "Use"
-    raise SpecError(f"to_onnx() cannot export {subject}. {choice} save() and serve that file.")
+    error = UnsupportedError(
+        f"to_onnx() cannot export {subject}. {choice} save() and serve that file."
+    )
+    error.subject = subject
+    raise error
 
 
 @dataclass(frozen=True, eq=False, repr=False)

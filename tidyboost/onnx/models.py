@@ -23,7 +23,7 @@ from tidyboost.onnx.columns import Column, Dates, Table, as_numbers, read_column
 from tidyboost.onnx.design import Design, design_matrix, unscorable
 from tidyboost.onnx.engines import engine_scores, is_supported
 from tidyboost.onnx.expressions import evaluate, is_missing
-from tidyboost.onnx.graph import Tensor, hstack, op, refuse
+from tidyboost.onnx.graph import Tensor, UnsupportedError, hstack, op, refuse
 from tidyboost.onnx.numeric import (
     clip,
     equal,
@@ -48,6 +48,7 @@ from tidyboost.recipes.learned import LearnedSteps
 from tidyboost.serving.inputs import input_fields
 
 _MODES = ("regression", "classification", "quantile regression")
+_REFUSED_CANDIDATES = "catboost", "catboost_ratios", "catboost_shallow", "network_pairs", "splines"
 
 
 def predict(model: FitState | FittedStack) -> Predicted:
@@ -178,7 +179,15 @@ def _auto_ml(state: AutoMLState, x: Table, offset: Tensor | None, outcome: Outco
                 values = clip(values, _FLOOR, 1 - _FLOOR)
                 values = log(values / (1 - values))
             table |= {f".pred_{each}_{n}": one for n, one in enumerate(values.columns(), 1)}
-        found[name] = _mean_of_scored((1, _predict(m, table, offset).values) for m in member.models)
+        try:
+            folds = [(1, _predict(model, table, offset).values) for model in member.models]
+        except UnsupportedError as error:  # whose own remedy is for a recipe that the user wrote
+            refuse(
+                f"auto_ml()'s member {name!r}, because of {error.subject}",
+                "Fit again with no dates or free text, and without that kind of candidate, as in "
+                f"candidates={dict.fromkeys(_REFUSED_CANDIDATES)}",
+            )
+        found[name] = _mean_of_scored(folds)
     pairs = [(each.weight, found[name]) for name, each in state.members.items() if each.weight]
     if not state.geometric:
         return Predicted.of(_mean_of_scored(pairs), outcome)

@@ -115,7 +115,7 @@ def exp(x: Tensor) -> Tensor:
 
 def cos(x: Tensor) -> Tensor:
     """The cosine, by way of the sine, which older runtimes alone have in 64 bits."""
-    return op("Sin", x + np.pi / 2)
+    return 1 - 2 * (sine := op("Sin", x / 2)) * sine
 
 
 def expm1(x: Tensor) -> Tensor:

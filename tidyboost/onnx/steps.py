@@ -14,7 +14,7 @@ from tidyboost.data.expressions import Expression
 from tidyboost.data.levels import Level
 from tidyboost.onnx.columns import Column, Factor, Table, as_factor, as_numbers, contrasts
 from tidyboost.onnx.expressions import evaluate, is_missing
-from tidyboost.onnx.graph import Tensor, hstack, op, refuse
+from tidyboost.onnx.graph import Tensor, constant, hstack, op, refuse
 from tidyboost.onnx.numeric import affine, clip, expm1, fill, log, log1p, where
 from tidyboost.recipes.base import ColumnCreator
 from tidyboost.recipes.learned import Learned, LearnedSteps, unseen_to_missing
@@ -80,23 +80,36 @@ def _log(x: Tensor, state: Floats, args: Any) -> Tensor:
     return logs / math.log(args["base"])
 
 
-def _box_cox(logs: Tensor, power: float) -> Tensor:
-    return expm1(logs * power) / power if power else logs
+def _power(logs: Tensor, powers: Floats) -> Tensor:
+    """The Box-Cox transformation, from the logarithms."""
+    return where(constant(powers == 0, bool), logs, expm1(logs * powers) / powers)
 
 
-def _powers(step: Learned, x: Table) -> Made:
-    """`step_BoxCox` and `step_YeoJohnson`."""
-    for name, column in x.items():
-        values, state = as_numbers(column), step.state[name]
-        if state and step.operation.name == "BoxCox":
-            values = _box_cox(log(values) - state[1], snapped(state[0]))
-        elif state:
-            sign, logs, origin = -1 if state[1] < 0 else 1, log1p(abs(values)), abs(state[1])
-            main, other = (snapped(state[0]), snapped(2 - state[0]))[::sign]
-            zero = math.expm1(-main * origin) / main if main else -origin
-            opposite = zero - _box_cox(logs, other) * math.exp(-main * origin)
-            values = where(values * sign < 0, opposite, _box_cox(logs - origin, main)) * sign
-        yield name, values
+def _box_cox(x: Tensor, state: Floats, args: Any) -> Tensor:
+    return _power(log(x) - state[1], _snapped(state[0]))
+
+
+def _yeo_johnson(x: Tensor, state: Floats, args: Any) -> Tensor:
+    signs, origins, logs = np.where(state[1] < 0, -1, 1), abs(state[1]), log1p(abs(x))
+    powers = _snapped(state[0]), _snapped(2 - state[0])
+    main, other = np.where(signs > 0, powers, powers[::-1])
+    zeros = np.where(main, np.expm1(-main * origins) / main, -origins)
+    opposite = _power(logs, other) * -np.exp(-main * origins) + zeros
+    return where(x * signs < 0, opposite, _power(logs - origins, main)) * signs
+
+
+def _snapped(powers: Floats) -> Floats:
+    return np.array([*map(snapped, powers)])
+
+
+def _where_estimated(function: Callable[[Tensor, Any, Any], Tensor]) -> Callable[..., Made]:
+    """A power transformation, which leaves a column as it is if it found no power."""
+
+    def export(step: Learned, x: Table) -> Made:
+        changed = {name: column for name, column in x.items() if step.state[name]}
+        return (x | dict(_elementwise(function)(step, changed) if changed else ())).items()
+
+    return export
 
 
 def _pca(step: Learned, x: Table) -> Made:
@@ -206,8 +219,8 @@ STEPS: dict[str, Callable[[Learned, Table], Made]] = {
     "range": _elementwise(_range),
     "log": _elementwise(_log),
     "sqrt": _elementwise(lambda x, *_: op("Sqrt", x)),
-    "BoxCox": _powers,
-    "YeoJohnson": _powers,
+    "BoxCox": _where_estimated(_box_cox),
+    "YeoJohnson": _where_estimated(_yeo_johnson),
     "pca": _pca,
     "pca_truncated": _pca,
     "mutate": _mutate,
