@@ -90,6 +90,12 @@ def test_only_registered_classes_with_their_declared_fields_are_built(kind, chan
     refuses(rewrite(path, edited(members_of(LINE), kind, change)), message)
 
 
+def test_a_selector_that_lacks_its_terms_is_refused(path):
+    tb.recipe("y ~ a", fixtures.TRAIN).step_center("a").prep().save(path)
+    members = edited(members_of(path), "selector", lambda node: node["fields"].update(terms=[]))
+    refuses(rewrite(path, members), "damaged")
+
+
 @pytest.mark.parametrize(("field", "value"), [("left", 10**6), ("left", -1), ("column", 99)])
 def test_a_trees_indices_are_checked_before_a_kernel_follows_them(field, value, path):
     members = members_of(FILES / "rand_forest-ranger-y.zip")

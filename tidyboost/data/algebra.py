@@ -86,10 +86,11 @@ class _Parser:
 
     def _power(self, base: dict[Term, None]) -> dict[Term, None]:
         power = self.words.popleft()
-        if not power.isdecimal() or not int(power) or (self.words and self.words[0] in ("^", "**")):
+        count = float(power) if power.isdecimal() else 0  # int() refuses very many digits
+        if not count or (self.words and self.words[0] in ("^", "**")):
             raise FormulaError("a power must be a whole number, of 1 or more.")
         terms = base
-        for _ in range(min(int(power), len(Term().union(*base)) + 1) - 1):
+        for _ in range(int(min(count, len(Term().union(*base)) + 1)) - 1):
             terms = self._products(base, terms)
         return terms
 

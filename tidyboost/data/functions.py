@@ -77,7 +77,7 @@ def among(x: Values, options: Values) -> Values:
     if _is_label(x) or _has_digits(x, *options):
         x = x if _is_label(x) or isinstance(x, LongIntegers) else np.atleast_1d(numbers(x))
         return pd.array(match_levels(x, _constants(options, x))[0] >= 0, dtype="boolean")
-    return pd.array(np.isin(numbers(x), [numbers(o) for o in options]), dtype="boolean")
+    return pd.array(np.isin(np.atleast_1d(numbers(x)), [*map(numbers, options)]), dtype="boolean")
 
 
 def _factor(x: Values, levels: list[Any] | None = None, ordered: float = 0) -> Values:

@@ -13,13 +13,21 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 
 @cache
 def matrix_budget() -> int:
-    """The bytes that one matrix may take: half the memory, since libraries copy their input."""
+    """The bytes that one matrix may take: half the memory, since libraries copy their input.
+
+    The memory is the machine's, or any lower limit of the container or the process.
+    """
     memory = _ASSUMED_MEMORY
     with suppress(AttributeError, ValueError, OSError):  # Windows has no sysconf
         memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     for path in _CONTAINER_LIMITS:
         with suppress(ValueError, OSError):
             memory = min(memory, int(Path(path).read_text()))
+    with suppress(ImportError):  # nor any `ulimit`
+        import resource
+
+        caps = (resource.getrlimit(each)[0] for each in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+        memory = min([memory, *(cap for cap in caps if cap != resource.RLIM_INFINITY)])
     return memory // 2
 
 

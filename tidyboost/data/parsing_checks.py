@@ -104,7 +104,7 @@ def as_it_looks(level: str) -> str:
 
 
 def _fully_match(pattern: str, texts: list[str]) -> Values:
-    return np.array([match is not None for match in map(re.compile(pattern).fullmatch, texts)])
+    return np.fromiter(map(bool, map(re.compile(pattern).fullmatch, texts)), bool)
 
 
 def _check_spellings(name: str, levels: list[str]) -> None:

@@ -4,6 +4,7 @@ import math
 import re
 import time
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from tidyboost.errors import FormulaError
@@ -12,13 +13,18 @@ _SECONDS = 2.0
 _SECONDS_PER_TEXT = 1e-4
 _SECONDS_PER_CHARACTER = 5e-6
 _MAX_UNROLLED = 1_000_000
+_ADDED_CHARACTERS = 10_000_000
+_ADDED_CHARACTERS_PER_TEXT = 10_000
 
-_PIECE = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*+\]|\$", re.DOTALL)
+_PIECE = re.compile(r"\\.|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*+\]?|\$", re.DOTALL)
 _POSIX_SPELLING = {r"\<": r"\m", r"\>": r"\M", "$": r"\Z"}
 
 
 class Pattern:
-    """A pattern for one batch of texts. It has two seconds, and a little more for each text."""
+    """A pattern for one batch of texts. It has two seconds, and a little more for each text.
+
+    What its replacements add is limited in the same way, since nested ones grow exponentially.
+    """
 
     def __init__(self, written: str, *, ignore_case: bool, perl: bool, fixed: bool) -> None:
         import regex
@@ -36,6 +42,7 @@ class Pattern:
                 f"{written!r} is not a regular expression ({error}). For plain text, add fixed=TRUE"
             ) from error
         self._deadline = time.thread_time() + _SECONDS
+        self._room = _ADDED_CHARACTERS
 
     def occurs_in(self, text: str) -> bool:
         """Whether the pattern matches anywhere in a text."""
@@ -44,16 +51,21 @@ class Pattern:
     def replace(self, text: str, replacement: str, count: int) -> str:
         r"""Replace the first `count` matches, or with 0 all. `\1` stands for the first group."""
         last_end = -1
+        parts = [replacement] if self._fixed else _parts(replacement, self._compiled.groups)
+        self._room += _ADDED_CHARACTERS_PER_TEXT
 
         def replaced(match: Any) -> str:
             nonlocal last_end
             # R finds no empty match at the end of another match.
-            adjoins, last_end = match.end() == last_end, match.end()
+            start, end = match.span()
+            adjoins, last_end = end == last_end, end
             if adjoins:
                 return ""
-            if self._fixed or "\\" not in replacement:
-                return replacement
-            return re.sub(r"\\(.)", lambda escape: _group(match, escape[1]), replacement)
+            pieces = [each if type(each) is str else match[each] or "" for each in parts]
+            self._room -= sum(map(len, pieces)) - (end - start)
+            if self._room < 0:
+                raise FormulaError(f"replacing {self._written!r} makes the text too long")
+            return "".join(pieces)
 
         return str(self._in_time(self._compiled.sub, replaced, text, count=count))
 
@@ -82,7 +94,9 @@ def _checked(pattern: str) -> str:
     return pattern
 
 
-def _group(match: Any, escaped: str) -> str:
-    if not escaped.isdecimal():
-        return escaped
-    return (match[int(escaped)] or "") if int(escaped) <= match.re.groups else ""
+@lru_cache(maxsize=16)
+def _parts(replacement: str, groups: int) -> list[str | int]:
+    """Split a replacement into plain text and the numbers of groups. Other numbers give nothing."""
+    pieces = enumerate(re.split(r"\\(.)", replacement))
+    parts = (int(text) if at % 2 and text.isdecimal() else text for at, text in pieces if text)
+    return [part for part in parts if isinstance(part, str) or part <= groups]

@@ -61,6 +61,11 @@ class Selector:
             return repr(self.terms[0])
         return f"{self.rule}({abridged(repr(t) for t in self.terms if isinstance(t, str))})"
 
+    def after_loading(self) -> "Selector":
+        """Check that it has the terms that its rule needs."""
+        repr(self)
+        return self
+
     @property
     def names(self) -> tuple[str, ...]:
         """The columns that this selector names one by one."""

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+# An unclosed quote or a broken number is one bad token, so no text is scanned many times.
 _TOKEN = re.compile(
     r"""\s*(?:
       (?P<quoted>`(?:[^`\\]|\\.)+`)
     | (?P<text>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
-    | (?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.]))
+    | (?P<number>(?:[0-9]++\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?![\w.]))
     | (?P<name>(?:[^\W\d]|\.(?=[\w.]))[\w.\u0300-\u036f]*)
-    | (?P<operator>%in%|%/%|%%|\*\*|//|[<>=!]=|&&|\|\||\S)
+    | (?P<operator>%in%|%/%|%%|\*\*|//|[<>=!]=|&&|\|\||[`"'].*|[0-9][\w.]*|\S)
     )""",
     re.VERBOSE | re.DOTALL,
 )

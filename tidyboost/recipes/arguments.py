@@ -10,6 +10,8 @@ from tidyboost.errors import SpecError, listing
 from tidyboost.params.ranges import plain
 from tidyboost.seeds import resolve_seed
 
+_MAX_RANGE = 1_000_000
+
 
 class Options(TypedDict, total=False):
     """The keyword arguments of every step."""
@@ -54,6 +56,8 @@ def text(name: str, value: object) -> str:
 
 def listed(name: str, value: Any) -> tuple[Any, ...]:
     """Check that an argument is one value or several distinct ones, and return a tuple."""
+    if isinstance(value, range) and value[_MAX_RANGE:]:
+        raise SpecError(f"`{name}` can be a range of at most {_MAX_RANGE:,} values, not {value}.")
     items = tuple(value) if pd.api.types.is_list_like(value) else (value,)
     if not items or not all(map(pd.api.types.is_scalar, items)) or any(map(pd.isna, items)):
         raise SpecError(f"`{name}` must be a list of values, with none missing, not {value!r}.")

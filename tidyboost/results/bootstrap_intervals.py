@@ -12,7 +12,7 @@ from tidyboost.data.frames import Table, as_frame, require_columns, to_pandas
 from tidyboost.docstrings import shared_args
 from tidyboost.errors import DataError, SpecError, listing, warn, wrap_errors
 from tidyboost.params.ranges import is_number
-from tidyboost.resampling.splits import Plan, Split
+from tidyboost.resampling.splits import MAX_RESAMPLES, Plan, Split
 from tidyboost.results.metric_intervals import metric_intervals
 from tidyboost.results.selection import Parameters
 from tidyboost.results.state import ResultsState
@@ -71,7 +71,7 @@ def int_pctl(
                 "The statistics of results are their metrics. For others, give int_pctl() the "
                 "frame from collect_extracts(), or a plan and a function."
             )
-        count = 1001 if times is None else whole("times", times, 2)
+        count = 1001 if times is None else whole("times", times, 2, MAX_RESAMPLES)
         return metric_intervals(x, parameters, count, alpha, seed)
     if any(each is not None for each in (times, parameters, seed)):
         raise SpecError("`times`, `parameters` and `seed` are only for results. Leave them out.")
