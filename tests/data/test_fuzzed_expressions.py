@@ -58,6 +58,11 @@ def test_any_expression_gives_a_column_or_our_own_error(text):
     assert len(values) == len(TABLE)
 
 
+def test_a_column_with_no_levels_gives_our_own_error():
+    with pytest.raises(tb.DataError):
+        tb.linear_reg().fit("y ~ tolower(empty)", TABLE)
+
+
 @pytest.mark.parametrize(("pattern", "replacement"), [(".", "a" * 3000), ("(.+)", r"\\1" * 3000)])
 def test_nested_replacements_cannot_fill_the_memory(pattern, replacement):
     text = f"gsub('{pattern}', '{replacement}', gsub('{pattern}', '{replacement}', text))"

@@ -90,6 +90,33 @@ def test_only_registered_classes_with_their_declared_fields_are_built(kind, chan
     refuses(rewrite(path, edited(members_of(LINE), kind, change)), message)
 
 
+@pytest.mark.parametrize(
+    ("file", "kind", "change"),
+    [
+        ("kknn-levels", "neighbors", lambda n: n["x"]["value"].__setitem__(1, [2**19, 0])),
+        ("kknn-levels", "neighbors", lambda n: n.update(classes=2**30)),
+        ("forecast", "learned_step", lambda n: n.update(gives=n["gives"] * 2)),
+        ("step_interact", "step_interact", lambda n: n["args"]["value"].pop(0)),
+    ],
+)
+def test_parts_that_disagree_are_refused_on_loading(file, kind, change, path):
+    members = edited(members_of(FILES / f"{file}.zip"), kind, lambda node: change(node["fields"]))
+    refuses(rewrite(path, members), "damaged")
+
+
+@pytest.mark.parametrize(
+    ("file", "kind", "field"),
+    [("tailor-steps", "calibration_steps", "y"), ("stacks-greedy", "weighted_mean", "weights")],
+)
+def test_an_emptied_array_gives_our_own_error(file, kind, field, path):
+    def empty(node):
+        node["fields"][field]["value"][1] = [0]
+
+    model = tb.load(rewrite(path, edited(members_of(FILES / f"{file}.zip"), kind, empty)))
+    with pytest.raises(tb.FitError, match=r"The (tailor|blend) failed"):
+        model.predict(ROWS)
+
+
 def test_a_selector_that_lacks_its_terms_is_refused(path):
     tb.recipe("y ~ a", fixtures.TRAIN).step_center("a").prep().save(path)
     members = edited(members_of(path), "selector", lambda node: node["fields"].update(terms=[]))

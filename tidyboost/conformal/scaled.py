@@ -16,7 +16,7 @@ from tidyboost.data.columns import Floats
 from tidyboost.data.dataset import Dataset
 from tidyboost.data.sparse_tables import AnyFrame, for_reading
 from tidyboost.ensembles import FittedStack
-from tidyboost.errors import warn
+from tidyboost.errors import warn, wrap_errors
 from tidyboost.fitted import FittedModel
 from tidyboost.fitting.prediction import predict_batch
 from tidyboost.runtime.warnings import caught_warnings
@@ -111,7 +111,8 @@ def predict_rows(model: FittedModel, rows: Dataset) -> ScaledPrediction:
         dict(takewhile(lambda item: item[0] != SCALE, tailor.spec.adjustments.items()))
     )
     scaled = np.asarray(replace(tailor, spec=earlier).apply(raw).estimate, float)
-    return ScaledPrediction(tailor.apply(raw).estimate, scaled, tailor.scale, batch.truth)
+    with wrap_errors("The tailor"):
+        return ScaledPrediction(tailor.apply(raw).estimate, scaled, tailor.scale, batch.truth)
 
 
 def predict_each(models: Sequence[Regressor], table: AnyFrame) -> list[ScaledPrediction]:

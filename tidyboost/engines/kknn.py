@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from tidyboost.arguments import flag, one_of, whole
+from tidyboost.arguments import flag, one_of, positive, whole
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import polynomial_contrasts
@@ -139,6 +139,17 @@ class KknnState:
         """The mode, which a saved model records only through `classes`."""
         return "classification" if self.classes else "regression"
 
+    def after_loading(self) -> "KknnState":
+        """Raise unless the compiled searches can safely read the rows."""
+        rows, width = self.x.shape
+        shapes = self.y.shape, self.centres.shape, self.scales.shape
+        if not self.x.size or shapes != ((rows,), (width,), (width,)):
+            raise ValueError("a model's arrays do not fit together")
+        if self.classes and not self.y.max() < self.classes <= rows:
+            raise ValueError("a model's classes do not match its rows")
+        positive("dist_power", self.dist_power)
+        return self
+
     def predict(self, x: Floats) -> Floats:
         """Numbers, or a probability for each class, for each row of encoded columns."""
         prediction = next(self.predict_each(x, [self.neighbors], FitContext()))
@@ -150,7 +161,8 @@ class KknnState:
         """Predictions for several counts of neighbours, from one search."""
         counts = [_capped(count, len(self.x)) for count in counts]
         width = np.shape(x)[1] - sum(stop - start - 1 for start, stop, _ in self.factors)
-        x = (recode(np.asarray(x), self.factors) - self.centres) / self.scales
+        x = recode(np.asarray(x), self.factors).reshape(len(x), len(self.centres))  # or raise
+        x = (x - self.centres) / self.scales
         rows, distances = self._nearest(x, max(counts), max(counts) + 1, context)
         for k in counts:
             next_distance = np.maximum(distances[:, min(k, len(self.x) - 1), None], _MIN_DISTANCE)

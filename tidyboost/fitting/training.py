@@ -99,7 +99,8 @@ class EngineFit:
             return self._predict(batch, context)
         self.tailor.check_horizon(batch, context.level)
         raw = self._predict(batch, replace(context, prediction_type=None))
-        return self.tailor.apply(raw, batch, context.level)
+        with wrap_errors("The tailor"):
+            return self.tailor.apply(raw, batch, context.level)
 
     def predict_path(
         self,

@@ -228,6 +228,11 @@ class BaseStep:
         """Estimate the state from the training rows, as plain values and arrays."""
         return None
 
+    def after_loading(self) -> Self:
+        """Check that a step from a file has the arguments that describe it."""
+        self.terms()
+        return self
+
     def check_state(self, state: State) -> None:
         """Raise if a state from a file could make `apply` loop, or give an invalid level code."""
 

@@ -51,6 +51,9 @@ class Learned:
     def after_loading(self) -> "Learned":
         """Check that a state from a file is safe to apply."""
         self.operation.check_state(self.state)
+        step = self.operation
+        if isinstance(step, LookBack) and len(step.spans(self.state)) != len(self.gives):
+            raise DataError(f"The columns of {step.call} do not match its periods.")
         return self
 
     @property

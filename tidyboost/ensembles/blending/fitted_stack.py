@@ -17,7 +17,7 @@ from tidyboost.display import as_html
 from tidyboost.ensembles.aggregation import meta_features
 from tidyboost.ensembles.blending.weighted_mean import WeightedMean
 from tidyboost.ensembles.parallel import wrap_member_errors
-from tidyboost.errors import SpecError, counted, warn
+from tidyboost.errors import SpecError, counted, warn, wrap_errors
 from tidyboost.fitted.model import FittedModel
 from tidyboost.fitted.onnx import to_onnx
 from tidyboost.fitting.augment import augmented_columns, prepend_columns, with_truth
@@ -313,7 +313,8 @@ class FittedStack(Blend):
         unused = np.zeros((rows, len(self._terms)))
         columns = [features.get(name, unused) for each in self.candidates.values() for name in each]
         if isinstance(self.meta, WeightedMean):
-            prediction = self.meta.predict(columns, self.outcome)
+            with wrap_errors("The blend"):
+                prediction = self.meta.predict(columns, self.outcome)
         else:
             _, batch = read_batch(self.meta, np.hstack(columns))
             prediction = predict_batch(self.meta.engine_fit, batch)

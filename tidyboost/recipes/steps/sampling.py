@@ -10,6 +10,7 @@ import pandas as pd
 from tidyboost.arguments import positive, whole
 from tidyboost.data.columns import Columns, Ints, kind_of, missing_mask
 from tidyboost.data.expressions import Expression
+from tidyboost.data.memory import require_memory
 from tidyboost.data.selectors import Selection, Selector, everything
 from tidyboost.data.sparse import dense_only, rows_with
 from tidyboost.errors import DataError, SpecError, counted, listing
@@ -101,13 +102,15 @@ class ClassSampler(RowStep):
         """The generator, from the step's own seed if it has one."""
         return np.random.default_rng(train.seed_for(self.args["seed"]))
 
-    def rows_to_add(self, classes: dict[Any, Ints]) -> dict[Any, int]:
+    def rows_to_add(self, classes: dict[Any, Ints], train: TrainingData) -> dict[Any, int]:
         """The number of rows that each class needs to reach `over_ratio`."""
         target = int(max(map(len, classes.values())) * self.args["over_ratio"])
         if target > _MAX_ROWS:
             raise SpecError(
                 f"{self.call} would make {target:.2g} rows of a class. Lower `over_ratio`."
             )
+        width = len(dense_only(train.columns))
+        require_memory(self.call, target * len(classes) * width, "Lower `over_ratio`.")
         return {level: target - len(rows) for level, rows in classes.items() if len(rows) < target}
 
 
@@ -136,7 +139,7 @@ class Upsample(ClassSampler):
 
     def rows(self, x: Columns, train: TrainingData) -> Ints:
         classes, random = self.classes(x), self.random(train)
-        copies = [random.choice(classes[c], n) for c, n in self.rows_to_add(classes).items()]
+        copies = [random.choice(classes[c], n) for c, n in self.rows_to_add(classes, train).items()]
         return np.concatenate([np.arange(len(train)), *copies])
 
 
@@ -165,7 +168,7 @@ class Smote(ClassSampler):
         matrix = complete_matrix(self.dense(predictors), self.call)
         starts: list[Ints] = [np.arange(len(train))]
         blocks = [matrix]
-        for level, count in self.rows_to_add(classes).items():
+        for level, count in self.rows_to_add(classes, train).items():
             rows = classes[level]
             if len(rows) <= self.args["neighbors"]:
                 raise DataError(
