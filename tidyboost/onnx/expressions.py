@@ -119,7 +119,7 @@ def _floor_divide(x: Tensor, y: Tensor) -> Tensor:
 
 
 def _round(x: Any, digits: float = 0) -> Tensor:
-    x, scale = _number(x), np.power(10.0, abs(int(digits)))
+    x, scale = _number(x), float(np.power(10.0, abs(int(digits))))
     return op("Round", x * scale) / scale if int(digits) >= 0 else op("Round", x / scale) * scale
 
 
