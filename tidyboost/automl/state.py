@@ -19,7 +19,7 @@ from tidyboost.protocols.workflow import Unchanged
 from tidyboost.runtime.cache import FoldCache
 from tidyboost.runtime.context import FitContext
 
-_FLOOR = 1e-5
+FLOOR = 1e-5
 """Keeps one member's probability of 0 from overruling all the others."""
 
 
@@ -106,7 +106,7 @@ def stacked_columns(predictions: Mapping[str, Floats], outcome: Outcome) -> Colu
     columns = {}
     for name, values in predictions.items():
         if outcome.mode == "classification":
-            clipped = np.clip(values[:, len(outcome.levels) == 2 :], _FLOOR, 1 - _FLOOR)
+            clipped = np.clip(values[:, len(outcome.levels) == 2 :], FLOOR, 1 - FLOOR)
             values = np.log(clipped / (1 - clipped))
         for number, column in enumerate(values.T, 1):
             columns[f".pred_{name}_{number}"] = np.ascontiguousarray(column)
@@ -118,7 +118,7 @@ def blended(predictions: Iterable[Floats], weights: Iterable[float], *, geometri
     pairs = ((weight, each) for weight, each in zip(weights, predictions, strict=True) if weight)
     if not geometric:
         return _mean(pairs)
-    mean = np.exp(_mean((weight, np.log(each + _FLOOR)) for weight, each in pairs))
+    mean = np.exp(_mean((weight, np.log(each + FLOOR)) for weight, each in pairs))
     return np.asarray(mean / mean.sum(axis=1, keepdims=True))
 
 

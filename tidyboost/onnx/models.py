@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tidyboost.automl.state import _FLOOR, AutoMLState
+from tidyboost.automl.state import FLOOR, AutoMLState
 from tidyboost.data.expressions import Expression
 from tidyboost.data.frames import free_name
 from tidyboost.data.outcome import Outcome
@@ -176,7 +176,7 @@ def _auto_ml(state: AutoMLState, x: Table, offset: Tensor | None, outcome: Outco
         for each in member.inputs:
             values = _features(Predicted(found[each]), outcome)
             if outcome.levels:
-                values = clip(values, _FLOOR, 1 - _FLOOR)
+                values = clip(values, FLOOR, 1 - FLOOR)
                 values = log(values / (1 - values))
             table |= {f".pred_{each}_{n}": one for n, one in enumerate(values.columns(), 1)}
         try:
@@ -191,7 +191,7 @@ def _auto_ml(state: AutoMLState, x: Table, offset: Tensor | None, outcome: Outco
     pairs = [(each.weight, found[name]) for name, each in state.members.items() if each.weight]
     if not state.geometric:
         return Predicted.of(_mean_of_scored(pairs), outcome)
-    logs = _mean_of_scored((weight, log(values + _FLOOR)) for weight, values in pairs)
+    logs = _mean_of_scored((weight, log(values + FLOOR)) for weight, values in pairs)
     return Predicted.of(normalize(exp(logs)), outcome)
 
 

@@ -9,7 +9,7 @@ from tidyboost.data.columns import Floats, Ints
 from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.rescaling import varies
 
-_CLIP = 3.0
+CLIP = 3.0
 _MIN_WIDTH = 1e-12  # dividing by a narrower bin could overflow
 _SAMPLE_CELLS, _MIN_SAMPLE_ROWS, _MAX_SAMPLE_ROWS = 2**22, 2000, 20_000
 
@@ -112,7 +112,7 @@ class Scaling:
         scaled: Floats = (x - self.centers) * self.factors
         if self.clipped:
             scaled.clip(-1e100, 1e100, out=scaled)  # so that the square is finite
-            scaled /= np.sqrt(1 + np.square(scaled / _CLIP))
+            scaled /= np.sqrt(1 + np.square(scaled / CLIP))
         return scaled
 
     def matrix(self, rows: DesignMatrix, dtype: DTypeLike) -> Floats:

@@ -15,12 +15,12 @@ from tidyboost.data.columns import Floats, Ints
 from tidyboost.engines.networks.inputs import Bins
 
 # Beyond this a probability is 0 or 1 for any purpose, and would soon be a slow denormal float.
-_MAX_LOG_ODDS = 36
+MAX_LOG_ODDS = 36
 _ROWS_PER_PASS = 512
 
 
 def _sigmoid(scores: Floats) -> Floats:
-    return np.asarray(1 / (1 + np.exp(-scores.clip(-_MAX_LOG_ODDS, _MAX_LOG_ODDS))))
+    return np.asarray(1 / (1 + np.exp(-scores.clip(-MAX_LOG_ODDS, MAX_LOG_ODDS))))
 
 
 class Activation(NamedTuple):
@@ -33,7 +33,7 @@ class Activation(NamedTuple):
 ACTIVATIONS = {
     "relu": Activation(lambda z: z.clip(0, np.inf, out=z), lambda h: h > 0),
     "elu": Activation(
-        lambda z: np.maximum(z, np.exp(z.clip(-_MAX_LOG_ODDS, 0)) - 1),
+        lambda z: np.maximum(z, np.exp(z.clip(-MAX_LOG_ODDS, 0)) - 1),
         lambda h: h.clip(-1, 0) + 1,
     ),
     "tanh": Activation(lambda z: np.tanh(z, out=z), lambda h: 1 - h * h),
@@ -175,7 +175,7 @@ def mean_response(scores: Floats, classes: int) -> Floats:
     """Apply the inverse link to scores. Two classes have one score, which is the second's."""
     if classes <= 2:
         return _sigmoid(scores) if classes else scores
-    odds = np.exp((scores - scores.max(axis=0)).clip(-_MAX_LOG_ODDS, 0))
+    odds = np.exp((scores - scores.max(axis=0)).clip(-MAX_LOG_ODDS, 0))
     return np.asarray(odds / odds.sum(axis=0))
 
 

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from tidyboost.engines.networks.base import NetworkState
-from tidyboost.engines.networks.inputs import _CLIP
-from tidyboost.engines.networks.network import _MAX_LOG_ODDS, Embedding
+from tidyboost.engines.networks.inputs import CLIP
+from tidyboost.engines.networks.network import MAX_LOG_ODDS, Embedding
 from tidyboost.onnx.design import Design
 from tidyboost.onnx.graph import Tensor, hstack, op
 from tidyboost.onnx.numeric import (
@@ -23,7 +23,7 @@ from tidyboost.onnx.numeric import (
 
 
 def _sigmoid(scores: Tensor) -> Tensor:
-    return expit(clip(scores, -_MAX_LOG_ODDS, _MAX_LOG_ODDS))
+    return expit(clip(scores, -MAX_LOG_ODDS, MAX_LOG_ODDS))
 
 
 _ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -39,7 +39,7 @@ def network(state: NetworkState, rows: Design) -> Tensor:
     net, x = state.network, (rows.x - state.scaling.centers) * state.scaling.factors
     if state.scaling.clipped:
         x = clip(x, -1e100, 1e100)
-        x = x / op("Sqrt", 1 + x * x / _CLIP**2)
+        x = x / op("Sqrt", 1 + x * x / CLIP**2)
     inputs = [x]
     if (bins := net.bins) and len(bins.columns):
         inputs.append(clip((x.take(bins.columns) - bins.starts) / bins.widths, 0, 1) - bins.means)
@@ -52,7 +52,7 @@ def network(state: NetworkState, rows: Design) -> Tensor:
         return scores * state.scale + state.center
     if state.classes == 2:
         return of_event(_sigmoid(scores))
-    return normalize(exp(clip(scores - row_max(scores), -_MAX_LOG_ODDS)))
+    return normalize(exp(clip(scores - row_max(scores), -MAX_LOG_ODDS)))
 
 
 def _embedded(x: Tensor, embedding: Embedding) -> list[Tensor]:
