@@ -120,6 +120,7 @@ def squared_error(margin, matrix):
     ],
     ids=lambda value: str(value).partition(" at 0x")[0],
 )
+@pytest.mark.filterwarnings("ignore:(?s).*gblinear` is deprecated")
 def test_the_intercept_takes_up_any_constant_in_the_offset(engine, link, args):
     data = table(link).assign(y=lambda rows: rows["y"] + 0.5)
     moved, flow = data.assign(o=data["o"] + 7), weighted(booster(engine, link, **args))

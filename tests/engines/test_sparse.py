@@ -66,6 +66,7 @@ def predict(model, x):
         {"stop_iter": 3},
     ],
 )
+@pytest.mark.filterwarnings("ignore:(?s).*gblinear` is deprecated")
 def test_xgboost_and_its_extracted_booster_read_every_storage_alike(args, tmp_path):
     x, y = table(gaps=True)
     model, new = booster(**args).fit_xy(sparse.csr_array(x), y, seed=0), odd_rows(x)

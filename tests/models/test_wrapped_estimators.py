@@ -118,7 +118,7 @@ def test_weights_are_refused_by_the_name_of_the_part_that_takes_none():
 @pytest.mark.parametrize(
     "estimator",
     [
-        XGBClassifier(n_estimators=3, random_state=1),
+        XGBClassifier(enable_categorical=False, n_estimators=3, random_state=1),
         LGBMClassifier(n_estimators=3, verbose=-1, random_state=1),
         CatBoostClassifier(3, verbose=0, random_seed=1, allow_writing_files=False),
     ],

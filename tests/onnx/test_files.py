@@ -121,6 +121,7 @@ REFUSED = {
 
 
 @pytest.mark.parametrize("name", REFUSED)
+@pytest.mark.filterwarnings("ignore:(?s).*gblinear` is deprecated")
 def test_anything_else_is_refused_by_name_and_nothing_is_written(name, tmp_path):
     model = REFUSED[name].fit(DATA)
     with pytest.raises(SpecError, match=f"cannot export .*{name}"):

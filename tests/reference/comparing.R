@@ -28,6 +28,11 @@ seeded <- function(...) {
 
 record("comparing", list(
   signed = signed(numbers, solubility, prediction),
+  mase = list(
+    plain = mase(numbers, solubility, prediction),
+    seasonal = mase(numbers, solubility, prediction, m = 4, case_weights = share),
+    given = mase(numbers, solubility, prediction, mae_train = 2)
+  ),
   signed_weighted = signed(numbers, solubility, prediction, case_weights = share),
   fair = list(
     two = fair(two, truth, estimate = predicted),

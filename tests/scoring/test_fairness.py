@@ -1,4 +1,4 @@
-"""Fairness metrics, signed errors and equivocal zones."""
+"""Fairness metrics, signed and scaled errors, and equivocal zones."""
 
 import pickle
 
@@ -31,6 +31,15 @@ def test_signed_errors_are_those_of_r():
     assert_like_r(signed(table, "solubility", "prediction"), R["signed"], 1e-9)
     weighted = signed(table, "solubility", "prediction", case_weights="share")
     assert_like_r(weighted, R["signed_weighted"], 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("case", "arguments"),
+    [("plain", {}), ("seasonal", {"m": 4, "case_weights": "share"}), ("given", {"mae_train": 2})],
+)
+def test_mase_of_a_table_is_that_of_r(case, arguments):
+    table = with_groups(read("solubility_test").query("solubility != 0"))
+    assert_like_r(tb.mase(table, "solubility", "prediction", **arguments), R["mase"][case], 1e-9)
 
 
 @pytest.mark.parametrize(

@@ -72,6 +72,7 @@ def test_every_metric_has_a_value_from_r():
     public = {name for name in tb.__all__ if isinstance(getattr(tb, name), tb.Metric)}
     recorded = {case["metric"] for case in R["cases"]} | set(from_r("outcome_metrics")["scores"])
     recorded |= set(from_r("comparing")["signed"][".metric"])
+    recorded |= set(from_r("comparing")["mase"]["plain"][".metric"])
     not_in_r = {"tweedie_deviance", "pinball_loss", "interval_coverage", "interval_score"}
     assert public == recorded | not_in_r
 

@@ -22,6 +22,9 @@ from tests.serving.shop import SHOP, predictors, shop_model
 from tidyboost.mlflow import flavor, load_model, log_model, log_results
 from tidyboost.serving.predictions import predict_all
 
+# MLflow itself calls codecs.open, which Python 3.14 deprecates.
+pytestmark = pytest.mark.filterwarnings("ignore:codecs.open:DeprecationWarning")
+
 FOLDS = tb.vfold_cv(SHOP, v=4, seed=1)
 TREE = tb.decision_tree("regression", tree_depth=tb.tune())
 

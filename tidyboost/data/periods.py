@@ -115,9 +115,9 @@ class Frequency:
         steps, origin = periods * int(self.step), np.datetime64(int(self.origin), "us")
         first = origin.astype("M8[D]")
         if self.unit == "month":
-            months = first.astype("M8[M]") + steps
-            days = months.astype("M8[D]") + (self.day - 1)
-            days = np.minimum(days, (months + 1).astype("M8[D]") - 1)
+            months = first.astype("M8[M]") + steps.astype("m8[M]")
+            ends = (months + np.timedelta64(1, "M")).astype("M8[D]") - np.timedelta64(1, "D")
+            days = np.minimum(months.astype("M8[D]") + np.timedelta64(self.day - 1, "D"), ends)
             if self.roll:
                 days = np.busday_offset(days, 0, self.roll)
         elif self.unit == "weekday":

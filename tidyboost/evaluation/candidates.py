@@ -27,7 +27,7 @@ class CandidateSet:
     """Numbers the candidates, and fills each into the workflow. Creating one validates the data.
 
     The arguments are those of `Evaluator`. With `widest`, every probe is preprocessed, to find
-    the largest number of columns that any gives. A recipe gets its steps from `step_store`.
+    the largest number of columns that any gives. A recipe gets its steps from `fitted_steps`.
     """
 
     def __init__(
@@ -37,14 +37,14 @@ class CandidateSet:
         validated: ValidatedData | None,
         *,
         widest: bool,
-        step_store: StepStore,
+        fitted_steps: StepStore,
     ) -> None:
         self._search, self._engine = search, search.workflow.extract_spec_parsnip().load_engine()
         self._preprocessor_ids = [t.id for t in search.workflow.extract_preprocessor().tunables()]
         self._settings: dict[Hashable, int] = {}
         self._configs: dict[int, Config | TidyboostError] = {}
         self.values: list[Candidate] = []
-        context = FitContext(step_store=step_store)
+        context = FitContext(fitted_steps=fitted_steps)
         self.validated = validated or self._validate(probes, context, widest=widest)
 
     def first_config(self, probes: Sequence[Candidate]) -> Config:

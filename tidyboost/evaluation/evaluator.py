@@ -22,7 +22,7 @@ from tidyboost.evaluation.progress import Progress
 from tidyboost.evaluation.records import FoldResult
 from tidyboost.evaluation.schedule import Config, Fit, schedule
 from tidyboost.evaluation.search import Search, SearchHistory, score_table
-from tidyboost.evaluation.shared_steps import step_store
+from tidyboost.evaluation.shared_steps import fitted_steps
 from tidyboost.evaluation.tasks import Fold, Job, Task, Workspace
 from tidyboost.evaluation.unscored import skipped_by_all, worst_case
 from tidyboost.fitted.fit import FINAL
@@ -77,9 +77,9 @@ class Evaluator:
         self._prediction_bytes = 0
         self.any_unscored, self._skipped = False, set[tuple[int, int]]()
 
-        steps = unshared if within or search.keeps_models else step_store(search.plan)
+        steps = unshared if within or search.keeps_models else fitted_steps(search.plan)
         self.candidates = CandidateSet(
-            search, probes, validated, widest=parameters.needs_columns, step_store=steps
+            search, probes, validated, widest=parameters.needs_columns, fitted_steps=steps
         )
         validated, config = self.candidates.validated, self.candidates.first_config(probes)
         self.parameters = parameters.with_columns(max(validated.width, 1), validated.widths)
@@ -106,7 +106,7 @@ class Evaluator:
             self.scorer,
             search.control,
             search.final,
-            Workspace(cancel=self._stop, step_store=steps),
+            Workspace(cancel=self._stop, fitted_steps=steps),
             prediction_type=within.prediction_type if within else None,
             predicts_only=search.pooled or within is not None,
         )

@@ -50,7 +50,7 @@ def open_fold(job: Job, fold: Fold, config: Config, threads: int) -> tuple[FoldD
             rows = dataset.take(fold.analysis, float32=float32)
             assessment = dataset.take(fold.assessment, float32=float32)
             validation = assessment.weighted() if config.stops_on_assessment else None
-            sharing = replace(context, step_store=job.workspace.step_store)
+            sharing = replace(context, fitted_steps=job.workspace.fitted_steps)
             preprocessed = preprocess(
                 config.workflow, rows, config.outcome, held_out, sharing, validation
             )

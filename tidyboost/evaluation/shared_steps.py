@@ -25,7 +25,7 @@ def sharing_steps(cache: FoldCache | None) -> Iterator[None]:
         _active.reset(token)
 
 
-def step_store(plan: Plan) -> StepStore:
+def fitted_steps(plan: Plan) -> StepStore:
     """How a search that is now starting gets fitted steps for rows of this plan's table."""
     if (active := _active.get()) is None:
         return unshared

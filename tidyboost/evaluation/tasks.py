@@ -25,7 +25,7 @@ class Workspace:
 
     cache: Cache = field(default_factory=Cache)
     cancel: CancellationToken = field(default_factory=CancellationToken)
-    step_store: StepStore = unshared
+    fitted_steps: StepStore = unshared
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Workspace, ()

@@ -63,7 +63,7 @@ def learn_steps(
     rows = replace(start, columns=dict.fromkeys(start.columns), unknown_levels="missing")
     depends_on = operations, time, context.seed, vars(rows) | {"context": None}, rule == "missing"
     fit = partial(_fit_in_order, operations, start, context, time)
-    fitted: _FittedSteps = context.step_store(depends_on, fit)
+    fitted: _FittedSteps = context.fitted_steps(depends_on, fit)
     steps, train, history = list(fitted.steps), fitted.end, fitted.history
     for number, before in fitted.inputs.items():
         imputed = {n for later in steps[number:] if later.operation.imputes for n in later.gives}

@@ -45,7 +45,7 @@ class FitContext:
             engine that searches uses it to offer a model before it has finished.
         eval_time: The times at which a survival model predicts the probability of survival.
         level: The level of the prediction intervals that a tailor is to make, or None for none.
-        step_store: Where a recipe gets its fitted steps, which a workflow set shares.
+        fitted_steps: Where a recipe gets its fitted steps, which a workflow set shares.
     """
 
     seed: int = 0
@@ -59,7 +59,7 @@ class FitContext:
     as_model: Callable[[Any], object] | None = None
     eval_time: tuple[float, ...] = ()
     level: float | None = None
-    step_store: StepStore = unshared
+    fitted_steps: StepStore = unshared
 
     @property
     def past_deadline(self) -> bool:

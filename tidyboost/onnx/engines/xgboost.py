@@ -91,7 +91,8 @@ def _read(booster: dict[str, Any]) -> list[Tree]:
     if booster["name"] == "gblinear":
         refuse("xgboost's gblinear booster", "Use the glmnet engine")
     forest, trees = booster.get("gbtree", booster)["model"], []
-    weights = booster.get("weight_drop") or [1] * len(forest["trees"])
+    # Dropout's weights are in the forest from xgboost 3.4, and beside it before.
+    weights = forest.get("weight_drop") or booster.get("weight_drop") or [1] * len(forest["trees"])
     for tree, output, weight in zip(forest["trees"], forest["tree_info"], weights, strict=True):
         if int(tree["tree_param"]["size_leaf_vector"]) > 1:
             refuse("xgboost's multi_output_tree", "Leave `multi_strategy` out")
