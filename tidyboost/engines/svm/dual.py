@@ -9,16 +9,17 @@ from numpy.typing import NDArray
 from scipy.linalg.blas import dtrsv
 from scipy.linalg.lapack import dpotrf
 
-from tidyboost.data.columns import Floats
+from tidyboost.data.columns import Floats, Ints
 from tidyboost.engines.linear.blas import one_thread
 from tidyboost.engines.svm.similarity import Kernel
-from tidyboost.engines.svm.smo import LINEAR, POLY, RBF, Dual, KernelCache, optimize_pairs
+from tidyboost.engines.svm.smo import LINEAR, POLY, RBF, Dual, KernelCache, find_active, optimize_pairs
 from tidyboost.errors import DataError, warn
 from tidyboost.runtime.context import FitContext
 
 _KINDS = {"linear": LINEAR, "poly": POLY, "rbf": RBF}
 _MAX_BATCH_STEPS, _BATCH_CELLS = 1000, 2**26
 _ORDINARY_STEPS_PER_ROW, _MAX_STEPS = 10, 10**7
+_MIN_SHRINKING_ROWS, _SHRINKING_SHARE = 2000, 0.25
 _MAX_FREE_ROWS = 3000
 _RIDGE = 1e-12
 _MAX_SIMILARITY = 1e150
@@ -34,28 +35,67 @@ def solve_dual(
     The weights minimize `w'Kw / 2 - y'w + margin * sum(abs(w))`, sum to 0, and lie within the
     bounds. For two classes, `y` is 1 or -1, and one of each row's bounds is 0.
     """
-    n, rows = len(x), _kernel_cache(kernel, x, cache)
+    n = len(x)
     bounds = np.full(n, low, float), np.full(n, high, float)
     dual = Dual(np.zeros(n), *bounds, np.array(y, float), float(margin))
-    scratch = np.empty(n), np.empty(n), np.empty(n, np.intp)
+    if _optimize(kernel, context, x, dual, tol, cache, shrinking, max(_MAX_STEPS, 100 * n)) <= 0:
+        warn("The kernlab engine did not converge. Scale the predictors, or lower `cost`.")
+    if (free := _free_rows(dual)).any():
+        offsets = dual.residuals[free] - margin * np.sign(dual.weights[free])
+        return dual.weights, float(offsets.mean())
+    gain, loss, _ = find_active(dual, *_scratch(n), True)
+    return dual.weights, (gain + loss) / 2
+
+
+def _optimize(
+    kernel: Kernel, context: FitContext, x: Floats, dual: Dual,
+    tol: float, megabytes: float, shrinking: bool, steps_left: int,
+) -> int:  # fmt: skip
+    """Improve the weights in place, until they are optimal. Return the steps that are left."""
+    n, cache = len(x), _kernel_cache(kernel, x, megabytes)
+    rise, fall, active = _scratch(n)
     batch = min(n, _MAX_BATCH_STEPS, 1 + _BATCH_CELLS // (n * (x.shape[1] + 30)))
-    steps, options = -_ORDINARY_STEPS_PER_ROW * n, (batch, float(tol), bool(shrinking))
-    for _ in range(max(_MAX_STEPS, 100 * n) // batch):
+    steps = -_ORDINARY_STEPS_PER_ROW * n
+    while steps_left > 0:
         context.check()
-        gain, loss = optimize_pairs(dual, rows, *scratch, *options)
-        free = (dual.weights != 0) & (dual.low < dual.weights) & (dual.weights < dual.high)
+        gain, loss, count = find_active(dual, rise, fall, active, bool(shrinking))
         if not gain - loss >= tol:
             break
-        steps, size = steps + batch, int(free.sum())
+        if n >= _MIN_SHRINKING_ROWS and count <= n * _SHRINKING_SHARE:
+            # Most rows have settled, and a step among the others need not update them.
+            rows = active[:count]
+            part = Dual(*(each[rows] for each in dual[:4]), dual.margin)
+            options = max(tol, (gain - loss) / 10), megabytes * _SHRINKING_SHARE, True
+            steps_left = _optimize(kernel, context, x[rows], part, *options, steps_left)
+            _set_weights(kernel, x, dual, rows, part.weights, context)
+            continue
+        optimize_pairs(dual, cache, rise, fall, active[:count], batch, float(tol))
+        steps, steps_left, free = steps + batch, steps_left - batch, _free_rows(dual)
+        size = int(free.sum())
         # The pairs first get about the time that a Newton step will take.
         if 1 < size <= _MAX_FREE_ROWS and steps >= size * (10 + x.shape[1] / 50 + size**2 / n / 50):
             with one_thread(context):
-                _move_free_weights(kernel, x, dual, free, context)
+                _move_free_weights(kernel, x, dual, np.flatnonzero(free), context)
             steps = 0
-    else:
-        warn("The kernlab engine did not converge. Scale the predictors, or lower `cost`.")
-    offsets = dual.residuals[free] - margin * np.sign(dual.weights[free])
-    return dual.weights, float(offsets.mean() if len(offsets) else (gain + loss) / 2)
+    return steps_left
+
+
+def _scratch(n: int) -> tuple[Floats, Floats, Ints]:
+    return np.empty(n), np.empty(n), np.empty(n, np.intp)
+
+
+def _free_rows(dual: Dual) -> NDArray[np.bool_]:
+    """Which weights are neither 0 nor at a bound."""
+    return np.asarray((dual.weights != 0) & (dual.low < dual.weights) & (dual.weights < dual.high))
+
+
+def _set_weights(
+    kernel: Kernel, x: Floats, dual: Dual, rows: Ints, weights: Floats, context: FitContext
+) -> None:
+    """Give some rows new weights, and update every residual."""
+    change = weights - dual.weights[rows]
+    dual.weights[rows], moved = weights, change != 0
+    dual.residuals[:] -= kernel.weighted_sums(x, x[rows[moved]], change[moved, None], context)[:, 0]
 
 
 def _kernel_cache(kernel: Kernel, x: Floats, megabytes: float) -> KernelCache:
@@ -75,9 +115,9 @@ def _kernel_cache(kernel: Kernel, x: Floats, megabytes: float) -> KernelCache:
 
 
 def _move_free_weights(
-    kernel: Kernel, x: Floats, dual: Dual, free: NDArray[np.bool_], context: FitContext
+    kernel: Kernel, x: Floats, dual: Dual, free: Ints, context: FitContext
 ) -> None:
-    """Take a Newton step in the weights that are neither 0 nor at a bound."""
+    """Take a Newton step in the weights of the `free` rows."""
     vectors, weights = x[free], dual.weights[free]
     squares = np.square(vectors).sum(axis=1)
     gram = kernel.of_products(vectors @ vectors.T, squares[:, None], squares)
@@ -88,8 +128,7 @@ def _move_free_weights(
     low, high = np.where(weights > 0, 0, dual.low[free]), np.where(weights < 0, 0, dual.high[free])
     slopes = dual.residuals[free] - dual.margin * np.sign(weights)
     moved = _bounded_newton(factor, slopes, weights, low, high, context)
-    dual.weights[free], change = moved, (moved - weights)[:, None]
-    dual.residuals[:] -= kernel.weighted_sums(x, vectors, change, context)[:, 0]
+    _set_weights(kernel, x, dual, free, moved, context)
 
 
 def _bounded_newton(

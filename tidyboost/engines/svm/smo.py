@@ -96,16 +96,15 @@ def _set_offsets(dual: Dual, i: int, rise: Floats, fall: Floats) -> None:
 
 
 @kernel
-def optimize_pairs(
-    dual: Dual, cache: KernelCache, rise: Floats, fall: Floats, active: Ints,
-    steps: int, tol: float, shrinking: bool,
-) -> tuple[float, float]:  # fmt: skip
-    """Move weight within up to `steps` pairs of rows, chosen by Fan, Chen and Lin's second order.
+def find_active(
+    dual: Dual, rise: Floats, fall: Floats, active: Ints, shrinking: bool
+) -> tuple[float, float, int]:
+    """Set every row's offsets, and list in `active` the rows that a step could now move.
 
-    Returns the largest gain and the least loss before any step. If they are within `tol`, the
-    weights are optimal and stay as they are. `rise`, `fall` and `active` are scratch space.
+    Returns the largest gain, the least loss, and the count of those rows. The weights are optimal
+    if the gain is no more than the loss.
     """
-    weights, residuals, diagonal = dual.weights, dual.residuals, cache.diagonal
+    weights, residuals = dual.weights, dual.residuals
     top, bottom, count = -np.inf, np.inf, 0
     for k in range(len(weights)):
         _set_offsets(dual, k, rise, fall)
@@ -114,6 +113,15 @@ def optimize_pairs(
         if not shrinking or residuals[k] + rise[k] >= bottom or residuals[k] + fall[k] <= top:
             active[count] = k
             count += 1
+    return top, bottom, count
+
+
+@kernel
+def optimize_pairs(
+    dual: Dual, cache: KernelCache, rise: Floats, fall: Floats, active: Ints, steps: int, tol: float
+) -> None:
+    """Move weight within up to `steps` pairs of rows, which Fan, Chen and Lin's rule chooses."""
+    weights, residuals, diagonal, count = dual.weights, dual.residuals, cache.diagonal, len(active)
     for _ in range(steps):
         i, gain, least = 0, -np.inf, np.inf
         for place in range(count):
@@ -141,4 +149,3 @@ def optimize_pairs(
         second = cache.rows[_load(cache, j)]
         for row in range(len(residuals)):
             residuals[row] -= step * (first[row] - second[row])
-    return top, bottom
