@@ -21,6 +21,18 @@ def test_the_tree_orders_rows_by_distance_and_then_position(power, count):
     np.testing.assert_array_equal(KdTree(x, power).nearest(new, count), expected)
 
 
+@pytest.mark.parametrize("power", [0.1, 0.7, 1, 1.5, 4])
+def test_any_power_finds_the_nearest_rows_of_a_dense_table(power):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(3000, 6)).round(2) * np.logspace(-2, 2, 6)
+    new, y = np.vstack([x[:10], x[:10] * 1.1]), random.normal(size=3000)
+    spec = tb.nearest_neighbor("regression", weight_func="rectangular", dist_power=power)
+    model = spec.set_args(scale=False).fit_xy(x, y)
+    nearest = (np.abs(new[:, None] - x) ** power).sum(axis=2).argsort(axis=1)[:, :5]
+    np.testing.assert_allclose(model.predict(new)[".pred"], y[nearest].mean(axis=1))
+    assert isinstance(model.extract_fit_engine()._index, SparseScan)
+
+
 @pytest.mark.parametrize("power", [0.3, 1, 2])
 @pytest.mark.parametrize("preprocessor", ["formula", "recipe"])
 @pytest.mark.parametrize(
@@ -36,8 +48,10 @@ def test_kknn_predicts_the_same_by_any_search(
     table["f"] = pd.Categorical(random.permutation(700) % levels)
     steps = "y ~ ." if preprocessor == "formula" else tb.recipe("y ~ .", table)
     spec = tb.nearest_neighbor("regression", neighbors=12, dist_power=power)
+    monkeypatch.setattr("tidyboost.engines.kknn._MIN_NON_EUCLIDEAN_CELLS", np.inf)
     expected = spec.fit(steps, table[:600]).predict(table[550:])
     monkeypatch.setattr(f"tidyboost.engines.kknn.{limit}", 0)
+    monkeypatch.setattr("tidyboost.engines.kknn._TREE_COLUMNS_PER_POWER", np.inf)
     model = spec.fit(steps, table[:600])
     pd.testing.assert_frame_equal(model.predict(table[550:]), expected, check_exact=True)
     assert isinstance(model.extract_fit_engine()._index, search)

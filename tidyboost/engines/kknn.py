@@ -81,8 +81,10 @@ _SPARE_ROWS = 5
 _MIN_DISTANCE, _TIE_TOLERANCE = 1e-6, 1e-9
 _CHUNK_CELLS, _CHUNK_PAIRS = 2**22, 2**28
 # A small table would not repay the loading of a compiled search.
-_MIN_TREE_ROWS, _MAX_TREE_COLUMNS = 10_000, 15
-_MIN_SCAN_CELLS, _MIN_SPARSE_SHARE, _SAMPLE_ROWS = 2**20, 0.9, 200
+_MIN_TREE_ROWS, _MIN_SCAN_CELLS, _MIN_NON_EUCLIDEAN_CELLS = 10_000, 2**20, 2**14
+# The lower the power, the less a tree can rule out.
+_MAX_TREE_COLUMNS, _TREE_COLUMNS_PER_POWER = 15, 7.5
+_MIN_SPARSE_SHARE, _SAMPLE_ROWS = 0.9, 200
 
 
 def _optimal(_: Floats, k: int, width: int) -> Floats:
@@ -181,15 +183,17 @@ class KknnState:
     @cached_property
     def _index(self) -> Any:
         """The search that suits the table's shape. They all find the same rows."""
-        if len(self.x) >= _MIN_TREE_ROWS and self.x.shape[1] <= _MAX_TREE_COLUMNS:
+        widest = min(_MAX_TREE_COLUMNS, _TREE_COLUMNS_PER_POWER * self.dist_power)
+        if len(self.x) >= _MIN_TREE_ROWS and self.x.shape[1] <= widest:
             from tidyboost.data.neighbors.kd_tree import KdTree
 
             return KdTree(self.x, self.dist_power)
-        if self.x.size >= _MIN_SCAN_CELLS:
+        slow_power = self.dist_power != 2 and self.x.size >= _MIN_NON_EUCLIDEAN_CELLS
+        if slow_power or self.x.size >= _MIN_SCAN_CELLS:
             sample = self.x[:: len(self.x) // _SAMPLE_ROWS + 1]
             usual = np.median(sample, axis=0)
             sparse = (sample == usual).mean(axis=0) > _MIN_SPARSE_SHARE
-            if sparse.mean() > _MIN_SPARSE_SHARE:
+            if slow_power or sparse.mean() > _MIN_SPARSE_SHARE:
                 from tidyboost.data.neighbors.sparse_scan import SparseScan
 
                 return SparseScan(self.x, self.dist_power, usual, sparse)
