@@ -4,14 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 from tqdm import tqdm
 
 from tidyboost.data.neighbors.kd_tree import KdTree
 from tidyboost.data.neighbors.sparse_scan import SparseScan
 from tidyboost.data.weights import importance_weights
+from tidyboost.engines.svm.coordinate_descent import descend
 from tidyboost.errors import SpecError
 from tidyboost.grower.traversal import add_predictions
 from tidyboost.models import boost_tree, decision_tree, linear_reg, mars, rand_forest, svm_rbf
+from tidyboost.runtime.context import FitContext
 from tidyboost.workflows import Workflow, workflow
 
 _ROWS = 40
@@ -30,6 +33,7 @@ def compile_kernels() -> None:
     x = np.eye(3)  # only a large table would reach these through a fit
     for search in KdTree(x, 2), SparseScan(x, 2, np.zeros(3), np.array([True, True, False])):
         search.nearest(x, 1)
+    descend(csr_array(x), x[0], x[0], np.ones(3), 1, 1, FitContext())
 
 
 def _fits() -> Iterator[tuple[Workflow, pd.DataFrame]]:

@@ -6,12 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC, SVR, LinearSVC
 
 import tidyboost as tb
 from tests.tables import from_r, read
 from tidyboost.engines.svm import dual
-from tidyboost.engines.svm.primal import solve_primal, squared_loss
+from tidyboost.engines.svm.primal import SquaredLoss, solve_primal
+from tidyboost.engines.svm.probabilities import platt_scaling
 from tidyboost.runtime.context import CancelledError, FitContext
 
 X = np.random.default_rng(0).normal(size=(150, 4))
@@ -93,7 +95,7 @@ def test_a_fit_stops_part_way(kernel):
         if kernel:
             dual.solve_dual(dual.Kernel(kernel), context, X, Y, -32, 32, 0.1)
         else:
-            solve_primal(X, squared_loss(Y, Y, np.ones(len(Y))), 1, 1e-4, context)
+            solve_primal(X, SquaredLoss(Y, Y, np.ones(len(Y))), 1, 1e-4, context)
 
 
 @pytest.mark.parametrize("shape", [(150, 4), (60, 200)])
@@ -114,5 +116,51 @@ def test_columns_in_any_units_reach_the_ridge_solution(form):
     stacked = np.vstack([x, np.eye(5) / np.sqrt(2)])
     sizes = np.linalg.norm(stacked, axis=0)
     exact = np.linalg.lstsq(stacked / sizes, np.append(Y, np.zeros(5)), rcond=None)[0] / sizes
-    found = solve_primal(form(x[:, :4]), squared_loss(Y, Y, np.ones(150)), 1, 1e-4, FitContext())
+    found = solve_primal(form(x[:, :4]), SquaredLoss(Y, Y, np.ones(150)), 1, 1e-4, FitContext())
     np.testing.assert_allclose(x @ found, x @ exact, atol=1e-3)
+
+
+def test_setting_settled_rows_aside_gives_libsvms_model(monkeypatch):
+    monkeypatch.setattr(dual, "_MIN_SHRINKING_ROWS", 10)
+    monkeypatch.setattr(dual, "_MAX_BATCH_STEPS", 10)
+    y = np.sign(X[:, 0] + X[:, 1])
+    spec = tb.svm_rbf("classification", cost=30, rbf_sigma=0.1).set_args(scaled=False, tol=1e-7)
+    found = spec.fit_xy(X, pd.Categorical(y)).extract_fit_engine().predict(X)[:, 0]
+    expected = SVC(C=30, gamma=0.1, tol=1e-7).fit(X, y).decision_function(X)
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("margin", [0.3, np.inf])
+def test_a_wide_table_at_a_high_cost_takes_few_steps(form, margin, monkeypatch):
+    random, signs = np.random.default_rng(0), np.sign(Y)
+    x = random.poisson(3 / np.arange(1, 301) ** 0.7, (150, 300)) * 1.0
+    ends = np.sort([signs, signs * (1 + margin)], axis=0)
+    loss = SquaredLoss(*ends, 1000.0 * random.integers(3, size=150))
+    expected = solve_primal(x, lambda scores: loss(scores), 1, 1e-8, FitContext())  # rough steps
+    monkeypatch.setattr("tidyboost.engines.svm.primal._MAX_STEPS", 90)
+    found = solve_primal(form(x), loss, 1, 1e-8, FitContext())
+    ours, slow = (loss(x @ b[:-1] + b[-1])[0] + b @ b / 2 for b in (found, expected))
+    assert ours == pytest.approx(slow, rel=1e-7)
+
+
+def test_many_classes_vote_as_in_libsvm():
+    y, new = np.array([f"c{i % 26:02}" for i in range(150)]), np.tile(X + 0.01, (8, 1))
+    spec = tb.svm_rbf("classification", rbf_sigma=3).set_args(scaled=False, tol=1e-7)
+    found = spec.set_args(prob_model=False).fit_xy(X, y).predict(new)[".pred_class"]
+    assert found.tolist() == SVC(gamma=3, tol=1e-7).fit(X, y).predict(new).tolist()
+
+
+@pytest.mark.parametrize(("count", "shift"), [(1, 0), (1, 30), (60, 1), (60, 100)])
+def test_the_sigmoid_is_a_logistic_regression_on_platts_targets(count, shift):
+    first, second = Y[count:], Y[:count] + shift
+    targets = np.repeat([1 / (len(first) + 2), (count + 1) / (count + 2)], [len(first), count])
+    direct = LogisticRegression(C=1e12, solver="newton-cholesky", tol=1e-12)
+    scores = np.tile(np.append(first, second), 2)[:, None]
+    direct.fit(scores, np.repeat([0, 1], 150), np.append(1 - targets, targets))
+    expected = [direct.intercept_[0], direct.coef_[0, 0]]
+    np.testing.assert_allclose(platt_scaling(first, second), expected, rtol=1e-5)
+
+
+def test_equal_scores_give_a_flat_sigmoid():
+    assert platt_scaling(np.full(3, 0.1), np.full(3, 0.1)) == pytest.approx((0, 0))

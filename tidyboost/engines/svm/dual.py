@@ -12,7 +12,15 @@ from scipy.linalg.lapack import dpotrf
 from tidyboost.data.columns import Floats, Ints
 from tidyboost.engines.linear.blas import one_thread
 from tidyboost.engines.svm.similarity import Kernel
-from tidyboost.engines.svm.smo import LINEAR, POLY, RBF, Dual, KernelCache, find_active, optimize_pairs
+from tidyboost.engines.svm.smo import (
+    LINEAR,
+    POLY,
+    RBF,
+    Dual,
+    KernelCache,
+    find_active,
+    optimize_pairs,
+)
 from tidyboost.errors import DataError, warn
 from tidyboost.runtime.context import FitContext
 
@@ -64,18 +72,19 @@ def _optimize(
         if n >= _MIN_SHRINKING_ROWS and count <= n * _SHRINKING_SHARE:
             # Most rows have settled, and a step among the others need not update them.
             rows = active[:count]
-            part = Dual(*(each[rows] for each in dual[:4]), dual.margin)
+            bounds = dual.low[rows], dual.high[rows]
+            part = Dual(dual.weights[rows], *bounds, dual.residuals[rows], dual.margin)
             options = max(tol, (gain - loss) / 10), megabytes * _SHRINKING_SHARE, True
             steps_left = _optimize(kernel, context, x[rows], part, *options, steps_left)
             _set_weights(kernel, x, dual, rows, part.weights, context)
             continue
         optimize_pairs(dual, cache, rise, fall, active[:count], batch, float(tol))
-        steps, steps_left, free = steps + batch, steps_left - batch, _free_rows(dual)
-        size = int(free.sum())
+        steps, steps_left = steps + batch, steps_left - batch
+        size = int(_free_rows(dual).sum()) if steps > 0 else 0
         # The pairs first get about the time that a Newton step will take.
         if 1 < size <= _MAX_FREE_ROWS and steps >= size * (10 + x.shape[1] / 50 + size**2 / n / 50):
             with one_thread(context):
-                _move_free_weights(kernel, x, dual, np.flatnonzero(free), context)
+                _move_free_weights(kernel, x, dual, context)
             steps = 0
     return steps_left
 
@@ -108,16 +117,15 @@ def _kernel_cache(kernel: Kernel, x: Floats, megabytes: float) -> KernelCache:
             "`degree` or `scale_factor`."
         )
     n = len(x)
-    size = int(np.clip(megabytes * 2**20 / x.itemsize / n, 2, n))
+    size = int(min(max(megabytes * 2**20 / x.itemsize / n, 2), n))
     settings = _KINDS[kernel.kernel], float(kernel.gamma), int(kernel.degree), float(kernel.coef0)
     places = np.full(n, -1), np.full(size, -1), np.zeros(size, np.intp), np.zeros(1, np.intp)
     return KernelCache(*settings, x.T.copy(), squares, diagonal, np.empty((size, n)), *places)
 
 
-def _move_free_weights(
-    kernel: Kernel, x: Floats, dual: Dual, free: Ints, context: FitContext
-) -> None:
-    """Take a Newton step in the weights of the `free` rows."""
+def _move_free_weights(kernel: Kernel, x: Floats, dual: Dual, context: FitContext) -> None:
+    """Take a Newton step in the free rows' weights."""
+    free = np.flatnonzero(_free_rows(dual))
     vectors, weights = x[free], dual.weights[free]
     squares = np.square(vectors).sum(axis=1)
     gram = kernel.of_products(vectors @ vectors.T, squares[:, None], squares)

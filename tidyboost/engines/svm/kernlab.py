@@ -2,10 +2,11 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from itertools import combinations
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from scipy.sparse import csc_array
 from scipy.special import expit
 
 from tidyboost.arguments import flag, number, positive
@@ -14,8 +15,9 @@ from tidyboost.data.design_matrix import DesignMatrix
 from tidyboost.data.encoding import Encoder
 from tidyboost.data.outcome import Outcome
 from tidyboost.data.prediction import Prediction
-from tidyboost.engines.linear.families import FAMILIES, LINKS, fit_irls
+from tidyboost.engines.linear.blas import row_blocks
 from tidyboost.engines.linear.scaling import standardize
+from tidyboost.engines.svm.probabilities import class_pairs, pairwise_coupling, platt_scaling
 from tidyboost.engines.svm.similarity import Kernel
 from tidyboost.params import dials
 from tidyboost.protocols.engine import Args, Engine
@@ -25,6 +27,7 @@ from tidyboost.seeds import derive_seed
 
 _MIN_PROBABILITY = 1e-7
 _MIN_PAIRS = 1000
+_MAX_DENSE_PAIRS = 300
 
 
 @dataclass(frozen=True)
@@ -47,8 +50,13 @@ class SvmState:
     def predict(self, x: Floats, context: FitContext | None = None) -> Floats:
         """The number, or each pair's score, for rows with every level of the first factor."""
         x = (np.asarray(x) - self.centres) / self.scales
-        sums = self.kernel.weighted_sums(x, self.vectors, self.weights, context or FitContext())
+        sums = self.kernel.weighted_sums(x, self.vectors, self._weights, context or FitContext())
         return sums + self.intercepts
+
+    @cached_property
+    def _weights(self) -> Any:
+        """With many classes, the weights are sparse: a vector has none outside its own pairs."""
+        return csc_array(self.weights) if len(self.intercepts) > _MAX_DENSE_PAIRS else self.weights
 
 
 class _PairModel(NamedTuple):
@@ -115,57 +123,62 @@ class Kernlab(Engine[Data, SvmState]):
             line = found[found != 0, None] * scale, intercept * scale + centre
             return SvmState(kernel, centres, scales, x[found != 0], *line)
 
-        def solve(rows: Ints) -> dict[tuple[int, int], _PairModel]:
-            models = {}
-            for first, second in combinations(np.unique(y[rows]).tolist(), 2):
-                both = np.concatenate([rows[y[rows] == first], rows[y[rows] == second]])
-                # As in libsvm, the first class is the positive one, which decides tied steps.
-                signs = np.where(y[both] == first, 1.0, -1.0)
-                bounds = cost * np.minimum(signs, 0), cost * np.maximum(signs, 0)
-                found, intercept = solve_dual(
-                    kernel, context, x[both], signs, *bounds, 0, **options
-                )
-                models[first, second] = _PairModel(both[found != 0], -found[found != 0], -intercept)
-            return models
+        def by_class(rows: Ints) -> list[Ints]:
+            return [rows[y[rows] == each] for each in range(train.classes)]
 
-        def scores(model: _PairModel, rows: Ints) -> Floats:
-            sums = kernel.weighted_sums(x[rows], x[model.rows], model.weights[:, None], context)
-            return np.asarray(sums[:, 0] + model.intercept)
+        def solve(first: Ints, second: Ints) -> _PairModel:
+            # As in libsvm, the first class is the positive one, which decides tied steps.
+            both, signs = np.append(first, second), np.repeat([1.0, -1], [len(first), len(second)])
+            bounds = cost * np.minimum(signs, 0), cost * np.maximum(signs, 0)
+            found, intercept = solve_dual(kernel, context, x[both], signs, *bounds, 0, **options)
+            return _PairModel(both[found != 0], -found[found != 0], -intercept)
 
-        pairs, calibrate = _pairs(train.classes), self.gives_probabilities(args)
-        seed = derive_seed(context.seed, "probabilities")
-        folds = inner_folds(train.dataset.row_metadata, y, v=3, seed=seed) if calibrate else []
-        whole, inner = solve(np.arange(len(x))), [(solve(kept), held) for kept, held in folds]
-        weights, intercepts, sigmoids = np.zeros((len(x), len(pairs))), np.empty(len(pairs)), []
-        for column, pair in enumerate(map(tuple, pairs.tolist())):
-            within, held_scores, model = np.isin(y, pair), np.full(len(x), np.nan), whole[pair]
-            weights[model.rows, column], intercepts[column] = model.weights, model.intercept
-            for models, held in inner:
-                if pair in models:
-                    rows = held[within[held]]
-                    held_scores[rows] = scores(models[pair], rows)
-            if calibrate:
-                if len(np.unique(y[~np.isnan(held_scores)])) < 2:  # a class too rare to hold out
-                    held_scores[within] = scores(model, np.flatnonzero(within))
-                scored = ~np.isnan(held_scores)
-                sigmoids.append(_platt_scaling(held_scores[scored], y[scored] == pair[1], context))
-        used = weights.any(axis=1)
-        calibration = np.transpose(sigmoids) if calibrate else None
-        return SvmState(kernel, centres, scales, x[used], weights[used], intercepts, calibration)
+        def scores(model: _PairModel, first: Ints, second: Ints) -> tuple[Floats, Floats]:
+            rows, weights = x[np.append(first, second)], model.weights[:, None]
+            sums = kernel.weighted_sums(rows, x[model.rows], weights, context)[:, 0]
+            return sums[: len(first)] + model.intercept, sums[len(first) :] + model.intercept
+
+        def sigmoid(model: _PairModel, a: int, b: int) -> tuple[float, float]:
+            usable = [(kept, held) for kept, held in folds if len(kept[a]) and len(kept[b])]
+            parts = [scores(solve(kept[a], kept[b]), held[a], held[b]) for kept, held in usable]
+            sides = [np.concatenate(side) for side in zip(*parts, strict=True)]
+            can_hold_out = sides and all(map(len, sides))  # unless a class is too rare
+            return platt_scaling(*(sides if can_hold_out else scores(model, own[a], own[b])))
+
+        own, pairs = by_class(np.arange(len(x))), class_pairs(train.classes).tolist()
+        models, sigmoids = [solve(own[a], own[b]) for a, b in pairs], None
+        if self.gives_probabilities(args):
+            seed = derive_seed(context.seed, "probabilities")
+            splits = inner_folds(train.dataset.row_metadata, y, v=3, seed=seed)
+            folds = [(by_class(kept), by_class(held)) for kept, held in splits]
+            sigmoids = np.array(
+                [sigmoid(m, *pair) for m, pair in zip(models, pairs, strict=True)]
+            ).T
+        used = np.unique(np.concatenate([model.rows for model in models]))
+        weights, intercepts = np.zeros((len(used), len(pairs))), [m.intercept for m in models]
+        for column, model in enumerate(models):
+            weights[used.searchsorted(model.rows), column] = model.weights
+        return SvmState(kernel, centres, scales, x[used], weights, np.array(intercepts), sigmoids)
 
     def predict(self, state: SvmState, rows: DesignMatrix, context: FitContext) -> Prediction:
         """Predict. As in R, the class comes from the votes, and need not be the most probable."""
         x = replace(rows, encoder=_kernlab_encoder(rows.encoder)).matrix()
-        scores = state.predict(x, context)
         if rows.mode == "regression":
-            return Prediction(scores[:, 0])
-        first, second = np.eye(rows.classes)[_pairs(rows.classes).T]
-        classes = ((scores <= 0) @ first + (scores > 0) @ second).argmax(axis=1)
+            return Prediction(state.predict(x, context)[:, 0])
+        first, second = np.eye(rows.classes)[class_pairs(rows.classes).T]
+        classes, values = np.empty(len(x), np.intp), np.empty((len(x), rows.classes))
+        for part in row_blocks(len(x), rows.classes**2):
+            scores = state.predict(x[part], context)
+            classes[part] = ((scores > 0) @ (second - first) + first.sum(axis=0)).argmax(axis=1)
+            if state.sigmoids is None:
+                values[part] = scores @ (second - first)
+            else:
+                by_pair = expit(state.sigmoids[0] + state.sigmoids[1] * scores)
+                by_pair = np.clip(by_pair, _MIN_PROBABILITY, 1 - _MIN_PROBABILITY)
+                values[part] = pairwise_coupling(by_pair, rows.classes)
         if state.sigmoids is None:
-            return Prediction(classes, decision=scores @ (second - first))
-        by_pair = expit(state.sigmoids[0] + state.sigmoids[1] * scores)
-        by_pair = np.clip(by_pair, _MIN_PROBABILITY, 1 - _MIN_PROBABILITY)
-        return Prediction(classes, _pairwise_coupling(by_pair, rows.classes))
+            return Prediction(classes, decision=values)
+        return Prediction(classes, values)
 
 
 class Linear(Kernlab):
@@ -220,30 +233,3 @@ def _kernlab_encoder(encoder: Encoder) -> Encoder:
             terms = (*encoder.terms[:at], ((name, "full"),), *encoder.terms[at + 1 :])
             return replace(encoder, terms=terms)
     return encoder
-
-
-def _pairs(classes: int) -> Ints:
-    return np.array(list(combinations(range(classes), 2)))
-
-
-def _platt_scaling(scores: Floats, second: Any, context: FitContext) -> Floats:
-    """Platt's method: logistic regression on targets that stop short of 0 and 1."""
-    targets = np.where(second, 1 - 1 / (second.sum() + 2), 1 / ((~second).sum() + 2))
-    ones = np.ones_like(scores)
-    xy = np.array([ones, scores, ones]).T
-    fit = fit_irls(xy, targets, ones, FAMILIES["binomial"], LINKS["logit"], context, maxit=100)
-    return fit.solution.coefficients
-
-
-def _pairwise_coupling(probabilities: Floats, classes: int) -> Floats:
-    """Class probabilities from those of each pair, by Wu, Lin and Weng's second method."""
-    if classes == 2:
-        return np.hstack([1 - probabilities, probabilities])
-    first, second = _pairs(classes).T
-    system, own = np.zeros((len(probabilities), classes, classes)), np.arange(classes)
-    system[:, first, second] = system[:, second, first] = -probabilities * (1 - probabilities)
-    eye = np.eye(classes)
-    system[:, own, own] = probabilities**2 @ eye[first] + (1 - probabilities) ** 2 @ eye[second]
-    # Adding a constant leaves the best point on the simplex alone, and makes the system regular.
-    solution = np.maximum(np.linalg.solve(system + 1, np.ones(classes)), 0)
-    return np.asarray(solution / solution.sum(axis=1, keepdims=True))

@@ -16,7 +16,7 @@ from tidyboost.data.outcome import Mode, Outcome
 from tidyboost.data.prediction import Prediction
 from tidyboost.data.rescaling import Rescaling
 from tidyboost.engines.storage import new_predictors, training_predictors
-from tidyboost.engines.svm.primal import class_tolerance, solve_primal, squared_loss
+from tidyboost.engines.svm.primal import SquaredLoss, class_tolerance, solve_primal
 from tidyboost.errors import SpecError
 from tidyboost.protocols.engine import Args, Engine
 from tidyboost.runtime.context import FitContext
@@ -105,12 +105,12 @@ class Liblinear(LiblinearEngine):
             margin = args.get("margin", _MARGIN * spread if narrow else _MARGIN)
             if bias > 0:  # the intercept is penalized, and so cannot reach a far mean
                 shift = Rescaling.of_outcome(y, "shift_and_scale").shift
-            loss = squared_loss(y - shift - margin, y - shift + margin, costs)
+            loss = SquaredLoss(y - shift - margin, y - shift + margin, costs)
             fits = [solve_primal(data, loss, bias, tol, context)]
         else:
             fits = []
             for own in (y == each for each in range(train.classes == 2, train.classes)):
-                loss = squared_loss(np.where(own, 1, -np.inf), np.where(own, np.inf, -1), costs)
+                loss = SquaredLoss(np.where(own, 1, -np.inf), np.where(own, np.inf, -1), costs)
                 fits.append(solve_primal(data, loss, bias, class_tolerance(tol, own), context))
         beta, classes = np.array(fits), tuple(map(label, train.outcome.levels))
         return LinearSvmState(beta[:, :-1].copy(), beta[:, -1] * bias + shift, classes)

@@ -4,10 +4,12 @@ The objectives are liblinear's. Its own solver is slow on a wide table, and cann
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg.lapack import dposv
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import expit
 
@@ -22,16 +24,21 @@ Loss: TypeAlias = Callable[[Floats], tuple[float, Floats, Floats]]
 _MAX_STEPS, _MAX_SEARCH_STEPS = 1000, 50
 _CG_TOLERANCE, _SEARCH_TOLERANCE = 0.1, 0.01
 _DIAGONAL_SHARE = 0.01
+_SHORT_STEP, _MAX_ROWS_PER_COLUMN, _MAX_GRAM_ROWS = 0.2, 2, 3000
 
 
-def squared_loss(low: Floats, high: Floats, costs: Floats) -> Loss:
+@dataclass(frozen=True)
+class SquaredLoss:
     """Each row's cost, times the squared distance of its score from the range `low` to `high`."""
 
-    def loss(scores: Floats) -> tuple[float, Floats, Floats]:
-        errors = scores - np.clip(scores, low, high)
-        return float(costs @ errors**2), 2 * costs * errors, 2 * costs * (errors != 0)
+    low: Floats
+    high: Floats
+    costs: Floats
 
-    return loss
+    def __call__(self, scores: Floats) -> tuple[float, Floats, Floats]:
+        """The total loss, and each row's first and second derivative."""
+        errors, costs = scores - np.clip(scores, self.low, self.high), self.costs
+        return float(costs @ errors**2), 2 * costs * errors, 2 * costs * (errors != 0)
 
 
 def logistic_loss(signs: Floats, costs: Floats) -> Loss:
@@ -53,6 +60,8 @@ def solve_primal(x: Any, loss: Loss, bias: float, tol: float, context: FitContex
     """
     beta, scores = np.zeros(x.shape[1] + 1), np.zeros(x.shape[0])
     goal, previous = None, np.inf
+    gram: Floats | None = None
+    wide = len(scores) < _MAX_ROWS_PER_COLUMN * len(beta)
     with one_thread(context):
         for _ in range(_MAX_STEPS):
             context.check()
@@ -62,10 +71,25 @@ def solve_primal(x: Any, loss: Loss, bias: float, tol: float, context: FitContex
             goal = tol**2 * square if goal is None else goal
             if square <= min(goal, 2 * tol * objective) or not objective < previous:
                 return beta
-            step = _newton_step(x, bias, curvatures, gradient, context)
+            exact = None if gram is None else _minimum(x, bias, gram, scores, slopes, curvatures)
+            if exact is not None and gradient @ (exact - beta) < 0:
+                step = exact - beta
+            else:
+                step = _newton_step(x, bias, curvatures, gradient, context)
             moves = _scores(x, bias, step)
             size = _line_search(loss, beta, step, scores, moves, float(gradient @ step))
             beta, scores, previous = beta + size * step, scores + size * moves, objective
+            # At a high cost, a wide table's rows crowd the margin, and rough steps stop short.
+            if wide and size < _SHORT_STEP and isinstance(loss, SquaredLoss):
+                wide = False
+                if not isinstance(x, np.ndarray):
+                    from tidyboost.engines.svm.coordinate_descent import descend  # loads numba
+
+                    found = descend(x, loss.low, loss.high, loss.costs, bias, tol, context)
+                    if found is not None:
+                        return found
+                if len(scores) <= _MAX_GRAM_ROWS:
+                    gram = (x @ x.T if isinstance(x, np.ndarray) else (x @ x.T).toarray()) + bias**2
     warn("The LiblineaR engine did not converge. Put step_normalize() before it.")
     return beta
 
@@ -98,6 +122,21 @@ def _newton_step(
 
     matrix = LinearOperator((len(scales), len(scales)), hessian, dtype=float)
     return np.asarray(cg(matrix, -gradient / scales, rtol=_CG_TOLERANCE)[0] / scales)
+
+
+def _minimum(
+    x: Any, bias: float, gram: Floats, scores: Floats, slopes: Floats, curvatures: Floats
+) -> Floats | None:
+    """The end of an exact Newton step for a squared loss, from the rows' inner products."""
+    curved, weights = np.flatnonzero(curvatures), np.zeros(len(scores))
+    if len(curved):
+        system, ridge = gram[np.ix_(curved, curved)], 1 / curvatures[curved]
+        system[np.diag_indices_from(system)] += ridge
+        targets = scores[curved] - slopes[curved] * ridge
+        _, weights[curved], singular = dposv(system.T, targets, overwrite_a=True)
+        if singular:
+            return None
+    return _column_sums(x, bias, weights)
 
 
 def _line_search(
