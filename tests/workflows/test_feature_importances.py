@@ -46,7 +46,10 @@ def test_recursive_elimination_finds_the_signal():
             assert selector.fit(x, y).get_feature_names_out().tolist() == ["b", "e"]
     named = tb.workflow(recipe.step_normalize(tb.starts_with("a")), spec).as_sklearn()
     with pytest.raises(tb.DataError, match="no names"):
-        RFE(named).fit(x, y)
+        RFE(named).fit(x.to_numpy(), y)
+    assert named.fit(x[["a", "e"]], y).feature_importances_.argmax() == 1
+    with pytest.raises(tb.TidyboostError, match="'c'"):
+        tb.workflow(recipe.step_normalize("c"), spec).as_sklearn().fit(x[["a", "e"]], y)
 
 
 @pytest.mark.parametrize(

@@ -63,8 +63,12 @@ class WorkflowEstimator(Adapter):
         preprocessor = workflow.extract_preprocessor()
         names = preprocessor.predictor_names() if isinstance(preprocessor, Recipe) else ()
         frame = self.training_frame(X, names)
-        if isinstance(preprocessor, Recipe) and not hasattr(self, "feature_names_in_"):
-            workflow = _with_predictors(workflow, preprocessor, self.columns_)
+        if isinstance(preprocessor, Recipe):
+            if not hasattr(self, "feature_names_in_"):
+                _refuse_choice_by_name(preprocessor, self.columns_)
+                workflow = _with_predictors(workflow, preprocessor, self.columns_)
+            elif set(self.columns_) < set(names):
+                workflow = _with_predictors(workflow, preprocessor, self.columns_)
         table = with_outcome(frame, preprocessor.outcome_name(), self._outcome(y))
         if sample_weight is not None:
             sample_weight = np.asarray(sample_weight)
@@ -187,20 +191,25 @@ class WorkflowClassifier(ClassifierMixin, WorkflowEstimator):  # type: ignore[mi
 
 
 def _with_predictors(workflow: Any, recipe: Recipe, names: list[str]) -> Any:
-    """Make a recipe's predictors those of an array, which under `RFE` has only some columns."""
+    """Make a recipe's predictors those of `X`, which under `RFE` has only some columns."""
     own = recipe.predictor_names()
     if own == names:
         return workflow
-    for step in recipe.steps:
+    others = {name: held for name, held in recipe.roles.items() if name not in own}
+    roles = {name: recipe.roles[name] if name in own else ("predictor",) for name in names}
+    return workflow.update_recipe(replace(recipe, roles=roles | others))
+
+
+def _refuse_choice_by_name(recipe: Recipe, names: list[str]) -> None:
+    """Raise if an array's columns are not the recipe's, and a step needs their names."""
+    own = recipe.predictor_names()
+    for step in recipe.steps if own != names else ():
         if any(_by_name(each, recipe) for group in step.mentions() for each in group):
             raise DataError(
                 f"The recipe has {counted(len(own), 'predictor')}, but the array has "
                 f"{len(names):,} columns with no names, which {step.call} chooses by. Give a data "
                 "frame, or select by type or role, as all_numeric_predictors() does."
             )
-    others = {name: held for name, held in recipe.roles.items() if name not in own}
-    roles = dict.fromkeys(names, ("predictor",)) | others
-    return workflow.update_recipe(replace(recipe, roles=roles))
 
 
 def _by_name(selector: Selector, recipe: Recipe) -> bool:
