@@ -40,6 +40,7 @@ def test_forecasts_equal_those_of_mlforecast(engine):
         .step_date("month", features="month", label=False)
     )
     spec = tb.boost_tree("regression", trees=20, tree_depth=4, learn_rate=0.3)
+    spec = spec.set_engine("xgboost", tree_method="exact")
     if engine == "lm":
         recipe, spec = recipe.step_naomit(tb.all_predictors()), tb.linear_reg()
     found = spec.fit(recipe, houses).forecast(14).astype({"month": str})

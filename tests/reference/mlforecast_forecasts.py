@@ -37,7 +37,8 @@ def forecasts(model, dropna):
     }
 
 
-trees = XGBRegressor(n_estimators=20, max_depth=4, learning_rate=0.3, n_jobs=1)
+# The default method bins its columns differently from one version of xgboost to another.
+trees = XGBRegressor(n_estimators=20, max_depth=4, learning_rate=0.3, tree_method="exact", n_jobs=1)
 recorded = {
     "version": mlforecast.__version__,
     "xgboost": forecasts(trees, dropna=False),
