@@ -23,7 +23,8 @@ nnet_spec <- mlp(hidden_units = tune(), penalty = 1, epochs = 100) |>
   set_engine("nnet", MaxNWts = 2600) |>
   set_mode("regression")
 mars_spec <- mars(prod_degree = tune()) |> set_engine("earth") |> set_mode("regression")
-svm_r_spec <- svm_rbf(cost = tune(), rbf_sigma = 0.1) |> set_engine("kernlab") |> set_mode("regression")
+# At the default tolerance, the fifth digit depends on the order of the rows.
+svm_r_spec <- svm_rbf(cost = tune(), rbf_sigma = 0.1) |> set_engine("kernlab", tol = 1e-8) |> set_mode("regression")
 knn_spec <- nearest_neighbor(neighbors = tune(), weight_func = "triangular") |>
   set_engine("kknn") |>
   set_mode("regression")

@@ -34,7 +34,9 @@ nnet_spec = (
     .set_mode("regression")
 )
 mars_spec = tb.mars(prod_degree=tb.tune()).set_engine("earth").set_mode("regression")
-svm_r_spec = tb.svm_rbf(cost=tb.tune(), rbf_sigma=0.1).set_engine("kernlab").set_mode("regression")
+svm_r_spec = (
+    tb.svm_rbf(cost=tb.tune(), rbf_sigma=0.1).set_engine("kernlab", tol=1e-8).set_mode("regression")
+)
 knn_spec = (
     tb.nearest_neighbor(neighbors=tb.tune(), weight_func="triangular")
     .set_engine("kknn")
