@@ -15,6 +15,7 @@ import mlflow
 import numpy as np
 import pandas as pd
 import pytest
+from packaging.requirements import Requirement
 from sklearn.linear_model import Ridge
 
 import tidyboost as tb
@@ -103,7 +104,8 @@ def test_tidyboost_is_required_only_from_where_it_was_installed(tmp_path, monkey
     assert "tidyboost" not in requirements()
     origin = {"url": "file:///code/tidyboost", "vcs_info": {"vcs": "git", "commit_id": "abc"}}
     (tmp_path / "direct_url.json").write_text(json.dumps(origin))
-    assert "tidyboost @ git+file:///code/tidyboost@abc\ntqdm" in requirements()
+    wanted = ["tidyboost @ git+file:///code/tidyboost@abc", "tqdm"]
+    assert [*map(Requirement, requirements().splitlines()[-2:])] == [*map(Requirement, wanted)]
 
 
 def test_each_candidate_is_a_child_of_the_active_run_with_its_scores():

@@ -111,10 +111,10 @@ def _date(value: Any, field: Field) -> datetime:
         if time.tzinfo:
             raise ValueError
         return time
+    if time.tzinfo:  # which overflows if the local year is 10000
+        return time.astimezone(pd.DatetimeTZDtype(tz=field.zone).tz).astimezone(UTC)
     # pandas refuses a local time that a change of the clocks skips or repeats.
-    stamp = pd.Timestamp(time)
-    zoned = stamp.tz_convert(field.zone) if time.tzinfo else stamp.tz_localize(field.zone)
-    return zoned.to_pydatetime().astimezone(UTC)
+    return pd.Timestamp(time).tz_localize(field.zone).to_pydatetime().astimezone(UTC)
 
 
 def _duration(value: Any, field: Field) -> object:
