@@ -20,3 +20,10 @@ def test_rows_that_would_not_fit_are_not_sampled(step, monkeypatch):
     table = pd.DataFrame({"y": ["a", "b"] * 10, "x": range(20)})
     with pytest.raises(tb.DataError, match="Lower `over_ratio`"):
         getattr(tb.recipe("y ~ x", table), step)("y", over_ratio=10**4).prep()
+
+
+def test_waves_that_would_not_fit_are_not_made(monkeypatch):
+    monkeypatch.setattr(memory, "matrix_budget", lambda: 10**4)
+    recipe = tb.recipe("~ x", pd.DataFrame({"x": range(100)}))
+    with pytest.raises(tb.DataError, match="fewer frequencies"):
+        recipe.step_harmonic("x", frequency=[*range(1, 9)], cycle_size=50).prep()

@@ -9,6 +9,7 @@ import pandas as pd
 
 from tidyboost.arguments import number, positive
 from tidyboost.data.columns import Values, as_floats, kind_of
+from tidyboost.data.memory import require_memory
 from tidyboost.data.selectors import Selection
 from tidyboost.errors import SpecError
 from tidyboost.params.placeholders import Tune
@@ -64,6 +65,8 @@ class Harmonic(Calendar):
 
     def expand(self, name: str, values: Values, state: State) -> NewColumns:
         start, size = state
+        cells = 2 * len(self.args["frequency"]) * len(values)
+        require_memory(self.call, cells, "Give it fewer frequencies.")
         x = np.asarray(_seconds(values)) if kind_of(values) == "date" else as_floats(values)
         for wave in np.sin, np.cos:
             for at, frequency in enumerate(self.args["frequency"], 1):
