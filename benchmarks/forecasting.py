@@ -117,7 +117,6 @@ def forecast_grid():
             },
             [faster("mlforecast", 2)],
             tolerance=1e-3,
-            repeats=3 if small else 1,
             warm=small,
             case=name,
         )
@@ -138,7 +137,6 @@ def forecast_once():
             },
             [within("mlforecast", 1.2, always=True)],
             tolerance=1e-3,
-            repeats=1,
             warm=False,
             case=name,
         )

@@ -118,8 +118,8 @@ def text_lasso_one_row():
     theirs = lasso_pipeline(50_000, 1 / (0.01 * len(data))).fit(data["review"], data["score"])
     return Comparison(
         {
-            "tidyboost": lambda: ours.predict(row),
-            "scikit-learn": lambda: theirs.predict(row["review"]),
+            "tidyboost": lambda: ours.predict(row)[".pred_class"] == "great",
+            "scikit-learn": lambda: theirs.predict(row["review"]) == "great",
         },
         tolerance=None,
         repeats=20,
