@@ -1,5 +1,6 @@
 """Gather several models' scores on the same resamples, and refuse any that are not paired."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -17,7 +18,7 @@ from tidyboost.results.selection import best_candidate, require_scores
 from tidyboost.results.state import ResultsState
 from tidyboost.scoring.sets import named_metric
 
-_BOOTSTRAP_PROP = 1 - 1 / np.e
+_BOOTSTRAP_PROP = 1 - 1 / math.e
 _IDS = ("id", "id2")
 
 
