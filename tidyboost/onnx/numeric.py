@@ -1,5 +1,6 @@
 """numpy's functions on tensors, with numpy's precision and its treatment of NaN."""
 
+import math
 from collections.abc import Callable
 from decimal import Decimal
 from functools import cache
@@ -137,9 +138,9 @@ def log(x: Tensor, base: int | None = None) -> Tensor:
     index = step.cast(INT64)
     high, low = (op("Gather", part, index, width=x.width, axis=0) for part in table.T)
     r = (mantissa * _LOG_STEPS - step) / step
-    series = r * polyval([(-1) ** n / (n + 1) for n in range(7)], r) / np.log(base or np.e)
+    series = r * polyval([(-1) ** n / (n + 1) for n in range(7)], r) / np.log(base or math.e)
     high, low = exponent * table[-1, 0] + high, exponent * table[-1, 1] + low
-    return where(ordinary, high + (low + series), rough / np.log(base or np.e))
+    return where(ordinary, high + (low + series), rough / np.log(base or math.e))
 
 
 @cache
