@@ -152,6 +152,7 @@ def test_many_classes_vote_as_in_libsvm():
 
 
 @pytest.mark.parametrize(("count", "shift"), [(1, 0), (1, 30), (60, 1), (60, 100)])
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")  # scikit-learn 1.9 has no `alpha`
 def test_the_sigmoid_is_a_logistic_regression_on_platts_targets(count, shift):
     first, second = Y[count:], Y[:count] + shift
     targets = np.repeat([1 / (len(first) + 2), (count + 1) / (count + 2)], [len(first), count])
