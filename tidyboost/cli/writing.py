@@ -13,7 +13,7 @@ from pyarrow import csv
 
 from tidyboost.cli.reading import PARQUET_SUFFIXES, PIPE
 from tidyboost.errors import DataError, SpecError
-from tidyboost.saving.atomic import replacing
+from tidyboost.saving.atomic import is_replaceable, replacing
 
 _FORMULA = r"^(\s*[-=+@]|[\t\r])"
 _NEGATIVE_NUMBER = r"^-[\d.,]+([eE][-+]?\d+)?$"
@@ -37,7 +37,7 @@ def open_output(path: str, inputs: Iterable[str | None]) -> Iterator[BinaryIO]:
     target = os.path.realpath(path)
     if target in (os.path.realpath(each) for each in inputs if each):
         raise SpecError(f"The output {path!r} would replace an input. Choose another name.")
-    if os.path.exists(target) and not (os.path.isfile(target) and os.access(target, os.W_OK)):
+    if not is_replaceable(target):
         raise SpecError(f"{path!r} is not a file that can be written. Choose another path.")
     with ExitStack() as stack:
         try:

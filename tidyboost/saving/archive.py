@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import IO, Any, TypeAlias
 
 from tidyboost.errors import SavedFileError
-from tidyboost.saving.atomic import replacing
+from tidyboost.saving.atomic import is_replaceable, replacing
 from tidyboost.saving.migrations import migrated, version
 
 DESCRIPTION = "tidyboost.json"
@@ -41,7 +41,7 @@ def write(path: str, content: Any, members: Members) -> None:
 def writing(path: str) -> Iterator[IO[bytes]]:
     """Open a file that replaces any at this path, once the block ends without an error."""
     target = os.path.realpath(path)
-    if os.path.exists(target) and not (os.path.isfile(target) and os.access(target, os.W_OK)):
+    if not is_replaceable(target):
         raise SavedFileError(f"{path!r} is not a file that can be written. Choose another path.")
     try:
         with replacing(target) as file:

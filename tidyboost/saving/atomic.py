@@ -18,6 +18,11 @@ _TEMPORARY_NAME = re.compile(r"\.tidyboost-[0-9a-f]{16}\.tmp")
 _ABANDONED_SECONDS = 3600
 
 
+def is_replaceable(target: str) -> bool:
+    """Whether nothing is at this path, or an ordinary file that may be written."""
+    return not os.path.exists(target) or (os.path.isfile(target) and os.access(target, os.W_OK))
+
+
 @contextmanager
 def replacing(target: str) -> Iterator[BinaryIO]:
     """Open a temporary file, which replaces the target if the block ends without an error."""
